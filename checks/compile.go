@@ -1,0 +1,238 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	defaultTimeout      = 10 * time.Second
+	defaultPhaseTimeout = 5 * time.Second
+	defaultMaxBody      = 4 << 20
+)
+
+// Journey is a compiled Spec. It is safe for concurrent use.
+type Journey struct {
+	name          string
+	steps         []*httpStep
+	dryRuns       []*httpStep // sorted by endpoint
+	origins       []origin
+	secrets       secrets
+	timeout, slow time.Duration
+	maxBody       int64
+	userAgent     string
+	dialer        *dialer
+	kept          *connections // nil unless connections are reused
+	ownLedger     *Ledger      // for runs that are given none
+}
+
+// Name returns the journey's name.
+func (j *Journey) Name() string { return j.name }
+
+// Close closes the connections that the journey has kept.
+func (j *Journey) Close() {
+	if j.kept != nil {
+		j.kept.close()
+	}
+}
+
+// Compile checks spec, including the safety rules, and sends nothing. Its error is [Problems].
+func Compile(spec Spec) (*Journey, error) {
+	j := &Journey{
+		name: spec.Name, timeout: cmp.Or(spec.Timeout, defaultTimeout), slow: spec.Slow,
+		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
+		dialer: sharedDialer(cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout)),
+	}
+	if spec.ReuseConnections {
+		j.kept = &connections{}
+	}
+	c := &compiler{journey: j}
+	c.checkLimits(spec)
+	c.compileOrigins(spec)
+	for i, step := range spec.Steps {
+		j.steps = append(j.steps, c.compileStep(path{"steps", strconv.Itoa(i)}, step, spec.Headers))
+	}
+	if len(c.problems) > 0 {
+		for i := range c.problems {
+			c.problems[i].Message = j.secrets.hide(c.problems[i].Message)
+		}
+		return nil, c.problems
+	}
+	for _, step := range j.steps {
+		if step.shownURL = step.target.String(); len(j.secrets) > 0 {
+			step.shownURL = j.secrets.hide(step.shownURL)
+		}
+		if step.permit == markedDryRun {
+			j.dryRuns = append(j.dryRuns, step)
+		}
+	}
+	slices.SortFunc(j.dryRuns, func(a, b *httpStep) int { return strings.Compare(a.endpoint, b.endpoint) })
+	if len(j.dryRuns) > 0 {
+		j.ownLedger = NewLedger(LedgerOptions{})
+	}
+	return j, nil
+}
+
+// path leads to a value of the Spec by its config keys.
+type path []string
+
+func (p path) to(keys ...string) path { return append(slices.Clip(p), keys...) }
+
+// compiler gathers every problem of a Spec instead of stopping at the first.
+type compiler struct {
+	journey  *Journey
+	problems Problems
+	base     *target
+	badBase  bool
+	captured []string
+}
+
+func (c *compiler) problemf(at path, format string, args ...any) {
+	problem := Problem{at, fmt.Sprintf(format, args...)}
+	// The journey's headers are compiled once for each step.
+	if !slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == problem.Message && slices.Equal(p.Path, at) }) {
+		c.problems = append(c.problems, problem)
+	}
+}
+
+func (c *compiler) checkLimits(spec Spec) {
+	if strings.TrimSpace(spec.Name) == "" {
+		c.problemf(path{"name"}, "the journey has no name; add one, such as name: checkout")
+	}
+	if len(spec.Steps) == 0 {
+		c.problemf(path{"steps"}, "the journey has no steps; add one, such as steps: [{url: https://shop.example.com/}]")
+	}
+	if min(spec.Timeout, spec.ConnectTimeout, spec.TLSTimeout, spec.Slow) < 0 || spec.MaxBody < 0 {
+		c.problemf(nil, "timeouts and limits cannot be negative")
+	} else if spec.Slow >= c.journey.timeout {
+		c.problemf(path{"slow"}, "slow (%s) must be less than timeout (%s), or no run could ever be slow", spec.Slow, c.journey.timeout)
+	}
+}
+
+func (c *compiler) compileOrigins(spec Spec) {
+	if spec.BaseURL != "" {
+		c.base = c.fixedURL(path{"base_url"}, spec.BaseURL)
+		c.badBase = c.base == nil
+	}
+	for i, text := range spec.AllowOrigins {
+		at := path{"allow_origins", strconv.Itoa(i)}
+		allowed := c.fixedURL(at, text)
+		if allowed != nil && (strings.Trim(allowed.rest.outline(asStar), "/") != "" || strings.Contains(allowed.origin.address, "*")) {
+			c.problemf(at, "an origin is a scheme, one host and an optional port, such as https://login.example.com")
+		}
+	}
+}
+
+// fixedURL compiles a URL without templates or a query, and allows its origin.
+func (c *compiler) fixedURL(at path, text Text) *target {
+	if text.hasTemplate() {
+		c.problemf(at, "this URL cannot hold a template; write it out")
+		return nil
+	}
+	t := c.template(at, text)
+	if !hasScheme.MatchString(t.outline(asStar)) {
+		c.problemf(at, "%q is not a full URL; start it with https://", text)
+		return nil
+	}
+	fixed, err := absoluteTarget(t)
+	if err != nil {
+		c.problemf(at, "the URL is not usable: %v", err)
+		return nil
+	}
+	if strings.Contains(fixed.rest.outline(asStar), "?") {
+		c.problemf(at, "this URL cannot have a query; put it on the steps")
+	}
+	c.allow(fixed.origin)
+	return fixed
+}
+
+func (c *compiler) allow(o origin) {
+	if !slices.Contains(c.journey.origins, o) {
+		c.journey.origins = append(c.journey.origins, o)
+	}
+}
+
+func (c *compiler) noteSecrets(text Text) {
+	for _, f := range text.fragments() {
+		if f.isSecret() {
+			c.journey.secrets.add(f.text, "${"+f.name+"}")
+		}
+	}
+}
+
+// expression returns nil after reporting a problem.
+func (c *compiler) expression(at path, source Text) *expression {
+	c.noteSecrets(source)
+	e, err := compileExpression(source)
+	if err != nil {
+		c.problemf(at, "cannot use `%s`: %v", oneLine(source.String(), 80), err)
+		return nil
+	}
+	for _, name := range e.vars {
+		if slices.Contains(c.captured, name) {
+			continue
+		}
+		hint := "add capture: {" + name + ": …} to an earlier step"
+		if len(c.captured) > 0 {
+			hint = "captured so far: " + strings.Join(c.captured, ", ")
+		}
+		c.problemf(at, "vars.%s has not been captured at this point; %s", name, hint)
+	}
+	return e
+}
+
+func (c *compiler) condition(at path, source Text) *expression {
+	e := c.expression(at, source)
+	if e != nil && !e.maybeBool {
+		c.problemf(at, "`%s` is not true or false; compare it with something", e.shown)
+	}
+	return e
+}
+
+// template compiles text of a request. Its expressions see the answer to the step before.
+func (c *compiler) template(at path, source Text) *template {
+	c.noteSecrets(source)
+	t, err := splitTemplate(source, func(code Text) *expression {
+		e := c.expression(at, code)
+		switch steps := c.journey.steps; {
+		case e == nil || !e.readsAnswer():
+		case len(steps) == 0:
+			c.problemf(at, "{{ %s }} reads an answer, but this is the first step", e.shown)
+		case e.readsBody():
+			steps[len(steps)-1].needsBody = true
+		}
+		return e
+	})
+	if err != nil {
+		c.problemf(at, "%v", err)
+	}
+	return t
+}
+
+var captureName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (c *compiler) compileJudgement(at path, spec Step) judgement {
+	var j judgement
+	for i, source := range spec.Expect {
+		if e := c.condition(at.to("expect", strconv.Itoa(i)), source); e != nil {
+			j.expect = append(j.expect, e)
+			j.needsBody = j.needsBody || e.readsBody()
+		}
+	}
+	for _, f := range spec.Capture {
+		if !captureName.MatchString(f.Name) {
+			c.problemf(at.to("capture", f.Name), "%q cannot follow vars.; use letters, digits and underscores", f.Name)
+		}
+		if e := c.expression(at.to("capture", f.Name), f.Value); e != nil {
+			j.captures = append(j.captures, capture{f.Name, e, secretName.MatchString(f.Name + " " + e.shown)})
+			j.needsBody = j.needsBody || e.readsBody()
+		}
+		c.captured = append(c.captured, f.Name)
+	}
+	return j
+}

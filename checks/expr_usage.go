@@ -1,0 +1,106 @@
+package checks
+
+import (
+	"slices"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/parser"
+)
+
+var variableNames = []string{"status", "headers", "body", "json", "duration", "vars"}
+
+// usageWalker finds what an expression reads, leaving out the names that its own loops bind.
+type usageWalker struct {
+	tree *ast.AST
+	usage
+}
+
+func (w *usageWalker) walk(e ast.NavigableExpr, bound []string, inOperand bool) {
+	if !inOperand && len(bound) == 0 && isOperand(e) {
+		inOperand = true
+		if source, err := parser.Unparse(e, w.tree.SourceInfo()); err == nil && !slices.Contains(w.operands, source) {
+			w.operands = append(w.operands, source)
+		}
+	}
+	switch e.Kind() {
+	case ast.IdentKind:
+		if name := e.AsIdent(); slices.Contains(variableNames, name) && !slices.Contains(bound, name) {
+			w.noteVariable(name, e)
+		}
+	case ast.ComprehensionKind:
+		w.loops = true
+		loop := e.AsComprehension()
+		for _, child := range e.Children() {
+			if child.ID() == loop.IterRange().ID() {
+				w.walk(child, bound, inOperand)
+			} else {
+				w.walk(child, append(slices.Clip(bound), loop.IterVar(), loop.AccuVar()), inOperand)
+			}
+		}
+	default:
+		for _, child := range e.Children() {
+			w.walk(child, bound, inOperand)
+		}
+	}
+}
+
+func (w *usageWalker) noteVariable(name string, e ast.NavigableExpr) {
+	if !w.reads(name) {
+		w.variables = append(w.variables, name)
+	}
+	parent, ok := e.Parent()
+	if !ok {
+		return
+	}
+	if key, ok := selectedKey(parent); ok && name == "vars" {
+		w.vars = append(w.vars, key)
+	} else if ok && name == "headers" {
+		w.headers = append(w.headers, key)
+	}
+}
+
+// selectedKey returns k for x.k, x["k"] and "k" in x.
+func selectedKey(e ast.Expr) (string, bool) {
+	if e.Kind() == ast.SelectKind {
+		return e.AsSelect().FieldName(), true
+	}
+	if e.Kind() != ast.CallKind {
+		return "", false
+	}
+	var key ast.Expr
+	switch call := e.AsCall(); call.FunctionName() {
+	case operators.Index:
+		key = call.Args()[1]
+	case operators.In:
+		key = call.Args()[0]
+	default:
+		return "", false
+	}
+	if key.Kind() != ast.LiteralKind {
+		return "", false
+	}
+	text, ok := key.AsLiteral().(types.String)
+	return string(text), ok
+}
+
+// isOperand reports whether e is a value from the answer, such as json.items[0].id or size(json.items).
+func isOperand(e ast.Expr) bool {
+	switch e.Kind() {
+	case ast.IdentKind:
+		return slices.Contains(variableNames, e.AsIdent())
+	case ast.SelectKind:
+		return !e.AsSelect().IsTestOnly() && isOperand(e.AsSelect().Operand())
+	case ast.CallKind:
+		call := e.AsCall()
+		switch call.FunctionName() {
+		case operators.Index:
+			return isOperand(call.Args()[0])
+		case "size":
+			return true
+		}
+	default:
+	}
+	return false
+}

@@ -1,0 +1,234 @@
+package checks
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// permit is the ground on which a request may be sent.
+type permit int
+
+const (
+	refused permit = iota // a step nobody classified never leaves the process
+	safeMethod
+	declaredReadOnly
+	markedDryRun
+)
+
+func isSafeMethod(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
+}
+
+// request is what a step wants sent. Only the guard can turn it into an HTTP request.
+type request struct {
+	step   *httpStep
+	method string
+	url    *url.URL
+	header http.Header
+	// At most one of these is the body.
+	json *jsonValue
+	form []pair
+	raw  string
+}
+
+type pair struct{ name, value string }
+
+// marker is what tells a server that a request is a dry run.
+type marker struct {
+	header, query, form []pair
+	json                *jsonValue
+}
+
+// guard checks every request of one run, redirects included, whatever the compiler has already checked.
+type guard struct {
+	journey *Journey
+	ledger  *Ledger
+	sent    []*httpStep // the unsafe steps that have had their one request
+}
+
+// admit returns the request to send and where to send it, with the dry-run marker added, or the reason to refuse.
+func (g *guard) admit(ctx context.Context, r request) (*http.Request, origin, error) {
+	to, err := originOf(r.url)
+	if err != nil {
+		return nil, to, fmt.Errorf("the URL is not usable: %w", err)
+	}
+	if !slices.Contains(g.journey.origins, to) {
+		return nil, to, fmt.Errorf("%s is not an origin of this journey; if it is expected, add it to allow_origins", to)
+	}
+	if name := r.methodOverride(); name != "" {
+		return nil, to, fmt.Errorf("the request carries %s, which can change its method", name)
+	}
+	if !isSafeMethod(r.method) {
+		if err := g.admitUnsafe(r, to); err != nil {
+			return nil, to, err
+		}
+	}
+	if r.step.permit == markedDryRun {
+		if r, err = r.step.marker.apply(r); err != nil {
+			return nil, to, err
+		}
+	}
+	return r.build(ctx), to, nil
+}
+
+func (g *guard) admitUnsafe(r request, to origin) error {
+	step := r.step
+	declared := step.permit == markedDryRun || step.permit == declaredReadOnly && r.method == http.MethodPost
+	if !declared || r.method != step.method || to != step.target.origin {
+		return fmt.Errorf("this %s is declared neither dry_run nor read_only", r.method)
+	}
+	if slices.Contains(g.sent, step) {
+		return fmt.Errorf("this %s has been sent once already", r.method)
+	}
+	// Another journey may have found out, since this run began, that the server ignores the marker.
+	if _, held := g.ledger.Holding(g.journey); held {
+		return ErrQuarantined
+	}
+	g.sent = append(g.sent, step)
+	return nil
+}
+
+var (
+	overrideHeaders = []string{"x-http-method-override", "x-http-method", "x-method-override"}
+	// overrideInBody matches _method as a form parameter, a multipart field or a JSON key.
+	overrideInBody = regexp.MustCompile(`(?i)(^|[&;])\s*(_|%5f)method=|name="?_method\b|"_method"\s*:`)
+)
+
+// isOverrideHeader ignores the difference between - and _, as CGI-style servers do.
+func isOverrideHeader(name string) bool {
+	return slices.Contains(overrideHeaders, strings.ReplaceAll(strings.ToLower(name), "_", "-"))
+}
+
+func isOverrideParameter(name string) bool {
+	return strings.EqualFold(strings.TrimSpace(name), "_method") || isOverrideHeader(name)
+}
+
+// methodOverride names the header or parameter, if any, that frameworks read as the real method.
+func (r request) methodOverride() string {
+	for name := range r.header {
+		if isOverrideHeader(name) {
+			return name
+		}
+	}
+	for _, p := range slices.Concat(queryPairs(r.url.RawQuery), r.form, queryPairs(r.raw)) {
+		if isOverrideParameter(p.name) {
+			return p.name
+		}
+	}
+	if r.json != nil && slices.ContainsFunc(r.json.members, func(m jsonMember) bool { return isOverrideParameter(m.key) }) ||
+		r.raw != "" && overrideInBody.MatchString(r.raw) {
+		return "_method"
+	}
+	return ""
+}
+
+// queryPairs splits on ; as well as &, and keeps what it cannot decode: it must see all that any server would.
+func queryPairs(query string) []pair {
+	var pairs []pair
+	for field := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' || r == ';' }) {
+		name, value, _ := strings.Cut(field, "=")
+		pairs = append(pairs, pair{unescapeQuery(name), unescapeQuery(value)})
+	}
+	return pairs
+}
+
+func unescapeQuery(s string) string {
+	if decoded, err := url.QueryUnescape(s); err == nil {
+		return decoded
+	}
+	return s
+}
+
+func encodePairs(pairs []pair) string {
+	fields := make([]string, len(pairs))
+	for i, p := range pairs {
+		fields[i] = url.QueryEscape(p.name) + "=" + url.QueryEscape(p.value)
+	}
+	return strings.Join(fields, "&")
+}
+
+// apply returns r with the marker added. It fails if r has a field of the same name: the server could read either.
+func (m marker) apply(r request) (request, error) {
+	var headers []pair
+	for name := range r.header {
+		headers = append(headers, pair{name: name})
+	}
+	// Many frameworks merge query and body parameters, so they collide with each other too.
+	parameters := slices.Concat(queryPairs(r.url.RawQuery), r.form)
+	if strings.Contains(r.header.Get("Content-Type"), "urlencoded") {
+		parameters = append(parameters, queryPairs(r.raw)...)
+	}
+	if err := errors.Join(collision(m.header, headers), collision(m.query, parameters), collision(m.form, parameters)); err != nil {
+		return r, err
+	}
+
+	r.header = r.header.Clone()
+	for _, p := range m.header {
+		r.header.Set(p.name, p.value)
+	}
+	if len(m.query) > 0 {
+		marked := *r.url
+		marked.RawQuery = strings.TrimPrefix(marked.RawQuery+"&"+encodePairs(m.query), "&")
+		r.url = &marked
+	}
+	if len(m.form) > 0 {
+		if r.json != nil || r.raw != "" {
+			return r, errors.New("a form marker needs a form body; use a header or query marker, or write the body as form")
+		}
+		r.form = slices.Concat(r.form, m.form)
+	}
+	if m.json == nil {
+		return r, nil
+	}
+	if r.form != nil || r.raw != "" {
+		return r, errors.New("a json marker needs a json body; use a header or query marker, or write the body as json")
+	}
+	body := jsonValue{kind: jsonObject}
+	if r.json != nil {
+		body = *r.json
+	}
+	body, err := body.merge(*m.json)
+	if err != nil {
+		return r, fmt.Errorf("the dry-run marker cannot be added: %w", err)
+	}
+	r.json = &body
+	return r, nil
+}
+
+func collision(marks, own []pair) error {
+	same := func(a, b string) bool {
+		return strings.EqualFold(strings.ReplaceAll(a, "_", "-"), strings.ReplaceAll(b, "_", "-"))
+	}
+	for _, mark := range marks {
+		if slices.ContainsFunc(own, func(p pair) bool { return same(p.name, mark.name) }) {
+			return fmt.Errorf("the step sets %q itself, which collides with the dry-run marker; remove it, as probe adds the marker", mark.name)
+		}
+	}
+	return nil
+}
+
+func (r request) build(ctx context.Context) *http.Request {
+	body, contentType := []byte(r.raw), ""
+	switch {
+	case r.json != nil:
+		body, contentType = r.json.appendTo(nil), "application/json"
+	case r.form != nil:
+		body, contentType = []byte(encodePairs(r.form)), "application/x-www-form-urlencoded"
+	}
+	if contentType != "" && r.header.Get("Content-Type") == "" {
+		r.header.Set("Content-Type", contentType)
+	}
+	req := &http.Request{Method: r.method, URL: r.url, Header: r.header, Host: r.header.Get("Host"), ContentLength: int64(len(body))}
+	if len(body) > 0 {
+		req.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return req.WithContext(ctx)
+}

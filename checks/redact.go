@@ -1,0 +1,107 @@
+package checks
+
+import (
+	"cmp"
+	"encoding/base64"
+	"html"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	hidden = "[hidden]"
+	// Hiding anything shorter would blank ordinary words and numbers.
+	shortestSecret = 4
+	secretWords    = `passw|passphrase|pwd|secret|token|credential|authoriz|cookie|session|csrf|xsrf|jwt|signature|bearer|api[_.-]?key|(?:access|private)[_.-]?key`
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)` + secretWords + `|(^|[^a-z])(key|pass|pw|auth|sig|sid|pin|otp|totp)($|[^a-z])`)
+	// secretPair finds "token": "…" and token=… in text that probe knows nothing else about.
+	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w.-]*(?:"\s*:\s*"|=))(?:\\.|[^"&\s\\])+`)
+	plainURL   = regexp.MustCompile(`^(?i)(https?://[^@\s]+|[a-z0-9.-]+:\d+)$`)
+)
+
+// isSecret treats an inserted value as a secret unless it is plainly not one: a URL, a number or a flag.
+func (f fragment) isSecret() bool {
+	if !f.inserted || f.name == "" || f.text == "" {
+		return false
+	}
+	if secretName.MatchString(f.name) {
+		return true
+	}
+	_, notNumber := strconv.ParseFloat(f.text, 64)
+	harmless := len(f.text) < shortestSecret || notNumber == nil || f.text == "true" || f.text == "false" ||
+		plainURL.MatchString(f.text) && !strings.Contains(f.text, "?")
+	return !harmless
+}
+
+type secret struct{ value, label string }
+
+// secrets hides known values, in the encodings in which a server may echo them.
+type secrets []secret
+
+func (s *secrets) add(value, label string) {
+	if len(value) >= shortestSecret && !slices.ContainsFunc(*s, func(k secret) bool { return k.value == value }) {
+		*s = append(*s, secret{value, label})
+	}
+}
+
+// addField notes the value of a header or parameter whose name says that it is a credential.
+func (s *secrets) addField(name, value string) {
+	if !secretName.MatchString(name) {
+		return
+	}
+	if scheme, credential, ok := strings.Cut(value, " "); ok && !strings.Contains(scheme, "=") {
+		value = credential
+	}
+	s.add(value, hidden)
+}
+
+func (s secrets) hide(text string) string {
+	var forms []secret
+	for _, k := range s {
+		raw := []byte(k.value)
+		for _, form := range []string{
+			k.value, url.QueryEscape(k.value), url.PathEscape(k.value), html.EscapeString(k.value), jsonEscape(k.value),
+			strings.ReplaceAll(jsonEscape(k.value), "/", `\/`), unicodeEscapedHTML.Replace(jsonEscape(k.value)),
+			base64.StdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
+		} {
+			if strings.Contains(text, form) {
+				forms = append(forms, secret{form, k.label})
+			}
+		}
+	}
+	// Longest first, so that a secret inside another does not leave the rest of that one showing.
+	slices.SortStableFunc(forms, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	pairs := make([]string, 0, 2*len(forms))
+	for _, f := range forms {
+		pairs = append(pairs, f.value, f.label)
+	}
+	text = strings.NewReplacer(pairs...).Replace(text)
+	return secretPair.ReplaceAllStringFunc(text, func(pair string) string {
+		key := secretPair.FindStringSubmatch(pair)[1]
+		if value := pair[len(key):]; strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{{") || strings.HasPrefix(value, "=") {
+			return pair
+		}
+		return key + hidden
+	})
+}
+
+var unicodeEscapedHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
+
+// oneLine makes a server's text fit for a terminal or a message: valid, on one line and at most limit characters.
+func oneLine(text string, limit int) string {
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	}), " ")
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:limit-1]) + "…"
+}

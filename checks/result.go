@@ -1,0 +1,97 @@
+package checks
+
+import "time"
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes of a run.
+const (
+	Pass Outcome = "pass"
+	Slow Outcome = "slow"
+	Fail Outcome = "fail"
+)
+
+// Trigger is why a run started.
+type Trigger string
+
+// The triggers of a run.
+const (
+	Scheduled Trigger = "schedule"
+	Confirm   Trigger = "confirm"
+	Manual    Trigger = "manual"
+)
+
+// Class is the kind of a failure.
+type Class string
+
+// The classes of failure.
+const (
+	ClassDNS        Class = "dns"        // the name did not resolve
+	ClassConnect    Class = "connect"    // no connection could be made
+	ClassTLS        Class = "tls"        // the handshake or the certificate failed
+	ClassTimeout    Class = "timeout"    // connected, but the journey's time ran out
+	ClassConnection Class = "connection" // the connection broke before the answer was complete
+	ClassRedirect   Class = "redirect"   // a redirect that probe may not follow
+	ClassStatus     Class = "status"     // an unexpected status
+	ClassBody       Class = "body"       // a body that is too large, undecodable or not JSON
+	ClassExpect     Class = "expect"     // an expectation was false or could not be evaluated
+	ClassCapture    Class = "capture"    // a capture could not be evaluated
+	ClassTemplate   Class = "template"   // a template could not be filled in
+	ClassGuard      Class = "guard"      // the guard refused to send the request
+	ClassProof      Class = "proof"      // a dry run was accepted but not proven: it may have been a real write
+)
+
+// Result is one finished run. It holds no secrets.
+type Result struct {
+	Journey   string
+	StartedAt time.Time
+	Duration  time.Duration
+	Outcome   Outcome
+	Trigger   Trigger
+	// Location names where probe ran; Target names a pod, and is empty for the service's own path.
+	Location, Target string
+	// Failure is set exactly when Outcome is Fail.
+	Failure *Failure
+	// Steps ends with the step that failed, if one did.
+	Steps []StepResult
+}
+
+// Failure says where a run failed, and what was seen there.
+type Failure struct {
+	Step    string `json:"step"`
+	Class   Class  `json:"class"`
+	Message string `json:"message"`
+	// Unconfirmed marks a dry run whose answer proves nothing either way.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+}
+
+// StepResult is one step of a run.
+type StepResult struct {
+	Name   string
+	Method string
+	// URL is the step's URL as written, with templates unfilled and secrets hidden.
+	URL string
+	// Status is zero when no answer came.
+	Status    int
+	Redirects int
+	Duration  time.Duration
+	Timings   Timings
+	// Checks is filled in for a failed step, and for every step when RunOptions.Trace is set.
+	Checks []Check
+}
+
+// Timings splits a step into phases, summed over its redirects. A reused connection has only FirstByte.
+type Timings struct {
+	DNS, Connect, TLS time.Duration
+	// FirstByte runs from sending the request until the answer's headers have arrived.
+	FirstByte time.Duration
+}
+
+// Check is a proof or an expectation, with the values it saw.
+type Check struct {
+	Expression string `json:"expression"`
+	Proof      bool   `json:"proof,omitempty"`
+	Passed     bool   `json:"passed"`
+	Seen       string `json:"seen,omitempty"`
+}

@@ -1,0 +1,113 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// RunOptions are the circumstances of one run.
+type RunOptions struct {
+	// Ledger should be shared by all journeys and outlive them. Without one, the journey remembers for itself.
+	Ledger *Ledger
+	// Trigger defaults to Manual. It and Location are copied to the result.
+	Trigger  Trigger
+	Location string
+	// Trace records the values that passing checks saw, too.
+	Trace bool
+}
+
+// run is the state that the steps of one run share.
+type run struct {
+	journey  *Journey
+	ledger   *Ledger
+	guard    guard
+	scope    scope
+	conns    *connections
+	jar      http.CookieJar // made when the first cookie arrives
+	deadline time.Time
+	trace    bool
+	learnt   secrets // tokens and cookies met during this run
+}
+
+// Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
+// service: ctx ended, the journey is quarantined ([ErrQuarantined]), or this machine ran out of sockets.
+//
+// Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
+func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
+	ledger := cmp.Or(options.Ledger, j.ownLedger)
+	if ledger == nil {
+		ledger = &Ledger{pausedUntil: map[origin]time.Time{}}
+	}
+	done, err := ledger.awaitTurn(ctx, j)
+	defer done()
+	if err != nil {
+		return Result{}, err
+	}
+	if _, held := ledger.Holding(j); held {
+		return Result{}, ErrQuarantined
+	}
+
+	result := Result{
+		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
+		Location: options.Location, Steps: make([]StepResult, 0, len(j.steps)),
+	}
+	r := &run{
+		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger}, conns: j.kept,
+		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace,
+	}
+	if r.conns == nil {
+		r.conns = &connections{}
+		defer r.conns.close()
+	}
+	timed, cancel := context.WithDeadline(ctx, r.deadline)
+	defer cancel()
+	for _, step := range j.steps {
+		result.Steps = append(result.Steps, StepResult{Name: step.name, Method: step.method, URL: step.shownURL})
+		failure, err := step.run(timed, r, &result.Steps[len(result.Steps)-1])
+		if err != nil {
+			return Result{}, err
+		}
+		if failure == nil {
+			continue
+		}
+		if ctx.Err() != nil && failure.Class != ClassProof {
+			return Result{}, context.Cause(ctx)
+		}
+		result.Outcome, result.Failure = Fail, failure
+		break
+	}
+	result.Duration = time.Since(result.StartedAt)
+	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
+		result.Outcome = Slow
+	}
+	return result, nil
+}
+
+func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.learnt) }
+
+const longestMessage = 500
+
+func (r *run) fail(step string, class Class, message string) *Failure {
+	return &Failure{Step: step, Class: class, Message: oneLine(r.secrets().hide(message), longestMessage)}
+}
+
+// failedTo turns the error of a step's request into a failure, or passes it on if the fault is probe's own.
+func (r *run) failedTo(step string, err error) (*Failure, error) {
+	if errors.Is(err, ErrQuarantined) || isOwnFault(err) {
+		return nil, err
+	}
+	if unfilled, ok := errors.AsType[*templateError](err); ok {
+		seen := unfilled.expr.seen(&r.scope, r.secrets(), unfilled.cause)
+		return r.fail(step, ClassTemplate, "{{ "+unfilled.expr.shown+" }} failed: "+seen), nil
+	}
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err // without the URL, whose query may hold a secret
+	}
+	class, message := r.describe(err)
+	return r.fail(step, class, message), nil
+}

@@ -1,0 +1,96 @@
+// Package checks compiles a customer journey and runs it once, without ever writing to the system it watches.
+//
+// [Compile] refuses a journey that could write. [Journey.Run] sends each request through a guard that enforces the
+// same rules again, and a [Ledger] stops the journey for good when a server fails to prove a dry run.
+package checks
+
+import (
+	"strings"
+	"time"
+)
+
+// Spec describes a journey. Only Name and Steps are required.
+type Spec struct {
+	Name string
+	// BaseURL is put in front of every step URL that has no scheme.
+	BaseURL Text
+	// AllowOrigins lists the origins, beyond those in BaseURL and the steps, that redirects may lead to.
+	AllowOrigins []Text
+	// Headers go with every step that does not set the same header itself.
+	Headers []Field
+	Steps   []Step
+
+	// Timeout limits the whole journey. The default is 10 s.
+	Timeout time.Duration
+	// ConnectTimeout limits name lookup and connecting together; TLSTimeout limits the handshake. Both default to 5 s.
+	ConnectTimeout, TLSTimeout time.Duration
+	// Slow is the duration from which a passing run counts as slow. Zero means never.
+	Slow time.Duration
+	// MaxBody caps the decoded bytes read from one answer. The default is 4 MiB.
+	MaxBody int64
+	// ReuseConnections keeps connections between runs. Requests that could write always get a new one.
+	ReuseConnections bool
+	// UserAgent defaults to "probe".
+	UserAgent string
+}
+
+// Step is one request and what must hold for its answer. At most one of JSON, Form and Body may be set.
+type Step struct {
+	// Name defaults to "step N".
+	Name string
+	// Method defaults to GET. Any method but GET, HEAD and OPTIONS needs DryRun or ReadOnly.
+	Method  string
+	URL     Text
+	Query   []Field
+	Headers []Field
+	// JSON is a JSON document whose strings may hold templates.
+	JSON Text
+	Form []Field
+	Body Text
+
+	// ReadOnly says in words why this POST writes nothing.
+	ReadOnly string
+	DryRun   *DryRun
+	// NoRedirects judges a redirect itself instead of following it.
+	NoRedirects bool
+
+	// Status lists the acceptable statuses. The default is any 2xx.
+	Status []int
+	// Expect holds CEL expressions that must all be true.
+	Expect []Text
+	// Capture names CEL expressions whose values later steps read from vars.
+	Capture []Field
+}
+
+// DryRun is how to ask a server not to write, and how to tell that it obeyed. It needs at least one marker.
+type DryRun struct {
+	Header, Query, Form []Field
+	// JSON is an object that is merged into the step's JSON body.
+	JSON Text
+	// Proof is a CEL expression that is true only when the server wrote nothing.
+	Proof Text
+}
+
+// Field is a named value: a header, a query or form parameter, or a capture.
+type Field struct {
+	Name  string
+	Value Text
+}
+
+// Problem is one reason why a Spec was refused.
+type Problem struct {
+	// Path leads to the offending value by its config keys, such as ["steps", "1", "dry_run", "proof"].
+	Path    []string
+	Message string
+}
+
+// Problems is the error that Compile returns: everything that is wrong with a Spec.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = strings.Join(p.Path, ".") + ": " + p.Message
+	}
+	return strings.Join(lines, "\n")
+}
