@@ -1,0 +1,98 @@
+package scheduler
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
+	"time"
+)
+
+// moment is time since the scheduler was made, on the monotonic clock: setting the date does not move it.
+type moment time.Duration
+
+const never = moment(math.MaxInt64 / 2)
+
+// startWindow is the time over which the first runs of n new jobs spread: a second each for a few, so that they
+// report soon, and a tenth of a second each for many, so that they make no burst.
+func startWindow(n int) time.Duration {
+	return max(min(time.Duration(n)*time.Second, 10*time.Second), time.Duration(n)*100*time.Millisecond)
+}
+
+// phase places a name evenly within a span.
+func phase(name string, span time.Duration) time.Duration {
+	sum := sha256.Sum256([]byte(name))
+	return time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(span))
+}
+
+func (s *Scheduler) placeFirst(e *entry, now moment, window time.Duration) {
+	s.leaveLine(e)
+	e.owed, e.offGrid = false, false
+	if e.job.Schedule.IsCron() {
+		s.placeOnCalendar(e, now, s.wall())
+		return
+	}
+	// The grid is anchored to the wall clock once, so that a job keeps its phase across restarts.
+	interval := e.job.Schedule.interval
+	wait := (phase(e.job.Name, interval) - time.Duration(s.wall().UnixNano())%interval + interval) % interval
+	e.slot = now + moment(wait)
+	if e.dueAt = e.slot; interval <= window {
+		return
+	}
+	e.dueAt, e.offGrid = now+moment(phase(e.job.Name, window)), true
+	for e.slot < e.dueAt+moment(interval/2) {
+		e.slot += moment(interval)
+	}
+}
+
+// placeNext moves e on to its next scheduled run, and returns how many it passed over because their time is gone.
+func (s *Scheduler) placeNext(e *entry, now moment) (missed int) {
+	e.owed = false
+	if e.job.Schedule.IsCron() {
+		after := s.wall()
+		if after.Before(e.slotWall) {
+			after = e.slotWall
+		}
+		s.placeOnCalendar(e, now, after)
+		return 0
+	}
+	interval := moment(e.job.Schedule.interval)
+	if !e.offGrid {
+		e.slot += interval
+	}
+	if behind := now - e.slot; behind > moment(e.job.Jitter) {
+		missed = int((behind-moment(e.job.Jitter))/interval) + 1
+		e.slot += moment(missed) * interval
+	}
+	e.dueAt, e.offGrid = max(now+1, e.slot+moment(s.upTo(e.job.Jitter))), false
+	return missed
+}
+
+func (s *Scheduler) placeOnCalendar(e *entry, now moment, after time.Time) {
+	if e.slotWall = e.job.Schedule.Next(after); e.slotWall.IsZero() {
+		e.dueAt = never
+		return
+	}
+	e.slot = now + moment(e.slotWall.Sub(s.wall()))
+	e.dueAt = max(now+1, e.slot+moment(s.upTo(e.job.Jitter)))
+}
+
+// followWallClock places cron jobs anew when the date has been set or the machine has slept.
+func (s *Scheduler) followWallClock(now moment) {
+	wall := s.wall().Round(0)
+	skew := wall.Sub(s.epoch.Round(0)) - time.Duration(now)
+	jump := skew - s.skew
+	if jump.Abs() < time.Second {
+		return
+	}
+	s.skew = skew
+	for _, e := range s.entries {
+		if !e.job.Schedule.IsCron() || e.removed || e.owed {
+			continue
+		}
+		// A small correction must neither repeat nor lose a run, so it only shifts the one that is planned.
+		if e.dueAt -= moment(jump); jump < -time.Minute {
+			s.placeOnCalendar(e, now, wall)
+		}
+		s.requeue(e)
+	}
+}
