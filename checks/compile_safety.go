@@ -29,7 +29,11 @@ func (c *compiler) compileSafety(at path, s *httpStep, spec Step) {
 		}
 	}
 	if name := sample.methodOverride(); name != "" {
-		c.problemf(at.to("headers", name), "%s overrides the method, which would hide a write from probe; set method itself", name)
+		where := at
+		if sample.header[name] != nil {
+			where = at.to("headers", name)
+		}
+		c.problemf(where, "%s overrides the method, which would hide a write from probe; set method itself", name)
 	}
 	if s.target == nil {
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -53,7 +54,9 @@ func TestUnsafeConfigsAreRefused(t *testing.T) {
 		"linked POST":           {with(func(s *Step) { s.URL = "{{ 'https://shop.test/' }}" }), "url", "written out"},
 		"other scheme":          {Step{URL: "file:///etc/passwd"}, "url", "http://"},
 	} {
-		t.Run(name, func(t *testing.T) { wantProblem(t, Spec{Steps: []Step{c.step}}, "steps.0."+c.at, c.message) })
+		t.Run(name, func(t *testing.T) {
+			wantProblem(t, Spec{Steps: []Step{c.step}}, strings.TrimSuffix("steps.0."+c.at, "."), c.message)
+		})
 	}
 }
 

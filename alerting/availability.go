@@ -1,0 +1,132 @@
+package alerting
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// A readiness source gets this long to report after a start, before its silence changes an open incident.
+const readinessGrace = 30 * time.Second
+
+func (s *serviceState) verdict(now time.Time) Verdict {
+	if len(s.journeys) == 0 {
+		return NoData
+	}
+	worst := Healthy
+	for _, j := range s.journeys {
+		if v := j.verdict(now); v != worst && v.Worse(worst) {
+			worst = v
+		}
+	}
+	return worst
+}
+
+func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
+	verdict := s.verdict(now)
+	if s.incident == nil {
+		if verdict.Severity() == "" || verdict == AtRisk && now.Sub(s.unreadySince) < s.AtRiskAfter {
+			return
+		}
+		s.incident = e.openIncident(Incident{Kind: Availability, Subject: s.Name, Since: s.troubledSince(verdict).UTC()}, now)
+	} else if s.HasReadiness && !s.readinessReported && now.Sub(e.startedAt) < readinessGrace {
+		return
+	}
+
+	t := s.incident
+	t.belongTo(s)
+	removed := e.updateTroubles(s)
+	if verdict.Severity() != "" {
+		t.changed = t.changed || t.Verdict != verdict
+		t.Verdict, t.Readiness = verdict, s.readiness
+		t.describe(verdict.Severity(), headline(t.Incident), "", now)
+		e.recordImpact(s, now)
+		e.relate(s, now)
+		return
+	}
+	t.heldFor = ""
+	switch {
+	case len(removed) > 0 && len(t.Journeys) == 0:
+		e.resolve(t, fmt.Sprintf("%s: %s no longer in the config", s.Name, isOrAre(removed)), now)
+	case e.hasRecovered(s, now):
+		t.Readiness = s.readiness
+		e.resolve(t, s.Name+" has recovered", now)
+	}
+}
+
+func (s *serviceState) troubledSince(verdict Verdict) time.Time {
+	if verdict == AtRisk {
+		return s.unreadySince
+	}
+	var since time.Time
+	for _, j := range s.journeys {
+		if j.inTrouble() && (since.IsZero() || j.trouble().Since.Before(since)) {
+			since = j.trouble().Since
+		}
+	}
+	return since
+}
+
+// updateTroubles brings the incident's journeys up to date, and returns those that have left the service.
+func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
+	t := s.incident
+	troubles := make([]Trouble, 0, len(t.Journeys))
+	listed := make(map[string]bool, len(t.Journeys))
+	for _, trouble := range t.Journeys {
+		j := e.journeys[trouble.Journey]
+		if j == nil || j.service != s {
+			removed = append(removed, trouble.Journey)
+			continue
+		}
+		if trouble.Outcome = checks.Pass; j.inTrouble() {
+			trouble = j.trouble()
+		}
+		troubles, listed[j.Name] = append(troubles, trouble), true
+	}
+	for _, j := range s.journeys {
+		if j.inTrouble() && !listed[j.Name] {
+			troubles = append(troubles, j.trouble())
+		}
+	}
+	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, func(a, b Trouble) bool { return a.Journey == b.Journey && a.Outcome == b.Outcome })
+	t.Journeys = troubles
+	return removed
+}
+
+// hasRecovered wants good news about whatever went wrong: having no news never ends an incident.
+func (e *Engine) hasRecovered(s *serviceState, now time.Time) bool {
+	t := s.incident
+	if len(t.Journeys) == 0 {
+		return !s.HasReadiness || s.readiness.State == Ready
+	}
+	return !slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool { return e.journeys[trouble.Journey].verdict(now) != Healthy })
+}
+
+func headline(i Incident) string {
+	named := func(outcome checks.Outcome) string {
+		var names []string
+		for _, t := range i.Journeys {
+			if t.Outcome == outcome {
+				names = append(names, t.Journey)
+			}
+		}
+		if len(names) == 1 && names[0] == i.Service {
+			return "its journey is"
+		}
+		return isOrAre(names)
+	}
+	switch i.Verdict {
+	case Down:
+		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail))
+	case ReadyButFailing:
+		return fmt.Sprintf("%s: %s, but %s failing", i.Service, i.Readiness, named(checks.Fail))
+	case Failing:
+		return fmt.Sprintf("%s: %s failing", i.Service, named(checks.Fail))
+	case Degraded:
+		return fmt.Sprintf("%s: %s slow", i.Service, named(checks.Slow))
+	default:
+		return fmt.Sprintf("%s is at risk: %s, though its journeys pass", i.Service, i.Readiness)
+	}
+}

@@ -1,0 +1,96 @@
+package alerting
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// A destination is flooded when floodFrom notifications of one event have gone out within floodWindow.
+	floodFrom   = 3
+	floodWindow = time.Minute
+	// digestWait is the most that a flood delays a notification, to gather others around it.
+	digestWait = 10 * time.Second
+	// A notification that keeps failing lets other incidents go first, in case the fault is in it.
+	attemptsPerTurn = 8
+)
+
+// pick returns the batch to send now, or else when to look again: never, if the time is zero.
+func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
+	heads := q.heads()
+	wait := func(until time.Time) {
+		if lookAgain.IsZero() || until.Before(lookAgain) {
+			lookAgain = until
+		}
+	}
+	var gathering []Event
+	for _, it := range heads {
+		if notBefore := q.laneOf(it).notBefore; now.Before(notBefore) {
+			wait(notBefore)
+			continue
+		}
+		if batch = []*item{it}; q.mayShare(it) {
+			if slices.Contains(gathering, it.Event) {
+				continue
+			}
+			batch = q.companions(it, heads)
+			if until := it.queuedAt.Add(digestWait); q.flooded(it.Event, now) && now.Before(until) && !q.draining {
+				gathering = append(gathering, it.Event)
+				wait(until)
+				continue
+			}
+			if q.destination.Digest && len(batch) <= floodFrom && !q.flooded(it.Event, now) {
+				batch = batch[:1]
+			}
+		}
+		for _, it := range batch {
+			it.sending = true
+		}
+		return batch, time.Time{}
+	}
+	return nil, lookAgain
+}
+
+// heads is what may go next, in the order in which to try it. Successive incidents of one subject keep their order
+// too, since some destinations know them as one alert.
+func (q *queue) heads() []*item {
+	var heads []*item
+	waiting := map[incidentKey]bool{}
+	for _, it := range q.items {
+		key := keyOf(it.Incident)
+		if !waiting[key] {
+			heads = append(heads, it)
+		}
+		waiting[key] = waiting[key] || it.Event != Updated
+	}
+	rank := func(it *item) int {
+		if it.Event == Updated {
+			return queueBound
+		}
+		return it.attempts / attemptsPerTurn
+	}
+	slices.SortStableFunc(heads, func(a, b *item) int { return cmp.Compare(rank(a), rank(b)) })
+	return heads
+}
+
+// mayShare keeps out of digests what people must see by itself, and edits, which are of one message each.
+func (q *queue) mayShare(it *item) bool {
+	d := q.destination
+	return d.Batch > 1 && !it.alone && (!d.Digest || it.Event != Updated && it.Incident.Kind != Safety && it.Incident.Kind != Monitor)
+}
+
+func (q *queue) companions(first *item, heads []*item) []*item {
+	batch := []*item{first}
+	for _, it := range heads {
+		if len(batch) < q.destination.Batch && it != first && it.Event == first.Event && q.mayShare(it) {
+			batch = append(batch, it)
+		}
+	}
+	return batch
+}
+
+func (q *queue) flooded(event Event, now time.Time) bool {
+	sent := q.recent[event]
+	return q.destination.Digest && len(sent) >= floodFrom && now.Sub(sent[0]) < floodWindow
+}

@@ -1,0 +1,199 @@
+package alerting
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// Counts tallies runs that count towards uptime.
+type Counts struct {
+	Runs, Failed int64
+	// Leaked is how many of Failed fell outside an incident. Only they raise a burn alert: the rest have paged already.
+	Leaked int64
+}
+
+// Tally returns the counts of this run alone.
+func (r Run) Tally() Counts {
+	c := Counts{Runs: 1}
+	if r.Outcome == checks.Fail {
+		if c.Failed = 1; !r.InIncident {
+			c.Leaked = 1
+		}
+	}
+	return c
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Runs, c.Failed, c.Leaked = c.Runs+other.Runs, c.Failed+other.Failed, c.Leaked+other.Leaked
+}
+
+// Uptime is the share of runs that did not fail. ok is false if there were none.
+func (c Counts) Uptime() (share float64, ok bool) {
+	if c.Runs == 0 {
+		return 0, false
+	}
+	return 1 - float64(c.Failed)/float64(c.Runs), true
+}
+
+// Budget is where a service stands against its SLO.
+type Budget struct {
+	SLO
+	// Counts covers the SLO's window, to the hour.
+	Counts
+	// Left is the share of the window's error budget that is unspent; negative when overspent.
+	Left float64
+}
+
+// ring keeps counts for the latest len(buckets) spans.
+type ring struct {
+	span    time.Duration
+	buckets []bucket
+}
+
+type bucket struct {
+	index int64
+	Counts
+}
+
+func newRing(span, reach time.Duration) ring { return ring{span, make([]bucket, reach/span+1)} }
+
+func (r ring) add(at time.Time, c Counts) {
+	index := at.UnixNano() / int64(r.span)
+	b := &r.buckets[index%int64(len(r.buckets))]
+	if b.index < index {
+		*b = bucket{index: index}
+	}
+	if b.index == index {
+		b.Add(c)
+	}
+}
+
+// sum also says what share of the window lies after its first run.
+func (r ring) sum(window time.Duration, now time.Time) (total Counts, covered float64) {
+	first := now.Add(-window).UnixNano() / int64(r.span)
+	oldest := now.UnixNano() / int64(r.span)
+	for _, b := range r.buckets {
+		if b.index >= first && b.Runs > 0 {
+			total.Add(b.Counts)
+			oldest = min(oldest, b.index)
+		}
+	}
+	return total, min(1, float64(now.UnixNano()-oldest*int64(r.span))/float64(window))
+}
+
+type budget struct {
+	SLO
+	minutes, hours ring
+	cleanRuns      int64 // since the last leaked failure
+	judgedAt       time.Time
+	status         Budget
+}
+
+// burnRules are the multi-window alerts of the Site Reliability Workbook: spending so much of the budget within the
+// long window, and still spending at that rate in the short one.
+var burnRules = []struct {
+	spent       float64
+	long, short time.Duration
+	inWords     string
+	severity    Severity
+}{
+	{0.02, time.Hour, 5 * time.Minute, "hour", Critical},
+	{0.05, 6 * time.Hour, 30 * time.Minute, "6 hours", Critical},
+	{0.10, 72 * time.Hour, 6 * time.Hour, "3 days", Warning},
+}
+
+const (
+	minuteReach = 6 * time.Hour
+	// With few runs, one or two failures would exceed any burn rate by chance.
+	fewestLeaks = 5
+)
+
+func keptBudget(former *serviceState, slo *SLO) *budget {
+	if slo == nil {
+		return nil
+	}
+	if former != nil && former.budget != nil && former.budget.Window == slo.Window {
+		former.budget.SLO, former.budget.judgedAt = *slo, time.Time{}
+		return former.budget
+	}
+	return &budget{SLO: *slo, minutes: newRing(time.Minute, minuteReach), hours: newRing(time.Hour, max(slo.Window, 72*time.Hour))}
+}
+
+func (b *budget) add(at time.Time, c Counts) {
+	b.minutes.add(at, c)
+	b.hours.add(at, c)
+	if b.cleanRuns += c.Runs; c.Leaked > 0 {
+		b.cleanRuns = 0
+	}
+}
+
+func (b *budget) sum(window time.Duration, now time.Time) (Counts, float64) {
+	if window <= minuteReach {
+		return b.minutes.sum(window, now)
+	}
+	return b.hours.sum(window, now)
+}
+
+// burnRate is 1 when leaks alone would spend exactly the budget.
+func (b *budget) burnRate(c Counts) float64 {
+	return float64(c.Leaked) / float64(max(c.Runs, 1)) / (1 - b.Target)
+}
+
+// SeedBudget gives a service with an SLO the counts of an hour that it has not observed itself.
+func (e *Engine) SeedBudget(service string, hour time.Time, c Counts) {
+	if s := e.byName[service]; s != nil && s.budget != nil {
+		s.budget.add(hour, c)
+		s.budget.judgedAt = time.Time{}
+	}
+}
+
+func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
+	const spacing = 10 * time.Second
+	b := s.budget
+	if b == nil || now.Sub(b.judgedAt) < spacing {
+		return
+	}
+	b.judgedAt = now
+	b.status = Budget{SLO: b.SLO, Left: 1}
+	var covered float64
+	if b.status.Counts, covered = b.sum(b.Window, now); b.status.Runs > 0 {
+		// A window that is not yet full has the budget of the runs still to come.
+		b.status.Left = 1 - float64(b.status.Failed)/float64(b.status.Runs)*covered/(1-b.Target)
+	}
+
+	t := e.open[incidentKey{BudgetBurn, s.Name}]
+	for _, rule := range burnRules {
+		long, covered := b.sum(rule.long, now)
+		short, _ := b.sum(rule.short, now)
+		limit := max(1, rule.spent*float64(b.Window)/float64(rule.long))
+		if long.Leaked < fewestLeaks || b.burnRate(long)*covered < limit || b.burnRate(short) < limit {
+			continue
+		}
+		if t == nil && s.incident != nil {
+			return // the outage has paged already
+		}
+		if t == nil {
+			t = e.openIncident(Incident{Kind: BudgetBurn, Subject: s.Name}, now)
+		}
+		t.belongTo(s)
+		t.describe(rule.severity, s.Name+" is spending its error budget too fast", fmt.Sprintf(
+			"%d of %d runs failed outside an outage in the last %s, %.1f times the rate that a target of %s%% allows. %.0f%% of the budget is left.",
+			long.Leaked, long.Runs, rule.inWords, b.burnRate(long), strconv.FormatFloat(b.Target*100, 'g', 8, 64), max(0, b.status.Left*100)), now)
+		return
+	}
+	if t != nil && b.leakHasStopped(now) {
+		e.resolve(t, s.Name+" is back within its error budget's pace", now)
+	}
+}
+
+// leakHasStopped wants more than a quiet few minutes, which a slow leak has all the time.
+func (b *budget) leakHasStopped(now time.Time) bool {
+	const missingLeaks = 7
+	recent, _ := b.sum(minuteReach, now)
+	rate := b.burnRate(recent)
+	return recent.Runs > 0 && (rate < 1 || float64(b.cleanRuns)*rate*(1-b.Target) >= missingLeaks)
+}

@@ -1,0 +1,123 @@
+package alerting
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// Condition is something wrong with probe itself. It keeps a Monitor incident open for as long as it is raised.
+type Condition struct {
+	Severity      Severity
+	Title, Detail string
+	// Except names a destination that cannot be told, because it is what is wrong.
+	Except string
+	// Blinding says that journeys cannot give data meanwhile, so their silence needs no incident of its own.
+	Blinding bool
+}
+
+const (
+	noDataSubject = "no-data"
+	// After a start, whatever raised a condition gets this long to raise it again before its incident resolves.
+	conditionGrace = 30 * time.Second
+)
+
+// SetConditions replaces the raised conditions, which are keyed by subject.
+func (e *Engine) SetConditions(conditions map[string]Condition) {
+	clear(e.conditions)
+	maps.Copy(e.conditions, conditions)
+}
+
+func (e *Engine) evaluateMonitor(now time.Time) {
+	delete(e.conditions, noDataSubject)
+	if stuck := e.stuckJourneys(now); len(stuck) > 0 {
+		e.conditions[noDataSubject] = Condition{
+			Severity: Warning, Title: fmt.Sprintf("probe: %s not being checked", isOrAre(stuck)),
+			Detail: "No run has finished for minutes, so an outage would go unnoticed. See probe's log and probe_journey_runs_dropped_total.",
+		}
+	}
+	for _, subject := range slices.Sorted(maps.Keys(e.conditions)) {
+		c, t := e.conditions[subject], e.open[incidentKey{Monitor, subject}]
+		if t == nil {
+			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
+		}
+		t.except = c.Except
+		t.describe(c.Severity, c.Title, c.Detail, now)
+	}
+	for key, t := range e.open {
+		if _, raised := e.conditions[key.subject]; key.kind != Monitor || raised {
+			continue
+		}
+		if !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace {
+			e.resolve(t, "no longer the case: "+strings.TrimPrefix(t.Title, "probe: "), now)
+		}
+	}
+}
+
+func (e *Engine) stuckJourneys(now time.Time) []string {
+	for _, c := range e.conditions {
+		if c.Blinding {
+			e.blindAt = now
+		}
+	}
+	var stuck []string
+	overdue := now.Add(-stuckAfter)
+	for _, s := range e.services {
+		for _, j := range s.journeys {
+			if j.freshUntil.Before(overdue) && !j.quarantined && (e.blindAt.IsZero() || j.expiry(e.blindAt).Before(overdue)) {
+				stuck = append(stuck, j.Name)
+			}
+		}
+	}
+	return stuck
+}
+
+// SetQuarantines replaces the quarantines in force, and names every journey that they stop.
+func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []string, now time.Time) {
+	e.quarantines = quarantines
+	for _, j := range e.journeys {
+		if j.quarantined {
+			// The run that stopped it says nothing of today, and its next run must not be overdue at once.
+			j.quarantined, j.hasPassed, j.freshUntil = false, false, j.expiry(now)
+		}
+	}
+	for _, name := range stopped {
+		if j := e.journeys[name]; j != nil {
+			j.quarantined = true
+		}
+	}
+}
+
+func (e *Engine) evaluateSafety(now time.Time) {
+	for _, q := range e.quarantines {
+		t := e.open[incidentKey{Safety, q.ID}]
+		if t == nil {
+			t = e.openIncident(Incident{Kind: Safety, Subject: q.Journey, QuarantineID: q.ID, Since: q.Since}, now)
+		}
+		if j := e.journeys[q.Journey]; j != nil {
+			t.belongTo(j.service)
+		}
+		t.Subject = q.Journey
+		t.describe(Critical, q.Journey+" is quarantined: its dry run may have been a real write", fmt.Sprintf(
+			"Step %s: %s. Look for a write at %s and undo it. The journey stays stopped until the server is fixed and you run: probe release %s",
+			q.Step, q.Reason, q.Since.UTC().Format(time.RFC3339), shellWord(q.Journey)), now)
+	}
+	for key, t := range e.open {
+		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }) {
+			e.resolve(t, t.Subject+" was released from quarantine", now)
+		}
+	}
+}
+
+// shellWord quotes a name so that a command with it can be pasted.
+func shellWord(name string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
+	if strings.Trim(name, safe) == "" {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}

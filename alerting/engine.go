@@ -1,0 +1,248 @@
+package alerting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// Engine holds the state from which verdicts, incidents and notifications follow. It is not safe for concurrent use.
+type Engine struct {
+	location     string
+	destinations []Destination
+	routes       []Route
+	windows      []window
+
+	services []*serviceState // in the order given
+	causal   []*serviceState // dependencies first
+	byName   map[string]*serviceState
+	journeys map[string]*journeyState
+
+	open        map[incidentKey]*tracked
+	silences    []Silence
+	quarantines []checks.Quarantine
+	conditions  map[string]Condition
+
+	startedAt time.Time
+	blindAt   time.Time // when a blinding condition was last raised
+	serial    uint64
+	pending   Changes
+	extraRuns []ExtraRun
+}
+
+type serviceState struct {
+	Service
+	journeys                 []*journeyState
+	dependencies, dependents []*serviceState
+	readiness                Readiness
+	readinessReported        bool
+	unreadySince             time.Time
+	incident                 *tracked // of kind Availability
+	budget                   *budget
+}
+
+// Changes is what must be stored, together, and then delivered.
+type Changes struct {
+	Incidents     []Incident
+	Notifications []Notification
+	Silences      []Silence
+}
+
+// ExtraRun asks for a journey to run again after a pause.
+type ExtraRun struct {
+	Journey string
+	Pause   time.Duration
+}
+
+// Excuse is why a run counts neither for nor against uptime.
+type Excuse string
+
+// The excuses.
+const (
+	InMaintenance Excuse = "maintenance"
+	OwnNetwork    Excuse = "network" // probe could not reach its controls either
+)
+
+// Run is a result with the circumstances in which it was observed.
+type Run struct {
+	// ID is given when the run is stored.
+	ID int64
+	checks.Result
+	Service   string
+	Readiness Readiness
+	Excuse    Excuse
+	// InIncident says that the service had an availability incident open.
+	InIncident bool
+}
+
+// Counts reports whether the run belongs in uptime and SLOs: scheduled, on the service's own path, and not excused.
+func (r Run) Counts() bool { return r.Trigger == checks.Scheduled && r.Target == "" && r.Excuse == "" }
+
+// Memory is what an engine needs to carry on after a restart.
+type Memory struct {
+	Open     []Incident
+	Silences []Silence
+	// LastRuns has each journey's latest result.
+	LastRuns []checks.Result
+}
+
+// NewEngine returns an engine that carries on from memory, which may be empty.
+func NewEngine(options Options, memory Memory, now time.Time) *Engine {
+	e := &Engine{open: map[incidentKey]*tracked{}, conditions: map[string]Condition{}, silences: slices.Clone(memory.Silences), startedAt: now}
+	for _, incident := range memory.Open {
+		e.open[keyOf(incident)] = &tracked{Incident: incident, savedAt: now, wasHeld: incident.SuppressedBy != ""}
+	}
+	e.Configure(options, now)
+	for _, r := range memory.LastRuns {
+		if j := e.journeys[r.Journey]; j != nil && now.Before(j.expiry(r.StartedAt)) {
+			j.observe(r)
+			j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
+		}
+	}
+	for _, s := range e.services {
+		if s.incident != nil {
+			e.resumeTroubles(s)
+		}
+	}
+	return e
+}
+
+func (e *Engine) resumeTroubles(s *serviceState) {
+	for _, t := range s.incident.Journeys {
+		j := e.journeys[t.Journey]
+		if j == nil || j.service != s || t.Outcome == checks.Pass {
+			continue
+		}
+		if j.slowness = resumed(t); t.Outcome == checks.Fail {
+			j.failing = j.slowness
+		}
+		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
+	}
+}
+
+// Configure replaces the options. Journeys and services that keep their names keep their state.
+func (e *Engine) Configure(options Options, now time.Time) {
+	e.location, e.destinations, e.routes = options.Location, options.Destinations, options.Routes
+	e.windows = make([]window, len(options.Maintenance))
+	for i, m := range options.Maintenance {
+		e.windows[i].Maintenance = m
+	}
+	formerServices, formerJourneys := e.byName, e.journeys
+	e.services = make([]*serviceState, len(options.Services))
+	e.byName, e.journeys = make(map[string]*serviceState, len(options.Services)), map[string]*journeyState{}
+	for i, service := range options.Services {
+		s := formerServices[service.Name]
+		if s == nil || !service.HasReadiness {
+			s = &serviceState{readiness: Readiness{State: Unknown}}
+		}
+		s.budget = keptBudget(formerServices[service.Name], service.SLO)
+		s.Service, s.journeys, s.dependencies, s.dependents = service, nil, nil, nil
+		s.incident = e.open[incidentKey{Availability, service.Name}]
+		for _, journey := range service.Journeys {
+			j := formerJourneys[journey.Name]
+			if j == nil {
+				j = &journeyState{}
+			}
+			rescheduled := j.Interval != journey.Interval
+			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule)
+			if rescheduled {
+				j.freshUntil = j.expiry(now)
+			}
+			s.journeys, e.journeys[journey.Name] = append(s.journeys, j), j
+		}
+		s.Journeys = nil // journeys has them
+		e.services[i], e.byName[service.Name] = s, s
+	}
+	e.linkDependencies()
+}
+
+// SetReadiness records a service's readiness.
+func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
+	s := e.byName[service]
+	if s == nil {
+		return
+	}
+	if r.State == Unready && s.readiness.State != Unready {
+		s.unreadySince = now
+	}
+	s.readiness, s.readinessReported = r, true
+}
+
+// Observe takes in a result. ownNetwork says that it failed because of probe's own network, so it is no evidence.
+// urgent reports that Evaluate now has something to decide.
+func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run Run, urgent bool) {
+	run = Run{Result: r, Readiness: Readiness{State: Unknown}}
+	j := e.journeys[r.Journey]
+	if j == nil {
+		return run, false
+	}
+	s := j.service
+	run.Service, run.Readiness, run.InIncident = s.Name, s.readiness, s.incident != nil
+	if ownNetwork {
+		run.Excuse = OwnNetwork
+		return run, false
+	}
+	if e.maintenanceFor(s.Name, r.StartedAt) != nil || e.maintenanceFor(s.Name, now) != nil {
+		run.Excuse = InMaintenance
+	}
+	if s.budget != nil && run.Counts() {
+		s.budget.add(r.StartedAt, run.Tally())
+	}
+	if r.Target != "" {
+		return run, false
+	}
+	if r.Failure != nil && r.Failure.Class == checks.ClassProof {
+		j.record(r) // a safety matter, and no sign of an outage
+		return run, true
+	}
+
+	wasFailing, wasSlow, wasSuspect := j.failing.active, j.slowness.active, j.suspect()
+	j.observe(r)
+	if pause, ok := j.extraPause(now); ok {
+		e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
+	}
+	if j.suspect() && !wasSuspect {
+		e.lookAtNeighbours(s)
+	}
+	return run, j.failing.active != wasFailing || j.slowness.active != wasSlow
+}
+
+// ExtraRuns returns the extra runs asked for since the last call. The caller decides whether they are affordable.
+func (e *Engine) ExtraRuns() []ExtraRun {
+	runs := e.extraRuns
+	e.extraRuns = nil
+	return runs
+}
+
+// Evaluate opens, changes and resolves incidents. Call it about once a second, and when Observe says so.
+func (e *Engine) Evaluate(now time.Time) Changes {
+	e.silences = slices.DeleteFunc(e.silences, func(s Silence) bool { return !now.Before(s.Until) })
+	for _, s := range e.causal {
+		e.evaluateAvailability(s, now)
+		e.evaluateBudget(s, now)
+	}
+	e.evaluateSafety(now)
+	e.evaluateMonitor(now)
+	for _, t := range e.openInOrder() {
+		switch s := e.byName[t.Service]; {
+		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn):
+			e.resolve(t, t.Service+" is no longer in the config", now)
+		case t.Kind == BudgetBurn && s.budget == nil:
+			e.resolve(t, t.Service+" no longer has an SLO", now)
+		default:
+			e.suppress(t, now)
+			e.announce(t, now)
+		}
+	}
+	changes := e.pending
+	e.pending = Changes{}
+	return changes
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,49 @@
+package alerting
+
+import "time"
+
+// These are the questions that can be put to a history of runs and incidents. They are here so that whoever asks
+// need not know what stores it.
+
+// RunQuery selects a journey's runs.
+type RunQuery struct {
+	Journey string
+	Limit   int
+	// Before continues after the run with this id. Since leaves out runs that started earlier.
+	Before int64
+	Since  time.Time
+	// OnlyBad leaves out the runs that passed in time.
+	OnlyBad bool
+}
+
+// IncidentQuery selects incidents. Empty fields match everything.
+type IncidentQuery struct {
+	Limit   int
+	Service string
+	Kind    Kind
+	// OnlyOpen and OnlyResolved narrow by state.
+	OnlyOpen, OnlyResolved bool
+	// BeforeTime and BeforeID continue after the incident with that opening time and id.
+	BeforeTime time.Time
+	BeforeID   string
+}
+
+// RollupQuery selects the rollups of a journey or, if Journey is empty, of a service.
+type RollupQuery struct {
+	Journey, Service string
+	// Daily selects UTC days instead of hours.
+	Daily bool
+	// From and To are rounded down to an hour or day, and both are included.
+	From, To time.Time
+}
+
+// Rollup sums up an hour or a day of the runs that count towards uptime.
+type Rollup struct {
+	Start time.Time
+	Counts
+	Slow int64
+	// Maintenance counts the scheduled runs left out because of a maintenance window.
+	Maintenance int64
+	// The percentiles are of all the runs' durations, to within 5%.
+	P50, P95, P99 time.Duration
+}

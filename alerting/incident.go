@@ -1,0 +1,144 @@
+package alerting
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// Kind is what an incident is about.
+type Kind string
+
+// The kinds of incident.
+const (
+	Availability Kind = "availability" // a service's verdict
+	Safety       Kind = "safety"       // a quarantined journey
+	Monitor      Kind = "monitor"      // probe itself
+	BudgetBurn   Kind = "slo"          // an error budget that is leaking away
+)
+
+// Incident is a problem from its opening to its resolution. At most one is open for each kind and subject.
+// Its slices and maps are shared between copies: do not modify them. Its JSON form is what the store keeps.
+type Incident struct {
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	// Subject is a service, a journey (for Safety) or a part of probe (for Monitor).
+	Subject  string `json:"subject"`
+	Service  string `json:"service,omitempty"`
+	Location string `json:"location,omitempty"`
+	// Verdict is the latest that warranted the incident; only Availability has one. Severity is the highest reached.
+	Verdict  Verdict  `json:"verdict,omitempty"`
+	Severity Severity `json:"severity"`
+	Title    string   `json:"title"`
+	Detail   string   `json:"detail,omitempty"`
+
+	// Impact is the worst that customers have met outside maintenance, and ImpactSince when they first met any.
+	Impact      Impact    `json:"impact,omitempty"`
+	ImpactSince time.Time `json:"impact_since,omitzero"`
+
+	// Since is when the trouble began, which is before it was certain enough to open an incident.
+	Since      time.Time `json:"since"`
+	OpenedAt   time.Time `json:"opened_at"`
+	ResolvedAt time.Time `json:"resolved_at,omitzero"`
+	// Resolution says how it ended.
+	Resolution string `json:"resolution,omitempty"`
+
+	Readiness Readiness `json:"readiness,omitzero"`
+	Journeys  []Trouble `json:"journeys,omitempty"`
+	// Cause names a dependency that is in trouble too; Affected names the services in trouble that depend on this one.
+	Cause    string   `json:"cause,omitempty"`
+	Affected []string `json:"affected,omitempty"`
+	// QuarantineID links a Safety incident to its quarantine.
+	QuarantineID string `json:"quarantine_id,omitempty"`
+
+	Labels    map[string]string `json:"labels,omitempty"`
+	Runbook   string            `json:"runbook,omitempty"`
+	Dashboard string            `json:"dashboard,omitempty"`
+
+	// SuppressedBy names what holds notifications back: "silence:ID", "maintenance:NAME" or "dependency:SERVICE".
+	SuppressedBy   string    `json:"suppressed_by,omitempty"`
+	AcknowledgedBy string    `json:"acknowledged_by,omitempty"`
+	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
+
+	Timeline []Entry `json:"timeline,omitempty"`
+	// Told records what each destination has been sent, so that a restart repeats nothing.
+	Told []Told `json:"told,omitempty"`
+}
+
+// Trouble is one journey's part in an incident.
+type Trouble struct {
+	Journey string `json:"journey"`
+	// Outcome is Fail or Slow, or Pass once the journey has recovered.
+	Outcome checks.Outcome `json:"outcome"`
+	// Bad of the Runs since Since failed or were slow.
+	Bad   int       `json:"bad"`
+	Runs  int       `json:"runs"`
+	Since time.Time `json:"since"`
+	// Failure and Duration are those of the latest bad run.
+	Failure  *checks.Failure `json:"failure,omitempty"`
+	Duration time.Duration   `json:"duration_ns"`
+}
+
+// Entry is a line of an incident's timeline.
+type Entry struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+}
+
+// Told is the state of an incident as one destination knows it.
+type Told struct {
+	Destination string    `json:"destination"`
+	Verdict     Verdict   `json:"verdict,omitempty"`
+	Worst       Verdict   `json:"worst,omitempty"`
+	Severity    Severity  `json:"severity"`
+	PagedAt     time.Time `json:"paged_at"`
+	ChangedAt   time.Time `json:"changed_at,omitzero"`
+}
+
+// Resolved reports whether the incident is over.
+func (i Incident) Resolved() bool { return !i.ResolvedAt.IsZero() }
+
+// note adds to the timeline. A flapping incident keeps its beginning and its latest entries.
+func (i *Incident) note(at time.Time, text string) {
+	const longest, head = 100, 20
+	kept := slices.Clip(i.Timeline)
+	if len(kept) >= longest {
+		kept = slices.Concat(kept[:head], kept[head+1:])
+	}
+	kept = append(kept, Entry{at.UTC(), text})
+	i.Timeline = kept
+}
+
+var idEncoding = base32.NewEncoding("abcdefghijkmnpqrstuvwxyz23456789").WithPadding(base32.NoPadding)
+
+// newID derives an id from its inputs, so that the engine needs no source of randomness.
+func (e *Engine) newID(subject string, now time.Time) string {
+	e.serial++
+	sum := sha256.Sum256(fmt.Append(nil, e.location, " ", subject, " ", now.UnixNano(), " ", e.serial))
+	return idEncoding.EncodeToString(sum[:])[:10]
+}
+
+// listNames gives "a", "a and b" or "a, b and 3 more".
+func listNames(names []string) string {
+	const shown = 3
+	switch n := len(names); {
+	case n <= 1:
+		return strings.Join(names, "")
+	case n <= shown:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	default:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), n-shown+1)
+	}
+}
+
+func isOrAre(names []string) string {
+	if len(names) == 1 {
+		return listNames(names) + " is"
+	}
+	return listNames(names) + " are"
+}

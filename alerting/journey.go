@@ -1,0 +1,122 @@
+package alerting
+
+import (
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+const (
+	// Evidence that no run has added to for this long, beyond the schedule, is forgotten.
+	evidenceWindow = 10 * time.Minute
+	// A journey that has had no data for this long is probe's problem.
+	stuckAfter = 2 * time.Minute
+)
+
+type journeyState struct {
+	Journey
+	service *serviceState
+	weights weights
+
+	// failing weighs failed runs; slowness weighs slow and failed runs alike.
+	failing, slowness evidence
+	hasPassed         bool // without that, runs that are bad but not yet an outage are no_data, not healthy
+	quarantined       bool
+	freshUntil        time.Time
+	last              LastRun
+	lastBad           LastRun
+}
+
+// LastRun is the gist of a journey's latest run.
+type LastRun struct {
+	StartedAt time.Time
+	Duration  time.Duration
+	Outcome   checks.Outcome
+	Failure   *checks.Failure
+}
+
+// expiry is when a run that began at start stops being recent: once two more should have finished.
+func (j *journeyState) expiry(start time.Time) time.Time {
+	due := start.Add(2 * j.Interval)
+	if j.Next != nil {
+		due = j.Next(j.Next(start))
+	}
+	return due.Add(2*j.Timeout + min(j.Interval, time.Minute))
+}
+
+func (j *journeyState) observe(r checks.Result) {
+	if r.StartedAt.After(j.freshUntil.Add(evidenceWindow)) {
+		j.hasPassed = false
+		for _, e := range []*evidence{&j.failing, &j.slowness} {
+			if !e.active {
+				*e = evidence{}
+			}
+		}
+	}
+	j.failing.observe(j.weights, r.Outcome == checks.Fail, r.StartedAt)
+	j.slowness.observe(j.weights, r.Outcome != checks.Pass, r.StartedAt)
+	j.record(r)
+}
+
+func (j *journeyState) record(r checks.Result) {
+	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
+	j.freshUntil = j.expiry(r.StartedAt)
+	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
+	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
+		j.lastBad = j.last
+	}
+}
+
+func (j *journeyState) verdict(now time.Time) Verdict {
+	readiness := j.service.readiness.State
+	switch {
+	case j.quarantined || j.last.Outcome == "" || now.After(j.freshUntil):
+		return NoData
+	case j.failing.active:
+		return failingVerdict(readiness)
+	case j.slowness.active:
+		return Degraded
+	case !j.hasPassed:
+		return NoData
+	case readiness == Unready:
+		return AtRisk
+	}
+	return Healthy
+}
+
+func (j *journeyState) inTrouble() bool { return j.failing.active || j.slowness.active }
+func (j *journeyState) suspect() bool   { return j.failing.suspect() || j.slowness.suspect() }
+
+func (j *journeyState) trouble() Trouble {
+	e, outcome := j.slowness, checks.Slow
+	if j.failing.active {
+		e, outcome = j.failing, checks.Fail
+	}
+	return Trouble{
+		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs, Since: e.since.UTC(),
+		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration,
+	}
+}
+
+// extraPause says whether an extra run would settle something, and how long to wait before it.
+func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
+	if !j.Rule.Confirm {
+		return 0, false
+	}
+	pause := min(max(j.Interval/10, min(j.Interval/2, time.Second)), 5*time.Second)
+	rare := j.Interval > time.Minute
+	switch {
+	case j.suspect() && j.last.Outcome != checks.Pass:
+		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.
+		return max(pause, 2*pause-j.last.Duration), true
+	case j.suspect(), j.failing.recovering(), j.slowness.recovering():
+		return pause, true
+	case rare && j.inTrouble() && j.last.Outcome == checks.Pass:
+		return pause, true
+	case rare && j.inTrouble():
+		// An outage gets no extra load, except that a rare journey looks again, less and less often.
+		pause = max(time.Minute, now.Sub(j.trouble().Since))
+		return pause, pause < j.Interval
+	}
+	return 0, false
+}

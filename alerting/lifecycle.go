@@ -1,0 +1,115 @@
+package alerting
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+type incidentKey struct {
+	kind    Kind
+	subject string
+}
+
+// keyOf follows a safety incident by its quarantine, so that renaming the journey does not page again.
+func keyOf(i Incident) incidentKey { return incidentKey{i.Kind, cmp.Or(i.QuarantineID, i.Subject)} }
+
+// tracked is an open incident and what the engine knows of it beyond the record.
+type tracked struct {
+	Incident
+	// changed marks news that is worth storing and showing at once; counts that merely grow wait for a refresh.
+	changed     bool
+	savedAt     time.Time
+	refreshedAt map[string]time.Time // by destination
+	except      string               // a destination that must not be told, being the subject
+
+	heldFor  string // the dependency that explains this incident, or may turn out to
+	wasHeld  bool
+	liftedAt time.Time
+}
+
+func (e *Engine) openIncident(i Incident, now time.Time) *tracked {
+	i.ID, i.Location, i.OpenedAt = e.newID(i.Subject, now), e.location, now.UTC()
+	if i.Since.IsZero() {
+		i.Since = i.OpenedAt
+	}
+	t := &tracked{Incident: i, changed: true}
+	e.open[keyOf(i)] = t
+	return t
+}
+
+// describe sets what the incident says of itself. Its severity only ever rises.
+func (t *tracked) describe(severity Severity, title, detail string, now time.Time) {
+	if title != t.Title {
+		t.note(now, title)
+		t.changed = true
+	}
+	if t.Severity != Critical && t.Severity != severity {
+		t.Severity, t.changed = severity, true
+	}
+	t.Title, t.Detail = title, detail
+}
+
+func (t *tracked) belongTo(s *serviceState) {
+	t.Service, t.Labels, t.Runbook, t.Dashboard = s.Name, s.Labels, s.Runbook, s.Dashboard
+}
+
+// resolve tells every destination that heard of the incident, whatever suppresses it: none may be left waiting.
+func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
+	t.ResolvedAt, t.Resolution, t.SuppressedBy = now.UTC(), resolution, ""
+	t.note(now, resolution)
+	delete(e.open, keyOf(t.Incident))
+	if s := e.byName[t.Service]; s != nil && s.incident == t {
+		s.incident = nil
+	}
+	for _, d := range e.destinations {
+		if t.toldIndex(d.Name) >= 0 {
+			e.notify(t, d, Resolved, nil, now)
+			e.notify(t, d, Updated, nil, now)
+		}
+	}
+	e.pending.Incidents = append(e.pending.Incidents, t.Incident)
+}
+
+func (e *Engine) openInOrder() []*tracked {
+	return slices.SortedFunc(maps.Values(e.open), func(a, b *tracked) int {
+		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+// Open lists the open incidents, oldest first.
+func (e *Engine) Open() []Incident {
+	incidents := make([]Incident, 0, len(e.open))
+	for _, t := range e.openInOrder() {
+		incidents = append(incidents, t.Incident)
+	}
+	return incidents
+}
+
+func (e *Engine) find(id string) *tracked {
+	for _, t := range e.open {
+		if t.ID == id {
+			return t
+		}
+	}
+	return nil
+}
+
+// Acknowledge stops an open incident's reminders. Doing it again changes nothing. ok is false if none is open with that id.
+func (e *Engine) Acknowledge(id, by string, now time.Time) (incident Incident, ok bool) {
+	t := e.find(id)
+	if t == nil {
+		return Incident{}, false
+	}
+	if t.AcknowledgedAt.IsZero() {
+		t.AcknowledgedBy, t.AcknowledgedAt, t.changed = by, now.UTC(), true
+		t.note(now, "acknowledged by "+by)
+		for _, d := range e.destinations {
+			if t.toldIndex(d.Name) >= 0 {
+				e.notify(t, d, Acknowledged, nil, now)
+			}
+		}
+	}
+	return t.Incident, true
+}

@@ -1,0 +1,74 @@
+package alerting
+
+import (
+	"context"
+	"time"
+)
+
+// Notifier sends notifications to one place. An [Outbox] calls it from one goroutine.
+type Notifier interface {
+	// Notify sends a batch: one notification, or several of different incidents if the destination takes batches.
+	// It may return a reference for each, which comes back as Ref with that incident's later notifications.
+	// Any error is retried; a [*DeliveryError] says more.
+	Notify(ctx context.Context, batch []Notification) (refs []string, err error)
+}
+
+// Destination is a named notifier, and how it wants to be fed.
+type Destination struct {
+	Name     string
+	Notifier Notifier
+	// Events lists what it takes beyond Opened and Resolved.
+	Events []Event
+	// Refresh is how often it wants Updated for an open incident that has no news. Zero means never.
+	Refresh time.Duration
+
+	// Pace is the least time between two calls. Updates keep a pace of their own.
+	Pace time.Duration
+	// Batch is the most notifications in one call; they then share their event. Zero means one.
+	Batch int
+	// Digest is for people: notifications go singly until they come in a flood, and then in few batches.
+	Digest bool
+	// Timeout limits a call, and defaults to 10 s. LongestBackoff defaults to 15 s.
+	Timeout, LongestBackoff time.Duration
+}
+
+// DeliveryError tells the outbox how to treat a failed call.
+type DeliveryError struct {
+	Err error
+	// RetryAfter is how long the destination asked to be left alone.
+	RetryAfter time.Duration
+	// Permanent means that someone must act, say on a revoked token. The notification waits for that.
+	Permanent bool
+	// Rejected means that this notification will never be accepted. It is given up, so that others can pass.
+	Rejected bool
+}
+
+func (e *DeliveryError) Error() string { return e.Err.Error() }
+func (e *DeliveryError) Unwrap() error { return e.Err }
+
+// Receipt is how a notification's delivery ended.
+type Receipt struct {
+	NotificationID string
+	Destination    string
+	IncidentID     string
+	Event          Event
+	At             time.Time
+	Attempts       int
+	Ref            string
+	// Error says why it was given up, and is empty if it was delivered.
+	Error string
+}
+
+// DestinationStatus is the health of a destination's queue.
+type DestinationStatus struct {
+	Name   string
+	Queued int
+	// Delivered and GivenUp count notifications; Errors counts failed calls.
+	Delivered, GivenUp, Errors int64
+	// BreakerOpen means that calls keep failing, and only a trial call is made now and then.
+	BreakerOpen bool
+	// LastError, FailingSince and Permanent are cleared by a call that succeeds.
+	LastError    string
+	FailingSince time.Time
+	Permanent    bool
+}

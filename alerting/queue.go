@@ -1,0 +1,275 @@
+package alerting
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	queueBound      = 20_000
+	longestDiskWait = 500 * time.Millisecond
+	firstBackoff    = 500 * time.Millisecond
+	breakerFailures = 5
+
+	removedReason    = "the notifier is no longer in the config"
+	supersededReason = "superseded by a later notification"
+)
+
+type item struct {
+	Notification
+	stored   <-chan struct{}
+	queuedAt time.Time
+	attempts int
+	sending  bool
+	alone    bool // its batch was rejected, so it must go by itself to find the culprit
+}
+
+func (it *item) receipt(problem string) Receipt {
+	return Receipt{
+		NotificationID: it.ID, Destination: it.Destination, IncidentID: it.Incident.ID, Event: it.Event,
+		At: time.Now().UTC(), Attempts: it.attempts, Ref: it.Ref, Error: problem,
+	}
+}
+
+// lane is the pace and backoff of one sort of call. Updates have their own, so that they never hold up a page.
+type lane struct {
+	notBefore time.Time
+	failures  int
+}
+
+// queue is one destination's backlog and its worker.
+type queue struct {
+	name      string
+	stop      context.CancelFunc
+	onReceipt func(Receipt)
+	logger    *slog.Logger
+	wake      chan struct{}
+
+	mu             sync.Mutex
+	destination    Destination
+	items          []*item
+	refs           map[string]string // by incident
+	pages, updates lane
+	recent         map[Event][]time.Time // when the latest few of each event went out
+	draining       bool
+	status         DestinationStatus
+}
+
+func newQueue(d Destination, stop context.CancelFunc, onReceipt func(Receipt), logger *slog.Logger) *queue {
+	return &queue{
+		name: d.Name, destination: d, stop: stop, onReceipt: onReceipt, logger: logger, wake: make(chan struct{}, 1),
+		refs: map[string]string{}, recent: map[Event][]time.Time{}, status: DestinationStatus{Name: d.Name},
+	}
+}
+
+// change applies an edit under the lock and lets the worker look again.
+func (q *queue) change(edit func()) {
+	q.mu.Lock()
+	edit()
+	q.mu.Unlock()
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) remember(incident, ref string) { q.change(func() { q.refs[incident] = ref }) }
+func (q *queue) drain()                        { q.change(func() { q.draining = true }) }
+
+func (q *queue) reconfigure(d Destination) {
+	q.change(func() {
+		if q.destination = d; q.status.Permanent {
+			q.pages, q.updates = lane{}, lane{}
+		}
+	})
+}
+
+func (q *queue) abandon() {
+	q.stop()
+	q.change(func() { q.giveUp(removedReason, func(*item) bool { return true }) })
+}
+
+func (q *queue) add(n Notification, stored <-chan struct{}) {
+	q.change(func() {
+		// An update or a reminder that is still waiting says nothing that the newcomer does not.
+		q.giveUp(supersededReason, func(it *item) bool {
+			return it.Incident.ID == n.Incident.ID && !it.sending && (it.Event == Updated || it.Event == Reminder && n.Event != Updated)
+		})
+		if len(q.items) >= queueBound {
+			q.makeRoom()
+		}
+		q.items = append(q.items, &item{Notification: n, stored: stored, queuedAt: time.Now()})
+	})
+}
+
+// makeRoom sacrifices an incident that is over before one that is not.
+func (q *queue) makeRoom() {
+	victim := q.items[max(0, slices.IndexFunc(q.items, func(it *item) bool { return it.Event == Resolved }))].Incident.ID
+	q.logger.Error("the queue is full; dropping an incident's notifications", "incident", victim)
+	q.giveUp("the queue was full", func(it *item) bool { return it.Incident.ID == victim && !it.sending })
+}
+
+func (q *queue) giveUp(reason string, chosen func(*item) bool) {
+	q.items = slices.DeleteFunc(q.items, func(it *item) bool {
+		if !chosen(it) {
+			return false
+		}
+		if reason != supersededReason {
+			q.status.GivenUp++
+		}
+		if it.Durable() {
+			q.onReceipt(it.receipt(reason))
+		}
+		return true
+	})
+}
+
+func (q *queue) report() DestinationStatus {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	status := q.status
+	status.Queued, status.BreakerOpen = len(q.items), q.pages.failures >= breakerFailures
+	return status
+}
+
+func (q *queue) work(ctx context.Context) {
+	for ctx.Err() == nil {
+		q.mu.Lock()
+		batch, lookAgain := q.pick(time.Now())
+		finished := q.draining && (len(q.items) == 0 || len(batch) == 0 && !q.status.FailingSince.IsZero())
+		q.mu.Unlock()
+		if finished {
+			return
+		}
+		if len(batch) > 0 {
+			q.send(ctx, batch)
+			continue
+		}
+		var due <-chan time.Time
+		if !lookAgain.IsZero() {
+			due = time.After(time.Until(lookAgain))
+		}
+		select {
+		case <-due:
+		case <-q.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (q *queue) send(ctx context.Context, batch []*item) {
+	if last := batch[len(batch)-1]; last.stored != nil {
+		select {
+		case <-last.stored:
+		case <-time.After(time.Until(last.queuedAt.Add(longestDiskWait))):
+		}
+	}
+	q.mu.Lock()
+	d := q.destination
+	notifications := make([]Notification, len(batch))
+	for i, it := range batch {
+		it.attempts++
+		it.Ref = q.refs[it.Incident.ID]
+		notifications[i] = it.Notification
+	}
+	q.mu.Unlock()
+
+	refs, err := call(ctx, d, notifications)
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, it := range batch {
+		it.sending, it.MaybeSent = false, true
+	}
+	if err == nil {
+		q.delivered(batch, refs)
+	} else if ctx.Err() == nil {
+		q.failed(batch, err)
+	}
+}
+
+func call(ctx context.Context, d Destination, batch []Notification) (refs []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(d.Timeout, 10*time.Second))
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the notifier panicked: %v", cause)
+		}
+	}()
+	return d.Notifier.Notify(ctx, batch)
+}
+
+func (q *queue) laneOf(it *item) *lane {
+	if it.Event == Updated {
+		return &q.updates
+	}
+	return &q.pages
+}
+
+func (q *queue) delivered(batch []*item, refs []string) {
+	now, event := time.Now(), batch[0].Event
+	*q.laneOf(batch[0]) = lane{notBefore: now.Add(q.destination.Pace)}
+	q.recent[event] = append(q.recent[event][max(0, len(q.recent[event])-floodFrom+1):], now)
+	if !q.status.FailingSince.IsZero() && q.pages.failures == 0 {
+		q.logger.Info("delivery works again")
+		q.status.LastError, q.status.FailingSince, q.status.Permanent = "", time.Time{}, false
+	}
+	q.items = slices.DeleteFunc(q.items, func(it *item) bool { return slices.Contains(batch, it) })
+	for i, it := range batch {
+		replaced := i < len(refs) && refs[i] != "" && refs[i] != it.Ref
+		if replaced {
+			it.Ref, q.refs[it.Incident.ID] = refs[i], refs[i]
+		}
+		if event != Updated {
+			q.status.Delivered++
+		}
+		if it.Durable() || replaced {
+			q.onReceipt(it.receipt(""))
+		}
+		if it.Incident.Resolved() && !slices.ContainsFunc(q.items, func(other *item) bool { return other.Incident.ID == it.Incident.ID }) {
+			delete(q.refs, it.Incident.ID)
+		}
+	}
+}
+
+func (q *queue) failed(batch []*item, err error) {
+	verdict, ok := errors.AsType[*DeliveryError](err)
+	if !ok {
+		verdict = &DeliveryError{Err: err}
+	}
+	now, l := time.Now(), q.laneOf(batch[0])
+	l.failures++
+	longest := cmp.Or(q.destination.LongestBackoff, 15*time.Second)
+	backoff := min(longest, firstBackoff<<min(l.failures-1, 16))
+	if verdict.Permanent || l.failures >= breakerFailures {
+		backoff = longest
+	}
+	// Jitter comes on top of Retry-After too, or every client that was told the same time would come back together.
+	l.notBefore = now.Add(max(backoff/2, verdict.RetryAfter, q.destination.Pace) + rand.N(backoff/2+1))
+
+	q.status.Errors++
+	if q.status.FailingSince.IsZero() {
+		q.status.FailingSince = now
+	}
+	permanent := verdict.Permanent || verdict.Rejected && len(batch) == 1
+	if permanent && q.status.LastError != err.Error() {
+		q.logger.Error("delivery was refused", "error", err)
+	} else if q.status.LastError == "" {
+		q.logger.Warn("delivery failed; will retry", "error", err)
+	}
+	q.status.LastError, q.status.Permanent = err.Error(), q.status.Permanent || permanent
+	if !verdict.Rejected {
+		return
+	}
+	for _, it := range batch {
+		it.alone = true
+	}
+	q.giveUp(err.Error(), func(it *item) bool { return len(batch) == 1 && it == batch[0] })
+}

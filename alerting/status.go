@@ -1,0 +1,74 @@
+package alerting
+
+import "time"
+
+// ServiceStatus is a service as it stands.
+type ServiceStatus struct {
+	Name    string
+	Verdict Verdict
+	// Impact is what customers meet, maintenance or not.
+	Impact        Impact
+	InMaintenance bool
+	Readiness     Readiness
+	HasReadiness  bool
+	Journeys      []JourneyStatus
+	// IncidentID names the open availability incident, if any.
+	IncidentID string
+	// SuppressedBy names what holds the service's notifications back, or would.
+	SuppressedBy       string
+	Labels             map[string]string
+	DependsOn          []string
+	Runbook, Dashboard string
+	// Budget is nil without an SLO.
+	Budget *Budget
+}
+
+// JourneyStatus is a journey as it stands.
+type JourneyStatus struct {
+	Name        string
+	Interval    time.Duration
+	Verdict     Verdict
+	Quarantined bool
+	// Last is zero before the first run.
+	Last LastRun
+}
+
+// Services returns every service, in the order of the options.
+func (e *Engine) Services(now time.Time) []ServiceStatus {
+	statuses := make([]ServiceStatus, len(e.services))
+	for i, s := range e.services {
+		statuses[i] = e.status(s, now)
+	}
+	return statuses
+}
+
+// Service returns one service.
+func (e *Engine) Service(name string, now time.Time) (ServiceStatus, bool) {
+	s := e.byName[name]
+	if s == nil {
+		return ServiceStatus{}, false
+	}
+	return e.status(s, now), true
+}
+
+func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
+	status := ServiceStatus{
+		Name: s.Name, Verdict: s.verdict(now), Readiness: s.readiness, HasReadiness: s.HasReadiness,
+		Journeys: make([]JourneyStatus, len(s.journeys)), SuppressedBy: e.serviceMutedBy(s.Name, now),
+		Labels: s.Labels, DependsOn: s.DependsOn, Runbook: s.Runbook, Dashboard: s.Dashboard,
+		Impact: s.impact(now), InMaintenance: e.maintenanceFor(s.Name, now) != nil,
+	}
+	for i, j := range s.journeys {
+		status.Journeys[i] = JourneyStatus{Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Last: j.last}
+	}
+	if s.incident != nil {
+		if status.IncidentID = s.incident.ID; status.SuppressedBy == "" {
+			status.SuppressedBy = s.incident.SuppressedBy
+		}
+	}
+	if s.budget != nil {
+		budget := s.budget.status
+		status.Budget = &budget
+	}
+	return status
+}
