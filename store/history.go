@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"sync"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+type subjectKind int
+
+const (
+	journeySubject subjectKind = iota
+	serviceSubject
+)
+
+type subjectKey struct {
+	kind subjectKind
+	name string
+}
+
+// subject is a journey or service, with what has happened to it since the last checkpoint.
+type subject struct {
+	id int64
+	ends
+	hours []hourTally
+	dirty bool
+}
+
+// ends is where a journey's chain of runs begins, and the outline of its latest.
+type ends struct {
+	lastRun, lastBad int64
+	outlineID        int64
+	outline          outline
+}
+
+func (e *ends) extend(id int64, outcome checks.Outcome) {
+	if e.lastRun = id; outcome != checks.Pass {
+		e.lastBad = id
+	}
+}
+
+// history is the part of the run history that is kept in memory between checkpoints. All of it can be rebuilt from
+// the runs table. Only the writer changes it, and so reads it without a lock.
+type history struct {
+	mu       sync.Mutex
+	subjects map[subjectKey]*subject
+	lastRun  int64
+	// moving is held while tallies pass from memory to disk, so that no reader counts them twice or not at all.
+	moving sync.RWMutex
+}
+
+func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
+	h := &history{subjects: map[subjectKey]*subject{}}
+	if err := db.QueryRowContext(ctx, `SELECT last_run FROM checkpoint`).Scan(&h.lastRun); err != nil {
+		return nil, err
+	}
+	err := eachRow(ctx, db, func(rows *sql.Rows) error {
+		var key subjectKey
+		s := &subject{}
+		err := rows.Scan(&s.id, &key.kind, &key.name, &s.lastRun, &s.lastBad)
+		h.subjects[key] = s
+		return err
+	}, `SELECT id, kind, name, last_run, last_bad FROM subjects`)
+	if err != nil {
+		return nil, err
+	}
+	scanner := runScanner{}
+	return h, eachRow(ctx, db, func(rows *sql.Rows) error {
+		r, err := scanner.scan(rows)
+		if err == nil {
+			h.lastRun = r.ID
+			h.subjects[subjectKey{journeySubject, r.Journey}].extend(r.ID, r.Outcome)
+			h.count(&r)
+		}
+		return err
+	}, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id > ? ORDER BY r.id`, h.lastRun)
+}
+
+func (h *history) count(r *alerting.Run) {
+	for _, key := range [...]subjectKey{{journeySubject, r.Journey}, {serviceSubject, r.Service}} {
+		if s := h.subjects[key]; s != nil {
+			s.dirty = true
+			s.count(r)
+		}
+	}
+}
+
+func (h *history) lookUp(key subjectKey) (subject, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s, ok := h.subjects[key]
+	if !ok {
+		return subject{}, false
+	}
+	snapshot := *s
+	snapshot.hours = make([]hourTally, len(s.hours))
+	for i, t := range s.hours {
+		snapshot.hours[i].hour = t.hour
+		snapshot.hours[i].add(t.tally)
+	}
+	return snapshot, true
+}
+
+// appending is one transaction's changes to the history. They take effect only once it has committed.
+type appending struct {
+	history *history
+	lastRun int64
+	created map[subjectKey]*subject
+	moved   map[*subject]ends
+}
+
+func (h *history) beginAppend() *appending {
+	return &appending{history: h, lastRun: h.lastRun, created: map[subjectKey]*subject{}, moved: map[*subject]ends{}}
+}
+
+func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*subject, error) {
+	if s := a.history.subjects[key]; s != nil {
+		return s, nil
+	}
+	if s := a.created[key]; s != nil {
+		return s, nil
+	}
+	s := &subject{}
+	a.created[key] = s
+	return s, tx.QueryRowContext(ctx, `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`, int(key.kind), key.name).Scan(&s.id)
+}
+
+func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	insert, err := tx.PrepareContext(ctx, `INSERT INTO runs VALUES (?, ?, nullif(?3, ?1), nullif(?4, ?1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = insert.Close() }()
+	for i := range runs {
+		r := &runs[i]
+		journey, e, err := a.place(ctx, tx, r)
+		if err != nil {
+			return err
+		}
+		a.lastRun++
+		id := a.lastRun
+		if _, err := insert.ExecContext(ctx, id, journey.id, id-e.lastRun, id-e.lastBad, r.StartedAt.UnixMilli(), r.Duration.Microseconds(),
+			code(outcomes, r.Outcome), code(triggers, r.Trigger), code(excuses, r.Excuse), r.InIncident,
+			code(states, r.Readiness.State), r.Readiness.Ready, r.Readiness.Total, e.outlineID, packSteps(r.Steps), detailOf(r)); err != nil {
+			return err
+		}
+		e.extend(id, r.Outcome)
+		a.moved[journey] = e
+	}
+	return nil
+}
+
+// place finds the journey that a run belongs to, and sees that its outline and service are stored.
+func (a *appending) place(ctx context.Context, tx *sql.Tx, r *alerting.Run) (*subject, ends, error) {
+	journey, err := a.subject(ctx, tx, subjectKey{journeySubject, r.Journey})
+	if err != nil {
+		return nil, ends{}, err
+	}
+	e, moved := a.moved[journey]
+	if !moved {
+		e = journey.ends
+	}
+	if e.outlineID != 0 && e.outline.fits(r) {
+		return journey, e, nil
+	}
+	if _, err := a.subject(ctx, tx, subjectKey{serviceSubject, r.Service}); err != nil {
+		return nil, e, err
+	}
+	e.outline = outlineOf(r)
+	err = tx.QueryRowContext(ctx, `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`,
+		document(e.outline)).Scan(&e.outlineID)
+	return journey, e, err
+}
+
+func (a *appending) committed(runs []alerting.Run) {
+	h := a.history
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastRun = a.lastRun
+	for key, s := range a.created {
+		h.subjects[key] = s
+	}
+	for s, e := range a.moved {
+		s.ends = e
+	}
+	for i := range runs {
+		h.count(&runs[i])
+	}
+}

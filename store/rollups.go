@@ -1,0 +1,216 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+const day = 24 * time.Hour
+
+// tally is a rollup in a form that can be added to.
+type tally struct {
+	alerting.Counts
+	Slow, Maintenance int64
+	latencies         []latencyBin // sorted
+}
+
+// Bin b holds durations near 2^(b/binsPerDoubling) µs, so a percentile is within 5% of the truth.
+const binsPerDoubling = 8
+
+type latencyBin struct {
+	bin   int32
+	count uint32
+}
+
+func (r *tally) addLatency(bin int32, count uint32) {
+	i, found := slices.BinarySearchFunc(r.latencies, bin, func(b latencyBin, bin int32) int { return cmp.Compare(b.bin, bin) })
+	if !found {
+		r.latencies = slices.Insert(r.latencies, i, latencyBin{bin: bin})
+	}
+	r.latencies[i].count += count
+}
+
+func (r *tally) add(other tally) {
+	r.Add(other.Counts)
+	r.Slow, r.Maintenance = r.Slow+other.Slow, r.Maintenance+other.Maintenance
+	for _, b := range other.latencies {
+		r.addLatency(b.bin, b.count)
+	}
+}
+
+func (r *tally) percentile(share float64) time.Duration {
+	rank := int64(math.Ceil(share * float64(r.Runs)))
+	for _, b := range r.latencies {
+		if rank -= int64(b.count); rank <= 0 {
+			return time.Duration(math.Exp2(float64(b.bin)/binsPerDoubling) * float64(time.Microsecond))
+		}
+	}
+	return 0
+}
+
+type hourTally struct {
+	hour int64
+	tally
+}
+
+func (s *subject) count(r *alerting.Run) {
+	inMaintenance := r.Excuse == alerting.InMaintenance && r.Trigger == checks.Scheduled && r.Target == ""
+	if !r.Counts() && !inMaintenance {
+		return
+	}
+	hour := r.StartedAt.Unix() / 3600
+	i := slices.IndexFunc(s.hours, func(t hourTally) bool { return t.hour == hour })
+	if i < 0 {
+		i, s.hours = len(s.hours), append(s.hours, hourTally{hour: hour})
+	}
+	t := &s.hours[i]
+	if inMaintenance {
+		t.Maintenance++
+		return
+	}
+	if t.Add(r.Tally()); r.Outcome == checks.Slow {
+		t.Slow++
+	}
+	t.addLatency(int32(math.Round(binsPerDoubling*math.Log2(float64(max(r.Duration.Microseconds(), 1))))), 1)
+}
+
+const rollupColumns = `slot, runs, slow, failed, leaked, maintenance, latencies`
+
+func scanRollup(scan func(...any) error) (slot int64, r tally, err error) {
+	var blob []byte
+	err = scan(&slot, &r.Runs, &r.Slow, &r.Failed, &r.Leaked, &r.Maintenance, &blob)
+	for packed := varints(blob); len(packed) > 0; {
+		r.latencies = append(r.latencies, latencyBin{int32(packed.next()), uint32(packed.next())})
+	}
+	return slot, r, err
+}
+
+// checkpoint moves the tallies and chain ends from memory to disk.
+func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
+	var dirty []*subject
+	for _, s := range h.subjects {
+		if s.dirty {
+			dirty = append(dirty, s)
+		}
+	}
+	if len(dirty) == 0 {
+		return nil
+	}
+	slices.SortFunc(dirty, func(a, b *subject) int { return cmp.Compare(a.id, b.id) })
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := writeCheckpoint(ctx, tx, dirty, h.lastRun); err != nil {
+		return err
+	}
+	h.moving.Lock()
+	defer h.moving.Unlock()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range dirty {
+		s.hours, s.dirty = nil, false
+	}
+	return nil
+}
+
+func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
+	// The transaction closes its statements.
+	read, readErr := tx.PrepareContext(ctx, `SELECT `+rollupColumns+` FROM rollups WHERE span = ? AND slot = ? AND subject = ?`)
+	write, writeErr := tx.PrepareContext(ctx, `REPLACE INTO rollups (span, subject, `+rollupColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
+	if err := errors.Join(readErr, writeErr, moveErr); err != nil {
+		return err
+	}
+	merge := func(s *subject, span int64, t hourTally) error {
+		_, r, err := scanRollup(read.QueryRowContext(ctx, span, t.hour/span, s.id).Scan)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		r.add(t.tally)
+		packed := []byte{}
+		for _, b := range r.latencies {
+			packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(b.bin)), uint64(b.count))
+		}
+		_, err = write.ExecContext(ctx, span, s.id, t.hour/span, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance, packed)
+		return err
+	}
+	for _, s := range dirty {
+		for _, t := range s.hours {
+			if err := errors.Join(merge(s, 1, t), merge(s, 24, t)); err != nil {
+				return err
+			}
+		}
+		if s.lastRun == 0 {
+			continue // a service
+		}
+		if _, err := move.ExecContext(ctx, s.lastRun, s.lastBad, s.id); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, `UPDATE checkpoint SET last_run = ?`, lastRun)
+	return err
+}
+
+// Rollups returns one rollup for each hour or day of the range, oldest first. Those without runs are empty.
+func (s *Store) Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting.Rollup, error) {
+	const longest = 10_000
+	key, span := subjectKey{journeySubject, q.Journey}, int64(1)
+	if q.Journey == "" {
+		key = subjectKey{serviceSubject, q.Service}
+	}
+	if q.Daily {
+		span = int64(day / time.Hour)
+	}
+	first, last := q.From.Unix()/3600/span, q.To.Unix()/3600/span
+	if last < first || last-first >= longest {
+		return nil, fmt.Errorf("a range of rollups must run forwards and hold at most %d", longest)
+	}
+	tallies, err := s.tallies(ctx, key, span, first, last)
+	rollups := make([]alerting.Rollup, len(tallies))
+	for i, t := range tallies {
+		rollups[i] = alerting.Rollup{
+			Start: time.Unix((first+int64(i))*span*3600, 0).UTC(), Counts: t.Counts, Slow: t.Slow, Maintenance: t.Maintenance,
+			P50: t.percentile(0.50), P95: t.percentile(0.95), P99: t.percentile(0.99),
+		}
+	}
+	return rollups, err
+}
+
+func (s *Store) tallies(ctx context.Context, key subjectKey, span, first, last int64) ([]tally, error) {
+	tallies := make([]tally, last-first+1)
+	s.history.moving.RLock()
+	defer s.history.moving.RUnlock()
+	subject, ok := s.history.lookUp(key)
+	if !ok {
+		return tallies, nil
+	}
+	for _, t := range subject.hours {
+		if slot := t.hour / span; first <= slot && slot <= last {
+			tallies[slot-first].add(t.tally)
+		}
+	}
+	// One look-up for each slot: a range scan would walk over every other subject's rows.
+	return tallies, eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+		slot, r, err := scanRollup(rows.Scan)
+		if err == nil {
+			tallies[slot-first].add(r)
+		}
+		return err
+	}, `WITH RECURSIVE slots(n) AS (SELECT ?1 UNION ALL SELECT n + 1 FROM slots WHERE n < ?2)
+		SELECT `+rollupColumns+` FROM slots CROSS JOIN rollups ON span = ?3 AND slot = n AND subject = ?4`, first, last, span, subject.id)
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// A value is stored as its position in these lists: append to them, never reorder.
+var (
+	outcomes = []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
+	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual}
+	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork}
+	states   = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
+)
+
+func code[T comparable](values []T, value T) int { return max(0, slices.Index(values, value)) }
+
+func decode[T comparable](values []T, code int) T {
+	if code < 0 || code >= len(values) {
+		code = 0
+	}
+	return values[code]
+}
+
+// outline is the part of a run that rarely changes.
+type outline struct {
+	Service  string        `json:"service"`
+	Location string        `json:"location,omitempty"`
+	Target   string        `json:"target,omitempty"`
+	Steps    []stepOutline `json:"steps"`
+}
+
+type stepOutline struct {
+	Name   string `json:"name"`
+	Method string `json:"method"`
+	URL    string `json:"url"`
+}
+
+func outlineOf(r *alerting.Run) outline {
+	o := outline{Service: r.Service, Location: r.Location, Target: r.Target, Steps: make([]stepOutline, len(r.Steps))}
+	for i, step := range r.Steps {
+		o.Steps[i] = stepOutline{step.Name, step.Method, step.URL}
+	}
+	return o
+}
+
+// fits also accepts a run that stopped before the outline's last step.
+func (o outline) fits(r *alerting.Run) bool {
+	return o.Service == r.Service && o.Location == r.Location && o.Target == r.Target && len(r.Steps) <= len(o.Steps) &&
+		slices.EqualFunc(o.Steps[:len(r.Steps)], r.Steps, func(a stepOutline, b checks.StepResult) bool {
+			return a == stepOutline{b.Name, b.Method, b.URL}
+		})
+}
+
+// detail is what only a failed run has.
+type detail struct {
+	Failure *checks.Failure `json:"failure"`
+	// Checks are those of the step that failed.
+	Checks []checks.Check `json:"checks,omitempty"`
+}
+
+func detailOf(r *alerting.Run) sql.NullString {
+	if r.Failure == nil {
+		return sql.NullString{}
+	}
+	d := detail{Failure: r.Failure}
+	if len(r.Steps) > 0 {
+		d.Checks = r.Steps[len(r.Steps)-1].Checks
+	}
+	return sql.NullString{String: document(d), Valid: true}
+}
+
+func packSteps(steps []checks.StepResult) []byte {
+	packed := make([]byte, 0, 16*len(steps))
+	for _, s := range steps {
+		for _, n := range [...]int64{
+			int64(s.Status), int64(s.Redirects), s.Duration.Microseconds(), s.Timings.DNS.Microseconds(),
+			s.Timings.Connect.Microseconds(), s.Timings.TLS.Microseconds(), s.Timings.FirstByte.Microseconds(),
+		} {
+			packed = binary.AppendUvarint(packed, uint64(max(n, 0)))
+		}
+	}
+	return packed
+}
+
+// varints reads numbers from the front of a blob, and zeros once it is used up.
+type varints []byte
+
+func (v *varints) next() int64 {
+	n, size := binary.Uvarint(*v)
+	if size <= 0 {
+		*v = nil
+		return 0
+	}
+	*v = (*v)[size:]
+	return int64(n)
+}
+
+func unpackSteps(packed varints, o outline) []checks.StepResult {
+	var steps []checks.StepResult
+	micros := func() time.Duration { return time.Duration(packed.next()) * time.Microsecond }
+	for _, s := range o.Steps {
+		if len(packed) == 0 {
+			break
+		}
+		steps = append(steps, checks.StepResult{
+			Name: s.Name, Method: s.Method, URL: s.URL, Status: int(packed.next()), Redirects: int(packed.next()), Duration: micros(),
+			Timings: checks.Timings{DNS: micros(), Connect: micros(), TLS: micros(), FirstByte: micros()},
+		})
+	}
+	return steps
+}
+
+const (
+	runColumns = `r.id, j.name, r.started_at, r.duration_us, r.outcome, r.cause, r.excuse, r.in_incident,
+		r.readiness, r.pods_ready, r.pods_total, r.outline, o.document, r.steps, r.detail`
+	runJoins = `CROSS JOIN subjects j ON j.id = r.journey CROSS JOIN outlines o ON o.id = r.outline`
+)
+
+// runScanner reads rows of runColumns, decoding each outline once.
+type runScanner map[int64]outline
+
+func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
+	var (
+		r                                   alerting.Run
+		startedAt, micros, outlineID        int64
+		outcome, trigger, excuse, readiness int
+		outlineJSON, steps, detailJSON      sql.RawBytes
+	)
+	if err := rows.Scan(&r.ID, &r.Journey, &startedAt, &micros, &outcome, &trigger, &excuse, &r.InIncident,
+		&readiness, &r.Readiness.Ready, &r.Readiness.Total, &outlineID, &outlineJSON, &steps, &detailJSON); err != nil {
+		return r, err
+	}
+	o, known := outlines[outlineID]
+	if !known {
+		if err := json.Unmarshal(outlineJSON, &o); err != nil {
+			return r, err
+		}
+		outlines[outlineID] = o
+	}
+	r.StartedAt, r.Duration = time.UnixMilli(startedAt).UTC(), time.Duration(micros)*time.Microsecond
+	r.Outcome, r.Trigger = decode(outcomes, outcome), decode(triggers, trigger)
+	r.Excuse, r.Readiness.State = decode(excuses, excuse), decode(states, readiness)
+	r.Service, r.Location, r.Target, r.Steps = o.Service, o.Location, o.Target, unpackSteps(varints(steps), o)
+	if len(detailJSON) == 0 {
+		return r, nil
+	}
+	var d detail
+	err := json.Unmarshal(detailJSON, &d)
+	if r.Failure = d.Failure; len(r.Steps) > 0 {
+		r.Steps[len(r.Steps)-1].Checks = d.Checks
+	}
+	return r, err
+}

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// Runs returns a journey's runs, newest first.
+func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error) {
+	journey, ok := s.history.lookUp(subjectKey{journeySubject, q.Journey})
+	if !ok {
+		return nil, nil
+	}
+	start, fallback := journey.lastRun, journey.lastBad
+	if q.Before != 0 {
+		start, fallback = q.Before, 0
+	} else if q.OnlyBad {
+		start = journey.lastBad
+	}
+	// Passing runs are pruned before the others, so where the full chain breaks off, the chain of bad runs goes on.
+	runs, err := queryRuns(ctx, s.reader, `
+		WITH RECURSIVE chain(id) AS (
+			SELECT coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
+			UNION ALL
+			SELECT coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
+			FROM chain CROSS JOIN runs r ON r.id = chain.id WHERE r.started_at >= :since
+			LIMIT :limit + 1)
+		SELECT `+runColumns+` FROM chain CROSS JOIN runs r ON r.id = chain.id `+runJoins+`
+		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since ORDER BY r.id DESC LIMIT :limit`,
+		sql.Named("start", start), sql.Named("fallback", fallback), sql.Named("only_bad", q.OnlyBad), sql.Named("limit", max(q.Limit, 0)),
+		sql.Named("since", q.Since.UnixMilli()), sql.Named("journey", journey.id), sql.Named("before", q.Before))
+	if err != nil {
+		return nil, fmt.Errorf("read the runs of %s: %w", q.Journey, err)
+	}
+	return runs, nil
+}
+
+// Run returns one run. ok is false if there is none with that id.
+func (s *Store) Run(ctx context.Context, id int64) (run alerting.Run, ok bool, err error) {
+	runs, err := queryRuns(ctx, s.reader, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id = ?`, id)
+	if err != nil || len(runs) == 0 {
+		return alerting.Run{}, false, err
+	}
+	return runs[0], true, nil
+}
+
+func queryRuns(ctx context.Context, db querier, query string, args ...any) ([]alerting.Run, error) {
+	var runs []alerting.Run
+	scanner := runScanner{}
+	err := eachRow(ctx, db, func(rows *sql.Rows) error {
+		r, err := scanner.scan(rows)
+		runs = append(runs, r)
+		return err
+	}, query, args...)
+	return runs, err
+}
+
+func (s *Store) lastResults(ctx context.Context) ([]checks.Result, error) {
+	var ids []int64
+	s.history.mu.Lock()
+	for _, subject := range s.history.subjects {
+		if subject.lastRun != 0 {
+			ids = append(ids, subject.lastRun)
+		}
+	}
+	s.history.mu.Unlock()
+	runs, err := queryRuns(ctx, s.reader, `SELECT `+runColumns+` FROM json_each(?) CROSS JOIN runs r ON r.id = value `+runJoins, document(ids))
+	var results []checks.Result
+	for _, r := range runs {
+		if r.Target == "" && r.Excuse != alerting.OwnNetwork {
+			results = append(results, r.Result)
+		}
+	}
+	return results, err
+}

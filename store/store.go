@@ -1,0 +1,125 @@
+// Package store keeps runs, rollups, incidents, unsent notifications and quarantines in one SQLite file.
+//
+// It is a journal of what is in memory: writes are queued and never block, so a stuck disk delays nothing else.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// Options says which database to open.
+type Options struct {
+	// Path names the file, which is created if missing. It must be on a local disk.
+	Path   string
+	Logger *slog.Logger
+}
+
+// Store is an open database. Its methods are safe for concurrent use.
+type Store struct {
+	logger         *slog.Logger
+	writer, reader *sql.DB
+	lock           *os.File
+	wake           chan struct{}
+	stop           context.CancelFunc
+	stopped        chan struct{}
+	history        *history
+
+	mu      sync.Mutex
+	waiting *batch
+	// unsaved lets readers see incidents that are not on disk yet.
+	unsaved map[string]*alerting.Incident
+	health  Health
+}
+
+// Health is how writing is going.
+type Health struct {
+	// Err and FailingSince are set while writes fail.
+	Err          error
+	FailingSince time.Time
+	// Queued writes are waiting; Dropped ones were lost to a full queue.
+	Queued          int
+	Errors, Dropped int64
+}
+
+// Open locks the database for this process, migrates it, and starts the writer. Call Close when done.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	s := &Store{
+		logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+		waiting: newBatch(), unsaved: map[string]*alerting.Incident{},
+	}
+	if s.logger == nil {
+		s.logger = slog.New(slog.DiscardHandler)
+	}
+	if err := s.open(ctx, options.Path); err != nil {
+		return nil, errors.Join(fmt.Errorf("database %s: %w", options.Path, explain(err)), s.release())
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go s.keepWriting(ctx)
+	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, path string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	if s.lock, err = lock(path); err != nil {
+		return err
+	}
+	if s.writer, err = connect(path, "rwc", 1); err != nil {
+		return err
+	}
+	if err := migrate(ctx, s.writer); err != nil {
+		return err
+	}
+	if s.reader, err = connect(path, "ro", 4); err != nil {
+		return err
+	}
+	s.history, err = loadHistory(ctx, s.writer)
+	return err
+}
+
+// Close writes what is queued, trying until ctx ends, and closes the database.
+func (s *Store) Close(ctx context.Context) error {
+	s.stop()
+	<-s.stopped
+	err := s.flush(ctx, true)
+	for isBusy(err) && ctx.Err() == nil {
+		err = s.flush(ctx, true)
+	}
+	if err != nil {
+		err = fmt.Errorf("the last writes were lost: %w", err)
+	}
+	return errors.Join(err, s.release())
+}
+
+func (s *Store) release() error {
+	var errs []error
+	for _, db := range []*sql.DB{s.reader, s.writer} {
+		if db != nil {
+			errs = append(errs, db.Close())
+		}
+	}
+	if s.lock != nil {
+		errs = append(errs, s.lock.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Health reports on the writer.
+func (s *Store) Health() Health {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	health := s.health
+	health.Queued = len(s.waiting.runs) + len(s.waiting.statements)
+	return health
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+const (
+	flushEvery      = 500 * time.Millisecond
+	checkpointEvery = 5 * time.Minute
+	// The bounds hold a minute of runs at a thousand a second, and more incidents than a long outage makes.
+	mostQueuedRuns       = 60_000
+	mostQueuedStatements = 100_000
+)
+
+// statement is a write to the journal. A later one with the same key replaces it while it waits.
+type statement struct {
+	key      string
+	query    string
+	args     []any
+	incident *alerting.Incident
+}
+
+// batch is what goes into one transaction.
+type batch struct {
+	runs       []alerting.Run
+	statements []statement
+	positions  map[string]int
+	stored     []chan struct{} // more than one after a failure has merged batches
+}
+
+func newBatch() *batch { return &batch{positions: map[string]int{}} }
+
+func (b *batch) add(st statement) (fits bool) {
+	if i, ok := b.positions[st.key]; ok {
+		b.statements[i] = st
+		return true
+	}
+	if len(b.statements) >= mostQueuedStatements {
+		return false
+	}
+	b.positions[st.key] = len(b.statements)
+	b.statements = append(b.statements, st)
+	return true
+}
+
+// AddRun queues a run. It is on disk within a second, unless writes are failing.
+func (s *Store) AddRun(run alerting.Run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.waiting.runs) >= mostQueuedRuns {
+		s.health.Dropped++
+		return
+	}
+	s.waiting.runs = append(s.waiting.runs, run)
+}
+
+// journal queues statements for one transaction, to begin at once. The channel is closed when they are on disk.
+func (s *Store) journal(statements ...statement) <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, st := range statements {
+		if !s.waiting.add(st) {
+			s.health.Dropped++
+		} else if st.incident != nil {
+			s.unsaved[st.incident.ID] = st.incident
+		}
+	}
+	if len(s.waiting.stored) == 0 {
+		s.waiting.stored = []chan struct{}{make(chan struct{})}
+	}
+	if s.health.Err == nil {
+		select {
+		case s.wake <- struct{}{}:
+		default:
+		}
+	}
+	return s.waiting.stored[0]
+}
+
+func (s *Store) keepWriting(ctx context.Context) {
+	defer close(s.stopped)
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	checkpointAt := time.Now().Add(checkpointEvery)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-s.wake:
+		}
+		checkpoint := time.Now().After(checkpointAt)
+		// Not interrupted by Close: a commit that is cancelled leaves it unknown whether it happened.
+		if err := s.flush(context.WithoutCancel(ctx), checkpoint); err == nil && checkpoint {
+			checkpointAt = time.Now().Add(checkpointEvery)
+		}
+	}
+}
+
+// flush writes the waiting batch, or puts it back to be tried again.
+func (s *Store) flush(ctx context.Context, checkpoint bool) error {
+	s.mu.Lock()
+	b := s.waiting
+	if len(b.runs)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil {
+		s.mu.Unlock()
+		return nil
+	}
+	s.waiting = newBatch()
+	s.mu.Unlock()
+
+	err := s.write(ctx, b)
+	s.settle(b, err)
+	if err == nil && checkpoint {
+		if err = s.history.checkpoint(ctx, s.writer); err != nil {
+			s.settle(newBatch(), err)
+		}
+	}
+	return err
+}
+
+func (s *Store) write(ctx context.Context, b *batch) error {
+	// Either setting survives a crash of probe. Only the slower survives a power cut, which runs need not.
+	durability := `PRAGMA synchronous = NORMAL`
+	if len(b.statements) > 0 {
+		durability = `PRAGMA synchronous = FULL`
+	}
+	if _, err := s.writer.ExecContext(ctx, durability); err != nil {
+		return err
+	}
+	appending := s.history.beginAppend()
+	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
+		for _, st := range b.statements {
+			if _, err := tx.ExecContext(ctx, st.query, st.args...); err != nil {
+				return err
+			}
+		}
+		return appending.insert(ctx, tx, b.runs)
+	})
+	if err == nil {
+		appending.committed(b.runs)
+	}
+	return err
+}
+
+func (s *Store) settle(b *batch, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.requeue(b)
+		if s.health.Errors++; s.health.Err == nil {
+			s.health.FailingSince = time.Now()
+			s.logger.Error("cannot write to the database; holding writes in memory", "error", err)
+		}
+		s.health.Err = err
+		return
+	}
+	if s.health.Err != nil {
+		s.logger.Info("writing to the database again")
+	}
+	s.health.Err, s.health.FailingSince = nil, time.Time{}
+	for _, st := range b.statements {
+		if st.incident != nil && s.unsaved[st.incident.ID] == st.incident {
+			delete(s.unsaved, st.incident.ID)
+		}
+	}
+	for _, stored := range b.stored {
+		close(stored)
+	}
+}
+
+// requeue puts a failed batch in front of what has arrived since.
+func (s *Store) requeue(b *batch) {
+	newer := s.waiting
+	room := min(len(newer.runs), mostQueuedRuns-len(b.runs))
+	b.runs = append(b.runs, newer.runs[:room]...)
+	s.health.Dropped += int64(len(newer.runs) - room)
+	for _, st := range newer.statements {
+		if !b.add(st) {
+			s.health.Dropped++
+		}
+	}
+	b.stored = append(b.stored, newer.stored...)
+	s.waiting = b
+}
