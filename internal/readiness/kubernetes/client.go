@@ -1,0 +1,59 @@
+package kubernetes
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/go-logr/logr"
+	"github.com/probe/probe/internal/version"
+)
+
+// Place is a namespace of a cluster. With no kubeconfig, it is $KUBECONFIG, ~/.kube/config or the cluster that
+// probe runs in; with no namespace, that of the context or of probe's pod.
+type Place struct {
+	Kubeconfig, Context, Namespace string
+}
+
+// codecs knows only the types in use: client-go's generated clients would load every API group.
+var codecs = sync.OnceValue(func() serializer.CodecFactory {
+	klog.SetLogger(logr.Discard()) // errors come back to this package, which logs them once
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	_ = discoveryv1.AddToScheme(scheme) // a fresh scheme has nothing to conflict with
+	return serializer.NewCodecFactory(scheme)
+})
+
+// connect sends nothing. It returns a client for an API group, and the namespace to use.
+func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTClient, string, error) {
+	decoding := codecs().WithoutConversion()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = p.Kubeconfig, nil
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: p.Context})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("probe is not in a cluster and found no kubeconfig; set kubeconfig: or $KUBECONFIG")
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("load the kubeconfig: %w", err)
+	}
+	namespace := p.Namespace
+	if namespace == "" {
+		if namespace, _, err = loader.Namespace(); err != nil {
+			return nil, "", fmt.Errorf("find the namespace: %w", err)
+		}
+	}
+	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = apiPath, &group, decoding
+	config.UserAgent, config.WarningHandler = version.UserAgent, rest.NoWarnings{}
+	client, err := rest.RESTClientFor(config)
+	return client, namespace, err
+}

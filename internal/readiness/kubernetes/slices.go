@@ -1,0 +1,62 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/probe/probe/internal/readiness"
+)
+
+// podsOf merges a Service's slices. A pod can be in several at once: while it moves, and with dual stack.
+func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
+	pods := map[string]readiness.Pod{}
+	terminating := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(bySliceName)) {
+		slice := bySliceName[name]
+		for _, e := range slice.Endpoints {
+			if len(e.Addresses) == 0 {
+				continue
+			}
+			id, pod := e.Addresses[0], readiness.Pod{
+				Name: e.Addresses[0], IP: e.Addresses[0], Ready: isServing(e.Conditions),
+				Node: valueOf(e.NodeName), Zone: valueOf(e.Zone), Ports: portsOf(slice),
+			}
+			if ref := e.TargetRef; ref != nil {
+				id, pod.Name = cmp.Or(string(ref.UID), ref.Name, id), cmp.Or(ref.Name, pod.Name)
+			}
+			terminating[id] = terminating[id] || valueOf(e.Conditions.Terminating)
+			if known, ok := pods[id]; !ok || pod.Ready && !known.Ready {
+				pods[id] = pod
+			}
+		}
+	}
+	maps.DeleteFunc(pods, func(id string, _ readiness.Pod) bool { return terminating[id] })
+	return slices.SortedFunc(maps.Values(pods), func(a, b readiness.Pod) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// isServing prefers serving, because publishNotReadyAddresses forces ready to true. A slice written by hand may
+// have only ready, and with neither the API says to assume true.
+func isServing(c discoveryv1.EndpointConditions) bool {
+	condition := cmp.Or(c.Serving, c.Ready)
+	return condition == nil || *condition
+}
+
+func portsOf(slice *discoveryv1.EndpointSlice) []readiness.Port {
+	var ports []readiness.Port
+	for _, p := range slice.Ports {
+		if p.Port != nil {
+			ports = append(ports, readiness.Port{Name: valueOf(p.Name), Number: int(*p.Port)})
+		}
+	}
+	return ports
+}
+
+func valueOf[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}

@@ -1,0 +1,76 @@
+// Package readiness holds what the sources of readiness have in common.
+package readiness
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// StaleAfter is how long readiness stays known without confirmed contact with its source.
+const StaleAfter = 30 * time.Second
+
+// Pod is one instance of a service that is not shutting down.
+type Pod struct {
+	Name  string
+	Ready bool
+	// IP, Ports, Node and Zone are known only from Kubernetes.
+	IP         string
+	Ports      []Port
+	Node, Zone string
+	// Answered is how long its readiness endpoint took, if probe asked it directly.
+	Answered time.Duration
+}
+
+// Port is a port that a Kubernetes Service sends traffic to.
+type Port struct {
+	Name   string
+	Number int
+}
+
+// Observation is a service's readiness and the pods behind it.
+type Observation struct {
+	alerting.Readiness
+	Pods []Pod
+}
+
+// Report receives observations. It is called from many goroutines and must not block.
+type Report func(service string, o Observation)
+
+// Threshold is how many pods must be ready: a count, or else a share of those that are not terminating.
+type Threshold struct {
+	Count int
+	Share float64
+}
+
+// Judge counts the pods. With none ready, a service is unready whatever the threshold.
+func (t Threshold) Judge(pods []Pod) Observation {
+	o := Observation{Readiness: alerting.Readiness{State: alerting.Unready, Total: len(pods)}, Pods: pods}
+	for _, p := range pods {
+		if p.Ready {
+			o.Ready++
+		}
+	}
+	const rounding = 1e-9 // 70% of 10 is a hair over 7 in floating point
+	if o.Ready >= max(1, t.Count, int(math.Ceil(t.Share*float64(len(pods))-rounding))) {
+		o.State = alerting.Ready
+	}
+	return o
+}
+
+// Unknown is the observation of a source that cannot be read.
+func Unknown(why string) Observation {
+	return Observation{Readiness: alerting.Readiness{State: alerting.Unknown, Detail: why}}
+}
+
+// Pause waits for d, give or take a tenth, and reports whether ctx is still live.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d - d/10 + rand.N(d/5+1)):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
