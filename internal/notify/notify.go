@@ -1,0 +1,109 @@
+// Package notify holds what the notifiers have in common: posting JSON, and telling an incident in plain text.
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/words"
+)
+
+// Request is a JSON body and where to post it.
+type Request struct {
+	URL    string
+	Header http.Header
+	Body   []byte
+	// Secrets are hidden if the answer repeats them, as are the URL's path and the headers.
+	Secrets []string
+}
+
+// Encode is json.Marshal for the notifiers' plain structs, which cannot fail.
+func Encode[T any](payload T) []byte {
+	body, _ := json.Marshal(payload)
+	return body
+}
+
+// Post sends the request. Any answer but a 2xx is an [*alerting.DeliveryError].
+func Post(ctx context.Context, r Request) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return &alerting.DeliveryError{Err: outbound.WithoutURL(err), Permanent: true}
+	}
+	if r.Header != nil {
+		req.Header = r.Header.Clone()
+	}
+	req.Header.Set("Content-Type", "application/json")
+	res, err := outbound.Client{}.Do(req)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = res.Body.Close() }()
+	if res.StatusCode/100 == 2 {
+		return nil
+	}
+	answer, _ := io.ReadAll(io.LimitReader(res.Body, 4096)) // the status says enough if this fails
+	message := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", res.StatusCode, words.Line(r.hide(string(answer), req.URL), 200)), ": ")
+	return ForStatus(res.StatusCode, RetryAfter(res.Header), errors.New(message))
+}
+
+func (r Request) hide(text string, u *url.URL) string {
+	const shortest = 4
+	password, _ := u.User.Password()
+	secrets := append([]string{u.RequestURI(), u.RawQuery, u.Path, password}, r.Secrets...)
+	for _, values := range r.Header {
+		secrets = append(secrets, strings.Fields(strings.Join(values, " "))...)
+	}
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	return text
+}
+
+// ForStatus says how to treat an HTTP status that is not a success.
+func ForStatus(status int, retryAfter time.Duration, err error) *alerting.DeliveryError {
+	failure := &alerting.DeliveryError{Err: err, RetryAfter: retryAfter}
+	switch {
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
+	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
+		failure.Rejected = true
+	default:
+		failure.Permanent = true
+	}
+	return failure
+}
+
+// LongestRetryAfter keeps a mistaken header from switching a destination off for a day.
+const LongestRetryAfter = time.Hour
+
+// RetryAfter reads the header in either of its forms.
+func RetryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, LongestRetryAfter)
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return min(time.Until(at), LongestRetryAfter)
+	}
+	return 0
+}
+
+// IncidentURL links to an incident's page. It is empty if probe does not know its own address.
+func IncidentURL(adminURL string, i alerting.Incident) string {
+	if adminURL == "" {
+		return ""
+	}
+	return strings.TrimSuffix(adminURL, "/") + "/incident?id=" + i.ID
+}

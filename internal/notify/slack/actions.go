@@ -1,0 +1,112 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	api "github.com/slack-go/slack"
+	"github.com/slack-go/slack/socketmode"
+
+	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/words"
+)
+
+// Actions is what the buttons do. A click can arrive twice, so both must be idempotent.
+type Actions interface {
+	Acknowledge(incidentID, by string) error
+	SilenceIncident(incidentID string, duration time.Duration, by string) error
+}
+
+func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
+	by := words.Line(cmp.Or(click.User.Name, click.User.ID, "someone"), 80) + " in Slack"
+	for _, button := range click.ActionCallback.BlockActions {
+		var err error
+		switch button.ActionID {
+		case acknowledgeAction:
+			err = actions.Acknowledge(button.Value, by)
+		case silenceAction:
+			err = actions.SilenceIncident(button.Value, time.Hour, by)
+		}
+		if err != nil {
+			logger.Info("a Slack button had no effect", "error", err)
+		}
+	}
+}
+
+// ActionHandler takes the clicks that Slack posts, if they are signed with one of the secrets.
+func ActionHandler(signingSecrets func() []string, actions Actions, logger *slog.Logger) http.Handler {
+	const longestBody = 1 << 20
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, longestBody))
+		if err != nil || !slices.ContainsFunc(signingSecrets(), func(secret string) bool { return isSigned(r.Header, body, secret) }) {
+			http.Error(w, "the request is not signed by Slack, or is too old", http.StatusUnauthorized)
+			return
+		}
+		form, _ := url.ParseQuery(string(body))
+		var click api.InteractionCallback
+		if err := json.Unmarshal([]byte(form.Get("payload")), &click); err != nil {
+			http.Error(w, "the payload is not an interaction", http.StatusBadRequest)
+			return
+		}
+		act(click, actions, logger)
+	})
+}
+
+func isSigned(header http.Header, body []byte, secret string) bool {
+	verifier, err := api.NewSecretsVerifier(header, secret)
+	if err != nil {
+		return false
+	}
+	_, _ = verifier.Write(body) // a hash cannot fail
+	return verifier.Ensure() == nil
+}
+
+// Listen takes clicks over Socket Mode until ctx ends. It reconnects whenever it must.
+func (o BotOptions) Listen(ctx context.Context, actions Actions, logger *slog.Logger) {
+	const pause = 30 * time.Second
+	for ctx.Err() == nil {
+		client := socketmode.New(o.client())
+		connected, disconnect := context.WithCancel(ctx)
+		var reading sync.WaitGroup
+		reading.Go(func() { takeClicks(connected, client, actions, logger) })
+		err := client.RunContext(connected)
+		disconnect()
+		reading.Wait()
+		if ctx.Err() != nil {
+			return
+		}
+		logger.Error("Slack's buttons will not work: Socket Mode failed; check app_token", "error", outbound.WithoutURL(err))
+		select {
+		case <-time.After(pause + rand.N(pause)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func takeClicks(ctx context.Context, client *socketmode.Client, actions Actions, logger *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case event := <-client.Events:
+			if event.Request != nil && event.Request.EnvelopeID != "" {
+				_ = client.AckCtx(ctx, event.Request.EnvelopeID, nil) // Slack sends it again if this is lost
+			}
+			switch data := event.Data.(type) {
+			case api.InteractionCallback:
+				act(data, actions, logger)
+			case *api.ConnectionErrorEvent:
+				logger.Warn("cannot connect to Slack's Socket Mode; will retry", "error", outbound.WithoutURL(data.ErrorObj))
+			}
+		}
+	}
+}

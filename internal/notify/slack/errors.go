@@ -1,0 +1,72 @@
+package slack
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	api "github.com/slack-go/slack"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+)
+
+// remedies has the errors that only an operator can end.
+var remedies = map[string]string{
+	"invalid_auth":      "check the bot token",
+	"not_authed":        "check the bot token",
+	"token_revoked":     "install the app again and use its new token",
+	"token_expired":     "use a token that does not expire",
+	"account_inactive":  "install the app again and use its new token",
+	"missing_scope":     "give the app the chat:write scope",
+	"channel_not_found": "check the channel's name, and invite the app if it is private",
+	"not_in_channel":    "invite the app to the channel",
+	"is_archived":       "choose a channel that is not archived",
+	"restricted_action": "a workspace setting forbids posting there",
+}
+
+func errorCode(err error) string {
+	if answer, ok := errors.AsType[api.SlackErrorResponse](err); ok {
+		return answer.Err
+	}
+	return ""
+}
+
+func hasCode(err error, codes ...string) bool { return slices.Contains(codes, errorCode(err)) }
+
+func isBadPayload(err error) bool {
+	return hasCode(err, "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
+		"metadata_too_large", "invalid_metadata_format", "invalid_metadata_schema")
+}
+
+// isGone means that an earlier message can no longer be edited or answered.
+func isGone(err error) bool {
+	return hasCode(err, "message_not_found", "thread_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message")
+}
+
+// isChannelLost matters for an earlier message, whose channel may not be the configured one any more.
+func isChannelLost(err error) bool {
+	return hasCode(err, "channel_not_found", "not_in_channel", "is_archived")
+}
+
+func classify(err error) error {
+	if limited, ok := errors.AsType[*api.RateLimitedError](err); ok {
+		return &alerting.DeliveryError{Err: err, RetryAfter: min(limited.RetryAfter, notify.LongestRetryAfter)}
+	}
+	if status, ok := errors.AsType[api.StatusCodeError](err); ok {
+		failure := notify.ForStatus(status.Code, 0, err)
+		// Slack reports a bad message with a 200. This came from something in between.
+		failure.Permanent, failure.Rejected = failure.Permanent || failure.Rejected, false
+		return failure
+	}
+	if isBadPayload(err) {
+		return &alerting.DeliveryError{Err: err, Rejected: true}
+	}
+	for code, remedy := range remedies {
+		if strings.HasPrefix(errorCode(err), code) {
+			return &alerting.DeliveryError{Err: fmt.Errorf("%w: %s", err, remedy), Permanent: true}
+		}
+	}
+	return err
+}

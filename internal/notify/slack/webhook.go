@@ -1,0 +1,49 @@
+// Package slack tells Slack of incidents, by bot token or by incoming webhook, and takes its button clicks.
+package slack
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	api "github.com/slack-go/slack"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+)
+
+const (
+	// Slack takes a post a second in a channel, and fifty edits a minute.
+	pace         = 1200 * time.Millisecond
+	longestBatch = 50
+)
+
+// Webhook posts to an incoming webhook, which can neither edit nor start a thread.
+type Webhook struct {
+	URL      string
+	AdminURL string
+}
+
+// Destination is the notifier with the way it wants to be fed.
+func (w Webhook) Destination(name string) alerting.Destination {
+	return alerting.Destination{
+		Name: name, Notifier: w, Events: []alerting.Event{alerting.Escalated, alerting.Reminder},
+		Pace: pace, Batch: longestBatch, Digest: true,
+	}
+}
+
+// Notify implements [alerting.Notifier].
+func (w Webhook) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
+	m := layout{adminURL: w.AdminURL}.standalone(batch)
+	// slack-go's own call would drop Slack's reason and put the URL, which is the secret, into its errors.
+	post := func(blocks *api.Blocks) error {
+		return notify.Post(ctx, notify.Request{URL: w.URL, Body: notify.Encode(api.WebhookMessage{
+			Text: m.text, Blocks: blocks, UnfurlLinks: new(false), UnfurlMedia: new(false),
+		})})
+	}
+	err := post(&api.Blocks{BlockSet: m.blocks})
+	if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok && failure.Rejected {
+		err = post(nil)
+	}
+	return nil, err
+}

@@ -1,0 +1,86 @@
+package notify
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/words"
+)
+
+// MostJourneys is how many of an incident's journeys a message describes.
+const MostJourneys = 5
+
+// Headline is the one line that says where an incident stands.
+func Headline(i alerting.Incident) string {
+	if i.Resolved() {
+		return fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+	}
+	return i.Title
+}
+
+// Symptom says what a journey's latest bad run met.
+func Symptom(t alerting.Trouble) string {
+	if t.Failure == nil {
+		return "passes, but took " + words.Duration(t.Duration)
+	}
+	if t.Failure.Unconfirmed {
+		return t.Failure.Message + " (dry run unconfirmed)"
+	}
+	return t.Failure.Message
+}
+
+// Tally gives "3 of 4 runs failed".
+func Tally(t alerting.Trouble) string {
+	verb := "failed"
+	if t.Outcome == checks.Slow || t.Failure == nil {
+		verb = "were slow"
+	}
+	return fmt.Sprintf("%d of %s %s", t.Bad, words.Count(t.Runs, "run"), verb)
+}
+
+// Relations says how the incident bears on other services, and why readiness cannot be told.
+func Relations(i alerting.Incident) []string {
+	const shown = 10
+	var lines []string
+	if i.Cause != "" {
+		lines = append(lines, fmt.Sprintf("Likely cause: %s, which %s depends on, is in trouble too.", i.Cause, i.Service))
+	}
+	if len(i.Affected) > 0 && i.Cause == "" {
+		lines = append(lines, fmt.Sprintf("Likely cause: %s. Affected: %s.", i.Service, words.List(i.Affected, shown)))
+	} else if len(i.Affected) > 0 {
+		lines = append(lines, fmt.Sprintf("Affected: %s.", words.List(i.Affected, shown)))
+	}
+	if i.Readiness.Detail != "" {
+		lines = append(lines, fmt.Sprintf("Readiness is %s: %s.", i.Readiness.State, i.Readiness.Detail))
+	}
+	return lines
+}
+
+// Clock writes a time for a reader whose zone is not known.
+func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// Story tells an incident in plain lines, without its headline.
+func Story(i alerting.Incident) string {
+	var lines []string
+	if i.Detail != "" {
+		lines = append(lines, i.Detail)
+	}
+	for _, t := range i.Journeys[:min(len(i.Journeys), MostJourneys)] {
+		where := t.Journey
+		if t.Failure != nil {
+			where += ", step " + t.Failure.Step
+		}
+		if t.Outcome == checks.Pass && !i.Resolved() {
+			lines = append(lines, t.Journey+" passes again.")
+			continue
+		}
+		lines = append(lines, where+": "+Symptom(t), Tally(t)+" since "+Clock(t.Since)+".")
+	}
+	if more := len(i.Journeys) - MostJourneys; more > 0 {
+		lines = append(lines, "And "+words.Count(more, "more journey")+".")
+	}
+	return strings.Join(append(lines, Relations(i)...), "\n")
+}

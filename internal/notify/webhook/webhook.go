@@ -1,0 +1,64 @@
+// Package webhook posts each event of an incident as signed JSON.
+package webhook
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/wire"
+)
+
+// Notifier posts to one URL. Without a Secret it does not sign.
+type Notifier struct {
+	URL, Secret string
+	Header      http.Header
+	AdminURL    string
+}
+
+// Destination is the notifier with the way it wants to be fed.
+func (n Notifier) Destination(name string) alerting.Destination {
+	return alerting.Destination{
+		Name: name, Notifier: n,
+		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Acknowledged},
+	}
+}
+
+// Payload is the body of a request. ID stays the same when a delivery is repeated.
+type Payload struct {
+	ID       string         `json:"id"`
+	Event    alerting.Event `json:"event"`
+	At       time.Time      `json:"at"`
+	Text     string         `json:"text"`
+	URL      string         `json:"url,omitempty"`
+	Incident wire.Incident  `json:"incident"`
+}
+
+// Notify implements [alerting.Notifier].
+func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
+	event := batch[0]
+	body := notify.Encode(Payload{
+		ID: event.ID, Event: event.Event, At: wire.Time(event.At), Text: notify.Headline(event.Incident),
+		URL: notify.IncidentURL(n.AdminURL, event.Incident), Incident: wire.FromIncident(event.Incident),
+	})
+	header := http.Header{"X-Probe-Delivery": {event.ID}}
+	for name, values := range n.Header {
+		header[name] = values
+	}
+	if n.Secret != "" {
+		// The time of sending is signed too, so that a receiver can refuse a replay.
+		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+		mac := hmac.New(sha256.New, []byte(n.Secret))
+		mac.Write([]byte(timestamp + "."))
+		mac.Write(body)
+		header.Set("X-Probe-Timestamp", timestamp)
+		header.Set("X-Probe-Signature", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	}
+	return nil, notify.Post(ctx, notify.Request{URL: n.URL, Header: header, Body: body})
+}
