@@ -1,0 +1,107 @@
+// Package config turns YAML into the other packages' options. It reports every mistake at once, each with its place
+// and the likely fix, and sends nothing.
+package config
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/notify/slack"
+	"github.com/probe/probe/internal/readiness/actuator"
+	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/scheduler"
+)
+
+// Config is a valid config, with its defaults filled in.
+type Config struct {
+	Process
+	Location string
+	// Services includes those that only a journey names.
+	Services   []Service
+	Journeys   []Journey
+	Kubernetes []kubernetes.Source
+	Actuators  []actuator.Source
+
+	Destinations []alerting.Destination
+	SlackApps    []slack.BotOptions
+	Routes       []alerting.Route
+	Maintenance  []alerting.Maintenance
+	Controls     []string
+	Heartbeat    Heartbeat
+	StatusPage   StatusPage
+
+	// Warnings are about things that are allowed but probably not meant.
+	Warnings Problems
+}
+
+// Process is the part of the config that locates a probe.
+type Process struct {
+	Listen  Listen
+	Storage Storage
+}
+
+// Listen has the listeners. An empty address turns one off.
+type Listen struct {
+	Admin, Public string
+	AdminToken    string
+	// AdminURL is how people reach the admin listener, for links in alerts.
+	AdminURL string
+}
+
+// Storage locates the database.
+type Storage struct {
+	Path string
+}
+
+// Service is a service's settings. Its Journeys are filled in.
+type Service struct {
+	alerting.Service
+	// Public is nil for a service that is not on the status page.
+	Public        *Public
+	MaxConcurrent int
+}
+
+// Public is how customers know a service.
+type Public struct {
+	Name, Group, Description string
+}
+
+// Journey is a compiled journey and when it runs.
+type Journey struct {
+	*checks.Journey
+	Service       string
+	Schedule      scheduler.Schedule
+	Jitter        time.Duration
+	Timeout, Slow time.Duration
+	Rule          alerting.Rule
+}
+
+// Heartbeat is a URL to call while journeys are running. It is off if URL is empty.
+type Heartbeat struct {
+	URL   string
+	Every time.Duration
+}
+
+// StatusPage is the look of the public page.
+type StatusPage struct {
+	Title string
+}
+
+// Alerting returns the options for the engine.
+func (c *Config) Alerting() alerting.Options {
+	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
+	for _, s := range c.Services {
+		options.Services = append(options.Services, s.Service)
+	}
+	return options
+}
+
+// Compiled lists the journeys as package checks knows them.
+func (c *Config) Compiled() []*checks.Journey {
+	journeys := make([]*checks.Journey, len(c.Journeys))
+	for i, j := range c.Journeys {
+		journeys[i] = j.Journey
+	}
+	return journeys
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/probe/probe/internal/words"
+)
+
+// typed is the value for an error message: as it stands in the file, so without what a variable holds.
+func (v value) typed() string { return strconv.Quote(words.Cut(v.node.Value, 60)) }
+
+func (v value) word() string { return strings.ToLower(strings.TrimSpace(v.text())) }
+
+func (v value) boolean(fallback bool) bool {
+	switch v.word() {
+	case "true", "yes", "on":
+		return true
+	case "false", "no", "off":
+		return false
+	}
+	if v.present() {
+		v.spoilf("%s must be true or false, not %s", v.key, v.typed())
+	}
+	return fallback
+}
+
+func (v value) integer(fallback, least, most int) int {
+	if !v.present() {
+		return fallback
+	}
+	n, err := strconv.Atoi(strings.TrimSuffix(v.word(), ".0"))
+	if err != nil || n < least || n > most {
+		v.spoilf("%s must be a whole number from %d to %d, not %s", v.key, least, most, v.typed())
+		return fallback
+	}
+	return n
+}
+
+// duration accepts zero only if least is zero.
+func (v value) duration(fallback, least time.Duration) time.Duration {
+	if !v.present() {
+		return fallback
+	}
+	d, err := words.ParseDuration(v.text())
+	switch {
+	case err != nil && strings.Contains(v.node.Value, "${"):
+		v.spoilf("%s is not a duration, such as 10s", v.typed())
+	case err != nil:
+		v.spoilf("%s: %s is not a duration: %v", v.key, v.typed(), err)
+	case d < least:
+		v.spoilf("%s must be at least %s, not %s; write a duration such as 10s, or leave it out", v.key, least, v.typed())
+	default:
+		return d
+	}
+	return fallback
+}
+
+func (v value) isPercentage() bool { return strings.HasSuffix(v.word(), "%") }
+
+// percentage returns a share from 0 to 1. The sign is required, since a bare 1 could be 1% or all.
+func (v value) percentage(fallback, most float64) float64 {
+	if !v.present() {
+		return fallback
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(v.word(), "%")), 64)
+	if err != nil || !v.isPercentage() || !(n >= 0 && n/100 <= most) {
+		v.spoilf("%s must be a percentage from 0%% to %s%%, with its %% sign, not %s", v.key, strconv.FormatFloat(most*100, 'g', 8, 64), v.typed())
+		return fallback
+	}
+	return n / 100
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?$`)
+
+func (v value) size(fallback, least, most int64) int64 {
+	if !v.present() {
+		return fallback
+	}
+	var n float64
+	if m := sizePattern.FindStringSubmatch(v.word()); m != nil {
+		n, _ = strconv.ParseFloat(m[1], 64) // the pattern has checked it
+		for range strings.Index(" kmgt", m[2]) {
+			n *= map[string]float64{"": 1000, "i": 1024}[m[3]]
+		}
+	}
+	if n < float64(least) || n > float64(most) {
+		v.spoilf("%s must be a size from %d to %d bytes, such as 512KiB or 4MB, not %s", v.key, least, most, v.typed())
+		return fallback
+	}
+	return int64(n)
+}
+
+func choice[T ~string](v value, fallback T, options ...T) T {
+	word := T(v.word())
+	if slices.Contains(options, word) {
+		return word
+	}
+	if v.present() {
+		names := make([]string, len(options))
+		for i, option := range options {
+			names[i] = string(option)
+		}
+		v.spoilf("%s must be one of %s, not %s", v.key, strings.Join(names, ", "), v.typed())
+	}
+	return fallback
+}
+
+// zone is nil if the value is absent.
+func (v value) zone() *time.Location {
+	if !v.present() {
+		return nil
+	}
+	name := strings.TrimSpace(v.text())
+	if strings.EqualFold(name, "UTC") {
+		return time.UTC
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" {
+		v.spoilf("unknown time zone %s; use a name such as Europe/Berlin or America/New_York", v.typed())
+	}
+	return zone
+}
+
+// parsedURL never quotes the value, since a URL can be a secret.
+func (v value) parsedURL() *url.URL {
+	u, err := url.Parse(strings.TrimSpace(v.text()))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		if v.present() {
+			v.spoilf("%s must be a URL that starts with https:// or http://", v.key)
+		}
+		return &url.URL{}
+	}
+	return u
+}
+
+func (v value) url() string { return v.parsedURL().String() }
+
+func (v value) header() http.Header {
+	header := http.Header{}
+	for _, e := range v.entries() {
+		text := strings.TrimSpace(e.text())
+		if !httpguts.ValidHeaderFieldName(e.key) || !httpguts.ValidHeaderFieldValue(text) {
+			e.name.problemf("%q is not a valid header name, or its value holds a line break", e.key)
+		}
+		header.Add(e.key, text)
+	}
+	return header
+}
+
+// moment reads a date and time. Without an offset it needs a zone, since a guess would move a window by hours.
+func (v value) moment(zone *time.Location) time.Time {
+	if !v.present() {
+		return time.Time{}
+	}
+	text := strings.Replace(strings.ToUpper(v.word()), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {
+			return t
+		}
+	}
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if _, err := time.Parse(layout, text); err == nil && zone == nil {
+			v.spoilf("%s has no time zone; end it with Z or an offset such as +02:00, or add timezone", v.key)
+			return time.Time{}
+		} else if err == nil {
+			t, _ := time.ParseInLocation(layout, text, zone)
+			return t
+		}
+	}
+	v.spoilf("%s must be a date and time such as 2027-01-31 22:00, not %s", v.key, v.typed())
+	return time.Time{}
+}

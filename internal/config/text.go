@@ -1,0 +1,158 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/checks"
+)
+
+// startsWith looks at the value as it was typed.
+func (v value) startsWith(c byte) bool {
+	const farthest = 500 // a whole config on one line is JSON, and must not take quadratic time
+	line := v.file.line(v.node.Line)
+	if v.node.Column > farthest {
+		return false
+	}
+	for range v.node.Column - 1 {
+		_, size := utf8.DecodeRune(line)
+		line = line[size:]
+	}
+	return len(line) > 0 && line[0] == c && (len(line) == 1 || line[1] != c)
+}
+
+// scalar returns the text as typed, before substitution.
+func (v value) scalar() (string, bool) {
+	switch {
+	case !v.present() || v.isUnquotedTemplate():
+	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle == 0 && len(v.node.Content) == 2 && v.key == "expect":
+		v.spoilf(`an expression with ": " in it must be in quotes`)
+	case v.node.Kind != yaml.ScalarNode:
+		v.spoilf("%s must be a single value, not %s; if that is meant as text, put it in quotes", v.key, v.describe())
+	case v.startsWith('!'):
+		// YAML would take the ! for a tag and drop it, turning a condition into its opposite.
+		v.spoilf("a value that starts with ! must be in quotes")
+	case v.isNull():
+		v.spoilf(`%s has no value; for an empty one write "", and put one that starts with # in quotes`, v.key)
+	case v.node.Style == 0 && strings.HasPrefix(v.node.Value, "“") && strings.HasSuffix(v.node.Value, "”"),
+		v.node.Style == 0 && strings.HasPrefix(v.node.Value, "‘") && strings.HasSuffix(v.node.Value, "’"):
+		v.spoilf(`use straight quotes (") instead of curly ones`)
+	default:
+		return v.node.Value, true
+	}
+	return "", false
+}
+
+var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+))\}`)
+
+// substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
+func (v value) substitute(insert func(name, text string) string) (string, bool) {
+	typed, ok := v.scalar()
+	if !strings.Contains(typed, "${") {
+		return typed, ok
+	}
+	replaced := substitution.ReplaceAllStringFunc(typed, func(match string) string {
+		m := substitution.FindStringSubmatch(match)
+		name, fallback, path := m[1], m[2], m[3]
+		if path != "" {
+			text, found := v.secretFile(path)
+			ok = ok && found
+			return insert("file:"+path, text)
+		}
+		if name == "" {
+			return "${"
+		}
+		text, set := v.lookUpEnv(name)
+		if text == "" && fallback != "" {
+			return insert("", fallback[len(":-"):])
+		}
+		if !set {
+			ok = false
+			v.problemf("the environment variable %s is not set; set it, or give a default with ${%s:-value}", name, name)
+		}
+		return insert(name, text)
+	})
+	if !ok {
+		v.spoiled[v.node] = true
+	}
+	return replaced, ok
+}
+
+func (v value) secretFile(path string) (string, bool) {
+	const largest = 1 << 20
+	data, err := readLimited(v.file.resolve(path), largest)
+	if err != nil {
+		v.problemf("cannot read ${file:%s}: %v", path, err)
+	}
+	return strings.TrimRight(string(data), "\r\n"), err == nil
+}
+
+// text is the value after substitution, or "" if it is absent or wrong.
+func (v value) text() string {
+	text, _ := v.substitute(func(_, text string) string { return text })
+	return text
+}
+
+// template keeps what is substituted apart from what was typed, so that only the latter is evaluated.
+func (v value) template() checks.Text {
+	text, _ := v.substitute(func(name, text string) string { return string(checks.Insert(name, text)) })
+	return checks.Text(text)
+}
+
+// name is printable text that is not blank.
+func (v value) name() string {
+	const longest = 200
+	name := strings.TrimSpace(v.text())
+	switch {
+	case !v.present():
+	case name == "":
+		v.spoilf("%s is empty", v.key)
+	case strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name):
+		v.spoilf("%s must be printable text on one line", v.key)
+	case utf8.RuneCountInString(name) > longest:
+		v.spoilf("%s is longer than %d characters", v.key, longest)
+	default:
+		return name
+	}
+	return ""
+}
+
+// secret is a token, without the white space that copying and mounting add.
+func (v value) secret() string {
+	secret := strings.TrimSpace(v.text())
+	if v.present() && (secret == "" || strings.ContainsFunc(secret, unicode.IsControl)) {
+		v.spoilf("%s is empty, or holds a line break", v.key)
+	}
+	return secret
+}
+
+func (v value) fields() []checks.Field {
+	var fields []checks.Field
+	for _, e := range v.entries() {
+		fields = append(fields, checks.Field{Name: e.key, Value: e.template()})
+	}
+	return fields
+}
+
+// parameters is like fields, but a list repeats its name.
+func (v value) parameters() []checks.Field {
+	var fields []checks.Field
+	for _, e := range v.entries() {
+		for _, item := range e.list() {
+			fields = append(fields, checks.Field{Name: e.key, Value: item.template()})
+		}
+	}
+	return fields
+}
+
+func each[T any](v value, read func(value) T) []T {
+	var all []T
+	for _, item := range v.list() {
+		all = append(all, read(item))
+	}
+	return all
+}
