@@ -1,0 +1,233 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/words"
+)
+
+func (a *admin) routeAPI() {
+	a.protect("GET /api/v1/services", a.listServices)
+	a.protect("GET /api/v1/services/{name}", a.getService)
+	a.protect("GET /api/v1/journeys/{name}/runs", a.listRuns)
+	a.protect("POST /api/v1/journeys/{name}/run", a.perform("name", http.StatusAccepted, a.Actions.RunNow))
+	a.protect("POST /api/v1/journeys/{name}/release", a.perform("name", http.StatusOK, a.Actions.Release))
+	a.protect("GET /api/v1/incidents", a.listIncidents)
+	a.protect("GET /api/v1/incidents/{id}", a.getIncident)
+	a.protect("POST /api/v1/incidents/{id}/acknowledge", a.perform("id", http.StatusOK, a.Actions.Acknowledge))
+	a.protect("GET /api/v1/silences", a.listSilences)
+	a.protect("POST /api/v1/silences", a.createSilence)
+	a.protect("DELETE /api/v1/silences/{id}", a.perform("id", http.StatusOK, a.Actions.Unsilence))
+	a.protect("GET /api/v1/notifiers", a.listNotifiers)
+}
+
+// perform makes a handler of an action on the thing that a path segment names.
+func (a *admin) perform(segment string, status int, action func(subject, by string) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := action(r.PathValue(segment), a.actor(r)); err != nil {
+			return err
+		}
+		return writeJSON(w, status, wire.Done{OK: true})
+	}
+}
+
+// pageOf cuts a page from a list that is in memory. Its cursor is an offset.
+func pageOf[T any](p *params, all []T) (page []T, next string) {
+	start := int(min(p.cursor(), int64(len(all))))
+	end := min(start+p.limit(largestPage), len(all))
+	if end < len(all) {
+		next = strconv.Itoa(end)
+	}
+	return all[start:end], next
+}
+
+// findServices applies the filters that the API and the overview share.
+func (a *admin) findServices(p *params, all []alerting.ServiceStatus) []alerting.ServiceStatus {
+	verdict, search := oneOf(p, "verdict", alerting.Verdicts()...), strings.ToLower(strings.TrimSpace(p.text("q")))
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
+	return slices.DeleteFunc(all, func(s alerting.ServiceStatus) bool {
+		if verdict != "" && s.Verdict != verdict {
+			return true
+		}
+		for name, value := range s.Labels {
+			if has(name + "=" + value) {
+				return false
+			}
+		}
+		return !has(s.Name) && !slices.ContainsFunc(s.Journeys, func(j alerting.JourneyStatus) bool { return has(j.Name) })
+	})
+}
+
+func (a *admin) listServices(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	services, next := pageOf(p, a.findServices(p, a.Monitor.Services()))
+	if p.err != nil {
+		return p.err
+	}
+	return writeJSON(w, http.StatusOK, wire.ServiceList{Services: wire.Each(services, wire.FromService), NextCursor: next})
+}
+
+func (a *admin) service(name string) (alerting.ServiceStatus, error) {
+	s, ok := a.Monitor.Service(name)
+	if !ok {
+		return s, NotFound(fmt.Sprintf("there is no service named %q", name))
+	}
+	return s, nil
+}
+
+func (a *admin) getService(w http.ResponseWriter, r *http.Request) error {
+	s, err := a.service(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, wire.FromService(s))
+}
+
+// findRuns also serves a journey that has left the config, for as long as its runs are kept.
+func (a *admin) findRuns(r *http.Request, journey string, pageSize int) (runs []alerting.Run, next string, err error) {
+	p := paramsOf(r)
+	limit := p.limit(pageSize)
+	q := alerting.RunQuery{Journey: journey, Limit: limit + 1, Before: p.cursor(), Since: p.moment("since"), OnlyBad: oneOf(p, "only", "bad") != ""}
+	if p.err != nil {
+		return nil, "", p.err
+	}
+	runs, err = a.History.Runs(r.Context(), q)
+	if _, known := a.Monitor.ServiceOf(journey); err == nil && len(runs) == 0 && !known {
+		err = NotFound(fmt.Sprintf("there is no journey named %q", journey))
+	}
+	if len(runs) > limit {
+		runs, next = runs[:limit], strconv.FormatInt(runs[limit-1].ID, 10)
+	}
+	return runs, next, err
+}
+
+func (a *admin) listRuns(w http.ResponseWriter, r *http.Request) error {
+	runs, next, err := a.findRuns(r, r.PathValue("name"), 100)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, wire.RunList{Runs: wire.Each(runs, wire.FromRun), NextCursor: next})
+}
+
+func (a *admin) findIncidents(r *http.Request, pageSize int) (incidents []alerting.Incident, next string, err error) {
+	p := paramsOf(r)
+	limit, state := p.limit(pageSize), oneOf(p, "state", "open", "resolved")
+	q := alerting.IncidentQuery{
+		Limit: limit + 1, Service: p.text("service"), OnlyOpen: state == "open", OnlyResolved: state == "resolved",
+		Kind: oneOf(p, "kind", alerting.Availability, alerting.Safety, alerting.Monitor, alerting.BudgetBurn),
+	}
+	if cursor := p.text("cursor"); cursor != "" {
+		at, id, _ := strings.Cut(cursor, "-")
+		millis, err := strconv.ParseInt(at, 10, 64)
+		if q.BeforeTime, q.BeforeID = time.UnixMilli(millis), id; err != nil || id == "" {
+			p.refuse("cursor", "the next_cursor of an earlier answer")
+		}
+	}
+	if p.err != nil {
+		return nil, "", p.err
+	}
+	if incidents, err = a.History.Incidents(r.Context(), q); len(incidents) > limit {
+		last := incidents[limit-1]
+		incidents, next = incidents[:limit], fmt.Sprintf("%d-%s", last.OpenedAt.UnixMilli(), last.ID)
+	}
+	// What is stored of an open incident can be a minute behind.
+	open := map[string]alerting.Incident{}
+	for _, i := range a.Monitor.OpenIncidents() {
+		open[i.ID] = i
+	}
+	for at, stored := range incidents {
+		if live, ok := open[stored.ID]; ok {
+			incidents[at] = live
+		}
+	}
+	return incidents, next, err
+}
+
+func (a *admin) listIncidents(w http.ResponseWriter, r *http.Request) error {
+	incidents, next, err := a.findIncidents(r, 100)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, wire.IncidentList{Incidents: wire.Each(incidents, wire.FromIncident), NextCursor: next})
+}
+
+func (a *admin) incident(r *http.Request, id string) (alerting.Incident, []alerting.Receipt, error) {
+	open := a.Monitor.OpenIncidents()
+	var incident alerting.Incident
+	if at := slices.IndexFunc(open, func(i alerting.Incident) bool { return i.ID == id }); at >= 0 {
+		incident = open[at]
+	} else if stored, found, err := a.History.Incident(r.Context(), id); found {
+		incident = stored
+	} else {
+		return incident, nil, cmp.Or(err, NotFound(fmt.Sprintf("no incident has the id %q", id)))
+	}
+	deliveries, err := a.History.Deliveries(r.Context(), id)
+	return incident, deliveries, err
+}
+
+func (a *admin) getIncident(w http.ResponseWriter, r *http.Request) error {
+	incident, deliveries, err := a.incident(r, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, wire.FromIncidentInFull(incident, deliveries))
+}
+
+func (a *admin) listSilences(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	silences, next := pageOf(p, a.Monitor.Silences())
+	if p.err != nil {
+		return p.err
+	}
+	return writeJSON(w, http.StatusOK, wire.SilenceList{Silences: wire.List(silences), NextCursor: next})
+}
+
+// silence insists on an end, because a silence that is forgotten loses real alerts.
+func (a *admin) silence(r *http.Request, request wire.SilenceRequest) (alerting.Silence, error) {
+	const longest = 30 * 24 * time.Hour
+	duration, err := words.ParseDuration(request.Duration)
+	s := alerting.Silence{
+		Service: request.Service, Until: time.Now().Add(duration),
+		By: cmp.Or(words.Line(request.By, longestName), a.actor(r)), Reason: words.Line(request.Reason, 500),
+	}
+	switch {
+	case s.Service == "":
+		return s, badRequest(`service is missing; name one, or "*" for all`)
+	case err != nil:
+		return s, badRequest(fmt.Sprintf("duration %q is not usable: %v", request.Duration, err))
+	case duration <= 0 || duration > longest:
+		return s, badRequest("duration must be more than zero and at most 30d")
+	case s.Reason == "":
+		return s, badRequest("reason is missing; say why, for whoever finds the silence")
+	}
+	return a.Actions.Silence(s)
+}
+
+func (a *admin) createSilence(w http.ResponseWriter, r *http.Request) error {
+	var request wire.SilenceRequest
+	if err := readJSON(r, &request); err != nil {
+		return err
+	}
+	s, err := a.silence(r, request)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusCreated, s)
+}
+
+func (a *admin) listNotifiers(w http.ResponseWriter, r *http.Request) error {
+	p := paramsOf(r)
+	notifiers, next := pageOf(p, a.Monitor.Notifiers())
+	if p.err != nil {
+		return p.err
+	}
+	return writeJSON(w, http.StatusOK, wire.NotifierList{Notifiers: wire.Each(notifiers, wire.FromDestination), NextCursor: next})
+}

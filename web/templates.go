@@ -1,0 +1,84 @@
+package web
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"html/template"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/words"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
+		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
+		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted,
+		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
+	}).ParseFS(templateFiles, "templates/*.html"))
+})
+
+func renderPage[T any](name string, data T) ([]byte, error) {
+	var page bytes.Buffer
+	err := pages().ExecuteTemplate(&page, name+".html", data)
+	return page.Bytes(), err
+}
+
+// timeElement is in UTC, and the page's script rewrites it in the reader's zone. style is "minute" or "second".
+func timeElement(style string, t time.Time) template.HTML {
+	layout := "2 Jan 2006, 15:04 UTC"
+	if style == "second" {
+		layout = "2 Jan, 15:04:05 UTC"
+	}
+	t = t.UTC()
+	return template.HTML(fmt.Sprintf(`<time datetime="%s" data-style="%s">%s</time>`, //nolint:gosec // it holds no outside text
+		t.Format(time.RFC3339), style, t.Format(layout)))
+}
+
+func capitalise(word string) string {
+	return strings.ToUpper(word[:min(1, len(word))]) + strings.ReplaceAll(word[min(1, len(word)):], "_", " ")
+}
+
+// label is a state in words, with the tone that picks its colour and its icon.
+type label struct{ Label, Tone string }
+
+func verdictBadge(v alerting.Verdict) label {
+	return label{capitalise(string(v)), map[alerting.Verdict]string{
+		alerting.Down: "bad", alerting.ReadyButFailing: "bad", alerting.Failing: "bad", alerting.Degraded: "warn", alerting.AtRisk: "warn",
+		alerting.NoData: "none", alerting.Healthy: "ok",
+	}[v]}
+}
+
+func outcomeBadge(o checks.Outcome) label {
+	return map[checks.Outcome]label{checks.Pass: {"Pass", "ok"}, checks.Slow: {"Slow", "warn"}, checks.Fail: {"Fail", "bad"}, "": {"No run yet", "none"}}[o]
+}
+
+func readinessBadge(r alerting.Readiness) label {
+	return label{capitalise(r.String()), map[alerting.ReadinessState]string{alerting.Ready: "ok", alerting.Unready: "bad", alerting.Unknown: "none"}[r.State]}
+}
+
+func incidentBadge(i alerting.Incident) label {
+	switch {
+	case i.Resolved():
+		return label{"Resolved", "ok"}
+	case i.Severity == alerting.Critical:
+		return label{"Critical", "bad"}
+	}
+	return label{"Warning", "warn"}
+}
+
+func lasted(i alerting.Incident) string {
+	if i.Resolved() {
+		return words.Duration(i.ResolvedAt.Sub(i.Since))
+	}
+	return words.Duration(time.Since(i.Since).Round(time.Second))
+}

@@ -1,0 +1,59 @@
+// Package web serves the dashboard and API for on-call, and the status page for customers.
+//
+// Pages are rendered on the server and link to each other relatively, so they work under any path prefix.
+package web
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/probe/probe/alerting"
+)
+
+// Monitor is the present, from memory.
+type Monitor interface {
+	Services() []alerting.ServiceStatus
+	Service(name string) (alerting.ServiceStatus, bool)
+	ServiceOf(journey string) (service string, ok bool)
+	OpenIncidents() []alerting.Incident
+	Silences() []alerting.Silence
+	Bulletins() []alerting.Bulletin
+	Notifiers() []alerting.DestinationStatus
+	Alive() bool
+	Ready() bool
+}
+
+// History is the past, from storage. Lists are newest first; rollups are oldest first.
+type History interface {
+	Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error)
+	Run(ctx context.Context, id int64) (alerting.Run, bool, error)
+	Incidents(ctx context.Context, q alerting.IncidentQuery) ([]alerting.Incident, error)
+	Incident(ctx context.Context, id string) (alerting.Incident, bool, error)
+	Deliveries(ctx context.Context, incidentID string) ([]alerting.Receipt, error)
+	Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting.Rollup, error)
+}
+
+// Actions is what an operator can do. by says who did it. An error made by [NotFound] or [Conflict] is shown to them.
+type Actions interface {
+	RunNow(journey, by string) error
+	Release(journey, by string) error
+	Acknowledge(incidentID, by string) error
+	Silence(s alerting.Silence) (alerting.Silence, error)
+	Unsilence(id, by string) error
+}
+
+// failure is an error that the client may see.
+type failure struct {
+	status        int
+	code, message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+// NotFound is an error that is answered with 404.
+func NotFound(message string) error { return &failure{http.StatusNotFound, "not_found", message} }
+
+// Conflict is an error that is answered with 409.
+func Conflict(message string) error { return &failure{http.StatusConflict, "conflict", message} }
+
+func badRequest(message string) error { return &failure{http.StatusBadRequest, "bad_request", message} }
