@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/probe/probe/internal/once"
+	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/words"
+)
+
+func validateCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use: "validate", Short: "Check the config, and send nothing", Args: noArgumentsButConfig,
+		RunE: func(*cobra.Command, []string) error {
+			c, err := g.load()
+			if err == nil {
+				path, _ := g.configPath()
+				fmt.Printf("%s is valid: %s, %s, %s\n", path, words.Count(len(c.Journeys), "journey"),
+					words.Count(len(c.Services), "service"), words.Count(len(c.Destinations), "notifier"))
+			}
+			return err
+		},
+	}
+}
+
+func noArgumentsButConfig(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("name the config with a flag: %s --config %s", command.CommandPath(), args[0])
+	}
+	return nil
+}
+
+func checkCommand(g *globals) *cobra.Command {
+	command := &cobra.Command{Use: "check [JOURNEY...]", Short: "Run journeys once, and show each step"}
+	format := choiceFlag(command, "format", "how to write the results", "text", "json", "junit")
+	command.RunE = func(command *cobra.Command, names []string) error {
+		c, err := g.load()
+		if err != nil {
+			return err
+		}
+		journeys, err := once.Select(c.Journeys, names)
+		if err != nil {
+			return usagef("%w", err)
+		}
+		out := terminal.New(os.Stdout)
+		show := func(once.Check) {}
+		if format.value == "text" {
+			show = func(check once.Check) { once.Trace(out, check) }
+		}
+		result, err := once.Run(command.Context(), c, journeys, show)
+		if len(result) == 0 {
+			return err
+		}
+		switch format.value {
+		case "json":
+			out.Raw(result.JSON())
+		case "junit":
+			out.Raw(result.JUnit())
+		default:
+			out.Line(result.Summary())
+		}
+		switch {
+		case result.Unproven():
+			return &exitError{exitNotProven, err}
+		case err != nil:
+			return err
+		case result.Failed():
+			return &exitError{code: exitJourneyFailed}
+		}
+		return nil
+	}
+	return command
+}
+
+func notifyTestCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use: "notify-test [NOTIFIER...]", Short: "Send a test incident and its resolution to each notifier",
+		RunE: func(command *cobra.Command, names []string) error {
+			c, err := g.load()
+			if err != nil {
+				return err
+			}
+			destinations, err := once.SelectNotifiers(c.Destinations, names)
+			if err != nil {
+				return usagef("%w", err)
+			}
+			return once.TestNotifiers(command.Context(), destinations, c.Location, terminal.New(os.Stdout))
+		},
+	}
+}

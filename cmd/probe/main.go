@@ -1,0 +1,103 @@
+// Command probe runs customer journeys against production, and alerts when pods are ready but journeys fail.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/probe/probe/internal/client"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/version"
+	"github.com/probe/probe/internal/words"
+)
+
+const (
+	exitFine = iota
+	exitJourneyFailed
+	exitBadInput
+	exitNotProven
+	exitOwnFault
+)
+
+// exitError ends the program with a code. Without an err, the command has said all there is to say.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+func usagef(format string, args ...any) error {
+	return &exitError{exitBadInput, fmt.Errorf(format, args...)}
+}
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// Whatever goes wrong before a command's own code begins is a mistake in its arguments.
+	began := false
+	root := rootCommand()
+	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !began {
+		err = usagef("%w\nSee %s --help", err, command.CommandPath())
+	}
+	return report(err)
+}
+
+func report(err error) int {
+	if err == nil {
+		return exitFine
+	}
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		fmt.Fprintf(os.Stderr, "%v\nprobe: the config has %s\n", problems, words.Count(len(problems), "error"))
+		return exitBadInput
+	}
+	code := exitOwnFault
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		code, err = exit.code, exit.err
+	} else if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.IsCallersMistake() {
+		code = exitBadInput
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "probe:", err)
+	}
+	return code
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "probe",
+		Short: "A synthetic monitor that alerts when pods are ready but customer journeys fail",
+		Long: `probe walks your customers' path through production without writing to it, sets the result beside
+Kubernetes readiness, and alerts when the two disagree. To see it work: probe demo
+
+Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was not proven, 4 probe itself failed.`,
+		Version: version.Number(), SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetVersionTemplate("probe {{.Version}}\n")
+	g := &globals{}
+	root.PersistentFlags().StringVarP(&g.config, "config", "c", "", "config `file` or folder (default $PROBE_CONFIG, or probe.yaml)")
+	root.PersistentFlags().StringVar(&g.addr, "addr", "", "admin `address` of a running probe (default $PROBE_ADDR, or from the config)")
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		demoCommand(), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
+		silenceCommand(g), notifyTestCommand(g), healthCommand(g), versionCommand(),
+	)
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Println("probe", version.Number()) },
+	}
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/probe/probe/internal/demo"
+	"github.com/probe/probe/internal/monitor"
+	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/version"
+)
+
+func runCommand(g *globals) *cobra.Command {
+	command := &cobra.Command{Use: "run", Short: "Run the journeys on their schedules, alert, and serve the pages", Args: noArgumentsButConfig}
+	format := choiceFlag(command, "log-format", "how to write the log", "text", "json")
+	level := choiceFlag(command, "log-level", "the least important messages to log", "info", "debug", "warn", "error")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		c, err := g.load()
+		if err != nil {
+			return err
+		}
+		logger := newLogger(format.value, level.value)
+		m, err := monitor.Start(command.Context(), c, logger)
+		if err != nil {
+			return err
+		}
+		logger.Info("probe is running", "version", version.Number(), "journeys", len(c.Journeys),
+			"dashboard", m.AdminURL(), "status_page", m.PublicURL(), "database", c.Storage.Path)
+		if len(c.Destinations) == 0 {
+			logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
+		}
+
+		<-command.Context().Done()
+		impatient, stop := signal.NotifyContext(context.WithoutCancel(command.Context()), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		logger.Info("shutting down; a second signal cancels the runs in flight")
+		return m.Stop(impatient)
+	}
+	return command
+}
+
+func newLogger(format, levelName string) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(levelName)) // the flag allows only valid names
+	options := &slog.HandlerOptions{Level: level}
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func demoCommand() *cobra.Command {
+	options := demo.Options{Out: terminal.New(os.Stdout)}
+	command := &cobra.Command{
+		Use: "demo", Short: "Break a small built-in shop, and watch probe notice", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if hook := options.SlackWebhook; hook != "" && !strings.HasPrefix(hook, "https://") && !strings.HasPrefix(hook, "http://") {
+				return usagef("--slack-webhook takes the URL of a Slack incoming webhook")
+			}
+			return demo.Play(command.Context(), options)
+		},
+	}
+	command.Flags().BoolVar(&options.Exit, "exit", false, "end after the recovery, with exit code 0 only if everything happened as it should")
+	command.Flags().StringVar(&options.SlackWebhook, "slack-webhook", "", "also post the alerts to this Slack incoming webhook `URL`")
+	return command
+}

@@ -1,0 +1,125 @@
+// Package client talks to a running probe on behalf of the command line.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/words"
+)
+
+// Client calls one probe's admin listener.
+type Client struct {
+	base  *url.URL
+	token string
+}
+
+// New takes a URL, or a listen address such as :9470.
+func New(address, token string) (*Client, error) {
+	if !strings.Contains(address, "://") {
+		if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+			address = "127.0.0.1:" + port
+		}
+		address = "http://" + address
+	}
+	base, err := url.Parse(strings.TrimSuffix(address, "/"))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("write a host and port such as 127.0.0.1:9470, or a URL")
+	}
+	return &Client{base, token}, nil
+}
+
+// Refusal is an error that probe answered with.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// IsCallersMistake reports whether the request was at fault, not probe.
+func (r *Refusal) IsCallersMistake() bool { return r.Status < http.StatusInternalServerError }
+
+func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	const largestAnswer = 256 << 20
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, c.base.String()+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, outbound.WithoutURL(err)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("X-Probe-User", words.Line(cmp.Or(os.Getenv("USER"), "the command line"), 80))
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	res, err := outbound.Client{}.Do(req)
+	if err != nil {
+		return nil, fmt.Errorf("no probe answers at %s (%w); start probe run, or name its admin address with --addr", c.base.Host, err)
+	}
+	defer func() { _ = res.Body.Close() }()
+	answer, err := io.ReadAll(io.LimitReader(res.Body, largestAnswer))
+	if err != nil || res.StatusCode/100 == 2 {
+		return answer, err
+	}
+	var problem wire.Error
+	if res.StatusCode == http.StatusUnauthorized {
+		problem.Error.Message = "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
+	} else if json.Unmarshal(answer, &problem) != nil || problem.Error.Message == "" {
+		problem.Error.Message = fmt.Sprintf("%s answered %s: %s", c.base.Host, res.Status, words.Line(string(answer), 100))
+	}
+	return nil, &Refusal{res.StatusCode, problem.Error.Message}
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (T, error) {
+	var value T
+	answer, err := c.send(ctx, method, "/api/v1"+path, body)
+	if err == nil && json.Unmarshal(answer, &value) != nil {
+		err = fmt.Errorf("what answers at %s is not probe's admin listener", c.base.Host)
+	}
+	return value, err
+}
+
+// Health returns nil if the scheduler and the evaluation loop are turning.
+func (c *Client) Health(ctx context.Context) error {
+	_, err := c.send(ctx, http.MethodGet, "/healthz", nil)
+	return err
+}
+
+// Release lifts a quarantine.
+func (c *Client) Release(ctx context.Context, journey string) error {
+	_, err := call[wire.Done](ctx, c, http.MethodPost, "/journeys/"+url.PathEscape(journey)+"/release", nil)
+	return err
+}
+
+// Silence makes a silence.
+func (c *Client) Silence(ctx context.Context, request wire.SilenceRequest) (alerting.Silence, error) {
+	return call[alerting.Silence](ctx, c, http.MethodPost, "/silences", notify.Encode(request))
+}
+
+// Unsilence ends a silence.
+func (c *Client) Unsilence(ctx context.Context, id string) error {
+	_, err := call[wire.Done](ctx, c, http.MethodDelete, "/silences/"+url.PathEscape(id), nil)
+	return err
+}
+
+// Silences lists the silences in force.
+func (c *Client) Silences(ctx context.Context) ([]alerting.Silence, error) {
+	list, err := call[wire.SilenceList](ctx, c, http.MethodGet, "/silences", nil)
+	return list.Silences, err
+}

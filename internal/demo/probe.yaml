@@ -1,0 +1,34 @@
+listen: {admin: "${ADMIN}", public: "${PUBLIC}"}
+status_page: {title: Demo Shop}
+defaults: {base_url: "${SHOP}", every: 1s, timeout: 3s}
+
+services:
+  - name: checkout
+    public: {name: Checkout, description: Paying for an order}
+    slo: {target: 99.9%}
+    readiness:
+      http: {urls: ["${READINESS_0}", "${READINESS_1}", "${READINESS_2}"], every: 500ms}
+  - name: pricing
+    public: {name: Prices, description: Looking up what things cost}
+    readiness:
+      http: {urls: ["${PRICING_READINESS}"], every: 500ms}
+
+journeys:
+  - name: price-lookup
+    service: pricing
+    steps:
+      - name: price
+        url: /price?sku=A1
+        expect: ["json.price > 0"]
+
+  - name: dry-run-checkout
+    service: checkout
+    steps:
+      - name: checkout
+        method: POST
+        url: /checkout
+        json: {sku: A1, quantity: 1}
+        dry_run:
+          header: {X-Dry-Run: "true"}
+          proof: json.dry_run == true
+        expect: ["json.total > 0"]

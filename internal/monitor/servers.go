@@ -1,0 +1,119 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/notify/slack"
+	"github.com/probe/probe/web"
+)
+
+// Visitors must never take the file descriptors that journeys need.
+const (
+	mostAdminConnections  = 256
+	mostPublicConnections = 2048
+)
+
+// servers is the two listeners. Either may be nil.
+type servers struct {
+	logger        *slog.Logger
+	admin, public net.Listener
+	running       []*http.Server
+	serving       sync.WaitGroup
+}
+
+func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
+	open := func(key, address string, limit int) (net.Listener, error) {
+		if address == "" {
+			return nil, nil
+		}
+		l, err := net.Listen("tcp", address)
+		if err != nil {
+			return nil, fmt.Errorf("%w; free that address, or choose another with listen.%s", err, key)
+		}
+		return netutil.LimitListener(l, limit), nil
+	}
+	s := &servers{logger: logger}
+	var err error
+	if s.admin, err = open("admin", addresses.Admin, mostAdminConnections); err != nil {
+		return nil, err
+	}
+	if s.public, err = open("public", addresses.Public, mostPublicConnections); err != nil && s.admin != nil {
+		err = errors.Join(err, s.admin.Close())
+	}
+	return s, err
+}
+
+func (s *servers) serve(l net.Listener, handler http.Handler) {
+	server := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug), MaxHeaderBytes: 32 << 10,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 20 * time.Second,
+	}
+	s.running = append(s.running, server)
+	s.serving.Go(func() {
+		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			s.logger.Error("a listener has stopped", "address", l.Addr().String(), "error", err)
+		}
+	})
+}
+
+func (s *servers) stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, server := range s.running {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	}
+	s.serving.Wait()
+}
+
+func (m *Monitor) serve() {
+	if l := m.servers.admin; l != nil {
+		options := web.AdminOptions{
+			Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(), Logger: m.logger,
+			Token: m.config.Listen.AdminToken, URL: m.config.Listen.AdminURL,
+		}
+		if len(m.signingSecrets()) > 0 {
+			options.SlackActions = slack.ActionHandler(m.signingSecrets, m, m.logger)
+		}
+		m.servers.serve(l, web.NewAdmin(options))
+	}
+	if l := m.servers.public; l != nil {
+		page := web.NewStatusPage(web.StatusOptions{Site: m.site(), Monitor: m, History: m.store, Logger: m.logger})
+		m.loops.start(page.Run)
+		m.servers.serve(l, page)
+	}
+}
+
+func (m *Monitor) site() web.Site {
+	site := web.Site{Title: m.config.StatusPage.Title, Maintenance: m.config.Maintenance}
+	for _, s := range m.config.Services {
+		if p := s.Public; p != nil {
+			site.Components = append(site.Components, web.Component{Service: s.Name, Name: p.Name, Group: p.Group, Description: p.Description})
+		}
+	}
+	return site
+}
+
+// AdminURL is the address of the admin listener, or "" if it is off.
+func (m *Monitor) AdminURL() string { return urlOf(m.servers.admin) }
+
+// PublicURL is the address of the status page, or "" if it is off.
+func (m *Monitor) PublicURL() string { return urlOf(m.servers.public) }
+
+func urlOf(l net.Listener) string {
+	if l == nil {
+		return ""
+	}
+	return "http://" + l.Addr().String()
+}
