@@ -14,10 +14,12 @@ const (
 	// Below doubtScore, what is left of a bad run is not worth an extra run.
 	doubtScore = 0.7
 	// falseRecovery is the chance, for each run of good luck within an outage, that it is taken for the end.
-	falseRecovery                 = 1e-4
-	fewestPasses, mostPasses      = 5, 200
-	lowestTolerance, rateMemory   = 0.0001, 0.95
-	assumedBad, assumedRunsBefore = 0.7, 2.0
+	falseRecovery            = 2e-5
+	fewestPasses, mostPasses = 5, 200
+	// An outage's failure rate is taken from its last twenty or so bad runs, and from these imagined earlier ones.
+	rateMemory                    = 0.95
+	assumedBad, assumedRunsBefore = 1.5, 5.0
+	lowestTolerance               = 0.0001
 )
 
 // weights is a Rule, ready to apply.

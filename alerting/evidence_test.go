@@ -1,0 +1,44 @@
+package alerting
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// The simulation covers the scheduler too, but is too slow to see rare events in every test run.
+func TestFalseIncidentsOverManyMonthsOfNoise(t *testing.T) {
+	const months, runsAMonth, noise = 1000, 259_200, 0.005
+	random, w := rand.New(rand.NewPCG(1, 1)), weightsFor(Rule{Tolerate: 0.01})
+	var e evidence
+	opened := 0
+	for runs := 0; runs < months*runsAMonth; {
+		passes := int(math.Log(1-random.Float64()) / math.Log(1-noise))
+		for i := 0; i < passes && e.runs > 0; i++ {
+			e.observe(w, false, time.Time{})
+		}
+		was := e.active
+		if e.observe(w, true, time.Time{}); e.active && !was {
+			opened++
+		}
+		runs += passes + 1
+	}
+	if rate := float64(opened) / months; rate > 0.2 || opened == 0 {
+		t.Errorf("%.3f false incidents a month", rate)
+	} else {
+		t.Logf("%.3f false incidents a month", rate)
+	}
+}
+
+func TestHigherToleranceNeedsMoreEvidence(t *testing.T) {
+	for tolerate, want := range map[float64]int{0: 2, 0.01: 3, 0.1: 8} {
+		var e evidence
+		for !e.active {
+			e.observe(weightsFor(Rule{Tolerate: tolerate}), true, time.Time{})
+		}
+		if e.bad != want {
+			t.Errorf("tolerating %v, it took %d bad runs, want %d", tolerate, e.bad, want)
+		}
+	}
+}

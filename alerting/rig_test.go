@@ -1,0 +1,128 @@
+package alerting
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+var allEvents = []Event{Escalated, Changed, Reminder, Acknowledged}
+
+// rig drives an engine with a clock of its own.
+type rig struct {
+	*Engine
+	t       *testing.T
+	options Options
+	now     time.Time
+	sent    []Notification
+	stored  map[string]Incident
+	last    map[string]checks.Result
+}
+
+// service has journeys that run every 10 s under the default rule.
+func service(name string, journeys ...string) Service {
+	s := Service{Name: name, HasReadiness: true, AtRiskAfter: 2 * time.Minute}
+	for _, j := range journeys {
+		s.Journeys = append(s.Journeys, Journey{Name: j, Interval: 10 * time.Second, Timeout: 6 * time.Second, Rule: Rule{Tolerate: 0.01, Confirm: true}})
+	}
+	return s
+}
+
+func newRig(t *testing.T, options Options) *rig {
+	if options.Services == nil {
+		options.Services = []Service{service("checkout", "pay")}
+	}
+	if options.Destinations == nil {
+		options.Destinations = []Destination{{Name: "slack", Events: allEvents}}
+	}
+	r := &rig{t: t, options: options, now: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC), stored: map[string]Incident{}, last: map[string]checks.Result{}}
+	r.Engine = NewEngine(options, Memory{}, r.now)
+	for _, s := range options.Services {
+		r.pods(s.Name, Ready)
+	}
+	return r
+}
+
+func (r *rig) pods(service string, state ReadinessState) {
+	r.SetReadiness(service, map[ReadinessState]Readiness{Ready: {Ready, 3, 3, ""}, Unready: {Unready, 0, 3, ""}, Unknown: {State: Unknown}}[state], r.now)
+}
+
+func (r *rig) wait(d time.Duration) {
+	r.now = r.now.Add(d)
+	changes := r.Evaluate(r.now)
+	r.sent = append(r.sent, changes.Notifications...)
+	for _, i := range changes.Incidents {
+		r.stored[i.ID] = i
+	}
+}
+
+// play runs journeys side by side, ten seconds a character: "pay=..FFS" passes twice, fails twice, and is slow.
+// A space is no run.
+func (r *rig) play(scripts ...string) {
+	for step := 0; ; step++ {
+		played := false
+		for _, script := range scripts {
+			journey, runs, _ := strings.Cut(script, "=")
+			if played = played || step < len(runs); step >= len(runs) || runs[step] == ' ' {
+				continue
+			}
+			result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
+			if result.Outcome = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail}[runs[step]]; runs[step] == 'F' {
+				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
+			}
+			r.last[journey] = result
+			r.Observe(result, false, r.now)
+		}
+		if !played {
+			return
+		}
+		r.wait(0)
+		r.now = r.now.Add(10 * time.Second)
+	}
+}
+
+var recovery = strings.Repeat(".", 30)
+
+// restart builds a new engine from what was stored, passed through JSON.
+func (r *rig) restart() {
+	memory := Memory{Silences: r.Silences(r.now)}
+	for _, i := range r.stored {
+		var again Incident
+		if encoded, _ := json.Marshal(i); json.Unmarshal(encoded, &again) == nil && !i.Resolved() {
+			memory.Open = append(memory.Open, again)
+		}
+	}
+	for _, result := range r.last {
+		memory.LastRuns = append(memory.LastRuns, result)
+	}
+	r.Engine = NewEngine(r.options, memory, r.now)
+	r.wait(time.Second)
+}
+
+// expect checks the notifications since the last call, each as "destination event subject verdict".
+func (r *rig) expect(want ...string) []Notification {
+	r.t.Helper()
+	sent := r.sent
+	var got []string
+	for _, n := range sent {
+		got = append(got, strings.TrimSpace(fmt.Sprint(n.Destination, " ", n.Event, " ", n.Incident.Subject, " ", n.Incident.Verdict)))
+	}
+	if r.sent = nil; !slices.Equal(got, want) {
+		r.t.Fatalf("sent %q, want %q", got, want)
+	}
+	return sent
+}
+
+func (r *rig) expectVerdict(service string, want Verdict) ServiceStatus {
+	r.t.Helper()
+	status, _ := r.Service(service, r.now)
+	if status.Verdict != want {
+		r.t.Fatalf("%s is %s, want %s", service, status.Verdict, want)
+	}
+	return status
+}
