@@ -1,0 +1,87 @@
+//go:build e2e
+
+// Package e2e tests the built binary against real programs. Run it with make e2e, which installs them and provides a
+// private network namespace.
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/slacktest"
+)
+
+// podIPs are on the namespace's loopback device. EndpointSlices refuse 127.0.0.0/8.
+var podIPs = []string{"10.244.0.2", "10.244.0.3", "10.244.0.4"}
+
+func TestMain(m *testing.M) {
+	for _, ip := range podIPs {
+		listener, err := net.Listen("tcp", ip+":0")
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "these tests need their own network namespace; run make e2e")
+			os.Exit(1)
+		}
+		_ = listener.Close()
+	}
+	os.Exit(m.Run())
+}
+
+var lastPort atomic.Int32
+
+// freePort counts up from below the ephemeral range. Nothing else is in the namespace.
+func freePort() int { return 24000 + int(lastPort.Add(1)) }
+
+// start runs a program until the test ends, or until stop is called.
+func start(t *testing.T, env []string, name string, args ...string) (stop func()) {
+	t.Helper()
+	var output probetest.Output
+	command := exec.Command(name, args...)
+	command.Env, command.Stdout, command.Stderr = append([]string{"PATH=" + os.Getenv("PATH")}, env...), &output, &output
+	command.WaitDelay = time.Second
+	probetest.Must(t, command.Start())
+	stop = func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	}
+	t.Cleanup(func() {
+		if stop(); t.Failed() {
+			text := output.String()
+			t.Logf("the end of %s's output:\n%s", name, text[max(0, len(text)-1500):])
+		}
+	})
+	return stop
+}
+
+func awaitOK(t *testing.T, client *http.Client, url string) {
+	t.Helper()
+	probetest.Eventually(t, url, func() bool {
+		res, err := client.Get(url)
+		return err == nil && res.Body.Close() == nil && res.StatusCode == http.StatusOK
+	})
+}
+
+func slackNotifier(slack *slacktest.Server) string {
+	return fmt.Sprintf("notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]\n", slacktest.Token, slacktest.Channel, slack.APIURL())
+}
+
+// awaitMessage returns the first message that has the text.
+func awaitMessage(t *testing.T, slack *slacktest.Server, text string) (found slacktest.Message) {
+	t.Helper()
+	probetest.Eventually(t, "Slack to say "+text, func() bool {
+		for _, found = range slack.Messages() {
+			if strings.Contains(found.FirstText, text) {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}

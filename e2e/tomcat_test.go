@@ -1,0 +1,112 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/wire"
+)
+
+// tomcatShop is a checkout service on Tomcat with 200 threads, behind an HAProxy that gives up after 5 s.
+type tomcatShop struct {
+	ingress, management     string
+	appPort, managementPort int
+}
+
+func startTomcat(t *testing.T) tomcatShop {
+	t.Helper()
+	ingressPort := freePort()
+	s := tomcatShop{ingress: fmt.Sprint("http://127.0.0.1:", ingressPort), appPort: freePort(), managementPort: freePort()}
+	s.management = fmt.Sprintf("http://%s:%d", podIPs[0], s.managementPort)
+	env := []string{
+		"BIND=" + podIPs[0], "WORK_DIR=" + t.TempDir(), fmt.Sprint("INGRESS_PORT=", ingressPort),
+		fmt.Sprint("APP_PORT=", s.appPort), fmt.Sprint("MGMT_PORT=", s.managementPort), fmt.Sprint("PRICING_PORT=", freePort()),
+	}
+	start(t, env, "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", "/usr/share/java/tomcat10-embed-core.jar", "testdata/Shop.java")
+	awaitOK(t, http.DefaultClient, s.management+"/actuator/health/readiness")
+	start(t, env, "haproxy", "-db", "-f", "testdata/haproxy.cfg")
+	awaitOK(t, http.DefaultClient, s.ingress+"/price?sku=A1")
+	return s
+}
+
+// sendCustomers makes 40 checkouts a second, without waiting for answers, until the test ends.
+func (s tomcatShop) sendCustomers(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	var customers sync.WaitGroup
+	t.Cleanup(func() { cancel(); customers.Wait() })
+	customers.Go(func() {
+		for tick := time.Tick(time.Second / 40); ctx.Err() == nil; <-tick {
+			customers.Go(func() {
+				req, _ := http.NewRequestWithContext(ctx, http.MethodPost, s.ingress+"/checkout", nil)
+				if res, err := http.DefaultClient.Do(req); err == nil {
+					_ = res.Body.Close()
+				}
+			})
+		}
+	})
+}
+
+func TestSaturatedTomcatBehindGreenReadiness(t *testing.T) {
+	c, s, slack := startCluster(t), startTomcat(t), slacktest.Start(t)
+	c.deploy(s.appPort, s.managementPort, podIPs[0])
+	s.sendCustomers(t)
+	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf(`
+services:
+  - name: checkout
+    readiness:
+      kubernetes: {namespace: shop, kubeconfig: %q}
+  - name: actuator
+    readiness:
+      http: {urls: ["%s/actuator/health/readiness"], every: 500ms}
+journeys:
+  - name: dry-run-checkout
+    service: checkout
+    every: 10s
+    timeout: 6s
+    steps:
+      - name: checkout
+        method: POST
+        url: %s/checkout
+        dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}
+        expect: ["json.total_cents > 0"]
+`, c.account("probe", slicesRule, podsRule), s.management, s.ingress)).Start()
+	p.AwaitVerdict("checkout", alerting.Healthy)
+	p.AwaitRuns("dry-run-checkout", 1)
+
+	slowed := time.Now()
+	probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=12000", "")
+	page := awaitMessage(t, slack, "checkout: 1/1 pods ready, but dry-run-checkout is failing")
+	t.Logf("paged %s after pricing slowed:\n%s", page.PostedAt.Sub(slowed).Round(100*time.Millisecond), page.FirstText)
+	if page.PostedAt.Sub(slowed) > time.Minute || !strings.Contains(page.FirstText, "504") {
+		t.Error("want a page within 60 s that names the 504")
+	}
+	if _, metrics := probetest.Fetch(t, http.MethodGet, s.management+"/actuator/prometheus", ""); !strings.Contains(metrics, "} 200.0\n# HELP tomcat_threads_config_max") {
+		t.Errorf("the threads are not exhausted:\n%s", metrics)
+	}
+
+	probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=80", "")
+	awaitMessage(t, slack, "checkout has recovered")
+	if r := probetest.Get[wire.Service](p, "/services/actuator").Readiness; r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
+		t.Errorf("Tomcat's readiness endpoint was not UP throughout: %+v", r)
+	}
+	var counts struct {
+		Orders      int `json:"orders"`
+		ProbeOrders int `json:"probe_orders"`
+		DryRuns     int `json:"dry_runs"`
+	}
+	_, answer := probetest.Fetch(t, http.MethodGet, s.management+"/orders", "")
+	if probetest.Must(t, json.Unmarshal([]byte(answer), &counts)); counts.ProbeOrders > 0 || counts.DryRuns == 0 || counts.Orders == 0 {
+		t.Errorf("the shop counted %+v", counts)
+	}
+}
