@@ -21,6 +21,10 @@ services:
     readiness:
       kubernetes: {namespace: shop, service: checkout}
       min_ready: 50%               # or a count
+    signals:                       # quoted in the alert as evidence
+      - {preset: spring-boot, port: 9091}
+    pods: {scheme: http}           # the ingress ends TLS; probe asks each pod when an incident opens
+    deadline: 5s                   # the ingress's, for probe audit
   - name: pricing
     readiness:
       http:

@@ -13,6 +13,7 @@ const (
 	Opened       Event = "opened"
 	Escalated    Event = "escalated" // worse than it has been so far
 	Changed      Event = "changed"   // another verdict, but no worse than before
+	Explained    Event = "explained" // a likely cause has been found since
 	Reminder     Event = "reminder"
 	Acknowledged Event = "acknowledged"
 	Resolved     Event = "resolved"
@@ -81,10 +82,10 @@ func (e *Engine) audience(t *tracked) map[string]recipient {
 			audience[name] = r
 		}
 	}
-	delete(audience, t.except)
-	if !matched || len(audience) == 0 && (t.Kind == Safety || t.except != "") {
+	delete(audience, t.Except)
+	if !matched || len(audience) == 0 && (t.Kind == Safety || t.Except != "") {
 		for _, d := range e.destinations {
-			if d.Name != t.except {
+			if d.Name != t.Except {
 				audience[d.Name] = recipient{}
 			}
 		}
@@ -133,6 +134,8 @@ func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 		return Escalated
 	case t.Verdict != told.Verdict && now.Sub(told.ChangedAt) >= changeSpacing:
 		return Changed
+	case t.untoldCause(told):
+		return Explained
 	case r.remind > 0 && t.AcknowledgedAt.IsZero() && now.Sub(told.PagedAt) >= r.remind:
 		return Reminder
 	}
@@ -148,9 +151,12 @@ func (t *tracked) recordTold(destination string, event Event, now time.Time) {
 	if told.Verdict, told.Severity = t.Verdict, t.Severity; t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
 	}
+	if cause, found := t.Evidence.LikelyCause(); found && event != Changed && !slices.Contains(told.Causes, cause.Code) {
+		told.Causes = append(slices.Clip(told.Causes), cause.Code)
+	}
 	if event == Changed {
 		told.ChangedAt = now.UTC()
-	} else {
+	} else if event != Explained {
 		told.PagedAt = now.UTC()
 	}
 }
@@ -165,7 +171,9 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	t.refreshedAt[d.Name] = now
 	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: t.Incident}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
-	if event != Changed {
+	// An escalation that is being held back must not slip out with a refresh, and a resolution ends what was announced.
+	n.Incident.Severity = t.Told[t.toldIndex(d.Name)].Severity
+	if event != Changed && event != Explained {
 		n.Mentions = mentions
 	}
 	e.pending.Notifications = append(e.pending.Notifications, n)

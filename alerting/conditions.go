@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/words"
 )
 
 // Condition is something wrong with probe itself. It keeps a Monitor incident open for as long as it is raised.
@@ -45,7 +46,7 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		if t == nil {
 			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
 		}
-		t.except = c.Except
+		t.Except = c.Except
 		t.describe(c.Severity, c.Title, c.Detail, now)
 	}
 	for key, t := range e.open {
@@ -103,21 +104,12 @@ func (e *Engine) evaluateSafety(now time.Time) {
 		}
 		t.Subject = q.Journey
 		t.describe(Critical, q.Journey+" is quarantined: its dry run may have been a real write", fmt.Sprintf(
-			"Step %s: %s. Look for a write at %s and undo it. The journey stays stopped until the server is fixed and you run: probe release %s",
-			q.Step, q.Reason, q.Since.UTC().Format(time.RFC3339), shellWord(q.Journey)), now)
+			"In %s, %s. Look for a write at %s and undo it. The journey stays stopped until the server is fixed and you run: probe release %s",
+			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), words.ShellWord(q.Journey)), now)
 	}
 	for key, t := range e.open {
 		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }) {
 			e.resolve(t, t.Subject+" was released from quarantine", now)
 		}
 	}
-}
-
-// shellWord quotes a name so that a command with it can be pasted.
-func shellWord(name string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
-	if strings.Trim(name, safe) == "" {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

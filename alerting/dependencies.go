@@ -100,11 +100,11 @@ func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, he
 			return d.Name, d.Name
 		}
 	}
-	if now.Sub(t.OpenedAt) >= longestHold {
+	if now.Sub(later(t.OpenedAt, e.startedAt)) >= longestHold {
 		return cause, ""
 	}
 	for _, d := range s.dependencies {
-		if d.undecidedSince(t.Since) {
+		if d.undecidedSince(later(t.Since, e.startedAt)) {
 			return cause, d.Name
 		}
 	}

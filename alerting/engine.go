@@ -10,6 +10,7 @@ import (
 // Engine holds the state from which verdicts, incidents and notifications follow. It is not safe for concurrent use.
 type Engine struct {
 	location     string
+	explainer    Explainer
 	destinations []Destination
 	routes       []Route
 	windows      []window
@@ -104,6 +105,12 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		if s.incident != nil {
 			e.resumeTroubles(s)
 		}
+		for _, j := range s.journeys {
+			// A confirmation that the restart cut off must not wait for tomorrow's run.
+			if pause, ok := j.extraPause(now); ok {
+				e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
+			}
+		}
 	}
 	return e
 }
@@ -124,6 +131,7 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 // Configure replaces the options. Journeys and services that keep their names keep their state.
 func (e *Engine) Configure(options Options, now time.Time) {
 	e.location, e.destinations, e.routes = options.Location, options.Destinations, options.Routes
+	e.explainer = options.Explain
 	e.windows = make([]window, len(options.Maintenance))
 	for i, m := range options.Maintenance {
 		e.windows[i].Maintenance = m
@@ -231,6 +239,7 @@ func (e *Engine) Evaluate(now time.Time) Changes {
 		case t.Kind == BudgetBurn && s.budget == nil:
 			e.resolve(t, t.Service+" no longer has an SLO", now)
 		default:
+			e.explain(t, now)
 			e.suppress(t, now)
 			e.announce(t, now)
 		}

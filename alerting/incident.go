@@ -51,8 +51,9 @@ type Incident struct {
 	Readiness Readiness `json:"readiness,omitzero"`
 	Journeys  []Trouble `json:"journeys,omitempty"`
 	// Cause names a dependency that is in trouble too; Affected names the services in trouble that depend on this one.
-	Cause    string   `json:"cause,omitempty"`
-	Affected []string `json:"affected,omitempty"`
+	Cause    string    `json:"cause,omitempty"`
+	Affected []string  `json:"affected,omitempty"`
+	Evidence *Evidence `json:"evidence,omitempty"`
 	// QuarantineID links a Safety incident to its quarantine.
 	QuarantineID string `json:"quarantine_id,omitempty"`
 
@@ -66,6 +67,8 @@ type Incident struct {
 	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
 
 	Timeline []Entry `json:"timeline,omitempty"`
+	// Except names a destination that is not told, being the subject.
+	Except string `json:"except,omitempty"`
 	// Told records what each destination has been sent, so that a restart repeats nothing.
 	Told []Told `json:"told,omitempty"`
 }
@@ -98,6 +101,8 @@ type Told struct {
 	Severity    Severity  `json:"severity"`
 	PagedAt     time.Time `json:"paged_at"`
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
+	// Causes holds the codes of the likely causes that it has heard of.
+	Causes []string `json:"causes,omitempty"`
 }
 
 // Resolved reports whether the incident is over.

@@ -22,7 +22,6 @@ type tracked struct {
 	changed     bool
 	savedAt     time.Time
 	refreshedAt map[string]time.Time // by destination
-	except      string               // a destination that must not be told, being the subject
 
 	heldFor  string // the dependency that explains this incident, or may turn out to
 	wasHeld  bool
@@ -85,6 +84,11 @@ func (e *Engine) Open() []Incident {
 		incidents = append(incidents, t.Incident)
 	}
 	return incidents
+}
+
+// IsOpen reports whether an incident of this kind and subject is open. It does not cover Safety.
+func (e *Engine) IsOpen(kind Kind, subject string) bool {
+	return e.open[incidentKey{kind, subject}] != nil
 }
 
 func (e *Engine) find(id string) *tracked {

@@ -198,3 +198,49 @@ func TestBudgetCarriesOnFromStoredHours(t *testing.T) {
 		t.Errorf("%v of the budget is left, want half", left)
 	}
 }
+
+func TestHeldBackEscalationDoesNotSlipOutWithARefresh(t *testing.T) {
+	r := newRig(t, Options{Destinations: []Destination{{Name: "am", Events: []Event{Escalated, Updated}, Refresh: time.Second}}})
+	r.play("pay=SSS")
+	r.Silence(Silence{Service: "checkout", Until: r.now.Add(time.Hour)}, r.now)
+	r.play("pay=FFFF" + recovery)
+	if last := r.sent[len(r.sent)-1]; !last.Incident.Resolved() || slices.ContainsFunc(r.sent, func(n Notification) bool { return n.Incident.Severity != Warning }) {
+		t.Errorf("sent %+v", r.sent)
+	}
+}
+
+func TestRestartDoesNotPageAServiceThatItsDependencyExplains(t *testing.T) {
+	r := shop(t)
+	r.play("pay=FFFFF", "price=FFFFF")
+	r.now = r.now.Add(time.Minute)
+	r.restart()
+	r.pods("checkout", Ready)
+	r.pods("pricing", Ready)
+	r.play("pay=FFFFF", "price= FFFF")
+	r.expect(pricingOpened)
+}
+
+func TestRestartCarriesOnWithAConfirmation(t *testing.T) {
+	s := service("checkout", "nightly")
+	s.Journeys[0].Interval = 24 * time.Hour
+	r := newRig(t, Options{Services: []Service{s}})
+	r.play("nightly=F")
+	if r.restart(); len(r.ExtraRuns()) != 1 {
+		t.Error("it would wait for tomorrow's run")
+	}
+}
+
+func TestEvidenceRidesOnThePageAndALaterCauseIsToldOnce(t *testing.T) {
+	evidence := &Evidence{Gathering: true, Findings: []Finding{{Code: "deadline"}}}
+	r := newRig(t, Options{
+		Destinations: []Destination{{Name: "slack", Events: []Event{Explained}}}, Explain: func(Incident, time.Time) *Evidence { return evidence },
+	})
+	r.play("pay=FFF")
+	if r.expect(opened)[0].Incident.Evidence != evidence {
+		t.Error("the page has no evidence")
+	}
+	evidence = &Evidence{Findings: []Finding{{Code: "one_pod", Cause: true}}}
+	r.play("pay=FFF")
+	r.restart()
+	r.expect("slack explained checkout ready_but_failing")
+}

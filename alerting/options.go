@@ -12,6 +12,8 @@ type Options struct {
 	Maintenance []Maintenance
 	// Location names where probe runs, and is copied to incidents.
 	Location string
+	// Explain, if set, is asked for each open incident's evidence at every evaluation.
+	Explain Explainer
 }
 
 // Service is a set of journeys that share readiness and incidents.

@@ -212,3 +212,29 @@ func TestOutboxCarriesOnAfterARestartAndSurvivesAPanic(t *testing.T) {
 		}
 	})
 }
+
+func TestRefreshThatFailsInFlightDoesNotFollowTheResolution(t *testing.T) {
+	d := &recorder{answer: func(ctx context.Context, _ []Notification) error { <-ctx.Done(); return ctx.Err() }}
+	withOutbox(t, OutboxOptions{}, []Destination{{Name: "d", Notifier: d}}, func(t *testing.T, o *Outbox) {
+		o.Add([]Notification{note("d", "a", Updated)}, nil)
+		time.Sleep(time.Second)
+		d.fail(nil)
+		o.Add([]Notification{note("d", "a", Resolved)}, nil)
+		if time.Sleep(time.Minute); d.String() != "a:resolved" {
+			t.Errorf("got %s", d)
+		}
+	})
+}
+
+func TestOneRejectedMessageIsNotAFaultForEver(t *testing.T) {
+	d := &recorder{}
+	d.fail(&DeliveryError{Err: errors.New("400"), Rejected: true})
+	withOutbox(t, OutboxOptions{}, []Destination{{Name: "d", Notifier: d}}, func(t *testing.T, o *Outbox) {
+		o.Add([]Notification{note("d", "a", Opened)}, nil)
+		time.Sleep(time.Minute)
+		soon := o.Status()[0]
+		if time.Sleep(faultMemory); !soon.Permanent || o.Status()[0].Permanent {
+			t.Errorf("at first %+v, later %+v", soon, o.Status()[0])
+		}
+	})
+}

@@ -17,6 +17,7 @@ const (
 	longestDiskWait = 500 * time.Millisecond
 	firstBackoff    = 500 * time.Millisecond
 	breakerFailures = 5
+	faultMemory     = 10 * time.Minute
 
 	removedReason    = "the notifier is no longer in the config"
 	supersededReason = "superseded by a later notification"
@@ -134,6 +135,10 @@ func (q *queue) giveUp(reason string, chosen func(*item) bool) {
 func (q *queue) report() DestinationStatus {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	// With nothing left to deliver, no success can come to show that one rejected message was all it was.
+	if len(q.items) == 0 && time.Since(q.pages.notBefore) > faultMemory && time.Since(q.updates.notBefore) > faultMemory {
+		q.status.LastError, q.status.FailingSince, q.status.Permanent, q.pages.failures = "", time.Time{}, false, 0
+	}
 	status := q.status
 	status.Queued, status.BreakerOpen = len(q.items), q.pages.failures >= breakerFailures
 	return status
@@ -254,6 +259,10 @@ func (q *queue) failed(batch []*item, err error) {
 	// Jitter comes on top of Retry-After too, or every client that was told the same time would come back together.
 	l.notBefore = now.Add(max(backoff/2, verdict.RetryAfter, q.destination.Pace) + rand.N(backoff/2+1))
 
+	newest := map[string]*item{} // by incident
+	for _, it := range q.items {
+		newest[it.Incident.ID] = it
+	}
 	q.status.Errors++
 	if q.status.FailingSince.IsZero() {
 		q.status.FailingSince = now
@@ -265,6 +274,10 @@ func (q *queue) failed(batch []*item, err error) {
 		q.logger.Warn("delivery failed; will retry", "error", err)
 	}
 	q.status.LastError, q.status.Permanent = err.Error(), q.status.Permanent || permanent
+	// An update that was in flight when its successor arrived must not be retried after it.
+	q.giveUp(supersededReason, func(it *item) bool {
+		return it.Event == Updated && newest[it.Incident.ID] != it && slices.Contains(batch, it)
+	})
 	if !verdict.Rejected {
 		return
 	}

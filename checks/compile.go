@@ -2,12 +2,16 @@ package checks
 
 import (
 	"cmp"
+	"crypto/x509"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 const (
@@ -18,17 +22,18 @@ const (
 
 // Journey is a compiled Spec. It is safe for concurrent use.
 type Journey struct {
-	name          string
-	steps         []*httpStep
-	dryRuns       []*httpStep // sorted by endpoint
-	origins       []origin
-	secrets       secrets
-	timeout, slow time.Duration
-	maxBody       int64
-	userAgent     string
-	dialer        *dialer
-	kept          *connections // nil unless connections are reused
-	ownLedger     *Ledger      // for runs that are given none
+	name           string
+	steps          []*httpStep
+	dryRuns        []*httpStep // sorted by endpoint
+	origins        []origin
+	secrets        secrets
+	timeout, slow  time.Duration
+	maxBody        int64
+	userAgent      string
+	deadlineHeader string
+	dialer         *dialer
+	kept           *connections // nil unless connections are reused
+	ownLedger      *Ledger      // for runs that are given none
 }
 
 // Name returns the journey's name.
@@ -46,7 +51,8 @@ func Compile(spec Spec) (*Journey, error) {
 	j := &Journey{
 		name: spec.Name, timeout: cmp.Or(spec.Timeout, defaultTimeout), slow: spec.Slow,
 		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
-		dialer: sharedDialer(cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout)),
+		deadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
+		dialer:         sharedDialer(dialSettings{cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout), spec.RootCAs}),
 	}
 	if spec.ReuseConnections {
 		j.kept = &connections{}
@@ -106,6 +112,12 @@ func (c *compiler) checkLimits(spec Spec) {
 	}
 	if len(spec.Steps) == 0 {
 		c.problemf(path{"steps"}, "the journey has no steps; add one, such as steps: [{url: https://shop.example.com/}]")
+	}
+	if name := c.journey.deadlineHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || isOverrideHeader(name) || slices.Contains(reservedHeaders, name)) {
+		c.problemf(path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", name)
+	}
+	if spec.RootCAs != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.RootCAs)) {
+		c.problemf(path{"tls", "ca"}, "there is no PEM certificate in this; give one, or read it with ${file:ca.pem}")
 	}
 	if min(spec.Timeout, spec.ConnectTimeout, spec.TLSTimeout, spec.Slow) < 0 || spec.MaxBody < 0 {
 		c.problemf(nil, "timeouts and limits cannot be negative")

@@ -23,7 +23,7 @@ func (c *compiler) compileStep(at path, spec Step, shared []Field) *httpStep {
 	s := &httpStep{
 		name:   cmp.Or(spec.Name, fmt.Sprint("step ", len(c.journey.steps)+1)),
 		method: strings.ToUpper(strings.TrimSpace(cmp.Or(spec.Method, http.MethodGet))),
-		status: slices.Clone(spec.Status), noRedirects: spec.NoRedirects,
+		status: slices.Clone(spec.Status), noRedirects: spec.NoRedirects, index: len(c.journey.steps),
 	}
 	if slices.ContainsFunc(c.journey.steps, func(earlier *httpStep) bool { return earlier.name == s.name }) {
 		c.problemf(at.to("name"), "an earlier step is also named %q; give each its own name", s.name)

@@ -44,6 +44,9 @@ func (c *compiler) compileSafety(at path, s *httpStep, spec Step) {
 	if len(c.problems) == before {
 		s.permit = granted
 	}
+	if s.permit == declaredReadOnly {
+		s.readOnly = spec.ReadOnly
+	}
 	if s.permit == markedDryRun {
 		endpointPath, _, _ := strings.Cut(s.target.rest.outline(asStar), "?")
 		s.endpoint = digest(s.method, s.target.origin.String(), strings.TrimSuffix(endpointPath, "/"))

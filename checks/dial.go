@@ -1,7 +1,10 @@
 package checks
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -13,31 +16,45 @@ import (
 // dialer opens single connections. http.Transport's own pool is never used, because it silently replays a request
 // when a reused connection dies, underneath the guard.
 type dialer struct {
-	transport                  *http.Transport
+	dialSettings
+	transport *http.Transport
+	pinned    string // the address that it always connects to, if any
+}
+
+type dialSettings struct {
 	connectTimeout, tlsTimeout time.Duration
+	rootCAs                    string
 }
 
 var dialers = struct {
 	sync.Mutex
-	byTimeouts map[[2]time.Duration]*dialer
-}{byTimeouts: map[[2]time.Duration]*dialer{}}
+	bySettings map[dialSettings]*dialer
+}{bySettings: map[dialSettings]*dialer{}}
 
 // sharedDialer lets journeys with the same settings share one transport, which holds no connections.
-func sharedDialer(connectTimeout, tlsTimeout time.Duration) *dialer {
+func sharedDialer(settings dialSettings) *dialer {
 	dialers.Lock()
 	defer dialers.Unlock()
-	key := [2]time.Duration{connectTimeout, tlsTimeout}
-	if dialers.byTimeouts[key] == nil {
-		dialers.byTimeouts[key] = &dialer{connectTimeout: connectTimeout, tlsTimeout: tlsTimeout, transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			DialContext:            (&net.Dialer{Timeout: connectTimeout, KeepAlive: -1}).DialContext,
-			TLSHandshakeTimeout:    tlsTimeout,
-			ForceAttemptHTTP2:      true,
-			DisableCompression:     true,
-			MaxResponseHeaderBytes: 256 << 10,
-		}}
+	if dialers.bySettings[settings] == nil {
+		dialers.bySettings[settings] = &dialer{dialSettings: settings, transport: settings.newTransport()}
 	}
-	return dialers.byTimeouts[key]
+	return dialers.bySettings[settings]
+}
+
+func (s dialSettings) newTransport() *http.Transport {
+	t := &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: s.connectTimeout, KeepAlive: -1}).DialContext,
+		TLSHandshakeTimeout:    s.tlsTimeout,
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: 256 << 10,
+	}
+	if s.rootCAs != "" {
+		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		t.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(s.rootCAs))
+	}
+	return t
 }
 
 // dialPhases notes how far a dial got. Its hooks may fire concurrently, and after the dial has returned.
@@ -55,7 +72,7 @@ func (p *dialPhases) mark(moment *time.Time) {
 // dialError is a failed dial and the phase that it failed in.
 type dialError struct {
 	class Class
-	to    origin
+	peer  string
 	err   error
 }
 
@@ -96,7 +113,7 @@ func (d *dialer) dial(ctx context.Context, to origin, timings *Timings) (*http.C
 		timings.Connect += end.Sub(p.dnsDone)
 	}
 	if err != nil {
-		return nil, &dialError{class, to, err}
+		return nil, &dialError{class, cmp.Or(d.pinned, to.address), err}
 	}
 	return conn, nil
 }

@@ -61,7 +61,7 @@ func (r *run) describeDial(e *dialError) string {
 		}
 		return "within the journey's timeout of " + r.journey.timeout.String()
 	}
-	peer := e.to.address
+	peer := e.peer
 	if op, ok := errors.AsType[*net.OpError](e); ok && op.Op == "proxyconnect" {
 		peer = "the proxy"
 	}

@@ -166,7 +166,8 @@ func (m marker) apply(r request) (request, error) {
 	if strings.Contains(r.header.Get("Content-Type"), "urlencoded") {
 		parameters = append(parameters, queryPairs(r.raw)...)
 	}
-	if err := errors.Join(collision(m.header, headers), collision(m.query, parameters), collision(m.form, parameters)); err != nil {
+	err := errors.Join(collision(m.header, headers), collision(slices.Concat(m.query, m.form, m.json.keys()), parameters), collision(m.query, r.json.keys()))
+	if err != nil {
 		return r, err
 	}
 
@@ -195,7 +196,7 @@ func (m marker) apply(r request) (request, error) {
 	if r.json != nil {
 		body = *r.json
 	}
-	body, err := body.merge(*m.json)
+	body, err = body.merge(*m.json)
 	if err != nil {
 		return r, fmt.Errorf("the dry-run marker cannot be added: %w", err)
 	}

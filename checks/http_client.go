@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -91,7 +92,11 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 		return nil, refusal(err, out.Redirects > 0)
 	}
 	mayRepeat := isSafeMethod(req.method) && req.step.permit != markedDryRun && admitted.Body == nil
-	res, conn, err := r.roundTrip(ctx, admitted, to, mayRepeat, &out.Timings)
+	way := r.routeFor(req.step, to)
+	if way.to != to {
+		admitted.Header.Set("X-Forwarded-Proto", to.scheme) // as the ingress would, or the pod may redirect to https
+	}
+	res, conn, err := way.roundTrip(ctx, admitted, mayRepeat, &out.Timings)
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +114,12 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 	}
 	_ = res.Body.Close()
 	if a.unusable == nil {
-		r.conns.put(conn)
+		way.conns.put(conn)
 	} else {
 		_ = conn.Close()
 	}
 	r.keepCookies(res)
+	out.ServerTimings = serverTimings(res)
 	if pause := a.retryAfter(); pause > 0 {
 		r.ledger.pause(to, time.Now().Add(pause))
 	}
@@ -122,7 +128,7 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 
 // roundTrip gives a request that must not be repeated a new connection, which cannot have gone stale. Any other
 // tries an idle connection first.
-func (r *run) roundTrip(ctx context.Context, req *http.Request, to origin, mayRepeat bool, timings *Timings) (*http.Response, connection, error) {
+func (r route) roundTrip(ctx context.Context, req *http.Request, mayRepeat bool, timings *Timings) (*http.Response, connection, error) {
 	send := func(conn connection) (*http.Response, error) {
 		start := time.Now()
 		res, err := conn.RoundTrip(req)
@@ -133,17 +139,17 @@ func (r *run) roundTrip(ctx context.Context, req *http.Request, to origin, mayRe
 		return res, err
 	}
 	if mayRepeat {
-		if conn, ok := r.conns.take(to); ok {
+		if conn, ok := r.conns.take(r.to); ok {
 			if res, err := send(conn); err == nil || ctx.Err() != nil {
 				return res, conn, err
 			}
 		}
 	}
-	client, err := r.journey.dialer.dial(ctx, to, timings)
+	client, err := r.dialer.dial(ctx, r.to, timings)
 	if err != nil {
 		return nil, connection{}, err
 	}
-	conn := connection{client, to, time.Now()}
+	conn := connection{client, r.to, time.Now()}
 	res, err := send(conn)
 	return res, conn, err
 }
@@ -151,10 +157,16 @@ func (r *run) roundTrip(ctx context.Context, req *http.Request, to origin, mayRe
 func (r *run) withDefaults(req request) http.Header {
 	header := req.header.Clone()
 	header[syntheticHeader] = []string{"probe"}
-	for _, p := range []pair{{"User-Agent", r.journey.userAgent}, {"Accept", "*/*"}, {"Accept-Encoding", "gzip"}} {
+	for _, p := range []pair{
+		{"User-Agent", r.journey.userAgent}, {"Accept", "*/*"}, {"Accept-Encoding", "gzip"}, {"Traceparent", r.traceID.traceparent(req.step.index)},
+	} {
 		if header[p.name] == nil {
 			header[p.name] = []string{p.value}
 		}
+	}
+	if name := r.journey.deadlineHeader; name != "" {
+		// The time left, never a timestamp: the two machines' clocks need not agree.
+		header[name] = []string{strconv.FormatInt(max(time.Until(r.deadline).Milliseconds(), 1), 10)}
 	}
 	if r.jar != nil {
 		carrier := http.Request{Header: header}

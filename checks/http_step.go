@@ -15,6 +15,7 @@ import (
 
 // httpStep is a compiled HTTP step.
 type httpStep struct {
+	index        int
 	name, method string
 	target       *target
 	shownURL     string
@@ -26,9 +27,10 @@ type httpStep struct {
 	status       []int
 	judgement
 
-	permit permit
-	marker marker
-	proof  *expression
+	permit   permit
+	readOnly string
+	marker   marker
+	proof    *expression
 	// endpoint identifies where a dry run goes; digest adds its marker and proof.
 	endpoint, digest string
 }

@@ -104,6 +104,18 @@ func (v jsonValue) fill(s *scope) (jsonValue, error) {
 	return v, nil
 }
 
+// keys lists an object's keys. v may be nil.
+func (v *jsonValue) keys() []pair {
+	if v == nil {
+		return nil
+	}
+	keys := make([]pair, len(v.members))
+	for i, m := range v.members {
+		keys[i].name = m.key
+	}
+	return keys
+}
+
 // merge adds the marker's members to v. Keys compare without case, because many servers read them so.
 func (v jsonValue) merge(marker jsonValue) (jsonValue, error) {
 	if v.kind != jsonObject {

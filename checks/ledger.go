@@ -140,13 +140,15 @@ func (l *Ledger) Follow(journeys []*Journey) {
 	}
 }
 
-// AllowsExtraRun reports whether the journey may run outside its schedule: each of its dry runs has been proven at
-// some time, and none of its servers has a Retry-After pending.
-func (l *Ledger) AllowsExtraRun(j *Journey, now time.Time) bool {
+// NextExtraRun says how long the journey must wait before it runs outside its schedule, because one of its servers
+// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time.
+func (l *Ledger) NextExtraRun(j *Journey, now time.Time) (wait time.Duration, allowed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !slices.ContainsFunc(j.dryRuns, func(s *httpStep) bool { return !l.everProven[s.digest] }) &&
-		!slices.ContainsFunc(j.origins, func(o origin) bool { return now.Before(l.pausedUntil[o]) })
+	for _, o := range j.origins {
+		wait = max(wait, l.pausedUntil[o].Sub(now))
+	}
+	return wait, !slices.ContainsFunc(j.dryRuns, func(s *httpStep) bool { return !l.everProven[s.digest] })
 }
 
 func (l *Ledger) pause(o origin, until time.Time) {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io"
 	"log"
@@ -272,5 +273,30 @@ func TestLinkFromAnAnswerCannotLeaveTheJourney(t *testing.T) {
 	wantFailure(t, follow("{{ json.far }}"), ClassGuard, "not an origin of this journey")
 	if shop.requests()[1].uri != "/next?a=1" || len(other.requests()) != 0 {
 		t.Errorf("shop saw %v, the other origin %v", shop.requests(), other.requests())
+	}
+}
+
+func TestRunAtAPodKeepsHostAndSNIAndTheGuard(t *testing.T) {
+	var sni atomic.Value
+	ingress := serveTLS(t, reply(200, "{}"))
+	secure := serveTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		sni.Store(r.TLS.ServerName)
+		reply(200, `{"dry_run":true}`)(w, r)
+	})
+	careless := serve(t, reply(201, `{"order":1}`))
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+	// The test certificate is for this name. It is never looked up, because that step only ever goes to a pod.
+	j := compile(t, Spec{RootCAs: ca, Steps: []Step{{Name: "login", URL: ingress.url("/login")}, checkout("https://example.com/checkout")}})
+	at := func(s *server, scheme string) RunOptions {
+		return RunOptions{Pod: &Pod{Name: "pod-1", Address: s.Listener.Addr().String(), Scheme: scheme, Steps: []string{"checkout"}}}
+	}
+
+	r := mustRun(t, j, at(secure, ""))
+	if wantPass(t, r); r.Target != "pod-1" || sni.Load() != "example.com" || secure.requests()[0].host != "example.com" || len(ingress.requests()) != 1 {
+		t.Errorf("target %q, SNI %v, the pod saw %+v", r.Target, sni.Load(), secure.requests())
+	}
+	wantFailure(t, mustRun(t, j, at(careless, "http")), ClassProof, "real write")
+	if _, err := j.Run(t.Context(), at(careless, "http")); !errors.Is(err, ErrQuarantined) || careless.requests()[0].header.Get("X-Dry-Run") != "true" {
+		t.Errorf("got %v after %+v", err, careless.requests())
 	}
 }

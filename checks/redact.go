@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"html"
 	"net/url"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -22,8 +24,8 @@ const (
 
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords + `|(^|[^a-z])(key|pass|pw|auth|sig|sid|pin|otp|totp)($|[^a-z])`)
-	// secretPair finds "token": "…" and token=… in text that probe knows nothing else about.
-	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w.-]*(?:"\s*:\s*"|=))(?:\\.|[^"&\s\\])+`)
+	// namedValue finds "name": "value", "name": 123 and name=value in text that probe knows nothing else about.
+	namedValue = regexp.MustCompile(`([\w.-]+)(?:("\s*:\s*")((?:\\.|[^"\\])+)|("\s*:\s*)(-?\d[\d.]*)|(=)([^"&\s=][^"&\s]*))`)
 	plainURL   = regexp.MustCompile(`^(?i)(https?://[^@\s]+|[a-z0-9.-]+:\d+)$`)
 )
 
@@ -70,7 +72,7 @@ func (s secrets) hide(text string) string {
 		for _, form := range []string{
 			k.value, url.QueryEscape(k.value), url.PathEscape(k.value), html.EscapeString(k.value), jsonEscape(k.value),
 			strings.ReplaceAll(jsonEscape(k.value), "/", `\/`), unicodeEscapedHTML.Replace(jsonEscape(k.value)),
-			base64.StdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
+			asciiEscaped(k.value), base64.StdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
 		} {
 			if strings.Contains(text, form) {
 				forms = append(forms, secret{form, k.label})
@@ -84,13 +86,31 @@ func (s secrets) hide(text string) string {
 		pairs = append(pairs, f.value, f.label)
 	}
 	text = strings.NewReplacer(pairs...).Replace(text)
-	return secretPair.ReplaceAllStringFunc(text, func(pair string) string {
-		key := secretPair.FindStringSubmatch(pair)[1]
-		if value := pair[len(key):]; strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{{") || strings.HasPrefix(value, "=") {
-			return pair
+	return hideNamedValues(text)
+}
+
+func hideNamedValues(text string) string {
+	return namedValue.ReplaceAllStringFunc(text, func(match string) string {
+		m := namedValue.FindStringSubmatch(match)
+		name, value := m[1]+m[2]+m[4]+m[6], m[3]+m[5]+m[7]
+		if secretName.MatchString(m[1]) && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "{{") {
+			return name + hidden
 		}
-		return key + hidden
+		return name + hideNamedValues(value) // it may be a URL with a query
 	})
+}
+
+// asciiEscaped is JSON as Python and PHP write it by default.
+func asciiEscaped(text string) string {
+	var b strings.Builder
+	for _, unit := range utf16.Encode([]rune(jsonEscape(text))) {
+		if unit < utf8.RuneSelf {
+			b.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
 }
 
 var unicodeEscapedHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)

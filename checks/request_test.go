@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestTemplatesAreEscapedForTheirPlace(t *testing.T) {
@@ -152,5 +154,29 @@ func TestSecretsStayOutOfResults(t *testing.T) {
 	}
 	if want := s.URL + "/cart?p=${P}&region=eu"; r.Steps[1].URL != want {
 		t.Errorf("URL is shown as %s, want %s", r.Steps[1].URL, want)
+	}
+}
+
+func TestFieldsThatAreNamedLikeSecretsAreHidden(t *testing.T) {
+	s := serve(t, reply(500, `{"key":"k 1","pin":998877,"next":"/a?auth=zz9","echo":"p\u00e9-word","count":12,"monkey":"ok"}`))
+	wantFailure(t, runSteps(t, Step{URL: s.url("/?p=") + Insert("P", "pé-word")}), ClassStatus,
+		`{"key":"[hidden]","pin":[hidden],"next":"/a?auth=[hidden]","echo":"${P}","count":12,"monkey":"ok"}`)
+}
+
+func TestRequestsCarryOneSampledTraceAndTheTimeLeft(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Server-Timing", `db;desc="a, b;dur=9";dur=12.5;dur=1, cache, bad;dur=x`)
+		w.Header().Set(http.TrailerPrefix+"Server-Timing", `render;dur="3"`)
+		_ = http.NewResponseController(w).Flush()
+	})
+	r := mustRun(t, compile(t, Spec{Timeout: time.Hour, DeadlineHeader: "x-remaining-ms", Steps: []Step{{URL: s.url("/")}, {URL: s.url("/")}}}), RunOptions{})
+	for i, got := range s.requests() {
+		left, _ := strconv.Atoi(got.header.Get("X-Remaining-Ms"))
+		if want := fmt.Sprintf("00-%s-%x-01", r.TraceID, r.TraceID.SpanID(i)); got.header.Get("Traceparent") != want || len(want) != 55 || left < 3_500_000 || left > 3_600_000 {
+			t.Errorf("request %d has %v", i, got.header)
+		}
+	}
+	if got := fmt.Sprint(r.Steps[0].ServerTimings); got != "[{db 12.5ms} {render 3ms}]" {
+		t.Errorf("server timings: %s", got)
 	}
 }

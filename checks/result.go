@@ -51,6 +51,7 @@ type Result struct {
 	Trigger   Trigger
 	// Location names where probe ran; Target names a pod, and is empty for the service's own path.
 	Location, Target string
+	TraceID          TraceID
 	// Failure is set exactly when Outcome is Fail.
 	Failure *Failure
 	// Steps ends with the step that failed, if one did.
@@ -73,10 +74,11 @@ type StepResult struct {
 	// URL is the step's URL as written, with templates unfilled and secrets hidden.
 	URL string
 	// Status is zero when no answer came.
-	Status    int
-	Redirects int
-	Duration  time.Duration
-	Timings   Timings
+	Status        int
+	Redirects     int
+	Duration      time.Duration
+	Timings       Timings
+	ServerTimings []ServerTiming
 	// Checks is filled in for a failed step, and for every step when RunOptions.Trace is set.
 	Checks []Check
 }

@@ -19,6 +19,8 @@ type RunOptions struct {
 	Location string
 	// Trace records the values that passing checks saw, too.
 	Trace bool
+	// Pod, if set, takes the place of the service's own address.
+	Pod *Pod
 }
 
 // run is the state that the steps of one run share.
@@ -31,7 +33,12 @@ type run struct {
 	jar      http.CookieJar // made when the first cookie arrives
 	deadline time.Time
 	trace    bool
+	traceID  TraceID
 	learnt   secrets // tokens and cookies met during this run
+
+	pod       *Pod
+	podDialer *dialer
+	podConns  connections
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
@@ -54,11 +61,15 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 
 	result := Result{
 		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
-		Location: options.Location, Steps: make([]StepResult, 0, len(j.steps)),
+		Location: options.Location, TraceID: newTraceID(), Steps: make([]StepResult, 0, len(j.steps)),
 	}
 	r := &run{
 		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger}, conns: j.kept,
-		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace,
+		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace, traceID: result.TraceID, pod: options.Pod,
+	}
+	if r.pod != nil {
+		result.Target, r.podDialer = r.pod.Name, j.dialer.pinnedTo(r.pod.Address)
+		defer r.podConns.close()
 	}
 	if r.conns == nil {
 		r.conns = &connections{}

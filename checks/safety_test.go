@@ -40,6 +40,8 @@ func TestUnsafeConfigsAreRefused(t *testing.T) {
 		"header collision":      {with(func(s *Step) { s.Headers = []Field{{"x_dry_run", "false"}} }), "dry_run", "collides"},
 		"query collision":       {with(func(s *Step) { s.URL += "?DRY=0"; s.DryRun.Query = []Field{{"dry", "1"}} }), "dry_run", "collides"},
 		"json collision":        {with(func(s *Step) { s.DryRun.JSON = `{"SKU":"test"}` }), "dry_run", "also sets"},
+		"query marker in json":  {with(func(s *Step) { s.DryRun.Query = []Field{{"sku", "1"}} }), "dry_run", "collides"},
+		"json marker in query":  {with(func(s *Step) { s.URL += "?dry=0"; s.DryRun.JSON = `{"dry":true}` }), "dry_run", "collides"},
 		"form marker on json":   {with(func(s *Step) { s.DryRun.Form = []Field{{"dry", "1"}} }), "dry_run", "needs a form body"},
 		"hop-by-hop marker":     {with(func(s *Step) { s.Headers = []Field{{"Connection", "X-Dry-Run"}} }), "headers", "probe sets"},
 		"status that can't":     {with(func(s *Step) { s.Status = []int{409} }), "status.0", "never pass"},
@@ -188,6 +190,11 @@ func TestQuarantineOutlivesRenamesAndEditsUntilReleased(t *testing.T) {
 	mustRun(t, j, RunOptions{Ledger: ledger})
 }
 
+func allowsExtraRun(l *Ledger, j *Journey, at time.Time) bool {
+	wait, allowed := l.NextExtraRun(j, at)
+	return allowed && wait == 0
+}
+
 func TestExtraRunsNeedAProofAndNoRetryAfter(t *testing.T) {
 	var answer atomic.Value
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -204,15 +211,15 @@ func TestExtraRunsNeedAProofAndNoRetryAfter(t *testing.T) {
 		want   bool
 	}{{"down", false}, {"ok", true}, {"ok", true}, {"down", true}, {"busy", false}} {
 		answer.Store(c.answer)
-		if mustRun(t, j, RunOptions{Ledger: ledger}); ledger.AllowsExtraRun(j, time.Now()) != c.want {
+		if mustRun(t, j, RunOptions{Ledger: ledger}); allowsExtraRun(ledger, j, time.Now()) != c.want {
 			t.Fatalf("after %q, want extra runs allowed: %v", c.answer, c.want)
 		}
 	}
 	neighbour := compile(t, Spec{Name: "price", Steps: []Step{{URL: s.url("/price")}}})
-	if ledger.AllowsExtraRun(neighbour, time.Now()) || !ledger.AllowsExtraRun(j, time.Now().Add(121*time.Second)) {
+	if allowsExtraRun(ledger, neighbour, time.Now()) || !allowsExtraRun(ledger, j, time.Now().Add(121*time.Second)) {
 		t.Error("Retry-After should cover the whole server, and pass")
 	}
-	if len(proven) != 1 || !NewLedger(LedgerOptions{Proven: proven}).AllowsExtraRun(j, time.Now()) {
+	if len(proven) != 1 || !allowsExtraRun(NewLedger(LedgerOptions{Proven: proven}), j, time.Now()) {
 		t.Errorf("the proof does not carry over a restart: %v", proven)
 	}
 }

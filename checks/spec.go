@@ -32,6 +32,10 @@ type Spec struct {
 	ReuseConnections bool
 	// UserAgent defaults to "probe".
 	UserAgent string
+	// DeadlineHeader names a header that carries the milliseconds left of Timeout.
+	DeadlineHeader string
+	// RootCAs holds PEM certificates to trust in place of the system's.
+	RootCAs string
 }
 
 // Step is one request and what must hold for its answer. At most one of JSON, Form and Body may be set.

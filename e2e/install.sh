@@ -48,7 +48,7 @@ if inside health 2>/dev/null; then
 fi
 
 buildah --root "$work/images" --runroot "$work/run" --storage-driver vfs \
-  run --isolation chroot -v "$work/config:/etc/probe:ro" "$container" -- /probe run &
+  run --isolation chroot -v "$work/config:/etc/probe:ro" "$container" -- /probe run 2>"$work/run.log" &
 running=$!
 trap 'kill "$running"; wait; rm -rf "$work"' EXIT
 for _ in $(seq 60); do

@@ -37,6 +37,7 @@ journeys:
 
 	target.Set(probetest.Broken, "/pay")
 	page := awaitMessage(t, slack, "checkout: 3/3 pods ready, but pay is failing")
+	probetest.Eventually(t, "word of the missing permission", func() bool { return strings.Contains(slack.Messages()[0].Text, "probe may not list pods") })
 	c.setReady(false, podIPs...)
 	if worse := awaitMessage(t, slack, "checkout is down"); worse.ThreadTS != page.TS {
 		t.Errorf("the change is not in the incident's thread: %+v", worse)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -66,6 +67,9 @@ services:
   - name: checkout
     readiness:
       kubernetes: {namespace: shop, kubeconfig: %q}
+    signals: [{preset: spring-boot, port: %d}]
+    deadline: 5s
+    dependency_timeouts: {pricing: 15s}
   - name: actuator
     readiness:
       http: {urls: ["%s/actuator/health/readiness"], every: 500ms}
@@ -80,7 +84,7 @@ journeys:
         url: %s/checkout
         dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}
         expect: ["json.total_cents > 0"]
-`, c.account("probe", slicesRule, podsRule), s.management, s.ingress)).Start()
+`, c.account("probe", slicesRule, podsRule), s.managementPort, s.management, s.ingress)).Start()
 	p.AwaitVerdict("checkout", alerting.Healthy)
 	p.AwaitRuns("dry-run-checkout", 1)
 
@@ -91,9 +95,18 @@ journeys:
 	if page.PostedAt.Sub(slowed) > time.Minute || !strings.Contains(page.FirstText, "504") {
 		t.Error("want a page within 60 s that names the 504")
 	}
-	if _, metrics := probetest.Fetch(t, http.MethodGet, s.management+"/actuator/prometheus", ""); !strings.Contains(metrics, "} 200.0\n# HELP tomcat_threads_config_max") {
-		t.Errorf("the threads are not exhausted:\n%s", metrics)
+	why := []string{
+		"Likely cause: threads are exhausted: request threads 200/200 (was ", "cut off at 5.0 s: a deadline upstream", "every pod fails",
+		fmt.Sprintf("served on port %d, and customers on %d", s.managementPort, s.appPort), "no restarts", "CPU is missing",
 	}
+	probetest.Eventually(t, "the evidence", func() bool {
+		return !slices.ContainsFunc(why, func(part string) bool { return !strings.Contains(slack.Messages()[0].Text, part) })
+	})
+	t.Logf("explained %s after the page:\n%s", time.Since(page.PostedAt).Round(100*time.Millisecond), slack.Messages()[0].Text)
+	if time.Since(page.PostedAt) > time.Minute {
+		t.Error("want the evidence within 60 s of the page")
+	}
+	p.Expect("audit", 1, "timeout_outlasts_deadline", "It waits 15 s for pricing")
 
 	probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=80", "")
 	awaitMessage(t, slack, "checkout has recovered")

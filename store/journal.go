@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -25,7 +26,7 @@ type State struct {
 func (s *Store) Load(ctx context.Context) (State, error) {
 	var state State
 	var errs [7]error
-	state.Memory.Open, errs[0] = documents[alerting.Incident](ctx, s.reader, `SELECT document FROM incidents WHERE resolved_at IS NULL`)
+	state.Memory.Open, errs[0] = s.openIncidents(ctx)
 	state.Memory.Silences, errs[1] = documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences WHERE until > ?`, time.Now().UnixMilli())
 	state.Memory.LastRuns, errs[2] = s.lastResults(ctx)
 	state.Unsent, errs[3] = documents[alerting.Notification](ctx, s.reader, `SELECT document FROM notifications WHERE ended_at IS NULL ORDER BY seq`)
@@ -37,6 +38,19 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 		return State{}, fmt.Errorf("read the stored state: %w", explain(err))
 	}
 	return state, nil
+}
+
+// openIncidents forgets that a destination was told if its page was given up, so that a restart offers it again.
+func (s *Store) openIncidents(ctx context.Context) ([]alerting.Incident, error) {
+	open, err := documents[alerting.Incident](ctx, s.reader, `SELECT document FROM incidents WHERE resolved_at IS NULL`)
+	lost, lostErr := s.receipts(ctx, `error != '' AND seq IN (SELECT max(seq) FROM notifications
+		WHERE event = 'opened' AND incident IN (SELECT id FROM incidents WHERE resolved_at IS NULL) GROUP BY incident, destination)`)
+	for _, r := range lost {
+		if i := slices.IndexFunc(open, func(i alerting.Incident) bool { return i.ID == r.IncidentID }); i >= 0 {
+			open[i].Told = slices.DeleteFunc(open[i].Told, func(told alerting.Told) bool { return told.Destination == r.Destination })
+		}
+	}
+	return open, errors.Join(err, lostErr)
 }
 
 // Save queues changes for one transaction. The channel is closed when they are on disk; it is nil if there are none.

@@ -58,18 +58,19 @@ func (o outline) fits(r *alerting.Run) bool {
 		})
 }
 
-// detail is what only a failed run has.
+// detail is kept only for a run that did not pass.
 type detail struct {
-	Failure *checks.Failure `json:"failure"`
+	Failure *checks.Failure `json:"failure,omitempty"`
+	TraceID []byte          `json:"trace_id,omitempty"`
 	// Checks are those of the step that failed.
 	Checks []checks.Check `json:"checks,omitempty"`
 }
 
 func detailOf(r *alerting.Run) sql.NullString {
-	if r.Failure == nil {
+	if r.Outcome == checks.Pass {
 		return sql.NullString{}
 	}
-	d := detail{Failure: r.Failure}
+	d := detail{Failure: r.Failure, TraceID: r.TraceID[:]}
 	if len(r.Steps) > 0 {
 		d.Checks = r.Steps[len(r.Steps)-1].Checks
 	}
@@ -153,6 +154,7 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 	}
 	var d detail
 	err := json.Unmarshal(detailJSON, &d)
+	copy(r.TraceID[:], d.TraceID)
 	if r.Failure = d.Failure; len(r.Steps) > 0 {
 		r.Steps[len(r.Steps)-1].Checks = d.Checks
 	}

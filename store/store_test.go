@@ -80,7 +80,7 @@ func sampleRun(journey string, at time.Time, outcome checks.Outcome) alerting.Ru
 		},
 	}
 	if outcome == checks.Fail {
-		r.Steps = r.Steps[:1]
+		r.Steps, r.TraceID = r.Steps[:1], checks.TraceID{1, 2, 3}
 		r.Steps[0].Checks = []checks.Check{{Expression: "json.ok", Seen: "json.ok is false"}}
 		r.Failure = &checks.Failure{Step: "login", Class: checks.ClassExpect, Message: `"it's" <bad>`, Unconfirmed: true}
 	}
@@ -305,5 +305,17 @@ func TestGuestSharesQuarantinesWithARunningProbe(t *testing.T) {
 	closeCleanly(t, s)
 	if err := guest.ReleaseQuarantine(t.Context(), "q"); err != nil || len(must(guest.Quarantines(t.Context()))(t)) != 0 {
 		t.Fatalf("not released: %v", err)
+	}
+}
+
+func TestPageThatWasGivenUpIsOfferedAgainAfterARestart(t *testing.T) {
+	s := open(t, tempPath(t))
+	incident := alerting.Incident{ID: "a", Told: []alerting.Told{{Destination: "pager"}, {Destination: "slack"}}}
+	s.Save(alerting.Changes{Incidents: []alerting.Incident{incident}})
+	s.SaveReceipt(alerting.Receipt{NotificationID: "1", IncidentID: "a", Destination: "pager", Event: alerting.Opened, Error: "400"})
+	s.SaveReceipt(alerting.Receipt{NotificationID: "2", IncidentID: "a", Destination: "slack", Event: alerting.Opened})
+	settle(t, s)
+	if told := must(s.Load(t.Context()))(t).Memory.Open[0].Told; len(told) != 1 || told[0].Destination != "slack" {
+		t.Errorf("told: %+v", told)
 	}
 }

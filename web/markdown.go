@@ -62,6 +62,3 @@ func markdown(source string) template.HTML {
 	_ = markdownDialect.Convert([]byte(source), &out) // a buffer cannot fail
 	return template.HTML(out.String())                //nolint:gosec // the dialect escapes all text and has no raw HTML
 }
-
-// asMarkdown makes plain text read the same after markdown.
-var asMarkdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`).Replace

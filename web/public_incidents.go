@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/words"
 )
 
 // publicIncident is an incident in customers' words.
@@ -39,7 +40,7 @@ func (i publicIncident) withBulletin(b alerting.Bulletin) publicIncident {
 
 // inCustomersWords takes nothing from the incident but its id, its impact and its times.
 func inCustomersWords(i alerting.Incident, c Component) publicIncident {
-	name := asMarkdown(c.Name)
+	name := words.Markdown(c.Name)
 	wording := map[alerting.Impact][2]string{
 		alerting.Slowness:      {c.Name + " is slower than usual", "Our monitoring shows that " + name + " is responding slowly."},
 		alerting.PartialOutage: {c.Name + " is failing for some requests", "Our monitoring shows that some requests to " + name + " are failing."},

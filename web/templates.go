@@ -22,7 +22,7 @@ var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
 		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
-		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted,
+		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step,
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -217,4 +218,20 @@ func TestHeartbeatStopsWhenNoJourneyRuns(t *testing.T) {
 		return target.Requests("/beat") == beats
 	})
 	p.Text("/healthz")
+}
+
+func TestRetryAfterPutsOffConfirmationWithoutCancellingIt(t *testing.T) {
+	t.Parallel()
+	arrivals := make(chan time.Time, 100)
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		arrivals <- time.Now()
+		w.Header().Set("Retry-After", "11") // longer than probe would wait by itself
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer busy.Close()
+	p := probetest.New(t, "journeys: [{name: hourly, every: 1h, steps: [{url: '"+busy.URL+"'}]}]").Start()
+	p.AwaitVerdict("hourly", alerting.Failing)
+	if first, second := <-arrivals, <-arrivals; second.Sub(first) < 11*time.Second {
+		t.Errorf("it came back after %s", second.Sub(first))
+	}
 }

@@ -45,6 +45,7 @@ func checkCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return usagef("%w", err)
 		}
+		surviveTheTerminal()
 		out := terminal.New(os.Stdout)
 		show := func(once.Check) {}
 		if format.value == "text" {

@@ -53,6 +53,9 @@ func run() int {
 	return report(err)
 }
 
+// surviveTheTerminal keeps a closed terminal or pipe from killing probe between a dry run and its proof.
+func surviveTheTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }
+
 func report(err error) int {
 	if err == nil {
 		return exitFine
@@ -90,7 +93,7 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was n
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		demoCommand(), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
-		silenceCommand(g), notifyTestCommand(g), healthCommand(g), versionCommand(),
+		explainCommand(g), auditCommand(g), silenceCommand(g), notifyTestCommand(g), healthCommand(g), versionCommand(),
 	)
 	return root
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -25,6 +27,7 @@ func runCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		surviveTheTerminal()
 		logger := newLogger(format.value, level.value)
 		m, err := monitor.Start(command.Context(), c, logger)
 		if err != nil {
@@ -57,15 +60,23 @@ func newLogger(format, levelName string) *slog.Logger {
 
 func demoCommand() *cobra.Command {
 	options := demo.Options{Out: terminal.New(os.Stdout)}
+	var scenario *choice
+	var names []string
+	help := "Break a small built-in shop, and watch probe notice and say why. The scenarios:\n"
+	for _, s := range demo.Scenarios {
+		names, help = append(names, s.Name), help+fmt.Sprintf("\n  %-20s %s", s.Name, s.Story)
+	}
 	command := &cobra.Command{
-		Use: "demo", Short: "Break a small built-in shop, and watch probe notice", Args: cobra.NoArgs,
+		Use: "demo", Short: "Break a small built-in shop, and watch probe notice", Long: help, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if hook := options.SlackWebhook; hook != "" && !strings.HasPrefix(hook, "https://") && !strings.HasPrefix(hook, "http://") {
 				return usagef("--slack-webhook takes the URL of a Slack incoming webhook")
 			}
+			options.Scenario = demo.Scenarios[slices.Index(names, scenario.value)]
 			return demo.Play(command.Context(), options)
 		},
 	}
+	scenario = choiceFlag(command, "scenario", "the `name` of the fault", names...)
 	command.Flags().BoolVar(&options.Exit, "exit", false, "end after the recovery, with exit code 0 only if everything happened as it should")
 	command.Flags().StringVar(&options.SlackWebhook, "slack-webhook", "", "also post the alerts to this Slack incoming webhook `URL`")
 	return command

@@ -44,6 +44,9 @@ func New(address, token string) (*Client, error) {
 	return &Client{base, token}, nil
 }
 
+// ErrNoAnswer means that nothing listens at the address.
+var ErrNoAnswer = errors.New("no probe answers")
+
 // Refusal is an error that probe answered with.
 type Refusal struct {
 	Status  int
@@ -70,7 +73,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	}
 	res, err := outbound.Client{}.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("no probe answers at %s (%w); start probe run, or name its admin address with --addr", c.base.Host, err)
+		return nil, fmt.Errorf("%w at %s (%w); start probe run, or name its admin address with --addr", ErrNoAnswer, c.base.Host, err)
 	}
 	defer func() { _ = res.Body.Close() }()
 	answer, err := io.ReadAll(io.LimitReader(res.Body, largestAnswer))
@@ -122,4 +125,24 @@ func (c *Client) Unsilence(ctx context.Context, id string) error {
 func (c *Client) Silences(ctx context.Context) ([]alerting.Silence, error) {
 	list, err := call[wire.SilenceList](ctx, c, http.MethodGet, "/silences", nil)
 	return list.Silences, err
+}
+
+// Incident fetches an incident or, if id is empty, the newest that is open, or else the newest. found is false if there is none.
+func (c *Client) Incident(ctx context.Context, id string) (incident wire.IncidentInFull, found bool, err error) {
+	for _, state := range []string{"open", "resolved"} {
+		if id != "" {
+			break
+		}
+		list, err := call[wire.IncidentList](ctx, c, http.MethodGet, "/incidents?limit=1&state="+state, nil)
+		if err != nil {
+			return incident, false, err
+		} else if len(list.Incidents) > 0 {
+			id = list.Incidents[0].ID
+		}
+	}
+	if id == "" {
+		return incident, false, nil
+	}
+	incident, err = call[wire.IncidentInFull](ctx, c, http.MethodGet, "/incidents/"+url.PathEscape(id), nil)
+	return incident, err == nil, err
 }

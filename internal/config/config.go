@@ -7,9 +7,11 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/investigate"
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
 )
 
@@ -30,6 +32,8 @@ type Config struct {
 	Controls     []string
 	Heartbeat    Heartbeat
 	StatusPage   StatusPage
+	TraceURL     string
+	OTLP         *tracing.Options
 
 	// Warnings are about things that are allowed but probably not meant.
 	Warnings Problems
@@ -60,6 +64,19 @@ type Service struct {
 	// Public is nil for a service that is not on the status page.
 	Public        *Public
 	MaxConcurrent int
+	Evidence
+	// Deadline is how long the service's callers wait. It and DependencyTimeouts are for the audit.
+	Deadline           time.Duration
+	DependencyTimeouts []DependencyTimeout
+}
+
+// Evidence is what there is to look at when the service has an incident.
+type Evidence = investigate.Service
+
+// DependencyTimeout is how long a service waits for something that it calls.
+type DependencyTimeout struct {
+	Name    string
+	Timeout time.Duration
 }
 
 // Public is how customers know a service.

@@ -49,6 +49,8 @@ func (s settings) overriddenBy(o *object) settings {
 		spec.Slow = slow.duration(spec.Slow, time.Millisecond)
 	}
 	spec.MaxBody = o.get("max_body").size(spec.MaxBody, 1, 256<<20)
+	spec.DeadlineHeader = cmp.Or(o.get("deadline_header").name(), spec.DeadlineHeader)
+	o.get("tls").object("tls", func(o *object) { spec.RootCAs = o.get("ca").text() })
 	if connections := o.get("connections"); connections.present() {
 		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
 	}

@@ -52,7 +52,7 @@ type sections struct {
 
 var (
 	listSections   = []string{"services", "journeys", "notifiers", "routes", "maintenance", "controls"}
-	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page"}
+	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing"}
 )
 
 func newSections(path, folder string, lookUpEnv func(string) (string, bool)) *sections {
@@ -132,6 +132,7 @@ func (s *sections) config() (*Config, error) {
 	s.readMaintenance(c, services)
 	s.readSelfChecks(c)
 	s.readStatusPage(c)
+	s.readTracing(c)
 	if len(s.problems) > 0 {
 		return nil, s.problems.tidy()
 	}

@@ -25,6 +25,8 @@ type serviceDraft struct {
 	// declaredAt is its name under services; namedAt is where a journey first names one that is not declared.
 	declaredAt, namedAt value
 	dependsOn           []value
+	podSteps            value
+	stepNames           []string
 }
 
 func (set *serviceSet) add(name string) *serviceDraft {
@@ -72,6 +74,10 @@ func (d *serviceDraft) read(o *object, c *Config) {
 		}
 	})
 	o.get("readiness").object("readiness", func(o *object) { d.readReadiness(o, c) })
+	d.readEvidence(o)
+	if last := len(c.Actuators) - 1; last >= 0 && c.Actuators[last].Service == d.Name {
+		c.Actuators[last].Names = podNames(c.Actuators[last].URLs, d.Pods.Listed)
+	}
 }
 
 var (
@@ -117,7 +123,7 @@ func (d *serviceDraft) readReadiness(o *object, c *Config) {
 		if !service.present() && d.Name != "" && !kubernetesName.MatchString(d.Name) {
 			o.need("service", "checkout")
 		}
-		c.Kubernetes = append(c.Kubernetes, source)
+		c.Kubernetes, d.Kubernetes = append(c.Kubernetes, source), &source
 	})
 	endpoints.object("http", func(o *object) {
 		urls, every := o.need("urls", "[http://checkout-0:9091/actuator/health/readiness]"), o.get("every")
@@ -150,6 +156,11 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		journey.Next = j.Schedule.Next
 	}
 	draft.Journeys = append(draft.Journeys, journey)
+	if len(draft.Pods.Steps) > 0 && j.Journey != nil {
+		for _, step := range j.Plan() {
+			draft.stepNames = append(draft.stepNames, step.Name)
+		}
+	}
 }
 
 // refer reads the name of a service that must exist.
@@ -171,6 +182,11 @@ func (set *serviceSet) finish(c *Config) {
 		if len(d.Journeys) == 0 {
 			idle = append(idle, d.Name)
 			d.declaredAt.warnf("no journey has service: %s, so it will never have data", d.Name)
+		}
+		for _, step := range d.Pods.Steps {
+			if len(d.stepNames) > 0 && !slices.Contains(d.stepNames, step) {
+				d.podSteps.problemf("no journey of %s has a step named %q%s", d.Name, step, words.DidYouMean(step, d.stepNames, ""))
+			}
 		}
 		for _, v := range d.dependsOn {
 			d.DependsOn = append(d.DependsOn, set.refer(v))

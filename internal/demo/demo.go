@@ -2,10 +2,10 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +22,7 @@ import (
 // Options are the flags of probe demo.
 type Options struct {
 	Out          *terminal.Printer
+	Scenario     Scenario
 	Exit         bool
 	SlackWebhook string
 }
@@ -31,15 +32,21 @@ const patience = 60 * time.Second
 
 type stage struct {
 	Options
-	shop    *shop.Shop
-	monitor *monitor.Monitor
-	inbox   *inbox
-	began   time.Time
+	shop     *shop.Shop
+	monitor  *monitor.Monitor
+	inbox    *inbox
+	began    time.Time
+	evidence *alerting.Evidence
 }
 
 // Play runs the demo. Unless options.Exit is set, it then keeps serving until ctx ends.
-func Play(ctx context.Context, options Options) (err error) {
-	s := &stage{Options: options, inbox: &inbox{}, began: time.Now()}
+func Play(ctx context.Context, options Options) error { return newStage(options).play(ctx) }
+
+func newStage(options Options) *stage {
+	return &stage{Options: options, inbox: &inbox{first: map[alerting.Event]alerting.Incident{}}, began: time.Now()}
+}
+
+func (s *stage) play(ctx context.Context) (err error) {
 	if s.shop, err = shop.Start(ctx); err != nil {
 		return err
 	}
@@ -53,8 +60,7 @@ func Play(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	if s.monitor, err = monitor.Start(ctx, c, logger); err != nil {
+	if s.monitor, err = start(ctx, c); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.monitor.Stop(context.WithoutCancel(ctx))) }()
@@ -79,30 +85,64 @@ func (s *stage) perform(ctx context.Context) error {
 	}
 	s.say("All is well: every pod is ready, and price-lookup and dry-run-checkout pass.")
 
-	s.shop.Set(shop.Conditions{PricingDelay: 5 * time.Second})
-	s.say("Pricing now takes 5 s for a quote instead of 80 ms. Checkout's threads pile up behind it.")
-	broke := time.Now()
-	alert, err := s.show(ctx, alerting.Opened)
-	if err != nil {
+	if err := s.breakShop(ctx); err != nil {
 		return err
 	}
-	if alert.Verdict != alerting.ReadyButFailing {
-		return fmt.Errorf("the verdict should have been %s", alerting.ReadyButFailing)
-	}
-	s.say("That took probe " + words.Duration(time.Since(broke)) + ". Every pod's readiness endpoint still says UP.")
-	if !s.Exit {
-		s.say("The outage goes on for 15 s, for a look at the two pages.")
-		if err := s.await(ctx, "the end of the outage", func() bool { return time.Since(alert.OpenedAt) > 15*time.Second }); err != nil {
+	s.shop.Set(shop.Conditions{})
+	if s.say("The fault is mended."); s.Scenario.conditions.IgnoresDryRun {
+		s.say("probe release dry-run-checkout")
+		if err := s.monitor.Release("dry-run-checkout", "the demo"); err != nil {
 			return err
 		}
 	}
-
-	s.shop.Set(shop.Conditions{})
-	s.say("Pricing is fast again.")
-	if _, err := s.show(ctx, alerting.Resolved); err != nil {
+	resolved, err := s.receive(ctx, alerting.Resolved)
+	if err != nil {
 		return err
 	}
+	s.box(terminal.Green, "RESOLVED", s.Out.Paint(terminal.Bold, notify.Headline(resolved)))
 	return errors.Join(s.countOrders(), s.awaitSlack(ctx))
+}
+
+func (s *stage) breakShop(ctx context.Context) error {
+	s.shop.Set(s.Scenario.conditions)
+	s.say(s.Scenario.Story)
+	broke := time.Now()
+	alert, err := s.receive(ctx, alerting.Opened)
+	if err != nil {
+		return err
+	}
+	alert.Evidence = nil // it is shown below, once it is complete
+	s.box(terminal.Red, append([]string{"ALERT " + cmp.Or(string(alert.Verdict), string(alert.Kind)), s.Out.Paint(terminal.Bold, alert.Title)},
+		strings.Split(notify.Story(alert), "\n")...)...)
+	s.say("That took probe " + words.Duration(time.Since(broke)) + ". It goes on to gather evidence.")
+	if s.Scenario.Name == Scenarios[0].Name && alert.Verdict != alerting.ReadyButFailing {
+		return fmt.Errorf("the verdict should have been %s", alerting.ReadyButFailing)
+	}
+
+	// Some findings need a few more runs after the pods have been asked.
+	const settle = 5 * time.Second
+	var doneAt time.Time
+	err = s.await(ctx, "the evidence", func() bool {
+		for _, i := range s.monitor.OpenIncidents() {
+			if i.ID == alert.ID && i.Evidence != nil && !i.Evidence.Gathering {
+				s.evidence, doneAt = i.Evidence, cmp.Or(doneAt, time.Now())
+			}
+		}
+		return !doneAt.IsZero() && time.Since(doneAt) > settle
+	})
+	if err != nil {
+		return err
+	}
+	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
+	if cause, _ := s.evidence.LikelyCause(); cause.Code != s.Scenario.cause {
+		return fmt.Errorf("the likely cause should have been %s", s.Scenario.cause)
+	}
+	if s.Exit {
+		return nil
+	}
+	s.say("The fault stays for another 15 s, for a look at the two pages.")
+	until := time.Now().Add(15 * time.Second)
+	return s.await(ctx, "the end of the outage", func() bool { return time.Now().After(until) })
 }
 
 func (s *stage) allHealthy() bool {
@@ -111,6 +151,10 @@ func (s *stage) allHealthy() bool {
 
 func (s *stage) countOrders() error {
 	customers, probe, dryRuns := s.shop.Orders()
+	if probe == 1 && s.Scenario.conditions.IgnoresDryRun {
+		s.say("probe placed exactly one real order, and stopped there.")
+		return nil
+	}
 	if probe > 0 {
 		return fmt.Errorf("probe placed %s", words.Count(probe, "real order"))
 	}
@@ -153,20 +197,24 @@ func (s *stage) await(ctx context.Context, what string, happened func() bool) er
 	return nil
 }
 
-// show waits for a notification, and prints it as the on-call engineer would get it.
-func (s *stage) show(ctx context.Context, event alerting.Event) (alerting.Incident, error) {
-	var i alerting.Incident
-	if err := s.await(ctx, "an incident to be "+string(event), func() (ok bool) { i, ok = s.inbox.find(event); return ok }); err != nil {
-		return i, err
+func (s *stage) receive(ctx context.Context, event alerting.Event) (i alerting.Incident, err error) {
+	err = s.await(ctx, "an incident to be "+string(event), func() (ok bool) { i, ok = s.inbox.find(event); return ok })
+	return i, err
+}
+
+// box sets a message apart, under its first line.
+func (s *stage) box(style terminal.Style, lines ...string) {
+	const width = 100
+	bar := "       " + s.Out.Paint(style, "┃ ")
+	out := []string{"", bar + s.Out.Paint(style, lines[0])}
+	for _, line := range lines[1:] {
+		for indent := ""; line != ""; indent = "  " {
+			end := len(line)
+			if end > width && strings.LastIndex(line[:width], " ") > 0 {
+				end = strings.LastIndex(line[:width], " ")
+			}
+			out, line = append(out, bar+indent+line[:end]), strings.TrimSpace(line[end:])
+		}
 	}
-	style, tag, story := terminal.StyleOf(i.Severity), "ALERT "+string(i.Verdict), strings.Split(notify.Story(i), "\n")
-	if i.Resolved() {
-		style, tag, story = terminal.Green, "RESOLVED", nil
-	}
-	lines := append([]string{s.Out.Paint(style, tag), s.Out.Paint(terminal.Bold, notify.Headline(i))}, story...)
-	for at, line := range lines {
-		lines[at] = "       " + s.Out.Paint(style, "┃ ") + line
-	}
-	s.Out.Line(slices.Concat([]string{""}, lines, []string{""})...)
-	return i, nil
+	s.Out.Line(append(out, "")...)
 }

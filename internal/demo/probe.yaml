@@ -1,6 +1,5 @@
-listen: {admin: "${ADMIN}", public: "${PUBLIC}"}
 status_page: {title: Demo Shop}
-defaults: {base_url: "${SHOP}", every: 1s, timeout: 3s}
+defaults: {base_url: "${SHOP}", every: 1s, timeout: 3s, tls: {ca: "${CA}"}}
 
 services:
   - name: checkout
@@ -8,6 +7,14 @@ services:
     slo: {target: 99.9%}
     readiness:
       http: {urls: ["${READINESS_0}", "${READINESS_1}", "${READINESS_2}"], every: 500ms}
+    signals:
+      - {preset: spring-boot, urls: ["${METRICS_0}", "${METRICS_1}", "${METRICS_2}"], every: 500ms}
+    pods:
+      scheme: http
+      list:
+        - {name: "${NAME_0}", address: "${ADDRESS_0}", readiness_url: "${READINESS_0}", version: "${VERSION_0}", node: "${NODE_0}"}
+        - {name: "${NAME_1}", address: "${ADDRESS_1}", readiness_url: "${READINESS_1}", version: "${VERSION_1}", node: "${NODE_1}"}
+        - {name: "${NAME_2}", address: "${ADDRESS_2}", readiness_url: "${READINESS_2}", version: "${VERSION_2}", node: "${NODE_2}"}
   - name: pricing
     public: {name: Prices, description: Looking up what things cost}
     readiness:

@@ -3,13 +3,18 @@ package demo
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
-	"net"
+	"log/slog"
+	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/monitor"
 )
 
 //go:embed probe.yaml
@@ -23,11 +28,15 @@ notifiers:
 // config reads the demo's YAML as any other, with the shop's addresses for its variables.
 func (s *stage) config(folder string) (*config.Config, error) {
 	variables := map[string]string{
-		"ADMIN": freeOr(config.DefaultAdmin), "PUBLIC": freeOr(config.DefaultPublic),
-		"SHOP": s.shop.URL, "PRICING_READINESS": s.shop.PricingReadiness, "SLACK_WEBHOOK": s.SlackWebhook,
+		"SHOP": s.shop.URL, "CA": s.shop.CA, "PRICING_READINESS": s.shop.PricingReadiness, "SLACK_WEBHOOK": s.SlackWebhook,
 	}
 	for i, pod := range s.shop.Pods {
-		variables[fmt.Sprint("READINESS_", i)] = pod.ReadinessURL
+		for name, value := range map[string]string{
+			"NAME_": pod.Name, "ADDRESS_": strings.TrimPrefix(pod.URL, "http://"), "VERSION_": pod.Version, "NODE_": pod.Node,
+			"READINESS_": pod.ReadinessURL, "METRICS_": pod.MetricsURL,
+		} {
+			variables[fmt.Sprint(name, i)] = value
+		}
 	}
 	text := configText
 	if s.SlackWebhook != "" {
@@ -44,34 +53,35 @@ func (s *stage) config(folder string) (*config.Config, error) {
 	return c, nil
 }
 
-// freeOr falls back to any free port, so that the demo also runs beside a real probe.
-func freeOr(address string) string {
-	listener, err := net.Listen("tcp", address)
-	if err != nil || listener.Close() != nil {
-		return "127.0.0.1:0"
+// start falls back to any free ports, so that the demo also runs beside a real probe.
+func start(ctx context.Context, c *config.Config) (*monitor.Monitor, error) {
+	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	m, err := monitor.Start(ctx, c, logger)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		c.Listen.Admin, c.Listen.Public = "127.0.0.1:0", "127.0.0.1:0"
+		return monitor.Start(ctx, c, logger)
 	}
-	return address
+	return m, err
 }
 
-// inbox is a notifier that keeps the latest notification of each event.
+// inbox is a notifier that keeps the first notification of each event that is about checkout.
 type inbox struct {
-	mu     sync.Mutex
-	latest map[alerting.Event]alerting.Incident
+	mu    sync.Mutex
+	first map[alerting.Event]alerting.Incident
 }
 
 func (in *inbox) Notify(_ context.Context, batch []alerting.Notification) ([]string, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.latest == nil {
-		in.latest = map[alerting.Event]alerting.Incident{}
+	if n := batch[0]; n.Incident.Service == "checkout" && in.first[n.Event].ID == "" {
+		in.first[n.Event] = n.Incident
 	}
-	in.latest[batch[0].Event] = batch[0].Incident
 	return nil, nil
 }
 
 func (in *inbox) find(event alerting.Event) (alerting.Incident, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	incident, ok := in.latest[event]
+	incident, ok := in.first[event]
 	return incident, ok
 }

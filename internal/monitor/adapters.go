@@ -24,6 +24,7 @@ func (m *Monitor) watchReadiness(ctx context.Context) {
 	}
 	last, allReported := make(map[string]alerting.Readiness, sources), make(chan struct{})
 	report := func(service string, o readiness.Observation) {
+		m.investigator.NotePods(service, o.Pods)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.engine.SetReadiness(service, o.Readiness, time.Now())

@@ -47,20 +47,21 @@ func (m *Monitor) evaluate() { m.act(func(time.Time) {}) }
 
 // act changes the engine and evaluates at once.
 func (m *Monitor) act(change func(now time.Time)) {
-	conditions := m.conditions()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
 	change(now)
 	m.showQuarantines(now)
-	m.engine.SetConditions(conditions)
+	m.engine.SetConditions(m.conditions())
 	changes := m.engine.Evaluate(now)
 	// Both only queue. Doing so under the lock is what keeps changes in their order.
 	stored := m.store.Save(changes)
 	m.outbox.Add(changes.Notifications, stored)
 	m.askForExtraRuns()
 	for _, i := range changes.Incidents {
-		m.logIncident(i)
+		if m.logIncident(i); i.Resolved() {
+			m.investigator.Forget(i.ID)
+		}
 	}
 	m.evaluatedAt.Store(&now)
 }
@@ -101,7 +102,9 @@ func (m *Monitor) conditions() map[string]alerting.Condition {
 		}
 	}
 	for _, d := range m.outbox.Status() {
-		if !d.Permanent && (d.LastError == "" || offline || time.Since(d.FailingSince) < notifierPatience) {
+		// A restart resets the clock, which must not make a fault that is already reported look mended.
+		reported := m.engine.IsOpen(alerting.Monitor, "notifier:"+d.Name)
+		if d.LastError == "" || !d.Permanent && !reported && (offline || time.Since(d.FailingSince) < notifierPatience) {
 			continue
 		}
 		c := alerting.Condition{

@@ -13,7 +13,9 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/controls"
+	"github.com/probe/probe/internal/investigate"
 	"github.com/probe/probe/internal/metrics"
+	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
 )
@@ -27,14 +29,16 @@ const (
 
 // Monitor is a running probe.
 type Monitor struct {
-	logger    *slog.Logger
-	store     *store.Store
-	ledger    *checks.Ledger
-	outbox    *alerting.Outbox
-	scheduler *scheduler.Scheduler
-	metrics   *metrics.Metrics
-	controls  *controls.Watch
-	servers   *servers
+	logger       *slog.Logger
+	store        *store.Store
+	ledger       *checks.Ledger
+	outbox       *alerting.Outbox
+	scheduler    *scheduler.Scheduler
+	metrics      *metrics.Metrics
+	controls     *controls.Watch
+	servers      *servers
+	investigator *investigate.Investigator
+	tracing      *tracing.Exporter // nil unless asked for
 
 	// Runs in flight outlive the scheduling that started them, and the loops outlive both.
 	scheduling, runs, loops *team
@@ -93,10 +97,11 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 	for i := range c.Journeys {
 		m.journeys[c.Journeys[i].Name()] = &c.Journeys[i]
 	}
+	m.investigator = m.newInvestigator()
 	// Nothing runs before the quarantines have been read.
 	state, err := db.Load(ctx)
 	if err == nil {
-		err = m.restore(ctx, state)
+		err = errors.Join(m.restore(ctx, state), m.startTracing(ctx))
 	}
 	if err == nil {
 		m.servers, err = listen(c.Listen, logger)
@@ -121,7 +126,9 @@ func (m *Monitor) restore(ctx context.Context, state store.State) error {
 		},
 	})
 	m.ledger.Follow(m.config.Compiled())
-	m.engine = alerting.NewEngine(m.config.Alerting(), state.Memory, now)
+	options := m.config.Alerting()
+	options.Explain = m.investigator.Explain
+	m.engine = alerting.NewEngine(options, state.Memory, now)
 	for _, i := range state.Memory.Open {
 		m.logged[i.ID] = i.Title
 	}
@@ -154,6 +161,7 @@ func (m *Monitor) seedBudgets(ctx context.Context, now time.Time) error {
 }
 
 func (m *Monitor) begin(ctx context.Context) {
+	m.schedule()
 	m.evaluate()
 	m.watchReadiness(ctx)
 	m.loops.start(m.keepEvaluating)
@@ -161,8 +169,8 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.start(m.controls.Run)
 	m.loops.start(m.keepBeating)
 	m.listenForClicks()
-	m.schedule()
 	m.scheduling.start(m.scheduler.Run)
+	m.scheduling.start(m.investigator.Run)
 	m.serve()
 	m.ready.Store(true)
 }
@@ -182,6 +190,9 @@ func (m *Monitor) Stop(ctx context.Context) error {
 	delivery, cancel := context.WithTimeout(ctx, deliveryGrace)
 	defer cancel()
 	m.outbox.Close(delivery)
+	if m.tracing != nil {
+		_ = m.tracing.Close(delivery) // spans are not worth a failed shutdown
+	}
 	for _, j := range m.journeys {
 		j.Close()
 	}

@@ -16,16 +16,20 @@ import (
 var triggers = [...]checks.Trigger{scheduler.Scheduled: checks.Scheduled, scheduler.Extra: checks.Confirm, scheduler.Manual: checks.Manual}
 
 func (m *Monitor) schedule() {
-	limits := make(map[string]int, len(m.config.Services))
-	for _, s := range m.config.Services {
-		limits[s.Name] = s.MaxConcurrent
+	services := make(map[string]*config.Service, len(m.config.Services))
+	for i, s := range m.config.Services {
+		services[s.Name] = &m.config.Services[i]
 	}
 	jobs, names := make([]scheduler.Job, len(m.config.Journeys)), make([]string, len(m.config.Journeys))
 	for i := range m.config.Journeys {
 		j := &m.config.Journeys[i]
 		names[i], jobs[i] = j.Name(), scheduler.Job{
-			Name: j.Name(), Group: j.Service, GroupLimit: limits[j.Service], Schedule: j.Schedule, Jitter: j.Jitter,
+			Name: j.Name(), Group: j.Service, GroupLimit: services[j.Service].MaxConcurrent, Schedule: j.Schedule, Jitter: j.Jitter,
 			Run: func(_ context.Context, start scheduler.Start) { m.run(m.runs.ctx, j, start) },
+		}
+		// A cron journey is left out, since its pods would be asked outside its hours.
+		if s := services[j.Service]; s.Pods.Every > 0 && !j.Schedule.IsCron() {
+			jobs = append(jobs, m.podJob(j, s))
 		}
 	}
 	m.metrics.Keep(names)
@@ -33,8 +37,12 @@ func (m *Monitor) schedule() {
 }
 
 func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.Start) {
-	if start.Cause == scheduler.Extra && !m.ledger.AllowsExtraRun(j.Journey, time.Now()) {
-		return
+	if start.Cause == scheduler.Extra {
+		// Another journey may have been told to wait since this run was asked for.
+		if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
+			m.runExtra(j, 0)
+			return
+		}
 	}
 	if start.Cause == scheduler.Scheduled {
 		m.metrics.Started(start.Late)
@@ -63,6 +71,12 @@ func runContained(ctx context.Context, j *checks.Journey, options checks.RunOpti
 }
 
 func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bool) {
+	if !ownNetwork {
+		m.investigator.NoteRun(result)
+	}
+	if m.tracing != nil {
+		m.tracing.Export(result)
+	}
 	m.mu.Lock()
 	run, urgent := m.engine.Observe(result, ownNetwork, time.Now())
 	m.noteAlive(j, result.StartedAt)
@@ -81,6 +95,13 @@ func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bo
 
 func (m *Monitor) askForExtraRuns() {
 	for _, extra := range m.engine.ExtraRuns() {
-		m.scheduler.RunExtra(extra.Journey, extra.Pause)
+		m.runExtra(m.journeys[extra.Journey], extra.Pause)
+	}
+}
+
+// runExtra puts a run off until a Retry-After has passed. Dropping it would leave a rare journey unconfirmed for hours.
+func (m *Monitor) runExtra(j *config.Journey, pause time.Duration) {
+	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); allowed {
+		m.scheduler.RunExtra(j.Name(), max(pause, wait*13/10)) // the scheduler's jitter takes up to a fifth off
 	}
 }

@@ -2,11 +2,13 @@ package notify
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/wire"
 	"github.com/probe/probe/internal/words"
 )
 
@@ -71,7 +73,7 @@ func Story(i alerting.Incident) string {
 	for _, t := range i.Journeys[:min(len(i.Journeys), MostJourneys)] {
 		where := t.Journey
 		if t.Failure != nil {
-			where += ", step " + t.Failure.Step
+			where += ", " + words.Step(t.Failure.Step)
 		}
 		if t.Outcome == checks.Pass && !i.Resolved() {
 			lines = append(lines, t.Journey+" passes again.")
@@ -82,5 +84,33 @@ func Story(i alerting.Incident) string {
 	if more := len(i.Journeys) - MostJourneys; more > 0 {
 		lines = append(lines, "And "+words.Count(more, "more journey")+".")
 	}
-	return strings.Join(append(lines, Relations(i)...), "\n")
+	return strings.Join(slices.Concat(lines, Relations(i), Why(i.Evidence)), "\n")
+}
+
+// Why tells the evidence in lines: the likely cause, the other findings, what was ruled out, and what is not known.
+func Why(ev *alerting.Evidence) []string {
+	const mostGaps = 3
+	if ev == nil {
+		return nil
+	}
+	lines, findings := []string{"No cause found."}, ev.Findings
+	if cause, found := ev.LikelyCause(); found {
+		lines[0], findings = "Likely cause: "+cause.Text, findings[1:]
+	} else if ev.Gathering {
+		lines[0] = "No cause found yet."
+	}
+	for _, f := range findings {
+		lines = append(lines, "• "+f.Text)
+	}
+	if len(ev.RuledOut) > 0 {
+		lines = append(lines, "Ruled out: "+words.List(wire.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text }), 10))
+	}
+	if len(ev.Gaps) > 0 {
+		// A pod that cannot be reached says more than a metric that was never there, and comes later in the list.
+		shown := ev.Gaps[max(0, len(ev.Gaps)-mostGaps):]
+		if lines = append(lines, "Not known: "+strings.Join(shown, "; ")); len(shown) < len(ev.Gaps) {
+			lines[len(lines)-1] += fmt.Sprintf("; and %d more", len(ev.Gaps)-len(shown))
+		}
+	}
+	return lines
 }

@@ -44,7 +44,7 @@ func Trace(out *terminal.Printer, c Check) {
 	}
 	switch {
 	case c.Quarantine != nil && c.Recorded:
-		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") + " Look for a real write, fix the server, then run: probe release " + c.Journey.Name())
+		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") + " Look for a real write, fix the server, then run: probe release " + words.ShellWord(c.Journey.Name()))
 	case c.Quarantine != nil:
 		out.Line("      " + out.Paint(terminal.Red, "Look for a real write, and fix the server before you run this again:") + " no database remembers the quarantine.")
 	}

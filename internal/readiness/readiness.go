@@ -21,6 +21,13 @@ type Pod struct {
 	IP         string
 	Ports      []Port
 	Node, Zone string
+	// Address is the host and port that serve customers.
+	Address string
+	// These need the Pod object, though a listed pod may be given a Version.
+	Version, Revision      string
+	CreatedAt, RestartedAt time.Time
+	RestartReason          string
+	ReadinessURL           string
 	// Answered is how long its readiness endpoint took, if probe asked it directly.
 	Answered time.Duration
 }

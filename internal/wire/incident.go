@@ -9,29 +9,31 @@ import (
 
 // Incident is an incident.
 type Incident struct {
-	ID             string              `json:"id"`
-	Kind           alerting.Kind       `json:"kind"`
-	Subject        string              `json:"subject"`
-	Service        string              `json:"service"`
-	Verdict        alerting.Verdict    `json:"verdict"`
-	Severity       alerting.Severity   `json:"severity"`
-	Title          string              `json:"title"`
-	Detail         string              `json:"detail,omitempty"`
-	Location       string              `json:"location,omitempty"`
-	Since          time.Time           `json:"since"`
-	OpenedAt       time.Time           `json:"opened_at"`
-	ResolvedAt     *time.Time          `json:"resolved_at"`
-	Resolution     string              `json:"resolution,omitempty"`
-	Readiness      *alerting.Readiness `json:"readiness,omitempty"`
-	Journeys       []Trouble           `json:"journeys"`
-	LikelyCause    string              `json:"likely_cause,omitempty"`
-	Affected       []string            `json:"affected"`
-	Labels         map[string]string   `json:"labels,omitempty"`
-	Runbook        string              `json:"runbook,omitempty"`
-	Dashboard      string              `json:"dashboard,omitempty"`
-	SuppressedBy   string              `json:"suppressed_by,omitempty"`
-	AcknowledgedBy string              `json:"acknowledged_by,omitempty"`
-	AcknowledgedAt *time.Time          `json:"acknowledged_at,omitempty"`
+	ID         string              `json:"id"`
+	Kind       alerting.Kind       `json:"kind"`
+	Subject    string              `json:"subject"`
+	Service    string              `json:"service"`
+	Verdict    alerting.Verdict    `json:"verdict"`
+	Severity   alerting.Severity   `json:"severity"`
+	Title      string              `json:"title"`
+	Detail     string              `json:"detail,omitempty"`
+	Location   string              `json:"location,omitempty"`
+	Since      time.Time           `json:"since"`
+	OpenedAt   time.Time           `json:"opened_at"`
+	ResolvedAt *time.Time          `json:"resolved_at"`
+	Resolution string              `json:"resolution,omitempty"`
+	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
+	Journeys   []Trouble           `json:"journeys"`
+	Evidence   *alerting.Evidence  `json:"evidence,omitempty"`
+	// Dependency names a service that this one depends on, and that is in trouble too.
+	Dependency     string            `json:"troubled_dependency,omitempty"`
+	Affected       []string          `json:"affected"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	Runbook        string            `json:"runbook,omitempty"`
+	Dashboard      string            `json:"dashboard,omitempty"`
+	SuppressedBy   string            `json:"suppressed_by,omitempty"`
+	AcknowledgedBy string            `json:"acknowledged_by,omitempty"`
+	AcknowledgedAt *time.Time        `json:"acknowledged_at,omitempty"`
 }
 
 // Trouble is one journey's part in an incident.
@@ -50,7 +52,7 @@ func FromIncident(i alerting.Incident) Incident {
 	out := Incident{
 		ID: i.ID, Kind: i.Kind, Subject: i.Subject, Service: i.Service, Verdict: i.Verdict, Severity: i.Severity,
 		Title: i.Title, Detail: i.Detail, Location: i.Location, Since: Time(i.Since), OpenedAt: Time(i.OpenedAt),
-		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, LikelyCause: i.Cause, Affected: List(i.Affected),
+		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, Evidence: i.Evidence, Dependency: i.Cause, Affected: List(i.Affected),
 		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
 		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
 		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {

@@ -18,6 +18,8 @@ type Run struct {
 	DurationMS int64               `json:"duration_ms"`
 	Location   string              `json:"location"`
 	Target     string              `json:"target"`
+	TraceID    string              `json:"trace_id,omitempty"`
+	TraceURL   string              `json:"trace_url,omitempty"`
 	Failure    *checks.Failure     `json:"failure"`
 	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
 	Excuse     alerting.Excuse     `json:"excuse,omitempty"`
@@ -45,7 +47,7 @@ func wholeMilliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1
 func FromResult(r checks.Result) Run {
 	return Run{
 		Journey: r.Journey, StartedAt: Time(r.StartedAt), Outcome: r.Outcome, Trigger: r.Trigger,
-		DurationMS: wholeMilliseconds(r.Duration), Location: r.Location, Target: r.Target, Failure: r.Failure,
+		DurationMS: wholeMilliseconds(r.Duration), Location: r.Location, Target: r.Target, Failure: r.Failure, TraceID: r.TraceID.String(),
 		Steps: Each(r.Steps, func(s checks.StepResult) Step {
 			return Step{
 				Name: s.Name, Method: s.Method, URL: s.URL, Status: s.Status, Redirects: s.Redirects, Checks: s.Checks,

@@ -84,3 +84,18 @@ func List(names []string, shown int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
+
+// ShellWord quotes a name so that a command with it can be pasted.
+func ShellWord(name string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
+	if strings.Trim(name, safe) == "" {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
+
+// Step names a step in a sentence. One that has no name of its own is already called "step N".
+func Step(name string) string { return "step " + strings.TrimPrefix(name, "step ") }
+
+// Markdown makes plain text read the same once it has been rendered as Markdown.
+var Markdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "`", "\\`", "[", `\[`, "<", `\<`, "|", `\|`, "&", `\&`).Replace

@@ -34,7 +34,7 @@ CREATE TABLE runs (
     pods_total  INTEGER NOT NULL,
     outline     INTEGER NOT NULL,
     steps       BLOB NOT NULL,    -- varints for each step: status, redirects, then total, DNS, connect, TLS and first byte in µs
-    detail      TEXT              -- JSON, for a run that failed
+    detail      TEXT              -- JSON, for a run that did not pass
 ) STRICT;
 
 -- Keyed by time first, so that a checkpoint writes neighbouring pages.

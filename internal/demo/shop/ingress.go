@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 )
 
@@ -11,6 +12,10 @@ import (
 func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 	upstream := s.pricingURL
 	if r.URL.Path != "/price" {
+		if s.conditions.Load().IngressBroken {
+			http.Error(w, "Bad Gateway", http.StatusBadGateway)
+			return
+		}
 		var ready []*Pod
 		for _, p := range s.Pods {
 			if p.ready() {
@@ -21,7 +26,7 @@ func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 			return
 		}
-		upstream = ready[s.nextPod.Add(1)%uint64(len(ready))].URL
+		upstream = ready[rand.IntN(len(ready))].URL
 	}
 	a, err := s.call(r.Context(), Deadline, r.Method, upstream+r.URL.RequestURI(), r.Header, r.Body)
 	switch {

@@ -4,6 +4,7 @@ package shop
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,8 @@ const (
 	PricingTimeout = 6 * time.Second // a pod gives up on pricing
 	Workers        = 20              // request threads in each pod
 	CustomerRate   = 40              // checkouts a second
+	FixedTimeout   = 1500 * time.Millisecond
+	Bulkhead       = Workers / 4
 	UsualPricing   = 80 * time.Millisecond
 )
 
@@ -29,17 +32,24 @@ const (
 type Conditions struct {
 	// PricingDelay replaces UsualPricing.
 	PricingDelay time.Duration
+	// Fixed gives the call to pricing FixedTimeout and a Bulkhead.
+	Fixed bool
+	// Broken names the pods, or versions, that answer 500.
+	Broken []string
+
+	DatastoreStuck, IngressBroken, WrongPrice, CertificateExpired, IgnoresDryRun bool
 }
 
 // Shop is a running shop.
 type Shop struct {
 	// URL is the ingress. PricingReadiness is the pricing service's readiness endpoint.
 	URL, PricingReadiness string
-	Pods                  []*Pod
+	// CA is the PEM that makes the ingress trusted.
+	CA   string
+	Pods []*Pod
 
 	pricingURL string
 	conditions atomic.Pointer[Conditions]
-	nextPod    atomic.Uint64
 	client     *http.Client
 
 	// Orders placed by customers and by probe, and dry runs answered.
@@ -54,15 +64,16 @@ type Shop struct {
 
 // Start opens the shop and sends customers to it. Call Close when done.
 func Start(ctx context.Context) (*Shop, error) {
-	s := &Shop{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	trust := &tls.Config{MinVersion: tls.VersionTLS13}
+	s := &Shop{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 128, TLSClientConfig: trust}}}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.Set(Conditions{})
-	s.pricingURL = s.serve(s.pricing)
-	s.PricingReadiness = s.serve(func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, true) }) + readinessPath
+	s.pricingURL = s.serve(s.pricing, nil)
+	s.PricingReadiness = s.serve(func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, true) }, nil) + readinessPath
 	for i := range 3 {
 		s.Pods = append(s.Pods, s.newPod(i))
 	}
-	if s.URL = s.serve(s.ingress); s.err != nil {
+	if s.URL = s.serve(s.ingress, s.ingressTLS(trust)); s.err != nil {
 		s.Close()
 		return nil, fmt.Errorf("start the demo shop: %w", s.err)
 	}
@@ -70,16 +81,20 @@ func Start(ctx context.Context) (*Shop, error) {
 	return s, nil
 }
 
-func (s *Shop) serve(handler http.HandlerFunc) string {
+func (s *Shop) serve(handler http.HandlerFunc, secure *tls.Config) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		s.err = errors.Join(s.err, err)
 		return ""
 	}
+	scheme := "http://"
+	if secure != nil {
+		scheme, listener = "https://", tls.NewListener(listener, secure)
+	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 5 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
 	s.servers = append(s.servers, server)
 	s.running.Go(func() { _ = server.Serve(listener) }) // it ends with Close
-	return "http://" + listener.Addr().String()
+	return scheme + listener.Addr().String()
 }
 
 // Close stops the shop.

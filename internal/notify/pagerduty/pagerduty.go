@@ -4,6 +4,8 @@ package pagerduty
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -21,7 +23,7 @@ type Notifier struct {
 // Destination is the notifier with the way it wants to be fed. PagerDuty has reminders of its own.
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Acknowledged},
+		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Acknowledged},
 		Pace: 500 * time.Millisecond, LongestBackoff: time.Minute, // it takes 120 events a minute
 	}
 }
@@ -78,7 +80,12 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 			}
 		}
 	}
-	return nil, notify.Post(ctx, notify.Request{
+	err := notify.Post(ctx, notify.Request{
 		URL: cmp.Or(n.URL, "https://events.pagerduty.com/v2/enqueue"), Body: notify.Encode(e), Secrets: []string{n.RoutingKey},
 	})
+	// A bad key gets the same 400 as a bad event, but the page must wait for it to be mended.
+	if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok && failure.Rejected && strings.Contains(strings.ToLower(err.Error()), "routing") {
+		failure.Rejected, failure.Permanent = false, true
+	}
+	return nil, err
 }

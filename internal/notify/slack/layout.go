@@ -74,6 +74,8 @@ func lead(n alerting.Notification) string {
 		return "Worse: " + i.Title
 	case alerting.Changed:
 		return "Now: " + i.Title
+	case alerting.Explained:
+		return "Why: " + i.Title
 	case alerting.Reminder:
 		return fmt.Sprintf("Still open after %s: %s", words.Duration(n.At.Sub(i.Since)), i.Title)
 	case alerting.Acknowledged:
@@ -106,6 +108,10 @@ func (l layout) full(n alerting.Notification) message {
 	if relations := notify.Relations(i); len(relations) > 0 {
 		m.blocks = append(m.blocks, section(escape(strings.Join(relations, "\n"), longestSection)))
 	}
+	if why := notify.Why(i.Evidence); len(why) > 0 {
+		lead := "*" + escape(why[0], longestSection/4) + "*\n"
+		m.blocks = append(m.blocks, section(lead+escape(strings.Join(why[1:], "\n"), longestSection-length(lead))))
+	}
 	m.blocks = append(m.blocks, l.footer(i)...)
 	return m
 }
@@ -116,7 +122,7 @@ func trouble(t alerting.Trouble, over bool) string {
 	}
 	where := code(t.Journey)
 	if t.Failure != nil {
-		where += ", step " + code(t.Failure.Step)
+		where += ", step " + code(strings.TrimPrefix(t.Failure.Step, "step "))
 	}
 	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t)), notify.Tally(t), localTime(t.Since))
 }
@@ -141,7 +147,8 @@ func (l layout) footer(i alerting.Incident) []api.Block {
 		}
 	}
 	elements := []api.MixedElement{markdown(strings.Join(facts, " · "))}
-	for _, to := range [][2]string{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}, {notify.IncidentURL(l.adminURL, i), "Open in probe"}} {
+	traceURL := cmp.Or(i.Evidence, &alerting.Evidence{}).TraceURL
+	for _, to := range [][2]string{{traceURL, "Trace"}, {i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}, {notify.IncidentURL(l.adminURL, i), "Open in probe"}} {
 		if markup := link(to[0], to[1]); to[0] != "" && length(markup) <= longestSection {
 			elements = append(elements, markdown(markup))
 		}
@@ -181,7 +188,7 @@ func (l layout) digest(batch []alerting.Notification) message {
 	const longestLine = 280
 	verb := map[alerting.Event]string{
 		alerting.Opened: "opened", alerting.Escalated: "got worse", alerting.Changed: "changed", alerting.Reminder: "are still open",
-		alerting.Acknowledged: "were acknowledged", alerting.Resolved: "resolved",
+		alerting.Acknowledged: "were acknowledged", alerting.Explained: "have a likely cause", alerting.Resolved: "resolved",
 	}[batch[0].Event]
 	title := fmt.Sprintf("%d incidents %s", len(batch), verb)
 	m := message{blocks: []api.Block{section("*" + title + "*" + mentions(batch...))}}
@@ -190,7 +197,9 @@ func (l layout) digest(batch []alerting.Notification) message {
 	for _, n := range batch {
 		i := n.Incident
 		text := notify.Headline(i)
-		if len(i.Journeys) > 0 && !i.Resolved() {
+		if cause, found := i.Evidence.LikelyCause(); found && !i.Resolved() {
+			text += " — " + cause.Text
+		} else if len(i.Journeys) > 0 && !i.Resolved() {
 			text += " — " + notify.Symptom(i.Journeys[0])
 		}
 		line := fmt.Sprintf("%s %s (%s)\n", icon(i), escape(text, longestLine), localTime(n.At))

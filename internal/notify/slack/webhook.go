@@ -27,7 +27,7 @@ type Webhook struct {
 // Destination is the notifier with the way it wants to be fed.
 func (w Webhook) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: w, Events: []alerting.Event{alerting.Escalated, alerting.Reminder},
+		Name: name, Notifier: w, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Reminder},
 		Pace: pace, Batch: longestBatch, Digest: true,
 	}
 }

@@ -26,7 +26,7 @@ type Notifier struct {
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
 		Name: name, Notifier: n,
-		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Acknowledged},
+		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Acknowledged},
 	}
 }
 

@@ -19,8 +19,10 @@ import (
 
 // Source is the readiness endpoints of one service.
 type Source struct {
-	Service        string
-	URLs           []*url.URL
+	Service string
+	URLs    []*url.URL
+	// Names has a pod's name for each URL, or is empty, or has "" for one that goes by its host.
+	Names          []string
 	Header         http.Header
 	Every, Timeout time.Duration
 	MinReady       readiness.Threshold
@@ -69,7 +71,11 @@ func (s Source) poll(ctx context.Context) readiness.Observation {
 	silences := make([]string, len(s.URLs))
 	var asking sync.WaitGroup
 	for i, u := range s.URLs {
-		asking.Go(func() { pods[i], silences[i] = s.ask(ctx, u) })
+		asking.Go(func() {
+			if pods[i], silences[i] = s.ask(ctx, u); i < len(s.Names) && s.Names[i] != "" {
+				pods[i].Name = s.Names[i]
+			}
+		})
 	}
 	asking.Wait()
 	for _, silence := range silences {
@@ -83,7 +89,7 @@ func (s Source) poll(ctx context.Context) readiness.Observation {
 // ask also returns why the pod said nothing, if it did not.
 func (s Source) ask(ctx context.Context, u *url.URL) (pod readiness.Pod, silence string) {
 	const longestBody = 256 << 10
-	pod.Name = u.Host
+	pod.Name, pod.ReadinessURL = u.Host, u.String()
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	start := time.Now()

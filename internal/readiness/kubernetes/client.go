@@ -54,6 +54,7 @@ func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTCli
 	}
 	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = apiPath, &group, decoding
 	config.UserAgent, config.WarningHandler = version.UserAgent, rest.NoWarnings{}
+	config.QPS, config.Burst = 10, MostInspected
 	client, err := rest.RESTClientFor(config)
 	return client, namespace, err
 }

@@ -34,12 +34,14 @@ const noAnswer = "no answer from the API server"
 // timing is a parameter so that tests can shorten it: real sockets cannot run in virtual time.
 type timing struct{ relist, retry, stale time.Duration }
 
+var usualTiming = timing{relist: 10 * time.Second, retry: 2 * time.Second, stale: readiness.StaleAfter}
+
 // Watch reports on the sources until ctx ends.
 //
 // An informer would go on serving its cache through an outage of the API server, with no sign of it. So this lists
 // every ten seconds, which confirms contact, and watches in between, which makes changes prompt.
 func Watch(ctx context.Context, sources []Source, report readiness.Report) {
-	watchAll(ctx, sources, report, timing{relist: 10 * time.Second, retry: 2 * time.Second, stale: readiness.StaleAfter})
+	watchAll(ctx, sources, report, usualTiming)
 }
 
 func watchAll(ctx context.Context, sources []Source, report readiness.Report, t timing) {

@@ -1,0 +1,113 @@
+package once
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/store"
+)
+
+// StoredIncident reads an incident from the config's database, for when no probe is running. See [store.Guest.Incident].
+func StoredIncident(ctx context.Context, configPath, id string) (wire.IncidentInFull, bool, error) {
+	process, err := config.LoadProcess(configPath)
+	if err != nil {
+		return wire.IncidentInFull{}, false, err
+	}
+	guest, err := store.Visit(ctx, process.Storage.Path)
+	if err != nil {
+		return wire.IncidentInFull{}, false, err
+	}
+	incident, found, err := guest.Incident(ctx, id)
+	return wire.FromIncidentInFull(incident, nil), found, errors.Join(err, guest.Close())
+}
+
+// chapter is a part of an explanation.
+type chapter struct {
+	title string
+	lines []string
+}
+
+func texts(findings []alerting.Finding) []string {
+	return wire.Each(findings, func(f alerting.Finding) string { return f.Text })
+}
+
+func chapters(i wire.IncidentInFull) []chapter {
+	var seen []string
+	if i.Detail != "" {
+		seen = append(seen, i.Detail)
+	}
+	for _, j := range i.Journeys {
+		t := alerting.Trouble{Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond}
+		seen = append(seen, fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t)))
+	}
+	seen = append(seen, notify.Relations(alerting.Incident{Service: i.Service, Cause: i.Dependency, Affected: i.Affected})...)
+	all := []chapter{{"What was seen", seen}}
+	if ev := i.Evidence; ev != nil {
+		cause, findings := "No cause found.", ev.Findings
+		if likely, found := ev.LikelyCause(); found {
+			cause, findings = likely.Text, findings[1:]
+		}
+		if ev.Gathering {
+			cause += " (Evidence is still being gathered.)"
+		}
+		all = append(all, chapter{"Likely cause", []string{cause}}, chapter{"Findings", texts(findings)}, chapter{"Ruled out", texts(ev.RuledOut)}, chapter{"Not known", ev.Gaps})
+	}
+	return all
+}
+
+func summary(i wire.IncidentInFull) string {
+	state := "still open"
+	if i.ResolvedAt != nil {
+		state = "resolved after " + words.Duration(i.ResolvedAt.Sub(i.Since))
+	}
+	return fmt.Sprintf("Incident %s: %s, began %s, %s.", i.ID, i.Severity, notify.Clock(i.Since), state)
+}
+
+func timeline(i wire.IncidentInFull) []alerting.Entry {
+	if !i.Since.Before(i.OpenedAt) {
+		return i.Timeline
+	}
+	return append([]alerting.Entry{{At: i.Since, Text: "the first sign of trouble"}}, i.Timeline...)
+}
+
+// Explain tells an incident in a terminal.
+func Explain(out *terminal.Printer, i wire.IncidentInFull) {
+	out.Line(out.Paint(terminal.Bold, i.Title), summary(i))
+	events := wire.Each(timeline(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
+	for _, c := range append(chapters(i), chapter{"Timeline (UTC)", events}) {
+		if len(c.lines) > 0 {
+			out.Line("", out.Paint(terminal.Bold, c.title), "  "+strings.Join(c.lines, "\n  "))
+		}
+	}
+	if i.Evidence != nil && i.Evidence.TraceURL != "" {
+		out.Line("", "Trace: "+i.Evidence.TraceURL)
+	}
+}
+
+// PostMortem tells an incident in Markdown.
+func PostMortem(i wire.IncidentInFull) []byte {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# %s\n\n%s\n", words.Markdown(i.Title), summary(i))
+	for _, c := range chapters(i) {
+		if len(c.lines) > 0 {
+			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", c.title, strings.Join(wire.Each(c.lines, words.Markdown), "\n- "))
+		}
+	}
+	b.WriteString("\n## Timeline\n\n| Time (UTC) | Event |\n|---|---|\n")
+	for _, e := range timeline(i) {
+		fmt.Fprintf(&b, "| %s | %s |\n", e.At.UTC().Format(time.DateTime), words.Markdown(e.Text))
+	}
+	if i.Evidence != nil && i.Evidence.TraceURL != "" {
+		fmt.Fprintf(&b, "\n[The trace of a failing run](<%s>)\n", i.Evidence.TraceURL)
+	}
+	return []byte(b.String())
+}

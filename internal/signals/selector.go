@@ -1,0 +1,72 @@
+package signals
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Selector picks series by name and labels, as in PromQL.
+type Selector struct {
+	Name     string
+	matchers []matcher
+}
+
+type matcher struct {
+	label   string
+	pattern *regexp.Regexp
+	negated bool
+}
+
+var (
+	selectorForm = regexp.MustCompile(`^([a-zA-Z_:][\w:]*)\s*(?:\{(.*)\})?$`)
+	matcherForm  = regexp.MustCompile(`^\s*(\w+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
+	errSelector  = errors.New(`write a metric's name and any labels, such as jobs_queued{queue="orders"}`)
+)
+
+// ParseSelector reads name{label="value", other=~"pattern"}.
+func ParseSelector(text string) (Selector, error) {
+	m := selectorForm.FindStringSubmatch(strings.TrimSpace(text))
+	if m == nil {
+		return Selector{}, errSelector
+	}
+	s := Selector{Name: m[1]}
+	for rest := m[2]; strings.TrimSpace(rest) != ""; {
+		part := matcherForm.FindStringSubmatch(rest)
+		if part == nil {
+			return s, errSelector
+		}
+		value, err := strconv.Unquote(part[3])
+		if err != nil {
+			return s, errSelector
+		}
+		if !strings.HasSuffix(part[2], "~") {
+			value = regexp.QuoteMeta(value)
+		}
+		pattern, err := regexp.Compile("^(?:" + value + ")$")
+		if err != nil {
+			return s, fmt.Errorf("the pattern for %s: %w", part[1], err)
+		}
+		s.matchers, rest = append(s.matchers, matcher{part[1], pattern, part[2][0] == '!'}), rest[len(part[0]):]
+	}
+	return s, nil
+}
+
+func mustSelect(text string) Selector {
+	s, err := ParseSelector(text)
+	if err != nil {
+		panic(err)
+	}
+	return s
+}
+
+func (s Selector) matches(labels map[string]string) bool {
+	for _, m := range s.matchers {
+		if m.pattern.MatchString(labels[m.label]) == m.negated {
+			return false
+		}
+	}
+	return true
+}
