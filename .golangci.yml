@@ -36,8 +36,11 @@ linters:
       - path: _test\.go|internal/(probetest|slacktest)/
         linters: [gosec]
       # probetest.Fetch closes the body that it returns.
-      - path: _test\.go
+      - path: _test\.go|internal/probetest/
         linters: [bodyclose]
+      # The demo shop's ingress passes a path on to an address of its own.
+      - path: internal/demo/shop/
+        text: G704
 
 formatters:
   enable: [gofmt, goimports]

@@ -28,7 +28,7 @@ func TestVerdictTable(t *testing.T) {
 			r := newRig(t, Options{})
 			r.pods("checkout", state)
 			r.play("pay=" + runs)
-			r.expectVerdict("checkout", want[i])
+			r.expectVerdict(want[i])
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestFlappingPodsDoNotFloodTheThread(t *testing.T) {
 func TestAlternatingRunsAreOneIncidentThatStaysOpen(t *testing.T) {
 	r := newRig(t, Options{})
 	r.play("pay=" + strings.Repeat(".F", 500))
-	if r.expect(opened); r.expectVerdict("checkout", ReadyButFailing).Impact != PartialOutage {
+	if r.expect(opened); r.expectVerdict(ReadyButFailing).Impact != PartialOutage {
 		t.Error("half of the runs failing is a partial outage")
 	}
 }
@@ -142,7 +142,7 @@ func TestJourneyThatHasNotRunYetDoesNotBlockAResolution(t *testing.T) {
 	r := newRig(t, Options{Services: []Service{s}})
 	r.play("pay=FFF" + recovery)
 	r.expect(opened, resolved)
-	r.expectVerdict("checkout", NoData)
+	r.expectVerdict(NoData)
 }
 
 func TestRestartsRepeatNothing(t *testing.T) {
@@ -187,7 +187,7 @@ func TestQuarantinePagesThroughAnySilenceAndOutlivesARename(t *testing.T) {
 	if i := r.expect("slack opened pay")[0].Incident; i.Kind != Safety || i.Service != "checkout" || !strings.HasSuffix(i.Detail, "probe release pay") {
 		t.Errorf("incident: %+v", i)
 	}
-	if !r.expectVerdict("checkout", NoData).Journeys[0].Quarantined {
+	if !r.expectVerdict(NoData).Journeys[0].Quarantined {
 		t.Error("the journey is not flagged")
 	}
 

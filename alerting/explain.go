@@ -51,7 +51,7 @@ func (e *Engine) explain(t *tracked, now time.Time) {
 	old := t.Evidence
 	sameCodes := func(a, b Finding) bool { return a.Code == b.Code }
 	// Figures that merely move are not worth an edit of their own.
-	t.changed = t.changed || old == nil || old.Gathering != fresh.Gathering ||
+	t.changed = t.changed || old == nil || old.Gathering != fresh.Gathering || len(old.Gaps) != len(fresh.Gaps) ||
 		!slices.EqualFunc(old.Findings, fresh.Findings, sameCodes) || !slices.EqualFunc(old.RuledOut, fresh.RuledOut, sameCodes)
 	before, _ := old.LikelyCause()
 	if cause, found := fresh.LikelyCause(); found && cause.Code != before.Code {

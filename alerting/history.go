@@ -44,6 +44,8 @@ type Rollup struct {
 	Slow int64
 	// Maintenance counts the scheduled runs left out because of a maintenance window.
 	Maintenance int64
+	// Readiness is the lowest that the runs saw.
+	Readiness Readiness
 	// The percentiles are of all the runs' durations, to within 5%.
 	P50, P95, P99 time.Duration
 }

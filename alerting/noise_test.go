@@ -113,7 +113,7 @@ func TestServicesThatFailTogetherPageOnce(t *testing.T) {
 			if i := r.expect(pricingOpened)[0].Incident; !slices.Equal(i.Affected, []string{"checkout"}) {
 				t.Errorf("affected: %v", i.Affected)
 			}
-			if by := r.expectVerdict("checkout", ReadyButFailing).SuppressedBy; by != "dependency:pricing" {
+			if by := r.expectVerdict(ReadyButFailing).SuppressedBy; by != "dependency:pricing" {
 				t.Errorf("suppressed by %q", by)
 			}
 			r.play("pay=FFF"+recovery, "price="+recovery+"...")
@@ -171,7 +171,7 @@ func TestSlowLeakBurnsTheBudgetInOneIncident(t *testing.T) {
 	if i := r.expect("slack opened checkout")[0].Incident; i.Kind != BudgetBurn || i.Severity != Warning {
 		t.Errorf("incident: %+v", i)
 	}
-	if b := r.expectVerdict("checkout", Healthy).Budget; b.Failed != 43 || b.Left < 0.82 || b.Left > 0.85 {
+	if b := r.expectVerdict(Healthy).Budget; b.Failed != 43 || b.Left < 0.82 || b.Left > 0.85 {
 		t.Errorf("43 of 259 allowed failures are spent, but the budget is %+v", b)
 	}
 	r.play("pay=" + oneIn(40, 2))
@@ -183,7 +183,7 @@ func TestSlowLeakBurnsTheBudgetInOneIncident(t *testing.T) {
 func TestOutageSpendsBudgetWithoutASecondPage(t *testing.T) {
 	r := withSLO(t)
 	r.play("pay=" + strings.Repeat(".", 360) + strings.Repeat("F", 130) + strings.Repeat(".", 720))
-	if r.expect(opened, resolved); r.expectVerdict("checkout", Healthy).Budget.Left > 0.6 {
+	if r.expect(opened, resolved); r.expectVerdict(Healthy).Budget.Left > 0.6 {
 		t.Error("the outage spent no budget")
 	}
 }
@@ -194,7 +194,7 @@ func TestBudgetCarriesOnFromStoredHours(t *testing.T) {
 		r.SeedBudget("checkout", r.now.Add(-time.Duration(hour+1)*time.Hour), Counts{Runs: 2000, Failed: 1})
 	}
 	r.play("pay=.")
-	if left := r.expectVerdict("checkout", Healthy).Budget.Left; left < 0.49 || left > 0.51 {
+	if left := r.expectVerdict(Healthy).Budget.Left; left < 0.49 || left > 0.51 {
 		t.Errorf("%v of the budget is left, want half", left)
 	}
 }

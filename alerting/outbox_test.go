@@ -181,10 +181,10 @@ func TestPageWaitsOnlyBrieflyForTheDiskAndNotAtAllForUpdates(t *testing.T) {
 		o.Add([]Notification{note("d", "a", Updated)}, nil)
 		time.Sleep(time.Second)
 		o.Add([]Notification{note("d", "b", Opened)}, make(chan struct{}))
-		if time.Sleep(longestDiskWait - 1); d.String() != "" {
+		if time.Sleep(longestDiskWait - time.Millisecond); d.String() != "" {
 			t.Error("it did not wait for the disk")
 		}
-		if time.Sleep(2); d.String() != "b:opened" {
+		if time.Sleep(2 * time.Millisecond); d.String() != "b:opened" {
 			t.Errorf("got %q", d)
 		}
 	})

@@ -118,11 +118,11 @@ func (r *rig) expect(want ...string) []Notification {
 	return sent
 }
 
-func (r *rig) expectVerdict(service string, want Verdict) ServiceStatus {
+func (r *rig) expectVerdict(want Verdict) ServiceStatus {
 	r.t.Helper()
-	status, _ := r.Service(service, r.now)
+	status, _ := r.Service("checkout", r.now)
 	if status.Verdict != want {
-		r.t.Fatalf("%s is %s, want %s", service, status.Verdict, want)
+		r.t.Fatalf("checkout is %s, want %s", status.Verdict, want)
 	}
 	return status
 }

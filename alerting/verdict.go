@@ -28,9 +28,20 @@ type Readiness struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// Known reports whether there are pod counts.
+func (r Readiness) Known() bool { return r.State == Ready || r.State == Unready }
+
+// Lower returns whichever has fewer pods ready, leaving out one that is not known.
+func (r Readiness) Lower(other Readiness) Readiness {
+	if other.Known() && (!r.Known() || other.Ready < r.Ready) {
+		return other
+	}
+	return r
+}
+
 // String returns "3/3 pods ready" or "readiness unknown".
 func (r Readiness) String() string {
-	if r.State != Ready && r.State != Unready {
+	if !r.Known() {
 		return "readiness unknown"
 	}
 	return fmt.Sprintf("%d/%d pods ready", r.Ready, r.Total)

@@ -133,7 +133,7 @@ func TestSecretsStayOutOfResults(t *testing.T) {
 			_, _ = fmt.Fprintf(w, `{"t":%q,"refresh_token":"unknown-to-probe","price":1999}`, token)
 			return
 		}
-		w.WriteHeader(500)
+		w.WriteHeader(http.StatusInternalServerError)
 		_, _ = fmt.Fprint(w, r.Header.Get("Authorization"), " ", r.Header.Get("Cookie"), " ", password, " ", url.QueryEscape(password), " ",
 			jsonEscape(password), " ", base64.StdEncoding.EncodeToString([]byte(password)), " ", key, " eu 1999")
 	})

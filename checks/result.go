@@ -79,7 +79,7 @@ type StepResult struct {
 	Duration      time.Duration
 	Timings       Timings
 	ServerTimings []ServerTiming
-	// Checks is filled in for a failed step, and for every step when RunOptions.Trace is set.
+	// Checks is filled in if the run did not pass, or RunOptions.Trace is set.
 	Checks []Check
 }
 

@@ -77,6 +77,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	timed, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
+	passed := make([]*answer, 0, 4)
 	for _, step := range j.steps {
 		result.Steps = append(result.Steps, StepResult{Name: step.name, Method: step.method, URL: step.shownURL})
 		failure, err := step.run(timed, r, &result.Steps[len(result.Steps)-1])
@@ -84,6 +85,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 			return Result{}, err
 		}
 		if failure == nil {
+			passed = append(passed, r.scope.answer)
 			continue
 		}
 		if ctx.Err() != nil && failure.Class != ClassProof {
@@ -96,7 +98,25 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}
+	if result.Outcome != Pass && !r.trace {
+		for i, a := range passed {
+			result.Steps[i].Checks = r.recheck(j.steps[i], a)
+		}
+	}
 	return result, nil
+}
+
+// recheck says what a step that passed saw. That is worth its cost only once the run has gone wrong.
+func (r *run) recheck(step *httpStep, a *answer) (all []Check) {
+	r.scope.answer = a
+	for _, e := range slices.Concat([]*expression{step.proof}, step.expect) {
+		if e != nil {
+			check, _ := r.check(e)
+			check.Proof = len(all) == 0 && step.proof != nil
+			all = append(all, check)
+		}
+	}
+	return all
 }
 
 func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.learnt) }

@@ -4,9 +4,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
 
-debian iproute2 haproxy libtomcat10-embed-java prometheus prometheus-alertmanager
+debian iproute2 haproxy libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
+node_packages
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

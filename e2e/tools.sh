@@ -26,6 +26,14 @@ kubernetes() {
   micromamba create -q -y -p "$TOOLS/kubernetes" -c conda-forge kubernetes-server=1.34.3 etcd
 }
 
+# An accessibility checker, and a client that was written for Statuspage's API.
+node_packages() {
+  export NODE_PATH=$TOOLS/node/node_modules
+  command -v npm >/dev/null || debian nodejs npm
+  [[ -d $NODE_PATH/axe-core && -d $NODE_PATH/statuspage.io ]] ||
+    npm install --silent --ignore-scripts --prefix "$TOOLS/node" axe-core@4.14.1 statuspage.io@3.3.8
+}
+
 linter() {
   local version=2.15.0
   [[ $(golangci-lint version 2>/dev/null) == *" $version "* ]] ||

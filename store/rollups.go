@@ -21,6 +21,7 @@ const day = 24 * time.Hour
 type tally struct {
 	alerting.Counts
 	Slow, Maintenance int64
+	readiness         alerting.Readiness
 	latencies         []latencyBin // sorted
 }
 
@@ -42,6 +43,7 @@ func (r *tally) addLatency(bin int32, count uint32) {
 
 func (r *tally) add(other tally) {
 	r.Add(other.Counts)
+	r.readiness = r.readiness.Lower(other.readiness)
 	r.Slow, r.Maintenance = r.Slow+other.Slow, r.Maintenance+other.Maintenance
 	for _, b := range other.latencies {
 		r.addLatency(b.bin, b.count)
@@ -81,14 +83,17 @@ func (s *subject) count(r *alerting.Run) {
 	if t.Add(r.Tally()); r.Outcome == checks.Slow {
 		t.Slow++
 	}
+	t.readiness = t.readiness.Lower(r.Readiness)
 	t.addLatency(int32(math.Round(binsPerDoubling*math.Log2(float64(max(r.Duration.Microseconds(), 1))))), 1)
 }
 
-const rollupColumns = `slot, runs, slow, failed, leaked, maintenance, latencies`
+const rollupColumns = `slot, runs, slow, failed, leaked, maintenance, readiness, pods_ready, pods_total, latencies`
 
 func scanRollup(scan func(...any) error) (slot int64, r tally, err error) {
 	var blob []byte
-	err = scan(&slot, &r.Runs, &r.Slow, &r.Failed, &r.Leaked, &r.Maintenance, &blob)
+	var state int
+	err = scan(&slot, &r.Runs, &r.Slow, &r.Failed, &r.Leaked, &r.Maintenance, &state, &r.readiness.Ready, &r.readiness.Total, &blob)
+	r.readiness.State = decode(states, state)
 	for packed := varints(blob); len(packed) > 0; {
 		r.latencies = append(r.latencies, latencyBin{int32(packed.next()), uint32(packed.next())})
 	}
@@ -131,7 +136,7 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
 	// The transaction closes its statements.
 	read, readErr := tx.PrepareContext(ctx, `SELECT `+rollupColumns+` FROM rollups WHERE span = ? AND slot = ? AND subject = ?`)
-	write, writeErr := tx.PrepareContext(ctx, `REPLACE INTO rollups (span, subject, `+rollupColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	write, writeErr := tx.PrepareContext(ctx, `REPLACE INTO rollups (span, subject, `+rollupColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
 	if err := errors.Join(readErr, writeErr, moveErr); err != nil {
 		return err
@@ -146,7 +151,8 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 		for _, b := range r.latencies {
 			packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(b.bin)), uint64(b.count))
 		}
-		_, err = write.ExecContext(ctx, span, s.id, t.hour/span, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance, packed)
+		_, err = write.ExecContext(ctx, span, s.id, t.hour/span, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance,
+			code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, packed)
 		return err
 	}
 	for _, s := range dirty {
@@ -184,7 +190,7 @@ func (s *Store) Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting
 	rollups := make([]alerting.Rollup, len(tallies))
 	for i, t := range tallies {
 		rollups[i] = alerting.Rollup{
-			Start: time.Unix((first+int64(i))*span*3600, 0).UTC(), Counts: t.Counts, Slow: t.Slow, Maintenance: t.Maintenance,
+			Start: time.Unix((first+int64(i))*span*3600, 0).UTC(), Counts: t.Counts, Slow: t.Slow, Maintenance: t.Maintenance, Readiness: t.readiness,
 			P50: t.percentile(0.50), P95: t.percentile(0.95), P99: t.percentile(0.99),
 		}
 	}

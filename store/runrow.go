@@ -58,21 +58,21 @@ func (o outline) fits(r *alerting.Run) bool {
 		})
 }
 
-// detail is kept only for a run that did not pass.
+// detail is kept only for a run that did not pass, or was started by hand.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
-	// Checks are those of the step that failed.
-	Checks []checks.Check `json:"checks,omitempty"`
+	// Checks has those of each step.
+	Checks [][]checks.Check `json:"checks,omitempty"`
 }
 
 func detailOf(r *alerting.Run) sql.NullString {
-	if r.Outcome == checks.Pass {
+	if r.Outcome == checks.Pass && r.Trigger != checks.Manual {
 		return sql.NullString{}
 	}
 	d := detail{Failure: r.Failure, TraceID: r.TraceID[:]}
-	if len(r.Steps) > 0 {
-		d.Checks = r.Steps[len(r.Steps)-1].Checks
+	for _, step := range r.Steps {
+		d.Checks = append(d.Checks, step.Checks)
 	}
 	return sql.NullString{String: document(d), Valid: true}
 }
@@ -155,8 +155,9 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 	var d detail
 	err := json.Unmarshal(detailJSON, &d)
 	copy(r.TraceID[:], d.TraceID)
-	if r.Failure = d.Failure; len(r.Steps) > 0 {
-		r.Steps[len(r.Steps)-1].Checks = d.Checks
+	r.Failure = d.Failure
+	for i := range min(len(r.Steps), len(d.Checks)) {
+		r.Steps[i].Checks = d.Checks[i]
 	}
 	return r, err
 }

@@ -120,7 +120,7 @@ func TestRunsComeBackWholeHoweverTheProcessEnded(t *testing.T) {
 				t.Errorf("got  %+v\nwant %+v", got, want)
 			}
 			days := must(s.Rollups(t.Context(), alerting.RollupQuery{Service: "checkout", Daily: true, From: noon.Add(-day), To: noon}))(t)
-			if len(days) != 2 || days[0].Runs != 0 || days[1].Counts != (alerting.Counts{Runs: 24, Failed: 6, Leaked: 6}) || days[1].Slow != 3 {
+			if len(days) != 2 || days[0].Runs != 0 || days[1].Counts != (alerting.Counts{Runs: 24, Failed: 6, Leaked: 6}) || days[1].Slow != 3 || days[1].Readiness.Ready != 2 {
 				t.Errorf("rollups: %+v", days)
 			}
 			if last := must(s.Load(t.Context()))(t).Memory.LastRuns; len(last) != 2 || !last[0].StartedAt.Equal(want[0].StartedAt) {

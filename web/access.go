@@ -100,7 +100,7 @@ func (a *admin) signOut(w http.ResponseWriter, r *http.Request) error {
 // setSession gives no path, so the browser takes that of the page, whatever prefix a proxy has put in front. Lax
 // lets a link in Slack open signed in; checkOrigin is what stops forged writes.
 func (a *admin) setSession(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{
+	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure is set wherever the browser uses TLS
 		Name: sessionCookie, Value: value, MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
 	})

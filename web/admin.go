@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/probe/probe/internal/wire"
@@ -25,14 +26,19 @@ type AdminOptions struct {
 	// loopback only, and it answers only to a loopback host name or to that of URL.
 	Token string
 	// URL is how people reach the handler, if not directly.
-	URL    string
+	URL string
+	// Site says what is on the status page.
+	Site   Site
 	Logger *slog.Logger
 }
 
 type admin struct {
 	AdminOptions
-	mux     *http.ServeMux
-	origins *http.CrossOriginProtection
+	mux      *http.ServeMux
+	origins  *http.CrossOriginProtection
+	patterns []string
+	// publishing keeps two edits of a bulletin from losing one.
+	publishing sync.Mutex
 }
 
 const (
@@ -54,6 +60,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 	}
 	a.routeAPI()
 	a.routePages()
+	a.routeBulletins()
 	return a
 }
 
@@ -121,6 +128,7 @@ func (a *admin) protect(pattern string, handle handler) {
 }
 
 func (a *admin) route(pattern string, handle handler) {
+	a.patterns = append(a.patterns, pattern)
 	a.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if err := handle(w, r); err != nil {
 			a.fail(w, r, err)
@@ -141,7 +149,8 @@ func (a *admin) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if f.status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="probe"`)
 	}
-	if strings.HasPrefix(r.URL.Path, "/api/") || !strings.Contains(r.Header.Get("Accept"), "text/html") {
+	// A page's relative links work only at the top level.
+	if strings.Count(r.URL.Path, "/") > 1 || !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		_ = writeJSON(w, f.status, wire.Error{Error: wire.ErrorDetail{Code: f.code, Message: f.message}})
 		return
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,9 +25,18 @@ func (a *admin) routeAPI() {
 	a.protect("GET /api/v1/incidents/{id}", a.getIncident)
 	a.protect("POST /api/v1/incidents/{id}/acknowledge", a.perform("id", http.StatusOK, a.Actions.Acknowledge))
 	a.protect("GET /api/v1/silences", a.listSilences)
-	a.protect("POST /api/v1/silences", a.createSilence)
+	a.protect("POST /api/v1/silences", answerWith(http.StatusCreated, a.silence))
 	a.protect("DELETE /api/v1/silences/{id}", a.perform("id", http.StatusOK, a.Actions.Unsilence))
 	a.protect("GET /api/v1/notifiers", a.listNotifiers)
+	a.protect("GET /api/v1/services/{name}/history", a.getHistory)
+	a.protect("GET /api/v1/journeys/{name}/runs.csv", a.exportRuns)
+	a.protect("GET /api/v1/runs/{id}", a.getRun)
+	a.protect("GET /api/v1/actions", a.listActions)
+	document := asset("openapi.json")
+	a.protect("GET /api/v1/openapi.json", func(w http.ResponseWriter, r *http.Request) error {
+		document.ServeHTTP(w, r)
+		return nil
+	})
 }
 
 // perform makes a handler of an action on the thing that a path segment names.
@@ -91,19 +101,26 @@ func (a *admin) getService(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, wire.FromService(s))
 }
 
-// findRuns also serves a journey that has left the config, for as long as its runs are kept.
+func (p *params) runQuery(journey string) alerting.RunQuery {
+	return alerting.RunQuery{Journey: journey, Before: p.cursor(), Since: p.moment("since"), OnlyBad: oneOf(p, "only", "bad") != ""}
+}
+
+// runsOf also serves a journey that has left the config, for as long as its runs are kept.
+func (a *admin) runsOf(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error) {
+	runs, err := a.History.Runs(ctx, q)
+	if _, known := a.Monitor.ServiceOf(q.Journey); err == nil && len(runs) == 0 && !known && q.Before == 0 {
+		err = NotFound(fmt.Sprintf("there is no journey named %q", q.Journey))
+	}
+	return runs, err
+}
+
 func (a *admin) findRuns(r *http.Request, journey string, pageSize int) (runs []alerting.Run, next string, err error) {
 	p := paramsOf(r)
-	limit := p.limit(pageSize)
-	q := alerting.RunQuery{Journey: journey, Limit: limit + 1, Before: p.cursor(), Since: p.moment("since"), OnlyBad: oneOf(p, "only", "bad") != ""}
-	if p.err != nil {
+	limit, q := p.limit(pageSize), p.runQuery(journey)
+	if q.Limit = limit + 1; p.err != nil {
 		return nil, "", p.err
 	}
-	runs, err = a.History.Runs(r.Context(), q)
-	if _, known := a.Monitor.ServiceOf(journey); err == nil && len(runs) == 0 && !known {
-		err = NotFound(fmt.Sprintf("there is no journey named %q", journey))
-	}
-	if len(runs) > limit {
+	if runs, err = a.runsOf(r.Context(), q); len(runs) > limit {
 		runs, next = runs[:limit], strconv.FormatInt(runs[limit-1].ID, 10)
 	}
 	return runs, next, err
@@ -114,7 +131,7 @@ func (a *admin) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.RunList{Runs: wire.Each(runs, wire.FromRun), NextCursor: next})
+	return writeJSON(w, http.StatusOK, wire.RunList{Runs: wire.Each(runs, a.wireRun), NextCursor: next})
 }
 
 func (a *admin) findIncidents(r *http.Request, pageSize int) (incidents []alerting.Incident, next string, err error) {
@@ -209,18 +226,6 @@ func (a *admin) silence(r *http.Request, request wire.SilenceRequest) (alerting.
 		return s, badRequest("reason is missing; say why, for whoever finds the silence")
 	}
 	return a.Actions.Silence(s)
-}
-
-func (a *admin) createSilence(w http.ResponseWriter, r *http.Request) error {
-	var request wire.SilenceRequest
-	if err := readJSON(r, &request); err != nil {
-		return err
-	}
-	s, err := a.silence(r, request)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusCreated, s)
 }
 
 func (a *admin) listNotifiers(w http.ResponseWriter, r *http.Request) error {

@@ -16,6 +16,9 @@ func (a *admin) routePages() {
 	a.protect("GET /{$}", a.overviewPage)
 	a.protect("GET /incidents", a.incidentsPage)
 	a.protect("GET /incident", a.incidentPage)
+	a.protect("GET /service", a.servicePage)
+	a.protect("GET /run", a.runPage)
+	a.protect("GET /activity", a.activityPage)
 
 	a.route("POST /sign-in", a.signIn)
 	a.route("POST /sign-out", a.signOut)
@@ -216,6 +219,8 @@ type incidentPage struct {
 	frame
 	Incident   alerting.Incident
 	Deliveries []alerting.Receipt
+	// Published has the incident as customers see it, if they can.
+	Published []published
 }
 
 func (a *admin) incidentPage(w http.ResponseWriter, r *http.Request) error {
@@ -223,5 +228,7 @@ func (a *admin) incidentPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writePage(w, http.StatusOK, "incident", incidentPage{a.frame(r, "incidents", incident.Title), incident, deliveries})
+	f := a.frame(r, "incidents", incident.Title)
+	bulletin, _ := a.storedBulletin(incident.ID)
+	return writePage(w, http.StatusOK, "incident", incidentPage{f, incident, deliveries, a.published(f, []alerting.Incident{incident}, []alerting.Bulletin{bulletin})})
 }

@@ -176,7 +176,8 @@ func (b *v2Builder) incident(i publicIncident) v2Incident {
 		after := i.State
 		if u.Stage == alerting.Over {
 			after = operational
-		} else if u.Stage == alerting.Monitoring {
+		}
+		if u.Stage == alerting.Monitoring {
 			out.MonitoringAt = v2Time(u.At)
 		}
 		out.Updates = slices.Insert(out.Updates, 0, v2Update{

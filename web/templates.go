@@ -5,9 +5,11 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -22,7 +24,7 @@ var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
 		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
-		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step,
+		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step, "segment": url.PathEscape,
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -33,19 +35,17 @@ func renderPage[T any](name string, data T) ([]byte, error) {
 	return page.Bytes(), err
 }
 
-// timeElement is in UTC, and the page's script rewrites it in the reader's zone. style is "minute" or "second".
+// timeElement is in UTC, and the page's script rewrites it in the reader's zone. The script knows the same styles.
 func timeElement(style string, t time.Time) template.HTML {
-	layout := "2 Jan 2006, 15:04 UTC"
-	if style == "second" {
-		layout = "2 Jan, 15:04:05 UTC"
-	}
+	layout := map[string]string{"minute": "2 Jan 2006, 15:04 UTC", "second": "2 Jan, 15:04:05 UTC", "clock": "15:04 UTC", "day": "2 Jan"}[style]
 	t = t.UTC()
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" data-style="%s">%s</time>`, //nolint:gosec // it holds no outside text
 		t.Format(time.RFC3339), style, t.Format(layout)))
 }
 
 func capitalise(word string) string {
-	return strings.ToUpper(word[:min(1, len(word))]) + strings.ReplaceAll(word[min(1, len(word)):], "_", " ")
+	_, size := utf8.DecodeRuneInString(word)
+	return strings.ToUpper(word[:size]) + strings.ReplaceAll(word[size:], "_", " ")
 }
 
 // label is a state in words, with the tone that picks its colour and its icon.

@@ -6,11 +6,13 @@ package web
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 )
 
-// Monitor is the present, from memory.
+// Monitor is the present.
 type Monitor interface {
 	Services() []alerting.ServiceStatus
 	Service(name string) (alerting.ServiceStatus, bool)
@@ -19,6 +21,10 @@ type Monitor interface {
 	Silences() []alerting.Silence
 	Bulletins() []alerting.Bulletin
 	Notifiers() []alerting.DestinationStatus
+	// Signals gives every reading since from or, if hourly, each hour's highest.
+	Signals(ctx context.Context, service string, from time.Time, hourly bool) ([]Signal, error)
+	// TraceURL is "" if there is no link.
+	TraceURL(id checks.TraceID) string
 	Alive() bool
 	Ready() bool
 }
@@ -31,6 +37,7 @@ type History interface {
 	Incident(ctx context.Context, id string) (alerting.Incident, bool, error)
 	Deliveries(ctx context.Context, incidentID string) ([]alerting.Receipt, error)
 	Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting.Rollup, error)
+	Actions(ctx context.Context, limit int, before int64) ([]alerting.Action, error)
 }
 
 // Actions is what an operator can do. by says who did it. An error made by [NotFound] or [Conflict] is shown to them.
@@ -40,6 +47,8 @@ type Actions interface {
 	Acknowledge(incidentID, by string) error
 	Silence(s alerting.Silence) (alerting.Silence, error)
 	Unsilence(id, by string) error
+	// Publish keeps a bulletin. what says how it changed.
+	Publish(b alerting.Bulletin, what, by string) alerting.Bulletin
 }
 
 // failure is an error that the client may see.

@@ -93,7 +93,7 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was n
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		demoCommand(), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
-		explainCommand(g), auditCommand(g), silenceCommand(g), notifyTestCommand(g), healthCommand(g), versionCommand(),
+		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), notifyTestCommand(g), healthCommand(g), versionCommand(),
 	)
 	return root
 }

@@ -54,7 +54,7 @@ func releaseCommand(g *globals) *cobra.Command {
 			}
 			if errors.Is(err, store.ErrInUse) {
 				err = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
-					return c.Release(command.Context(), args[0])
+					return c.Do(command.Context(), "journeys", args[0], "release")
 				})(command, args)
 			}
 			if errors.Is(err, once.ErrNotQuarantined) {

@@ -104,12 +104,6 @@ func (c *Client) Health(ctx context.Context) error {
 	return err
 }
 
-// Release lifts a quarantine.
-func (c *Client) Release(ctx context.Context, journey string) error {
-	_, err := call[wire.Done](ctx, c, http.MethodPost, "/journeys/"+url.PathEscape(journey)+"/release", nil)
-	return err
-}
-
 // Silence makes a silence.
 func (c *Client) Silence(ctx context.Context, request wire.SilenceRequest) (alerting.Silence, error) {
 	return call[alerting.Silence](ctx, c, http.MethodPost, "/silences", notify.Encode(request))

@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/readiness/kubernetes"
 	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
+	"github.com/probe/probe/web"
 )
 
 // Config is a valid config, with its defaults filled in.
@@ -31,7 +32,7 @@ type Config struct {
 	Maintenance  []alerting.Maintenance
 	Controls     []string
 	Heartbeat    Heartbeat
-	StatusPage   StatusPage
+	Site         web.Site
 	TraceURL     string
 	OTLP         *tracing.Options
 
@@ -62,7 +63,7 @@ type Storage struct {
 type Service struct {
 	alerting.Service
 	// Public is nil for a service that is not on the status page.
-	Public        *Public
+	Public        *web.Component
 	MaxConcurrent int
 	Evidence
 	// Deadline is how long the service's callers wait. It and DependencyTimeouts are for the audit.
@@ -79,11 +80,6 @@ type DependencyTimeout struct {
 	Timeout time.Duration
 }
 
-// Public is how customers know a service.
-type Public struct {
-	Name, Group, Description string
-}
-
 // Journey is a compiled journey and when it runs.
 type Journey struct {
 	*checks.Journey
@@ -98,11 +94,6 @@ type Journey struct {
 type Heartbeat struct {
 	URL   string
 	Every time.Duration
-}
-
-// StatusPage is the look of the public page.
-type StatusPage struct {
-	Title string
 }
 
 // Alerting returns the options for the engine.

@@ -33,10 +33,12 @@ func listFiles(path string) ([]string, error) {
 	visit = func(path string, depth int) error {
 		info, err := os.Stat(path)
 		isYAML := depth == 0 || slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
-		if err != nil && isYAML {
+		if errors.Is(err, fs.ErrNotExist) && !isYAML {
+			return nil // a dangling link to something else
+		} else if err != nil {
 			return err
 		}
-		if resolved, _ := filepath.EvalSymlinks(path); err != nil || depth > deepest || resolved != "" && slices.Contains(seen, resolved) {
+		if resolved, _ := filepath.EvalSymlinks(path); depth > deepest || resolved != "" && slices.Contains(seen, resolved) {
 			return nil
 		} else if info.IsDir() || isYAML {
 			seen = append(seen, resolved)

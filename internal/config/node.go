@@ -139,22 +139,30 @@ func (v value) describe() string {
 
 // at follows keys and indexes as far as they exist.
 func (v value) at(path ...string) value {
-	if len(path) == 0 {
-		return v
+	for _, key := range path {
+		next, found := v.step(key)
+		if !found {
+			break
+		}
+		v = next
 	}
-	if index, err := strconv.Atoi(path[0]); err == nil && (v.node.Kind == yaml.SequenceNode || index == 0) {
+	return v
+}
+
+func (v value) step(key string) (value, bool) {
+	if index, err := strconv.Atoi(key); err == nil && index >= 0 && (v.node.Kind == yaml.SequenceNode || index == 0) {
 		if items := v.list(); index < len(items) {
-			return items[index].at(path[1:]...)
+			return items[index], true
 		}
 	}
 	if v.node.Kind == yaml.MappingNode {
 		for _, e := range v.entries() {
-			if strings.EqualFold(e.key, path[0]) {
-				return e.at(path[1:]...)
+			if strings.EqualFold(e.key, key) {
+				return e.value, true
 			}
 		}
 	}
-	return v
+	return v, false
 }
 
 // object is a mapping whose keys are probe's. Asking for a key is what makes it known.

@@ -85,10 +85,3 @@ func (s *sections) readSelfChecks(c *Config) {
 		})
 	}
 }
-
-func (s *sections) readStatusPage(c *Config) {
-	c.StatusPage.Title = "Status"
-	s.single("status_page").object("status_page", func(o *object) {
-		c.StatusPage.Title = cmp.Or(o.get("title").name(), c.StatusPage.Title)
-	})
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
 	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/web"
 )
 
 // serviceSet is the services while the config is being read.
@@ -59,11 +60,11 @@ func (d *serviceDraft) read(o *object, c *Config) {
 	d.dependsOn = o.get("depends_on").list()
 	if public := o.get("public"); public.present() && public.describe() == "text" {
 		if public.boolean(false) {
-			d.Public = &Public{Name: d.Name}
+			d.Public = &web.Component{Service: d.Name, Name: d.Name}
 		}
 	} else {
 		public.object("public", func(o *object) {
-			d.Public = &Public{Name: cmp.Or(o.get("name").name(), d.Name), Group: o.get("group").name(), Description: o.get("description").text()}
+			d.Public = &web.Component{Service: d.Name, Name: cmp.Or(o.get("name").name(), d.Name), Group: o.get("group").name(), Description: o.get("description").text()}
 		})
 	}
 	o.get("slo").object("slo", func(o *object) {

@@ -50,10 +50,10 @@ func (v value) scalar() (string, bool) {
 var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+))\}`)
 
 // substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
-func (v value) substitute(insert func(name, text string) string) (string, bool) {
+func (v value) substitute(insert func(name, text string) string) string {
 	typed, ok := v.scalar()
 	if !strings.Contains(typed, "${") {
-		return typed, ok
+		return typed
 	}
 	replaced := substitution.ReplaceAllStringFunc(typed, func(match string) string {
 		m := substitution.FindStringSubmatch(match)
@@ -79,7 +79,7 @@ func (v value) substitute(insert func(name, text string) string) (string, bool) 
 	if !ok {
 		v.spoiled[v.node] = true
 	}
-	return replaced, ok
+	return replaced
 }
 
 func (v value) secretFile(path string) (string, bool) {
@@ -93,14 +93,12 @@ func (v value) secretFile(path string) (string, bool) {
 
 // text is the value after substitution, or "" if it is absent or wrong.
 func (v value) text() string {
-	text, _ := v.substitute(func(_, text string) string { return text })
-	return text
+	return v.substitute(func(_, text string) string { return text })
 }
 
 // template keeps what is substituted apart from what was typed, so that only the latter is evaluated.
 func (v value) template() checks.Text {
-	text, _ := v.substitute(func(name, text string) string { return string(checks.Insert(name, text)) })
-	return checks.Text(text)
+	return checks.Text(v.substitute(func(name, text string) string { return string(checks.Insert(name, text)) }))
 }
 
 // name is printable text that is not blank.

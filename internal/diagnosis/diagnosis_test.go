@@ -15,8 +15,8 @@ import (
 
 var began = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func run(class checks.Class, status int, ms time.Duration) checks.Result {
-	d := ms * time.Millisecond
+func run(class checks.Class, status int, ms int) checks.Result {
+	d := time.Duration(ms) * time.Millisecond
 	r := checks.Result{StartedAt: began, Outcome: checks.Pass, Duration: d, Steps: []checks.StepResult{{Name: "pay", Status: status, Duration: d}}}
 	if class != "" {
 		r.Outcome, r.Failure = checks.Fail, &checks.Failure{Step: "pay", Class: class, Message: "message"}
@@ -24,7 +24,7 @@ func run(class checks.Class, status int, ms time.Duration) checks.Result {
 	return r
 }
 
-func answered(status int, ms ...time.Duration) (runs []checks.Result) {
+func answered(status int, ms ...int) (runs []checks.Result) {
 	for _, d := range ms {
 		runs = append(runs, run(checks.ClassStatus, status, d))
 	}

@@ -17,8 +17,8 @@ func (m *Monitor) Bulletins() []alerting.Bulletin {
 	return slices.Clone(m.bulletins)
 }
 
-// Publish adds or replaces a bulletin. what says how it changed, for the record.
-func (m *Monitor) Publish(b alerting.Bulletin, what, by string) {
+// Publish adds or replaces a bulletin, and returns it as it is kept. what says how it changed, for the record.
+func (m *Monitor) Publish(b alerting.Bulletin, what, by string) alerting.Bulletin {
 	b.ChangedAt = time.Now().UTC()
 	m.mu.Lock()
 	m.bulletins = append(slices.DeleteFunc(m.bulletins, func(old alerting.Bulletin) bool {
@@ -27,4 +27,5 @@ func (m *Monitor) Publish(b alerting.Bulletin, what, by string) {
 	m.store.SaveBulletin(b)
 	m.mu.Unlock()
 	m.record(what, b.ID, by)
+	return b
 }

@@ -168,6 +168,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.start(m.adoptQuarantines)
 	m.loops.start(m.controls.Run)
 	m.loops.start(m.keepBeating)
+	m.loops.start(m.keepSignals)
 	m.listenForClicks()
 	m.scheduling.start(m.scheduler.Run)
 	m.scheduling.start(m.investigator.Run)

@@ -47,7 +47,9 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 	if start.Cause == scheduler.Scheduled {
 		m.metrics.Started(start.Late)
 	}
-	result, err := runContained(ctx, j.Journey, checks.RunOptions{Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.config.Location})
+	result, err := runContained(ctx, j.Journey, checks.RunOptions{
+		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.config.Location, Trace: start.Cause == scheduler.Manual,
+	})
 	switch {
 	case err == nil:
 		m.observe(j, result, m.controls.Excuses(ctx, result))

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -32,7 +33,7 @@ type servers struct {
 }
 
 func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
-	open := func(key, address string, limit int) (net.Listener, error) {
+	open := func(key, address string) (net.Listener, error) {
 		if address == "" {
 			return nil, nil
 		}
@@ -40,27 +41,44 @@ func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; free that address, or choose another with listen.%s", err, key)
 		}
-		return netutil.LimitListener(l, limit), nil
+		return l, nil
 	}
 	s := &servers{logger: logger}
 	var err error
-	if s.admin, err = open("admin", addresses.Admin, mostAdminConnections); err != nil {
+	if s.admin, err = open("admin", addresses.Admin); err != nil {
 		return nil, err
 	}
-	if s.public, err = open("public", addresses.Public, mostPublicConnections); err != nil && s.admin != nil {
+	if s.public, err = open("public", addresses.Public); err != nil && s.admin != nil {
 		err = errors.Join(err, s.admin.Close())
 	}
 	return s, err
 }
 
-func (s *servers) serve(l net.Listener, handler http.Handler) {
+func (s *servers) serve(l net.Listener, limit int64, handler http.Handler) {
+	var open atomic.Int64
 	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug), MaxHeaderBytes: 32 << 10,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// Near the limit, pages that are merely left open must not keep newcomers out.
+			if open.Load() > limit*3/4 {
+				w.Header().Set("Connection", "close")
+			}
+			handler.ServeHTTP(w, r)
+		}),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				open.Add(1)
+			case http.StateClosed:
+				open.Add(-1)
+			default:
+			}
+		},
+		ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelDebug), MaxHeaderBytes: 32 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 15 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 20 * time.Second,
 	}
 	s.running = append(s.running, server)
 	s.serving.Go(func() {
-		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(netutil.LimitListener(l, int(limit))); !errors.Is(err, http.ErrServerClosed) {
 			s.logger.Error("a listener has stopped", "address", l.Addr().String(), "error", err)
 		}
 	})
@@ -81,28 +99,18 @@ func (m *Monitor) serve() {
 	if l := m.servers.admin; l != nil {
 		options := web.AdminOptions{
 			Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(), Logger: m.logger,
-			Token: m.config.Listen.AdminToken, URL: m.config.Listen.AdminURL,
+			Token: m.config.Listen.AdminToken, URL: m.config.Listen.AdminURL, Site: m.config.Site,
 		}
 		if len(m.signingSecrets()) > 0 {
 			options.SlackActions = slack.ActionHandler(m.signingSecrets, m, m.logger)
 		}
-		m.servers.serve(l, web.NewAdmin(options))
+		m.servers.serve(l, mostAdminConnections, web.NewAdmin(options))
 	}
 	if l := m.servers.public; l != nil {
-		page := web.NewStatusPage(web.StatusOptions{Site: m.site(), Monitor: m, History: m.store, Logger: m.logger})
+		page := web.NewStatusPage(web.StatusOptions{Site: m.config.Site, Monitor: m, History: m.store, Logger: m.logger})
 		m.loops.start(page.Run)
-		m.servers.serve(l, page)
+		m.servers.serve(l, mostPublicConnections, page)
 	}
-}
-
-func (m *Monitor) site() web.Site {
-	site := web.Site{Title: m.config.StatusPage.Title, Maintenance: m.config.Maintenance}
-	for _, s := range m.config.Services {
-		if p := s.Public; p != nil {
-			site.Components = append(site.Components, web.Component{Service: s.Name, Name: p.Name, Group: p.Group, Description: p.Description})
-		}
-	}
-	return site
 }
 
 // AdminURL is the address of the admin listener, or "" if it is off.

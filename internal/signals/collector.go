@@ -158,7 +158,7 @@ func (c *Collector) record(s Signal, readings []map[string]Point) {
 			i, c.series = len(c.series), append(c.series, Series{Signal: s})
 			c.series[i].Name = name
 		}
-		kept := c.series[i].Points
-		c.series[i].Points = append(kept[max(0, len(kept)-mostPoints+1):], points[name])
+		history := &c.series[i]
+		history.Points = append(history.Points[max(0, len(history.Points)-mostPoints+1):], points[name])
 	}
 }

@@ -110,7 +110,7 @@ func TestBadPageCostsOnlyItsOwnEvidence(t *testing.T) {
 		jobs("html", text("<html>Sign in</html>")), jobs("malformed", text("other 1\njobs{queue=orders} many\n")), jobs("gone", http.NotFound),
 		jobs("good", text("jobs{queue=\"a\"} 3\njobs{queue=\"b\"} 4\njobs{queue=\"test-1\"} 100\n")),
 	}, "good 7", "it is not Prometheus text", "it is not valid Prometheus text", "it answers 404", "no answer in time")
-	if strings.Count(got, "cannot be read") != 5 || strings.Count(got, " of 1") != 1 || strings.Contains(got, "s3cret") {
+	if strings.Count(got, "cannot be read") != 5 || strings.Count(got, ", 0 of 1") != 1 || strings.Contains(got, "s3cret") {
 		t.Errorf("got %s", got)
 	}
 }

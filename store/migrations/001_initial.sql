@@ -34,7 +34,7 @@ CREATE TABLE runs (
     pods_total  INTEGER NOT NULL,
     outline     INTEGER NOT NULL,
     steps       BLOB NOT NULL,    -- varints for each step: status, redirects, then total, DNS, connect, TLS and first byte in µs
-    detail      TEXT              -- JSON, for a run that did not pass
+    detail      TEXT              -- JSON, for a run that did not pass or was started by hand
 ) STRICT;
 
 -- Keyed by time first, so that a checkpoint writes neighbouring pages.
@@ -47,6 +47,9 @@ CREATE TABLE rollups (
     failed      INTEGER NOT NULL,
     leaked      INTEGER NOT NULL,
     maintenance INTEGER NOT NULL,
+    readiness   INTEGER NOT NULL, -- with the pod counts, the lowest that the runs saw
+    pods_ready  INTEGER NOT NULL,
+    pods_total  INTEGER NOT NULL,
     latencies   BLOB NOT NULL,    -- varint pairs: bin, count
     PRIMARY KEY (span, slot, subject)
 ) STRICT, WITHOUT ROWID;
@@ -111,3 +114,11 @@ CREATE TABLE actions (
     at       INTEGER NOT NULL,
     document TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE signals (
+    service TEXT NOT NULL,
+    hour    INTEGER NOT NULL, -- since 1970
+    name    TEXT NOT NULL,
+    highest REAL NOT NULL,
+    PRIMARY KEY (service, hour, name)
+) STRICT, WITHOUT ROWID;

@@ -19,7 +19,8 @@ import (
 	"github.com/probe/probe/internal/slacktest"
 )
 
-func event(e alerting.Event, id, ref string) alerting.Notification {
+func event(e alerting.Event, ref string) alerting.Notification {
+	const id = "a"
 	now := time.Now()
 	n := alerting.Notification{ID: id + "-" + string(e), Event: e, At: now, Ref: ref, Incident: alerting.Incident{
 		ID: id, Kind: alerting.Availability, Subject: "checkout", Service: "checkout", Verdict: alerting.ReadyButFailing, Severity: alerting.Critical,
@@ -57,7 +58,7 @@ func send(t *testing.T, to alerting.Notifier, batch ...alerting.Notification) st
 func TestMessageSaysWhatFailsWhereAndSinceWhen(t *testing.T) {
 	for name, way := range ways {
 		s := slacktest.Start(t)
-		n := event(alerting.Opened, "a", "")
+		n := event(alerting.Opened, "")
 		n.Mentions = []string{"@here", "S0TEAM"}
 		send(t, way(s), n)
 		m := s.Messages()[0]
@@ -74,7 +75,7 @@ func TestMessageSaysWhatFailsWhereAndSinceWhen(t *testing.T) {
 
 func TestHostileTextMakesAValidMessageThatPingsNobody(t *testing.T) {
 	hostile := "\"<!channel> @channel <@U1> ``` & 😀" + strings.Repeat("<&>😀", 2500)
-	n := event(alerting.Opened, "a", "")
+	n := event(alerting.Opened, "")
 	i := &n.Incident
 	i.Title, i.Detail, i.Cause, i.Location, i.AcknowledgedBy, i.Subject = hostile, hostile, hostile, hostile, hostile, hostile
 	i.Journeys = slices.Repeat([]alerting.Trouble{{Journey: hostile, Outcome: checks.Fail, Failure: &checks.Failure{Step: hostile, Message: hostile}}}, 100)
@@ -98,7 +99,7 @@ func TestRejectedBlocksGoOutAsPlainText(t *testing.T) {
 		s := slacktest.Start(t)
 		next := slacktest.Fault("invalid_blocks")
 		s.SetFaults(func(string) (fault slacktest.Fault) { fault, next = next, slacktest.None; return fault })
-		send(t, way(s), event(alerting.Opened, "a", ""))
+		send(t, way(s), event(alerting.Opened, ""))
 		if m := s.Messages(); len(m) != 1 || m[0].Blocks != "" || !strings.Contains(m[0].Text, "status is 504") {
 			t.Errorf("%s: %+v", name, m)
 		}
@@ -115,7 +116,7 @@ func TestErrorsAreSortedByWhatToDoAboutThem(t *testing.T) {
 			s.Always(fault)
 			limit := map[bool]time.Duration{true: 100 * time.Millisecond, false: time.Minute}[fault == slacktest.Hang]
 			ctx, cancel := context.WithTimeout(t.Context(), limit)
-			_, err := way(s).Notify(ctx, []alerting.Notification{event(alerting.Opened, "a", "")})
+			_, err := way(s).Notify(ctx, []alerting.Notification{event(alerting.Opened, "")})
 			cancel()
 			var got alerting.DeliveryError
 			if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok {
@@ -131,9 +132,9 @@ func TestErrorsAreSortedByWhatToDoAboutThem(t *testing.T) {
 func TestOneMessageIsKeptUpToDateWithEventsInItsThread(t *testing.T) {
 	s := slacktest.Start(t)
 	to := botOf(s)
-	ref := send(t, to, event(alerting.Opened, "a", ""))
-	send(t, to, event(alerting.Reminder, "a", ref))
-	over := event(alerting.Resolved, "a", ref)
+	ref := send(t, to, event(alerting.Opened, ""))
+	send(t, to, event(alerting.Reminder, ref))
+	over := event(alerting.Resolved, ref)
 	send(t, to, over)
 	over.Event = alerting.Updated
 	send(t, to, over)
@@ -150,9 +151,9 @@ func TestOneMessageIsKeptUpToDateWithEventsInItsThread(t *testing.T) {
 func TestDeletedMessageIsReplaced(t *testing.T) {
 	s := slacktest.Start(t)
 	to := botOf(s)
-	ref := send(t, to, event(alerting.Opened, "a", ""))
+	ref := send(t, to, event(alerting.Opened, ""))
 	s.Delete(s.Messages()[0].TS)
-	if again := send(t, to, event(alerting.Updated, "a", ref)); again == ref || len(s.Messages()) != 1 {
+	if again := send(t, to, event(alerting.Updated, ref)); again == ref || len(s.Messages()) != 1 {
 		t.Errorf("ref %q, messages %+v", again, s.Messages())
 	}
 }
@@ -161,7 +162,7 @@ func TestPostWhoseReplyWasLostIsNotRepeatedEvenAfterARestart(t *testing.T) {
 	s := slacktest.Start(t)
 	var ref string
 	for _, e := range []alerting.Event{alerting.Opened, alerting.Reminder} {
-		n := event(e, "a", ref)
+		n := event(e, ref)
 		s.Always(slacktest.LoseReply)
 		if _, err := botOf(s).Notify(t.Context(), []alerting.Notification{n}); err == nil {
 			t.Fatal("the reply was not lost")
@@ -197,7 +198,7 @@ func (c *clicks) String() string {
 
 func TestButtonsOverSocketModeSurviveAReconnect(t *testing.T) {
 	s, seen := slacktest.Start(t), &clicks{}
-	send(t, botOf(s), event(alerting.Opened, "a", ""))
+	send(t, botOf(s), event(alerting.Opened, ""))
 	ctx, cancel := context.WithCancel(t.Context())
 	var listening sync.WaitGroup
 	defer listening.Wait()
@@ -218,7 +219,7 @@ func TestButtonsOverSocketModeSurviveAReconnect(t *testing.T) {
 
 func TestButtonsOverHTTPNeedAFreshSignature(t *testing.T) {
 	s, seen := slacktest.Start(t), &clicks{}
-	send(t, botOf(s), event(alerting.Opened, "a", ""))
+	send(t, botOf(s), event(alerting.Opened, ""))
 	handler := ActionHandler(func() []string { return []string{"another app's", slacktest.SigningSecret} }, seen, slog.New(slog.DiscardHandler))
 	for _, c := range []struct {
 		secret string

@@ -53,10 +53,12 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 		if o.State != alerting.Unknown || time.Since(unreadyAt) > readiness.StaleAfter-s.Every {
 			report(s.Service, o)
 		}
-		if o.State == alerting.Unready {
+		switch o.State {
+		case alerting.Unready:
 			unreadyAt = time.Now()
-		} else if o.State == alerting.Ready {
+		case alerting.Ready:
 			unreadyAt = time.Time{}
+		default:
 		}
 		if !readiness.Pause(ctx, s.Every) {
 			return

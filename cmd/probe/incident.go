@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/client"
+	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/wire"
+)
+
+func incidentCommand(g *globals) *cobra.Command {
+	command := &cobra.Command{
+		Use: "incident", Short: "List incidents, acknowledge one, or tell customers about one", Args: cobra.NoArgs,
+		RunE: g.withClient(func(command *cobra.Command, c *client.Client, _ []string) error {
+			return c.PrintIncidents(command.Context(), terminal.New(os.Stdout))
+		}),
+	}
+	command.AddCommand(&cobra.Command{Use: "list", Short: "List the latest incidents, with those posted by hand", Args: cobra.NoArgs, RunE: command.RunE})
+	for _, action := range []struct{ verb, resource, short, done string }{
+		{"acknowledge", "incidents", "Stop an incident's reminders", "Acknowledged"},
+		{"hide", "bulletins", "Take an incident off the status page", "Hid"},
+		{"unhide", "bulletins", "Put an incident back on the status page", "Showing"},
+	} {
+		command.AddCommand(&cobra.Command{
+			Use: action.verb + " ID", Short: action.short, Args: cobra.ExactArgs(1),
+			RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
+				return confirm(c.Do(command.Context(), action.resource, args[0], action.verb), action.done, args[0])
+			}),
+		})
+	}
+	command.AddCommand(updateCommand(g), postCommand(g))
+	return command
+}
+
+func confirm(err error, done, id string) error {
+	if err == nil {
+		fmt.Println(done, "incident", id)
+	}
+	return err
+}
+
+func updateCommand(g *globals) *cobra.Command {
+	var request wire.UpdateRequest
+	command := &cobra.Command{
+		Use: "update ID STATUS MESSAGE", Short: "Add an update for customers, in Markdown", Args: cobra.ExactArgs(3),
+		Long:    "Add an update for customers, in Markdown. STATUS is investigating, identified, monitoring or resolved.",
+		Example: `  probe incident update k3x9q2m7ab identified "A supplier is slow. We are switching to another."`,
+		RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
+			request.Status, request.Body = alerting.Stage(args[1]), args[2]
+			return confirm(c.Update(command.Context(), args[0], request), "Updated", args[0])
+		}),
+	}
+	command.Flags().StringVar(&request.Title, "title", "", "also change the incident's title")
+	return command
+}
+
+func postCommand(g *globals) *cobra.Command {
+	var request wire.BulletinRequest
+	command := &cobra.Command{
+		Use: "post TITLE MESSAGE", Short: "Put an incident that probe did not detect on the status page", Args: cobra.ExactArgs(2),
+		Example: `  probe incident post "Emails are delayed" "Order confirmations arrive up to an hour late." --service checkout --impact slow`,
+	}
+	impact := choiceFlag(command, "impact", "what customers meet", "partial_outage", "major_outage", "slow", "none")
+	status := choiceFlag(command, "status", "how far the work has come", "investigating", "identified", "monitoring", "resolved")
+	command.Flags().StringArrayVar(&request.Services, "service", nil, "a public `service` that is affected; may be repeated")
+	command.RunE = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
+		request.Title, request.Body, request.Impact, request.Status = args[0], args[1], alerting.Impact(impact.value), alerting.Stage(status.value)
+		posted, err := c.Post(command.Context(), request)
+		return confirm(err, "Posted", posted.ID)
+	})
+	return command
+}

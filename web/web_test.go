@@ -1,0 +1,206 @@
+package web
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// world stands in for the monitor and its history where a test needs a state or a past that takes long to bring about.
+// The tests of cmd/probe and e2e use the real ones.
+type world struct {
+	Monitor
+	History
+	status atomic.Pointer[alerting.ServiceStatus]
+	days   []alerting.Rollup
+	stuck  bool
+	reads  atomic.Int64
+}
+
+func (w *world) Service(string) (alerting.ServiceStatus, bool) {
+	w.reads.Add(1)
+	return *w.status.Load(), true
+}
+func (w *world) OpenIncidents() []alerting.Incident { return nil }
+func (w *world) Bulletins() []alerting.Bulletin     { return nil }
+func (w *world) Alive() bool                        { return true }
+func (w *world) Ready() bool                        { return true }
+
+func (w *world) Incidents(context.Context, alerting.IncidentQuery) ([]alerting.Incident, error) {
+	return nil, nil
+}
+
+func (w *world) Rollups(ctx context.Context, _ alerting.RollupQuery) ([]alerting.Rollup, error) {
+	if w.reads.Add(1); w.stuck {
+		<-ctx.Done()
+	}
+	return w.days, ctx.Err()
+}
+
+func (w *world) set(verdict alerting.Verdict, impact alerting.Impact) *world {
+	w.status.Store(&alerting.ServiceStatus{Verdict: verdict, Impact: impact, Journeys: []alerting.JourneyStatus{{Verdict: verdict}}})
+	return w
+}
+
+func pageFor(w *world, components int) *StatusPage {
+	site := Site{Title: "Shop"}
+	for i := range components {
+		site.Components = append(site.Components, Component{Service: strconv.Itoa(i), Name: "Part " + strconv.Itoa(i)})
+	}
+	return NewStatusPage(StatusOptions{Site: site, Monitor: w, History: w})
+}
+
+func get(handler http.Handler, path string, headers ...string) *httptest.ResponseRecorder {
+	req, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header.Set(pair[0], pair[1])
+	}
+	handler.ServeHTTP(answer, req)
+	return answer
+}
+
+func TestPublicStateComesFromJourneysAndMissingDataIsNeverOperational(t *testing.T) {
+	for _, c := range []struct {
+		verdict         alerting.Verdict
+		impact          alerting.Impact
+		page, api, sign string
+	}{
+		{alerting.Healthy, "", "All systems operational", "operational", "none"},
+		{alerting.AtRisk, "", "All systems operational", "operational", "none"},
+		{alerting.NoData, "", "no recent data", "degraded_performance", "minor"},
+		{alerting.Degraded, alerting.Slowness, "Some systems are slow", "degraded_performance", "minor"},
+		{alerting.Down, alerting.PartialOutage, "Partial outage", "partial_outage", "major"},
+		{alerting.ReadyButFailing, alerting.MajorOutage, "Major outage", "major_outage", "critical"},
+	} {
+		page := pageFor((&world{}).set(c.verdict, c.impact), 1)
+		summary := get(page, "/api/v2/summary.json").Body.String()
+		if !strings.Contains(get(page, "/").Body.String(), c.page+"</title>") || !strings.Contains(summary, `"status":"`+c.api) ||
+			!strings.Contains(summary, `"indicator":"`+c.sign) || !strings.Contains(summary, `"incidents":[],"scheduled_maintenances":[]`) {
+			t.Errorf("%s: %s", c.verdict, summary)
+		}
+	}
+}
+
+func TestDaysAndUptime(t *testing.T) {
+	days := []alerting.Rollup{
+		{Counts: alerting.Counts{Runs: 100_000, Failed: 1, Leaked: 1}}, {}, {Maintenance: 50}, {Counts: alerting.Counts{Runs: 8640, Failed: 9, Leaked: 1}},
+		{Counts: alerting.Counts{Runs: 100, Failed: 38}}, {Counts: alerting.Counts{Runs: 100}, Slow: 20},
+	}
+	for i, want := range []state{operational, noData, underMaintenance, partialOutage, majorOutage, degraded} {
+		if got := dayOf(days[i]); got.State != want {
+			t.Errorf("day %d is %+v, want %s", i, got, want)
+		}
+	}
+	if with, without := uptimeOf(days[:3]...), uptimeOf(days[1:3]...); with != "99.999%" || without != "" {
+		t.Errorf("uptime is %q, and %q without runs", with, without)
+	}
+}
+
+func TestVisitsReadNothingAndAStuckDiskHidesNoOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := (&world{stuck: true}).set(alerting.Healthy, "")
+		page := pageFor(w, 3)
+		go page.Run(t.Context())
+		time.Sleep(1500 * time.Millisecond)
+		before, first := w.reads.Load(), get(page, "/", "Accept-Encoding", "br, gzip")
+		tag := first.Header().Get("ETag")
+		unzipped, err := gzip.NewReader(first.Body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text, _ := io.ReadAll(unzipped); !bytes.Equal(text, get(page, "/", "Accept-Encoding", "gzip;q=0").Body.Bytes()) || w.reads.Load() != before {
+			t.Error("the two encodings differ, or a visit read something")
+		}
+
+		time.Sleep(time.Minute)
+		if got := get(page, "/", "Accept-Encoding", "gzip", "If-None-Match", "W/"+tag).Code; got != http.StatusNotModified {
+			t.Errorf("an unchanged page gave %d", got)
+		}
+		w.set(alerting.Down, alerting.MajorOutage)
+		time.Sleep(time.Second)
+		if got := get(page, "/", "If-None-Match", tag); !strings.Contains(got.Body.String(), "Major outage</title>") {
+			t.Errorf("a second into the outage, the page gave %d", got.Code)
+		}
+	})
+}
+
+func TestShedVisitorsGetDifferentRetryTimes(t *testing.T) {
+	page := pageFor((&world{}).set(alerting.Healthy, ""), 1)
+	for range mostInFlight {
+		page.inFlight <- struct{}{}
+	}
+	waits := map[string]bool{}
+	for range 100 {
+		if answer := get(page, "/"); answer.Code == http.StatusServiceUnavailable {
+			waits[answer.Header().Get("Retry-After")] = true
+		}
+	}
+	if len(waits) < 5 || waits[""] {
+		t.Errorf("Retry-After was %v", waits)
+	}
+}
+
+func TestMarkdownIsSafe(t *testing.T) {
+	for source, want := range map[string]string{
+		"**Fixed**, see [this](https://a.test/?a=1&b)": `<p><strong>Fixed</strong>, see <a href="https://a.test/?a=1&amp;b">this</a></p>`,
+		"<script>alert(1)</script>":                    "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
+		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a &lt;javascript:x&gt;</p>",
+		"![chart](https://a.test/pixel.png)":           "<p>chart</p>",
+		"# Big\n- one":                                 "<p># Big</p>\n<ul>\n<li>one</li>\n</ul>",
+	} {
+		if got := strings.TrimSpace(string(markdown(source))); got != want {
+			t.Errorf("%q became %q", source, got)
+		}
+	}
+}
+
+func TestCSVCellsAreNeverFormulas(t *testing.T) {
+	row := csvRow(alerting.Run{Result: checks.Result{Journey: "=1+1", Failure: &checks.Failure{Message: "@SUM(A1)"}}})
+	if row[2] != "'=1+1" || row[14] != "'@SUM(A1)" {
+		t.Errorf("row: %q", row)
+	}
+}
+
+func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
+	var document struct {
+		Paths map[string]map[string]json.RawMessage
+	}
+	if err := json.Unmarshal(asset("openapi.json").plain.body, &document); err != nil {
+		t.Fatal(err)
+	}
+	var documented []string
+	for path, methods := range document.Paths {
+		for method := range methods {
+			documented = append(documented, strings.ToUpper(method)+" "+path)
+		}
+	}
+	a, _ := NewAdmin(AdminOptions{Monitor: &world{}, Actions: struct{ Actions }{}}).(*admin)
+	served := slices.DeleteFunc(a.patterns, func(pattern string) bool { return !strings.Contains(pattern, "/api/") })
+	if slices.Sort(documented); !slices.Equal(documented, slices.Sorted(slices.Values(served))) {
+		t.Errorf("documented %q, served %q", documented, served)
+	}
+}
+
+func BenchmarkStatusPageOfAHundredComponents(b *testing.B) {
+	w := (&world{days: make([]alerting.Rollup, historyDays)}).set(alerting.Healthy, "")
+	page := pageFor(w, 100)
+	known, _ := page.readPast(b.Context())
+	page.publish(known)
+	for b.Loop() {
+		get(page, "/", "Accept-Encoding", "gzip")
+	}
+}
