@@ -161,8 +161,12 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	b.status = Budget{SLO: b.SLO, Left: 1}
 	var covered float64
 	if b.status.Counts, covered = b.sum(b.Window, now); b.status.Runs > 0 {
-		// A window that is not yet full has the budget of the runs still to come.
-		b.status.Left = 1 - float64(b.status.Failed)/float64(b.status.Runs)*covered/(1-b.Target)
+		runs := float64(b.status.Runs)
+		if covered < 1 {
+			// A window that is not yet full has the budget of the runs still to come.
+			runs = max(runs/max(covered, 1e-9), s.scheduledRuns(b.Window))
+		}
+		b.status.Left = 1 - float64(b.status.Failed)/runs/(1-b.Target)
 	}
 
 	t := e.open[incidentKey{BudgetBurn, s.Name}]
@@ -188,6 +192,16 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	if t != nil && b.leakHasStopped(now) {
 		e.resolve(t, s.Name+" is back within its error budget's pace", now)
 	}
+}
+
+// scheduledRuns leaves out uneven schedules, whose count cannot be told from their interval.
+func (s *serviceState) scheduledRuns(window time.Duration) (runs float64) {
+	for _, j := range s.journeys {
+		if j.Next == nil {
+			runs += float64(window) / float64(j.Interval)
+		}
+	}
+	return runs
 }
 
 // leakHasStopped wants more than a quiet few minutes, which a slow leak has all the time.

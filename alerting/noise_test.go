@@ -188,6 +188,15 @@ func TestOutageSpendsBudgetWithoutASecondPage(t *testing.T) {
 	}
 }
 
+func TestBudgetOfANewServiceIsThatOfAWholeWindow(t *testing.T) {
+	r := withSLO(t)
+	r.now = r.now.Add(50 * time.Minute)
+	r.play("pay=.FF..")
+	if left := r.expectVerdict(Healthy).Budget.Left; left < 0.99 {
+		t.Errorf("2 of 259 allowed failures are spent, but %v of the budget is left", left)
+	}
+}
+
 func TestBudgetCarriesOnFromStoredHours(t *testing.T) {
 	r := withSLO(t)
 	for hour := range 720 {

@@ -150,7 +150,7 @@ func TestPagesInChromiumBehindAPathPrefix(t *testing.T) {
 	customer.inspect("history")
 
 	operator.press("Activity")
-	for _, action := range []string{"Acknowledge", "Silence", "Unsilence", "Update", "Hide", "Unhide", "Run", "Release", "Post"} {
+	for _, action := range []string{"Acknowledged", "Silenced", "Ended silence", "Updated", "Hid", "Showed", "Ran", "Released", "Posted"} {
 		operator.await("Sam\t" + action)
 	}
 	operator.inspect("activity")

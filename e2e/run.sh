@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests in a network namespace of their own. Arguments go to go test.
+# Runs the end-to-end tests in network and mount namespaces of their own. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
@@ -16,7 +16,7 @@ go vet -tags e2e ./e2e # also downloads what the tests import, while there is st
 
 as_root=()
 ((EUID == 0)) || as_root=(--map-root-user)
-PATH=$work:$PATH unshare --net "${as_root[@]}" bash -ec '
+PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -ec '
   ip link set lo up
   for host in 2 3 4; do ip address add "10.244.0.$host/32" dev lo; done
   exec go test -tags e2e -count=1 -timeout 30m -v ./e2e "$@"' bash "$@"

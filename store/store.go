@@ -20,8 +20,9 @@ import (
 // Options says which database to open.
 type Options struct {
 	// Path names the file, which is created if missing. It must be on a local disk.
-	Path   string
-	Logger *slog.Logger
+	Path      string
+	Retention Retention
+	Logger    *slog.Logger
 }
 
 // Store is an open database. Its methods are safe for concurrent use.
@@ -33,6 +34,7 @@ type Store struct {
 	stop           context.CancelFunc
 	stopped        chan struct{}
 	history        *history
+	pruner         pruner
 
 	mu      sync.Mutex
 	waiting *batch
@@ -54,7 +56,7 @@ type Health struct {
 // Open locks the database for this process, migrates it, and starts the writer. Call Close when done.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{
-		logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+		pruner: pruner{Retention: options.Retention}, logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 		waiting: newBatch(), unsaved: map[string]*alerting.Incident{},
 	}
 	if s.logger == nil {

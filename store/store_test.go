@@ -18,7 +18,8 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+// noon is recent, since rollups and incidents are pruned by the real clock.
+var noon = time.Now().UTC().Truncate(day).Add(-day / 2)
 
 func tempPath(t *testing.T) string { return filepath.Join(t.TempDir(), "odd name?#%.db") }
 

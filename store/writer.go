@@ -98,6 +98,10 @@ func (s *Store) keepWriting(ctx context.Context) {
 		if err := s.flush(context.WithoutCancel(ctx), checkpoint); err == nil && checkpoint {
 			checkpointAt = time.Now().Add(checkpointEvery)
 		}
+		// Also while writes fail: on a full disk, the pages that this frees may be all that there is.
+		if err := s.pruner.step(context.WithoutCancel(ctx), s.writer, time.Now()); err != nil && s.Health().Err == nil {
+			s.logger.Warn("old runs could not be pruned; will try again", "error", err)
+		}
 	}
 }
 

@@ -113,16 +113,16 @@ func (a *admin) failurePage(w http.ResponseWriter, r *http.Request, f *failure) 
 
 type overviewPage struct {
 	frame
-	Incidents      []alerting.Incident
-	MoreIncidents  int
-	Notifiers      []alerting.DestinationStatus
-	Silences       []alerting.Silence
-	Services       []serviceRow
-	Tallies        []verdictTally
-	Total, Lying   int
-	Troubled       int
-	Search, Filter string
-	Next           string
+	Incidents        []alerting.Incident
+	MoreIncidents    int
+	Notifiers        []alerting.DestinationStatus
+	Silences         []alerting.Silence
+	Services         []serviceRow
+	Tallies          []verdictTally
+	Total, Lying     int
+	Troubled, Unseen int
+	Search, Filter   string
+	Next             string
 }
 
 type verdictTally struct {
@@ -166,6 +166,7 @@ func (a *admin) overviewPage(w http.ResponseWriter, r *http.Request) error {
 			page.Troubled++
 		}
 	}
+	page.Unseen = counts[alerting.NoData]
 	for _, v := range attention {
 		if counts[v] > 0 {
 			page.Tallies = append(page.Tallies, verdictTally{v, counts[v]})

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -24,7 +25,7 @@ var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
 		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
-		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step, "segment": url.PathEscape,
+		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step, "did": did, "segment": url.PathEscape,
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -74,6 +75,14 @@ func incidentBadge(i alerting.Incident) label {
 		return label{"Critical", "bad"}
 	}
 	return label{"Warning", "warn"}
+}
+
+// did words an action, to be followed by its subject.
+func did(action string) string {
+	return cmp.Or(map[string]string{
+		"run": "Ran journey", "release": "Released journey", "acknowledge": "Acknowledged incident", "silence": "Silenced", "unsilence": "Ended silence",
+		"post": "Posted incident", "update": "Updated customers on incident", "hide": "Hid incident", "unhide": "Showed incident",
+	}[action], action)
 }
 
 func lasted(i alerting.Incident) string {

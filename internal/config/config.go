@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/readiness/kubernetes"
 	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
+	"github.com/probe/probe/store"
 	"github.com/probe/probe/web"
 )
 
@@ -56,7 +57,8 @@ type Listen struct {
 
 // Storage locates the database.
 type Storage struct {
-	Path string
+	Path      string
+	Retention store.Retention
 }
 
 // Service is a service's settings. Its Journeys are filled in.

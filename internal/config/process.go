@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/internal/words"
 )
 
 // The default addresses of the listeners.
@@ -30,6 +32,12 @@ func (s *sections) process() Process {
 		if path := o.get("path"); path.present() {
 			p.Storage.Path = cmp.Or(path.file.resolve(path.text()), p.Storage.Path)
 		}
+		r, failures := &p.Storage.Retention, o.get("keep_failures")
+		r.Runs = o.get("keep_runs").duration(7*24*time.Hour, time.Hour)
+		if r.Failures = failures.duration(max(r.Runs, 90*24*time.Hour), time.Hour); r.Failures < r.Runs {
+			failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", words.Duration(r.Runs))
+		}
+		r.MaxSize = o.get("max_size").size(0, 1<<20, 1<<50)
 	})
 	return p
 }

@@ -81,7 +81,7 @@ func (t *team) stop() {
 
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
 func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor, error) {
-	db, err := store.Open(ctx, store.Options{Path: c.Storage.Path, Logger: logger})
+	db, err := store.Open(ctx, store.Options{Path: c.Storage.Path, Retention: c.Storage.Retention, Logger: logger})
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,9 @@
 "use strict";
 
 const formats = {
-  minute: { day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" },
-  second: { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" },
-  clock: { hour: "2-digit", minute: "2-digit" },
+  minute: { day: "numeric", month: "short", year: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" },
+  second: { day: "numeric", month: "short", hour: "numeric", minute: "2-digit", second: "2-digit" },
+  clock: { hour: "numeric", minute: "2-digit" },
   day: { day: "numeric", month: "short" },
 };
 
