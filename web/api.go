@@ -31,6 +31,7 @@ func (a *admin) routeAPI() {
 	a.protect("GET /api/v1/services/{name}/history", a.getHistory)
 	a.protect("GET /api/v1/journeys/{name}/runs.csv", a.exportRuns)
 	a.protect("GET /api/v1/runs/{id}", a.getRun)
+	a.protect("POST /api/v1/reload", a.perform("", http.StatusOK, func(_, by string) error { return a.Actions.Reload(by) }))
 	a.protect("GET /api/v1/actions", a.listActions)
 	document := asset("openapi.json")
 	a.protect("GET /api/v1/openapi.json", func(w http.ResponseWriter, r *http.Request) error {

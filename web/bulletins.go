@@ -175,7 +175,7 @@ func (a *admin) published(f frame, detected []alerting.Incident, bulletins []ale
 	for i, b := range bulletins {
 		hidden[b.ID], bulletins[i].Hidden = b.Hidden, false
 	}
-	return wire.Each(a.Site.publicIncidents(detected, bulletins), func(i publicIncident) published { return published{i, hidden[i.ID], f.Self} })
+	return wire.Each(a.Site.publicIncidents(asTheyStand(a.Monitor, detected...), bulletins), func(i publicIncident) published { return published{i, hidden[i.ID], f.Self} })
 }
 
 type publishPage struct {

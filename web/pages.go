@@ -122,6 +122,7 @@ type overviewPage struct {
 	Total, Lying     int
 	Troubled, Unseen int
 	Search, Filter   string
+	ConfigProblem    string
 	Next             string
 }
 
@@ -155,6 +156,7 @@ func (a *admin) overviewPage(w http.ResponseWriter, r *http.Request) error {
 		frame: a.frame(r, "overview", "Overview"), Total: len(all), Silences: a.Monitor.Silences(), Search: p.text("q"), Filter: p.text("verdict"),
 		Notifiers: slices.DeleteFunc(a.Monitor.Notifiers(), func(d alerting.DestinationStatus) bool { return d.LastError == "" }),
 	}
+	page.ConfigProblem = a.Monitor.ConfigProblem()
 	open := a.Monitor.OpenIncidents()
 	slices.SortStableFunc(open, func(a, b alerting.Incident) int { return cmp.Compare(a.Severity, b.Severity) })
 	page.Incidents, page.MoreIncidents = open[:min(len(open), incidentsShown)], max(0, len(open)-incidentsShown)

@@ -56,6 +56,18 @@ func inCustomersWords(i alerting.Incident, c Component) publicIncident {
 	return public
 }
 
+// asTheyStand words an open incident by what customers meet now. Once it is over, it is known by its worst.
+func asTheyStand(m Monitor, incidents ...alerting.Incident) []alerting.Incident {
+	for at, i := range incidents {
+		if i.Resolved() || i.Impact == "" {
+			continue
+		}
+		s, _ := m.Service(i.Service)
+		incidents[at].Impact = cmp.Or(s.Impact, i.Impact)
+	}
+	return incidents
+}
+
 // publicIncidents merges detected incidents with bulletins. Of two copies of an incident, the first counts.
 func (s Site) publicIncidents(detected []alerting.Incident, bulletins []alerting.Bulletin) []publicIncident {
 	components := make(map[string]Component, len(s.Components))

@@ -136,7 +136,7 @@ func (p *StatusPage) publish(known past) (stateChanged bool) {
 	site, monitor, now := p.options.Site, p.options.Monitor, time.Now()
 	bulletins := monitor.Bulletins()
 	view := publicView{
-		Incidents: site.publicIncidents(slices.Concat(monitor.OpenIncidents(), known.incidents), bulletins), Maintenance: site.maintenanceAt(now),
+		Incidents: site.publicIncidents(slices.Concat(asTheyStand(monitor, monitor.OpenIncidents()...), known.incidents), bulletins), Maintenance: site.maintenanceAt(now),
 	}
 	for _, c := range site.Components {
 		status, _ := monitor.Service(c.Service)

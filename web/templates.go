@@ -81,7 +81,7 @@ func incidentBadge(i alerting.Incident) label {
 func did(action string) string {
 	return cmp.Or(map[string]string{
 		"run": "Ran journey", "release": "Released journey", "acknowledge": "Acknowledged incident", "silence": "Silenced", "unsilence": "Ended silence",
-		"post": "Posted incident", "update": "Updated customers on incident", "hide": "Hid incident", "unhide": "Showed incident",
+		"reload": "Reloaded the", "post": "Posted incident", "update": "Updated customers on incident", "hide": "Hid incident", "unhide": "Showed incident",
 	}[action], action)
 }
 

@@ -25,6 +25,8 @@ type Monitor interface {
 	Signals(ctx context.Context, service string, from time.Time, hourly bool) ([]Signal, error)
 	// TraceURL is "" if there is no link.
 	TraceURL(id checks.TraceID) string
+	// ConfigProblem says why the last reload was refused, or is empty.
+	ConfigProblem() string
 	Alive() bool
 	Ready() bool
 }
@@ -47,6 +49,7 @@ type Actions interface {
 	Acknowledge(incidentID, by string) error
 	Silence(s alerting.Silence) (alerting.Silence, error)
 	Unsilence(id, by string) error
+	Reload(by string) error
 	// Publish keeps a bulletin. what says how it changed.
 	Publish(b alerting.Bulletin, what, by string) alerting.Bulletin
 }

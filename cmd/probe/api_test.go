@@ -94,6 +94,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	}
 	call("DELETE /silences/{id}", silence.ID, "", 200)
 	call("POST /journeys/{name}/release", "refund", "", 200)
+	call("POST /reload", "", "", 200)
 	for route, item := range document.Paths.Map() {
 		for method := range item.Operations() {
 			if !called[method+" "+route] {
@@ -118,7 +119,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	}
 	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404), `"method_not_allowed"`, `"not_found"`)
 	recorded := wire.Each(probetest.Get[wire.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
-	if got := strings.Join(recorded, " "); got != "release unsilence run unhide hide update post acknowledge silence" {
+	if got := strings.Join(recorded, " "); got != "reload release unsilence run unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
 	}
 }

@@ -28,6 +28,8 @@ func runCommand(g *globals) *cobra.Command {
 			return err
 		}
 		surviveTheTerminal()
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
 		logger := newLogger(format.value, level.value)
 		m, err := monitor.Start(command.Context(), c, logger)
 		if err != nil {
@@ -39,7 +41,13 @@ func runCommand(g *globals) *cobra.Command {
 			logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
 		}
 
-		<-command.Context().Done()
+		for ctx := command.Context(); ctx.Err() == nil; {
+			select {
+			case <-hangUps:
+				_ = m.Reload("SIGHUP") // it logs its own outcome
+			case <-ctx.Done():
+			}
+		}
 		impatient, stop := signal.NotifyContext(context.WithoutCancel(command.Context()), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		logger.Info("shutting down; a second signal cancels the runs in flight")

@@ -19,6 +19,7 @@ import (
 
 // Config is a valid config, with its defaults filled in.
 type Config struct {
+	Origin Origin
 	Process
 	Location string
 	// Services includes those that only a journey names.

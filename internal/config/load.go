@@ -15,7 +15,11 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.config()
+	c, err := s.config()
+	if err == nil {
+		c.Origin = Origin{path, s.included}
+	}
+	return c, err
 }
 
 // Parse reads text as if it were in a file of that name.

@@ -16,7 +16,8 @@ type decoder struct {
 	lookUpEnv          func(string) (string, bool)
 	problems, warnings Problems
 	// spoiled marks values that could not be read, so that what follows from that is not reported as well.
-	spoiled map[*yaml.Node]bool
+	spoiled  map[*yaml.Node]bool
+	included []string
 }
 
 // value is a place in the YAML, with aliases followed. Its node is nil if the key is absent or empty.

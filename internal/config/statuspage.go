@@ -45,7 +45,6 @@ func (s *sections) readStatusPage(c *Config) {
 
 // logo is read from a file, so that visitors' browsers call no other host.
 func (v value) logo(site *web.Site) {
-	const largest = 1 << 20
 	if !v.present() {
 		return
 	}
@@ -55,7 +54,7 @@ func (v value) logo(site *web.Site) {
 		return
 	}
 	var err error
-	if site.Logo, err = readLimited(v.file.resolve(path), largest); err != nil {
+	if site.Logo, err = v.include(path); err != nil {
 		v.problemf("cannot read the logo: %v", err)
 	}
 }

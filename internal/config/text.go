@@ -83,8 +83,7 @@ func (v value) substitute(insert func(name, text string) string) string {
 }
 
 func (v value) secretFile(path string) (string, bool) {
-	const largest = 1 << 20
-	data, err := readLimited(v.file.resolve(path), largest)
+	data, err := v.include(path)
 	if err != nil {
 		v.problemf("cannot read ${file:%s}: %v", path, err)
 	}

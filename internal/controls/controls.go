@@ -41,15 +41,20 @@ func New(urls []string) *Watch {
 	return &Watch{urls: urls, wake: make(chan struct{}, 1), next: make(chan struct{})}
 }
 
-// Run checks until ctx ends.
-func (w *Watch) Run(ctx context.Context) {
-	defer func() { close(w.next) }()
-	for len(w.urls) > 0 {
-		w.mu.Lock()
-		done := w.next
-		w.next = make(chan struct{})
-		w.mu.Unlock()
+// renew returns the channel that callers are waiting on, and gives later ones a new one.
+func (w *Watch) renew() chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	waited := w.next
+	w.next = make(chan struct{})
+	return waited
+}
 
+// Run checks until ctx ends. It may be called again afterwards.
+func (w *Watch) Run(ctx context.Context) {
+	defer func() { close(w.renew()) }()
+	for len(w.urls) > 0 {
+		done := w.renew()
 		settled := w.record(ctx, w.check(ctx))
 		close(done)
 		select {

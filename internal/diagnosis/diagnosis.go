@@ -53,7 +53,9 @@ type Survey struct {
 // SurveyedPod is one pod's runs.
 type SurveyedPod struct {
 	readiness.Pod
-	Runs []checks.Result
+	// Steps names those that went to the pod.
+	Steps []string
+	Runs  []checks.Result
 }
 
 // verdict is what a rule says of one code.

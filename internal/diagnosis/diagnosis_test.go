@@ -31,15 +31,17 @@ func answered(status int, ms ...int) (runs []checks.Result) {
 	return runs
 }
 
-// surveyed takes "node:runs" for each pod: . passes, S passes in 5.5 s, F is a 500, C cannot connect, N is a 404.
+// surveyed takes "node:runs" for each pod: . passes, S passes in 5.5 s, F is a 500, C cannot connect, N is a 404,
+// L fails at the login, which is not sent to the pod, and W is slow with a 202.
 func surveyed(ready int, bad []checks.Result, pods ...string) Facts {
 	f := Facts{Bad: bad, Runs: len(bad), Survey: Survey{StartedAt: began, Done: true, Ready: ready}}
 	for i, text := range pods {
 		node, runs, _ := strings.Cut(text, ":")
-		p := SurveyedPod{Pod: readiness.Pod{Name: fmt.Sprint("p", i), Node: node}}
+		p := SurveyedPod{Pod: readiness.Pod{Name: fmt.Sprint("p", i), Node: node}, Steps: []string{"pay"}}
 		for _, c := range runs {
 			p.Runs = append(p.Runs, map[rune]checks.Result{
 				'.': run("", 200, 80), 'S': run("", 200, 5500), 'F': run(checks.ClassStatus, 500, 5), 'C': run(checks.ClassConnect, 0, 1), 'N': run(checks.ClassStatus, 404, 1),
+				'L': {Outcome: checks.Fail, Failure: &checks.Failure{Step: "login", Class: checks.ClassTimeout}}, 'W': {Outcome: checks.Slow, Steps: []checks.StepResult{{Status: 202}}},
 			}[c])
 		}
 		f.Survey.Pods = append(f.Survey.Pods, p)
@@ -105,6 +107,9 @@ func TestRulesStateOnlyWhatWasObserved(t *testing.T) {
 		"pods out of reach":   {surveyed(2, errors, "a:C", "b:C"), nothing + "|Not known: probe cannot ask the pods directly…"},
 		"path is rewritten":   {surveyed(2, errors, "a:N", "b:N"), nothing + "|Not known: probe cannot ask the pods directly…"},
 		"past the deadline":   {surveyed(1, answered(504, 5000, 5000), "a:S"), nothing + "|• cut off…|• every pod fails…"},
+		"never got that far":  {surveyed(2, errors, "a:L", "b:L"), nothing + "|Not known: nothing is known of the pods: the journey fails at step login…"},
+		"one judged run":      {surveyed(2, errors, "a:FFF", "b:.CC"), nothing + "|• direct runs fail on p0, with no clear pattern…"},
+		"slow in another way": {surveyed(1, nil, "a:W"), nothing + "|• every pod fails…"},
 		"in front":            {surveyed(2, errors, "a:...", "b:..."), "Likely cause: the fault is in front of the pods…"},
 		"sample too small":    {surveyed(50, errors, "a:...", "b:..."), nothing},
 		"over by then":        {recovered, nothing},

@@ -23,32 +23,36 @@ const (
 )
 
 // judgeRun compares a direct run with what customers meet.
-func (f Facts) judgeRun(r checks.Result) Standing {
+func (f Facts) judgeRun(p SurveyedPod, r checks.Result) Standing {
 	step := lastStep(r)
 	cutoff, _ := f.cutoff()
 	seenOnTheWay := slices.ContainsFunc(f.Bad, func(bad checks.Result) bool { return classOf(bad) == classOf(r) && lastStep(bad).Status == step.Status })
 	switch class := classOf(r); {
-	case class == checks.ClassConnect, class == checks.ClassDNS, class == checks.ClassTLS:
+	case r.Failure != nil && !slices.Contains(p.Steps, r.Failure.Step), class == checks.ClassConnect, class == checks.ClassDNS, class == checks.ClassTLS:
 		return Unjudged
 	case class == "" && cutoff > 0 && culpritDuration(r) >= cutoff:
 		return Bad // it passed only because no proxy cut it off
 	case r.Outcome == checks.Pass, r.Outcome == checks.Slow && len(f.Bad) > 0 && f.Bad[len(f.Bad)-1].Outcome == checks.Fail:
 		return Good
-	case seenOnTheWay, class == checks.ClassTimeout, class == checks.ClassConnection, step.Status >= 500:
+	case r.Outcome == checks.Slow, seenOnTheWay, class == checks.ClassTimeout, class == checks.ClassConnection, step.Status >= 500:
 		return Bad
 	}
 	return Unjudged // such as a 404 for a path that the ingress rewrites
 }
 
+// judged returns the pod's runs that say something about it.
+func (f Facts) judged(p SurveyedPod) []checks.Result {
+	return where(p.Runs, func(r checks.Result) bool { return f.judgeRun(p, r) != Unjudged })
+}
+
 // Judge sums up a pod's runs.
 func (f Facts) Judge(p SurveyedPod) Standing {
 	standing := Unjudged
-	for i, r := range p.Runs {
-		if one := f.judgeRun(r); i == 0 || standing == Unjudged {
-			standing = one
-		} else if one != standing && one != Unjudged {
+	for _, r := range f.judged(p) {
+		if standing != Unjudged && standing != f.judgeRun(p, r) {
 			return Mixed
 		}
+		standing = f.judgeRun(p, r)
 	}
 	return standing
 }
@@ -76,7 +80,7 @@ func whichPods(f Facts) []verdict {
 	}
 	good, bad, mixed, unjudged := with(Good), with(Bad), with(Mixed), with(Unjudged)
 	sample := fmt.Sprintf("%d of %s asked", len(asked)-len(unjudged), words.Count(s.Ready, "ready pod"))
-	conclusive := len(mixed) == 0 && !slices.ContainsFunc(slices.Concat(good, bad), func(p SurveyedPod) bool { return len(p.Runs) < ConclusiveRuns })
+	conclusive := len(mixed) == 0 && !slices.ContainsFunc(slices.Concat(good, bad), func(p SurveyedPod) bool { return len(f.judged(p)) < ConclusiveRuns })
 
 	verdicts := unjudgedPods(unjudged, len(asked))
 	switch {
@@ -96,10 +100,13 @@ func unjudgedPods(pods []SurveyedPod, asked int) []verdict {
 	if len(pods) == 0 {
 		return nil
 	}
-	last := pods[0].Runs[len(pods[0].Runs)-1]
+	last := pods[0].Runs[len(pods[0].Runs)-1] // a failure, since any other run is judged
 	who, hint := names(pods), "check pods.port and pods.steps"
 	if len(pods) == asked {
 		who = "the pods"
+	}
+	if !slices.Contains(pods[0].Steps, last.Failure.Step) {
+		return []verdict{{sort: gap, text: "nothing is known of " + who + ": the journey fails at " + words.Step(last.Failure.Step) + ", which does not go to them"}}
 	}
 	if strings.Contains(last.Failure.Message, "does not speak TLS") {
 		return []verdict{{sort: gap, text: "probe cannot ask " + who + " directly: they do not speak TLS; set pods.scheme to http"}}

@@ -3,6 +3,7 @@ package investigate
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +29,7 @@ type Options struct {
 	Services map[string]Service
 	// TraceURL has {trace_id} where the id goes.
 	TraceURL string
-	// Plan describes a journey's steps. RunAt runs it at a pod, or says why it may not.
+	// Plan describes a journey's steps, and is empty for one that does not exist. RunAt runs it at a pod, or says why it may not.
 	Plan  func(journey string) []checks.PlannedStep
 	RunAt func(ctx context.Context, journey string, pod checks.Pod) (checks.Result, error)
 }
@@ -89,6 +90,27 @@ func New(options Options) *Investigator {
 		}
 	}
 	return in
+}
+
+// Inherit takes over what another investigator has seen of the journeys and services that remain. Call it before Run.
+func (in *Investigator) Inherit(former *Investigator) {
+	former.mu.Lock()
+	defer former.mu.Unlock()
+	for name, j := range former.journeys {
+		if len(in.options.Plan(name)) > 0 {
+			in.journeys[name] = &journeyPast{j.usual, slices.Clone(j.bad), j.runs, j.passes}
+		}
+	}
+	for name, s := range former.services {
+		if in.services[name] != nil {
+			in.services[name] = &servicePast{s.pods, slices.Clone(s.changes), s.surveyedAt}
+		}
+	}
+	for name, collector := range in.collectors {
+		if reflect.DeepEqual(in.options.Services[name].Signals, former.options.Services[name].Signals) {
+			collector.Resume(former.Signals(name))
+		}
+	}
 }
 
 // Run reads signals and asks pods until ctx ends.
@@ -173,10 +195,17 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	q := in.inquiries[i.ID]
-	if journey := leadingJourney(i); q == nil && i.Evidence == nil || q != nil && q.journey == "" && journey != "" {
+	// When the journey that was looked into has recovered, the evidence moves on to one that has not.
+	stillLeads := func(t alerting.Trouble) bool { return t.Journey == q.journey && t.Outcome != checks.Pass }
+	if journey := leadingJourney(i); q == nil && i.Evidence == nil || q != nil && journey != "" && journey != q.journey && !slices.ContainsFunc(i.Journeys, stillLeads) {
 		q = in.begin(i, journey, now)
 	}
-	// An incident from before a restart keeps its evidence: what is known now could only be less.
+	// An incident from before a restart or reload keeps its evidence: what is known now could only be less.
+	if q == nil && i.Evidence.Gathering {
+		final := *i.Evidence
+		final.Gathering = false
+		return &final
+	}
 	if q == nil || now.Sub(q.explainedAt) < refreshEvery || now.Sub(q.opened) > refreshFor && !q.explainedAt.IsZero() {
 		return nil
 	}
@@ -184,9 +213,10 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	facts := in.facts(q)
 	if i.Kind == alerting.Safety {
 		facts = diagnosis.Facts{Bad: slices.DeleteFunc(slices.Clone(facts.Bad), func(r checks.Result) bool { return r.Failure == nil || r.Failure.Class != checks.ClassProof })}
-		if len(facts.Bad) == 0 {
-			return nil // found by probe check, or its run has not been noted yet
-		}
+	}
+	// The bad runs may be from before a restart, or forgotten after a recovery. What the incident has is then better.
+	if len(facts.Bad) == 0 && q.journey != "" && (i.Kind == alerting.Safety || i.Evidence != nil && !i.Evidence.Gathering) {
+		return nil
 	}
 	evidence := diagnosis.Explain(facts)
 	evidence.At, evidence.Gathering, evidence.Gaps = now.UTC(), q.gathering, append(evidence.Gaps, q.gaps...)

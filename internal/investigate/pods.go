@@ -19,7 +19,7 @@ type PodOptions struct {
 	// Port is the name or number of the port that customers use, if the Service has several.
 	Port   string
 	Scheme string
-	// Steps names the steps that go to the pod. By default, all that share the failing step's origin do.
+	// Steps names the steps that go to the pod. By default all do, if they share one origin.
 	Steps []string
 	// Every also asks one pod at this interval while all is well.
 	Every time.Duration
@@ -108,20 +108,23 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 	return chosen
 }
 
-// aim says how to send a journey to a pod. step is the one in trouble, or "" for the last.
-func (in *Investigator) aim(service, journey, step string, p readiness.Pod) checks.Pod {
-	options, plan := in.options.Services[service].Pods, in.options.Plan(journey)
-	aimed := checks.Pod{Name: p.Name, Address: p.Address, Scheme: options.Scheme}
-	leading := plan[len(plan)-1]
-	if at := slices.IndexFunc(plan, func(s checks.PlannedStep) bool { return s.Name == step }); at >= 0 {
-		leading = plan[at]
-	}
+// stepsForPods is empty if it cannot be told which steps are the service's. A guess could send another server's
+// request, and its credentials, to these pods.
+func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
+	named, plan := in.options.Services[service].Pods.Steps, in.options.Plan(journey)
 	for _, s := range plan {
-		if slices.Contains(options.Steps, s.Name) || len(options.Steps) == 0 && s.Origin == leading.Origin && s.Origin != "" {
-			aimed.Steps = append(aimed.Steps, s.Name)
+		if len(named) == 0 && s.Origin != "" && s.Origin != plan[0].Origin {
+			return nil
+		}
+		if slices.Contains(named, s.Name) || len(named) == 0 && s.Origin != "" {
+			steps = append(steps, s.Name)
 		}
 	}
-	return aimed
+	return steps
+}
+
+func (in *Investigator) aim(service string, steps []string, p readiness.Pod) checks.Pod {
+	return checks.Pod{Name: p.Name, Address: p.Address, Scheme: in.options.Services[service].Pods.Scheme, Steps: steps}
 }
 
 // NextPod picks the pod for a scheduled look: each ready one in turn.
@@ -132,6 +135,6 @@ func (in *Investigator) NextPod(service, journey string, turn int) (checks.Pod, 
 	if len(pods) == 0 {
 		return checks.Pod{}, false
 	}
-	aimed := in.aim(service, journey, "", pods[turn%len(pods)])
+	aimed := in.aim(service, in.stepsForPods(service, journey), pods[turn%len(pods)])
 	return aimed, len(aimed.Steps) > 0
 }

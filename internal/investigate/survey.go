@@ -78,24 +78,23 @@ func (in *Investigator) inspect(ctx context.Context, q *inquiry, pods []readines
 // survey runs the journey at one pod at a time. That adds little to a service in trouble, and if a pod ignores the
 // dry-run marker, the quarantine is in place before the next is asked.
 func (in *Investigator) survey(ctx context.Context, q *inquiry, pods []readiness.Pod, ready int) {
-	began := time.Now()
-	var step string
+	began, steps := time.Now(), in.stepsForPods(q.service, q.journey)
+	if len(steps) == 0 {
+		in.noteGap(q, "the pods were not asked directly: set pods.steps to those of "+q.journey+"'s steps that this service answers")
+		return
+	}
 	in.change(q, func() {
 		q.survey = diagnosis.Survey{StartedAt: began, Ready: ready}
 		for _, p := range pods {
-			q.survey.Pods = append(q.survey.Pods, diagnosis.SurveyedPod{Pod: p})
-		}
-		if bad := in.facts(q).Bad; len(bad) > 0 && bad[len(bad)-1].Failure != nil {
-			step = bad[len(bad)-1].Failure.Step
+			q.survey.Pods = append(q.survey.Pods, diagnosis.SurveyedPod{Pod: p, Steps: steps})
 		}
 	})
 	for range diagnosis.ConclusiveRuns {
 		for i, p := range pods {
-			aimed := in.aim(q.service, q.journey, step, p)
-			if len(aimed.Steps) == 0 || time.Since(began) > surveyFor || !readiness.Pause(ctx, betweenRuns) {
+			if time.Since(began) > surveyFor || !readiness.Pause(ctx, betweenRuns) {
 				return
 			}
-			result, err := in.options.RunAt(ctx, q.journey, aimed)
+			result, err := in.options.RunAt(ctx, q.journey, in.aim(q.service, steps, p))
 			if err != nil {
 				in.noteGap(q, "not every pod was asked directly: "+err.Error())
 				return

@@ -34,6 +34,7 @@ var (
 	storeQueued  = describe("probe_store_queued_writes", "Writes waiting for the database.")
 	storeErrors  = describe("probe_store_errors_total", "Transactions that failed.")
 	storeDropped = describe("probe_store_dropped_writes_total", "Writes lost because the queue was full.")
+	reloaded     = describe("probe_config_last_reload_successful", "0 while the config on disk has been refused and an older one is in force.")
 	buildInfo    = describe("probe_build_info", "Always 1.", "version", "goversion")
 )
 
@@ -87,6 +88,7 @@ func (m *Metrics) Collect(ch chan<- prometheus.Metric) {
 	out.gauge(storeQueued, float64(health.Queued))
 	out.counter(storeErrors, float64(health.Errors))
 	out.counter(storeDropped, float64(health.Dropped))
+	out.flag(reloaded, m.source.ConfigProblem() == "")
 	out.gauge(buildInfo, 1, version.Number(), runtime.Version())
 }
 

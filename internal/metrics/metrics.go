@@ -25,6 +25,7 @@ type Source interface {
 	OpenIncidents() []alerting.Incident
 	Notifiers() []alerting.DestinationStatus
 	StoreHealth() store.Health
+	ConfigProblem() string
 }
 
 var (

@@ -24,7 +24,7 @@ func (m *Monitor) record(what, subject, by string) {
 }
 
 func (m *Monitor) noSuchJourney(name string) error {
-	return web.NotFound(fmt.Sprintf("there is no journey named %q%s", name, words.DidYouMean(name, slices.Sorted(maps.Keys(m.journeys)), "")))
+	return web.NotFound(fmt.Sprintf("there is no journey named %q%s", name, words.DidYouMean(name, slices.Sorted(maps.Keys(m.now().journeys)), "")))
 }
 
 func noOpenIncident(id string) error {
@@ -33,7 +33,7 @@ func noOpenIncident(id string) error {
 
 // RunNow starts a journey outside its schedule.
 func (m *Monitor) RunNow(journey, by string) error {
-	j := m.journeys[journey]
+	j := m.now().journeys[journey]
 	if j == nil {
 		return m.noSuchJourney(journey)
 	}
@@ -59,7 +59,7 @@ func (m *Monitor) Acknowledge(incidentID, by string) error {
 // Silence holds back the notifications of a service, of an open incident's subject, or of everything.
 func (m *Monitor) Silence(s alerting.Silence) (alerting.Silence, error) {
 	known := []string{alerting.AllServices}
-	for _, service := range m.config.Services {
+	for _, service := range m.now().Services {
 		known = append(known, service.Name)
 	}
 	for _, i := range m.OpenIncidents() {
@@ -117,7 +117,7 @@ func (m *Monitor) Service(name string) (alerting.ServiceStatus, bool) {
 
 // ServiceOf names the service that a journey belongs to.
 func (m *Monitor) ServiceOf(journey string) (string, bool) {
-	if j := m.journeys[journey]; j != nil {
+	if j := m.now().journeys[journey]; j != nil {
 		return j.Service, true
 	}
 	return "", false

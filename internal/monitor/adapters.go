@@ -16,15 +16,15 @@ import (
 )
 
 // watchReadiness gives the sources a moment to report, so that the first runs are judged beside their readiness.
-func (m *Monitor) watchReadiness(ctx context.Context) {
+func (m *Monitor) watchReadiness(ctx context.Context, g *generation) {
 	const headStart = time.Second
-	sources := len(m.config.Kubernetes) + len(m.config.Actuators)
+	sources := len(g.Kubernetes) + len(g.Actuators)
 	if sources == 0 {
 		return
 	}
 	last, allReported := make(map[string]alerting.Readiness, sources), make(chan struct{})
 	report := func(service string, o readiness.Observation) {
-		m.investigator.NotePods(service, o.Pods)
+		g.investigator.NotePods(service, o.Pods)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.engine.SetReadiness(service, o.Readiness, time.Now())
@@ -41,8 +41,8 @@ func (m *Monitor) watchReadiness(ctx context.Context) {
 			m.logger.Info("readiness is ready", "service", service, "ready", o.Ready, "total", o.Total)
 		}
 	}
-	m.loops.start(func(ctx context.Context) { kubernetes.Watch(ctx, m.config.Kubernetes, report) })
-	m.loops.start(func(ctx context.Context) { actuator.Watch(ctx, m.config.Actuators, report) })
+	g.adapters.start(func(ctx context.Context) { kubernetes.Watch(ctx, g.Kubernetes, report) })
+	g.adapters.start(func(ctx context.Context) { actuator.Watch(ctx, g.Actuators, report) })
 	select {
 	case <-allReported:
 	case <-time.After(headStart):
@@ -51,19 +51,19 @@ func (m *Monitor) watchReadiness(ctx context.Context) {
 }
 
 // listenForClicks opens one Socket Mode connection for each Slack app: Slack sends a click to any one of them.
-func (m *Monitor) listenForClicks() {
+func (m *Monitor) listenForClicks(g *generation) {
 	listening := map[string]bool{"": true}
-	for _, app := range m.config.SlackApps {
+	for _, app := range g.SlackApps {
 		if !listening[app.AppToken] {
 			listening[app.AppToken] = true
-			m.loops.start(func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
+			g.adapters.start(func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
 		}
 	}
 }
 
-func (m *Monitor) signingSecrets() []string {
+func (g *generation) signingSecrets() []string {
 	var secrets []string
-	for _, app := range m.config.SlackApps {
+	for _, app := range g.SlackApps {
 		if app.SigningSecret != "" {
 			secrets = append(secrets, app.SigningSecret)
 		}
@@ -79,8 +79,7 @@ func (m *Monitor) noteAlive(j *config.Journey, startedAt time.Time) {
 }
 
 // keepBeating calls the heartbeat URL only while journeys really run, so that its silence means a dead probe.
-func (m *Monitor) keepBeating(ctx context.Context) {
-	beat := m.config.Heartbeat
+func (m *Monitor) keepBeating(ctx context.Context, beat config.Heartbeat) {
 	for wait := min(time.Second, beat.Every); beat.URL != ""; {
 		select {
 		case <-ctx.Done():

@@ -60,7 +60,7 @@ func (m *Monitor) act(change func(now time.Time)) {
 	m.askForExtraRuns()
 	for _, i := range changes.Incidents {
 		if m.logIncident(i); i.Resolved() {
-			m.investigator.Forget(i.ID)
+			m.now().investigator.Forget(i.ID)
 		}
 	}
 	m.evaluatedAt.Store(&now)
@@ -88,7 +88,7 @@ func (m *Monitor) logIncident(i alerting.Incident) {
 // conditions is what is wrong with probe itself.
 func (m *Monitor) conditions() map[string]alerting.Condition {
 	conditions := map[string]alerting.Condition{}
-	problem, offline := m.controls.Down()
+	problem, offline := m.now().controls.Down()
 	if offline {
 		conditions["network"] = alerting.Condition{
 			Severity: alerting.Critical, Blinding: true, Title: "probe: its own network is down, so it cannot see production",

@@ -12,10 +12,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/controls"
-	"github.com/probe/probe/internal/investigate"
 	"github.com/probe/probe/internal/metrics"
-	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
 )
@@ -29,16 +26,15 @@ const (
 
 // Monitor is a running probe.
 type Monitor struct {
-	logger       *slog.Logger
-	store        *store.Store
-	ledger       *checks.Ledger
-	outbox       *alerting.Outbox
-	scheduler    *scheduler.Scheduler
-	metrics      *metrics.Metrics
-	controls     *controls.Watch
-	servers      *servers
-	investigator *investigate.Investigator
-	tracing      *tracing.Exporter // nil unless asked for
+	logger    *slog.Logger
+	store     *store.Store
+	ledger    *checks.Ledger
+	outbox    *alerting.Outbox
+	scheduler *scheduler.Scheduler
+	metrics   *metrics.Metrics
+	servers   *servers
+	// current is replaced only under mu, together with the engine's options.
+	current atomic.Pointer[generation]
 
 	// Runs in flight outlive the scheduling that started them, and the loops outlive both.
 	scheduling, runs, loops *team
@@ -47,17 +43,22 @@ type Monitor struct {
 	ready       atomic.Bool
 	evaluatedAt atomic.Pointer[time.Time]
 
-	config   *config.Config
-	journeys map[string]*config.Journey
+	// reloading is held for a whole reload, and is taken before mu.
+	reloading   sync.Mutex
+	origin      config.Origin
+	fingerprint string // of the files as last loaded
 
-	mu          sync.Mutex
-	engine      *alerting.Engine
-	quarantines quarantineState
-	bulletins   []alerting.Bulletin
-	logged      map[string]string // the title last logged, by open incident
-	aliveUntil  time.Time
-	complained  map[string]time.Time // when each recurring problem was last logged
+	mu            sync.Mutex
+	engine        *alerting.Engine
+	quarantines   quarantineState
+	bulletins     []alerting.Bulletin
+	configProblem string
+	logged        map[string]string // the title last logged, by open incident
+	aliveUntil    time.Time
+	complained    map[string]time.Time // when each recurring problem was last logged
 }
+
+func (m *Monitor) now() *generation { return m.current.Load() }
 
 // team is goroutines with one owner and one end.
 type team struct {
@@ -86,22 +87,17 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 		return nil, err
 	}
 	m := &Monitor{
-		logger: logger, store: db, config: c, controls: controls.New(c.Controls), wake: make(chan struct{}, 1),
-		scheduling: newTeam(ctx), runs: newTeam(ctx), loops: newTeam(ctx),
-		journeys: map[string]*config.Journey{}, logged: map[string]string{}, complained: map[string]time.Time{},
+		logger: logger, store: db, origin: c.Origin, fingerprint: c.Origin.Fingerprint(), wake: make(chan struct{}, 1),
+		scheduling: newTeam(ctx), runs: newTeam(ctx), loops: newTeam(ctx), logged: map[string]string{}, complained: map[string]time.Time{},
 	}
 	m.metrics = metrics.New(m)
 	m.scheduler = scheduler.New(scheduler.Options{OnDrop: func(job string, reason scheduler.Drop, runs int) {
 		m.metrics.Dropped(job, string(reason), runs)
 	}})
-	for i := range c.Journeys {
-		m.journeys[c.Journeys[i].Name()] = &c.Journeys[i]
-	}
-	m.investigator = m.newInvestigator()
 	// Nothing runs before the quarantines have been read.
 	state, err := db.Load(ctx)
 	if err == nil {
-		err = errors.Join(m.restore(ctx, state), m.startTracing(ctx))
+		err = m.restore(ctx, c, state)
 	}
 	if err == nil {
 		m.servers, err = listen(c.Listen, logger)
@@ -116,8 +112,15 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 	return m, nil
 }
 
-func (m *Monitor) restore(ctx context.Context, state store.State) error {
+func (m *Monitor) restore(ctx context.Context, c *config.Config, state store.State) error {
 	now := time.Now()
+	budgets, budgetsErr := m.pastBudgets(ctx, c.Services, nil)
+	bulletins, bulletinsErr := m.store.Bulletins(ctx, now.Add(-bulletinsKept))
+	g, err := m.prepare(ctx, c, nil)
+	if err := errors.Join(budgetsErr, bulletinsErr, err); err != nil {
+		return err
+	}
+	m.current.Store(g)
 	m.ledger = checks.NewLedger(checks.LedgerOptions{
 		Quarantines: state.Quarantines, Proven: state.Proven, OnProven: m.store.SaveProof,
 		OnQuarantine: func(q checks.Quarantine) {
@@ -125,78 +128,56 @@ func (m *Monitor) restore(ctx context.Context, state store.State) error {
 			m.poke()
 		},
 	})
-	m.ledger.Follow(m.config.Compiled())
-	options := m.config.Alerting()
-	options.Explain = m.investigator.Explain
-	m.engine = alerting.NewEngine(options, state.Memory, now)
+	m.ledger.Follow(c.Compiled())
+	m.engine, m.bulletins = alerting.NewEngine(m.alertingOptions(g), state.Memory, now), bulletins
+	m.seedBudgets(budgets)
+	g.statusPage = m.newStatusPage(g) // it needs the engine, which needed the generation
 	for _, i := range state.Memory.Open {
 		m.logged[i.ID] = i.Title
 	}
 	for _, r := range state.Memory.LastRuns {
 		// The others will run within seconds, and so prove that probe is alive.
-		if j := m.journeys[r.Journey]; j != nil && j.Schedule.IsCron() {
+		if j := g.journeys[r.Journey]; j != nil && j.Schedule.IsCron() {
 			m.noteAlive(j, r.StartedAt)
-		}
-	}
-	var err error
-	m.bulletins, err = m.store.Bulletins(ctx, now.Add(-bulletinsKept))
-	return errors.Join(err, m.seedBudgets(ctx, now))
-}
-
-func (m *Monitor) seedBudgets(ctx context.Context, now time.Time) error {
-	const longestBurnWindow = 72 * time.Hour
-	for _, s := range m.config.Services {
-		if s.SLO == nil {
-			continue
-		}
-		hours, err := m.store.Rollups(ctx, alerting.RollupQuery{Service: s.Name, From: now.Add(-max(s.SLO.Window, longestBurnWindow)), To: now})
-		if err != nil {
-			return err
-		}
-		for _, hour := range hours {
-			m.engine.SeedBudget(s.Name, hour.Start, hour.Counts)
 		}
 	}
 	return nil
 }
 
 func (m *Monitor) begin(ctx context.Context) {
-	m.schedule()
+	m.schedule(m.now())
 	m.evaluate()
-	m.watchReadiness(ctx)
+	m.launch(ctx, m.now())
 	m.loops.start(m.keepEvaluating)
 	m.loops.start(m.adoptQuarantines)
-	m.loops.start(m.controls.Run)
-	m.loops.start(m.keepBeating)
-	m.loops.start(m.keepSignals)
-	m.listenForClicks()
 	m.scheduling.start(m.scheduler.Run)
-	m.scheduling.start(m.investigator.Run)
 	m.serve()
 	m.ready.Store(true)
+	m.loops.start(m.followFiles)
 }
 
 // Stop shuts down in order. When ctx ends, it stops waiting for runs, but never for a dry run's proof.
 func (m *Monitor) Stop(ctx context.Context) error {
+	m.reloading.Lock()
 	m.ready.Store(false)
+	m.reloading.Unlock()
+	g := m.now()
 	patience, cancel := context.WithTimeout(ctx, runGrace)
 	defer cancel()
 	context.AfterFunc(patience, m.runs.cancel)
+	g.surveys.cancel()
 	m.scheduling.stop()
+	g.surveys.stop()
 	m.runs.stop()
 	m.servers.stop()
+	g.adapters.stop()
 	m.loops.stop()
 	m.evaluate()
 
 	delivery, cancel := context.WithTimeout(ctx, deliveryGrace)
 	defer cancel()
 	m.outbox.Close(delivery)
-	if m.tracing != nil {
-		_ = m.tracing.Close(delivery) // spans are not worth a failed shutdown
-	}
-	for _, j := range m.journeys {
-		j.Close()
-	}
+	g.retire(delivery)
 	storage, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
 	defer cancel()
 	return m.store.Close(storage)
@@ -206,6 +187,10 @@ func (m *Monitor) Stop(ctx context.Context) error {
 func (m *Monitor) complain(message string, attributes ...slog.Attr) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.complainLocked(message, attributes...)
+}
+
+func (m *Monitor) complainLocked(message string, attributes ...slog.Attr) {
 	if time.Since(m.complained[message]) >= time.Minute {
 		m.complained[message] = time.Now()
 		m.logger.LogAttrs(context.Background(), slog.LevelError, message, attributes...)

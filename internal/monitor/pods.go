@@ -3,28 +3,31 @@ package monitor
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/investigate"
-	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
 )
 
-func (m *Monitor) newInvestigator() *investigate.Investigator {
+func (m *Monitor) newInvestigator(g *generation) *investigate.Investigator {
 	services := map[string]investigate.Service{}
-	for _, s := range m.config.Services {
+	for _, s := range g.Services {
 		if s.HasReadiness || len(s.Signals) > 0 || len(s.Pods.Listed) > 0 {
 			services[s.Name] = s.Evidence
 		}
 	}
 	return investigate.New(investigate.Options{
-		Services: services, TraceURL: m.config.TraceURL,
-		Plan: func(journey string) []checks.PlannedStep { return m.journeys[journey].Plan() },
+		Services: services, TraceURL: g.TraceURL,
+		Plan: func(journey string) []checks.PlannedStep {
+			if j := g.journeys[journey]; j != nil {
+				return j.Plan()
+			}
+			return nil
+		},
 		RunAt: func(_ context.Context, journey string, pod checks.Pod) (checks.Result, error) {
-			return m.runAt(m.journeys[journey], pod, checks.Confirm)
+			return m.runAt(g.journeys[journey], pod, checks.Confirm)
 		},
 	})
 }
@@ -36,7 +39,7 @@ func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigge
 	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
 		return checks.Result{}, errNoExtraRuns
 	}
-	result, err := runContained(m.runs.ctx, j.Journey, checks.RunOptions{Ledger: m.ledger, Trigger: trigger, Location: m.config.Location, Pod: &pod})
+	result, err := runContained(m.runs.ctx, j.Journey, checks.RunOptions{Ledger: m.ledger, Trigger: trigger, Location: m.now().Location, Pod: &pod})
 	if err == nil {
 		m.observe(j, result, false)
 	}
@@ -44,22 +47,15 @@ func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigge
 }
 
 // podJob asks the service's pods in turn. It shares the service's bulkhead, and never runs more often than the journey.
-func (m *Monitor) podJob(j *config.Journey, s *config.Service) scheduler.Job {
+func (m *Monitor) podJob(g *generation, j *config.Journey, s *config.Service) scheduler.Job {
 	every, turn := max(s.Pods.Every, j.Schedule.Interval()), 0
 	return scheduler.Job{
 		Name: j.Name() + "\x00pods", Group: s.Name, GroupLimit: s.MaxConcurrent, Schedule: scheduler.Every(every), Jitter: every / 10,
 		Run: func(context.Context, scheduler.Start) {
-			if pod, ok := m.investigator.NextPod(s.Name, j.Name(), turn); ok {
+			if pod, ok := g.investigator.NextPod(s.Name, j.Name(), turn); ok {
 				turn++
 				_, _ = m.runAt(j, pod, checks.Scheduled) // the journey's own runs report whatever stops this one
 			}
 		},
 	}
-}
-
-func (m *Monitor) startTracing(ctx context.Context) (err error) {
-	if m.config.OTLP != nil {
-		m.tracing, err = tracing.New(ctx, *m.config.OTLP, func(err error) { m.complain("traces cannot be exported", slog.String("error", err.Error())) })
-	}
-	return err
 }

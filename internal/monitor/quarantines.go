@@ -12,6 +12,7 @@ import (
 
 type quarantineState struct {
 	shown []checks.Quarantine // as the engine knows them
+	stale bool                // the journeys have changed since
 	// released may still be in the database for a moment, and must not be adopted from it again.
 	released []string
 }
@@ -19,16 +20,16 @@ type quarantineState struct {
 // showQuarantines tells the engine when the ledger has changed.
 func (m *Monitor) showQuarantines(now time.Time) {
 	current := m.ledger.Quarantines()
-	if slices.EqualFunc(current, m.quarantines.shown, func(a, b checks.Quarantine) bool { return a.ID == b.ID }) {
+	if !m.quarantines.stale && slices.EqualFunc(current, m.quarantines.shown, func(a, b checks.Quarantine) bool { return a.ID == b.ID }) {
 		return
 	}
 	var stopped []string
-	for name, j := range m.journeys {
+	for name, j := range m.now().journeys {
 		if _, held := m.ledger.Holding(j.Journey); held {
 			stopped = append(stopped, name)
 		}
 	}
-	m.quarantines.shown = current
+	m.quarantines.shown, m.quarantines.stale = current, false
 	m.engine.SetQuarantines(current, stopped, now)
 }
 
@@ -56,7 +57,7 @@ func (m *Monitor) adoptQuarantines(ctx context.Context) {
 // Release lifts a journey's quarantine. The journey runs again at its next scheduled time.
 func (m *Monitor) Release(journey, by string) error {
 	var compiled *checks.Journey
-	if j := m.journeys[journey]; j != nil {
+	if j := m.now().journeys[journey]; j != nil {
 		compiled = j.Journey
 	}
 	var released []checks.Quarantine

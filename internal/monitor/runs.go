@@ -15,21 +15,21 @@ import (
 
 var triggers = [...]checks.Trigger{scheduler.Scheduled: checks.Scheduled, scheduler.Extra: checks.Confirm, scheduler.Manual: checks.Manual}
 
-func (m *Monitor) schedule() {
-	services := make(map[string]*config.Service, len(m.config.Services))
-	for i, s := range m.config.Services {
-		services[s.Name] = &m.config.Services[i]
+func (m *Monitor) schedule(g *generation) {
+	services := make(map[string]*config.Service, len(g.Services))
+	for i, s := range g.Services {
+		services[s.Name] = &g.Services[i]
 	}
-	jobs, names := make([]scheduler.Job, len(m.config.Journeys)), make([]string, len(m.config.Journeys))
-	for i := range m.config.Journeys {
-		j := &m.config.Journeys[i]
+	jobs, names := make([]scheduler.Job, len(g.Journeys)), make([]string, len(g.Journeys))
+	for i := range g.Journeys {
+		j := &g.Journeys[i]
 		names[i], jobs[i] = j.Name(), scheduler.Job{
 			Name: j.Name(), Group: j.Service, GroupLimit: services[j.Service].MaxConcurrent, Schedule: j.Schedule, Jitter: j.Jitter,
 			Run: func(_ context.Context, start scheduler.Start) { m.run(m.runs.ctx, j, start) },
 		}
 		// A cron journey is left out, since its pods would be asked outside its hours.
 		if s := services[j.Service]; s.Pods.Every > 0 && !j.Schedule.IsCron() {
-			jobs = append(jobs, m.podJob(j, s))
+			jobs = append(jobs, m.podJob(g, j, s))
 		}
 	}
 	m.metrics.Keep(names)
@@ -48,11 +48,11 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 		m.metrics.Started(start.Late)
 	}
 	result, err := runContained(ctx, j.Journey, checks.RunOptions{
-		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.config.Location, Trace: start.Cause == scheduler.Manual,
+		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.now().Location, Trace: start.Cause == scheduler.Manual,
 	})
 	switch {
 	case err == nil:
-		m.observe(j, result, m.controls.Excuses(ctx, result))
+		m.observe(j, result, m.now().controls.Excuses(ctx, result))
 	case errors.Is(err, checks.ErrQuarantined):
 	case ctx.Err() != nil:
 		m.metrics.Dropped(j.Name(), "cancelled", 1)
@@ -74,10 +74,10 @@ func runContained(ctx context.Context, j *checks.Journey, options checks.RunOpti
 
 func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bool) {
 	if !ownNetwork {
-		m.investigator.NoteRun(result)
+		m.now().investigator.NoteRun(result)
 	}
-	if m.tracing != nil {
-		m.tracing.Export(result)
+	if exporter := m.now().tracing; exporter != nil {
+		exporter.Export(result)
 	}
 	m.mu.Lock()
 	run, urgent := m.engine.Observe(result, ownNetwork, time.Now())
@@ -97,7 +97,7 @@ func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bo
 
 func (m *Monitor) askForExtraRuns() {
 	for _, extra := range m.engine.ExtraRuns() {
-		m.runExtra(m.journeys[extra.Journey], extra.Pause)
+		m.runExtra(m.now().journeys[extra.Journey], extra.Pause)
 	}
 }
 

@@ -14,8 +14,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/notify/slack"
-	"github.com/probe/probe/web"
 )
 
 // Visitors must never take the file descriptors that journeys need.
@@ -54,7 +52,7 @@ func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
 	return s, err
 }
 
-func (s *servers) serve(l net.Listener, limit int64, handler http.Handler) {
+func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler) {
 	var open atomic.Int64
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -62,7 +60,7 @@ func (s *servers) serve(l net.Listener, limit int64, handler http.Handler) {
 			if open.Load() > limit*3/4 {
 				w.Header().Set("Connection", "close")
 			}
-			handler.ServeHTTP(w, r)
+			current().ServeHTTP(w, r)
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
@@ -97,19 +95,10 @@ func (s *servers) stop() {
 
 func (m *Monitor) serve() {
 	if l := m.servers.admin; l != nil {
-		options := web.AdminOptions{
-			Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(), Logger: m.logger,
-			Token: m.config.Listen.AdminToken, URL: m.config.Listen.AdminURL, Site: m.config.Site,
-		}
-		if len(m.signingSecrets()) > 0 {
-			options.SlackActions = slack.ActionHandler(m.signingSecrets, m, m.logger)
-		}
-		m.servers.serve(l, mostAdminConnections, web.NewAdmin(options))
+		m.servers.serve(l, mostAdminConnections, func() http.Handler { return m.now().admin })
 	}
 	if l := m.servers.public; l != nil {
-		page := web.NewStatusPage(web.StatusOptions{Site: m.config.Site, Monitor: m, History: m.store, Logger: m.logger})
-		m.loops.start(page.Run)
-		m.servers.serve(l, mostPublicConnections, page)
+		m.servers.serve(l, mostPublicConnections, func() http.Handler { return m.now().statusPage })
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // TraceURL links to a trace, or is empty.
-func (m *Monitor) TraceURL(id checks.TraceID) string { return m.investigator.TraceURL(id) }
+func (m *Monitor) TraceURL(id checks.TraceID) string { return m.now().investigator.TraceURL(id) }
 
 // drawn is the number that a chart shows: 200 for 200/200.
 func drawn(s signals.Series, p signals.Point) float64 {
@@ -35,15 +35,15 @@ func hoursOf(service string, s signals.Series, from time.Time) (hours []store.Si
 }
 
 // keepSignals stores each signal's hourly high, since memory holds only the last few hours.
-func (m *Monitor) keepSignals(ctx context.Context) {
+func (m *Monitor) keepSignals(ctx context.Context, g *generation) {
 	for saved := time.Now(); ctx.Err() == nil; saved = time.Now() {
 		select {
 		case <-time.After(3 * time.Minute):
 		case <-ctx.Done():
 		}
 		var hours []store.SignalHour
-		for _, service := range m.config.Services {
-			for _, s := range m.investigator.Signals(service.Name).Series {
+		for _, service := range g.Services {
+			for _, s := range g.investigator.Signals(service.Name).Series {
 				hours = append(hours, hoursOf(service.Name, s, saved)...)
 			}
 		}
@@ -53,7 +53,7 @@ func (m *Monitor) keepSignals(ctx context.Context) {
 
 // Signals returns the signals that are being read, since the given time: every reading, or else each hour's highest.
 func (m *Monitor) Signals(ctx context.Context, service string, from time.Time, hourly bool) ([]web.Signal, error) {
-	series := m.investigator.Signals(service).Series
+	series := m.now().investigator.Signals(service).Series
 	var stored []store.SignalHour
 	var err error
 	if hourly && len(series) > 0 {

@@ -163,10 +163,16 @@ func (p *Probe) Kill() {
 	}
 }
 
+// Signal sends a signal to the running probe.
+func (p *Probe) Signal(signal os.Signal) {
+	p.t.Helper()
+	Must(p.t, p.running.Process.Signal(signal))
+}
+
 // Stop shuts probe down, and expects a clean exit.
 func (p *Probe) Stop() {
 	p.t.Helper()
-	Must(p.t, p.running.Process.Signal(syscall.SIGTERM))
+	p.Signal(syscall.SIGTERM)
 	Must(p.t, p.running.Wait())
 	p.running = nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,10 +18,13 @@ import (
 )
 
 const (
-	mostPods   = 10
-	mostSeries = 40
+	mostPods = 10
+	// mostSeries is for each signal, so that one with many labels cannot crowd out the others.
+	mostSeries = 20
 	// mostPoints is six hours at the default interval.
 	mostPoints = 2160
+	// A series that is no longer reported gives up its place.
+	forgetAfter = 24 * time.Hour
 )
 
 // Collector reads one service's signals. Its methods are safe for concurrent use.
@@ -44,6 +48,13 @@ func (c *Collector) Snapshot() Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return Snapshot{Series: slices.Clone(c.series), Gaps: slices.Concat(c.gaps...)}
+}
+
+// Resume starts from an earlier collector's history. Call it before Run.
+func (c *Collector) Resume(history Snapshot) {
+	for _, s := range history.Series {
+		c.series = append(c.series, Series{s.Signal, slices.Clone(s.Points)})
+	}
 }
 
 // Run reads until ctx ends. Each source has a goroutine of its own, so one that hangs costs only its own evidence.
@@ -80,7 +91,7 @@ func (c *Collector) query(ctx context.Context, source Source) (gaps []string) {
 		for _, sample := range samples {
 			readings = append(readings, map[string]Point{sample.labels[s.By]: {Value: sample.value}})
 		}
-		c.record(s, readings)
+		gaps = append(gaps, c.record(s, readings)...)
 	}
 	return gaps
 }
@@ -92,7 +103,7 @@ func (c *Collector) addresses(source Source) []string {
 			addresses = append(addresses, "http://"+net.JoinHostPort(host, strconv.Itoa(source.Port))+source.Path)
 		}
 	}
-	return addresses[:min(len(addresses), mostPods)]
+	return addresses
 }
 
 func (c *Collector) scrape(ctx context.Context, source Source, previous map[string]scraped) (current map[string]scraped, gaps []string) {
@@ -100,7 +111,10 @@ func (c *Collector) scrape(ctx context.Context, source Source, previous map[stri
 	if len(addresses) == 0 {
 		return nil, []string{"metrics cannot be read: no pod's address is known"}
 	}
-	wanted := map[string]bool{}
+	if len(addresses) > mostPods {
+		gaps, addresses = []string{fmt.Sprintf("metrics are read from only %d of %d pods", mostPods, len(addresses))}, addresses[:mostPods]
+	}
+	wanted, unreadable := map[string]bool{}, false
 	for _, s := range source.Signals {
 		wanted[s.Metric.Name], wanted[s.Per.Name] = true, true
 	}
@@ -115,7 +129,8 @@ func (c *Collector) scrape(ctx context.Context, source Source, previous map[stri
 	for i, address := range addresses {
 		if errs[i] == nil {
 			current[address] = scraped{pages[i], time.Now()}
-		} else if u, err := url.Parse(address); err == nil && len(gaps) == 0 {
+		} else if u, err := url.Parse(address); err == nil && !unreadable {
+			unreadable = true
 			gaps = append(gaps, fmt.Sprintf("the metrics page of %s cannot be read: %s", u.Host, words.Line(errs[i].Error(), 150)))
 		}
 	}
@@ -129,7 +144,7 @@ func (c *Collector) scrape(ctx context.Context, source Source, previous map[stri
 				readings = append(readings, s.read(now, previous[address]))
 			}
 		}
-		if c.record(s, readings); len(readings) == 0 && absent != "" {
+		if gaps = append(gaps, c.record(s, readings)...); len(readings) == 0 && absent != "" {
 			gaps = append(gaps, s.describeMissing(absent))
 		}
 	}
@@ -145,20 +160,29 @@ func (s Signal) describeMissing(metric string) string {
 }
 
 // record only ever appends to a series' points, which is what lets snapshots share them.
-func (c *Collector) record(s Signal, readings []map[string]Point) {
+func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string) {
 	points := s.combine(readings, time.Now())
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.series = slices.DeleteFunc(c.series, func(old Series) bool { return time.Since(old.Points[len(old.Points)-1].At) > forgetAfter })
+	room := mostSeries
+	for _, known := range c.series {
+		if known.Metric.Name == s.Metric.Name && known.Query == s.Query && strings.HasSuffix(known.Name, s.Name) {
+			room--
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(points)) {
 		i := slices.IndexFunc(c.series, func(series Series) bool { return series.Name == name })
-		if i < 0 && len(c.series) >= mostSeries {
+		if i < 0 && room <= 0 {
+			gaps = []string{fmt.Sprintf("%s is read for only %d values of %s", s.Name, mostSeries, s.By)}
 			continue
 		}
 		if i < 0 {
-			i, c.series = len(c.series), append(c.series, Series{Signal: s})
+			i, c.series, room = len(c.series), append(c.series, Series{Signal: s}), room-1
 			c.series[i].Name = name
 		}
 		history := &c.series[i]
 		history.Points = append(history.Points[max(0, len(history.Points)-mostPoints+1):], points[name])
 	}
+	return gaps
 }

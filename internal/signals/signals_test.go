@@ -114,3 +114,13 @@ func TestBadPageCostsOnlyItsOwnEvidence(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestSignalWithManyLabelsCrowdsOutNoOther(t *testing.T) {
+	page := "threads 200\n"
+	for i := range 45 {
+		page += fmt.Sprintf("jobs{queue=\"q%d\"} 1\n", i)
+	}
+	await(t, []Source{{URLs: []string{serve(t, text(page))}, Signals: []Signal{
+		{Name: "jobs", Metric: named("jobs"), By: "queue", Split: true}, {Name: "threads", Metric: named("threads")},
+	}}}, "threads 200", "jobs is read for only 20 values of queue")
+}
