@@ -21,7 +21,7 @@ const (
 	pruneBatch  = 5000
 	pruneRest   = time.Minute
 	keepRecords = 400 * day
-	keepHours   = 95 * day // more than the longest SLO window
+	keepHourly  = 95 * day // more than the longest SLO window
 )
 
 // pruner deletes a batch at a time. Only the writer uses it.
@@ -92,9 +92,9 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		table, key, where string
 		limit             int64
 	}{
-		{"rollups", "span, slot, subject", "span = 1 AND slot < ?", now.Add(-keepHours).Unix() / 3600},
+		{"rollups", "span, slot, subject", "span = 1 AND slot < ?", now.Add(-keepHourly).Unix() / 3600},
 		{"rollups", "span, slot, subject", "span = 24 AND slot < ?", old.Unix() / 86400},
-		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", now.Add(-keepHours).Unix() / 3600},
+		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", now.Add(-keepHourly).Unix() / 3600},
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"silences", "id", "until < ?", old.UnixMilli()},
