@@ -3,9 +3,12 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/once"
 	"github.com/probe/probe/internal/terminal"
 	"github.com/probe/probe/internal/words"
@@ -34,16 +37,12 @@ func noArgumentsButConfig(command *cobra.Command, args []string) error {
 }
 
 func checkCommand(g *globals) *cobra.Command {
-	command := &cobra.Command{Use: "check [JOURNEY...]", Short: "Run journeys once, and show each step"}
+	command := &cobra.Command{Use: "check [JOURNEY... | URL...]", Short: "Run journeys once, or get URLs without a config, and show each step"}
 	format := choiceFlag(command, "format", "how to write the results", "text", "json", "junit")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		c, err := g.load()
+		c, journeys, err := g.toCheck(names)
 		if err != nil {
 			return err
-		}
-		journeys, err := once.Select(c.Journeys, names)
-		if err != nil {
-			return usagef("%w", err)
 		}
 		surviveTheTerminal()
 		out := terminal.New(os.Stdout)
@@ -74,6 +73,26 @@ func checkCommand(g *globals) *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+// toCheck takes the arguments for URLs, unless --config was given: a journey may be named after one.
+func (g *globals) toCheck(args []string) (*config.Config, []config.Journey, error) {
+	if g.config == "" && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
+		c, err := config.ForAddresses(args)
+		if err != nil {
+			return nil, nil, usagef("%w", err)
+		}
+		return c, c.Journeys, nil
+	}
+	c, err := g.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	journeys, err := once.Select(c.Journeys, args)
+	if err != nil {
+		return nil, nil, usagef("%w", err)
+	}
+	return c, journeys, nil
 }
 
 func notifyTestCommand(g *globals) *cobra.Command {

@@ -85,7 +85,7 @@ func fileProblem(name string, err error) Problem {
 		name, err = failure.Path, failure.Err
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return Problem{Position{File: name}, "there is no such file; name the config with --config"}
+		return Problem{Position{File: name}, "there is no such file; name the config with --config, or write one with probe init"}
 	}
 	return Problem{Position{File: name}, err.Error()}
 }

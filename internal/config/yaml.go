@@ -83,7 +83,8 @@ var syntaxHints = []struct {
 	hint    string
 }{
 	{regexp.MustCompile(`^ *(\t)`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^[ -]*(\x{a0})|:(\x{a0})`), "this is a no-break space; type an ordinary one"},
+	{noBreakSpace, "this is a no-break space; type an ordinary one"},
+	{regexp.MustCompile("^ *(```)"), "this is a Markdown fence; delete its lines"},
 	{regexp.MustCompile(`(?::|-|,|\[)\s+(\{\{)`), `a value that starts with {{ must be in quotes: "{{ … }}"`},
 	{regexp.MustCompile(`[{\[](?:[^"']|"[^"]*"|'[^']*')*?(\$\{|\{\{)`), `inside { } or [ ], a value with ${…} or {{ }} must be in quotes`},
 	{regexp.MustCompile(`(?::|-|,|\[)\s*([*@%` + "`" + `!&])`), "a value that starts with this character must be in quotes"},
@@ -93,6 +94,8 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`[{\[][^"'}\]]*[\w/](\?|\[)`), "inside { } or [ ], a value with ? or [ must be in quotes"},
 }
 
+var noBreakSpace = regexp.MustCompile(`^[ -]*(\x{a0})|^[ -]*\w+:(\x{a0})`)
+
 func (f *file) syntaxProblem(err error) *Problem {
 	m := syntaxError.FindStringSubmatch(err.Error())
 	if m == nil {
@@ -100,6 +103,10 @@ func (f *file) syntaxProblem(err error) *Problem {
 	}
 	reported, _ := strconv.Atoi(m[1])
 	number := f.firstBadLine(max(reported, 1), m[2])
+	// After a colon, a no-break space makes its line plain text, and it is the next line that fails.
+	if number > 1 && noBreakSpace.Match(f.line(number-1)) {
+		number--
+	}
 	line := f.line(number)
 	at, hint := len(line)-len(bytes.TrimLeft(line, " ")), "check the indentation, quotes and brackets here and on the line before"
 	if anchor := anchorError.FindStringSubmatch(m[2]); anchor != nil {
