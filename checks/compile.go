@@ -2,7 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"crypto/x509"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -52,7 +51,10 @@ func Compile(spec Spec) (*Journey, error) {
 		name: spec.Name, timeout: cmp.Or(spec.Timeout, defaultTimeout), slow: spec.Slow,
 		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
 		deadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
-		dialer:         sharedDialer(dialSettings{cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout), spec.RootCAs}),
+		dialer: sharedDialer(dialSettings{
+			cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout),
+			tlsSettings{spec.RootCAs, spec.ClientCert, spec.ClientKey},
+		}),
 	}
 	if spec.ReuseConnections {
 		j.kept = &connections{}
@@ -116,9 +118,7 @@ func (c *compiler) checkLimits(spec Spec) {
 	if name := c.journey.deadlineHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || isOverrideHeader(name) || slices.Contains(reservedHeaders, name)) {
 		c.problemf(path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", name)
 	}
-	if spec.RootCAs != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(spec.RootCAs)) {
-		c.problemf(path{"tls", "ca"}, "there is no PEM certificate in this; give one, or read it with ${file:ca.pem}")
-	}
+	c.problems = append(c.problems, c.journey.dialer.problems...)
 	if min(spec.Timeout, spec.ConnectTimeout, spec.TLSTimeout, spec.Slow) < 0 || spec.MaxBody < 0 {
 		c.problemf(nil, "timeouts and limits cannot be negative")
 	} else if spec.Slow >= c.journey.timeout {

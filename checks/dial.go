@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -17,14 +16,19 @@ import (
 // when a reused connection dies, underneath the guard.
 type dialer struct {
 	dialSettings
+	tls       *tls.Config
+	problems  Problems // with its TLS settings
 	transport *http.Transport
 	pinned    string // the address that it always connects to, if any
 }
 
 type dialSettings struct {
 	connectTimeout, tlsTimeout time.Duration
-	rootCAs                    string
+	tlsSettings
 }
+
+// Each renewed certificate adds a dialer.
+const mostSharedDialers = 256
 
 var dialers = struct {
 	sync.Mutex
@@ -36,25 +40,27 @@ func sharedDialer(settings dialSettings) *dialer {
 	dialers.Lock()
 	defer dialers.Unlock()
 	if dialers.bySettings[settings] == nil {
-		dialers.bySettings[settings] = &dialer{dialSettings: settings, transport: settings.newTransport()}
+		if len(dialers.bySettings) >= mostSharedDialers {
+			clear(dialers.bySettings)
+		}
+		d := &dialer{dialSettings: settings}
+		d.tls, d.problems = settings.config()
+		d.transport = d.newTransport()
+		dialers.bySettings[settings] = d
 	}
 	return dialers.bySettings[settings]
 }
 
-func (s dialSettings) newTransport() *http.Transport {
-	t := &http.Transport{
+func (d *dialer) newTransport() *http.Transport {
+	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            (&net.Dialer{Timeout: s.connectTimeout, KeepAlive: -1}).DialContext,
-		TLSHandshakeTimeout:    s.tlsTimeout,
+		DialContext:            (&net.Dialer{Timeout: d.connectTimeout, KeepAlive: -1}).DialContext,
+		TLSHandshakeTimeout:    d.tlsTimeout,
+		TLSClientConfig:        d.tls.Clone(), // the transport adds its protocols to it
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: 256 << 10,
 	}
-	if s.rootCAs != "" {
-		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-		t.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(s.rootCAs))
-	}
-	return t
 }
 
 // dialPhases notes how far a dial got. Its hooks may fire concurrently, and after the dial has returned.

@@ -36,6 +36,8 @@ type Spec struct {
 	DeadlineHeader string
 	// RootCAs holds PEM certificates to trust in place of the system's.
 	RootCAs string
+	// ClientCert and ClientKey are a PEM certificate chain and its key, for servers that ask for one.
+	ClientCert, ClientKey string
 }
 
 // Step is one request and what must hold for its answer. At most one of JSON, Form and Body may be set.

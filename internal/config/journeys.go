@@ -50,7 +50,14 @@ func (s settings) overriddenBy(o *object) settings {
 	}
 	spec.MaxBody = o.get("max_body").size(spec.MaxBody, 1, 256<<20)
 	spec.DeadlineHeader = cmp.Or(o.get("deadline_header").name(), spec.DeadlineHeader)
-	o.get("tls").object("tls", func(o *object) { spec.RootCAs = o.get("ca").text() })
+	o.get("tls").object("tls", func(o *object) {
+		if ca := o.get("ca"); ca.present() {
+			spec.RootCAs = ca.text()
+		}
+		if cert, key := o.get("cert"), o.get("key"); cert.present() || key.present() {
+			spec.ClientCert, spec.ClientKey = cert.text(), key.text()
+		}
+	})
 	if connections := o.get("connections"); connections.present() {
 		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
 	}
