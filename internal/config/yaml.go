@@ -83,7 +83,7 @@ var syntaxHints = []struct {
 	hint    string
 }{
 	{regexp.MustCompile(`^ *(\t)`), "indent with spaces, not tabs"},
-	{noBreakSpace, "this is a no-break space; type an ordinary one"},
+	{regexp.MustCompile(`^[ -]*(\x{a0})|:(\x{a0})`), "this is a no-break space; type an ordinary one"},
 	{regexp.MustCompile("^ *(```)"), "this is a Markdown fence; delete its lines"},
 	{regexp.MustCompile(`(?::|-|,|\[)\s+(\{\{)`), `a value that starts with {{ must be in quotes: "{{ … }}"`},
 	{regexp.MustCompile(`[{\[](?:[^"']|"[^"]*"|'[^']*')*?(\$\{|\{\{)`), `inside { } or [ ], a value with ${…} or {{ }} must be in quotes`},
@@ -94,7 +94,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`[{\[][^"'}\]]*[\w/](\?|\[)`), "inside { } or [ ], a value with ? or [ must be in quotes"},
 }
 
-var noBreakSpace = regexp.MustCompile(`^[ -]*(\x{a0})|^[ -]*\w+:(\x{a0})`)
+var noBreakSpace = regexp.MustCompile(`^[ -]*(?:[\w-]+:)?\x{a0}`)
 
 func (f *file) syntaxProblem(err error) *Problem {
 	m := syntaxError.FindStringSubmatch(err.Error())
