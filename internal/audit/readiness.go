@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,13 +28,6 @@ type readinessView struct {
 	problem      string
 }
 
-func portOf(address string) string {
-	if u, err := url.Parse(address); err == nil {
-		return u.Port()
-	}
-	return ""
-}
-
 func (s *subject) lookAtReadiness(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -50,7 +42,7 @@ func (s *subject) lookAtReadiness(ctx context.Context) {
 		}
 	}
 	if pods = s.Pods.Resolve(pods); len(pods) > 0 {
-		s.customerPort = portOf("//" + pods[0].Address)
+		s.customerPort = readiness.PortOf("//" + pods[0].Address)
 	}
 	switch {
 	case err != nil:
@@ -80,12 +72,12 @@ func (s *subject) readComponents(ctx context.Context) {
 var healthPath = regexp.MustCompile(`(?i)/(actuator|health|healthz|ready|readyz|readiness|livez|metrics)($|[/?])`)
 
 func managementPortOnly(s *subject) []Finding {
-	port := portOf(s.url)
+	port := readiness.PortOf(s.url)
 	if s.url == "" || port == s.customerPort {
 		return nil
 	}
 	walksCustomersPath := func(step checks.PlannedStep) bool {
-		onManagementPort := s.customerPort != "" && portOf(step.Origin) == port
+		onManagementPort := s.customerPort != "" && readiness.PortOf(step.Origin) == port
 		return !onManagementPort && !healthPath.MatchString(strings.TrimPrefix(step.URL, strings.TrimSuffix(strings.TrimSuffix(step.Origin, ":443"), ":80")))
 	}
 	if slices.ContainsFunc(s.journeys, func(j config.Journey) bool { return slices.ContainsFunc(j.Plan(), walksCustomersPath) }) {

@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
@@ -78,14 +77,6 @@ func rollout(f Facts) []verdict {
 	return found("new_pods", fmt.Sprintf("every pod is new: the oldest was created %s before the first failure", before))
 }
 
-func portOf(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return u.Port()
-}
-
 // readinessAnswered says why readiness missed it, when customers waited and it did not.
 func readinessAnswered(f Facts) []verdict {
 	asked := where(f.Pods, func(p readiness.Pod) bool { return p.Ready && p.Answered > 0 })
@@ -97,7 +88,7 @@ func readinessAnswered(f Facts) []verdict {
 		return nil
 	}
 	text := fmt.Sprintf("readiness answers UP in %s while customers wait %s", words.Duration(answered), words.Duration(waited))
-	if own, customers := portOf(asked[0].ReadinessURL), portOf("//"+asked[0].Address); own != "" && customers != "" && own != customers {
+	if own, customers := readiness.PortOf(asked[0].ReadinessURL), readiness.PortOf("//"+asked[0].Address); own != "" && customers != "" && own != customers {
 		text += fmt.Sprintf(": it is served on port %s, and customers on %s", own, customers)
 	}
 	return found("readiness_blind", text)

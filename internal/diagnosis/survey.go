@@ -48,11 +48,14 @@ func (f Facts) judged(p SurveyedPod) []checks.Result {
 // Judge sums up a pod's runs.
 func (f Facts) Judge(p SurveyedPod) Standing {
 	standing := Unjudged
-	for _, r := range f.judged(p) {
-		if standing != Unjudged && standing != f.judgeRun(p, r) {
+	for _, r := range p.Runs {
+		switch shown := f.judgeRun(p, r); {
+		case shown == Unjudged:
+		case standing != Unjudged && standing != shown:
 			return Mixed
+		default:
+			standing = shown
 		}
-		standing = f.judgeRun(p, r)
 	}
 	return standing
 }

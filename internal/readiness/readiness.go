@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"net/url"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -36,6 +37,15 @@ type Pod struct {
 type Port struct {
 	Name   string
 	Number int
+}
+
+// PortOf is the port that a URL names, or "".
+func PortOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return u.Port()
 }
 
 // Observation is a service's readiness and the pods behind it.
