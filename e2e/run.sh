@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
 
-debian iproute2 haproxy libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser
+debian iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
 node_packages
