@@ -46,8 +46,9 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		if t == nil {
 			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
 		}
-		t.Except = c.Except
-		t.describe(c.Severity, c.Title, c.Detail, now)
+		title, labels := e.ownTitle(c.Title)
+		t.Except, t.Labels = c.Except, labels
+		t.describe(c.Severity, title, c.Detail, now)
 	}
 	for key, t := range e.open {
 		if _, raised := e.conditions[key.subject]; key.kind != Monitor || raised {
@@ -103,9 +104,13 @@ func (e *Engine) evaluateSafety(now time.Time) {
 			t.belongTo(j.service)
 		}
 		t.Subject = q.Journey
-		t.describe(Critical, q.Journey+" is quarantined: its dry run may have been a real write", fmt.Sprintf(
-			"In %s, %s. Look for a write at %s and undo it. The journey stays stopped until the server is fixed and you run: probe release %s",
-			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), words.ShellWord(q.Journey)), now)
+		title, outlook := " is quarantined: its dry run may have been a real write", "The journey stays stopped until the server is fixed and you run"
+		if shard := e.elsewhere.journeys[q.Journey]; shard != "" {
+			title = " is quarantined here, but has moved to shard " + shard + ", where its dry run may write once more"
+			outlook = "That shard knows nothing of this, and quarantines for itself. Once the server is fixed, run here"
+		}
+		t.describe(Critical, q.Journey+title, fmt.Sprintf("In %s, %s. Look for a write at %s and undo it. %s: probe release %s",
+			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, words.ShellWord(q.Journey)), now)
 	}
 	for key, t := range e.open {
 		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }) {

@@ -10,6 +10,8 @@ import (
 // Engine holds the state from which verdicts, incidents and notifications follow. It is not safe for concurrent use.
 type Engine struct {
 	location     string
+	shard        string
+	elsewhere    elsewhere
 	explainer    Explainer
 	destinations []Destination
 	routes       []Route
@@ -131,7 +133,7 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 // Configure replaces the options. Journeys and services that keep their names keep their state.
 func (e *Engine) Configure(options Options, now time.Time) {
 	e.location, e.destinations, e.routes = options.Location, options.Destinations, options.Routes
-	e.explainer = options.Explain
+	e.explainer, e.shard, e.elsewhere = options.Explain, options.Shard, newElsewhere(options.Elsewhere)
 	e.windows = make([]window, len(options.Maintenance))
 	for i, m := range options.Maintenance {
 		e.windows[i].Maintenance = m
@@ -235,7 +237,7 @@ func (e *Engine) Evaluate(now time.Time) Changes {
 	for _, t := range e.openInOrder() {
 		switch s := e.byName[t.Service]; {
 		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn):
-			e.resolve(t, t.Service+" is no longer in the config", now)
+			e.resolve(t, e.whyGone(t.Service), now)
 		case t.Kind == BudgetBurn && s.budget == nil:
 			e.resolve(t, t.Service+" no longer has an SLO", now)
 		default:

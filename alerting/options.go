@@ -12,6 +12,9 @@ type Options struct {
 	Maintenance []Maintenance
 	// Location names where probe runs, and is copied to incidents.
 	Location string
+	// Shard, such as "0/3", is set if several engines split the services. Elsewhere has the others' services, by shard.
+	Shard     string
+	Elsewhere map[string][]Service
 	// Explain, if set, is asked for each open incident's evidence at every evaluation.
 	Explain Explainer
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func validateCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
+	return withShards(g, &cobra.Command{
 		Use: "validate", Short: "Check the config, and send nothing", Args: noArgumentsButConfig,
 		RunE: func(*cobra.Command, []string) error {
 			c, err := g.load()
@@ -26,7 +26,7 @@ func validateCommand(g *globals) *cobra.Command {
 			}
 			return err
 		},
-	}
+	})
 }
 
 func noArgumentsButConfig(command *cobra.Command, args []string) error {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"crypto/x509"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -57,11 +59,32 @@ func (g *globals) client() (*client.Client, error) {
 	if address == "" {
 		return nil, usagef("listen.admin is off in the config, so there is no probe to ask")
 	}
-	c, err := client.New(address, cmp.Or(os.Getenv("PROBE_ADMIN_TOKEN"), listen.AdminToken))
+	trust, err := trustFor(listen)
+	if err != nil {
+		return nil, usagef("$PROBE_ADMIN_CA: %w", err)
+	}
+	c, err := client.New(address, cmp.Or(os.Getenv("PROBE_ADMIN_TOKEN"), listen.AdminToken), trust)
 	if err != nil {
 		return nil, usagef("--addr: %w", err)
 	}
 	return c, nil
+}
+
+func trustFor(listen config.Listen) (client.Trust, error) {
+	var trust client.Trust
+	if listen.AdminTLS != nil {
+		trust.Own = listen.AdminTLS.Certificate[0]
+	}
+	if path := os.Getenv("PROBE_ADMIN_CA"); path != "" {
+		text, err := os.ReadFile(filepath.Clean(path))
+		if err != nil {
+			return trust, err
+		}
+		if trust.Roots = x509.NewCertPool(); !trust.Roots.AppendCertsFromPEM(text) {
+			return trust, fmt.Errorf("there is no PEM certificate in %s", path)
+		}
+	}
+	return trust, nil
 }
 
 // withClient makes a command's body of a function that talks to the running probe.

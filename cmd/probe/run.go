@@ -22,15 +22,24 @@ func runCommand(g *globals) *cobra.Command {
 	command := &cobra.Command{Use: "run", Short: "Run the journeys on their schedules, alert, and serve the pages", Args: noArgumentsButConfig}
 	format := choiceFlag(command, "log-format", "how to write the log", "text", "json")
 	level := choiceFlag(command, "log-level", "the least important messages to log", "info", "debug", "warn", "error")
+	ownShard := shardFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		own, err := ownShard()
+		if err != nil {
+			return err
+		}
 		c, err := g.load()
 		if err != nil {
 			return err
 		}
+		c = c.ForShard(own)
 		surviveTheTerminal()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
 		logger := newLogger(format.value, level.value)
+		if own.Count > 0 {
+			logger = logger.With("shard", own.String())
+		}
 		m, err := monitor.Start(command.Context(), c, logger)
 		if err != nil {
 			return err
@@ -39,6 +48,9 @@ func runCommand(g *globals) *cobra.Command {
 			"dashboard", m.AdminURL(), "status_page", m.PublicURL(), "database", c.Storage.Path)
 		if len(c.Destinations) == 0 {
 			logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
+		}
+		for _, warning := range c.ShardWarnings {
+			logger.Warn(warning)
 		}
 
 		for ctx := command.Context(); ctx.Err() == nil; {

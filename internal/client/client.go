@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,21 +28,30 @@ import (
 type Client struct {
 	base  *url.URL
 	token string
+	do    func(*http.Request) (*http.Response, error)
 }
 
-// New takes a URL, or a listen address such as :9470.
-func New(address, token string) (*Client, error) {
+// New takes a URL, or a listen address such as :9470, which is taken to speak TLS if there is a trust.
+func New(address, token string, trust Trust) (*Client, error) {
 	if !strings.Contains(address, "://") {
 		if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 			address = "127.0.0.1:" + port
 		}
-		address = "http://" + address
+		if trust.isSet() {
+			address = "https://" + address
+		} else {
+			address = "http://" + address
+		}
 	}
 	base, err := url.Parse(strings.TrimSuffix(address, "/"))
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("write a host and port such as 127.0.0.1:9470, or a URL")
 	}
-	return &Client{base, token}, nil
+	c := &Client{base, token, outbound.Client{}.Do}
+	if trust.isSet() {
+		c.do = trust.transport(base.Hostname()).RoundTrip
+	}
+	return c, nil
 }
 
 // ErrNoAnswer means that nothing listens at the address.
@@ -71,8 +81,12 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	res, err := outbound.Client{}.Do(req)
-	if err != nil {
+	res, err := c.do(req)
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("the certificate at %s is not trusted (%w); name its authority's PEM file in PROBE_ADMIN_CA, or probe's config with --config", c.base.Host, untrusted.Err)
+	} else if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return nil, fmt.Errorf("%s does not speak TLS; write --addr http://%[1]s", c.base.Host)
+	} else if err != nil {
 		return nil, fmt.Errorf("%w at %s (%w); start probe run, or name its admin address with --addr", ErrNoAnswer, c.base.Host, err)
 	}
 	defer func() { _ = res.Body.Close() }()
@@ -83,6 +97,8 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 	var problem wire.Error
 	if res.StatusCode == http.StatusUnauthorized {
 		problem.Error.Message = "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
+	} else if bytes.Contains(answer, []byte("HTTP request to an HTTPS server")) {
+		problem.Error.Message = fmt.Sprintf("%s speaks TLS; write --addr https://%[1]s", c.base.Host)
 	} else if json.Unmarshal(answer, &problem) != nil || problem.Error.Message == "" {
 		problem.Error.Message = fmt.Sprintf("%s answered %s: %s", c.base.Host, res.Status, words.Line(string(answer), 100))
 	}

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -11,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/shard"
 	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
@@ -40,6 +42,11 @@ type Config struct {
 
 	// Warnings are about things that are allowed but probably not meant.
 	Warnings Problems
+
+	// Shard, Elsewhere and ShardWarnings are set by [Config.ForShard]. Elsewhere has the other shards' services.
+	Shard         shard.Shard
+	Elsewhere     map[string][]alerting.Service
+	ShardWarnings []string
 }
 
 // Process is the part of the config that locates a probe.
@@ -54,6 +61,8 @@ type Listen struct {
 	AdminToken    string
 	// AdminURL is how people reach the admin listener, for links in alerts.
 	AdminURL string
+	// AdminTLS and PublicTLS are nil for plain HTTP.
+	AdminTLS, PublicTLS *tls.Certificate
 }
 
 // Storage locates the database.
@@ -102,6 +111,9 @@ type Heartbeat struct {
 // Alerting returns the options for the engine.
 func (c *Config) Alerting() alerting.Options {
 	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
+	if c.Shard.Count > 1 {
+		options.Shard, options.Elsewhere = c.Shard.String(), c.Elsewhere
+	}
 	for _, s := range c.Services {
 		options.Services = append(options.Services, s.Service)
 	}

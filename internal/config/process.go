@@ -47,6 +47,7 @@ func readListen(o *object) Listen {
 	l := Listen{
 		Admin: admin.address(DefaultAdmin), Public: public.address(DefaultPublic),
 		AdminToken: token.secret(), AdminURL: o.get("admin_url").url(),
+		AdminTLS: o.get("admin_tls").listenerTLS(), PublicTLS: o.get("public_tls").listenerTLS(),
 	}
 	if host, _, _ := net.SplitHostPort(l.Admin); l.Admin != "" && !IsLoopback(host) && !token.present() {
 		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}"`)

@@ -7,6 +7,7 @@ package metrics
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/shard"
 	"github.com/probe/probe/store"
 )
 
@@ -44,27 +46,36 @@ type journeyCounts struct {
 // Metrics counts what happens. Its methods are safe for concurrent use.
 type Metrics struct {
 	source   Source
-	registry *prometheus.Registry
 	lateness prometheus.Histogram
 
 	mu       sync.Mutex
 	journeys map[string]*journeyCounts
 }
 
-// New returns metrics with a registry of their own.
+// New returns metrics that have counted nothing yet.
 func New(source Source) *Metrics {
-	m := &Metrics{source: source, registry: prometheus.NewRegistry(), journeys: map[string]*journeyCounts{}}
+	m := &Metrics{source: source, journeys: map[string]*journeyCounts{}}
 	m.lateness = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "probe_scheduler_lateness_seconds", Help: "How long after its due time each scheduled run began.",
 		Buckets: []float64{0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 5, 30},
 	})
-	m.registry.MustRegister(m, m.lateness, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
-// Handler serves /metrics.
-func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+// Handler serves /metrics. A location, unless it is empty, labels every metric of probe's own.
+func (m *Metrics) Handler(location string, own shard.Shard) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	var labelled prometheus.Registerer = registry
+	if location != "" {
+		labelled = prometheus.WrapRegistererWith(prometheus.Labels{"location": location}, registry)
+	}
+	if labelled.MustRegister(m, m.lateness); own.Count > 0 {
+		labelled.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "probe_shard_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
+		}, func() float64 { return 1 }))
+	}
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 // Keep forgets every journey but those named.

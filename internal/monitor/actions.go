@@ -24,6 +24,9 @@ func (m *Monitor) record(what, subject, by string) {
 }
 
 func (m *Monitor) noSuchJourney(name string) error {
+	if err := m.now().onOtherShard("journey", name); err != nil {
+		return err
+	}
 	return web.NotFound(fmt.Sprintf("there is no journey named %q%s", name, words.DidYouMean(name, slices.Sorted(maps.Keys(m.now().journeys)), "")))
 }
 
@@ -68,7 +71,8 @@ func (m *Monitor) Silence(s alerting.Silence) (alerting.Silence, error) {
 		}
 	}
 	if !slices.Contains(known, s.Service) {
-		return s, web.NotFound(fmt.Sprintf("there is no service named %q%s", s.Service, words.DidYouMean(s.Service, known, "")))
+		return s, cmp.Or(m.now().onOtherShard("service", s.Service),
+			web.NotFound(fmt.Sprintf("there is no service named %q%s", s.Service, words.DidYouMean(s.Service, known, ""))))
 	}
 	m.act(func(now time.Time) { s = m.engine.Silence(s, now) })
 	m.record("silence", s.Service, s.By)

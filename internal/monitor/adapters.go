@@ -87,7 +87,7 @@ func (m *Monitor) keepBeating(ctx context.Context, beat config.Heartbeat) {
 		case <-time.After(wait):
 		}
 		m.mu.Lock()
-		running := time.Now().Before(m.aliveUntil)
+		running := time.Now().Before(m.aliveUntil) || len(m.now().Journeys) == 0 // a shard may have none
 		m.mu.Unlock()
 		if wait = min(time.Second, beat.Every); !running || !m.Alive() {
 			continue

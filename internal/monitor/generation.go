@@ -47,7 +47,7 @@ func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generat
 		}
 	}
 	options := web.AdminOptions{
-		Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(), Logger: m.logger,
+		Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(c.Location, c.Shard), Logger: m.logger,
 		Token: c.Listen.AdminToken, URL: c.Listen.AdminURL, Site: c.Site,
 	}
 	if len(g.signingSecrets()) > 0 {

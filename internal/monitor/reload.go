@@ -58,7 +58,7 @@ func (m *Monitor) reload() error {
 	m.fingerprint = m.origin.Fingerprint()
 	c, err := config.Load(m.origin.Path)
 	if err == nil {
-		m.origin = c.Origin
+		m.origin, c = c.Origin, c.ForShard(m.now().Shard)
 		err = m.swap(c)
 	}
 	problem := ""
@@ -69,6 +69,9 @@ func (m *Monitor) reload() error {
 		m.logger.Info("the config was reloaded", "journeys", len(c.Journeys))
 		for _, warning := range c.Warnings {
 			m.logger.Warn(warning.String())
+		}
+		for _, warning := range c.ShardWarnings {
+			m.logger.Warn(warning)
 		}
 	}
 	m.mu.Lock()
@@ -81,6 +84,9 @@ func (m *Monitor) swap(c *config.Config) error {
 	former := m.now()
 	if c.Listen.Admin != former.Listen.Admin || c.Listen.Public != former.Listen.Public || c.Storage != former.Storage {
 		return errors.New("listen.admin, listen.public and storage cannot change while probe runs; restart it, or change them back")
+	}
+	if (c.Listen.AdminTLS == nil) != (former.Listen.AdminTLS == nil) || (c.Listen.PublicTLS == nil) != (former.Listen.PublicTLS == nil) {
+		return errors.New("a listener's TLS cannot be turned on or off while probe runs; restart it, or change that back")
 	}
 	ctx, cancel := context.WithTimeout(m.loops.ctx, 30*time.Second)
 	defer cancel()

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -52,7 +53,14 @@ func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
 	return s, err
 }
 
-func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler) {
+// serve asks for the handler at each request and for the certificate at each handshake, so a reload renews both. It
+// offers no HTTP/2, whose streams would get round the limit.
+func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler, certificate func() *tls.Certificate) {
+	if l = netutil.LimitListener(l, int(limit)); certificate() != nil {
+		l = tls.NewListener(l, &tls.Config{
+			MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate(), nil },
+		})
+	}
 	var open atomic.Int64
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +84,7 @@ func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler
 	}
 	s.running = append(s.running, server)
 	s.serving.Go(func() {
-		if err := server.Serve(netutil.LimitListener(l, int(limit))); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
 			s.logger.Error("a listener has stopped", "address", l.Addr().String(), "error", err)
 		}
 	})
@@ -95,22 +103,24 @@ func (s *servers) stop() {
 
 func (m *Monitor) serve() {
 	if l := m.servers.admin; l != nil {
-		m.servers.serve(l, mostAdminConnections, func() http.Handler { return m.now().admin })
+		m.servers.serve(l, mostAdminConnections, func() http.Handler { return m.now().admin }, func() *tls.Certificate { return m.now().Listen.AdminTLS })
 	}
 	if l := m.servers.public; l != nil {
-		m.servers.serve(l, mostPublicConnections, func() http.Handler { return m.now().statusPage })
+		m.servers.serve(l, mostPublicConnections, func() http.Handler { return m.now().statusPage }, func() *tls.Certificate { return m.now().Listen.PublicTLS })
 	}
 }
 
 // AdminURL is the address of the admin listener, or "" if it is off.
-func (m *Monitor) AdminURL() string { return urlOf(m.servers.admin) }
+func (m *Monitor) AdminURL() string { return urlOf(m.servers.admin, m.now().Listen.AdminTLS) }
 
 // PublicURL is the address of the status page, or "" if it is off.
-func (m *Monitor) PublicURL() string { return urlOf(m.servers.public) }
+func (m *Monitor) PublicURL() string { return urlOf(m.servers.public, m.now().Listen.PublicTLS) }
 
-func urlOf(l net.Listener) string {
+func urlOf(l net.Listener, certificate *tls.Certificate) string {
 	if l == nil {
 		return ""
+	} else if certificate != nil {
+		return "https://" + l.Addr().String()
 	}
 	return "http://" + l.Addr().String()
 }

@@ -133,11 +133,11 @@ func (p *Probe) Expect(args string, code int, texts ...string) string {
 
 var addresses = regexp.MustCompile(`dashboard=(\S+) status_page=(\S+)`)
 
-// Start begins probe run, and waits until it is ready.
-func (p *Probe) Start() *Probe {
+// Start begins probe run, with any further arguments, and waits until it is ready.
+func (p *Probe) Start(args ...string) *Probe {
 	p.t.Helper()
 	before := len(p.Log.String())
-	p.running = p.command(context.Background(), "run")
+	p.running = p.command(context.Background(), append([]string{"run"}, args...)...)
 	p.running.Stderr = &p.Log
 	Must(p.t, p.running.Start())
 	Eventually(p.t, "probe to start", func() bool {

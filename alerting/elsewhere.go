@@ -1,0 +1,36 @@
+package alerting
+
+import "strings"
+
+// elsewhere names the shard of each service and journey that is another engine's.
+type elsewhere struct{ services, journeys map[string]string }
+
+func newElsewhere(shards map[string][]Service) elsewhere {
+	e := elsewhere{map[string]string{}, map[string]string{}}
+	for shard, services := range shards {
+		for _, s := range services {
+			e.services[s.Name] = shard
+			for _, j := range s.Journeys {
+				e.journeys[j.Name] = shard
+			}
+		}
+	}
+	return e
+}
+
+// whyGone is the resolution of an incident whose service is no longer here. It must not read as a recovery.
+func (e *Engine) whyGone(service string) string {
+	if shard := e.elsewhere.services[service]; shard != "" {
+		return service + " has moved to shard " + shard + ", which will alert if it is still in trouble"
+	}
+	return service + " is no longer in the config"
+}
+
+// ownTitle says which shard a Monitor incident is about, and gives the label that keeps it apart from the others'.
+func (e *Engine) ownTitle(title string) (string, map[string]string) {
+	if e.shard == "" {
+		return title, nil
+	}
+	index, _, _ := strings.Cut(e.shard, "/")
+	return title + " (shard " + e.shard + ")", map[string]string{"shard": index}
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/readiness/actuator"
+	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/shard"
+	"github.com/probe/probe/web"
+)
+
+// Shards gives each service's shard. Services stay together if one depends on the other, so that one page is sent for
+// both, or if they dry-run the same endpoint, so that one quarantine stops both.
+func (c *Config) Shards(count int) map[string]int {
+	endpoints := map[string][]string{}
+	for _, j := range c.Journeys {
+		endpoints[j.Service] = append(endpoints[j.Service], dryRunEndpoints(j.Journey)...)
+	}
+	services := make([]shard.Service, len(c.Services))
+	for i, s := range c.Services {
+		services[i] = shard.Service{Name: s.Name, Ties: slices.Concat([]string{s.Name}, s.DependsOn, endpoints[s.Name])}
+	}
+	return shard.Assign(services, count)
+}
+
+// dryRunEndpoints asks a ledger what a quarantine of the journey would cover, since that is what must not be split.
+func dryRunEndpoints(j *checks.Journey) []string {
+	ledger := checks.NewLedger(checks.LedgerOptions{Quarantines: []checks.Quarantine{{Journey: j.Name()}}})
+	ledger.Follow([]*checks.Journey{j})
+	return ledger.Quarantines()[0].Endpoints
+}
+
+// ForShard returns the part of a whole config that is one shard's to watch. Routes and maintenance windows stay whole:
+// taking another shard's services out of one could leave it with none, which means all.
+func (c *Config) ForShard(own shard.Shard) *Config {
+	part := *c
+	part.Shard = own
+	index := strconv.Itoa(own.Index)
+	part.Heartbeat.URL = strings.NewReplacer("{shard}", index, "%7Bshard%7D", index).Replace(c.Heartbeat.URL)
+	if own.Count < 2 {
+		return &part
+	}
+	shards := c.Shards(own.Count)
+	foreign := func(service string) bool { return shards[service] != own.Index }
+	part.Elsewhere = map[string][]alerting.Service{}
+	for _, s := range c.Services {
+		if foreign(s.Name) {
+			other := shard.Shard{Index: shards[s.Name], Count: own.Count}.String()
+			part.Elsewhere[other] = append(part.Elsewhere[other], s.Service)
+		}
+	}
+	part.Services = without(c.Services, func(s Service) bool { return foreign(s.Name) })
+	part.Journeys = without(c.Journeys, func(j Journey) bool { return foreign(j.Service) })
+	part.Kubernetes = without(c.Kubernetes, func(s kubernetes.Source) bool { return foreign(s.Service) })
+	part.Actuators = without(c.Actuators, func(s actuator.Source) bool { return foreign(s.Service) })
+	part.Site.Components = without(c.Site.Components, func(s web.Component) bool { return foreign(s.Service) })
+
+	if c.Heartbeat.URL != "" && part.Heartbeat.URL == c.Heartbeat.URL {
+		part.ShardWarnings = append(part.ShardWarnings, "a heartbeat that all shards call stays quiet when one of them dies; put {shard} in its URL")
+	}
+	if c.Listen.Public != "" && len(part.Site.Components) < len(c.Site.Components) {
+		part.ShardWarnings = append(part.ShardWarnings, "this shard's status page leaves out the public services of the other shards")
+	}
+	return &part
+}
+
+// without copies, so that what is left out can be freed.
+func without[T any](all []T, unwanted func(T) bool) (kept []T) {
+	for _, item := range all {
+		if !unwanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
