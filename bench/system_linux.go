@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+
+func usageOf(pid int) (usage, error) {
+	// This is the clock that clock_getcpuclockid names. /proc has the same time, but only to 10 ms.
+	var cpu unix.Timespec
+	cpuErr := unix.ClockGettime(int32(^pid<<3|2), &cpu)
+	peak, peakErr := procNumber(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+	written, writtenErr := procNumber(fmt.Sprintf("/proc/%d/io", pid), "write_bytes")
+	return usage{cpu: time.Duration(cpu.Nano()), peak: peak << 10, written: written}, errors.Join(cpuErr, peakErr, writtenErr)
+}
+
+func machine() string {
+	model, _ := procField("/proc/cpuinfo", "model name") // not on every architecture
+	memory, _ := procNumber("/proc/meminfo", "MemTotal")
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	busy, _ := os.ReadFile("/proc/loadavg")
+	average, _, _ := strings.Cut(string(busy), " ")
+	return fmt.Sprintf("%d cores (%s), %d GiB, Linux %s, %s, %s. Load average at the start: %s.",
+		runtime.NumCPU(), model, memory>>20, strings.TrimSpace(string(release)), runtime.GOARCH, runtime.Version(), average)
+}
+
+func procField(path, name string) (string, error) {
+	text, err := os.ReadFile(path) //nolint:gosec // under /proc
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value), nil
+		}
+	}
+	return "", fmt.Errorf("%s has no %s", path, name)
+}
+
+func procNumber(path, name string) (int64, error) {
+	value, err := procField(path, name)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(strings.TrimSuffix(value, " kB"), 10, 64)
+}
