@@ -92,7 +92,7 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was n
 	root.PersistentFlags().StringVar(&g.addr, "addr", "", "admin `address` of a running probe (default $PROBE_ADDR, or from the config)")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), initCommand(g), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
+		demoCommand(), initCommand(g), importCommand(), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
 		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), notifyTestCommand(g),
 		backupCommand(g), healthCommand(g), versionCommand(),
 	)

@@ -1,0 +1,117 @@
+package draft
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Every string of a draft is literal text, except for the references in it. A reference is a word of letters and
+// digits, so it comes unchanged through the parsing of a URL, a form, JSON or YAML. Its mark is drawn at random, so no
+// input can hold one.
+var (
+	mark      = newMark()
+	reference = regexp.MustCompile(mark + `([evs])([0-9a-f]*)z`)
+)
+
+const (
+	expressionKind = "e"
+	variableKind   = "v"
+	secretKind     = "s"
+)
+
+func newMark() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return "z" + hex.EncodeToString(random[:])
+}
+
+func refer(kind, content string) string {
+	return mark + kind + hex.EncodeToString([]byte(content)) + "z"
+}
+
+// Variable stands for ${name}.
+func Variable(name string) string { return refer(variableKind, name) }
+
+// VariableOr stands for ${name:-fallback}.
+func VariableOr(name, fallback string) string { return refer(variableKind, name+":-"+fallback) }
+
+// Captured stands for {{ vars.name }}.
+func Captured(name string) string { return refer(expressionKind, "vars."+name) }
+
+// Template stands for {{ expression }}.
+func Template(expression string) string { return refer(expressionKind, expression) }
+
+// HasReference reports whether some of the text is only known later.
+func HasReference(text string) bool { return strings.Contains(text, mark) }
+
+// HasTemplate reports whether some of the text is only known during a run.
+func HasTemplate(text string) bool { return strings.Contains(text, mark+expressionKind) }
+
+// WithoutReferences puts a stand-in in the place of each reference.
+func WithoutReferences(text, standIn string) string {
+	if !HasReference(text) {
+		return text
+	}
+	return reference.ReplaceAllLiteralString(text, standIn)
+}
+
+// piece is literal text, which has no kind, or one reference.
+type piece struct{ kind, content string }
+
+func pieces(text string) []piece {
+	var all []piece
+	start := 0
+	if HasReference(text) {
+		for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
+			content, _ := hex.DecodeString(text[at[4]:at[5]]) // refer wrote it
+			all = append(all, piece{"", text[start:at[0]]}, piece{text[at[2]:at[3]], string(content)})
+			start = at[1]
+		}
+	}
+	return append(all, piece{"", text[start:]})
+}
+
+// MapLiterals changes the text between references.
+func MapLiterals(text string, change func(string) string) string {
+	var b strings.Builder
+	for _, p := range pieces(text) {
+		if p.kind == "" {
+			b.WriteString(change(p.content))
+		} else {
+			b.WriteString(refer(p.kind, p.content))
+		}
+	}
+	return b.String()
+}
+
+// Quote writes text as a CEL string.
+func Quote(text string) string { return strconv.Quote(text) }
+
+var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+var celWords = Set(`true false null in as break const continue else for function if import let loop package namespace return var void while`)
+
+// IsIdentifier reports whether a name may follow a dot in CEL.
+func IsIdentifier(name string) bool {
+	return identifier.MatchString(name) && !celWords[name] && !HasReference(name)
+}
+
+// Member is the CEL that selects a key: .name or ["some name"].
+func Member(key string) string {
+	if IsIdentifier(key) {
+		return "." + key
+	}
+	return "[" + Quote(key) + "]"
+}
+
+// Set holds the words of a text.
+func Set(text string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(text) {
+		set[word] = true
+	}
+	return set
+}

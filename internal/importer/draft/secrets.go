@@ -1,0 +1,270 @@
+package draft
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// secret is a value that the config gets from the environment instead. Its variable is named when it is first written.
+type secret struct {
+	value, name, what string
+	// everywhere says that the value is hidden wherever it stands, not only where its name gave it away.
+	everywhere bool
+}
+
+var (
+	// These patterns read a name as snake_case words.
+	secretName = regexp.MustCompile(`passw|passphrase|passcode|pwd|secret|token|credential|authoriz|authentic|cookie|csrf|xsrf|jwt|signature|bearer|` +
+		`api_?key|(access|private|license|subscription)_?key|sess(ion)?_?id|saml_?re|assertion|verifier|card_?n(o|um)|` +
+		`(^|_)(pass|pw|pin|otp|totp|cvv|cvc|ssn|iban)($|_)`)
+	// A doubtful name often holds an ordinary word, as in key=price.
+	doubtfulName = regexp.MustCompile(`session|(^|_)(key|auth|sig|sid|hmac|nonce|appid)($|_)`)
+	// These are secrets only when they look random: code=DE is none.
+	oneTimeName = regexp.MustCompile(`(^|_)(code|state|ticket)$`)
+	aboutSecret = regexp.MustCompile(`_(type|url|uri|endpoint|name|count|length|method|hint|ttl|timeout|enabled)$|(max|num|total)_.*tokens$`)
+
+	// tokenShape finds credentials that say what they are: JWTs, PEM keys, and those of well-known services.
+	tokenShape = regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----|` +
+		`\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}|\bsk-[\w-]{32,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\b\d{8,10}:AA[\w-]{30,}`)
+	// namedValues find name=value, "name": "value", <name>value< and user:password@ in text of no known form.
+	namedValues = []*regexp.Regexp{
+		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
+		regexp.MustCompile(`([\w.-]+)\\"\s*:\s*\\"([^"\\]+)\\"`),
+		regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*'([^']+)'`),
+		regexp.MustCompile(`([\w.-]+)"\s*:\s*(\d+)`),
+		regexp.MustCompile(`([\w.-]+)=([^\s"'&;?<>]+)`),
+		regexp.MustCompile(`(?m)^[ \t]*([\w.-]+):[ \t]+([^\s"'][^\r\n]*)`),
+		regexp.MustCompile(`<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>([^<>]*[^<>\s])<`),
+	}
+	inlinePassword = regexp.MustCompile(`(://[^\s/:@]*:|(?im:^AUTH (?:\S+ )?|^PASS )|\bBearer )([^\s/@"']+)(@|\r?\n|$|["'])`)
+	authScheme     = regexp.MustCompile(`^(?i:basic|bearer|token|apikey|api-key|jwt|bot|ssws|oauth|digest|negotiate|ntlm|splunk) +`)
+	webhookHost    = regexp.MustCompile(`^hooks\.|(^|\.)(discord(app)?\.com|webhook\.office\.com|hc-ping\.com)$`)
+	wordBreak      = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	notWord        = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+// SnakeCase turns X-Api-Key or csrfToken into a name for a variable or a capture.
+func SnakeCase(name string) string {
+	const longest = 60
+	name = strings.ToLower(wordBreak.ReplaceAllString(WithoutReferences(name, "_"), "${1}_$2"))
+	name = strings.TrimPrefix(strings.Trim(notWord.ReplaceAllString(name, "_"), "_"), "x_")
+	return name[max(0, len(name)-longest):]
+}
+
+// IsSecretName reports whether a header, parameter or field of this name is taken to hold a secret.
+func IsSecretName(name string) bool {
+	name = SnakeCase(name)
+	return (secretName.MatchString(name) || doubtfulName.MatchString(name)) && !aboutSecret.MatchString(name)
+}
+
+// LooksRandom tells a token or an id from a word.
+func LooksRandom(value string) bool {
+	const shortest, shortestOfLetters = 8, 20
+	return len(value) >= shortest && !strings.ContainsAny(value, " \n") &&
+		(strings.ContainsAny(value, "0123456789") || len(value) >= shortestOfLetters && value != strings.ToLower(value))
+}
+
+// Vault hides the secrets of one host. Their variables start with its name, so that a field called pwd does not pick
+// up $PWD, nor one server get another's $TOKEN.
+type Vault struct {
+	draft  *Draft
+	prefix string
+}
+
+// VaultFor returns the vault for a host, or for any other name.
+func (d *Draft) VaultFor(host string) Vault {
+	label, _, _ := strings.Cut(strings.TrimPrefix(WithoutReferences(host, ""), "www."), ".")
+	prefix := SnakeCase(label)
+	if _, err := netip.ParseAddr(host); err == nil || !identifier.MatchString(prefix) {
+		prefix = "site"
+	}
+	return Vault{d, prefix}
+}
+
+// Hide returns a reference to stand for a secret. Text that holds a reference already is its author's way to keep one out.
+func (v Vault) Hide(name, what, value string) string {
+	if value == "" || HasReference(value) && !LooksRandom(WithoutReferences(value, "")) {
+		return value
+	}
+	return MapLiterals(value, func(literal string) string {
+		if HasReference(value) && !LooksRandom(literal) {
+			return literal
+		}
+		name = SnakeCase(name)
+		return v.draft.add(secret{literal, v.prefix + "_" + cmp.Or(name, "secret"), what, secretName.MatchString(name) || LooksRandom(literal)})
+	})
+}
+
+func (d *Draft) add(s secret) string {
+	index, known := d.secretIndex[s.value]
+	if !known {
+		if d.secretIndex == nil {
+			d.secretIndex = map[string]int{}
+		}
+		index = len(d.secrets)
+		d.secretIndex[s.value], d.secrets = index, append(d.secrets, s)
+	}
+	d.secrets[index].everywhere = d.secrets[index].everywhere || s.everywhere
+	return refer(secretKind, strconv.Itoa(index))
+}
+
+// Screen hides a value if its name gives it away, or else the parts of it that give themselves away.
+func (v Vault) Screen(place Place, name, value string) string {
+	const shortestOneTime = 16
+	what := "the " + string(place) + " " + name
+	switch snake := SnakeCase(name); {
+	case value == "" || value == "true" || value == "false":
+		return value
+	case place == InPath || place == InBody:
+	case place == InHeader && snake == "cookie":
+		return v.hideCookies(value)
+	case place == InHeader && strings.HasSuffix(snake, "authorization"):
+		return v.hideAuthorization(name, value)
+	case place == InNumber && IsSecretName(name) && secretName.MatchString(snake):
+		return Template(v.Hide(name, what, value))
+	case place == InNumber:
+		return value
+	case IsSecretName(name), oneTimeName.MatchString(snake) && len(value) >= shortestOneTime && LooksRandom(value):
+		return v.Hide(name, what, value)
+	}
+	return v.screenText(value)
+}
+
+func (v Vault) hideAuthorization(header, value string) string {
+	scheme := authScheme.FindString(value)
+	name, credential := "token", value[len(scheme):]
+	if strings.EqualFold(strings.TrimSpace(scheme), "basic") {
+		name = "credentials"
+		if decoded, err := base64.StdEncoding.DecodeString(credential); err == nil {
+			_, password, _ := strings.Cut(string(decoded), ":")
+			v.Hide("password", "the password in the header "+header, password)
+		}
+	}
+	what := "the header " + header
+	if scheme != "" {
+		what += ", after " + strings.TrimSpace(scheme)
+	}
+	return scheme + v.Hide(name, what, credential)
+}
+
+func (v Vault) hideCookies(header string) string {
+	cookies := strings.Split(header, ";")
+	for i, cookie := range cookies {
+		if name, value, _ := strings.Cut(cookie, "="); LooksRandom(value) || IsSecretName(name) {
+			cookies[i] = cookie[:len(cookie)-len(value)] + v.Hide(name, "the cookie "+strings.TrimSpace(name), value)
+		}
+	}
+	if HasReference(header) {
+		return strings.Join(cookies, ";")
+	}
+	return v.draft.add(secret{header, v.prefix + "_cookie", "the whole Cookie header", LooksRandom(header)})
+}
+
+func (v Vault) screenText(text string) string {
+	const shortest = 5 // pw=ab
+	if len(text) < shortest {
+		return text
+	}
+	for _, pattern := range namedValues {
+		text = replaceGroup(pattern, text, func(name, value string) string {
+			if !IsSecretName(name) || value == "true" || value == "false" {
+				return value
+			}
+			return v.Hide(name, "the value of "+name+", as it was written", value)
+		})
+	}
+	text = replaceGroup(inlinePassword, text, func(before, value string) string {
+		if strings.HasPrefix(before, "://") && !strings.Contains(text, value+"@") {
+			return value // a port
+		}
+		return v.Hide("password", "a credential inside a value", value)
+	})
+	return MapLiterals(text, func(literal string) string {
+		return tokenShape.ReplaceAllStringFunc(literal, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
+	})
+}
+
+// replaceGroup changes the second group of each match, given the first.
+func replaceGroup(pattern *regexp.Regexp, text string, change func(first, second string) string) string {
+	var b strings.Builder
+	start := 0
+	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		b.WriteString(text[start:at[4]] + change(text[at[2]:at[3]], text[at[4]:at[5]]))
+		start = at[5]
+	}
+	return b.String() + text[start:]
+}
+
+func (v Vault) screenLogin(login *Login) {
+	switch {
+	case login == nil:
+	case login.Password == "", tokenShape.MatchString(login.User):
+		// Some APIs take their key as the user.
+		login.User = v.Hide("api_key", "the user of basic authentication", login.User)
+		fallthrough
+	default:
+		login.Password = v.Hide("password", "the password of basic authentication", login.Password)
+	}
+}
+
+// screen hides what a journey's own names and values give away.
+func (d *Draft) screen(j *Journey) {
+	for _, s := range j.Steps {
+		v := d.VaultFor(cmp.Or(s.URL.Host(), j.Name))
+		isWebhook := webhookHost.MatchString(s.URL.Host())
+		v.screenLogin(s.Login)
+		s.Visit(func(place Place, name, value string) string {
+			const shortestInPath = 16
+			if place == InPath && len(value) >= shortestInPath && LooksRandom(value) && (isWebhook || IsSecretName(name) || strings.Contains(name, "hook")) {
+				return v.Hide("token", "a part of the path", value)
+			}
+			return v.Screen(place, name, value)
+		})
+		eachText(Child(s.Protocol, "send"), v.screenText)
+	}
+	if o := j.OAuth2; o != nil {
+		v := d.VaultFor(o.TokenURL.Host())
+		o.ClientSecret = v.Hide("client_secret", "the OAuth2 client secret", o.ClientSecret)
+		o.TokenURL.visit(v.Screen)
+		for i, f := range o.Params {
+			o.Params[i].Value = v.Screen(InField, f.Name, f.Value)
+		}
+	}
+}
+
+// sweeper returns a function that hides every known secret, also where nothing names it and where it is encoded.
+func (d *Draft) sweeper() func(string) string {
+	// A shorter secret is part of too many ordinary words.
+	const shortest = 6
+	var forms []secret
+	for _, s := range slices.Clone(d.secrets) {
+		if !s.everywhere || len(s.value) < shortest {
+			continue
+		}
+		forms = append(forms, s)
+		quoted := strconv.Quote(s.value)
+		for _, form := range []Field{
+			{"URL-encoded", url.QueryEscape(s.value)}, {"URL-encoded", strings.ReplaceAll(url.QueryEscape(s.value), "+", "%20")},
+			{"URL-decoded", unescape(s.value, url.PathUnescape)}, {"JSON-escaped", quoted[1 : len(quoted)-1]},
+			{"base64-encoded", base64.StdEncoding.EncodeToString([]byte(s.value))},
+		} {
+			if form.Value != s.value && len(form.Value) >= shortest {
+				forms = append(forms, secret{form.Value, s.name + "_" + SnakeCase(form.Name), s.what + ", " + form.Name, true})
+			}
+		}
+	}
+	// Longest first, so that a secret inside another does not leave the rest of that one showing.
+	slices.SortStableFunc(forms, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	pairs := make([]string, 0, 2*len(forms))
+	for _, form := range forms {
+		pairs = append(pairs, form.value, d.add(form))
+	}
+	replace := strings.NewReplacer(pairs...).Replace
+	return func(text string) string { return MapLiterals(text, replace) }
+}

@@ -1,0 +1,144 @@
+package draft
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/probe/probe/internal/config"
+)
+
+const (
+	readOnlyExample = "  read_only: WHY IT WRITES NOTHING"
+	dryRunExample   = `  dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}`
+)
+
+func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
+	name := s.Name
+	if strings.TrimSpace(name) == "" && s.Protocol != nil {
+		name = s.Protocol.Key
+	} else if strings.TrimSpace(name) == "" {
+		name = s.Method + " " + cmp.Or(s.URL.Path, "/")
+	}
+	name = names.Claim(cmp.Or(w.prose(name, longestName), "request"), "%s (%d)")
+
+	children := []*config.Tree{Text("name", w.plain(name))}
+	query := s.graphQL()
+	advice := s.advice(query != nil)
+	switch {
+	case s.Protocol != nil:
+		eachText(Child(s.Protocol, "send"), w.sweep)
+		eachText(s.Protocol, w.template)
+		if s.URL.Origin != "" {
+			s.Protocol.Children = append([]*config.Tree{Text("url", w.url(s.URL.String()))}, s.Protocol.Children...)
+		}
+		children = append(children, s.Protocol, w.auth(s), w.headers(s))
+	case query != nil:
+		s.RemoveHeader("Content-Type")
+		eachText(query, w.template)
+		query.Children = append([]*config.Tree{Text("url", w.url(s.address(base)))}, query.Children...)
+		children = append(children, query, w.auth(s), w.headers(s))
+	default:
+		body := w.body(s)
+		if body != nil || s.Method != http.MethodGet {
+			children = append(children, Text("method", s.Method))
+		}
+		children = append(children, Text("url", w.url(s.address(base))), w.auth(s), w.headers(s), body)
+	}
+	if s.NoRedirects && query == nil {
+		children = append(children, Bare("follow_redirects", "false"))
+	}
+	t := Mapping("", append(children, statuses(s.Status),
+		eachText(List("expect", s.Expect), w.expression), eachText(fields("capture", s.Capture), w.expression))...)
+	t.Comments = append(w.notes(journey+", "+name+": ", s.Notes), advice...)
+	if advice != nil {
+		w.Undeclared = append(w.Undeclared, journey+", "+name)
+	}
+	return t
+}
+
+// address is the URL, or its path where base_url supplies the rest.
+func (s *Step) address(base string) string {
+	if s.URL.Origin != base || strings.HasPrefix(s.URL.Path, "//") {
+		return s.URL.String()
+	}
+	return cmp.Or(s.URL.Path, "/") + s.URL.Query
+}
+
+func (w *writer) auth(s *Step) *config.Tree {
+	if _, overruled := s.Header("Authorization"); s.Login == nil || overruled {
+		return nil
+	}
+	return eachText(Mapping("auth", Mapping("basic", Text("user", w.sweep(s.Login.User)), Text("password", s.Login.Password))), w.template)
+}
+
+func (w *writer) headers(s *Step) *config.Tree {
+	return eachText(fields("headers", s.Headers), w.template)
+}
+
+func (w *writer) body(s *Step) *config.Tree {
+	switch {
+	case s.JSON != nil:
+		s.JSON.Key = "json"
+		return eachText(s.JSON, w.template)
+	case s.Form != nil:
+		return eachText(fields("form", s.Form), w.template)
+	case s.Multipart != nil:
+		var parts []*config.Tree
+		for _, p := range s.Multipart {
+			part := Text(p.Name, w.template(p.Value))
+			if p.Filename != "" || p.ContentType != "" {
+				part = Mapping(p.Name, Optional("filename", w.template(w.sweep(p.Filename))), Optional("content_type", w.plain(p.ContentType)), Text("content", part.Value))
+			}
+			parts = append(parts, part)
+		}
+		return Mapping("multipart", parts...)
+	}
+	return Optional("body", w.raw(s.Raw))
+}
+
+func statuses(all []string) *config.Tree {
+	list := List("status", all)
+	if list == nil || len(all) == 1 && all[0] == "2xx" {
+		return nil
+	}
+	for _, status := range list.Children {
+		if strings.Trim(status.Value, "0123456789") == "" {
+			status.Kind = config.TreeBare
+		}
+	}
+	if list.Inline = true; len(all) == 1 {
+		list.Children[0].Key = list.Key
+		return list.Children[0]
+	}
+	return list
+}
+
+var (
+	overrideName   = regexp.MustCompile(`(?i)^\s*(_method|x[-_]http[-_]method([-_]override)?|x[-_]method[-_]override)\s*$`)
+	overrideInBody = regexp.MustCompile(`(?i)(^|[&;"=])\s*(_|%5f)method\b`)
+)
+
+func isOverride(name string) bool { return overrideName.MatchString(name) }
+
+// advice says how to declare a step that could write. It is nil for any other.
+func (s *Step) advice(isQuery bool) []string {
+	overridden := overrideInBody.MatchString(s.Raw)
+	s.Visit(func(place Place, name, value string) string {
+		overridden = overridden || place != InPath && isOverride(name) || place == InQuery && name == "" && isOverride(value)
+		return value
+	})
+	switch {
+	case s.Sends:
+		return []string{"UNDECLARED: what this step sends could write. If it does not, add", readOnlyExample}
+	case overridden:
+		return []string{"UNDECLARED: this request overrides its method, which probe refuses. Set method itself, and declare it with", dryRunExample}
+	case s.IsSafe() || isQuery:
+		return nil
+	case s.Method == http.MethodPost:
+		return []string{"UNDECLARED: this POST could write. If it does not, as with a login or a search, add", readOnlyExample,
+			"If it does, remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+	}
+	return []string{"UNDECLARED: this " + s.Method + " could write. Remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+}
