@@ -112,6 +112,9 @@ const (
 	fewestLeaks = 5
 )
 
+// Reach is how far back the SLO looks: its window, or that of the slowest burn alert. See [Engine.SeedBudget].
+func (s SLO) Reach() time.Duration { return max(s.Window, burnRules[len(burnRules)-1].long) }
+
 func keptBudget(former *serviceState, slo *SLO) *budget {
 	if slo == nil {
 		return nil
@@ -120,7 +123,7 @@ func keptBudget(former *serviceState, slo *SLO) *budget {
 		former.budget.SLO, former.budget.judgedAt = *slo, time.Time{}
 		return former.budget
 	}
-	return &budget{SLO: *slo, minutes: newRing(time.Minute, minuteReach), hours: newRing(time.Hour, max(slo.Window, 72*time.Hour))}
+	return &budget{SLO: *slo, minutes: newRing(time.Minute, minuteReach), hours: newRing(time.Hour, slo.Reach())}
 }
 
 func (b *budget) add(at time.Time, c Counts) {

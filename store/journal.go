@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -34,8 +35,9 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 		SELECT id FROM incidents WHERE resolved_at IS NULL UNION SELECT incident FROM notifications WHERE ended_at IS NULL)`)
 	state.Quarantines, errs[5] = s.Quarantines(ctx)
 	state.Proven, errs[6] = documents[string](ctx, s.reader, `SELECT json_quote(digest) FROM proofs`)
-	if err := errors.Join(errs[:]...); err != nil {
-		return State{}, fmt.Errorf("read the stored state: %w", explain(err))
+	if err := cmp.Or(errs[:]...); err != nil {
+		s.noteDamage(err)
+		return State{}, fmt.Errorf("database %s: %w", s.path, explain(err))
 	}
 	return state, nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -29,4 +30,16 @@ func lock(path string) (*os.File, error) {
 		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}
 	return file, nil
+}
+
+// lendReserve frees the space that the lock file holds, until the function that it returns is called. SQLite needs a
+// little room even to read, and a probe that restarts on a full disk must still start.
+func lendReserve(lock *os.File) (takeBack func()) {
+	const size = 128 << 10
+	_ = lock.Truncate(0) // without the reserve, only that start is at stake
+	return func() {
+		filling := make([]byte, size)
+		_, _ = rand.Read(filling) // a file system may compress zeros to nothing
+		_, _ = lock.WriteAt(filling, 0)
+	}
 }

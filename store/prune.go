@@ -10,15 +10,24 @@ import (
 
 // Retention says how long runs are kept. Rollups and incidents are kept for 400 days, and hourly rollups for 95.
 type Retention struct {
-	// Runs is for those that passed, and defaults to 7 days. Failures is for slow and failed ones, and defaults to 90.
+	// Runs is for those that passed, and defaults to 7 days. Failures is for slow and failed ones, and defaults to 90
+	// days, or to Runs if that is longer.
 	Runs, Failures time.Duration
 	// MaxSize, unless 0, prunes the oldest runs early while the data is larger: first those that passed.
 	MaxSize int64
 }
 
+// WithDefaults fills in the periods that are 0.
+func (r Retention) WithDefaults() Retention {
+	r.Runs = cmp.Or(r.Runs, 7*day)
+	r.Failures = cmp.Or(r.Failures, max(r.Runs, 90*day))
+	return r
+}
+
 const (
-	// A batch takes milliseconds, so that it holds up no other write. Two a second outpace any rate of runs.
+	// A batch takes milliseconds, so that it holds up no other write. A backlog gets a tenth of the writer's time.
 	pruneBatch  = 5000
+	pruneSpell  = flushEvery / 10
 	pruneRest   = time.Minute
 	keepRecords = 400 * day
 	keepHourly  = 95 * day // more than the longest SLO window
@@ -32,6 +41,16 @@ type pruner struct {
 	restUntil  time.Time
 }
 
+// prune takes steps for a spell, and gives way to an incident that is waiting to be written.
+func (s *Store) prune(ctx context.Context) {
+	for began := time.Now(); s.damaged() == nil && !time.Now().Before(s.pruner.restUntil) && time.Since(began) < pruneSpell && len(s.wake) == 0; {
+		err := s.pruner.step(ctx, s.writer, time.Now())
+		if s.noteDamage(err); err != nil && !isDamage(err) && s.Health().Err == nil {
+			s.logger.Warn("old runs could not be pruned; will try again", "error", err)
+		}
+	}
+}
+
 func (p *pruner) step(ctx context.Context, db *sql.DB, now time.Time) error {
 	if now.Before(p.restUntil) {
 		return nil
@@ -42,7 +61,8 @@ func (p *pruner) step(ctx context.Context, db *sql.DB, now time.Time) error {
 		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&used, &free); err != nil {
 		return err
 	}
-	passesBefore, badBefore := now.Add(-cmp.Or(p.Runs, 7*day)), now.Add(-cmp.Or(p.Failures, 90*day))
+	kept := p.WithDefaults()
+	passesBefore, badBefore := now.Add(-kept.Runs), now.Add(-kept.Failures)
 	tooLarge := p.MaxSize > 0 && used > p.MaxSize
 	if tooLarge {
 		passesBefore = now

@@ -42,11 +42,14 @@ func codeOf(err error) int {
 
 func isBusy(err error) bool { return codeOf(err) == codes.SQLITE_BUSY }
 
-// explain adds what to do about an error met while opening.
+// explain adds what to do about an error.
 func explain(err error) error {
+	if isDamage(err) {
+		return fmt.Errorf("%w; %s", err, damageAdvice)
+	}
 	switch codeOf(err) {
-	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT:
-		return fmt.Errorf("%w; probe has left it as it is: restore a backup, or move it and its -wal file away to start afresh, which forgets any quarantine", err)
+	case codes.SQLITE_FULL, codes.SQLITE_IOERR:
+		return fmt.Errorf("%w; see whether its disk is full", err)
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY:
 		return fmt.Errorf("%w; probe must be able to write the file and its folder", err)
 	case codes.SQLITE_BUSY:
@@ -96,7 +99,7 @@ func documents[T any](ctx context.Context, db querier, query string, args ...any
 			return err
 		}
 		if err := json.Unmarshal(document, &value); err != nil {
-			return err
+			return fmt.Errorf("%w (a record cannot be read: %w)", errDamaged, err)
 		}
 		all = append(all, value)
 		return nil

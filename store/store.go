@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type Options struct {
 
 // Store is an open database. Its methods are safe for concurrent use.
 type Store struct {
+	path           string
 	logger         *slog.Logger
 	writer, reader *sql.DB
 	lock           *os.File
@@ -41,6 +43,7 @@ type Store struct {
 	// unsaved lets readers see incidents that are not on disk yet.
 	unsaved map[string]*alerting.Incident
 	health  Health
+	damage  error // once set, nothing more is written
 }
 
 // Health is how writing is going.
@@ -55,38 +58,54 @@ type Health struct {
 
 // Open locks the database for this process, migrates it, and starts the writer. Call Close when done.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	s := &Store{
-		pruner: pruner{Retention: options.Retention}, logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
-		waiting: newBatch(), unsaved: map[string]*alerting.Incident{},
-	}
-	if s.logger == nil {
-		s.logger = slog.New(slog.DiscardHandler)
-	}
-	if err := s.open(ctx, options.Path); err != nil {
-		return nil, errors.Join(fmt.Errorf("database %s: %w", options.Path, explain(err)), s.release())
+	s, err := openIdle(ctx, options, migrations())
+	if err != nil {
+		return nil, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go s.keepWriting(ctx)
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, path string) (err error) {
+// openIdle is Open without the writer.
+func openIdle(ctx context.Context, options Options, scripts []string) (*Store, error) {
+	s := &Store{
+		path:   options.Path,
+		pruner: pruner{Retention: options.Retention}, logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+		waiting: newBatch(), unsaved: map[string]*alerting.Incident{},
+	}
+	if s.logger == nil {
+		s.logger = slog.New(slog.DiscardHandler)
+	}
+	if err := s.open(ctx, scripts); err != nil {
+		s.noteDamage(err)
+		return nil, errors.Join(fmt.Errorf("database %s: %w", options.Path, explain(err)), s.release())
+	}
+	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, scripts []string) (err error) {
+	path := s.path
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
 	}
 	if s.lock, err = lock(path); err != nil {
 		return err
 	}
+	defer lendReserve(s.lock)()
+	if err := lookForDamage(ctx, path, true); err != nil {
+		return err
+	}
 	if s.writer, err = connect(path, "rwc", 1); err != nil {
 		return err
 	}
-	if err := migrate(ctx, s.writer); err != nil {
+	if err := s.migrate(ctx, scripts); err != nil {
 		return err
 	}
 	if s.reader, err = connect(path, "ro", 4); err != nil {
 		return err
 	}
-	s.history, err = loadHistory(ctx, s.writer)
+	s.history, err = loadHistory(ctx, s.reader)
 	return err
 }
 
@@ -106,7 +125,12 @@ func (s *Store) Close(ctx context.Context) error {
 
 func (s *Store) release() error {
 	var errs []error
-	for _, db := range []*sql.DB{s.reader, s.writer} {
+	// The last connection to close folds the write-ahead log into the file, if it may write.
+	connections := []*sql.DB{s.reader, s.writer}
+	if s.damaged() != nil {
+		slices.Reverse(connections)
+	}
+	for _, db := range connections {
 		if db != nil {
 			errs = append(errs, db.Close())
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -99,9 +100,7 @@ func (s *Store) keepWriting(ctx context.Context) {
 			checkpointAt = time.Now().Add(checkpointEvery)
 		}
 		// Also while writes fail: on a full disk, the pages that this frees may be all that there is.
-		if err := s.pruner.step(context.WithoutCancel(ctx), s.writer, time.Now()); err != nil && s.Health().Err == nil {
-			s.logger.Warn("old runs could not be pruned; will try again", "error", err)
-		}
+		s.prune(context.WithoutCancel(ctx))
 	}
 }
 
@@ -109,7 +108,7 @@ func (s *Store) keepWriting(ctx context.Context) {
 func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.mu.Lock()
 	b := s.waiting
-	if len(b.runs)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil {
+	if len(b.runs)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil && s.damage == nil {
 		s.mu.Unlock()
 		return nil
 	}
@@ -127,6 +126,9 @@ func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 }
 
 func (s *Store) write(ctx context.Context, b *batch) error {
+	if err := s.damaged(); err != nil {
+		return err
+	}
 	// Either setting survives a crash of probe. Only the slower survives a power cut, which runs need not.
 	durability := `PRAGMA synchronous = NORMAL`
 	if len(b.statements) > 0 {
@@ -151,9 +153,11 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 }
 
 func (s *Store) settle(b *batch, err error) {
+	s.noteDamage(err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
+		err = cmp.Or(s.damage, err)
 		s.requeue(b)
 		if s.health.Errors++; s.health.Err == nil {
 			s.health.FailingSince = time.Now()

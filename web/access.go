@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/probe/probe/internal/loopback"
 	"github.com/probe/probe/internal/words"
 )
 
@@ -38,7 +38,7 @@ func (a *admin) checkOrigin(r *http.Request) error {
 
 func (a *admin) isOwnHost(hostAndPort string) bool {
 	host := strings.ToLower((&url.URL{Host: hostAndPort}).Hostname())
-	if address, err := netip.ParseAddr(host); host == "localhost" || err == nil && address.IsLoopback() {
+	if loopback.Is(host) {
 		return true
 	}
 	own, err := url.Parse(a.URL)

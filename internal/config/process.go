@@ -3,13 +3,14 @@ package config
 import (
 	"cmp"
 	"net"
-	"net/netip"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/probe/probe/internal/loopback"
 	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/store"
 )
 
 // The default addresses of the listeners.
@@ -25,19 +26,20 @@ func (s *sections) process() Process {
 	fromEnv, _ := s.lookUpEnv(StorageEnv)
 	p := Process{
 		Listen:  Listen{Admin: DefaultAdmin, Public: DefaultPublic},
-		Storage: Storage{Path: cmp.Or(fromEnv, filepath.Join(s.folder, "probe.db"))},
+		Storage: Storage{Path: cmp.Or(fromEnv, filepath.Join(s.folder, "probe.db")), Retention: store.Retention{}.WithDefaults()},
 	}
 	s.single("listen").object("listen", func(o *object) { p.Listen = readListen(o) })
 	s.single("storage").object("storage", func(o *object) {
 		if path := o.get("path"); path.present() {
 			p.Storage.Path = cmp.Or(path.file.resolve(path.text()), p.Storage.Path)
 		}
-		r, failures := &p.Storage.Retention, o.get("keep_failures")
-		r.Runs = o.get("keep_runs").duration(7*24*time.Hour, time.Hour)
-		if r.Failures = failures.duration(max(r.Runs, 90*24*time.Hour), time.Hour); r.Failures < r.Runs {
+		failures := o.get("keep_failures")
+		r := store.Retention{
+			Runs: o.get("keep_runs").duration(0, time.Hour), Failures: failures.duration(0, time.Hour), MaxSize: o.get("max_size").size(0, 1<<20, 1<<50),
+		}.WithDefaults()
+		if p.Storage.Retention = r; r.Failures < r.Runs {
 			failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", words.Duration(r.Runs))
 		}
-		r.MaxSize = o.get("max_size").size(0, 1<<20, 1<<50)
 	})
 	return p
 }
@@ -49,7 +51,7 @@ func readListen(o *object) Listen {
 		AdminToken: token.secret(), AdminURL: o.get("admin_url").url(),
 		AdminTLS: o.get("admin_tls").listenerTLS(), PublicTLS: o.get("public_tls").listenerTLS(),
 	}
-	if host, _, _ := net.SplitHostPort(l.Admin); l.Admin != "" && !IsLoopback(host) && !token.present() {
+	if host, _, _ := net.SplitHostPort(l.Admin); l.Admin != "" && !loopback.Is(host) && !token.present() {
 		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}"`)
 	}
 	if l.Admin == l.Public && l.Admin != "" && !strings.HasSuffix(l.Admin, ":0") {
@@ -73,12 +75,6 @@ func (v value) address(fallback string) string {
 		return fallback
 	}
 	return word
-}
-
-// IsLoopback reports whether a host can only be reached from this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 func (s *sections) readSelfChecks(c *Config) {

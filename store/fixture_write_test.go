@@ -1,0 +1,96 @@
+package store
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/wire"
+)
+
+var writeFixture = flag.Bool("write-fixture", false, "have the real binary write testdata/format-N.db for the newest format")
+
+const fixtureConfig = `
+location: eu-west
+defaults: {base_url: %[1]q, every: 1s, timeout: 5s}
+services:
+  - name: checkout
+    public: {name: Checkout}
+    labels: {team: shop}
+    slo: {target: 99%%}
+    readiness: {http: {urls: ["%[1]s/ready"], every: 200ms}}
+    signals: [{name: queued jobs, urls: %[2]q, metric: jobs_queued, above: 5, every: 1s}]
+maintenance: [{name: upgrade, services: [東京], start: 2020-01-01T00:00Z, duration: 36500d}]
+notifiers:
+  - {name: oncall, slack: {token: %[3]q, channel: %[4]q, api_url: %[5]q}}
+  - {name: unreachable, webhook: {url: "%[1]s/hook"}}
+journeys:
+  - name: pay
+    service: checkout
+    steps:
+      - {name: cart, url: /cart, expect: ["json.total > 0"]}
+      - {name: pay, method: POST, url: /pay, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}
+  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
+  - {name: 東京, every: 2s, steps: [{url: /}]}
+`
+
+// TestWriteFixture is run once for each new format, before its release: go test ./store -run Fixture -write-fixture
+func TestWriteFixture(t *testing.T) {
+	if !*writeFixture {
+		t.Skip("it replaces the fixture, so it runs only with -write-fixture")
+	}
+	bin := t.TempDir()
+	if output, err := exec.Command("go", "build", "-o", bin, "../cmd/probe").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	t.Setenv("PATH", bin)
+	t.Setenv("USER", "test")
+	target, slack := probetest.NewTarget(t), slacktest.Start(t)
+	metrics := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "jobs_queued 7\n") }))
+	defer metrics.Close()
+	p := probetest.New(t, fmt.Sprintf(fixtureConfig, target.URL, metrics.URL, slacktest.Token, slacktest.Channel, slack.APIURL()))
+	said := func(text string, times int) {
+		probetest.Eventually(t, "Slack to say "+text, func() bool {
+			return strings.Count(fmt.Sprint(wire.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })), text) >= times
+		})
+	}
+	target.Set(probetest.Broken, "/hook")
+	p.Start().AwaitVerdict("checkout", alerting.Healthy)
+	p.Call(http.MethodPost, "/api/v1/journeys/pay/run", "", http.StatusAccepted)
+	target.Set(probetest.PlacesOrders, "/refund")
+	said("refund is quarantined", 1)
+	p.Expect("release refund --addr "+p.Admin, 0)
+	said("refund is quarantined", 2)
+	target.Set(probetest.Broken, "/pay")
+	said("pay is failing", 1)
+	target.Set(probetest.Up, "/pay")
+	said("checkout has recovered", 1)
+	p.Expect("incident post Delays Sorry --service checkout --addr "+p.Admin, 0)
+	p.Expect("silence refund --reason test --addr "+p.Admin, 0)
+	p.Stop()
+
+	// A crash leaves runs that are not in the rollups yet.
+	target.Set(probetest.Broken, "/cart")
+	p.Start()
+	said("pay is failing", 2)
+	p.Expect("incident acknowledge "+p.Incidents()[0].ID+" --addr "+p.Admin, 0)
+	p.Kill()
+	db := must(connect(filepath.Join(p.Folder, "probe.db"), "rw", 1))(t)
+	must(db.ExecContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`))(t)
+	probetest.Must(t, db.Close())
+
+	name := filepath.Join("testdata", fmt.Sprint("format-", len(migrations())))
+	write(t, name+".db", must(os.ReadFile(filepath.Join(p.Folder, "probe.db")))(t))
+	write(t, name+".json", []byte(document(takeInventory(t, name+".db", time.Now().UTC()))+"\n"))
+}
