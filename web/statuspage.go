@@ -10,11 +10,11 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/contain"
 )
 
 // StatusOptions is what the status page is made from.
@@ -61,8 +61,10 @@ func NewStatusPage(options StatusOptions) *StatusPage {
 // Run refreshes the page until ctx ends. The past is read apart, so that a stuck disk cannot hide an outage.
 func (p *StatusPage) Run(ctx context.Context) {
 	wanted, read := make(chan struct{}, 1), make(chan past)
-	var reading sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	reading := contain.Group{Cancel: cancel}
 	defer reading.Wait()
+	defer cancel()
 	reading.Go(func() { p.keepReading(ctx, wanted, read) })
 
 	ticker := time.NewTicker(presentEvery)

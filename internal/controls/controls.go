@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/outbound"
 )
 
@@ -54,9 +55,7 @@ func (w *Watch) renew() chan struct{} {
 func (w *Watch) Run(ctx context.Context) {
 	defer func() { close(w.renew()) }()
 	for len(w.urls) > 0 {
-		done := w.renew()
-		settled := w.record(ctx, w.check(ctx))
-		close(done)
+		settled := w.checkOnce(ctx)
 		select {
 		case <-time.After(leastSpacing):
 		case <-ctx.Done():
@@ -74,15 +73,24 @@ func (w *Watch) Run(ctx context.Context) {
 	}
 }
 
+func (w *Watch) checkOnce(ctx context.Context) (settled bool) {
+	defer close(w.renew())
+	return w.record(ctx, w.check(ctx))
+}
+
 // check returns nil as soon as one control answers.
 func (w *Watch) check(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	results := make(chan error, len(w.urls))
-	var asking sync.WaitGroup
+	var asking contain.Group
 	defer asking.Wait()
 	defer cancel()
 	for _, url := range w.urls {
-		asking.Go(func() { results <- reach(ctx, url) })
+		asking.Go(func() {
+			var err error
+			defer func() { results <- err }() // also after a panic, which Wait then passes on
+			err = reach(ctx, url)
+		})
 	}
 	for range w.urls {
 		if err = <-results; err == nil {

@@ -35,6 +35,20 @@ var (
 	bounds   = [...]float64{0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}
 )
 
+// Part is a part of probe in which a panic is contained.
+type Part string
+
+// The parts.
+const (
+	Run       Part = "run"
+	Readiness Part = "readiness"
+	Evidence  Part = "evidence"
+	Notifier  Part = "notifier"
+	Controls  Part = "controls"
+	Heartbeat Part = "heartbeat"
+	Web       Part = "web"
+)
+
 type journeyCounts struct {
 	runs    [len(outcomes)]uint64
 	buckets [len(bounds)]uint64
@@ -47,6 +61,7 @@ type journeyCounts struct {
 type Metrics struct {
 	source   Source
 	lateness prometheus.Histogram
+	panics   *prometheus.CounterVec
 
 	mu       sync.Mutex
 	journeys map[string]*journeyCounts
@@ -59,6 +74,10 @@ func New(source Source) *Metrics {
 		Name: "probe_scheduler_lateness_seconds", Help: "How long after its due time each scheduled run began.",
 		Buckets: []float64{0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 5, 30},
 	})
+	m.panics = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "probe_panics_total", Help: "Panics that were contained. Each is a bug in probe."}, []string{"part"})
+	for _, part := range []Part{Run, Readiness, Evidence, Notifier, Controls, Heartbeat, Web} {
+		m.panics.WithLabelValues(string(part)) // from zero, so that increase() sees the first
+	}
 	return m
 }
 
@@ -70,7 +89,7 @@ func (m *Metrics) Handler(location string, own shard.Shard) http.Handler {
 	if location != "" {
 		labelled = prometheus.WrapRegistererWith(prometheus.Labels{"location": location}, registry)
 	}
-	if labelled.MustRegister(m, m.lateness); own.Count > 0 {
+	if labelled.MustRegister(m, m.lateness, m.panics); own.Count > 0 {
 		labelled.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "probe_shard_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
 		}, func() float64 { return 1 }))
@@ -127,6 +146,9 @@ func (m *Metrics) Dropped(journey, reason string, runs int) {
 		c.dropped[reason] += uint64(runs)
 	})
 }
+
+// Panicked counts a panic.
+func (m *Metrics) Panicked(part Part) { m.panics.WithLabelValues(string(part)).Inc() }
 
 // Started records how late a scheduled run began.
 func (m *Metrics) Started(late time.Duration) { m.lateness.Observe(late.Seconds()) }

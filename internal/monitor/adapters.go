@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/actuator"
@@ -24,6 +25,12 @@ func (m *Monitor) watchReadiness(ctx context.Context, g *generation) {
 	}
 	last, allReported := make(map[string]alerting.Readiness, sources), make(chan struct{})
 	report := func(service string, o readiness.Observation) {
+		if o.Panic != nil {
+			m.notePanic(metrics.Readiness, o.Panic)
+		}
+		if g.adapters.ctx.Err() != nil {
+			return // a source that was left behind must not contradict its successor
+		}
 		g.investigator.NotePods(service, o.Pods)
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -56,7 +63,7 @@ func (m *Monitor) listenForClicks(g *generation) {
 	for _, app := range g.SlackApps {
 		if !listening[app.AppToken] {
 			listening[app.AppToken] = true
-			g.adapters.start(func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
+			m.supervise(g.adapters, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
 		}
 	}
 }

@@ -2,10 +2,8 @@ package monitor
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/controls"
 	"github.com/probe/probe/internal/investigate"
+	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/tracing"
 	"github.com/probe/probe/web"
@@ -70,26 +69,21 @@ func (m *Monitor) newStatusPage(g *generation) *web.StatusPage {
 
 func (m *Monitor) alertingOptions(g *generation) alerting.Options {
 	options := g.Alerting()
-	options.Explain = func(i alerting.Incident, now time.Time) *alerting.Evidence {
-		// A page without evidence is better than none.
-		defer func() {
-			if cause := recover(); cause != nil {
-				m.complainLocked("a panic cost an incident its evidence", slog.String("error", fmt.Sprint(cause)), slog.String("stack", string(debug.Stack())))
-			}
-		}()
-		return g.investigator.Explain(i, now)
+	options.Explain = func(i alerting.Incident, now time.Time) (evidence *alerting.Evidence) {
+		_ = m.contain(metrics.Evidence, func() { evidence = g.investigator.Explain(i, now) }) // a page without evidence is better than none
+		return evidence
 	}
 	return options
 }
 
 // launch starts a generation's goroutines.
 func (m *Monitor) launch(ctx context.Context, g *generation) {
-	g.adapters.start(g.controls.Run)
-	g.adapters.start(func(ctx context.Context) { m.keepBeating(ctx, g.Heartbeat) })
-	g.adapters.start(func(ctx context.Context) { m.keepSignals(ctx, g) })
-	g.surveys.start(g.investigator.Run)
+	m.supervise(g.adapters, metrics.Controls, g.controls.Run)
+	m.supervise(g.adapters, metrics.Heartbeat, func(ctx context.Context) { m.keepBeating(ctx, g.Heartbeat) })
+	m.supervise(g.adapters, metrics.Evidence, func(ctx context.Context) { m.keepSignals(ctx, g) })
+	m.supervise(g.surveys, metrics.Evidence, g.investigator.Run)
 	if g.Listen.Public != "" {
-		g.adapters.start(g.statusPage.Run)
+		m.supervise(g.adapters, metrics.Web, g.statusPage.Run)
 	}
 	m.listenForClicks(g)
 	m.watchReadiness(ctx, g)
@@ -107,7 +101,6 @@ func (g *generation) retire(ctx context.Context) {
 
 // pastBudgets reads the stored hours of each service whose SLO the engine does not know yet.
 func (m *Monitor) pastBudgets(ctx context.Context, services, former []config.Service) (map[string][]alerting.Rollup, error) {
-	const longestBurnWindow = 72 * time.Hour
 	windows := map[string]time.Duration{}
 	for _, s := range former {
 		if s.SLO != nil {
@@ -120,7 +113,7 @@ func (m *Monitor) pastBudgets(ctx context.Context, services, former []config.Ser
 			continue
 		}
 		var err error
-		if past[s.Name], err = m.store.Rollups(ctx, alerting.RollupQuery{Service: s.Name, From: now.Add(-max(s.SLO.Window, longestBurnWindow)), To: now}); err != nil {
+		if past[s.Name], err = m.store.Rollups(ctx, alerting.RollupQuery{Service: s.Name, From: now.Add(-s.SLO.Reach()), To: now}); err != nil {
 			return nil, err
 		}
 	}

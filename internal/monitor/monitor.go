@@ -17,13 +17,6 @@ import (
 	"github.com/probe/probe/store"
 )
 
-// A shutdown gives runs in flight, then notifications, then the database so long each.
-const (
-	runGrace      = 10 * time.Second
-	deliveryGrace = 5 * time.Second
-	storeGrace    = 5 * time.Second
-)
-
 // Monitor is a running probe.
 type Monitor struct {
 	logger    *slog.Logger
@@ -38,6 +31,8 @@ type Monitor struct {
 
 	// Runs in flight outlive the scheduling that started them, and the loops outlive both.
 	scheduling, runs, loops *team
+	// podRuns is held for reading by each run at a pod, so that a shutdown can wait for those that no scheduler began.
+	podRuns sync.RWMutex
 
 	wake        chan struct{}
 	ready       atomic.Bool
@@ -55,7 +50,9 @@ type Monitor struct {
 	configProblem string
 	logged        map[string]string // the title last logged, by open incident
 	aliveUntil    time.Time
-	complained    map[string]time.Time // when each recurring problem was last logged
+
+	complaining sync.Mutex
+	complained  map[string]time.Time // when each recurring problem was last logged
 }
 
 func (m *Monitor) now() *generation { return m.current.Load() }
@@ -80,14 +77,28 @@ func (t *team) stop() {
 	t.group.Wait()
 }
 
+// stopSoon leaves behind a goroutine that does not heed its context.
+func (t *team) stopSoon() {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		t.stop()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(adapterGrace):
+	}
+}
+
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
 func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor, error) {
+	fingerprint := c.Origin.Fingerprint() // first, since opening the database can take a while
 	db, err := store.Open(ctx, store.Options{Path: c.Storage.Path, Retention: c.Storage.Retention, Logger: logger})
 	if err != nil {
 		return nil, err
 	}
 	m := &Monitor{
-		logger: logger, store: db, origin: c.Origin, fingerprint: c.Origin.Fingerprint(), wake: make(chan struct{}, 1),
+		logger: logger, store: db, origin: c.Origin, fingerprint: fingerprint, wake: make(chan struct{}, 1),
 		scheduling: newTeam(ctx), runs: newTeam(ctx), loops: newTeam(ctx), logged: map[string]string{}, complained: map[string]time.Time{},
 	}
 	m.metrics = metrics.New(m)
@@ -103,9 +114,10 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 		m.servers, err = listen(c.Listen, logger)
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.Close(ctx))
+		_ = m.closeStore(ctx) // it has nothing to write that the next start will not write again
+		return nil, err
 	}
-	m.outbox = alerting.NewOutbox(c.Destinations, alerting.OutboxOptions{
+	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), alerting.OutboxOptions{
 		Unsent: state.Unsent, Receipts: state.Receipts, OnReceipt: db.SaveReceipt, Logger: logger,
 	})
 	m.begin(ctx)
@@ -156,43 +168,15 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.start(m.followFiles)
 }
 
-// Stop shuts down in order. When ctx ends, it stops waiting for runs, but never for a dry run's proof.
-func (m *Monitor) Stop(ctx context.Context) error {
-	m.reloading.Lock()
-	m.ready.Store(false)
-	m.reloading.Unlock()
-	g := m.now()
-	patience, cancel := context.WithTimeout(ctx, runGrace)
-	defer cancel()
-	context.AfterFunc(patience, m.runs.cancel)
-	g.surveys.cancel()
-	m.scheduling.stop()
-	g.surveys.stop()
-	m.runs.stop()
-	m.servers.stop()
-	g.adapters.stop()
-	m.loops.stop()
-	m.evaluate()
-
-	delivery, cancel := context.WithTimeout(ctx, deliveryGrace)
-	defer cancel()
-	m.outbox.Close(delivery)
-	g.retire(delivery)
-	storage, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
-	defer cancel()
-	return m.store.Close(storage)
-}
-
 // complain logs a recurring problem once a minute.
 func (m *Monitor) complain(message string, attributes ...slog.Attr) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.complainLocked(message, attributes...)
-}
-
-func (m *Monitor) complainLocked(message string, attributes ...slog.Attr) {
-	if time.Since(m.complained[message]) >= time.Minute {
+	m.complaining.Lock()
+	due := time.Since(m.complained[message]) >= time.Minute
+	if due {
 		m.complained[message] = time.Now()
+	}
+	m.complaining.Unlock()
+	if due {
 		m.logger.LogAttrs(context.Background(), slog.LevelError, message, attributes...)
 	}
 }

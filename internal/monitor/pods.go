@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/investigate"
+	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/scheduler"
 )
 
@@ -35,15 +37,21 @@ func (m *Monitor) newInvestigator(g *generation) *investigate.Investigator {
 var errNoExtraRuns = errors.New("the journey's dry run has never been proven, or its server has sent Retry-After")
 
 // runAt runs a journey at a pod. Like any extra run, it is not for a journey that is unproven or has been asked to wait.
-func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigger) (checks.Result, error) {
+func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigger) (result checks.Result, err error) {
+	m.podRuns.RLock()
+	defer m.podRuns.RUnlock()
+	if err := m.scheduling.ctx.Err(); err != nil {
+		return checks.Result{}, err
+	}
 	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
 		return checks.Result{}, errNoExtraRuns
 	}
-	result, err := runContained(m.runs.ctx, j.Journey, checks.RunOptions{Ledger: m.ledger, Trigger: trigger, Location: m.now().Location, Pod: &pod})
-	if err == nil {
-		m.observe(j, result, false)
-	}
-	return result, err
+	panicked := m.contain(metrics.Run, func() {
+		if result, err = j.Run(m.runs.ctx, checks.RunOptions{Ledger: m.ledger, Trigger: trigger, Location: m.now().Location, Pod: &pod}); err == nil {
+			m.observe(j, result, false)
+		}
+	})
+	return result, cmp.Or(panicked, err)
 }
 
 // podJob asks the service's pods in turn. It shares the service's bulkhead, and never runs more often than the journey.

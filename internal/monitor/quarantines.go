@@ -23,6 +23,10 @@ func (m *Monitor) showQuarantines(now time.Time) {
 	if !m.quarantines.stale && slices.EqualFunc(current, m.quarantines.shown, func(a, b checks.Quarantine) bool { return a.ID == b.ID }) {
 		return
 	}
+	// The run that caused one queues it too, but perhaps later than its page, and a crash in between would lose it.
+	for _, q := range current {
+		m.store.SaveQuarantine(q)
+	}
 	var stopped []string
 	for name, j := range m.now().journeys {
 		if _, held := m.ledger.Holding(j.Journey); held {

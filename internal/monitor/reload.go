@@ -14,7 +14,7 @@ func (m *Monitor) Reload(by string) error {
 	if m.now().Origin.Path == "" {
 		return web.Conflict("this probe has no config file")
 	}
-	if err := m.reload(); err != nil {
+	if err := m.reload(false); err != nil {
 		return web.Conflict("the config was not reloaded, and the old one stays in force:\n" + err.Error())
 	}
 	m.record("reload", "config", by)
@@ -30,9 +30,11 @@ func (m *Monitor) ConfigProblem() string {
 
 // followFiles reloads once the files have changed and then stayed still, so that half a saved file is not taken for all.
 func (m *Monitor) followFiles(ctx context.Context) {
+	// A config that was refused may only be waiting for a secret's file, whose name is not known yet.
+	const ticksToRetry = 5
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for seen := ""; m.now().Origin.Path != ""; {
+	for seen, ticks := "", 1; m.now().Origin.Path != ""; ticks++ {
 		select {
 		case <-ctx.Done():
 			return
@@ -41,14 +43,16 @@ func (m *Monitor) followFiles(ctx context.Context) {
 		m.reloading.Lock()
 		current := m.origin.Fingerprint()
 		settled := current != m.fingerprint && current == seen
+		retry := current == m.fingerprint && ticks%ticksToRetry == 0 && m.ConfigProblem() != ""
 		m.reloading.Unlock()
-		if seen = current; settled {
-			_ = m.reload() // it logs its own outcome
+		if seen = current; settled || retry {
+			_ = m.reload(retry) // it logs its own outcome
 		}
 	}
 }
 
-func (m *Monitor) reload() error {
+// reload, when it is a retry, does not log the same refusal again.
+func (m *Monitor) reload(retry bool) error {
 	m.reloading.Lock()
 	defer m.reloading.Unlock()
 	if !m.Ready() {
@@ -63,8 +67,9 @@ func (m *Monitor) reload() error {
 	}
 	problem := ""
 	if err != nil {
-		problem = err.Error()
-		m.logger.Error("the config was not reloaded; the old one stays in force", "error", err)
+		if problem = err.Error(); !retry || problem != m.ConfigProblem() {
+			m.logger.Error("the config was not reloaded; the old one stays in force", "error", err)
+		}
 	} else {
 		m.logger.Info("the config was reloaded", "journeys", len(c.Journeys))
 		for _, warning := range c.Warnings {
@@ -88,7 +93,7 @@ func (m *Monitor) swap(c *config.Config) error {
 	if (c.Listen.AdminTLS == nil) != (former.Listen.AdminTLS == nil) || (c.Listen.PublicTLS == nil) != (former.Listen.PublicTLS == nil) {
 		return errors.New("a listener's TLS cannot be turned on or off while probe runs; restart it, or change that back")
 	}
-	ctx, cancel := context.WithTimeout(m.loops.ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(m.scheduling.ctx, 30*time.Second)
 	defer cancel()
 	budgets, err := m.pastBudgets(ctx, c.Services, former.Services)
 	if err != nil {
@@ -98,7 +103,7 @@ func (m *Monitor) swap(c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	former.adapters.stop()
+	former.adapters.stopSoon()
 	former.surveys.cancel()
 	m.act(func(now time.Time) {
 		m.current.Store(g)
@@ -106,14 +111,13 @@ func (m *Monitor) swap(c *config.Config) error {
 		m.engine.Configure(m.alertingOptions(g), now)
 		m.seedBudgets(budgets)
 		m.quarantines.stale = true
-		m.outbox.Configure(c.Destinations)
+		m.outbox.Configure(m.containNotifiers(c.Destinations))
 		m.schedule(g)
 	})
 	m.launch(ctx, g)
-	// A run at a pod may still be in flight, and like any run it is left to finish.
-	m.scheduling.start(func(context.Context) {
-		former.surveys.stop()
-		flushing, cancel := context.WithTimeout(context.Background(), deliveryGrace)
+	m.loops.start(func(ctx context.Context) {
+		former.surveys.stopSoon() // a run at a pod may still be in flight, and like any run it is left to finish
+		flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryGrace)
 		defer cancel()
 		former.retire(flushing)
 	})

@@ -3,13 +3,13 @@ package monitor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/scheduler"
 )
 
@@ -25,7 +25,11 @@ func (m *Monitor) schedule(g *generation) {
 		j := &g.Journeys[i]
 		names[i], jobs[i] = j.Name(), scheduler.Job{
 			Name: j.Name(), Group: j.Service, GroupLimit: services[j.Service].MaxConcurrent, Schedule: j.Schedule, Jitter: j.Jitter,
-			Run: func(_ context.Context, start scheduler.Start) { m.run(m.runs.ctx, j, start) },
+			Run: func(_ context.Context, start scheduler.Start) {
+				if m.contain(metrics.Run, func() { m.run(m.runs.ctx, j, start) }) != nil {
+					m.metrics.Dropped(j.Name(), "error", 1)
+				}
+			},
 		}
 		// A cron journey is left out, since its pods would be asked outside its hours.
 		if s := services[j.Service]; s.Pods.Every > 0 && !j.Schedule.IsCron() {
@@ -47,7 +51,7 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 	if start.Cause == scheduler.Scheduled {
 		m.metrics.Started(start.Late)
 	}
-	result, err := runContained(ctx, j.Journey, checks.RunOptions{
+	result, err := j.Run(ctx, checks.RunOptions{
 		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.now().Location, Trace: start.Cause == scheduler.Manual,
 	})
 	switch {
@@ -62,16 +66,6 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 	}
 }
 
-// runContained makes a panic cost only the run.
-func runContained(ctx context.Context, j *checks.Journey, options checks.RunOptions) (result checks.Result, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return j.Run(ctx, options)
-}
-
 func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bool) {
 	if !ownNetwork {
 		m.now().investigator.NoteRun(result)
@@ -79,12 +73,7 @@ func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bo
 	if exporter := m.now().tracing; exporter != nil {
 		exporter.Export(result)
 	}
-	m.mu.Lock()
-	run, urgent := m.engine.Observe(result, ownNetwork, time.Now())
-	m.noteAlive(j, result.StartedAt)
-	m.askForExtraRuns()
-	m.mu.Unlock()
-
+	run, urgent := m.weigh(j, result, ownNetwork)
 	m.store.AddRun(run)
 	m.metrics.Run(&run)
 	if urgent {
@@ -93,6 +82,15 @@ func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bo
 	if result.Failure != nil {
 		m.logger.Debug("run failed", "journey", result.Journey, "step", result.Failure.Step, "class", result.Failure.Class, "error", result.Failure.Message)
 	}
+}
+
+func (m *Monitor) weigh(j *config.Journey, result checks.Result, ownNetwork bool) (run alerting.Run, urgent bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run, urgent = m.engine.Observe(result, ownNetwork, time.Now())
+	m.noteAlive(j, result.StartedAt)
+	m.askForExtraRuns()
+	return run, urgent
 }
 
 func (m *Monitor) askForExtraRuns() {

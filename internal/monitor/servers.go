@@ -53,9 +53,9 @@ func listen(addresses config.Listen, logger *slog.Logger) (*servers, error) {
 	return s, err
 }
 
-// serve asks for the handler at each request and for the certificate at each handshake, so a reload renews both. It
-// offers no HTTP/2, whose streams would get round the limit.
-func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler, certificate func() *tls.Certificate) {
+// serve asks for the certificate at each handshake, so that a reload renews it. It offers no HTTP/2, whose streams would
+// get round the limit.
+func (s *servers) serve(l net.Listener, limit int64, handle http.HandlerFunc, certificate func() *tls.Certificate) {
 	if l = netutil.LimitListener(l, int(limit)); certificate() != nil {
 		l = tls.NewListener(l, &tls.Config{
 			MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate(), nil },
@@ -68,7 +68,7 @@ func (s *servers) serve(l net.Listener, limit int64, current func() http.Handler
 			if open.Load() > limit*3/4 {
 				w.Header().Set("Connection", "close")
 			}
-			current().ServeHTTP(w, r)
+			handle(w, r)
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
@@ -103,10 +103,12 @@ func (s *servers) stop() {
 
 func (m *Monitor) serve() {
 	if l := m.servers.admin; l != nil {
-		m.servers.serve(l, mostAdminConnections, func() http.Handler { return m.now().admin }, func() *tls.Certificate { return m.now().Listen.AdminTLS })
+		m.servers.serve(l, mostAdminConnections, func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().admin, w, r) },
+			func() *tls.Certificate { return m.now().Listen.AdminTLS })
 	}
 	if l := m.servers.public; l != nil {
-		m.servers.serve(l, mostPublicConnections, func() http.Handler { return m.now().statusPage }, func() *tls.Certificate { return m.now().Listen.PublicTLS })
+		m.servers.serve(l, mostPublicConnections, func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().statusPage, w, r) },
+			func() *tls.Certificate { return m.now().Listen.PublicTLS })
 	}
 }
 

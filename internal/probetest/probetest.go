@@ -133,13 +133,19 @@ func (p *Probe) Expect(args string, code int, texts ...string) string {
 
 var addresses = regexp.MustCompile(`dashboard=(\S+) status_page=(\S+)`)
 
+// Launch begins probe run, and does not wait for it.
+func (p *Probe) Launch(args ...string) {
+	p.t.Helper()
+	p.running = p.command(context.Background(), append([]string{"run"}, args...)...)
+	p.running.Stderr = &p.Log
+	Must(p.t, p.running.Start())
+}
+
 // Start begins probe run, with any further arguments, and waits until it is ready.
 func (p *Probe) Start(args ...string) *Probe {
 	p.t.Helper()
 	before := len(p.Log.String())
-	p.running = p.command(context.Background(), append([]string{"run"}, args...)...)
-	p.running.Stderr = &p.Log
-	Must(p.t, p.running.Start())
+	p.Launch(args...)
 	Eventually(p.t, "probe to start", func() bool {
 		log := p.Log.String()[before:]
 		if strings.Contains("\n"+log, "\nprobe: ") {
@@ -173,8 +179,16 @@ func (p *Probe) Signal(signal os.Signal) {
 func (p *Probe) Stop() {
 	p.t.Helper()
 	p.Signal(syscall.SIGTERM)
-	Must(p.t, p.running.Wait())
+	p.Wait()
+}
+
+// Wait expects the running probe to exit cleanly.
+func (p *Probe) Wait() {
+	p.t.Helper()
+	running := p.running
+	defer time.AfterFunc(Patience, func() { _ = running.Process.Kill() }).Stop()
 	p.running = nil
+	Must(p.t, running.Wait())
 }
 
 // Fetch sends a request, and returns the answer with its body read. Headers are given as name, value, name, value.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/contain"
 )
 
 // StaleAfter is how long readiness stays known without confirmed contact with its source.
@@ -52,6 +53,8 @@ func PortOf(address string) string {
 type Observation struct {
 	alerting.Readiness
 	Pods []Pod
+	// Panic is set if one is why readiness is unknown.
+	Panic *contain.Panic
 }
 
 // Report receives observations. It is called from many goroutines and must not block.
@@ -81,6 +84,13 @@ func (t Threshold) Judge(pods []Pod) Observation {
 // Unknown is the observation of a source that cannot be read.
 func Unknown(why string) Observation {
 	return Observation{Readiness: alerting.Readiness{State: alerting.Unknown, Detail: why}}
+}
+
+// Panicked is the observation of a source that probe itself failed to read.
+func Panicked(caught *contain.Panic) Observation {
+	o := Unknown("reading it panicked, which is a bug in probe; the log has the stack")
+	o.Panic = caught
+	return o
 }
 
 // Pause waits for d, give or take a tenth, and reports whether ctx is still live.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -45,12 +46,15 @@ func Watch(ctx context.Context, sources []Source, report readiness.Report) {
 func (s Source) watch(ctx context.Context, report readiness.Report) {
 	var unreadyAt time.Time
 	for {
-		o := s.poll(ctx)
+		var o readiness.Observation
+		if caught := contain.Call(func() { o = s.poll(ctx) }); caught != nil {
+			o = readiness.Panicked(caught)
+		}
 		if ctx.Err() != nil {
 			return
 		}
 		// Pods that fall silent are no longer known to be ready, but unready ones get no better by it.
-		if o.State != alerting.Unknown || time.Since(unreadyAt) > readiness.StaleAfter-s.Every {
+		if o.State != alerting.Unknown || o.Panic != nil || time.Since(unreadyAt) > readiness.StaleAfter-s.Every {
 			report(s.Service, o)
 		}
 		switch o.State {
@@ -71,7 +75,7 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 func (s Source) poll(ctx context.Context) readiness.Observation {
 	pods := make([]readiness.Pod, len(s.URLs))
 	silences := make([]string, len(s.URLs))
-	var asking sync.WaitGroup
+	var asking contain.Group
 	for i, u := range s.URLs {
 		asking.Go(func() {
 			if pods[i], silences[i] = s.ask(ctx, u); i < len(s.Names) && s.Names[i] != "" {

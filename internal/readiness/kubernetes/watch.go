@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/words"
@@ -82,13 +83,18 @@ func (w *watcher) run(ctx context.Context) {
 	defer expiry.Stop()
 	for {
 		began := time.Now()
-		version, err := w.list(ctx)
-		if err != nil {
-			w.lose(ctx, err)
-		} else {
+		caught := contain.Call(func() {
+			version, err := w.list(ctx)
+			if err != nil {
+				w.lose(ctx, err)
+				return
+			}
 			expiry.Reset(w.stale - time.Since(began))
 			w.confirm(began)
 			w.follow(ctx, version)
+		})
+		if caught != nil {
+			w.abandon(caught)
 		}
 		if !readiness.Pause(ctx, max(0, w.retry-time.Since(began))) {
 			return
@@ -152,9 +158,27 @@ func (w *watcher) follow(ctx context.Context, version string) {
 			return
 		}
 		if service := w.apply(event.Type, slice); service != "" {
-			w.mu.Lock()
-			w.publish(service)
-			w.mu.Unlock()
+			w.announce(service)
+		}
+	}
+}
+
+func (w *watcher) announce(service string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.publish(service)
+}
+
+// abandon reports unknown at once, since what a panic has left of the slices cannot be trusted.
+func (w *watcher) abandon(caught *contain.Panic) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.client = nil
+	o := readiness.Panicked(caught)
+	for _, sources := range w.sources {
+		for _, s := range sources {
+			w.report(s.Service, o)
+			o.Panic = nil // it counts once
 		}
 	}
 }
