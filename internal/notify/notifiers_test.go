@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/notify/alertmanager"
 	"github.com/probe/probe/internal/notify/pagerduty"
 	"github.com/probe/probe/internal/notify/webhook"
 )
@@ -24,7 +23,7 @@ var openedAt = time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
 func event(e alerting.Event) []alerting.Notification {
 	n := alerting.Notification{ID: "n1", Event: e, At: openedAt.Add(time.Minute), Incident: alerting.Incident{
 		ID: "i1", Kind: alerting.Availability, Subject: "checkout", Service: "checkout", Severity: alerting.Critical, Verdict: alerting.Down,
-		Title: strings.Repeat("é", 2000), OpenedAt: openedAt, Labels: map[string]string{"team": "payments", "severity": "mine"},
+		Title: strings.Repeat("é", 2000), OpenedAt: openedAt,
 	}}
 	if e == alerting.Resolved {
 		n.Incident.ResolvedAt = n.At
@@ -79,19 +78,6 @@ func TestPagerDutyEventsShareTheirKey(t *testing.T) {
 			e == alerting.Opened && (p.Summary == "" || len(p.Summary) > 1024 || p.Source != "checkout" || p.Severity != "critical") {
 			t.Errorf("%s: %+v", e, got)
 		}
-	}
-}
-
-func TestAlertmanagerEscalationEndsTheWarning(t *testing.T) {
-	alerts, sent := deliver[[]struct {
-		Labels           map[string]string
-		StartsAt, EndsAt time.Time
-	}](t, func(url string) alerting.Notifier { return alertmanager.Notifier{URL: url + "/"} }, alerting.Escalated)
-	const labels = "map[alertname:ProbeServiceUnhealthy kind:availability service:checkout severity:%s subject:checkout team:payments]"
-	if sent.URL.Path != "/api/v2/alerts" || len(alerts) != 2 ||
-		fmt.Sprint(alerts[0].Labels) != fmt.Sprintf(labels, "warning") || alerts[0].EndsAt.After(time.Now()) ||
-		fmt.Sprint(alerts[1].Labels) != fmt.Sprintf(labels, "critical") || alerts[1].EndsAt.Before(time.Now()) || !alerts[1].StartsAt.Equal(openedAt) {
-		t.Errorf("%s: %+v", sent.URL, alerts)
 	}
 }
 

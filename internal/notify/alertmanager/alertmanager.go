@@ -1,11 +1,15 @@
 // Package alertmanager sends incidents to one Alertmanager instance, through API v2.
+//
+// Replicas of probe know nothing of each other, and raise the same alert. So none of them may end it outright: it lets
+// the alert run out, which a replica that still sees the fault prevents by sending it again.
 package alertmanager
 
 import (
 	"context"
-	"maps"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -15,9 +19,11 @@ import (
 
 const (
 	// Alertmanager forgets its alerts when it restarts, and resolves those that are not sent again in time.
-	resendEvery = 15 * time.Second
+	resendEvery = 10 * time.Second
 	// validFor lets probe be restarted or rescheduled without its alerts resolving meanwhile.
 	validFor = 15 * time.Minute
+	// runOut is how long other replicas have to keep an alert that this one is done with. They can miss a turn.
+	runOut = 3 * resendEvery
 )
 
 // Notifier sends to one instance. A cluster gets a destination for each, so that one that is down delays no other.
@@ -34,67 +40,82 @@ func (n Notifier) Destination(name string) alerting.Destination {
 	}
 }
 
-type alert struct {
-	Labels       map[string]string `json:"labels"`
-	Annotations  map[string]string `json:"annotations"`
-	StartsAt     time.Time         `json:"startsAt"`
-	EndsAt       time.Time         `json:"endsAt"`
-	GeneratorURL string            `json:"generatorURL,omitempty"`
-}
-
-var alertNames = map[alerting.Kind]string{
-	alerting.Availability: "ProbeServiceUnhealthy",
-	alerting.Safety:       "ProbeJourneyQuarantined",
-	alerting.Monitor:      "ProbeMonitorFault",
-	alerting.BudgetBurn:   "ProbeErrorBudgetBurn",
-}
-
 // Notify implements [alerting.Notifier].
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
-	var alerts []alert
+	p := plan{notifier: n, firing: sync.OnceValue(func() firing { return n.firing(ctx) })}
 	for _, event := range batch {
-		i := event.Incident
-		if event.Event == alerting.Updated && i.Resolved() {
-			continue // it could end a later incident with the same labels
-		}
-		if event.Event == alerting.Escalated && i.Severity == alerting.Critical {
-			// Severity is part of an alert's identity, so the warning has to be ended by name.
-			warning := i
-			warning.Severity, warning.ResolvedAt = alerting.Warning, event.At
-			alerts = append(alerts, n.alert(warning))
-		}
-		alerts = append(alerts, n.alert(i))
+		p.add(event)
 	}
-	if len(alerts) == 0 {
-		return nil, nil
+	// Alertmanager keeps the later of two ends, unless the one that it holds is its own default. So an alert is first
+	// sent with no end, and then with the near one, in a call of its own because a batch is not taken in order.
+	if err := n.post(ctx, slices.Concat(p.alerts, p.runningOut)); err != nil {
+		return nil, err
 	}
-	address := strings.TrimSuffix(strings.TrimSuffix(n.URL, "/"), "/api/v2/alerts") + "/api/v2/alerts"
-	return nil, notify.Post(ctx, notify.Request{URL: address, Header: n.Header, Body: notify.Encode(alerts)})
+	for i := range p.runningOut {
+		p.runningOut[i].EndsAt = wire.Time(time.Now().Add(runOut))
+	}
+	if err := n.post(ctx, p.runningOut); err != nil {
+		return nil, err
+	}
+	for _, event := range batch {
+		process.noteAccepted(event)
+	}
+	return nil, nil
 }
 
-// alert keeps whatever can change, or differ between replicas, out of the labels.
-func (n Notifier) alert(i alerting.Incident) alert {
-	a := alert{
-		Labels: map[string]string{
-			"alertname": alertNames[i.Kind], "kind": string(i.Kind), "subject": i.Subject, "service": i.Service,
-			"severity": string(i.Severity), "location": i.Location,
-		},
-		Annotations: map[string]string{
-			"summary": i.Title, "description": notify.Story(i), "verdict": string(i.Verdict), "incident": i.ID,
-			"runbook_url": i.Runbook, "dashboard_url": i.Dashboard,
-		},
-		StartsAt: wire.Time(i.OpenedAt), EndsAt: wire.Time(time.Now().Add(validFor)), GeneratorURL: notify.IncidentURL(n.AdminURL, i),
+func (n Notifier) address() string {
+	return strings.TrimSuffix(strings.TrimSuffix(n.URL, "/"), "/api/v2/alerts") + "/api/v2/alerts"
+}
+
+func (n Notifier) post(ctx context.Context, alerts []alert) error {
+	if len(alerts) == 0 {
+		return nil
 	}
-	if i.Resolved() {
-		a.EndsAt = wire.Time(i.ResolvedAt)
+	return notify.Post(ctx, notify.Request{URL: n.address(), Header: n.Header, Body: notify.Encode(alerts)})
+}
+
+// plan is what to send for a batch.
+type plan struct {
+	notifier Notifier
+	// firing asks the instance, which a first page never waits for.
+	firing             func() firing
+	alerts, runningOut []alert
+}
+
+func (p *plan) add(event alerting.Notification) {
+	i := event.Incident
+	if event.Event == alerting.Escalated && i.Severity == alerting.Critical {
+		// Severity is part of an alert's identity, so the warning has to be ended by name.
+		warning := event
+		warning.Incident.Severity, warning.Incident.ResolvedAt = alerting.Warning, event.At
+		p.end(warning)
 	}
-	for name, value := range i.Labels {
-		if _, reserved := a.Labels[name]; !reserved {
-			a.Labels[name] = value
+	switch {
+	case event.Event == alerting.Resolved:
+		p.end(event)
+	case i.Resolved(): // a last refresh, which could end a later incident with the same labels
+	case process.clusterHeard(event).After(event.At):
+		// An instance that was away must not page for what the others have seen through.
+	default:
+		a := p.notifier.alert(i)
+		// What a replica remembers from before its restart may have ended meanwhile. That keeps an alert, but raises none.
+		if event.Event == alerting.Updated && process.isHearsay(i, time.Now()) && p.firing().lacks(a) {
+			return
 		}
+		a.EndsAt = wire.Time(time.Now().Add(validFor))
+		p.alerts = append(p.alerts, a)
 	}
-	for _, m := range []map[string]string{a.Labels, a.Annotations} {
-		maps.DeleteFunc(m, func(_, value string) bool { return value == "" })
+}
+
+func (p *plan) end(event alerting.Notification) {
+	a := p.notifier.alert(event.Incident)
+	switch firing := p.firing(); {
+	case firing.has(a):
+		p.runningOut = append(p.runningOut, a)
+	case firing.lacks(a) && !process.clusterHeard(event).Before(event.At):
+		// Another instance sees to it. This one may have just come back, and not yet have heard from the other replicas.
+	default:
+		a.EndsAt = wire.Time(event.Incident.ResolvedAt)
+		p.alerts = append(p.alerts, a)
 	}
-	return a
 }

@@ -1,0 +1,55 @@
+package alertmanager
+
+import (
+	"maps"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/wire"
+)
+
+type alert struct {
+	Labels       map[string]string `json:"labels"`
+	Annotations  map[string]string `json:"annotations"`
+	StartsAt     time.Time         `json:"startsAt"`
+	EndsAt       time.Time         `json:"endsAt,omitzero"`
+	GeneratorURL string            `json:"generatorURL,omitempty"`
+}
+
+var alertNames = map[alerting.Kind]string{
+	alerting.Availability: "ProbeServiceUnhealthy",
+	alerting.Safety:       "ProbeJourneyQuarantined",
+	alerting.Monitor:      "ProbeMonitorFault",
+	alerting.BudgetBurn:   "ProbeErrorBudgetBurn",
+}
+
+// alert keeps whatever can change, or differ between replicas, out of the labels. It has no end yet.
+func (n Notifier) alert(i alerting.Incident) alert {
+	a := alert{
+		Labels: map[string]string{
+			"alertname": alertNames[i.Kind], "kind": string(i.Kind), "subject": i.Subject, "service": i.Service,
+			"severity": string(i.Severity), "location": i.Location,
+		},
+		Annotations: map[string]string{
+			"summary": i.Title, "description": notify.Story(i), "verdict": string(i.Verdict), "incident": i.ID,
+			"runbook_url": i.Runbook, "dashboard_url": i.Dashboard,
+		},
+		StartsAt: wire.Time(i.OpenedAt), GeneratorURL: notify.IncidentURL(n.AdminURL, i),
+	}
+	if i.Resolved() {
+		a.Annotations["resolved_at"] = i.ResolvedAt.UTC().Format(time.RFC3339)
+	}
+	for name, value := range i.Labels {
+		if _, reserved := a.Labels[name]; !reserved {
+			a.Labels[name] = value
+		}
+	}
+	for _, m := range []map[string]string{a.Labels, a.Annotations} {
+		maps.DeleteFunc(m, func(_, value string) bool { return value == "" })
+	}
+	return a
+}
+
+// identity is the same for equal labels, since JSON sorts them.
+func (a alert) identity() string { return string(notify.Encode(a.Labels)) }
