@@ -1,0 +1,119 @@
+{{- define "probe.pod" -}}
+{{- $v := .Values -}}
+{{- $scheme := ternary "HTTPS" "HTTP" (not (empty $v.tls.adminSecretName)) -}}
+{{- $certificates := dict -}}
+{{- with $v.tls.adminSecretName }}{{ $_ := set $certificates "admin-tls" . }}{{ end -}}
+{{- with $v.tls.publicSecretName }}{{ $_ := set $certificates "public-tls" . }}{{ end -}}
+serviceAccountName: {{ include "probe.serviceAccount" . | quote }}
+automountServiceAccountToken: {{ or (not $v.rbac.create) (not (empty (include "probe.namespaces" . | fromJsonArray))) }}
+# A Service named probe would otherwise fill the environment with PROBE_ variables.
+enableServiceLinks: false
+terminationGracePeriodSeconds: {{ include "probe.grace" . }}
+securityContext:
+  {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") "fsGroupChangePolicy" "OnRootMismatch" }}
+  {{- mergeOverwrite $restricted ($v.podSecurityContext | default dict) | toYaml | nindent 2 }}
+{{- with $v.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+containers:
+  - name: probe
+    image: "{{ $v.image.repository }}{{ with $v.image.tag }}:{{ . }}{{ end }}{{ with $v.image.digest }}@{{ . }}{{ end }}"
+    imagePullPolicy: {{ $v.image.pullPolicy }}
+    args:
+      - run
+      - --log-format={{ $v.log.format }}
+      - --log-level={{ $v.log.level }}
+      {{- if gt (int $v.shards) 1 }}
+      - --shard=$(POD_NAME)/{{ int $v.shards }}
+      {{- end }}
+    env:
+      - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+      - {name: PROBE_CONFIG, value: /etc/probe}
+      - {name: PROBE_STORAGE_PATH, value: /data/probe.db}
+      {{- with $v.env }}{{ toYaml . | nindent 6 }}{{ end }}
+    {{- with $v.envFrom }}
+    envFrom: {{- toYaml . | nindent 6 }}
+    {{- end }}
+    ports:
+      - {name: admin, containerPort: 9470}
+      {{- if $v.statusPage.enabled }}
+      - {name: public, containerPort: 9471}
+      {{- end }}
+    # The listeners open only after the database, whose migration may first copy gigabytes.
+    startupProbe:
+      httpGet: {path: /healthz, port: admin, scheme: {{ $scheme }}}
+      periodSeconds: 2
+      timeoutSeconds: 2
+      failureThreshold: 300
+    livenessProbe:
+      httpGet: {path: /healthz, port: admin, scheme: {{ $scheme }}}
+      periodSeconds: 10
+      timeoutSeconds: 5
+      failureThreshold: 3
+    readinessProbe:
+      httpGet: {path: /readyz, port: admin, scheme: {{ $scheme }}}
+      periodSeconds: 5
+      timeoutSeconds: 4
+      failureThreshold: 2
+    # A config that is refused at the start then shows in kubectl describe.
+    terminationMessagePolicy: FallbackToLogsOnError
+    securityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities: {drop: [ALL]}
+    {{- with $v.resources }}
+    resources: {{- toYaml . | nindent 6 }}
+    {{- end }}
+    volumeMounts:
+      - {name: data, mountPath: /data}
+      - {name: tmp, mountPath: /tmp}
+      - {name: config, mountPath: /etc/probe, readOnly: true}
+      - {name: admin-token, mountPath: /run/probe/admin-token, readOnly: true}
+      {{- range $name, $_ := $certificates }}
+      - {name: {{ $name }}, mountPath: /run/probe/{{ $name }}, readOnly: true}
+      {{- end }}
+      {{- range $i, $name := $v.secrets }}
+      - {name: secret-{{ $i }}, mountPath: /secrets/{{ $name }}, readOnly: true}
+      {{- end }}
+volumes:
+  - {name: tmp, emptyDir: {}}
+  - name: config
+    projected:
+      sources:
+        - configMap:
+            name: {{ include "probe.name" . }}
+        {{- with $v.existingConfigMap }}
+        - configMap:
+            name: {{ quote . }}
+        {{- end }}
+  - name: admin-token
+    secret:
+      secretName: {{ quote $v.adminToken.secretName }}
+      items: [{key: {{ quote $v.adminToken.key }}, path: token}]
+  {{- range $name, $secret := $certificates }}
+  - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
+  {{- end }}
+  {{- range $i, $name := $v.secrets }}
+  - {name: secret-{{ $i }}, secret: {secretName: {{ quote $name }}}}
+  {{- end }}
+affinity:
+  {{- if $v.affinity }}
+  {{- toYaml $v.affinity | nindent 2 }}
+  {{- else }}
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector:
+            matchLabels: {{- include "probe.selector" . | nindent 14 }}
+  {{- end }}
+{{- range $key := list "priorityClassName" "nodeSelector" "tolerations" "topologySpreadConstraints" }}
+{{- with get $v $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+{{- end -}}

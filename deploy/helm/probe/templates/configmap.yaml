@@ -1,0 +1,29 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "probe.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "probe.labels" . | nindent 4 }}
+data:
+  probe-chart.yaml: |
+    {{- with .Values.location }}
+    location: {{ quote . }}
+    {{- end }}
+    listen:
+      admin: ":9470"
+      public: {{ ternary ":9471" "off" .Values.statusPage.enabled | quote }}
+      admin_token: "${file:/run/probe/admin-token/token}"
+      {{- with .Values.adminURL }}
+      admin_url: {{ quote . }}
+      {{- end }}
+      {{- range $listener := list "admin" "public" }}
+      {{- if get $.Values.tls (printf "%sSecretName" $listener) }}
+      {{ $listener }}_tls:
+        cert: "${file:/run/probe/{{ $listener }}-tls/tls.crt}"
+        key: "${file:/run/probe/{{ $listener }}-tls/tls.key}"
+      {{- end }}
+      {{- end }}
+  {{- with .Values.config }}
+  {{- /* As JSON, text keeps every byte, and so the line and column of every error. */}}
+  probe-values.yaml: {{ ternary . (toYaml .) (kindIs "string" .) | toJson }}
+  {{- end }}

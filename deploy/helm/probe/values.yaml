@@ -1,0 +1,105 @@
+# docs/deploying.md is the guide. Required: image, adminToken.secretName, and config or existingConfigMap.
+
+image:
+  # Where you pushed the image that the Dockerfile builds, and its tag or digest.
+  repository: ""
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# probe's config, as a mapping or as text (--set-file config=probe.yaml). The chart owns listen and storage.path.
+# It goes into a ConfigMap, so write secrets as ${VAR} or ${file:/secrets/NAME/KEY}.
+config:
+# A ConfigMap of your own, whose .yaml keys are read too. The chart cannot look into it, so set rbac.namespaces and
+# terminationGracePeriodSeconds yourself.
+existingConfigMap: ""
+
+# Labels runs, metrics and alerts, for a probe in each of several places.
+location: ""
+# Copies that each run every journey. Alert through Alertmanager, or each of them pages.
+replicas: 1
+# Parts into which the services are split. There are replicas × shards pods.
+shards: 1
+
+# The Secret that holds the token for the dashboard and the API.
+adminToken:
+  secretName: ""
+  key: token
+# How people reach the dashboard, for links in alerts. ${POD_NAME} is the pod's name.
+adminURL: ""
+# Secrets to mount, each at /secrets/NAME. probe reloads when one changes.
+secrets: []
+# As in a container. A change to a Secret behind these needs a restart.
+env: []
+envFrom: []
+
+# Secrets of type kubernetes.io/tls, which turn TLS on for a listener.
+tls:
+  adminSecretName: ""
+  publicSecretName: ""
+
+log:
+  format: json
+  level: info
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+rbac:
+  create: true
+  # Namespaces to watch, beyond those that config names for this cluster.
+  namespaces: []
+  # Listing pods puts versions, restarts and rollouts in the evidence. It also shows their specs, literal env included.
+  pods: true
+
+# The database. Use block storage: SQLite does not work over NFS. Kubernetes lets neither key change after the install.
+persistence:
+  size: 5Gi
+  storageClass: ""
+
+statusPage:
+  enabled: true
+  # The one pod that serves it. The default is the first.
+  pod: ""
+  serviceType: ClusterIP
+  serviceAnnotations: {}
+
+# For the status page only.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecretName: ""
+  annotations: {}
+
+# Needs the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+  # Required with tls.adminSecretName, such as {serverName: probe.example.com}.
+  tlsConfig: {}
+
+# The default is 15 s more than the longest timeout of a journey with a dry run, and at least 25 s.
+terminationGracePeriodSeconds:
+
+# No limits: a throttled probe measures its own slowness, and a killed one measures nothing.
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+
+# Set a key to null where the platform assigns it.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+topologySpreadConstraints: []
+# The default prefers a node for each pod.
+affinity: {}
