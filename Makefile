@@ -1,6 +1,8 @@
 SHELL := bash
 
-.PHONY: build test lint e2e simulate image
+FUZZTIME ?= 30s
+
+.PHONY: build test lint e2e simulate bench fuzz image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -16,9 +18,26 @@ lint:
 e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and micromamba
 	e2e/run.sh
 	e2e/install.sh
+	e2e/dist.sh
 
 simulate: ## the detection table in docs/alerting.md
 	go test ./alerting -run 'Detection|FalseIncidents' -v -timeout 1h -trials 2000 -noise-days 2
 
-image:
-	buildah bud --format docker -t probe .
+bench: ## ARGS goes to the benchmark
+	go run ./bench $(ARGS)
+
+fuzz: ## every Fuzz function, for FUZZTIME each
+	@set -eo pipefail; \
+	for folder in $$(git grep -l --untracked '^func Fuzz' -- '*_test.go' | xargs -rn1 dirname | sort -u); do \
+	  names=$$(go test -list '^Fuzz' "./$$folder" | sed -n '/^Fuzz/p'); \
+	  for name in $$names; do \
+	    echo "== $$folder $$name"; \
+	    go test -run '^$$' -fuzz "^$$name\$$" -fuzztime '$(FUZZTIME)' "./$$folder"; \
+	  done; \
+	done
+
+image: ## stamped with VERSION
+	buildah bud --format docker --build-arg VERSION='$(VERSION)' -t probe .
+
+dist: ## archives and checksums in dist/; takes VERSION, and PLATFORMS such as "linux/amd64 darwin/arm64"
+	deploy/dist.sh
