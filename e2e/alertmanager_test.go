@@ -25,6 +25,7 @@ func startAlertmanager(t *testing.T, address string) (stop func()) {
 }
 
 func TestAlertmanagerInstancesFireOutliveARestartAndResolve(t *testing.T) {
+	t.Parallel()
 	target := probetest.NewTarget(t)
 	first, second := fmt.Sprint("127.0.0.1:", freePort()), fmt.Sprint("127.0.0.1:", freePort())
 	stopFirst := startAlertmanager(t, first)

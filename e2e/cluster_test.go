@@ -7,7 +7,6 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -22,8 +21,8 @@ import (
 	"github.com/probe/probe/internal/probetest"
 )
 
-// cluster is a real etcd, kube-apiserver and EndpointSlice controller, with a namespace named shop. It has no kubelet,
-// so tests set the pods' status themselves.
+// cluster is a real etcd, kube-apiserver and the EndpointSlice and StatefulSet controllers, with a namespace named shop.
+// It has no kubelet, so tests set the pods' status themselves.
 type cluster struct {
 	t             *testing.T
 	folder, url   string
@@ -58,7 +57,7 @@ func startCluster(t *testing.T) *cluster {
 		"--service-cluster-ip-range=10.96.0.0/24", "--disable-admission-plugins=ServiceAccount",
 	}
 	c.startAPIServer()
-	start(t, nil, "kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken), "--controllers=endpointslice",
+	start(t, nil, "kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken), "--controllers=endpointslice,statefulset",
 		"--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0")
 	c.create("/api/v1/nodes", `{"metadata":{"name":"node-1"}}`)
 	c.create("/api/v1/namespaces", `{"metadata":{"name":"shop"}}`)
@@ -79,9 +78,7 @@ func (c *cluster) startAPIServer() {
 }
 
 func (c *cluster) write(name, text string) string {
-	path := filepath.Join(c.folder, name)
-	probetest.Must(c.t, os.WriteFile(path, []byte(text), 0o600))
-	return path
+	return writeFile(c.t, filepath.Join(c.folder, name), text)
 }
 
 func (c *cluster) kubeconfig(name, token string) string {
@@ -90,16 +87,25 @@ func (c *cluster) kubeconfig(name, token string) string {
 		"users":[{"name":"u","user":{"token":%q}}],"contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}]}`, c.url, token))
 }
 
-func (c *cluster) send(method, path, contentType, body string) []byte {
+// sendAs returns the answer whatever its status.
+func (c *cluster) sendAs(token, method, path, contentType, body string) (status int, answer []byte) {
 	c.t.Helper()
 	req, err := http.NewRequest(method, c.url+path, strings.NewReader(body))
 	probetest.Must(c.t, err)
 	req.Header.Set("Content-Type", contentType)
+	req.Header.Set("Authorization", "Bearer "+token)
 	res, err := c.admin.Do(req)
 	probetest.Must(c.t, err)
 	defer func() { _ = res.Body.Close() }()
-	answer, err := io.ReadAll(res.Body)
-	if probetest.Must(c.t, err); res.StatusCode/100 != 2 {
+	answer, err = io.ReadAll(res.Body)
+	probetest.Must(c.t, err)
+	return res.StatusCode, answer
+}
+
+func (c *cluster) send(method, path, contentType, body string) []byte {
+	c.t.Helper()
+	status, answer := c.sendAs(adminToken, method, path, contentType, body)
+	if status/100 != 2 {
 		c.t.Fatalf("%s %s: %s", method, path, answer)
 	}
 	return answer
@@ -123,9 +129,13 @@ func (c *cluster) account(name string, rules ...string) string {
 	c.create(rbac+"/roles", fmt.Sprintf(`{"metadata":{"name":%q},"rules":[%s]}`, name, strings.Join(rules, ",")))
 	c.create(rbac+"/rolebindings", fmt.Sprintf(`{"metadata":{"name":%[1]q},"roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":%[1]q},
 		"subjects":[{"kind":"ServiceAccount","name":%[1]q,"namespace":"shop"}]}`, name))
-	var request struct{ Status struct{ Token string } }
-	probetest.Must(c.t, json.Unmarshal(c.create(shop+"/serviceaccounts/"+name+"/token", `{"spec":{}}`), &request))
-	return c.kubeconfig(name, request.Status.Token)
+	return c.kubeconfig(name, c.token("shop", name))
+}
+
+func (c *cluster) token(namespace, account string) string {
+	c.t.Helper()
+	answer := c.create("/api/v1/namespaces/"+namespace+"/serviceaccounts/"+account+"/token", `{"spec":{}}`)
+	return decode[struct{ Status struct{ Token string } }](c.t, answer).Status.Token
 }
 
 // deploy makes the Service checkout, with a ready pod at each address.

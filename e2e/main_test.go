@@ -5,11 +5,14 @@
 package e2e
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,6 +61,46 @@ func start(t *testing.T, env []string, name string, args ...string) (stop func()
 		}
 	})
 	return stop
+}
+
+// run runs a program to its end, and returns all that it printed.
+func run(t *testing.T, name string, args ...string) (string, error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*probetest.Patience)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
+	return string(output), err
+}
+
+func mustRun(t *testing.T, name string, args ...string) string {
+	t.Helper()
+	output, err := run(t, name, args...)
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", name, strings.Join(args, " "), err, output)
+	}
+	return output
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	probetest.Must(t, err)
+	return string(text)
+}
+
+func writeFile(t *testing.T, path, text string) string {
+	t.Helper()
+	probetest.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	probetest.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func decode[T any, Text string | []byte](t *testing.T, text Text) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v in %s", err, text)
+	}
+	return value
 }
 
 func awaitOK(t *testing.T, client *http.Client, url string) {

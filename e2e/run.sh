@@ -4,19 +4,20 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
 
-debian iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser
+debian iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser systemd
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
 node_packages
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/probe" ./cmd/probe
+CGO_ENABLED=0 go build -trimpath -o "$work/probe" ./cmd/probe # static, as in the image
 go vet -tags e2e ./e2e # also downloads what the tests import, while there is still a network
 
+# The tests that run in parallel mostly wait, so there may be more of them than cores.
 as_root=()
 ((EUID == 0)) || as_root=(--map-root-user)
 PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -ec '
   ip link set lo up
   for host in 2 3 4; do ip address add "10.244.0.$host/32" dev lo; done
-  exec go test -tags e2e -count=1 -timeout 30m -v ./e2e "$@"' bash "$@"
+  exec go test -tags e2e -count=1 -parallel 8 -timeout 30m -v ./e2e "$@"' bash "$@"

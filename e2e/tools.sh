@@ -2,7 +2,7 @@
 # Sourced by the scripts that need programs beyond Go. It installs only what is missing.
 
 TOOLS=${PROBE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/probe-tools}
-export PATH=$TOOLS/bin:$PATH:$TOOLS/kubernetes/bin:/usr/sbin:/sbin
+export PATH=$TOOLS/bin:$TOOLS/helm/bin:$PATH:$TOOLS/kubernetes/bin:/usr/sbin:/sbin
 
 # debian PACKAGE...
 debian() {
@@ -16,14 +16,19 @@ debian() {
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-kubernetes() {
-  [[ -x $TOOLS/kubernetes/bin/kube-apiserver && -x $TOOLS/kubernetes/bin/etcd ]] && return
+# conda_forge FOLDER PACKAGE...
+conda_forge() {
   command -v micromamba >/dev/null || {
-    echo "micromamba is needed to install kube-apiserver and etcd from conda-forge" >&2
+    echo "micromamba is needed to install ${*:2} from conda-forge" >&2
     return 1
   }
-  rm -rf "$TOOLS/kubernetes"
-  micromamba create -q -y -p "$TOOLS/kubernetes" -c conda-forge kubernetes-server=1.34.3 etcd
+  rm -rf "${TOOLS:?}/$1"
+  micromamba create -q -y -p "$TOOLS/$1" -c conda-forge "${@:2}"
+}
+
+kubernetes() {
+  [[ -x $TOOLS/kubernetes/bin/kube-apiserver && -x $TOOLS/kubernetes/bin/etcd ]] || conda_forge kubernetes kubernetes-server=1.34.3 etcd
+  [[ -x $TOOLS/helm/bin/helm ]] || conda_forge helm kubernetes-helm=4.2.0
 }
 
 # An accessibility checker, and a client that was written for Statuspage's API.
