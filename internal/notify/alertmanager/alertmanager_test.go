@@ -99,8 +99,8 @@ func outage() alerting.Incident {
 	}
 }
 
-func event(e alerting.Event, minutesIn time.Duration) alerting.Notification {
-	n := alerting.Notification{Event: e, At: openedAt.Add(minutesIn * time.Minute), Incident: outage()}
+func event(e alerting.Event, minutesIn int) alerting.Notification {
+	n := alerting.Notification{Event: e, At: openedAt.Add(time.Duration(minutesIn) * time.Minute), Incident: outage()}
 	if e == alerting.Resolved {
 		n.Incident.ResolvedAt = n.At
 	}
