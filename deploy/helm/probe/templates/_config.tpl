@@ -52,8 +52,8 @@
 {{- end -}}
 
 {{/*
-Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. Then the
-listeners get 1 s, notifications 5 s and the database 5 s, and 4 s are spare.
+Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. Then
+notifications get 5 s and the database 5 s, and 5 s are spare.
 */}}
 {{- define "probe.grace" -}}
 {{- $config := include "probe.config" . | fromJson -}}
