@@ -15,6 +15,9 @@ type traffic struct {
 	// The rest leaves out the journeys that hang. lateness is sorted, and means something only for a punctual load.
 	due, done int
 	lateness  []time.Duration
+	// early is the most by which a run came before its due time. It shows that the contender's idea of the time is
+	// ahead by at least that much, so it is added to every lateness.
+	early time.Duration
 }
 
 func (a arrivals) within(l load, from, to time.Time) traffic {
@@ -29,8 +32,14 @@ func (a arrivals) within(l load, from, to time.Time) traffic {
 		due := dueRuns(times[:end], first, l.Every, from, to)
 		t.due, t.done = t.due+due, t.done+min(due, end-first) // one journey's extra runs do not make up for another's
 		for _, at := range times[first:end] {
-			t.lateness = append(t.lateness, (time.Duration(at)-l.phase(journey))%l.Every)
+			// probe drops a run that is three quarters of an interval late, so one that seems later still is early.
+			lead := l.Every / 8
+			late := (time.Duration(at)-l.phase(journey)+lead)%l.Every - lead
+			t.lateness, t.early = append(t.lateness, late), max(t.early, -late)
 		}
+	}
+	for i := range t.lateness {
+		t.lateness[i] += t.early
 	}
 	slices.Sort(t.lateness)
 	return t

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -33,6 +34,18 @@ func TestDueRuns(t *testing.T) {
 		if got := (arrivals{times}).within(l, time.Unix(100, 0), time.Unix(130, 0)); got.done != c.done || got.due != c.due {
 			t.Errorf("%s: %d of %d done, want %d of %d", name, got.done, got.due, c.done, c.due)
 		}
+	}
+}
+
+func TestEarlyRunCountsAgainstTheOthers(t *testing.T) {
+	l := load{Journeys: 1, PerService: 1, Every: 10 * time.Second}
+	due := time.Unix(100, 0).Add(l.phase(0))
+	seen := arrivals{{due.Add(-3 * time.Millisecond).UnixNano(), due.Add(l.Every + 5*time.Millisecond).UnixNano()}}
+
+	got := seen.within(l, time.Unix(90, 0), time.Unix(130, 0))
+
+	if want := []time.Duration{0, 8 * time.Millisecond}; !slices.Equal(got.lateness, want) || got.early != 3*time.Millisecond {
+		t.Errorf("late by %v and early by %s, want %v and 3ms", got.lateness, got.early, want)
 	}
 }
 

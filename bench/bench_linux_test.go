@@ -46,7 +46,7 @@ func TestEveryScenarioMeasures(t *testing.T) {
 			`bare net/http` + cost, `probe` + cost, `probe at ten times the size` + cost, `CPU per run, new connections, against the floor` + verdict,
 			`CPU per run, new connections, against Cloudprober [^\n]* not measured`, `Peak memory at ten times the size` + verdict,
 		},
-		"reuse,gatus": {`probe` + cost, `Kept per passing run, kept connections` + verdict, `CPU per run, kept connections, against Gatus [^\n]* not measured`},
+		"reuse,gatus": {`probe` + cost, `Kept per passing run, kept connections` + verdict, `CPU per run, kept connections, 20 journeys, against Gatus at its size [^\n]* not measured`},
 		"tls":         {`bare net/http` + cost, `probe` + cost},
 		"hang":        {`Lateness at p99 beside hanging services` + verdict, `Due runs done beside hanging services \| ` + some + ` of`},
 		"history":     {"`/api/v1/journeys/journey-000000/runs.csv` [^\n]* " + some + ` kB`, `Slowest page at ten times the size` + verdict},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 )
 
@@ -85,13 +86,25 @@ func (c *comparison) print(title, about string) {
 	c.report.table(title, about, []string{
 		"", "CPU per run", "Peak memory", "Due runs done", "Passed", "First run", "All have run", "Kept per run", "Written per run", "Stores",
 	}, rows)
+	c.printNotes()
+}
+
+func (c *comparison) printNotes() {
+	const leastIdle = 0.1
+	var crowded []string
 	for _, r := range c.results {
+		if r.idleCores < leastIdle {
+			crowded = append(crowded, r.name)
+		}
 		if r.rollupCPU > 0 {
 			c.report.printf("\nThe CPU per run of %s includes %.1f µs for writing rollups.\n", r.name, r.rollupCPU)
 		}
-		if r.warning != "" {
-			c.report.printf("\n%s %s\n", r.name, r.warning)
+		for _, warning := range r.warnings {
+			c.report.printf("\n%s %s.\n", r.name, warning)
 		}
+	}
+	if len(crowded) > 0 {
+		c.report.printf("\nThe machine had no CPU to spare, which can delay or fail runs, for: %s.\n", strings.Join(crowded, "; "))
 	}
 }
 
@@ -131,6 +144,7 @@ func (b *bench) keptConnections(ctx context.Context) error {
 	c.load.Reuse = true
 	c.add(ctx, floor)
 	ours := c.add(ctx, b.ours(nil))
+	b.reusing = ours
 	each, asOne := c.addCloudprober(ctx)
 	c.print("Kept connections", c.load.String()+".")
 	c.judgeCPU(kind, ours, each, "Cloudprober", 0.6)
@@ -146,7 +160,10 @@ func (b *bench) besideGatus(ctx context.Context) error {
 		ours, peer = c.add(ctx, b.ours(nil)), c.add(ctx, gatus(b.gatus))
 		c.print("At a size that Gatus sustains", c.load.String()+", over kept connections.")
 	}
-	c.judgeCPU("kept connections", ours, peer, "Gatus", 0.125)
+	c.judgeCPU("kept connections", ours, peer, "Gatus, both at its size", 0.125)
+	if b.reusing != nil {
+		c.judgeCPU("kept connections, "+counted(b.journeys, "journey"), b.reusing, peer, "Gatus at its size", 0.125)
+	}
 	return c.err
 }
 
@@ -155,7 +172,8 @@ func (b *bench) threeSteps(ctx context.Context) error {
 	c.load.Journeys, c.load.TLS = max(1, b.journeys/10), true
 	c.add(ctx, floor)
 	c.add(ctx, b.ours(nil))
-	c.print("Three steps over TLS", c.load.String()+": a login, a read and a dry run, over one new HTTP/2 connection.")
+	c.print("Three steps over TLS", c.load.String()+": a login, a read and a dry run, over HTTP/2. "+
+		"The floor makes one connection a run; probe makes a second for the dry run, so that it is never sent on a stale one.")
 	return c.err
 }
 

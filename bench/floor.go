@@ -48,7 +48,7 @@ func runFloor(ctx context.Context, l load, s site, out io.Writer) error {
 	return json.NewEncoder(out).Encode(outcomes{Passed: passed.Load(), Runs: runs.Load()})
 }
 
-// checkOut makes the three steps over one new connection, as probe does.
+// checkOut makes the three steps over one new connection.
 func checkOut(ctx context.Context, roots *x509.CertPool, base string) bool {
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, ForceAttemptHTTP2: true}
 	defer transport.CloseIdleConnections()

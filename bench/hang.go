@@ -14,11 +14,12 @@ func (b *bench) hangingServices(ctx context.Context) error {
 	for _, r := range c.results {
 		rows = append(rows, []string{
 			r.name, formatMilliseconds(percentile(r.lateness, 0.5)), formatMilliseconds(percentile(r.lateness, 0.99)),
-			formatMilliseconds(percentile(r.lateness, 1)), percent(r.doneShare()), inMegabytes.format(r.peakBytes()),
+			formatMilliseconds(percentile(r.lateness, 1)), formatMilliseconds(r.early), percent(r.doneShare()), inMegabytes.format(r.peakBytes()),
 		})
 	}
 	b.report.table("A tenth of the services hanging", c.load.String()+". Lateness runs from a healthy journey's due time until the target has its request.",
-		[]string{"", "Late, median", "Late, p99", "Latest", "Due runs done", "Peak memory"}, rows)
+		[]string{"", "Late, median", "Late, p99", "Latest", "Added for early runs", "Due runs done", "Peak memory"}, rows)
+	c.printNotes()
 	b.report.judgePunctuality("beside hanging services", ours.traffic)
 	return c.err
 }

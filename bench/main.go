@@ -32,8 +32,8 @@ type bench struct {
 	options
 	report   *report
 	progress io.Writer
-	// baseline is probe's result with new connections, which two scenarios need.
-	baseline *result
+	// These are probe's results at the standard size, with new and kept connections, for later scenarios to compare.
+	baseline, reusing *result
 }
 
 type scenario struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/words"
 	"github.com/probe/probe/store"
 )
 
@@ -106,7 +107,7 @@ func finishProbe(t *trial, r *result) error {
 	}
 	if state := t.process.command.ProcessState; !state.Success() {
 		lines := strings.Split(strings.TrimSpace(t.process.printed()), "\n")
-		r.warning = fmt.Sprintf("stopped with %s, so the share of its rollups may be too low: `%s`", state, lines[len(lines)-1])
+		r.warnings = append(r.warnings, fmt.Sprintf("stopped with %s, so the share of its rollups may be too low: `%s`", state, lines[len(lines)-1]))
 	}
 	if missedRollups {
 		runs := float64(t.Journeys) * float64(rollupsEvery) / float64(t.Every)
@@ -118,15 +119,32 @@ func finishProbe(t *trial, r *result) error {
 	if err != nil {
 		return err
 	}
-	for service := 0; service < t.services() && err == nil; service++ {
+	return errors.Join(readOutcomes(t, db, r), db.Close(t.ctx))
+}
+
+func readOutcomes(t *trial, db *store.Store, r *result) error {
+	for service := range t.services() {
 		if t.hangs(service * t.PerService) {
 			continue
 		}
-		var days []alerting.Rollup
-		days, err = db.Rollups(t.ctx, alerting.RollupQuery{Service: serviceName(service), Daily: true, From: t.process.started, To: time.Now()})
+		days, err := db.Rollups(t.ctx, alerting.RollupQuery{Service: serviceName(service), Daily: true, From: t.process.started, To: time.Now()})
+		if err != nil {
+			return err
+		}
 		for _, day := range days {
 			r.Runs, r.Passed = r.Runs+day.Runs, r.Passed+day.Runs-day.Failed
 		}
 	}
-	return errors.Join(err, db.Close(t.ctx))
+	for journey := 0; journey < t.Journeys && r.Passed < r.Runs; journey++ {
+		bad, err := db.Runs(t.ctx, alerting.RunQuery{Journey: journeyName(journey), OnlyBad: true, Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(bad) > 0 && bad[0].Failure != nil && !t.hangs(journey) {
+			f := bad[0].Failure
+			r.warnings = append(r.warnings, fmt.Sprintf("had %s fail, one at %s with `%s`", counted(int(r.Runs-r.Passed), "run"), words.Step(f.Step), f.Message))
+			break
+		}
+	}
+	return nil
 }

@@ -24,6 +24,16 @@ func usageOf(pid int) (usage, error) {
 	return usage{cpu: time.Duration(cpu.Nano()), peak: peak << 10, written: written}, errors.Join(cpuErr, peakErr, writtenErr)
 }
 
+// idleTime is how long the machine's cores have had nothing to do, all together.
+func idleTime() (time.Duration, error) {
+	text, err := os.ReadFile("/proc/uptime")
+	if err != nil {
+		return 0, err
+	}
+	_, seconds, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
+	return time.ParseDuration(seconds + "s")
+}
+
 func machine() string {
 	model, _ := procField("/proc/cpuinfo", "model name") // not on every architecture
 	memory, _ := procNumber("/proc/meminfo", "MemTotal")

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"syscall"
+	"time"
 )
 
 func dieWithParent() *syscall.SysProcAttr { return nil }
@@ -12,5 +13,7 @@ func dieWithParent() *syscall.SysProcAttr { return nil }
 func usageOf(int) (usage, error) {
 	return usage{}, errors.New("the benchmark reads /proc, so it needs Linux")
 }
+
+func idleTime() (time.Duration, error) { return 0, errors.ErrUnsupported }
 
 func machine() string { return "" }

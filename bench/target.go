@@ -2,11 +2,17 @@ package main
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -51,13 +57,17 @@ type target struct {
 // serveTarget writes its site to out, and serves until ctx ends.
 func serveTarget(ctx context.Context, l load, out io.Writer) error {
 	t := &target{load: l, arrivals: make(arrivals, l.Journeys), unseen: l.Journeys}
-	var s site
+	certificate, err := loopbackCertificate()
+	if err != nil {
+		return err
+	}
+	s := site{CA: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))}
 	for range origins {
 		server := httptest.NewUnstartedServer(t.shop())
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
 		if server.EnableHTTP2 = l.TLS; l.TLS {
+			server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13}
 			server.StartTLS()
-			s.CA = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 		} else {
 			server.Start()
 		}
@@ -69,6 +79,17 @@ func serveTarget(ctx context.Context, l load, out io.Writer) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// loopbackCertificate is ECDSA: signing with httptest's RSA key would make the target as busy as what it measures.
+func loopbackCertificate() (tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-day), NotAfter: time.Now().Add(365 * day)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
 
 func (t *target) shop() http.Handler {

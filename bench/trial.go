@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -113,6 +114,8 @@ type window struct {
 	traffic
 	usage
 	kept int64
+	// idleCores is how much of the machine was to spare.
+	idleCores float64
 	// firstRun and allRun count from the start of the process.
 	firstRun, allRun time.Duration
 }
@@ -121,16 +124,19 @@ type window struct {
 func (t *trial) watch(during func() error) (w window, err error) {
 	keptBefore, keptErr := t.kept()
 	before, usageErr := t.process.usage()
+	idleBefore, idleErr := idleTime()
 	from := time.Now()
-	if err := errors.Join(keptErr, usageErr, during()); err != nil {
+	if err := errors.Join(keptErr, usageErr, idleErr, during()); err != nil {
 		return w, err
 	}
 	to := time.Now()
 	w.usage, usageErr = t.process.usage()
+	idle, idleErr := idleTime()
+	w.idleCores = float64(idle-idleBefore) / float64(to.Sub(from))
 	w.kept, keptErr = t.kept()
 	w.cpu, w.written, w.kept = w.cpu-before.cpu, w.written-before.written, w.kept-keptBefore
 	seen, seenErr := getJSON[arrivals](t.ctx, t.site.Control+"/arrivals")
-	if err := errors.Join(keptErr, usageErr, seenErr); err != nil {
+	if err := errors.Join(keptErr, usageErr, idleErr, seenErr); err != nil {
 		return w, err
 	}
 	w.traffic = seen.within(t.load, from, to)
@@ -169,7 +175,7 @@ type result struct {
 	keptPerRun, writtenPerRun float64
 	// rollupCPU is the part of cpuPerRun that stands for work outside the window.
 	rollupCPU float64
-	warning   string
+	warnings  []string
 }
 
 func (b *bench) measure(ctx context.Context, c contender, l load) (*result, error) {
@@ -192,7 +198,7 @@ func (b *bench) measure(ctx context.Context, c contender, l load) (*result, erro
 			return err
 		}
 		if r.Passed == 0 {
-			return fmt.Errorf("none of its %d runs passed: %s", r.Runs, t.process.printed())
+			return fmt.Errorf("none of its %d runs passed: %s", r.Runs, strings.Join(append(r.warnings, t.process.printed()), "\n"))
 		}
 		return nil
 	})
