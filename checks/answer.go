@@ -26,16 +26,18 @@ import (
 
 // answer is what a server sent back.
 type answer struct {
-	status   int
-	header   http.Header
-	body     []byte
-	duration time.Duration
+	status          int
+	header, trailer http.Header
+	security        *security
+	body            []byte
+	duration        time.Duration
 	// unusable is why body is not the whole, decoded body; cutShort says that the transfer was the reason.
 	unusable error
 	cutShort bool
 
 	decoded    ref.Val
 	decodedErr error
+	page       ref.Val
 }
 
 // wireReader remembers a failure of the transfer, to tell it from a failure to decode.
@@ -69,8 +71,14 @@ func (a *answer) read(res *http.Response, limit int64) {
 	case err != nil:
 		a.unusable = fmt.Errorf("the body cannot be decoded as %s: %w", res.Header.Get("Content-Encoding"), err)
 	case int64(len(a.body)) > limit:
-		a.unusable = fmt.Errorf("the body is larger than max_body (%d bytes)", limit)
+		a.unusable = errTooLarge(limit)
+	default:
+		a.body, a.trailer = toUTF8(a.body, res.Header.Get("Content-Type")), res.Trailer
 	}
+}
+
+func errTooLarge(limit int64) error {
+	return fmt.Errorf("the body is larger than max_body (%d bytes)", limit)
 }
 
 func decompress(r io.Reader, contentEncoding []string) (io.Reader, error) {

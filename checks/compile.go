@@ -22,8 +22,9 @@ const (
 // Journey is a compiled Spec. It is safe for concurrent use.
 type Journey struct {
 	name           string
-	steps          []*httpStep
-	dryRuns        []*httpStep // sorted by endpoint
+	vars           []jsonMember
+	steps          []*step
+	dryRuns        []*step // sorted by endpoint
 	origins        []origin
 	secrets        secrets
 	timeout, slow  time.Duration
@@ -31,8 +32,10 @@ type Journey struct {
 	userAgent      string
 	deadlineHeader string
 	dialer         *dialer
-	kept           *connections // nil unless connections are reused
-	ownLedger      *Ledger      // for runs that are given none
+	// serverName, if set, stands in for the host of the address home in TLS.
+	home, serverName string
+	kept             *connections // nil unless connections are reused
+	ownLedger        *Ledger      // for runs that are given none
 }
 
 // Name returns the journey's name.
@@ -51,19 +54,17 @@ func Compile(spec Spec) (*Journey, error) {
 		name: spec.Name, timeout: cmp.Or(spec.Timeout, defaultTimeout), slow: spec.Slow,
 		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
 		deadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
-		dialer: sharedDialer(dialSettings{
-			cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout), cmp.Or(spec.TLSTimeout, defaultPhaseTimeout),
-			tlsSettings{spec.RootCAs, spec.ClientCert, spec.ClientKey},
-		}),
+		dialer:         dialerFor(spec), serverName: spec.ServerName,
 	}
 	if spec.ReuseConnections {
 		j.kept = &connections{}
 	}
-	c := &compiler{journey: j}
+	c := &compiler{journey: j, headers: spec.Headers, auth: spec.Auth}
 	c.checkLimits(spec)
 	c.compileOrigins(spec)
+	c.compileVars(spec.Vars)
 	for i, step := range spec.Steps {
-		j.steps = append(j.steps, c.compileStep(path{"steps", strconv.Itoa(i)}, step, spec.Headers))
+		j.steps = append(j.steps, c.compileStep(path{"steps", strconv.Itoa(i)}, step))
 	}
 	if len(c.problems) > 0 {
 		for i := range c.problems {
@@ -72,14 +73,14 @@ func Compile(spec Spec) (*Journey, error) {
 		return nil, c.problems
 	}
 	for _, step := range j.steps {
-		if step.shownURL = step.target.String(); len(j.secrets) > 0 {
+		if len(j.secrets) > 0 {
 			step.shownURL = j.secrets.hide(step.shownURL)
 		}
 		if step.permit == markedDryRun {
 			j.dryRuns = append(j.dryRuns, step)
 		}
 	}
-	slices.SortFunc(j.dryRuns, func(a, b *httpStep) int { return strings.Compare(a.endpoint, b.endpoint) })
+	slices.SortFunc(j.dryRuns, func(a, b *step) int { return strings.Compare(a.endpoint, b.endpoint) })
 	if len(j.dryRuns) > 0 {
 		j.ownLedger = NewLedger(LedgerOptions{})
 	}
@@ -98,6 +99,9 @@ type compiler struct {
 	base     *target
 	badBase  bool
 	captured []string
+	// headers and auth are the journey's, for its steps to inherit.
+	headers []Field
+	auth    *Auth
 }
 
 func (c *compiler) problemf(at path, format string, args ...any) {
@@ -119,6 +123,10 @@ func (c *compiler) checkLimits(spec Spec) {
 		c.problemf(path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", name)
 	}
 	c.problems = append(c.problems, c.journey.dialer.problems...)
+	if proxy := c.journey.dialer.proxyURL; proxy != nil {
+		password, _ := proxy.User.Password()
+		c.journey.secrets.add(password, hidden)
+	}
 	if min(spec.Timeout, spec.ConnectTimeout, spec.TLSTimeout, spec.Slow) < 0 || spec.MaxBody < 0 {
 		c.problemf(nil, "timeouts and limits cannot be negative")
 	} else if spec.Slow >= c.journey.timeout {
@@ -129,7 +137,9 @@ func (c *compiler) checkLimits(spec Spec) {
 func (c *compiler) compileOrigins(spec Spec) {
 	if spec.BaseURL != "" {
 		c.base = c.fixedURL(path{"base_url"}, spec.BaseURL)
-		c.badBase = c.base == nil
+		if c.badBase = c.base == nil; !c.badBase {
+			c.noteHome(c.base.origin)
+		}
 	}
 	for i, text := range spec.AllowOrigins {
 		at := path{"allow_origins", strconv.Itoa(i)}
@@ -169,6 +179,17 @@ func (c *compiler) allow(o origin) {
 	}
 }
 
+// noteHome is called with the journey's own origins in order, of which the first counts.
+func (c *compiler) noteHome(o origin) { c.journey.home = cmp.Or(c.journey.home, o.address) }
+
+// fixedText is a value that must be the same in every run.
+func (c *compiler) fixedText(at path, text Text) string {
+	if c.noteSecrets(text); text.hasTemplate() {
+		c.problemf(at, "%s cannot hold a template; write it out", at[len(at)-1])
+	}
+	return text.plain()
+}
+
 func (c *compiler) noteSecrets(text Text) {
 	for _, f := range text.fragments() {
 		if f.isSecret() {
@@ -185,11 +206,14 @@ func (c *compiler) expression(at path, source Text) *expression {
 		c.problemf(at, "cannot use `%s`: %v", oneLine(source.String(), 80), err)
 		return nil
 	}
+	for _, seed := range e.seeds {
+		c.journey.secrets.add(seed, hidden)
+	}
 	for _, name := range e.vars {
 		if slices.Contains(c.captured, name) {
 			continue
 		}
-		hint := "add capture: {" + name + ": …} to an earlier step"
+		hint := "add capture: {" + name + ": …} to an earlier step, or set it in the journey's vars"
 		if len(c.captured) > 0 {
 			hint = "captured so far: " + strings.Join(c.captured, ", ")
 		}
@@ -203,6 +227,13 @@ func (c *compiler) condition(at path, source Text) *expression {
 	if e != nil && !e.maybeBool {
 		c.problemf(at, "`%s` is not true or false; compare it with something", e.shown)
 	}
+	return e
+}
+
+// conditionOn compiles a condition on the step's own answer.
+func (c *compiler) conditionOn(s *step, at path, source Text) *expression {
+	e := c.condition(at, source)
+	s.needsBody = s.needsBody || e != nil && e.readsBody()
 	return e
 }
 
@@ -228,23 +259,21 @@ func (c *compiler) template(at path, source Text) *template {
 
 var captureName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (c *compiler) compileJudgement(at path, spec Step) judgement {
-	var j judgement
+func (c *compiler) compileJudgement(at path, s *step, spec Step) {
+	if spec.JSONSchema != "" {
+		s.schema, s.needsBody = c.compileSchema(at.to("json_schema"), spec.JSONSchema), true
+	}
 	for i, source := range spec.Expect {
-		if e := c.condition(at.to("expect", strconv.Itoa(i)), source); e != nil {
-			j.expect = append(j.expect, e)
-			j.needsBody = j.needsBody || e.readsBody()
+		if e := c.conditionOn(s, at.to("expect", strconv.Itoa(i)), source); e != nil {
+			s.expect = append(s.expect, e)
 		}
 	}
 	for _, f := range spec.Capture {
-		if !captureName.MatchString(f.Name) {
-			c.problemf(at.to("capture", f.Name), "%q cannot follow vars.; use letters, digits and underscores", f.Name)
-		}
+		c.checkVarName(at.to("capture", f.Name), f.Name)
 		if e := c.expression(at.to("capture", f.Name), f.Value); e != nil {
-			j.captures = append(j.captures, capture{f.Name, e, secretName.MatchString(f.Name + " " + e.shown)})
-			j.needsBody = j.needsBody || e.readsBody()
+			s.captures = append(s.captures, capture{f.Name, e, e.makesCode || secretName.MatchString(f.Name+" "+e.shown)})
+			s.needsBody = s.needsBody || e.readsBody()
 		}
 		c.captured = append(c.captured, f.Name)
 	}
-	return j
 }

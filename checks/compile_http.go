@@ -2,8 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"encoding/base64"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,63 +17,71 @@ var methods = []string{
 // A Connection header could name the marker as hop-by-hop, and a proxy would then strip it.
 var reservedHeaders = []string{"Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Proxy-Connection", syntheticHeader}
 
-func (c *compiler) compileStep(at path, spec Step, shared []Field) *httpStep {
-	s := &httpStep{
-		name:   cmp.Or(spec.Name, fmt.Sprint("step ", len(c.journey.steps)+1)),
-		method: strings.ToUpper(strings.TrimSpace(cmp.Or(spec.Method, http.MethodGet))),
-		status: slices.Clone(spec.Status), noRedirects: spec.NoRedirects, index: len(c.journey.steps),
-	}
-	if slices.ContainsFunc(c.journey.steps, func(earlier *httpStep) bool { return earlier.name == s.name }) {
-		c.problemf(at.to("name"), "an earlier step is also named %q; give each its own name", s.name)
-	}
-	for i, status := range spec.Status {
+func (c *compiler) compileHTTP(at path, common *step, spec Step) *httpStep {
+	common.method = strings.ToUpper(strings.TrimSpace(cmp.Or(spec.Method, http.MethodGet)))
+	s := &httpStep{step: common, status: c.compileStatus(at, spec.Status), noRedirects: spec.NoRedirects}
+	c.compileURL(at, s, spec.URL, spec.Query)
+	c.compileHeaders(at, s, spec)
+	c.compileBody(at, s, spec)
+	c.compileSafety(at, s, spec, c.permitFor(at, s, spec))
+	return s
+}
+
+func (c *compiler) compileStatus(at path, statuses []int) []int {
+	for i, status := range statuses {
 		if status < 200 || status > 599 {
 			c.problemf(at.to("status", strconv.Itoa(i)), "%d is not a final HTTP status; use 200 to 599", status)
 		}
 	}
-	c.compileURL(at, s, spec)
-	c.compileHeaders(at, s, spec.Headers, shared)
-	c.compileBody(at, s, spec)
-	c.compileSafety(at, s, spec)
-	s.judgement = c.compileJudgement(at, spec)
-	s.needsBody = s.needsBody || s.proof != nil && s.proof.readsBody()
-	if s.method == http.MethodHead && s.needsBody {
-		c.problemf(at.to("method"), "the answer to HEAD has no body to read; use GET")
-	}
-	return s
+	return slices.Clone(statuses)
 }
 
-func (c *compiler) compileURL(at path, s *httpStep, spec Step) {
-	if spec.URL == "" {
+func (c *compiler) compileURL(at path, s *httpStep, address Text, query []Field) {
+	if address == "" {
 		c.problemf(at.to("url"), "step %q has no url; add one, such as url: https://shop.example.com/price", s.name)
 		return
 	}
-	written := c.template(at.to("url"), Text(strings.TrimSpace(string(spec.URL))))
+	written := c.template(at.to("url"), Text(strings.TrimSpace(string(address))))
+	if s.isWebSocket && len(written.parts) > 0 {
+		written.parts[0].text = asHTTPURL(written.parts[0].text)
+	}
+	if c.compileTarget(at.to("url"), s, written); s.target == nil {
+		return
+	}
+	if s.target.link {
+		if len(query) > 0 {
+			c.problemf(at.to("query"), "query cannot be added to a url that is one template")
+		}
+		return
+	}
+	c.noteHome(s.origin)
+	for _, f := range query {
+		s.target.addQuery(f.Name, c.template(at.to("query", f.Name), f.Value))
+	}
+	for _, p := range queryPairs(s.target.fixedQuery()) {
+		c.journey.secrets.addField(p.name, p.value)
+	}
+	s.shownURL = s.target.String()
+}
+
+// compileTarget leaves the target nil after reporting a problem.
+func (c *compiler) compileTarget(at path, s *httpStep, written *template) {
 	if c.badBase && !hasScheme.MatchString(written.outline(asStar)) {
 		return // reported at base_url
 	}
 	t, err := newTarget(written, c.base)
 	if err != nil {
-		c.problemf(at.to("url"), "the url is not usable: %v", err)
+		c.problemf(at, "the url is not usable: %v", err)
 		return
 	}
-	s.target = t
-	if t.link {
-		if len(spec.Query) > 0 {
-			c.problemf(at.to("query"), "query cannot be added to a url that is one template")
-		}
-		return
-	}
-	c.allow(t.origin)
-	for _, f := range spec.Query {
-		t.addQuery(f.Name, c.template(at.to("query", f.Name), f.Value))
-	}
-	for _, p := range queryPairs(t.fixedQuery()) {
-		c.journey.secrets.addField(p.name, p.value)
+	if s.target, s.shownURL = t, t.String(); !t.link {
+		s.origin = t.origin
+		c.allow(t.origin)
 	}
 }
 
-func (c *compiler) compileHeaders(at path, s *httpStep, own, shared []Field) {
+func (c *compiler) compileHeaders(at path, s *httpStep, spec Step) {
+	own := spec.Headers
 	add := func(at path, f Field) {
 		name := http.CanonicalHeaderKey(f.Name)
 		value := c.template(at, f.Value)
@@ -97,16 +103,30 @@ func (c *compiler) compileHeaders(at path, s *httpStep, own, shared []Field) {
 	for _, f := range own {
 		add(at.to("headers", f.Name), f)
 	}
-	for _, f := range shared {
-		if !slices.ContainsFunc(own, func(o Field) bool { return strings.EqualFold(o.Name, f.Name) }) {
+	has := func(fields []Field, name string) bool {
+		return slices.ContainsFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) })
+	}
+	for _, f := range c.headers {
+		if !has(own, f.Name) && (spec.Auth == nil || !strings.EqualFold(f.Name, "Authorization")) {
 			add(path{"headers", f.Name}, f)
 		}
 	}
-	if s.target != nil && s.target.user != nil && s.fixedHeader().Get("Authorization") == "" {
+	switch {
+	case spec.Auth != nil && has(own, "Authorization"):
+		c.problemf(at.to("auth"), "the step has both auth and an Authorization header; keep one")
+	case spec.Auth != nil:
+		s.auth = c.compileAuth(at.to("auth"), spec.Auth)
+	case has(own, "Authorization"):
+	case has(c.headers, "Authorization"):
+		if c.auth != nil && *c.auth != (Auth{}) {
+			c.problemf(path{"auth"}, "the journey has both auth and an Authorization header; keep one")
+		}
+	case s.target != nil && s.target.user != nil:
 		password, _ := s.target.user.Password()
 		c.journey.secrets.add(password, hidden)
-		credential := base64.StdEncoding.EncodeToString([]byte(s.target.user.Username() + ":" + password))
-		add(at.to("url"), Field{"Authorization", Text("Basic " + credential)})
+		s.auth = basicAuth{fixedTemplate(s.target.user.Username()), fixedTemplate(password)}
+	case c.auth != nil:
+		s.auth = c.compileAuth(path{"auth"}, c.auth)
 	}
 }
 
@@ -123,23 +143,17 @@ func (c *compiler) compileBody(at path, s *httpStep, spec Step) {
 	var given []string
 	if spec.JSON != "" {
 		given = append(given, "json")
-		s.json = c.jsonDocument(at.to("json"), spec.JSON, func(at path, text Text) jsonValue {
-			if !text.hasTemplate() {
-				c.noteSecrets(text)
-				c.journey.secrets.addField(at[len(at)-1], text.plain())
-				return jsonValue{encoded: jsonQuote(text.plain())}
-			}
-			return jsonValue{text: c.template(at, text)}
-		})
+		s.json = c.jsonTemplate(at.to("json"), spec.JSON)
 	}
 	if spec.Form != nil {
 		given = append(given, "form")
 		for _, f := range spec.Form {
-			s.form = append(s.form, field{f.Name, c.template(at.to("form", f.Name), f.Value)})
-			if !f.Value.hasTemplate() {
-				c.journey.secrets.addField(f.Name, f.Value.plain())
-			}
+			c.compileFormField(at.to("form", f.Name), s, f)
 		}
+	}
+	if spec.Multipart != nil {
+		given = append(given, "multipart")
+		c.compileMultipart(at.to("multipart"), s, spec.Multipart)
 	}
 	if spec.Body != "" {
 		given = append(given, "body")
@@ -152,6 +166,25 @@ func (c *compiler) compileBody(at path, s *httpStep, spec Step) {
 	if len(given) > 0 && spec.Method == "" {
 		c.problemf(at.to(given[0]), "step %q has a body but no method; add method: POST, or method: GET if that is meant", s.name)
 	}
+}
+
+func (c *compiler) compileFormField(at path, s *httpStep, f Field) {
+	s.form = append(s.form, field{f.Name, c.template(at, f.Value)})
+	if !f.Value.hasTemplate() {
+		c.journey.secrets.addField(f.Name, f.Value.plain())
+	}
+}
+
+// jsonTemplate compiles a document whose strings may hold templates.
+func (c *compiler) jsonTemplate(at path, document Text) *jsonValue {
+	return c.jsonDocument(at, document, func(at path, text Text) jsonValue {
+		if !text.hasTemplate() {
+			c.noteSecrets(text)
+			c.journey.secrets.addField(at[len(at)-1], text.plain())
+			return jsonValue{encoded: jsonQuote(text.plain())}
+		}
+		return jsonValue{text: c.template(at, text)}
+	})
 }
 
 func (c *compiler) jsonDocument(at path, document Text, compileString func(path, Text) jsonValue) *jsonValue {

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// compileSafety decides the step's permit. A step that earns none keeps the zero value, which the guard refuses.
-func (c *compiler) compileSafety(at path, s *httpStep, spec Step) {
+// compileSafety gives a request the permit that its protocol grants, if all else about it is safe too. A step that
+// earns none keeps the zero value, which the guard refuses.
+func (c *compiler) compileSafety(at path, s *httpStep, spec Step, granted permit) {
 	before := len(c.problems)
-	granted := c.permitFor(at, s, spec)
 	if spec.DryRun != nil {
 		c.compileDryRun(at, s, *spec.DryRun)
 	}
@@ -73,10 +73,10 @@ func (c *compiler) permitFor(at path, s *httpStep, spec Step) permit {
 		return safeMethod
 	case spec.ReadOnly != "" && s.method != http.MethodPost:
 		c.problemf(at.to("read_only"), "read_only is for POST only; a %s needs dry_run with a marker and a proof", s.method)
-	case spec.ReadOnly != "" && !isReason(spec.ReadOnly):
-		c.problemf(at.to("read_only"), "read_only takes a reason in words, such as read_only: searches and writes nothing")
 	case spec.ReadOnly != "":
-		return declaredReadOnly
+		if c.checkReason(at, spec.ReadOnly) {
+			return declaredReadOnly
+		}
 	case s.method == http.MethodPost:
 		c.problemf(at.to("method"), "this POST could write to production; add dry_run with a marker and a proof, or read_only with the reason why it writes nothing")
 	default:
@@ -85,9 +85,13 @@ func (c *compiler) permitFor(at path, s *httpStep, spec Step) permit {
 	return refused
 }
 
-func isReason(text string) bool {
+func (c *compiler) checkReason(step path, text string) bool {
 	booleans := []string{"true", "false", "yes", "no", "y", "n", "on", "off", "null"}
-	return strings.ContainsFunc(text, unicode.IsLetter) && !slices.Contains(booleans, strings.ToLower(strings.TrimSpace(text)))
+	if !strings.ContainsFunc(text, unicode.IsLetter) || slices.Contains(booleans, strings.ToLower(strings.TrimSpace(text))) {
+		c.problemf(step.to("read_only"), "read_only takes a reason in words, such as read_only: searches and writes nothing")
+		return false
+	}
+	return true
 }
 
 func (c *compiler) compileDryRun(step path, s *httpStep, spec DryRun) {
@@ -118,6 +122,7 @@ func (c *compiler) compileDryRun(step path, s *httpStep, spec DryRun) {
 	for i, status := range s.status {
 		if !mayHaveWritten(status) {
 			c.problemf(step.to("status", strconv.Itoa(i)), "a dry run is proven only by a 2xx, 302 or 303, so %d could never pass", status)
+			break
 		}
 	}
 }
@@ -127,7 +132,7 @@ func (c *compiler) compileProof(at path, s *httpStep, source Text) {
 		c.problemf(at, "dry_run has no proof; add one, such as proof: json.dry_run == true")
 		return
 	}
-	s.proof = c.condition(at.to("proof"), source)
+	s.proof = c.conditionOn(s.step, at.to("proof"), source)
 	if s.proof != nil && !s.proof.readsBody() && !s.proof.reads("headers") {
 		c.problemf(at.to("proof"), "the proof must read json, headers or body: a real write could pass `%s` too", s.proof.shown)
 	}
@@ -168,7 +173,7 @@ func mayHaveWritten(status int) bool {
 
 // sampleRequest is the step's request with its templates unfilled, for the guard's checks to be tried at load.
 func (s *httpStep) sampleRequest() request {
-	r := request{step: s, method: s.method, url: &url.URL{}, header: s.fixedHeader(), json: s.json}
+	r := request{step: s, method: s.httpMethod(), url: &url.URL{}, header: s.fixedHeader(), json: s.json}
 	if s.target != nil {
 		r.url.RawQuery = s.target.fixedQuery()
 	}

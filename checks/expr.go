@@ -1,15 +1,15 @@
 package checks
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"weak"
+	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -22,12 +22,17 @@ const (
 	maxExpressionSize = 10_000
 	// maxExpressionCost stops a loop over a huge body after about a second.
 	maxExpressionCost = 5_000_000
+	// longestLoop is for loops whose few operations are each slow, such as searches of a large page.
+	longestLoop = 10 * time.Second
 )
 
 var environment = sync.OnceValue(func() *cel.Env {
-	env, err := cel.NewEnv(append(arithmetic(),
+	env, err := cel.NewEnv(append(slices.Concat(arithmetic(), functions(), pageFunctions()),
 		cel.Variable("status", cel.IntType),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
+		cel.Variable("cookies", cel.MapType(cel.StringType, cel.StringType)),
+		cel.Variable("tls", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("html", pageType),
 		cel.Variable("body", cel.StringType),
 		cel.Variable("json", cel.DynType),
 		cel.Variable("duration", cel.DurationType),
@@ -51,25 +56,10 @@ type expression struct {
 	maybeBool bool
 }
 
-// compiled lets thousands of journeys share one program for one source, for as long as one of them is in use.
-var compiled sync.Map // Text → weak.Pointer[expression]
+var expressions shared[Text, expression]
 
 func compileExpression(source Text) (*expression, error) {
-	if entry, ok := compiled.Load(source); ok {
-		if pointer, ok := entry.(weak.Pointer[expression]); ok {
-			if e := pointer.Value(); e != nil {
-				return e, nil
-			}
-		}
-	}
-	e, err := newExpression(source)
-	if err != nil {
-		return nil, err
-	}
-	pointer := weak.Make(e)
-	compiled.Store(source, pointer)
-	runtime.AddCleanup(e, func(key Text) { compiled.CompareAndDelete(key, pointer) }, source)
-	return e, nil
+	return expressions.get(source, func() (*expression, error) { return newExpression(source) })
 }
 
 func newExpression(source Text) (*expression, error) {
@@ -86,6 +76,9 @@ func newExpression(source Text) (*expression, error) {
 		return nil, expressionError(issues)
 	}
 	e := &expression{shown: strings.TrimSpace(source.String()), usage: usageOf(parsed.NativeRep())}
+	if e.mistake != nil {
+		return nil, e.mistake
+	}
 	mixNumbers(parsed.NativeRep())
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
@@ -95,7 +88,7 @@ func newExpression(source Text) (*expression, error) {
 	e.maybeBool = kind == types.BoolKind || kind == types.DynKind
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	if e.loops {
-		options = append(options, cel.CostLimit(maxExpressionCost))
+		options = append(options, cel.CostLimit(maxExpressionCost), cel.InterruptCheckFrequency(1))
 	}
 	var err error
 	if e.program, err = env.Program(checked, options...); err != nil {
@@ -114,7 +107,7 @@ func expressionError(issues *cel.Issues) error {
 	message, _, _ = strings.Cut(message, " expecting {")
 	switch {
 	case strings.Contains(message, "undeclared reference"):
-		message += "; an expression can read status, headers, body, json, duration and vars"
+		message += "; an expression can read " + strings.Join(variableNames, ", ")
 	case strings.Contains(message, "no matching overload") && strings.Contains(message, "duration"):
 		message += `; compare durations like this: duration < duration("500ms")`
 	case strings.Contains(message, "token recognition error at: '="):
@@ -171,8 +164,20 @@ func (q *quoteTracker) feed(c byte) {
 func (q *quoteTracker) inString() bool { return q.open != 0 }
 
 func (e *expression) eval(s *scope) (ref.Val, error) {
+	if e.loops {
+		ctx, cancel := context.WithTimeout(context.Background(), longestLoop)
+		defer cancel()
+		value, _, err := e.program.ContextEval(ctx, s)
+		return value, err
+	}
 	value, _, err := e.program.Eval(s)
 	return value, err
+}
+
+// isTrue takes a condition that cannot be evaluated for false.
+func (e *expression) isTrue(s *scope) bool {
+	truth, _ := e.holds(s)
+	return truth
 }
 
 // holds evaluates a condition.
@@ -195,10 +200,14 @@ type usage struct {
 	headers   []string // names read from headers
 	operands  []string // the sources of the values worth showing when it fails
 	loops     bool
+	makesCode bool     // it calls totp
+	seeds     []string // of totp, where written out
+	patterns  []*regexp.Regexp
+	mistake   error
 }
 
 func (u usage) reads(variable string) bool { return slices.Contains(u.variables, variable) }
-func (u usage) readsBody() bool            { return u.reads("json") || u.reads("body") }
+func (u usage) readsBody() bool            { return u.reads("json") || u.reads("body") || u.reads("html") }
 
 // readsAnswer reports whether the expression needs a step's answer at all.
 func (u usage) readsAnswer() bool {

@@ -1,7 +1,10 @@
 package checks
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -9,7 +12,7 @@ import (
 	"cel.dev/cel-go/parser"
 )
 
-var variableNames = []string{"status", "headers", "body", "json", "duration", "vars"}
+var variableNames = []string{"status", "headers", "body", "json", "html", "cookies", "tls", "duration", "vars"}
 
 // usageWalker finds what an expression reads, leaving out the names that its own loops bind.
 type usageWalker struct {
@@ -40,8 +43,24 @@ func (w *usageWalker) walk(e ast.NavigableExpr, bound []string, inOperand bool) 
 			}
 		}
 	default:
+		if e.Kind() == ast.CallKind {
+			w.noteCall(e.AsCall())
+		}
 		for _, child := range e.Children() {
 			w.walk(child, bound, inOperand)
+		}
+	}
+}
+
+func (w *usageWalker) noteCall(call ast.CallExpr) {
+	name := call.FunctionName()
+	w.makesCode = w.makesCode || name == "totp"
+	if len(call.Args()) == 0 || call.Args()[0].Kind() != ast.LiteralKind {
+		return
+	}
+	if argument, ok := call.Args()[0].AsLiteral().(types.String); ok {
+		if w.mistake = cmp.Or(w.mistake, w.checkLiteral(name, string(argument))); name == "totp" {
+			w.seeds = append(w.seeds, string(argument))
 		}
 	}
 }
@@ -58,6 +77,8 @@ func (w *usageWalker) noteVariable(name string, e ast.NavigableExpr) {
 		w.vars = append(w.vars, key)
 	} else if ok && name == "headers" {
 		w.headers = append(w.headers, key)
+	} else if ok && name == "tls" && !slices.Contains(securityKeys, key) {
+		w.mistake = fmt.Errorf("tls has no %s; it has %s", key, strings.Join(securityKeys, ", "))
 	}
 }
 
@@ -97,7 +118,7 @@ func isOperand(e ast.Expr) bool {
 		switch call.FunctionName() {
 		case operators.Index:
 			return isOperand(call.Args()[0])
-		case "size":
+		case "size", "find", "attr", "text", "count":
 			return true
 		}
 	default:

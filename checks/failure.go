@@ -54,17 +54,16 @@ func (r *run) describe(err error) (Class, string) {
 	return ClassConnection, "no answer: " + rootCause(err)
 }
 
+// within names the limit that ran out: that of a phase, or the journey's.
+func (r *run) within(limit time.Duration) string {
+	if time.Now().Before(r.deadline) {
+		return "within " + limit.String()
+	}
+	return "within the journey's timeout of " + r.journey.timeout.String()
+}
+
 func (r *run) describeDial(e *dialError) string {
-	within := func(limit time.Duration) string {
-		if time.Now().Before(r.deadline) {
-			return "within " + limit.String()
-		}
-		return "within the journey's timeout of " + r.journey.timeout.String()
-	}
-	peer := e.peer
-	if op, ok := errors.AsType[*net.OpError](e); ok && op.Op == "proxyconnect" {
-		peer = "the proxy"
-	}
+	peer, within := e.peer, r.within
 	lookup, isLookup := errors.AsType[*net.DNSError](e)
 	switch {
 	case e.class == ClassDNS && isTimeout(e):

@@ -19,6 +19,8 @@ type permit int
 const (
 	refused permit = iota // a step nobody classified never leaves the process
 	safeMethod
+	provenSafe   // a POST that its protocol shows to be a read, such as a parsed GraphQL query
+	safeIfMarked // a gRPC call, which is one if its method is marked NO_SIDE_EFFECTS
 	declaredReadOnly
 	markedDryRun
 )
@@ -37,6 +39,16 @@ type request struct {
 	json *jsonValue
 	form []pair
 	raw  string
+	// encode, if set, turns the body into what goes on the wire.
+	encode        func([]byte) ([]byte, error)
+	noSideEffects bool
+}
+
+// isRead reports whether the request may be sent more than once.
+func (r request) isRead() bool {
+	permit := r.step.permit
+	return isSafeMethod(r.method) && permit != markedDryRun ||
+		r.method == http.MethodPost && (permit == provenSafe || permit == safeIfMarked && r.noSideEffects)
 }
 
 type pair struct{ name, value string }
@@ -51,42 +63,60 @@ type marker struct {
 type guard struct {
 	journey *Journey
 	ledger  *Ledger
-	sent    []*httpStep // the unsafe steps that have had their one request
+	sent    []*step // the unsafe steps that have had their one request
 }
 
 // admit returns the request to send and where to send it, with the dry-run marker added, or the reason to refuse.
-func (g *guard) admit(ctx context.Context, r request) (*http.Request, origin, error) {
+func (g *guard) admit(ctx context.Context, r request) (admitted, origin, error) {
 	to, err := originOf(r.url)
 	if err != nil {
-		return nil, to, fmt.Errorf("the URL is not usable: %w", err)
+		return admitted{}, to, fmt.Errorf("the URL is not usable: %w", err)
 	}
 	if !slices.Contains(g.journey.origins, to) {
-		return nil, to, fmt.Errorf("%s is not an origin of this journey; if it is expected, add it to allow_origins", to)
+		return admitted{}, to, fmt.Errorf("%s is not an origin of this journey; if it is expected, add it to allow_origins", to)
 	}
 	if name := r.methodOverride(); name != "" {
-		return nil, to, fmt.Errorf("the request carries %s, which can change its method", name)
+		return admitted{}, to, fmt.Errorf("the request carries %s, which can change its method", name)
 	}
 	if !isSafeMethod(r.method) {
 		if err := g.admitUnsafe(r, to); err != nil {
-			return nil, to, err
+			return admitted{}, to, err
 		}
 	}
 	if r.step.permit == markedDryRun {
 		if r, err = r.step.marker.apply(r); err != nil {
-			return nil, to, err
+			return admitted{}, to, err
 		}
 	}
-	return r.build(ctx), to, nil
+	built, err := r.build(ctx)
+	return built, to, err
 }
 
 func (g *guard) admitUnsafe(r request, to origin) error {
 	step := r.step
 	declared := step.permit == markedDryRun || step.permit == declaredReadOnly && r.method == http.MethodPost
-	if !declared || r.method != step.method || to != step.target.origin {
+	switch {
+	case step.permit == safeIfMarked && !r.noSideEffects:
+		return errNotMarked
+	case !declared && !r.isRead() || r.method != step.httpMethod() || to != step.target.origin:
 		return fmt.Errorf("this %s is declared neither dry_run nor read_only", r.method)
+	case !declared:
+		return nil
 	}
+	return g.admitOnce(step.step)
+}
+
+// admitMessages comes before a step writes to a socket that it has opened.
+func (g *guard) admitMessages(s *step) error {
+	if s.permit != declaredReadOnly {
+		return errors.New("this message is not declared read_only")
+	}
+	return g.admitOnce(s)
+}
+
+func (g *guard) admitOnce(step *step) error {
 	if slices.Contains(g.sent, step) {
-		return fmt.Errorf("this %s has been sent once already", r.method)
+		return fmt.Errorf("this %s has been sent once already", step.method)
 	}
 	// Another journey may have found out, since this run began, that the server ignores the marker.
 	if _, held := g.ledger.Holding(g.journey); held {
@@ -216,20 +246,40 @@ func collision(marks, own []pair) error {
 	return nil
 }
 
-func (r request) build(ctx context.Context) *http.Request {
-	body, contentType := []byte(r.raw), ""
+// admitted is a request that has passed the guard.
+type admitted struct {
+	*http.Request
+	wire, readable []byte // its body
+}
+
+// fresh returns the request with its body unread.
+func (a admitted) fresh() *http.Request {
+	if len(a.wire) == 0 {
+		return a.Request
+	}
+	req := *a.Request
+	req.Body = io.NopCloser(bytes.NewReader(a.wire))
+	return &req
+}
+
+func (r request) build(ctx context.Context) (a admitted, err error) {
+	contentType := ""
 	switch {
 	case r.json != nil:
-		body, contentType = r.json.appendTo(nil), "application/json"
+		a.readable, contentType = r.json.appendTo(nil), "application/json"
+	case r.form != nil && r.step.parts != nil:
+		a.readable, contentType = encodeMultipart(r.form, r.step.parts)
 	case r.form != nil:
-		body, contentType = []byte(encodePairs(r.form)), "application/x-www-form-urlencoded"
+		a.readable, contentType = []byte(encodePairs(r.form)), "application/x-www-form-urlencoded"
+	default:
+		a.readable = []byte(r.raw)
+	}
+	if a.wire = a.readable; r.encode != nil {
+		a.wire, err = r.encode(a.readable)
 	}
 	if contentType != "" && r.header.Get("Content-Type") == "" {
 		r.header.Set("Content-Type", contentType)
 	}
-	req := &http.Request{Method: r.method, URL: r.url, Header: r.header, Host: r.header.Get("Host"), ContentLength: int64(len(body))}
-	if len(body) > 0 {
-		req.Body = io.NopCloser(bytes.NewReader(body))
-	}
-	return req.WithContext(ctx)
+	a.Request = (&http.Request{Method: r.method, URL: r.url, Header: r.header, Host: r.header.Get("Host"), ContentLength: int64(len(a.wire))}).WithContext(ctx)
+	return a, err
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -26,7 +27,7 @@ func isRedirect(status int) bool {
 
 // fetch sends a step's request and follows the redirects that the step may follow.
 func (r *run) fetch(ctx context.Context, req request, out *StepResult) (*answer, error) {
-	for {
+	for out.Redirects = 0; ; {
 		a, err := r.exchange(ctx, req, out)
 		if err != nil || !req.step.follows(a.status, a.header) {
 			return a, err
@@ -42,7 +43,9 @@ func (r *run) fetch(ctx context.Context, req request, out *StepResult) (*answer,
 }
 
 func (s *httpStep) follows(status int, header http.Header) bool {
-	return isRedirect(status) && header.Get("Location") != "" && s.permit != markedDryRun && !s.noRedirects && !s.accepts(status)
+	const everyStatus = 400 // a step that takes them all has not asked for the redirect itself
+	listed := s.accepts(status) && len(s.status) < everyStatus
+	return isRedirect(status) && header.Get("Location") != "" && s.permit != markedDryRun && !s.noRedirects && !listed
 }
 
 // redirect returns the request that follows an answer.
@@ -72,14 +75,39 @@ func redirect(req request, a *answer) (request, error) {
 	return req, nil
 }
 
+// admit completes a request, passes it through the guard, and finds its way.
+func (r *run) admit(ctx context.Context, req request) (admitted, route, error) {
+	req.header = r.withDefaults(req)
+	passed, to, err := r.guard.admit(ctx, req)
+	if err != nil {
+		return passed, route{}, err
+	}
+	way := r.routeFor(req.step, to)
+	if way.to != to {
+		passed.Header.Set("X-Forwarded-Proto", to.scheme) // as the ingress would, or the pod may redirect to https
+	}
+	if r.transcript != nil {
+		r.noteSent(req.method+" "+passed.URL.String(), passed.Header, passed.readable)
+	}
+	return passed, way, nil
+}
+
+func (r *run) previewRequest(ctx context.Context, req request) error {
+	if req.step.target.link { // there is no URL yet for the guard to judge
+		r.noteSent(req.method+" "+req.step.shownURL, r.withDefaults(req), nil)
+		return nil
+	}
+	_, _, err := r.admit(ctx, req)
+	return err
+}
+
 // exchange sends one request, through the guard, and reads its answer.
 func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answer, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	req.header = r.withDefaults(req)
-	waiting := ctx
-	if req.step.permit == markedDryRun {
+	step, waiting := req.step, ctx
+	if step.permit == markedDryRun {
 		// A dry run that has left must be judged, even during a shutdown.
 		var cancel context.CancelFunc
 		waiting, cancel = context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
@@ -87,23 +115,17 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 	}
 	waiting, giveUp := context.WithCancelCause(waiting)
 	defer giveUp(nil)
-	admitted, to, err := r.guard.admit(waiting, req)
+	passed, way, err := r.admit(waiting, req)
 	if err != nil {
 		return nil, refusal(err, out.Redirects > 0)
 	}
-	mayRepeat := isSafeMethod(req.method) && req.step.permit != markedDryRun && admitted.Body == nil
-	way := r.routeFor(req.step, to)
-	if way.to != to {
-		admitted.Header.Set("X-Forwarded-Proto", to.scheme) // as the ingress would, or the pod may redirect to https
-	}
-	res, conn, err := way.roundTrip(ctx, admitted, mayRepeat, &out.Timings)
+	res, conn, err := way.roundTrip(ctx, passed, req.isRead(), &out.Timings)
 	if err != nil {
 		return nil, err
 	}
 
-	a := &answer{status: res.StatusCode, header: res.Header}
+	a := &answer{status: res.StatusCode, header: res.Header, security: conn.security}
 	out.Status = a.status
-	step := req.step
 	if needed := step.needsBody && (step.accepts(a.status) || step.permit == markedDryRun && mayHaveWritten(a.status)); !needed {
 		timer := time.AfterFunc(min(unneededBodyWait, time.Until(r.deadline)/4), func() { giveUp(errBodyNotNeeded) })
 		defer timer.Stop()
@@ -116,40 +138,43 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 	if a.unusable == nil {
 		way.conns.put(conn)
 	} else {
-		_ = conn.Close()
+		conn.close()
 	}
 	r.keepCookies(res)
+	r.noteCertificate(a.security)
 	out.ServerTimings = serverTimings(res)
 	if pause := a.retryAfter(); pause > 0 {
-		r.ledger.pause(to, time.Now().Add(pause))
+		r.ledger.pause(origin{strings.ToLower(req.url.Scheme), way.to.address}, time.Now().Add(pause))
+	}
+	if r.transcript != nil && !step.isGRPC {
+		r.noteAnswer(res.Proto+" "+statusText(a.status), a)
 	}
 	return a, nil
 }
 
 // roundTrip gives a request that must not be repeated a new connection, which cannot have gone stale. Any other
 // tries an idle connection first.
-func (r route) roundTrip(ctx context.Context, req *http.Request, mayRepeat bool, timings *Timings) (*http.Response, connection, error) {
-	send := func(conn connection) (*http.Response, error) {
+func (w route) roundTrip(ctx context.Context, req admitted, mayRepeat bool, timings *Timings) (*http.Response, *connection, error) {
+	send := func(conn *connection) (*http.Response, error) {
 		start := time.Now()
-		res, err := conn.RoundTrip(req)
+		res, err := conn.roundTrip(req.fresh())
 		timings.FirstByte += time.Since(start)
 		if err != nil {
-			_ = conn.Close()
+			conn.close()
 		}
 		return res, err
 	}
 	if mayRepeat {
-		if conn, ok := r.conns.take(r.to); ok {
+		if conn := w.conns.take(w.connectionKey); conn != nil {
 			if res, err := send(conn); err == nil || ctx.Err() != nil {
 				return res, conn, err
 			}
 		}
 	}
-	client, err := r.dialer.dial(ctx, r.to, timings)
+	conn, err := w.connectHTTP(ctx, timings)
 	if err != nil {
-		return nil, connection{}, err
+		return nil, nil, err
 	}
-	conn := connection{client, r.to, time.Now()}
 	res, err := send(conn)
 	return res, conn, err
 }
@@ -183,13 +208,17 @@ func (r *run) keepCookies(res *http.Response) {
 	}
 	if r.jar == nil {
 		r.jar, _ = cookiejar.New(nil) // never fails
+		r.scope.cookies = map[string]string{}
 	}
 	const shortestSessionID = 8 // shorter cookies are settings, such as lang=en-GB
 	cookies := res.Cookies()
 	r.jar.SetCookies(res.Request.URL, cookies)
 	for _, cookie := range cookies {
+		if r.scope.cookies[cookie.Name] = cookie.Value; cookie.MaxAge < 0 || !cookie.Expires.IsZero() && cookie.Expires.Before(time.Now()) {
+			delete(r.scope.cookies, cookie.Name)
+		}
 		if len(cookie.Value) >= shortestSessionID {
-			r.learnt.add(cookie.Value, hidden)
+			r.scope.learnt.add(cookie.Value, hidden)
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/textproto"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,26 +15,21 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// httpStep is a compiled HTTP step.
+// httpStep is an HTTP request: a step of its own, or what carries another protocol.
 type httpStep struct {
-	index        int
-	name, method string
-	target       *target
-	shownURL     string
-	headers      []field
-	json         *jsonValue
-	form         []field
-	raw          *template
-	noRedirects  bool
-	status       []int
-	judgement
+	*step
+	target      *target
+	headers     []field
+	auth        authorizer
+	json        *jsonValue
+	form        []field
+	parts       []textproto.MIMEHeader // one for each field, if the form is multipart
+	raw         *template
+	status      []int
+	marker      marker
+	noRedirects bool
 
-	permit   permit
-	readOnly string
-	marker   marker
-	proof    *expression
-	// endpoint identifies where a dry run goes; digest adds its marker and proof.
-	endpoint, digest string
+	isGRPC, isWebSocket bool
 }
 
 type field struct {
@@ -40,45 +37,78 @@ type field struct {
 	value *template
 }
 
-func (s *httpStep) run(ctx context.Context, r *run, out *StepResult) (*Failure, error) {
-	req, err := s.request(r)
+func (s *httpStep) httpMethod() string {
+	switch {
+	case s.isGRPC:
+		return http.MethodPost
+	case s.isWebSocket:
+		return http.MethodGet
+	}
+	return s.method
+}
+
+func (s *httpStep) preview(ctx context.Context, r *run) error {
+	req, err := s.request(ctx, r)
+	if err != nil {
+		return err
+	}
+	return r.previewRequest(ctx, req)
+}
+
+func (s *httpStep) send(ctx context.Context, r *run, out *StepResult) (*Failure, error) {
+	req, err := s.request(ctx, r)
 	if err != nil {
 		return r.failedTo(s.name, err)
 	}
 	start := time.Now()
 	a, err := r.fetch(ctx, req, out)
-	out.Duration = time.Since(start)
 	if err != nil {
-		failure, err := r.failedTo(s.name, err)
-		if failure != nil && failure.Class != ClassGuard {
-			failure.Unconfirmed = s.permit == markedDryRun
-		}
-		return failure, err
+		return r.unanswered(s.step, err, start, out)
 	}
-	a.duration = out.Duration
-	r.scope.answer = a
+	r.answered(a, start, out)
 
-	if s.permit == markedDryRun {
-		if failure := s.checkProof(r, a, out); failure != nil {
+	if s.permit == markedDryRun && mayHaveWritten(a.status) {
+		if failure := s.checkProof(r, statusText(a.status), out); failure != nil {
 			return failure, nil
 		}
 	}
 	if !s.accepts(a.status) {
-		return s.wrongStatus(r, a), nil
+		if a.status == http.StatusUnauthorized {
+			s.rejectToken(r)
+		}
+		failure := s.wrongStatus(r, a)
+		failure.Unconfirmed = s.permit == markedDryRun && !mayHaveWritten(a.status)
+		return failure, nil
 	}
 	if a.cutShort {
 		class, message := r.describeCut(a)
 		return r.fail(s.name, class, message), nil
 	}
-	return s.judge(r, out), nil
+	return nil, nil
 }
 
-// request fills in the step's templates.
-func (s *httpStep) request(r *run) (request, error) {
-	req := request{step: s, method: s.method, header: make(http.Header, len(s.headers)+4)}
+func (s *httpStep) rejectToken(r *run) {
+	if source, ok := s.auth.(*tokenSource); ok {
+		source.reject(r.tokens[source])
+	}
+}
+
+// request fills in the step's templates, and gets a token if it needs one.
+func (s *httpStep) request(ctx context.Context, r *run) (request, error) {
+	req := request{step: s, method: s.httpMethod(), header: make(http.Header, len(s.headers)+4)}
 	var err error
 	if req.url, err = s.target.fill(&r.scope); err != nil {
 		return req, err
+	}
+	if s.auth != nil {
+		value, err := s.auth.authorization(ctx, r)
+		if err != nil {
+			return req, err
+		}
+		if r.scope.learnt.addField("Authorization", value); !httpguts.ValidHeaderFieldValue(value) {
+			return req, failuref(ClassTemplate, "the credentials hold a line break or another control character")
+		}
+		req.header.Set("Authorization", value)
 	}
 	for _, f := range s.headers {
 		value, err := f.value.fill(&r.scope)
@@ -91,7 +121,7 @@ func (s *httpStep) request(r *run) (request, error) {
 		}
 		req.header[f.name] = append(req.header[f.name], value)
 		if slices.ContainsFunc(f.value.parts, func(p part) bool { return p.expr != nil }) {
-			r.learnt.addField(f.name, value)
+			r.scope.learnt.addField(f.name, value)
 		}
 	}
 	for _, f := range s.form {
@@ -100,6 +130,9 @@ func (s *httpStep) request(r *run) (request, error) {
 			return req, err
 		}
 		req.form = append(req.form, pair{f.name, value})
+		if s.parts != nil { // elsewhere, a name shows beside its value, which is enough to hide it
+			r.scope.learnt.addField(f.name, value)
+		}
 	}
 	if s.json != nil {
 		filled, err := s.json.fill(&r.scope)
@@ -120,27 +153,30 @@ func (s *httpStep) accepts(status int) bool {
 }
 
 func (s *httpStep) wrongStatus(r *run, a *answer) *Failure {
-	wanted := []string{"2xx"}
-	if len(s.status) > 0 {
-		wanted = wanted[:0]
-		for _, status := range s.status {
-			wanted = append(wanted, strconv.Itoa(status))
-		}
-	}
-	message := fmt.Sprintf("status is %s, expected %s", statusText(a.status), strings.Join(wanted, " or "))
+	message := fmt.Sprintf("status is %s, expected %s", statusText(a.status), describeStatuses(s.status))
 	if isRedirect(a.status) && s.permit == markedDryRun {
 		return r.fail(s.name, ClassStatus, message+"; a dry run follows no redirect")
 	}
 	return r.fail(s.name, ClassStatus, withExcerpt(message, a.excerpt(r.secrets())))
 }
 
-// checkProof comes before every other check: only it can tell that a real write has happened.
-func (s *httpStep) checkProof(r *run, a *answer, out *StepResult) *Failure {
-	if !mayHaveWritten(a.status) {
-		failure := s.wrongStatus(r, a)
-		failure.Unconfirmed = true
-		return failure
+// describeStatuses writes a whole class as 3xx.
+func describeStatuses(statuses []int) string {
+	var wanted []string
+	for len(statuses) > 0 {
+		if first := statuses[0]; first%100 == 0 && len(statuses) >= 100 && statuses[99] == first+99 {
+			wanted, statuses = append(wanted, fmt.Sprint(first/100, "xx")), statuses[100:]
+		} else {
+			wanted, statuses = append(wanted, strconv.Itoa(first)), statuses[1:]
+		}
 	}
+	return cmp.Or(strings.Join(wanted, " or "), "2xx")
+}
+
+// checkProof comes before every other check of a status that a real write could have: only it can tell that one
+// has happened.
+func (s *step) checkProof(r *run, status string, out *StepResult) *Failure {
+	a := r.scope.answer
 	proven, err := s.proof.holds(&r.scope)
 	if err != nil && a.cutShort && s.proof.readsBody() {
 		class, message := r.describeCut(a)
@@ -161,7 +197,7 @@ func (s *httpStep) checkProof(r *run, a *answer, out *StepResult) *Failure {
 		return nil
 	}
 	failure := r.fail(s.name, ClassProof, fmt.Sprintf("the server answered %s without proof of a dry run, so this may have been a real write: %s failed: %s",
-		statusText(a.status), check.Expression, check.Seen))
+		status, check.Expression, check.Seen))
 	r.ledger.quarantine(r.journey, s, failure.Message)
 	return failure
 }

@@ -104,6 +104,10 @@ func (v jsonValue) fill(s *scope) (jsonValue, error) {
 	return v, nil
 }
 
+func (v jsonValue) hasTemplate() bool {
+	return v.text != nil || slices.ContainsFunc(v.members, func(m jsonMember) bool { return m.value.hasTemplate() })
+}
+
 // keys lists an object's keys. v may be nil.
 func (v *jsonValue) keys() []pair {
 	if v == nil {

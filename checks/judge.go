@@ -2,14 +2,14 @@ package checks
 
 import (
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // judgement is what a step asks of its answer, whatever its protocol.
 type judgement struct {
-	expect    []*expression
-	captures  []capture
-	needsBody bool
+	expect   []*expression
+	captures []capture
+	schema   *jsonschema.Schema
 }
 
 type capture struct {
@@ -21,9 +21,18 @@ type capture struct {
 // judge checks every expectation, then takes the captures. It reports the first that fails.
 func (j judgement) judge(r *run, out *StepResult) *Failure {
 	r.learnCaptures(j.captures)
+	if j.schema != nil {
+		check, class := r.checkSchema(j.schema)
+		if !check.Passed || r.trace {
+			out.Checks = append(out.Checks, check)
+		}
+		if !check.Passed {
+			return r.fail(out.Name, class, check.Expression+" failed: "+check.Seen)
+		}
+	}
 	failed := false
 	for _, e := range j.expect {
-		if ok, _ := e.holds(&r.scope); !ok {
+		if !e.isTrue(&r.scope) {
 			failed = true
 			break
 		}
@@ -46,10 +55,7 @@ func (j judgement) judge(r *run, out *StepResult) *Failure {
 			seen, class := r.explain(c.expr, err, ClassCapture)
 			return r.fail(out.Name, class, "capture "+c.name+" failed: "+seen)
 		}
-		if r.scope.vars == nil {
-			r.scope.vars = map[string]ref.Val{}
-		}
-		r.scope.vars[c.name] = value
+		r.scope.set(c.name, value)
 	}
 	return nil
 }
@@ -62,7 +68,7 @@ func (r *run) learnCaptures(captures []capture) {
 		}
 		value, _ := c.expr.eval(&r.scope) // a failure is reported when the capture is taken
 		if text, ok := value.(types.String); ok {
-			r.learnt.add(string(text), hidden)
+			r.scope.learnt.add(string(text), hidden)
 		}
 	}
 }

@@ -27,7 +27,7 @@ type Quarantine struct {
 }
 
 func (q Quarantine) stops(j *Journey) bool {
-	return q.Journey == j.name || slices.ContainsFunc(j.dryRuns, func(s *httpStep) bool { return slices.Contains(q.Endpoints, s.endpoint) })
+	return q.Journey == j.name || slices.ContainsFunc(j.dryRuns, func(s *step) bool { return slices.Contains(q.Endpoints, s.endpoint) })
 }
 
 // LedgerOptions connects a Ledger to storage. The callbacks must not block.
@@ -148,7 +148,7 @@ func (l *Ledger) NextExtraRun(j *Journey, now time.Time) (wait time.Duration, al
 	for _, o := range j.origins {
 		wait = max(wait, l.pausedUntil[o].Sub(now))
 	}
-	return wait, !slices.ContainsFunc(j.dryRuns, func(s *httpStep) bool { return !l.everProven[s.digest] })
+	return wait, !slices.ContainsFunc(j.dryRuns, func(s *step) bool { return !l.everProven[s.digest] })
 }
 
 func (l *Ledger) pause(o origin, until time.Time) {
@@ -159,7 +159,7 @@ func (l *Ledger) pause(o origin, until time.Time) {
 	}
 }
 
-func (l *Ledger) prove(s *httpStep) {
+func (l *Ledger) prove(s *step) {
 	l.mu.Lock()
 	first := !l.everProven[s.digest]
 	l.everProven[s.digest], l.trusted[s.digest] = true, true
@@ -169,7 +169,7 @@ func (l *Ledger) prove(s *httpStep) {
 	}
 }
 
-func (l *Ledger) quarantine(j *Journey, s *httpStep, reason string) {
+func (l *Ledger) quarantine(j *Journey, s *step, reason string) {
 	q := Quarantine{
 		ID: strings.ToLower(rand.Text()[:12]), Journey: j.name, Endpoints: []string{s.endpoint},
 		Step: s.name, Reason: reason, Since: time.Now().UTC(),
@@ -217,7 +217,7 @@ func (l *Ledger) awaitTurn(ctx context.Context, j *Journey) (done func(), err er
 }
 
 // turnFor returns nil for a step that needs no turn.
-func (l *Ledger) turnFor(s *httpStep) chan struct{} {
+func (l *Ledger) turnFor(s *step) chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.trusted[s.digest] {

@@ -33,11 +33,10 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) *server {
 	return s
 }
 
-// withTransport gives the journey a transport of its own to adjust.
-func withTransport(j *Journey, adjust func(*http.Transport)) *Journey {
+// withDialer gives the journey a dialer of its own to adjust.
+func withDialer(j *Journey, adjust func(*dialer)) *Journey {
 	own := *j.dialer
-	own.transport = &http.Transport{DialContext: own.transport.DialContext, TLSHandshakeTimeout: own.tlsTimeout, ForceAttemptHTTP2: true, DisableCompression: true}
-	adjust(own.transport)
+	adjust(&own)
 	j.dialer = &own
 	return j
 }
@@ -45,7 +44,7 @@ func withTransport(j *Journey, adjust func(*http.Transport)) *Journey {
 func trusting(j *Journey, s *server) *Journey {
 	roots := x509.NewCertPool()
 	roots.AddCert(s.Certificate())
-	return withTransport(j, func(t *http.Transport) { t.TLSClientConfig = &tls.Config{RootCAs: roots} })
+	return withDialer(j, func(d *dialer) { d.tls = &tls.Config{RootCAs: roots} })
 }
 
 func waitForClient(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
@@ -102,11 +101,12 @@ func TestNetworkFailuresAreClassified(t *testing.T) {
 	}
 }
 
+func offlineResolver() *net.Resolver {
+	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }}
+}
+
 func TestUnresolvableNameIsADNSFailure(t *testing.T) {
-	offline := &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }}
-	j := withTransport(compile(t, Spec{Steps: []Step{{URL: "http://shop.invalid/"}}}), func(t *http.Transport) {
-		t.DialContext = (&net.Dialer{Resolver: offline}).DialContext
-	})
+	j := withDialer(compile(t, Spec{Steps: []Step{{URL: "http://shop.invalid/"}}}), func(d *dialer) { d.resolver = offlineResolver() })
 	wantFailure(t, mustRun(t, j, RunOptions{}), ClassDNS, "cannot resolve shop.invalid")
 }
 

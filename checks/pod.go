@@ -2,8 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"context"
-	"net"
 	"slices"
 )
 
@@ -20,32 +18,40 @@ type Pod struct {
 
 // route is a way to reach an origin.
 type route struct {
-	dialer *dialer
-	conns  *connections
-	to     origin
+	connectionKey
+	dialer     *dialer
+	conns      *connections
+	serverName string // if it is not the origin's host
+}
+
+func (r *run) routeTo(to origin) route {
+	way := route{connectionKey: connectionKey{to: to}, dialer: r.journey.dialer, conns: r.conns}
+	if to.address == r.journey.home {
+		way.serverName = r.journey.serverName
+	}
+	return way
 }
 
 func (r *run) routeFor(step *httpStep, to origin) route {
-	if r.pod == nil || to != step.target.origin || !slices.Contains(r.pod.Steps, step.name) {
-		return route{r.journey.dialer, r.conns, to}
+	way := r.routeTo(to)
+	way.http2Only = step.isGRPC
+	if r.pod != nil && to == step.target.origin && slices.Contains(r.pod.Steps, step.name) {
+		way.dialer, way.conns, way.to.scheme = r.podDialer, &r.podConns, cmp.Or(r.pod.Scheme, to.scheme)
 	}
-	return route{r.podDialer, &r.podConns, origin{cmp.Or(r.pod.Scheme, to.scheme), to.address}}
+	return way
 }
 
 // pinnedTo returns a dialer that connects to address, past any proxy, whichever host it is asked for.
 func (d *dialer) pinnedTo(address string) *dialer {
 	pinned := *d
-	pinned.pinned, pinned.transport = address, d.newTransport()
-	connect := pinned.transport.DialContext
-	pinned.transport.Proxy = nil
-	pinned.transport.DialContext = func(ctx context.Context, network, _ string) (net.Conn, error) { return connect(ctx, network, address) }
+	pinned.pinned = address
 	return &pinned
 }
 
 // PlannedStep describes a step without running it.
 type PlannedStep struct {
 	Name, Method string
-	// URL is as a result shows it. Origin is its scheme, host and port.
+	// URL is as a result shows it. Origin is its scheme, host and port; it is empty for a link, and for TCP, TLS and DNS.
 	URL, Origin string
 	DryRun      bool
 	// ReadOnly is the reason that was given.
@@ -57,8 +63,8 @@ func (j *Journey) Plan() []PlannedStep {
 	plan := make([]PlannedStep, len(j.steps))
 	for i, s := range j.steps {
 		plan[i] = PlannedStep{Name: s.name, Method: s.method, URL: s.shownURL, DryRun: s.permit == markedDryRun, ReadOnly: s.readOnly}
-		if !s.target.link {
-			plan[i].Origin = s.target.origin.scheme + "://" + s.target.origin.address
+		if s.origin != (origin{}) {
+			plan[i].Origin = s.origin.scheme + "://" + s.origin.address
 		}
 	}
 	return plan

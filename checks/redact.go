@@ -26,7 +26,7 @@ var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords + `|(^|[^a-z])(key|pass|pw|auth|sig|sid|pin|otp|totp)($|[^a-z])`)
 	// namedValue finds "name": "value", "name": 123 and name=value in text that probe knows nothing else about.
 	namedValue = regexp.MustCompile(`([\w.-]+)(?:("\s*:\s*")((?:\\.|[^"\\])+)|("\s*:\s*)(-?\d[\d.]*)|(=)([^"&\s=][^"&\s]*))`)
-	plainURL   = regexp.MustCompile(`^(?i)(https?://[^@\s]+|[a-z0-9.-]+:\d+)$`)
+	plainURL   = regexp.MustCompile(`^(?i)((?:http|ws)s?://[^@\s]+|[a-z0-9.-]+:\d+)$`)
 )
 
 // isSecret treats an inserted value as a secret unless it is plainly not one: a URL, a number or a flag.
@@ -49,7 +49,7 @@ type secret struct{ value, label string }
 type secrets []secret
 
 func (s *secrets) add(value, label string) {
-	if len(value) >= shortestSecret && !slices.ContainsFunc(*s, func(k secret) bool { return k.value == value }) {
+	if len(value) >= shortestSecret && !strings.Contains(value, placeholderStem) && !slices.ContainsFunc(*s, func(k secret) bool { return k.value == value }) {
 		*s = append(*s, secret{value, label})
 	}
 }
@@ -59,7 +59,9 @@ func (s *secrets) addField(name, value string) {
 	if !secretName.MatchString(name) {
 		return
 	}
-	if scheme, credential, ok := strings.Cut(value, " "); ok && !strings.Contains(scheme, "=") {
+	// A password may have a space in it too, and all of that is secret.
+	scheme, credential, ok := strings.Cut(value, " ")
+	if ok && !strings.Contains(scheme, "=") && (strings.EqualFold(scheme, "Bearer") || strings.HasSuffix(strings.ToLower(name), "authorization")) {
 		value = credential
 	}
 	s.add(value, hidden)
@@ -93,7 +95,7 @@ func hideNamedValues(text string) string {
 	return namedValue.ReplaceAllStringFunc(text, func(match string) string {
 		m := namedValue.FindStringSubmatch(match)
 		name, value := m[1]+m[2]+m[4]+m[6], m[3]+m[5]+m[7]
-		if secretName.MatchString(m[1]) && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "{{") {
+		if secretName.MatchString(m[1]) && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "{{") && !strings.HasPrefix(value, placeholderStem) {
 			return name + hidden
 		}
 		return name + hideNamedValues(value) // it may be a URL with a query

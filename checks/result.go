@@ -1,6 +1,9 @@
 package checks
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Outcome is how a run ended.
 type Outcome string
@@ -38,6 +41,7 @@ const (
 	ClassExpect     Class = "expect"     // an expectation was false or could not be evaluated
 	ClassCapture    Class = "capture"    // a capture could not be evaluated
 	ClassTemplate   Class = "template"   // a template could not be filled in
+	ClassAuth       Class = "auth"       // the token server gave no token
 	ClassGuard      Class = "guard"      // the guard refused to send the request
 	ClassProof      Class = "proof"      // a dry run was accepted but not proven: it may have been a real write
 )
@@ -54,6 +58,8 @@ type Result struct {
 	TraceID          TraceID
 	// Failure is set exactly when Outcome is Fail.
 	Failure *Failure
+	// Certificate is, of all that the run met, the one that expires first. It is nil without TLS.
+	Certificate *Certificate
 	// Steps ends with the step that failed, if one did.
 	Steps []StepResult
 }
@@ -69,11 +75,12 @@ type Failure struct {
 
 // StepResult is one step of a run.
 type StepResult struct {
-	Name   string
+	Name string
+	// Method is the HTTP method, or else GRPC, WEBSOCKET, TCP, TLS or DNS.
 	Method string
 	// URL is the step's URL as written, with templates unfilled and secrets hidden.
 	URL string
-	// Status is zero when no answer came.
+	// Status is the HTTP status. It is zero when no answer came, and for other protocols.
 	Status        int
 	Redirects     int
 	Duration      time.Duration
@@ -81,7 +88,12 @@ type StepResult struct {
 	ServerTimings []ServerTiming
 	// Checks is filled in if the run did not pass, or RunOptions.Trace is set.
 	Checks []Check
+	// Transcript is filled in if RunOptions.Transcript is set. Its lines start with > for sent, < for received and * for a remark.
+	Transcript string
 }
+
+// IsHTTP reports whether the step is plain HTTP or GraphQL.
+func (s StepResult) IsHTTP() bool { return slices.Contains(methods, s.Method) }
 
 // Timings splits a step into phases, summed over its redirects. A reused connection has only FirstByte.
 type Timings struct {

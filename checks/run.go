@@ -21,6 +21,8 @@ type RunOptions struct {
 	Trace bool
 	// Pod, if set, takes the place of the service's own address.
 	Pod *Pod
+	// Transcript records what each step sent and received, without secrets.
+	Transcript bool
 }
 
 // run is the state that the steps of one run share.
@@ -34,7 +36,10 @@ type run struct {
 	deadline time.Time
 	trace    bool
 	traceID  TraceID
-	learnt   secrets // tokens and cookies met during this run
+
+	tokens      map[*tokenSource]string
+	certificate *Certificate
+	transcript  *transcript // nil unless one is wanted
 
 	pod       *Pod
 	podDialer *dialer
@@ -67,6 +72,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger}, conns: j.kept,
 		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace, traceID: result.TraceID, pod: options.Pod,
 	}
+	if options.Transcript {
+		r.transcript = &transcript{}
+	}
 	if r.pod != nil {
 		result.Target, r.podDialer = r.pod.Name, j.dialer.pinnedTo(r.pod.Address)
 		defer r.podConns.close()
@@ -80,7 +88,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	passed := make([]*answer, 0, 4)
 	for _, step := range j.steps {
 		result.Steps = append(result.Steps, StepResult{Name: step.name, Method: step.method, URL: step.shownURL})
-		failure, err := step.run(timed, r, &result.Steps[len(result.Steps)-1])
+		failure, err := r.runStep(timed, step, &result.Steps[len(result.Steps)-1])
 		if err != nil {
 			return Result{}, err
 		}
@@ -94,7 +102,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		result.Outcome, result.Failure = Fail, failure
 		break
 	}
-	result.Duration = time.Since(result.StartedAt)
+	result.Duration, result.Certificate = time.Since(result.StartedAt), r.certificate
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}
@@ -103,11 +111,22 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 			result.Steps[i].Checks = r.recheck(j.steps[i], a)
 		}
 	}
+	r.writeTranscripts(result.Steps)
 	return result, nil
 }
 
+func (r *run) runStep(ctx context.Context, s *step, out *StepResult) (*Failure, error) {
+	r.transcript.beginStep()
+	if s.index == 0 {
+		if err := r.setFirstVars(); err != nil {
+			return r.failedTo(s.name, err)
+		}
+	}
+	return s.run(ctx, r, out)
+}
+
 // recheck says what a step that passed saw. That is worth its cost only once the run has gone wrong.
-func (r *run) recheck(step *httpStep, a *answer) (all []Check) {
+func (r *run) recheck(step *step, a *answer) (all []Check) {
 	r.scope.answer = a
 	for _, e := range slices.Concat([]*expression{step.proof}, step.expect) {
 		if e != nil {
@@ -119,7 +138,7 @@ func (r *run) recheck(step *httpStep, a *answer) (all []Check) {
 	return all
 }
 
-func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.learnt) }
+func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.scope.learnt) }
 
 const longestMessage = 500
 

@@ -18,7 +18,11 @@ type Spec struct {
 	AllowOrigins []Text
 	// Headers go with every step that does not set the same header itself.
 	Headers []Field
-	Steps   []Step
+	// Auth goes with every step that has neither an Auth nor an Authorization header of its own.
+	Auth *Auth
+	// Vars are set at the start of each run, in order. Each value is JSON whose strings may hold templates.
+	Vars  []Field
+	Steps []Step
 
 	// Timeout limits the whole journey. The default is 10 s.
 	Timeout time.Duration
@@ -38,21 +42,33 @@ type Spec struct {
 	RootCAs string
 	// ClientCert and ClientKey are a PEM certificate chain and its key, for servers that ask for one.
 	ClientCert, ClientKey string
+	// ServerName is asked for and verified in place of the journey's own host: that of BaseURL, or of its first step.
+	ServerName string
+	// InsecureTLS accepts any certificate.
+	InsecureTLS bool
+	// Proxy is an http, https or socks5 URL, or [NoProxy]. By default the environment decides.
+	Proxy string
+	// Resolve maps a host to the address to connect to. Either may have a port.
+	Resolve map[string]string
 }
 
-// Step is one request and what must hold for its answer. At most one of JSON, Form and Body may be set.
+// Step is one request and what must hold for its answer. At most one of JSON, Form, Multipart and Body may be set.
 type Step struct {
 	// Name defaults to "step N".
 	Name string
+	// Protocol is nil for HTTP. Each protocol says which of the fields from Method to Status it uses.
+	Protocol Protocol
 	// Method defaults to GET. Any method but GET, HEAD and OPTIONS needs DryRun or ReadOnly.
 	Method  string
 	URL     Text
 	Query   []Field
 	Headers []Field
+	Auth    *Auth
 	// JSON is a JSON document whose strings may hold templates.
-	JSON Text
-	Form []Field
-	Body Text
+	JSON      Text
+	Form      []Field
+	Multipart []Part
+	Body      Text
 
 	// ReadOnly says in words why this POST writes nothing.
 	ReadOnly string
@@ -62,6 +78,9 @@ type Step struct {
 
 	// Status lists the acceptable statuses. The default is any 2xx.
 	Status []int
+	Poll   *Poll
+	// JSONSchema is a JSON Schema that the body must meet.
+	JSONSchema string
 	// Expect holds CEL expressions that must all be true.
 	Expect []Text
 	// Capture names CEL expressions whose values later steps read from vars.

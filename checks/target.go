@@ -48,6 +48,8 @@ func defaultPort(scheme string) string {
 	return "80"
 }
 
+func (o origin) isSecure() bool { return o.scheme == "https" || o.scheme == "tls" }
+
 func (o origin) String() string {
 	return o.scheme + "://" + strings.TrimSuffix(o.address, ":"+defaultPort(o.scheme))
 }

@@ -21,9 +21,12 @@ type part struct {
 	write func(ref.Val) (string, error)
 }
 
+func fixedTemplate(text string) *template { return &template{[]part{{fragment: fragment{text: text}}}} }
+
 // splitTemplate cuts source at its {{ }} pairs, handing each expression to compile.
 func splitTemplate(source Text, compile func(Text) *expression) (*template, error) {
-	t := &template{}
+	const mostExpressions = 1000
+	t, expressions := &template{}, 0
 	for rest := string(source); rest != ""; {
 		before, after, found := strings.Cut(rest, "{{")
 		for _, f := range Text(before).fragments() {
@@ -31,6 +34,9 @@ func splitTemplate(source Text, compile func(Text) *expression) (*template, erro
 		}
 		if !found {
 			break
+		}
+		if expressions++; expressions > mostExpressions {
+			return t, fmt.Errorf("this value has more than %d templates", mostExpressions)
 		}
 		end := expressionEnd(after)
 		if end < 0 {
@@ -111,8 +117,14 @@ func (p part) fill(s *scope, write func(ref.Val) (string, error)) (string, error
 	if p.expr == nil {
 		return p.text, nil
 	}
+	if s.planning {
+		return write(s.placeholderFor(p.expr))
+	}
 	var text string
 	value, err := p.expr.eval(s)
+	if err == nil && p.expr.makesCode {
+		s.learnt.add(textOf(value), hidden)
+	}
 	if err == nil {
 		text, err = write(value)
 	}

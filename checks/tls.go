@@ -6,13 +6,16 @@ import (
 	"strings"
 )
 
-// tlsSettings are PEM texts.
-type tlsSettings struct{ rootCAs, clientCert, clientKey string }
+// tlsSettings hold their certificates and key as PEM.
+type tlsSettings struct {
+	rootCAs, clientCert, clientKey string
+	insecure                       bool
+}
 
 func (s tlsSettings) config() (*tls.Config, Problems) {
 	var problems Problems
 	refuse := func(key, message string) { problems = append(problems, Problem{[]string{"tls", key}, message}) }
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: s.insecure} //nolint:gosec // only if the journey asks for it
 	if s.rootCAs != "" {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(s.rootCAs)) {
 			refuse("ca", "there is no PEM certificate in this; give one, or read it with ${file:ca.pem}")

@@ -1,0 +1,127 @@
+package checks
+
+import (
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"sync"
+	"syscall"
+)
+
+// http1Exchange is one request and its answer, in net/http's own framing, on the run's goroutine. http.Transport would
+// give each connection two goroutines and two buffers, which cost more than the request and stay while it is idle.
+type http1Exchange struct {
+	conn    *connection
+	stop    func() bool
+	limited io.LimitedReader
+	in      *bufio.Reader
+	out     *bufio.Writer
+	body    io.Reader
+	// whole is set once the answer has been read to its end.
+	whole bool
+}
+
+var http1Exchanges = sync.Pool{New: func() any { return &http1Exchange{in: bufio.NewReader(nil), out: bufio.NewWriter(nil)} }}
+
+func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
+	e, _ := http1Exchanges.Get().(*http1Exchange)
+	e.conn, e.stop, e.limited = c, interrupt(req.Context(), c.Conn), io.LimitedReader{R: c.Conn, N: largestHeader}
+	e.in.Reset(&e.limited)
+	e.out.Reset(c.Conn)
+
+	// A server may answer and hang up before it has read a long body, and that answer says more than the broken pipe.
+	writeErr := e.write(req)
+	if writeErr != nil && req.Body == nil {
+		_ = e.Close()
+		return nil, writeErr
+	}
+	res, err := e.readHead(req)
+	if err != nil {
+		_ = e.Close()
+		return nil, err
+	}
+	c.spent = res.Close || writeErr != nil || res.StatusCode == http.StatusSwitchingProtocols
+	e.limited.N, e.body, e.whole = math.MaxInt64, res.Body, res.Body == http.NoBody
+	if res.Body = e; e.whole {
+		res.Body = http.NoBody
+		return res, e.Close()
+	}
+	return res, nil
+}
+
+func (e *http1Exchange) write(req *http.Request) error {
+	write := req.Write
+	if proxy := e.conn.forwarder; proxy != nil {
+		authorizeProxy(req.Header, proxy)
+		write = req.WriteProxy
+	}
+	if err := write(e.out); err != nil {
+		return err
+	}
+	return e.out.Flush()
+}
+
+// readHead passes over interim answers, such as 103 Early Hints.
+func (e *http1Exchange) readHead(req *http.Request) (*http.Response, error) {
+	for {
+		if _, err := e.in.Peek(1); err != nil && e.limited.N > 0 {
+			return nil, err
+		}
+		res, err := http.ReadResponse(e.in, req)
+		if err != nil && e.limited.N <= 0 {
+			return nil, fmt.Errorf("the headers are larger than %d KiB", largestHeader>>10)
+		}
+		if err != nil && req.Context().Err() != nil {
+			return nil, req.Context().Err() // and not the half of a line that had come by then
+		}
+		if err != nil || res.StatusCode/100 != 1 || res.StatusCode == http.StatusSwitchingProtocols {
+			return res, err
+		}
+	}
+}
+
+func (e *http1Exchange) Read(p []byte) (int, error) {
+	n, err := e.body.Read(p)
+	e.whole = err == io.EOF
+	return n, err
+}
+
+// Close must be called once. It leaves the rest of the body unread, where net/http's would wait for its end.
+func (e *http1Exchange) Close() error {
+	if interrupted := !e.stop(); interrupted || !e.whole || e.in.Buffered() > 0 {
+		e.conn.spent = true
+	}
+	e.out.Reset(nil)
+	*e = http1Exchange{in: e.in, out: e.out}
+	http1Exchanges.Put(e)
+	return nil
+}
+
+// isSilent reports whether nothing has come on an idle connection. Whatever has is a goodbye, such as a 408, and
+// must not be taken for the next answer.
+func isSilent(conn net.Conn) bool {
+	for {
+		secure, ok := conn.(*tls.Conn)
+		if !ok {
+			break
+		}
+		conn = secure.NetConn()
+	}
+	socket, ok := conn.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	var peekErr error
+	if err == nil {
+		err = raw.Control(func(fd uintptr) {
+			_, _, peekErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+		})
+	}
+	return err == nil && errors.Is(peekErr, syscall.EAGAIN)
+}
