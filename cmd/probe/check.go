@@ -39,18 +39,28 @@ func noArgumentsButConfig(command *cobra.Command, args []string) error {
 func checkCommand(g *globals) *cobra.Command {
 	command := &cobra.Command{Use: "check [JOURNEY... | URL...]", Short: "Run journeys once, or get URLs without a config, and show each step"}
 	format := choiceFlag(command, "format", "how to write the results", "text", "json", "junit")
+	verbose := command.Flags().BoolP("verbose", "v", false, "show each request and answer, without secrets")
+	plan := command.Flags().Bool("plan", false, "show what would be sent, and send nothing")
+	command.ValidArgsFunction = g.completeJourneys
 	command.RunE = func(command *cobra.Command, names []string) error {
+		if *plan && format.value != "text" {
+			return usagef("--plan writes text only; leave out --format")
+		}
 		c, journeys, err := g.toCheck(names)
 		if err != nil {
 			return err
 		}
-		surviveTheTerminal()
 		out := terminal.New(os.Stdout)
+		if *plan {
+			once.Plan(out, journeys)
+			return nil
+		}
+		surviveTheTerminal()
 		show := func(once.Check) {}
 		if format.value == "text" {
 			show = func(check once.Check) { once.Trace(out, check) }
 		}
-		result, err := once.Run(command.Context(), c, journeys, show)
+		result, err := once.Run(command.Context(), c, journeys, *verbose, show)
 		if len(result) == 0 {
 			return err
 		}
@@ -73,6 +83,18 @@ func checkCommand(g *globals) *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+func (g *globals) completeJourneys(_ *cobra.Command, given []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	path, _ := g.configPath()
+	if c, err := config.Load(path); err == nil {
+		for _, j := range c.Journeys {
+			if !slices.Contains(given, j.Name()) {
+				names = append(names, j.Name())
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 // toCheck takes the arguments for URLs, unless --config was given: a journey may be named after one.

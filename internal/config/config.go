@@ -100,6 +100,8 @@ type Journey struct {
 	Jitter        time.Duration
 	Timeout, Slow time.Duration
 	Rule          alerting.Rule
+	// CertificateNotice is as in [alerting.Journey].
+	CertificateNotice time.Duration
 }
 
 // Heartbeat is a URL to call while journeys are running. It is off if URL is empty.

@@ -243,7 +243,7 @@ func TestEachMistakeGetsOneErrorWithItsPlaceAndFix(t *testing.T) {
 		step("method: GET\n        json: {zip: 01234}"):        `p.yaml:6:21: "01234" could be text or a number`,
 		step("method: GET\n        json: '{\"a\": 1}'"):        "p.yaml:6:15: this JSON is in quotes",
 		step("method: GET\n        json: {a: ['{{ x }}']}"):    "p.yaml:6:20: cannot use `x`",
-		step("<<: {a: 1}\n        x-b: {<<: {a: 1}, [1]: 2}"):  `p.yaml:5:14: unknown key "a" in a step; it can have body,`,
+		step("<<: {a: 1}\n        x-b: {<<: {a: 1}, [1]: 2}"):  `p.yaml:5:14: unknown key "a" in a step; it can have auth, body,`,
 	} {
 		_, err := parse(text)
 		problems, _ := errors.AsType[Problems](err)

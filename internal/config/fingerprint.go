@@ -11,7 +11,7 @@ import (
 // Origin is where a config was read from. Path is empty for one that was given as text.
 type Origin struct {
 	Path string
-	// Included lists the other files that went into it: secrets and the logo.
+	// Included lists the other files that went into it: secrets, uploads, descriptors and the logo.
 	Included []string
 }
 
@@ -31,9 +31,14 @@ func (o Origin) Fingerprint() string {
 
 // include reads a file that the config refers to, and remembers it.
 func (v value) include(path string) ([]byte, error) {
-	const largest = 1 << 20
-	if path = v.file.resolve(path); !slices.Contains(v.included, path) {
-		v.included = append(v.included, path)
+	const largest = 16 << 20
+	path = v.file.resolve(path)
+	if content, read := v.contents[path]; read {
+		return content, nil
 	}
-	return readLimited(path, largest)
+	content, err := readLimited(path, largest)
+	if v.included = append(v.included, path); err == nil {
+		v.contents[path] = content
+	}
+	return content, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type settings struct {
 	zone   *time.Location
 	jitter value
 	rule   alerting.Rule
+
+	certificateNotice time.Duration
 }
 
 var builtIn = settings{
@@ -50,14 +53,8 @@ func (s settings) overriddenBy(o *object) settings {
 	}
 	spec.MaxBody = o.get("max_body").size(spec.MaxBody, 1, 256<<20)
 	spec.DeadlineHeader = cmp.Or(o.get("deadline_header").name(), spec.DeadlineHeader)
-	o.get("tls").object("tls", func(o *object) {
-		if ca := o.get("ca"); ca.present() {
-			spec.RootCAs = ca.text()
-		}
-		if cert, key := o.get("cert"), o.get("key"); cert.present() || key.present() {
-			spec.ClientCert, spec.ClientKey = cert.text(), key.text()
-		}
-	})
+	s.readAccess(o)
+	spec.Vars = o.get("vars").vars(spec.Vars)
 	if connections := o.get("connections"); connections.present() {
 		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
 	}
@@ -86,45 +83,104 @@ func readRule(o *object, inherited alerting.Rule) alerting.Rule {
 	return rule
 }
 
+// vars adds to the inherited ones, or takes their places.
+func (v value) vars(inherited []checks.Field) []checks.Field {
+	vars := inherited
+	for _, e := range v.entries() {
+		own := checks.Field{Name: e.key, Value: e.jsonValue()}
+		if i := slices.IndexFunc(vars, func(f checks.Field) bool { return f.Name == e.key }); i >= 0 {
+			vars = slices.Replace(slices.Clone(vars), i, i+1, own)
+		} else {
+			vars = append(slices.Clip(vars), own)
+		}
+	}
+	return vars
+}
+
+// journeyReader is what every journey is read against.
+type journeyReader struct {
+	defaults   settings
+	defaultsAt value
+	shared     sharedSteps
+	taken      names
+}
+
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
-	defaults, defaultsAt := builtIn, s.single("defaults")
-	defaultsAt.object("defaults", func(o *object) { defaults = defaults.overriddenBy(o) })
-	taken := names{}
+	r := journeyReader{defaults: builtIn, defaultsAt: s.single("defaults"), shared: s.readSharedSteps(), taken: names{}}
+	r.defaultsAt.object("defaults", func(o *object) { r.defaults = builtIn.overriddenBy(o) })
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
 	for _, v := range s.lists["journeys"] {
-		v.object("a journey", func(o *object) {
-			name := taken.claim("journey", o.need("name", "checkout"))
-			j := readJourney(o, name, defaults, defaultsAt)
-			service := o.get("service")
-			if j.Service = cmp.Or(service.name(), name); j.Service != "" {
-				services.join(j, name, service)
-			}
-			c.Journeys = append(c.Journeys, j)
+		expandMatrix(v, func(v value, combination string) {
+			v.object("a journey", func(o *object) {
+				name := r.readName(o, combination)
+				j := r.read(o, name)
+				service := o.get("service")
+				if j.Service = cmp.Or(service.name(), name); j.Service != "" {
+					services.join(j, name, service)
+				}
+				c.Journeys = append(c.Journeys, j)
+			})
 		})
+		if s.expanded > mostNodes {
+			if len(s.problems) == 0 {
+				v.refuseExpansion()
+			}
+			return
+		}
 	}
 }
 
-func readJourney(o *object, name string, defaults settings, defaultsAt value) Journey {
-	s := defaults.overriddenBy(o)
-	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, Schedule: readSchedule(o, s)}
+// readName adds a matrix's combination to a name that has no part of it.
+func (r journeyReader) readName(o *object, combination string) string {
+	o.get("matrix")
+	at := o.need("name", "checkout")
+	name := at.name()
+	if name != "" && combination != "" && at.bound == o.bound && !strings.Contains(at.node.Value, "${matrix.") {
+		name += " (" + combination + ")"
+	}
+	return r.taken.claimAs("journey", name, at)
+}
+
+func (r journeyReader) read(o *object, name string) Journey {
+	s := r.defaults.overriddenBy(o)
+	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, Schedule: readSchedule(o, s), CertificateNotice: s.certificateNotice}
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
 
 	s.spec.Name = cmp.Or(name, "unnamed") // a missing name has been reported
-	steps := o.need("steps", "[{url: https://shop.example.com/}]")
-	s.spec.Steps = each(steps, readStep)
+	list, before := o.need("steps", "[{url: https://shop.example.com/}]"), len(o.problems)
+	var uses []*bindings
+	steps := r.shared.expand(nil, list, nil, &uses)
+	if len(o.problems) > before || !list.present() && o.hasSlipFor("steps") {
+		return j // without all its steps, whatever else is said of it could mislead
+	}
+	for _, step := range steps {
+		s.spec.Steps = append(s.spec.Steps, readStep(step))
+	}
+	for _, use := range uses {
+		use.reportUnused()
+	}
 	var err error
 	j.Journey, err = checks.Compile(s.spec)
 	problems, _ := errors.AsType[checks.Problems](err)
 	for _, p := range problems {
-		at := o.at(p.Path...)
-		if at.node == o.node && defaultsAt.present() && defaultsAt.at(p.Path...).node != defaultsAt.node {
-			at = defaultsAt.at(p.Path...)
-		}
-		if steps.present() || p.Path[0] != "steps" {
-			at.problemf("%s", p.Message)
+		if list.present() || p.Path[0] != "steps" {
+			r.locate(o, steps, p.Path).problemf("%s", p.Message)
 		}
 	}
 	return j
+}
+
+// locate finds where a value of the compiled journey was written: in it, in shared steps or in the defaults.
+func (r journeyReader) locate(o *object, steps []value, path []string) value {
+	if len(path) > 1 && path[0] == "steps" {
+		index, _ := strconv.Atoi(path[1])
+		return steps[index].at(path[2:]...)
+	}
+	at := o.at(path...)
+	if at.node == o.node && r.defaultsAt.present() && r.defaultsAt.at(path...).node != r.defaultsAt.node {
+		return r.defaultsAt.at(path...)
+	}
+	return at
 }
 
 func readSchedule(o *object, s settings) scheduler.Schedule {
@@ -168,44 +224,4 @@ func jitterFor(v value, schedule scheduler.Schedule) time.Duration {
 		v.problemf("jitter (%s) is longer than the time between runs (%s); shorten it, or write a percentage", jitter, schedule.Interval())
 	}
 	return jitter
-}
-
-func readStep(v value) checks.Step {
-	var step checks.Step
-	if v.describe() == "text" {
-		v.spoilf("a step is a mapping; write - url: followed by the URL")
-	}
-	v.object("a step", func(o *object) {
-		step = checks.Step{
-			Name: o.get("name").name(), Method: o.get("method").text(), URL: o.get("url").template(),
-			Query: o.get("query").parameters(), Headers: o.get("headers").parameters(),
-			JSON: o.get("json").jsonDocument(), Form: o.get("form").parameters(), Body: o.get("body").template(),
-			ReadOnly: o.get("read_only").text(), NoRedirects: !o.get("follow_redirects").boolean(true),
-			Expect: each(o.get("expect"), value.template), Capture: o.get("capture").fields(),
-		}
-		if status := o.get("status"); status.present() && !strings.EqualFold(status.node.Value, "2xx") {
-			step.Status = each(status, func(v value) int { return v.integer(200, 200, 599) })
-		}
-		if dryRun := o.get("dry_run"); dryRun.present() {
-			step.DryRun = readDryRun(dryRun)
-		}
-		if step.URL == "" && o.hasSlipFor("url") {
-			o.spoiled[o.node] = true
-		}
-	})
-	return step
-}
-
-func readDryRun(v value) *checks.DryRun {
-	dryRun := &checks.DryRun{}
-	if v.describe() == "text" {
-		v.spoilf(`dry_run needs a marker and a proof, such as dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}`)
-	}
-	v.object("dry_run", func(o *object) {
-		*dryRun = checks.DryRun{
-			Header: o.get("header").fields(), Query: o.get("query").fields(), Form: o.get("form").fields(),
-			JSON: o.get("json").jsonDocument(), Proof: o.get("proof").template(),
-		}
-	})
-	return dryRun
 }

@@ -17,12 +17,28 @@ func (v value) jsonDocument() checks.Text {
 	if text := strings.TrimSpace(v.node.Value); v.node.Kind == yaml.ScalarNode && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
 		v.spoilf("this JSON is in quotes, so it would be sent as one string; remove the quotes, or use body")
 	}
-	var b strings.Builder
+	return v.jsonValue()
+}
+
+func (v value) jsonValue() checks.Text {
+	b := jsonWriter{text: func(v value) string { return string(v.template()) }}
 	v.writeJSON(&b, 0)
 	return checks.Text(b.String())
 }
 
-func (v value) writeJSON(b *strings.Builder, depth int) {
+// plainJSON is for a document that takes no templates.
+func (v value) plainJSON() string {
+	b := jsonWriter{text: value.text}
+	v.writeJSON(&b, 0)
+	return b.String()
+}
+
+type jsonWriter struct {
+	strings.Builder
+	text func(value) string
+}
+
+func (v value) writeJSON(b *jsonWriter, depth int) {
 	const largest = 8 << 20
 	if depth > deepestNesting || b.Len() > largest {
 		v.spoilf("this JSON body is too large or too deeply nested")
@@ -45,11 +61,11 @@ func (v value) writeJSON(b *strings.Builder, depth int) {
 		}
 		b.WriteByte(']')
 	default:
-		b.WriteString(v.jsonScalar())
+		b.WriteString(v.jsonScalar(b.text))
 	}
 }
 
-func (v value) jsonScalar() string {
+func (v value) jsonScalar(text func(value) string) string {
 	switch v.node.ShortTag() {
 	case "!!null":
 		return "null"
@@ -62,7 +78,7 @@ func (v value) jsonScalar() string {
 		v.spoilf("%s could be text or a number; put it in quotes, or write it as a plain decimal", v.typed())
 		return "null"
 	}
-	return quote(string(v.template()))
+	return quote(text(v))
 }
 
 func comma(index int) string { return ","[:min(index, 1)] }

@@ -55,13 +55,13 @@ type sections struct {
 }
 
 var (
-	listSections   = []string{"services", "journeys", "notifiers", "routes", "maintenance", "controls"}
+	listSections   = []string{"services", "journeys", "shared_steps", "notifiers", "routes", "maintenance", "controls"}
 	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing"}
 )
 
 func newSections(path, folder string, lookUpEnv func(string) (string, bool)) *sections {
 	return &sections{
-		decoder: &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}},
+		decoder: &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}, contents: map[string][]byte{}},
 		path:    path, folder: folder, lists: map[string][]value{}, singles: map[string]value{},
 	}
 }
@@ -95,7 +95,7 @@ func (s *sections) addFile(name string, text []byte) {
 		s.problems, s.unreadable = append(s.problems, *problem), true
 	}
 	for _, node := range documents {
-		if document := (value{s.decoder, f, node, "the config"}); !document.isNull() {
+		if document := (value{decoder: s.decoder, file: f, node: node, key: "the config"}); !document.isNull() {
 			document.object("the config", s.addDocument)
 		}
 	}
@@ -147,15 +147,16 @@ func (s *sections) config() (*Config, error) {
 // names finds two things of one kind with the same name.
 type names map[string]Position
 
-func (n names) claim(kind string, v value) string {
-	name := v.name()
+func (n names) claim(kind string, v value) string { return n.claimAs(kind, v.name(), v) }
+
+func (n names) claimAs(kind, name string, v value) string {
 	if name == "" {
 		return ""
 	}
 	if first, taken := n[name]; taken {
 		where := fmt.Sprint(" at ", first)
 		if first == v.position() {
-			where = ", through the same anchor"
+			where = ", through the same anchor or matrix"
 		}
 		v.problemf("another %s is also named %q%s; give each its own name", kind, name, where)
 		return ""

@@ -18,21 +18,31 @@ type decoder struct {
 	// spoiled marks values that could not be read, so that what follows from that is not reported as well.
 	spoiled  map[*yaml.Node]bool
 	included []string
+	// contents has what was read of each, so that a thousand journeys with one secret read it once, and alike.
+	contents map[string][]byte
+	// expanded counts the values read through matrices and shared steps.
+	expanded int
+	// replaced counts the ${…} of the value that is being read.
+	replaced int
 }
 
 // value is a place in the YAML, with aliases followed. Its node is nil if the key is absent or empty.
 type value struct {
 	*decoder
-	file *file
-	node *yaml.Node
-	key  string
+	file  *file
+	node  *yaml.Node
+	key   string
+	bound *bindings // nil outside matrices and shared steps
 }
 
 func (v value) child(key string, node *yaml.Node) value {
 	if node != nil && node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	return value{v.decoder, v.file, node, key}
+	if v.node, v.key = node, key; node != nil && v.bound != nil {
+		return v.dereference()
+	}
+	return v
 }
 
 func (v value) present() bool { return v.node != nil }
@@ -217,6 +227,10 @@ func (o *object) hasSlipFor(key string) bool {
 	return slices.ContainsFunc(o.members, func(e entry) bool { return e.key != key && suggest(e.key, []string{key}) != "" })
 }
 
+func (o *object) hasUnknown() bool {
+	return slices.ContainsFunc(o.members, func(e entry) bool { return !slices.Contains(o.known, e.key) && !strings.HasPrefix(e.key, "x-") })
+}
+
 // otherNames maps what other tools call things to probe's keys.
 var otherNames = map[string][]string{
 	"interval": {"every"}, "period": {"every"}, "frequency": {"every"}, "schedule": {"cron"}, "tz": {"timezone"},
@@ -224,6 +238,9 @@ var otherNames = map[string][]string{
 	"endpoints": {"journeys"}, "checks": {"journeys"}, "probes": {"journeys"}, "monitors": {"journeys"},
 	"alerting": {"notifiers", "alert"}, "receivers": {"notifiers"}, "status_code": {"status"}, "params": {"query"},
 	"data": {"form"}, "webhook": {"webhook_url"}, "url": {"webhook_url", "urls", "base_url"}, "k8s": {"kubernetes"},
+	"username": {"user"}, "token": {"bearer"}, "scope": {"scopes"}, "ws": {"websocket"}, "host": {"address"}, "target": {"address", "url"},
+	"metadata": {"headers"}, "variables": {"vars"}, "schema": {"json_schema"}, "insecure_skip_verify": {"insecure"}, "uses": {"use"},
+	"ca_file": {"ca"}, "cert_file": {"cert"}, "key_file": {"key"}, "proxy_url": {"proxy"},
 }
 
 func suggest(key string, known []string) string {

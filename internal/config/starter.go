@@ -89,7 +89,7 @@ func starterTarget(address string) (name, quoted string, err error) {
 	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
 		return "", "", errors.New("give a whole http or https URL, such as https://shop.example.com/price?sku=A1")
 	case parsed.User != nil:
-		return "", "", errors.New(`take the user and password out of the URL; in a config, send them as headers: {Authorization: "Basic ${CREDENTIALS}"}`)
+		return "", "", errors.New(`take the user and password out of the URL; in a config, send them as auth: {basic: {user: probe, password: "${PASSWORD}"}}`)
 	}
 	return parsed.Hostname(), strconv.Quote(address), nil
 }

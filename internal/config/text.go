@@ -29,7 +29,7 @@ func (v value) startsWith(c byte) bool {
 func (v value) scalar() (string, bool) {
 	switch {
 	case !v.present() || v.isUnquotedTemplate():
-	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle == 0 && len(v.node.Content) == 2 && v.key == "expect":
+	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle == 0 && len(v.node.Content) == 2 && (v.key == "expect" || v.key == "until"):
 		v.spoilf(`an expression with ": " in it must be in quotes`)
 	case v.node.Kind != yaml.ScalarNode:
 		v.spoilf("%s must be a single value, not %s; if that is meant as text, put it in quotes", v.key, v.describe())
@@ -47,39 +47,69 @@ func (v value) scalar() (string, bool) {
 	return "", false
 }
 
-var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+))\}`)
+var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+)|` + referencePattern + `)\}`)
 
 // substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
 func (v value) substitute(insert func(name, text string) string) string {
+	v.replaced = 0
+	text := v.expand(asTyped, insert)
+	if v.replaced > mostReplacements {
+		v.spoilf("this value has more than %d ${…} in it, counting those in what they stand for", mostReplacements)
+		return ""
+	}
+	return text
+}
+
+const mostReplacements = 1000
+
+func asTyped(text string) string { return text }
+
+// expand is substitute, but passes what was typed through keep.
+func (v value) expand(keep func(typed string) string, insert func(name, text string) string) string {
 	typed, ok := v.scalar()
 	if !strings.Contains(typed, "${") {
-		return typed
+		return keep(typed)
 	}
-	replaced := substitution.ReplaceAllStringFunc(typed, func(match string) string {
-		m := substitution.FindStringSubmatch(match)
-		name, fallback, path := m[1], m[2], m[3]
-		if path != "" {
-			text, found := v.secretFile(path)
-			ok = ok && found
-			return insert("file:"+path, text)
+	var out strings.Builder
+	for where := substitution.FindStringIndex(typed); where != nil; where = substitution.FindStringIndex(typed) {
+		if v.replaced++; v.replaced > mostReplacements {
+			return ""
 		}
-		if name == "" {
-			return "${"
+		m := substitution.FindStringSubmatch(typed[where[0]:where[1]])
+		text, found := keep("${"), true
+		switch {
+		case m[1] != "":
+			text, found = v.variable(m[1], m[2], insert)
+		case m[3] != "":
+			text, found = v.secretFile(m[3])
+			text = insert("file:"+m[3], text)
+		case m[4] != "":
+			text, found = v.refer(m[4], m[5], m[6], insert)
 		}
-		text, set := v.lookUpEnv(name)
-		if text == "" && fallback != "" {
-			return insert("", fallback[len(":-"):])
+		if where[0] > 0 {
+			out.WriteString(keep(typed[:where[0]]))
 		}
-		if !set {
-			ok = false
-			v.problemf("the environment variable %s is not set; set it, or give a default with ${%s:-value}", name, name)
-		}
-		return insert(name, text)
-	})
+		out.WriteString(text)
+		typed, ok = typed[where[1]:], ok && found
+	}
+	if typed != "" {
+		out.WriteString(keep(typed))
+	}
 	if !ok {
 		v.spoiled[v.node] = true
 	}
-	return replaced
+	return out.String()
+}
+
+func (v value) variable(name, fallback string, insert func(name, text string) string) (string, bool) {
+	text, set := v.lookUpEnv(name)
+	if text == "" && fallback != "" {
+		return insert("", fallback[len(":-"):]), true
+	}
+	if !set {
+		v.problemf("the environment variable %s is not set; set it, or give a default with ${%s:-value}", name, name)
+	}
+	return insert(name, text), set
 }
 
 func (v value) secretFile(path string) (string, bool) {

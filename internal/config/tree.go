@@ -59,7 +59,7 @@ func ReadTrees(name string, text []byte) ([]*Tree, error) {
 	r := treeReader{decoder: &decoder{spoiled: map[*yaml.Node]bool{}}}
 	var trees []*Tree
 	for _, node := range documents {
-		trees = append(trees, r.read(value{r.decoder, f, node, "the file"}))
+		trees = append(trees, r.read(value{decoder: r.decoder, file: f, node: node, key: "the file"}))
 	}
 	if len(r.problems) > 0 {
 		return nil, errors.New(r.problems[0].String())

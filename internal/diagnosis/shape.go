@@ -17,15 +17,22 @@ import (
 func dryRunIgnored(f Facts) []verdict {
 	for _, r := range f.Bad {
 		if step := lastStep(r); classOf(r) == checks.ClassProof && len(step.Checks) > 0 {
-			return found("dry_run_ignored", fmt.Sprintf("%s accepted %s with status %d, but did not confirm the dry run (%s): it ignores the marker, or its answer has changed",
-				cmp.Or(r.Target, "the server"), words.Step(step.Name), step.Status, step.Checks[0].Seen))
+			return found("dry_run_ignored", fmt.Sprintf("%s accepted %s%s, but did not confirm the dry run (%s): it ignores the marker, or its answer has changed",
+				cmp.Or(r.Target, "the server"), words.Step(step.Name), withStatus(step), step.Checks[0].Seen))
 		}
 	}
 	return nil
 }
 
+func withStatus(step checks.StepResult) string {
+	if step.Status == 0 {
+		return ""
+	}
+	return fmt.Sprint(" with status ", step.Status)
+}
+
 func unreachable(f Facts) []verdict {
-	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect} {
+	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect, checks.ClassAuth} {
 		if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class }); len(runs) > 0 {
 			return found(string(class), runs[len(runs)-1].Failure.Message)
 		}
@@ -35,14 +42,15 @@ func unreachable(f Facts) []verdict {
 
 func wrongAnswer(f Facts) []verdict {
 	runs := f.mostly(func(r checks.Result) bool {
-		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) && lastStep(r).Status/100 == 2
+		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) &&
+			(lastStep(r).Status/100 == 2 || !lastStep(r).IsHTTP())
 	})
 	if len(runs) == 0 {
 		return nil
 	}
 	last := runs[len(runs)-1]
-	return found("wrong_answer", fmt.Sprintf("the answer is wrong, though it comes with status %d in %s: %s",
-		lastStep(last).Status, words.Duration(median(runs, culpritDuration)), last.Failure.Message))
+	return found("wrong_answer", fmt.Sprintf("the answer is wrong, though it comes%s in %s: %s",
+		withStatus(lastStep(last)), words.Duration(median(runs, culpritDuration)), last.Failure.Message))
 }
 
 // cutoff finds the duration at which errors pile up. Real work varies; only a timer is that exact.

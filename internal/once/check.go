@@ -107,7 +107,7 @@ func (b *quarantineBook) close() error {
 }
 
 // Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
-func Run(ctx context.Context, c *config.Config, journeys []config.Journey, show func(Check)) (Report, error) {
+func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbose bool, show func(Check)) (Report, error) {
 	const atOnce = 8
 	book, err := openBook(ctx, c.Storage.Path)
 	if err != nil {
@@ -123,7 +123,7 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, show 
 	for range atOnce {
 		workers.Go(func() {
 			for i := range next {
-				report[i] = book.check(ctx, journeys[i], c.Location)
+				report[i] = book.check(ctx, journeys[i], checks.RunOptions{Ledger: book.ledger, Location: c.Location, Trace: true, Transcript: verbose})
 				close(done[i])
 			}
 		})
@@ -138,10 +138,10 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, show 
 	return report, errors.Join(err, book.close())
 }
 
-func (b *quarantineBook) check(ctx context.Context, j config.Journey, location string) Check {
+func (b *quarantineBook) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
 	defer j.Close()
 	c := Check{Journey: j}
-	c.Result, c.Err = j.Run(ctx, checks.RunOptions{Ledger: b.ledger, Location: location, Trace: true})
+	c.Result, c.Err = j.Run(ctx, options)
 	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
 	if q, held := b.ledger.Holding(j.Journey); held && stopped {
 		c.Quarantine, c.Recorded = &q, b.guest != nil && b.failure() == nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/terminal"
 	"github.com/probe/probe/internal/wire"
@@ -60,8 +61,13 @@ func mark(out *terminal.Printer, passed bool) string {
 
 func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Failure) {
 	answer := "no answer"
-	if step.Status != 0 {
+	switch {
+	case step.Status != 0:
 		answer = fmt.Sprint(step.Status)
+	case failure == nil:
+		answer = "ok"
+	case !step.IsHTTP():
+		answer = "failed"
 	}
 	if step.Redirects > 0 {
 		answer += " after " + words.Count(step.Redirects, "redirect")
@@ -76,6 +82,7 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 	if len(phases) > 0 {
 		out.Line("      " + out.Paint(terminal.Dim, strings.Join(phases, ", ")))
 	}
+	showTranscript(out, step)
 	told := false
 	for _, check := range step.Checks {
 		line := check.Expression + "  " + out.Paint(terminal.Dim, check.Seen)
@@ -95,6 +102,32 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 	if failure.Unconfirmed {
 		out.Line("      The dry run is unconfirmed: this proves nothing either way.")
 	}
+}
+
+func showTranscript(out *terminal.Printer, step checks.StepResult) {
+	for line := range strings.Lines(step.Transcript) {
+		out.Line("      " + out.Paint(terminal.Dim, line[:1]) + strings.TrimSuffix(line[1:], "\n"))
+	}
+}
+
+// Plan shows what the journeys would send, and sends nothing.
+func Plan(out *terminal.Printer, journeys []config.Journey) {
+	for _, j := range journeys {
+		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
+		planned := j.Plan()
+		for i, step := range j.Preview() {
+			ground := ""
+			if planned[i].DryRun {
+				ground = "  (a dry run)"
+			} else if planned[i].ReadOnly != "" {
+				ground = "  (read only: " + words.Line(planned[i].ReadOnly, 100) + ")"
+			}
+			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, ground)
+			showTranscript(out, step)
+		}
+		out.Line("")
+	}
+	out.Line("Nothing was sent. Cookies and redirects depend on the answers, and are not shown.")
 }
 
 // Summary counts the outcomes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/otel"
@@ -84,7 +85,12 @@ func (e *Exporter) Export(r checks.Result) {
 	for i, step := range r.Steps {
 		e.ids.step = i
 		_, span := e.tracer.Start(ctx, step.Name, trace.WithTimestamp(at), trace.WithSpanKind(trace.SpanKindClient),
-			trace.WithAttributes(synthetic, attribute.String("http.request.method", step.Method), attribute.String("url.template", step.URL)))
+			trace.WithAttributes(synthetic, attribute.String("url.template", step.URL)))
+		if step.IsHTTP() {
+			span.SetAttributes(attribute.String("http.request.method", step.Method))
+		} else {
+			span.SetAttributes(attribute.String("network.protocol.name", strings.ToLower(step.Method)))
+		}
 		if step.Status != 0 {
 			span.SetAttributes(attribute.Int("http.response.status_code", step.Status))
 		}

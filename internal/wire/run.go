@@ -39,6 +39,8 @@ type Step struct {
 	TLSMS       float64        `json:"tls_ms"`
 	FirstByteMS float64        `json:"first_byte_ms"`
 	Checks      []checks.Check `json:"checks,omitempty"`
+	// Transcript is set only by probe check --verbose.
+	Transcript string `json:"transcript,omitempty"`
 }
 
 func wholeMilliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }
@@ -50,7 +52,7 @@ func FromResult(r checks.Result) Run {
 		DurationMS: wholeMilliseconds(r.Duration), Location: r.Location, Target: r.Target, Failure: r.Failure, TraceID: r.TraceID.String(),
 		Steps: Each(r.Steps, func(s checks.StepResult) Step {
 			return Step{
-				Name: s.Name, Method: s.Method, URL: s.URL, Status: s.Status, Redirects: s.Redirects, Checks: s.Checks,
+				Name: s.Name, Method: s.Method, URL: s.URL, Status: s.Status, Redirects: s.Redirects, Checks: s.Checks, Transcript: s.Transcript,
 				DurationMS: Milliseconds(s.Duration), DNSMS: Milliseconds(s.Timings.DNS), ConnectMS: Milliseconds(s.Timings.Connect),
 				TLSMS: Milliseconds(s.Timings.TLS), FirstByteMS: Milliseconds(s.Timings.FirstByte),
 			}

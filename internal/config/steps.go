@@ -1,0 +1,201 @@
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// protocols has a reader for each key that makes a step something other than plain HTTP.
+var protocols = []struct {
+	key  string
+	read func(*object) checks.Protocol
+}{
+	{"graphql", readGraphQL}, {"grpc", readGRPC}, {"websocket", readWebSocket}, {"tcp", readTCP}, {"tls", readHandshake}, {"dns", readDNS},
+}
+
+func readStep(v value) checks.Step {
+	var step checks.Step
+	if v.describe() == "text" {
+		v.spoilf("a step is a mapping; write - url: followed by the URL")
+	}
+	v.object("a step", func(o *object) {
+		step = checks.Step{
+			Name: o.get("name").name(), Protocol: readProtocol(o), Method: o.get("method").text(), URL: o.get("url").template(),
+			Query: o.get("query").parameters(), Headers: o.get("headers").parameters(), Auth: o.get("auth").auth(),
+			JSON: o.get("json").jsonDocument(), Form: o.get("form").parameters(), Multipart: o.get("multipart").parts(), Body: o.get("body").template(),
+			ReadOnly: o.get("read_only").text(), NoRedirects: !o.get("follow_redirects").boolean(true), Status: o.get("status").statuses(),
+			JSONSchema: o.get("json_schema").jsonSchema(), Expect: each(o.get("expect"), value.template), Capture: o.get("capture").fields(),
+		}
+		o.get("use") // named among the keys, though a step that has it never gets here
+		if dryRun := o.get("dry_run"); dryRun.present() {
+			step.DryRun = readDryRun(dryRun)
+		}
+		o.get("poll").object("poll", func(o *object) {
+			step.Poll = &checks.Poll{Until: o.get("until").template(), Every: o.get("every").duration(0, time.Millisecond)}
+		})
+		if step.URL == "" && step.Protocol == nil && o.hasUnknown() {
+			o.spoiled[o.node] = true // it may be url, or a protocol, misspelt
+		}
+	})
+	return step
+}
+
+func readProtocol(step *object) (protocol checks.Protocol) {
+	var first string
+	for _, p := range protocols {
+		v := step.get(p.key)
+		if !v.present() {
+			continue
+		}
+		if first != "" {
+			v.problemf("a step speaks one protocol, but this one has %s and %s; make it two steps", first, p.key)
+		}
+		first = p.key
+		if v.object(p.key, func(o *object) { protocol = p.read(o) }); v.spoiled[v.node] {
+			step.spoiled[step.node] = true
+		}
+	}
+	return protocol
+}
+
+func readGraphQL(o *object) checks.Protocol {
+	query := o.get("query")
+	document := query.template()
+	if query.present() && strings.HasPrefix(query.node.Value, "${file:") {
+		document = checks.Insert("", query.text()) // a query in a file is no secret
+	}
+	return checks.GraphQL{URL: o.get("url").template(), Query: document, Variables: o.get("variables").jsonDocument(), Operation: o.get("operation").name()}
+}
+
+func readGRPC(o *object) checks.Protocol {
+	method, health := o.get("method"), o.get("health")
+	o.oneOf(method, health)
+	call := checks.GRPC{
+		Address: o.get("address").template(), Plaintext: o.get("plaintext").boolean(false), Method: method.name(), HealthOf: strings.TrimSpace(health.text()),
+		Request: o.get("request").jsonDocument(), Descriptors: o.get("descriptors").fileContent(), Status: each(o.get("status"), value.name),
+	}
+	if word := health.word(); word == "true" || word == "yes" {
+		call.HealthOf = ""
+	}
+	return call
+}
+
+func readWebSocket(o *object) checks.Protocol {
+	message := func(v value) checks.Text {
+		if v.describe() == "text" {
+			return v.template()
+		}
+		return v.jsonDocument()
+	}
+	return checks.WebSocket{
+		URL: o.get("url").template(), Subprotocols: each(o.get("subprotocols"), value.name), Send: each(o.get("send"), message), Until: o.get("until").template(),
+	}
+}
+
+func readTCP(o *object) checks.Protocol {
+	return checks.TCP{Address: o.get("address").template(), TLS: o.get("tls").boolean(false), Send: o.get("send").template(), Until: o.get("until").template()}
+}
+
+func readHandshake(o *object) checks.Protocol {
+	return checks.TLS{Address: o.get("address").template()}
+}
+
+func readDNS(o *object) checks.Protocol {
+	return checks.DNS{
+		Name: o.get("name").template(), Type: o.get("type").name(), Server: o.get("server").template(),
+		TCP: o.get("tcp").boolean(false), Rcode: o.get("rcode").name(),
+	}
+}
+
+var statusClass = regexp.MustCompile(`^[2-5]xx$`)
+
+// statuses expands a class, such as 3xx, and any. It is nil for the default.
+func (v value) statuses() []int {
+	var all []int
+	items := v.list()
+	for _, item := range items {
+		first, count := 200, 1
+		switch word := item.word(); {
+		case word == "2xx" && len(items) == 1:
+			return nil
+		case word == "any":
+			count = 400
+		case statusClass.MatchString(word):
+			first, count = 100*int(word[0]-'0'), 100
+		default:
+			first = item.integer(200, 200, 599)
+		}
+		for i := range count {
+			all = append(all, first+i)
+		}
+	}
+	return all
+}
+
+// jsonSchema takes a schema written in place, or JSON text such as ${file:…} gives.
+func (v value) jsonSchema() string {
+	if !v.present() || v.describe() == "text" {
+		return v.text()
+	}
+	return v.plainJSON()
+}
+
+func (v value) parts() []checks.Part {
+	var parts []checks.Part
+	for _, e := range v.entries() {
+		for _, item := range e.list() {
+			part := checks.Part{Name: e.key}
+			if item.describe() == "text" {
+				part.Content = item.template()
+			} else {
+				item.object("a part", func(o *object) { readPart(o, &part) })
+			}
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func readPart(o *object, part *checks.Part) {
+	content, file := o.get("content"), o.get("file")
+	o.oneOf(content, file)
+	part.Content, part.Filename, part.ContentType = content.template(), o.get("filename").name(), o.get("content_type").name()
+	if file.present() {
+		part.Content, part.Filename = checks.Insert("", string(file.fileContent())), cmp.Or(part.Filename, filepath.Base(file.text()))
+	}
+}
+
+// fileContent reads the file at a path byte for byte, which ${file:…} does not.
+func (v value) fileContent() []byte {
+	if !v.present() {
+		return nil
+	}
+	if strings.HasPrefix(v.node.Value, "${file:") {
+		v.spoilf("%s is the path of a file; leave out the ${file:…}", v.key)
+		return nil
+	}
+	content, err := v.include(v.text())
+	if err != nil {
+		v.spoilf("cannot read %s: %v", v.key, err)
+	}
+	return content
+}
+
+func readDryRun(v value) *checks.DryRun {
+	dryRun := &checks.DryRun{}
+	if v.describe() == "text" {
+		v.spoilf(`dry_run needs a marker and a proof, such as dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}`)
+	}
+	v.object("dry_run", func(o *object) {
+		*dryRun = checks.DryRun{
+			Header: o.get("header").fields(), Query: o.get("query").fields(), Form: o.get("form").fields(),
+			JSON: o.get("json").jsonDocument(), Proof: o.get("proof").template(),
+		}
+	})
+	return dryRun
+}
