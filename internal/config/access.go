@@ -63,9 +63,7 @@ func (v value) auth() *checks.Auth {
 	}
 	v.object("auth", func(o *object) {
 		basic, bearer, oauth2 := o.get("basic"), o.get("bearer"), o.get("oauth2")
-		if !o.oneOf(basic, bearer, oauth2) {
-			return
-		}
+		o.oneOf(basic, bearer, oauth2)
 		if auth.Bearer = bearer.template(); bearer.present() && bearer.word() == "" {
 			bearer.problemf("the token is empty")
 		}
