@@ -138,13 +138,15 @@ func TestSchemaAcceptsTheDocsAndCatchesSlips(t *testing.T) {
 	}
 }
 
-func TestWholeConfigsInTheDocsAreValid(t *testing.T) {
+func TestConfigsInTheDocsThatStandAloneAreValid(t *testing.T) {
+	needsMore, tried := regexp.MustCompile(`\$\{([A-Z]|file:)|descriptors:`), 0
 	for _, text := range documentedConfigs(t) {
-		if !strings.Contains(text, "journeys:") || strings.Contains(text, "${file:") || strings.Contains(text, "descriptors:") {
-			continue
+		if strings.Contains(text, "journeys:") && !needsMore.MatchString(text) {
+			mustParse(t, text)
+			tried++
 		}
-		if _, err := Parse("p.yaml", []byte(text), func(string) (string, bool) { return "https://example.com/a", true }); err != nil && !strings.Contains(text, "PAGERDUTY") {
-			t.Errorf("%s\n%v", text, err)
-		}
+	}
+	if tried < 2 {
+		t.Errorf("only %d configs were tried", tried)
 	}
 }
