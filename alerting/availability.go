@@ -49,7 +49,7 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	t.heldFor = ""
 	switch {
 	case len(removed) > 0 && len(t.Journeys) == 0:
-		e.resolve(t, fmt.Sprintf("%s: %s no longer in the config", s.Name, isOrAre(removed)), now)
+		e.resolve(t, e.whyLeft(s.Name, removed), now)
 	case e.hasRecovered(s, now):
 		t.Readiness = s.readiness
 		e.resolve(t, s.Name+" has recovered", now)

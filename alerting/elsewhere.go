@@ -1,6 +1,9 @@
 package alerting
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // elsewhere names the shard of each service and journey that is another engine's.
 type elsewhere struct{ services, journeys map[string]string }
@@ -24,6 +27,18 @@ func (e *Engine) whyGone(service string) string {
 		return service + " has moved to shard " + shard + ", which will alert if it is still in trouble"
 	}
 	return service + " is no longer in the config"
+}
+
+// whyLeft is the same for an incident whose journeys have all left its service.
+func (e *Engine) whyLeft(service string, journeys []string) string {
+	for _, name := range journeys {
+		if shard := e.elsewhere.journeys[name]; shard != "" {
+			return fmt.Sprintf("%s: %s has moved to a service on shard %s", service, name, shard)
+		} else if j := e.journeys[name]; j != nil {
+			return fmt.Sprintf("%s: %s has moved to the service %s", service, name, j.service.Name)
+		}
+	}
+	return fmt.Sprintf("%s: %s no longer in the config", service, isOrAre(journeys))
 }
 
 // ownTitle says which shard a Monitor incident is about, and gives the label that keeps it apart from the others'.
