@@ -18,14 +18,16 @@ import (
 func TestOneIncidentFollowsKubernetesReadiness(t *testing.T) {
 	c, target, slack := startCluster(t), probetest.NewTarget(t), slacktest.Start(t)
 	c.deploy(8080, 9091, podIPs...)
-	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf(`
+	config := fmt.Sprintf(`
 services:
   - {name: checkout, readiness: {kubernetes: {namespace: shop, service: checkout, kubeconfig: %[1]q}}}
   - {name: elsewhere, readiness: {kubernetes: {namespace: default, service: checkout, kubeconfig: %[1]q}}}
 journeys:
   - {name: pay, service: checkout, every: 500ms, steps: [{url: "%[2]s/pay"}]}
   - {name: other, service: elsewhere, steps: [{url: "%[2]s/other"}]}
-`, c.account("probe", slicesRule), target.URL)).Start()
+`, c.account("probe", slicesRule), target.URL)
+	// The bystander is never restarted, so it has to find the API server again by itself.
+	p, bystander := probetest.New(t, slackNotifier(slack)+config).Start(), probetest.New(t, config).Start()
 	awaitPods := func(want string) {
 		t.Helper()
 		probetest.Eventually(t, want, func() bool { return probetest.Get[wire.Service](p, "/services/checkout").Readiness.String() == want })
@@ -51,11 +53,13 @@ journeys:
 	if r := p.AwaitVerdict("checkout", alerting.Failing).Readiness; r.State != alerting.Unknown || time.Since(stopped) > 32*time.Second {
 		t.Errorf("after %s, readiness is %+v", time.Since(stopped), r)
 	}
+	bystander.AwaitVerdict("checkout", alerting.Failing)
 	p.Stop()
 	p.Start().AwaitVerdict("checkout", alerting.Failing)
 
 	c.startAPIServer()
 	p.AwaitVerdict("checkout", alerting.ReadyButFailing)
+	bystander.AwaitVerdict("checkout", alerting.ReadyButFailing)
 	target.Set(probetest.Up, "/pay")
 	if awaitMessage(t, slack, "checkout has recovered"); len(p.Incidents()) != 1 {
 		t.Errorf("incidents: %+v", p.Incidents())

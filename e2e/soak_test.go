@@ -1,0 +1,92 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/internal/probetest"
+)
+
+var soakFor = flag.Duration("soak", time.Minute, "how long the soak lasts")
+
+// soakConfig changes with every round: journeys come and go, and so do a notifier and a control.
+func soakConfig(target, other string, round int) string {
+	config := fmt.Sprintf(`
+defaults: {base_url: %[1]q, every: 500ms, timeout: 30s}
+controls: ["%[1]s/control-%[3]d"]
+heartbeat: {url: %[1]s/beat, every: 200ms}
+notifiers: [{name: steady, webhook: {url: %[2]s/hook}}, {name: passing-%[3]d, webhook: {url: %[2]s/hook}}]
+services:
+  - name: shop
+    public: true
+    slo: {target: 99%%}
+    readiness: {http: {urls: ["%[1]s/ready", "%[1]s/ready"], every: 200ms, timeout: 20s}}
+    signals: [{name: jobs, urls: %[2]q, metric: jobs, above: 5, every: 1s}]
+journeys:
+  - {name: flap, every: 200ms, alert: {consecutive: 1}, steps: [{url: /flap}]}
+  - {name: buy, service: shop, steps: [{method: POST, url: /buy, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
+`, target, other, round%4)
+	for i := range 30 {
+		config += fmt.Sprintf("  - {name: j%d, service: shop, connections: %s, steps: [{url: /, expect: ['json.total > 0']}]}\n", (i+round)%60, []string{"new", "reuse"}[i%2])
+	}
+	return config
+}
+
+func testSoak(t *testing.T) {
+	target := probetest.NewTarget(t)
+	var notified atomic.Int32
+	jobs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _ = io.WriteString(w, "jobs 1\n"); r.URL.Path == "/hook" {
+			notified.Add(1)
+		}
+	}))
+	t.Cleanup(jobs.Close)
+	p := probetest.New(t, soakConfig(target.URL, jobs.URL, 0)).Start()
+	// The heap that the collector aims for follows what was live at its last run, and leaves garbage out.
+	gauges := []struct {
+		name    string
+		slack   float64
+		samples []float64
+	}{{name: "go_goroutines", slack: 15}, {name: "process_open_fds", slack: 10}, {name: "go_memstats_next_gc_bytes", slack: 2 << 20}, {name: "process_resident_memory_bytes", slack: 10 << 20}}
+
+	rounds := 0
+	for end := time.Now().Add(*soakFor); time.Now().Before(end); rounds++ {
+		target.Set([]probetest.Mode{probetest.Up, probetest.Broken}[rounds/2%2], "/flap")
+		// probe also watches the file, and must never see half of it.
+		next := filepath.Join(p.Folder, "next")
+		probetest.Must(t, os.WriteFile(next, []byte(soakConfig(target.URL, jobs.URL, rounds)+"listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0'}"), 0o600))
+		probetest.Must(t, os.Rename(next, filepath.Join(p.Folder, "probe.yaml")))
+		p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusOK)
+		time.Sleep(400 * time.Millisecond)
+		p.Text("/")
+		probetest.Fetch(t, http.MethodGet, p.Public, "")
+		metrics := p.Text("/metrics")
+		for i := range gauges {
+			gauges[i].samples = append(gauges[i].samples, sumOf(t, metrics, gauges[i].name))
+		}
+	}
+	median := func(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+	for _, g := range gauges {
+		// The first quarter fills the caches.
+		early, late := median(g.samples[rounds/4:rounds/2]), median(g.samples[rounds*3/4:])
+		if t.Logf("%s: %.0f in the second quarter, %.0f in the last", g.name, early, late); late > early+g.slack {
+			t.Errorf("%s grows: %v", g.name, g.samples)
+		}
+	}
+	t.Logf("%d reloads, %d runs", rounds, target.Requests("/"))
+	if p.Stop(); rounds < 40 || notified.Load() < 10 || target.Orders() > 0 || strings.Contains(p.Log.String(), "level=ERROR") {
+		t.Errorf("%d reloads, %d notifications, %d orders, or an error in the log", rounds, notified.Load(), target.Orders())
+	}
+}
