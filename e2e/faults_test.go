@@ -177,7 +177,7 @@ notifiers: [{name: %[1]s, webhook: {url: %[2]q}}]
 func testDamagedDatabase(t *testing.T) {
 	p := probetest.New(t, fmt.Sprintf("journeys: [{name: home, steps: [{url: %q}]}]", probetest.NewTarget(t).URL))
 	path := filepath.Join(p.Folder, "probe.db")
-	seed(t, path, passes("home", time.Now().Add(-time.Hour), time.Second, 3000))
+	seed(t, path, passes(time.Now().Add(-time.Hour), time.Second, 3000))
 	p.Start().AwaitVerdict("home", alerting.Healthy)
 	p.Expect("backup backup.db", 0)
 	p.Kill()

@@ -20,11 +20,12 @@ import (
 	"github.com/probe/probe/store"
 )
 
-func passes(journey string, from time.Time, every time.Duration, count int) []alerting.Run {
+// passes makes runs of the journey home.
+func passes(from time.Time, every time.Duration, count int) []alerting.Run {
 	runs := make([]alerting.Run, count)
 	for i := range runs {
-		runs[i] = alerting.Run{Service: journey, Readiness: alerting.Readiness{State: alerting.Unknown}, Result: checks.Result{
-			Journey: journey, StartedAt: from.Add(time.Duration(i) * every), Duration: 80 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled,
+		runs[i] = alerting.Run{Service: "home", Readiness: alerting.Readiness{State: alerting.Unknown}, Result: checks.Result{
+			Journey: "home", StartedAt: from.Add(time.Duration(i) * every), Duration: 80 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled,
 			Steps: []checks.StepResult{{Name: "step 1", Method: http.MethodGet, URL: "/", Status: http.StatusOK}},
 		}}
 	}
@@ -63,7 +64,7 @@ func publicHome(t *testing.T) (*probetest.Target, string) {
 func TestFiveHoursOffAreNoDataAndOutsideTheRatio(t *testing.T) {
 	_, config := publicHome(t)
 	p, stopped := probetest.New(t, config), time.Now().Truncate(time.Hour).Add(-5*time.Hour)
-	runs := passes("home", stopped.Add(-time.Hour), time.Second, 1000)
+	runs := passes(stopped.Add(-time.Hour), time.Second, 1000)
 	runs[0].Outcome, runs[0].Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus}
 	seed(t, filepath.Join(p.Folder, "probe.db"), runs)
 	p.Start().AwaitRuns("home", 1)
@@ -85,7 +86,7 @@ func TestFailuresInMaintenanceHaveTheirOwnStateAndPageNobody(t *testing.T) {
 	target, config := publicHome(t)
 	target.Set(probetest.Broken, "/home")
 	p := probetest.New(t, config+slackNotifier(slack)+fmt.Sprintf("maintenance: [{name: upgrade, start: %s, duration: 1h}]", time.Now().Add(-time.Minute).Format(time.RFC3339)))
-	seed(t, filepath.Join(p.Folder, "probe.db"), passes("home", time.Now().Add(-time.Hour), time.Second, 10))
+	seed(t, filepath.Join(p.Folder, "probe.db"), passes(time.Now().Add(-time.Hour), time.Second, 10))
 	p.Start().AwaitVerdict("home", alerting.Failing)
 	p.AwaitRuns("home", 5)
 	p.Stop()
@@ -98,7 +99,7 @@ func TestFailuresInMaintenanceHaveTheirOwnStateAndPageNobody(t *testing.T) {
 
 func TestOneFailureInAHundredThousandIsNeverAHundredPercent(t *testing.T) {
 	_, config := publicHome(t)
-	p, runs := probetest.New(t, config), passes("home", time.Now().Add(-4*time.Hour), 100*time.Millisecond, 100_000)
+	p, runs := probetest.New(t, config), passes(time.Now().Add(-4*time.Hour), 100*time.Millisecond, 100_000)
 	runs[0].Outcome, runs[0].Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus}
 	seed(t, filepath.Join(p.Folder, "probe.db"), runs)
 	page := awaitStatusPage(t, p.Start(), "/", "%</b> uptime over 90 days")
@@ -124,7 +125,7 @@ func testPruningABacklog(t *testing.T) {
 	_, config := publicHome(t)
 	p := probetest.New(t, config)
 	path := filepath.Join(p.Folder, "probe.db")
-	seed(t, path, passes("home", time.Now().AddDate(0, 0, -30), time.Second, 1000))
+	seed(t, path, passes(time.Now().AddDate(0, 0, -30), time.Second, 1000))
 	multiply(t, path, backlog)
 	sizeOf := func(name string) int64 {
 		info, err := os.Stat(name)

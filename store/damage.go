@@ -29,7 +29,7 @@ const largestChecked = 32 << 20
 func lookForDamage(ctx context.Context, path string, thoroughly bool) error {
 	file, err := os.Stat(path)
 	if err != nil {
-		return nil //nolint:nilerr // no file, no damage
+		return nil // no file, no damage
 	}
 	if log, err := os.Stat(path + "-wal"); err == nil && file.Size() == 0 && log.Size() > 0 {
 		return fmt.Errorf("%w: it is empty, but its write-ahead log is not", errDamaged) // SQLite would delete the log

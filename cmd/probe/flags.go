@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -76,7 +75,7 @@ func trustFor(listen config.Listen) (client.Trust, error) {
 		trust.Own = listen.AdminTLS.Certificate[0]
 	}
 	if path := os.Getenv("PROBE_ADMIN_CA"); path != "" {
-		text, err := os.ReadFile(filepath.Clean(path))
+		text, err := os.ReadFile(path) //nolint:gosec // the user names a file of their own
 		if err != nil {
 			return trust, err
 		}

@@ -95,11 +95,12 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 		return answer, err
 	}
 	var problem wire.Error
-	if res.StatusCode == http.StatusUnauthorized {
+	switch {
+	case res.StatusCode == http.StatusUnauthorized:
 		problem.Error.Message = "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
-	} else if bytes.Contains(answer, []byte("HTTP request to an HTTPS server")) {
+	case bytes.Contains(answer, []byte("HTTP request to an HTTPS server")):
 		problem.Error.Message = fmt.Sprintf("%s speaks TLS; write --addr https://%[1]s", c.base.Host)
-	} else if json.Unmarshal(answer, &problem) != nil || problem.Error.Message == "" {
+	case json.Unmarshal(answer, &problem) != nil || problem.Error.Message == "":
 		problem.Error.Message = fmt.Sprintf("%s answered %s: %s", c.base.Host, res.Status, words.Line(string(answer), 100))
 	}
 	return nil, &Refusal{res.StatusCode, problem.Error.Message}
