@@ -2,11 +2,9 @@ package checks
 
 import (
 	"bufio"
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -62,7 +59,7 @@ func (a *answer) read(res *http.Response, limit int64) {
 	wire := &wireReader{Reader: res.Body}
 	decoded, err := decompress(wire, res.Header["Content-Encoding"])
 	if err == nil {
-		a.body, err = io.ReadAll(io.LimitReader(decoded, limit+1))
+		a.body, err = readAtMost(decoded, limit+1, res.ContentLength)
 	}
 	switch {
 	case wire.err != nil:
@@ -75,6 +72,27 @@ func (a *answer) read(res *http.Response, limit int64) {
 	default:
 		a.body, a.trailer = toUTF8(a.body, res.Header.Get("Content-Type")), res.Trailer
 	}
+}
+
+// readAtMost starts with room for the size that was announced, within reason.
+func readAtMost(r io.Reader, limit, announced int64) ([]byte, error) {
+	const leastRoom, mostRoom = 512, 1 << 20
+	if announced < 0 {
+		announced = leastRoom
+	}
+	body := make([]byte, 0, min(announced, mostRoom)+1)
+	for int64(len(body)) < limit {
+		if len(body) == cap(body) {
+			body = slices.Grow(body, max(leastRoom, len(body)))
+		}
+		n, err := r.Read(body[len(body):min(int64(cap(body)), limit)])
+		if body = body[:len(body)+n]; err == io.EOF {
+			break
+		} else if err != nil {
+			return body, err
+		}
+	}
+	return body, nil
 }
 
 func errTooLarge(limit int64) error {
@@ -125,55 +143,6 @@ func inflate(r io.Reader) (io.Reader, error) {
 		return zlib.NewReader(buffered)
 	}
 	return flate.NewReader(buffered), nil
-}
-
-func (a *answer) json() (ref.Val, error) {
-	if a.decoded == nil && a.decodedErr == nil {
-		a.decoded, a.decodedErr = a.decodeJSON()
-	}
-	return a.decoded, a.decodedErr
-}
-
-func (a *answer) decodeJSON() (ref.Val, error) {
-	if a.unusable != nil {
-		return nil, a.unusable
-	}
-	if len(bytes.TrimSpace(a.body)) == 0 {
-		return nil, errors.New("the body is empty, not JSON")
-	}
-	dec := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(a.body, []byte("\uFEFF"))))
-	dec.UseNumber()
-	var document any
-	if err := dec.Decode(&document); err == nil {
-		if _, err := dec.Token(); errors.Is(err, io.EOF) {
-			return types.DefaultTypeAdapter.NativeToValue(exactNumbers(document)), nil
-		}
-	}
-	return nil, fmt.Errorf("the body is not JSON (content type %s)", a.mediaType())
-}
-
-// exactNumbers turns whole numbers into integers: a float64 would round an id above 2^53.
-func exactNumbers(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
-			return n
-		}
-		if n, err := strconv.ParseUint(string(v), 10, 64); err == nil {
-			return n
-		}
-		f, _ := v.Float64() // out of range gives ±Inf, which still compares correctly
-		return f
-	case map[string]any:
-		for key, member := range v {
-			v[key] = exactNumbers(member)
-		}
-	case []any:
-		for i, item := range v {
-			v[i] = exactNumbers(item)
-		}
-	}
-	return value
 }
 
 func (a *answer) mediaType() string {

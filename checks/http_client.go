@@ -113,8 +113,6 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 		waiting, cancel = context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
 		defer cancel()
 	}
-	waiting, giveUp := context.WithCancelCause(waiting)
-	defer giveUp(nil)
 	passed, way, err := r.admit(waiting, req)
 	if err != nil {
 		return nil, refusal(err, out.Redirects > 0)
@@ -126,12 +124,12 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 
 	a := &answer{status: res.StatusCode, header: res.Header, security: conn.security}
 	out.Status = a.status
+	var patience *time.Timer
 	if needed := step.needsBody && (step.accepts(a.status) || step.permit == markedDryRun && mayHaveWritten(a.status)); !needed {
-		timer := time.AfterFunc(min(unneededBodyWait, time.Until(r.deadline)/4), func() { giveUp(errBodyNotNeeded) })
-		defer timer.Stop()
+		patience = time.AfterFunc(min(unneededBodyWait, time.Until(r.deadline)/4), conn.close)
 	}
 	a.read(res, r.journey.maxBody)
-	if a.cutShort && errors.Is(context.Cause(waiting), errBodyNotNeeded) {
+	if patience != nil && !patience.Stop() {
 		a.unusable, a.cutShort = errBodyNotNeeded, false
 	}
 	_ = res.Body.Close()
