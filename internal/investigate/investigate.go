@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/diagnosis"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/kubernetes"
@@ -115,7 +116,9 @@ func (in *Investigator) Inherit(former *Investigator) {
 
 // Run reads signals and asks pods until ctx ends.
 func (in *Investigator) Run(ctx context.Context) {
-	var working sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	working := contain.Group{Cancel: cancel}
 	defer working.Wait()
 	for _, collector := range in.collectors {
 		working.Go(func() { collector.Run(ctx) })

@@ -43,7 +43,7 @@ defaults: {base_url: %[1]q, every: 200ms}
 controls: ["%[1]s/control"]
 heartbeat: {url: "%[1]s/beat", every: 100ms}
 services:
-  - {name: pay, readiness: {http: {urls: ["%[1]s/ready"], every: 100ms}}}
+  - {name: pay, readiness: {http: {urls: ["%[1]s/ready"], every: 100ms}}, signals: [{name: jobs, urls: "%[1]s/jobs", metric: jobs, above: 1, every: 1s}]}
   - {name: search, readiness: {kubernetes: {namespace: shop, kubeconfig: kubeconfig}}}
 journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /search}]}]
 `, target.URL), func(string) (string, bool) { return "", false })
@@ -75,6 +75,7 @@ journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /sear
 		{"actuator.Source.ask", "readiness", 1, "/ready"},
 		{"kubernetes.(*watcher).list", "readiness", 2, "/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices"},
 		{"monitor.ping", "heartbeat", 1, "/beat"},
+		{"signals.scrape", "evidence", 1, "/jobs"},
 	} {
 		before := 0
 		if i > 0 {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/words"
 )
@@ -59,7 +60,9 @@ func (c *Collector) Resume(history Snapshot) {
 
 // Run reads until ctx ends. Each source has a goroutine of its own, so one that hangs costs only its own evidence.
 func (c *Collector) Run(ctx context.Context) {
-	var reading sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reading := contain.Group{Cancel: cancel}
 	for i, source := range c.sources {
 		reading.Go(func() {
 			previous := map[string]scraped{}
@@ -119,7 +122,7 @@ func (c *Collector) scrape(ctx context.Context, source Source, previous map[stri
 		wanted[s.Metric.Name], wanted[s.Per.Name] = true, true
 	}
 	pages, errs := make([]page, len(addresses)), make([]error, len(addresses))
-	var scraping sync.WaitGroup
+	var scraping contain.Group
 	for i, address := range addresses {
 		scraping.Go(func() { pages[i], errs[i] = scrape(ctx, address, source.Header, wanted) })
 	}

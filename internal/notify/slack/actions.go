@@ -10,12 +10,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	api "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
+	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/words"
 )
@@ -76,7 +76,7 @@ func (o BotOptions) Listen(ctx context.Context, actions Actions, logger *slog.Lo
 	for ctx.Err() == nil {
 		client := socketmode.New(o.client())
 		connected, disconnect := context.WithCancel(ctx)
-		var reading sync.WaitGroup
+		reading := contain.Group{Cancel: disconnect}
 		reading.Go(func() { takeClicks(connected, client, actions, logger) })
 		err := client.RunContext(connected)
 		disconnect()

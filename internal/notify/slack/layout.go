@@ -191,7 +191,10 @@ func (l layout) digest(batch []alerting.Notification) message {
 		alerting.Acknowledged: "were acknowledged", alerting.Explained: "have a likely cause", alerting.Resolved: "resolved",
 	}[batch[0].Event]
 	title := fmt.Sprintf("%d incidents %s", len(batch), verb)
-	m := message{blocks: []api.Block{section("*" + title + "*" + mentions(batch...))}}
+	if location := batch[0].Incident.Location; location != "" {
+		title += ", seen from " + location
+	}
+	m := message{blocks: []api.Block{section("*" + escape(title, longestTitle) + "*" + mentions(batch...))}}
 	var subjects []string
 	var lines string
 	for _, n := range batch {
