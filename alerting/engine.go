@@ -202,6 +202,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if r.Target != "" {
 		return run, false
 	}
+	e.observeCertificate(j, r.Certificate, now)
 	if r.Failure != nil && r.Failure.Class == checks.ClassProof {
 		j.record(r) // a safety matter, and no sign of an outage
 		return run, true
@@ -236,10 +237,12 @@ func (e *Engine) Evaluate(now time.Time) Changes {
 	e.evaluateMonitor(now)
 	for _, t := range e.openInOrder() {
 		switch s := e.byName[t.Service]; {
-		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn):
+		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn || t.Kind == Certificate):
 			e.resolve(t, e.whyGone(t.Service), now)
 		case t.Kind == BudgetBurn && s.budget == nil:
 			e.resolve(t, t.Service+" no longer has an SLO", now)
+		case t.Kind == Certificate && e.isRenewed(t, s, now):
+			e.resolve(t, t.Subject+" no longer has a certificate that is about to expire", now)
 		default:
 			e.explain(t, now)
 			e.suppress(t, now)

@@ -20,14 +20,18 @@ const (
 	Safety       Kind = "safety"       // a quarantined journey
 	Monitor      Kind = "monitor"      // probe itself
 	BudgetBurn   Kind = "slo"          // an error budget that is leaking away
+	Certificate  Kind = "certificate"  // a server's certificate that is about to expire
 )
+
+// Kinds lists every kind of incident.
+func Kinds() []Kind { return []Kind{Availability, Safety, Monitor, BudgetBurn, Certificate} }
 
 // Incident is a problem from its opening to its resolution. At most one is open for each kind and subject.
 // Its slices and maps are shared between copies: do not modify them. Its JSON form is what the store keeps.
 type Incident struct {
 	ID   string `json:"id"`
 	Kind Kind   `json:"kind"`
-	// Subject is a service, a journey (for Safety) or a part of probe (for Monitor).
+	// Subject is a service, a journey (for Safety), a host and port (for Certificate) or a part of probe (for Monitor).
 	Subject  string `json:"subject"`
 	Service  string `json:"service,omitempty"`
 	Location string `json:"location,omitempty"`

@@ -26,6 +26,10 @@ type tracked struct {
 	heldFor  string // the dependency that explains this incident, or may turn out to
 	wasHeld  bool
 	liftedAt time.Time
+
+	// When an expiring certificate was last met, and by which of the service's journeys.
+	seenAt time.Time
+	seenBy string
 }
 
 func (e *Engine) openIncident(i Incident, now time.Time) *tracked {

@@ -43,6 +43,9 @@ type Journey struct {
 	Next    func(time.Time) time.Time
 	Timeout time.Duration
 	Rule    Rule
+	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the
+	// certificate's life if that is less. A negative one means never.
+	CertificateNotice time.Duration
 }
 
 // Rule decides when bad runs amount to an outage.

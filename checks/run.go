@@ -21,6 +21,9 @@ type RunOptions struct {
 	Trace bool
 	// Pod, if set, takes the place of the service's own address.
 	Pod *Pod
+	// Begin, if set, takes the place of ctx while the run waits for other journeys' first dry runs. A shutdown can end
+	// it before it ends the runs that have begun.
+	Begin context.Context
 	// Transcript records what each step sent and received, without secrets.
 	Transcript bool
 }
@@ -55,7 +58,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if ledger == nil {
 		ledger = &Ledger{pausedUntil: map[origin]time.Time{}}
 	}
-	done, err := ledger.awaitTurn(ctx, j)
+	done, err := ledger.awaitTurn(cmp.Or(options.Begin, ctx), j)
 	defer done()
 	if err != nil {
 		return Result{}, err

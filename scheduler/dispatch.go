@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"slices"
 	"time"
 )
@@ -98,11 +99,32 @@ func (s *Scheduler) start(e *entry, now moment) {
 	}
 	e.holds, e.current = s.groups[e.job.Group], start.Cause
 	e.holds.running++
-	ctx, run := s.ctx, e.job.Run
-	s.running.Go(func() {
-		defer s.finish(e)
-		run(ctx, start)
-	})
+	next := task{e, e.job.Run, start}
+	if last := len(s.idle) - 1; last >= 0 {
+		s.idle[last] <- next
+		s.idle = s.idle[:last]
+		return
+	}
+	ctx := s.ctx
+	s.running.Go(func() { s.work(ctx, next) })
+}
+
+// task is one run.
+type task struct {
+	entry *entry
+	run   func(context.Context, Start)
+	start Start
+}
+
+// mostIdle goroutines are kept for later runs: growing a new one's stack is a good part of what a short run costs.
+const mostIdle = 64
+
+func (s *Scheduler) work(ctx context.Context, next task) {
+	tasks := make(chan task, 1)
+	for more := true; more; next, more = <-tasks {
+		next.run(ctx, next.start)
+		s.finish(next.entry, tasks)
+	}
 }
 
 func (e *entry) spendBudget(now moment) bool {
@@ -115,9 +137,15 @@ func (e *entry) spendBudget(now moment) bool {
 	return true
 }
 
-func (s *Scheduler) finish(e *entry) {
+// finish keeps the goroutine that reads tasks for another run, or closes them.
+func (s *Scheduler) finish(e *entry, tasks chan<- task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.ctx != nil && len(s.idle) < mostIdle {
+		s.idle = append(s.idle, tasks)
+	} else {
+		close(tasks)
+	}
 	now, g := s.now(), e.holds
 	g.running--
 	e.holds = nil

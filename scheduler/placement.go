@@ -24,16 +24,16 @@ func phase(name string, span time.Duration) time.Duration {
 	return time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(span))
 }
 
-func (s *Scheduler) placeFirst(e *entry, now moment, window time.Duration) {
+func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time.Duration) {
 	s.leaveLine(e)
 	e.owed, e.offGrid = false, false
 	if e.job.Schedule.IsCron() {
-		s.placeOnCalendar(e, now, s.wall())
+		s.placeOnCalendar(e, s.now(), wall)
 		return
 	}
 	// The grid is anchored to the wall clock once, so that a job keeps its phase across restarts.
 	interval := e.job.Schedule.interval
-	wait := (phase(e.job.Name, interval) - time.Duration(s.wall().UnixNano())%interval + interval) % interval
+	wait := (phase(e.job.Name, interval) - time.Duration(wall.UnixNano())%interval + interval) % interval
 	e.slot = now + moment(wait)
 	if e.dueAt = e.slot; interval <= window {
 		return

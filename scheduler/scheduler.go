@@ -82,6 +82,7 @@ type Scheduler struct {
 	entries map[string]*entry
 	groups  map[string]*group
 	queue   queue
+	idle    []chan<- task // of goroutines that wait for a run
 	wakeAt  moment
 	skew    time.Duration // wall clock less elapsed time, as last seen
 }
@@ -124,8 +125,9 @@ func (s *Scheduler) Set(jobs []Job) {
 		s.groups[job.Group].limit = job.GroupLimit
 		e.job, e.removed = job, false
 	}
+	now, wall := s.now(), s.wall()
 	for _, e := range unplaced {
-		s.placeFirst(e, now, startWindow(len(unplaced)))
+		s.placeFirst(e, now, wall, startWindow(len(unplaced)))
 		s.requeue(e)
 	}
 	s.forgetRemoved()
@@ -168,7 +170,10 @@ func (s *Scheduler) Run(ctx context.Context) {
 		}
 	}
 	s.mu.Lock()
-	s.ctx = nil
+	for _, tasks := range s.idle {
+		close(tasks)
+	}
+	s.ctx, s.idle = nil, nil
 	s.mu.Unlock()
 	s.running.Wait()
 }

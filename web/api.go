@@ -140,7 +140,7 @@ func (a *admin) findIncidents(r *http.Request, pageSize int) (incidents []alerti
 	limit, state := p.limit(pageSize), oneOf(p, "state", "open", "resolved")
 	q := alerting.IncidentQuery{
 		Limit: limit + 1, Service: p.text("service"), OnlyOpen: state == "open", OnlyResolved: state == "resolved",
-		Kind: oneOf(p, "kind", alerting.Availability, alerting.Safety, alerting.Monitor, alerting.BudgetBurn),
+		Kind: oneOf(p, "kind", alerting.Kinds()...),
 	}
 	if cursor := p.text("cursor"); cursor != "" {
 		at, id, _ := strings.Cut(cursor, "-")

@@ -117,6 +117,13 @@ groups:
           summary: probe {{ $labels.instance }} starts its runs over a second late
           description: It is short of CPU, which also lengthens the times that it measures. Give it more, or add shards.
 
+      - alert: ProbePanicked
+        expr: increase(probe_panics_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: probe {{ $labels.instance }} has contained a panic ({{ $labels.part }})
+          description: It goes on without that piece of work. This is a bug in probe, and its log has the stack.
+
       - alert: ProbeJourneyStillQuarantined
         expr: probe_journey_quarantined == 1
         for: 1h

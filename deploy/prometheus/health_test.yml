@@ -115,3 +115,12 @@ tests:
       - {series: 'probe_journey_runs_dropped_total{job="p", instance="a", service="far", journey="l", reason="network"}', values: 1+6x30}
     promql_expr_test:
       - {expr: *ever, eval_time: 30m, exp_samples: [{value: 1, labels: '{alertname="ProbeRunsDropped", instance="a", service="busy", severity="warning"}'}]}
+
+  - name: a panic warns
+    interval: 1m
+    input_series:
+      - {series: 'probe_build_info{job="p", instance="a"}', values: 1x10}
+      - {series: 'probe_panics_total{job="p", instance="a", part="run"}', values: 0x5 1x5}
+      - {series: 'probe_panics_total{job="p", instance="a", part="web"}', values: 0x10}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 10m, exp_samples: [{value: 1, labels: '{alertname="ProbePanicked", instance="a", part="run", severity="warning"}'}]}

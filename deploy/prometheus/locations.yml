@@ -22,8 +22,12 @@ groups:
       - record: location:probe_reporting_services:count
         expr: count by (location) (location_service:probe_failing:max)
 
+      # A silence reaches one probe, and is meant for all. It lingers here, so that what it covered has time to recover.
+      - record: service:probe_muted:max
+        expr: max by (service) (last_over_time(probe_service_suppressed{reason=~"silence|maintenance"}[1m]))
+
       - alert: ProbeFailingInMostLocations
-        expr: service:probe_failing_locations:ratio > 0.5
+        expr: service:probe_failing_locations:ratio > 0.5 unless on (service) service:probe_muted:max
         for: 30s
         labels: {severity: critical}
         annotations:
@@ -32,7 +36,7 @@ groups:
 
       # It waits longer than the page, because locations do not notice an outage at the same moment.
       - alert: ProbeFailingInFewLocations
-        expr: location_service:probe_failing:held == 1 and on (service) service:probe_failing_locations:ratio <= 0.5
+        expr: location_service:probe_failing:held == 1 and on (service) service:probe_failing_locations:ratio <= 0.5 unless on (service) service:probe_muted:max
         for: 90s
         labels: {severity: warning}
         annotations:

@@ -26,6 +26,17 @@ tests:
         eval_time: 15m
         exp_samples: [&page {value: 1, labels: '{alertname="ProbeFailingInMostLocations", alertstate="firing", service="pay", severity="critical"}'}]
 
+  - name: a silence or window on any probe holds the page back until it ends, and one location's dependency does not
+    interval: 1m
+    input_series:
+      - {series: 'probe_service_verdict{location="eu", service="pay", verdict="failing"}', values: 1x15}
+      - {series: 'probe_service_verdict{location="us", service="pay", verdict="failing"}', values: 1x15}
+      - {series: 'probe_service_suppressed{location="eu", service="pay", reason="silence"}', values: 1x10 stale}
+      - {series: 'probe_service_suppressed{location="us", service="pay", reason="dependency"}', values: 1x15}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 10m, exp_samples: []}
+      - {expr: *ever, eval_time: 13m, exp_samples: [*page]}
+
   - name: three replicas in one location are one vote, and half is no majority
     interval: 1m
     input_series:

@@ -30,15 +30,16 @@ type Config struct {
 	Kubernetes []kubernetes.Source
 	Actuators  []actuator.Source
 
-	Destinations []alerting.Destination
-	SlackApps    []slack.BotOptions
-	Routes       []alerting.Route
-	Maintenance  []alerting.Maintenance
-	Controls     []string
-	Heartbeat    Heartbeat
-	Site         web.Site
-	TraceURL     string
-	OTLP         *tracing.Options
+	Destinations      []alerting.Destination
+	SlackApps         []slack.BotOptions
+	Routes            []alerting.Route
+	Maintenance       []alerting.Maintenance
+	Controls          []string
+	Heartbeat         Heartbeat
+	Site              web.Site
+	TraceURL          string
+	MetricsPerService bool
+	OTLP              *tracing.Options
 
 	// Warnings are about things that are allowed but probably not meant.
 	Warnings Problems

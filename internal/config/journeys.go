@@ -145,6 +145,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 	s := r.defaults.overriddenBy(o)
 	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, Schedule: readSchedule(o, s), CertificateNotice: s.certificateNotice}
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
+	if s.spec.InsecureTLS && j.CertificateNotice == 0 {
+		j.CertificateNotice = -1
+	}
 
 	s.spec.Name = cmp.Or(name, "unnamed") // a missing name has been reported
 	list, before := o.need("steps", "[{url: https://shop.example.com/}]"), len(o.problems)

@@ -56,7 +56,7 @@ type sections struct {
 
 var (
 	listSections   = []string{"services", "journeys", "shared_steps", "notifiers", "routes", "maintenance", "controls"}
-	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing"}
+	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing", "metrics"}
 )
 
 func newSections(path, folder string, lookUpEnv func(string) (string, bool)) *sections {
@@ -137,6 +137,9 @@ func (s *sections) config() (*Config, error) {
 	s.readSelfChecks(c)
 	s.readStatusPage(c)
 	s.readTracing(c)
+	s.single("metrics").object("metrics", func(o *object) {
+		c.MetricsPerService = choice(o.get("per"), "journey", "journey", "service") == "service"
+	})
 	if len(s.problems) > 0 {
 		return nil, s.problems.tidy()
 	}

@@ -15,7 +15,7 @@ func (s *sections) readRoutes(c *Config, services *serviceSet, notifiers notifie
 			route := alerting.Route{
 				Services: each(o.get("services"), services.refer), Labels: labels.labels(),
 				Kinds: each(o.get("kinds"), func(v value) alerting.Kind {
-					return choice(v, "", alerting.Availability, alerting.Safety, alerting.Monitor, alerting.BudgetBurn)
+					return choice(v, "", alerting.Kinds()...)
 				}),
 				Severities: each(o.get("severities"), func(v value) alerting.Severity { return choice(v, "", alerting.Critical, alerting.Warning) }),
 				Remind:     o.get("remind").duration(0, time.Second),

@@ -48,6 +48,7 @@ func topLevelKeys() keys {
 			"title": scalar("The default is Status."), "url": scalar("Its public address, for feeds."), "accent": scalar("A colour, in quotes.", "#2457d6"),
 			"logo": scalar("The path of an image."), "links": listOf("Links for visitors.", mapping("A link.", keys{"name!": scalar("Its text."), "url!": scalar("Its address.")})),
 		}),
+		"metrics": mapping("What /metrics has.", keys{"per": scalar("With service, its journeys are added up, which makes far fewer series.", "journey", "service")}),
 		"tracing": mapping("Traces.", keys{
 			"url":  scalar("A link to a trace, with {trace_id} in it."),
 			"otlp": mapping("Exports probe's own spans.", keys{"url!": scalar("An OTLP/HTTP collector.", "http://collector:4318"), "headers": dictionary("Sent with each export.")}),

@@ -152,7 +152,7 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		draft = set.add(j.Service)
 		draft.namedAt = namedAt
 	}
-	journey := alerting.Journey{Name: name, Interval: j.Schedule.Interval(), Timeout: j.Timeout, Rule: j.Rule}
+	journey := alerting.Journey{Name: name, Interval: j.Schedule.Interval(), Timeout: j.Timeout, Rule: j.Rule, CertificateNotice: j.CertificateNotice}
 	if j.Schedule.IsCron() {
 		journey.Next = j.Schedule.Next
 	}

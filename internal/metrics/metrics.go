@@ -5,19 +5,14 @@
 package metrics
 
 import (
-	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/shard"
 	"github.com/probe/probe/store"
 )
 
@@ -55,6 +50,8 @@ type journeyCounts struct {
 	seconds float64
 	extra   uint64
 	dropped map[string]uint64 // by reason
+	// certificateEnd is in Unix seconds, or zero.
+	certificateEnd int64
 }
 
 // Metrics counts what happens. Its methods are safe for concurrent use.
@@ -79,22 +76,6 @@ func New(source Source) *Metrics {
 		m.panics.WithLabelValues(string(part)) // from zero, so that increase() sees the first
 	}
 	return m
-}
-
-// Handler serves /metrics. A location, unless it is empty, labels every metric of probe's own.
-func (m *Metrics) Handler(location string, own shard.Shard) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	var labelled prometheus.Registerer = registry
-	if location != "" {
-		labelled = prometheus.WrapRegistererWith(prometheus.Labels{"location": location}, registry)
-	}
-	if labelled.MustRegister(m, m.lateness, m.panics); own.Count > 0 {
-		labelled.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "probe_shard_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
-		}, func() float64 { return 1 }))
-	}
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 // Keep forgets every journey but those named.
@@ -131,6 +112,11 @@ func (m *Metrics) Run(r *alerting.Run) {
 		}
 		c.runs[slices.Index(outcomes[:], r.Outcome)]++
 		c.seconds += r.Duration.Seconds()
+		if r.Certificate != nil {
+			c.certificateEnd = r.Certificate.NotAfter.Unix()
+		} else if r.Outcome != checks.Fail {
+			c.certificateEnd = 0
+		}
 		if i, _ := slices.BinarySearch(bounds[:], r.Duration.Seconds()); i < len(bounds) {
 			c.buckets[i]++
 		}
@@ -139,12 +125,7 @@ func (m *Metrics) Run(r *alerting.Run) {
 
 // Dropped counts runs that did not happen, or that say nothing about the service.
 func (m *Metrics) Dropped(journey, reason string, runs int) {
-	m.update(journey, func(c *journeyCounts) {
-		if c.dropped == nil {
-			c.dropped = map[string]uint64{}
-		}
-		c.dropped[reason] += uint64(runs)
-	})
+	m.update(journey, func(c *journeyCounts) { c.drop(reason, uint64(runs)) })
 }
 
 // Panicked counts a panic.

@@ -46,8 +46,9 @@ func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generat
 		}
 	}
 	options := web.AdminOptions{
-		Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(c.Location, c.Shard), Logger: m.logger,
-		Token: c.Listen.AdminToken, URL: c.Listen.AdminURL, Site: c.Site,
+		Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
+		Logger: m.logger,
+		Token:  c.Listen.AdminToken, URL: c.Listen.AdminURL, Site: c.Site,
 	}
 	if len(g.signingSecrets()) > 0 {
 		options.SlackActions = slack.ActionHandler(g.signingSecrets, m, m.logger)

@@ -53,12 +53,13 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 	}
 	result, err := j.Run(ctx, checks.RunOptions{
 		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.now().Location, Trace: start.Cause == scheduler.Manual,
+		Begin: m.scheduling.ctx,
 	})
 	switch {
 	case err == nil:
 		m.observe(j, result, m.now().controls.Excuses(ctx, result))
 	case errors.Is(err, checks.ErrQuarantined):
-	case ctx.Err() != nil:
+	case m.scheduling.ctx.Err() != nil:
 		m.metrics.Dropped(j.Name(), "cancelled", 1)
 	default:
 		m.metrics.Dropped(j.Name(), "error", 1)

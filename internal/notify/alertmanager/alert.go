@@ -21,6 +21,7 @@ var alertNames = map[alerting.Kind]string{
 	alerting.Availability: "ProbeServiceUnhealthy",
 	alerting.Safety:       "ProbeJourneyQuarantined",
 	alerting.Monitor:      "ProbeMonitorFault",
+	alerting.Certificate:  "ProbeCertificateExpiring",
 	alerting.BudgetBurn:   "ProbeErrorBudgetBurn",
 }
 
