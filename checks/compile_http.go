@@ -88,7 +88,7 @@ func (c *compiler) compileHeaders(at path, s *httpStep, spec Step) {
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			c.problemf(at, "%q is not a valid header name", f.Name)
-		case slices.Contains(reservedHeaders, name):
+		case slices.Contains(reservedHeaders, name), s.isWebSocket && slices.Contains(handshakeHeaders, name):
 			c.problemf(at, "probe sets the %s header itself; remove it", name)
 		case name == "Host" && f.Value.hasTemplate():
 			c.problemf(at, "the Host header cannot hold a template; write it out")
@@ -107,7 +107,7 @@ func (c *compiler) compileHeaders(at path, s *httpStep, spec Step) {
 		return slices.ContainsFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) })
 	}
 	for _, f := range c.headers {
-		if !has(own, f.Name) && (spec.Auth == nil || !strings.EqualFold(f.Name, "Authorization")) {
+		if !has(own, f.Name) && spec.inherits(f) {
 			add(path{"headers", f.Name}, f)
 		}
 	}
@@ -128,6 +128,22 @@ func (c *compiler) compileHeaders(at path, s *httpStep, spec Step) {
 	case c.auth != nil:
 		s.auth = c.compileAuth(path{"auth"}, c.auth)
 	}
+}
+
+// inherits leaves out a journey's header that the step's auth replaces, or that would mislabel its body.
+func (spec Step) inherits(header Field) bool {
+	_, isGraphQL := spec.Protocol.(GraphQL)
+	switch name, value := http.CanonicalHeaderKey(header.Name), strings.ToLower(header.Value.plain()); {
+	case name == "Authorization":
+		return spec.Auth == nil
+	case name != "Content-Type":
+		return true
+	case spec.Form != nil:
+		return strings.Contains(value, "urlencoded")
+	case spec.JSON != "" || isGraphQL:
+		return strings.Contains(value, "json")
+	}
+	return spec.Multipart == nil
 }
 
 // fixedHeader is the step's headers as far as they are known before a run.

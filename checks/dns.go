@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +71,7 @@ func (d DNS) compile(c *compiler, stepAt path, s *step, spec Step) sender {
 }
 
 func (s *dnsStep) question(name string) (*dns.Msg, error) {
-	name, err := idna.ToASCII(strings.TrimSpace(name))
+	name, err := idna.ToASCII(strings.ToLower(strings.TrimSpace(name)))
 	if address, notAddress := netip.ParseAddr(name); notAddress == nil && s.recordType == dns.TypePTR {
 		name, err = dns.ReverseAddr(address.String())
 	}
@@ -165,6 +166,16 @@ type dnsRecord struct {
 	Data string `json:"data"`
 }
 
+// zoneEscape is how the library writes a quote, a backslash or a byte beyond ASCII in a text.
+var zoneEscape = regexp.MustCompile(`\\(\d{3}|.)`)
+
+func unescapeZone(escape string) string {
+	if code, err := strconv.ParseUint(escape[1:], 10, 8); err == nil {
+		return string([]byte{byte(code)})
+	}
+	return escape[1:]
+}
+
 func (s *dnsStep) summarize(reply *dns.Msg) dnsAnswer {
 	found := dnsAnswer{cmp.Or(dns.RcodeToString[reply.Rcode], strconv.Itoa(reply.Rcode)), reply.Authoritative, []string{}, []dnsRecord{}}
 	for _, record := range reply.Answer {
@@ -177,7 +188,7 @@ func (s *dnsStep) summarize(reply *dns.Msg) dnsAnswer {
 		case *dns.SRV:
 			value = fmt.Sprintf("%s:%d", record.Target, record.Port)
 		case *dns.TXT:
-			value = strings.Join(record.Txt, "")
+			value = zoneEscape.ReplaceAllStringFunc(strings.Join(record.Txt, ""), unescapeZone)
 		}
 		if head.Rrtype == s.recordType {
 			found.Records = append(found.Records, value)

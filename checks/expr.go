@@ -106,6 +106,10 @@ func expressionError(issues *cel.Issues) error {
 	message := strings.TrimSuffix(issues.Errors()[0].Message, " (in container '')")
 	message, _, _ = strings.Cut(message, " expecting {")
 	switch {
+	case strings.Contains(message, "undeclared reference to 'matrix'"), strings.Contains(message, "undeclared reference to 'with'"):
+		message += "; write it as ${matrix.NAME} or ${with.NAME}"
+	case strings.Contains(message, "token recognition error at: '$"):
+		message += "; write a JSONPath such as $.id as json.id, and a variable as ${NAME}"
 	case strings.Contains(message, "undeclared reference"):
 		message += "; an expression can read " + strings.Join(variableNames, ", ")
 	case strings.Contains(message, "no matching overload") && strings.Contains(message, "duration"):

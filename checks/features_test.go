@@ -129,7 +129,7 @@ func TestJSONSchemaNamesThePlace(t *testing.T) {
 	s := serve(t, reply(200, "<html>"))
 	wantFailure(t, runSteps(t, Step{URL: s.url("/"), JSONSchema: schema}), ClassBody, "not JSON")
 	for schema, want := range map[string]string{`{"$ref": "` + s.URL + `/schema"}`: "into the schema itself", `{"type": "text"}`: "/type", "schema.json": "${file:"} {
-		wantProblem(t, Spec{Steps: []Step{{URL: "https://a/", JSONSchema: schema}}}, "steps.0.json_schema", want)
+		wantProblem(t, Spec{Steps: []Step{{URL: "https://a/", JSONSchema: Text(schema)}}}, "steps.0.json_schema", want)
 	}
 	if got := len(s.requests()); got != 1 {
 		t.Errorf("the server received %d requests; a $ref must fetch nothing", got)

@@ -32,6 +32,10 @@ func (g GraphQL) compile(c *compiler, stepAt path, s *step, spec Step) sender {
 	h := &httpStep{step: s, status: c.compileStatus(stepAt, spec.Status)}
 	c.compileURL(at, h, g.URL, nil)
 	c.compileHeaders(stepAt, h, spec)
+	// Read as a form, a variable could bring a query of its own.
+	if kind := strings.ToLower(h.fixedHeader().Get("Content-Type")); kind != "" && !strings.Contains(kind, "json") {
+		c.problemf(stepAt.to("headers", "Content-Type"), "a GraphQL step is sent as JSON; remove this Content-Type")
+	}
 
 	query := c.fixedText(at.to("query"), g.Query)
 	h.json = &jsonValue{kind: jsonObject, members: []jsonMember{{"query", jsonValue{encoded: jsonQuote(query)}}}}

@@ -79,6 +79,8 @@ func (g GRPC) compile(c *compiler, stepAt path, s *step, spec Step) sender {
 		return call
 	}
 	call.fullMethod = name[1] + "/" + name[2]
+	// Called by its name, it answers OK whatever the health, so it is judged unless the step does that itself.
+	call.isHealth = call.isHealth || call.fullMethod == healthMethod && len(spec.Expect) == 0 && spec.Poll == nil
 	if to, ok := c.address(at, "https", g.Address); ok {
 		if g.Plaintext {
 			to.scheme = "http"
@@ -213,9 +215,6 @@ func (s *grpcStep) send(ctx context.Context, r *run, out *StepResult) (failure *
 
 func (s *grpcStep) judgeReply(r *run, reply grpcReply, out *StepResult) *Failure {
 	if !slices.Contains(s.codes, reply.code) {
-		if reply.code == grpcUnauthenticated {
-			s.rejectToken(r)
-		}
 		var wanted []string
 		for _, code := range s.codes {
 			wanted = append(wanted, grpcCodes[code])
@@ -264,6 +263,9 @@ func (r *run) call(ctx context.Context, req request, out *StepResult) (grpcReply
 	}
 	maps.Copy(a.header, a.trailer)
 	code, err := strconv.Atoi(a.header.Get("Grpc-Status"))
+	if a.status == http.StatusUnauthorized || code == grpcUnauthenticated {
+		req.step.rejectToken(r)
+	}
 	isGRPC := a.status == http.StatusOK && strings.HasPrefix(a.mediaType(), "application/grpc")
 	switch {
 	case a.cutShort:

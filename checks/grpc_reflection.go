@@ -94,7 +94,7 @@ func (f *reflector) ask(ctx context.Context, question *reflection.ServerReflecti
 		return nil, err
 	}
 	own := f.call.step
-	asking := &httpStep{step: &step{name: own.name, index: own.index, permit: provenSafe, needsBody: true}, target: own.target, isGRPC: true}
+	asking := &httpStep{step: &step{name: own.name, index: own.index, permit: provenSafe, needsBody: true}, target: own.target, auth: own.auth, isGRPC: true}
 	for ; len(f.versions) > 0; f.versions = f.versions[1:] {
 		u := *f.call.url
 		u.Path = fmt.Sprintf("/grpc.reflection.%s.ServerReflection/ServerReflectionInfo", f.versions[0])

@@ -2,8 +2,11 @@ package checks
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -18,12 +21,23 @@ func (noLoader) Load(string) (any, error) {
 	return nil, errors.New("a $ref must point into the schema itself")
 }
 
-func (c *compiler) compileSchema(at path, document string) *jsonschema.Schema {
+func (c *compiler) compileSchema(at path, source Text) *jsonschema.Schema {
 	const name = "probe:///json_schema"
-	schema, err := schemas.get(document, func() (*jsonschema.Schema, error) {
-		parsed, err := jsonschema.UnmarshalJSON(strings.NewReader(document))
+	c.noteSecrets(source)
+	var document strings.Builder
+	for _, f := range source.fragments() {
+		if f.inserted {
+			f.text = jsonEscape(f.text)
+		}
+		document.WriteString(f.text)
+	}
+	schema, err := schemas.get(document.String(), func() (*jsonschema.Schema, error) {
+		parsed, err := jsonschema.UnmarshalJSON(strings.NewReader(document.String()))
 		if err != nil {
 			return nil, fmt.Errorf("it is not JSON (%w); write it in place, or read it with ${file:schema.json}", err)
+		}
+		if hasVastNumber(parsed) {
+			return nil, errors.New("it has a number that is out of range")
 		}
 		compiler := jsonschema.NewCompiler()
 		compiler.UseLoader(noLoader{})
@@ -36,7 +50,7 @@ func (c *compiler) compileSchema(at path, document string) *jsonschema.Schema {
 		err = errors.New(firstViolation(invalid.Err))
 	}
 	if err != nil {
-		c.problemf(at, "this is not a usable JSON Schema: %s", oneLine(err.Error(), longestMessage))
+		c.problemf(at, "this is not a usable JSON Schema: %s", oneLine(c.journey.secrets.hide(err.Error()), longestMessage))
 	}
 	return schema
 }
@@ -49,6 +63,10 @@ func (r *run) checkSchema(schema *jsonschema.Schema) (Check, Class) {
 		return check, ClassBody
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(a.body))
+	if hasVastNumber(document) {
+		check.Seen = "the body has a number that is out of range"
+		return check, ClassBody
+	}
 	if err == nil {
 		err = schema.Validate(document)
 	}
@@ -56,6 +74,26 @@ func (r *run) checkSchema(schema *jsonschema.Schema) (Check, Class) {
 		check.Seen = oneLine(r.secrets().hide(firstViolation(err)), longestMessage)
 	}
 	return check, ClassExpect
+}
+
+// hasVastNumber finds what the library cannot take: it spells each number out in full, and panics if it cannot.
+func hasVastNumber(document any) bool {
+	const mostDigits = 1000
+	switch v := document.(type) {
+	case json.Number:
+		_, written, _ := strings.Cut(strings.ToLower(string(v)), "e")
+		exponent, _ := strconv.Atoi(written) // the nearest int if it overflows
+		return len(v) > mostDigits || exponent > mostDigits || exponent < -mostDigits
+	case map[string]any:
+		for _, member := range v {
+			if hasVastNumber(member) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, hasVastNumber)
+	}
+	return false
 }
 
 // firstViolation names the innermost cause that comes first, so that one fault always reads the same.

@@ -49,6 +49,9 @@ type secret struct{ value, label string }
 type secrets []secret
 
 func (s *secrets) add(value, label string) {
+	if trimmed := strings.TrimSpace(value); trimmed != value {
+		s.add(trimmed, label) // as a header carries it
+	}
 	if len(value) >= shortestSecret && !strings.Contains(value, placeholderStem) && !slices.ContainsFunc(*s, func(k secret) bool { return k.value == value }) {
 		*s = append(*s, secret{value, label})
 	}
@@ -72,7 +75,7 @@ func (s secrets) hide(text string) string {
 	for _, k := range s {
 		raw := []byte(k.value)
 		for _, form := range []string{
-			k.value, url.QueryEscape(k.value), url.PathEscape(k.value), html.EscapeString(k.value), jsonEscape(k.value),
+			k.value, url.QueryEscape(k.value), url.PathEscape(k.value), escapeIllegal(k.value), html.EscapeString(k.value), jsonEscape(k.value),
 			strings.ReplaceAll(jsonEscape(k.value), "/", `\/`), unicodeEscapedHTML.Replace(jsonEscape(k.value)),
 			asciiEscaped(k.value), base64.StdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
 		} {

@@ -79,8 +79,8 @@ type Step struct {
 	// Status lists the acceptable statuses. The default is any 2xx.
 	Status []int
 	Poll   *Poll
-	// JSONSchema is a JSON Schema that the body must meet.
-	JSONSchema string
+	// JSONSchema is a JSON Schema that the body must meet. It takes no templates, and inserted values only in its strings.
+	JSONSchema Text
 	// Expect holds CEL expressions that must all be true.
 	Expect []Text
 	// Capture names CEL expressions whose values later steps read from vars.

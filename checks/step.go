@@ -92,7 +92,9 @@ func (c *compiler) permitSending(at, message path, s *step, spec Step, sends boo
 
 // run sends the step, again if it polls, and judges its last answer.
 func (s *step) run(ctx context.Context, r *run, out *StepResult) (*Failure, error) {
+	before := r.scope.answer
 	for tries := 1; ; tries++ {
+		r.scope.answer = before // for its templates, which must not read an earlier try
 		if failure, err := s.send(ctx, r, out); failure != nil || err != nil {
 			return failure, err
 		}

@@ -149,6 +149,9 @@ func (s *tcpStep) converse(ctx context.Context, r *run, message string, out *Ste
 		return a, err
 	}
 	class, why := r.describe(err)
+	if class == ClassTimeout && len(a.body) == 0 && message != "" && !strings.HasSuffix(message, "\n") {
+		why += `; what was sent has no line end, such as \r\n`
+	}
 	if s.until == nil || len(a.body) == 0 {
 		return a, failuref(class, "connected, but %s", why)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,12 @@ type webSocketStep struct {
 	until        *expression
 }
 
+var (
+	handshakeHeaders = []string{"Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Extensions"}
+	// startsLikeJSON allows for the digits that Socket.IO puts first.
+	startsLikeJSON = regexp.MustCompile(`^\d*(\[\s*\{?|\{)\s*"`)
+)
+
 func (w WebSocket) compile(c *compiler, stepAt path, s *step, spec Step) sender {
 	at := stepAt.to("websocket")
 	c.refuseOtherKeys(stepAt, "websocket", spec, "headers", "auth", "read_only", "dry_run")
@@ -58,7 +65,7 @@ func (w WebSocket) compile(c *compiler, stepAt path, s *step, spec Step) sender 
 func (c *compiler) compileMessage(at path, text Text) func(*scope) (string, error) {
 	if written := strings.TrimSpace(string(text)); !json.Valid([]byte(written)) || !strings.ContainsAny(written[:1], "{[") {
 		t := c.template(at, text)
-		if strings.HasPrefix(written, `{"`) {
+		if startsLikeJSON.MatchString(written) {
 			t.escapeForBody("json")
 		}
 		return t.fill
@@ -178,6 +185,7 @@ func (s *webSocketStep) converse(r *run, socket *websocket.Conn, opening *answer
 			return nil, refusal(err, false)
 		}
 	}
+	_ = socket.SetWriteDeadline(r.deadline) // each write replaces the connection's deadline with this one
 	for _, message := range messages {
 		r.noteSent("message", nil, []byte(message))
 		if err := socket.WriteMessage(websocket.TextMessage, []byte(message)); err != nil {

@@ -21,24 +21,12 @@ func (v value) jsonDocument() checks.Text {
 }
 
 func (v value) jsonValue() checks.Text {
-	b := jsonWriter{text: func(v value) string { return string(v.template()) }}
+	var b strings.Builder
 	v.writeJSON(&b, 0)
 	return checks.Text(b.String())
 }
 
-// plainJSON is for a document that takes no templates.
-func (v value) plainJSON() string {
-	b := jsonWriter{text: value.text}
-	v.writeJSON(&b, 0)
-	return b.String()
-}
-
-type jsonWriter struct {
-	strings.Builder
-	text func(value) string
-}
-
-func (v value) writeJSON(b *jsonWriter, depth int) {
+func (v value) writeJSON(b *strings.Builder, depth int) {
 	const largest = 8 << 20
 	if depth > deepestNesting || b.Len() > largest {
 		v.spoilf("this JSON body is too large or too deeply nested")
@@ -61,11 +49,11 @@ func (v value) writeJSON(b *jsonWriter, depth int) {
 		}
 		b.WriteByte(']')
 	default:
-		b.WriteString(v.jsonScalar(b.text))
+		b.WriteString(v.jsonScalar())
 	}
 }
 
-func (v value) jsonScalar(text func(value) string) string {
+func (v value) jsonScalar() string {
 	switch v.node.ShortTag() {
 	case "!!null":
 		return "null"
@@ -78,7 +66,7 @@ func (v value) jsonScalar(text func(value) string) string {
 		v.spoilf("%s could be text or a number; put it in quotes, or write it as a plain decimal", v.typed())
 		return "null"
 	}
-	return quote(text(v))
+	return quote(string(v.template()))
 }
 
 func comma(index int) string { return ","[:min(index, 1)] }

@@ -4,18 +4,26 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/probe/probe/checks"
 )
 
 // protocols has a reader for each key that makes a step something other than plain HTTP.
 var protocols = []struct {
-	key  string
-	read func(*object) checks.Protocol
+	key, example string
+	read         func(*object) checks.Protocol
 }{
-	{"graphql", readGraphQL}, {"grpc", readGRPC}, {"websocket", readWebSocket}, {"tcp", readTCP}, {"tls", readHandshake}, {"dns", readDNS},
+	{"graphql", `{url: /graphql, query: "{ shop { name } }"}`, readGraphQL},
+	{"grpc", `{address: "shop.example.com:443", health: true}`, readGRPC},
+	{"websocket", "{url: wss://shop.example.com/prices}", readWebSocket},
+	{"tcp", `{address: "shop.example.com:25"}`, readTCP},
+	{"tls", "{address: shop.example.com}", readHandshake},
+	{"dns", "{name: shop.example.com}", readDNS},
 }
 
 func readStep(v value) checks.Step {
@@ -56,11 +64,40 @@ func readProtocol(step *object) (protocol checks.Protocol) {
 			v.problemf("a step speaks one protocol, but this one has %s and %s; make it two steps", first, p.key)
 		}
 		first = p.key
-		if v.object(p.key, func(o *object) { protocol = p.read(o) }); v.spoiled[v.node] {
-			step.spoiled[step.node] = true
+		if v.describe() == "text" {
+			v.spoilf("%s must be a mapping, such as %[1]s: %s", p.key, p.example)
+		}
+		misplaced := false
+		v.object(p.key, func(o *object) {
+			protocol = p.read(o)
+			misplaced = o.refuseMisplaced()
+		})
+		if misplaced || v.spoiled[v.node] {
+			step.spoiled[step.node], protocol = true, nil
+			for _, e := range step.members {
+				step.spoiled[e.node] = true // without its protocol, whatever else is said of the step could mislead
+			}
 		}
 	}
 	return protocol
+}
+
+// refuseMisplaced names the right place for a key of the step or the journey that stands under a protocol.
+func (o *object) refuseMisplaced() (found bool) {
+	for _, e := range o.members {
+		switch {
+		case slices.Contains(o.known, e.key):
+			continue
+		case o.what == "tls" && slices.Contains([]string{"ca", "cert", "key", "server_name", "insecure", "warn_days"}, e.key):
+			e.name.problemf("tls.%s belongs on the journey or under defaults; on a step, tls is a handshake with an address", e.key)
+		case slices.Contains([]string{"headers", "auth", "read_only", "dry_run", "expect", "capture", "json_schema", "poll"}, e.key):
+			e.name.problemf("%s belongs to the step; put it beside %s, not under it", e.key, o.what)
+		default:
+			continue
+		}
+		o.known, found = append(o.known, e.key), true
+	}
+	return found
 }
 
 func readGraphQL(o *object) checks.Protocol {
@@ -79,8 +116,11 @@ func readGRPC(o *object) checks.Protocol {
 		Address: o.get("address").template(), Plaintext: o.get("plaintext").boolean(false), Method: method.name(), HealthOf: strings.TrimSpace(health.text()),
 		Request: o.get("request").jsonDocument(), Descriptors: o.get("descriptors").fileContent(), Status: each(o.get("status"), value.name),
 	}
-	if word := health.word(); word == "true" || word == "yes" {
+	switch health.word() {
+	case "true", "yes", "on":
 		call.HealthOf = ""
+	case "false", "no", "off":
+		health.problemf("health is true, or a service's name; to call something else, give a method in its place")
 	}
 	return call
 }
@@ -98,7 +138,11 @@ func readWebSocket(o *object) checks.Protocol {
 }
 
 func readTCP(o *object) checks.Protocol {
-	return checks.TCP{Address: o.get("address").template(), TLS: o.get("tls").boolean(false), Send: o.get("send").template(), Until: o.get("until").template()}
+	send := o.get("send")
+	if send.present() && send.node.Style&yaml.DoubleQuotedStyle == 0 && strings.HasSuffix(send.node.Value, `\n`) {
+		send.problemf(`YAML reads \r and \n as a line end only in double quotes; write it like send: "PING\r\n"`)
+	}
+	return checks.TCP{Address: o.get("address").template(), TLS: o.get("tls").boolean(false), Send: send.template(), Until: o.get("until").template()}
 }
 
 func readHandshake(o *object) checks.Protocol {
@@ -138,12 +182,14 @@ func (v value) statuses() []int {
 }
 
 // jsonSchema takes a schema written in place, or JSON text such as ${file:…} gives.
-func (v value) jsonSchema() string {
+func (v value) jsonSchema() checks.Text {
 	if !v.present() || v.describe() == "text" {
-		return v.text()
+		return checks.Text(v.text())
 	}
-	return v.plainJSON()
+	return v.jsonValue()
 }
+
+var curlUpload = regexp.MustCompile(`^@[\w./-]+\.\w+$`)
 
 func (v value) parts() []checks.Part {
 	var parts []checks.Part
@@ -151,6 +197,9 @@ func (v value) parts() []checks.Part {
 		for _, item := range e.list() {
 			part := checks.Part{Name: e.key}
 			if item.describe() == "text" {
+				if curlUpload.MatchString(item.node.Value) {
+					item.problemf("an upload is written {file: %s}; to send this text, write {content: %s}", item.node.Value[1:], item.typed())
+				}
 				part.Content = item.template()
 			} else {
 				item.object("a part", func(o *object) { readPart(o, &part) })

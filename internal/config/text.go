@@ -49,6 +49,9 @@ func (v value) scalar() (string, bool) {
 
 var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+)|` + referencePattern + `)\}`)
 
+// foreignReference is how other tools name a capture or a variable.
+var foreignReference = regexp.MustCompile(`(^|[^$])\$\{(vars|env|secrets)[.:]([\w.]+)\}`)
+
 // substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
 func (v value) substitute(insert func(name, text string) string) string {
 	v.replaced = 0
@@ -69,6 +72,13 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 	typed, ok := v.scalar()
 	if !strings.Contains(typed, "${") {
 		return keep(typed)
+	}
+	if m := foreignReference.FindStringSubmatch(typed); m != nil {
+		meant := "${" + m[3] + "}"
+		if m[2] == "vars" {
+			meant = "{{ vars." + m[3] + " }}"
+		}
+		v.spoilf("${%s.%s} would be sent as it stands; write %s, or start it with $${ if it is text", m[2], m[3], meant)
 	}
 	var out strings.Builder
 	for where := substitution.FindStringIndex(typed); where != nil; where = substitution.FindStringIndex(typed) {

@@ -1,0 +1,148 @@
+package checks
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/miekg/dns"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/probe/probe/internal/grpctest"
+)
+
+func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
+	shop := grpctest.Start(t, "v1", grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+		if metadata.ValueFromIncomingContext(stream.Context(), "authorization")[0] == "Bearer token-1" {
+			return status.Error(codes.Unauthenticated, "revoked")
+		}
+		return next(server, stream)
+	}))
+	gateway := serveTLS(t, reply(401, "revoked"))
+	for _, call := range []GRPC{callTo(shop, "GetPrice", ""), {Address: Text(gateway.address())}} {
+		tokens := tokenServer(t, 3600)
+		j := compile(t, Spec{
+			Auth:    &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe", ClientSecret: "s3cret/+"}},
+			RootCAs: gateway.ca(), Steps: []Step{{Protocol: call}},
+		})
+		wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "revoked")
+		step, _ := j.steps[0].sender.(*grpcStep)
+		source, _ := step.auth.(*tokenSource)
+		age(source, tokenServerRest)
+		if mustRun(t, j, RunOptions{}); len(tokens.requests()) != 2 {
+			t.Errorf("%s: the refused token was used again", call.Address)
+		}
+	}
+}
+
+func TestHealthCalledByNameFailsUnlessServing(t *testing.T) {
+	shop := grpctest.Start(t, "")
+	shop.Health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
+	call := GRPC{Address: Text(shop.Address), Plaintext: true, Method: healthMethod}
+	wantFailure(t, runSteps(t, Step{Protocol: call}), ClassStatus, "NOT_SERVING")
+	wantPass(t, runSteps(t, Step{Protocol: call, Expect: []Text{`json.status == "NOT_SERVING"`}}))
+}
+
+func TestJourneysContentTypeDoesNotMislabelABody(t *testing.T) {
+	s := serve(t, reply(200, `{"data":{}}`))
+	post := Step{Method: "POST", URL: "/", ReadOnly: "searches"}
+	form, upload, document, raw := post, post, post, post
+	form.Form, upload.Multipart, document.JSON, raw.Body = []Field{{"q", "a"}}, []Part{{Name: "q", Content: "a"}}, "{}", "a"
+	query := Step{Protocol: GraphQL{URL: "/", Query: "{ a }"}}
+	const vendor, encoded = "application/vnd.api+json", "application/x-www-form-urlencoded"
+	for _, c := range []struct {
+		step            Step
+		inherited, want string
+	}{
+		{form, vendor, encoded}, {upload, vendor, "multipart/form-data"}, {document, vendor, vendor}, {raw, vendor, vendor},
+		{document, encoded, "application/json"}, {query, encoded, "application/json"},
+	} {
+		wantPass(t, mustRun(t, compile(t, Spec{BaseURL: s.url(""), Headers: []Field{{"content-type", Text(c.inherited)}}, Steps: []Step{c.step}}), RunOptions{}))
+		if got := s.requests()[len(s.requests())-1]; !strings.HasPrefix(got.header.Get("Content-Type"), c.want) {
+			t.Errorf("%s was sent as %s", got.body, got.header.Get("Content-Type"))
+		}
+	}
+}
+
+// Read as a form, a variable with &query=mutation… in it would take the place of the query that was parsed.
+func TestGraphQLIsOnlySentAsJSON(t *testing.T) {
+	step := Step{Protocol: GraphQL{URL: "https://a/", Query: "{ a }"}, Headers: []Field{{"Content-Type", "application/x-www-form-urlencoded"}}}
+	wantProblem(t, Spec{Steps: []Step{step}}, "steps.0.headers", "sent as JSON")
+}
+
+func TestJSONSchemaSurvivesANumberOfAnySize(t *testing.T) {
+	s := serve(t, reply(200, `{"price":1e99999999}`))
+	wantFailure(t, runSteps(t, Step{URL: s.url("/"), JSONSchema: `{"properties":{"price":{"maximum":5}}}`}), ClassBody, "number")
+}
+
+func serveWebSocket(t *testing.T, talk func(*websocket.Conn)) Text {
+	return Text(asWebSocketURL(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil); err == nil {
+			talk(socket)
+			_ = socket.Close()
+		}
+	}).URL))
+}
+
+func TestValueCannotBreakOutOfAWebSocketMessage(t *testing.T) {
+	url := serveWebSocket(t, func(socket *websocket.Conn) {
+		kind, message, _ := socket.ReadMessage()
+		_ = socket.WriteMessage(kind, message)
+	})
+	for _, message := range []Text{`{ "watch": "{{ vars.v }}", "n": {{ 1 }} }`, `[{"watch": "{{ vars.v }}", "n": {{ 1 }} }]`, `42["watch", "{{ vars.v }}"]`} {
+		step := Step{Protocol: WebSocket{URL: url, Send: []Text{message}}, ReadOnly: "subscribes", Expect: []Text{`body.contains('"a\\",\\"buy"')`}}
+		wantPass(t, mustRun(t, compile(t, Spec{Vars: []Field{{"v", `"a\",\"buy"`}}, Steps: []Step{step}}), RunOptions{}))
+	}
+}
+
+func TestWebSocketRefusesTheHeadersOfItsHandshake(t *testing.T) {
+	wantProblem(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: "wss://a/"}, Headers: []Field{{"Sec-WebSocket-Key", "copied"}}}}}, "steps.0.headers", "probe sets")
+}
+
+// The library clears the connection's deadline before each write, and with it an interruption that came just before.
+func TestWebSocketWritesEndWithTheRun(t *testing.T) {
+	url := serveWebSocket(t, func(*websocket.Conn) { <-t.Context().Done() })
+	j := compile(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: url, Send: []Text{"a"}}, ReadOnly: "subscribes"}}})
+	step, _ := j.steps[0].sender.(*webSocketStep)
+	r := &run{journey: j, guard: guard{journey: j, ledger: &Ledger{}}, deadline: time.Now()}
+	req, _, _ := step.prepare(t.Context(), r)
+	socket, opening, err := step.open(t.Context(), r, req, &StepResult{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	patience, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	context.AfterFunc(patience, func() { _ = socket.Close() })
+	if _, err := step.converse(r, socket, opening, []string{strings.Repeat("a", 16<<20)}); !isTimeout(err) {
+		t.Errorf("the write ended with %v, want a timeout", err)
+	}
+}
+
+func TestUnansweredTCPMessageWithoutALineEndSaysSo(t *testing.T) {
+	address := listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	step := Step{Protocol: TCP{Address: Text(address), Send: "PING"}, ReadOnly: "pings", Expect: []Text{`body != ""`}}
+	wantFailure(t, mustRun(t, compile(t, Spec{Timeout: time.Second, Steps: []Step{step}}), RunOptions{}), ClassTimeout, "what was sent has no line end")
+}
+
+func TestDNSNamesAndTextsAreAsPeopleWriteThem(t *testing.T) {
+	step := &dnsStep{recordType: dns.TypeTXT}
+	if question, err := step.question("Über.Test"); err != nil || question.Question[0].Name != "xn--ber-goa.test." {
+		t.Errorf("the question is %v, %v", question, err)
+	}
+	record, err := dns.NewRR(`a.test. TXT "{\"city\": \"K\195\182ln\"}" " \\065"`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := step.summarize(&dns.Msg{Answer: []dns.RR{record}}).Records[0]; got != `{"city": "Köln"} \065` {
+		t.Errorf("the text is %s", got)
+	}
+}
