@@ -6,8 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/probe/probe/internal/importer"
 	"github.com/probe/probe/internal/importer/draft"
@@ -16,19 +21,34 @@ import (
 
 func importCommand() *cobra.Command {
 	var options importer.Options
-	var output string
+	var output, prometheus string
 	command := &cobra.Command{
-		Use: "import [FILE]", Short: "Write a config from curl commands, and send nothing", Args: cobra.MaximumNArgs(1),
+		Use: "import [FILE]", Short: "Write a config from curl, a HAR, Gatus or blackbox_exporter, and send nothing",
+		Long: `Reads a file, or the standard input, and prints a config. Secrets become ${VARIABLES}. A request that could
+write is left undeclared, so probe validate refuses it until you decide. What is not carried over is listed.`,
+		Example: `  pbpaste | probe import -o probe.yaml
+  probe import login.har --host api.example.net
+  probe import blackbox.yml --prometheus prometheus.yml`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("import reads one file; give it a curl command in a file, or on its standard input")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
-			options.Name = append(args, "-")[0]
-			data, err := os.ReadFile(options.Name)
-			if options.Name == "-" {
-				data, err = io.ReadAll(os.Stdin)
+			signal.Reset(os.Interrupt, syscall.SIGTERM) // there is nothing to finish, and a read may wait for ever
+			if command.Flags().Changed("config") {
+				return usagef("import reads no config; name what to import as its argument, and the new config with --output")
+			}
+			input, err := readInput(append(args, "-")[0])
+			if err == nil && prometheus != "" {
+				options.Prometheus = &importer.Input{}
+				*options.Prometheus, err = readInput(prometheus)
 			}
 			if err != nil {
 				return usagef("%w", err)
 			}
-			imported, err := importer.Import(data, options)
+			imported, err := importer.Import(input, options)
 			printList("Not carried over as it was:", imported.Notes)
 			if err != nil {
 				return usagef("%w", err)
@@ -36,8 +56,43 @@ func importCommand() *cobra.Command {
 			return deliver(imported, output)
 		},
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "write to this new `file` instead of the standard output")
+	flags := command.Flags()
+	flags.StringVarP(&output, "output", "o", "", "write to this new `file` instead of the standard output")
+	flags.StringVar(&options.Format, "format", "", "one of "+strings.Join(importer.Formats, ", ")+" (default: detected)")
+	flags.StringArrayVar(&options.Hosts, "host", nil, "HAR: also keep requests to this `host` and its subdomains; may be repeated")
+	flags.StringArrayVar(&options.Targets, "target", nil, "blackbox_exporter: what to probe, as `[MODULE=]TARGET`; may be repeated")
+	flags.StringVar(&prometheus, "prometheus", "", "blackbox_exporter: take the targets from this Prometheus config `file`")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(importer.Formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return command
+}
+
+// readInput takes - for the standard input.
+func readInput(path string) (importer.Input, error) {
+	in, file := importer.Input{Name: "the input"}, os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(filepath.Clean(path)); err != nil && (strings.HasPrefix(path, "curl") || strings.Contains(path, "://")) {
+			// It is not repeated, since it may hold a secret.
+			return in, errors.New("there is no such file; give import a curl command in a file, or on its standard input")
+		} else if err != nil {
+			return in, err
+		}
+		defer func() { _ = file.Close() }()
+		in.Name = path
+	} else if term.IsTerminal(int(file.Fd())) {
+		fmt.Fprintln(os.Stderr, "Paste what to import, then press Enter and Ctrl-D. A terminal cuts long lines; for those, use a file or a pipe.")
+	}
+	tooLarge := fmt.Errorf("%s is larger than %d MiB; record or import less at once", in.Name, importer.Largest>>20)
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return in, fmt.Errorf("%s is a folder; import its files one by one", in.Name)
+	} else if err == nil && info.Size() > importer.Largest {
+		return in, tooLarge
+	}
+	var err error
+	if in.Data, err = io.ReadAll(io.LimitReader(file, importer.Largest+1)); len(in.Data) > importer.Largest {
+		return in, tooLarge
+	}
+	return in, err
 }
 
 func deliver(imported draft.Config, output string) error {

@@ -107,7 +107,9 @@ func (t *transfer) addPart(argument string) {
 	if m[1] == "@" {
 		part.Filename = path.Base(part.Value)
 	}
-	if m[1] != "" {
+	if m[1] == "@" && part.Value != "-" {
+		part.Path, part.Value = part.Value, ""
+	} else if m[1] != "" {
 		part.Value = t.content(part.Value)
 	}
 	attributes := rest[len(m[0]):]

@@ -184,7 +184,9 @@ func (t *transfer) addURL(address string) (err error) {
 	t.setHeaders(step)
 	query := slices.Clip(t.query)
 	if t.flags["get"] && t.hasData {
-		query = append(query, t.data.String())
+		if query = []string{t.data.String()}; len(t.query) > 0 {
+			step.Notef("--url-query is left out: curl ignores it beside --get with data")
+		}
 	} else {
 		t.setBody(step)
 	}

@@ -164,7 +164,7 @@ func (s *Step) setMultipart(body, boundary string) bool {
 		if err != nil {
 			return false
 		}
-		parts = append(parts, Part{part.FormName(), string(content), part.FileName(), part.Header.Get("Content-Type")})
+		parts = append(parts, Part{Name: part.FormName(), Value: string(content), Filename: part.FileName(), ContentType: part.Header.Get("Content-Type")})
 	}
 }
 
@@ -175,15 +175,14 @@ func (s *Step) SetParts(parts []Part) {
 		case len(s.Multipart) == mostFields:
 			s.Notef("multipart fields after the first %d are left out", mostFields)
 			return
-		case p.Name == "" || !isPlainKey(p.Name) || p.Name != shown(p.Name) || p.Filename != shown(p.Filename) || p.ContentType != shown(p.ContentType):
+		case p.Name == "" || !isPlainKey(p.Name) || !IsName(p.Name) || !IsName(p.Filename) || !IsName(p.ContentType):
 			s.Notef("a multipart field is left out: its name or type is not plain text")
 			continue
-		case slices.ContainsFunc(s.Multipart, func(earlier Part) bool { return earlier.Name == p.Name }):
-			s.Notef("the multipart field %s is repeated; only its first value is kept", p.Name)
-			continue
+		case p.Path != "":
+			s.Notef("%s was not read; probe reads it with the config, from the config's folder", p.Path)
 		case !utf8.ValidString(p.Value) || p.Value == "" && p.Filename != "":
 			p.Value = ""
-			s.Notef(`the content of the multipart field %s is missing or not text; give it as "${file:PATH}"`, p.Name)
+			s.Notef(`the content of the multipart field %s is missing or not text; name a file that has it, as file: PATH`, p.Name)
 		}
 		s.Multipart = append(s.Multipart, p)
 	}

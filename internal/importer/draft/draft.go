@@ -77,6 +77,8 @@ type Step struct {
 	// Protocol is the step's one key, such as tcp, with its mapping. Sends says that it needs a declaration.
 	Protocol *config.Tree
 	Sends    bool
+	// GraphQL says that the request is GraphQL, though its path may not.
+	GraphQL bool
 
 	Status      []string
 	NoRedirects bool

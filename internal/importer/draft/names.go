@@ -3,6 +3,7 @@ package draft
 import (
 	"fmt"
 	"regexp"
+	"strings"
 )
 
 // Names hands out names that differ. It holds how often each has been asked for.
@@ -17,6 +18,21 @@ func (n Names) Claim(name, format string) string {
 	}
 	n[claimed]++
 	return claimed
+}
+
+// IsName reports whether text is empty, or fit for a key that takes a short name on one line.
+func IsName(text string) bool {
+	const longest = 200
+	text = WithoutReferences(text, "x")
+	return text == strings.TrimSpace(shown(text)) && len(text) <= longest && !strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
+}
+
+// CaptureName makes a name fit to follow vars.
+func CaptureName(name string) string {
+	if name = SnakeCase(name); !IsIdentifier(name) {
+		return strings.TrimSuffix("value_"+name, "_")
+	}
+	return name
 }
 
 var variableUse = regexp.MustCompile(`(?:\$\{?|%)([A-Z_][A-Z0-9_]*)`)

@@ -115,3 +115,12 @@ func Set(text string) map[string]bool {
 	}
 	return set
 }
+
+// CaptureIn returns the CEL that the text stands for, if it is one template and nothing else.
+func CaptureIn(text string) (string, bool) {
+	all := pieces(text)
+	if len(all) != 3 || all[0].content+all[2].content != "" || all[1].kind != expressionKind {
+		return "", false
+	}
+	return all[1].content, true
+}

@@ -25,8 +25,8 @@ type Request struct {
 	Raw       string
 }
 
-// Part is a field of a multipart form; a file, if it has a Filename.
-type Part struct{ Name, Value, Filename, ContentType string }
+// Part is a field of a multipart form; a file, if it has a Filename. Path names a file to send in place of Value.
+type Part struct{ Name, Value, Path, Filename, ContentType string }
 
 var (
 	safeMethods   = Set("GET HEAD OPTIONS")
@@ -129,21 +129,33 @@ func (r *Request) Visit(change Visitor) {
 	if r.JSON != nil {
 		visitTree(r.JSON, "", change)
 	}
-	if contentType, _ := r.Header("Content-Type"); r.Raw != "" && strings.Contains(contentType, formType) && encodedPairs.MatchString(r.Raw) {
+	if r.isRawForm() {
 		r.Raw = visitPairs(r.Raw, InField, change)
 	} else if r.Raw != "" {
 		r.Raw = change(InBody, "", r.Raw)
 	}
 }
 
+func (r *Request) isRawForm() bool {
+	contentType, _ := r.Header("Content-Type")
+	return strings.Contains(contentType, formType) && encodedPairs.MatchString(r.Raw)
+}
+
 func visitTree(t *config.Tree, name string, change Visitor) {
-	switch name = cmp.Or(t.Key, name); {
+	// A key called value says nothing: its name is its parent's, or stands beside it.
+	if t.Key != "value" {
+		name = cmp.Or(t.Key, name)
+	}
+	switch {
 	case t.Kind == config.TreeText:
 		t.Value = change(InField, name, t.Value)
 	case t.Kind == config.TreeBare && isNumber(t.Value):
 		if changed := change(InNumber, name, t.Value); changed != t.Value {
 			t.Kind, t.Value = config.TreeText, changed
 		}
+	}
+	if label := Child(t, "name"); label != nil && Child(t, "value") != nil && IsSecretName(label.Value) {
+		name = label.Value
 	}
 	for _, child := range t.Children {
 		visitTree(child, name, change)

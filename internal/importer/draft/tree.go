@@ -50,19 +50,26 @@ func List(key string, values []string) *config.Tree {
 	return list
 }
 
-// fields gives a repeated name a list.
 func fields(key string, all []Field) *config.Tree {
 	var children []*config.Tree
-	byName := map[string]*config.Tree{}
 	for _, f := range all {
-		switch first := byName[f.Name]; {
+		children = append(children, Text(f.Name, f.Value))
+	}
+	return grouped(key, children)
+}
+
+// grouped is a mapping in which a repeated key has a list.
+func grouped(key string, all []*config.Tree) *config.Tree {
+	var children []*config.Tree
+	byKey := map[string]*config.Tree{}
+	for _, t := range all {
+		switch first := byKey[t.Key]; {
 		case first == nil:
-			byName[f.Name] = Text(f.Name, f.Value)
-			children = append(children, byName[f.Name])
-		case first.Kind == config.TreeText:
-			*first = *List(f.Name, []string{first.Value, f.Value})
+			byKey[t.Key], children = t, append(children, t)
+		case first.Kind == config.TreeList:
+			first.Children = append(first.Children, t)
 		default:
-			first.Children = append(first.Children, Text("", f.Value))
+			*first = config.Tree{Kind: config.TreeList, Key: t.Key, Children: []*config.Tree{new(*first), t}}
 		}
 	}
 	return Mapping(key, children...)

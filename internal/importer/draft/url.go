@@ -104,8 +104,12 @@ func isHost(address string) bool {
 		ip, err := netip.ParseAddr(host)
 		return err == nil && ip.Is6() && ip.Zone() == ""
 	}
-	_, err = idna.ToASCII(strings.ToLower(host))
-	return err == nil && hostName.MatchString(host) && !tokenShape.MatchString(host)
+	return hostName.MatchString(host) && isIDN(host) && !tokenShape.MatchString(host)
+}
+
+func isIDN(name string) bool {
+	_, err := idna.ToASCII(strings.ToLower(name))
+	return err == nil
 }
 
 // unescape leaves text as it is if its escapes are broken.

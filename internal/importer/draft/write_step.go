@@ -24,19 +24,25 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 	name = names.Claim(cmp.Or(w.prose(name, longestName), "request"), "%s (%d)")
 
 	children := []*config.Tree{Text("name", w.plain(name))}
-	query := s.graphQL()
-	advice := s.advice(query != nil)
+	query, mutates := s.graphQL()
+	advice := s.advice(query != nil, mutates)
 	switch {
 	case s.Protocol != nil:
-		eachText(Child(s.Protocol, "send"), w.sweep)
-		eachText(s.Protocol, w.template)
+		for _, child := range s.Protocol.Children {
+			if child.Key == "send" {
+				eachText(child, func(text string) string { return w.raw(w.sweep(text)) })
+			} else {
+				eachText(child, w.plain)
+			}
+		}
 		if s.URL.Origin != "" {
 			s.Protocol.Children = append([]*config.Tree{Text("url", w.url(s.URL.String()))}, s.Protocol.Children...)
 		}
 		children = append(children, s.Protocol, w.auth(s), w.headers(s))
 	case query != nil:
 		s.RemoveHeader("Content-Type")
-		eachText(query, w.template)
+		eachText(Child(query, "variables"), w.template)
+		eachText(Child(query, "query"), w.raw)
 		query.Children = append([]*config.Tree{Text("url", w.url(s.address(base)))}, query.Children...)
 		children = append(children, query, w.auth(s), w.headers(s))
 	default:
@@ -46,7 +52,7 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 		}
 		children = append(children, Text("url", w.url(s.address(base))), w.auth(s), w.headers(s), body)
 	}
-	if s.NoRedirects && query == nil {
+	if s.NoRedirects && query == nil && s.Protocol == nil {
 		children = append(children, Bare("follow_redirects", "false"))
 	}
 	t := Mapping("", append(children, statuses(s.Status),
@@ -87,15 +93,29 @@ func (w *writer) body(s *Step) *config.Tree {
 	case s.Multipart != nil:
 		var parts []*config.Tree
 		for _, p := range s.Multipart {
-			part := Text(p.Name, w.template(p.Value))
-			if p.Filename != "" || p.ContentType != "" {
-				part = Mapping(p.Name, Optional("filename", w.template(w.sweep(p.Filename))), Optional("content_type", w.plain(p.ContentType)), Text("content", part.Value))
-			}
-			parts = append(parts, part)
+			parts = append(parts, w.part(p))
 		}
-		return Mapping("multipart", parts...)
+		return grouped("multipart", parts)
+	case s.isRawForm():
+		// Its secrets were decoded, and in a raw body only a template is encoded again.
+		s.Raw = reference.ReplaceAllStringFunc(s.Raw, func(found string) string {
+			if strings.HasPrefix(found, mark+secretKind) {
+				return Template(Quote(found))
+			}
+			return found
+		})
 	}
 	return Optional("body", w.raw(s.Raw))
+}
+
+func (w *writer) part(p Part) *config.Tree {
+	content := Text("content", w.template(p.Value))
+	if p.Path != "" {
+		content = Text("file", w.plain(p.Path))
+	} else if p.Filename == "" && p.ContentType == "" {
+		return Text(p.Name, content.Value)
+	}
+	return Mapping(p.Name, Optional("filename", w.plain(w.sweep(p.Filename))), Optional("content_type", w.plain(p.ContentType)), content)
 }
 
 func statuses(all []string) *config.Tree {
@@ -123,7 +143,7 @@ var (
 func isOverride(name string) bool { return overrideName.MatchString(name) }
 
 // advice says how to declare a step that could write. It is nil for any other.
-func (s *Step) advice(isQuery bool) []string {
+func (s *Step) advice(isGraphQL, mutates bool) []string {
 	overridden := overrideInBody.MatchString(s.Raw)
 	s.Visit(func(place Place, name, value string) string {
 		overridden = overridden || place != InPath && isOverride(name) || place == InQuery && name == "" && isOverride(value)
@@ -134,7 +154,9 @@ func (s *Step) advice(isQuery bool) []string {
 		return []string{"UNDECLARED: what this step sends could write. If it does not, add", readOnlyExample}
 	case overridden:
 		return []string{"UNDECLARED: this request overrides its method, which probe refuses. Set method itself, and declare it with", dryRunExample}
-	case s.IsSafe() || isQuery:
+	case mutates:
+		return []string{"UNDECLARED: this mutation could write. Remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+	case s.IsSafe() || isGraphQL:
 		return nil
 	case s.Method == http.MethodPost:
 		return []string{"UNDECLARED: this POST could write. If it does not, as with a login or a search, add", readOnlyExample,

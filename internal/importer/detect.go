@@ -1,0 +1,66 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// signs tell the formats apart. Where several are found, the earliest counts: a later one may be inside a body.
+var signs = map[string]*regexp.Regexp{
+	"har":        regexp.MustCompile(`^\s*\{\s*"log"\s*:`),
+	"curl":       regexp.MustCompile(`(?im)^[ \t]*(?:[^\s#:'"]*[ \t]+){0,3}(?:[^\s#'"]*[/\\>])?curl(?:\.exe)?[ \t\\]`),
+	"gatus":      regexp.MustCompile(`(?m)^[ {]*"?(?:endpoints|suites|external-endpoints)"? *:`),
+	"blackbox":   regexp.MustCompile(`(?m)^[ {]*"?modules"? *:`),
+	"prometheus": regexp.MustCompile(`(?m)^scrape_configs *:`),
+	"probe":      regexp.MustCompile(`(?m)^journeys *:`),
+	"other copy": regexp.MustCompile(`(?m)^\s*(?:Invoke-WebRequest |Invoke-RestMethod |(?:await )?fetch\()`),
+	"archive":    regexp.MustCompile(`^(?:PK\x03\x04|\x1f.\x08)`),
+}
+
+var notFormats = map[string]string{
+	"":           "this is not a curl command, a HAR, or a Gatus or blackbox_exporter config; if it is one, name it with --format",
+	"prometheus": "this is Prometheus's config; import blackbox_exporter's, and give this one as --prometheus",
+	"probe":      "this is a probe config already",
+	"other copy": `this is not curl; in the browser, choose "Copy as cURL"`,
+	"archive":    "this is compressed; unpack it first",
+}
+
+func detect(data []byte) (format string) {
+	const searched = 1 << 20
+	if signs["har"].Match(data[:min(len(data), 1024)]) {
+		return "har"
+	}
+	data = data[:min(len(data), searched)]
+	earliest := len(data)
+	for name, sign := range signs {
+		if at := sign.FindIndex(data); at != nil && (at[0] < earliest || at[0] == earliest && name < format) {
+			format, earliest = name, at[0]
+		}
+	}
+	return format
+}
+
+func (o Options) formatOf(data []byte) (string, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return "", errors.New("there is nothing in it")
+	}
+	format := o.Format
+	if format == "" {
+		if format = detect(data); notFormats[format] != "" {
+			return "", errors.New(notFormats[format])
+		}
+	}
+	switch {
+	case !slices.Contains(Formats, format):
+		return "", fmt.Errorf("--format must be one of %s", strings.Join(Formats, ", "))
+	case format != "har" && len(o.Hosts) > 0:
+		return "", fmt.Errorf("--host is for a HAR, but this is read as %s", format)
+	case format != "blackbox" && (len(o.Targets) > 0 || o.Prometheus != nil):
+		return "", fmt.Errorf("--target and --prometheus are for blackbox_exporter, but this is read as %s", format)
+	}
+	return format, nil
+}

@@ -1,0 +1,106 @@
+package draft
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/probe/probe/internal/config"
+)
+
+// SetTCP makes the step a connection. With TLS and nothing to send or read, it is a handshake.
+func (s *Step) SetTCP(address, send string, secure, reads bool) error {
+	address, err := HostPort(address, "")
+	if secure && send == "" && !reads {
+		s.Protocol = Mapping("tls", Text("address", address))
+	} else {
+		s.Protocol, s.Sends = Mapping("tcp", Text("address", address), Flag("tls", secure), Optional("send", send)), send != ""
+	}
+	return err
+}
+
+// SetGRPCHealth makes the step a health check.
+func (s *Step) SetGRPCHealth(address, service string, secure bool) error {
+	port := "80"
+	if secure {
+		port = "443"
+	}
+	address, err := HostPort(address, port)
+	s.Protocol = Mapping("grpc", Text("address", address), Text("health", service), Flag("plaintext", !secure))
+	return err
+}
+
+// SetWebSocket makes the step a WebSocket.
+func (s *Step) SetWebSocket(address string, send []string) (err error) {
+	if scheme := Scheme(address); scheme != "ws" && scheme != "wss" {
+		return errors.New("it is not ws or wss")
+	}
+	s.URL, s.Login, err = ParseURL(address)
+	s.Protocol, s.Sends = &config.Tree{Kind: config.TreeMapping, Key: "websocket"}, len(send) > 0
+	if s.Sends {
+		s.Protocol.Children = []*config.Tree{List("send", send)}
+	}
+	return err
+}
+
+var (
+	dnsName  = regexp.MustCompile(`^(?:\.|(?:[\w*-]{1,63}\.)*[\w-]{1,63}\.?)$`)
+	dnsTypes = Set("A AAAA CAA CNAME DNSKEY DS HTTPS MX NAPTR NS PTR SOA SRV SSHFP SVCB TLSA TXT")
+	dnsCodes = Set("NOERROR FORMERR SERVFAIL NXDOMAIN NOTIMP REFUSED")
+)
+
+// Lookup is a DNS question. Without an Rcode, the answer must have a record.
+type Lookup struct {
+	Name, Type, Server, Rcode string
+	TCP                       bool
+}
+
+// SetDNS makes the step a lookup.
+func (s *Step) SetDNS(l Lookup) error {
+	const longest = 250
+	server, err := HostPort(l.Server, "53")
+	name := WithoutReferences(l.Name, "x")
+	switch l.Type = strings.ToUpper(l.Type); {
+	case err != nil:
+		return err
+	case (!dnsName.MatchString(name) || len(name) > longest || !isIDN(name)) && (l.Type != "PTR" || !isHost("["+name+"]")):
+		return errors.New("its query's name is not a DNS name")
+	case !dnsTypes[l.Type]:
+		return errors.New("its query's type is not one that probe looks up")
+	case l.Rcode != "" && !dnsCodes[l.Rcode]:
+		return errors.New("the code that it expects is not one that probe knows")
+	}
+	s.Protocol = Mapping("dns", Text("name", l.Name), Text("type", l.Type), Text("server", server), Flag("tcp", l.TCP), Optional("rcode", l.Rcode))
+	return nil
+}
+
+// Redirects are the statuses that a client follows.
+var Redirects = []int{301, 302, 303, 307, 308}
+
+// SetStatuses takes the statuses that pass. Where the original follows redirects, it judges the answer at their end.
+// probe would stop at a redirect that is listed, so those are left out.
+func (s *Step) SetStatuses(codes []int) {
+	followed := slices.DeleteFunc(slices.Clone(codes), func(code int) bool { return slices.Contains(Redirects, code) })
+	switch {
+	case s.NoRedirects || len(followed) == len(codes):
+	case len(followed) == 0:
+		s.Notef("the original follows redirects but expects one; probe judges the first answer")
+	default:
+		codes = followed
+	}
+	for _, code := range codes {
+		s.Status = append(s.Status, strconv.Itoa(code))
+	}
+}
+
+// NewOAuth2 returns nothing, and notes that, for a grant that lacks one of its parts.
+func NewOAuth2(tokenURL, clientID, clientSecret string, scopes []string, notes *Notes) *OAuth2 {
+	u, login, err := ParseHTTP(tokenURL)
+	if err != nil || login != nil || strings.TrimSpace(clientID) == "" || strings.TrimSpace(clientSecret) == "" {
+		notes.Notef("oauth2 is not carried over: it needs a token URL, a client id and a client secret")
+		return nil
+	}
+	return &OAuth2{TokenURL: u, ClientID: clientID, ClientSecret: clientSecret, Scopes: scopes}
+}
