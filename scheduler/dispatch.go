@@ -13,7 +13,6 @@ type entry struct {
 	job     Job
 	removed bool
 	index   int // in the queue, or -1
-	wakeAt  moment
 
 	slot     moment    // the next scheduled run before jitter; adding to this is what prevents drift
 	slotWall time.Time // the same, for a cron job
@@ -168,8 +167,13 @@ func (s *Scheduler) finish(e *entry, tasks chan<- task) {
 	s.requeue(e)
 }
 
-// queue orders entries by wakeAt.
-type queue []*entry
+// queue orders entries by when they need attention. That is kept beside each, so that sorting need not fetch them.
+type queue []queued
+
+type queued struct {
+	wakeAt moment
+	*entry
+}
 
 func (q queue) Len() int           { return len(q) }
 func (q queue) Less(i, j int) bool { return q[i].wakeAt < q[j].wakeAt }
@@ -182,13 +186,13 @@ func (q queue) Swap(i, j int) {
 func (q *queue) Push(x any) {
 	if e, ok := x.(*entry); ok {
 		e.index = len(*q)
-		*q = append(*q, e)
+		*q = append(*q, queued{never, e})
 	}
 }
 
 func (q *queue) Pop() any {
 	last := len(*q) - 1
-	e := (*q)[last]
-	(*q)[last], *q, e.index = nil, (*q)[:last], -1
+	e := (*q)[last].entry
+	(*q)[last], *q, e.index = queued{}, (*q)[:last], -1
 	return e
 }

@@ -227,7 +227,7 @@ func (s *Scheduler) turn() time.Duration {
 	s.wakeAt = 0
 	s.followWallClock(now)
 	for len(s.queue) > 0 && s.queue[0].wakeAt <= now {
-		e := s.queue[0]
+		e := s.queue[0].entry
 		s.advance(e, now)
 		s.requeue(e)
 	}
@@ -240,18 +240,21 @@ func (s *Scheduler) turn() time.Duration {
 
 // requeue files e under the next moment at which it needs attention.
 func (s *Scheduler) requeue(e *entry) {
-	if e.wakeAt = e.dueAt; e.owed {
-		e.wakeAt = e.dueAt + e.patience()
+	wakeAt := e.dueAt
+	if e.owed {
+		wakeAt += e.patience()
 	} else if e.holds == nil && e.line == nil {
-		e.wakeAt = min(e.dueAt, e.extraAt)
+		wakeAt = min(e.dueAt, e.extraAt)
 	}
 	if e.index < 0 {
 		heap.Push(&s.queue, e)
-	} else {
+	}
+	if place := &s.queue[e.index]; place.wakeAt != wakeAt {
+		place.wakeAt = wakeAt
 		heap.Fix(&s.queue, e.index)
 	}
-	if e.wakeAt+moment(tick) <= s.wakeAt {
-		s.wakeAt = e.wakeAt
+	if wakeAt+moment(tick) <= s.wakeAt {
+		s.wakeAt = wakeAt
 		select {
 		case s.wake <- struct{}{}:
 		default:

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe/probe/internal/demo"
+	"github.com/probe/probe/internal/heap"
 	"github.com/probe/probe/internal/monitor"
 	"github.com/probe/probe/internal/terminal"
 	"github.com/probe/probe/internal/version"
@@ -28,6 +29,7 @@ func runCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		go heap.Pace(command.Context()) // it ends with the process, and has nothing to finish
 		c, err := g.load()
 		if err != nil {
 			return err

@@ -109,7 +109,8 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 	r := journeyReader{defaults: builtIn, defaultsAt: s.single("defaults"), shared: s.readSharedSteps(), taken: names{}}
 	r.defaultsAt.object("defaults", func(o *object) { r.defaults = builtIn.overriddenBy(o) })
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
-	for _, v := range s.lists["journeys"] {
+	for i, v := range s.lists["journeys"] {
+		s.lists["journeys"][i] = value{} // a journey's YAML takes more memory than what is made of it
 		expandMatrix(v, func(v value, combination string) {
 			v.object("a journey", func(o *object) {
 				name := r.readName(o, combination)

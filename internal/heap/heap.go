@@ -1,0 +1,45 @@
+// Package heap paces the garbage collector for a process whose memory is mostly its config, and seldom changes.
+package heap
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Go lets the heap double between collections. A large config then holds twice what it needs, and a small one is
+// collected far more often than its few megabytes are worth.
+const (
+	room                      = 14 << 20
+	leastPercent, mostPercent = 40, 200
+)
+
+func percentFor(live uint64) int {
+	const step = 10 // each change stops the world
+	return min(max(int(100*room/max(live, 1))/step*step, leastPercent), mostPercent)
+}
+
+// Pace keeps the collector's headroom fitted to the heap until ctx ends. It leaves it alone if GOGC is set.
+func Pace(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	// The config is read first, and how large it is has yet to be seen.
+	for percent, before := leastPercent, 0; ; {
+		if percent != before {
+			debug.SetGCPercent(percent)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		metrics.Read(live)
+		percent, before = percentFor(live[0].Value.Uint64()), percent
+	}
+}

@@ -1,0 +1,40 @@
+package heap
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func percent() int {
+	was := debug.SetGCPercent(100)
+	debug.SetGCPercent(was)
+	return was
+}
+
+func TestHeadroomFollowsTheHeapUnlessGOGCIsSet(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	paced := func(held int) (got int) {
+		memory := make([]byte, held)
+		runtime.GC()
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			Pace(ctx)
+			got = percent()
+		})
+		runtime.KeepAlive(memory)
+		return got
+	}
+	t.Setenv("GOGC", "100")
+	if got := paced(0); got != 100 {
+		t.Errorf("GOGC=100 became %d", got)
+	}
+	t.Setenv("GOGC", "")
+	if small, large := paced(0), paced(100<<20); small != mostPercent || large != leastPercent {
+		t.Errorf("a small heap may grow by %d%%, and a large one by %d%%", small, large)
+	}
+}
