@@ -34,14 +34,14 @@ type Journey struct {
 	dialer         *dialer
 	// serverName, if set, stands in for the host of the address home in TLS.
 	home, serverName string
-	kept             *connections // nil unless connections are reused
-	ownLedger        *Ledger      // for runs that are given none
+	kept             *keeper // nil unless connections are reused
+	ownLedger        *Ledger // for runs that are given none
 }
 
 // Name returns the journey's name.
 func (j *Journey) Name() string { return j.name }
 
-// Close closes the connections that the journey has kept.
+// Close closes the connections that the journey has kept, unless others that share them are still open.
 func (j *Journey) Close() {
 	if j.kept != nil {
 		j.kept.close()
@@ -55,9 +55,6 @@ func Compile(spec Spec) (*Journey, error) {
 		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
 		deadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
 		dialer:         dialerFor(spec), serverName: spec.ServerName,
-	}
-	if spec.ReuseConnections {
-		j.kept = &connections{}
 	}
 	c := &compiler{journey: j, headers: spec.Headers, auth: spec.Auth}
 	c.checkLimits(spec)
@@ -81,6 +78,9 @@ func Compile(spec Spec) (*Journey, error) {
 		}
 	}
 	slices.SortFunc(j.dryRuns, func(a, b *step) int { return strings.Compare(a.endpoint, b.endpoint) })
+	if spec.ReuseConnections {
+		j.kept = newKeeper(j)
+	}
 	if len(j.dryRuns) > 0 {
 		j.ownLedger = NewLedger(LedgerOptions{})
 	}

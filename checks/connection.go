@@ -6,16 +6,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
-	"sync"
 	"time"
 )
 
 const (
 	http1, http2  = "http/1.1", "h2"
 	largestHeader = 256 << 10
-	// A kept connection hides a new address or certificate, so it is not kept for ever.
-	longestConnectionLife = 5 * time.Minute
 )
 
 // connection is one open connection, with its TLS handshake done.
@@ -95,47 +91,4 @@ func (c *connection) isUsable() bool {
 		return c.streams.Err() == nil
 	}
 	return isSilent(c.Conn)
-}
-
-// connections holds idle connections, at most one to each origin.
-type connections struct {
-	mu     sync.Mutex
-	idle   []*connection
-	closed bool
-}
-
-// take returns nil if there is no usable connection.
-func (cs *connections) take(key connectionKey) *connection {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	i := slices.IndexFunc(cs.idle, func(c *connection) bool { return c.connectionKey == key })
-	if i < 0 {
-		return nil
-	}
-	c := cs.idle[i]
-	cs.idle = slices.Delete(cs.idle, i, i+1)
-	if time.Since(c.openedAt) > longestConnectionLife || !c.isUsable() {
-		c.close()
-		return nil
-	}
-	return c
-}
-
-func (cs *connections) put(c *connection) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if cs.closed || c.spent || slices.ContainsFunc(cs.idle, func(idle *connection) bool { return idle.connectionKey == c.connectionKey }) {
-		c.close()
-		return
-	}
-	cs.idle = append(cs.idle, c)
-}
-
-func (cs *connections) close() {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	for _, c := range cs.idle {
-		c.close()
-	}
-	cs.idle, cs.closed = nil, true
 }

@@ -164,7 +164,11 @@ func (w route) roundTrip(ctx context.Context, req admitted, mayRepeat bool, timi
 	}
 	if mayRepeat {
 		if conn := w.conns.take(w.connectionKey); conn != nil {
-			if res, err := send(conn); err == nil || ctx.Err() != nil {
+			res, err := send(conn)
+			if err != nil {
+				w.conns.discard(w.connectionKey)
+			}
+			if err == nil || ctx.Err() != nil {
 				return res, conn, err
 			}
 		}

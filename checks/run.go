@@ -72,7 +72,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		Location: options.Location, TraceID: newTraceID(), Steps: make([]StepResult, 0, len(j.steps)),
 	}
 	r := &run{
-		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger}, conns: j.kept,
+		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger},
 		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace, traceID: result.TraceID, pod: options.Pod,
 	}
 	if options.Transcript {
@@ -80,11 +80,14 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	if r.pod != nil {
 		result.Target, r.podDialer = r.pod.Name, j.dialer.pinnedTo(r.pod.Address)
-		defer r.podConns.close()
+		r.podConns.join()
+		defer r.podConns.leave()
 	}
-	if r.conns == nil {
-		r.conns = &connections{}
-		defer r.conns.close()
+	if j.kept != nil {
+		r.conns = j.kept.use()
+	} else {
+		r.conns = &connections{users: 1}
+		defer r.conns.leave()
 	}
 	timed, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()

@@ -32,7 +32,8 @@ type Spec struct {
 	Slow time.Duration
 	// MaxBody caps the decoded bytes read from one answer. The default is 4 MiB.
 	MaxBody int64
-	// ReuseConnections keeps connections between runs. Requests that could write always get a new one.
+	// ReuseConnections keeps connections between runs, and shares them with journeys that reach the same server in the
+	// same way. Requests that could write always get a new one.
 	ReuseConnections bool
 	// UserAgent defaults to "probe".
 	UserAgent string
