@@ -1,6 +1,10 @@
 package alerting
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // ServiceStatus is a service as it stands.
 type ServiceStatus struct {
@@ -40,6 +44,29 @@ func (e *Engine) Services(now time.Time) []ServiceStatus {
 		statuses[i] = e.status(s, now)
 	}
 	return statuses
+}
+
+// ServiceVerdict is as much of a service as it takes to count, sort and page through many.
+type ServiceVerdict struct {
+	Name    string
+	Verdict Verdict
+	// Found says that the search text is in its name, a journey's name, or a label written as name=value.
+	Found bool
+}
+
+// Survey is [Engine.Services] at a small part of the cost. The search ignores case, and an empty one finds all.
+func (e *Engine) Survey(search string, now time.Time) []ServiceVerdict {
+	search = strings.ToLower(search)
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
+	all := make([]ServiceVerdict, len(e.services))
+	for i, s := range e.services {
+		found := has(s.Name) || slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return has(j.Name) })
+		for name, value := range s.Labels {
+			found = found || has(name+"="+value)
+		}
+		all[i] = ServiceVerdict{s.Name, s.verdict(now), found}
+	}
+	return all
 }
 
 // Service returns one service.

@@ -110,10 +110,22 @@ type appending struct {
 	lastRun int64
 	created map[subjectKey]*subject
 	moved   map[*subject]ends
+	// prepared has the transaction's statements by their text. It closes them.
+	prepared map[string]*sql.Stmt
 }
 
 func (h *history) beginAppend() *appending {
-	return &appending{history: h, lastRun: h.lastRun, created: map[subjectKey]*subject{}, moved: map[*subject]ends{}}
+	return &appending{history: h, lastRun: h.lastRun, created: map[subjectKey]*subject{}, moved: map[*subject]ends{}, prepared: map[string]*sql.Stmt{}}
+}
+
+// insertFor runs an insert that returns an id. After a first start, there is one for every journey.
+func (a *appending) insertFor(ctx context.Context, tx *sql.Tx, id *int64, query string, args ...any) (err error) {
+	if a.prepared[query] == nil {
+		if a.prepared[query], err = tx.PrepareContext(ctx, query); err != nil {
+			return err
+		}
+	}
+	return a.prepared[query].QueryRowContext(ctx, args...).Scan(id)
 }
 
 func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*subject, error) {
@@ -125,7 +137,7 @@ func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*s
 	}
 	s := &subject{}
 	a.created[key] = s
-	return s, tx.QueryRowContext(ctx, `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`, int(key.kind), key.name).Scan(&s.id)
+	return s, a.insertFor(ctx, tx, &s.id, `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`, int(key.kind), key.name)
 }
 
 func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run) error {
@@ -173,8 +185,7 @@ func (a *appending) place(ctx context.Context, tx *sql.Tx, r *alerting.Run) (*su
 		return nil, e, err
 	}
 	e.outline = outlineOf(r)
-	err = tx.QueryRowContext(ctx, `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`,
-		document(e.outline)).Scan(&e.outlineID)
+	err = a.insertFor(ctx, tx, &e.outlineID, `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`, document(e.outline))
 	return journey, e, err
 }
 

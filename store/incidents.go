@@ -34,7 +34,9 @@ func (s *Store) Incidents(ctx context.Context, q alerting.IncidentQuery) ([]aler
 	if q.Service != "" {
 		where, args = where+` AND service = ?`, append(args, q.Service)
 	}
-	if q.Kind != "" {
+	if q.Kind != "" && q.Service != "" {
+		where, args = where+` AND +kind = ?`, append(args, string(q.Kind)) // the + keeps SQLite to the service's index
+	} else if q.Kind != "" {
 		where, args = where+` AND kind = ?`, append(args, string(q.Kind))
 	}
 	if q.OnlyOpen {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -87,89 +85,21 @@ func (s *subject) count(r *alerting.Run) {
 	t.addLatency(int32(math.Round(binsPerDoubling*math.Log2(float64(max(r.Duration.Microseconds(), 1))))), 1)
 }
 
-const rollupColumns = `slot, runs, slow, failed, leaked, maintenance, readiness, pods_ready, pods_total, latencies`
+const (
+	tallyColumns  = `runs, slow, failed, leaked, maintenance, readiness, pods_ready, pods_total, latencies`
+	rollupColumns = `slot, ` + tallyColumns
+)
 
-func scanRollup(scan func(...any) error) (slot int64, r tally, err error) {
+// scanRollup reads a key, and then tallyColumns.
+func scanRollup(scan func(...any) error) (key int64, r tally, err error) {
 	var blob []byte
 	var state int
-	err = scan(&slot, &r.Runs, &r.Slow, &r.Failed, &r.Leaked, &r.Maintenance, &state, &r.readiness.Ready, &r.readiness.Total, &blob)
+	err = scan(&key, &r.Runs, &r.Slow, &r.Failed, &r.Leaked, &r.Maintenance, &state, &r.readiness.Ready, &r.readiness.Total, &blob)
 	r.readiness.State = decode(states, state)
 	for packed := varints(blob); len(packed) > 0; {
 		r.latencies = append(r.latencies, latencyBin{int32(packed.next()), uint32(packed.next())})
 	}
-	return slot, r, err
-}
-
-// checkpoint moves the tallies and chain ends from memory to disk.
-func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
-	var dirty []*subject
-	for _, s := range h.subjects {
-		if s.dirty {
-			dirty = append(dirty, s)
-		}
-	}
-	if len(dirty) == 0 {
-		return nil
-	}
-	slices.SortFunc(dirty, func(a, b *subject) int { return cmp.Compare(a.id, b.id) })
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if err := writeCheckpoint(ctx, tx, dirty, h.lastRun); err != nil {
-		return err
-	}
-	h.moving.Lock()
-	defer h.moving.Unlock()
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, s := range dirty {
-		s.hours, s.dirty = nil, false
-	}
-	return nil
-}
-
-func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
-	// The transaction closes its statements.
-	read, readErr := tx.PrepareContext(ctx, `SELECT `+rollupColumns+` FROM rollups WHERE span = ? AND slot = ? AND subject = ?`)
-	write, writeErr := tx.PrepareContext(ctx, `REPLACE INTO rollups (span, subject, `+rollupColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
-	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
-	if err := errors.Join(readErr, writeErr, moveErr); err != nil {
-		return err
-	}
-	merge := func(s *subject, span int64, t hourTally) error {
-		_, r, err := scanRollup(read.QueryRowContext(ctx, span, t.hour/span, s.id).Scan)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		r.add(t.tally)
-		packed := []byte{}
-		for _, b := range r.latencies {
-			packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(b.bin)), uint64(b.count))
-		}
-		_, err = write.ExecContext(ctx, span, s.id, t.hour/span, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance,
-			code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, packed)
-		return err
-	}
-	for _, s := range dirty {
-		for _, t := range s.hours {
-			if err := errors.Join(merge(s, 1, t), merge(s, 24, t)); err != nil {
-				return err
-			}
-		}
-		if s.lastRun == 0 {
-			continue // a service
-		}
-		if _, err := move.ExecContext(ctx, s.lastRun, s.lastBad, s.id); err != nil {
-			return err
-		}
-	}
-	_, err := tx.ExecContext(ctx, `UPDATE checkpoint SET last_run = ?`, lastRun)
-	return err
+	return key, r, err
 }
 
 // Rollups returns one rollup for each hour or day of the range, oldest first. Those without runs are empty.

@@ -113,12 +113,14 @@ func (s *Store) open(ctx context.Context, scripts []string) (err error) {
 func (s *Store) Close(ctx context.Context) error {
 	s.stop()
 	<-s.stopped
-	err := s.flush(ctx, true)
+	err := s.flush(ctx, false)
 	for isBusy(err) && ctx.Err() == nil {
-		err = s.flush(ctx, true)
+		err = s.flush(ctx, false)
 	}
 	if err != nil {
 		err = fmt.Errorf("the last writes were lost: %w", err)
+	} else {
+		s.noteDamage(s.history.checkpoint(ctx, s.writer)) // it only spares the next start from reading the last runs again
 	}
 	return errors.Join(err, s.release())
 }

@@ -60,30 +60,34 @@ func pageOf[T any](p *params, all []T) (page []T, next string) {
 	return all[start:end], next
 }
 
+func (a *admin) survey(p *params) []alerting.ServiceVerdict {
+	return a.Monitor.Survey(strings.TrimSpace(p.text("q")))
+}
+
 // findServices applies the filters that the API and the overview share.
-func (a *admin) findServices(p *params, all []alerting.ServiceStatus) []alerting.ServiceStatus {
-	verdict, search := oneOf(p, "verdict", alerting.Verdicts()...), strings.ToLower(strings.TrimSpace(p.text("q")))
-	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
-	return slices.DeleteFunc(all, func(s alerting.ServiceStatus) bool {
-		if verdict != "" && s.Verdict != verdict {
-			return true
+func findServices(p *params, all []alerting.ServiceVerdict) []alerting.ServiceVerdict {
+	verdict := oneOf(p, "verdict", alerting.Verdicts()...)
+	return slices.DeleteFunc(all, func(s alerting.ServiceVerdict) bool { return !s.Found || verdict != "" && s.Verdict != verdict })
+}
+
+// inFull leaves out a service that a reload has just removed.
+func (a *admin) inFull(page []alerting.ServiceVerdict) []alerting.ServiceStatus {
+	statuses := make([]alerting.ServiceStatus, 0, len(page))
+	for _, s := range page {
+		if status, exists := a.Monitor.Service(s.Name); exists {
+			statuses = append(statuses, status)
 		}
-		for name, value := range s.Labels {
-			if has(name + "=" + value) {
-				return false
-			}
-		}
-		return !has(s.Name) && !slices.ContainsFunc(s.Journeys, func(j alerting.JourneyStatus) bool { return has(j.Name) })
-	})
+	}
+	return statuses
 }
 
 func (a *admin) listServices(w http.ResponseWriter, r *http.Request) error {
 	p := paramsOf(r)
-	services, next := pageOf(p, a.findServices(p, a.Monitor.Services()))
+	services, next := pageOf(p, findServices(p, a.survey(p)))
 	if p.err != nil {
 		return p.err
 	}
-	return writeJSON(w, http.StatusOK, wire.ServiceList{Services: wire.Each(services, wire.FromService), NextCursor: next})
+	return writeJSON(w, http.StatusOK, wire.ServiceList{Services: wire.Each(a.inFull(services), wire.FromService), NextCursor: next})
 }
 
 func (a *admin) service(name string) (alerting.ServiceStatus, error) {

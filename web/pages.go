@@ -151,7 +151,8 @@ func byAttention(a, b alerting.Verdict) int {
 
 func (a *admin) overviewPage(w http.ResponseWriter, r *http.Request) error {
 	const servicesShown, journeysShown, incidentsShown = "50", 4, 5
-	p, all := paramsOf(r), a.Monitor.Services()
+	p := paramsOf(r)
+	all := a.survey(p)
 	page := overviewPage{
 		frame: a.frame(r, "overview", "Overview"), Total: len(all), Silences: a.Monitor.Silences(), Search: p.text("q"), Filter: p.text("verdict"),
 		Notifiers: slices.DeleteFunc(a.Monitor.Notifiers(), func(d alerting.DestinationStatus) bool { return d.LastError == "" }),
@@ -175,13 +176,13 @@ func (a *admin) overviewPage(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 
-	found := a.findServices(p, all)
-	slices.SortStableFunc(found, func(a, b alerting.ServiceStatus) int { return byAttention(a.Verdict, b.Verdict) })
+	found := findServices(p, all)
+	slices.SortStableFunc(found, func(a, b alerting.ServiceVerdict) int { return byAttention(a.Verdict, b.Verdict) })
 	p.values.Set("limit", servicesShown)
 	if found, page.Next = pageOf(p, found); p.err != nil {
 		return p.err
 	}
-	for _, s := range found {
+	for _, s := range a.inFull(found) {
 		sortJourneys(s.Journeys, page.Search)
 		more := max(0, len(s.Journeys)-journeysShown)
 		s.Journeys = s.Journeys[:len(s.Journeys)-more]

@@ -14,7 +14,8 @@ import (
 
 // Monitor is the present.
 type Monitor interface {
-	Services() []alerting.ServiceStatus
+	// Survey is as [alerting.Engine.Survey].
+	Survey(search string) []alerting.ServiceVerdict
 	Service(name string) (alerting.ServiceStatus, bool)
 	ServiceOf(journey string) (service string, ok bool)
 	OpenIncidents() []alerting.Incident

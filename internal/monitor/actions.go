@@ -112,6 +112,13 @@ func (m *Monitor) Services() []alerting.ServiceStatus {
 	return m.engine.Services(time.Now())
 }
 
+// Survey returns every service's verdict, and whether a search finds it.
+func (m *Monitor) Survey(search string) []alerting.ServiceVerdict {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.engine.Survey(search, time.Now())
+}
+
 // Service returns one service as it stands.
 func (m *Monitor) Service(name string) (alerting.ServiceStatus, bool) {
 	m.mu.Lock()

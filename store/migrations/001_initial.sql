@@ -68,6 +68,7 @@ CREATE TABLE incidents (
 ) STRICT;
 CREATE INDEX incidents_by_time ON incidents (opened_at, id);
 CREATE INDEX incidents_by_service ON incidents (service, opened_at, id);
+CREATE INDEX incidents_by_kind ON incidents (kind, opened_at, id);
 CREATE INDEX incidents_open ON incidents (opened_at, id) WHERE resolved_at IS NULL;
 
 -- The document is kept until the delivery ends.
