@@ -2,12 +2,17 @@ package checks
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 )
@@ -74,4 +79,28 @@ func TestRedirectIsVerifiedUnderTheNewName(t *testing.T) {
 		t.Errorf("the other origin was asked for %q", asked.Load())
 	}
 	wantFailure(t, run("other.test"), ClassTLS, "not other.test")
+}
+
+func TestNextRunSeesANewCertificate(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var name atomic.Pointer[string]
+	config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		template := &x509.Certificate{DNSNames: []string{*name.Load()}, NotAfter: time.Now().Add(time.Hour)}
+		der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
+	}}
+	s := newServer(reply(200, ""))
+	s.Listener = tls.NewListener(s.Listener, config)
+	s.Start()
+	t.Cleanup(s.Close)
+	j := compile(t, Spec{InsecureTLS: true, Steps: []Step{{URL: Text("https://" + s.address())}}})
+	for _, want := range []string{"first.test", "second.test"} {
+		name.Store(&want)
+		if got := mustRun(t, j, RunOptions{}).Certificate; got == nil || got.Subject != want {
+			t.Errorf("the run saw %+v, want %s", got, want)
+		}
+	}
 }

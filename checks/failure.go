@@ -51,6 +51,9 @@ func (r *run) describe(err error) (Class, string) {
 	if strings.Contains(err.Error(), "remote error: tls:") {
 		return ClassTLS, "the server ended the TLS session: " + rootCause(err)
 	}
+	if strings.Contains(err.Error(), "http2: frame too large") {
+		return ClassConnection, "the answer is not HTTP/2; is this the gRPC port, and does it need TLS?"
+	}
 	return ClassConnection, "no answer: " + rootCause(err)
 }
 
@@ -88,7 +91,7 @@ func describeTLS(err error) string {
 		return "the certificate expired at " + invalid.Cert.NotAfter.UTC().Format(time.RFC3339)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "the server does not speak TLS; should the URL start with http://?"
+		return "the server does not speak TLS; if that is meant, use http:// in a URL, or plaintext: true for gRPC"
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return strings.TrimPrefix(unverified.Err.Error(), "x509: ")

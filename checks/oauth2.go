@@ -117,7 +117,9 @@ func (s *tokenSource) current(ctx context.Context, r *run) (string, error) {
 	}
 
 	fetched, err := s.fetch(ctx, r)
-	if _, isTheirs := errors.AsType[*classified](err); err != nil && (!isTheirs || errors.Is(ctx.Err(), context.Canceled)) {
+	// That this run is over says nothing to others, which may have more time.
+	over := ctx.Err() != nil || !time.Now().Before(r.deadline)
+	if _, isTheirs := errors.AsType[*classified](err); err != nil && (!isTheirs || over) {
 		return "", err
 	}
 	s.mu.Lock()

@@ -1,11 +1,14 @@
 package checks
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"io"
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -144,5 +147,50 @@ func TestDNSNamesAndTextsAreAsPeopleWriteThem(t *testing.T) {
 	}
 	if got := step.summarize(&dns.Msg{Answer: []dns.RR{record}}).Records[0]; got != `{"city": "Köln"} \065` {
 		t.Errorf("the text is %s", got)
+	}
+}
+
+func TestJourneyThatRunsOutOfTimeLeavesNoTokenFailureForOthers(t *testing.T) {
+	var patient atomic.Bool
+	tokens := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !patient.Load() {
+			waitForClient(w, r)
+		}
+		reply(200, `{"access_token":"a-token"}`)(w, r)
+	})
+	spec := Spec{Auth: &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe"}}, Steps: []Step{{URL: serve(t, reply(200, "")).url("/")}}}
+	other := compile(t, spec)
+	spec.Timeout = 50 * time.Millisecond
+	wantFailure(t, mustRun(t, compile(t, spec), RunOptions{}), ClassAuth, "50ms")
+	patient.Store(true)
+	wantPass(t, mustRun(t, other, RunOptions{}))
+}
+
+func TestGRPCAtTheWrongKindOfPortSaysWhatToChange(t *testing.T) {
+	wantFailure(t, runSteps(t, Step{Protocol: GRPC{Address: Text(grpctest.Start(t, "").Address)}}), ClassTLS, "plaintext: true")
+	web := Text(listen(t, func(conn net.Conn) {
+		// An answer that comes before the whole request gives another error.
+		request := bufio.NewScanner(conn)
+		request.Split(func(read []byte, _ bool) (int, []byte, error) {
+			if bytes.Contains(read, []byte("pricing")) {
+				return len(read), read, nil
+			}
+			return 0, nil, nil
+		})
+		request.Scan()
+		_, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n")
+		_, _ = io.Copy(io.Discard, conn)
+	}))
+	wantFailure(t, runSteps(t, Step{Protocol: GRPC{Address: web, Plaintext: true, HealthOf: "pricing"}}), ClassConnection, "gRPC port")
+}
+
+func TestTCPHasNoStatusToExpect(t *testing.T) {
+	wantProblem(t, Spec{Steps: []Step{{Protocol: TCP{Address: "a:1"}, Expect: []Text{"status == 200"}}}}, "steps.0.expect", "no status or headers")
+}
+
+func TestTranscriptHasNoMessageThatWasNeverSent(t *testing.T) {
+	j := compile(t, Spec{Steps: []Step{{Protocol: TCP{Address: "127.0.0.1:1", Send: "PING\r\n"}, ReadOnly: "pings"}}})
+	if got := mustRun(t, j, RunOptions{Transcript: true}).Steps[0].Transcript; got != "> connect to tcp://127.0.0.1:1\n" {
+		t.Errorf("the transcript is:\n%s", got)
 	}
 }

@@ -58,6 +58,9 @@ func (c *compiler) compileStep(at path, spec Step) *step {
 	if s.method == "HEAD" && s.needsBody {
 		c.problemf(at.to("method"), "the answer to HEAD has no body to read; use GET")
 	}
+	if _, isSocket := s.sender.(*tcpStep); isSocket && slices.ContainsFunc(s.expect, func(e *expression) bool { return e.reads("status") || e.reads("headers") }) {
+		c.problemf(at.to("expect"), "a %s step has no status or headers; it passes if it connects, and can expect body, tls or duration", s.method)
+	}
 	return s
 }
 

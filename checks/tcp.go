@@ -111,10 +111,10 @@ func (s *tcpStep) send(ctx context.Context, r *run, out *StepResult) (*Failure, 
 		return r.failedTo(s.name, err)
 	}
 	start := time.Now()
-	r.noteSent("connect to "+s.to.scheme+"://"+s.to.address, nil, []byte(message))
+	r.noteSent("connect to "+s.to.scheme+"://"+s.to.address, nil, nil)
 	a, err := s.converse(ctx, r, message, out)
-	if a != nil {
-		r.noteAnswer("connected", a)
+	if a != nil && len(a.body) > 0 {
+		r.noteAnswer("answer", a)
 	}
 	if err != nil {
 		return r.unanswered(s.step, err, start, out)
@@ -137,6 +137,7 @@ func (s *tcpStep) converse(ctx context.Context, r *run, message string, out *Ste
 		if err := r.guard.admitMessages(s.step); err != nil {
 			return a, refusal(err, false)
 		}
+		r.noteSent("message", nil, []byte(message))
 		_, err = io.WriteString(conn, message)
 	}
 	if err == nil && s.needsBody {
