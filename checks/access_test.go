@@ -56,14 +56,14 @@ func TestEchoedCredentialsAreHidden(t *testing.T) {
 }
 
 // tokenServer issues token-1, token-2 and so on to probe:s3cret/+.
-func tokenServer(t *testing.T, expiresIn int) *server {
+func tokenServer(t *testing.T) *server {
 	var issued atomic.Int32
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if id, secret, _ := r.BasicAuth(); id != "probe" || secret != "s3cret%2F%2B" {
 			reply(401, `{"error":"invalid_client","error_description":"no client has the secret `+secret+`"}`)(w, r)
 			return
 		}
-		reply(200, fmt.Sprintf(`{"access_token":"token-%d","token_type":"bearer","expires_in":%d}`, issued.Add(1), expiresIn))(w, r)
+		reply(200, fmt.Sprintf(`{"access_token":"token-%d","token_type":"bearer","expires_in":3600}`, issued.Add(1)))(w, r)
 	})
 }
 
@@ -105,7 +105,7 @@ func runAtOnce(t *testing.T, journeys ...*Journey) []Result {
 }
 
 func TestJourneysShareOneTokenUntilItIsAboutToExpire(t *testing.T) {
-	tokens, shop := tokenServer(t, 3600), serve(t, reply(200, ""))
+	tokens, shop := tokenServer(t), serve(t, reply(200, ""))
 	var journeys []*Journey
 	for range 20 {
 		journeys = append(journeys, oauthJourney(t, tokens, shop, "s3cret/+"))
@@ -127,7 +127,7 @@ func TestJourneysShareOneTokenUntilItIsAboutToExpire(t *testing.T) {
 }
 
 func TestRevokedTokenIsReplacedInTheNextRun(t *testing.T) {
-	tokens := tokenServer(t, 3600)
+	tokens := tokenServer(t)
 	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if token := r.Header.Get("Authorization"); token == "Bearer token-1" {
 			http.Error(w, token+" is revoked", http.StatusUnauthorized)
@@ -140,7 +140,7 @@ func TestRevokedTokenIsReplacedInTheNextRun(t *testing.T) {
 }
 
 func TestTokenServersFailureIsNamedAndNotStampeded(t *testing.T) {
-	tokens, shop := tokenServer(t, 3600), serve(t, reply(200, ""))
+	tokens, shop := tokenServer(t), serve(t, reply(200, ""))
 	var journeys []*Journey
 	for range 10 {
 		journeys = append(journeys, oauthJourney(t, tokens, shop, "wrong-secret"))

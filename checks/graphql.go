@@ -121,7 +121,7 @@ func (s graphQLStep) send(ctx context.Context, r *run, out *StepResult) (*Failur
 		Data   json.RawMessage
 		Errors []json.RawMessage
 	}
-	if err := json.Unmarshal(a.body, &envelope); err != nil || envelope.Data == nil && len(envelope.Errors) == 0 {
+	if fits := json.Unmarshal(a.body, &envelope) == nil; !fits || envelope.Data == nil && len(envelope.Errors) == 0 {
 		return r.fail(s.name, ClassBody, withExcerpt("the body is not a GraphQL answer", a.excerpt(r.secrets()))), nil
 	}
 	if len(envelope.Errors) == 0 {

@@ -39,7 +39,7 @@ type GRPC struct {
 }
 
 var grpcCodes = []string{
-	"OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", //nolint:misspell // gRPC's spelling
+	"OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED",
 	"RESOURCE_EXHAUSTED", "FAILED_PRECONDITION", "ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS", "UNAUTHENTICATED",
 }
 
@@ -272,7 +272,7 @@ func (r *run) call(ctx context.Context, req request, out *StepResult) (grpcReply
 		class, message := r.describeCut(a)
 		return grpcReply{}, failuref(class, "%s", message)
 	case isGRPC && a.unusable != nil:
-		return grpcReply{answer: a}, nil // a message too large to reach its end is still a message
+		return grpcReply{answer: a}, nil //nolint:nilerr // a message too large to reach its end is still a message
 	case err != nil:
 		return grpcReply{}, failuref(ClassStatus, "%s", withExcerpt(
 			fmt.Sprintf("the answer is not gRPC: status %s, content type %s", statusText(a.status), a.mediaType()), a.excerpt(r.secrets())))

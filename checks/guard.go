@@ -154,7 +154,7 @@ func (r request) methodOverride() string {
 		}
 	}
 	if r.json != nil && slices.ContainsFunc(r.json.members, func(m jsonMember) bool { return isOverrideParameter(m.key) }) ||
-		r.raw != "" && overrideInBody.MatchString(r.raw) {
+		strings.Contains(strings.ToLower(r.raw), "method") && overrideInBody.MatchString(r.raw) { // the pattern takes seconds over a large body
 		return "_method"
 	}
 	return ""

@@ -32,7 +32,7 @@ func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
 	}))
 	gateway := serveTLS(t, reply(401, "revoked"))
 	for _, call := range []GRPC{callTo(shop, "GetPrice", ""), {Address: Text(gateway.address())}} {
-		tokens := tokenServer(t, 3600)
+		tokens := tokenServer(t)
 		j := compile(t, Spec{
 			Auth:    &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe", ClientSecret: "s3cret/+"}},
 			RootCAs: gateway.ca(), Steps: []Step{{Protocol: call}},

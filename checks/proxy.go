@@ -20,7 +20,7 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-// NoProxy, as [Spec.Proxy], connects directly whatever the environment says.
+// NoProxy is the [Spec.Proxy] that connects directly whatever the environment says.
 const NoProxy = "off"
 
 const theProxy = "the proxy"

@@ -158,7 +158,7 @@ func TestRecipeForADeployGate(t *testing.T) {
 				}
 			})
 			job := exec.CommandContext(t.Context(), "sh", "-ec", recipe(t, heading, "sh"))
-			job.Dir, job.Env = p.Folder, append(p.Env, "PATH="+os.Getenv("PATH"), "GORACE="+os.Getenv("GORACE"), c.commit)
+			job.Dir, job.Env = p.Folder, append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), c.commit}, p.Env...)
 			said, _ := job.CombinedOutput()
 			report, err := os.ReadFile(filepath.Join(p.Folder, "probe.xml"))
 			if probetest.Must(t, err); job.ProcessState.ExitCode() != code {
