@@ -45,6 +45,9 @@ var curlExamples = []example{
 	makes(`curl https://hooks.slack.com/services/T01/B02/abcDEF123456789012345678 -d a=b`, "/T01/B02/${HOOKS_TOKEN}", "!abcDEF"),
 	makes(`curl https://shop.test/ -H "X-A: $SHOP_TOKEN" -H 'Token: one1' -H 'X-Token: two2'`, "X-A: ${SHOP_TOKEN}\nToken: ${SHOP_TOKEN_2}\nX-Token: ${SHOP_TOKEN_3}"),
 
+	makes(`curl 'https://shop.test/bot123456789:AAabcdefghijklmnopqrstuvwxyz0123456/x;jsessionid=ABCDEF123456'`, "/bot${SHOP_TOKEN}/x;jsessionid=${SHOP_JSESSIONID}", "!abcdef", "!ABCDEF"),
+	makes(`curl https://shop.test/ -u :hunter2`, `user: ""`, "!hunter2"),
+
 	// Text stays text.
 	makes(`curl https://shop.test/ -H 'A: ${file:/etc/hostname} {{ uuid() }}' -H $'B: \ufdd0:41\ufdd1'`, `$${file:/etc/hostname} {{ "{{" }} uuid() }}`, "${PROBE_UNSET:-"),
 }

@@ -87,6 +87,7 @@ modules:
 `, "name: web shop.test/up\nevery: 15s\ntimeout: 4s", "url: https://shop.test/up", "server_name: www.shop.test", "status: [200, 401]", `tls.version != ""`, `'!body.matches("\\$${oops}")`, `json.body == "body"`,
 		`'!("set-cookie" in headers) || !headers["set-cookie"].matches(".*")`, "valid_http_versions is not", "http.something_new is not", "address: db.test:5432", "item 2 of 3, so the step checks less",
 		"in place of ANY", "validate_authority_rrs is not", "file_sd_configs are not looked up", "without a target are left out: ping", "!hunter2", "!staging", "!node.test", "!STARTTLS"),
+	makes(`modules: {web: {prober: http, http: {basic_auth: {username: "me:", password: hunter2}}}}`, "user: me\n", "!hunter2"),
 	makes(`
 modules:
   web:

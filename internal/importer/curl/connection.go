@@ -83,8 +83,11 @@ func (t *transfer) addRoute(m []string) bool {
 			return false
 		}
 	}
-	routes := slices.DeleteFunc(t.connection.Resolve, func(f draft.Field) bool { return f.Name == from })
-	t.connection.Resolve = append(routes, draft.Field{Name: from, Value: to})
+	c := &t.connection
+	if at := slices.IndexFunc(c.Resolve, func(f draft.Field) bool { return f.Name == from }); at >= 0 {
+		return c.Resolve[at].Value == to
+	}
+	c.Resolve = append(c.Resolve, draft.Field{Name: from, Value: to})
 	return true
 }
 

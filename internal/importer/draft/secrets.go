@@ -31,7 +31,7 @@ var (
 
 	// tokenShape finds credentials that say what they are: JWTs, PEM keys, and those of well-known services.
 	tokenShape = regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----|` +
-		`\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}|\bsk-[\w-]{32,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\b\d{8,10}:AA[\w-]{30,}`)
+		`\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}|\bsk-[\w-]{32,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\d{8,12}:AA[\w-]{30,}`)
 	// namedValues find name=value, "name": "value", <name>value< and user:password@ in text of no known form.
 	namedValues = []*regexp.Regexp{
 		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
@@ -202,15 +202,18 @@ func replaceGroup(pattern *regexp.Regexp, text string, change func(first, second
 }
 
 func (v Vault) screenLogin(login *Login) {
-	switch {
-	case login == nil:
-	case login.Password == "", tokenShape.MatchString(login.User):
-		// Some APIs take their key as the user.
-		login.User = v.Hide("api_key", "the user of basic authentication", login.User)
-		fallthrough
-	default:
-		login.Password = v.Hide("password", "the password of basic authentication", login.Password)
+	if login == nil {
+		return
 	}
+	// A server cuts at the first colon, wherever the input did.
+	if user, rest, found := strings.Cut(login.User, ":"); found {
+		login.User, login.Password = user, rest+":"+login.Password
+	}
+	// Some APIs take their key as the user.
+	if login.Password == "" || tokenShape.MatchString(login.User) {
+		login.User = v.Hide("api_key", "the user of basic authentication", login.User)
+	}
+	login.Password = v.Hide("password", "the password of basic authentication", login.Password)
 }
 
 // screen hides what a journey's own names and values give away.

@@ -131,6 +131,11 @@ func (u *URL) visit(change Visitor) {
 		value := unescape(segment, url.PathUnescape)
 		if changed := change(InPath, before, value); changed != value {
 			segments[i] = url.PathEscape(changed)
+			for _, separator := range []string{";", ","} { // as in ;jsessionid=…
+				if strings.Contains(segment, separator) {
+					segments[i] = strings.ReplaceAll(segments[i], url.PathEscape(separator), separator)
+				}
+			}
 		}
 	}
 	u.Path = strings.Join(segments, "/")

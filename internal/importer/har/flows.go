@@ -52,14 +52,22 @@ func linkFlows(d *draft.Draft, exchanges []*exchange) {
 }
 
 func (f *flows) gather(x *exchange, vault draft.Vault) {
-	const shortestSecret, mostPerAnswer = 16, 8
-	held := map[string]int{}
+	// A list with thousands of keys holds no credentials, and hiding them all would take minutes.
+	const shortestSecret, mostSecrets, mostPerAnswer = 16, 20, 8
+	held, secrets, isSecretName := map[string]int{}, 0, map[string]bool{}
 	x.eachSource(func(value string, s source) {
-		if len(value) >= shortestSecret && draft.LooksRandom(value) && draft.IsSecretName(s.name) {
-			vault.Hide(s.name, "the "+s.name+" of an answer", value)
+		first, isSent := f.sent[value]
+		if len(value) >= shortestSecret && (isSent || secrets < mostSecrets) && draft.LooksRandom(value) {
+			if _, known := isSecretName[s.name]; !known {
+				isSecretName[s.name] = draft.IsSecretName(s.name)
+			}
+			if isSecretName[s.name] {
+				secrets++
+				vault.Hide(s.name, "the "+s.name+" of an answer", value)
+			}
 		}
 		// What the person sent first is theirs, even where a later answer repeats it.
-		if first, isSent := f.sent[value]; isSent && (x.index < first || len(f.sources[value]) > 0) && !x.resent() && held[value] < mostPerAnswer {
+		if isSent && (x.index < first || len(f.sources[value]) > 0) && !x.resent() && held[value] < mostPerAnswer {
 			held[value]++
 			s.exchange, f.sources[value] = x, append(f.sources[value], &s)
 		}
