@@ -32,7 +32,7 @@ type Login struct{ User, Password string }
 
 var (
 	urlParts = regexp.MustCompile(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
-	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]{0,252}$`)
+	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]*$`)
 
 	errHost = errors.New("its host or port is not valid")
 )
@@ -104,7 +104,8 @@ func isHost(address string) bool {
 		ip, err := netip.ParseAddr(host)
 		return err == nil && ip.Is6() && ip.Zone() == ""
 	}
-	return hostName.MatchString(host) && isIDN(host) && !tokenShape.MatchString(host)
+	const longest = 253 // in the pattern, this would cost every start of probe 10 MB
+	return len(host) <= longest && hostName.MatchString(host) && isIDN(host) && !tokenShape.MatchString(host)
 }
 
 func isIDN(name string) bool {
