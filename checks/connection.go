@@ -48,7 +48,7 @@ func (w route) connectHTTP(ctx context.Context, timings *Timings) (*connection, 
 		err = errors.New("the server does not offer HTTP/2")
 	}
 	if err != nil {
-		_ = c.Conn.Close()
+		_ = c.Close()
 		return nil, &dialError{ClassConnect, w.dialer.addressOf(w.to.address), err}
 	}
 	return c, nil

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"syscall"
 )
@@ -24,7 +25,12 @@ type http1Exchange struct {
 	body    io.Reader
 	// whole is set once the answer has been read to its end.
 	whole bool
+	// written is set for a long request, which is written while its answer is read. It tells whether all of it went.
+	written chan bool
 }
+
+// A longer body may not fit in the socket's buffer, so writing it would wait for a server that has already answered.
+const longestShortBody = 8 << 10
 
 var http1Exchanges = sync.Pool{New: func() any { return &http1Exchange{in: bufio.NewReader(nil), out: bufio.NewWriter(nil)} }}
 
@@ -35,7 +41,13 @@ func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
 	e.out.Reset(c.Conn)
 
 	// A server may answer and hang up before it has read a long body, and that answer says more than the broken pipe.
-	writeErr := e.write(req)
+	var writeErr error
+	if req.ContentLength > longestShortBody {
+		e.written = make(chan bool, 1)
+		go func() { e.written <- e.write(req) == nil }()
+	} else {
+		writeErr = e.write(req)
+	}
 	if writeErr != nil && req.Body == nil {
 		_ = e.Close()
 		return nil, writeErr
@@ -58,7 +70,12 @@ func (e *http1Exchange) write(req *http.Request) error {
 	write := req.Write
 	if proxy := e.conn.forwarder; proxy != nil {
 		authorizeProxy(req.Header, proxy)
-		write = req.WriteProxy
+		if write = req.WriteProxy; req.Host != "" {
+			// WriteProxy would name the server by the Host header, and so send the request to an origin that is not allowed.
+			named := *req
+			named.URL = &url.URL{Scheme: req.URL.Scheme, Opaque: "//" + e.conn.to.address + req.URL.RequestURI()}
+			write = named.Write
+		}
 	}
 	if err := write(e.out); err != nil {
 		return err
@@ -96,23 +113,40 @@ func (e *http1Exchange) Close() error {
 	if interrupted := !e.stop(); interrupted || !e.whole || e.in.Buffered() > 0 {
 		e.conn.spent = true
 	}
+	if e.written != nil {
+		e.endWriting()
+	}
 	e.out.Reset(nil)
 	*e = http1Exchange{in: e.in, out: e.out}
 	http1Exchanges.Put(e)
 	return nil
 }
 
+// endWriting gives up what the server has not taken of a long request.
+func (e *http1Exchange) endWriting() {
+	select {
+	case all := <-e.written:
+		if all {
+			return
+		}
+	default:
+		defer func() { <-e.written }()
+	}
+	e.conn.spent = true
+	_ = beneathTLS(e.conn.Conn).Close() // TLS would wait for room to say goodbye
+}
+
+func beneathTLS(conn net.Conn) net.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return beneathTLS(secure.NetConn())
+	}
+	return conn
+}
+
 // isSilent reports whether nothing has come on an idle connection. Whatever has is a goodbye, such as a 408, and
 // must not be taken for the next answer.
 func isSilent(conn net.Conn) bool {
-	for {
-		secure, ok := conn.(*tls.Conn)
-		if !ok {
-			break
-		}
-		conn = secure.NetConn()
-	}
-	socket, ok := conn.(syscall.Conn)
+	socket, ok := beneathTLS(conn).(syscall.Conn)
 	if !ok {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/textproto"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -74,4 +75,42 @@ func TestRefusalBeforeTheWholeBodyIsReported(t *testing.T) {
 	url := serveRaw(t, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", true)
 	r := runSteps(t, Step{Method: "POST", URL: url, Body: Text(strings.Repeat("a", 16<<20)), ReadOnly: "it is refused"})
 	wantFailure(t, r, ClassStatus, "status is 413")
+}
+
+func TestHostHeaderDoesNotSendAProxyElsewhere(t *testing.T) {
+	asked := make(chan string, 1)
+	proxy := listen(t, func(conn net.Conn) {
+		in := textproto.NewReader(bufio.NewReader(conn))
+		line, _ := in.ReadLine()
+		header, _ := in.ReadMIMEHeader()
+		asked <- line + " for " + header.Get("Host")
+		_, _ = io.WriteString(conn, "HTTP/1.1 204 No Content\r\n\r\n")
+	})
+	step := Step{URL: "http://staging.invalid:8080/a%2Fb?c=d", Headers: []Field{{"Host", "production.invalid"}}}
+	wantPass(t, mustRun(t, compile(t, Spec{Proxy: "http://" + proxy, Steps: []Step{step}}), RunOptions{}))
+	if got, want := <-asked, "GET http://staging.invalid:8080/a%2Fb?c=d HTTP/1.1 for production.invalid"; got != want {
+		t.Errorf("the proxy was asked %q, want %q", got, want)
+	}
+}
+
+func TestRefusalOfABodyThatTheServerLeavesUnreadIsReported(t *testing.T) {
+	address := listen(t, func(conn net.Conn) {
+		_, _ = http.ReadRequest(bufio.NewReader(conn))
+		_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+		<-t.Context().Done()
+	})
+	r := runSteps(t, Step{Method: "POST", URL: Text("http://" + address), Body: Text(strings.Repeat("a", 16<<20)), ReadOnly: "it is refused"})
+	wantFailure(t, r, ClassStatus, "status is 413")
+}
+
+func TestLongBodyGoesOnBeingSentAfterTheAnswerHasBegun(t *testing.T) {
+	address := listen(t, func(conn net.Conn) {
+		if req, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 3000000\r\n\r\n")
+			_, _ = io.Copy(conn, req.Body)
+		}
+	})
+	wantPass(t, runSteps(t, Step{
+		Method: "POST", URL: Text("http://" + address), Body: Text(strings.Repeat("a", 3_000_000)), ReadOnly: "it is an echo", Expect: []Text{`body.endsWith("a")`},
+	}))
 }
