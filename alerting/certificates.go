@@ -15,6 +15,14 @@ const (
 	certificateHold = 30 * time.Minute
 )
 
+// sighting is what runs have lately shown of the expiring certificates at one address.
+type sighting struct {
+	at time.Time
+	by string // a journey
+	// end is that of the certificate that the incident describes, which was last met at describedAt.
+	end, describedAt time.Time
+}
+
 // isExpiring gives a short-lived certificate less notice, since it is always within days of its end.
 func (j *journeyState) isExpiring(c *checks.Certificate, now time.Time) bool {
 	notice := j.CertificateNotice
@@ -26,18 +34,24 @@ func (j *journeyState) isExpiring(c *checks.Certificate, now time.Time) bool {
 
 // observeCertificate keeps one incident for each server, however many journeys meet it.
 func (e *Engine) observeCertificate(j *journeyState, c *checks.Certificate, now time.Time) {
-	if c == nil || !j.isExpiring(c, now) {
+	if j.certificateEnd = (time.Time{}); c == nil {
+		return
+	}
+	if j.certificateEnd = c.NotAfter; !j.isExpiring(c, now) {
 		return
 	}
 	t := e.open[incidentKey{Certificate, c.Address}]
 	if t == nil {
 		t = e.openIncident(Incident{Kind: Certificate, Subject: c.Address, Service: j.service.Name}, now)
 	}
-	if t.seenAt = now; t.Service != j.service.Name {
-		return
+	if t.Service == j.service.Name {
+		t.belongTo(j.service)
 	}
-	t.belongTo(j.service)
-	t.seenBy = j.Name
+	seen := &t.certificate
+	if seen.at, seen.by = now, j.Name; c.NotAfter.After(seen.end) && now.Sub(seen.describedAt) < certificateHold {
+		return // of several behind one address, the first to expire counts
+	}
+	seen.end, seen.describedAt = c.NotAfter, now
 	when := "expires in " + words.Count(int(c.NotAfter.Sub(now)/(24*time.Hour)), "day")
 	if left := c.NotAfter.Sub(now); left <= 0 {
 		when = "has expired"
@@ -49,17 +63,19 @@ func (e *Engine) observeCertificate(j *journeyState, c *checks.Certificate, now 
 		j.Name, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute), now)
 }
 
-// isRenewed wants good news: once a certificate has expired, runs fail without meeting it.
+// isRenewed wants good news: once a certificate has expired, runs fail without meeting it. Nor is a run news
+// if it met one that expires sooner, since that is all that it reports.
 func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
-	since := later(t.seenAt, e.startedAt)
+	since := later(t.certificate.at, e.startedAt)
 	if now.Sub(since) < certificateHold {
 		return false
 	}
 	witnesses := s.journeys // after a restart, it could have been any of them
-	if j := e.journeys[t.seenBy]; j != nil {
+	if j := e.journeys[t.certificate.by]; j != nil {
 		witnesses = []*journeyState{j}
 	}
 	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {
-		return !j.quarantined && (j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since))
+		hidden := !j.certificateEnd.IsZero() && j.certificateEnd.Before(t.certificate.end)
+		return !j.quarantined && (hidden || j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since))
 	})
 }

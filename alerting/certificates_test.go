@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -69,5 +70,58 @@ func TestCertificateIsNotCalledRenewedWhileRunsFail(t *testing.T) {
 	}
 	if !r.IsOpen(Certificate, "shop.test:443") {
 		t.Error("the incident was resolved")
+	}
+}
+
+func TestTwoExpiringCertificatesAtOneAddressDoNotTakeTurnsInTheTitle(t *testing.T) {
+	r := newRig(t, Options{})
+	sooner, later := r.now.Add(3*day+12*time.Hour), r.now.Add(9*day+12*time.Hour)
+	for range 40 {
+		r.meet("pay", sooner.Sub(r.now), 90*day)
+		r.meet("pay", later.Sub(r.now), 90*day)
+	}
+	if i := r.Open()[0]; len(i.Timeline) != 1 || !strings.HasSuffix(i.Title, "in 3 days") {
+		t.Errorf("the title is %q, after %d entries in the timeline", i.Title, len(i.Timeline))
+	}
+	for range 31 {
+		r.meet("pay", later.Sub(r.now), 90*day)
+	}
+	if i := r.Open()[0]; !strings.HasSuffix(i.Title, "in 9 days") {
+		t.Errorf("with the sooner one gone, the title is %q", i.Title)
+	}
+}
+
+func TestCertificateIsFollowedByWhicheverServiceStillMeetsIt(t *testing.T) {
+	r := newRig(t, Options{Services: []Service{service("checkout", "pay"), service("search", "find")}})
+	end := r.now.Add(9*day + time.Hour)
+	r.meet("pay", end.Sub(r.now), 90*day)
+	first := r.Open()[0]
+	for range 3 { // find runs once an hour, and its server was not renewed
+		r.meet("find", end.Sub(r.now), 90*day)
+		for range 59 {
+			r.meet("pay", 89*day, 90*day)
+		}
+	}
+	if i := r.Open()[0]; i.ID != first.ID || i.Service != "checkout" || !strings.HasSuffix(i.Title, "in 8 days") {
+		t.Errorf("the incident was %s, and is now %+v", first.ID, i)
+	}
+}
+
+func TestCertificateHiddenByOneThatExpiresSoonerIsNotCalledRenewed(t *testing.T) {
+	r := newRig(t, Options{})
+	r.meet("pay", 9*day, 90*day)
+	other := &checks.Certificate{Address: "login.test:443", NotBefore: r.now.Add(-80 * day), NotAfter: r.now.Add(2 * day)}
+	meetOther := func() {
+		for range 40 {
+			r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass, Certificate: other}, false, r.now)
+			r.wait(time.Minute)
+		}
+	}
+	if meetOther(); !r.IsOpen(Certificate, "shop.test:443") {
+		t.Error("it was resolved while no run could have shown it")
+	}
+	other = &checks.Certificate{Address: other.Address, NotBefore: r.now, NotAfter: r.now.Add(90 * day)}
+	if meetOther(); len(r.Open()) != 0 {
+		t.Errorf("with both renewed, these are open: %+v", r.Open())
 	}
 }

@@ -27,9 +27,7 @@ type tracked struct {
 	wasHeld  bool
 	liftedAt time.Time
 
-	// When an expiring certificate was last met, and by which of the service's journeys.
-	seenAt time.Time
-	seenBy string
+	certificate sighting // for a Certificate incident
 }
 
 func (e *Engine) openIncident(i Incident, now time.Time) *tracked {
