@@ -11,10 +11,10 @@
     {{- $documents = append $documents $document -}}
   {{- end -}}
 {{- end -}}
-{{- $config := dict "services" list "journeys" list -}}
+{{- $config := dict "services" list "journeys" list "shared_steps" list -}}
 {{- range $documents -}}
   {{- range $key, $value := . -}}
-    {{- if has $key (list "services" "journeys") -}}
+    {{- if has $key (list "services" "journeys" "shared_steps") -}}
       {{- $value = concat (get $config $key) (include "probe.mappings" $value | fromJsonArray) -}}
     {{- end -}}
     {{- $_ := set $config $key $value -}}
@@ -51,6 +51,16 @@
 {{- $namespaces | uniq | sortAlpha | toJson -}}
 {{- end -}}
 
+{{/* Not empty if .steps may have a dry run. .shared names the shared steps that may. A variable could stand for anything. */}}
+{{- define "probe.dryRuns" -}}
+{{- $shared := .shared -}}
+{{- if kindIs "string" .steps -}}yes{{- end -}}
+{{- range include "probe.mappings" .steps | fromJsonArray -}}
+  {{- $use := .use | default "" | toString -}}
+  {{- if or .dry_run (has $use $shared) (and $shared (contains "${" $use)) -}}yes{{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/*
 Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. Then
 notifications get 5 s and the database 5 s, and 5 s are spare.
@@ -61,15 +71,20 @@ notifications get 5 s and the database 5 s, and 5 s are spare.
 {{- $usual := "10s" -}}
 {{- range include "probe.mappings" $config.defaults | fromJsonArray -}}{{- $usual = .timeout | default $usual -}}{{- end -}}
 {{- $longest := 10 -}}
+{{- $shared := list -}}
+{{- /* Shared steps can use others, ten levels deep. */ -}}
+{{- range until 10 -}}
+  {{- range $config.shared_steps -}}
+    {{- if include "probe.dryRuns" (dict "steps" .steps "shared" $shared) -}}{{- $shared = append $shared (toString .name) | uniq -}}{{- end -}}
+  {{- end -}}
+{{- end -}}
 {{- range $journey := $config.journeys -}}
-  {{- range include "probe.mappings" $journey.steps | fromJsonArray -}}
-    {{- if .dry_run -}}
-      {{- $timeout := $journey.timeout | default $usual | toString -}}
-      {{- if regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" $timeout -}}
-        {{- $longest = toDate "2006-01-02Z07" "1970-01-01Z" | mustDateModify $timeout | mustDateModify "999ms" | unixEpoch | int | max $longest -}}
-      {{- else if not $given -}}
-        {{- fail (printf "journey %v has a dry run and the timeout %s, which the chart cannot read; set terminationGracePeriodSeconds to 15 s more" $journey.name $timeout) -}}
-      {{- end -}}
+  {{- if include "probe.dryRuns" (dict "steps" $journey.steps "shared" $shared) -}}
+    {{- $timeout := $journey.timeout | default $usual | toString -}}
+    {{- if regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" $timeout -}}
+      {{- $longest = toDate "2006-01-02Z07" "1970-01-01Z" | mustDateModify $timeout | mustDateModify "999ms" | unixEpoch | int | max $longest -}}
+    {{- else if not $given -}}
+      {{- fail (printf "journey %v has a dry run and the timeout %s, which the chart cannot read; set terminationGracePeriodSeconds to 15 s more" $journey.name $timeout) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
