@@ -101,6 +101,8 @@ type Journey struct {
 	Jitter        time.Duration
 	Timeout, Slow time.Duration
 	Rule          alerting.Rule
+	// Matrix is the name that was written, if a matrix has added to it.
+	Matrix string
 	// CertificateNotice is as in [alerting.Journey].
 	CertificateNotice time.Duration
 }

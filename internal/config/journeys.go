@@ -115,6 +115,9 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 			v.object("a journey", func(o *object) {
 				name := r.readName(o, combination)
 				j := r.read(o, name)
+				if written, added := strings.CutSuffix(name, " ("+combination+")"); added && combination != "" {
+					j.Matrix = written
+				}
 				service := o.get("service")
 				if j.Service = cmp.Or(service.name(), name); j.Service != "" {
 					services.join(j, name, service)

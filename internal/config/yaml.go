@@ -85,6 +85,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`^ *(\t)`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`^[ -]*(\x{a0})|:(\x{a0})`), "this is a no-break space; type an ordinary one"},
 	{regexp.MustCompile("^ *(```)"), "this is a Markdown fence; delete its lines"},
+	{regexp.MustCompile(`\bquery: +(\{)[^:,]*[{(]`), "a GraphQL query must be in quotes, or in a | block"},
 	{regexp.MustCompile(`(?::|-|,|\[)\s+(\{\{)`), `a value that starts with {{ must be in quotes: "{{ … }}"`},
 	{regexp.MustCompile(`[{\[](?:[^"']|"[^"]*"|'[^']*')*?(\$\{|\{\{)`), `inside { } or [ ], a value with ${…} or {{ }} must be in quotes`},
 	{regexp.MustCompile(`(?::|-|,|\[)\s*([*@%` + "`" + `!&])`), "a value that starts with this character must be in quotes"},

@@ -95,7 +95,7 @@ func Start(t *testing.T, reflectionVersion string, options ...grpc.ServerOption)
 	for _, name := range []string{"GetPrice", "Search", "Checkout"} {
 		service.Methods = append(service.Methods, grpc.MethodDesc{
 			MethodName: name,
-			Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+			Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 				request := dynamicpb.NewMessage(described.Messages().Get(0))
 				if err := decode(request); err != nil {
 					return nil, err
@@ -111,7 +111,7 @@ func Start(t *testing.T, reflectionVersion string, options ...grpc.ServerOption)
 	case "v1":
 		grpc_reflection_v1.RegisterServerReflectionServer(server, reflection.NewServerV1(reflected))
 	case "v1alpha":
-		grpc_reflection_v1alpha.RegisterServerReflectionServer(server, reflection.NewServer(reflected)) //nolint:staticcheck // many servers have no other
+		grpc_reflection_v1alpha.RegisterServerReflectionServer(server, reflection.NewServer(reflected))
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) })

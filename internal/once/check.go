@@ -39,9 +39,21 @@ func (r Report) Unproven() bool {
 	return slices.ContainsFunc(r, func(c Check) bool { return c.Quarantine != nil })
 }
 
-// Select returns the named journeys, or all of them.
+// Select returns the named journeys, or all of them. The name written on a matrix stands for all its journeys.
 func Select(journeys []config.Journey, names []string) ([]config.Journey, error) {
-	return pick("journey", journeys, config.Journey.Name, names)
+	var wanted []string
+	for _, name := range names {
+		before := len(wanted)
+		for _, j := range journeys {
+			if j.Matrix == name && name != "" {
+				wanted = append(wanted, j.Name())
+			}
+		}
+		if len(wanted) == before || slices.ContainsFunc(journeys, func(j config.Journey) bool { return j.Name() == name }) {
+			wanted = append(wanted[:before], name)
+		}
+	}
+	return pick("journey", journeys, config.Journey.Name, wanted)
 }
 
 func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) ([]T, error) {
@@ -161,7 +173,7 @@ func Release(ctx context.Context, configPath, journey string) error {
 	// The whole config is needed only to know a journey that has been renamed since.
 	var compiled *checks.Journey
 	if c, err := config.Load(configPath); err == nil {
-		if found, _ := Select(c.Journeys, []string{journey}); len(found) == 1 {
+		if found, _ := Select(c.Journeys, []string{journey}); len(found) == 1 && found[0].Name() == journey {
 			compiled = found[0].Journey
 		}
 	}
