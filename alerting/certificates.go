@@ -24,7 +24,7 @@ type sighting struct {
 }
 
 // isExpiring gives a short-lived certificate less notice, since it is always within days of its end.
-func (j *journeyState) isExpiring(c *checks.Certificate, now time.Time) bool {
+func (j *journeyState) isExpiring(c checks.Certificate, now time.Time) bool {
 	notice := j.CertificateNotice
 	if notice == 0 {
 		notice = min(usualCertificateNotice, c.NotAfter.Sub(c.NotBefore)/5)
@@ -33,11 +33,8 @@ func (j *journeyState) isExpiring(c *checks.Certificate, now time.Time) bool {
 }
 
 // observeCertificate keeps one incident for each server, however many journeys meet it.
-func (e *Engine) observeCertificate(j *journeyState, c *checks.Certificate, now time.Time) {
-	if j.certificateEnd = (time.Time{}); c == nil {
-		return
-	}
-	if j.certificateEnd = c.NotAfter; !j.isExpiring(c, now) {
+func (e *Engine) observeCertificate(j *journeyState, c checks.Certificate, now time.Time) {
+	if !j.isExpiring(c, now) {
 		return
 	}
 	t := e.open[incidentKey{Certificate, c.Address}]
@@ -63,8 +60,7 @@ func (e *Engine) observeCertificate(j *journeyState, c *checks.Certificate, now 
 		j.Name, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute), now)
 }
 
-// isRenewed wants good news: once a certificate has expired, runs fail without meeting it. Nor is a run news
-// if it met one that expires sooner, since that is all that it reports.
+// isRenewed wants good news: once a certificate has expired, runs fail without meeting it.
 func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
 	since := later(t.certificate.at, e.startedAt)
 	if now.Sub(since) < certificateHold {
@@ -75,7 +71,6 @@ func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
 		witnesses = []*journeyState{j}
 	}
 	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {
-		hidden := !j.certificateEnd.IsZero() && j.certificateEnd.Before(t.certificate.end)
-		return !j.quarantined && (hidden || j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since))
+		return !j.quarantined && (j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since))
 	})
 }

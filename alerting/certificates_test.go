@@ -15,7 +15,7 @@ func (r *rig) meet(journey string, left, life time.Duration) {
 	end := r.now.Add(left)
 	r.Observe(checks.Result{
 		Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass,
-		Certificate: &checks.Certificate{Address: "shop.test:443", Subject: "shop.test", NotBefore: end.Add(-life), NotAfter: end},
+		Certificates: []checks.Certificate{{Address: "shop.test:443", Subject: "shop.test", NotBefore: end.Add(-life), NotAfter: end}},
 	}, false, r.now)
 	r.wait(time.Minute)
 }
@@ -107,21 +107,22 @@ func TestCertificateIsFollowedByWhicheverServiceStillMeetsIt(t *testing.T) {
 	}
 }
 
-func TestCertificateHiddenByOneThatExpiresSoonerIsNotCalledRenewed(t *testing.T) {
+func TestShortLivedCertificateHidesNoOther(t *testing.T) {
+	r := newRig(t, Options{})
+	r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass, Certificates: []checks.Certificate{
+		{Address: "mesh.test:443", NotBefore: r.now, NotAfter: r.now.Add(day)}, {Address: "shop.test:443", NotBefore: r.now.Add(-81 * day), NotAfter: r.now.Add(9 * day)},
+	}}, false, r.now)
+	r.wait(time.Second)
+	r.expect("slack opened shop.test:443")
+}
+
+func TestSilencingACertificateLeavesItsServiceToPage(t *testing.T) {
 	r := newRig(t, Options{})
 	r.meet("pay", 9*day, 90*day)
-	other := &checks.Certificate{Address: "login.test:443", NotBefore: r.now.Add(-80 * day), NotAfter: r.now.Add(2 * day)}
-	meetOther := func() {
-		for range 40 {
-			r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass, Certificate: other}, false, r.now)
-			r.wait(time.Minute)
-		}
-	}
-	if meetOther(); !r.IsOpen(Certificate, "shop.test:443") {
-		t.Error("it was resolved while no run could have shown it")
-	}
-	other = &checks.Certificate{Address: other.Address, NotBefore: r.now, NotAfter: r.now.Add(90 * day)}
-	if meetOther(); len(r.Open()) != 0 {
-		t.Errorf("with both renewed, these are open: %+v", r.Open())
+	warning := r.expect("slack opened shop.test:443")[0].Incident
+	r.Silence(Silence{Service: warning.SilenceName(), Until: r.now.Add(7 * day)}, r.now)
+	r.play("pay=FFFF")
+	if r.expect("slack opened checkout ready_but_failing"); r.Open()[0].SuppressedBy == "" {
+		t.Error("the warning is not silenced")
 	}
 }

@@ -66,10 +66,18 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 			e.blindAt = now
 		}
 	}
+	if now.Before(e.noneStuckUntil) && e.noneStuckUntil.Sub(now) <= stuckAfter { // unless the clock has been set back
+		return nil
+	}
 	var stuck []string
 	overdue := now.Add(-stuckAfter)
+	// A journey that runs, is added or is released from now on cannot be stuck this soon.
+	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
 		for _, j := range s.journeys {
+			if due := j.freshUntil.Add(stuckAfter); !j.quarantined && due.Before(e.noneStuckUntil) {
+				e.noneStuckUntil = due
+			}
 			if j.freshUntil.Before(overdue) && !j.quarantined && (e.blindAt.IsZero() || j.expiry(e.blindAt).Before(overdue)) {
 				stuck = append(stuck, j.Name)
 			}

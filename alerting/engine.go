@@ -27,11 +27,12 @@ type Engine struct {
 	quarantines []checks.Quarantine
 	conditions  map[string]Condition
 
-	startedAt time.Time
-	blindAt   time.Time // when a blinding condition was last raised
-	serial    uint64
-	pending   Changes
-	extraRuns []ExtraRun
+	startedAt      time.Time
+	blindAt        time.Time // when a blinding condition was last raised
+	noneStuckUntil time.Time
+	serial         uint64
+	pending        Changes
+	extraRuns      []ExtraRun
 }
 
 type serviceState struct {
@@ -43,6 +44,8 @@ type serviceState struct {
 	unreadySince             time.Time
 	incident                 *tracked // of kind Availability
 	budget                   *budget
+	// calm says that the passing of time alone can open no incident, which spares most services their evaluation.
+	calm bool
 }
 
 // Changes is what must be stored, together, and then delivered.
@@ -147,7 +150,7 @@ func (e *Engine) Configure(options Options, now time.Time) {
 			s = &serviceState{readiness: Readiness{State: Unknown}}
 		}
 		s.budget = keptBudget(formerServices[service.Name], service.SLO)
-		s.Service, s.journeys, s.dependencies, s.dependents = service, nil, nil, nil
+		s.Service, s.journeys, s.dependencies, s.dependents, s.calm = service, nil, nil, nil, false
 		s.incident = e.open[incidentKey{Availability, service.Name}]
 		for _, journey := range service.Journeys {
 			j := formerJourneys[journey.Name]
@@ -176,7 +179,7 @@ func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
 	if r.State == Unready && s.readiness.State != Unready {
 		s.unreadySince = now
 	}
-	s.readiness, s.readinessReported = r, true
+	s.readiness, s.readinessReported, s.calm = r, true, false
 }
 
 // Observe takes in a result. ownNetwork says that it failed because of probe's own network, so it is no evidence.
@@ -202,7 +205,9 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if r.Target != "" {
 		return run, false
 	}
-	e.observeCertificate(j, r.Certificate, now)
+	for _, c := range r.Certificates {
+		e.observeCertificate(j, c, now)
+	}
 	if r.Failure != nil && r.Failure.Class == checks.ClassProof {
 		j.record(r) // a safety matter, and no sign of an outage
 		return run, true
@@ -210,6 +215,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 
 	wasFailing, wasSlow, wasSuspect := j.failing.active, j.slowness.active, j.suspect()
 	j.observe(r)
+	s.calm = s.calm && !j.inTrouble()
 	if pause, ok := j.extraPause(now); ok {
 		e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
 	}
@@ -230,7 +236,10 @@ func (e *Engine) ExtraRuns() []ExtraRun {
 func (e *Engine) Evaluate(now time.Time) Changes {
 	e.silences = slices.DeleteFunc(e.silences, func(s Silence) bool { return !now.Before(s.Until) })
 	for _, s := range e.causal {
-		e.evaluateAvailability(s, now)
+		if !s.calm {
+			e.evaluateAvailability(s, now)
+			s.calm = s.incident == nil && s.readiness.State != Unready && !slices.ContainsFunc(s.journeys, (*journeyState).inTrouble)
+		}
 		e.evaluateBudget(s, now)
 	}
 	e.evaluateSafety(now)

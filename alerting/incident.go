@@ -112,6 +112,15 @@ type Told struct {
 // Resolved reports whether the incident is over.
 func (i Incident) Resolved() bool { return !i.ResolvedAt.IsZero() }
 
+// SilenceName is what a [Silence] names to hold back this incident and as little else as it can. Silencing a warning
+// about a certificate must not silence its service's outages.
+func (i Incident) SilenceName() string {
+	if i.Service == "" || i.Kind == Certificate {
+		return i.Subject
+	}
+	return i.Service
+}
+
 // note adds to the timeline. A flapping incident keeps its beginning and its latest entries.
 func (i *Incident) note(at time.Time, text string) {
 	const longest, head = 100, 20

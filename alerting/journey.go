@@ -25,7 +25,6 @@ type journeyState struct {
 	freshUntil        time.Time
 	last              LastRun
 	lastBad           LastRun
-	certificateEnd    time.Time // of the one that its latest run reported, if any
 }
 
 // LastRun is the gist of a journey's latest run.

@@ -106,7 +106,7 @@ const AllServices = "*"
 // Silence holds back notifications for a while. It never holds back a safety incident.
 type Silence struct {
 	ID string `json:"id"`
-	// Service names a service, or the subject of an incident that has none.
+	// Service names a service, or is an incident's [Incident.SilenceName].
 	Service   string    `json:"service"`
 	CreatedAt time.Time `json:"created_at"`
 	Until     time.Time `json:"until"`

@@ -60,10 +60,10 @@ func (e *Engine) mutedBy(t *tracked, now time.Time) string {
 	if t.Kind == Safety {
 		return ""
 	}
-	if t.Service != "" {
-		return e.serviceMutedBy(t.Service, now)
+	if by := e.silencedBy(t.Subject, now); t.Service == "" || t.Kind == Certificate && by != "" {
+		return by
 	}
-	return e.silencedBy(t.Subject, now)
+	return e.serviceMutedBy(t.Service, now)
 }
 
 func (e *Engine) serviceMutedBy(service string, now time.Time) string {

@@ -157,6 +157,7 @@ func (b *bench) besideGatus(ctx context.Context) error {
 	c := comparison{bench: b, load: b.smallLoad()}
 	ours, peer := notMeasured, notMeasured
 	if b.gatus != "" {
+		c.add(ctx, floor)
 		ours, peer = c.add(ctx, b.ours(nil)), c.add(ctx, gatus(b.gatus))
 		c.print("At a size that Gatus sustains", c.load.String()+", over kept connections.")
 	}

@@ -296,7 +296,7 @@ func TestCertificateIsReportedAndCanBeJudged(t *testing.T) {
 		{Protocol: TLS{Address: Text(shop.address())}, Expect: []Text{"tls.days_left > 100000"}},
 	}}), RunOptions{})
 	wantFailure(t, r, ClassExpect, "tls.days_left is ")
-	if c := r.Certificate; c == nil || c.Address != shop.address() || !c.NotAfter.Equal(shop.Certificate().NotAfter) {
+	if c := r.Certificates; len(c) != 1 || c[0].Address != shop.address() || !c[0].NotAfter.Equal(shop.Certificate().NotAfter) {
 		t.Errorf("certificate is %+v", c)
 	}
 	if got := len(shop.requests()); got != 1 {

@@ -69,9 +69,14 @@ func (s *security) value() ref.Val {
 	})
 }
 
-// noteCertificate keeps, of all that a run meets, the certificate that expires first.
+// noteCertificate keeps the one that expires first, if an address has shown several.
 func (r *run) noteCertificate(s *security) {
-	if s != nil && (r.certificate == nil || s.first.NotAfter.Before(r.certificate.NotAfter)) {
-		r.certificate = new(s.first) // a copy, or a result would keep the whole chain alive
+	if s == nil {
+		return
+	}
+	if i := slices.IndexFunc(r.certificates, func(c Certificate) bool { return c.Address == s.first.Address }); i < 0 {
+		r.certificates = append(r.certificates, s.first)
+	} else if s.first.NotAfter.Before(r.certificates[i].NotAfter) {
+		r.certificates[i] = s.first
 	}
 }

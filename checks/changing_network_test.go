@@ -99,7 +99,7 @@ func TestNextRunSeesANewCertificate(t *testing.T) {
 	j := compile(t, Spec{InsecureTLS: true, Steps: []Step{{URL: Text("https://" + s.address())}}})
 	for _, want := range []string{"first.test", "second.test"} {
 		name.Store(&want)
-		if got := mustRun(t, j, RunOptions{}).Certificate; got == nil || got.Subject != want {
+		if got := mustRun(t, j, RunOptions{}).Certificates; len(got) != 1 || got[0].Subject != want {
 			t.Errorf("the run saw %+v, want %s", got, want)
 		}
 	}

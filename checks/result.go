@@ -58,8 +58,8 @@ type Result struct {
 	TraceID          TraceID
 	// Failure is set exactly when Outcome is Fail.
 	Failure *Failure
-	// Certificate is, of all that the run met, the one that expires first. It is nil without TLS.
-	Certificate *Certificate
+	// Certificates has one for each server that the run met over TLS.
+	Certificates []Certificate
 	// Steps ends with the step that failed, if one did.
 	Steps []StepResult
 }

@@ -40,9 +40,9 @@ type run struct {
 	trace    bool
 	traceID  TraceID
 
-	tokens      map[*tokenSource]string
-	certificate *Certificate
-	transcript  *transcript // nil unless one is wanted
+	tokens       map[*tokenSource]string
+	certificates []Certificate
+	transcript   *transcript // nil unless one is wanted
 
 	pod       *Pod
 	podDialer *dialer
@@ -58,10 +58,12 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if ledger == nil {
 		ledger = &Ledger{pausedUntil: map[origin]time.Time{}}
 	}
-	done, err := ledger.awaitTurn(cmp.Or(options.Begin, ctx), j)
-	defer done()
-	if err != nil {
-		return Result{}, err
+	if len(j.dryRuns) > 0 {
+		done, err := ledger.awaitTurn(cmp.Or(options.Begin, ctx), j)
+		defer done()
+		if err != nil {
+			return Result{}, err
+		}
 	}
 	if _, held := ledger.Holding(j); held {
 		return Result{}, ErrQuarantined
@@ -108,7 +110,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		result.Outcome, result.Failure = Fail, failure
 		break
 	}
-	result.Duration, result.Certificate = time.Since(result.StartedAt), r.certificate
+	result.Duration, result.Certificates = time.Since(result.StartedAt), r.certificates
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}

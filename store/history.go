@@ -149,6 +149,7 @@ func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run)
 		return err
 	}
 	defer func() { _ = insert.Close() }()
+	var args []any
 	for i := range runs {
 		r := &runs[i]
 		journey, e, err := a.place(ctx, tx, r)
@@ -157,9 +158,10 @@ func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run)
 		}
 		a.lastRun++
 		id := a.lastRun
-		if _, err := insert.ExecContext(ctx, id, journey.id, id-e.lastRun, id-e.lastBad, r.StartedAt.UnixMilli(), r.Duration.Microseconds(),
+		args = append(args[:0], id, journey.id, id-e.lastRun, id-e.lastBad, r.StartedAt.UnixMilli(), r.Duration.Microseconds(),
 			code(outcomes, r.Outcome), code(triggers, r.Trigger), code(excuses, r.Excuse), r.InIncident,
-			code(states, r.Readiness.State), r.Readiness.Ready, r.Readiness.Total, e.outlineID, packSteps(r.Steps), detailOf(r)); err != nil {
+			code(states, r.Readiness.State), r.Readiness.Ready, r.Readiness.Total, e.outlineID, packSteps(r.Steps), detailOf(r))
+		if _, err := insert.ExecContext(ctx, args...); err != nil {
 			return err
 		}
 		e.extend(id, r.Outcome)

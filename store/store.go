@@ -38,6 +38,8 @@ type Store struct {
 	history        *history
 	pruner         pruner
 
+	spareRuns []alerting.Run // only the writer uses it
+
 	mu      sync.Mutex
 	waiting *batch
 	// unsaved lets readers see incidents that are not on disk yet.

@@ -15,6 +15,8 @@ const (
 	// The bounds hold a minute of runs at a thousand a second, and more incidents than a long outage makes.
 	mostQueuedRuns       = 60_000
 	mostQueuedStatements = 100_000
+	// A batch's room is used again, unless a backlog has blown it up.
+	mostSpareRuns = 2000
 )
 
 // statement is a write to the journal. A later one with the same key replaces it while it waits.
@@ -113,10 +115,15 @@ func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 		return nil
 	}
 	s.waiting = newBatch()
+	s.waiting.runs, s.spareRuns = s.spareRuns, nil
 	s.mu.Unlock()
 
 	err := s.write(ctx, b)
 	s.settle(b, err)
+	if err == nil && cap(b.runs) <= mostSpareRuns {
+		clear(b.runs)
+		s.spareRuns = b.runs[:0]
+	}
 	if err == nil && checkpoint {
 		if err = s.history.checkpoint(ctx, s.writer); err != nil {
 			s.settle(newBatch(), err)

@@ -42,7 +42,7 @@ func scrape(t *testing.T, options Options) string {
 	for i, name := range names {
 		run := alerting.Run{Result: checks.Result{Journey: name, Outcome: checks.Pass, Trigger: checks.Scheduled, Duration: time.Second}}
 		if i < 2 {
-			run.Certificate = &checks.Certificate{NotAfter: time.Unix(int64(2e9+i*1e9), 0)}
+			run.Certificates = []checks.Certificate{{NotAfter: time.Unix(4e9, 0)}, {NotAfter: time.Unix(int64(2e9+i*1e9), 0)}}
 			m.Dropped(name, "late", 2)
 		}
 		m.Run(&run)

@@ -112,8 +112,8 @@ func (m *Metrics) Run(r *alerting.Run) {
 		}
 		c.runs[slices.Index(outcomes[:], r.Outcome)]++
 		c.seconds += r.Duration.Seconds()
-		if r.Certificate != nil {
-			c.certificateEnd = r.Certificate.NotAfter.Unix()
+		if len(r.Certificates) > 0 {
+			c.certificateEnd = slices.MinFunc(r.Certificates, func(a, b checks.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter.Unix()
 		} else if r.Outcome != checks.Fail {
 			c.certificateEnd = 0
 		}

@@ -66,8 +66,8 @@ func (m *Monitor) Silence(s alerting.Silence) (alerting.Silence, error) {
 		known = append(known, service.Name)
 	}
 	for _, i := range m.OpenIncidents() {
-		if i.Kind == alerting.Monitor {
-			known = append(known, i.Subject)
+		if i.Kind == alerting.Monitor || i.Kind == alerting.Certificate {
+			known = append(known, i.SilenceName())
 		}
 	}
 	if !slices.Contains(known, s.Service) {
@@ -86,7 +86,7 @@ func (m *Monitor) SilenceIncident(incidentID string, duration time.Duration, by 
 	if at < 0 {
 		return noOpenIncident(incidentID)
 	}
-	service := cmp.Or(open[at].Service, open[at].Subject)
+	service := open[at].SilenceName()
 	if slices.ContainsFunc(m.Silences(), func(s alerting.Silence) bool { return s.Service == service }) {
 		return nil
 	}
