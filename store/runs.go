@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -22,21 +24,23 @@ func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, 
 		start = journey.lastBad
 	}
 	// Passing runs are pruned before the others, so where the full chain breaks off, the chain of bad runs goes on.
+	// The chain carries whole rows, since each lies on a page of its own that a second visit would read again.
 	runs, err := queryRuns(ctx, s.reader, `
-		WITH RECURSIVE chain(id) AS (
-			SELECT coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
+		WITH RECURSIVE chain AS (
+			SELECT * FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
 			UNION ALL
-			SELECT coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
-			FROM chain CROSS JOIN runs r ON r.id = chain.id WHERE r.started_at >= :since
-			LIMIT :limit + 1)
-		SELECT `+runColumns+` FROM chain CROSS JOIN runs r ON r.id = chain.id `+runJoins+`
-		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since ORDER BY r.id DESC LIMIT :limit`,
+			SELECT earlier.* FROM chain r CROSS JOIN runs earlier
+			ON earlier.id = coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
+			WHERE r.started_at >= :since LIMIT :limit + 1)
+		SELECT `+runColumns+` FROM chain r `+runJoins+`
+		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since`,
 		sql.Named("start", start), sql.Named("fallback", fallback), sql.Named("only_bad", q.OnlyBad), sql.Named("limit", max(q.Limit, 0)),
 		sql.Named("since", q.Since.UnixMilli()), sql.Named("journey", journey.id), sql.Named("before", q.Before))
 	if err != nil {
 		return nil, fmt.Errorf("read the runs of %s: %w", q.Journey, err)
 	}
-	return runs, nil
+	slices.SortFunc(runs, func(a, b alerting.Run) int { return cmp.Compare(b.ID, a.ID) }) // the chain's own order, which SQL does not promise
+	return runs[:min(len(runs), max(q.Limit, 0))], nil
 }
 
 // Run returns one run. ok is false if there is none with that id.
@@ -53,6 +57,9 @@ func queryRuns(ctx context.Context, db querier, query string, args ...any) ([]al
 	scanner := runScanner{}
 	err := eachRow(ctx, db, func(rows *sql.Rows) error {
 		r, err := scanner.scan(rows)
+		if len(runs) == cap(runs) {
+			runs = slices.Grow(runs, len(runs)+1) // runs are large, and append would copy them many times over
+		}
 		runs = append(runs, r)
 		return err
 	}, query, args...)
