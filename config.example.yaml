@@ -1,5 +1,5 @@
 # Copy this to probe.yaml, point it at your own services, then run: probe validate && probe check
-# Only journeys is required. docs/config.md lists every key.
+# Only journeys is required. docs/config.md and docs/steps.md list every key.
 
 listen:
   admin: 127.0.0.1:9470            # dashboard, API and metrics

@@ -175,8 +175,10 @@ func TestResolveKeepsTheNameInHostAndTLS(t *testing.T) {
 		"https://example.com:" + port:      {"example.com": "127.0.0.1"},
 		"https://example.com:8443/by-port": {"example.com": "127.0.0.1:1", "example.com:8443": shop.address()},
 	} {
-		r := mustRun(t, compile(t, Spec{RootCAs: shop.ca(), Resolve: resolve, Proxy: NoProxy, Steps: []Step{{URL: Text(url)}}}), RunOptions{})
-		wantPass(t, r)
+		r := mustRun(t, compile(t, Spec{RootCAs: shop.ca(), Resolve: resolve, Proxy: NoProxy, Steps: []Step{{URL: Text(url)}}}), RunOptions{Transcript: true})
+		if wantPass(t, r); !strings.Contains(r.Steps[0].Transcript, " is reached at "+shop.address()) {
+			t.Errorf("the transcript does not name the address:\n%s", r.Steps[0].Transcript)
+		}
 		got := shop.requests()
 		if host := got[len(got)-1].host; !strings.HasPrefix(url, "https://"+host) || serverName.Load() != "example.com" {
 			t.Errorf("%s arrived with Host %s and SNI %s", url, host, serverName.Load())

@@ -87,6 +87,9 @@ func (r *run) admit(ctx context.Context, req request) (admitted, route, error) {
 		passed.Header.Set("X-Forwarded-Proto", to.scheme) // as the ingress would, or the pod may redirect to https
 	}
 	if r.transcript != nil {
+		if address := way.dialer.addressOf(to.address); address != to.address {
+			r.remark(to.address + " is reached at " + address + ".")
+		}
 		r.noteSent(req.method+" "+passed.URL.String(), passed.Header, passed.readable)
 	}
 	return passed, way, nil

@@ -38,7 +38,9 @@ func TestEveryGrafanaQueryReturnsData(t *testing.T) {
 notifiers: [{name: hook, webhook: {url: "%[1]s/hook"}}]
 services: [{name: checkout, slo: {target: 99%%}, readiness: {http: {urls: ["%[1]s/ready"]}}}]
 defaults: {base_url: %[1]q, every: 1s}
+maintenance: [{name: upgrade, services: [search], start: 2020-01-01T00:00Z, duration: 36500d}]
 journeys:
+  - {name: search, steps: [{url: /search}]}
   - {name: pay, service: checkout, steps: [{url: /pay}]}
   - {name: report, service: checkout, timeout: 3s, steps: [{url: /report}]}
   - {name: order, service: checkout, steps: [{method: POST, url: /order, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}

@@ -1,7 +1,8 @@
+//go:build fixture
+
 package store
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,8 +19,6 @@ import (
 	"github.com/probe/probe/internal/slacktest"
 	"github.com/probe/probe/internal/wire"
 )
-
-var writeFixture = flag.Bool("write-fixture", false, "have the real binary write testdata/format-N.db for the newest format")
 
 const fixtureConfig = `
 location: eu-west
@@ -45,11 +44,9 @@ journeys:
   - {name: 東京, every: 2s, steps: [{url: /}]}
 `
 
-// TestWriteFixture is run once for each new format, before its release: go test ./store -run Fixture -write-fixture
+// TestWriteFixture has the real binary write testdata/format-N.db. Run it once for each new format, before its
+// release: go test ./store -tags fixture -run WriteFixture
 func TestWriteFixture(t *testing.T) {
-	if !*writeFixture {
-		t.Skip("it replaces the fixture, so it runs only with -write-fixture")
-	}
 	bin := t.TempDir()
 	if output, err := exec.Command("go", "build", "-o", bin, "../cmd/probe").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)

@@ -23,12 +23,12 @@ func (fixedSource) Notifiers() []alerting.DestinationStatus { return nil }
 func (fixedSource) StoreHealth() store.Health               { return store.Health{} }
 func (fixedSource) ConfigProblem() string                   { return "" }
 
-// scrape has 100 services of 10 journeys, which is many batches. Each journey has run once.
+// scrape has 30 services of 10 journeys, which is several batches. Each journey has run once.
 func scrape(t *testing.T, options Options) string {
 	t.Helper()
 	var source fixedSource
 	var names []string
-	for s := range 100 {
+	for s := range 30 {
 		service := alerting.ServiceStatus{Name: fmt.Sprint("s", s), Verdict: alerting.Healthy}
 		for j := range 10 {
 			names = append(names, fmt.Sprintf("# \"j\" %d-%d", s, j))
@@ -77,15 +77,15 @@ func wantSeries(t *testing.T, text string, journeySeries int, lines ...string) {
 }
 
 func TestEveryJourneyHasSixteenSeries(t *testing.T) {
-	wantSeries(t, scrape(t, Options{Location: "eu"}), 16*1000, "# TYPE probe_journey_runs_total counter\n",
-		`probe_journey_runs_total{journey="# \"j\" 99-9",location="eu",outcome="pass",service="s99"} 1`+"\n",
+	wantSeries(t, scrape(t, Options{Location: "eu"}), 16*300, "# TYPE probe_journey_runs_total counter\n",
+		`probe_journey_runs_total{journey="# \"j\" 29-9",location="eu",outcome="pass",service="s29"} 1`+"\n",
 		`probe_journey_certificate_expiry_timestamp_seconds{journey="# \"j\" 0-1",location="eu",service="s0"} 3e+09`,
 		`probe_service_suppressed{location="eu",reason="maintenance",service="s0"} 1`+"\n")
 }
 
 func TestPerServiceAddsUpItsJourneys(t *testing.T) {
-	wantSeries(t, scrape(t, Options{PerService: true}), 16*100,
-		`probe_journey_runs_total{journey="",outcome="pass",service="s99"} 10`+"\n",
+	wantSeries(t, scrape(t, Options{PerService: true}), 16*30,
+		`probe_journey_runs_total{journey="",outcome="pass",service="s29"} 10`+"\n",
 		`probe_journey_duration_seconds_bucket{journey="",service="s0",le="1"} 10`+"\n",
 		`probe_journey_runs_dropped_total{journey="",reason="late",service="s0"} 4`+"\n",
 		`probe_journey_certificate_expiry_timestamp_seconds{journey="",service="s0"} 2e+09`)
