@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,13 +52,17 @@ func testSoak(t *testing.T) {
 		}
 	}))
 	t.Cleanup(jobs.Close)
-	p := probetest.New(t, soakConfig(target.URL, jobs.URL, 0)).Start()
-	// The heap that the collector aims for follows what was live at its last run, and leaves garbage out.
+	p := probetest.New(t, soakConfig(target.URL, jobs.URL, 0))
+	// The heap that the collector aims for follows what was live at its last run, and leaves garbage out. That holds
+	// only at a fixed GOGC: left alone, probe changes the factor as it goes. A low one gives each sample a new collection.
+	p.Env = append(p.Env, "GOGC=25")
+	const liveMiB = 1.25 * (1 << 20)
+	p.Start()
 	gauges := []struct {
 		name    string
 		slack   float64
 		samples []float64
-	}{{name: "go_goroutines", slack: 15}, {name: "process_open_fds", slack: 10}, {name: "go_memstats_next_gc_bytes", slack: 2 << 20}, {name: "process_resident_memory_bytes", slack: 10 << 20}}
+	}{{name: "go_goroutines", slack: 15}, {name: "process_open_fds", slack: 10}, {name: "go_memstats_next_gc_bytes", slack: liveMiB}, {name: "process_resident_memory_bytes", slack: 10 << 20}}
 
 	rounds := 0
 	for end := time.Now().Add(*soakFor); time.Now().Before(end); rounds++ {
@@ -77,10 +80,16 @@ func testSoak(t *testing.T) {
 			gauges[i].samples = append(gauges[i].samples, sumOf(t, metrics, gauges[i].name))
 		}
 	}
-	median := func(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+	// A collection in mid-reload finds two configs alive, so a median would jump between two levels.
+	mean := func(samples []float64) (sum float64) {
+		for _, sample := range samples {
+			sum += sample / float64(len(samples))
+		}
+		return sum
+	}
 	for _, g := range gauges {
 		// The first quarter fills the caches.
-		early, late := median(g.samples[rounds/4:rounds/2]), median(g.samples[rounds*3/4:])
+		early, late := mean(g.samples[rounds/4:rounds/2]), mean(g.samples[rounds*3/4:])
 		if t.Logf("%s: %.0f in the second quarter, %.0f in the last", g.name, early, late); late > early+g.slack {
 			t.Errorf("%s grows: %v", g.name, g.samples)
 		}
