@@ -57,6 +57,8 @@ type Rule struct {
 	// Consecutive, if positive, replaces the weighing of evidence: so many bad runs in a row open, and as many good
 	// ones resolve.
 	Consecutive int
+	// MergeRecurrences continues an incident when its outage returns soon after it resolved.
+	MergeRecurrences bool
 }
 
 // Route sends matching incidents to destinations. An empty list matches everything.

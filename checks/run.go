@@ -10,28 +10,11 @@ import (
 	"time"
 )
 
-// RunOptions are the circumstances of one run.
-type RunOptions struct {
-	// Ledger should be shared by all journeys and outlive them. Without one, the journey remembers for itself.
-	Ledger *Ledger
-	// Trigger defaults to Manual. It and Location are copied to the result.
-	Trigger  Trigger
-	Location string
-	// Trace records the values that passing checks saw, too.
-	Trace bool
-	// Pod, if set, takes the place of the service's own address.
-	Pod *Pod
-	// Begin, if set, takes the place of ctx while the run waits for other journeys' first dry runs. A shutdown can end
-	// it before it ends the runs that have begun.
-	Begin context.Context
-	// Transcript records what each step sent and received, without secrets.
-	Transcript bool
-}
-
 // run is the state that the steps of one run share.
 type run struct {
 	journey  *Journey
 	ledger   *Ledger
+	turn     *turn
 	guard    guard
 	scope    scope
 	conns    *connections
@@ -40,6 +23,7 @@ type run struct {
 	trace    bool
 	traceID  TraceID
 
+	passed       []passedStep
 	tokens       map[*tokenSource]string
 	certificates []Certificate
 	transcript   *transcript // nil unless one is wanted
@@ -54,27 +38,19 @@ type run struct {
 //
 // Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
-	ledger := cmp.Or(options.Ledger, j.ownLedger)
-	if ledger == nil {
-		ledger = &Ledger{pausedUntil: map[origin]time.Time{}}
+	ledger := j.ledgerFor(options)
+	turn, err := ledger.begin(cmp.Or(options.Begin, ctx), j, options)
+	if err != nil {
+		return Result{}, err
 	}
-	if len(j.dryRuns) > 0 {
-		done, err := ledger.awaitTurn(cmp.Or(options.Begin, ctx), j)
-		defer done()
-		if err != nil {
-			return Result{}, err
-		}
-	}
-	if _, held := ledger.Holding(j); held {
-		return Result{}, ErrQuarantined
-	}
+	defer turn.end()
 
 	result := Result{
 		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
 		Location: options.Location, TraceID: newTraceID(), Steps: make([]StepResult, 0, len(j.steps)),
 	}
 	r := &run{
-		journey: j, ledger: ledger, guard: guard{journey: j, ledger: ledger},
+		journey: j, ledger: ledger, turn: turn, guard: guard{journey: j, ledger: ledger},
 		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace, traceID: result.TraceID, pod: options.Pod,
 	}
 	if options.Transcript {
@@ -93,57 +69,21 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	timed, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
-	passed := make([]*answer, 0, 4)
-	for _, step := range j.steps {
-		result.Steps = append(result.Steps, StepResult{Name: step.name, Method: step.method, URL: step.shownURL})
-		failure, err := r.runStep(timed, step, &result.Steps[len(result.Steps)-1])
-		if err != nil {
-			return Result{}, err
-		}
-		if failure == nil {
-			passed = append(passed, r.scope.answer)
-			continue
-		}
-		if ctx.Err() != nil && failure.Class != ClassProof {
-			return Result{}, context.Cause(ctx)
-		}
-		result.Outcome, result.Failure = Fail, failure
-		break
+	if err := r.walk(timed, &result); err != nil {
+		return Result{}, err
+	}
+	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
+		return Result{}, context.Cause(ctx)
 	}
 	result.Duration, result.Certificates = time.Since(result.StartedAt), r.certificates
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}
 	if result.Outcome != Pass && !r.trace {
-		for i, a := range passed {
-			result.Steps[i].Checks = r.recheck(j.steps[i], a)
-		}
+		r.recheckPassed(result.Steps)
 	}
 	r.writeTranscripts(result.Steps)
 	return result, nil
-}
-
-func (r *run) runStep(ctx context.Context, s *step, out *StepResult) (*Failure, error) {
-	r.transcript.beginStep()
-	if s.index == 0 {
-		if err := r.setFirstVars(); err != nil {
-			return r.failedTo(s.name, err)
-		}
-	}
-	return s.run(ctx, r, out)
-}
-
-// recheck says what a step that passed saw. That is worth its cost only once the run has gone wrong.
-func (r *run) recheck(step *step, a *answer) (all []Check) {
-	r.scope.answer = a
-	for _, e := range slices.Concat([]*expression{step.proof}, step.expect) {
-		if e != nil {
-			check, _ := r.check(e)
-			check.Proof = len(all) == 0 && step.proof != nil
-			all = append(all, check)
-		}
-	}
-	return all
 }
 
 func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.scope.learnt) }

@@ -95,6 +95,12 @@ type DryRun struct {
 	JSON Text
 	// Proof is a CEL expression that is true only when the server wrote nothing.
 	Proof Text
+	// Verify, if set, looks for a write before each dry run. It must need no declaration. If it is answered and one of
+	// its Expect is false, the journey is quarantined.
+	Verify *Step
+	// Group is the same for all dry runs that come from one written step, as through a matrix. They are proven one at a
+	// time and share a quarantine. It may be empty.
+	Group string
 }
 
 // Field is a named value: a header, a query or form parameter, or a capture.

@@ -133,14 +133,9 @@ func (m *Monitor) restore(ctx context.Context, c *config.Config, state store.Sta
 		return err
 	}
 	m.current.Store(g)
-	m.ledger = checks.NewLedger(checks.LedgerOptions{
-		Quarantines: state.Quarantines, Proven: state.Proven, OnProven: m.store.SaveProof,
-		OnQuarantine: func(q checks.Quarantine) {
-			m.store.SaveQuarantine(q)
-			m.poke()
-		},
-	})
-	m.ledger.Follow(c.Compiled())
+	if err := m.openLedger(ctx, c, state); err != nil {
+		return err
+	}
 	m.engine, m.bulletins = alerting.NewEngine(m.alertingOptions(g), state.Memory, now), bulletins
 	m.seedBudgets(budgets)
 	g.statusPage = m.newStatusPage(g) // it needs the engine, which needed the generation

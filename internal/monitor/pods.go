@@ -47,7 +47,7 @@ func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigge
 		return checks.Result{}, errNoExtraRuns
 	}
 	panicked := m.contain(metrics.Run, func() {
-		if result, err = j.Run(m.runs.ctx, checks.RunOptions{Ledger: m.ledger, Trigger: trigger, Location: m.now().Location, Pod: &pod}); err == nil {
+		if result, err = m.walk(j, checks.RunOptions{Trigger: trigger, Pod: &pod}); err == nil {
 			m.observe(j, result, false)
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/store"
 	"github.com/probe/probe/web"
 )
 
@@ -80,4 +82,17 @@ func (m *Monitor) Release(journey, by string) error {
 		return m.noSuchJourney(journey)
 	}
 	return web.Conflict(fmt.Sprintf("journey %q is not quarantined", journey))
+}
+
+// openLedger carries on from what was stored about dry runs.
+func (m *Monitor) openLedger(_ context.Context, c *config.Config, state store.State) error {
+	m.ledger = checks.NewLedger(checks.LedgerOptions{
+		Quarantines: state.Quarantines, Proven: state.Proven, OnProven: m.store.SaveProof,
+		OnQuarantine: func(q checks.Quarantine) {
+			m.store.SaveQuarantine(q)
+			m.poke()
+		},
+	})
+	m.ledger.Follow(c.Compiled())
+	return nil
 }

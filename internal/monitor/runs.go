@@ -2,8 +2,6 @@ package monitor
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -51,20 +49,12 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 	if start.Cause == scheduler.Scheduled {
 		m.metrics.Started(start.Late)
 	}
-	result, err := j.Run(ctx, checks.RunOptions{
-		Ledger: m.ledger, Trigger: triggers[start.Cause], Location: m.now().Location, Trace: start.Cause == scheduler.Manual,
-		Begin: m.scheduling.ctx,
-	})
-	switch {
-	case err == nil:
-		m.observe(j, result, m.now().controls.Excuses(ctx, result))
-	case errors.Is(err, checks.ErrQuarantined):
-	case m.scheduling.ctx.Err() != nil:
-		m.metrics.Dropped(j.Name(), "cancelled", 1)
-	default:
-		m.metrics.Dropped(j.Name(), "error", 1)
-		m.complain("probe could not run a journey", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+	result, err := m.walk(j, checks.RunOptions{Trigger: triggers[start.Cause], Trace: start.Cause == scheduler.Manual})
+	if err != nil {
+		m.noteDropped(j, err)
+		return
 	}
+	m.observe(j, result, m.now().controls.Excuses(ctx, result))
 }
 
 func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bool) {
