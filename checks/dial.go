@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/net/idna"
+
+	"github.com/probe/probe/internal/host"
 )
 
 // dialer opens single connections, for every protocol. http.Transport's own pool is never used, because it silently
@@ -153,19 +155,22 @@ func (d *dialer) dialTCP(ctx context.Context, address string, timings *Timings) 
 	var conn net.Conn
 	literal, err := netip.ParseAddrPort(address)
 	if err == nil {
-		conn, err = tcp.DialContext(ctx, "tcp", literal.String())
+		conn, err = host.Dial(ctx, &tcp, "tcp", literal.String())
 	} else {
 		var lookup lookupPhase
-		conn, err = tcp.DialContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{DNSDone: func(info httptrace.DNSDoneInfo) {
+		conn, err = host.Dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{DNSDone: func(info httptrace.DNSDoneInfo) {
 			lookup.mu.Lock()
 			defer lookup.mu.Unlock()
 			if info.Err == nil {
 				lookup.done = time.Now()
 			}
-		}}), "tcp", address)
+		}}), &tcp, "tcp", address)
 		lookup.mu.Lock()
 		resolved := lookup.done
 		lookup.mu.Unlock()
+		if resolved.IsZero() && host.From(ctx).IsSimulated() {
+			resolved = start
+		}
 		if resolved.IsZero() {
 			timings.DNS += time.Since(start)
 			class, start = ClassDNS, time.Time{}

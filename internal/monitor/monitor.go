@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
@@ -20,6 +21,7 @@ import (
 // Monitor is a running probe.
 type Monitor struct {
 	logger    *slog.Logger
+	host      *host.Host
 	store     *store.Store
 	ledger    *checks.Ledger
 	outbox    *alerting.Outbox
@@ -93,12 +95,15 @@ func (t *team) stopSoon() {
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
 func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor, error) {
 	fingerprint := c.Origin.Fingerprint() // first, since opening the database can take a while
+	if host.From(ctx) == nil {
+		ctx = host.With(ctx, host.New(host.Machine{}))
+	}
 	db, err := store.Open(ctx, store.Options{Path: c.Storage.Path, Retention: c.Storage.Retention, Logger: logger})
 	if err != nil {
 		return nil, err
 	}
 	m := &Monitor{
-		logger: logger, store: db, origin: c.Origin, fingerprint: fingerprint, wake: make(chan struct{}, 1),
+		logger: logger, host: host.From(ctx), store: db, origin: c.Origin, fingerprint: fingerprint, wake: make(chan struct{}, 1),
 		scheduling: newTeam(ctx), runs: newTeam(ctx), loops: newTeam(ctx), logged: map[string]string{}, complained: map[string]time.Time{},
 	}
 	m.metrics = metrics.New(m)

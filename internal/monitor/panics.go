@@ -10,6 +10,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/metrics"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -55,6 +56,7 @@ type containedNotifier struct {
 }
 
 func (n containedNotifier) Notify(ctx context.Context, batch []alerting.Notification) (refs []string, err error) {
+	ctx = host.With(ctx, n.monitor.host)
 	if panicked := n.monitor.contain(metrics.Notifier, func() { refs, err = n.Notifier.Notify(ctx, batch) }); panicked != nil {
 		return nil, panicked
 	}

@@ -10,15 +10,20 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/version"
 )
 
 // transport dials afresh for every request, so that a connection which died silently cannot swallow the next page.
 var transport = &http.Transport{
 	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+	DialContext:         dial,
 	TLSHandshakeTimeout: 5 * time.Second,
 	DisableKeepAlives:   true,
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return host.Dial(ctx, &net.Dialer{Timeout: 5 * time.Second}, network, address)
 }
 
 // Client follows no redirect, and leaves the deadline to the request's context.
