@@ -105,6 +105,8 @@ type Journey struct {
 	Matrix string
 	// CertificateNotice is as in [alerting.Journey].
 	CertificateNotice time.Duration
+
+	dryRunGroups []string // as in [checks.DryRun]
 }
 
 // Heartbeat is a URL to call while journeys are running. It is off if URL is empty.

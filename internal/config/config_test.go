@@ -52,7 +52,7 @@ func TestDefaults(t *testing.T) {
 	c := mustParse(t, oneJourney)
 	j := c.Journeys[0]
 	if j.Service != "a" || j.Schedule.Interval() != time.Minute || j.Jitter != 6*time.Second || j.Timeout != 10*time.Second || j.Slow != 0 ||
-		j.Rule != (alerting.Rule{Tolerate: 0.01, Confirm: true}) {
+		j.Rule != (alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true}) {
 		t.Errorf("journey: %+v", j)
 	}
 	if c.Listen != (Listen{Admin: "127.0.0.1:9470", Public: "127.0.0.1:9471"}) || c.Storage.Path != "probe.db" || c.Services[0].Public != nil {
@@ -68,7 +68,7 @@ func TestJourneysOverrideTheDefaultsBlock(t *testing.T) {
 	for _, j := range c.Journeys {
 		got = append(got, fmt.Sprint(j.Schedule, " ", j.Jitter, " ", j.Slow, " ", j.Rule))
 	}
-	if want := "every 20s 10s 2s {0 false 2}|every 1m0s 30s 0s {0.05 true 0}|cron 0 9 * * * (UTC) 30s 2s {0 false 2}"; strings.Join(got, "|") != want {
+	if want := "every 20s 10s 2s {0 false 2 false}|every 1m0s 30s 0s {0.05 true 0 true}|cron 0 9 * * * (UTC) 30s 2s {0 false 2 false}"; strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -25,11 +25,13 @@ type settings struct {
 	rule   alerting.Rule
 
 	certificateNotice time.Duration
+	// flappingOff is kept apart from the rule, so that it is inherited across a change between consecutive and tolerate.
+	flappingOff bool
 }
 
 var builtIn = settings{
 	spec:  checks.Spec{Timeout: 10 * time.Second, UserAgent: version.UserAgent},
-	every: time.Minute, rule: alerting.Rule{Tolerate: 0.01, Confirm: true},
+	every: time.Minute, rule: alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true},
 }
 
 func (s settings) overriddenBy(o *object) settings {
@@ -63,24 +65,30 @@ func (s settings) overriddenBy(o *object) settings {
 	if jitter := o.get("jitter"); jitter.present() {
 		s.jitter = jitter
 	}
-	o.get("alert").object("alert", func(o *object) { s.rule = readRule(o, s.rule) })
+	o.get("alert").object("alert", s.readAlert)
 	return s
 }
 
-func readRule(o *object, inherited alerting.Rule) alerting.Rule {
+func (s *settings) readAlert(o *object) {
 	tolerate, consecutive := o.get("tolerate"), o.get("consecutive")
-	rule := inherited
 	switch {
 	case tolerate.present() && consecutive.present():
 		consecutive.problemf("alert has both tolerate and consecutive; keep one")
 	case consecutive.present():
-		rule = alerting.Rule{Consecutive: consecutive.integer(1, 1, 1000)}
-	case tolerate.present() && inherited.Consecutive > 0:
-		rule = builtIn.rule
+		s.rule = alerting.Rule{Consecutive: consecutive.integer(1, 1, 1000)}
+	case tolerate.present() && s.rule.Consecutive > 0:
+		s.rule = builtIn.rule
 	}
-	rule.Tolerate = tolerate.percentage(rule.Tolerate, 0.5)
-	rule.Confirm = o.get("confirm").boolean(rule.Confirm)
-	return rule
+	s.rule.Tolerate = tolerate.percentage(s.rule.Tolerate, 0.5)
+	s.rule.Confirm = o.get("confirm").boolean(s.rule.Confirm)
+
+	if flapping := o.get("flapping"); flapping.present() {
+		s.flappingOff = !flapping.onOrOff()
+		if !s.flappingOff && s.rule.Consecutive > 0 {
+			flapping.problemf("flapping is always off with consecutive; remove it, or use tolerate in place of consecutive")
+		}
+	}
+	s.rule.MergeRecurrences = !s.flappingOff && s.rule.Consecutive == 0
 }
 
 // vars adds to the inherited ones, or takes their places.
@@ -103,10 +111,12 @@ type journeyReader struct {
 	defaultsAt value
 	shared     sharedSteps
 	taken      names
+	groups     dryRunGroups
 }
 
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
 	r := journeyReader{defaults: builtIn, defaultsAt: s.single("defaults"), shared: s.readSharedSteps(), taken: names{}}
+	r.groups = newDryRunGroups()
 	r.defaultsAt.object("defaults", func(o *object) { r.defaults = builtIn.overriddenBy(o) })
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
 	for i, v := range s.lists["journeys"] {
@@ -156,12 +166,17 @@ func (r journeyReader) read(o *object, name string) Journey {
 	s.spec.Name = cmp.Or(name, "unnamed") // a missing name has been reported
 	list, before := o.need("steps", "[{url: https://shop.example.com/}]"), len(o.problems)
 	var uses []*bindings
-	steps := r.shared.expand(nil, list, nil, &uses)
+	steps := r.shared.expand(nil, stepList{list, "journey", o.typedName()}, nil, &uses)
 	if len(o.problems) > before || !list.present() && o.hasSlipFor("steps") {
 		return j // without all its steps, whatever else is said of it could mislead
 	}
-	for _, step := range steps {
-		s.spec.Steps = append(s.spec.Steps, readStep(step))
+	for _, written := range steps {
+		step := readStep(written.value)
+		if step.DryRun != nil {
+			step.DryRun.Group = r.groups.of(written)
+			j.dryRunGroups = append(j.dryRunGroups, step.DryRun.Group)
+		}
+		s.spec.Steps = append(s.spec.Steps, step)
 	}
 	for _, use := range uses {
 		use.reportUnused()
@@ -178,7 +193,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 }
 
 // locate finds where a value of the compiled journey was written: in it, in shared steps or in the defaults.
-func (r journeyReader) locate(o *object, steps []value, path []string) value {
+func (r journeyReader) locate(o *object, steps []placedStep, path []string) value {
 	if len(path) > 1 && path[0] == "steps" {
 		index, _ := strconv.Atoi(path[1])
 		return steps[index].at(path[2:]...)

@@ -202,15 +202,15 @@ func (s *sections) readSharedSteps() sharedSteps {
 
 // expand appends a list's steps to all, with each use replaced by the steps that it names. The bindings that it makes
 // are added to made.
-func (shared sharedSteps) expand(all []value, list value, within []string, made *[]*bindings) []value {
-	for _, step := range list.list() {
+func (shared sharedSteps) expand(all []placedStep, list stepList, within []string, made *[]*bindings) []placedStep {
+	for index, step := range list.list() {
 		use := step.member("use")
 		if len(all) >= mostSteps || len(*made) >= mostSteps {
 			step.problemf("a journey can have at most %d steps", mostSteps)
 			return all
 		}
 		if !use.present() {
-			all = append(all, step)
+			all = append(all, placedStep{step, list, index})
 			continue
 		}
 		b := &bindings{with: map[string]value{}, used: map[string]bool{}, usedAt: step}
@@ -234,7 +234,7 @@ func (shared sharedSteps) expand(all []value, list value, within []string, made 
 			use.problemf("shared steps can use others only %d levels deep", deepestUse)
 		default:
 			*made = append(*made, b)
-			all = shared.expand(all, steps, append(slices.Clip(within), name), made)
+			all = shared.expand(all, stepList{steps, "shared steps", name}, append(slices.Clip(within), name), made)
 		}
 	}
 	return all

@@ -32,6 +32,17 @@ func (v value) boolean(fallback bool) bool {
 	return fallback
 }
 
+// onOrOff is false for every spelling that [value.isOff] takes.
+func (v value) onOrOff() bool {
+	if v.isOff() {
+		return false
+	}
+	if !slices.Contains([]string{"true", "yes", "on"}, v.word()) {
+		v.spoilf("%s must be on or off, not %s", v.key, v.typed())
+	}
+	return true
+}
+
 func (v value) integer(fallback, least, most int) int {
 	if !v.present() {
 		return fallback

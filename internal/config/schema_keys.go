@@ -74,14 +74,15 @@ func journeySettings() keys {
 		}),
 		"alert": mapping("When failures open an incident.", keys{
 			"tolerate": scalar("The share of failures that is noise.", "1%"), "consecutive": scalar("Instead of tolerate: this many failures in a row.", "3"),
-			"confirm": scalar("Whether a failure earns extra runs.", "true", "false"),
+			"confirm":  scalar("Whether a failure earns extra runs.", "true", "false"),
+			"flapping": scalar("Whether an outage that soon returns continues its incident. It is off with consecutive.", "on", "off"),
 		}),
 	}
 }
 
 func definitions() map[string]*schema {
 	return map[string]*schema{
-		"steps": listOf("The steps, in order.", mapping("An HTTP step, a step with one protocol's key, or use.", stepKeys().with(protocolKeys()))),
+		"steps": listOf("The steps, in order.", mapping("An HTTP step, a step with one protocol's key, or use.", stepKeys())),
 		"auth": either("Fills in the Authorization header.", scalar("", "off"), mapping("", keys{
 			"basic":  mapping("Basic authentication.", keys{"user!": scalar("The user."), "password": scalar("The password.", "${PASSWORD}")}),
 			"bearer": scalar("A token.", "${TOKEN}"),
@@ -95,23 +96,32 @@ func definitions() map[string]*schema {
 }
 
 func stepKeys() keys {
-	return keys{
+	return requestKeys().with(keys{
+		"read_only": scalar("Why this writes nothing, in words."),
+		"dry_run": mapping("A marker that tells the server not to write, and a proof that it did not.", keys{
+			"header": dictionary("A marker."), "query": dictionary("A marker."), "form": dictionary("A marker."),
+			"json":   dictionary("A marker, merged into the body."),
+			"proof!": scalar("True only if the server wrote nothing.", "json.dry_run == true"),
+			"verify": mapping("A step that runs before each dry run. A false expect means that something was written.", requestKeys()),
+		}),
+		"use":  scalar("The name of shared steps to put here."),
+		"with": dictionary("Beside use: values that the shared steps read as ${with.NAME}."),
+	})
+}
+
+// requestKeys are those of a step that needs no declaration.
+func requestKeys() keys {
+	return protocolKeys().with(keys{
 		"name": scalar("The default is step N."), "url": scalar("A full URL, or a path under base_url."),
 		"method": scalar("All but GET, HEAD and OPTIONS need dry_run or read_only.", "GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"),
 		"query":  dictionary("Query parameters."), "headers": dictionary("Headers, or gRPC metadata."), "auth": defined("auth"),
 		"json": anything("A body, sent as JSON."), "form": dictionary("A body, sent as a form."), "body": scalar("A body, sent as it is."),
 		"multipart": dictionary("A multipart form. An upload is {file} or {filename, content}, with an optional content_type."),
-		"read_only": scalar("Why this writes nothing, in words."),
-		"dry_run": mapping("A marker that tells the server not to write, and a proof that it did not.", keys{
-			"header": dictionary("A marker."), "query": dictionary("A marker."), "form": dictionary("A marker."), "json": dictionary("A marker, merged into the body."),
-			"proof!": scalar("True only if the server wrote nothing.", "json.dry_run == true"),
-		}),
-		"status": scalars("The acceptable statuses. The default is 2xx.", "200", "3xx", "any"), "follow_redirects": scalar("The default is true.", "false"),
+		"status":    scalars("The acceptable statuses. The default is 2xx.", "200", "3xx", "any"), "follow_redirects": scalar("The default is true.", "false"),
 		"poll":        mapping("Repeats a step that cannot write.", keys{"until!": scalar("A CEL condition."), "every": scalar("The pause between tries.", "1s")}),
 		"json_schema": anything("A JSON Schema that the body must meet, in place or from ${file:…}."),
 		"expect":      scalars("CEL conditions that must all be true.", "json.price > 0"), "capture": dictionary("Names and CEL expressions, for later steps to read from vars."),
-		"use": scalar("The name of shared steps to put here."), "with": dictionary("Beside use: values that the shared steps read as ${with.NAME}."),
-	}
+	})
 }
 
 func protocolKeys() keys {

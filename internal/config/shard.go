@@ -14,11 +14,12 @@ import (
 )
 
 // Shards gives each service's shard. Services stay together if one depends on the other, so that one page is sent for
-// both, or if they dry-run the same endpoint, so that one quarantine stops both.
+// both, or if their dry runs share an endpoint or a written step, so that one quarantine stops both.
 func (c *Config) Shards(count int) map[string]int {
 	endpoints := map[string][]string{}
 	for _, j := range c.Journeys {
 		endpoints[j.Service] = append(endpoints[j.Service], dryRunEndpoints(j.Journey)...)
+		endpoints[j.Service] = append(endpoints[j.Service], j.dryRunGroups...)
 	}
 	services := make([]shard.Service, len(c.Services))
 	for i, s := range c.Services {

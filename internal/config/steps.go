@@ -32,25 +32,79 @@ func readStep(v value) checks.Step {
 		v.spoilf("a step is a mapping; write - url: followed by the URL")
 	}
 	v.object("a step", func(o *object) {
-		step = checks.Step{
-			Name: o.get("name").name(), Protocol: readProtocol(o), Method: o.get("method").text(), URL: o.get("url").template(),
-			Query: o.get("query").parameters(), Headers: o.get("headers").parameters(), Auth: o.get("auth").auth(),
-			JSON: o.get("json").jsonDocument(), Form: o.get("form").parameters(), Multipart: o.get("multipart").parts(), Body: o.get("body").template(),
-			ReadOnly: o.get("read_only").text(), NoRedirects: !o.get("follow_redirects").boolean(true), Status: o.get("status").statuses(),
-			JSONSchema: o.get("json_schema").jsonSchema(), Expect: each(o.get("expect"), value.template), Capture: o.get("capture").fields(),
-		}
+		step = readRequest(o)
+		readDeclaration(o, &step)
 		o.get("use") // named among the keys, though a step that has it never gets here
-		if dryRun := o.get("dry_run"); dryRun.present() {
-			step.DryRun = readDryRun(dryRun)
-		}
-		o.get("poll").object("poll", func(o *object) {
-			step.Poll = &checks.Poll{Until: o.get("until").template(), Every: o.get("every").duration(0, time.Millisecond)}
-		})
-		if step.URL == "" && step.Protocol == nil && o.hasUnknown() {
-			o.spoiled[o.node] = true // it may be url, or a protocol, misspelt
-		}
+		spoilIfMisspelt(o, step)
 	})
 	return step
+}
+
+// readVerify is nil if the key is absent.
+func readVerify(v value) *checks.Step {
+	if !v.present() {
+		return nil
+	}
+	if v.describe() != "a mapping" {
+		v.spoilf(`verify is one step, such as verify: {url: "/orders?customer=probe", expect: size(json.orders) == 0}`)
+	}
+	if use := v.member("use"); use.present() {
+		use.problemf("verify cannot use shared steps; write its one step here, or share it with a YAML anchor")
+		v.spoiled[v.node] = true
+	}
+	if v.spoiled[v.node] {
+		return nil
+	}
+	var step checks.Step
+	v.object("verify", func(o *object) {
+		step = readRequest(o)
+		// The compiler says why these are refused. They are not offered among the keys.
+		if o.member("read_only").present() || o.member("dry_run").present() {
+			readDeclaration(o, &step)
+		}
+		spoilIfMisspelt(o, step)
+	})
+	return &step
+}
+
+// readRequest reads all of a step but its claim to write nothing.
+func readRequest(o *object) checks.Step {
+	step := checks.Step{
+		Name:        o.get("name").name(),
+		Protocol:    readProtocol(o),
+		Method:      o.get("method").text(),
+		URL:         o.get("url").template(),
+		Query:       o.get("query").parameters(),
+		Headers:     o.get("headers").parameters(),
+		Auth:        o.get("auth").auth(),
+		JSON:        o.get("json").jsonDocument(),
+		Form:        o.get("form").parameters(),
+		Multipart:   o.get("multipart").parts(),
+		Body:        o.get("body").template(),
+		NoRedirects: !o.get("follow_redirects").boolean(true),
+		Status:      o.get("status").statuses(),
+		JSONSchema:  o.get("json_schema").jsonSchema(),
+		Expect:      each(o.get("expect"), value.template),
+		Capture:     o.get("capture").fields(),
+	}
+	o.get("poll").object("poll", func(o *object) {
+		step.Poll = &checks.Poll{Until: o.get("until").template(), Every: o.get("every").duration(0, time.Millisecond)}
+	})
+	return step
+}
+
+func readDeclaration(o *object, step *checks.Step) {
+	step.ReadOnly = o.get("read_only").text()
+	if dryRun := o.get("dry_run"); dryRun.present() {
+		step.DryRun = readDryRun(dryRun)
+	}
+}
+
+// spoilIfMisspelt keeps a step from being said to have no url, when an unknown key may be url or a protocol.
+func spoilIfMisspelt(o *object, step checks.Step) {
+	if step.URL == "" && step.Protocol == nil && o.hasUnknown() {
+		o.spoiled[o.node] = true
+	}
 }
 
 func readProtocol(step *object) (protocol checks.Protocol) {
@@ -243,7 +297,7 @@ func readDryRun(v value) *checks.DryRun {
 	v.object("dry_run", func(o *object) {
 		*dryRun = checks.DryRun{
 			Header: o.get("header").fields(), Query: o.get("query").fields(), Form: o.get("form").fields(),
-			JSON: o.get("json").jsonDocument(), Proof: o.get("proof").template(),
+			JSON: o.get("json").jsonDocument(), Proof: o.get("proof").template(), Verify: readVerify(o.get("verify")),
 		}
 	})
 	return dryRun
