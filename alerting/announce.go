@@ -29,6 +29,10 @@ type Notification struct {
 	// Incident is as it stood at At, without its timeline.
 	Incident Incident `json:"incident"`
 	Mentions []string `json:"mentions,omitempty"`
+	// Fingerprint is that of the destination.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Raised says that the destination heard of a warning, which has since become critical.
+	Raised bool `json:"raised,omitempty"`
 
 	// Ref is what the notifier returned for the incident's earlier notifications.
 	Ref string `json:"-"`
@@ -93,8 +97,8 @@ func (e *Engine) audience(t *tracked) map[string]recipient {
 	return audience
 }
 
-func (t *tracked) toldIndex(destination string) int {
-	return slices.IndexFunc(t.Told, func(told Told) bool { return told.Destination == destination })
+func (t *tracked) toldIndex(d Destination) int {
+	return slices.IndexFunc(t.Told, func(told Told) bool { return told.identity() == d.identity() })
 }
 
 // announce tells each destination what it does not know yet.
@@ -104,7 +108,7 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 	news := t.changed
 	for _, d := range e.destinations {
 		r, routed := audience[d.Name]
-		at := t.toldIndex(d.Name)
+		at := t.toldIndex(d)
 		var event Event
 		switch {
 		case at >= 0 && speaking:
@@ -115,7 +119,7 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 			continue
 		}
 		if event != "" {
-			t.recordTold(d.Name, event, now)
+			t.recordTold(d, event, now)
 			e.notify(t, d, event, r.mentions, now)
 		}
 		if event != Opened && (event != "" || news || d.Refresh > 0 && now.Sub(t.refreshedAt[d.Name]) >= d.Refresh) {
@@ -142,13 +146,15 @@ func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 	return ""
 }
 
-func (t *tracked) recordTold(destination string, event Event, now time.Time) {
+func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	t.Told, t.changed = slices.Clone(t.Told), true
 	if event == Opened {
-		t.Told = append(t.Told, Told{Destination: destination})
+		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
-	told := &t.Told[t.toldIndex(destination)]
-	if told.Verdict, told.Severity = t.Verdict, t.Severity; t.Verdict.Worse(told.Worst) {
+	told := &t.Told[t.toldIndex(d)]
+	told.Raised = told.Raised || told.Severity == Warning && t.Severity == Critical
+	told.Verdict, told.Severity = t.Verdict, t.Severity
+	if t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
 	}
 	if cause, found := t.Evidence.LikelyCause(); found && event != Changed && !slices.Contains(told.Causes, cause.Code) {
@@ -172,7 +178,9 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: t.Incident}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
 	// An escalation that is being held back must not slip out with a refresh, and a resolution ends what was announced.
-	n.Incident.Severity = t.Told[t.toldIndex(d.Name)].Severity
+	told := t.Told[t.toldIndex(d)]
+	n.Incident.Severity = told.Severity
+	n.Fingerprint, n.Raised = d.Fingerprint, told.Raised
 	if event != Changed && event != Explained {
 		n.Mentions = mentions
 	}

@@ -135,7 +135,8 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 
 // Configure replaces the options. Journeys and services that keep their names keep their state.
 func (e *Engine) Configure(options Options, now time.Time) {
-	e.location, e.destinations, e.routes = options.Location, options.Destinations, options.Routes
+	e.location, e.routes = options.Location, options.Routes
+	e.setDestinations(options.Destinations)
 	e.explainer, e.shard, e.elsewhere = options.Explain, options.Shard, newElsewhere(options.Elsewhere)
 	e.windows = make([]window, len(options.Maintenance))
 	for i, m := range options.Maintenance {

@@ -107,6 +107,10 @@ type Told struct {
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
 	// Causes holds the codes of the likely causes that it has heard of.
 	Causes []string `json:"causes,omitempty"`
+	// Fingerprint is that of the destination.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Raised says that it heard of a warning first, and then that the incident had become critical.
+	Raised bool `json:"raised,omitempty"`
 }
 
 // Resolved reports whether the incident is over.

@@ -48,8 +48,18 @@ func (t *tracked) describe(severity Severity, title, detail string, now time.Tim
 	}
 	if t.Severity != Critical && t.Severity != severity {
 		t.Severity, t.changed = severity, true
+		t.lapseAcknowledgement(now)
 	}
 	t.Title, t.Detail = title, detail
+}
+
+// lapseAcknowledgement is for a warning that has become critical: whoever took on the warning has not taken on that.
+func (t *tracked) lapseAcknowledgement(now time.Time) {
+	if t.AcknowledgedAt.IsZero() {
+		return
+	}
+	t.note(now, "now critical, so the acknowledgement by "+t.AcknowledgedBy+" has lapsed")
+	t.AcknowledgedBy, t.AcknowledgedAt = "", time.Time{}
 }
 
 func (t *tracked) belongTo(s *serviceState) {
@@ -64,11 +74,9 @@ func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 	if s := e.byName[t.Service]; s != nil && s.incident == t {
 		s.incident = nil
 	}
-	for _, d := range e.destinations {
-		if t.toldIndex(d.Name) >= 0 {
-			e.notify(t, d, Resolved, nil, now)
-			e.notify(t, d, Updated, nil, now)
-		}
+	for _, d := range e.toldDestinations(t) {
+		e.notify(t, d, Resolved, nil, now)
+		e.notify(t, d, Updated, nil, now)
 	}
 	e.pending.Incidents = append(e.pending.Incidents, t.Incident)
 }
@@ -102,7 +110,8 @@ func (e *Engine) find(id string) *tracked {
 	return nil
 }
 
-// Acknowledge stops an open incident's reminders. Doing it again changes nothing. ok is false if none is open with that id.
+// Acknowledge stops an open incident's reminders, until a warning becomes critical. Doing it again changes nothing.
+// ok is false if none is open with that id.
 func (e *Engine) Acknowledge(id, by string, now time.Time) (incident Incident, ok bool) {
 	t := e.find(id)
 	if t == nil {
@@ -112,7 +121,7 @@ func (e *Engine) Acknowledge(id, by string, now time.Time) (incident Incident, o
 		t.AcknowledgedBy, t.AcknowledgedAt, t.changed = by, now.UTC(), true
 		t.note(now, "acknowledged by "+by)
 		for _, d := range e.destinations {
-			if t.toldIndex(d.Name) >= 0 {
+			if t.toldIndex(d) >= 0 {
 				e.notify(t, d, Acknowledged, nil, now)
 			}
 		}

@@ -17,6 +17,9 @@ type Notifier interface {
 type Destination struct {
 	Name     string
 	Notifier Notifier
+	// Fingerprint is a digest of where the notifier leads, by which it is recognised under a new name. It is stored,
+	// so it must give no secret away. Without one, a destination is known by its name alone.
+	Fingerprint string
 	// Events lists what it takes beyond Opened and Resolved.
 	Events []Event
 	// Refresh is how often it wants Updated for an open incident that has no news. Zero means never.

@@ -1,0 +1,81 @@
+package alerting
+
+import "slices"
+
+// identity is how a destination is recognised from one config to the next.
+type identity struct{ name, fingerprint string }
+
+func (d Destination) identity() identity  { return identity{d.Name, d.Fingerprint} }
+func (t Told) identity() identity         { return identity{t.Destination, t.Fingerprint} }
+func (n Notification) identity() identity { return identity{n.Destination, n.Fingerprint} }
+
+func identities[T interface{ identity() identity }](list []T) []identity {
+	all := make([]identity, len(list))
+	for i, element := range list {
+		all[i] = element.identity()
+	}
+	return all
+}
+
+// successor finds what a destination has become. former lists those that are known to have stood beside it.
+// The engine and the outbox must agree on this, or one would count on a page that the other has given up.
+func (was identity) successor(former []identity, current []Destination) (d Destination, found bool) {
+	samePlace := func(d Destination) bool { return was.fingerprint != "" && d.Fingerprint == was.fingerprint }
+	unchanged := func(d Destination) bool { return d.identity() == was }
+	renamed := func(d Destination) bool { return samePlace(d) && !slices.Contains(former, d.identity()) }
+	// A name that leads somewhere new has had its address or its key mended, unless another destination took the name.
+	mended := func(d Destination) bool {
+		taken := slices.ContainsFunc(former, func(other identity) bool { return other.fingerprint == d.Fingerprint })
+		return d.Name == was.name && (was.fingerprint == "" || !taken)
+	}
+	for _, matches := range []func(Destination) bool{unchanged, renamed, samePlace, mended} {
+		if i := slices.IndexFunc(current, matches); i >= 0 {
+			return current[i], true
+		}
+	}
+	return Destination{}, false
+}
+
+// setDestinations lets what each destination was told follow it to its new name or address.
+func (e *Engine) setDestinations(current []Destination) {
+	for _, t := range e.open {
+		t.followDestinations(e.destinations, current)
+	}
+	e.destinations = current
+}
+
+// followDestinations keeps the record of a destination that is gone, since it may come back.
+func (t *tracked) followDestinations(former, current []Destination) {
+	known := identities(former)
+	if len(former) == 0 {
+		known = identities(t.Told) // after a restart, nothing else is known of the former config
+	}
+	var followed []Told
+	for _, told := range t.Told {
+		was := told.identity()
+		if d, found := was.successor(known, current); found {
+			told.Destination, told.Fingerprint = d.Name, d.Fingerprint
+		}
+		t.changed = t.changed || told.identity() != was
+		twin := slices.Index(identities(followed), told.identity())
+		if twin < 0 {
+			followed = append(followed, told)
+		} else if told.Fingerprint == was.fingerprint && (told.Raised || !followed[twin].Raised) {
+			followed[twin] = told
+		}
+	}
+	t.Told = followed
+}
+
+// toldDestinations lists all that have heard of an incident. One that has left the config is still owed the end of
+// it: the outbox delivers that if it comes back, and reports the loss meanwhile.
+func (e *Engine) toldDestinations(t *tracked) []Destination {
+	told := slices.DeleteFunc(slices.Clone(e.destinations), func(d Destination) bool { return t.toldIndex(d) < 0 })
+	present := identities(told)
+	for _, record := range t.Told {
+		if !slices.Contains(present, record.identity()) {
+			told = append(told, Destination{Name: record.Destination, Fingerprint: record.Fingerprint, Events: []Event{Updated}})
+		}
+	}
+	return told
+}
