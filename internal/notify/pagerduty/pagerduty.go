@@ -25,8 +25,11 @@ func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
 		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Acknowledged},
 		Pace: 500 * time.Millisecond, LongestBackoff: time.Minute, // it takes 120 events a minute
+		Fingerprint: notify.Fingerprint("pagerduty", n.address(), nil, n.RoutingKey),
 	}
 }
+
+func (n Notifier) address() string { return cmp.Or(n.URL, "https://events.pagerduty.com/v2/enqueue") }
 
 type event struct {
 	RoutingKey string   `json:"routing_key"`
@@ -58,34 +61,63 @@ type link struct {
 	Text string `json:"text"`
 }
 
-// Notify implements [alerting.Notifier]. The dedup key makes a repeated delivery harmless.
+// Notify implements [alerting.Notifier]. The dedup keys make a repeated delivery harmless.
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
-	const longestSummary = 1024 / 4 // the limit may be in bytes
-	i := batch[0].Incident
-	e := event{RoutingKey: n.RoutingKey, DedupKey: "probe-" + i.ID}
-	switch batch[0].Event {
-	case alerting.Resolved:
-		e.Action = "resolve"
-	case alerting.Acknowledged:
-		e.Action = "acknowledge"
-	default:
-		e.Action, e.Client, e.ClientURL = "trigger", "probe", notify.IncidentURL(n.AdminURL, i)
-		e.Payload = &payload{
-			Summary: words.Cut(i.Title, longestSummary), Source: i.Subject, Severity: i.Severity, Timestamp: wire.Time(i.OpenedAt),
-			Component: i.Service, Class: cmp.Or(string(i.Verdict), string(i.Kind)), Details: details{notify.Story(i), i.Location},
-		}
-		for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
-			if l.Href != "" {
-				e.Links = append(e.Links, l)
-			}
+	for _, e := range n.events(batch[0]) {
+		if err := n.post(ctx, e); err != nil {
+			return nil, err
 		}
 	}
-	err := notify.Post(ctx, notify.Request{
-		URL: cmp.Or(n.URL, "https://events.pagerduty.com/v2/enqueue"), Body: notify.Encode(e), Secrets: []string{n.RoutingKey},
-	})
+	return nil, nil
+}
+
+// events gives a warning that became critical a second key. PagerDuty notifies nobody of a trigger under a key that
+// is acknowledged, and probe cannot know whether someone has acknowledged it there.
+func (n Notifier) events(news alerting.Notification) []event {
+	first := "probe-" + news.Incident.ID
+	key := first
+	if news.Raised {
+		key += "-critical"
+	}
+	var e event
+	switch news.Event {
+	case alerting.Acknowledged:
+		return []event{{Action: "acknowledge", DedupKey: key}}
+	case alerting.Resolved:
+		e = event{Action: "resolve", DedupKey: key}
+	default:
+		e = n.trigger(key, news)
+	}
+	if !news.Raised || news.Event == alerting.Explained {
+		return []event{e}
+	}
+	// The warning ends only once its successor is open. The resolution ends it again, in case that was never delivered.
+	return []event{e, {Action: "resolve", DedupKey: first}}
+}
+
+func (n Notifier) trigger(key string, news alerting.Notification) event {
+	const longestSummary = 1024 / 4 // the limit may be in bytes
+	i := news.Incident
+	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
+	e.Payload = &payload{
+		Summary: words.Cut(i.Title, longestSummary), Source: i.Subject, Severity: i.Severity, Timestamp: wire.Time(i.OpenedAt),
+		Component: i.Service, Class: cmp.Or(string(i.Verdict), string(i.Kind)), Details: details{notify.Story(i), i.Location},
+	}
+	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
+		if l.Href != "" {
+			e.Links = append(e.Links, l)
+		}
+	}
+	return e
+}
+
+func (n Notifier) post(ctx context.Context, e event) error {
+	e.RoutingKey = n.RoutingKey
+	err := notify.Post(ctx, notify.Request{URL: n.address(), Body: notify.Encode(e), Secrets: []string{n.RoutingKey}})
 	// A bad key gets the same 400 as a bad event, but the page must wait for it to be mended.
-	if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok && failure.Rejected && strings.Contains(strings.ToLower(err.Error()), "routing") {
+	failure, ok := errors.AsType[*alerting.DeliveryError](err)
+	if ok && failure.Rejected && strings.Contains(strings.ToLower(err.Error()), "routing") {
 		failure.Rejected, failure.Permanent = false, true
 	}
-	return nil, err
+	return err
 }

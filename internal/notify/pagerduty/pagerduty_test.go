@@ -1,0 +1,127 @@
+package pagerduty
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/probe/probe/alerting"
+)
+
+// service stands in for PagerDuty: only a trigger that opens an alert notifies anybody.
+type service struct {
+	mu    sync.Mutex
+	open  map[string]string // the state of each key
+	pages []alerting.Severity
+	// loseReplies is how many of the next events take effect, but are answered with an error.
+	loseReplies int
+}
+
+func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var e event
+	if json.NewDecoder(r.Body).Decode(&e) != nil || e.RoutingKey != "key" {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch isOpen := s.open[e.DedupKey] != ""; {
+	case e.Action == "trigger" && !isOpen:
+		s.open[e.DedupKey] = "triggered"
+		s.pages = append(s.pages, e.Payload.Severity)
+	case e.Action == "acknowledge" && isOpen:
+		s.open[e.DedupKey] = "acknowledged"
+	case e.Action == "resolve":
+		delete(s.open, e.DedupKey)
+	}
+	if s.loseReplies > 0 {
+		s.loseReplies--
+		w.WriteHeader(http.StatusBadGateway)
+	}
+}
+
+type rig struct {
+	*service
+	t  *testing.T
+	to Notifier
+}
+
+func newRig(t *testing.T) rig {
+	s := &service{open: map[string]string{}}
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	return rig{s, t, Notifier{URL: server.URL, RoutingKey: "key"}}
+}
+
+// send delivers everything twice, first with a lost reply.
+func (r rig) send(e alerting.Event, severity alerting.Severity, raised bool) {
+	r.t.Helper()
+	batch := []alerting.Notification{{Event: e, Raised: raised, Incident: alerting.Incident{ID: "a", Severity: severity}}}
+	r.mu.Lock()
+	r.loseReplies = 1
+	r.mu.Unlock()
+	if _, err := r.to.Notify(r.t.Context(), batch); err == nil {
+		r.t.Fatal("the reply was not lost")
+	}
+	if _, err := r.to.Notify(r.t.Context(), batch); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r rig) expect(states []string, pages ...alerting.Severity) {
+	r.t.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var got []string
+	for _, state := range r.open {
+		got = append(got, state)
+	}
+	if !slices.Equal(got, states) || !slices.Equal(r.pages, pages) {
+		r.t.Fatalf("open: %v, pages: %v; want %v and %v", r.open, r.pages, states, pages)
+	}
+}
+
+const warning, critical = alerting.Warning, alerting.Critical
+
+func TestAcknowledgedWarningThatBecomesCriticalNotifiesOnceMore(t *testing.T) {
+	r := newRig(t)
+	r.send(alerting.Opened, warning, false)
+	r.send(alerting.Acknowledged, warning, false)
+	r.send(alerting.Escalated, critical, true)
+	r.send(alerting.Explained, critical, true)
+	r.expect([]string{"triggered"}, warning, critical)
+	r.send(alerting.Acknowledged, critical, true)
+	r.send(alerting.Escalated, critical, true)
+	r.expect([]string{"acknowledged"}, warning, critical)
+	r.send(alerting.Resolved, critical, true)
+	r.expect(nil, warning, critical)
+}
+
+func TestResolutionEndsTheWarningIfItsEscalationNeverArrived(t *testing.T) {
+	r := newRig(t)
+	r.send(alerting.Opened, warning, false)
+	r.send(alerting.Resolved, critical, true)
+	r.expect(nil, warning)
+}
+
+func TestAlertThatAnEarlierVersionOpenedIsResolved(t *testing.T) {
+	for _, raised := range []bool{false, true} {
+		r := newRig(t)
+		r.open["probe-a"] = "acknowledged"
+		r.send(alerting.Resolved, critical, raised)
+		r.expect(nil)
+	}
+}
+
+func TestOutageThatRecursNotifiesAgain(t *testing.T) {
+	r := newRig(t)
+	for range 2 {
+		r.send(alerting.Opened, critical, false)
+		r.send(alerting.Acknowledged, critical, false)
+		r.send(alerting.Resolved, critical, false)
+	}
+	r.expect(nil, critical, critical)
+}
