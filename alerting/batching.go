@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -18,6 +19,9 @@ const (
 
 // pick returns the batch to send now, or else when to look again: never, if the time is zero.
 func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
+	if q.removed() {
+		return nil, time.Time{}
+	}
 	heads := q.heads()
 	wait := func(until time.Time) {
 		if lookAgain.IsZero() || until.Before(lookAgain) {
@@ -66,7 +70,7 @@ func (q *queue) heads() []*item {
 	}
 	rank := func(it *item) int {
 		if it.Event == Updated {
-			return queueBound
+			return math.MaxInt32/2 + it.attempts/attemptsPerTurn
 		}
 		return it.attempts / attemptsPerTurn
 	}

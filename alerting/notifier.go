@@ -49,7 +49,8 @@ type DeliveryError struct {
 func (e *DeliveryError) Error() string { return e.Err.Error() }
 func (e *DeliveryError) Unwrap() error { return e.Err }
 
-// Receipt is how a notification's delivery ended.
+// Receipt is how a notification's delivery ended. When a destination with a Fingerprint changes its name or address,
+// or comes back, receipts are issued again under the new one; those of notifications that still wait have a zero At.
 type Receipt struct {
 	NotificationID string
 	Destination    string
@@ -60,6 +61,10 @@ type Receipt struct {
 	Ref            string
 	// Error says why it was given up, and is empty if it was delivered.
 	Error string
+	// Fingerprint is that of the destination.
+	Fingerprint string
+	// Kept says that it was given up because its destination left the config, and is still sent if that comes back.
+	Kept bool
 }
 
 // DestinationStatus is the health of a destination's queue.
@@ -74,4 +79,6 @@ type DestinationStatus struct {
 	LastError    string
 	FailingSince time.Time
 	Permanent    bool
+	// Removed marks a destination that has left the config, and is listed because it missed notifications.
+	Removed bool
 }

@@ -5,11 +5,12 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 )
 
 // OutboxOptions connects an Outbox to storage.
 type OutboxOptions struct {
-	// Unsent and Receipts carry on from before a restart. Only receipts with a Ref matter.
+	// Unsent and Receipts carry on from before a restart. Only receipts with a Ref or a Fingerprint matter.
 	Unsent   []Notification
 	Receipts []Receipt
 	// OnReceipt is called when a notification is delivered or given up. It must not block.
@@ -26,8 +27,11 @@ type Outbox struct {
 	cancel    context.CancelFunc
 	workers   sync.WaitGroup
 
-	mu     sync.Mutex
-	queues []*queue
+	mu sync.Mutex
+	// queues has those of the destinations, in their order, and then those of destinations that have been removed.
+	queues       []*queue
+	destinations []Destination
+	tidiedAt     time.Time
 }
 
 // NewOutbox starts delivering to the destinations. Call Close when done.
@@ -41,70 +45,173 @@ func NewOutbox(destinations []Destination, options OutboxOptions) *Outbox {
 	}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.Configure(destinations)
-	for _, r := range options.Receipts {
-		if q := o.queueFor(r.Destination); q != nil && r.Ref != "" {
-			q.remember(r.IncidentID, r.Ref)
-		}
-	}
-	unsent := slices.Clone(options.Unsent)
-	for i := range unsent {
-		unsent[i].MaybeSent = true // the process may have died between sending it and noting that
-	}
-	o.Add(unsent, nil)
+	o.restore(options.Receipts, options.Unsent)
 	return o
 }
 
-// Configure replaces the destinations. One that keeps its name keeps its queue, and is tried again at once.
-func (o *Outbox) Configure(destinations []Destination) {
+// restore hands what was stored to the queues of whatever their destinations have become.
+func (o *Outbox) restore(receipts []Receipt, unsent []Notification) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	former := o.queues
-	o.queues = nil
-	for _, d := range destinations {
-		i := slices.IndexFunc(former, func(q *queue) bool { return q.name == d.Name })
-		if i >= 0 {
-			former[i].reconfigure(d)
-			o.queues, former = append(o.queues, former[i]), slices.Delete(former, i, i+1)
-			continue
-		}
-		ctx, stop := context.WithCancel(o.ctx)
-		q := newQueue(d, stop, o.onReceipt, o.logger.With("notifier", d.Name))
-		o.queues = append(o.queues, q)
-		o.workers.Go(func() { q.work(ctx) })
+	heardOf := map[string][]identity{} // by incident
+	for _, r := range receipts {
+		heardOf[r.IncidentID] = append(heardOf[r.IncidentID], r.identity())
 	}
-	for _, q := range former {
-		q.abandon()
+	for _, n := range unsent {
+		heardOf[n.Incident.ID] = append(heardOf[n.Incident.ID], n.identity())
+	}
+	for incident, all := range heardOf {
+		heardOf[incident] = distinct(all)
+	}
+	heir := func(was identity, incident string) *queue {
+		// Another address under the same name is the destination's own past, not a neighbour.
+		others := slices.DeleteFunc(slices.Clone(heardOf[incident]), func(other identity) bool { return other.name == was.name })
+		if d, found := was.successor(others, o.destinations); found {
+			return o.queueFor(d.identity())
+		}
+		return o.queueFor(was)
+	}
+	// Each queue takes its share at once, so that its worker sees all of it.
+	shares := map[*queue]backlog{}
+	for _, r := range receipts {
+		if r.Ref != "" {
+			q := heir(r.identity(), r.IncidentID)
+			share := shares[q]
+			share.receipts = append(share.receipts, r)
+			shares[q] = share
+		}
+	}
+	for _, n := range unsent {
+		n.MaybeSent = true // the process may have died between sending it and noting that
+		q := heir(n.identity(), n.Incident.ID)
+		share := shares[q]
+		share.items = append(share.items, &item{Notification: n, queuedAt: time.Now()})
+		shares[q] = share
+	}
+	for _, q := range o.queues {
+		q.inherit(shares[q])
 	}
 }
 
-func (o *Outbox) queueFor(name string) *queue {
+// Configure replaces the destinations. A queue follows its destination to a new name, by its Fingerprint, or to a new
+// address, by its name. If the destination is gone, its notifications are reported as given up, but they are kept
+// until an hour after their incident, and delivered if it comes back.
+func (o *Outbox) Configure(destinations []Destination) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if i := slices.IndexFunc(o.queues, func(q *queue) bool { return q.name == name }); i >= 0 {
-		return o.queues[i]
+	former := identities(o.destinations)
+	heirs := map[identity][]*queue{}
+	var removed []*queue
+	for _, q := range o.queues {
+		was := q.identity()
+		d, found := was.successor(former, destinations)
+		switch {
+		case !found:
+			q.abandon()
+			removed = append(removed, q)
+		case d.identity() == was:
+			heirs[was] = slices.Insert(heirs[was], 0, q)
+		default:
+			heirs[d.identity()] = append(heirs[d.identity()], q)
+		}
 	}
-	return nil
+	o.queues, o.destinations = nil, slices.Clone(destinations)
+	for _, d := range destinations {
+		queues := heirs[d.identity()]
+		delete(heirs, d.identity())
+		if len(queues) == 0 {
+			o.startQueue(d)
+			continue
+		}
+		queues[0].reconfigure(d)
+		for _, other := range queues[1:] {
+			queues[0].inherit(other.surrender())
+		}
+		o.queues = append(o.queues, queues[0])
+	}
+	o.queues = append(o.queues, removed...)
+}
+
+func (o *Outbox) startQueue(d Destination) *queue {
+	ctx, stop := context.WithCancel(o.ctx)
+	q := newQueue(d, stop, o.onReceipt, o.logger)
+	o.queues = append(o.queues, q)
+	o.workers.Go(func() { q.work(ctx) })
+	return q
+}
+
+// queueFor gives a destination that is not in the config a queue too, in which its notifications are kept.
+func (o *Outbox) queueFor(to identity) *queue {
+	for _, q := range o.queues {
+		if has := q.identity(); has == to || to.fingerprint == "" && has.name == to.name {
+			return q
+		}
+	}
+	q := o.startQueue(Destination{Name: to.name, Fingerprint: to.fingerprint})
+	q.abandon()
+	return q
 }
 
 // Add queues notifications and does not block. stored, if not nil, is closed once they are on disk. They wait for
 // that briefly, so that a crash cannot forget what was announced, but a stuck disk does not stop them.
 func (o *Outbox) Add(notifications []Notification, stored <-chan struct{}) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	for _, n := range notifications {
-		if q := o.queueFor(n.Destination); q != nil {
-			q.add(n, stored)
-		} else {
-			o.onReceipt((&item{Notification: n}).receipt(removedReason))
+		o.queueFor(n.identity()).add(n, stored)
+	}
+	o.tidy()
+}
+
+// Withdraw drops the queued reminders of those incidents that are acknowledged or held back. Pass it the incidents of
+// each [Changes], since not every destination is notified of an acknowledgement.
+func (o *Outbox) Withdraw(incidents []Incident) {
+	quiet := map[string]bool{}
+	for _, i := range incidents {
+		if !i.AcknowledgedAt.IsZero() || i.SuppressedBy != "" {
+			quiet[i.ID] = true
 		}
+	}
+	if len(quiet) == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, q := range o.queues {
+		q.change(func() {
+			q.withdraw(withdrawnReason, func(it *item) bool { return it.Event == Reminder && quiet[it.Incident.ID] })
+		})
 	}
 }
 
-// Status reports on each destination.
+// tidy forgets incidents that are long over, and removed destinations that are owed nothing more.
+func (o *Outbox) tidy() {
+	now := time.Now()
+	if now.Sub(o.tidiedAt) < time.Minute {
+		return
+	}
+	o.tidiedAt = now
+	o.queues = slices.DeleteFunc(o.queues, func(q *queue) bool { return q.forgetOld(now) })
+}
+
+// Status reports on each destination, and then on those that were removed and have missed notifications.
 func (o *Outbox) Status() []DestinationStatus {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	statuses := make([]DestinationStatus, len(o.queues))
-	for i, q := range o.queues {
-		statuses[i] = q.report()
+	o.tidy()
+	statuses := make([]DestinationStatus, 0, len(o.queues))
+	for _, q := range o.queues {
+		status := q.report()
+		if !status.Removed {
+			statuses = append(statuses, status)
+			continue
+		}
+		// A name is listed once, since it labels metrics.
+		if i := slices.IndexFunc(statuses, func(other DestinationStatus) bool { return other.Name == status.Name }); i >= 0 {
+			statuses[i].GivenUp += status.GivenUp
+		} else if status.LastError != "" {
+			statuses = append(statuses, status)
+		}
 	}
 	return statuses
 }

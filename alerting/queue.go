@@ -21,6 +21,7 @@ const (
 
 	removedReason    = "the notifier is no longer in the config"
 	supersededReason = "superseded by a later notification"
+	withdrawnReason  = "the incident was acknowledged or silenced meanwhile"
 )
 
 type item struct {
@@ -30,12 +31,15 @@ type item struct {
 	attempts int
 	sending  bool
 	alone    bool // its batch was rejected, so it must go by itself to find the culprit
+	kept     bool // it has been reported as given up, since its destination was removed
+	// obsolete says why it must not be tried again. It became so while it was being sent.
+	obsolete string
 }
 
 func (it *item) receipt(problem string) Receipt {
 	return Receipt{
 		NotificationID: it.ID, Destination: it.Destination, IncidentID: it.Incident.ID, Event: it.Event,
-		At: time.Now().UTC(), Attempts: it.attempts, Ref: it.Ref, Error: problem,
+		At: time.Now().UTC(), Attempts: it.attempts, Ref: it.Ref, Error: problem, Fingerprint: it.Fingerprint,
 	}
 }
 
@@ -47,7 +51,6 @@ type lane struct {
 
 // queue is one destination's backlog and its worker.
 type queue struct {
-	name      string
 	stop      context.CancelFunc
 	onReceipt func(Receipt)
 	logger    *slog.Logger
@@ -56,7 +59,8 @@ type queue struct {
 	mu             sync.Mutex
 	destination    Destination
 	items          []*item
-	refs           map[string]string // by incident
+	threads        map[string]thread // by incident
+	removedAt      time.Time         // when the destination left the config, if it has
 	pages, updates lane
 	recent         map[Event][]time.Time // when the latest few of each event went out
 	draining       bool
@@ -65,8 +69,8 @@ type queue struct {
 
 func newQueue(d Destination, stop context.CancelFunc, onReceipt func(Receipt), logger *slog.Logger) *queue {
 	return &queue{
-		name: d.Name, destination: d, stop: stop, onReceipt: onReceipt, logger: logger, wake: make(chan struct{}, 1),
-		refs: map[string]string{}, recent: map[Event][]time.Time{}, status: DestinationStatus{Name: d.Name},
+		destination: d, stop: stop, onReceipt: onReceipt, logger: logger, wake: make(chan struct{}, 1),
+		threads: map[string]thread{}, recent: map[Event][]time.Time{}, status: DestinationStatus{Name: d.Name},
 	}
 }
 
@@ -81,39 +85,47 @@ func (q *queue) change(edit func()) {
 	}
 }
 
-func (q *queue) remember(incident, ref string) { q.change(func() { q.refs[incident] = ref }) }
-func (q *queue) drain()                        { q.change(func() { q.draining = true }) }
+func (q *queue) drain() { q.change(func() { q.draining = true }) }
 
-func (q *queue) reconfigure(d Destination) {
+func (q *queue) log() *slog.Logger { return q.logger.With("notifier", q.destination.Name) }
+
+func (q *queue) add(n Notification, stored <-chan struct{}) {
 	q.change(func() {
-		if q.destination = d; q.status.Permanent {
-			q.pages, q.updates = lane{}, lane{}
+		it := &item{Notification: n, stored: stored, queuedAt: time.Now()}
+		it.Fingerprint = q.destination.Fingerprint
+		q.push(it)
+		if q.removed() {
+			q.reportLoss()
 		}
 	})
 }
 
-func (q *queue) abandon() {
-	q.stop()
-	q.change(func() { q.giveUp(removedReason, func(*item) bool { return true }) })
+func (q *queue) push(newcomer *item) {
+	// An update or a reminder that is still waiting says nothing that the newcomer does not.
+	q.withdraw(supersededReason, func(it *item) bool {
+		return it.Incident.ID == newcomer.Incident.ID && (it.Event == Updated || it.Event == Reminder && newcomer.Event != Updated)
+	})
+	if len(q.items) >= queueBound {
+		q.makeRoom()
+	}
+	q.items = append(q.items, newcomer)
 }
 
-func (q *queue) add(n Notification, stored <-chan struct{}) {
-	q.change(func() {
-		// An update or a reminder that is still waiting says nothing that the newcomer does not.
-		q.giveUp(supersededReason, func(it *item) bool {
-			return it.Incident.ID == n.Incident.ID && !it.sending && (it.Event == Updated || it.Event == Reminder && n.Event != Updated)
-		})
-		if len(q.items) >= queueBound {
-			q.makeRoom()
+// withdraw drops notifications that have nothing more to say. One that is in flight is dropped if that attempt fails.
+func (q *queue) withdraw(reason string, chosen func(*item) bool) {
+	q.giveUp(reason, func(it *item) bool {
+		if !chosen(it) {
+			return false
 		}
-		q.items = append(q.items, &item{Notification: n, stored: stored, queuedAt: time.Now()})
+		it.obsolete = reason
+		return !it.sending
 	})
 }
 
 // makeRoom sacrifices an incident that is over before one that is not.
 func (q *queue) makeRoom() {
 	victim := q.items[max(0, slices.IndexFunc(q.items, func(it *item) bool { return it.Event == Resolved }))].Incident.ID
-	q.logger.Error("the queue is full; dropping an incident's notifications", "incident", victim)
+	q.log().Error("the queue is full; dropping an incident's notifications", "incident", victim)
 	q.giveUp("the queue was full", func(it *item) bool { return it.Incident.ID == victim && !it.sending })
 }
 
@@ -122,9 +134,10 @@ func (q *queue) giveUp(reason string, chosen func(*item) bool) {
 		if !chosen(it) {
 			return false
 		}
-		if reason != supersededReason {
+		if reason != supersededReason && reason != withdrawnReason && !it.kept {
 			q.status.GivenUp++
 		}
+		q.noteEnd(it)
 		if it.Durable() {
 			q.onReceipt(it.receipt(reason))
 		}
@@ -135,6 +148,9 @@ func (q *queue) giveUp(reason string, chosen func(*item) bool) {
 func (q *queue) report() DestinationStatus {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.removed() {
+		return q.status
+	}
 	// With nothing left to deliver, no success can come to show that one rejected message was all it was.
 	if len(q.items) == 0 && time.Since(q.pages.notBefore) > faultMemory && time.Since(q.updates.notBefore) > faultMemory {
 		q.status.LastError, q.status.FailingSince, q.status.Permanent, q.pages.failures = "", time.Time{}, false, 0
@@ -148,7 +164,7 @@ func (q *queue) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		q.mu.Lock()
 		batch, lookAgain := q.pick(time.Now())
-		finished := q.draining && (len(q.items) == 0 || len(batch) == 0 && !q.status.FailingSince.IsZero())
+		finished := q.draining && (len(q.items) == 0 || q.removed() || len(batch) == 0 && !q.status.FailingSince.IsZero())
 		q.mu.Unlock()
 		if finished {
 			return
@@ -178,10 +194,17 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 	}
 	q.mu.Lock()
 	d := q.destination
+	if q.removed() { // while it waited for the disk
+		for _, it := range batch {
+			it.sending = false
+		}
+		q.mu.Unlock()
+		return
+	}
 	notifications := make([]Notification, len(batch))
 	for i, it := range batch {
 		it.attempts++
-		it.Ref = q.refs[it.Incident.ID]
+		it.Ref = q.threads[it.Incident.ID].Ref
 		notifications[i] = it.Notification
 	}
 	q.mu.Unlock()
@@ -195,8 +218,15 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 	}
 	if err == nil {
 		q.delivered(batch, refs)
-	} else if ctx.Err() == nil {
+		return
+	}
+	if ctx.Err() == nil && !q.removed() {
 		q.failed(batch, err)
+	}
+	for _, it := range batch {
+		if it.obsolete != "" {
+			q.giveUp(it.obsolete, func(other *item) bool { return other == it })
+		}
 	}
 }
 
@@ -223,23 +253,22 @@ func (q *queue) delivered(batch []*item, refs []string) {
 	*q.laneOf(batch[0]) = lane{notBefore: now.Add(q.destination.Pace)}
 	q.recent[event] = append(q.recent[event][max(0, len(q.recent[event])-floodFrom+1):], now)
 	if !q.status.FailingSince.IsZero() && q.pages.failures == 0 {
-		q.logger.Info("delivery works again")
+		q.log().Info("delivery works again")
 		q.status.LastError, q.status.FailingSince, q.status.Permanent = "", time.Time{}, false
 	}
 	q.items = slices.DeleteFunc(q.items, func(it *item) bool { return slices.Contains(batch, it) })
 	for i, it := range batch {
 		replaced := i < len(refs) && refs[i] != "" && refs[i] != it.Ref
 		if replaced {
-			it.Ref, q.refs[it.Incident.ID] = refs[i], refs[i]
+			it.Ref = refs[i]
 		}
 		if event != Updated {
 			q.status.Delivered++
 		}
 		if it.Durable() || replaced {
-			q.onReceipt(it.receipt(""))
-		}
-		if it.Incident.Resolved() && !slices.ContainsFunc(q.items, func(other *item) bool { return other.Incident.ID == it.Incident.ID }) {
-			delete(q.refs, it.Incident.ID)
+			receipt := it.receipt("")
+			q.remember(receipt)
+			q.onReceipt(receipt)
 		}
 	}
 }
@@ -259,25 +288,17 @@ func (q *queue) failed(batch []*item, err error) {
 	// Jitter comes on top of Retry-After too, or every client that was told the same time would come back together.
 	l.notBefore = now.Add(max(backoff/2, verdict.RetryAfter, q.destination.Pace) + rand.N(backoff/2+1))
 
-	newest := map[string]*item{} // by incident
-	for _, it := range q.items {
-		newest[it.Incident.ID] = it
-	}
 	q.status.Errors++
 	if q.status.FailingSince.IsZero() {
 		q.status.FailingSince = now
 	}
 	permanent := verdict.Permanent || verdict.Rejected && len(batch) == 1
 	if permanent && q.status.LastError != err.Error() {
-		q.logger.Error("delivery was refused", "error", err)
+		q.log().Error("delivery was refused", "error", err)
 	} else if q.status.LastError == "" {
-		q.logger.Warn("delivery failed; will retry", "error", err)
+		q.log().Warn("delivery failed; will retry", "error", err)
 	}
 	q.status.LastError, q.status.Permanent = err.Error(), q.status.Permanent || permanent
-	// An update that was in flight when its successor arrived must not be retried after it.
-	q.giveUp(supersededReason, func(it *item) bool {
-		return it.Event == Updated && newest[it.Incident.ID] != it && slices.Contains(batch, it)
-	})
 	if !verdict.Rejected {
 		return
 	}

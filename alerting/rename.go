@@ -8,6 +8,17 @@ type identity struct{ name, fingerprint string }
 func (d Destination) identity() identity  { return identity{d.Name, d.Fingerprint} }
 func (t Told) identity() identity         { return identity{t.Destination, t.Fingerprint} }
 func (n Notification) identity() identity { return identity{n.Destination, n.Fingerprint} }
+func (r Receipt) identity() identity      { return identity{r.Destination, r.Fingerprint} }
+
+func distinct(all []identity) []identity {
+	var kept []identity
+	for _, id := range all {
+		if !slices.Contains(kept, id) {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
 
 func identities[T interface{ identity() identity }](list []T) []identity {
 	all := make([]identity, len(list))

@@ -23,6 +23,15 @@ type State struct {
 	Proven      []string
 }
 
+// A notification's document is the whole of it while it may yet be sent, and afterwards only its fingerprint.
+const (
+	fingerprint = `coalesce(document ->> 'fingerprint', '')`
+	isKept      = `(ended_at IS NOT NULL AND document ->> 'id' IS NOT NULL)`
+	// liveIncidents are those of which a destination may hear more. Its parameter is the earliest time that counts.
+	liveIncidents = `SELECT id FROM incidents WHERE resolved_at IS NULL
+		UNION SELECT incident FROM notifications WHERE ended_at IS NULL OR ended_at > ?`
+)
+
 // Load reads the state that was stored before this process began.
 func (s *Store) Load(ctx context.Context) (State, error) {
 	var state State
@@ -30,9 +39,11 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 	state.Memory.Open, errs[0] = s.openIncidents(ctx)
 	state.Memory.Silences, errs[1] = documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences WHERE until > ?`, time.Now().UnixMilli())
 	state.Memory.LastRuns, errs[2] = s.lastResults(ctx)
-	state.Unsent, errs[3] = documents[alerting.Notification](ctx, s.reader, `SELECT document FROM notifications WHERE ended_at IS NULL ORDER BY seq`)
-	state.Receipts, errs[4] = s.receipts(ctx, `ref != '' AND incident IN (
-		SELECT id FROM incidents WHERE resolved_at IS NULL UNION SELECT incident FROM notifications WHERE ended_at IS NULL)`)
+	recently := time.Now().Add(-alerting.DeliveryMemory).UnixMilli()
+	state.Unsent, errs[3] = documents[alerting.Notification](ctx, s.reader, `SELECT document FROM notifications
+		WHERE (ended_at IS NULL OR `+isKept+`) AND incident IN (`+liveIncidents+`) ORDER BY seq`, recently)
+	state.Receipts, errs[4] = s.receipts(ctx, `(ref != '' OR `+fingerprint+` != '') AND ended_at IS NOT NULL AND NOT `+isKept+`
+		AND incident IN (`+liveIncidents+`)`, recently)
 	state.Quarantines, errs[5] = s.Quarantines(ctx)
 	state.Proven, errs[6] = documents[string](ctx, s.reader, `SELECT json_quote(digest) FROM proofs`)
 	if err := cmp.Or(errs[:]...); err != nil {
@@ -45,14 +56,35 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 // openIncidents forgets that a destination was told if its page was given up, so that a restart offers it again.
 func (s *Store) openIncidents(ctx context.Context) ([]alerting.Incident, error) {
 	open, err := documents[alerting.Incident](ctx, s.reader, `SELECT document FROM incidents WHERE resolved_at IS NULL`)
-	lost, lostErr := s.receipts(ctx, `error != '' AND seq IN (SELECT max(seq) FROM notifications
-		WHERE event = 'opened' AND incident IN (SELECT id FROM incidents WHERE resolved_at IS NULL) GROUP BY incident, destination)`)
-	for _, r := range lost {
-		if i := slices.IndexFunc(open, func(i alerting.Incident) bool { return i.ID == r.IncidentID }); i >= 0 {
-			open[i].Told = slices.DeleteFunc(open[i].Told, func(told alerting.Told) bool { return told.Destination == r.Destination })
+	pages, pagesErr := s.receipts(ctx, `event = 'opened' AND incident IN (SELECT id FROM incidents WHERE resolved_at IS NULL)`)
+	byIncident := map[string][]alerting.Receipt{}
+	for _, r := range pages {
+		byIncident[r.IncidentID] = append(byIncident[r.IncidentID], r)
+	}
+	for i, incident := range open {
+		open[i].Told = slices.DeleteFunc(incident.Told, func(told alerting.Told) bool {
+			page := latestPage(byIncident[incident.ID], told)
+			// An escalation has paged in its place, and the resolution must end that one too.
+			return page.Error != "" && !page.Kept && !told.Raised
+		})
+	}
+	return open, errors.Join(err, pagesErr)
+}
+
+// latestPage goes by a destination's fingerprint, or else by its name: one of them may have changed since.
+func latestPage(pages []alerting.Receipt, told alerting.Told) alerting.Receipt {
+	var same, samePlace, sameName alerting.Receipt
+	for _, r := range pages {
+		switch {
+		case r.Destination == told.Destination && r.Fingerprint == told.Fingerprint:
+			same = r
+		case r.Fingerprint != "" && r.Fingerprint == told.Fingerprint:
+			samePlace = r
+		case r.Destination == told.Destination:
+			sameName = r
 		}
 	}
-	return open, errors.Join(err, lostErr)
+	return cmp.Or(same, samePlace, sameName)
 }
 
 // Save queues changes for one transaction. The channel is closed when they are on disk; it is nil if there are none.
@@ -85,13 +117,21 @@ func (s *Store) Save(changes alerting.Changes) <-chan struct{} {
 	return s.journal(statements...)
 }
 
-// SaveReceipt queues the end of a delivery.
+// SaveReceipt queues the end of a delivery, or the new destination of one that still waits.
 func (s *Store) SaveReceipt(r alerting.Receipt) {
+	query := `INSERT INTO notifications (id, incident, destination, event, ended_at, attempts, ref, error, document)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, iif(?9 = '', NULL, json_object('fingerprint', ?9)))
+		ON CONFLICT DO UPDATE SET destination = ?3, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8, document = excluded.document`
+	waits := r.At.IsZero() && r.Fingerprint != ""
+	if waits || r.Kept {
+		query = `UPDATE notifications SET destination = ?3, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8,
+			document = json_set(document, '$.destination', ?3, '$.fingerprint', ?9)
+			WHERE id = ?1 AND incident = ?2 AND event = ?4 AND document ->> 'id' IS NOT NULL`
+	}
+	endedAt := sql.NullInt64{Int64: r.At.UnixMilli(), Valid: !waits}
 	s.journal(statement{
-		key: "receipt " + r.NotificationID,
-		query: `INSERT INTO notifications (id, incident, destination, event, ended_at, attempts, ref, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT DO UPDATE SET document = NULL, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8`,
-		args: []any{r.NotificationID, r.IncidentID, r.Destination, string(r.Event), r.At.UnixMilli(), r.Attempts, r.Ref, r.Error},
+		key: "receipt " + r.NotificationID, query: query,
+		args: []any{r.NotificationID, r.IncidentID, r.Destination, string(r.Event), endedAt, r.Attempts, r.Ref, r.Error, r.Fingerprint},
 	})
 }
 
@@ -110,12 +150,14 @@ func (s *Store) receipts(ctx context.Context, where string, args ...any) ([]aler
 	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
 		var r alerting.Receipt
 		var endedAt sql.NullInt64
-		err := rows.Scan(&r.NotificationID, &r.IncidentID, &r.Destination, &r.Event, &endedAt, &r.Attempts, &r.Ref, &r.Error)
+		err := rows.Scan(&r.NotificationID, &r.IncidentID, &r.Destination, &r.Event, &endedAt, &r.Attempts, &r.Ref, &r.Error,
+			&r.Fingerprint, &r.Kept)
 		if endedAt.Valid {
 			r.At = time.UnixMilli(endedAt.Int64).UTC()
 		}
 		receipts = append(receipts, r)
 		return err
-	}, `SELECT id, incident, destination, event, ended_at, attempts, ref, error FROM notifications WHERE `+where+` ORDER BY seq`, args...)
+	}, `SELECT id, incident, destination, event, ended_at, attempts, ref, error, `+fingerprint+`, `+isKept+`
+		FROM notifications WHERE `+where+` ORDER BY seq`, args...)
 	return receipts, err
 }

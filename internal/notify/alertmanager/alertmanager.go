@@ -37,6 +37,7 @@ type Notifier struct {
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
 		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Updated}, Refresh: resendEvery, Batch: 64,
+		Fingerprint: notify.Fingerprint("alertmanager", n.address(), n.Header),
 	}
 }
 

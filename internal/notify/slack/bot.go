@@ -11,6 +11,7 @@ import (
 	api "github.com/slack-go/slack"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/outbound"
 )
 
@@ -31,7 +32,8 @@ func (o BotOptions) client() *api.Client {
 func (o BotOptions) Destination(name string) alerting.Destination {
 	return alerting.Destination{
 		Name: name, Pace: pace, Batch: longestBatch, Digest: true, Refresh: 2 * time.Minute,
-		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
+		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
+		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, strings.TrimPrefix(o.Channel, "#")),
 		Notifier: &bot{
 			client: o.client(), channel: o.Channel,
 			layout: layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},

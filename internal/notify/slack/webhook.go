@@ -28,7 +28,7 @@ type Webhook struct {
 func (w Webhook) Destination(name string) alerting.Destination {
 	return alerting.Destination{
 		Name: name, Notifier: w, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Reminder},
-		Pace: pace, Batch: longestBatch, Digest: true,
+		Pace: pace, Batch: longestBatch, Digest: true, Fingerprint: notify.Fingerprint("slack webhook", w.URL, nil),
 	}
 }
 

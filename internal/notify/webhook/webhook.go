@@ -25,7 +25,7 @@ type Notifier struct {
 // Destination is the notifier with the way it wants to be fed.
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: n,
+		Name: name, Notifier: n, Fingerprint: notify.Fingerprint("webhook", n.URL, n.Header),
 		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Acknowledged},
 	}
 }
