@@ -1,108 +1,79 @@
 package checks
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"html"
 	"net/url"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/probe/probe/internal/secret"
 )
 
-const (
-	hidden = "[hidden]"
-	// Hiding anything shorter would blank ordinary words and numbers.
-	shortestSecret = 4
-	secretWords    = `passw|passphrase|pwd|secret|token|credential|authoriz|cookie|session|csrf|xsrf|jwt|signature|bearer|api[_.-]?key|(?:access|private)[_.-]?key`
-)
+const hidden = secret.Hidden
 
-var (
-	secretName = regexp.MustCompile(`(?i)` + secretWords + `|(^|[^a-z])(key|pass|pw|auth|sig|sid|pin|otp|totp)($|[^a-z])`)
-	// namedValue finds "name": "value", "name": 123 and name=value in text that probe knows nothing else about.
-	namedValue = regexp.MustCompile(`([\w.-]+)(?:("\s*:\s*")((?:\\.|[^"\\])+)|("\s*:\s*)(-?\d[\d.]*)|(=)([^"&\s=][^"&\s]*))`)
-	plainURL   = regexp.MustCompile(`^(?i)((?:http|ws)s?://[^@\s]+|[a-z0-9.-]+:\d+)$`)
-)
+// secretName tells names, and expressions, that suggest a secret.
+var secretName secretNames
 
-// isSecret treats an inserted value as a secret unless it is plainly not one: a URL, a number or a flag.
+type secretNames struct{}
+
+func (secretNames) MatchString(name string) bool { return secret.Suggests(name) }
+
 func (f fragment) isSecret() bool {
-	if !f.inserted || f.name == "" || f.text == "" {
-		return false
-	}
-	if secretName.MatchString(f.name) {
-		return true
-	}
-	_, notNumber := strconv.ParseFloat(f.text, 64)
-	harmless := len(f.text) < shortestSecret || notNumber == nil || f.text == "true" || f.text == "false" ||
-		plainURL.MatchString(f.text) && !strings.Contains(f.text, "?")
-	return !harmless
+	return f.inserted && f.name != "" && secret.InVariable(f.name, f.text)
 }
 
-type secret struct{ value, label string }
-
-// secrets hides known values, in the encodings in which a server may echo them.
-type secrets []secret
+// secrets hides known values. A journey has one set and a run another, so joining the two copies no secret.
+type secrets []*secret.Set
 
 func (s *secrets) add(value, label string) {
 	if trimmed := strings.TrimSpace(value); trimmed != value {
 		s.add(trimmed, label) // as a header carries it
 	}
-	if len(value) >= shortestSecret && !strings.Contains(value, placeholderStem) && !slices.ContainsFunc(*s, func(k secret) bool { return k.value == value }) {
-		*s = append(*s, secret{value, label})
+	// So short a value is a secret only if its variable says so, as ${CARD_CVV} does.
+	isTooShort := len(value) < secret.Shortest && !secret.IsName(label)
+	if isTooShort || strings.Contains(value, placeholderStem) {
+		return
 	}
+	if len(*s) == 0 {
+		*s = secrets{secret.NewSet(encodings)}
+	}
+	(*s)[0].Add(value, label)
 }
 
 // addField notes the value of a header or parameter whose name says that it is a credential.
 func (s *secrets) addField(name, value string) {
-	if !secretName.MatchString(name) {
+	if !secret.Suggests(name) {
 		return
 	}
 	// A password may have a space in it too, and all of that is secret.
-	scheme, credential, ok := strings.Cut(value, " ")
-	if ok && !strings.Contains(scheme, "=") && (strings.EqualFold(scheme, "Bearer") || strings.HasSuffix(strings.ToLower(name), "authorization")) {
+	scheme, credential, hasSpace := strings.Cut(value, " ")
+	isScheme := strings.EqualFold(scheme, "Bearer") || strings.HasSuffix(strings.ToLower(name), "authorization")
+	if hasSpace && isScheme && !strings.Contains(scheme, "=") {
 		value = credential
 	}
 	s.add(value, hidden)
 }
 
+// hide takes time in proportion to the text, whatever a server put in it.
 func (s secrets) hide(text string) string {
-	var forms []secret
-	for _, k := range s {
-		raw := []byte(k.value)
-		for _, form := range []string{
-			k.value, url.QueryEscape(k.value), url.PathEscape(k.value), escapeIllegal(k.value), html.EscapeString(k.value), jsonEscape(k.value),
-			strings.ReplaceAll(jsonEscape(k.value), "/", `\/`), unicodeEscapedHTML.Replace(jsonEscape(k.value)),
-			asciiEscaped(k.value), base64.StdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
-		} {
-			if strings.Contains(text, form) {
-				forms = append(forms, secret{form, k.label})
-			}
-		}
-	}
-	// Longest first, so that a secret inside another does not leave the rest of that one showing.
-	slices.SortStableFunc(forms, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
-	pairs := make([]string, 0, 2*len(forms))
-	for _, f := range forms {
-		pairs = append(pairs, f.value, f.label)
-	}
-	text = strings.NewReplacer(pairs...).Replace(text)
-	return hideNamedValues(text)
+	text = secret.Hide(secret.HideQuotedHeaders(text), s...)
+	return secret.HideNamed(text, "${", "{{", placeholderStem)
 }
 
-func hideNamedValues(text string) string {
-	return namedValue.ReplaceAllStringFunc(text, func(match string) string {
-		m := namedValue.FindStringSubmatch(match)
-		name, value := m[1]+m[2]+m[4]+m[6], m[3]+m[5]+m[7]
-		if secretName.MatchString(m[1]) && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "{{") && !strings.HasPrefix(value, placeholderStem) {
-			return name + hidden
-		}
-		return name + hideNamedValues(value) // it may be a URL with a query
-	})
+// encodings lists the forms in which probe may send a value, or a server may echo it.
+func encodings(value string) []string {
+	inJSON := jsonEscape(value)
+	return []string{
+		value,
+		url.QueryEscape(value), url.PathEscape(value), escapeIllegal(value),
+		html.EscapeString(value),
+		inJSON, strings.ReplaceAll(inJSON, "/", `\/`), unicodeEscapedHTML.Replace(inJSON), asciiEscaped(value),
+		base64.StdEncoding.EncodeToString([]byte(value)), base64.RawURLEncoding.EncodeToString([]byte(value)),
+	}
 }
 
 // asciiEscaped is JSON as Python and PHP write it by default.
@@ -122,11 +93,18 @@ var unicodeEscapedHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", 
 
 // oneLine makes a server's text fit for a terminal or a message: valid, on one line and at most limit characters.
 func oneLine(text string, limit int) string {
-	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " ")
-	if utf8.RuneCountInString(text) <= limit {
-		return text
+	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	var line []rune
+	for word := range strings.FieldsFuncSeq(strings.ToValidUTF8(text, "\uFFFD"), isGap) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		for _, r := range word {
+			line = append(line, r)
+			if len(line) > limit {
+				return string(line[:limit-1]) + "…"
+			}
+		}
 	}
-	return string([]rune(text)[:limit-1]) + "…"
+	return string(line)
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 const (
@@ -78,7 +80,7 @@ func (n note) lines(known secrets) []string {
 	lines := []string{known.hide(n.title)}
 	for _, name := range slices.Sorted(maps.Keys(n.header)) {
 		for _, value := range n.header[name] {
-			lines = append(lines, name+": "+hideHeader(name, value, known))
+			lines = append(lines, headerLine(name, value, known))
 		}
 	}
 	if n.size == 0 {
@@ -103,24 +105,34 @@ var (
 	fieldValue = regexp.MustCompile(`(?is)\b(value|content)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)`)
 )
 
-func hideHeader(name, value string, known secrets) string {
-	switch shown := known.hide(value); {
+func headerLine(name, value string, known secrets) string {
+	switch {
+	case strings.ContainsAny(name, "=;"):
+		return hidden // a cookie whose line lost its colon, or was broken in two
 	case name == "Cookie":
-		return cookieValue.ReplaceAllString(value, "="+hidden)
+		return name + ": " + cookieValue.ReplaceAllString(value, "="+hidden)
 	case name == "Set-Cookie":
 		cookie, attributes, _ := strings.Cut(value, ";")
-		return strings.TrimSuffix(cookieValue.ReplaceAllString(cookie, "="+hidden)+";"+attributes, ";")
-	case secretName.MatchString(name) && !onlyLabels.MatchString(shown):
-		return hidden
+		return name + ": " + strings.TrimSuffix(hideCookie(cookie)+";"+known.hide(attributes), ";")
+	case secret.Suggests(name) && !onlyLabels.MatchString(known.hide(value)):
+		return name + ": " + hidden
 	default:
-		return shown
+		return known.hide(name + ": " + value)
 	}
+}
+
+// hideCookie takes a cookie without = as browsers do: as a value that has no name.
+func hideCookie(cookie string) string {
+	if cookie != "" && !strings.Contains(cookie, "=") {
+		return hidden
+	}
+	return cookieValue.ReplaceAllString(cookie, "="+hidden)
 }
 
 // hideInMarkup hides the tokens in a page's forms, whether or not a step captures them.
 func hideInMarkup(text string) string {
 	return formField.ReplaceAllStringFunc(text, func(tag string) string {
-		if !secretName.MatchString(fieldValue.ReplaceAllString(tag, "")) {
+		if !secret.Suggests(fieldValue.ReplaceAllString(tag, "")) {
 			return tag
 		}
 		return fieldValue.ReplaceAllString(tag, `$1="`+hidden+`"`)

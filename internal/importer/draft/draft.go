@@ -33,7 +33,7 @@ type Draft struct {
 	Notes
 	Journeys []*Journey
 
-	secrets     []secret
+	secrets     []hiddenValue
 	secretIndex map[string]int
 }
 

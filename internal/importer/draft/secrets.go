@@ -9,26 +9,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/secret"
 )
 
-// secret is a value that the config gets from the environment instead. Its variable is named when it is first written.
-type secret struct {
+// hiddenValue is a secret that the config gets from the environment instead. Its variable is named when it is first written.
+type hiddenValue struct {
 	value, name, what string
 	// everywhere says that the value is hidden wherever it stands, not only where its name gave it away.
 	everywhere bool
 }
 
 var (
-	// These patterns read a name as snake_case words.
-	secretName = regexp.MustCompile(`passw|passphrase|passcode|pwd|secret|token|credential|authoriz|authentic|cookie|csrf|xsrf|jwt|signature|bearer|` +
-		`api_?key|(access|private|license|subscription)_?key|sess(ion)?_?id|saml_?re|assertion|verifier|card_?n(o|um)|` +
-		`(^|_)(pass|pw|pin|otp|totp|cvv|cvc|ssn|iban)($|_)`)
-	// A doubtful name often holds an ordinary word, as in key=price.
-	doubtfulName = regexp.MustCompile(`session|(^|_)(key|auth|sig|sid|hmac|nonce|appid)($|_)`)
-	// These are secrets only when they look random: code=DE is none.
-	oneTimeName = regexp.MustCompile(`(^|_)(code|state|ticket)$`)
-	aboutSecret = regexp.MustCompile(`_(type|url|uri|endpoint|name|count|length|method|hint|ttl|timeout|enabled)$|(max|num|total)_.*tokens$`)
-
 	// tokenShape finds credentials that say what they are: JWTs, PEM keys, and those of well-known services.
 	tokenShape = regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----|` +
 		`\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}|\bsk-[\w-]{32,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\d{8,12}:AA[\w-]{30,}`)
@@ -59,8 +51,7 @@ func SnakeCase(name string) string {
 
 // IsSecretName reports whether a header, parameter or field of this name is taken to hold a secret.
 func IsSecretName(name string) bool {
-	name = SnakeCase(name)
-	return (secretName.MatchString(name) || doubtfulName.MatchString(name)) && !aboutSecret.MatchString(name)
+	return secret.IsName(SnakeCase(name))
 }
 
 // LooksRandom tells a token or an id from a word.
@@ -97,11 +88,12 @@ func (v Vault) Hide(name, what, value string) string {
 			return literal
 		}
 		name = SnakeCase(name)
-		return v.draft.add(secret{literal, v.prefix + "_" + cmp.Or(name, "secret"), what, secretName.MatchString(name) || LooksRandom(literal)})
+		everywhere := secret.IsCertain(name) || LooksRandom(literal)
+		return v.draft.add(hiddenValue{literal, v.prefix + "_" + cmp.Or(name, "secret"), what, everywhere})
 	})
 }
 
-func (d *Draft) add(s secret) string {
+func (d *Draft) add(s hiddenValue) string {
 	index, known := d.secretIndex[s.value]
 	if !known {
 		if d.secretIndex == nil {
@@ -126,11 +118,11 @@ func (v Vault) Screen(place Place, name, value string) string {
 		return v.hideCookies(value)
 	case place == InHeader && strings.HasSuffix(snake, "authorization"):
 		return v.hideAuthorization(name, value)
-	case place == InNumber && IsSecretName(name) && secretName.MatchString(snake):
+	case place == InNumber && IsSecretName(name) && secret.IsCertain(snake):
 		return Template(v.Hide(name, what, value))
 	case place == InNumber:
 		return value
-	case IsSecretName(name), oneTimeName.MatchString(snake) && len(value) >= shortestOneTime && LooksRandom(value):
+	case IsSecretName(name), secret.IsOneTime(snake) && len(value) >= shortestOneTime && LooksRandom(value):
 		return v.Hide(name, what, value)
 	}
 	return v.screenText(value)
@@ -163,7 +155,7 @@ func (v Vault) hideCookies(header string) string {
 	if HasReference(header) {
 		return strings.Join(cookies, ";")
 	}
-	return v.draft.add(secret{header, v.prefix + "_cookie", "the whole Cookie header", LooksRandom(header)})
+	return v.draft.add(hiddenValue{header, v.prefix + "_cookie", "the whole Cookie header", LooksRandom(header)})
 }
 
 func (v Vault) screenText(text string) string {
@@ -179,15 +171,34 @@ func (v Vault) screenText(text string) string {
 			return v.Hide(name, "the value of "+name+", as it was written", value)
 		})
 	}
-	text = replaceGroup(inlinePassword, text, func(before, value string) string {
-		if strings.HasPrefix(before, "://") && !strings.Contains(text, value+"@") {
+	text = v.hideInlinePasswords(text)
+	return MapLiterals(text, func(literal string) string {
+		return tokenShape.ReplaceAllStringFunc(literal, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
+	})
+}
+
+func (v Vault) hideInlinePasswords(text string) string {
+	beforeAt := map[string]bool{}
+	for _, m := range inlinePassword.FindAllStringSubmatch(text, -1) {
+		if m[3] == "@" {
+			beforeAt[m[2]] = true
+		}
+	}
+	return replaceGroup(inlinePassword, text, func(before, value string) string {
+		if strings.HasPrefix(before, "://") && !beforeAt[value] {
 			return value // a port
 		}
 		return v.Hide("password", "a credential inside a value", value)
 	})
-	return MapLiterals(text, func(literal string) string {
-		return tokenShape.ReplaceAllStringFunc(literal, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
-	})
+}
+
+// variableName makes sure that a run hides the variable too, though its value be a number or a URL.
+func (h hiddenValue) variableName() string {
+	name := strings.ToUpper(h.name)
+	if secret.InVariable(name, h.value) {
+		return name
+	}
+	return name + "_SECRET"
 }
 
 // replaceGroup changes the second group of each match, given the first.
@@ -245,7 +256,7 @@ func (d *Draft) screen(j *Journey) {
 func (d *Draft) sweeper() func(string) string {
 	// A shorter secret is part of too many ordinary words.
 	const shortest = 6
-	var forms []secret
+	var forms []hiddenValue
 	for _, s := range slices.Clone(d.secrets) {
 		if !s.everywhere || len(s.value) < shortest {
 			continue
@@ -258,12 +269,12 @@ func (d *Draft) sweeper() func(string) string {
 			{"base64-encoded", base64.StdEncoding.EncodeToString([]byte(s.value))},
 		} {
 			if form.Value != s.value && len(form.Value) >= shortest {
-				forms = append(forms, secret{form.Value, s.name + "_" + SnakeCase(form.Name), s.what + ", " + form.Name, true})
+				forms = append(forms, hiddenValue{form.Value, s.name + "_" + SnakeCase(form.Name), s.what + ", " + form.Name, true})
 			}
 		}
 	}
 	// Longest first, so that a secret inside another does not leave the rest of that one showing.
-	slices.SortStableFunc(forms, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	slices.SortStableFunc(forms, func(a, b hiddenValue) int { return cmp.Compare(len(b.value), len(a.value)) })
 	pairs := make([]string, 0, 2*len(forms))
 	for _, form := range forms {
 		pairs = append(pairs, form.value, d.add(form))

@@ -105,7 +105,7 @@ func (w *writer) variable(p piece) string {
 	if w.secretNames[p.content] == "" {
 		index, _ := strconv.Atoi(p.content) // add wrote it
 		s := w.draft.secrets[index]
-		name := w.variables.Claim(strings.ToUpper(s.name), "%s_%d")
+		name := w.variables.Claim(s.variableName(), "%s_%d")
 		w.secretNames[p.content], w.Variables = name, append(w.Variables, Field{name, w.prose(s.what, longestName)})
 	}
 	return w.secretNames[p.content]
