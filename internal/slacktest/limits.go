@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf16"
 )
 
@@ -35,6 +36,23 @@ var (
 
 func length(text string) int { return len(utf16.Encode([]rune(text))) }
 
+const (
+	longestBlocks = 13_200 // characters, in all
+	longestEdit   = 4000   // bytes of text
+)
+
+// size counts the characters of JSON, whichever way they were escaped.
+func size(encoded string) int {
+	return length(strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(encoded))
+}
+
+// inThread leaves the pings that work from a thread, even one that is shown in the channel.
+func inThread(pings []string) []string {
+	return slices.DeleteFunc(pings, func(ping string) bool {
+		return slices.Contains([]string{"here", "channel", "everyone"}, strings.TrimLeft(ping, "!@"))
+	})
+}
+
 // inspection is a message being checked.
 type inspection struct {
 	pings   []string
@@ -57,6 +75,9 @@ func inspect(text, blocksJSON string, linkNames bool) (pings []string, code stri
 	}
 	if in.invalid {
 		return nil, "invalid_blocks"
+	}
+	if size(blocksJSON) > longestBlocks {
+		return nil, "msg_blocks_too_long"
 	}
 	slices.Sort(in.pings)
 	return slices.Compact(in.pings), ""

@@ -64,12 +64,24 @@ func (s *Server) postMessage(form url.Values) string {
 	if !slices.Contains([]string{Channel, Channel[1:], ChannelID}, form.Get("channel")) {
 		return failure("channel_not_found")
 	}
-	if thread := form.Get("thread_ts"); thread != "" && s.find(thread) == nil {
+	thread := form.Get("thread_ts")
+	switch parent := s.find(thread); {
+	case s.refusesMetadata && form.Get("metadata") != "":
+		return failure("metadata_must_be_sent_from_app")
+	case thread == "":
+	case parent == nil:
 		return failure("cannot_reply_to_message")
+	case parent.archived:
+		return failure("is_archived")
+	case parent.locked:
+		return failure("restricted_action_thread_locked")
 	}
 	pings, code := inspect(form.Get("text"), form.Get("blocks"), form.Get("link_names") != "")
 	if code != "" {
 		return failure(code)
+	}
+	if thread != "" {
+		pings = inThread(pings)
 	}
 	ts := s.add(Message{
 		ThreadTS: form.Get("thread_ts"), Broadcast: form.Get("reply_broadcast") == "true", Text: form.Get("text"), Blocks: form.Get("blocks"),
@@ -84,7 +96,10 @@ func (s *Server) update(form url.Values) string {
 	if m == nil {
 		return failure("message_not_found")
 	}
-	if length(form.Get("text")) > 4000 {
+	if m.archived {
+		return failure("is_inactive")
+	}
+	if len(form.Get("text")) > longestEdit {
 		return failure("msg_too_long")
 	}
 	if _, code := inspect(form.Get("text"), form.Get("blocks"), false); code != "" {
@@ -118,6 +133,9 @@ func (s *Server) history(form url.Values, wanted func(*Message) bool) string {
 }
 
 func (s *Server) webhook(path string, body []byte) (int, string) {
+	if id, isMattermost := strings.CutPrefix(path, "/hooks/"); isMattermost {
+		return s.mattermost(id, body)
+	}
 	if path != webhookPath {
 		return refusal("no_service", false)
 	}

@@ -40,6 +40,8 @@ type Message struct {
 	// Pings lists who was notified; Unfurls says that Slack was left free to fetch the message's links.
 	Pings   []string
 	Unfurls bool
+
+	locked, archived bool
 }
 
 // Fault is a way for a call to go wrong. Any other text is given as Slack's error code.
@@ -65,6 +67,9 @@ type Server struct {
 	throttled int
 	socket    *websocket.Conn
 	acks      chan string
+
+	refusesMetadata bool
+	hookDeleted     bool
 }
 
 // Start runs a stand-in until the test ends.
@@ -125,6 +130,29 @@ func (s *Server) Delete(ts string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.messages = slices.DeleteFunc(s.messages, func(m *Message) bool { return m.TS == ts })
+}
+
+// Lock refuses further replies to a message. It can still be edited.
+func (s *Server) Lock(ts string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.find(ts).locked = true
+}
+
+// Archive treats the messages so far as being in an archived channel, whose name has passed to a new one.
+func (s *Server) Archive() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.messages {
+		m.archived = true
+	}
+}
+
+// RefuseMetadata answers as Slack does to a token that is not an app's.
+func (s *Server) RefuseMetadata() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusesMetadata = true
 }
 
 // allowance is a rate limit that tolerates a short burst, as Slack's do.
