@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -58,9 +59,13 @@ func Post(ctx context.Context, r Request) error {
 }
 
 func (r Request) hide(text string, u *url.URL) string {
-	const shortest = 4
+	const shortest, shortestKey = 4, 16
 	password, _ := u.User.Password()
 	secrets := append([]string{u.RequestURI(), u.RawQuery, u.Path, password}, r.Secrets...)
+	// A webhook's key is the end of its path, and some servers quote that alone.
+	if key := path.Base(u.Path); len(key) >= shortestKey {
+		secrets = append(secrets, key)
+	}
 	for _, values := range r.Header {
 		secrets = append(secrets, strings.Fields(strings.Join(values, " "))...)
 	}

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -72,9 +73,33 @@ func isSigned(header http.Header, body []byte, secret string) bool {
 
 // Listen takes clicks over Socket Mode until ctx ends. It reconnects whenever it must.
 func (o BotOptions) Listen(ctx context.Context, actions Actions, logger *slog.Logger) {
+	o.listen(ctx, 10*time.Second, actions, logger)
+}
+
+// timedClient gives each call a deadline. Socket Mode asks for its address with a context that has none.
+type timedClient struct{ limit time.Duration }
+
+func (c timedClient) Do(req *http.Request) (*http.Response, error) {
+	const longestAnswer = 1 << 20
+	ctx, cancel := context.WithTimeout(req.Context(), c.limit)
+	defer cancel()
+	res, err := outbound.Client{}.Do(req.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	answer, err := io.ReadAll(io.LimitReader(res.Body, longestAnswer))
+	_ = res.Body.Close()
+	if err != nil {
+		return nil, err
+	}
+	res.Body = io.NopCloser(bytes.NewReader(answer))
+	return res, nil
+}
+
+func (o BotOptions) listen(ctx context.Context, connectLimit time.Duration, actions Actions, logger *slog.Logger) {
 	const pause = 30 * time.Second
 	for ctx.Err() == nil {
-		client := socketmode.New(o.client())
+		client := socketmode.New(o.client(timedClient{connectLimit}))
 		connected, disconnect := context.WithCancel(ctx)
 		reading := contain.Group{Cancel: disconnect}
 		reading.Go(func() { takeClicks(connected, client, actions, logger) })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +23,14 @@ type BotOptions struct {
 	APIURL, AdminURL        string
 }
 
-func (o BotOptions) client() *api.Client {
+type doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+func (o BotOptions) client(transport doer) *api.Client {
 	// The method's name is appended to the URL as it is.
 	address := strings.TrimSuffix(cmp.Or(o.APIURL, api.APIURL), "/") + "/"
-	return api.New(o.Token, api.OptionAPIURL(address), api.OptionHTTPClient(outbound.Client{}), api.OptionAppLevelToken(o.AppToken))
+	return api.New(o.Token, api.OptionAPIURL(address), api.OptionHTTPClient(transport), api.OptionAppLevelToken(o.AppToken))
 }
 
 // Destination is a notifier that keeps one message for each incident, with what happens to it in its thread.
@@ -35,7 +40,7 @@ func (o BotOptions) Destination(name string) alerting.Destination {
 		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
 		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, strings.TrimPrefix(o.Channel, "#")),
 		Notifier: &bot{
-			client: o.client(), channel: o.Channel,
+			client: o.client(outbound.Client{}), channel: o.Channel,
 			layout: layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},
 		},
 	}
@@ -46,7 +51,9 @@ type bot struct {
 	channel string
 	// channelID is learnt from Slack: only posting accepts a name.
 	channelID string
-	layout    layout
+	// noMetadata is learnt too: Slack takes metadata only from some tokens.
+	noMetadata bool
+	layout     layout
 }
 
 // ref locates the message that opened an incident.
@@ -74,8 +81,11 @@ func (b *bot) Notify(ctx context.Context, batch []alerting.Notification) ([]stri
 	}
 	arrived := b.findArrived(ctx, batch)
 	missing := slices.DeleteFunc(slices.Clone(batch), func(n alerting.Notification) bool { return arrived[n.ID].ts != "" })
+	var parentGone bool
 	if len(missing) > 0 {
-		posted, err := b.announce(ctx, missing)
+		var posted ref
+		var err error
+		posted, parentGone, err = b.announce(ctx, missing)
 		if err != nil {
 			return nil, classify(err)
 		}
@@ -85,40 +95,82 @@ func (b *bot) Notify(ctx context.Context, batch []alerting.Notification) ([]stri
 	}
 	refs := make([]string, len(batch))
 	for i, n := range batch {
-		if n.Ref == "" {
+		if n.Ref == "" || parentGone && n.ID == missing[0].ID {
 			refs[i] = arrived[n.ID].String()
 		}
 	}
 	return refs, nil
 }
 
-func (b *bot) announce(ctx context.Context, batch []alerting.Notification) (ref, error) {
+// announce posts in the incident's thread if it can. parentGone says that the post takes the place of the first message.
+func (b *bot) announce(ctx context.Context, batch []alerting.Notification) (posted ref, parentGone bool, err error) {
 	n := batch[0]
 	if parent := parseRef(n.Ref); len(batch) == 1 && parent.ts != "" {
+		if pingsRoom(n) {
+			posted, err = b.pingRoom(ctx, parent, n)
+			return posted, false, err
+		}
 		options := []api.MsgOption{api.MsgOptionTS(parent.ts)}
-		if n.Event == alerting.Resolved || n.Event == alerting.Escalated {
+		if showsInChannel(n) {
 			options = append(options, api.MsgOptionBroadcast())
 		}
-		if posted, err := b.post(ctx, parent.channel, b.layout.brief(n), batch, options...); !isGone(err) && !isChannelLost(err) {
-			return posted, err
+		posted, err = b.post(ctx, parent.channel, b.layout.brief(n), batch, options...)
+		if !isThreadClosed(err) {
+			return posted, false, err
 		}
+		parentGone = isGone(err)
 	}
-	return b.post(ctx, b.channel, b.layout.standalone(batch), batch)
+	posted, err = b.post(ctx, b.channel, b.layout.standalone(batch), batch)
+	return posted, parentGone, err
 }
 
+func showsInChannel(n alerting.Notification) bool {
+	return n.Event == alerting.Opened || n.Event == alerting.Escalated || n.Event == alerting.Resolved
+}
+
+func pingsRoom(n alerting.Notification) bool {
+	markup := mentions(n)
+	return strings.Contains(markup, "<!here>") || strings.Contains(markup, "<!channel>")
+}
+
+// pingRoom posts in the channel itself, since @here and @channel notify nobody from a thread.
+func (b *bot) pingRoom(ctx context.Context, parent ref, n alerting.Notification) (ref, error) {
+	posted, err := b.post(ctx, b.channel, b.layout.brief(n), []alerting.Notification{n})
+	if err == nil && showsInChannel(n) {
+		// This only completes the thread's record. The page has gone out, and must not be repeated for it.
+		n.Mentions = nil
+		_, _ = b.post(ctx, parent.channel, b.layout.brief(n), nil, api.MsgOptionTS(parent.ts))
+	}
+	return posted, err
+}
+
+// post leaves out the metadata or the blocks if Slack refuses them.
 func (b *bot) post(ctx context.Context, channel string, m message, batch []alerting.Notification, options ...api.MsgOption) (ref, error) {
 	options = append(options, api.MsgOptionText(m.text, false), api.MsgOptionDisableLinkUnfurl(), api.MsgOptionDisableMediaUnfurl())
-	id, ts, err := b.client.PostMessageContext(ctx, channel, append(slices.Clip(options), api.MsgOptionBlocks(m.blocks...), stamp(batch))...)
-	if isBadPayload(err) {
-		id, ts, err = b.client.PostMessageContext(ctx, channel, options...)
+	blocks := []api.MsgOption{api.MsgOptionBlocks(m.blocks...)}
+	var metadata []api.MsgOption
+	if len(batch) > 0 && !b.noMetadata {
+		metadata = append(metadata, stamp(batch))
 	}
-	if err == nil && ts == "" {
-		err = errors.New("the answer has no message id") // slack-go takes any 200 without an error string for success
+	for {
+		id, ts, err := b.client.PostMessageContext(ctx, channel, slices.Concat(options, blocks, metadata)...)
+		switch {
+		case isBadMetadata(err) && metadata != nil:
+			metadata = nil
+			b.noMetadata = hasCode(err, "metadata_must_be_sent_from_app")
+		case isBadPayload(err) && blocks != nil:
+			blocks = nil
+		case err != nil:
+			return ref{}, err
+		case ts == "": // slack-go takes any 200 without an error string for success
+			return ref{}, errors.New("the answer has no message id")
+		default:
+			if channel == b.channel {
+				b.channelID = id
+			}
+			return ref{id, ts, len(batch) > 1}, nil
+		}
 	}
-	if err == nil && channel == b.channel {
-		b.channelID = id
-	}
-	return ref{id, ts, len(batch) > 1}, err
 }
 
 func (b *bot) update(ctx context.Context, n alerting.Notification) ([]string, error) {
@@ -132,13 +184,17 @@ func (b *bot) update(ctx context.Context, n alerting.Notification) ([]string, er
 	if isBadPayload(err) {
 		_, _, _, err = b.client.UpdateMessageContext(ctx, parent.channel, parent.ts, text)
 	}
-	if !isGone(err) && !isChannelLost(err) {
+	if !isGone(err) {
 		return nil, classify(err)
 	}
 	if n.Incident.Resolved() {
 		return nil, nil
 	}
 	// An open incident must not be left without a message.
-	posted, err := b.post(ctx, b.channel, m, []alerting.Notification{n})
+	batch := []alerting.Notification{n}
+	if posted := b.findArrived(ctx, batch)[n.ID]; posted.ts != "" {
+		return []string{posted.String()}, nil
+	}
+	posted, err := b.post(ctx, b.channel, m, batch)
 	return []string{posted.String()}, classify(err)
 }

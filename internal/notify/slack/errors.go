@@ -36,18 +36,24 @@ func errorCode(err error) string {
 func hasCode(err error, codes ...string) bool { return slices.Contains(codes, errorCode(err)) }
 
 func isBadPayload(err error) bool {
-	return hasCode(err, "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text",
-		"metadata_too_large", "invalid_metadata_format", "invalid_metadata_schema")
+	return hasCode(err, "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long", "no_text")
 }
 
-// isGone means that an earlier message can no longer be edited or answered.
+func isBadMetadata(err error) bool { return strings.Contains(errorCode(err), "metadata") }
+
+// isGone means that an earlier message can no longer be edited or answered. Its channel may be lost to the app,
+// and not be the configured one any more.
 func isGone(err error) bool {
-	return hasCode(err, "message_not_found", "thread_not_found", "cant_update_message", "edit_window_closed", "cannot_reply_to_message")
+	return hasCode(err, "message_not_found", "thread_not_found", "cant_update_message", "edit_window_closed",
+		"cannot_reply_to_message", "is_inactive", "channel_not_found", "not_in_channel", "is_archived",
+		"restricted_action", "restricted_action_read_only_channel")
 }
 
-// isChannelLost matters for an earlier message, whose channel may not be the configured one any more.
-func isChannelLost(err error) bool {
-	return hasCode(err, "channel_not_found", "not_in_channel", "is_archived")
+// isThreadClosed covers any refusal of a reply that the channel itself might not give, known or not.
+func isThreadClosed(err error) bool {
+	passing := hasCode(err, "ratelimited", "rate_limited", "service_unavailable", "request_timeout", "internal_error", "fatal_error")
+	badToken := hasCode(err, "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope")
+	return errorCode(err) != "" && !passing && !badToken
 }
 
 func classify(err error) error {

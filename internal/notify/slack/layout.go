@@ -16,8 +16,10 @@ import (
 
 const (
 	longestSection = 3000
-	longestText    = 3500 // an update fails above 4,000
+	longestText    = 3900   // an update fails above 4,000
+	longestBlocks  = 12_000 // as JSON; a message fails above about 13,200
 	longestTitle   = 400
+	longestLinks   = 2000
 
 	acknowledgeAction = "probe_acknowledge"
 	silenceAction     = "probe_silence"
@@ -28,6 +30,8 @@ type message struct {
 	text   string
 	blocks []api.Block
 }
+
+func (m message) fits() bool { return len(notify.Encode(m.blocks)) <= longestBlocks }
 
 // layout turns notifications into messages.
 type layout struct {
@@ -85,38 +89,67 @@ func lead(n alerting.Notification) string {
 	}
 }
 
-// full tells the whole incident.
+// full tells the whole incident. Its longest parts are cut until it fits.
 func (l layout) full(n alerting.Notification) message {
-	i := n.Incident
+	const leastRoom = 200
 	title := escape(lead(n), longestTitle)
-	m := message{
-		text:   strings.TrimSpace(title + mentions(n) + "\n" + escape(notify.Story(i), longestText-longestTitle-length(mentions(n)))),
-		blocks: []api.Block{section(icon(i) + " *" + title + "*" + mentions(n))},
+	head, links := title+mentions(n), strings.Join(l.links(n.Incident), " · ")
+	// The links are in the text too, since Mattermost shows nothing else.
+	story := escape(notify.Story(n.Incident), longestText-len(head)-len(links))
+	lines := slices.DeleteFunc([]string{head, story, links}, func(line string) bool { return line == "" })
+	m := message{text: strings.Join(lines, "\n")}
+	for room := longestSection; room >= leastRoom; room = room * 3 / 4 {
+		m.blocks = []api.Block{section(icon(n.Incident) + " *" + title + "*" + mentions(n))}
+		m.blocks = slices.Concat(m.blocks, body(n.Incident, room), l.footer(n.Incident))
+		if m.fits() {
+			break
+		}
 	}
-	if i.Resolved() {
-		m.blocks = append(m.blocks, section("It was: "+escape(i.Title, longestTitle)))
-	}
-	if i.Detail != "" {
-		m.blocks = append(m.blocks, section(escape(i.Detail, longestSection)))
-	}
-	for _, t := range i.Journeys[:min(len(i.Journeys), notify.MostJourneys)] {
-		m.blocks = append(m.blocks, section(trouble(t, i.Resolved())))
-	}
-	if more := len(i.Journeys) - notify.MostJourneys; more > 0 {
-		m.blocks = append(m.blocks, section("And "+words.Count(more, "more journey")+"."))
-	}
-	if relations := notify.Relations(i); len(relations) > 0 {
-		m.blocks = append(m.blocks, section(escape(strings.Join(relations, "\n"), longestSection)))
-	}
-	if why := notify.Why(i.Evidence); len(why) > 0 {
-		lead := "*" + escape(why[0], longestSection/4) + "*\n"
-		m.blocks = append(m.blocks, section(lead+escape(strings.Join(why[1:], "\n"), longestSection-length(lead))))
-	}
-	m.blocks = append(m.blocks, l.footer(i)...)
 	return m
 }
 
-func trouble(t alerting.Trouble, over bool) string {
+// body gives each part of the story at most room bytes.
+func body(i alerting.Incident, room int) []api.Block {
+	var blocks []api.Block
+	if i.Resolved() {
+		blocks = append(blocks, section("It was: "+escape(i.Title, longestTitle)))
+	}
+	if i.Detail != "" {
+		blocks = append(blocks, section(escape(i.Detail, room)))
+	}
+	for _, t := range i.Journeys[:min(len(i.Journeys), notify.MostJourneys)] {
+		blocks = append(blocks, section(trouble(t, i.Resolved(), room)))
+	}
+	if more := len(i.Journeys) - notify.MostJourneys; more > 0 {
+		blocks = append(blocks, section("And "+words.Count(more, "more journey")+"."))
+	}
+	if relations := notify.Relations(i); len(relations) > 0 {
+		blocks = append(blocks, section(escape(strings.Join(relations, "\n"), room)))
+	}
+	if why := notify.Why(i.Evidence); len(why) > 0 {
+		cause := "*" + escape(why[0], longestSection/4) + "*\n"
+		blocks = append(blocks, section(cause+escape(strings.Join(why[1:], "\n"), min(room, longestSection-len(cause)))))
+	}
+	return blocks
+}
+
+// links leaves out one that is too long, since a link cannot be cut.
+func (l layout) links(i alerting.Incident) []string {
+	traceURL := cmp.Or(i.Evidence, &alerting.Evidence{}).TraceURL
+	var links []string
+	room := longestLinks
+	for _, to := range []struct{ address, label string }{
+		{notify.IncidentURL(l.adminURL, i), "Open in probe"}, {i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}, {traceURL, "Trace"},
+	} {
+		if markup := link(to.address, to.label); to.address != "" && len(markup) <= room {
+			links = append(links, markup)
+			room -= len(markup)
+		}
+	}
+	return links
+}
+
+func trouble(t alerting.Trouble, over bool, room int) string {
 	if t.Outcome == checks.Pass && !over {
 		return code(t.Journey) + " passes again."
 	}
@@ -124,7 +157,7 @@ func trouble(t alerting.Trouble, over bool) string {
 	if t.Failure != nil {
 		where += ", step " + code(strings.TrimPrefix(t.Failure.Step, "step "))
 	}
-	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t)), notify.Tally(t), localTime(t.Since))
+	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), notify.Tally(t), localTime(t.Since))
 }
 
 func (l layout) footer(i alerting.Incident) []api.Block {
@@ -147,11 +180,8 @@ func (l layout) footer(i alerting.Incident) []api.Block {
 		}
 	}
 	elements := []api.MixedElement{markdown(strings.Join(facts, " · "))}
-	traceURL := cmp.Or(i.Evidence, &alerting.Evidence{}).TraceURL
-	for _, to := range [][2]string{{traceURL, "Trace"}, {i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}, {notify.IncidentURL(l.adminURL, i), "Open in probe"}} {
-		if markup := link(to[0], to[1]); to[0] != "" && length(markup) <= longestSection {
-			elements = append(elements, markdown(markup))
-		}
+	for _, markup := range l.links(i) {
+		elements = append(elements, markdown(markup))
 	}
 	blocks := []api.Block{api.NewContextBlock("", elements...)}
 	if buttons := l.buttonsFor(i); len(buttons) > 0 {
@@ -177,46 +207,14 @@ func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
 	return buttons
 }
 
-// brief is a line for the thread of a message that tells the rest.
-func (layout) brief(n alerting.Notification) message {
+// brief is a line that follows a message which tells the rest.
+func (l layout) brief(n alerting.Notification) message {
 	line := escape(lead(n), longestTitle) + mentions(n)
-	return message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line), api.NewContextBlock("", markdown(localTime(n.At)))}}
-}
-
-// digest lists many incidents with the same event.
-func (l layout) digest(batch []alerting.Notification) message {
-	const longestLine = 280
-	verb := map[alerting.Event]string{
-		alerting.Opened: "opened", alerting.Escalated: "got worse", alerting.Changed: "changed", alerting.Reminder: "are still open",
-		alerting.Acknowledged: "were acknowledged", alerting.Explained: "have a likely cause", alerting.Resolved: "resolved",
-	}[batch[0].Event]
-	title := fmt.Sprintf("%d incidents %s", len(batch), verb)
-	if location := batch[0].Incident.Location; location != "" {
-		title += ", seen from " + location
+	context := []api.MixedElement{markdown(localTime(n.At))}
+	if address := notify.IncidentURL(l.adminURL, n.Incident); address != "" {
+		context = append(context, markdown(link(address, "Open in probe")))
 	}
-	m := message{blocks: []api.Block{section("*" + escape(title, longestTitle) + "*" + mentions(batch...))}}
-	var subjects []string
-	var lines string
-	for _, n := range batch {
-		i := n.Incident
-		text := notify.Headline(i)
-		if cause, found := i.Evidence.LikelyCause(); found && !i.Resolved() {
-			text += " — " + cause.Text
-		} else if len(i.Journeys) > 0 && !i.Resolved() {
-			text += " — " + notify.Symptom(i.Journeys[0])
-		}
-		line := fmt.Sprintf("%s %s (%s)\n", icon(i), escape(text, longestLine), localTime(n.At))
-		if length(lines+line) > longestSection {
-			m.blocks, lines = append(m.blocks, section(lines)), ""
-		}
-		lines, subjects = lines+line, append(subjects, i.Subject)
-	}
-	m.blocks = append(m.blocks, section(lines))
-	if l.adminURL != "" {
-		m.blocks = append(m.blocks, api.NewContextBlock("", markdown(link(l.adminURL, "Open in probe"))))
-	}
-	m.text = escape(title+": "+strings.Join(subjects, ", "), longestSection) + mentions(batch...)
-	return m
+	return message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line), api.NewContextBlock("", context...)}}
 }
 
 // standalone tells a batch without a thread to lean on.

@@ -5,41 +5,54 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/words"
 )
 
 var (
 	entities   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	broadcasts = regexp.MustCompile(`(?i)@(here|channel|everyone)`)
-	mentionID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,}$`)
+	mentionID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,30}$`)
 )
 
-// escape makes outside text inert, and cuts it so that the escaped form has at most limit characters.
+// escape makes outside text inert, and cuts it so that the escaped form has at most limit bytes. Slack counts some of
+// its limits in characters and some in bytes, and bytes are never fewer.
 func escape(text string, limit int) string {
 	// Escaping does not stop Slack from acting on @channel, but a word joiner does.
-	text = broadcasts.ReplaceAllString(text, "@\u2060$1")
+	text = broadcasts.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "@\u2060$1")
+	if whole := entities.Replace(text); len(whole) <= limit {
+		return whole
+	}
+	left := utf8.RuneCountInString(text)
+	room := limit - len(cutMark(left, limit))
 	var b strings.Builder
-	used := 0
 	for _, r := range text {
 		piece := entities.Replace(string(r))
-		if used += length(piece); used >= limit {
-			return b.String() + "…"
+		if b.Len()+len(piece) > room {
+			break
 		}
 		b.WriteString(piece)
+		left--
 	}
-	return b.String()
+	return b.String() + cutMark(left, limit)
 }
 
-// length counts as JavaScript does, which is the strictest reading of Slack's limits.
-func length(text string) int { return len(utf16.Encode([]rune(text))) }
+// cutMark says how much is left out, unless saying so would take most of the room.
+func cutMark(left, limit int) string {
+	const roomToCount = 100
+	if limit < roomToCount {
+		return "…"
+	}
+	return "… (" + words.Count(left, "more character") + ")"
+}
 
 // code shows a name as it is, whatever formatting characters it has.
 func code(name string) string { return "`" + escape(strings.ReplaceAll(name, "`", "'"), 200) + "`" }
 
-func codeBlock(text string) string {
-	return "```" + escape(strings.ReplaceAll(text, "`", "'"), 1500) + "```"
+func codeBlock(text string, limit int) string {
+	return "```" + escape(strings.ReplaceAll(text, "`", "'"), limit) + "```"
 }
 
 // localTime is shown in each reader's own zone.

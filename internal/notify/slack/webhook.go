@@ -4,6 +4,8 @@ package slack
 import (
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
 	"time"
 
 	api "github.com/slack-go/slack"
@@ -45,5 +47,13 @@ func (w Webhook) Notify(ctx context.Context, batch []alerting.Notification) ([]s
 	if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok && failure.Rejected {
 		err = post(nil)
 	}
+	if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok && failure.Rejected && isHookGone(err.Error()) {
+		failure.Rejected, failure.Permanent = false, true
+		failure.Err = fmt.Errorf("%w; check that the webhook still exists", failure.Err)
+	}
 	return nil, err
 }
+
+// isHookGone recognises Mattermost's answer for a deleted hook, which has the status of a bad message. Newer versions
+// give no more than a general error, but plain text that is not empty gives them nothing else to refuse.
+var isHookGone = regexp.MustCompile(`web\.incoming_webhook\.(invalid|general|user)\.app_error`).MatchString

@@ -1,0 +1,85 @@
+package slack
+
+import (
+	"fmt"
+	"strings"
+
+	api "github.com/slack-go/slack"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
+)
+
+var digestVerbs = map[alerting.Event]string{
+	alerting.Opened: "opened", alerting.Escalated: "got worse", alerting.Changed: "changed", alerting.Reminder: "are still open",
+	alerting.Acknowledged: "were acknowledged", alerting.Explained: "have a likely cause", alerting.Resolved: "resolved",
+}
+
+// digest lists many incidents with the same event. As many as fit get a line, and the rest are counted and named.
+func (l layout) digest(batch []alerting.Notification) message {
+	title := fmt.Sprintf("%d incidents %s", len(batch), digestVerbs[batch[0].Event])
+	if location := batch[0].Incident.Location; location != "" {
+		title += ", seen from " + location
+	}
+	title = escape(title, longestTitle)
+	m := message{text: title + ": " + subjects(batch) + mentions(batch...)}
+	var footer []api.Block
+	if l.adminURL != "" {
+		m.text += "\n" + link(l.adminURL, "Open in probe")
+		footer = append(footer, api.NewContextBlock("", markdown(link(l.adminURL, "Open in probe"))))
+	}
+	lines := make([]string, len(batch))
+	for i, n := range batch {
+		lines[i] = digestLine(n)
+	}
+	for shown := len(batch); shown >= 0; shown-- {
+		m.blocks = append([]api.Block{section("*" + title + "*" + mentions(batch...))}, sections(lines[:shown])...)
+		if rest := batch[shown:]; len(rest) > 0 {
+			m.blocks = append(m.blocks, section(fmt.Sprintf("And %d more: %s", len(rest), subjects(rest))))
+		}
+		m.blocks = append(m.blocks, footer...)
+		if m.fits() {
+			break
+		}
+	}
+	return m
+}
+
+func digestLine(n alerting.Notification) string {
+	const longestLine = 280
+	i := n.Incident
+	text := notify.Headline(i)
+	if cause, found := i.Evidence.LikelyCause(); found && !i.Resolved() {
+		text += " — " + cause.Text
+	} else if len(i.Journeys) > 0 && !i.Resolved() {
+		text += " — " + notify.Symptom(i.Journeys[0])
+	}
+	return fmt.Sprintf("%s %s (%s)\n", icon(i), escape(text, longestLine), localTime(n.At))
+}
+
+// subjects names every incident, and fits in a section.
+func subjects(batch []alerting.Notification) string {
+	const separator, forLead = ", ", 100
+	names := make([]string, len(batch))
+	for i, n := range batch {
+		names[i] = escape(n.Incident.Subject, (longestSection-forLead)/len(batch)-len(separator))
+	}
+	return strings.Join(names, separator)
+}
+
+// sections packs lines into as few blocks as will hold them.
+func sections(lines []string) []api.Block {
+	var blocks []api.Block
+	var text string
+	for _, line := range lines {
+		if len(text)+len(line) > longestSection {
+			blocks = append(blocks, section(text))
+			text = ""
+		}
+		text += line
+	}
+	if text != "" {
+		blocks = append(blocks, section(text))
+	}
+	return blocks
+}
