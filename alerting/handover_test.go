@@ -184,3 +184,18 @@ func TestRefIsRememberedForAnHourAfterTheResolution(t *testing.T) {
 		})
 	}
 }
+
+func TestRecurrenceKeepsItsPlaceInTheQueueAndRefreshesItsFirstMessage(t *testing.T) {
+	to := refusing()
+	d := leadingTo("d", "1", to)
+	d.Events, d.Batch = []Event{Updated}, 10
+	withOutbox(t, OutboxOptions{}, []Destination{d}, func(t *testing.T, o *Outbox) {
+		o.Add(notes(d, "x", Opened, Resolved, Updated, Opened), nil)
+		time.Sleep(2 * DeliveryMemory)
+		to.fail(nil)
+		time.Sleep(time.Minute)
+		if to.String() != "x:opened x:resolved x:opened x:opened-refresh" || to.accepted[3][0].Event != Updated {
+			t.Errorf("got %s", to)
+		}
+	})
+}

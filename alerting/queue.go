@@ -270,6 +270,9 @@ func (q *queue) delivered(batch []*item, refs []string) {
 			q.remember(receipt)
 			q.onReceipt(receipt)
 		}
+		if event == Opened && it.Ref != "" && !replaced {
+			q.refreshReopened(it)
+		}
 	}
 }
 

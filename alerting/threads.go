@@ -30,6 +30,18 @@ func (q *queue) remember(r Receipt) {
 	q.threads[r.IncidentID] = t
 }
 
+// refreshReopened follows the page of an incident that has recurred, whose first message still shows it as resolved.
+func (q *queue) refreshReopened(page *item) {
+	followed := slices.ContainsFunc(q.items, func(it *item) bool { return it.Incident.ID == page.Incident.ID })
+	if followed || q.removed() || !slices.Contains(q.destination.Events, Updated) {
+		return
+	}
+	refresh := page.Notification
+	refresh.ID, refresh.Event = page.ID+"-refresh", Updated
+	refresh.Mentions, refresh.MaybeSent = nil, false
+	q.push(&item{Notification: refresh, queuedAt: time.Now()})
+}
+
 // noteEnd lets an incident be forgotten although its resolution was not delivered.
 func (q *queue) noteEnd(it *item) {
 	if t, known := q.threads[it.Incident.ID]; known && it.Event == Resolved {
