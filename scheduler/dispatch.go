@@ -17,8 +17,9 @@ type entry struct {
 	slot     moment    // the next scheduled run before jitter; adding to this is what prevents drift
 	slotWall time.Time // the same, for a cron job
 	dueAt    moment
-	owed     bool // dueAt has come, and the run waits for its group or for an extra run to end
-	offGrid  bool // dueAt is a staggered first run, before slot
+	owed     bool   // dueAt has come, and the run waits for its group or for an extra run to end
+	offGrid  bool   // dueAt is a staggered first run, before slot
+	askAt    moment // if not zero, Admit has put the owed run off until then
 
 	requested Cause // Extra or Manual; Scheduled for none
 	pause     time.Duration
@@ -54,6 +55,8 @@ func (s *Scheduler) advance(e *entry, now moment) {
 			reason = Bulkhead
 		} else if e.holds != nil {
 			reason = Overlap
+		} else if e.askAt > 0 {
+			reason = Held
 		}
 		s.leaveLine(e)
 		s.onDrop(e.job.Name, reason, 1+s.placeNext(e, now))
@@ -89,12 +92,28 @@ func (s *Scheduler) leaveLine(e *entry) {
 func (s *Scheduler) start(e *entry, now moment) {
 	start := Start{Cause: e.requested, Late: time.Duration(now - e.extraAt)}
 	if e.owed {
-		start = Start{Cause: Scheduled, Late: time.Duration(now - e.dueAt)}
+		start = Start{Cause: Scheduled, Late: time.Duration(now - max(e.dueAt, e.askAt)), Early: e.offGrid}
+		if e.requested == Manual && e.askAt > 0 {
+			start = Start{Cause: Manual} // an operator does not wait behind a run that is held
+		}
+	}
+	stopped := s.ctx == nil || s.ctx.Err() != nil
+	affordable := start.Cause != Extra || e.refillBudget(now) >= 1
+	if !stopped && affordable && e.job.Admit != nil {
+		if wait := e.job.Admit(start); wait > 0 {
+			s.putOff(e, start, now, moment(wait))
+			return
+		}
+	}
+	if e.owed {
 		s.placeNext(e, now)
 	}
 	e.requested, e.extraAt = Scheduled, never
-	if s.ctx == nil || s.ctx.Err() != nil || start.Cause == Extra && !e.spendBudget(now) {
+	if stopped || !affordable {
 		return
+	}
+	if start.Cause == Extra {
+		e.budget--
 	}
 	e.holds, e.current = s.groups[e.job.Group], start.Cause
 	e.holds.running++
@@ -126,14 +145,23 @@ func (s *Scheduler) work(ctx context.Context, next task) {
 	}
 }
 
-func (e *entry) spendBudget(now moment) bool {
+// putOff has the run asked about again after a wait.
+func (s *Scheduler) putOff(e *entry, start Start, now, wait moment) {
+	switch {
+	case start.Early:
+		e.putOffEarlyRun(now, wait)
+	case e.owed:
+		e.askAt = now + wait
+	default:
+		e.extraAt = now + wait
+	}
+}
+
+// refillBudget returns how many extra runs the job has left.
+func (e *entry) refillBudget(now moment) float64 {
 	e.budget = min(extraBurst, e.budget+float64(now-e.budgetAt)/float64(e.job.Schedule.interval))
 	e.budgetAt = now
-	if e.budget < 1 {
-		return false
-	}
-	e.budget--
-	return true
+	return e.budget
 }
 
 // finish keeps the goroutine that reads tasks for another run, or closes them.

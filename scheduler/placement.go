@@ -26,7 +26,7 @@ func phase(name string, span time.Duration) time.Duration {
 
 func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time.Duration) {
 	s.leaveLine(e)
-	e.owed, e.offGrid = false, false
+	e.owed, e.offGrid, e.askAt = false, false, 0
 	if e.job.Schedule.IsCron() {
 		s.placeOnCalendar(e, s.now(), wall)
 		return
@@ -35,18 +35,36 @@ func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time
 	interval := e.job.Schedule.interval
 	wait := (phase(e.job.Name, interval) - time.Duration(wall.UnixNano())%interval + interval) % interval
 	e.slot = now + moment(wait)
-	if e.dueAt = e.slot; interval <= window {
-		return
+	sinceLast := wall.Sub(e.job.LastRun)
+	ranLately := sinceLast >= 0 && sinceLast < interval
+	if ranLately {
+		e.skipSlotsNear(now - moment(sinceLast))
 	}
-	e.dueAt, e.offGrid = now+moment(phase(e.job.Name, window)), true
-	for e.slot < e.dueAt+moment(interval/2) {
-		e.slot += moment(interval)
+	e.dueAt = e.slot
+	if interval > window && !ranLately {
+		e.dueAt, e.offGrid = now+moment(phase(e.job.Name, window)), true
+	}
+}
+
+// skipSlotsNear leaves out a scheduled run that would come too soon after one off the grid.
+func (e *entry) skipSlotsNear(run moment) {
+	interval := moment(e.job.Schedule.interval)
+	for e.slot < run+interval/2 {
+		e.slot += interval
+	}
+}
+
+// putOffEarlyRun gives the early run up if the job's place in the interval comes first.
+func (e *entry) putOffEarlyRun(now, wait moment) {
+	e.owed, e.dueAt = false, now+wait
+	if e.slot <= e.dueAt {
+		e.dueAt, e.offGrid = max(now+1, e.slot), false
 	}
 }
 
 // placeNext moves e on to its next scheduled run, and returns how many it passed over because their time is gone.
 func (s *Scheduler) placeNext(e *entry, now moment) (missed int) {
-	e.owed = false
+	e.owed, e.askAt = false, 0
 	if e.job.Schedule.IsCron() {
 		after := s.wall()
 		if after.Before(e.slotWall) {
@@ -56,7 +74,9 @@ func (s *Scheduler) placeNext(e *entry, now moment) (missed int) {
 		return 0
 	}
 	interval := moment(e.job.Schedule.interval)
-	if !e.offGrid {
+	if e.offGrid {
+		e.skipSlotsNear(e.dueAt)
+	} else {
 		e.slot += interval
 	}
 	if behind := now - e.slot; behind > moment(e.job.Jitter) {

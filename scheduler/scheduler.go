@@ -21,6 +21,12 @@ type Job struct {
 	Schedule   Schedule
 	// Jitter is the most by which each run is delayed, at random. It must be less than the schedule's interval.
 	Jitter time.Duration
+	// LastRun, if set, is when the job last began, perhaps before a restart. If that was less than an interval ago, the
+	// job gets no early first run.
+	LastRun time.Time
+	// Admit, if set, is asked just before each run. A result above zero puts the run off for so long, when it is asked
+	// again. It must be quick and must not call the scheduler.
+	Admit func(start Start) (wait time.Duration)
 	// Run gets the context given to [Scheduler.Run]. It must not panic.
 	Run func(ctx context.Context, start Start)
 }
@@ -30,6 +36,8 @@ type Start struct {
 	Cause Cause
 	// Late is how long after its due time the run began.
 	Late time.Duration
+	// Early marks a new job's first run, which is Scheduled but comes before its place in the interval.
+	Early bool
 }
 
 // Cause is why a job runs.
@@ -50,6 +58,7 @@ const (
 	Overlap  Drop = "overlap"  // the run before had not finished
 	Bulkhead Drop = "bulkhead" // the group stayed at its limit for too long
 	Late     Drop = "late"     // the process was stalled or suspended
+	Held     Drop = "held"     // Admit put it off for too long
 )
 
 // Options adjust a Scheduler.
@@ -204,6 +213,9 @@ func (s *Scheduler) request(name string, cause Cause, pause time.Duration) bool 
 	}
 	if e.holds == nil {
 		e.extraAt = min(e.extraAt, s.now()+moment(e.pause))
+		if cause == Manual {
+			e.askAt = min(e.askAt, e.extraAt)
+		}
 		s.requeue(e)
 	}
 	return true
@@ -243,6 +255,9 @@ func (s *Scheduler) requeue(e *entry) {
 	wakeAt := e.dueAt
 	if e.owed {
 		wakeAt += e.patience()
+		if e.askAt > 0 && e.holds == nil && e.line == nil {
+			wakeAt = min(wakeAt, e.askAt)
+		}
 	} else if e.holds == nil && e.line == nil {
 		wakeAt = min(e.dueAt, e.extraAt)
 	}
