@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -24,8 +25,11 @@ type Journey struct {
 	name           string
 	vars           []jsonMember
 	steps          []*step
-	dryRuns        []*step // sorted by endpoint
+	dryRuns        []*step
+	dryRunDigest   string
 	origins        []origin
+	loaded         []origin // origins, and the servers of steps that are not HTTP
+	lastWasBad     atomic.Bool
 	secrets        secrets
 	timeout, slow  time.Duration
 	maxBody        int64
@@ -61,7 +65,7 @@ func Compile(spec Spec) (*Journey, error) {
 	c.compileOrigins(spec)
 	c.compileVars(spec.Vars)
 	for i, step := range spec.Steps {
-		j.steps = append(j.steps, c.compileStep(path{"steps", strconv.Itoa(i)}, step))
+		c.addStep(path{"steps", strconv.Itoa(i)}, step, i+1)
 	}
 	if len(c.problems) > 0 {
 		for i := range c.problems {
@@ -69,15 +73,16 @@ func Compile(spec Spec) (*Journey, error) {
 		}
 		return nil, c.problems
 	}
+	j.loaded = j.loadedOrigins()
 	for _, step := range j.steps {
 		if len(j.secrets) > 0 {
 			step.shownURL = j.secrets.hide(step.shownURL)
 		}
 		if step.permit == markedDryRun {
 			j.dryRuns = append(j.dryRuns, step)
+			j.dryRunDigest = digest(j.dryRunDigest, step.digest, strconv.FormatBool(step.verify != nil))
 		}
 	}
-	slices.SortFunc(j.dryRuns, func(a, b *step) int { return strings.Compare(a.endpoint, b.endpoint) })
 	if spec.ReuseConnections {
 		j.kept = newKeeper(j)
 	}

@@ -50,6 +50,11 @@ func (c *compiler) compileSafety(at path, s *httpStep, spec Step, granted permit
 	if s.permit == markedDryRun {
 		endpointPath, _, _ := strings.Cut(s.target.rest.outline(asStar), "?")
 		s.endpoint = digest(s.method, s.target.origin.String(), strings.TrimSuffix(endpointPath, "/"))
+		s.lanes = []string{s.endpoint}
+		if spec.DryRun.Group != "" {
+			s.group = digest("group", spec.DryRun.Group)
+			s.lanes = append(s.lanes, s.group)
+		}
 		s.digest = digest(s.endpoint, fmt.Sprint(s.marker.header, s.marker.query, s.marker.form), string(spec.DryRun.JSON), s.proof.shown)
 	}
 }

@@ -64,6 +64,8 @@ type guard struct {
 	journey *Journey
 	ledger  *Ledger
 	sent    []*step // the unsafe steps that have had their one request
+	// unproven is the dry run that has been let through, until it is proven or is known not to have left.
+	unproven *step
 }
 
 // admit returns the request to send and where to send it, with the dry-run marker added, or the reason to refuse.
@@ -78,7 +80,7 @@ func (g *guard) admit(ctx context.Context, r request) (admitted, origin, error) 
 	if name := r.methodOverride(); name != "" {
 		return admitted{}, to, fmt.Errorf("the request carries %s, which can change its method", name)
 	}
-	if !isSafeMethod(r.method) {
+	if !isSafeMethod(r.method) || r.step.permit == markedDryRun {
 		if err := g.admitUnsafe(r, to); err != nil {
 			return admitted{}, to, err
 		}
@@ -89,6 +91,9 @@ func (g *guard) admit(ctx context.Context, r request) (admitted, origin, error) 
 		}
 	}
 	built, err := r.build(ctx)
+	if err == nil && r.step.permit == markedDryRun {
+		g.unproven = r.step.step
+	}
 	return built, to, err
 }
 

@@ -185,6 +185,7 @@ func (s *step) checkProof(r *run, status string, out *StepResult) *Failure {
 		return failure
 	}
 	if proven {
+		r.guard.unproven = nil
 		r.ledger.prove(s)
 		if !r.trace {
 			return nil

@@ -54,6 +54,8 @@ type PlannedStep struct {
 	// URL is as a result shows it. Origin is its scheme, host and port; it is empty for a link, and for TCP, TLS and DNS.
 	URL, Origin string
 	DryRun      bool
+	// Verify marks the step that looks for the writes of the dry run after it.
+	Verify bool
 	// ReadOnly is the reason that was given.
 	ReadOnly string
 }
@@ -63,6 +65,7 @@ func (j *Journey) Plan() []PlannedStep {
 	plan := make([]PlannedStep, len(j.steps))
 	for i, s := range j.steps {
 		plan[i] = PlannedStep{Name: s.name, Method: s.method, URL: s.shownURL, DryRun: s.permit == markedDryRun, ReadOnly: s.readOnly}
+		plan[i].Verify = s.verifies != nil
 		if s.origin != (origin{}) {
 			plan[i].Origin = s.origin.scheme + "://" + s.origin.address
 		}

@@ -9,11 +9,15 @@ type RunOptions struct {
 	// Trigger defaults to Manual. It and Location are copied to the result.
 	Trigger  Trigger
 	Location string
+	// Early marks a Scheduled run that comes before its time, to give a first result soon after a start.
+	Early bool
+	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will.
+	VerifyAfter bool
 	// Trace records the values that passing checks saw, too.
 	Trace bool
 	// Pod, if set, takes the place of the service's own address.
 	Pod *Pod
-	// Begin, if set, takes the place of ctx while the run waits for other journeys' first dry runs. A shutdown can end
+	// Begin, if set, takes the place of ctx while the run waits for other journeys' dry runs. A shutdown can end
 	// it before it ends the runs that have begun.
 	Begin context.Context
 	// Transcript records what each step sent and received, without secrets.

@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -40,10 +41,32 @@ type step struct {
 	proof    *expression
 	// endpoint identifies where a dry run goes; digest adds its marker and proof.
 	endpoint, digest string
+	// group is the digest of a dry run's Group, or empty. lanes has it and the endpoint.
+	group string
+	lanes []string
+	// verify is the step that comes before this dry run, if any. That step's verifies leads back here.
+	verify, verifies *step
+}
+
+// addStep compiles the journey's next written step, after its verify if it has one.
+func (c *compiler) addStep(at path, spec Step, number int) {
+	spec.Name = cmp.Or(spec.Name, fmt.Sprint("step ", number))
+	verify := c.compileVerify(at, spec)
+	s := c.compileStep(at, spec)
+	if verify != nil {
+		s.verify, verify.verifies = verify, s
+		c.appendStep(verify)
+	}
+	c.appendStep(s)
+}
+
+func (c *compiler) appendStep(s *step) {
+	s.index = len(c.journey.steps)
+	c.journey.steps = append(c.journey.steps, s)
 }
 
 func (c *compiler) compileStep(at path, spec Step) *step {
-	s := &step{name: cmp.Or(spec.Name, fmt.Sprint("step ", len(c.journey.steps)+1)), index: len(c.journey.steps)}
+	s := &step{name: spec.Name}
 	if slices.ContainsFunc(c.journey.steps, func(earlier *step) bool { return earlier.name == s.name }) {
 		c.problemf(at.to("name"), "an earlier step is also named %q; give each its own name", s.name)
 	}
@@ -111,7 +134,11 @@ func (s *step) run(ctx context.Context, r *run, out *StepResult) (*Failure, erro
 			break
 		}
 	}
-	return s.judge(r, out), nil
+	failure := s.judge(r, out)
+	if failure != nil && s.verifies != nil {
+		return cmp.Or(s.findWrite(r), failure), nil
+	}
+	return failure, nil
 }
 
 // answered makes a the answer that expressions see.
@@ -124,9 +151,12 @@ func (r *run) answered(a *answer, start time.Time, out *StepResult) {
 // unanswered is the failure of a step that was sent, or may have been, but has no answer.
 func (r *run) unanswered(s *step, err error, start time.Time, out *StepResult) (*Failure, error) {
 	out.Duration += time.Since(start)
+	if _, neverConnected := errors.AsType[*dialError](err); neverConnected && r.guard.unproven == s {
+		r.guard.unproven = nil
+	}
 	failure, err := r.failedTo(s.name, err)
-	if failure != nil && failure.Class != ClassGuard {
-		failure.Unconfirmed = s.permit == markedDryRun
+	if failure != nil {
+		failure.Unconfirmed = r.guard.unproven == s
 	}
 	return failure, err
 }

@@ -1,30 +1,184 @@
 package checks
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 )
 
-// turn is a run's leave from the ledger.
-type turn struct{ end func() }
+// ErrHeld is returned, wrapped, in place of a result for a journey whose dry run must wait for others.
+var ErrHeld = errors.New("its dry run is held back")
 
-func (j *Journey) ledgerFor(options RunOptions) *Ledger {
-	if ledger := cmp.Or(options.Ledger, j.ownLedger); ledger != nil {
-		return ledger
-	}
-	return &Ledger{pausedUntil: map[origin]time.Time{}}
+const longestTurnWait = 2 * time.Minute
+
+// turn is the ledger's leave for one run.
+type turn struct {
+	ledger      *Ledger
+	journey     *Journey
+	manual      bool
+	atPod       bool
+	verifyAfter bool
+
+	decided chan struct{} // closed once the turn is given or refused
+	refusal error
+	taken   []*lane
+	// impatient is set once the run has waited for as long as its timeout.
+	impatient bool
+
+	startedAt time.Time
+	// unproven is the dry run that was sent and has no proof. Neither passed nor failed is set for a run that was dropped.
+	unproven       *step
+	passed, failed bool
 }
 
-// begin comes before every run. The caller must end the turn.
-func (l *Ledger) begin(ctx context.Context, j *Journey, _ RunOptions) (*turn, error) {
-	done, err := l.awaitTurn(ctx, j)
-	if _, held := l.Holding(j); held && err == nil {
-		err = ErrQuarantined
+// begin comes before every run. Dry runs that could all be writes go one at a time, so that a server which ignores the
+// marker gets one request and not one from each. The caller must end the turn.
+func (l *Ledger) begin(ctx context.Context, j *Journey, options RunOptions) (*turn, error) {
+	t := &turn{
+		ledger: l, journey: j, manual: options.Trigger == Manual || options.Trigger == "",
+		atPod: options.Pod != nil, verifyAfter: options.VerifyAfter,
 	}
-	if err != nil {
-		done()
-		return nil, err
+	if len(j.dryRuns) > 0 {
+		if err := t.await(ctx); err != nil {
+			return nil, err
+		}
+		t.recordAhead()
 	}
-	return &turn{done}, nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, held := l.holding(j); held && len(j.dryRuns) == 0 {
+		return nil, ErrQuarantined
+	}
+	if options.Trigger == Scheduled && !t.atPod && !options.Early {
+		l.earn(j, time.Now())
+	}
+	return t, nil
+}
+
+func (t *turn) await(ctx context.Context) error {
+	l := t.ledger
+	t.decided = make(chan struct{})
+	l.mu.Lock()
+	if !t.decide(time.Now()) {
+		l.waiting = append(l.waiting, t)
+	}
+	l.mu.Unlock()
+
+	patience := time.NewTimer(t.journey.timeout)
+	defer patience.Stop()
+	limit := time.NewTimer(longestTurnWait)
+	defer limit.Stop()
+	for {
+		select {
+		case <-t.decided:
+			return t.refusal
+		case <-patience.C:
+			l.mu.Lock()
+			t.impatient = true
+			l.dispatch(time.Now())
+			l.mu.Unlock()
+		case <-ctx.Done():
+			return t.giveUp(context.Cause(ctx))
+		case <-limit.C:
+			return t.giveUp(fmt.Errorf("%w: it waited %s for its turn behind others of its kind", ErrHeld, longestTurnWait))
+		}
+	}
+}
+
+// giveUp leaves the queue, unless the turn has been decided meanwhile.
+func (t *turn) giveUp(reason error) error {
+	l := t.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	at := slices.Index(l.waiting, t)
+	if at < 0 {
+		return t.refusal
+	}
+	l.waiting = slices.Delete(l.waiting, at, at+1)
+	return reason
+}
+
+// dispatch decides the turns that it can, in the order in which they were asked for.
+func (l *Ledger) dispatch(now time.Time) {
+	l.waiting = slices.DeleteFunc(l.waiting, func(t *turn) bool { return t.decide(now) })
+}
+
+// decide gives or refuses the turn, or reports that it must wait.
+func (t *turn) decide(now time.Time) (decided bool) {
+	l, j := t.ledger, t.journey
+	led := !t.manual && now.Before(l.ledUntil(j))
+	if (led || t.impatient) && !t.manual && l.mayResumeTrust(j) {
+		for _, s := range j.dryRuns {
+			l.trusted[s.digest] = true
+		}
+		led = false
+	}
+	lanes := l.lanesToTake(j)
+	_, quarantined := l.holding(j)
+	switch {
+	case quarantined:
+		t.refusal = ErrQuarantined
+	case led:
+		t.refusal = fmt.Errorf("%w: another of its kind has begun to fail, and goes first", ErrHeld)
+	case slices.ContainsFunc(lanes, func(n *lane) bool { return n.busy }):
+		return false
+	case now.Before(l.roomFor(j)):
+		t.refusal = fmt.Errorf("%w: several of its kind are unconfirmed, and verify may not see their writes for %s", ErrHeld, landingTime)
+	default:
+		t.taken = lanes
+		for _, lane := range lanes {
+			lane.busy = true
+		}
+	}
+	close(t.decided)
+	return true
+}
+
+func (l *Ledger) lanesToTake(j *Journey) (lanes []*lane) {
+	for _, s := range j.dryRuns {
+		if !l.needsTurn(s) {
+			continue
+		}
+		for _, key := range s.lanes {
+			lanes = append(lanes, l.lane(key))
+		}
+	}
+	return lanes
+}
+
+// end records what became of the run's dry runs, and lets the next journey go.
+func (t *turn) end() {
+	if len(t.journey.dryRuns) == 0 {
+		return
+	}
+	l, now := t.ledger, time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	record := t.settle(now)
+	for _, lane := range t.taken {
+		lane.busy = false
+	}
+	t.updateLead(record, now)
+	l.dispatch(now)
+}
+
+// updateLead lets a journey that has begun to fail keep its lanes, if they are scarce: because its runs hold them for
+// long, or because each uses up one of the few dry runs that may be unconfirmed.
+func (t *turn) updateLead(record DryRunRecord, now time.Time) {
+	if t.atPod {
+		return
+	}
+	j := t.journey
+	scarce := now.Sub(t.startedAt) >= slowFailure || t.unproven != nil && t.unproven.verify != nil
+	leads := scarce && t.failed && record.InARow < runsToPage
+	for _, lane := range t.taken {
+		if leads {
+			lane.lead = j.name
+			lane.leadUntil = later(now, t.ledger.roomFor(j)).Add(leadTime)
+		} else if lane.lead == j.name {
+			lane.lead, lane.leadUntil = "", time.Time{}
+		}
+	}
 }

@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // passedStep is kept until the run ends, in case a later step fails.
@@ -13,17 +14,59 @@ type passedStep struct {
 
 // walk takes the steps in order until one fails, and records them in result.
 func (r *run) walk(ctx context.Context, result *Result) error {
+	defer func() { r.turn.unproven = r.guard.unproven }() // also after a panic
+	if err := r.takeSteps(ctx, result); err != nil {
+		return err
+	}
+	r.turn.failed = result.Failure != nil
+	r.turn.passed = !r.turn.failed
+	if r.pod == nil {
+		slow := r.journey.slow > 0 && time.Since(result.StartedAt) >= r.journey.slow
+		r.ledger.noteOutcome(r.journey, r.turn.failed || slow)
+	}
+	return nil
+}
+
+func (r *run) takeSteps(ctx context.Context, result *Result) error {
 	for _, step := range r.journey.steps {
-		result.Steps = append(result.Steps, StepResult{Name: step.name, Method: step.method, URL: step.shownURL})
-		failure, err := r.runStep(ctx, step, &result.Steps[len(result.Steps)-1])
-		if err != nil {
+		before := r.scope.answer
+		if err := r.takeStep(ctx, step, result); err != nil {
 			return err
 		}
-		if failure != nil {
-			result.Outcome, result.Failure = Fail, failure
+		if step.verify != nil && r.turn.verifyAfter {
+			if err := r.verifyAfter(ctx, step, before, result); err != nil {
+				return err
+			}
+		}
+		if result.Failure != nil {
 			return nil
 		}
-		r.passed = append(r.passed, passedStep{step, r.scope.answer})
+		if step.verifies != nil {
+			r.scope.answer = before // the dry run's templates read the answer to the step that was written before it
+		}
+	}
+	return nil
+}
+
+func (r *run) takeStep(ctx context.Context, s *step, result *Result) error {
+	result.Steps = append(result.Steps, StepResult{Name: s.name, Method: s.method, URL: s.shownURL})
+	out := &result.Steps[len(result.Steps)-1]
+	before := r.scope.answer
+	failure, err := r.runStep(ctx, s, out)
+	if err != nil {
+		return err
+	}
+	if failure == nil {
+		r.passed = append(r.passed, passedStep{s, r.scope.answer})
+		return nil
+	}
+	result.Outcome, result.Failure = Fail, failure
+	own := r.scope.answer
+	if own == before {
+		own = nil
+	}
+	if isShedding(s, out, own) {
+		r.ledger.noteShedding(r.journey, s, out.Redirects > 0)
 	}
 	return nil
 }

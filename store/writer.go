@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -25,6 +26,8 @@ type statement struct {
 	query    string
 	args     []any
 	incident *alerting.Incident
+	// unsynced marks one that comes with every run, and like a run need not survive a power cut.
+	unsynced bool
 }
 
 // batch is what goes into one transaction.
@@ -110,7 +113,7 @@ func (s *Store) keepWriting(ctx context.Context) {
 func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.mu.Lock()
 	b := s.waiting
-	if len(b.runs)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil && s.damage == nil {
+	if len(b.runs)+len(b.statements)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil && s.damage == nil {
 		s.mu.Unlock()
 		return nil
 	}
@@ -138,7 +141,7 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 	}
 	// Either setting survives a crash of probe. Only the slower survives a power cut, which runs need not.
 	durability := `PRAGMA synchronous = NORMAL`
-	if len(b.statements) > 0 {
+	if slices.ContainsFunc(b.statements, func(st statement) bool { return !st.unsynced }) {
 		durability = `PRAGMA synchronous = FULL`
 	}
 	if _, err := s.writer.ExecContext(ctx, durability); err != nil {

@@ -32,11 +32,12 @@ type Claim struct {
 	Reason  string `json:"reason"`
 }
 
-// Report is an audit's result. Claims are for review, and are not findings.
+// Report is an audit's result. Claims are for review and Suggestions are advice; neither are findings.
 type Report struct {
-	Findings   []Finding `json:"findings"`
-	Claims     []Claim   `json:"read_only"`
-	NotChecked []string  `json:"not_checked"`
+	Findings    []Finding `json:"findings"`
+	Suggestions []Finding `json:"suggestions"`
+	Claims      []Claim   `json:"read_only"`
+	NotChecked  []string  `json:"not_checked"`
 }
 
 // subject is a service with all that the audit knows of it.
@@ -49,7 +50,7 @@ type subject struct {
 
 // Run audits a config. It runs no journey; it reads readiness endpoints, Kubernetes and the database.
 func Run(ctx context.Context, c *config.Config) Report {
-	report := Report{Findings: []Finding{}, Claims: []Claim{}, NotChecked: []string{}}
+	report := Report{Findings: []Finding{}, Suggestions: missingVerifies(c.Journeys), Claims: []Claim{}, NotChecked: []string{}}
 	p99, err := storedP99(ctx, c.Storage.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(p99) == 0 {
 		report.NotChecked = append(report.NotChecked, "timeouts against real latency: no journey has 100 stored runs yet")
@@ -124,11 +125,10 @@ func storedP99(ctx context.Context, path string) (map[string]time.Duration, erro
 // Print writes the report for a person.
 func (r Report) Print(out *terminal.Printer) {
 	for _, f := range r.Findings {
-		where := "service " + f.Service
-		if f.Journey != "" {
-			where = "journey " + f.Journey
-		}
-		out.Line(out.Paint(terminal.Yellow, f.Code)+"  "+out.Paint(terminal.Bold, where), "  "+f.Reason, "  Fix: "+f.Fix, "")
+		f.print(out, terminal.Yellow, "Fix")
+	}
+	for _, f := range r.Suggestions {
+		f.print(out, terminal.Dim, "Suggestion")
 	}
 	if len(r.Claims) > 0 {
 		out.Line("These POSTs are taken as read-only on trust. Check that each still is:")
@@ -141,4 +141,12 @@ func (r Report) Print(out *terminal.Printer) {
 		out.Line(out.Paint(terminal.Dim, "Not checked: "+gap))
 	}
 	out.Line(words.Count(len(r.Findings), "finding"))
+}
+
+func (f Finding) print(out *terminal.Printer, colour terminal.Style, advice string) {
+	where := "service " + f.Service
+	if f.Journey != "" {
+		where = "journey " + f.Journey
+	}
+	out.Line(out.Paint(colour, f.Code)+"  "+out.Paint(terminal.Bold, where), "  "+f.Reason, "  "+advice+": "+f.Fix, "")
 }

@@ -16,10 +16,17 @@ import (
 
 func dryRunIgnored(f Facts) []verdict {
 	for _, r := range f.Bad {
-		if step := lastStep(r); classOf(r) == checks.ClassProof && len(step.Checks) > 0 {
-			return found("dry_run_ignored", fmt.Sprintf("%s accepted %s%s, but did not confirm the dry run (%s): it ignores the marker, or its answer has changed",
-				cmp.Or(r.Target, "the server"), words.Step(step.Name), withStatus(step), step.Checks[0].Seen))
+		step := lastStep(r)
+		if classOf(r) != checks.ClassProof || len(step.Checks) == 0 {
+			continue
 		}
+		if !step.Checks[0].Proof {
+			return found("dry_run_ignored", words.Step(step.Name)+
+				" found a write: the server ignored the marker of an earlier dry run, or something else writes what verify looks for")
+		}
+		return found("dry_run_ignored", fmt.Sprintf(
+			"%s accepted %s%s, but did not confirm the dry run (%s): it ignores the marker, or its answer has changed",
+			cmp.Or(r.Target, "the server"), words.Step(step.Name), withStatus(step), step.Checks[0].Seen))
 	}
 	return nil
 }

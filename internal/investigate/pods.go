@@ -112,6 +112,8 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 // request, and its credentials, to these pods.
 func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 	named, plan := in.options.Services[service].Pods.Steps, in.options.Plan(journey)
+	// A verify asks about the whole service, and the ingress may well send it to another.
+	plan = slices.DeleteFunc(slices.Clone(plan), func(s checks.PlannedStep) bool { return s.Verify && !slices.Contains(named, s.Name) })
 	for _, s := range plan {
 		if len(named) == 0 && s.Origin != "" && s.Origin != plan[0].Origin {
 			return nil

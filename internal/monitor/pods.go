@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/investigate"
 	"github.com/probe/probe/internal/metrics"
+	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/scheduler"
 )
 
@@ -28,26 +29,51 @@ func (m *Monitor) newInvestigator(g *generation) *investigate.Investigator {
 			}
 			return nil
 		},
-		RunAt: func(_ context.Context, journey string, pod checks.Pod) (checks.Result, error) {
-			return m.runAt(g.journeys[journey], pod, checks.Confirm)
+		RunAt: func(ctx context.Context, journey string, pod checks.Pod) (checks.Result, error) {
+			options := checks.RunOptions{Trigger: checks.Confirm, Pod: &pod}
+			if err := m.awaitAdmission(ctx, g.journeys[journey], options); err != nil {
+				return checks.Result{}, err
+			}
+			return m.runAt(g.journeys[journey], options)
 		},
 	})
 }
 
-var errNoExtraRuns = errors.New("the journey's dry run has never been proven, or its server has sent Retry-After")
+var (
+	errNoExtraRuns = errors.New("the journey's dry run has never been proven, or its server has sent Retry-After")
+	errNoBudget    = errors.New("its server has had all the extra runs that probe allows itself")
+)
 
-// runAt runs a journey at a pod. Like any extra run, it is not for a journey that is unproven or has been asked to wait.
-func (m *Monitor) runAt(j *config.Journey, pod checks.Pod, trigger checks.Trigger) (result checks.Result, err error) {
+// awaitAdmission is for a run that the scheduler does not start. Like any extra run, it is not for a journey that is
+// unproven or has been asked to wait.
+func (m *Monitor) awaitAdmission(ctx context.Context, j *config.Journey, options checks.RunOptions) error {
+	const patience = 10 * time.Second
+	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
+		return errNoExtraRuns
+	}
+	deadline := time.Now().Add(patience)
+	for {
+		wait := m.ledger.Admit(j.Journey, options)
+		switch {
+		case wait == 0:
+			return nil
+		case wait > time.Until(deadline):
+			return errNoBudget
+		case !readiness.Pause(ctx, wait):
+			return ctx.Err()
+		}
+	}
+}
+
+// runAt runs a journey at a pod, once the ledger has admitted that.
+func (m *Monitor) runAt(j *config.Journey, options checks.RunOptions) (result checks.Result, err error) {
 	m.podRuns.RLock()
 	defer m.podRuns.RUnlock()
 	if err := m.scheduling.ctx.Err(); err != nil {
 		return checks.Result{}, err
 	}
-	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
-		return checks.Result{}, errNoExtraRuns
-	}
 	panicked := m.contain(metrics.Run, func() {
-		if result, err = m.walk(j, checks.RunOptions{Trigger: trigger, Pod: &pod}); err == nil {
+		if result, err = m.walk(j, options); err == nil {
 			m.observe(j, result, false)
 		}
 	})
@@ -59,10 +85,13 @@ func (m *Monitor) podJob(g *generation, j *config.Journey, s *config.Service) sc
 	every, turn := max(s.Pods.Every, j.Schedule.Interval()), 0
 	return scheduler.Job{
 		Name: j.Name() + "\x00pods", Group: s.Name, GroupLimit: s.MaxConcurrent, Schedule: scheduler.Every(every), Jitter: every / 10,
+		LastRun: m.ledger.LastDryRun(j.Journey),
 		Run: func(context.Context, scheduler.Start) {
-			if pod, ok := g.investigator.NextPod(s.Name, j.Name(), turn); ok {
+			pod, found := g.investigator.NextPod(s.Name, j.Name(), turn)
+			options := checks.RunOptions{Trigger: checks.Scheduled, Pod: &pod}
+			if found && m.mayRunExtra(j) && m.ledger.Admit(j.Journey, options) == 0 {
 				turn++
-				_, _ = m.runAt(j, pod, checks.Scheduled) // the journey's own runs report whatever stops this one
+				_, _ = m.runAt(j, options) // the journey's own runs report whatever stops this one
 			}
 		},
 	}

@@ -22,7 +22,8 @@ type quarantineState struct {
 // showQuarantines tells the engine when the ledger has changed.
 func (m *Monitor) showQuarantines(now time.Time) {
 	current := m.ledger.Quarantines()
-	if !m.quarantines.stale && slices.EqualFunc(current, m.quarantines.shown, func(a, b checks.Quarantine) bool { return a.ID == b.ID }) {
+	same := func(a, b checks.Quarantine) bool { return a.ID == b.ID && a.Reason == b.Reason }
+	if !m.quarantines.stale && slices.EqualFunc(current, m.quarantines.shown, same) {
 		return
 	}
 	// The run that caused one queues it too, but perhaps later than its page, and a crash in between would lose it.
@@ -85,9 +86,14 @@ func (m *Monitor) Release(journey, by string) error {
 }
 
 // openLedger carries on from what was stored about dry runs.
-func (m *Monitor) openLedger(_ context.Context, c *config.Config, state store.State) error {
+func (m *Monitor) openLedger(ctx context.Context, c *config.Config, state store.State) error {
+	dryRuns, err := m.store.DryRuns(ctx)
+	if err != nil {
+		return err
+	}
 	m.ledger = checks.NewLedger(checks.LedgerOptions{
-		Quarantines: state.Quarantines, Proven: state.Proven, OnProven: m.store.SaveProof,
+		Quarantines: state.Quarantines, Proven: state.Proven, DryRuns: dryRuns, LastRuns: state.Memory.LastRuns,
+		OnProven: m.store.SaveProof, OnDryRun: m.store.SaveDryRun,
 		OnQuarantine: func(q checks.Quarantine) {
 			m.store.SaveQuarantine(q)
 			m.poke()

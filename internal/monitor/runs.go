@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -23,6 +24,8 @@ func (m *Monitor) schedule(g *generation) {
 		j := &g.Journeys[i]
 		names[i], jobs[i] = j.Name(), scheduler.Job{
 			Name: j.Name(), Group: j.Service, GroupLimit: services[j.Service].MaxConcurrent, Schedule: j.Schedule, Jitter: j.Jitter,
+			LastRun: m.ledger.LastDryRun(j.Journey),
+			Admit:   func(start scheduler.Start) time.Duration { return m.ledger.Admit(j.Journey, optionsFor(start)) },
 			Run: func(_ context.Context, start scheduler.Start) {
 				if m.contain(metrics.Run, func() { m.run(m.runs.ctx, j, start) }) != nil {
 					m.metrics.Dropped(j.Name(), "error", 1)
@@ -38,18 +41,22 @@ func (m *Monitor) schedule(g *generation) {
 	m.scheduler.Set(jobs)
 }
 
+func optionsFor(start scheduler.Start) checks.RunOptions {
+	return checks.RunOptions{Trigger: triggers[start.Cause], Early: start.Early, Trace: start.Cause == scheduler.Manual}
+}
+
 func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.Start) {
-	if start.Cause == scheduler.Extra {
-		// Another journey may have been told to wait since this run was asked for.
-		if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); !allowed || wait > 0 {
-			m.runExtra(j, 0)
-			return
-		}
+	if start.Cause == scheduler.Extra && !m.mayRunExtra(j) {
+		return // it has been edited since this run was asked for
 	}
 	if start.Cause == scheduler.Scheduled {
 		m.metrics.Started(start.Late)
 	}
-	result, err := m.walk(j, checks.RunOptions{Trigger: triggers[start.Cause], Trace: start.Cause == scheduler.Manual})
+	result, err := m.walk(j, optionsFor(start))
+	if errors.Is(err, checks.ErrHeld) {
+		m.metrics.Dropped(j.Name(), string(scheduler.Held), 1)
+		return
+	}
 	if err != nil {
 		m.noteDropped(j, err)
 		return
@@ -84,15 +91,17 @@ func (m *Monitor) weigh(j *config.Journey, result checks.Result, ownNetwork bool
 	return run, urgent
 }
 
+// askForExtraRuns leaves it to the ledger to put each off for as long as its origins need.
 func (m *Monitor) askForExtraRuns() {
 	for _, extra := range m.engine.ExtraRuns() {
-		m.runExtra(m.now().journeys[extra.Journey], extra.Pause)
+		if m.mayRunExtra(m.now().journeys[extra.Journey]) {
+			m.scheduler.RunExtra(extra.Journey, extra.Pause)
+		}
 	}
 }
 
-// runExtra puts a run off until a Retry-After has passed. Dropping it would leave a rare journey unconfirmed for hours.
-func (m *Monitor) runExtra(j *config.Journey, pause time.Duration) {
-	if wait, allowed := m.ledger.NextExtraRun(j.Journey, time.Now()); allowed {
-		m.scheduler.RunExtra(j.Name(), max(pause, wait*13/10)) // the scheduler's jitter takes up to a fifth off
-	}
+// mayRunExtra is false for a journey with a dry run that was never proven.
+func (m *Monitor) mayRunExtra(j *config.Journey) bool {
+	_, allowed := m.ledger.NextExtraRun(j.Journey, time.Now())
+	return allowed
 }

@@ -131,18 +131,21 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 		next <- i
 	}
 	close(next)
+	options := checks.RunOptions{Ledger: book.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
 	var workers sync.WaitGroup
 	for range atOnce {
 		workers.Go(func() {
 			for i := range next {
-				report[i] = book.check(ctx, journeys[i], checks.RunOptions{Ledger: book.ledger, Location: c.Location, Trace: true, Transcript: verbose})
+				report[i] = book.check(ctx, journeys[i], options)
 				close(done[i])
 			}
 		})
 	}
 	for i := range journeys {
 		<-done[i]
-		if show(report[i]); report[i].Err != nil && report[i].Quarantine == nil {
+		show(report[i])
+		// A journey is held back only after others have failed, which is what the report then says.
+		if report[i].Err != nil && report[i].Quarantine == nil && !errors.Is(report[i].Err, checks.ErrHeld) {
 			err = fmt.Errorf("%s could not be run: %w", journeys[i].Name(), report[i].Err)
 		}
 	}

@@ -119,6 +119,8 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 			ground := ""
 			if planned[i].DryRun {
 				ground = "  (a dry run)"
+			} else if planned[i].Verify {
+				ground = "  (looks for a write; probe check sends it again after the dry run)"
 			} else if planned[i].ReadOnly != "" {
 				ground = "  (read only: " + words.Line(planned[i].ReadOnly, 100) + ")"
 			}

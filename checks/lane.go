@@ -1,0 +1,122 @@
+package checks
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// A write may land this long after its run has ended, and only then can verify see it.
+	landingTime = 30 * time.Second
+	// mostUnconfirmed is how many dry runs with a verify may be within their landing time: so many orders at worst.
+	mostUnconfirmed = 4
+	// runsToPage is how many failures in a row the default rule takes for an outage.
+	runsToPage = 3
+	// leadTime is long enough for a journey's next confirming run, or its next scheduled one at 10 s.
+	leadTime = 15 * time.Second
+	// A dry run that fails sooner than this keeps nobody waiting.
+	slowFailure = time.Second
+)
+
+// lane is the dry runs that one fault of a server would turn into writes together: those to one endpoint, or those of
+// one group. Each dry run is in the lane of its endpoint, and in that of its group if it has one.
+type lane struct {
+	members        int
+	busy           bool
+	wasQuarantined bool
+	// unconfirmed has the ends of the latest runs that may have written, oldest first. Only those with a verify count.
+	unconfirmed []time.Time
+	// lead is a journey that has begun to fail, and keeps the lane until leadUntil. If all took turns, none would
+	// gather enough failures to page for minutes.
+	lead      string
+	leadUntil time.Time
+}
+
+func (l *Ledger) lane(key string) *lane {
+	if l.lanes[key] == nil {
+		l.lanes[key] = &lane{}
+	}
+	return l.lanes[key]
+}
+
+func (l *Ledger) countMembers(journeys []*Journey) {
+	for _, lane := range l.lanes {
+		lane.members = 0
+	}
+	for _, j := range journeys {
+		for _, s := range j.dryRuns {
+			for _, key := range s.lanes {
+				l.lane(key).members++
+			}
+		}
+	}
+}
+
+// needsTurn reports whether the dry run must go alone. With a verify it always must, or that could miss a write.
+func (l *Ledger) needsTurn(s *step) bool { return s.verify != nil || !l.trusted[s.digest] }
+
+func (n *lane) noteUnconfirmed(end time.Time) {
+	n.unconfirmed = append(n.unconfirmed, end)
+	slices.SortFunc(n.unconfirmed, time.Time.Compare)
+	n.unconfirmed = n.unconfirmed[max(0, len(n.unconfirmed)-mostUnconfirmed):]
+}
+
+// roomAt is when fewer than limit unconfirmed dry runs can still land.
+func (n *lane) roomAt(limit int) time.Time {
+	if len(n.unconfirmed) < limit {
+		return time.Time{}
+	}
+	return n.unconfirmed[len(n.unconfirmed)-limit].Add(landingTime)
+}
+
+// roomFor is when the limit on unconfirmed dry runs lets the journey run.
+func (l *Ledger) roomFor(j *Journey) (at time.Time) {
+	hasPaged := l.records[j.name].InARow >= runsToPage
+	for _, s := range j.dryRuns {
+		if s.verify == nil {
+			continue
+		}
+		for _, key := range s.lanes {
+			lane, limit := l.lane(key), mostUnconfirmed
+			if hasPaged && lane.members > 1 {
+				limit /= 2 // journeys that stay broken must leave room for the others
+			}
+			at = later(at, lane.roomAt(limit))
+		}
+	}
+	return at
+}
+
+// ledUntil is how long another journey keeps a lane that this one needs.
+func (l *Ledger) ledUntil(j *Journey) (until time.Time) {
+	for _, s := range j.dryRuns {
+		if !l.needsTurn(s) {
+			continue
+		}
+		for _, key := range s.lanes {
+			if lane := l.lane(key); lane.lead != j.name {
+				until = later(until, lane.leadUntil)
+			}
+		}
+	}
+	return until
+}
+
+// mayResumeTrust reports whether the journey takes turns only because probe has restarted, or another endpoint was
+// quarantined. Such care is worth one timeout, but must not hold up the page about a server that hangs.
+func (l *Ledger) mayResumeTrust(j *Journey) bool {
+	for _, s := range j.dryRuns {
+		wasQuarantined := slices.ContainsFunc(s.lanes, func(key string) bool { return l.lane(key).wasQuarantined })
+		if l.needsTurn(s) && (s.verify != nil || !l.everProven[s.digest] || wasQuarantined) {
+			return false
+		}
+	}
+	return true
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

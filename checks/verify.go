@@ -1,0 +1,100 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// compileVerify returns the step that looks for the writes of a dry run, or nil if it has none.
+func (c *compiler) compileVerify(dryRunAt path, dryRun Step) *step {
+	if dryRun.DryRun == nil || dryRun.DryRun.Verify == nil {
+		return nil
+	}
+	at, spec := dryRunAt.to("dry_run", "verify"), *dryRun.DryRun.Verify
+	spec.Name = cmp.Or(spec.Name, dryRun.Name+" (verify)")
+	if spec.Name == dryRun.Name {
+		c.problemf(at.to("name"), "the dry run is also named %q; give each its own name", spec.Name)
+	}
+	if key := keyThatMayWrite(spec); key != "" {
+		c.problemf(at.to(key), "verify must need no declaration; use a GET, a GraphQL query or a gRPC method without side effects")
+		return nil
+	}
+	if len(spec.Expect) == 0 {
+		c.problemf(at, "verify has no expect; add one that is false once something was written, such as expect: size(json.orders) == 0")
+	}
+
+	home := c.journey.home
+	s := c.compileStep(at, spec)
+	c.journey.home = home // the journey's own host is that of a step that was written as one
+	if slices.ContainsFunc(s.expect, func(e *expression) bool { return e.reads("duration") }) {
+		c.problemf(at.to("expect"), "an expect of verify that is false means a write, so it cannot read duration")
+	}
+	return s
+}
+
+// keyThatMayWrite names what makes a step need a declaration, or is empty.
+func keyThatMayWrite(spec Step) string {
+	method := strings.ToUpper(strings.TrimSpace(cmp.Or(spec.Method, http.MethodGet)))
+	switch {
+	case spec.DryRun != nil:
+		return "dry_run"
+	case spec.ReadOnly != "":
+		return "read_only"
+	case spec.Protocol == nil && slices.Contains(methods, method) && !isSafeMethod(method):
+		return "method"
+	}
+	return ""
+}
+
+// findWrite quarantines the dry run if an expectation of its verify is false. One that cannot be evaluated shows nothing.
+func (s *step) findWrite(r *run) *Failure {
+	for _, e := range s.expect {
+		if holds, err := e.holds(&r.scope); holds || err != nil {
+			continue
+		}
+		check, _ := r.check(e)
+		failure := r.fail(s.name, ClassProof, fmt.Sprintf("verify found a write, so a dry run may have been a real one: %s failed: %s",
+			check.Expression, check.Seen))
+		r.ledger.quarantine(r.journey, s.verifies, failure.Message)
+		return failure
+	}
+	return nil
+}
+
+// verifyAfter looks again for a write of the dry run that has just been sent. before is the answer that preceded it.
+func (r *run) verifyAfter(ctx context.Context, dryRun *step, before *answer, result *Result) error {
+	failure := result.Failure
+	if !slices.Contains(r.guard.sent, dryRun) || failure != nil && failure.Class == ClassProof {
+		return nil
+	}
+	again := *dryRun.verify
+	again.name += " again"
+	own := r.scope.answer
+	r.scope.answer = before
+	defer func() { r.scope.answer = own }()
+	if failure == nil {
+		return r.takeStep(ctx, &again, result)
+	}
+
+	// A dry run that used up the journey's time is the likeliest to have written.
+	r.deadline = time.Now().Add(r.journey.timeout)
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
+	defer cancel()
+	steps, passed := len(result.Steps), len(r.passed)
+	err := r.takeStep(ctx, &again, result)
+	r.passed = r.passed[:passed]
+	if err == nil && result.Failure.Class == ClassProof {
+		return nil
+	}
+	// It found nothing, so the run ends with the dry run's own failure.
+	result.Steps, result.Failure = result.Steps[:steps], failure
+	if r.transcript != nil {
+		r.transcript.steps = r.transcript.steps[:steps]
+	}
+	return nil
+}
