@@ -159,7 +159,7 @@ func (e *Engine) Configure(options Options, now time.Time) {
 				j = &journeyState{}
 			}
 			rescheduled := j.Interval != journey.Interval
-			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule)
+			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule, journey.Interval)
 			if rescheduled {
 				j.freshUntil = j.expiry(now)
 			}

@@ -20,68 +20,126 @@ const (
 	rateMemory                    = 0.95
 	assumedBad, assumedRunsBefore = 1.5, 5.0
 	lowestTolerance               = 0.0001
+	// One stray bad run before a burst is ordinary noise.
+	fewestStrays = 2
+	// Each good run within the burst that opens an outage stands for so many more, in judging its recovery.
+	burstBias = 4
 )
 
 // weights is a Rule, ready to apply.
 type weights struct {
 	bad, good   float64
+	trickle     trickleWeights
 	consecutive int
 }
 
-func weightsFor(rule Rule) weights {
+func weightsFor(rule Rule, interval time.Duration) weights {
 	normal := max(rule.Tolerate, lowestTolerance)
 	outage := normal + (1-normal)*outageRate
-	return weights{bad: math.Log(outage / normal), good: math.Log(1 - outageRate), consecutive: rule.Consecutive}
+	w := weights{bad: math.Log(outage / normal), good: math.Log(1 - outageRate), consecutive: rule.Consecutive}
+	// A rare journey would take days to see a trickle, and days more to see its end.
+	if rule.Consecutive == 0 && interval <= rareAfter {
+		w.trickle = trickleWeightsFor(normal)
+	}
+	return w
 }
 
-// evidence decides whether a stream of good and bad runs is an outage. It opens with a CUSUM, which a good run
-// weakens but does not reset, and closes when the good runs are too many to be luck.
+// sample is a run as evidence.
+type sample struct {
+	bad bool
+	at  time.Time
+	// echo marks an extra run straight after a bad one. It may meet the same blip, so it says nothing of the rate.
+	echo bool
+}
+
+// evidence decides whether a stream of good and bad runs is an outage. It opens with either of two CUSUMs, which a
+// good run weakens but does not reset, and closes when the good runs are too many to be luck.
 type evidence struct {
 	active bool
 	score  float64
-	since  time.Time
-	// bad and runs count from since; passes is the current streak.
-	bad, runs, passes int
+	tally
+	// passes is the current streak.
+	passes int
 	// The outage's recent failure rate, leaving out the current streak.
 	recentBad, recentRuns float64
+	// The runs before since that suggest a lower rate. They only make recovery more patient, and fade like the others.
+	earlierBad, earlierRuns float64
+	trickle                 trickle
 }
 
-func (e *evidence) observe(w weights, bad bool, at time.Time) {
-	if !bad && e.runs == 0 {
+func (e *evidence) observe(w weights, s sample) {
+	if !e.active {
+		e.trickle.observe(w.trickle, s)
+	}
+	if !s.bad && e.runs == 0 {
 		return
 	}
-	if e.runs++; bad {
-		e.observeBad(w, at)
+	e.add(s.bad, s.at)
+	if s.bad {
+		e.observeBad(w)
 		return
 	}
 	e.passes++
-	if e.score += w.good; w.consecutive > 0 {
+	e.score += w.good
+	if w.consecutive > 0 {
 		e.score = 0
 	}
 	if e.active && e.passes >= e.passesNeeded(w) || !e.active && e.score <= 0 {
-		*e = evidence{}
+		*e = evidence{trickle: e.trickle}
 	}
 }
 
-func (e *evidence) observeBad(w weights, at time.Time) {
-	if e.bad++; e.bad == 1 {
-		e.since = at
-	}
+func (e *evidence) observeBad(w weights) {
 	e.recentBad = e.recentBad*rateMemory + 1
 	e.recentRuns = e.recentRuns*rateMemory + float64(e.passes) + 1
+	e.earlierBad *= rateMemory
+	e.earlierRuns *= rateMemory
 	e.passes = 0
 	e.score += w.bad
-	if w.consecutive > 0 {
-		e.active = e.active || e.bad >= w.consecutive
-	} else {
-		e.active = e.active || e.score >= alarmScore
+	switch {
+	case e.active:
+	case w.consecutive > 0:
+		e.active = e.bad >= w.consecutive
+	case e.score >= alarmScore:
+		e.openOnBurst()
+	case e.trickle.alarms():
+		*e = outageOf(e.trickle.tally)
+	}
+}
+
+// openOnBurst allows that the burst may be bad luck within a trickle, which a few good runs do not end.
+func (e *evidence) openOnBurst() {
+	good := e.runs - e.bad
+	if strays := e.trickle.bad - e.bad; strays >= fewestStrays {
+		e.earlierBad = float64(strays)
+		e.earlierRuns = float64(e.trickle.runs - e.runs)
+	}
+	// Only the densest stretch of a partial outage raises the alarm, so that stretch overstates its rate.
+	e.earlierRuns += burstBias * float64(good)
+	e.active = true
+	e.trickle = trickle{}
+}
+
+// outageOf is the evidence of an outage of which only the counts are known.
+func outageOf(t tally) evidence {
+	weight := min(float64(t.bad), 1/(1-rateMemory))
+	return evidence{active: true, tally: t, recentBad: weight, recentRuns: weight * float64(t.runs) / float64(max(t.bad, 1))}
+}
+
+// noteUnconfirmed counts an unconfirmed dry run towards whatever is being weighed.
+func (e *evidence) noteUnconfirmed() {
+	if e.runs > 0 {
+		e.unconfirmed++
+	}
+	if e.trickle.runs > 0 {
+		e.trickle.unconfirmed++
 	}
 }
 
 // passRate is the chance of a good run while the outage lasts. It leans towards a partial outage until there are
 // enough runs to know better.
 func (e *evidence) passRate() float64 {
-	return 1 - (e.recentBad+assumedBad)/(e.recentRuns+assumedRunsBefore)
+	return 1 - (e.recentBad+e.earlierBad+assumedBad)/(e.recentRuns+e.earlierRuns+assumedRunsBefore)
 }
 
 func (e *evidence) passesNeeded(w weights) int {
@@ -100,10 +158,4 @@ func (e *evidence) recovering() bool {
 }
 
 // resumed is the evidence behind a trouble that was stored before a restart.
-func resumed(t Trouble) evidence {
-	weight := min(float64(t.Bad), 1/(1-rateMemory))
-	return evidence{
-		active: true, since: t.Since, bad: t.Bad, runs: t.Runs,
-		recentBad: weight, recentRuns: weight * float64(t.Runs) / float64(max(t.Bad, 1)),
-	}
-}
+func resumed(t Trouble) evidence { return outageOf(tally{since: t.Since, bad: t.Bad, runs: t.Runs}) }

@@ -11,6 +11,8 @@ const (
 	evidenceWindow = 10 * time.Minute
 	// A journey that has had no data for this long is probe's problem.
 	stuckAfter = 2 * time.Minute
+	// A journey with a longer interval than this is rare.
+	rareAfter = time.Minute
 )
 
 type journeyState struct {
@@ -53,8 +55,9 @@ func (j *journeyState) observe(r checks.Result) {
 			}
 		}
 	}
-	j.failing.observe(j.weights, r.Outcome == checks.Fail, r.StartedAt)
-	j.slowness.observe(j.weights, r.Outcome != checks.Pass, r.StartedAt)
+	echo := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
+	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, echo: echo})
+	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, echo: echo})
 	j.record(r)
 }
 
@@ -104,7 +107,7 @@ func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 		return 0, false
 	}
 	pause := min(max(j.Interval/10, min(j.Interval/2, time.Second)), 5*time.Second)
-	rare := j.Interval > time.Minute
+	rare := j.Interval > rareAfter
 	switch {
 	case j.suspect() && j.last.Outcome != checks.Pass:
 		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.

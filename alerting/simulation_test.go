@@ -1,6 +1,7 @@
 package alerting_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -20,7 +21,7 @@ var (
 	trials    = flag.Int("trials", 200, "trials for each row of the detection table")
 	noiseDays = flag.Float64("noise-days", 0.1, "length of a trial of background noise")
 
-	defaultRule = alerting.Rule{Tolerate: 0.01, Confirm: true}
+	defaultRule = alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true}
 	plainRule   = alerting.Rule{Consecutive: 3}
 )
 
@@ -38,64 +39,114 @@ type situation struct {
 	failingRun time.Duration
 	// every defaults to 10 s; after is how long to go on watching.
 	every, after time.Duration
+	// With gap, the outage lasts only for episode, and comes back after each gap.
+	episode time.Duration
+	gap     func(*rand.Rand) time.Duration
+	// long situations go through drive instead of the scheduler.
+	long bool
 }
 
 type trial struct {
 	noticed, resolved time.Duration // from the start and from the end of the situation
 	firstFailure      time.Duration
-	incidents         int
-	scheduled, extra  int
+	// incidents counts pages, so an incident that opens again counts again.
+	incidents        int
+	scheduled, extra int
+}
+
+// watcher plays a situation to an engine, and keeps the score.
+type watcher struct {
+	trial
+	situation
+	engine      *alerting.Engine
+	random      *rand.Rand
+	from, until time.Time
+	episodeFrom time.Time
+	open        bool
+}
+
+func newWatcher(rule alerting.Rule, s situation, random *rand.Rand, now time.Time) *watcher {
+	s.every = cmp.Or(s.every, every)
+	journey := alerting.Journey{Name: "j", Interval: s.every, Timeout: 6 * time.Second, Rule: rule}
+	options := alerting.Options{
+		Services:     []alerting.Service{{Name: "s", Journeys: []alerting.Journey{journey}}},
+		Destinations: []alerting.Destination{{Name: "d", Events: []alerting.Event{alerting.Escalated}}},
+	}
+	from := now.Add(3*s.every + time.Duration(random.Int64N(int64(s.every))))
+	return &watcher{
+		trial:     trial{firstFailure: neverOpened, noticed: neverOpened, resolved: neverOpened},
+		situation: s, engine: alerting.NewEngine(options, alerting.Memory{}, now), random: random,
+		from: from, until: from.Add(s.lasts), episodeFrom: from,
+	}
+}
+
+func (w *watcher) inOutage(at time.Time) bool {
+	for w.gap != nil && !at.Before(w.episodeFrom.Add(w.episode)) {
+		w.episodeFrom = w.episodeFrom.Add(w.episode + w.gap(w.random))
+	}
+	return !at.Before(w.episodeFrom) && at.Before(w.until)
+}
+
+func (w *watcher) run(at time.Time, trigger checks.Trigger) checks.Result {
+	r := checks.Result{Journey: "j", StartedAt: at, Trigger: trigger, Outcome: checks.Pass, Duration: passingRun}
+	if w.inOutage(at) && w.random.Float64() < w.rate {
+		r.Outcome, r.Duration, r.Failure = checks.Fail, w.failingRun, &checks.Failure{Class: checks.ClassStatus}
+		w.firstFailure = min(w.firstFailure, at.Sub(w.from))
+	}
+	if trigger == checks.Scheduled {
+		w.scheduled++
+	} else {
+		w.extra++
+	}
+	return r
+}
+
+func (w *watcher) observe(r checks.Result, now time.Time) []alerting.ExtraRun {
+	_, urgent := w.engine.Observe(r, false, now)
+	extraRuns := w.engine.ExtraRuns()
+	if !urgent && !w.open {
+		return extraRuns
+	}
+	for _, n := range w.engine.Evaluate(now).Notifications {
+		w.open = n.Event != alerting.Resolved
+		if w.open {
+			w.incidents++
+			w.noticed, w.resolved = min(w.noticed, now.Sub(w.from)), neverOpened
+		} else {
+			w.resolved = now.Sub(w.until)
+		}
+	}
+	return extraRuns
 }
 
 // simulate runs the real scheduler and engine in virtual time.
 func simulate(t *testing.T, rule alerting.Rule, s situation, seed uint64) (result trial) {
 	t.Helper()
-	if s.every == 0 {
-		s.every = every
+	if s.long {
+		return drive(rule, s, seed)
 	}
 	synctest.Test(t, func(*testing.T) {
-		random := rand.New(rand.NewPCG(seed, 1))
-		from := time.Now().Add(3*s.every + time.Duration(random.Int64N(int64(s.every))))
-		until := from.Add(s.lasts)
-		engine := alerting.NewEngine(alerting.Options{
-			Services:     []alerting.Service{{Name: "s", Journeys: []alerting.Journey{{Name: "j", Interval: s.every, Timeout: 6 * time.Second, Rule: rule}}}},
-			Destinations: []alerting.Destination{{Name: "d"}},
-		}, alerting.Memory{}, time.Now())
-		result.firstFailure, result.noticed, result.resolved = neverOpened, neverOpened, neverOpened
-
+		w := newWatcher(rule, s, rand.New(rand.NewPCG(seed, 1)), time.Now())
 		var mu sync.Mutex // only for the race detector: runs never overlap
 		sched := scheduler.New(scheduler.Options{Seed: seed})
-		sched.Set([]scheduler.Job{{Name: "j", Schedule: scheduler.Every(s.every), Jitter: s.every / 10, Run: func(_ context.Context, start scheduler.Start) {
+		run := func(_ context.Context, start scheduler.Start) {
 			mu.Lock()
 			defer mu.Unlock()
-			r := checks.Result{Journey: "j", StartedAt: time.Now(), Outcome: checks.Pass, Duration: passingRun}
-			if during := !r.StartedAt.Before(from) && r.StartedAt.Before(until); during && random.Float64() < s.rate {
-				r.Outcome, r.Duration, r.Failure = checks.Fail, s.failingRun, &checks.Failure{Class: checks.ClassStatus}
-				result.firstFailure = min(result.firstFailure, time.Since(from))
-			}
+			trigger := checks.Confirm
 			if start.Cause == scheduler.Scheduled {
-				result.scheduled++
-			} else {
-				result.extra++
+				trigger = checks.Scheduled
 			}
+			r := w.run(time.Now(), trigger)
 			time.Sleep(r.Duration)
-			_, urgent := engine.Observe(r, false, time.Now())
-			for _, extra := range engine.ExtraRuns() {
+			for _, extra := range w.observe(r, time.Now()) {
 				sched.RunExtra(extra.Journey, extra.Pause)
 			}
-			if !urgent {
-				return
-			}
-			for _, n := range engine.Evaluate(time.Now()).Notifications {
-				if result.resolved = time.Since(until); n.Event == alerting.Opened {
-					result.incidents++
-					result.noticed, result.resolved = min(result.noticed, time.Since(from)), neverOpened
-				}
-			}
-		}}})
-		ctx, cancel := context.WithDeadline(context.Background(), until.Add(s.after))
+		}
+		sched.Set([]scheduler.Job{{Name: "j", Schedule: scheduler.Every(w.every), Jitter: w.every / 10, Run: run}})
+		ctx, cancel := context.WithDeadline(context.Background(), w.until.Add(s.after))
 		defer cancel()
 		sched.Run(ctx)
+		result = w.trial
 	})
 	return result
 }
@@ -178,11 +229,40 @@ func TestDetectionIgnoresBackgroundNoise(t *testing.T) {
 	length := time.Duration(*noiseDays * float64(24*time.Hour))
 	months := float64(*trials) * float64(length) / float64(month)
 	perMonth := func(r row) float64 { return r.mean(incidents) * float64(month) / float64(length) }
-	r := compare(t, situation{rate: 0.005, lasts: length, failingRun: 5 * time.Second}, func(r row) string {
+	r := compare(t, situation{rate: 0.005, lasts: length, failingRun: 5 * time.Second, long: true}, func(r row) string {
 		return fmt.Sprintf("%.3f false incidents a journey-month over %.0f journey-months; %.1f%% extra runs", perMonth(r), months, 100*r.extraShare())
 	})
 	if perMonth(r) > 0.2 || r.extraShare() > 0.05 {
 		t.Error("want at most 0.2 false incidents a month, and at most 5% extra runs")
+	}
+}
+
+// The figures of drive mean something only while it runs a journey as the scheduler does.
+func TestDriverAddsAsManyExtraRunsAsTheScheduler(t *testing.T) {
+	for _, rate := range []float64{0.005, 0.1} {
+		var scheduled, driven row
+		for seed := range uint64(10) {
+			s := situation{rate: rate, lasts: 3 * time.Hour, failingRun: 5 * time.Second}
+			scheduled = append(scheduled, simulate(t, defaultRule, s, seed+1))
+			driven = append(driven, drive(defaultRule, s, seed+1))
+		}
+		if ratio := driven.extraShare() / scheduled.extraShare(); ratio < 0.75 || ratio > 1.33 {
+			t.Errorf("at %v: %.3f extra runs, against the scheduler's %.3f", rate, driven.extraShare(), scheduled.extraShare())
+		}
+	}
+}
+
+func TestDetectionOfALowFailureRate(t *testing.T) {
+	withinTwoHours := func(t trial) bool { return t.noticed <= 2*time.Hour }
+	for rate, median := range map[float64]time.Duration{0.1: 6 * time.Minute, 0.05: 30 * time.Minute} {
+		s := situation{rate: rate, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 40 * time.Minute}
+		r := compare(t, s, func(r row) string {
+			return fmt.Sprintf("%.0f%% fail: noticed in %s, %.1f%% within 2 h; one incident in %.1f%%; resolved in %s", 100*rate,
+				r.quantile(0.5, noticed), 100*r.share(withinTwoHours), 100*r.share(exactlyOne), r.quantile(0.5, resolved))
+		})
+		if r.quantile(0.5, noticed) > median || r.share(withinTwoHours) < 0.95 || r.share(exactlyOne) < 0.95 {
+			t.Errorf("at %v, want a median of %s or less, 95%% within 2 h, and exactly one incident in 95%%", rate, median)
+		}
 	}
 }
 
