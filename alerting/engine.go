@@ -161,7 +161,7 @@ func (e *Engine) Configure(options Options, now time.Time) {
 			rescheduled := j.Interval != journey.Interval
 			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule, journey.Interval)
 			if rescheduled {
-				j.freshUntil = j.expiry(now)
+				j.setFreshUntil(j.expiry(now))
 			}
 			s.journeys, e.journeys[journey.Name] = append(s.journeys, j), j
 		}

@@ -51,6 +51,8 @@ type Incident struct {
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// Resolution says how it ended.
 	Resolution string `json:"resolution,omitempty"`
+	// Recurrences is how many times the outage has come back after it had ended.
+	Recurrences int `json:"recurrences,omitempty"`
 
 	Readiness Readiness `json:"readiness,omitzero"`
 	Journeys  []Trouble `json:"journeys,omitempty"`

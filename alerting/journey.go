@@ -25,6 +25,7 @@ type journeyState struct {
 	hasPassed         bool // without that, runs that are bad but not yet an outage are no_data, not healthy
 	quarantined       bool
 	freshUntil        time.Time
+	postponedUntil    time.Time // zero unless it is in trouble
 	last              LastRun
 	lastBad           LastRun
 }
@@ -63,7 +64,10 @@ func (j *journeyState) observe(r checks.Result) {
 
 func (j *journeyState) record(r checks.Result) {
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
-	j.freshUntil = j.expiry(r.StartedAt)
+	if !j.inTrouble() {
+		j.postponedUntil = time.Time{}
+	}
+	j.setFreshUntil(j.expiry(r.StartedAt))
 	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
 	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
 		j.lastBad = j.last
@@ -73,7 +77,7 @@ func (j *journeyState) record(r checks.Result) {
 func (j *journeyState) verdict(now time.Time) Verdict {
 	readiness := j.service.readiness.State
 	switch {
-	case j.quarantined || j.last.Outcome == "" || now.After(j.freshUntil):
+	case j.quarantined || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
 	case j.failing.active:
 		return failingVerdict(readiness)

@@ -62,7 +62,7 @@ type watcher struct {
 	random      *rand.Rand
 	from, until time.Time
 	episodeFrom time.Time
-	open        bool
+	recurs      bool // so time alone can resolve the incident
 }
 
 func newWatcher(rule alerting.Rule, s situation, random *rand.Rand, now time.Time) *watcher {
@@ -104,12 +104,12 @@ func (w *watcher) run(at time.Time, trigger checks.Trigger) checks.Result {
 func (w *watcher) observe(r checks.Result, now time.Time) []alerting.ExtraRun {
 	_, urgent := w.engine.Observe(r, false, now)
 	extraRuns := w.engine.ExtraRuns()
-	if !urgent && !w.open {
+	if !urgent && !w.recurs {
 		return extraRuns
 	}
 	for _, n := range w.engine.Evaluate(now).Notifications {
-		w.open = n.Event != alerting.Resolved
-		if w.open {
+		w.recurs = n.Event != alerting.Resolved && n.Incident.Recurrences > 0
+		if n.Event != alerting.Resolved {
 			w.incidents++
 			w.noticed, w.resolved = min(w.noticed, now.Sub(w.from)), neverOpened
 		} else {

@@ -9,7 +9,7 @@ const (
 	// trickleRate is the share of bad runs, above the tolerated share, that the second CUSUM is tuned to notice.
 	trickleRate = 0.04
 	// trickleAlarm is high enough that tolerated noise adds next to no false incidents to those of the first CUSUM.
-	trickleAlarm = 10.0
+	trickleAlarm = 9.0
 )
 
 // trickleWeights are zero for a journey that has no second CUSUM.

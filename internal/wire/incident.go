@@ -9,22 +9,23 @@ import (
 
 // Incident is an incident.
 type Incident struct {
-	ID         string              `json:"id"`
-	Kind       alerting.Kind       `json:"kind"`
-	Subject    string              `json:"subject"`
-	Service    string              `json:"service"`
-	Verdict    alerting.Verdict    `json:"verdict"`
-	Severity   alerting.Severity   `json:"severity"`
-	Title      string              `json:"title"`
-	Detail     string              `json:"detail,omitempty"`
-	Location   string              `json:"location,omitempty"`
-	Since      time.Time           `json:"since"`
-	OpenedAt   time.Time           `json:"opened_at"`
-	ResolvedAt *time.Time          `json:"resolved_at"`
-	Resolution string              `json:"resolution,omitempty"`
-	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
-	Journeys   []Trouble           `json:"journeys"`
-	Evidence   *alerting.Evidence  `json:"evidence,omitempty"`
+	ID          string              `json:"id"`
+	Kind        alerting.Kind       `json:"kind"`
+	Subject     string              `json:"subject"`
+	Service     string              `json:"service"`
+	Verdict     alerting.Verdict    `json:"verdict"`
+	Severity    alerting.Severity   `json:"severity"`
+	Title       string              `json:"title"`
+	Detail      string              `json:"detail,omitempty"`
+	Location    string              `json:"location,omitempty"`
+	Since       time.Time           `json:"since"`
+	OpenedAt    time.Time           `json:"opened_at"`
+	ResolvedAt  *time.Time          `json:"resolved_at"`
+	Resolution  string              `json:"resolution,omitempty"`
+	Recurrences int                 `json:"recurrences"`
+	Readiness   *alerting.Readiness `json:"readiness,omitempty"`
+	Journeys    []Trouble           `json:"journeys"`
+	Evidence    *alerting.Evidence  `json:"evidence,omitempty"`
 	// Dependency names a service that this one depends on, and that is in trouble too.
 	Dependency     string            `json:"troubled_dependency,omitempty"`
 	Affected       []string          `json:"affected"`
@@ -53,7 +54,8 @@ func FromIncident(i alerting.Incident) Incident {
 		ID: i.ID, Kind: i.Kind, Subject: i.Subject, Service: i.Service, Verdict: i.Verdict, Severity: i.Severity,
 		Title: i.Title, Detail: i.Detail, Location: i.Location, Since: Time(i.Since), OpenedAt: Time(i.OpenedAt),
 		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, Evidence: i.Evidence, Dependency: i.Cause, Affected: List(i.Affected),
-		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
+		Recurrences: i.Recurrences,
+		Labels:      i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
 		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
 		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {
 			return Trouble{t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure}

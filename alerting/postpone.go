@@ -1,0 +1,30 @@
+package alerting
+
+import "time"
+
+// Postpone says that a journey's runs are being held back on purpose until the given time. A journey that is in
+// trouble keeps its verdict and its evidence meanwhile, as if its next run were due then. Any other is not affected.
+func (e *Engine) Postpone(journey string, until time.Time) {
+	j := e.journeys[journey]
+	if j == nil || !j.inTrouble() {
+		return
+	}
+	j.postponedUntil = until
+	j.setFreshUntil(j.freshUntil)
+}
+
+// IsFailing reports whether a journey's failures amount to an outage.
+func (e *Engine) IsFailing(journey string) bool {
+	j := e.journeys[journey]
+	return j != nil && j.failing.active
+}
+
+func (j *journeyState) isPostponed() bool { return !j.postponedUntil.IsZero() }
+
+// setFreshUntil says how long the journey's latest run stays recent, allowing for a postponement.
+func (j *journeyState) setFreshUntil(until time.Time) {
+	j.freshUntil = until
+	if j.isPostponed() {
+		j.freshUntil = later(until, j.expiry(j.postponedUntil.Add(-j.Interval)))
+	}
+}
