@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 
 	"modernc.org/sqlite"
@@ -31,6 +33,19 @@ func connect(path, mode string, connections int) (*sql.DB, error) {
 	}
 	db.SetMaxOpenConns(connections)
 	return db, nil
+}
+
+// createPrivately makes a missing database for its owner alone, where SQLite would let everyone read it. SQLite gives
+// its -wal and -shm files the database's mode.
+func createPrivately(path string) {
+	// Closing any handle of a database that is open would drop SQLite's locks.
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	// Without O_EXCL, so that a link to a missing file is followed. If this fails, SQLite fails too, and says why.
+	if file, err := os.OpenFile(filepath.Clean(path), os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+		_ = file.Close()
+	}
 }
 
 func codeOf(err error) int {

@@ -20,7 +20,7 @@ import (
 
 // Options says which database to open.
 type Options struct {
-	// Path names the file, which is created if missing. It must be on a local disk.
+	// Path names the file, which is created if missing, for its owner alone. It must be on a local disk.
 	Path      string
 	Retention Retention
 	Logger    *slog.Logger
@@ -98,6 +98,7 @@ func (s *Store) open(ctx context.Context, scripts []string) (err error) {
 	if err := lookForDamage(ctx, path, true); err != nil {
 		return err
 	}
+	createPrivately(path)
 	if s.writer, err = connect(path, "rwc", 1); err != nil {
 		return err
 	}
