@@ -7,7 +7,7 @@ listen:
 storage:
   path: probe.db                   # a relative path starts at this file
 
-defaults:                          # for every journey
+defaults:                          # for every journey; in a folder, file_defaults is for those of one file
   base_url: https://shop.example.com
   every: 10s
   timeout: 6s                      # a little over the ingress's deadline, so that probe sees its 504

@@ -28,7 +28,8 @@ type file struct {
 // ConfigMap's ..data from being read a second time.
 func listFiles(path string) ([]string, error) {
 	const deepest = 8 // also ends a loop of links
-	var names, seen []string
+	var names []string
+	seen := map[string]bool{}
 	var visit func(path string, depth int) error
 	visit = func(path string, depth int) error {
 		info, err := os.Stat(path)
@@ -38,10 +39,10 @@ func listFiles(path string) ([]string, error) {
 		} else if err != nil {
 			return err
 		}
-		if resolved, _ := filepath.EvalSymlinks(path); depth > deepest || resolved != "" && slices.Contains(seen, resolved) {
+		if resolved, _ := filepath.EvalSymlinks(path); depth > deepest || resolved != "" && seen[resolved] {
 			return nil
 		} else if info.IsDir() || isYAML {
-			seen = append(seen, resolved)
+			seen[resolved] = true
 		}
 		if !info.IsDir() {
 			if isYAML {

@@ -93,13 +93,21 @@ func (s *settings) readAlert(o *object) {
 
 // vars adds to the inherited ones, or takes their places.
 func (v value) vars(inherited []checks.Field) []checks.Field {
-	vars := inherited
-	for _, e := range v.entries() {
+	entries := v.entries()
+	if len(entries) == 0 {
+		return inherited
+	}
+	vars := slices.Clone(inherited)
+	places := make(map[string]int, len(vars))
+	for i, f := range vars {
+		places[f.Name] = i
+	}
+	for _, e := range entries {
 		own := checks.Field{Name: e.key, Value: e.jsonValue()}
-		if i := slices.IndexFunc(vars, func(f checks.Field) bool { return f.Name == e.key }); i >= 0 {
-			vars = slices.Replace(slices.Clone(vars), i, i+1, own)
+		if i, isInherited := places[e.key]; isInherited {
+			vars[i] = own
 		} else {
-			vars = append(slices.Clip(vars), own)
+			vars = append(vars, own)
 		}
 	}
 	return vars
@@ -107,17 +115,17 @@ func (v value) vars(inherited []checks.Field) []checks.Field {
 
 // journeyReader is what every journey is read against.
 type journeyReader struct {
-	defaults   settings
-	defaultsAt value
-	shared     sharedSteps
-	taken      names
-	groups     dryRunGroups
+	defaults    map[*file]defaults
+	credentials *sharedCredentials
+	shared      sharedSteps
+	taken       names
+	groups      dryRunGroups
 }
 
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
-	r := journeyReader{defaults: builtIn, defaultsAt: s.single("defaults"), shared: s.readSharedSteps(), taken: names{}}
-	r.groups = newDryRunGroups()
-	r.defaultsAt.object("defaults", func(o *object) { r.defaults = builtIn.overriddenBy(o) })
+	r := journeyReader{defaults: s.readDefaults(), shared: s.readSharedSteps(), taken: names{}, groups: newDryRunGroups()}
+	r.credentials = findSharedCredentials(s.single("defaults"))
+	defer r.credentials.warn()
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
 	for i, v := range s.lists["journeys"] {
 		s.lists["journeys"][i] = value{} // a journey's YAML takes more memory than what is made of it
@@ -156,7 +164,8 @@ func (r journeyReader) readName(o *object, combination string) string {
 }
 
 func (r journeyReader) read(o *object, name string) Journey {
-	s := r.defaults.overriddenBy(o)
+	inherited := r.defaults[o.file]
+	s := inherited.overriddenBy(o)
 	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, Schedule: readSchedule(o, s), CertificateNotice: s.certificateNotice}
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
 	if s.spec.InsecureTLS && j.CertificateNotice == 0 {
@@ -181,28 +190,28 @@ func (r journeyReader) read(o *object, name string) Journey {
 	for _, use := range uses {
 		use.reportUnused()
 	}
+	blocks := slices.Concat([]value{o.value}, inherited.blocks)
 	var err error
 	j.Journey, err = checks.Compile(s.spec)
+	if err == nil {
+		r.credentials.follow(j.Journey, s.spec.Steps, blocks)
+	}
 	problems, _ := errors.AsType[checks.Problems](err)
 	for _, p := range problems {
 		if list.present() || p.Path[0] != "steps" {
-			r.locate(o, steps, p.Path).problemf("%s", p.Message)
+			locate(blocks, steps, p.Path).problemf("%s", p.Message)
 		}
 	}
 	return j
 }
 
 // locate finds where a value of the compiled journey was written: in it, in shared steps or in the defaults.
-func (r journeyReader) locate(o *object, steps []placedStep, path []string) value {
+func locate(blocks []value, steps []placedStep, path []string) value {
 	if len(path) > 1 && path[0] == "steps" {
 		index, _ := strconv.Atoi(path[1])
 		return steps[index].at(path[2:]...)
 	}
-	at := o.at(path...)
-	if at.node == o.node && r.defaultsAt.present() && r.defaultsAt.at(path...).node != r.defaultsAt.node {
-		return r.defaultsAt.at(path...)
-	}
-	return at
+	return locateSetting(blocks, path)
 }
 
 func readSchedule(o *object, s settings) scheduler.Schedule {

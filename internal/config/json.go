@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -20,53 +21,120 @@ func (v value) jsonDocument() checks.Text {
 	return v.jsonValue()
 }
 
+const largestJSON = 8 << 20
+
 func (v value) jsonValue() checks.Text {
-	var b strings.Builder
-	v.writeJSON(&b, 0)
-	return checks.Text(b.String())
+	var w jsonWriter
+	w.value(v, 0)
+	if w.refused {
+		v.spoiled[v.node] = true
+		return "null"
+	}
+	return checks.Text(w.text.String())
 }
 
-func (v value) writeJSON(b *strings.Builder, depth int) {
-	const largest = 8 << 20
-	if depth > deepestNesting || b.Len() > largest {
-		v.spoilf("this JSON body is too large or too deeply nested")
-		b.WriteString("null")
+// jsonWriter holds a document to its limits.
+type jsonWriter struct {
+	text strings.Builder
+	// size is that of the document as it is sent. text is longer, since it frames each inserted value.
+	size    int
+	refused bool
+}
+
+// fits counts a part of v, and reports whether there is room for it.
+func (w *jsonWriter) fits(v value, size int) bool {
+	w.size += size
+	if w.size > largestJSON && !w.refused {
+		v.spoilf("with this, the JSON is too large: it can have at most %d MiB; make it smaller", largestJSON>>20)
+		w.refused = true
+	}
+	return !w.refused
+}
+
+func (w *jsonWriter) bare(v value, text string) {
+	if w.fits(v, len(text)) {
+		w.text.WriteString(text)
+	}
+}
+
+func (w *jsonWriter) value(v value, depth int) {
+	if depth > deepestNesting && !w.refused {
+		v.spoilf("this JSON is too deeply nested: it can have %d levels", deepestNesting)
+		w.refused = true
+	}
+	if w.refused {
 		return
 	}
 	switch v.node.Kind {
 	case yaml.MappingNode:
-		b.WriteByte('{')
+		w.bare(v, "{")
 		for i, e := range v.entries() {
-			b.WriteString(comma(i) + quote(e.key) + ":")
-			e.writeJSON(b, depth+1)
+			w.bare(v, comma(i))
+			if w.fits(e.name, escapedSize(e.key)+len(`"":`)) {
+				w.text.WriteString(quote(e.key) + ":")
+			}
+			w.value(e.value, depth+1)
 		}
-		b.WriteByte('}')
+		w.bare(v, "}")
 	case yaml.SequenceNode:
-		b.WriteByte('[')
+		w.bare(v, "[")
 		for i, item := range v.node.Content {
-			b.WriteString(comma(i))
-			v.child(v.key, item).writeJSON(b, depth+1)
+			w.bare(v, comma(i))
+			w.value(v.child(v.key, item), depth+1)
 		}
-		b.WriteByte(']')
+		w.bare(v, "]")
 	default:
-		b.WriteString(v.jsonScalar())
+		w.scalar(v)
 	}
 }
 
-func (v value) jsonScalar() string {
+func (w *jsonWriter) scalar(v value) {
 	switch v.node.ShortTag() {
 	case "!!null":
-		return "null"
+		w.bare(v, "null")
 	case "!!bool":
-		return strings.ToLower(v.node.Value)
+		w.bare(v, strings.ToLower(v.node.Value))
 	case "!!int", "!!float":
 		if json.Valid([]byte(v.node.Value)) {
-			return v.node.Value
+			w.bare(v, v.node.Value)
+			return
 		}
 		v.spoilf("%s could be text or a number; put it in quotes, or write it as a plain decimal", v.typed())
-		return "null"
+		w.bare(v, "null")
+	default:
+		w.string(v)
 	}
-	return quote(string(v.template()))
+}
+
+func (w *jsonWriter) string(v value) {
+	framed := 0
+	text := v.substitute(func(name, text string) string {
+		if w.refused || !w.fits(v, escapedSize(text)) {
+			return ""
+		}
+		inserted := string(checks.Insert(name, text))
+		framed += len(inserted)
+		return inserted
+	})
+	if w.fits(v, escapedSize(text)-framed+len(`""`)) {
+		w.text.WriteString(quote(text))
+	}
+}
+
+// escapedSize is the length of a text inside a JSON string.
+func escapedSize(text string) int {
+	size := 0
+	for _, r := range text {
+		switch {
+		case r == '"', r == '\\', r == '\n', r == '\r', r == '\t', r == '\b', r == '\f':
+			size += len(`\n`)
+		case r < ' ', r == utf8.RuneError, r == '\u2028', r == '\u2029':
+			size += len(`\u0000`)
+		default:
+			size += utf8.RuneLen(r)
+		}
+	}
+	return size
 }
 
 func comma(index int) string { return ","[:min(index, 1)] }

@@ -51,6 +51,7 @@ type sections struct {
 	path, folder string
 	lists        map[string][]value
 	singles      map[string]value
+	fileDefaults map[*file]value
 	unreadable   bool // some file is not YAML, so whatever seems to be missing may be in it
 }
 
@@ -62,7 +63,7 @@ var (
 func newSections(path, folder string, lookUpEnv func(string) (string, bool)) *sections {
 	return &sections{
 		decoder: &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}, contents: map[string][]byte{}},
-		path:    path, folder: folder, lists: map[string][]value{}, singles: map[string]value{},
+		path:    path, folder: folder, lists: map[string][]value{}, singles: map[string]value{}, fileDefaults: map[*file]value{},
 	}
 }
 
@@ -108,11 +109,16 @@ func (s *sections) addDocument(o *object) {
 	for _, key := range singleSections {
 		v := o.get(key)
 		if first := s.single(key); v.present() && first.present() {
-			v.problemf("%s is already set at %s; keep it in one place", key, first.position())
+			advice := "keep it in one place"
+			if key == "defaults" && first.file != v.file {
+				advice += ", or write file_defaults for the journeys of this file alone"
+			}
+			v.problemf("%s is already set at %s; %s", key, first.position(), advice)
 		} else if v.present() {
 			s.singles[key] = v
 		}
 	}
+	s.addFileDefaults(o.get("file_defaults"))
 }
 
 func (s *sections) single(key string) value {

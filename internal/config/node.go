@@ -24,6 +24,15 @@ type decoder struct {
 	expanded int
 	// replaced counts the ${…} of the value that is being read.
 	replaced int
+	// compared counts the pairs of names that were compared in search of a slip.
+	compared int
+}
+
+// mayCompare rations the search for slips among the user's names, where each wrong name is set against all the others.
+func (d *decoder) mayCompare(names int) bool {
+	const most = 200_000
+	d.compared += names
+	return d.compared <= most
 }
 
 // value is a place in the YAML, with aliases followed. Its node is nil if the key is absent or empty.
@@ -102,26 +111,29 @@ func (v value) entries() []entry {
 	}
 	own := make([]entry, 0, len(v.node.Content)/2)
 	var merged []entry
-	has := func(key string) int { return slices.IndexFunc(own, func(e entry) bool { return e.key == key }) }
+	lines := map[string]int{} // of the keys so far
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		name := v.child(v.key, pair[0])
 		e := entry{name, v.child(name.node.Value, pair[1])}
-		switch first := has(e.key); {
+		first, isSet := lines[e.key]
+		switch {
 		case name.node.Kind != yaml.ScalarNode:
 			name.spoilf("a key must be plain text")
 		case name.node.ShortTag() == "!!merge":
 			for _, source := range e.list() {
 				merged = append(merged, source.entries()...)
 			}
-		case first >= 0:
-			name.problemf("%q is set twice; the first is on line %d", e.key, own[first].name.node.Line)
+		case isSet:
+			name.problemf("%q is set twice; the first is on line %d", e.key, first)
 		default:
 			own = append(own, e)
+			lines[e.key] = name.node.Line
 		}
 	}
 	for _, e := range merged {
-		if has(e.key) < 0 {
+		if _, isSet := lines[e.key]; !isSet {
 			own = append(own, e)
+			lines[e.key] = e.name.node.Line
 		}
 	}
 	return own
@@ -158,6 +170,18 @@ func (v value) at(path ...string) value {
 		v = next
 	}
 	return v
+}
+
+// find follows keys and indexes to a value that is not empty.
+func (v value) find(path ...string) (value, bool) {
+	for _, key := range path {
+		next, found := v.step(key)
+		if !found || next.isNull() {
+			return v, false
+		}
+		v = next
+	}
+	return v, true
 }
 
 func (v value) step(key string) (value, bool) {

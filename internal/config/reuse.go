@@ -167,7 +167,7 @@ func (v value) label(index int) string {
 
 // member looks into a mapping without making the key known.
 func (v value) member(key string) value {
-	if v.describe() == "a mapping" && v.mayHave(key) {
+	if v.present() && v.describe() == "a mapping" && v.mayHave(key) {
 		for _, e := range v.entries() {
 			if e.key == key && !e.isNull() {
 				return e.value
@@ -227,7 +227,7 @@ func (shared sharedSteps) expand(all []placedStep, list stepList, within []strin
 		steps, exists := shared[name]
 		switch steps.bound = b; {
 		case !exists:
-			use.problemf("there are no shared steps named %q%s", name, words.DidYouMean(name, slices.Sorted(maps.Keys(shared)), "; declare them under shared_steps"))
+			use.problemf("there are no shared steps named %q%s", name, shared.hintFor(use))
 		case slices.Contains(within, name):
 			use.problemf("these steps use themselves: %s → %s", strings.Join(within, " → "), name)
 		case len(within) == deepestUse:
@@ -238,6 +238,14 @@ func (shared sharedSteps) expand(all []placedStep, list stepList, within []strin
 		}
 	}
 	return all
+}
+
+func (shared sharedSteps) hintFor(use value) string {
+	const fallback = "; declare them under shared_steps"
+	if !use.mayCompare(len(shared)) {
+		return fallback
+	}
+	return words.DidYouMean(use.name(), slices.Sorted(maps.Keys(shared)), fallback)
 }
 
 // reportUnused catches a misspelt name, which a default would otherwise cover up.

@@ -9,6 +9,13 @@ import (
 )
 
 func (s *sections) readRoutes(c *Config, services *serviceSet, notifiers notifierSet) {
+	type label struct{ name, value string }
+	inUse := map[label]bool{}
+	for _, service := range c.Services {
+		for name, value := range service.Labels {
+			inUse[label{name, value}] = true
+		}
+	}
 	for _, v := range s.lists["routes"] {
 		v.object("a route", func(o *object) {
 			labels := o.get("labels")
@@ -23,7 +30,7 @@ func (s *sections) readRoutes(c *Config, services *serviceSet, notifiers notifie
 			}
 			route.Destinations = slices.Concat(each(o.need("notifiers", "[oncall]"), notifiers.refer)...)
 			for name, wanted := range route.Labels {
-				if !slices.ContainsFunc(c.Services, func(s Service) bool { return s.Labels[name] == wanted }) {
+				if !inUse[label{name, wanted}] {
 					labels.at(name).warnf("no service has the label %s: %s, so this route matches nothing", name, wanted)
 				}
 			}

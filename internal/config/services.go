@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 // serviceSet is the services while the config is being read.
 type serviceSet struct {
 	inOrder []*serviceDraft
+	names   []string // in the same order
 	byName  map[string]*serviceDraft
 }
 
@@ -32,7 +34,9 @@ type serviceDraft struct {
 
 func (set *serviceSet) add(name string) *serviceDraft {
 	draft := &serviceDraft{Service: Service{Service: alerting.Service{Name: name}}}
-	set.inOrder, set.byName[name] = append(set.inOrder, draft), draft
+	set.inOrder = append(set.inOrder, draft)
+	set.names = append(set.names, name)
+	set.byName[name] = draft
 	return draft
 }
 
@@ -168,11 +172,11 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 func (set *serviceSet) refer(v value) string {
 	name := v.name()
 	if name != "" && set.byName[name] == nil {
-		var all []string
-		for _, d := range set.inOrder {
-			all = append(all, d.Name)
+		hint := "; there are " + words.List(set.names, 8)
+		if v.mayCompare(len(set.names)) {
+			hint = words.DidYouMean(name, set.names, hint)
 		}
-		v.problemf("there is no service named %q%s", name, words.DidYouMean(name, all, "; there are "+words.List(all, 8)))
+		v.problemf("there is no service named %q%s", name, hint)
 	}
 	return name
 }
@@ -193,30 +197,59 @@ func (set *serviceSet) finish(c *Config) {
 			d.DependsOn = append(d.DependsOn, set.refer(v))
 		}
 	}
-	checked := map[*serviceDraft]bool{}
+	cycles := cycleSearch{services: set.byName, places: map[*serviceDraft]int{}, done: map[*serviceDraft]bool{}}
 	c.Services = make([]Service, len(set.inOrder))
 	for i, d := range set.inOrder {
-		// A slip here would silently part a journey from its readiness.
-		if meant := words.Closest(d.Name, idle); d.namedAt.present() && meant != "" {
-			d.namedAt.problemf("no service is declared as %q; did you mean %q, which has no journeys?", d.Name, meant)
-		}
-		set.refuseCycles(d, nil, checked)
+		d.refuseSlipFor(idle)
+		cycles.from(d)
 		d.MaxConcurrent = cmp.Or(d.MaxConcurrent, max(10, len(d.Journeys)/4))
 		c.Services[i] = d.Service
 	}
 }
 
-func (set *serviceSet) refuseCycles(d *serviceDraft, trail []string, checked map[*serviceDraft]bool) {
-	if d == nil || len(d.DependsOn) == 0 || checked[d] {
+// refuseSlipFor catches a journey that misspells a declared service, which would silently part it from its readiness.
+func (d *serviceDraft) refuseSlipFor(idle []string) {
+	if !d.namedAt.present() || !d.namedAt.mayCompare(len(idle)) {
 		return
 	}
-	trail = append(trail, d.Name)
+	if meant := words.Closest(d.Name, idle); meant != "" {
+		d.namedAt.problemf("no service is declared as %q; did you mean %q, which has no journeys?", d.Name, meant)
+	}
+}
+
+// cycleSearch refuses circles of depends_on. It visits each service once.
+type cycleSearch struct {
+	services map[string]*serviceDraft
+	// trail is the way to the service that is being visited, and places has the index of each service on it.
+	trail  []string
+	places map[*serviceDraft]int
+	done   map[*serviceDraft]bool
+}
+
+func (s *cycleSearch) from(d *serviceDraft) {
+	if d == nil || len(d.DependsOn) == 0 || s.done[d] {
+		return
+	}
+	s.places[d] = len(s.trail)
+	s.trail = append(s.trail, d.Name)
 	for i, name := range d.DependsOn {
-		if start := slices.Index(trail, name); start >= 0 {
-			d.dependsOn[i].problemf("depends_on goes in a circle: %s → %s; remove one of these", strings.Join(trail[start:], " → "), name)
+		next := s.services[name]
+		if start, isOnTrail := s.places[next]; isOnTrail {
+			d.dependsOn[i].problemf("depends_on goes in a circle: %s → %s; remove one of these", wayThrough(s.trail[start:]), name)
 		} else {
-			set.refuseCycles(set.byName[name], trail, checked)
+			s.from(next)
 		}
 	}
-	checked[d] = true
+	s.trail = s.trail[:len(s.trail)-1]
+	delete(s.places, d)
+	s.done[d] = true
+}
+
+// wayThrough leaves out the middle of a long way.
+func wayThrough(names []string) string {
+	const atEachEnd = 5
+	if between := len(names) - 2*atEachEnd; between > 1 {
+		names = slices.Concat(names[:atEachEnd], []string{fmt.Sprintf("(%d more)", between)}, names[len(names)-atEachEnd:])
+	}
+	return strings.Join(names, " → ")
 }

@@ -55,7 +55,19 @@ var foreignReference = regexp.MustCompile(`(^|[^$])\$\{(vars|env|secrets)[.:]([\
 // substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
 func (v value) substitute(insert func(name, text string) string) string {
 	v.replaced = 0
-	text := v.expand(asTyped, insert)
+	inserted := 0
+	text := v.expand(asTyped, func(name, text string) string {
+		inserted += len(text)
+		if inserted > largestFile {
+			v.replaced = mostReplacements // which ends the expansion
+			return ""
+		}
+		return insert(name, text)
+	})
+	if inserted > largestFile {
+		v.spoilf("what the ${…} in this value stand for is larger than %d MiB in all", largestFile>>20)
+		return ""
+	}
 	if v.replaced > mostReplacements {
 		v.spoilf("this value has more than %d ${…} in it, counting those in what they stand for", mostReplacements)
 		return ""

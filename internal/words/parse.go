@@ -58,10 +58,12 @@ func unitOf(name string) time.Duration {
 	return 0
 }
 
+var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
+
 // Closest returns the option that text is most likely a slip for, or "".
 func Closest(text string, options []string) string {
 	plain := func(s string) []rune {
-		return []rune(strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(s)))
+		return []rune(withoutSeparators.Replace(strings.ToLower(s)))
 	}
 	typed := plain(text)
 	best, bestDistance := "", min(2, len(typed)/3)+1
