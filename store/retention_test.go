@@ -55,3 +55,14 @@ func TestShorteningRetentionPrunesADatabaseInUseAndLosesNothingElse(t *testing.T
 		t.Errorf("%d incidents are left, and the writer's health is %+v", incidents, s.Health())
 	}
 }
+
+func TestTheLastDryRunOfAJourneyThatIsLongGoneIsPruned(t *testing.T) {
+	s := paused(t)
+	must(s.writer.ExecContext(t.Context(), `INSERT INTO dry_runs VALUES ('gone', ?, '{}'), ('yearly', ?, '{}')`,
+		noon.AddDate(-2, 0, 0).UnixMilli(), noon.AddDate(-1, 0, 0).UnixMilli()))(t)
+	pruneAll(t, s, &pruner{}, noon)
+	all, yearly := count(t, s, `SELECT count(*) FROM dry_runs`), count(t, s, `SELECT count(*) FROM dry_runs WHERE journey = 'yearly'`)
+	if all != 1 || yearly != 1 {
+		t.Errorf("%d dry runs are left, %d of them the yearly one", all, yearly)
+	}
+}
