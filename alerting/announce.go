@@ -8,7 +8,7 @@ import (
 // Event is why a notification is sent.
 type Event string
 
-// The events of an incident. A destination always hears Opened first.
+// The events of an incident. A destination always hears Opened first, and again if the outage recurs after Resolved.
 const (
 	Opened       Event = "opened"
 	Escalated    Event = "escalated" // worse than it has been so far
@@ -31,7 +31,7 @@ type Notification struct {
 	Mentions []string `json:"mentions,omitempty"`
 	// Fingerprint is that of the destination.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Raised says that the destination heard of a warning, which has since become critical.
+	// Raised says that the destination heard of something milder: a warning, or shorter episodes of an outage.
 	Raised bool `json:"raised,omitempty"`
 
 	// Ref is what the notifier returned for the incident's earlier notifications.
@@ -104,7 +104,7 @@ func (t *tracked) toldIndex(d Destination) int {
 // announce tells each destination what it does not know yet.
 func (e *Engine) announce(t *tracked, now time.Time) {
 	audience := e.audience(t)
-	speaking := t.SuppressedBy == "" && (len(t.Told) > 0 || e.stillBad(t, now))
+	speaking := t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
 	news := t.changed
 	for _, d := range e.destinations {
 		r, routed := audience[d.Name]
@@ -134,7 +134,7 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 
 func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 	switch {
-	case t.Severity != told.Severity, t.Verdict.Worse(told.Worst):
+	case t.Severity != told.Severity, t.Verdict.Worse(told.Worst), t.owesPage(told):
 		return Escalated
 	case t.Verdict != told.Verdict && now.Sub(told.ChangedAt) >= changeSpacing:
 		return Changed
@@ -152,7 +152,7 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
 	told := &t.Told[t.toldIndex(d)]
-	told.Raised = told.Raised || told.Severity == Warning && t.Severity == Critical
+	told.Raised = told.Raised || told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told)
 	told.Verdict, told.Severity = t.Verdict, t.Severity
 	if t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
@@ -177,6 +177,9 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	t.refreshedAt[d.Name] = now
 	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: t.Incident}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
+	if t.Held() {
+		n.Incident.Evidence = nil // it speaks of the outage in the present tense
+	}
 	// An escalation that is being held back must not slip out with a refresh, and a resolution ends what was announced.
 	told := t.Told[t.toldIndex(d)]
 	n.Incident.Severity = told.Severity

@@ -26,34 +26,45 @@ func (s *serviceState) verdict(now time.Time) Verdict {
 
 func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	verdict := s.verdict(now)
-	if s.incident == nil {
-		if verdict.Severity() == "" || verdict == AtRisk && now.Sub(s.unreadySince) < s.AtRiskAfter {
-			return
-		}
-		s.incident = e.openIncident(Incident{Kind: Availability, Subject: s.Name, Since: s.troubledSince(verdict).UTC()}, now)
-	} else if s.HasReadiness && !s.readinessReported && now.Sub(e.startedAt) < readinessGrace {
+	inOutage := s.incident != nil && !s.incident.Held()
+	warranted := verdict.Severity() != "" && (inOutage || verdict != AtRisk || now.Sub(s.unreadySince) >= s.AtRiskAfter)
+	switch {
+	case warranted && !inOutage:
+		e.beginOutage(s, verdict, now)
+	case s.incident == nil:
+		return
+	case inOutage && s.HasReadiness && !s.readinessReported && now.Sub(e.startedAt) < readinessGrace:
 		return
 	}
 
 	t := s.incident
 	t.belongTo(s)
 	removed := e.updateTroubles(s)
-	if verdict.Severity() != "" {
-		t.changed = t.changed || t.Verdict != verdict
-		t.Verdict, t.Readiness = verdict, s.readiness
-		t.describe(verdict.Severity(), headline(t.Incident), "", now)
-		e.recordImpact(s, now)
-		e.relate(s, now)
+	if warranted {
+		e.describeOutage(s, verdict, now)
 		return
 	}
 	t.heldFor = ""
 	switch {
 	case len(removed) > 0 && len(t.Journeys) == 0:
 		e.resolve(t, e.whyLeft(s.Name, removed), now)
+	case t.heldTooLong(now):
+		e.resolveRecovered(s, now)
 	case e.hasRecovered(s, now):
-		t.Readiness = s.readiness
-		e.resolve(t, s.Name+" has recovered", now)
+		e.recover(s, now)
 	}
+}
+
+func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time) {
+	t := s.incident
+	t.changed = t.changed || t.Verdict != verdict
+	t.Verdict = verdict
+	t.Readiness = s.readinessBehind(verdict, now)
+	t.describe(verdict.Severity(), headline(t.Incident), "", now)
+	e.recordImpact(s, now)
+	t.followRecurrence(s, now)
+	t.Detail = t.recurrenceDetail()
+	e.relate(s, now)
 }
 
 func (s *serviceState) troubledSince(verdict Verdict) time.Time {
@@ -80,19 +91,40 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 			removed = append(removed, trouble.Journey)
 			continue
 		}
-		if trouble.Outcome = checks.Pass; j.inTrouble() {
-			trouble = j.trouble()
+		trouble.Outcome = checks.Pass
+		if j.inTrouble() {
+			trouble = t.troubleOf(j, trouble.Unconfirmed)
 		}
 		troubles, listed[j.Name] = append(troubles, trouble), true
 	}
 	for _, j := range s.journeys {
 		if j.inTrouble() && !listed[j.Name] {
-			troubles = append(troubles, j.trouble())
+			troubles = append(troubles, t.troubleOf(j, 0))
 		}
 	}
-	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, func(a, b Trouble) bool { return a.Journey == b.Journey && a.Outcome == b.Outcome })
+	if t.Recurrences > 0 {
+		// Messages show only the first few, and those of earlier episodes must not crowd out this one's.
+		slices.SortStableFunc(troubles, byUrgency)
+	}
+	same := func(a, b Trouble) bool { return a.Journey == b.Journey && a.Outcome == b.Outcome }
+	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, same)
 	t.Journeys = troubles
 	return removed
+}
+
+func byUrgency(a, b Trouble) int {
+	order := []checks.Outcome{checks.Fail, checks.Slow, checks.Pass}
+	return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome)
+}
+
+// troubleOf carries on a count of unconfirmed dry runs. A higher one is stored at once, so that no crash loses it.
+func (t *tracked) troubleOf(j *journeyState, unconfirmed int) Trouble {
+	trouble := j.trouble()
+	trouble.Unconfirmed = unconfirmed + j.takeUnconfirmed()
+	if trouble.Unconfirmed > unconfirmed {
+		t.savedAt = time.Time{}
+	}
+	return trouble
 }
 
 // hasRecovered wants good news about whatever went wrong: having no news never ends an incident.

@@ -88,7 +88,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 
 // SetQuarantines replaces the quarantines in force, and names every journey that they stop.
 func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []string, now time.Time) {
-	e.quarantines = quarantines
+	e.quarantines, e.stoppedJourneys = quarantines, len(stopped)
 	for _, j := range e.journeys {
 		if j.quarantined {
 			// The run that stopped it says nothing of today, and its next run must not be overdue at once.
@@ -113,12 +113,18 @@ func (e *Engine) evaluateSafety(now time.Time) {
 		}
 		t.Subject = q.Journey
 		title, outlook := " is quarantined: its dry run may have been a real write", "The journey stays stopped until the server is fixed and you run"
+		// With several quarantines, the engine is not told which of them stops a journey.
+		if len(e.quarantines) == 1 && e.stoppedJourneys > 1 {
+			outlook = fmt.Sprintf("The %d journeys with this dry run stay stopped until the server is fixed and you run", e.stoppedJourneys)
+		}
 		if shard := e.elsewhere.journeys[q.Journey]; shard != "" {
 			title = " is quarantined here, but has moved to shard " + shard + ", where its dry run may write once more"
 			outlook = "That shard knows nothing of this, and quarantines for itself. Once the server is fixed, run here"
 		}
-		t.describe(Critical, q.Journey+title, fmt.Sprintf("In %s, %s. Look for a write at %s and undo it. %s: probe release %s",
-			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, words.ShellWord(q.Journey)), now)
+		detail := fmt.Sprintf("In %s, %s. Look for a write at or before %s and undo it. %s: probe release %s",
+			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, words.ShellWord(q.Journey))
+		t.changed = t.changed || t.Detail != detail
+		t.describe(Critical, q.Journey+title, detail, now)
 	}
 	for key, t := range e.open {
 		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }) {

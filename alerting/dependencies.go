@@ -1,18 +1,19 @@
 package alerting
 
 import (
+	"cmp"
 	"slices"
 	"time"
-
-	"github.com/probe/probe/checks"
 )
 
 // longestHold is how long a page may wait to learn whether a dependency explains it.
 const longestHold = 30 * time.Second
 
-// linkDependencies gives each service all that it depends on, directly or not, with the deepest first.
+// linkDependencies links each service to its direct neighbours, and orders all with the deepest first. Indirect
+// dependencies are never listed: in a long chain, the lists would grow with the square of its length.
 func (e *Engine) linkDependencies() {
 	e.causal = make([]*serviceState, 0, len(e.services))
+	e.links = 0
 	visited := make(map[*serviceState]bool, len(e.services))
 	var visit func(s *serviceState)
 	visit = func(s *serviceState) {
@@ -22,15 +23,13 @@ func (e *Engine) linkDependencies() {
 		visited[s] = true
 		for _, name := range s.DependsOn {
 			direct := e.byName[name]
-			if direct == nil {
+			if direct == nil || direct == s {
 				continue
 			}
 			visit(direct)
-			for _, d := range append(slices.Clip(direct.dependencies), direct) {
-				if d != s && !slices.Contains(s.dependencies, d) {
-					s.dependencies, d.dependents = append(s.dependencies, d), append(d.dependents, s)
-				}
-			}
+			s.dependencies = append(s.dependencies, direct)
+			direct.dependents = append(direct.dependents, s)
+			e.links++
 		}
 		e.causal = append(e.causal, s)
 	}
@@ -39,45 +38,101 @@ func (e *Engine) linkDependencies() {
 	}
 }
 
-// lookAtNeighbours runs related services early, so that the first page can already say who else is in trouble.
-func (e *Engine) lookAtNeighbours(s *serviceState) {
-	// Spread out, since one dependency can have hundreds of dependents.
-	const spacing = 100 * time.Millisecond
-	for i, neighbour := range slices.Concat(s.dependencies, s.dependents) {
-		e.lookAgain(neighbour, time.Duration(i+1)*spacing, func(j *journeyState) bool { return !j.suspect() && !j.inTrouble() })
-	}
+// suspects sums up some services, as far as they could explain the trouble of one that depends on them all.
+// Each name is that of the deepest service that fits.
+type suspects struct {
+	inTrouble string
+	// paging covers those whose incident reaches somebody, and critical those of them that are failing.
+	paging, critical pager
+	// unclear may be beginning to fail.
+	unclear string
+	// stalest has gone without a run for the longest, since stalestAt.
+	stalest   string
+	stalestAt time.Time
 }
 
-// lookAgain asks for an extra run of a few of the service's journeys.
-func (e *Engine) lookAgain(s *serviceState, pause time.Duration, wanted func(*journeyState) bool) {
-	const most = 5
-	asked := 0
-	for _, j := range s.journeys {
-		if asked < most && j.Rule.Confirm && wanted(j) {
-			asked++
-			e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause * time.Duration(asked)})
+// pager is a service whose page can stand in for another's.
+type pager struct {
+	name string
+	// badAt is the latest time at which it, or one like it, was seen to be bad.
+	badAt time.Time
+}
+
+func (p pager) and(other pager) pager {
+	return pager{cmp.Or(p.name, other.name), later(p.badAt, other.badAt)}
+}
+
+func (a suspects) and(b suspects) suspects {
+	a.inTrouble = cmp.Or(a.inTrouble, b.inTrouble)
+	a.paging = a.paging.and(b.paging)
+	a.critical = a.critical.and(b.critical)
+	a.unclear = cmp.Or(a.unclear, b.unclear)
+	if b.stalest != "" && (a.stalest == "" || b.stalestAt.Before(a.stalestAt)) {
+		a.stalest, a.stalestAt = b.stalest, b.stalestAt
+	}
+	return a
+}
+
+// suspectsBehind sums up all that a service depends on. Each dependency is worked out once in an evaluation.
+func (e *Engine) suspectsBehind(s *serviceState, now time.Time) (all suspects) {
+	for _, d := range s.dependencies {
+		if d.suspectsRound != e.round {
+			d.suspectsRound = e.round
+			d.suspects = e.suspectsBehind(d, now).and(e.asSuspect(d, now))
+		}
+		all = all.and(d.suspects)
+	}
+	return all
+}
+
+func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
+	if slices.ContainsFunc(s.journeys, (*journeyState).suspect) {
+		own.unclear = s.Name
+	}
+	if len(s.journeys) > 0 && !slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return j.quarantined }) {
+		own.stalest = s.Name
+		for _, j := range s.journeys {
+			own.stalestAt = later(own.stalestAt, j.last.StartedAt)
 		}
 	}
+	verdict := s.verdict(now)
+	if s.incident == nil || verdict.Severity() == "" || verdict == AtRisk {
+		return own
+	}
+	own.inTrouble = s.Name
+	// An incident that pages nobody must not swallow a page.
+	if e.mutedBy(s.incident, now) != "" || len(e.audience(s.incident)) == 0 {
+		return own
+	}
+	own.paging = pager{s.Name, s.badAt(now)}
+	if verdict.Severity() == Critical {
+		own.critical = own.paging
+	}
+	return own
+}
+
+// badAt is now, unless the service has long been passing and only lacks the evidence to resolve.
+func (s *serviceState) badAt(now time.Time) (at time.Time) {
+	const longStreak = 30
+	for _, j := range s.journeys {
+		if !j.inTrouble() {
+			continue
+		}
+		if j.leadingEvidence().passes < longStreak {
+			return now
+		}
+		at = later(at, j.lastBad.StartedAt)
+	}
+	return at
 }
 
 // relate works out how a service's incident stands to those of its dependencies and dependents.
 func (e *Engine) relate(s *serviceState, now time.Time) {
 	t := s.incident
 	cause, heldFor := "", ""
-	var affected []string
 	if t.Verdict != AtRisk {
 		cause, heldFor = e.explainingDependency(s, now)
-		for _, d := range s.dependents {
-			if slices.ContainsFunc(d.journeys, func(j *journeyState) bool { return j.inTrouble() || j.suspect() && j.last.Outcome != checks.Pass }) {
-				affected = append(affected, d.Name)
-			}
-		}
-	}
-	// A service that was affected stays listed, so that the resolution can name it too.
-	for _, name := range affected {
-		if !slices.Contains(t.Affected, name) {
-			t.Affected, t.changed = append(slices.Clip(t.Affected), name), true
-		}
+		e.noteAffected(s, cause == "")
 	}
 	t.changed = t.changed || t.Cause != cause
 	t.Cause, t.heldFor = cause, heldFor
@@ -85,40 +140,19 @@ func (e *Engine) relate(s *serviceState, now time.Time) {
 
 // explainingDependency names a dependency in trouble, and one whose page stands in for this service's or soon may.
 func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, heldFor string) {
-	t := s.incident
-	for _, d := range s.dependencies {
-		verdict := d.verdict(now)
-		if d.incident == nil || verdict.Severity() == "" || verdict == AtRisk {
-			continue
-		}
-		if cause == "" {
-			cause = d.Name
-		}
-		// A warning, or an incident that pages nobody, must not swallow a page.
-		loudEnough := verdict.Severity() == Critical || t.Verdict.Severity() != Critical
-		if loudEnough && e.mutedBy(d.incident, now) == "" && len(e.audience(d.incident)) > 0 {
-			return d.Name, d.Name
-		}
+	episode := s.incident.LatestEpisode()
+	behind := e.suspectsBehind(s, now)
+	loud := behind.paging
+	if s.incident.Verdict.Severity() == Critical {
+		loud = behind.critical // a warning must not swallow a page
 	}
-	if now.Sub(later(t.OpenedAt, e.startedAt)) >= longestHold {
-		return cause, ""
+	switch {
+	case loud.name != "" && !loud.badAt.Before(episode.Since):
+		return loud.name, loud.name
+	case now.Sub(later(episode.OpenedAt, e.startedAt)) >= longestHold:
+		return behind.inTrouble, ""
+	case behind.unclear == "" && behind.stalestAt.Before(later(episode.Since, e.startedAt)):
+		return behind.inTrouble, behind.stalest
 	}
-	for _, d := range s.dependencies {
-		if d.undecidedSince(later(t.Since, e.startedAt)) {
-			return cause, d.Name
-		}
-	}
-	return cause, ""
-}
-
-// undecidedSince reports whether the service may be failing, or has not been looked at since the given time.
-func (s *serviceState) undecidedSince(since time.Time) bool {
-	looked := len(s.journeys) == 0
-	for _, j := range s.journeys {
-		if j.suspect() {
-			return true
-		}
-		looked = looked || j.quarantined || !j.last.StartedAt.Before(since)
-	}
-	return !looked
+	return behind.inTrouble, behind.unclear
 }

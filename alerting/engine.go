@@ -22,10 +22,12 @@ type Engine struct {
 	byName   map[string]*serviceState
 	journeys map[string]*journeyState
 
-	open        map[incidentKey]*tracked
-	silences    []Silence
-	quarantines []checks.Quarantine
-	conditions  map[string]Condition
+	open            map[incidentKey]*tracked
+	recent          map[string]Incident // resolved within RecurrenceWindow, by service
+	silences        []Silence
+	quarantines     []checks.Quarantine
+	stoppedJourneys int // by the quarantines
+	conditions      map[string]Condition
 
 	startedAt      time.Time
 	blindAt        time.Time // when a blinding condition was last raised
@@ -33,19 +35,29 @@ type Engine struct {
 	serial         uint64
 	pending        Changes
 	extraRuns      []ExtraRun
+
+	// These keep the work on dependencies linear.
+	links, linksSearched int
+	round, searches      uint64 // count evaluations, and searches for dependents
 }
 
 type serviceState struct {
 	Service
 	journeys                 []*journeyState
-	dependencies, dependents []*serviceState
+	dependencies, dependents []*serviceState // direct ones
 	readiness                Readiness
+	pastReadiness            []pastReadiness // oldest and lowest first
 	readinessReported        bool
 	unreadySince             time.Time
 	incident                 *tracked // of kind Availability
 	budget                   *budget
 	// calm says that the passing of time alone can open no incident, which spares most services their evaluation.
 	calm bool
+
+	// suspects covers the service and all that it depends on, as of the evaluation suspectsRound.
+	suspects                     suspects
+	suspectsRound, foundBySearch uint64
+	lookedUpAt, lookedDownAt     time.Time
 }
 
 // Changes is what must be stored, together, and then delivered.
@@ -75,10 +87,11 @@ type Run struct {
 	// ID is given when the run is stored.
 	ID int64
 	checks.Result
-	Service   string
+	Service string
+	// Readiness is the lowest during the run.
 	Readiness Readiness
 	Excuse    Excuse
-	// InIncident says that the service had an availability incident open.
+	// InIncident says that the service had an availability incident open, and not merely held.
 	InIncident bool
 }
 
@@ -87,7 +100,9 @@ func (r Run) Counts() bool { return r.Trigger == checks.Scheduled && r.Target ==
 
 // Memory is what an engine needs to carry on after a restart.
 type Memory struct {
-	Open     []Incident
+	Open []Incident
+	// Resolved has the availability incidents that resolved within [RecurrenceWindow].
+	Resolved []Incident
 	Silences []Silence
 	// LastRuns has each journey's latest result.
 	LastRuns []checks.Result
@@ -95,9 +110,18 @@ type Memory struct {
 
 // NewEngine returns an engine that carries on from memory, which may be empty.
 func NewEngine(options Options, memory Memory, now time.Time) *Engine {
-	e := &Engine{open: map[incidentKey]*tracked{}, conditions: map[string]Condition{}, silences: slices.Clone(memory.Silences), startedAt: now}
+	e := &Engine{
+		open: map[incidentKey]*tracked{}, recent: map[string]Incident{}, conditions: map[string]Condition{},
+		silences: slices.Clone(memory.Silences), startedAt: now,
+	}
+	for _, incident := range memory.Resolved {
+		e.remember(incident)
+	}
 	for _, incident := range memory.Open {
 		e.open[keyOf(incident)] = &tracked{Incident: incident, savedAt: now, wasHeld: incident.SuppressedBy != ""}
+		if incident.Kind == Availability && len(incident.Journeys) > 0 {
+			delete(e.recent, incident.Subject)
+		}
 	}
 	e.Configure(options, now)
 	for _, r := range memory.LastRuns {
@@ -126,10 +150,14 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 		if j == nil || j.service != s || t.Outcome == checks.Pass {
 			continue
 		}
-		if j.slowness = resumed(t); t.Outcome == checks.Fail {
+		// The latest run, which has been observed again, is in the trouble's counts already.
+		j.failing.forgetUnconfirmed()
+		j.slowness = resumed(t)
+		if t.Outcome == checks.Fail {
 			j.failing = j.slowness
 		}
 		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
+		j.badWith, j.awaitsReadiness = s.incident.Readiness, false
 	}
 }
 
@@ -171,18 +199,6 @@ func (e *Engine) Configure(options Options, now time.Time) {
 	e.linkDependencies()
 }
 
-// SetReadiness records a service's readiness.
-func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
-	s := e.byName[service]
-	if s == nil {
-		return
-	}
-	if r.State == Unready && s.readiness.State != Unready {
-		s.unreadySince = now
-	}
-	s.readiness, s.readinessReported, s.calm = r, true, false
-}
-
 // Observe takes in a result. ownNetwork says that it failed because of probe's own network, so it is no evidence.
 // urgent reports that Evaluate now has something to decide.
 func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run Run, urgent bool) {
@@ -192,16 +208,26 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		return run, false
 	}
 	s := j.service
-	run.Service, run.Readiness, run.InIncident = s.Name, s.readiness, s.incident != nil
+	run.Service = s.Name
+	run.Readiness = s.readinessSince(r.StartedAt)
+	run.InIncident = s.incident != nil && s.incident.HeldUntil.IsZero()
+	unconfirmed := r.Failure != nil && r.Failure.Unconfirmed
+	if unconfirmed && (ownNetwork || r.Target != "") {
+		j.noteUnconfirmed() // it is no evidence, but may have written all the same
+	}
 	if ownNetwork {
 		run.Excuse = OwnNetwork
 		return run, false
 	}
-	if e.maintenanceFor(s.Name, r.StartedAt) != nil || e.maintenanceFor(s.Name, now) != nil {
+	if e.maintenanceDuring(s.Name, r.StartedAt, r.Duration) != nil {
 		run.Excuse = InMaintenance
 	}
 	if s.budget != nil && run.Counts() {
-		s.budget.add(r.StartedAt, run.Tally())
+		counts := run.Tally()
+		if s.incident != nil {
+			counts.Leaked = 0 // the first failures of each episode must not page as a leak
+		}
+		s.budget.add(r.StartedAt, counts)
 	}
 	if r.Target != "" {
 		return run, false
@@ -221,9 +247,9 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
 	}
 	if j.suspect() && !wasSuspect {
-		e.lookAtNeighbours(s)
+		e.lookAtNeighbours(s, now)
 	}
-	return run, j.failing.active != wasFailing || j.slowness.active != wasSlow
+	return run, j.failing.active != wasFailing || j.slowness.active != wasSlow || unconfirmed && j.inTrouble()
 }
 
 // ExtraRuns returns the extra runs asked for since the last call. The caller decides whether they are affordable.
@@ -236,6 +262,9 @@ func (e *Engine) ExtraRuns() []ExtraRun {
 // Evaluate opens, changes and resolves incidents. Call it about once a second, and when Observe says so.
 func (e *Engine) Evaluate(now time.Time) Changes {
 	e.silences = slices.DeleteFunc(e.silences, func(s Silence) bool { return !now.Before(s.Until) })
+	e.forgetOldIncidents(now)
+	e.round++
+	e.linksSearched = 0
 	for _, s := range e.causal {
 		if !s.calm {
 			e.evaluateAvailability(s, now)

@@ -161,7 +161,7 @@ func TestRestartsRepeatNothing(t *testing.T) {
 	r.play("pay=" + recovery)
 	r.restart()
 	r.restart()
-	r.expect("slack changed checkout ready_but_failing", resolved)
+	r.expect("slack resolved checkout down")
 }
 
 func TestRemovedJourneyClosesItsIncidentWithThatReason(t *testing.T) {

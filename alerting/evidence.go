@@ -136,6 +136,8 @@ func (e *evidence) noteUnconfirmed() {
 	}
 }
 
+func (e *evidence) forgetUnconfirmed() { e.unconfirmed, e.trickle.unconfirmed = 0, 0 }
+
 // passRate is the chance of a good run while the outage lasts. It leans towards a partial outage until there are
 // enough runs to know better.
 func (e *evidence) passRate() float64 {

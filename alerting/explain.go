@@ -41,7 +41,7 @@ func (ev *Evidence) LikelyCause() (Finding, bool) {
 type Explainer func(i Incident, now time.Time) *Evidence
 
 func (e *Engine) explain(t *tracked, now time.Time) {
-	if e.explainer == nil {
+	if e.explainer == nil || t.Held() {
 		return
 	}
 	fresh := e.explainer(t.Incident, now)
@@ -58,6 +58,15 @@ func (e *Engine) explain(t *tracked, now time.Time) {
 		t.note(now, "likely cause: "+cause.Text)
 	}
 	t.Evidence = fresh
+}
+
+// endGathering keeps the evidence as it is: what comes in after an episode says nothing of it.
+func (t *tracked) endGathering() {
+	if t.Evidence != nil && t.Evidence.Gathering {
+		final := *t.Evidence
+		final.Gathering = false
+		t.Evidence = &final
+	}
 }
 
 // untoldCause reports a likely cause that the destination has not heard of, once the evidence is in.

@@ -35,7 +35,8 @@ type Incident struct {
 	Subject  string `json:"subject"`
 	Service  string `json:"service,omitempty"`
 	Location string `json:"location,omitempty"`
-	// Verdict is the latest that warranted the incident; only Availability has one. Severity is the highest reached.
+	// Verdict is the latest that warranted the incident, or Healthy while it is held; only Availability has one.
+	// Severity is the highest reached since it last opened.
 	Verdict  Verdict  `json:"verdict,omitempty"`
 	Severity Severity `json:"severity"`
 	Title    string   `json:"title"`
@@ -53,6 +54,10 @@ type Incident struct {
 	Resolution string `json:"resolution,omitempty"`
 	// Recurrences is how many times the outage has come back after it had ended.
 	Recurrences int `json:"recurrences,omitempty"`
+	// Episodes is empty until the outage recurs. Impact and ImpactSince are then those of the latest episode.
+	Episodes []Episode `json:"episodes,omitempty"`
+	// HeldUntil is set between episodes, and is when the incident resolves unless the outage returns.
+	HeldUntil time.Time `json:"held_until,omitzero"`
 
 	Readiness Readiness `json:"readiness,omitzero"`
 	Journeys  []Trouble `json:"journeys,omitempty"`
@@ -84,13 +89,15 @@ type Trouble struct {
 	Journey string `json:"journey"`
 	// Outcome is Fail or Slow, or Pass once the journey has recovered.
 	Outcome checks.Outcome `json:"outcome"`
-	// Bad of the Runs since Since failed or were slow.
+	// Bad of the Runs since Since failed or were slow. Runs ends with the latest bad one, so a recovery is not counted in.
 	Bad   int       `json:"bad"`
 	Runs  int       `json:"runs"`
 	Since time.Time `json:"since"`
 	// Failure and Duration are those of the latest bad run.
 	Failure  *checks.Failure `json:"failure,omitempty"`
 	Duration time.Duration   `json:"duration_ns"`
+	// Unconfirmed counts the journey's unconfirmed dry runs in the whole incident. Each may have been a real write.
+	Unconfirmed int `json:"unconfirmed,omitempty"`
 }
 
 // Entry is a line of an incident's timeline.
@@ -111,7 +118,7 @@ type Told struct {
 	Causes []string `json:"causes,omitempty"`
 	// Fingerprint is that of the destination.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Raised says that it heard of a warning first, and then that the incident had become critical.
+	// Raised says that it has been paged again, because a warning became critical or an episode was unusual.
 	Raised bool `json:"raised,omitempty"`
 }
 

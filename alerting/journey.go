@@ -28,6 +28,9 @@ type journeyState struct {
 	postponedUntil    time.Time // zero unless it is in trouble
 	last              LastRun
 	lastBad           LastRun
+	// badWith is the readiness that goes with lastBad. awaitsReadiness says that its source had not reported yet.
+	badWith         Readiness
+	awaitsReadiness bool
 }
 
 // LastRun is the gist of a journey's latest run.
@@ -57,8 +60,17 @@ func (j *journeyState) observe(r checks.Result) {
 		}
 	}
 	echo := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
+	failures, passes, wasFailing := j.failing.bad, j.failing.passes, j.failing.active
 	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, echo: echo})
 	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, echo: echo})
+	// Slowness counts failures too, and may want more passes. With hardly a slow run, it must not outlast them.
+	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
+	if wasFailing && !j.failing.active && hardlySlow {
+		j.slowness = evidence{}
+	}
+	if r.Failure != nil && r.Failure.Unconfirmed {
+		j.noteUnconfirmed()
+	}
 	j.record(r)
 }
 
@@ -71,21 +83,21 @@ func (j *journeyState) record(r checks.Result) {
 	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
 	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
 		j.lastBad = j.last
+		j.pair(r)
 	}
 }
 
 func (j *journeyState) verdict(now time.Time) Verdict {
-	readiness := j.service.readiness.State
 	switch {
 	case j.quarantined || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
 	case j.failing.active:
-		return failingVerdict(readiness)
+		return failingVerdict(j.readinessWhenBad().State)
 	case j.slowness.active:
 		return Degraded
 	case !j.hasPassed:
 		return NoData
-	case readiness == Unready:
+	case j.service.readiness.State == Unready:
 		return AtRisk
 	}
 	return Healthy
@@ -94,15 +106,38 @@ func (j *journeyState) verdict(now time.Time) Verdict {
 func (j *journeyState) inTrouble() bool { return j.failing.active || j.slowness.active }
 func (j *journeyState) suspect() bool   { return j.failing.suspect() || j.slowness.suspect() }
 
-func (j *journeyState) trouble() Trouble {
-	e, outcome := j.slowness, checks.Slow
+func (j *journeyState) isFailing() bool { return j.failing.active }
+
+// leadingEvidence is the evidence that decides the verdict of a journey in trouble.
+func (j *journeyState) leadingEvidence() *evidence {
 	if j.failing.active {
-		e, outcome = j.failing, checks.Fail
+		return &j.failing
+	}
+	return &j.slowness
+}
+
+func (j *journeyState) trouble() Trouble {
+	e, outcome := j.leadingEvidence(), checks.Slow
+	if j.failing.active {
+		outcome = checks.Fail
 	}
 	return Trouble{
-		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs, Since: e.since.UTC(),
+		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
 		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration,
 	}
+}
+
+func (j *journeyState) noteUnconfirmed() {
+	j.failing.noteUnconfirmed()
+	j.slowness.noteUnconfirmed()
+}
+
+// takeUnconfirmed hands an incident the unconfirmed dry runs that it has not counted yet.
+func (j *journeyState) takeUnconfirmed() int {
+	count := j.leadingEvidence().unconfirmed
+	j.failing.forgetUnconfirmed()
+	j.slowness.forgetUnconfirmed()
+	return count
 }
 
 // extraPause says whether an extra run would settle something, and how long to wait before it.

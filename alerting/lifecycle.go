@@ -26,6 +26,7 @@ type tracked struct {
 	heldFor  string // the dependency that explains this incident, or may turn out to
 	wasHeld  bool
 	liftedAt time.Time
+	affected map[string]bool // Affected, as a set
 
 	certificate sighting // for a Certificate incident
 }
@@ -48,17 +49,17 @@ func (t *tracked) describe(severity Severity, title, detail string, now time.Tim
 	}
 	if t.Severity != Critical && t.Severity != severity {
 		t.Severity, t.changed = severity, true
-		t.lapseAcknowledgement(now)
+		t.lapseAcknowledgement("now critical", now)
 	}
 	t.Title, t.Detail = title, detail
 }
 
-// lapseAcknowledgement is for a warning that has become critical: whoever took on the warning has not taken on that.
-func (t *tracked) lapseAcknowledgement(now time.Time) {
+// lapseAcknowledgement is for an incident that has become worse than what somebody took on.
+func (t *tracked) lapseAcknowledgement(why string, now time.Time) {
 	if t.AcknowledgedAt.IsZero() {
 		return
 	}
-	t.note(now, "now critical, so the acknowledgement by "+t.AcknowledgedBy+" has lapsed")
+	t.note(now, why+", so the acknowledgement by "+t.AcknowledgedBy+" has lapsed")
 	t.AcknowledgedBy, t.AcknowledgedAt = "", time.Time{}
 }
 
@@ -69,6 +70,9 @@ func (t *tracked) belongTo(s *serviceState) {
 // resolve tells every destination that heard of the incident, whatever suppresses it: none may be left waiting.
 func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 	t.ResolvedAt, t.Resolution, t.SuppressedBy = now.UTC(), resolution, ""
+	if t.Recurrences > 0 {
+		t.endRecurrence(now)
+	}
 	t.note(now, resolution)
 	delete(e.open, keyOf(t.Incident))
 	if s := e.byName[t.Service]; s != nil && s.incident == t {

@@ -16,7 +16,7 @@ func (e *Engine) Postpone(journey string, until time.Time) {
 // IsFailing reports whether a journey's failures amount to an outage.
 func (e *Engine) IsFailing(journey string) bool {
 	j := e.journeys[journey]
-	return j != nil && j.failing.active
+	return j != nil && j.isFailing()
 }
 
 func (j *journeyState) isPostponed() bool { return !j.postponedUntil.IsZero() }

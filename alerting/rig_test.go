@@ -62,7 +62,7 @@ func (r *rig) wait(d time.Duration) {
 }
 
 // play runs journeys side by side, ten seconds a character: "pay=..FFS" passes twice, fails twice, and is slow.
-// A space is no run.
+// A space is no run, and U is a failure with an unconfirmed dry run.
 func (r *rig) play(scripts ...string) {
 	for step := 0; ; step++ {
 		played := false
@@ -72,8 +72,9 @@ func (r *rig) play(scripts ...string) {
 				continue
 			}
 			result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
-			if result.Outcome = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail}[runs[step]]; runs[step] == 'F' {
-				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
+			result.Outcome = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail, 'U': checks.Fail}[runs[step]]
+			if result.Outcome == checks.Fail {
+				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504", Unconfirmed: runs[step] == 'U'}
 			}
 			r.last[journey] = result
 			r.Observe(result, false, r.now)
@@ -93,7 +94,13 @@ func (r *rig) restart() {
 	memory := Memory{Silences: r.Silences(r.now)}
 	for _, i := range r.stored {
 		var again Incident
-		if encoded, _ := json.Marshal(i); json.Unmarshal(encoded, &again) == nil && !i.Resolved() {
+		encoded, _ := json.Marshal(i)
+		if err := json.Unmarshal(encoded, &again); err != nil {
+			r.t.Fatal(err)
+		}
+		if i.Resolved() {
+			memory.Resolved = append(memory.Resolved, again)
+		} else {
 			memory.Open = append(memory.Open, again)
 		}
 	}

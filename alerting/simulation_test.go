@@ -182,6 +182,16 @@ func (r row) share(of func(trial) bool) float64 {
 	return float64(len(slices.DeleteFunc(slices.Clone(r), func(t trial) bool { return !of(t) }))) / float64(len(r))
 }
 
+// pages lists each trial's pages, the fewest first.
+func (r row) pages() []int {
+	pages := make([]int, len(r))
+	for i, t := range r {
+		pages[i] = t.incidents
+	}
+	slices.Sort(pages)
+	return pages
+}
+
 func (r row) extraShare() float64 {
 	return r.mean(func(t trial) int { return t.extra }) / r.mean(func(t trial) int { return t.scheduled })
 }
@@ -262,6 +272,34 @@ func TestDetectionOfALowFailureRate(t *testing.T) {
 		})
 		if r.quantile(0.5, noticed) > median || r.share(withinTwoHours) < 0.95 || r.share(exactlyOne) < 0.95 {
 			t.Errorf("at %v, want a median of %s or less, 95%% within 2 h, and exactly one incident in 95%%", rate, median)
+		}
+	}
+}
+
+func TestDetectionOfARecurringOutage(t *testing.T) {
+	const episode = 90 * time.Second
+	fixed := func(period time.Duration) func(*rand.Rand) time.Duration {
+		return func(*rand.Rand) time.Duration { return period - episode }
+	}
+	random := func(r *rand.Rand) time.Duration {
+		return 2*time.Minute + time.Duration(r.Int64N(int64(18*time.Minute)))
+	}
+	for _, c := range []struct {
+		name         string
+		gap          func(*rand.Rand) time.Duration
+		median, most int
+	}{
+		{"in every 5 min", fixed(5 * time.Minute), 2, 2},
+		{"in every 15 min", fixed(15 * time.Minute), 2, 2},
+		{"at gaps of 2 to 20 min", random, 3, 4},
+	} {
+		s := situation{rate: 1, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 35 * time.Minute, episode: episode, gap: c.gap}
+		r := compare(t, s, func(r row) string {
+			pages := r.pages()
+			return fmt.Sprintf("90 s %s: a median of %d pages, %d at most", c.name, pages[len(pages)/2], slices.Max(pages))
+		})
+		if pages := r.pages(); pages[len(pages)/2] > c.median || slices.Max(pages) > c.most || r.quantile(1, resolved) > s.after {
+			t.Errorf("%s: want a median of %d pages, %d at most, and a resolution", c.name, c.median, c.most)
 		}
 	}
 }

@@ -7,25 +7,33 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// window is a Maintenance and its current or next occurrence.
+// window is a Maintenance and its current or next occurrence, as of askedAt.
 type window struct {
 	Maintenance
-	start, end time.Time
-	over       bool
+	askedAt, start, end time.Time
+	over                bool
+}
+
+// overlaps may be asked in any order of time. It keeps the latest answer, since a cron expression is slow to ask.
+func (w *window) overlaps(from time.Time, length time.Duration) bool {
+	if from.Before(w.askedAt) {
+		start, _, ok := w.Occurrence(from)
+		return ok && !from.Add(length).Before(start)
+	}
+	if !w.over && !from.Before(w.end) {
+		start, end, ok := w.Occurrence(from)
+		w.askedAt, w.start, w.end, w.over = from, start, end, !ok
+	}
+	return !w.over && !from.Add(length).Before(w.start)
 }
 
 func (e *Engine) maintenanceFor(service string, at time.Time) *window {
+	return e.maintenanceDuring(service, at, 0)
+}
+
+func (e *Engine) maintenanceDuring(service string, from time.Time, length time.Duration) *window {
 	for i := range e.windows {
-		w := &e.windows[i]
-		if len(w.Services) > 0 && !slices.Contains(w.Services, service) {
-			continue
-		}
-		if !w.over && !at.Before(w.end) {
-			var ok bool
-			w.start, w.end, ok = w.Occurrence(at)
-			w.over = !ok
-		}
-		if !at.Before(w.start) && at.Before(w.end) {
+		if w := &e.windows[i]; w.overlaps(from, length) && allows(w.Services, service) {
 			return w
 		}
 	}

@@ -31,24 +31,52 @@ func (a *admin) storedBulletin(id string) (alerting.Bulletin, bool) {
 	return alerting.Bulletin{ID: id}, false
 }
 
-// editBulletin changes what customers are told of an incident, and returns the result.
-func (a *admin) editBulletin(r *http.Request, id, what string, edit func(*alerting.Bulletin) error) (alerting.Bulletin, error) {
+// editBulletins changes what customers are told of an incident, or of the episodes that pick chooses from its public
+// ones. It returns the last result.
+func (a *admin) editBulletins(
+	r *http.Request, id, what string, pick func(ids []string) []string, edit func(*alerting.Bulletin) error,
+) (b alerting.Bulletin, err error) {
 	a.publishing.Lock()
 	defer a.publishing.Unlock()
-	b, stored := a.storedBulletin(id)
-	if !stored {
-		incident, _, err := a.incident(r, id)
-		if err != nil {
-			return b, err
-		}
-		if !a.Site.isPublic(incident.Service) || incident.Impact == "" {
-			return b, Conflict("this incident is not on the status page, since it has harmed no public service; post one by hand instead")
-		}
-	}
-	if err := edit(&b); err != nil {
+	ids, err := a.bulletinIDs(r, id)
+	if err != nil {
 		return b, err
 	}
-	return a.Actions.Publish(b, what, a.actor(r)), nil
+	for _, id := range pick(ids) {
+		b, _ = a.storedBulletin(id)
+		if err := edit(&b); err != nil {
+			return b, err
+		}
+		b = a.Actions.Publish(b, what, a.actor(r))
+	}
+	return b, nil
+}
+
+// bulletinIDs lists the public entries that an operator's id stands for, oldest first.
+func (a *admin) bulletinIDs(r *http.Request, id string) ([]string, error) {
+	b, stored := a.storedBulletin(id)
+	if b.Manual {
+		return []string{id}, nil
+	}
+	incidentID, number := parseEpisodeID(id)
+	incident, _, err := a.incident(r, incidentID)
+	var ids []string
+	for _, e := range incident.AllEpisodes() {
+		if a.Site.isPublic(incident.Service) && e.Impact != "" && (number == 0 || number == e.Number) {
+			ids = append(ids, episodeID(incidentID, e.Number))
+		}
+	}
+	switch {
+	case len(ids) > 0:
+		return ids, nil
+	case stored:
+		return []string{id}, nil
+	case err != nil:
+		return nil, err
+	case number > 0:
+		return nil, NotFound(fmt.Sprintf("incident %s has no episode %d on the status page", incidentID, number))
+	}
+	return nil, Conflict("this incident is not on the status page, since it has harmed no public service; post one by hand instead")
 }
 
 func addUpdate(b *alerting.Bulletin, request wire.UpdateRequest, by string) error {
@@ -69,11 +97,13 @@ func addUpdate(b *alerting.Bulletin, request wire.UpdateRequest, by string) erro
 }
 
 func (a *admin) update(r *http.Request, id string, request wire.UpdateRequest) (alerting.Bulletin, error) {
-	return a.editBulletin(r, id, "update", func(b *alerting.Bulletin) error { return addUpdate(b, request, a.actor(r)) })
+	latest := func(ids []string) []string { return ids[len(ids)-1:] }
+	return a.editBulletins(r, id, "update", latest, func(b *alerting.Bulletin) error { return addUpdate(b, request, a.actor(r)) })
 }
 
 func (a *admin) setHidden(r *http.Request, id string, hidden bool) (alerting.Bulletin, error) {
-	return a.editBulletin(r, id, map[bool]string{true: "hide", false: "unhide"}[hidden], func(b *alerting.Bulletin) error {
+	what := map[bool]string{true: "hide", false: "unhide"}[hidden]
+	return a.editBulletins(r, id, what, slices.Clone, func(b *alerting.Bulletin) error {
 		b.Hidden = hidden
 		return nil
 	})
@@ -168,6 +198,14 @@ type published struct {
 	publicIncident
 	Hidden bool
 	Back   string
+}
+
+// Subject names this entry alone. The first episode's id would stand for the whole incident.
+func (p published) Subject() string {
+	if _, number := parseEpisodeID(p.ID); number == 0 && p.Recurs {
+		return p.ID + episodeMark + "1"
+	}
+	return p.ID
 }
 
 func (a *admin) published(f frame, detected []alerting.Incident, bulletins []alerting.Bulletin) []published {

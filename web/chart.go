@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -89,12 +90,14 @@ func (s series) chart(longest time.Duration) chart {
 		c.Ticks = append(c.Ticks, s.from.Add(s.length/ticks*time.Duration(i)))
 	}
 	for _, i := range s.incidents {
-		end := time.Now()
-		if i.Resolved() {
-			end = i.ResolvedAt
+		for _, e := range i.AllEpisodes() {
+			if end := cmp.Or(e.EndedAt, time.Now()); !end.Before(s.from) {
+				c.Bands = append(c.Bands, box{
+					X: s.x(e.Since), Width: max(2, s.x(end)-s.x(e.Since)), Height: chartHeight,
+					Class: incidentBadge(alerting.Incident{Severity: e.Severity}).Tone, Label: e.Title,
+				})
+			}
 		}
-		i.ResolvedAt = time.Time{} // to be drawn by its severity
-		c.Bands = append(c.Bands, box{X: s.x(i.Since), Width: max(2, s.x(end)-s.x(i.Since)), Height: chartHeight, Class: incidentBadge(i).Tone, Label: i.Title})
 	}
 	return c
 }

@@ -233,6 +233,11 @@ func (a *admin) incidentPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	f := a.frame(r, "incidents", incident.Title)
-	bulletin, _ := a.storedBulletin(incident.ID)
-	return writePage(w, http.StatusOK, "incident", incidentPage{f, incident, deliveries, a.published(f, []alerting.Incident{incident}, []alerting.Bulletin{bulletin})})
+	const episodesShown = 5
+	ofOthers := func(b alerting.Bulletin) bool {
+		id, _ := parseEpisodeID(b.ID)
+		return id != incident.ID
+	}
+	entries := a.published(f, []alerting.Incident{incident}, slices.DeleteFunc(a.Monitor.Bulletins(), ofOthers))
+	return writePage(w, http.StatusOK, "incident", incidentPage{f, incident, deliveries, entries[:min(len(entries), episodesShown)]})
 }

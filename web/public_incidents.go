@@ -11,7 +11,9 @@ import (
 
 // publicIncident is an incident in customers' words.
 type publicIncident struct {
-	ID, Title  string
+	ID, Title string
+	// Recurs says that it is one of several episodes.
+	Recurs     bool
 	State      state
 	Components []string       // ids
 	Updates    []publicUpdate // newest first, and never empty
@@ -38,32 +40,39 @@ func (i publicIncident) withBulletin(b alerting.Bulletin) publicIncident {
 	return i
 }
 
-// inCustomersWords takes nothing from the incident but its id, its impact and its times.
-func inCustomersWords(i alerting.Incident, c Component) publicIncident {
+// inCustomersWords takes nothing from an episode but its impact and its times.
+func inCustomersWords(id string, e alerting.Episode, c Component) publicIncident {
 	name := words.Markdown(c.Name)
 	wording := map[alerting.Impact][2]string{
 		alerting.Slowness:      {c.Name + " is slower than usual", "Our monitoring shows that " + name + " is responding slowly."},
 		alerting.PartialOutage: {c.Name + " is failing for some requests", "Our monitoring shows that some requests to " + name + " are failing."},
 		alerting.MajorOutage:   {c.Name + " is unavailable", "Our monitoring shows that requests to " + name + " are failing."},
-	}[i.Impact]
+	}[e.Impact]
 	public := publicIncident{
-		ID: i.ID, Title: wording[0], State: stateOf(i.Impact), Components: []string{publicID("component", c.Service)},
-		Updates: []publicUpdate{{i.ImpactSince, alerting.Investigating, wording[1]}},
+		ID: id, Title: wording[0], State: stateOf(e.Impact), Components: []string{publicID("component", c.Service)},
+		Updates: []publicUpdate{{e.ImpactSince, alerting.Investigating, wording[1]}},
 	}
-	if i.Resolved() {
-		public.Updates = append(public.Updates, publicUpdate{i.ResolvedAt, alerting.Over, "Our monitoring no longer shows a problem with " + name + "."})
+	if !e.EndedAt.IsZero() {
+		public.Updates = append(public.Updates, allClear(e.EndedAt, c))
 	}
 	return public
 }
 
-// asTheyStand words an open incident by what customers meet now. Once it is over, it is known by its worst.
+func allClear(at time.Time, c Component) publicUpdate {
+	return publicUpdate{at, alerting.Over, "Our monitoring no longer shows a problem with " + words.Markdown(c.Name) + "."}
+}
+
+// asTheyStand words an episode that lasts by what customers meet now. Once it is over, it is known by its worst.
 func asTheyStand(m Monitor, incidents ...alerting.Incident) []alerting.Incident {
 	for at, i := range incidents {
-		if i.Resolved() || i.Impact == "" {
+		episode := i.LatestEpisode()
+		if !episode.EndedAt.IsZero() || episode.Impact == "" {
 			continue
 		}
 		s, _ := m.Service(i.Service)
-		incidents[at].Impact = cmp.Or(s.Impact, i.Impact)
+		episode.Impact = cmp.Or(s.Impact, episode.Impact)
+		all := i.AllEpisodes()
+		incidents[at].Episodes = append(slices.Clip(all[:len(all)-1]), episode)
 	}
 	return incidents
 }
@@ -89,9 +98,13 @@ func (s Site) publicIncidents(detected []alerting.Incident, bulletins []alerting
 		all = append(all, manual.withBulletin(b))
 	}
 	seen := map[string]bool{}
+	shown := map[string]int{} // by service
 	for _, i := range detected {
-		if c, public := components[i.Service]; public && i.Impact != "" && !seen[i.ID] && !byID[i.ID].Hidden {
-			all = append(all, inCustomersWords(i, c).withBulletin(byID[i.ID]))
+		if c, public := components[i.Service]; public && !seen[i.ID] && shown[i.Service] < incidentsEach {
+			episodes := publicEpisodes(i, c, byID)
+			episodes = episodes[max(0, len(episodes)-(incidentsEach-shown[i.Service])):]
+			shown[i.Service] += len(episodes)
+			all = append(all, episodes...)
 		}
 		seen[i.ID] = true
 	}

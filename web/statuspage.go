@@ -48,6 +48,8 @@ const (
 	presentEvery = time.Second
 	pastEvery    = 15 * time.Second
 	mostInFlight = 512
+	// incidentsEach is how many incidents the history shows of a component.
+	incidentsEach = 50
 )
 
 // NewStatusPage returns a page that shows the present. [StatusPage.Run] adds the past and keeps both fresh.
@@ -107,7 +109,6 @@ func (p *StatusPage) keepReading(ctx context.Context, wanted <-chan struct{}, re
 }
 
 func (p *StatusPage) readPast(ctx context.Context) (past, error) {
-	const incidentsEach = 50
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	now := time.Now()
@@ -126,7 +127,7 @@ func (p *StatusPage) readPast(ctx context.Context) (past, error) {
 		fresh.components[c.Service] = view
 		for _, i := range incidents {
 			if !i.Resolved() || i.ResolvedAt.After(from) {
-				fresh.incidents = append(fresh.incidents, alerting.Incident{ID: i.ID, Service: i.Service, Impact: i.Impact, ImpactSince: i.ImpactSince, ResolvedAt: i.ResolvedAt})
+				fresh.incidents = append(fresh.incidents, alerting.Incident{ID: i.ID, Service: i.Service, Episodes: i.AllEpisodes()})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,7 @@ var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
 		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
+		"episodes": newestEpisodes,
 		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step, "did": did, "segment": url.PathEscape,
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 	}).ParseFS(templateFiles, "templates/*.html"))
@@ -71,6 +73,8 @@ func incidentBadge(i alerting.Incident) label {
 	switch {
 	case i.Resolved():
 		return label{"Resolved", "ok"}
+	case i.Held():
+		return label{"Watching", "planned"}
 	case i.Severity == alerting.Critical:
 		return label{"Critical", "bad"}
 	}
@@ -83,6 +87,12 @@ func did(action string) string {
 		"run": "Ran journey", "release": "Released journey", "acknowledge": "Acknowledged incident", "silence": "Silenced", "unsilence": "Ended silence",
 		"reload": "Reloaded the", "post": "Posted incident", "update": "Updated customers on incident", "hide": "Hid incident", "unhide": "Showed incident",
 	}[action], action)
+}
+
+func newestEpisodes(i alerting.Incident) []alerting.Episode {
+	episodes := slices.Clone(i.Episodes)
+	slices.Reverse(episodes)
+	return episodes
 }
 
 func lasted(i alerting.Incident) string {

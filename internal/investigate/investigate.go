@@ -58,8 +58,9 @@ type Investigator struct {
 type journeyPast struct {
 	usual checks.Result
 	bad   []checks.Result
-	// runs counts from the oldest in bad; passes counts since the newest.
-	runs, passes int
+	// passesBefore has, for each of bad, the passes that led up to it. passes counts those since the newest.
+	passesBefore []int
+	passes       int
 }
 
 type servicePast struct {
@@ -68,15 +69,21 @@ type servicePast struct {
 	surveyedAt time.Time
 }
 
-// inquiry is the work on one incident.
+// inquiry is the work on one episode of an incident.
 type inquiry struct {
 	service, journey string
 	since, opened    time.Time
-	explainedAt      time.Time
-	gathering        bool
-	survey           diagnosis.Survey
-	inspected        []readiness.Pod
-	gaps             []string
+	// recurrences is the incident's when the episode began. Runs before notBefore belong to no part of the episode.
+	recurrences int
+	notBefore   time.Time
+	// podsWhenBad is the pods as they stood after the bad run that began at badAt.
+	podsWhenBad []readiness.Pod
+	badAt       time.Time
+	explainedAt time.Time
+	gathering   bool
+	survey      diagnosis.Survey
+	inspected   []readiness.Pod
+	gaps        []string
 }
 
 // New returns an investigator that knows nothing yet.
@@ -99,7 +106,7 @@ func (in *Investigator) Inherit(former *Investigator) {
 	defer former.mu.Unlock()
 	for name, j := range former.journeys {
 		if len(in.options.Plan(name)) > 0 {
-			in.journeys[name] = &journeyPast{j.usual, slices.Clone(j.bad), j.runs, j.passes}
+			in.journeys[name] = &journeyPast{j.usual, slices.Clone(j.bad), slices.Clone(j.passesBefore), j.passes}
 		}
 	}
 	for name, s := range former.services {
@@ -159,15 +166,33 @@ func (in *Investigator) NoteRun(r checks.Result) {
 		in.journeys[r.Journey] = j
 	}
 	if r.Outcome == checks.Pass {
-		if j.runs, j.passes = j.runs+1, j.passes+1; len(j.bad) == 0 || j.passes >= passesToForget {
+		j.passes++
+		if len(j.bad) == 0 || j.passes >= passesToForget {
 			*j = journeyPast{usual: r}
 		}
 		return
 	}
 	if len(j.bad) == mostBadRuns {
-		j.bad, j.runs = j.bad[1:], j.runs-j.runs/mostBadRuns
+		j.bad, j.passesBefore = j.bad[1:], j.passesBefore[1:]
 	}
-	j.bad, j.runs, j.passes = append(j.bad, r), j.runs+1, 0
+	j.bad = append(j.bad, r)
+	j.passesBefore = append(j.passesBefore, j.passes)
+	j.passes = 0
+}
+
+// badSince returns the bad runs since a time, and counts all runs from the first of them to the last.
+func (j *journeyPast) badSince(since time.Time) (bad []checks.Result, runs int) {
+	for at, r := range j.bad {
+		if r.StartedAt.Before(since) {
+			continue
+		}
+		if len(bad) > 0 {
+			runs += j.passesBefore[at]
+		}
+		bad = append(bad, r)
+		runs++
+	}
+	return bad, runs
 }
 
 // NotePods remembers a service's pods, and which have changed their readiness.
@@ -198,6 +223,9 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	q := in.inquiries[i.ID]
+	if q != nil && q.recurrences != i.Recurrences {
+		q = nil
+	}
 	// When the journey that was looked into has recovered, the evidence moves on to one that has not.
 	stillLeads := func(t alerting.Trouble) bool { return t.Journey == q.journey && t.Outcome != checks.Pass }
 	if journey := leadingJourney(i); q == nil && i.Evidence == nil || q != nil && journey != "" && journey != q.journey && !slices.ContainsFunc(i.Journeys, stillLeads) {
@@ -209,11 +237,15 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 		final.Gathering = false
 		return &final
 	}
+	if q != nil {
+		in.followBadRuns(q)
+	}
 	if q == nil || now.Sub(q.explainedAt) < refreshEvery || now.Sub(q.opened) > refreshFor && !q.explainedAt.IsZero() {
 		return nil
 	}
 	q.explainedAt = now
 	facts := in.facts(q)
+	facts.Pods = q.answersWhenBad(facts, i.Readiness)
 	if i.Kind == alerting.Safety {
 		facts = diagnosis.Facts{Bad: slices.DeleteFunc(slices.Clone(facts.Bad), func(r checks.Result) bool { return r.Failure == nil || r.Failure.Class != checks.ClassProof })}
 	}
@@ -258,7 +290,13 @@ func leadingJourney(i alerting.Incident) string {
 }
 
 func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
-	q := &inquiry{service: i.Service, journey: journey, since: i.Since, opened: now}
+	since := i.LatestEpisode().Since
+	q := &inquiry{service: i.Service, journey: journey, since: since, opened: now, recurrences: i.Recurrences}
+	// Stray failures from long before belong to no incident.
+	q.notBefore = since.Add(-time.Minute)
+	if i.Recurrences > 0 {
+		q.notBefore = since
+	}
 	in.inquiries[i.ID] = q
 	if service := in.options.Services[i.Service]; i.Kind != alerting.Availability || service.Kubernetes == nil && len(service.Pods.Listed) == 0 {
 		return q
@@ -276,9 +314,8 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	f := diagnosis.Facts{Since: q.since, Signals: in.Signals(q.service), Survey: q.survey, Pods: in.pods(q.service)}
 	f.Survey.Pods = slices.Clone(f.Survey.Pods)
 	if j := in.journeys[q.journey]; j != nil {
-		// Stray failures from long before belong to no incident, and passes at the end are the recovery.
-		f.Bad = slices.DeleteFunc(slices.Clone(j.bad), func(r checks.Result) bool { return r.StartedAt.Before(q.since.Add(-time.Minute)) })
-		f.Usual, f.Runs = j.usual, j.runs-j.passes
+		f.Bad, f.Runs = j.badSince(q.notBefore)
+		f.Usual = j.usual
 	}
 	if s := in.services[q.service]; s != nil {
 		f.Changes = s.changes

@@ -17,10 +17,37 @@ const MostJourneys = 5
 
 // Headline is the one line that says where an incident stands.
 func Headline(i alerting.Incident) string {
-	if i.Resolved() {
-		return fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+	line := i.Title
+	switch {
+	case i.Resolved() && i.Recurrences > 0:
+		line = fmt.Sprintf("Resolved after %s on and off: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+	case i.Resolved():
+		line = fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+	case i.Recurrences > 0 && !i.Held():
+		line += fmt.Sprintf(" (the outage recurs: episode %d)", i.Recurrences+1)
 	}
-	return i.Title
+	if count, _ := unconfirmed(i); count > 0 {
+		line += fmt.Sprintf(" (%s, %s may have been a real write)", words.Count(count, "unconfirmed dry run"), eachOrWhich(count))
+	}
+	return line
+}
+
+// unconfirmed counts an incident's unconfirmed dry runs, and names their journeys.
+func unconfirmed(i alerting.Incident) (count int, journeys []string) {
+	for _, t := range i.Journeys {
+		if t.Unconfirmed > 0 {
+			count += t.Unconfirmed
+			journeys = append(journeys, t.Journey)
+		}
+	}
+	return count, journeys
+}
+
+func eachOrWhich(count int) string {
+	if count == 1 {
+		return "which"
+	}
+	return "each of which"
 }
 
 // Symptom says what a journey's latest bad run met.
@@ -43,10 +70,15 @@ func Tally(t alerting.Trouble) string {
 	return fmt.Sprintf("%d of %s %s", t.Bad, words.Count(t.Runs, "run"), verb)
 }
 
-// Relations says how the incident bears on other services, and why readiness cannot be told.
+// Relations says how the incident bears on production and on other services, and why readiness cannot be told.
 func Relations(i alerting.Incident) []string {
 	const shown = 10
 	var lines []string
+	if count, journeys := unconfirmed(i); count > 0 {
+		lines = append(lines, fmt.Sprintf(
+			"%s sent %s, %s may have been a real write: no answer proved otherwise. Look for writes since %s.",
+			words.List(journeys, MostJourneys), words.Count(count, "unconfirmed dry run"), eachOrWhich(count), Clock(i.Since)))
+	}
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("Likely cause: %s, which %s depends on, is in trouble too.", i.Cause, i.Service))
 	}

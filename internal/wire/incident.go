@@ -9,23 +9,26 @@ import (
 
 // Incident is an incident.
 type Incident struct {
-	ID          string              `json:"id"`
-	Kind        alerting.Kind       `json:"kind"`
-	Subject     string              `json:"subject"`
-	Service     string              `json:"service"`
-	Verdict     alerting.Verdict    `json:"verdict"`
-	Severity    alerting.Severity   `json:"severity"`
-	Title       string              `json:"title"`
-	Detail      string              `json:"detail,omitempty"`
-	Location    string              `json:"location,omitempty"`
-	Since       time.Time           `json:"since"`
-	OpenedAt    time.Time           `json:"opened_at"`
-	ResolvedAt  *time.Time          `json:"resolved_at"`
-	Resolution  string              `json:"resolution,omitempty"`
-	Recurrences int                 `json:"recurrences"`
-	Readiness   *alerting.Readiness `json:"readiness,omitempty"`
-	Journeys    []Trouble           `json:"journeys"`
-	Evidence    *alerting.Evidence  `json:"evidence,omitempty"`
+	ID          string            `json:"id"`
+	Kind        alerting.Kind     `json:"kind"`
+	Subject     string            `json:"subject"`
+	Service     string            `json:"service"`
+	Verdict     alerting.Verdict  `json:"verdict"`
+	Severity    alerting.Severity `json:"severity"`
+	Title       string            `json:"title"`
+	Detail      string            `json:"detail,omitempty"`
+	Location    string            `json:"location,omitempty"`
+	Since       time.Time         `json:"since"`
+	OpenedAt    time.Time         `json:"opened_at"`
+	ResolvedAt  *time.Time        `json:"resolved_at"`
+	Resolution  string            `json:"resolution,omitempty"`
+	Recurrences int               `json:"recurrences"`
+	// Episodes is empty until the outage recurs. HeldUntil is set while the incident is open only for that reason.
+	Episodes  []Episode           `json:"episodes,omitempty"`
+	HeldUntil *time.Time          `json:"held_until,omitempty"`
+	Readiness *alerting.Readiness `json:"readiness,omitempty"`
+	Journeys  []Trouble           `json:"journeys"`
+	Evidence  *alerting.Evidence  `json:"evidence,omitempty"`
 	// Dependency names a service that this one depends on, and that is in trouble too.
 	Dependency     string            `json:"troubled_dependency,omitempty"`
 	Affected       []string          `json:"affected"`
@@ -46,6 +49,21 @@ type Trouble struct {
 	Since      time.Time       `json:"since"`
 	DurationMS int64           `json:"duration_ms"`
 	Failure    *checks.Failure `json:"failure"`
+	// Unconfirmed counts dry runs that may have been real writes.
+	Unconfirmed int `json:"unconfirmed_dry_runs"`
+}
+
+// Episode is one stretch of an outage that recurs. EndedAt is null while it lasts.
+type Episode struct {
+	Number  int              `json:"number"`
+	Since   time.Time        `json:"since"`
+	EndedAt *time.Time       `json:"ended_at"`
+	Verdict alerting.Verdict `json:"verdict"`
+	Title   string           `json:"title"`
+}
+
+func fromEpisode(e alerting.Episode) Episode {
+	return Episode{e.Number, Time(e.Since), OptionalTime(e.EndedAt), e.Verdict, e.Title}
 }
 
 // FromIncident converts an incident.
@@ -54,11 +72,11 @@ func FromIncident(i alerting.Incident) Incident {
 		ID: i.ID, Kind: i.Kind, Subject: i.Subject, Service: i.Service, Verdict: i.Verdict, Severity: i.Severity,
 		Title: i.Title, Detail: i.Detail, Location: i.Location, Since: Time(i.Since), OpenedAt: Time(i.OpenedAt),
 		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, Evidence: i.Evidence, Dependency: i.Cause, Affected: List(i.Affected),
-		Recurrences: i.Recurrences,
-		Labels:      i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
+		Recurrences: i.Recurrences, Episodes: Each(i.Episodes, fromEpisode), HeldUntil: OptionalTime(i.HeldUntil),
+		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
 		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
 		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {
-			return Trouble{t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure}
+			return Trouble{t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure, t.Unconfirmed}
 		}),
 	}
 	if i.Kind == alerting.Availability {

@@ -1,0 +1,107 @@
+package alerting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+// pastReadiness is a readiness that has been replaced.
+type pastReadiness struct {
+	Readiness
+	until time.Time
+}
+
+// SetReadiness records a service's readiness.
+func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
+	s := e.byName[service]
+	if s == nil {
+		return
+	}
+	if r.State == Unready && s.readiness.State != Unready {
+		s.unreadySince = now
+	}
+	if !s.readinessReported {
+		s.pairWaitingRuns(r)
+	} else if r != s.readiness {
+		s.retireReadiness(now)
+	}
+	if s.readinessReported && r.State != s.readiness.State {
+		// Only a run can change a failing verdict, and a rare journey's next one may be hours away.
+		e.lookAgain(s, time.Second, func(j *journeyState) bool { return j.failing.active && j.Interval > rareAfter })
+	}
+	s.readiness, s.readinessReported, s.calm = r, true, false
+}
+
+// claimsLess orders readiness by how little it claims: unready, then unknown, then ready, and each by its ready pods.
+func (r Readiness) claimsLess(other Readiness) bool {
+	if r.State == other.State {
+		return r.Ready < other.Ready
+	}
+	return r.State == Unready || other.State == Ready
+}
+
+// retireReadiness keeps only the past that is lower than all that followed it, so the list is as short as the pods are few.
+func (s *serviceState) retireReadiness(now time.Time) {
+	kept := slices.DeleteFunc(s.pastReadiness, func(p pastReadiness) bool { return !p.claimsLess(s.readiness) })
+	kept = append(kept, pastReadiness{s.readiness, now})
+	s.pastReadiness = kept
+}
+
+// readinessSince is the readiness of a run that began at start and has just ended. It is the lowest during the run,
+// so "ready, but failing" takes a run that failed while the pods were ready from its start to its end.
+func (s *serviceState) readinessSince(start time.Time) Readiness {
+	lowest := s.readiness
+	for _, p := range slices.Backward(s.pastReadiness) {
+		if !p.until.After(start) {
+			break
+		}
+		if p.claimsLess(lowest) {
+			lowest = p.Readiness
+		}
+	}
+	return lowest
+}
+
+// pair notes the readiness that goes with the journey's latest bad run. Until the source first reports, one from
+// before a restart stands.
+func (j *journeyState) pair(r checks.Result) {
+	if s := j.service; s.readinessReported {
+		j.badWith = s.readinessSince(r.StartedAt)
+	} else {
+		j.awaitsReadiness = true
+	}
+}
+
+// pairWaitingRuns gives the source's first report to the runs that came before it.
+func (s *serviceState) pairWaitingRuns(r Readiness) {
+	for _, j := range s.journeys {
+		if j.awaitsReadiness && (j.badWith.State == "" || j.last.Outcome != checks.Pass) {
+			j.badWith = r
+		}
+		j.awaitsReadiness = false
+	}
+}
+
+// readinessWhenBad is the readiness at the time of the journey's latest bad run.
+func (j *journeyState) readinessWhenBad() Readiness {
+	if !j.service.HasReadiness && !j.service.readinessReported || j.badWith.State == "" {
+		return j.service.readiness
+	}
+	return j.badWith
+}
+
+// readinessBehind is the readiness that a verdict rests on.
+func (s *serviceState) readinessBehind(verdict Verdict, now time.Time) Readiness {
+	var latest *journeyState
+	for _, j := range s.journeys {
+		if j.inTrouble() && j.verdict(now) == verdict && (latest == nil || j.lastBad.StartedAt.After(latest.lastBad.StartedAt)) {
+			latest = j
+		}
+	}
+	if latest == nil {
+		return s.readiness
+	}
+	return latest.readinessWhenBad()
+}
