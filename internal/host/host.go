@@ -1,12 +1,11 @@
 // Package host knows the machine that probe runs on. It shares out what is scarce there, and tells probe's own trouble
-// from a service's.
+// from a service's: whatever fails for want of descriptors, ports, buffers, memory or CPU time ends in a [Lack].
 package host
 
 import (
 	"context"
 	"net"
-	"sync"
-	"time"
+	"sync/atomic"
 )
 
 // Machine replaces parts of the real machine. The zero value replaces nothing.
@@ -15,18 +14,39 @@ type Machine struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Descriptors is the limit on open files.
 	Descriptors int
+	// Memory is how many bytes all answers together may take.
+	Memory int64
 }
 
-// Host is one process's view of its machine. It starts no goroutine. A nil Host is the real machine, with nothing shared out.
+// Host is one process's view of its machine. It starts no goroutine, and has a timer only while work is being watched.
+// A nil Host is the real machine, with nothing shared out and no pause noticed.
 type Host struct {
-	machine Machine
+	machine  Machine
+	shares   shares
+	resolver *net.Resolver
+	refusal  atomic.Pointer[refusal] // the latest
 
-	mu     sync.Mutex
-	pauses [][2]time.Time
+	runs, checks *pool
+	memory       memory
+	stalls       stalls
+	record       record
 }
 
 // New returns a Host that has seen no trouble.
-func New(machine Machine) *Host { return &Host{machine: machine} }
+func New(machine Machine) *Host {
+	if machine.Descriptors == 0 {
+		machine.Descriptors = descriptorLimit()
+	}
+	if machine.Memory == 0 {
+		machine.Memory = memoryForAnswers()
+	}
+	h := &Host{machine: machine, shares: shareOut(machine.Descriptors)}
+	h.resolver = &net.Resolver{Dial: h.dialNameServer}
+	h.runs = newPool(h, h.shares.runs)
+	h.checks = newPool(h, h.shares.checks)
+	h.memory.divide(machine.Memory)
+	return h
+}
 
 type hostKey struct{}
 
@@ -39,25 +59,6 @@ func With(ctx context.Context, h *Host) context.Context {
 func From(ctx context.Context) *Host {
 	h, _ := ctx.Value(hostKey{}).(*Host)
 	return h
-}
-
-// Pause says that a simulated machine gives the process no CPU time from now on, for so long.
-func (h *Host) Pause(length time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	now := time.Now()
-	h.pauses = append(h.pauses, [2]time.Time{now, now.Add(length)})
-}
-
-// Dial opens a connection on the host of ctx.
-func Dial(ctx context.Context, dialer *net.Dialer, network, address string) (net.Conn, error) {
-	h := From(ctx)
-	if h == nil || h.machine.Dial == nil {
-		return dialer.DialContext(ctx, network, address)
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialer.Timeout)
-	defer cancel()
-	return h.machine.Dial(ctx, network, address)
 }
 
 // IsSimulated reports whether connections are opened by a [Machine] that stands in for the real one.

@@ -1,0 +1,259 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// longestWait is how long work waits for descriptors or memory before it is given up.
+	longestWait    = 30 * time.Second
+	socketsForName = 2
+	// A witness that has not hung again for this long is not about to settle anything.
+	witnessLife = time.Minute
+	// Those that people already know to be down let others go first, but not for ever.
+	reportedHandicap = 15 * time.Second
+)
+
+// Claim says who asks for descriptors.
+type Claim struct {
+	// Name tells the journeys of one service apart.
+	Service, Name string
+	// Reported says whether the service's outage has an incident already. It is asked only if there is a wait, and may be nil.
+	Reported func() bool
+}
+
+// standing decides how much of a pool a claim may fill, and who goes first.
+//
+// When many services hang, a little for each of their journeys would bring none to a verdict. So the first journey of a
+// service to hang becomes its witness, and runs again and again while the service's other journeys give way.
+type standing int
+
+const (
+	first    standing = iota // the service has nothing running, and is not known to hang
+	witness                  // the service has nothing running, and hangs in this journey
+	further                  // the service has something running
+	sideline                 // the service hangs in another journey
+)
+
+// pool is a share of the descriptors.
+type pool struct {
+	host *Host
+	// size is what may be open. ceilings, by standing, are lower, so that work which has begun can open more.
+	size     int
+	ceilings [sideline + 1]int
+
+	mu       sync.Mutex
+	used     int
+	services map[string]holding
+	waiting  []*waiter
+}
+
+// holding is what a pool knows of one service.
+type holding struct {
+	leases  int
+	witness string
+	hungAt  time.Time // zero without a witness
+}
+
+type waiter struct {
+	lease *Lease
+	place time.Time // among those of its standing, the earliest goes first
+	done  chan error
+}
+
+func newPool(h *Host, size int) *pool {
+	const mostHeldBack = 1024
+	usual := size - min(size/16, mostHeldBack)
+	forFurther := max(usual-min(usual/2, mostHeldBack), socketsForName)
+	return &pool{
+		host: h, size: size, services: map[string]holding{},
+		ceilings: [...]int{first: usual, witness: usual - min(usual/8, mostHeldBack/4), further: forFurther, sideline: forFurther},
+	}
+}
+
+// Lease is leave to open connections.
+type Lease struct {
+	pool          *pool
+	service, name string
+	// It costs the pool the greater of these: the sockets that it has open, and those that are set aside for it.
+	open, aside int
+}
+
+type leaseKey struct{}
+
+// Admit waits until a run may have its descriptors. The caller must end the lease.
+func (h *Host) Admit(ctx context.Context, claim Claim) (*Lease, error) { return h.runs.admit(ctx, claim) }
+
+// MayKeep reports whether there are descriptors to spare for an idle connection.
+func (h *Host) MayKeep() bool {
+	if h == nil {
+		return true
+	}
+	p := h.runs
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.used <= p.ceilings[further]/2
+}
+
+func (p *pool) admit(ctx context.Context, claim Claim) (*Lease, error) {
+	lease := &Lease{pool: p, service: claim.Service, name: claim.Name}
+	if p.grantAtOnce(lease) {
+		return lease, nil
+	}
+	w := &waiter{lease: lease, place: time.Now(), done: make(chan error, 1)}
+	if claim.Reported != nil && claim.Reported() {
+		w.place = w.place.Add(reportedHandicap)
+	}
+	p.mu.Lock()
+	p.waiting = append(p.waiting, w)
+	p.serve()
+	p.mu.Unlock()
+
+	patience := time.NewTimer(longestWait)
+	defer patience.Stop()
+	select {
+	case err := <-w.done:
+		return lease, err
+	case <-patience.C:
+		p.turnAway(w, p.lack)
+	case <-ctx.Done():
+		p.turnAway(w, ctx.Err)
+	}
+	return lease, <-w.done
+}
+
+// grantAtOnce passes no waiter by: those that are left have a lower ceiling than any claim that fits.
+func (p *pool) grantAtOnce(lease *Lease) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.fits(p.standingOf(lease)) {
+		return false
+	}
+	p.grant(lease)
+	return true
+}
+
+// turnAway does nothing to a waiter that has had its answer.
+func (p *pool) turnAway(w *waiter, why func() error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if at := slices.Index(p.waiting, w); at >= 0 {
+		p.waiting = slices.Delete(p.waiting, at, at+1)
+		w.done <- why()
+	}
+}
+
+func (p *pool) lack() error {
+	return p.host.Lack(Descriptors, fmt.Errorf("%d of a share of %d are in use", p.used, p.size))
+}
+
+func (p *pool) standingOf(lease *Lease) standing {
+	held := p.services[lease.service]
+	hangs := !held.hungAt.IsZero() && time.Since(held.hungAt) < witnessLife
+	switch {
+	case hangs && held.witness != lease.name:
+		return sideline
+	case held.leases > 0:
+		return further
+	case hangs:
+		return witness
+	}
+	return first
+}
+
+func (p *pool) fits(s standing) bool { return p.used+socketsForName <= p.ceilings[s] }
+
+func (p *pool) grant(lease *Lease) {
+	held := p.services[lease.service]
+	held.leases++
+	p.services[lease.service] = held
+	lease.set(0, socketsForName)
+}
+
+// serve lets in the waiters that fit, best first.
+func (p *pool) serve() {
+	for len(p.waiting) > 0 && p.fits(first) {
+		at, best := p.bestWaiter()
+		if !p.fits(best) {
+			break
+		}
+		w := p.waiting[at]
+		p.waiting = slices.Delete(p.waiting, at, at+1)
+		p.grant(w.lease)
+		w.done <- nil
+	}
+	// A journey that waited on the sideline would take its witness's place in the service's bulkhead.
+	p.waiting = slices.DeleteFunc(p.waiting, func(w *waiter) bool {
+		if p.standingOf(w.lease) != sideline {
+			return false
+		}
+		w.done <- p.lack()
+		return true
+	})
+}
+
+func (p *pool) bestWaiter() (at int, best standing) {
+	best = p.standingOf(p.waiting[0].lease)
+	for i, w := range p.waiting {
+		s := p.standingOf(w.lease)
+		if s < best || s == best && w.place.Before(p.waiting[at].place) {
+			at, best = i, s
+		}
+	}
+	return at, best
+}
+
+// In charges the connections that are opened under the returned context to l.
+func (l *Lease) In(ctx context.Context) context.Context { return context.WithValue(ctx, leaseKey{}, l) }
+
+// End gives back all but the connections that are still open. hung says that the work was kept waiting, and then failed.
+func (l *Lease) End(hung bool) {
+	p := l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	held := p.services[l.service]
+	held.leases--
+	if held.witness == l.name || time.Since(held.hungAt) >= witnessLife {
+		held.witness, held.hungAt = "", time.Time{}
+	}
+	if hung && held.hungAt.IsZero() {
+		held.witness, held.hungAt = l.name, time.Now()
+	}
+	p.services[l.service] = held
+	if held == (holding{}) {
+		delete(p.services, l.service)
+	}
+	l.set(l.open, 0)
+	p.serve()
+}
+
+func (l *Lease) cost() int { return max(l.open, l.aside) }
+
+func (l *Lease) set(open, aside int) {
+	l.pool.used += max(open, aside) - l.cost()
+	l.open, l.aside = open, aside
+}
+
+// beginDial never waits, since the run's clock is going.
+func (l *Lease) beginDial(sockets int) error {
+	p := l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if more := l.open + sockets - l.cost(); more > 0 && p.used+more > p.size {
+		return p.lack()
+	}
+	l.set(l.open+sockets, min(l.aside, 1))
+	return nil
+}
+
+func (l *Lease) closed(sockets int) {
+	p := l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l.set(l.open-sockets, l.aside)
+	p.serve()
+}
