@@ -7,11 +7,15 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/probe/probe/internal/host"
 )
 
 const (
 	http1, http2  = "http/1.1", "h2"
 	largestHeader = 256 << 10
+	// http2Window is how much of a body the library takes in unasked, and so outside the budget for answers.
+	http2Window = 512 << 10
 )
 
 // connection is one open connection, with its TLS handshake done.
@@ -19,6 +23,7 @@ type connection struct {
 	net.Conn
 	connectionKey
 	openedAt  time.Time
+	host      *host.Host
 	security  *security        // nil without TLS
 	forwarder *url.URL         // the proxy that it leads to, if that is to forward each request
 	streams   *http.ClientConn // set if it speaks HTTP/2
@@ -66,7 +71,8 @@ var http2Transport = func() *http.Transport {
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Transport{
-		DialContext: takeOver, DialTLSContext: takeOver, Protocols: &protocols, DisableCompression: true, MaxResponseHeaderBytes: largestHeader,
+		DialContext: takeOver, DialTLSContext: takeOver, Protocols: &protocols, DisableCompression: true,
+		MaxResponseHeaderBytes: largestHeader, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: http2Window},
 	}
 }()
 

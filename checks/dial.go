@@ -118,7 +118,7 @@ func (e *dialError) Unwrap() error { return e.err }
 // connect opens a connection by this route, and adds the time of each phase to timings, also when it fails.
 // protocols are offered in the TLS handshake. Without any, a proxy is asked for a tunnel even to a plain server.
 func (w route) connect(ctx context.Context, protocols []string, timings *Timings) (*connection, error) {
-	d, c := w.dialer, &connection{connectionKey: w.connectionKey, openedAt: time.Now()}
+	d, c := w.dialer, &connection{connectionKey: w.connectionKey, openedAt: time.Now(), host: host.From(ctx)}
 	address := d.addressOf(w.to.address)
 	proxy, err := d.proxyFor(w.to)
 	switch {
@@ -134,8 +134,8 @@ func (w route) connect(ctx context.Context, protocols []string, timings *Timings
 	if err != nil || !w.to.isSecure() {
 		return c, err
 	}
-	host, _, _ := net.SplitHostPort(w.to.address)
-	secure, err := d.handshake(ctx, c.Conn, cmp.Or(w.serverName, host), protocols, timings)
+	name, _, _ := net.SplitHostPort(w.to.address)
+	secure, err := d.handshake(ctx, c.Conn, cmp.Or(w.serverName, name), protocols, timings)
 	if err != nil {
 		return nil, &dialError{ClassTLS, address, err}
 	}
@@ -206,5 +206,8 @@ func (d *dialer) handshake(ctx context.Context, conn net.Conn, serverName string
 
 // interrupt makes conn's reads and writes time out once ctx has ended, until stop is called.
 func interrupt(ctx context.Context, conn net.Conn) (stop func() bool) {
+	if c, ok := ctx.(*clock); ok {
+		ctx = c.ended // which is cheaper to follow
+	}
 	return context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
 }

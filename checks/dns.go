@@ -15,6 +15,8 @@ import (
 
 	"github.com/miekg/dns"
 	"golang.org/x/net/idna"
+
+	"github.com/probe/probe/internal/host"
 )
 
 // DNS asks one server for one name, which is taken as whole: no search domain is added. It fails without a record.
@@ -95,6 +97,7 @@ func (s *dnsStep) send(ctx context.Context, r *run, out *StepResult) (*Failure, 
 	if err != nil {
 		return r.failedTo(s.name, err)
 	}
+	r.leaveFor(s.step)
 	start := time.Now()
 	server, reply, err := s.ask(ctx, r, question)
 	out.Timings.DNS += time.Since(start)
@@ -117,6 +120,9 @@ func (s *dnsStep) send(ctx context.Context, r *run, out *StepResult) (*Failure, 
 func (s *dnsStep) ask(ctx context.Context, r *run, question *dns.Msg) (server string, reply *dns.Msg, err error) {
 	if server = s.server; server == "" {
 		system, err := dns.ClientConfigFromFile("/etc/resolv.conf")
+		if host.IsLack(err) {
+			return "", nil, err
+		}
 		if err != nil || len(system.Servers) == 0 {
 			return "", nil, failuref(ClassDNS, "/etc/resolv.conf names no server; give the step one")
 		}
@@ -131,7 +137,7 @@ func (s *dnsStep) ask(ctx context.Context, r *run, question *dns.Msg) (server st
 		reply, err = exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: limit}, address, question)
 	}
 	switch err = cmp.Or(ctx.Err(), err); {
-	case err == nil || isOwnFault(err):
+	case err == nil || host.IsLack(err):
 		return server, reply, err
 	case isTimeout(err):
 		return server, nil, failuref(ClassDNS, "no reply from %s %s", server, r.within(limit))

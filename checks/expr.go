@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -168,13 +169,43 @@ func (q *quoteTracker) feed(c byte) {
 func (q *quoteTracker) inString() bool { return q.open != 0 }
 
 func (e *expression) eval(s *scope) (ref.Val, error) {
-	if e.loops {
-		ctx, cancel := context.WithTimeout(context.Background(), longestLoop)
-		defer cancel()
-		value, _, err := e.program.ContextEval(ctx, s)
+	if !e.loops {
+		value, _, err := e.program.Eval(s)
 		return value, err
 	}
-	value, _, err := e.program.Eval(s)
+	if a := s.answer; a != nil && a.run != nil {
+		// The loop's time begins once the answer has room, and a pause of the process must not pass for a slow loop.
+		e.parseAhead(a)
+		start := time.Now()
+		value, err := e.loop(s)
+		if _, stalled := a.run.stalledThrough(start, longestLoop); err == nil || !stalled {
+			return value, err
+		}
+	}
+	return e.loop(s)
+}
+
+// parseAhead leaves any error to be met by the expression.
+func (e *expression) parseAhead(a *answer) {
+	if e.reads("json") {
+		_, _ = a.json()
+	}
+	if e.reads("html") {
+		a.html()
+	}
+}
+
+func (e *expression) loop(s *scope) (ref.Val, error) {
+	limit := longestLoop
+	if deadline, ok := s.answer.workDeadline(); ok {
+		limit = min(limit, time.Until(deadline))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	value, _, err := e.program.ContextEval(ctx, s)
+	if err != nil && ctx.Err() != nil {
+		err = cmp.Or(s.answer.checkTime(), err)
+	}
 	return value, err
 }
 

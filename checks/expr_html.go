@@ -1,9 +1,10 @@
 package checks
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 
@@ -13,12 +14,17 @@ import (
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/probe/probe/internal/host"
 )
 
 var pageType = cel.OpaqueType("page")
 
 // page is the html variable: a parsed body, to be read with CSS selectors.
-type page struct{ root *html.Node }
+type page struct {
+	root *html.Node
+	of   *answer
+}
 
 func (page) ConvertToNative(reflect.Type) (any, error) { return nil, errors.ErrUnsupported }
 func (page) ConvertToType(ref.Type) ref.Val {
@@ -33,13 +39,72 @@ func (a *answer) html() ref.Val {
 		return types.WrapErr(a.unusable)
 	}
 	if a.page == nil {
-		if root, err := html.Parse(bytes.NewReader(a.body)); err != nil {
-			a.page = types.WrapErr(err)
-		} else {
-			a.page = page{root}
-		}
+		a.page = a.parseHTML()
 	}
 	return a.page
+}
+
+func (a *answer) parseHTML() ref.Val {
+	if err := a.makeRoom(sizeOfHTML(a.body)); err != nil {
+		return types.WrapErr(err)
+	}
+	root, err := html.Parse(&pageFeed{of: a, rest: a.body})
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return page{root, a}
+}
+
+// pageFeed hands a page to the parser in pieces, so that it can be stopped. The parser copies every formatting element
+// that was left open into each new paragraph, so a page's size does not bound its tree.
+type pageFeed struct {
+	of      *answer
+	rest    []byte
+	runaway func() bool
+}
+
+func (f *pageFeed) Read(p []byte) (int, error) {
+	const piece = 2 << 10
+	if len(f.rest) == 0 {
+		return 0, io.EOF
+	}
+	if r := f.of.run; r != nil && len(f.rest) < len(f.of.body) {
+		if f.runaway == nil {
+			f.runaway = r.host.Runaway()
+		}
+		if f.runaway() {
+			return 0, r.giveUp(host.Memory, errors.New("a page grew past the whole budget as it was parsed"))
+		}
+		if err := f.of.checkTime(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p[:min(len(p), piece)], f.rest)
+	f.rest = f.rest[n:]
+	return n, nil
+}
+
+// find returns the first match and, if all are wanted, how many there are. A selector such as :nth-child can take long.
+func (p page) find(selector cascadia.Matcher, all bool) (first *html.Node, count int, err error) {
+	const nodesPerLook = 64
+	seen := 0
+	for n := range p.root.Descendants() {
+		seen++
+		if seen%nodesPerLook == 0 {
+			if err := p.of.checkTime(); err != nil {
+				return nil, 0, err
+			}
+		}
+		if !selector.Match(n) {
+			continue
+		}
+		first = cmp.Or(first, n)
+		count++
+		if !all {
+			break
+		}
+	}
+	return first, count, nil
 }
 
 func compileSelector(selector string) (cascadia.Matcher, error) {
@@ -51,7 +116,8 @@ func compileSelector(selector string) (cascadia.Matcher, error) {
 }
 
 func pageFunctions() []cel.EnvOption {
-	method := func(name string, result *cel.Type, read func(found []*html.Node, args []ref.Val) ref.Val, more ...*cel.Type) cel.EnvOption {
+	type reading func(first *html.Node, count int, args []ref.Val) ref.Val
+	method := func(name string, result *cel.Type, read reading, more ...*cel.Type) cel.EnvOption {
 		return cel.Function(name, cel.MemberOverload("page_"+name, append([]*cel.Type{pageType, cel.StringType}, more...), result,
 			cel.FunctionBinding(func(args ...ref.Val) ref.Val {
 				p, _ := args[0].(page)
@@ -59,18 +125,22 @@ func pageFunctions() []cel.EnvOption {
 				if err != nil {
 					return types.WrapErr(err)
 				}
-				found := cascadia.QueryAll(p.root, selector)
-				if len(found) == 0 && result != cel.IntType {
+				counts := result == cel.IntType
+				first, count, err := p.find(selector, counts)
+				if err != nil {
+					return types.WrapErr(err)
+				}
+				if count == 0 && !counts {
 					return types.NewErr("no element matches")
 				}
-				return read(found, args[2:])
+				return read(first, count, args[2:])
 			})))
 	}
 	return []cel.EnvOption{
-		method("count", cel.IntType, func(found []*html.Node, _ []ref.Val) ref.Val { return types.Int(len(found)) }),
-		method("text", cel.StringType, func(found []*html.Node, _ []ref.Val) ref.Val { return types.String(textIn(found[0])) }),
-		method("attr", cel.StringType, func(found []*html.Node, args []ref.Val) ref.Val {
-			for _, attribute := range found[0].Attr {
+		method("count", cel.IntType, func(_ *html.Node, count int, _ []ref.Val) ref.Val { return types.Int(count) }),
+		method("text", cel.StringType, func(first *html.Node, _ int, _ []ref.Val) ref.Val { return types.String(textIn(first)) }),
+		method("attr", cel.StringType, func(first *html.Node, _ int, args []ref.Val) ref.Val {
+			for _, attribute := range first.Attr {
 				if strings.EqualFold(attribute.Key, textOf(args[0])) {
 					return types.String(attribute.Val)
 				}

@@ -12,6 +12,8 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 const longestShownValue = 120
@@ -33,43 +35,79 @@ func valueText(v ref.Val) (string, error) {
 
 // valueJSON encodes a value without passing whole numbers through a float.
 func valueJSON(v ref.Val) (string, error) {
-	switch v := v.(type) {
-	case types.Null:
-		return "null", nil
-	case types.Bool, types.Int, types.Uint:
-		return fmt.Sprint(v.Value()), nil
-	case types.Double:
-		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
-			return "", fmt.Errorf("%v is not a JSON number", float64(v))
-		}
-		return strconv.FormatFloat(float64(v), 'f', -1, 64), nil
-	case types.String, types.Bytes, types.Duration, types.Timestamp:
-		text, err := valueText(v)
-		return jsonQuote(text), err
-	case traits.Mapper:
-		members, err := encodeEach(v, func(key ref.Val) (string, error) {
-			value, err := valueJSON(v.Get(key))
-			return jsonQuote(fmt.Sprint(key.Value())) + ":" + value, err
-		})
-		slices.Sort(members)
-		return "{" + strings.Join(members, ",") + "}", err
-	case traits.Lister:
-		items, err := encodeEach(v, valueJSON)
-		return "[" + strings.Join(items, ",") + "]", err
-	}
-	return "", fmt.Errorf("a value of type %s cannot be written as text", v.Type().TypeName())
+	w := jsonWriter{limit: math.MaxInt}
+	err := w.write(v)
+	return w.String(), err
 }
 
-func encodeEach(all traits.Iterable, encode func(ref.Val) (string, error)) ([]string, error) {
-	var out []string
-	for it := all.Iterator(); it.HasNext() == types.True; {
-		text, err := encode(it.Next())
-		if err != nil {
-			return nil, err
+// jsonWriter leaves off once it has passed its limit.
+type jsonWriter struct {
+	strings.Builder
+	limit int
+}
+
+func (w *jsonWriter) write(v ref.Val) error {
+	switch v := v.(type) {
+	case types.Null:
+		w.WriteString("null")
+	case types.Bool, types.Int, types.Uint:
+		w.WriteString(fmt.Sprint(v.Value()))
+	case types.Double:
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return fmt.Errorf("%v is not a JSON number", float64(v))
 		}
-		out = append(out, text)
+		w.WriteString(strconv.FormatFloat(float64(v), 'f', -1, 64))
+	case types.String, types.Bytes, types.Duration, types.Timestamp:
+		text, err := valueText(v)
+		w.WriteString(jsonQuote(text[:min(len(text), w.limit)]))
+		return err
+	case traits.Mapper:
+		return w.writeObject(v)
+	case traits.Lister:
+		return w.writeList(v)
+	default:
+		return fmt.Errorf("a value of type %s cannot be written as text", v.Type().TypeName())
 	}
-	return out, nil
+	return nil
+}
+
+func (w *jsonWriter) writeObject(object traits.Mapper) error {
+	type member struct {
+		name string
+		key  ref.Val
+	}
+	var members []member
+	for keys := object.Iterator(); keys.HasNext() == types.True; {
+		key := keys.Next()
+		members = append(members, member{jsonQuote(fmt.Sprint(key.Value())), key})
+	}
+	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	w.WriteByte('{')
+	for i := 0; i < len(members) && w.Len() <= w.limit; i++ {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		w.WriteString(members[i].name + ":")
+		if err := w.write(object.Get(members[i].key)); err != nil {
+			return err
+		}
+	}
+	w.WriteByte('}')
+	return nil
+}
+
+func (w *jsonWriter) writeList(list traits.Lister) error {
+	w.WriteByte('[')
+	for i, items := 0, list.Iterator(); items.HasNext() == types.True && w.Len() <= w.limit; i++ {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		if err := w.write(items.Next()); err != nil {
+			return err
+		}
+	}
+	w.WriteByte(']')
+	return nil
 }
 
 // seen says which values the expression met: "json.total is 0". cause is the error it ended with, if any.
@@ -112,17 +150,18 @@ func plainCause(err error) string {
 func showValue(source string, v ref.Val, known secrets) string {
 	switch v := v.(type) {
 	case types.String:
-		if v != "" && secretName.MatchString(source) {
+		if v != "" && secret.Suggests(source) {
 			return hidden
 		}
-		// Hidden before it is cut, or the first half of a secret would show.
-		return `"` + oneLine(known.hide(string(v)), longestShownValue) + `"`
+		// Searched for secrets well past what is shown, or the first half of one would show.
+		text := strings.TrimSpace(string(v))
+		return `"` + oneLine(known.hide(text[:min(len(text), bodyHead)]), longestShownValue) + `"`
 	case types.Duration:
 		return v.Round(100 * time.Microsecond).String()
 	}
-	text, err := valueJSON(v)
-	if err != nil {
-		text = fmt.Sprint(v.Value())
+	w := jsonWriter{limit: bodyHead}
+	if w.write(v) != nil {
+		return oneLine(known.hide(fmt.Sprint(v.Value())), longestShownValue)
 	}
-	return oneLine(known.hide(text), longestShownValue)
+	return oneLine(known.hide(w.String()), longestShownValue)
 }

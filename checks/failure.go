@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -27,11 +26,6 @@ func failuref(class Class, format string, args ...any) error {
 	return &classified{class, fmt.Sprintf(format, args...)}
 }
 
-// isOwnFault spots a machine that has run out of resources. Blaming the service for that would be a false alarm.
-func isOwnFault(err error) bool {
-	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS) || errors.Is(err, syscall.ENOMEM)
-}
-
 func isTimeout(err error) bool {
 	timeout, ok := errors.AsType[net.Error](err)
 	return ok && timeout.Timeout() || errors.Is(err, context.DeadlineExceeded)
@@ -39,6 +33,7 @@ func isTimeout(err error) bool {
 
 // describe puts a network error into an operator's words.
 func (r *run) describe(err error) (Class, string) {
+	r.noteLack(err)
 	if known, ok := errors.AsType[*classified](err); ok {
 		return known.class, known.message
 	}
@@ -112,6 +107,7 @@ func rootCause(err error) string {
 
 // describeCut explains a body that stopped arriving.
 func (r *run) describeCut(a *answer) (Class, string) {
+	r.noteLack(a.unusable)
 	if isTimeout(a.unusable) {
 		return ClassTimeout, fmt.Sprintf("status %d, but the body was not complete within the journey's timeout of %s", a.status, r.journey.timeout)
 	}

@@ -1,13 +1,11 @@
 package checks
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -205,9 +203,15 @@ func (s *grpcStep) send(ctx context.Context, r *run, out *StepResult) (failure *
 		return r.unanswered(s.step, err, start, out)
 	}
 	a := reply.answer
-	if a.status, a.body = reply.code, nil; reply.code == grpcOK && a.unusable == nil {
+	a.status, a.body = reply.code, nil
+	before := r.ownTime()
+	if reply.code == grpcOK && a.unusable == nil {
+		a.unusable = a.makeRoom(sizeOfProtobuf(reply.payload))
+	}
+	if reply.code == grpcOK && a.unusable == nil {
 		a.body, a.unusable = method.decode(reply.payload)
 	}
+	r.excuseSince(before, a, out)
 	r.answered(a, start, out)
 	r.noteAnswer("gRPC "+reply.String(), a)
 	return s.judgeReply(r, reply, out), nil
@@ -284,7 +288,9 @@ func (r *run) call(ctx context.Context, req request, out *StepResult) (grpcReply
 		reply.message = decoded
 	}
 	if code == grpcOK {
-		reply.payload, a.unusable = unframe(a, r.journey.maxBody)
+		before := r.ownTime()
+		reply.payload, a.unusable = unframe(a)
+		r.excuseSince(before, a, out)
 	}
 	return reply, nil
 }
@@ -295,20 +301,12 @@ func frame(message []byte) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
 }
 
-func unframe(a *answer, limit int64) ([]byte, error) {
+func unframe(a *answer) ([]byte, error) {
 	if len(a.body) < frameHead || int(binary.BigEndian.Uint32(a.body[1:])) != len(a.body)-frameHead {
 		return nil, errors.New("the answer is not one gRPC message")
 	}
 	if a.body[0] == 0 {
 		return a.body[frameHead:], nil
 	}
-	decoded, err := decompress(bytes.NewReader(a.body[frameHead:]), a.header["Grpc-Encoding"])
-	if err != nil {
-		return nil, fmt.Errorf("the message cannot be decompressed: %w", err)
-	}
-	message, err := io.ReadAll(io.LimitReader(decoded, limit+1))
-	if int64(len(message)) > limit {
-		return nil, errTooLarge(limit)
-	}
-	return message, err
+	return a.decode(a.body[frameHead:], a.header["Grpc-Encoding"])
 }

@@ -103,7 +103,9 @@ func (m *grpcMethod) decode(payload []byte) ([]byte, error) {
 		options.Resolver = m.from.types
 	}
 	var document []byte
-	err := proto.Unmarshal(payload, message)
+	// The limit is that of C++ and Java. Each level is read again below, so depth multiplies the work.
+	const deepest = 100
+	err := proto.UnmarshalOptions{RecursionLimit: deepest}.Unmarshal(payload, message)
 	if err == nil {
 		document, err = options.Marshal(message)
 	}

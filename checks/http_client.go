@@ -111,32 +111,30 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 	}
 	step, waiting := req.step, ctx
 	if step.permit == markedDryRun {
-		// A dry run that has left must be judged, even during a shutdown.
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
-		defer cancel()
+		r.proofClock = r.awaitProof(ctx)
+		waiting = r.proofClock
+		defer func() {
+			r.proofClock.stop()
+			r.proofClock = nil
+		}()
 	}
 	passed, way, err := r.admit(waiting, req)
 	if err != nil {
 		return nil, refusal(err, out.Redirects > 0)
 	}
+	r.leaveFor(step.step)
 	res, conn, err := way.roundTrip(ctx, passed, req.isRead(), &out.Timings)
 	if err != nil {
 		return nil, err
 	}
 
-	a := &answer{status: res.StatusCode, header: res.Header, security: conn.security}
+	a := &answer{run: r, isOfDryRun: step.permit == markedDryRun, status: res.StatusCode, header: res.Header, security: conn.security}
 	out.Status = a.status
-	var patience *time.Timer
-	if needed := step.needsBody && (step.accepts(a.status) || step.permit == markedDryRun && mayHaveWritten(a.status)); !needed {
-		patience = time.AfterFunc(min(unneededBodyWait, time.Until(r.deadline)/4), conn.close)
-	}
-	a.read(res, r.journey.maxBody)
-	if patience != nil && !patience.Stop() {
-		a.unusable, a.cutShort = errBodyNotNeeded, false
-	}
-	_ = res.Body.Close()
-	if a.unusable == nil {
+	before := r.ownTime()
+	needed := step.needsBody && (step.accepts(a.status) || a.isOfDryRun && mayHaveWritten(a.status))
+	whole := a.readFrom(conn, res, needed)
+	r.excuseSince(before, a, out)
+	if whole {
 		way.conns.put(conn)
 	} else {
 		conn.close()
@@ -151,6 +149,28 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 		r.noteAnswer(res.Proto+" "+statusText(a.status), a)
 	}
 	return a, nil
+}
+
+// readFrom reports whether it has read the body to its end.
+func (a *answer) readFrom(conn *connection, res *http.Response, needed bool) (whole bool) {
+	defer func() { _ = res.Body.Close() }()
+	if res.Body == http.NoBody {
+		return true
+	}
+	if needed {
+		return a.read(res)
+	}
+	patience := time.AfterFunc(min(unneededBodyWait, time.Until(a.run.deadline)/4), conn.close)
+	if a.run.transcript != nil {
+		whole = a.read(res)
+	} else {
+		whole = a.skim(res)
+	}
+	if !patience.Stop() {
+		a.unusable, a.cutShort = errBodyNotNeeded, false
+		return false
+	}
+	return whole
 }
 
 // roundTrip gives a request that must not be repeated a new connection, which cannot have gone stale. Any other

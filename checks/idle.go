@@ -106,7 +106,7 @@ func (cs *connections) put(c *connection) {
 			alike++
 		}
 	}
-	if c.spent || alike >= min(cs.users, mostAlike) {
+	if c.spent || alike >= min(cs.users, mostAlike) || !c.host.MayKeep() {
 		c.close()
 		return
 	}

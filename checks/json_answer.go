@@ -25,7 +25,10 @@ func (a *answer) json() (ref.Val, error) {
 		case !json.Valid(document):
 			a.decodedErr = fmt.Errorf("the body is not JSON (content type %s)", a.mediaType())
 		default:
-			a.decoded = jsonOf(document)
+			a.decodedErr = a.makeRoom(sizeOfJSON(document))
+			if a.decodedErr == nil {
+				a.decoded = jsonOf(document)
+			}
 		}
 	}
 	return a.decoded, a.decodedErr

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 var schemas shared[string, jsonschema.Schema]
@@ -62,6 +64,10 @@ func (r *run) checkSchema(schema *jsonschema.Schema) (Check, Class) {
 		check.Seen = withExcerpt(err.Error(), a.excerpt(r.secrets()))
 		return check, ClassBody
 	}
+	if err := a.makeRoom(sizeOfJSON(a.body)); err != nil {
+		check.Seen = err.Error()
+		return check, ClassBody
+	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(a.body))
 	if hasVastNumber(document) {
 		check.Seen = "the body has a number that is out of range"
@@ -112,7 +118,7 @@ func firstViolation(err error) string {
 			return
 		}
 		text, place := e.Error(), "/"+strings.Join(e.InstanceLocation, "/")
-		if secretName.MatchString(place) {
+		if secret.Suggests(place) {
 			text = fmt.Sprintf("at '%s': it does not meet %s", place, strings.Join(e.ErrorKind.KeywordPath(), "/"))
 		}
 		if count++; first == "" || text < first {

@@ -3,6 +3,7 @@ package checks
 import (
 	"cel.dev/cel-go/common/types"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sync/atomic"
 )
 
 // judgement is what a step asks of its answer, whatever its protocol.
@@ -10,6 +11,7 @@ type judgement struct {
 	expect   []*expression
 	captures []capture
 	schema   *jsonschema.Schema
+	usual    atomic.Int64 // how long the step has lately taken to pass
 }
 
 type capture struct {
@@ -19,7 +21,7 @@ type capture struct {
 }
 
 // judge checks every expectation, then takes the captures. It reports the first that fails.
-func (j judgement) judge(r *run, out *StepResult) *Failure {
+func (j *judgement) judge(r *run, out *StepResult) *Failure {
 	r.learnCaptures(j.captures)
 	if j.schema != nil {
 		check, class := r.checkSchema(j.schema)
@@ -37,6 +39,9 @@ func (j judgement) judge(r *run, out *StepResult) *Failure {
 			break
 		}
 	}
+	if failed {
+		r.excuseDuration(j.expect)
+	}
 	if failed || r.trace {
 		var failure *Failure
 		for _, e := range j.expect {
@@ -49,14 +54,20 @@ func (j judgement) judge(r *run, out *StepResult) *Failure {
 			return failure
 		}
 	}
+	a := r.scope.answer
 	for _, c := range j.captures {
 		value, err := c.expr.eval(&r.scope)
 		if err != nil {
 			seen, class := r.explain(c.expr, err, ClassCapture)
 			return r.fail(out.Name, class, "capture "+c.name+" failed: "+seen)
 		}
-		r.scope.set(c.name, value)
+		r.scope.set(c.name, a.detached(value))
 	}
+	a.passed = true
+	if len(a.body) > smallBody {
+		r.passedLarge = append(r.passedLarge, a)
+	}
+	j.notePassed(r, out.Duration)
 	return nil
 }
 
@@ -76,6 +87,9 @@ func (r *run) learnCaptures(captures []capture) {
 // check evaluates a condition and records what it saw, with the class that its failure would have.
 func (r *run) check(e *expression) (Check, Class) {
 	passed, err := e.holds(&r.scope)
+	if err != nil && r.explaining && r.scope.answer.passed {
+		return Check{Expression: e.shown, Passed: true}, ClassExpect // it did hold, but the means to show why are gone
+	}
 	seen, class := r.explain(e, err, ClassExpect)
 	return Check{Expression: e.shown, Passed: passed, Seen: oneLine(seen, longestMessage)}, class
 }

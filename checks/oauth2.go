@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/probe/probe/internal/host"
 )
 
 // OAuth2 gets bearer tokens by the client credentials grant. Journeys with the same settings share one token.
@@ -103,6 +105,7 @@ func (s *tokenSource) authorization(ctx context.Context, r *run) (string, error)
 }
 
 func (s *tokenSource) current(ctx context.Context, r *run) (string, error) {
+	r.rest()
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -116,9 +119,11 @@ func (s *tokenSource) current(ctx context.Context, r *run) (string, error) {
 		return token, failure
 	}
 
+	start := time.Now()
 	fetched, err := s.fetch(ctx, r)
-	// That this run is over says nothing to others, which may have more time.
-	over := ctx.Err() != nil || !time.Now().Before(r.deadline)
+	// That this run is over, or was held up by probe itself, says nothing to others.
+	_, stalled := r.stalledThrough(start, min(r.journey.dialer.connectTimeout, r.journey.dialer.tlsTimeout))
+	over := ctx.Err() != nil || !time.Now().Before(r.deadline) || stalled || r.lack != nil
 	if _, isTheirs := errors.AsType[*classified](err); err != nil && (!isTheirs || over) {
 		return "", err
 	}
@@ -158,7 +163,7 @@ func (s *tokenSource) fetch(ctx context.Context, r *run) (*oauth2.Token, error) 
 	case err == nil:
 		r.scope.learnt.add(token.AccessToken, hidden)
 		return token, nil
-	case errors.Is(guarded.err, ErrQuarantined) || isOwnFault(guarded.err) || r.scope.planning:
+	case errors.Is(guarded.err, ErrQuarantined) || host.IsLack(guarded.err) || r.scope.planning:
 		return nil, guarded.err
 	case a == nil:
 		_, message := r.describe(cmp.Or(guarded.err, err))

@@ -49,7 +49,9 @@ func (p *poll) wait(ctx context.Context, r *run, out *StepResult, tries int) (ag
 	pause := max(p.every, a.retryAfter())
 	pause += rand.N(pause / 10)
 	// A try that the timeout cut off would hide what the last whole one saw.
-	if pause+2*a.duration < time.Until(r.deadline) {
+	if pause+2*a.latency() < time.Until(r.deadline) {
+		r.rest()
+		a.discard()
 		timer := time.NewTimer(pause)
 		defer timer.Stop()
 		select {
@@ -59,6 +61,7 @@ func (p *poll) wait(ctx context.Context, r *run, out *StepResult, tries int) (ag
 		case <-ctx.Done():
 		}
 	}
+	r.gaveUpPolling = true
 	check, class := r.check(p.until)
 	out.Checks = append(out.Checks, check)
 	return false, r.fail(out.Name, class, fmt.Sprintf("%s was still false at try %d, the last within the journey's timeout of %s: %s",

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/host"
 )
 
 // run is the state that the steps of one run share.
@@ -31,10 +33,23 @@ type run struct {
 	pod       *Pod
 	podDialer *dialer
 	podConns  connections
+
+	host  *host.Host
+	watch host.Watch
+	answerMemory
+	// clock ends at deadline. proofClock stands in for it while a dry run is out.
+	clock, proofClock *clock
+	sentAt            time.Time // of the latest step
+	gaveUpPolling     bool
+	// lack is set once probe has been short of something that the run needed. What fails after that proves nothing.
+	lack error
+	// explaining is set once the outcome is settled.
+	explaining bool
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
-// service: ctx ended, the journey is quarantined ([ErrQuarantined]), or this machine ran out of sockets.
+// service: ctx ended, the journey is quarantined ([ErrQuarantined]), or this machine was short of sockets, memory or
+// CPU time.
 //
 // Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
@@ -67,23 +82,44 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		r.conns = &connections{users: 1}
 		defer r.conns.leave()
 	}
-	timed, cancel := context.WithDeadline(ctx, r.deadline)
-	defer cancel()
-	if err := r.walk(timed, &result); err != nil {
-		return Result{}, err
+	r.begin(ctx)
+	defer r.end()
+	if err := r.walk(r.clock, &result); err != nil {
+		return Result{}, r.host.Blame(err)
 	}
 	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
 	}
-	result.Duration, result.Certificates = time.Since(result.StartedAt), r.certificates
+	r.countWork()
+	result.Duration = time.Since(result.StartedAt) - r.ownTime()
+	result.Certificates = r.certificates
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}
+	if err := r.ownTrouble(&result); err != nil {
+		return Result{}, err
+	}
+	r.explaining = true
 	if result.Outcome != Pass && !r.trace {
 		r.recheckPassed(result.Steps)
 	}
 	r.writeTranscripts(result.Steps)
 	return result, nil
+}
+
+// begin starts the run's clock on the host of ctx.
+func (r *run) begin(ctx context.Context) {
+	r.host = host.From(ctx)
+	r.watch = r.host.Watch()
+	r.bodyHold = r.host.Hold(host.Body)
+	r.workHold = r.host.Hold(host.Work)
+	r.clock = newClock(ctx, r.deadline, nil)
+}
+
+func (r *run) end() {
+	r.clock.stop()
+	r.rest()
+	r.watch.End()
 }
 
 func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.scope.learnt) }
@@ -96,7 +132,7 @@ func (r *run) fail(step string, class Class, message string) *Failure {
 
 // failedTo turns the error of a step's request into a failure, or passes it on if the fault is probe's own.
 func (r *run) failedTo(step string, err error) (*Failure, error) {
-	if errors.Is(err, ErrQuarantined) || isOwnFault(err) {
+	if errors.Is(err, ErrQuarantined) || host.IsLack(err) {
 		return nil, err
 	}
 	if unfilled, ok := errors.AsType[*templateError](err); ok {

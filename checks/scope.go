@@ -37,7 +37,7 @@ func (s *scope) ResolveName(name string) (any, bool) {
 	case "status":
 		return types.Int(a.status), true
 	case "duration":
-		return types.Duration{Duration: a.duration}, true
+		return types.Duration{Duration: a.latency()}, true
 	case "headers":
 		headers := make(map[string]string, len(a.header))
 		for key, values := range a.header {

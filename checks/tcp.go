@@ -28,9 +28,6 @@ type TLS struct {
 	Address Text
 }
 
-// endOfAnswer is the silence after which an answer is taken to be whole.
-const endOfAnswer = time.Second
-
 type tcpStep struct {
 	*step
 	to      origin
@@ -110,9 +107,11 @@ func (s *tcpStep) send(ctx context.Context, r *run, out *StepResult) (*Failure, 
 	if err != nil {
 		return r.failedTo(s.name, err)
 	}
-	start := time.Now()
+	r.leaveFor(s.step)
+	start, before := time.Now(), r.ownTime()
 	r.noteSent("connect to "+s.to.scheme+"://"+s.to.address, nil, nil)
 	a, err := s.converse(ctx, r, message, out)
+	r.excuseSince(before, a, out)
 	if a != nil && len(a.body) > 0 {
 		r.noteAnswer("answer", a)
 	}
@@ -132,7 +131,7 @@ func (s *tcpStep) converse(ctx context.Context, r *run, message string, out *Ste
 	// Closed, not given a deadline, which the wait for silence would undo.
 	defer context.AfterFunc(ctx, conn.close)()
 	r.noteCertificate(conn.security)
-	a := &answer{security: conn.security}
+	a := &answer{run: r, security: conn.security}
 	if message != "" {
 		if err := r.guard.admitMessages(s.step); err != nil {
 			return a, refusal(err, false)
@@ -141,7 +140,7 @@ func (s *tcpStep) converse(ctx context.Context, r *run, message string, out *Ste
 		_, err = io.WriteString(conn, message)
 	}
 	if err == nil && s.needsBody {
-		err = s.read(r, conn, a, out)
+		err = (&tcpReader{step: s, conn: conn, answer: a}).read(out)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
@@ -158,30 +157,6 @@ func (s *tcpStep) converse(ctx context.Context, r *run, message string, out *Ste
 	}
 	check, _ := r.check(s.until)
 	return a, failuref(class, "%s was still false (%s), then %s", check.Expression, check.Seen, why)
-}
-
-func (s *tcpStep) read(r *run, conn net.Conn, a *answer, out *StepResult) error {
-	start, chunk := time.Now(), make([]byte, 32<<10)
-	for {
-		n, err := conn.Read(chunk)
-		if len(a.body) == 0 && n > 0 {
-			out.Timings.FirstByte += time.Since(start)
-		}
-		*a = answer{security: a.security, body: append(a.body, chunk[:n]...)}
-		r.scope.answer = a
-		switch {
-		case int64(len(a.body)) > r.journey.maxBody:
-			return failuref(ClassBody, "%v", errTooLarge(r.journey.maxBody))
-		case n > 0 && s.hasEnough(r):
-			return nil
-		case err != nil && s.until == nil && len(a.body) > 0:
-			return nil // the expectations will say what is missing
-		case err != nil:
-			return err
-		case s.until == nil:
-			_ = conn.SetReadDeadline(time.Now().Add(min(endOfAnswer, time.Until(r.deadline)/2)))
-		}
-	}
 }
 
 // hasEnough is never sure of a capture without Until: half a value would do for one.

@@ -3,6 +3,8 @@ package checks
 import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 // compileVars compiles the values that a run starts with. Each can read those before it.
@@ -33,7 +35,7 @@ func (r *run) setFirstVars() error {
 		if err != nil {
 			return err
 		}
-		if text, ok := value.(types.String); ok && secretName.MatchString(v.key) {
+		if text, ok := value.(types.String); ok && secret.Suggests(v.key) {
 			r.scope.learnt.add(string(text), hidden)
 		}
 		r.scope.set(v.key, value)

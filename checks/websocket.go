@@ -126,7 +126,8 @@ func (s *webSocketStep) send(ctx context.Context, r *run, out *StepResult) (*Fai
 	if err != nil {
 		return r.failedTo(s.name, err)
 	}
-	start := time.Now()
+	r.leaveFor(s.step)
+	start, before := time.Now(), r.ownTime()
 	socket, opening, err := s.open(ctx, r, req, out)
 	if err != nil {
 		return r.unanswered(s.step, err, start, out)
@@ -134,6 +135,7 @@ func (s *webSocketStep) send(ctx context.Context, r *run, out *StepResult) (*Fai
 	defer func() { _ = socket.Close() }()
 	defer interrupt(ctx, socket.NetConn())()
 	a, err := s.converse(r, socket, opening, messages)
+	r.excuseSince(before, a, out)
 	if err != nil {
 		return r.unanswered(s.step, err, start, out)
 	}
@@ -196,22 +198,38 @@ func (s *webSocketStep) converse(r *run, socket *websocket.Conn, opening *answer
 		return opening, nil
 	}
 	socket.SetReadLimit(r.journey.maxBody)
+	var unmet *Check // of the latest message, if that is gone
 	for received := 0; ; received++ {
-		_, message, err := socket.ReadMessage()
+		a := &answer{run: r, status: opening.status, header: opening.header, security: opening.security}
+		_, message, err := socket.NextReader()
+		if err == nil {
+			a.body, err = a.receive(message, r.journey.maxBody, -1, 0)
+		}
 		if err != nil {
-			return nil, s.whyNoMessage(r, received, err)
+			return nil, s.whyNoMessage(r, received, unmet, err)
 		}
-		r.scope.answer = &answer{status: opening.status, header: opening.header, security: opening.security, body: message}
-		r.noteAnswer("message", &answer{body: message})
+		r.bodyHold.Fit(int64(cap(a.body)))
+		r.scope.answer = a
+		r.noteAnswer("message", &answer{body: a.body})
 		if s.until == nil || s.until.isTrue(&r.scope) {
-			return r.scope.answer, nil
+			return a, nil
 		}
+		if r.lack != nil {
+			return nil, r.lack
+		}
+		unmet = nil
+		if len(a.body) > smallBody {
+			check, _ := r.check(s.until)
+			unmet = &check
+		}
+		r.rest()
+		a.discard()
 	}
 }
 
-func (s *webSocketStep) whyNoMessage(r *run, received int, err error) error {
+func (s *webSocketStep) whyNoMessage(r *run, received int, unmet *Check, err error) error {
 	if errors.Is(err, websocket.ErrReadLimit) {
-		return failuref(ClassBody, "%v", errTooLarge(r.journey.maxBody))
+		return failuref(ClassBody, "%v", tooLargeError(r.journey.maxBody))
 	}
 	class, message := r.describe(err)
 	if closed, ok := errors.AsType[*websocket.CloseError](err); ok {
@@ -220,6 +238,9 @@ func (s *webSocketStep) whyNoMessage(r *run, received int, err error) error {
 	if received == 0 {
 		return failuref(class, "connected, but %s", message)
 	}
-	check, _ := r.check(s.until)
-	return failuref(class, "%s was still false at message %d (%s), then %s", check.Expression, received, check.Seen, message)
+	if unmet == nil {
+		check, _ := r.check(s.until)
+		unmet = &check
+	}
+	return failuref(class, "%s was still false at message %d (%s), then %s", unmet.Expression, received, unmet.Seen, message)
 }

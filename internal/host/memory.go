@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,17 +14,19 @@ import (
 	"time"
 )
 
+const usualMemory = 256 << 20
+
 // memoryForAnswers leaves half of any limit to the garbage collector and the rest of probe.
 func memoryForAnswers() int64 {
-	const usual, least = 256 << 20, 16 << 20
+	const least = 16 << 20
 	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
 		return max(limit/2, least)
 	}
 	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max") // a container's limit; elsewhere there is no such file
 	if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-		return min(max(limit/2, least), usual)
+		return min(max(limit/2, least), usualMemory)
 	}
-	return usual
+	return usualMemory
 }
 
 // Purpose is what memory is held for. A run that holds memory for Work must not ask for any for a Body. With that, and
@@ -55,7 +58,7 @@ type request struct {
 	granted chan struct{}
 }
 
-var heaviestLight = [...]int64{Body: 1 << 20, Work: 8 << 20}
+var heaviestLight = [...]int64{Body: 1 << 20, Work: 16 << 20}
 
 func (m *memory) divide(total int64) {
 	part := total / 32
@@ -120,24 +123,48 @@ func (o *Hold) Grow(ctx context.Context, more int64, urgent bool) error {
 
 func mebibytes(bytes int64) int64 { return (bytes + 1<<20 - 1) >> 20 }
 
+// TryGrow adds to the hold if that needs no wait.
+func (o *Hold) TryGrow(more int64) bool {
+	if o.host == nil {
+		return true
+	}
+	o.host.memory.mu.Lock()
+	defer o.host.memory.mu.Unlock()
+	return o.take(more)
+}
+
+func (o *Hold) laneFor(bytes int64) *lane {
+	if bytes > heaviestLight[o.purpose] {
+		return &o.host.memory.heavy[o.purpose]
+	}
+	return &o.host.memory.light[o.purpose]
+}
+
+// take overdraws for a holder, which must not wait where it holds.
+func (o *Hold) take(more int64) bool {
+	bytes := o.bytes + more
+	line := o.laneFor(bytes)
+	switch {
+	case o.lane == line || o.lane != nil && o.lane != o.laneFor(0):
+		o.move(o.lane, bytes)
+	case len(line.waiting) == 0 && line.fits(bytes):
+		o.move(line, bytes)
+	default:
+		return false
+	}
+	return true
+}
+
 // ask returns nil if the need has been met.
 func (o *Hold) ask(more int64, urgent bool) (*request, *lane) {
-	m := &o.host.memory
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	bytes, line := o.bytes+more, &m.light[o.purpose]
-	if bytes > heaviestLight[o.purpose] {
-		line = &m.heavy[o.purpose]
-	}
-	if o.lane == line || o.lane != nil && o.lane != &m.light[o.purpose] {
-		o.move(o.lane, bytes)
+	o.host.memory.mu.Lock()
+	defer o.host.memory.mu.Unlock()
+	if o.take(more) {
 		return nil, nil
 	}
+	bytes := o.bytes + more
+	line := o.laneFor(bytes)
 	o.move(nil, 0)
-	if len(line.waiting) == 0 && line.fits(bytes) {
-		o.move(line, bytes)
-		return nil, nil
-	}
 	wanted := &request{bytes, urgent, make(chan struct{})}
 	place := slices.IndexFunc(line.waiting, func(other *request) bool { return urgent && !other.urgent })
 	if place < 0 {
@@ -218,3 +245,23 @@ func (o *Hold) StepAside(urgent bool) bool {
 	}
 	return true
 }
+
+// Runaway returns a function that reports whether the heap has grown by far more than the whole budget since this call.
+// It is for a parser whose needs cannot be foreseen.
+func (h *Host) Runaway() func() bool {
+	const garbage = 128 << 20
+	limit := uint64(usualMemory)
+	if h != nil {
+		limit = uint64(h.machine.Memory)
+	}
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	limit += heap[0].Value.Uint64() + garbage
+	return func() bool {
+		metrics.Read(heap)
+		return heap[0].Value.Uint64() > limit
+	}
+}
+
+// Bytes is how much is held.
+func (o *Hold) Bytes() int64 { return o.bytes }

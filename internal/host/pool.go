@@ -86,7 +86,9 @@ type Lease struct {
 type leaseKey struct{}
 
 // Admit waits until a run may have its descriptors. The caller must end the lease.
-func (h *Host) Admit(ctx context.Context, claim Claim) (*Lease, error) { return h.runs.admit(ctx, claim) }
+func (h *Host) Admit(ctx context.Context, claim Claim) (*Lease, error) {
+	return h.runs.admit(ctx, claim)
+}
 
 // MayKeep reports whether there are descriptors to spare for an idle connection.
 func (h *Host) MayKeep() bool {

@@ -144,12 +144,11 @@ func (w Watch) LostSince(since time.Time, wakes int) time.Duration {
 func (s *stalls) since(start time.Time) []time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := time.Now()
 	var lengths []time.Duration
 	note := func(one stall) {
-		lengths = append(lengths, min(one.to.Sub(start), now.Sub(start), one.to.Sub(one.from), now.Sub(one.from))+one.slept)
+		lengths = append(lengths, min(one.to.Sub(start), one.to.Sub(one.from))+one.slept)
 	}
-	if late, ok := s.overdue(now); ok {
+	if late, ok := s.overdue(time.Now()); ok {
 		note(late)
 	}
 	for _, one := range slices.Backward(s.seen) {
@@ -159,6 +158,20 @@ func (s *stalls) since(start time.Time) []time.Duration {
 		note(one)
 	}
 	return lengths
+}
+
+// StillPaused is what is left of a simulated pause. Nothing runs during a real one, so there it is zero.
+func (w Watch) StillPaused() time.Duration {
+	if !w.host.IsSimulated() {
+		return 0
+	}
+	s := &w.host.stalls
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.seen) == 0 {
+		return 0
+	}
+	return max(time.Until(s.seen[len(s.seen)-1].to), 0)
 }
 
 // Stalled returns the [Lack] of work that went wrong because it lost so much time.
