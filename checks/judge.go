@@ -3,7 +3,6 @@ package checks
 import (
 	"cel.dev/cel-go/common/types"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"sync/atomic"
 )
 
 // judgement is what a step asks of its answer, whatever its protocol.
@@ -11,7 +10,6 @@ type judgement struct {
 	expect   []*expression
 	captures []capture
 	schema   *jsonschema.Schema
-	usual    atomic.Int64 // how long the step has lately taken to pass
 }
 
 type capture struct {
@@ -21,7 +19,7 @@ type capture struct {
 }
 
 // judge checks every expectation, then takes the captures. It reports the first that fails.
-func (j *judgement) judge(r *run, out *StepResult) *Failure {
+func (j judgement) judge(r *run, out *StepResult) *Failure {
 	r.learnCaptures(j.captures)
 	if j.schema != nil {
 		check, class := r.checkSchema(j.schema)
@@ -67,7 +65,6 @@ func (j *judgement) judge(r *run, out *StepResult) *Failure {
 	if len(a.body) > smallBody {
 		r.passedLarge = append(r.passedLarge, a)
 	}
-	j.notePassed(r, out.Duration)
 	return nil
 }
 

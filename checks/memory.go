@@ -26,6 +26,7 @@ var (
 type answerMemory struct {
 	bodyHold, workHold host.Hold
 	workingSince       time.Time // zero unless workHold holds something
+	parsed             []*answer // what workHold is for
 	// waited is the time spent waiting for memory, and worked that spent on large answers. Neither is the service's.
 	waited, worked time.Duration
 	// passedLarge has the large answers of steps that have passed, for as long as a template may still read them.
@@ -88,6 +89,7 @@ func (a *answer) makeRoom(bytes int) error {
 		return err
 	}
 	r.workingSince = time.Now()
+	r.parsed = append(r.parsed, a)
 	return nil
 }
 
@@ -100,8 +102,12 @@ func (r *run) countWork() {
 
 // endWork frees what the latest answer was parsed into. It can be parsed again.
 func (r *run) endWork() {
+	for _, a := range r.parsed {
+		a.forgetParsed()
+	}
+	r.parsed = nil
 	if a := r.scope.answer; a != nil {
-		a.decoded, a.decodedErr, a.page = nil, nil, nil
+		a.forgetParsed()
 	}
 	r.countWork()
 	r.workHold.Release()
@@ -121,8 +127,8 @@ func (r *run) leaveFor(s *step) {
 		return // it only prepares a step, as a token request does
 	}
 	r.sentAt = time.Now()
-	if s.poll != nil {
-		return // each try fills the templates again
+	if s.poll != nil || s.verifies != nil || s.verify != nil && r.turn.verifyAfter {
+		return // templates are going to read the answer before once more
 	}
 	for _, a := range r.passedLarge {
 		a.discard()
@@ -134,9 +140,11 @@ func (r *run) leaveFor(s *step) {
 func (a *answer) discard() {
 	if len(a.body) > smallBody {
 		a.body, a.unusable = nil, errBodyNotKept
-		a.decoded, a.decodedErr, a.page = nil, nil, nil
+		a.forgetParsed()
 	}
 }
+
+func (a *answer) forgetParsed() { a.decoded, a.decodedErr, a.page = nil, nil, nil }
 
 // detached returns a captured value that does not keep a large body in memory.
 func (a *answer) detached(value ref.Val) ref.Val {

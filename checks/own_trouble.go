@@ -12,19 +12,21 @@ import (
 
 // ownTrouble returns why a run that did not pass says nothing about the service, or nil if it does.
 func (r *run) ownTrouble(result *Result) error {
+	lost := r.watch.Lost(host.WakesPerRequest * len(result.Steps))
 	switch {
 	case result.Outcome == Pass:
+		r.host.NotePassed(r.journey.name, result.Duration-lost)
 		return nil
 	case result.Failure != nil && result.Failure.Class == ClassProof:
 		return nil // whatever else went wrong, the server may have written
 	case r.lack != nil:
 		return r.lack
 	}
-	lost := r.watch.Lost(host.WakesPerRequest * len(result.Steps))
 	if result.Outcome == Slow {
 		if result.Duration-lost < r.journey.slow {
 			return r.watch.Stalled(lost)
 		}
+		r.host.NotePassed(r.journey.name, result.Duration-lost)
 		return nil
 	}
 	if r.worked >= host.LeastStall {
@@ -41,7 +43,7 @@ func (r *run) explainsFailure(lost time.Duration, result *Result) bool {
 	j := r.journey
 	elapsed := result.Duration + r.worked
 	outOfTime := r.gaveUpPolling || elapsed >= j.timeout*9/10
-	if outOfTime && elapsed-lost < min(j.usualDuration()*5/4, j.timeout*19/20) {
+	if outOfTime && elapsed-lost < min(r.host.Usual(j.name)*5/4, j.timeout*19/20) {
 		return true
 	}
 	limit := j.timeout
@@ -59,20 +61,6 @@ func (r *run) explainsFailure(lost time.Duration, result *Result) bool {
 		}
 	}
 	return lost >= limit/2
-}
-
-// usualDuration is how long the journey has lately taken to pass, on the high side. It is zero before its first pass.
-func (j *Journey) usualDuration() (total time.Duration) {
-	for _, s := range j.steps {
-		total += time.Duration(s.usual.Load())
-	}
-	return total
-}
-
-// notePassed learns how long a step takes when nothing is wrong.
-func (j *judgement) notePassed(r *run, took time.Duration) {
-	lost := r.watch.Lost(host.WakesPerRequest)
-	j.usual.Store(max(int64(took-lost), j.usual.Load()/8*7))
 }
 
 // noteLack keeps an error that is about to be put into words, if it is probe's own.

@@ -59,6 +59,12 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, err
 	}
 	defer turn.end()
+	lease, err := host.Admit(ctx, cmp.Or(options.Begin, ctx), j.claimant(options))
+	if err != nil {
+		return Result{}, err
+	}
+	hung := false
+	defer func() { lease.End(hung) }()
 
 	result := Result{
 		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
@@ -82,7 +88,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		r.conns = &connections{users: 1}
 		defer r.conns.leave()
 	}
-	r.begin(ctx)
+	r.begin(lease.In(ctx))
 	defer r.end()
 	if err := r.walk(r.clock, &result); err != nil {
 		return Result{}, r.host.Blame(err)
@@ -96,7 +102,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
 		result.Outcome = Slow
 	}
+	hung = result.Failure != nil && result.Duration >= host.Hang && r.pod == nil
 	if err := r.ownTrouble(&result); err != nil {
+		turn.failed = false
 		return Result{}, err
 	}
 	r.explaining = true
@@ -105,6 +113,14 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	r.writeTranscripts(result.Steps)
 	return result, nil
+}
+
+// claimant tells a journey's own runs from those at a pod, which must not take their place.
+func (j *Journey) claimant(options RunOptions) string {
+	if options.Pod != nil {
+		return j.name + " at a pod"
+	}
+	return j.name
 }
 
 // begin starts the run's clock on the host of ctx.

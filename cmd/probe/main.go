@@ -13,6 +13,7 @@ import (
 
 	"github.com/probe/probe/internal/client"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/version"
 	"github.com/probe/probe/internal/words"
 )
@@ -46,7 +47,7 @@ func run() int {
 	began := false
 	root := rootCommand()
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
-	command, err := root.ExecuteContextC(ctx)
+	command, err := root.ExecuteContextC(host.With(ctx, host.New(host.Machine{})))
 	if err != nil && !began {
 		err = usagef("%w\nSee %s --help", err, command.CommandPath())
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 )
 
@@ -78,9 +79,10 @@ func (w *Watch) checkOnce(ctx context.Context) (settled bool) {
 	return w.record(ctx, w.check(ctx))
 }
 
-// check returns nil as soon as one control answers.
+// check returns nil as soon as one control answers. If none does, a control that could not be asked outweighs the
+// others: it might have answered.
 func (w *Watch) check(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithCancel(ctx)
 	results := make(chan error, len(w.urls))
 	var asking contain.Group
 	defer asking.Wait()
@@ -89,12 +91,16 @@ func (w *Watch) check(ctx context.Context) (err error) {
 		asking.Go(func() {
 			var err error
 			defer func() { results <- err }() // also after a panic, which Wait then passes on
-			err = reach(ctx, url)
+			err = host.Try(ctx, timeout, func(ctx context.Context) error { return reach(ctx, url) })
 		})
 	}
 	for range w.urls {
-		if err = <-results; err == nil {
-			break
+		result := <-results
+		if result == nil {
+			return nil
+		}
+		if !host.IsLack(err) {
+			err = result
 		}
 	}
 	return err
@@ -117,6 +123,9 @@ func (w *Watch) record(ctx context.Context, err error) (settled bool) {
 	defer w.mu.Unlock()
 	if ctx.Err() != nil {
 		return true
+	}
+	if host.IsLack(err) {
+		return w.streak == 0 // it says nothing about the network
 	}
 	if err != nil {
 		w.failedAt, w.problem = time.Now(), err.Error()

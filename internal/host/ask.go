@@ -32,7 +32,7 @@ func Ask(ctx context.Context, service string, timeout time.Duration, request fun
 	if h == nil {
 		return Try(ctx, timeout, request)
 	}
-	lease, err := h.checks.admit(ctx, Claim{Service: service})
+	lease, err := h.checks.admit(ctx, Claim{Service: service}, "")
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ type Host struct {
 	runs, checks *pool
 	memory       memory
 	stalls       stalls
+	usual        usual
 	record       record
 }
 

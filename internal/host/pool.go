@@ -20,10 +20,16 @@ const (
 
 // Claim says who asks for descriptors.
 type Claim struct {
-	// Name tells the journeys of one service apart.
-	Service, Name string
+	Service string
 	// Reported says whether the service's outage has an incident already. It is asked only if there is a wait, and may be nil.
 	Reported func() bool
+}
+
+type claimKey struct{}
+
+// OnBehalfOf says whose runs are made under the returned context. Without it, each journey is a service of its own.
+func OnBehalfOf(ctx context.Context, claim Claim) context.Context {
+	return context.WithValue(ctx, claimKey{}, claim)
 }
 
 // standing decides how much of a pool a claim may fill, and who goes first.
@@ -85,9 +91,18 @@ type Lease struct {
 
 type leaseKey struct{}
 
-// Admit waits until a run may have its descriptors. The caller must end the lease.
-func (h *Host) Admit(ctx context.Context, claim Claim) (*Lease, error) {
-	return h.runs.admit(ctx, claim)
+// Admit waits until a run may have its descriptors on the host of ctx, or until waiting ends. The caller must end the
+// lease, which is nil if there is no host.
+func Admit(ctx, waiting context.Context, journey string) (*Lease, error) {
+	h := From(ctx)
+	if h == nil {
+		return nil, nil
+	}
+	claim, ok := ctx.Value(claimKey{}).(Claim)
+	if !ok {
+		claim.Service = journey
+	}
+	return h.runs.admit(waiting, claim, journey)
 }
 
 // MayKeep reports whether there are descriptors to spare for an idle connection.
@@ -101,8 +116,8 @@ func (h *Host) MayKeep() bool {
 	return p.used <= p.ceilings[further]/2
 }
 
-func (p *pool) admit(ctx context.Context, claim Claim) (*Lease, error) {
-	lease := &Lease{pool: p, service: claim.Service, name: claim.Name}
+func (p *pool) admit(ctx context.Context, claim Claim, name string) (*Lease, error) {
+	lease := &Lease{pool: p, service: claim.Service, name: name}
 	if p.grantAtOnce(lease) {
 		return lease, nil
 	}
@@ -214,6 +229,9 @@ func (l *Lease) In(ctx context.Context) context.Context { return context.WithVal
 
 // End gives back all but the connections that are still open. hung says that the work was kept waiting, and then failed.
 func (l *Lease) End(hung bool) {
+	if l == nil {
+		return
+	}
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -56,6 +56,7 @@ func (m *Monitor) act(change func(now time.Time)) {
 	changes := m.engine.Evaluate(now)
 	// Both only queue. Doing so under the lock is what keeps changes in their order.
 	stored := m.store.Save(changes)
+	m.outbox.Withdraw(changes.Incidents)
 	m.outbox.Add(changes.Notifications, stored)
 	m.askForExtraRuns()
 	for _, i := range changes.Incidents {
@@ -95,6 +96,11 @@ func (m *Monitor) conditions() map[string]alerting.Condition {
 			Detail: "Journeys fail, but so does every control (" + problem + "). Their failures page nobody and count as no data until a control answers.",
 		}
 	}
+	if trouble, short := m.host.Trouble(m.engine.IsOpen(alerting.Monitor, "host")); short {
+		conditions["host"] = alerting.Condition{
+			Severity: alerting.Warning, Blinding: trouble.Current, Title: trouble.Title, Detail: trouble.Detail,
+		}
+	}
 	if health := m.store.Health(); health.Err != nil && time.Since(health.FailingSince) >= storagePatience {
 		conditions["storage"] = alerting.Condition{
 			Severity: alerting.Warning, Title: "probe: cannot write to its database",
@@ -102,6 +108,9 @@ func (m *Monitor) conditions() map[string]alerting.Condition {
 		}
 	}
 	for _, d := range m.outbox.Status() {
+		if d.Removed {
+			continue
+		}
 		// A restart resets the clock, which must not make a fault that is already reported look mended.
 		reported := m.engine.IsOpen(alerting.Monitor, "notifier:"+d.Name)
 		if d.LastError == "" || !d.Permanent && !reported && (offline || time.Since(d.FailingSince) < notifierPatience) {

@@ -79,6 +79,7 @@ func (m *Monitor) alertingOptions(g *generation) alerting.Options {
 
 // launch starts a generation's goroutines.
 func (m *Monitor) launch(ctx context.Context, g *generation) {
+	m.host.Forget(func(journey string) bool { return g.journeys[journey] == nil })
 	m.supervise(g.adapters, metrics.Controls, g.controls.Run)
 	m.supervise(g.adapters, metrics.Heartbeat, func(ctx context.Context) { m.keepBeating(ctx, g.Heartbeat) })
 	m.supervise(g.adapters, metrics.Evidence, func(ctx context.Context) { m.keepSignals(ctx, g) })

@@ -17,12 +17,6 @@ import (
 	"github.com/probe/probe/internal/config"
 )
 
-// Visitors must never take the file descriptors that journeys need.
-const (
-	mostAdminConnections  = 256
-	mostPublicConnections = 2048
-)
-
 // servers is the two listeners. Either may be nil.
 type servers struct {
 	logger        *slog.Logger
@@ -101,13 +95,15 @@ func (s *servers) stop() {
 	s.serving.Wait()
 }
 
+// serve limits the connections, since visitors must never take the descriptors that runs and notifiers need.
 func (m *Monitor) serve() {
+	mostAdmin, mostPublic := m.host.Visitors()
 	if l := m.servers.admin; l != nil {
-		m.servers.serve(l, mostAdminConnections, func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().admin, w, r) },
+		m.servers.serve(l, int64(mostAdmin), func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().admin, w, r) },
 			func() *tls.Certificate { return m.now().Listen.AdminTLS })
 	}
 	if l := m.servers.public; l != nil {
-		m.servers.serve(l, mostPublicConnections, func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().statusPage, w, r) },
+		m.servers.serve(l, int64(mostPublic), func(w http.ResponseWriter, r *http.Request) { m.serveContained(m.now().statusPage, w, r) },
 			func() *tls.Certificate { return m.now().Listen.PublicTLS })
 	}
 }

@@ -3,9 +3,12 @@ package monitor
 import (
 	"errors"
 	"log/slog"
+	"time"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/host"
 )
 
 // walk is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
@@ -13,17 +16,37 @@ func (m *Monitor) walk(j *config.Journey, options checks.RunOptions) (checks.Res
 	options.Ledger = m.ledger
 	options.Location = m.now().Location
 	options.Begin = m.scheduling.ctx
-	return j.Run(m.runs.ctx, options)
+	claim := host.Claim{Service: j.Service, Reported: func() bool { return m.isReported(j.Service) }}
+	return j.Run(host.OnBehalfOf(m.runs.ctx, claim), options)
+}
+
+func (m *Monitor) isReported(service string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.engine.IsOpen(alerting.Availability, service)
 }
 
 // noteDropped counts a run that ended with an error.
 func (m *Monitor) noteDropped(j *config.Journey, err error) {
+	lack, isLack := errors.AsType[*host.Lack](err)
 	switch {
 	case errors.Is(err, checks.ErrQuarantined):
 	case m.scheduling.ctx.Err() != nil:
 		m.metrics.Dropped(j.Name(), "cancelled", 1)
+	case isLack:
+		m.metrics.Dropped(j.Name(), string(lack.Of), 1)
+		m.complain("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))
+		m.makeUpFor(j)
 	default:
 		m.metrics.Dropped(j.Name(), "error", 1)
 		m.complain("probe could not run a journey", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+	}
+}
+
+// makeUpFor repeats the dropped run of a rare journey, which would otherwise go unchecked, or unconfirmed, for hours.
+func (m *Monitor) makeUpFor(j *config.Journey) {
+	const rare, pause = 30 * time.Second, 10 * time.Second
+	if j.Schedule.Interval() > rare && m.mayRunExtra(j) {
+		m.scheduler.RunExtra(j.Name(), pause)
 	}
 }

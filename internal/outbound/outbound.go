@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/secret"
 	"github.com/probe/probe/internal/version"
 )
 
@@ -37,10 +38,17 @@ func (Client) Do(req *http.Request) (*http.Response, error) {
 		req.SetBasicAuth(user.Username(), password)
 	}
 	res, err := transport.RoundTrip(req)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("no answer in time")
+	if err == nil || host.IsLack(err) {
+		return res, err
 	}
-	return res, err
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errors.New("no answer in time")
+	}
+	// net/http quotes a malformed header line, which can be a cookie.
+	if shown := secret.HideQuotedHeaders(err.Error()); shown != err.Error() {
+		return nil, errors.New(shown)
+	}
+	return nil, err
 }
 
 // Get fetches a URL. header may be nil.

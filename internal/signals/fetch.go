@@ -18,6 +18,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/words"
 )
@@ -36,9 +37,22 @@ type sample struct {
 // page is the wanted part of a metrics page, by metric.
 type page map[string][]sample
 
-func fetch(ctx context.Context, address string, header http.Header, accept string, read func(status int, body io.Reader) error) error {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
+// bodyReader takes in an answer.
+type bodyReader func(status int, body io.Reader) error
+
+func fetch(ctx context.Context, address string, header http.Header, accept string, read bodyReader) error {
+	return host.Ask(ctx, serverOf(address), fetchTimeout, func(ctx context.Context) error { return get(ctx, address, header, accept, read) })
+}
+
+// serverOf lets each server have its share, so that one which hangs keeps no other from being read.
+func serverOf(address string) string {
+	if u, err := url.Parse(address); err == nil {
+		return u.Host
+	}
+	return address
+}
+
+func get(ctx context.Context, address string, header http.Header, accept string, read bodyReader) error {
 	res, err := outbound.Get(ctx, address, header, accept)
 	if err != nil {
 		return err

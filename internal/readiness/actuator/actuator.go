@@ -4,16 +4,19 @@ package actuator
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -44,17 +47,25 @@ func Watch(ctx context.Context, sources []Source, report readiness.Report) {
 }
 
 func (s Source) watch(ctx context.Context, report readiness.Report) {
-	var unreadyAt time.Time
+	var unreadyAt, readAt time.Time
 	for {
 		var o readiness.Observation
-		if caught := contain.Call(func() { o = s.poll(ctx) }); caught != nil {
+		var lack error
+		if caught := contain.Call(func() { o, lack = s.poll(ctx) }); caught != nil {
 			o = readiness.Panicked(caught)
 		}
 		if ctx.Err() != nil {
 			return
 		}
+		// What was last read stands for a while if probe itself is why it cannot be read again.
+		if lack == nil {
+			readAt = time.Now()
+		} else if time.Since(readAt) > readiness.StaleAfter {
+			o = readiness.Unknown(lack.Error())
+		}
 		// Pods that fall silent are no longer known to be ready, but unready ones get no better by it.
-		if o.State != alerting.Unknown || o.Panic != nil || time.Since(unreadyAt) > readiness.StaleAfter-s.Every {
+		staysUnready := o.State == alerting.Unknown && o.Panic == nil && time.Since(unreadyAt) <= readiness.StaleAfter-s.Every
+		if o.State != "" && !staysUnready {
 			report(s.Service, o)
 		}
 		switch o.State {
@@ -71,37 +82,37 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 }
 
 // poll counts a pod that says nothing as not ready, as the kubelet does. If none says anything, the fault may as
-// well be on probe's side, and readiness is unknown.
-func (s Source) poll(ctx context.Context) readiness.Observation {
+// well be on probe's side, and readiness is unknown. The error is a [host.Lack]: then not every pod was asked.
+func (s Source) poll(ctx context.Context) (readiness.Observation, error) {
 	pods := make([]readiness.Pod, len(s.URLs))
-	silences := make([]string, len(s.URLs))
+	silences := make([]error, len(s.URLs))
 	var asking contain.Group
 	for i, u := range s.URLs {
+		pods[i] = readiness.Pod{Name: u.Host, ReadinessURL: u.String()}
+		if i < len(s.Names) && s.Names[i] != "" {
+			pods[i].Name = s.Names[i]
+		}
 		asking.Go(func() {
-			if pods[i], silences[i] = s.ask(ctx, u); i < len(s.Names) && s.Names[i] != "" {
-				pods[i].Name = s.Names[i]
-			}
+			silences[i] = host.Ask(ctx, s.Service, s.Timeout, func(ctx context.Context) error { return s.ask(ctx, &pods[i]) })
 		})
 	}
 	asking.Wait()
-	for _, silence := range silences {
-		if silence == "" {
-			return s.MinReady.Judge(pods)
-		}
+	if at := slices.IndexFunc(silences, host.IsLack); at >= 0 {
+		return readiness.Observation{}, silences[at]
 	}
-	return readiness.Unknown(pods[0].Name + ": " + silences[0])
+	if slices.Contains(silences, nil) {
+		return s.MinReady.Judge(pods), nil
+	}
+	return readiness.Unknown(pods[0].Name + ": " + silences[0].Error()), nil
 }
 
-// ask also returns why the pod said nothing, if it did not.
-func (s Source) ask(ctx context.Context, u *url.URL) (pod readiness.Pod, silence string) {
+// ask returns why the pod said nothing, if it did not.
+func (s Source) ask(ctx context.Context, pod *readiness.Pod) error {
 	const longestBody = 256 << 10
-	pod.Name, pod.ReadinessURL = u.Host, u.String()
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
-	defer cancel()
 	start := time.Now()
-	res, err := outbound.Get(ctx, u.String(), s.Header, "application/json")
+	res, err := outbound.Get(ctx, pod.ReadinessURL, s.Header, "application/json")
 	if err != nil {
-		return pod, err.Error()
+		return err
 	}
 	defer func() { _ = res.Body.Close() }()
 	var health struct {
@@ -113,12 +124,12 @@ func (s Source) ask(ctx context.Context, u *url.URL) (pod readiness.Pod, silence
 	// Actuator answers 200 for UNKNOWN, and for DOWN too once its status mapping has been customised.
 	switch status := strings.ToUpper(health.Status); {
 	case status == "UNKNOWN":
-		return pod, "its status is UNKNOWN"
+		return errors.New("its status is UNKNOWN")
 	case res.StatusCode == http.StatusUnauthorized, res.StatusCode == http.StatusForbidden, res.StatusCode == http.StatusNotFound:
-		return pod, "it answers " + res.Status + "; check the URL and its credentials"
+		return errors.New("it answers " + res.Status + "; check the URL and its credentials")
 	case status == "DOWN", status == "OUT_OF_SERVICE", status == "FATAL", status == "FAIL":
-		return pod, ""
+		return nil
 	}
 	pod.Ready = res.StatusCode < http.StatusBadRequest
-	return pod, ""
+	return nil
 }

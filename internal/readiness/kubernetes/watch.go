@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/words"
@@ -124,6 +125,9 @@ func (w *watcher) list(ctx context.Context) (version string, err error) {
 	var list discoveryv1.EndpointSliceList
 	if err := w.request().Do(ctx).Into(&list); err != nil {
 		w.client = nil // the credentials or the address may have been replaced
+		if host.IsLack(err) {
+			return "", host.From(ctx).Blame(err)
+		}
 		return "", w.explain(err)
 	}
 	w.slices = map[string]map[string]*discoveryv1.EndpointSlice{}

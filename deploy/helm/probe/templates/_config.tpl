@@ -70,6 +70,7 @@ notifications get 5 s and the database 5 s, and 5 s are spare.
 {{- $given := .Values.terminationGracePeriodSeconds -}}
 {{- $usual := "10s" -}}
 {{- range include "probe.mappings" $config.defaults | fromJsonArray -}}{{- $usual = .timeout | default $usual -}}{{- end -}}
+{{- range include "probe.mappings" $config.file_defaults | fromJsonArray -}}{{- $usual = .timeout | default $usual -}}{{- end -}}
 {{- $longest := 10 -}}
 {{- $shared := list -}}
 {{- /* Shared steps can use others, ten levels deep. */ -}}
