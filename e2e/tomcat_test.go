@@ -113,13 +113,73 @@ journeys:
 	if r := probetest.Get[wire.Service](p, "/services/actuator").Readiness; r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
 		t.Errorf("Tomcat's readiness endpoint was not UP throughout: %+v", r)
 	}
-	var counts struct {
-		Orders      int `json:"orders"`
-		ProbeOrders int `json:"probe_orders"`
-		DryRuns     int `json:"dry_runs"`
-	}
-	_, answer := probetest.Fetch(t, http.MethodGet, s.management+"/orders", "")
-	if probetest.Must(t, json.Unmarshal([]byte(answer), &counts)); counts.ProbeOrders > 0 || counts.DryRuns == 0 || counts.Orders == 0 {
+	if counts := s.counts(t); counts.ProbeOrders > 0 || counts.DryRuns == 0 || counts.Orders == 0 {
 		t.Errorf("the shop counted %+v", counts)
+	}
+}
+
+type shopCounts struct {
+	Orders      int `json:"orders"`
+	ProbeOrders int `json:"probe_orders"`
+	DryRuns     int `json:"dry_runs"`
+}
+
+func (s tomcatShop) counts(t *testing.T) (counts shopCounts) {
+	t.Helper()
+	_, answer := probetest.Fetch(t, http.MethodGet, s.management+"/orders", "")
+	probetest.Must(t, json.Unmarshal([]byte(answer), &counts))
+	return counts
+}
+
+// The shop ignores the marker during the outage. The ingress answers 504, and the order is placed 7 s or more later.
+func TestVerifyBoundsTheOrdersOfATomcatThatIgnoresTheMarker(t *testing.T) {
+	for name, saturated := range map[string]bool{"with customers": true, "with threads to spare": false} {
+		t.Run(name, func(t *testing.T) {
+			s, slack := startTomcat(t), slacktest.Start(t)
+			if saturated {
+				s.sendCustomers(t)
+			}
+			p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf(`
+journeys:
+  - name: buy
+    service: checkout
+    every: 10s
+    timeout: 6s
+    base_url: %s
+    matrix: {sku: [A1, B2, C3, D4, E5, F6, G7, H8]}
+    steps:
+      - method: POST
+        url: /checkout?sku=${matrix.sku}
+        dry_run:
+          header: {X-Dry-Run: "true"}
+          proof: json.dry_run == true
+          verify: {url: /orders, expect: json.probe_orders == 0}
+`, s.ingress)).Start()
+			probetest.Eventually(t, "every dry run to be proven", func() bool { return s.counts(t).DryRuns >= 8 })
+
+			slowed := time.Now()
+			probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=12000", "")
+			probetest.Fetch(t, http.MethodPost, s.management+"/marker?ignore=true", "")
+			probetest.Eventually(t, "a page", func() bool { return len(slack.Messages()) > 0 })
+			first := slack.Messages()[0]
+			t.Logf("paged %s after pricing slowed:\n%s", first.PostedAt.Sub(slowed).Round(100*time.Millisecond), first.FirstText)
+			if first.PostedAt.Sub(slowed) > time.Minute {
+				t.Error("want a page within 60 s")
+			}
+
+			// A saturated shop does not answer verify either, so that may see the orders only now.
+			probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=80", "")
+			page := awaitMessage(t, slack, "is quarantined")
+			p.Stop()
+			time.Sleep(15 * time.Second) // the longest that the shop waits for pricing, so any last order has landed
+			quarantines := slices.DeleteFunc(slack.Messages(), func(m slacktest.Message) bool {
+				return m.ThreadTS != "" || !strings.Contains(m.FirstText, "is quarantined")
+			})
+			orders := s.counts(t).ProbeOrders
+			t.Logf("%d orders; the page:\n%s", orders, page.FirstText)
+			if orders < 1 || orders > 4 || len(quarantines) != 1 {
+				t.Errorf("%d orders and %d pages about them, want one to four orders and one page", orders, len(quarantines))
+			}
+		})
 	}
 }

@@ -21,9 +21,9 @@ import org.apache.tomcat.util.threads.ThreadPoolExecutor;
  * A checkout service on real Tomcat whose readiness stays UP while its request pool is full.
  *
  * <pre>
- * APP_PORT      GET /price?sku=X (never calls pricing), POST /checkout (calls pricing)
+ * APP_PORT      GET /price?sku=X (never calls pricing), POST /checkout (calls pricing), GET /orders (probe's)
  * MGMT_PORT     GET /actuator/health/readiness, /actuator/prometheus, /orders
- *               POST /pricing?delay_ms=12000 (normal: 80)
+ *               POST /pricing?delay_ms=12000 (normal: 80), POST /marker?ignore=true
  * PRICING_PORT  the pricing dependency, a second HTTP server in this process
  * Optional: BIND (127.0.0.1), MAX_THREADS (200), READ_TIMEOUT_MS (15000), WORK_DIR
  * </pre>
@@ -39,6 +39,7 @@ public class Shop extends HttpServlet {
     static final AtomicLong orders = new AtomicLong();
     static final AtomicLong probeOrders = new AtomicLong();
     static final AtomicLong dryRuns = new AtomicLong();
+    static volatile boolean ignoresMarker;
     static Connector app;
 
     public static void main(String[] args) throws Exception {
@@ -100,12 +101,17 @@ public class Shop extends HttpServlet {
         switch (side + req.getMethod() + " " + req.getRequestURI()) {
             case "app GET /price" -> price(req, res);
             case "app POST /checkout" -> checkout(req, res);
+            case "app GET /orders" -> json(res, 200, "{\"probe_orders\":" + probeOrders + "}");
             case "mgmt GET /actuator/health/readiness" ->
                 send(res, 200, "application/vnd.spring-boot.actuator.v3+json", "{\"status\":\"UP\"}");
             case "mgmt GET /actuator/prometheus" -> metrics(res);
             case "mgmt GET /orders" -> json(res, 200,
                 "{\"orders\":" + orders + ",\"probe_orders\":" + probeOrders + ",\"dry_runs\":" + dryRuns + "}");
             case "mgmt POST /pricing" -> setDelay(req, res);
+            case "mgmt POST /marker" -> {
+                ignoresMarker = "true".equals(req.getParameter("ignore"));
+                json(res, 200, "{}");
+            }
             default -> json(res, 404, "{\"error\":\"not found\"}");
         }
     }
@@ -128,7 +134,7 @@ public class Shop extends HttpServlet {
             json(res, 503, "{\"error\":\"pricing unavailable\"}");
             return;
         }
-        if ("true".equalsIgnoreCase(req.getHeader("X-Dry-Run"))) {
+        if (!ignoresMarker && "true".equalsIgnoreCase(req.getHeader("X-Dry-Run"))) {
             dryRuns.incrementAndGet();
             json(res, 200, "{\"dry_run\":true,\"total_cents\":" + total + "}");
         } else {
