@@ -19,6 +19,8 @@ type DryRunRecord struct {
 	// Digest changes when the journey's dry runs are edited.
 	Digest    string    `json:"digest"`
 	StartedAt time.Time `json:"started_at"`
+	// InFlight has the Endpoints, as in a [Quarantine], of a run that has not ended.
+	InFlight []string `json:"in_flight,omitempty"`
 	// InARow counts the latest runs that failed.
 	InARow int `json:"in_a_row,omitempty"`
 	// Unconfirmed lists the recent dry runs with a verify that may have written.
@@ -41,6 +43,10 @@ func (l *Ledger) restore(record DryRunRecord, now time.Time) {
 	if record.StartedAt.After(now) {
 		record.StartedAt, record.NotBefore = now, time.Time{}
 	}
+	for _, key := range record.InFlight {
+		l.lane(key).cutOffAt = later(l.lane(key).cutOffAt, record.StartedAt)
+	}
+	record.InFlight = nil
 	record.Unconfirmed = slices.Clone(record.Unconfirmed)
 	for i := range record.Unconfirmed {
 		u := &record.Unconfirmed[i]
@@ -86,6 +92,7 @@ func (t *turn) recordAhead() {
 	l.records[j.name] = record
 	record.Unconfirmed = slices.Clip(record.Unconfirmed)
 	for _, s := range j.dryRuns {
+		record.InFlight = append(record.InFlight, s.lanes...)
 		if s.verify != nil {
 			record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{s.lanes, t.startedAt.Add(j.timeout)})
 		}
@@ -154,7 +161,14 @@ func (l *Ledger) LastDryRun(j *Journey) time.Time {
 	if record, found := l.records[j.name]; found {
 		return record.StartedAt
 	}
-	return l.ranBefore[j.name]
+	// A run that a crash cut off may have written. That counts for all of its kind, or a crash loop would try each in turn.
+	last := l.ranBefore[j.name]
+	for _, s := range j.dryRuns {
+		for _, key := range s.lanes {
+			last = later(last, l.lane(key).cutOffAt)
+		}
+	}
+	return last
 }
 
 // BackOff is for a journey whose failures have paged. If its dry run is unconfirmed, was never proven and has no verify,

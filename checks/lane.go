@@ -24,6 +24,8 @@ type lane struct {
 	members        int
 	busy           bool
 	wasQuarantined bool
+	// cutOffAt is the start of the latest run that was in flight when probe died.
+	cutOffAt time.Time
 	// unconfirmed has the ends of the latest runs that may have written, oldest first. Only those with a verify count.
 	unconfirmed []time.Time
 	// lead is a journey that has begun to fail, and keeps the lane until leadUntil. If all took turns, none would

@@ -2,12 +2,13 @@ package checks
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 )
 
-// LedgerOptions connects a Ledger to storage. The callbacks must not block.
+// LedgerOptions connects a Ledger to storage. The callbacks must not block, nor call the ledger.
 type LedgerOptions struct {
 	// Quarantines, Proven and DryRuns are what the callbacks reported earlier, less what has been released.
 	Quarantines []Quarantine
@@ -27,8 +28,9 @@ type LedgerOptions struct {
 // Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, and
 // how much more load each server may get. Share one among all journeys. It is safe for concurrent use.
 type Ledger struct {
-	options   LedgerOptions
-	restarted bool
+	options LedgerOptions
+	// restartedAt is zero if nothing has run before.
+	restartedAt time.Time
 
 	mu          sync.Mutex
 	quarantines []Quarantine
@@ -45,7 +47,6 @@ type Ledger struct {
 // NewLedger returns a ledger that starts from the given records.
 func NewLedger(options LedgerOptions) *Ledger {
 	l := &Ledger{
-		restarted:   len(options.LastRuns)+len(options.DryRuns) > 0,
 		quarantines: slices.Clone(options.Quarantines),
 		everProven:  map[string]bool{},
 		trusted:     map[string]bool{},
@@ -53,6 +54,9 @@ func NewLedger(options LedgerOptions) *Ledger {
 		records:     map[string]DryRunRecord{},
 		ranBefore:   map[string]time.Time{},
 		loads:       map[origin]*load{},
+	}
+	if len(options.LastRuns)+len(options.DryRuns) > 0 {
+		l.restartedAt = time.Now()
 	}
 	l.indexQuarantines()
 	for _, digest := range options.Proven {
@@ -73,11 +77,26 @@ func NewLedger(options LedgerOptions) *Ledger {
 func (l *Ledger) Follow(journeys []*Journey) {
 	l.mu.Lock()
 	l.countMembers(journeys)
+	l.forgetUnused(journeys, time.Now())
 	changed := l.extendQuarantines(journeys)
 	l.mu.Unlock()
 	for _, q := range changed {
 		l.report(q)
 	}
+}
+
+// forgetUnused keeps the ledger from growing with every reload. What has left the config may soon be put back.
+func (l *Ledger) forgetUnused(journeys []*Journey, now time.Time) {
+	const memory = time.Hour
+	current := map[string]bool{}
+	for _, j := range journeys {
+		if len(j.dryRuns) > 0 {
+			current[j.name] = true
+		}
+	}
+	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !current[name] && now.Sub(r.StartedAt) > memory })
+	maps.DeleteFunc(l.lanes, func(_ string, n *lane) bool { return n.members == 0 && !n.busy && now.After(n.roomAt(1)) })
+	maps.DeleteFunc(l.loads, func(_ origin, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
 }
 
 // ledgerFor gives a run without a ledger the journey's own, or one that remembers nothing.

@@ -51,10 +51,10 @@ type change struct {
 func (l *Ledger) loadOf(o origin, now time.Time) *load {
 	b := l.loads[o]
 	if b == nil {
-		b = &load{creditAt: now}
+		b = &load{credit: mostCredit, creditAt: now}
 		// After a restart the burst may have been spent a moment ago. A crash loop must not renew it.
-		if !l.restarted {
-			b.credit = mostCredit
+		if !l.restartedAt.IsZero() {
+			b.credit, b.creditAt = 0, l.restartedAt
 		}
 		l.loads[o] = b
 	}

@@ -60,10 +60,35 @@ func (s *step) findWrite(r *run) *Failure {
 		check, _ := r.check(e)
 		failure := r.fail(s.name, ClassProof, fmt.Sprintf("verify found a write, so a dry run may have been a real one: %s failed: %s",
 			check.Expression, check.Seen))
-		r.ledger.quarantine(r.journey, s.verifies, failure.Message)
+		r.ledger.quarantine(r.journey, s.verifies, failure.Message+r.ledger.suspects(s.verifies))
 		return failure
 	}
 	return nil
+}
+
+// noteClean is for a verify that found nothing: whatever had had its time to land when the run began wrote nothing.
+func (l *Ledger) noteClean(dryRun *step, runStart time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range dryRun.lanes {
+		lane := l.lane(key)
+		lane.unconfirmed = slices.DeleteFunc(lane.unconfirmed, func(end time.Time) bool { return runStart.Sub(end) > landingTime })
+	}
+}
+
+// suspects says when the dry runs ended that may have written, as a clause. Some may not have landed yet.
+func (l *Ledger) suspects(dryRun *step) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	widest := l.lane(cmp.Or(dryRun.group, dryRun.endpoint))
+	var times []string
+	for _, end := range widest.unconfirmed {
+		times = append(times, end.UTC().Format(time.RFC3339))
+	}
+	if len(times) == 0 {
+		return ""
+	}
+	return "; each dry run that ended unconfirmed may have written, or may still: at " + strings.Join(times, ", ")
 }
 
 // verifyAfter looks again for a write of the dry run that has just been sent. before is the answer that preceded it.

@@ -42,6 +42,7 @@ func (r *run) takeSteps(ctx context.Context, result *Result) error {
 			return nil
 		}
 		if step.verifies != nil {
+			r.ledger.noteClean(step.verifies, result.StartedAt)
 			r.scope.answer = before // the dry run's templates read the answer to the step that was written before it
 		}
 	}
