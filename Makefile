@@ -21,7 +21,7 @@ e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and mi
 	e2e/dist.sh
 
 simulate: ## the detection table in docs/alerting.md
-	go test ./alerting -run 'Detection|FalseIncidents' -v -timeout 1h -trials 2000 -noise-days 2
+	go test ./alerting -run 'Detection|FalseIncidents' -v -timeout 1h -trials 2000 -noise-days 15
 
 bench: ## ARGS goes to the benchmark
 	go run ./bench $(ARGS)

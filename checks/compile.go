@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 const (
@@ -66,6 +68,9 @@ func Compile(spec Spec) (*Journey, error) {
 	c.compileVars(spec.Vars)
 	for i, step := range spec.Steps {
 		c.addStep(path{"steps", strconv.Itoa(i)}, step, i+1)
+		if added := j.steps[len(j.steps)-1]; added.verify != nil {
+			added.view = viewOf(spec, i)
+		}
 	}
 	if len(c.problems) > 0 {
 		for i := range c.problems {
@@ -276,7 +281,7 @@ func (c *compiler) compileJudgement(at path, s *step, spec Step) {
 	for _, f := range spec.Capture {
 		c.checkVarName(at.to("capture", f.Name), f.Name)
 		if e := c.expression(at.to("capture", f.Name), f.Value); e != nil {
-			s.captures = append(s.captures, capture{f.Name, e, e.makesCode || secretName.MatchString(f.Name+" "+e.shown)})
+			s.captures = append(s.captures, capture{f.Name, e, e.makesCode || secret.Suggests(f.Name+" "+e.shown)})
 			s.needsBody = s.needsBody || e.readsBody()
 		}
 		c.captured = append(c.captured, f.Name)

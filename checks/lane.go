@@ -21,7 +21,10 @@ const (
 // lane is the dry runs that one fault of a server would turn into writes together: those to one endpoint, or those of
 // one group. Each dry run is in the lane of its endpoint, and in that of its group if it has one.
 type lane struct {
-	members        int
+	members int
+	// view is that of a member, and mixedViews says that another has a different one.
+	view           string
+	mixedViews     bool
 	busy           bool
 	wasQuarantined bool
 	// cutOffAt is the start of the latest run that was in flight when probe died.
@@ -43,12 +46,15 @@ func (l *Ledger) lane(key string) *lane {
 
 func (l *Ledger) countMembers(journeys []*Journey) {
 	for _, lane := range l.lanes {
-		lane.members = 0
+		lane.members, lane.mixedViews = 0, false
 	}
 	for _, j := range journeys {
 		for _, s := range j.dryRuns {
 			for _, key := range s.lanes {
-				l.lane(key).members++
+				lane := l.lane(key)
+				lane.mixedViews = lane.mixedViews || lane.members > 0 && lane.view != s.view
+				lane.view = s.view
+				lane.members++
 			}
 		}
 	}

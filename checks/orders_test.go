@@ -111,6 +111,27 @@ func TestVerifyBoundsTheOrders(t *testing.T) {
 	}
 }
 
+func TestMatrixWhoseVerifiesEachSeeOnlyTheirOwnWritePlacesOneOrder(t *testing.T) {
+	lies := honoured
+	lies.writes = true
+	for _, answer := range []answerLater{writesThen504, lies} {
+		withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+			var journeys []*Journey
+			for i := range 20 {
+				step := checkout("/checkout")
+				step.DryRun.Group, step.DryRun.Verify = "buy", &Step{URL: "/orders", Expect: []Text{"json.count == 0"}}
+				base := Text(fmt.Sprint("http://shop.test/accounts/", i))
+				journeys = append(journeys, compile(t, Spec{Name: fmt.Sprint(i), BaseURL: base, Proxy: NoProxy, Steps: []Step{step}}))
+			}
+			shop.always(answer)
+			shop.watch(shop.restart(journeys), journeys, time.Minute, onlySchedule)
+			if shop.orderCount() != 1 {
+				t.Errorf("%d orders at status %d", shop.orderCount(), answer.status)
+			}
+		})
+	}
+}
+
 func TestCrashesWithADryRunInFlightKeepToTheBoundOfVerify(t *testing.T) {
 	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
 		journeys := matrix(t, "buy", 20, ordersVerify())

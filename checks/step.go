@@ -46,6 +46,8 @@ type step struct {
 	lanes []string
 	// verify is the step that comes before this dry run, if any. That step's verifies leads back here.
 	verify, verifies *step
+	// view is the same for dry runs whose verifies are sure to see each other's writes.
+	view string
 }
 
 // addStep compiles the journey's next written step, after its verify if it has one.

@@ -20,6 +20,8 @@ type turn struct {
 	manual      bool
 	atPod       bool
 	verifyAfter bool
+	// verifyAlone says that the next journey's verify might not see this one's write, so this run must look itself.
+	verifyAlone bool
 
 	decided chan struct{} // closed once the turn is given or refused
 	refusal error
@@ -130,6 +132,7 @@ func (t *turn) decide(now time.Time) (decided bool) {
 		t.taken = lanes
 		for _, lane := range lanes {
 			lane.busy = true
+			t.verifyAlone = t.verifyAlone || lane.mixedViews
 		}
 	}
 	close(t.decided)

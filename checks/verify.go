@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,6 +36,15 @@ func (c *compiler) compileVerify(dryRunAt path, dryRun Step) *step {
 		c.problemf(at.to("expect"), "an expect of verify that is false means a write, so it cannot read duration")
 	}
 	return s
+}
+
+// viewOf sums up all that decides what the verify of the journey's nth step sees: whom it asks, as whom, and for what.
+func viewOf(spec Spec, n int) string {
+	verify := spec.Steps[n].DryRun.Verify
+	spec.Name = ""
+	spec.Steps = append(slices.Clone(spec.Steps[:n]), *verify)
+	encoded, _ := json.Marshal(spec) // it is all text, numbers and lists
+	return digest(string(encoded))
 }
 
 // keyThatMayWrite names what makes a step need a declaration, or is empty.
@@ -107,7 +117,11 @@ func (r *run) verifyAfter(ctx context.Context, dryRun *step, before *answer, res
 	}
 
 	// A dry run that used up the journey's time is the likeliest to have written.
-	r.deadline = time.Now().Add(r.journey.timeout)
+	patience := r.journey.timeout
+	if !r.turn.verifyAfter {
+		patience = min(patience, time.Second) // a page, or a shutdown, is waiting
+	}
+	r.deadline = time.Now().Add(patience)
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
 	defer cancel()
 	steps, passed := len(result.Steps), len(r.passed)

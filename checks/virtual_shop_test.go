@@ -30,17 +30,21 @@ type answerLater struct {
 
 var honoured = answerLater{status: 200, body: `{"dry_run":true}`, after: 100 * time.Millisecond}
 
-// virtualShop answers in virtual time. GET /orders lists the orders that have landed.
+type order struct {
+	path    string
+	landsAt time.Time
+}
+
+// virtualShop answers in virtual time. A path that ends in /orders counts the orders that have landed under it.
 type virtualShop struct {
 	ctx context.Context
 
-	mu       sync.Mutex
-	behave   func(path string) answerLater
-	orders   []time.Time // when each lands
-	arrivals []time.Time
-	results  []Result
-	records  map[string]DryRunRecord
-	proven   []string
+	mu      sync.Mutex
+	behave  func(path string) answerLater
+	orders  []order
+	results []Result
+	records map[string]DryRunRecord
+	proven  []string
 }
 
 func withVirtualShop(t *testing.T, test func(*testing.T, *virtualShop)) {
@@ -83,14 +87,13 @@ func (s *virtualShop) take(path string) answerLater {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	if path == "/orders" {
-		landed := slices.DeleteFunc(slices.Clone(s.orders), now.Before)
+	if under, found := strings.CutSuffix(path, "/orders"); found {
+		landed := slices.DeleteFunc(slices.Clone(s.orders), func(o order) bool { return now.Before(o.landsAt) || !strings.HasPrefix(o.path, under+"/") })
 		return answerLater{status: 200, body: fmt.Sprintf(`{"count":%d}`, len(landed))}
 	}
-	s.arrivals = append(s.arrivals, now)
 	a := s.behave(path)
 	if a.writes {
-		s.orders = append(s.orders, now.Add(a.after+a.landsAfter))
+		s.orders = append(s.orders, order{path, now.Add(a.after + a.landsAfter)})
 	}
 	return a
 }

@@ -33,7 +33,7 @@ func (r *run) takeSteps(ctx context.Context, result *Result) error {
 		if err := r.takeStep(ctx, step, result); err != nil {
 			return err
 		}
-		if step.verify != nil && r.turn.verifyAfter {
+		if step.verify != nil && (r.turn.verifyAfter || r.turn.verifyAlone) {
 			if err := r.verifyAfter(ctx, step, before, result); err != nil {
 				return err
 			}

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/probetest"
 	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/wire"
 )
 
 const markerAndProof = `header: {X-Dry-Run: "true"}, proof: json.dry_run == true`
@@ -132,4 +134,21 @@ func TestAuditSuggestsVerifyWithoutFailing(t *testing.T) {
 	if strings.Count(output, "dry_run_without_verify") != 1 {
 		t.Errorf("want one suggestion:\n%s", output)
 	}
+}
+
+func TestDryRunThatWasNeverProvenBacksOffAndKeepsItsVerdict(t *testing.T) {
+	t.Parallel()
+	slack := slacktest.Start(t)
+	url, orders := orderingShop(t, gatewayTimeout)
+	p := probetest.New(t, ordersConfig(url, slack, `
+  - {name: buy, timeout: 1s, steps: [{method: POST, url: /checkout, dry_run: {DRY}}]}`)).Start()
+	awaitMessage(t, slack, "buy: its journey is failing")
+	p.AwaitRuns("clock", 60)
+	if got := orders.Load(); got > 12 {
+		t.Errorf("%d orders, where the schedule has over 60 runs", got)
+	}
+	if verdict := probetest.Get[wire.Service](p, "/services/buy").Verdict; verdict != alerting.Failing {
+		t.Errorf("during the back-off, the verdict is %s", verdict)
+	}
+	wantText(t, p.Text("/metrics"), `probe_journey_runs_dropped_total{journey="buy",reason="held"`)
 }

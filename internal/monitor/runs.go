@@ -32,6 +32,7 @@ func (m *Monitor) schedule(g *generation) {
 				}
 			},
 		}
+		m.backOff(j)
 		// A cron journey is left out, since its pods would be asked outside its hours.
 		if s := services[j.Service]; s.Pods.Every > 0 && !j.Schedule.IsCron() {
 			jobs = append(jobs, m.podJob(g, j, s))
@@ -87,8 +88,20 @@ func (m *Monitor) weigh(j *config.Journey, result checks.Result, ownNetwork bool
 	defer m.mu.Unlock()
 	run, urgent = m.engine.Observe(result, ownNetwork, time.Now())
 	m.noteAlive(j, result.StartedAt)
+	m.backOff(j)
 	m.askForExtraRuns()
 	return run, urgent
+}
+
+// backOff lets the ledger space out the dry runs of a journey that is failing, and keeps its verdict meanwhile.
+func (m *Monitor) backOff(j *config.Journey) {
+	if !m.engine.IsFailing(j.Name()) {
+		return
+	}
+	if until := m.ledger.BackOff(j.Journey); !until.IsZero() {
+		m.engine.Postpone(j.Name(), until)
+		m.noteAlive(j, until)
+	}
 }
 
 // askForExtraRuns leaves it to the ledger to put each off for as long as its origins need.
