@@ -51,7 +51,7 @@ func TestANewDatabaseBehindALinkIsForItsOwnerAlone(t *testing.T) {
 func TestAnExistingDatabaseKeepsItsMode(t *testing.T) {
 	path := tempPath(t)
 	closeCleanly(t, open(t, path))
-	if err := os.Chmod(path, 0o640); err != nil { //nolint:gosec // an operator lets a group read it
+	if err := os.Chmod(path, 0o640); err != nil {
 		t.Fatal(err)
 	}
 	open(t, path)

@@ -45,7 +45,8 @@ func TestShorteningRetentionPrunesADatabaseInUseAndLosesNothingElse(t *testing.T
 		t.Errorf("%d of the %d runs that came meanwhile were kept", len(kept), added)
 	}
 	counted := 0
-	for _, rollup := range must(s.Rollups(t.Context(), alerting.RollupQuery{Journey: "a", Daily: true, From: first, To: began}))(t) {
+	daily := alerting.RollupQuery{Journey: "a", Daily: true, From: first, To: began}
+	for _, rollup := range must(s.Rollups(t.Context(), daily))(t) {
 		counted += int(rollup.Runs)
 	}
 	if counted != days*runsADay {
@@ -61,7 +62,8 @@ func TestTheLastDryRunOfAJourneyThatIsLongGoneIsPruned(t *testing.T) {
 	must(s.writer.ExecContext(t.Context(), `INSERT INTO dry_runs VALUES ('gone', ?, '{}'), ('yearly', ?, '{}')`,
 		noon.AddDate(-2, 0, 0).UnixMilli(), noon.AddDate(-1, 0, 0).UnixMilli()))(t)
 	pruneAll(t, s, &pruner{}, noon)
-	all, yearly := count(t, s, `SELECT count(*) FROM dry_runs`), count(t, s, `SELECT count(*) FROM dry_runs WHERE journey = 'yearly'`)
+	all := count(t, s, `SELECT count(*) FROM dry_runs`)
+	yearly := count(t, s, `SELECT count(*) FROM dry_runs WHERE journey = 'yearly'`)
 	if all != 1 || yearly != 1 {
 		t.Errorf("%d dry runs are left, %d of them the yearly one", all, yearly)
 	}

@@ -68,7 +68,9 @@ func TestJourneysOverrideTheDefaultsBlock(t *testing.T) {
 	for _, j := range c.Journeys {
 		got = append(got, fmt.Sprint(j.Schedule, " ", j.Jitter, " ", j.Slow, " ", j.Rule))
 	}
-	if want := "every 20s 10s 2s {0 false 2 false}|every 1m0s 30s 0s {0.05 true 0 true}|cron 0 9 * * * (UTC) 30s 2s {0 false 2 false}"; strings.Join(got, "|") != want {
+	const want = "every 20s 10s 2s {0 false 2 false}|every 1m0s 30s 0s {0.05 true 0 true}|" +
+		"cron 0 9 * * * (UTC) 30s 2s {0 false 2 false}"
+	if strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
 	}
 }

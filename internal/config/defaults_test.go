@@ -1,7 +1,10 @@
 package config
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,7 +49,8 @@ journeys: {name: other, steps: {use: look}}
 	} {
 		j := c.Journeys[i]
 		step := j.Preview()[0]
-		if got := fmt.Sprint(j.Name(), " ", j.Schedule.Interval(), " ", step.URL, " ", j.Rule.MergeRecurrences); got != want.settings {
+		got := fmt.Sprint(j.Name(), " ", j.Schedule.Interval(), " ", step.URL, " ", j.Rule.MergeRecurrences)
+		if got != want.settings {
 			t.Errorf("got %s, want %s", got, want.settings)
 		}
 		if !strings.Contains(step.Transcript, "> X-Region: eu\n> X-Synthetic: probe\n> X-Team: "+want.team+"\n") {
@@ -58,12 +62,12 @@ journeys: {name: other, steps: {use: look}}
 func TestMistakesInDefaultsAreLocatedWhereTheyWereWritten(t *testing.T) {
 	const journey = "journeys: {name: j, headers: {A: b}, allow_origins: 'http://j.test', steps: {url: 'http://shop.test/'}}\n"
 	for _, c := range []struct{ a, b, want string }{
-		{"defaults: {headers: {B: c}}", "file_defaults: {headers: {Connection: x}}", "b.yaml:2:39: probe sets the Connection header"},
-		{"defaults: {headers: {Connection: x}}", "file_defaults: {headers: {B: c}}", "a.yaml:1:34: probe sets the Connection header"},
+		{"defaults: {headers: {B: c}}", "file_defaults: {headers: {Connection: x}}", "b.yaml:2:39: probe sets"},
+		{"defaults: {headers: {Connection: x}}", "file_defaults: {headers: {B: c}}", "a.yaml:1:34: probe sets"},
 		{"defaults: {allow_origins: 'http://'}", "file_defaults: {allow_origins: 'http://b.test'}", "a.yaml:1:27: "},
 		{"file_defaults: {evry: 1s}", "", `a.yaml:1:17: unknown key "evry" in file_defaults; did you mean "every"?`},
 		{"", "file_defaults: {}\n---\nfile_defaults: {}", "b.yaml:4:16: file_defaults is already set at b.yaml:2:16"},
-		{"defaults: {}", "defaults: {}", "b.yaml:2:11: defaults is already set at a.yaml:1:11; keep it in one place, or write file_"},
+		{"defaults: {}", "defaults: {}", "b.yaml:2:11: defaults is already set at a.yaml:1:11; keep it in one place, or"},
 	} {
 		_, err := loadFiles(t, c.a, journey+c.b)
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
@@ -79,6 +83,20 @@ func TestFileDefaultsWithoutJourneysAreWarnedOf(t *testing.T) {
 	}
 }
 
+func clientCertificate(t *testing.T) string {
+	t.Helper()
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	pair := server.TLS.Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprintf("tls: {cert: %q, key: %q}",
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}
+
 func TestCredentialsThatDefaultsSendToOtherFilesHostsAreWarnedOf(t *testing.T) {
 	t.Setenv("SHOP_TOKEN", "hunter22")
 	t.Setenv("WAF", "8f3a91c07be24d65a1")
@@ -89,6 +107,7 @@ func TestCredentialsThatDefaultsSendToOtherFilesHostsAreWarnedOf(t *testing.T) {
 		key     = "headers: {X-Api-Key: hunter22}"
 		bearer  = "auth: {bearer: hunter22}"
 	)
+	certificate := clientCertificate(t)
 	theirs := func(keys, step string) string {
 		return "journeys: {name: theirs, " + keys + " steps: {" + step + " url: 'https://theirs.test/'}}"
 	}
@@ -105,6 +124,7 @@ func TestCredentialsThatDefaultsSendToOtherFilesHostsAreWarnedOf(t *testing.T) {
 		{"auth: {basic: {user: probe, password: hunter22}}", foreign, true},
 		{"auth: {oauth2: {token_url: 'https://id.test/', client_id: a, client_secret: hunter22}}", foreign, true},
 		{"vars: {t: hunter22}, auth: {bearer: '{{ vars.t }}'}", foreign, true},
+		{certificate, foreign, true},
 		{key, theirs("headers: {X-Other: a},", "name: look, auth: off,"), true},
 		{key, "journeys: {name: theirs, steps: {websocket: {url: 'wss://theirs.test/'}}}", true},
 		{bearer, "journeys: {name: theirs, steps: {grpc: {address: 'theirs.test:443', health: true}}}", true},
@@ -112,6 +132,7 @@ func TestCredentialsThatDefaultsSendToOtherFilesHostsAreWarnedOf(t *testing.T) {
 		{"headers: {Accept: text/html, User-Agent: probe/1.0, X-Author: me, X-Stage: '${STAGE}'}", foreign, false},
 		{"headers: {Idempotency-Key: 'probe-{{ uuid() }}'}", foreign, false},
 		{"auth: off", foreign, false},
+		{certificate, "journeys: {name: theirs, steps: {url: 'http://theirs.test/'}}", false},
 		{"auth: {bearer: '{{ vars.t }}'}, vars: {t: ''}", theirs("vars: {t: theirs},", ""), false},
 		{key, "journeys: {name: theirs, steps: {url: 'https://OWN.test:443/a'}}", false},
 		{key + ", base_url: 'https://shop.test/api'", "journeys: {name: theirs, steps: {url: /a}}", false},

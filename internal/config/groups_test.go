@@ -119,10 +119,12 @@ func withVerify(verify string) string {
 func TestMistakesInVerifyAreLocatedAndSaidOnce(t *testing.T) {
 	mustParse(t, withVerify(`{url: "/orders?customer=probe", expect: size(json.orders) == 0}`))
 	for verify, want := range map[string]string{
-		"/orders":                     "p.yaml:10:19: verify is one step, such as",
-		"[{url: /orders}]":            "p.yaml:10:19: verify is one step, such as",
-		"{use: look}":                 "p.yaml:10:25: verify cannot use shared steps",
-		"{urll: /o, expect: json.ok}": `p.yaml:10:20: unknown key "urll" in verify; did you mean "url"?`,
+		"/orders":                            "p.yaml:10:19: verify is one step, such as",
+		"[{url: /orders}]":                   "p.yaml:10:19: verify is one step, such as",
+		"{url: 'ftp://x/', expect: json.ok}": "p.yaml:10:25: the url is not usable",
+		"{url: /o, expect: [json.ok, 1 +]}":  "p.yaml:10:47: cannot use `1 +`",
+		"{use: look}":                        "p.yaml:10:25: verify cannot use shared steps",
+		"{urll: /o, expect: json.ok}":        `p.yaml:10:20: unknown key "urll" in verify; did you mean "url"?`,
 	} {
 		_, err := parse(withVerify(verify))
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n") {

@@ -18,7 +18,8 @@ func TestJSONIsHeldToItsLimitHoweverItGrows(t *testing.T) {
 	}
 	env := map[string]string{"BIG": big, "HALF": big[:9*mib/2], "CONTROLS": strings.Repeat("\x01", 3*mib/2)}
 	load := func(journeyKeys, json string) error {
-		text := "journeys:\n  name: a\n  " + journeyKeys + "\n  steps:\n    method: GET\n    url: http://shop.test/\n    json: " + json
+		text := "journeys:\n  name: a\n  " + journeyKeys +
+			"\n  steps:\n    method: GET\n    url: http://shop.test/\n    json: " + json
 		_, err := Parse(filepath.Join(folder, "p.yaml"), []byte(text), func(name string) (string, bool) { return env[name], true })
 		return err
 	}

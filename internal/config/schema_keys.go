@@ -76,7 +76,7 @@ func journeySettings() keys {
 		"alert": mapping("When failures open an incident.", keys{
 			"tolerate": scalar("The share of failures that is noise.", "1%"), "consecutive": scalar("Instead of tolerate: this many failures in a row.", "3"),
 			"confirm":  scalar("Whether a failure earns extra runs.", "true", "false"),
-			"flapping": scalar("Whether an outage that soon returns continues its incident. It is off with consecutive.", "on", "off"),
+			"flapping": scalar("Whether an outage that soon returns continues its incident.", "on", "off"),
 		}),
 	}
 }
@@ -103,7 +103,7 @@ func stepKeys() keys {
 			"header": dictionary("A marker."), "query": dictionary("A marker."), "form": dictionary("A marker."),
 			"json":   dictionary("A marker, merged into the body."),
 			"proof!": scalar("True only if the server wrote nothing.", "json.dry_run == true"),
-			"verify": mapping("A step that runs before each dry run. A false expect means that something was written.", requestKeys()),
+			"verify": mapping("Runs before each dry run. A false expect means that something was written.", requestKeys()),
 		}),
 		"use":  scalar("The name of shared steps to put here."),
 		"with": dictionary("Beside use: values that the shared steps read as ${with.NAME}."),

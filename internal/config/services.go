@@ -235,7 +235,8 @@ func (s *cycleSearch) from(d *serviceDraft) {
 	for i, name := range d.DependsOn {
 		next := s.services[name]
 		if start, isOnTrail := s.places[next]; isOnTrail {
-			d.dependsOn[i].problemf("depends_on goes in a circle: %s → %s; remove one of these", wayThrough(s.trail[start:]), name)
+			way := wayThrough(s.trail[start:])
+			d.dependsOn[i].problemf("depends_on goes in a circle: %s → %s; remove one of these", way, name)
 		} else {
 			s.from(next)
 		}

@@ -17,7 +17,7 @@ func TestWhatImportHidesStaysHiddenAtRunTime(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "text/plain")
 		w.WriteHeader(http.StatusInternalServerError)
-		_, _ = fmt.Fprintf(w, "%s %s %s", body, r.URL.RawQuery, r.Header.Get("Cookie")) //nolint:gosec // plain text, for a test
+		_, _ = fmt.Fprintf(w, "%s %s %s", body, r.URL.RawQuery, r.Header.Get("Cookie"))
 	}))
 	defer echo.Close()
 
@@ -28,7 +28,8 @@ func TestWhatImportHidesStaysHiddenAtRunTime(t *testing.T) {
 		`--json '{"NAME":"VALUE"}'`, `--json '{"NAME":VALUE}'`, `--json '[{"name":"NAME","value":"VALUE"}]'`,
 		`-H 'Content-Type: text/xml' -d '<NAME>VALUE</NAME>'`, `-H 'Content-Type: text/plain' -d 'NAME: VALUE'`,
 	}
-	names := strings.Fields("card_number cardNo cvv cvc2 passcode ssn iban pin userPin nonce appid hmac sortKey code ticket visitor")
+	names := strings.Fields(`card_number cardNo cvv cvc2 passcode ssn iban pin userPin
+		nonce appid hmac sortKey code ticket visitor`)
 	hiddenByImport := 0
 	for _, place := range places {
 		for _, name := range names {

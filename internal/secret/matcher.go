@@ -38,7 +38,7 @@ func newMatcher(patterns []known) *matcher {
 	var parent int32
 	for depth := 0; len(level) > 0; depth++ {
 		for _, r := range level {
-			m.states[parent].firstChild = int32(len(m.states)) //nolint:gosec // memory runs out long before
+			m.states[parent].firstChild = int32(len(m.states))
 			if r.from < r.to && len(patterns[r.from].value) == depth {
 				r.from++ // it ends at the parent
 			}
@@ -67,7 +67,7 @@ func (m *matcher) addChild(parent int32, pattern, depth int) {
 	}
 	child.longest = m.states[child.fallback].longest
 	if len(value) == depth+1 {
-		child.longest = int32(pattern) //nolint:gosec // memory runs out long before
+		child.longest = int32(pattern)
 	}
 	m.states = append(m.states, child)
 	m.lastByte = append(m.lastByte, value[depth])
@@ -78,7 +78,7 @@ func (m *matcher) step(from int32, c byte) int32 {
 	for {
 		s := m.states[from]
 		if i := bytes.IndexByte(m.lastByte[s.firstChild:s.firstChild+s.children], c); i >= 0 {
-			return s.firstChild + int32(i) //nolint:gosec // a state has at most 256 children
+			return s.firstChild + int32(i)
 		}
 		if from == 0 {
 			return 0

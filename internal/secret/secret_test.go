@@ -71,7 +71,10 @@ func hideNamedSlowly(text string) string {
 
 func TestHideNamedHidesAllThatItsPatternDoes(t *testing.T) {
 	dice := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"token", "token=", "a=", `pin":`, `key":"`, `a":"`, "=", `"`, `\`, `\"`, ":", " ", "\n", "&", ";", "${", "-", "é"}
+	pieces := []string{
+		"token", "token=", "a=", `pin":`, `key":"`, `a":"`,
+		"=", `"`, `\`, `\"`, ":", " ", "\n", "&", ";", "${", "-", "é",
+	}
 	for range 5000 {
 		var text strings.Builder
 		var values []string

@@ -269,7 +269,8 @@ func (d *Draft) sweeper() func(string) string {
 			{"base64-encoded", base64.StdEncoding.EncodeToString([]byte(s.value))},
 		} {
 			if form.Value != s.value && len(form.Value) >= shortest {
-				forms = append(forms, hiddenValue{form.Value, s.name + "_" + SnakeCase(form.Name), s.what + ", " + form.Name, true})
+				name := s.name + "_" + SnakeCase(form.Name)
+				forms = append(forms, hiddenValue{form.Value, name, s.what + ", " + form.Name, true})
 			}
 		}
 	}
