@@ -188,6 +188,25 @@ func TestARestoredIncidentRaisesNothingUntilItIsBorneOut(t *testing.T) {
 	am.expect(event(alerting.Updated, 1), "critical firing")
 }
 
+func TestARecurrenceFiresAgainAtEveryInstance(t *testing.T) {
+	startProcess(time.Now().Add(-time.Second))
+	live, away := newInstance(t, "am/1"), newInstance(t, "am/2")
+	opened, resolved, again := event(alerting.Opened, 0), event(alerting.Resolved, 2), event(alerting.Opened, 0)
+	again.At = time.Now()
+	live.expect(opened, "critical firing")
+	live.has(alerting.Critical)
+	live.expect(resolved, "list; critical with no end; critical running out")
+	if a := live.expect(again, "critical firing"); a.Annotations["resolved_at"] != "" {
+		t.Errorf("it still says that it is resolved: %+v", a)
+	}
+	away.expect(opened, "")
+	away.expect(resolved, "list")
+	away.expect(again, "critical firing")
+
+	again.Event = alerting.Updated
+	away.expect(again, "critical firing") // although it has restarted, and the incident is older than this process
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	m, e := newMemory(openedAt), event(alerting.Resolved, 1)
 	for i := range 35_000 {
