@@ -151,14 +151,14 @@ func TestQueuedReminderIsDroppedOnceTheIncidentIsAcknowledgedOrSilenced(t *testi
 	hang := func(ctx context.Context, _ []Notification) error { <-ctx.Done(); return ctx.Err() }
 	to := &recorder{answer: hang}
 	withOutbox(t, OutboxOptions{}, []Destination{{Name: "d", Notifier: to}}, func(t *testing.T, o *Outbox) {
-		for _, incident := range []string{"in flight", "acknowledged", "silenced", "untouched"} {
+		for _, incident := range []string{"in flight", "acknowledged", "silenced", "held", "untouched"} {
 			o.Add([]Notification{note("d", incident, Reminder)}, nil)
 		}
 		time.Sleep(time.Second)
 		now := time.Now()
 		o.Withdraw([]Incident{
 			{ID: "in flight", AcknowledgedAt: now}, {ID: "acknowledged", AcknowledgedAt: now},
-			{ID: "silenced", SuppressedBy: "silence:1"}, {ID: "untouched"},
+			{ID: "silenced", SuppressedBy: "silence:1"}, {ID: "held", HeldUntil: now.Add(time.Hour)}, {ID: "untouched"},
 		})
 		to.fail(nil)
 		time.Sleep(time.Minute)

@@ -163,12 +163,12 @@ func (o *Outbox) Add(notifications []Notification, stored <-chan struct{}) {
 	o.tidy()
 }
 
-// Withdraw drops the queued reminders of those incidents that are acknowledged or held back. Pass it the incidents of
-// each [Changes], since not every destination is notified of an acknowledgement.
+// Withdraw drops the queued reminders of those incidents that are acknowledged, silenced or between two episodes.
+// Pass it the incidents of each [Changes], since not every destination is notified of an acknowledgement.
 func (o *Outbox) Withdraw(incidents []Incident) {
 	quiet := map[string]bool{}
 	for _, i := range incidents {
-		if !i.AcknowledgedAt.IsZero() || i.SuppressedBy != "" {
+		if !i.AcknowledgedAt.IsZero() || i.SuppressedBy != "" || i.Held() {
 			quiet[i.ID] = true
 		}
 	}

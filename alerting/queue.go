@@ -21,7 +21,7 @@ const (
 
 	removedReason    = "the notifier is no longer in the config"
 	supersededReason = "superseded by a later notification"
-	withdrawnReason  = "the incident was acknowledged or silenced meanwhile"
+	withdrawnReason  = "the incident was acknowledged or silenced meanwhile, or had recovered"
 )
 
 type item struct {

@@ -35,7 +35,7 @@ const (
 // Load reads the state that was stored before this process began.
 func (s *Store) Load(ctx context.Context) (State, error) {
 	var state State
-	var errs [7]error
+	var errs [8]error
 	state.Memory.Open, errs[0] = s.openIncidents(ctx)
 	state.Memory.Silences, errs[1] = documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences WHERE until > ?`, time.Now().UnixMilli())
 	state.Memory.LastRuns, errs[2] = s.lastResults(ctx)
@@ -46,6 +46,7 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 		AND incident IN (`+liveIncidents+`)`, recently)
 	state.Quarantines, errs[5] = s.Quarantines(ctx)
 	state.Proven, errs[6] = documents[string](ctx, s.reader, `SELECT json_quote(digest) FROM proofs`)
+	state.Memory.Resolved, errs[7] = s.recentlyResolved(ctx)
 	if err := cmp.Or(errs[:]...); err != nil {
 		s.noteDamage(err)
 		return State{}, fmt.Errorf("database %s: %w", s.path, explain(err))

@@ -193,6 +193,7 @@ func TestARecurrenceFiresAgainAtEveryInstance(t *testing.T) {
 	live, away := newInstance(t, "am/1"), newInstance(t, "am/2")
 	opened, resolved, again := event(alerting.Opened, 0), event(alerting.Resolved, 2), event(alerting.Opened, 0)
 	again.At = time.Now()
+	again.Incident.Recurrences, again.Incident.Episodes = 1, []alerting.Episode{{OpenedAt: openedAt}, {OpenedAt: again.At}}
 	live.expect(opened, "critical firing")
 	live.has(alerting.Critical)
 	live.expect(resolved, "list; critical with no end; critical running out")

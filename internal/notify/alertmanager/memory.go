@@ -38,14 +38,11 @@ func keyOf(event alerting.Notification) clusterIncident {
 
 func (m *memory) noteAccepted(event alerting.Notification) {
 	const mostHeard = 10_000 // incidents; more do not fit in an instance's queue
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if event.Event == alerting.Opened && event.Incident.OpenedAt.Before(m.startedAt) && event.At.After(m.startedAt) {
-		m.badAtStart[event.Incident.ID] = -1 // it has paged since the start, as a recurrence does, so it is no hearsay
-	}
 	if event.Event != alerting.Escalated && event.Event != alerting.Resolved {
 		return
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if len(m.heard) >= mostHeard {
 		m.heard, m.heardBefore = map[clusterIncident]time.Time{}, m.heard
 	}
@@ -75,7 +72,7 @@ func (m *memory) isHearsay(i alerting.Incident, now time.Time) bool {
 	if len(i.Journeys) == 0 {
 		doubt = time.Minute // it needs no runs to resolve
 	}
-	if i.Kind == alerting.Safety || !i.OpenedAt.Before(m.startedAt) || now.Sub(m.startedAt) >= doubt {
+	if i.Kind == alerting.Safety || !i.LatestEpisode().OpenedAt.Before(m.startedAt) || now.Sub(m.startedAt) >= doubt {
 		return false
 	}
 	bad := 0

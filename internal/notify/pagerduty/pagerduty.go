@@ -100,7 +100,8 @@ func (n Notifier) trigger(key string, news alerting.Notification) event {
 	i := news.Incident
 	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
 	e.Payload = &payload{
-		Summary: words.Cut(i.Title, longestSummary), Source: i.Subject, Severity: i.Severity, Timestamp: wire.Time(i.OpenedAt),
+		Summary: words.Cut(notify.Headline(i), longestSummary), Source: i.Subject, Severity: i.Severity,
+		Timestamp: wire.Time(i.LatestEpisode().OpenedAt),
 		Component: i.Service, Class: cmp.Or(string(i.Verdict), string(i.Kind)), Details: details{notify.Story(i), i.Location},
 	}
 	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {

@@ -49,6 +49,8 @@ func icon(i alerting.Incident) string {
 	switch {
 	case i.Resolved():
 		return ":white_check_mark:"
+	case i.Held():
+		return ":eyes:"
 	case i.Kind == alerting.Safety:
 		return ":no_entry:"
 	case cmp.Or(i.Verdict.Severity(), i.Severity) == alerting.Critical:
@@ -73,19 +75,20 @@ func mentions(batch ...alerting.Notification) string {
 // lead says what the event means, in one line.
 func lead(n alerting.Notification) string {
 	i := n.Incident
+	headline := notify.Headline(i)
 	switch n.Event {
 	case alerting.Escalated:
-		return "Worse: " + i.Title
+		return "Worse: " + headline
 	case alerting.Changed:
-		return "Now: " + i.Title
+		return "Now: " + headline
 	case alerting.Explained:
-		return "Why: " + i.Title
+		return "Why: " + headline
 	case alerting.Reminder:
-		return fmt.Sprintf("Still open after %s: %s", words.Duration(n.At.Sub(i.Since)), i.Title)
+		return fmt.Sprintf("Still open after %s: %s", words.Duration(n.At.Sub(i.Since)), headline)
 	case alerting.Acknowledged:
-		return fmt.Sprintf("Acknowledged by %s: %s", i.AcknowledgedBy, i.Title)
+		return fmt.Sprintf("Acknowledged by %s: %s", i.AcknowledgedBy, headline)
 	default:
-		return notify.Headline(i)
+		return headline
 	}
 }
 
