@@ -15,13 +15,6 @@ import (
 
 const hidden = secret.Hidden
 
-// secretName tells names, and expressions, that suggest a secret.
-var secretName secretNames
-
-type secretNames struct{}
-
-func (secretNames) MatchString(name string) bool { return secret.Suggests(name) }
-
 func (f fragment) isSecret() bool {
 	return f.inserted && f.name != "" && secret.InVariable(f.name, f.text)
 }
