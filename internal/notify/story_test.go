@@ -1,0 +1,42 @@
+package notify_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/notify"
+)
+
+func TestHeadlineSaysThatAnOutageRecurs(t *testing.T) {
+	again := alerting.Incident{Title: "shop is down", Since: openedAt, Recurrences: 2}
+	held, over := again, again
+	held.Title, held.HeldUntil = "shop has recovered for now", openedAt
+	over.Resolution, over.ResolvedAt = "shop recovered", openedAt.Add(time.Hour)
+	for want, incident := range map[string]alerting.Incident{
+		"shop is down (the outage recurs: episode 3)": again,
+		"shop has recovered for now":                  held,
+		" on and off: shop recovered":                 over,
+	} {
+		if got := notify.Headline(incident); !strings.HasSuffix(got, want) {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
+func TestUnconfirmedDryRunsAreToldEvenOfAJourneyThatPassesAgain(t *testing.T) {
+	incident := alerting.Incident{Title: "shop is down", Since: openedAt, Journeys: []alerting.Trouble{
+		{Journey: "browse", Outcome: checks.Fail}, {Journey: "pay", Outcome: checks.Pass, Unconfirmed: 14},
+	}}
+	for _, text := range []string{notify.Headline(incident), notify.Story(incident)} {
+		if !strings.Contains(text, "14 unconfirmed dry runs, each of which may have been a real write") {
+			t.Errorf("not told: %s", text)
+		}
+	}
+	incident.Journeys[1].Unconfirmed = 0
+	if text := notify.Headline(incident) + notify.Story(incident); strings.Contains(text, "unconfirmed") {
+		t.Errorf("told of none: %s", text)
+	}
+}

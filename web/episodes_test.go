@@ -1,0 +1,37 @@
+package web
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
+	site := Site{Components: []Component{{Service: "shop", Name: "Shop"}}}
+	minute := func(n int) time.Time { return time.Date(2027, 1, 4, 12, n, 0, 0, time.UTC) }
+	incident := alerting.Incident{ID: "i", Service: "shop", Impact: alerting.Slowness, ImpactSince: minute(0), ResolvedAt: minute(2)}
+	before := site.publicIncidents([]alerting.Incident{incident}, nil)[0]
+
+	incident.Episodes = []alerting.Episode{
+		incident.LatestEpisode(),
+		{Number: 2, Impact: alerting.MajorOutage, ImpactSince: minute(5), EndedAt: minute(7)},
+		{Number: 3, Impact: alerting.MajorOutage, ImpactSince: minute(10)},
+	}
+	incident.ResolvedAt, incident.Impact = time.Time{}, alerting.MajorOutage
+	watching := []alerting.Bulletin{{ID: "i-2", Updates: []alerting.Update{{At: minute(8), Stage: alerting.Monitoring}}}}
+	view := publicView{Incidents: site.publicIncidents([]alerting.Incident{incident}, watching)}
+	if first := view.Incidents[2]; first.ID != before.ID || first.Title != before.Title || !reflect.DeepEqual(first.Updates, before.Updates) {
+		t.Errorf("%+v became %+v", before, first)
+	}
+	if ongoing := view.Ongoing(); len(ongoing) != 2 || ongoing[0].ID != "i-3" || !ongoing[0].StartedAt().Equal(minute(10)) {
+		t.Errorf("ongoing: %+v", ongoing)
+	}
+
+	incident.Episodes[2].EndedAt = minute(12)
+	view.Incidents = site.publicIncidents([]alerting.Incident{incident}, watching)
+	if ongoing := view.Ongoing(); len(ongoing) > 0 {
+		t.Errorf("still ongoing between episodes: %+v", ongoing)
+	}
+}
