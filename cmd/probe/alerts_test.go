@@ -65,6 +65,10 @@ func told(slack *slacktest.Server) (story []string, duplicates int) {
 func TestEveryIncidentIsToldInOrderThroughKillsAndSlackFaults(t *testing.T) {
 	hook := slacktest.Start(t)
 	p, target, bot := startShop(t, webhookNotifier("hook", hook))
+	// Each round is to be an incident of its own.
+	separate := strings.Replace(shopConfig(target, bot), "defaults: {", "defaults: {alert: {flapping: off}, ", 1)
+	p.Configure(separate + webhookNotifier("hook", hook))
+	p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusOK)
 	misbehave(bot, *faultSeed)
 	lostReplies := misbehave(hook, *faultSeed+1)
 	random, kills := rand.New(rand.NewPCG(*faultSeed, 1)), 0
