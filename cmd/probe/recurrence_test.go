@@ -44,7 +44,8 @@ func TestRecurringOutageIsOneIncidentThatCustomersSeeEpisodeByEpisode(t *testing
 
 	awaitMessage(t, slack, "the outage recurs: episode 2")
 	awaitPublicEntries(t, p, "investigating", "resolved")
-	p.Expect("incident update "+first.ID+" identified Found.", 0)
+	bulletin := "/api/v1/bulletins/" + first.ID
+	p.Call(http.MethodPost, bulletin+"/updates", `{"status": "identified", "body": "Found."}`, http.StatusCreated)
 	awaitPublicEntries(t, p, "identified", "resolved")
 	target.Set(probetest.Up, "/checkout")
 	if entries := awaitPublicEntries(t, p, "resolved", "resolved"); entries[1] != first || entries[0].ID != first.ID+"-2" {
@@ -58,9 +59,9 @@ func TestRecurringOutageIsOneIncidentThatCustomersSeeEpisodeByEpisode(t *testing
 	wantText(t, page, "All systems operational")
 	wantText(t, p.Text("/incident?id="+first.ID), "Watching", "has recovered for now", `value="`+first.ID+`-1"`)
 
-	p.Expect("incident hide "+first.ID+"-1", 0)
+	p.Call(http.MethodPost, bulletin+"-1/hide", "", http.StatusOK)
 	awaitPublicEntries(t, p, "resolved")
-	p.Expect("incident hide "+first.ID, 0)
+	p.Call(http.MethodPost, bulletin+"/hide", "", http.StatusOK)
 	awaitPublicEntries(t, p)
-	p.Call(http.MethodPost, "/api/v1/bulletins/"+first.ID+"-9/hide", "", http.StatusNotFound)
+	p.Call(http.MethodPost, bulletin+"-9/hide", "", http.StatusNotFound)
 }
