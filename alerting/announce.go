@@ -31,8 +31,8 @@ type Notification struct {
 	Mentions []string `json:"mentions,omitempty"`
 	// Fingerprint is that of the destination.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Raised says that the destination heard of something milder: a warning, or shorter episodes of an outage.
-	Raised bool `json:"raised,omitempty"`
+	// Raises is how often the destination has been paged anew since Opened, as in [Told].
+	Raises int `json:"raises,omitempty"`
 
 	// Ref is what the notifier returned for the incident's earlier notifications.
 	Ref string `json:"-"`
@@ -152,7 +152,9 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
 	told := &t.Told[t.toldIndex(d)]
-	told.Raised = told.Raised || told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told)
+	if told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told) {
+		told.Raises++
+	}
 	told.Verdict, told.Severity = t.Verdict, t.Severity
 	if t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
@@ -183,7 +185,7 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	// An escalation that is being held back must not slip out with a refresh, and a resolution ends what was announced.
 	told := t.Told[t.toldIndex(d)]
 	n.Incident.Severity = told.Severity
-	n.Fingerprint, n.Raised = d.Fingerprint, told.Raised
+	n.Fingerprint, n.Raises = d.Fingerprint, told.Raises
 	if event != Changed && event != Explained {
 		n.Mentions = mentions
 	}

@@ -118,8 +118,8 @@ type Told struct {
 	Causes []string `json:"causes,omitempty"`
 	// Fingerprint is that of the destination.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Raised says that it has been paged again, because a warning became critical or an episode was unusual.
-	Raised bool `json:"raised,omitempty"`
+	// Raises is how often it has been paged anew, because a warning became critical or an episode was unusual.
+	Raises int `json:"raises,omitempty"`
 }
 
 // Resolved reports whether the incident is over.

@@ -157,7 +157,7 @@ func TestEpisodeThatLastsPagesAgainThroughAnAcknowledgement(t *testing.T) {
 	r.expect("slack acknowledged checkout healthy")
 	r.play("pay=" + strings.Repeat("F", 300))
 	n := r.expect("slack escalated checkout ready_but_failing")[0]
-	if !n.Raised || n.Incident.AcknowledgedBy != "" || !strings.Contains(n.Incident.Detail, "lasts much longer") {
+	if n.Raises != 1 || n.Incident.AcknowledgedBy != "" || !strings.Contains(n.Incident.Detail, "lasts much longer") {
 		t.Errorf("the escalation: %+v", n)
 	}
 }

@@ -71,7 +71,7 @@ func (t *tracked) followDestinations(former, current []Destination) {
 		twin := slices.Index(identities(followed), told.identity())
 		if twin < 0 {
 			followed = append(followed, told)
-		} else if told.Fingerprint == was.fingerprint && (told.Raised || !followed[twin].Raised) {
+		} else if told.Fingerprint == was.fingerprint && told.Raises >= followed[twin].Raises {
 			followed[twin] = told
 		}
 	}

@@ -92,8 +92,8 @@ func TestAcknowledgedWarningThatBecomesCriticalPagesAndRemindsAgain(t *testing.T
 
 	r.play("pay=FFFF")
 	page := r.expect("slack escalated checkout ready_but_failing")[0]
-	if !page.Raised || page.Incident.AcknowledgedBy != "" {
-		t.Errorf("raised %t, acknowledged by %q", page.Raised, page.Incident.AcknowledgedBy)
+	if page.Raises != 1 || page.Incident.AcknowledgedBy != "" {
+		t.Errorf("%d raises, acknowledged by %q", page.Raises, page.Incident.AcknowledgedBy)
 	}
 	r.restart()
 	r.pods("checkout", Ready)
@@ -102,7 +102,7 @@ func TestAcknowledgedWarningThatBecomesCriticalPagesAndRemindsAgain(t *testing.T
 
 	r.Acknowledge(id, "ben", r.now)
 	r.play("pay=FFFFFFFF" + recovery)
-	if sent := r.expect("slack acknowledged checkout ready_but_failing", "slack resolved checkout ready_but_failing"); !sent[1].Raised {
+	if sent := r.expect("slack acknowledged checkout ready_but_failing", "slack resolved checkout ready_but_failing"); sent[1].Raises != 1 {
 		t.Error("the resolution does not say that the incident was raised")
 	}
 }

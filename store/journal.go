@@ -66,7 +66,7 @@ func (s *Store) openIncidents(ctx context.Context) ([]alerting.Incident, error) 
 		open[i].Told = slices.DeleteFunc(incident.Told, func(told alerting.Told) bool {
 			page := latestPage(byIncident[incident.ID], told)
 			// An escalation has paged in its place, and the resolution must end that one too.
-			return page.Error != "" && !page.Kept && !told.Raised
+			return page.Error != "" && !page.Kept && told.Raises == 0
 		})
 	}
 	return open, errors.Join(err, pagesErr)

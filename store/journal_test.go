@@ -124,7 +124,7 @@ func TestThreadOfAResolvedIncidentSurvivesARestartForAnHour(t *testing.T) {
 
 func TestRejectedPageIsOfferedAgainUnderANewNameUnlessItsEscalationWentOut(t *testing.T) {
 	s := open(t, tempPath(t))
-	told := []alerting.Told{{Destination: "renamed", Fingerprint: "1"}, {Destination: "raised", Fingerprint: "2", Raised: true}}
+	told := []alerting.Told{{Destination: "renamed", Fingerprint: "1"}, {Destination: "raised", Fingerprint: "2", Raises: 1}}
 	s.Save(alerting.Changes{Incidents: []alerting.Incident{{ID: "a", Told: told}}})
 	for _, fingerprint := range []string{"1", "2"} {
 		s.SaveReceipt(alerting.Receipt{

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -71,28 +72,34 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 	return nil, nil
 }
 
-// events gives a warning that became critical a second key. PagerDuty notifies nobody of a trigger under a key that
-// is acknowledged, and probe cannot know whether someone has acknowledged it there.
-func (n Notifier) events(news alerting.Notification) []event {
-	first := "probe-" + news.Incident.ID
-	key := first
-	if news.Raised {
-		key += "-critical"
+// dedupKey is a new one for each raise. PagerDuty notifies nobody of a trigger under a key that is acknowledged, and
+// probe cannot know whether someone has acknowledged it there.
+func dedupKey(incident string, raises int) string {
+	if raises == 0 {
+		return "probe-" + incident
 	}
-	var e event
+	return fmt.Sprintf("probe-%s-%d", incident, raises+1)
+}
+
+func (n Notifier) events(news alerting.Notification) []event {
+	key := dedupKey(news.Incident.ID, news.Raises)
+	var events []event
 	switch news.Event {
 	case alerting.Acknowledged:
 		return []event{{Action: "acknowledge", DedupKey: key}}
+	case alerting.Explained:
+		return []event{n.trigger(key, news)}
 	case alerting.Resolved:
-		e = event{Action: "resolve", DedupKey: key}
+		events = append(events, event{Action: "resolve", DedupKey: key})
 	default:
-		e = n.trigger(key, news)
+		events = append(events, n.trigger(key, news))
 	}
-	if !news.Raised || news.Event == alerting.Explained {
-		return []event{e}
+	// An alert ends only once its successor is open. A few are ended again, in case PagerDuty rejected an escalation.
+	const mostEnded = 3
+	for raises := max(0, news.Raises-mostEnded); raises < news.Raises; raises++ {
+		events = append(events, event{Action: "resolve", DedupKey: dedupKey(news.Incident.ID, raises)})
 	}
-	// The warning ends only once its successor is open. The resolution ends it again, in case that was never delivered.
-	return []event{e, {Action: "resolve", DedupKey: first}}
+	return events
 }
 
 func (n Notifier) trigger(key string, news alerting.Notification) event {

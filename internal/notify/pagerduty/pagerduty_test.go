@@ -57,9 +57,9 @@ func newRig(t *testing.T) rig {
 }
 
 // send delivers everything twice, first with a lost reply.
-func (r rig) send(e alerting.Event, severity alerting.Severity, raised bool) {
+func (r rig) send(e alerting.Event, severity alerting.Severity, raises int) {
 	r.t.Helper()
-	batch := []alerting.Notification{{Event: e, Raised: raised, Incident: alerting.Incident{ID: "a", Severity: severity}}}
+	batch := []alerting.Notification{{Event: e, Raises: raises, Incident: alerting.Incident{ID: "a", Severity: severity}}}
 	r.mu.Lock()
 	r.loseReplies = 1
 	r.mu.Unlock()
@@ -88,30 +88,43 @@ const warning, critical = alerting.Warning, alerting.Critical
 
 func TestAcknowledgedWarningThatBecomesCriticalNotifiesOnceMore(t *testing.T) {
 	r := newRig(t)
-	r.send(alerting.Opened, warning, false)
-	r.send(alerting.Acknowledged, warning, false)
-	r.send(alerting.Escalated, critical, true)
-	r.send(alerting.Explained, critical, true)
+	r.send(alerting.Opened, warning, 0)
+	r.send(alerting.Acknowledged, warning, 0)
+	r.send(alerting.Escalated, critical, 1)
+	r.send(alerting.Explained, critical, 1)
 	r.expect([]string{"triggered"}, warning, critical)
-	r.send(alerting.Acknowledged, critical, true)
-	r.send(alerting.Escalated, critical, true)
+	r.send(alerting.Acknowledged, critical, 1)
+	r.send(alerting.Escalated, critical, 1)
 	r.expect([]string{"acknowledged"}, warning, critical)
-	r.send(alerting.Resolved, critical, true)
+	r.send(alerting.Resolved, critical, 1)
 	r.expect(nil, warning, critical)
+}
+
+func TestEveryRaiseNotifiesAndLeavesOneAlertOpen(t *testing.T) {
+	r := newRig(t)
+	r.send(alerting.Opened, critical, 0)
+	const raises = 6
+	for raise := range raises {
+		r.send(alerting.Acknowledged, critical, raise)
+		r.send(alerting.Escalated, critical, raise+1)
+		r.expect([]string{"triggered"}, slices.Repeat([]alerting.Severity{critical}, raise+2)...)
+	}
+	r.send(alerting.Resolved, critical, raises)
+	r.expect(nil, slices.Repeat([]alerting.Severity{critical}, raises+1)...)
 }
 
 func TestResolutionEndsTheWarningIfItsEscalationNeverArrived(t *testing.T) {
 	r := newRig(t)
-	r.send(alerting.Opened, warning, false)
-	r.send(alerting.Resolved, critical, true)
+	r.send(alerting.Opened, warning, 0)
+	r.send(alerting.Resolved, critical, 1)
 	r.expect(nil, warning)
 }
 
 func TestAlertThatAnEarlierVersionOpenedIsResolved(t *testing.T) {
-	for _, raised := range []bool{false, true} {
+	for raises := range 2 {
 		r := newRig(t)
 		r.open["probe-a"] = "acknowledged"
-		r.send(alerting.Resolved, critical, raised)
+		r.send(alerting.Resolved, critical, raises)
 		r.expect(nil)
 	}
 }
@@ -119,9 +132,9 @@ func TestAlertThatAnEarlierVersionOpenedIsResolved(t *testing.T) {
 func TestOutageThatRecursNotifiesAgain(t *testing.T) {
 	r := newRig(t)
 	for range 2 {
-		r.send(alerting.Opened, critical, false)
-		r.send(alerting.Acknowledged, critical, false)
-		r.send(alerting.Resolved, critical, false)
+		r.send(alerting.Opened, critical, 0)
+		r.send(alerting.Acknowledged, critical, 0)
+		r.send(alerting.Resolved, critical, 0)
 	}
 	r.expect(nil, critical, critical)
 }
