@@ -192,9 +192,9 @@ func (l *Ledger) BackOff(j *Journey) (until time.Time) {
 	until = record.NotBefore
 	for _, lane := range l.lanesToTake(j) {
 		// Each of the others may have a turn first.
-		turns := time.Duration(max(lane.members, 1))
+		turns := max(lane.members, 1)
 		if lane.members > 1 || len(lane.unconfirmed) > 0 {
-			until = later(until, now.Add(min(turns*(landingTime+j.timeout), longestBackOff)))
+			until = later(until, now.Add(min(time.Duration(turns)*(landingTime+j.timeout), longestBackOff)))
 		}
 	}
 	return until
