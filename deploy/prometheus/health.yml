@@ -107,7 +107,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: probe {{ $labels.instance }} drops over a tenth of the runs of {{ $labels.service }}
-          description: probe_journey_runs_dropped_total has the reason. Lengthen every, or raise max_concurrent.
+          description: >-
+            probe_journey_runs_dropped_total has the reason. For overlap or bulkhead, lengthen every or raise max_concurrent.
+            For descriptors, ports, buffers, memory or cpu, probe's own monitor incident says what to raise.
 
       - alert: ProbeRunsLate
         expr: histogram_quantile(0.9, rate(probe_scheduler_lateness_seconds_bucket[5m])) > 1

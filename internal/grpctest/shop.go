@@ -65,6 +65,8 @@ type Shop struct {
 	Health        *health.Server
 	Orders        atomic.Int32
 	IgnoresMarker atomic.Bool
+	// BeforeAnswer, if set, is called once a call has arrived.
+	BeforeAnswer atomic.Pointer[func()]
 
 	mu    sync.Mutex
 	calls []Call
@@ -124,6 +126,9 @@ func (s *Shop) answer(ctx context.Context, method string, request, reply *dynami
 	s.mu.Lock()
 	s.calls = append(s.calls, Call{method, md})
 	s.mu.Unlock()
+	if wait := s.BeforeAnswer.Load(); wait != nil {
+		(*wait)()
+	}
 	field := func(name protoreflect.Name) protoreflect.Value {
 		return request.Get(request.Descriptor().Fields().ByName(name))
 	}

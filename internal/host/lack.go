@@ -39,7 +39,9 @@ func (r Resource) inWords() string {
 
 // Lack is the error of work that says nothing about a service, because probe itself was short of something.
 type Lack struct {
-	Of    Resource
+	Of Resource
+	// Since is when the series of shortages that this one belongs to began.
+	Since time.Time
 	cause error
 }
 
@@ -48,9 +50,9 @@ func (l *Lack) Unwrap() error { return l.cause }
 
 // Lack returns a [Lack], and counts it towards the host's [Trouble]. cause is shown to operators.
 func (h *Host) Lack(of Resource, cause error) error {
-	lack := &Lack{of, cause}
+	lack := &Lack{Of: of, Since: time.Now(), cause: cause}
 	if h != nil {
-		h.record.add(lack, time.Now())
+		lack.Since = h.record.add(lack, time.Now())
 	}
 	return lack
 }

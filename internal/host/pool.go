@@ -40,7 +40,7 @@ type standing int
 
 const (
 	first    standing = iota // the service has nothing running, and is not known to hang
-	witness                  // the service has nothing running, and hangs in this journey
+	witness                  // the service hangs in this journey
 	further                  // the service has something running
 	sideline                 // the service hangs in another journey
 )
@@ -56,6 +56,9 @@ type pool struct {
 	used     int
 	services map[string]holding
 	waiting  []*waiter
+	// witnesses counts the services that have one.
+	witnesses int
+	sweptAt   time.Time
 }
 
 // holding is what a pool knows of one service.
@@ -64,6 +67,8 @@ type holding struct {
 	witness string
 	hungAt  time.Time // zero without a witness
 }
+
+func (h holding) hasWitness() bool { return !h.hungAt.IsZero() && time.Since(h.hungAt) < witnessLife }
 
 type waiter struct {
 	lease *Lease
@@ -80,16 +85,6 @@ func newPool(h *Host, size int) *pool {
 		ceilings: [...]int{first: usual, witness: usual - min(usual/8, mostHeldBack/4), further: forFurther, sideline: forFurther},
 	}
 }
-
-// Lease is leave to open connections.
-type Lease struct {
-	pool          *pool
-	service, name string
-	// It costs the pool the greater of these: the sockets that it has open, and those that are set aside for it.
-	open, aside int
-}
-
-type leaseKey struct{}
 
 // Admit waits until a run may have its descriptors on the host of ctx, or until waiting ends. The caller must end the
 // lease, which is nil if there is no host.
@@ -170,19 +165,53 @@ func (p *pool) lack() error {
 
 func (p *pool) standingOf(lease *Lease) standing {
 	held := p.services[lease.service]
-	hangs := !held.hungAt.IsZero() && time.Since(held.hungAt) < witnessLife
+	hangs := held.hasWitness()
 	switch {
 	case hangs && held.witness != lease.name:
 		return sideline
+	case hangs && (held.leases == 0 || lease.name != ""): // requests without a name are many, and cannot all be the witness
+		return witness
 	case held.leases > 0:
 		return further
-	case hangs:
-		return witness
 	}
 	return first
 }
 
-func (p *pool) fits(s standing) bool { return p.used+socketsForName <= p.ceilings[s] }
+// fits keeps room for the witnesses also between their runs.
+func (p *pool) fits(s standing) bool {
+	wanted := p.used + socketsForName
+	if s == sideline {
+		wanted += p.witnesses
+	}
+	return wanted <= p.ceilings[s]
+}
+
+// note records what is known of a service.
+func (p *pool) note(service string, held holding) {
+	if !p.services[service].hungAt.IsZero() {
+		p.witnesses--
+	}
+	if !held.hungAt.IsZero() {
+		p.witnesses++
+	}
+	p.services[service] = held
+	if held == (holding{}) {
+		delete(p.services, service)
+	}
+}
+
+// forgetOldWitnesses is for the services that have been removed, or run rarely.
+func (p *pool) forgetOldWitnesses() {
+	if p.witnesses == 0 || time.Since(p.sweptAt) < witnessLife {
+		return
+	}
+	p.sweptAt = time.Now()
+	for service, held := range p.services {
+		if !held.hasWitness() {
+			p.note(service, holding{leases: held.leases})
+		}
+	}
+}
 
 func (p *pool) grant(lease *Lease) {
 	held := p.services[lease.service]
@@ -222,58 +251,4 @@ func (p *pool) bestWaiter() (at int, best standing) {
 		}
 	}
 	return at, best
-}
-
-// In charges the connections that are opened under the returned context to l.
-func (l *Lease) In(ctx context.Context) context.Context { return context.WithValue(ctx, leaseKey{}, l) }
-
-// End gives back all but the connections that are still open. hung says that the work was kept waiting, and then failed.
-func (l *Lease) End(hung bool) {
-	if l == nil {
-		return
-	}
-	p := l.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	held := p.services[l.service]
-	held.leases--
-	if held.witness == l.name || time.Since(held.hungAt) >= witnessLife {
-		held.witness, held.hungAt = "", time.Time{}
-	}
-	if hung && held.hungAt.IsZero() {
-		held.witness, held.hungAt = l.name, time.Now()
-	}
-	p.services[l.service] = held
-	if held == (holding{}) {
-		delete(p.services, l.service)
-	}
-	l.set(l.open, 0)
-	p.serve()
-}
-
-func (l *Lease) cost() int { return max(l.open, l.aside) }
-
-func (l *Lease) set(open, aside int) {
-	l.pool.used += max(open, aside) - l.cost()
-	l.open, l.aside = open, aside
-}
-
-// beginDial never waits, since the run's clock is going.
-func (l *Lease) beginDial(sockets int) error {
-	p := l.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if more := l.open + sockets - l.cost(); more > 0 && p.used+more > p.size {
-		return p.lack()
-	}
-	l.set(l.open+sockets, min(l.aside, 1))
-	return nil
-}
-
-func (l *Lease) closed(sockets int) {
-	p := l.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	l.set(l.open-sockets, l.aside)
-	p.serve()
 }

@@ -54,10 +54,11 @@ type spell struct {
 	isTrouble                 bool
 }
 
-func (r *record) add(lack *Lack, now time.Time) {
+// add returns when the spell began.
+func (r *record) add(lack *Lack, now time.Time) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.extend(lack, now)
+	return r.extend(lack, now).first
 }
 
 func (r *record) extend(lack *Lack, now time.Time) *spell {
@@ -92,7 +93,8 @@ func (h *Host) Trouble(reported bool) (Trouble, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if gap := now.Sub(r.askedAt); !r.askedAt.IsZero() && gap >= longPause {
-		r.extend(&Lack{CPU, fmt.Errorf("it did not run at all for %s", gap.Round(time.Second))}, now).isTrouble = true
+		pause := &Lack{Of: CPU, cause: fmt.Errorf("it did not run at all for %s", gap.Round(time.Second))}
+		r.extend(pause, now).isTrouble = true
 	}
 	r.askedAt = now
 

@@ -36,7 +36,7 @@ func (m *Monitor) noteDropped(j *config.Journey, err error) {
 	case isLack:
 		m.metrics.Dropped(j.Name(), string(lack.Of), 1)
 		m.complain("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))
-		m.makeUpFor(j)
+		m.makeUpFor(j, lack)
 	default:
 		m.metrics.Dropped(j.Name(), "error", 1)
 		m.complain("probe could not run a journey", slog.String("journey", j.Name()), slog.String("error", err.Error()))
@@ -44,9 +44,10 @@ func (m *Monitor) noteDropped(j *config.Journey, err error) {
 }
 
 // makeUpFor repeats the dropped run of a rare journey, which would otherwise go unchecked, or unconfirmed, for hours.
-func (m *Monitor) makeUpFor(j *config.Journey) {
-	const rare, pause = 30 * time.Second, 10 * time.Second
+// The longer the shortage, the longer the pause, since the journey's few extra runs must last to confirm a failure.
+func (m *Monitor) makeUpFor(j *config.Journey, lack *host.Lack) {
+	const rare, leastPause, longestPause = 30 * time.Second, 10 * time.Second, 10 * time.Minute
 	if j.Schedule.Interval() > rare && m.mayRunExtra(j) {
-		m.scheduler.RunExtra(j.Name(), pause)
+		m.scheduler.RunExtra(j.Name(), min(max(time.Since(lack.Since), leastPause), longestPause))
 	}
 }

@@ -1,0 +1,53 @@
+package controls
+
+import (
+	"context"
+	"net"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/host"
+)
+
+func TestAControlThatCouldNotBeAskedExcusesNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		fail    func(context.Context, *host.Host) error
+		excuses bool
+	}{
+		"unreachable":    {func(context.Context, *host.Host) error { return syscall.ENETUNREACH }, true},
+		"no descriptors": {func(context.Context, *host.Host) error { return syscall.EMFILE }, false},
+		"paused": {func(ctx context.Context, h *host.Host) error {
+			h.Pause(timeout)
+			<-ctx.Done()
+			return ctx.Err()
+		}, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var h *host.Host
+			h = host.New(host.Machine{Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
+				if address == "gone.test:80" {
+					return nil, syscall.ECONNREFUSED
+				}
+				return nil, c.fail(ctx, h)
+			}})
+			ctx, cancel := context.WithCancel(host.With(t.Context(), h))
+			w := New([]string{"http://control.test/", "http://gone.test/"})
+			go w.Run(ctx)
+			for range 5 {
+				run := checks.Result{StartedAt: time.Now(), Failure: &checks.Failure{Class: checks.ClassTimeout}}
+				time.Sleep(10 * time.Second)
+				if got := w.Excuses(ctx, run); got != c.excuses {
+					t.Errorf("%s: the run is excused: %t", name, got)
+				}
+			}
+			if _, down := w.Down(); down != c.excuses {
+				t.Errorf("%s: the network is down: %t", name, down)
+			}
+			cancel()
+			time.Sleep(time.Minute)
+		})
+	}
+}
