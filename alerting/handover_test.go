@@ -98,7 +98,8 @@ func TestRemovedDestinationIsGivenUpLoudlyAndCaughtUpIfItComesBack(t *testing.T)
 		time.Sleep(time.Minute)
 		o.Configure([]Destination{leadingTo("back", "1", to)})
 		time.Sleep(time.Second)
-		if to.String() != "open:opened recent:opened recent:resolved" || book.of("open:opened").Error != "" || len(o.Status()) != 1 {
+		const want = "open:opened recent:opened recent:resolved"
+		if to.String() != want || book.of("open:opened").Error != "" || len(o.Status()) != 1 {
 			t.Errorf("got %s, receipt %+v, status %+v", to, book.of("open:opened"), o.Status())
 		}
 	})

@@ -103,7 +103,8 @@ func (q *queue) add(n Notification, stored <-chan struct{}) {
 func (q *queue) push(newcomer *item) {
 	// An update or a reminder that is still waiting says nothing that the newcomer does not.
 	q.withdraw(supersededReason, func(it *item) bool {
-		return it.Incident.ID == newcomer.Incident.ID && (it.Event == Updated || it.Event == Reminder && newcomer.Event != Updated)
+		redundant := it.Event == Updated || it.Event == Reminder && newcomer.Event != Updated
+		return redundant && it.Incident.ID == newcomer.Incident.ID
 	})
 	if len(q.items) >= queueBound {
 		q.makeRoom()

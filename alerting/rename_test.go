@@ -73,7 +73,8 @@ func TestRemovedDestinationIsStillOwedTheResolution(t *testing.T) {
 		change(r, place("a", "2"))
 		r.play("pay=" + recovery)
 		sent := r.expect(
-			"a resolved checkout ready_but_failing", "a resolved checkout ready_but_failing", "a updated checkout ready_but_failing")
+			"a resolved checkout ready_but_failing", "a resolved checkout ready_but_failing",
+			"a updated checkout ready_but_failing")
 		if sent[0].Fingerprint != "2" || sent[1].Fingerprint != "1" {
 			t.Errorf("sent to %q and %q", sent[0].Fingerprint, sent[1].Fingerprint)
 		}
@@ -102,7 +103,8 @@ func TestAcknowledgedWarningThatBecomesCriticalPagesAndRemindsAgain(t *testing.T
 
 	r.Acknowledge(id, "ben", r.now)
 	r.play("pay=FFFFFFFF" + recovery)
-	if sent := r.expect("slack acknowledged checkout ready_but_failing", "slack resolved checkout ready_but_failing"); sent[1].Raises != 1 {
+	sent := r.expect("slack acknowledged checkout ready_but_failing", "slack resolved checkout ready_but_failing")
+	if sent[1].Raises != 1 {
 		t.Error("the resolution does not say that the incident was raised")
 	}
 }

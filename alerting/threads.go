@@ -22,10 +22,12 @@ func (q *queue) remember(r Receipt) {
 		return
 	}
 	t := thread{Receipt: r}
-	if r.Event == Resolved {
+	switch r.Event {
+	case Resolved:
 		t.endedAt = r.At
-	} else if r.Event == Updated {
+	case Updated:
 		t.endedAt = q.threads[r.IncidentID].endedAt
+	default:
 	}
 	q.threads[r.IncidentID] = t
 }

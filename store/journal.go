@@ -122,7 +122,8 @@ func (s *Store) Save(changes alerting.Changes) <-chan struct{} {
 func (s *Store) SaveReceipt(r alerting.Receipt) {
 	query := `INSERT INTO notifications (id, incident, destination, event, ended_at, attempts, ref, error, document)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, iif(?9 = '', NULL, json_object('fingerprint', ?9)))
-		ON CONFLICT DO UPDATE SET destination = ?3, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8, document = excluded.document`
+		ON CONFLICT DO UPDATE SET destination = ?3, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8,
+			document = excluded.document`
 	waits := r.At.IsZero() && r.Fingerprint != ""
 	if waits || r.Kept {
 		query = `UPDATE notifications SET destination = ?3, ended_at = ?5, attempts = ?6, ref = ?7, error = ?8,
@@ -132,7 +133,9 @@ func (s *Store) SaveReceipt(r alerting.Receipt) {
 	endedAt := sql.NullInt64{Int64: r.At.UnixMilli(), Valid: !waits}
 	s.journal(statement{
 		key: "receipt " + r.NotificationID, query: query,
-		args: []any{r.NotificationID, r.IncidentID, r.Destination, string(r.Event), endedAt, r.Attempts, r.Ref, r.Error, r.Fingerprint},
+		args: []any{
+			r.NotificationID, r.IncidentID, r.Destination, string(r.Event), endedAt, r.Attempts, r.Ref, r.Error, r.Fingerprint,
+		},
 	})
 }
 

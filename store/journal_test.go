@@ -47,7 +47,8 @@ func (m *mailroom) live(down bool, destinations []alerting.Destination, work fun
 	m.inbox.down = down
 	s := open(m.t, m.path)
 	state := must(s.Load(m.t.Context()))(m.t)
-	o := alerting.NewOutbox(destinations, alerting.OutboxOptions{Unsent: state.Unsent, Receipts: state.Receipts, OnReceipt: s.SaveReceipt})
+	options := alerting.OutboxOptions{Unsent: state.Unsent, Receipts: state.Receipts, OnReceipt: s.SaveReceipt}
+	o := alerting.NewOutbox(destinations, options)
 	if work != nil {
 		work(s, o)
 	}
@@ -59,7 +60,8 @@ func (m *mailroom) send(event alerting.Event, name, fingerprint string) func(*St
 	return func(s *Store, o *alerting.Outbox) {
 		m.serial++
 		now := time.Now()
-		m.incident = alerting.Incident{ID: "a", OpenedAt: now, Told: []alerting.Told{{Destination: name, Fingerprint: fingerprint}}}
+		told := []alerting.Told{{Destination: name, Fingerprint: fingerprint}}
+		m.incident = alerting.Incident{ID: "a", OpenedAt: now, Told: told}
 		if event == alerting.Resolved {
 			m.incident.ResolvedAt = now
 		}

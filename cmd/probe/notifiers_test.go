@@ -67,6 +67,9 @@ func TestRemovedNotifierIsReportedAndPagedWhenItComesBack(t *testing.T) {
 
 func TestRecurrencePagesInTheSameThreadAfterARestart(t *testing.T) {
 	p, target, slack := startShop(t, "routes: [{notifiers: oncall, mention: U0SAM}]")
+	shows := func(icon string) func() bool {
+		return func() bool { return strings.Contains(slack.Messages()[0].Blocks, icon) }
+	}
 	target.Set(probetest.Broken, "/checkout")
 	awaitMessage(t, slack, headline)
 	target.Set(probetest.Up, "/checkout")
@@ -87,14 +90,14 @@ func TestRecurrencePagesInTheSameThreadAfterARestart(t *testing.T) {
 	target.Set(probetest.Broken, "/checkout")
 	p.Start()
 	awaitMessage(t, slack, "the outage recurs")
-	probetest.Eventually(t, "the first message to turn red", func() bool { return strings.Contains(slack.Messages()[0].Blocks, ":red_circle:") })
+	probetest.Eventually(t, "the first message to turn red", shows(":red_circle:"))
 	p.AwaitDelivery()
 	m := slack.Messages()
 	if len(m) != 3 || m[2].ThreadTS != m[0].TS || !m[2].Broadcast || !slices.Equal(m[2].Pings, []string{"@U0SAM"}) {
 		t.Errorf("messages: %+v", m)
 	}
 	target.Set(probetest.Up, "/checkout")
-	probetest.Eventually(t, "the first message to calm down", func() bool { return strings.Contains(slack.Messages()[0].Blocks, ":eyes:") })
+	probetest.Eventually(t, "the first message to calm down", shows(":eyes:"))
 }
 
 func TestReminderThatWaitedIsNotSentAfterTheAcknowledgement(t *testing.T) {
@@ -110,7 +113,8 @@ func TestReminderThatWaitedIsNotSentAfterTheAcknowledgement(t *testing.T) {
 	p.Call(http.MethodPost, fmt.Sprintf("/api/v1/incidents/%s/acknowledge", p.Incidents()[0].ID), "{}", http.StatusOK)
 	hook.Always(slacktest.None)
 	p.AwaitDelivery()
-	if got := posted(hook); slices.ContainsFunc(got, func(line string) bool { return strings.HasPrefix(line, "Still open") }) || len(got) == 0 {
+	got := strings.Join(posted(hook), "\n")
+	if !strings.Contains(got, headline) || strings.Contains(got, "Still open") {
 		t.Errorf("the webhook got %q", got)
 	}
 }

@@ -35,10 +35,11 @@ func (o BotOptions) client(transport doer) *api.Client {
 
 // Destination is a notifier that keeps one message for each incident, with what happens to it in its thread.
 func (o BotOptions) Destination(name string) alerting.Destination {
+	channel := strings.TrimPrefix(o.Channel, "#")
 	return alerting.Destination{
 		Name: name, Pace: pace, Batch: longestBatch, Digest: true, Refresh: 2 * time.Minute,
 		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
-		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, strings.TrimPrefix(o.Channel, "#")),
+		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, channel),
 		Notifier: &bot{
 			client: o.client(outbound.Client{}), channel: o.Channel,
 			layout: layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},

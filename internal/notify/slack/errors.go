@@ -51,7 +51,8 @@ func isGone(err error) bool {
 
 // isThreadClosed covers any refusal of a reply that the channel itself might not give, known or not.
 func isThreadClosed(err error) bool {
-	passing := hasCode(err, "ratelimited", "rate_limited", "service_unavailable", "request_timeout", "internal_error", "fatal_error")
+	passing := hasCode(err, "ratelimited", "rate_limited", "service_unavailable", "request_timeout",
+		"internal_error", "fatal_error")
 	badToken := hasCode(err, "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope")
 	return errorCode(err) != "" && !passing && !badToken
 }

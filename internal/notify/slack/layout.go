@@ -142,7 +142,8 @@ func (l layout) links(i alerting.Incident) []string {
 	var links []string
 	room := longestLinks
 	for _, to := range []struct{ address, label string }{
-		{notify.IncidentURL(l.adminURL, i), "Open in probe"}, {i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}, {traceURL, "Trace"},
+		{notify.IncidentURL(l.adminURL, i), "Open in probe"}, {i.Runbook, "Runbook"},
+		{i.Dashboard, "Dashboard"}, {traceURL, "Trace"},
 	} {
 		if markup := link(to.address, to.label); to.address != "" && len(markup) <= room {
 			links = append(links, markup)

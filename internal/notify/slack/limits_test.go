@@ -105,7 +105,8 @@ func TestLongJapaneseTextFitsAnEditAndSaysHowMuchIsLeftOut(t *testing.T) {
 	n := event(alerting.Updated, send(t, to, event(alerting.Opened, "")))
 	i := &n.Incident
 	i.Title, i.Detail, i.Cause, i.Dashboard = long, long, long, "https://graphs.test/"+strings.Repeat("x", 1500)
-	i.Journeys = slices.Repeat([]alerting.Trouble{{Journey: long, Outcome: checks.Fail, Failure: &checks.Failure{Message: long}}}, 9)
+	failing := alerting.Trouble{Journey: long, Outcome: checks.Fail, Failure: &checks.Failure{Message: long}}
+	i.Journeys = slices.Repeat([]alerting.Trouble{failing}, 9)
 	send(t, to, n)
 	m := s.Messages()[0]
 	if m.Edits != 1 || !strings.Contains(m.Blocks, "more characters") || !strings.Contains(m.Text, "more characters") ||
