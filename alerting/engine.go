@@ -21,6 +21,7 @@ type Engine struct {
 	causal   []*serviceState // dependencies first
 	byName   map[string]*serviceState
 	journeys map[string]*journeyState
+	crowds   map[string]*runCounts // by origin
 
 	open            map[incidentKey]*tracked
 	recent          map[string]Incident // resolved within RecurrenceWindow, by service
@@ -170,7 +171,8 @@ func (e *Engine) Configure(options Options, now time.Time) {
 	for i, m := range options.Maintenance {
 		e.windows[i].Maintenance = m
 	}
-	formerServices, formerJourneys := e.byName, e.journeys
+	formerServices, formerJourneys, formerCrowds := e.byName, e.journeys, e.crowds
+	e.crowds = map[string]*runCounts{}
 	e.services = make([]*serviceState, len(options.Services))
 	e.byName, e.journeys = make(map[string]*serviceState, len(options.Services)), map[string]*journeyState{}
 	for i, service := range options.Services {
@@ -188,6 +190,7 @@ func (e *Engine) Configure(options Options, now time.Time) {
 			}
 			rescheduled := j.Interval != journey.Interval
 			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule, journey.Interval)
+			e.joinCrowd(j, formerCrowds)
 			if rescheduled {
 				j.setFreshUntil(j.expiry(now))
 			}

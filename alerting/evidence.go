@@ -65,6 +65,7 @@ type evidence struct {
 	// The runs before since that suggest a lower rate. They only make recovery more patient, and fade like the others.
 	earlierBad, earlierRuns float64
 	trickle                 trickle
+	crowd                   crowdEvidence
 }
 
 func (e *evidence) observe(w weights, s sample) {
@@ -141,7 +142,10 @@ func (e *evidence) forgetUnconfirmed() { e.unconfirmed, e.trickle.unconfirmed = 
 // passRate is the chance of a good run while the outage lasts. It leans towards a partial outage until there are
 // enough runs to know better.
 func (e *evidence) passRate() float64 {
-	return 1 - (e.recentBad+e.earlierBad+assumedBad)/(e.recentRuns+e.earlierRuns+assumedRunsBefore)
+	bad := e.recentBad + e.earlierBad + assumedBad
+	runs := e.recentRuns + e.earlierRuns + assumedRunsBefore
+	pooled := (bad + float64(e.crowd.during.bad)) / (runs + float64(e.crowd.during.runs))
+	return 1 - max(bad/runs, pooled)
 }
 
 func (e *evidence) passesNeeded(w weights) int {

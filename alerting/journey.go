@@ -19,6 +19,9 @@ type journeyState struct {
 	Journey
 	service *serviceState
 	weights weights
+	// crowd counts the runs of its origin, ownCounts among them. It is nil without an origin.
+	crowd     *runCounts
+	ownCounts runCounts
 
 	// failing weighs failed runs; slowness weighs slow and failed runs alike.
 	failing, slowness evidence
@@ -63,6 +66,7 @@ func (j *journeyState) observe(r checks.Result) {
 	failures, passes, wasFailing := j.failing.bad, j.failing.passes, j.failing.active
 	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, echo: echo})
 	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, echo: echo})
+	j.countInCrowd(r.Outcome == checks.Fail)
 	// Slowness counts failures too, and may want more passes. With hardly a slow run, it must not outlast them.
 	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
 	if wasFailing && !j.failing.active && hardlySlow {

@@ -160,12 +160,15 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 	if j.Schedule.IsCron() {
 		journey.Next = j.Schedule.Next
 	}
-	draft.Journeys = append(draft.Journeys, journey)
-	if len(draft.Pods.Steps) > 0 && j.Journey != nil {
+	if j.Journey != nil {
 		for _, step := range j.Plan() {
-			draft.stepNames = append(draft.stepNames, step.Name)
+			journey.Origin = cmp.Or(step.Origin, journey.Origin)
+			if len(draft.Pods.Steps) > 0 {
+				draft.stepNames = append(draft.stepNames, step.Name)
+			}
 		}
 	}
+	draft.Journeys = append(draft.Journeys, journey)
 }
 
 // refer reads the name of a service that must exist.
