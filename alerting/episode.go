@@ -50,6 +50,10 @@ func (i Incident) LatestEpisode() Episode {
 // Held reports whether the service has recovered, and the incident stays open only because its outage recurs.
 func (i Incident) Held() bool { return !i.HeldUntil.IsZero() }
 
+func (t *tracked) isOfEarlierEpisode(trouble Trouble) bool {
+	return len(t.Episodes) > 1 && trouble.Since.Before(t.Episodes[len(t.Episodes)-2].EndedAt)
+}
+
 // addEpisode makes the incident speak of a new episode.
 func (t *tracked) addEpisode(since, now time.Time) {
 	earlier := t.AllEpisodes()

@@ -57,7 +57,8 @@ func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 	}
 	early := t.Impact == MajorOutage && impact == PartialOutage &&
 		!slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
-			return trouble.Bad >= settledAfter || !e.journeys[trouble.Journey].inTrouble()
+			settled := trouble.Bad >= settledAfter || !e.journeys[trouble.Journey].inTrouble()
+			return settled && !t.isOfEarlierEpisode(trouble)
 		})
 	if impact.Worse(t.Impact) || early {
 		t.Impact, t.changed = impact, true
