@@ -115,7 +115,8 @@ func (e *Engine) evaluateSafety(now time.Time) {
 		title, outlook := " is quarantined: its dry run may have been a real write", "The journey stays stopped until the server is fixed and you run"
 		// With several quarantines, the engine is not told which of them stops a journey.
 		if len(e.quarantines) == 1 && e.stoppedJourneys > 1 {
-			outlook = fmt.Sprintf("The %d journeys with this dry run stay stopped until the server is fixed and you run", e.stoppedJourneys)
+			outlook = fmt.Sprintf("The %d journeys with this dry run stay stopped until the server is fixed and you run",
+				e.stoppedJourneys)
 		}
 		if shard := e.elsewhere.journeys[q.Journey]; shard != "" {
 			title = " is quarantined here, but has moved to shard " + shard + ", where its dry run may write once more"

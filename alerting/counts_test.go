@@ -37,7 +37,8 @@ func TestUnconfirmedDryRunsAreCountedOverRestartsAndEpisodes(t *testing.T) {
 	r.Observe(atPod, false, r.now)
 	r.play("pay=" + recovery + "UUU")
 	sent := r.expect(resolved, opened)
-	if first, second := sent[0].Incident.Journeys[0].Unconfirmed, sent[1].Incident.Journeys[0].Unconfirmed; first != 6 || second != 9 {
+	first, second := sent[0].Incident.Journeys[0].Unconfirmed, sent[1].Incident.Journeys[0].Unconfirmed
+	if first != 6 || second != 9 {
 		t.Errorf("counted %d and %d, want 6 and 9", first, second)
 	}
 }
@@ -84,4 +85,12 @@ func TestOutageAfterAStraySlowRunDoesNotEndAsSlowness(t *testing.T) {
 	if last := r.sent[len(r.sent)-1]; last.Event != Resolved || last.Incident.Verdict != ReadyButFailing {
 		t.Errorf("it ended with %s, as %s", last.Event, last.Incident.Verdict)
 	}
+}
+
+func TestRareJourneyRecoversFromAPatchyOutageWithinAFewDozenRuns(t *testing.T) {
+	s := service("checkout", "pay")
+	s.Journeys[0].Interval = time.Hour
+	r := newRig(t, Options{Services: []Service{s}})
+	r.play("pay=FF..........FFFF" + strings.Repeat(".", mostRarePasses))
+	r.expect(opened, resolved)
 }

@@ -16,6 +16,7 @@ const (
 	// falseRecovery is the chance, for each run of good luck within an outage, that it is taken for the end.
 	falseRecovery            = 2e-5
 	fewestPasses, mostPasses = 5, 200
+	mostRarePasses           = 25
 	// An outage's failure rate is taken from its last twenty or so bad runs, and from these imagined earlier ones.
 	rateMemory                    = 0.95
 	assumedBad, assumedRunsBefore = 1.5, 5.0
@@ -31,14 +32,16 @@ type weights struct {
 	bad, good   float64
 	trickle     trickleWeights
 	consecutive int
+	// rare gives up on outages of a low rate. Such a journey would take days to see one, and days more to see its end.
+	rare bool
 }
 
 func weightsFor(rule Rule, interval time.Duration) weights {
 	normal := max(rule.Tolerate, lowestTolerance)
 	outage := normal + (1-normal)*outageRate
 	w := weights{bad: math.Log(outage / normal), good: math.Log(1 - outageRate), consecutive: rule.Consecutive}
-	// A rare journey would take days to see a trickle, and days more to see its end.
-	if rule.Consecutive == 0 && interval <= rareAfter {
+	w.rare = interval > rareAfter
+	if rule.Consecutive == 0 && !w.rare {
 		w.trickle = trickleWeightsFor(normal)
 	}
 	return w
@@ -101,6 +104,8 @@ func (e *evidence) observeBad(w weights) {
 	case e.active:
 	case w.consecutive > 0:
 		e.active = e.bad >= w.consecutive
+	case e.score >= alarmScore && w.rare:
+		e.active = true
 	case e.score >= alarmScore:
 		e.openOnBurst()
 	case e.trickle.alarms():
@@ -152,7 +157,11 @@ func (e *evidence) passesNeeded(w weights) int {
 	if w.consecutive > 0 {
 		return w.consecutive
 	}
-	return min(max(int(math.Ceil(math.Log(falseRecovery)/math.Log(e.passRate()))), fewestPasses), mostPasses)
+	needed := max(int(math.Ceil(math.Log(falseRecovery)/math.Log(e.passRate()))), fewestPasses)
+	if w.rare {
+		return min(needed, mostRarePasses)
+	}
+	return min(needed, mostPasses)
 }
 
 // suspect reports whether an outage may be beginning.

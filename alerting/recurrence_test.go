@@ -51,11 +51,13 @@ func TestRecurringOutagePagesTwiceAndResolvesWithTrueTimes(t *testing.T) {
 	if lasted := end.ResolvedAt.Sub(lastBegan); lasted < 90*time.Second || lasted > 3*time.Minute || !end.Since.Equal(began) {
 		t.Errorf("from %s to %s", end.Since, end.ResolvedAt)
 	}
-	if end.Recurrences != 23 || end.Held() || !strings.Contains(end.Title, "failing") || !strings.Contains(end.Resolution, "24 episodes") {
+	if end.Recurrences != 23 || end.Held() || !strings.Contains(end.Title, "failing") ||
+		!strings.Contains(end.Resolution, "24 episodes") {
 		t.Errorf("the resolution: %+v", end)
 	}
 	for at, e := range end.Episodes {
-		if want := began.Add(time.Duration(at) * 5 * time.Minute); e.Number != at+1 || !e.ImpactSince.Equal(want) || e.Impact != MajorOutage {
+		want := began.Add(time.Duration(at) * 5 * time.Minute)
+		if e.Number != at+1 || !e.ImpactSince.Equal(want) || e.Impact != MajorOutage {
 			t.Errorf("episode %d: %+v", at+1, e)
 		}
 	}
@@ -98,7 +100,8 @@ func TestRecurrenceSurvivesRestartsAndReloads(t *testing.T) {
 		r.restart()
 		r.pods("checkout", Ready)
 		r.play("pay=" + runs[at:])
-		if sent := r.expect(opened, resolved, opened, resolved); sent[3].Incident.ID != sent[0].Incident.ID || sent[3].Incident.Recurrences != 3 {
+		sent := r.expect(opened, resolved, opened, resolved)
+		if sent[3].Incident.ID != sent[0].Incident.ID || sent[3].Incident.Recurrences != 3 {
 			t.Fatalf("restarted after %d runs: %+v", at, sent[3].Incident)
 		}
 	}

@@ -61,6 +61,8 @@ func (r *rig) wait(d time.Duration) {
 	}
 }
 
+var outcomes = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail, 'U': checks.Fail}
+
 // play runs journeys side by side, ten seconds a character: "pay=..FFS" passes twice, fails twice, and is slow.
 // A space is no run, and U is a failure with an unconfirmed dry run.
 func (r *rig) play(scripts ...string) {
@@ -72,9 +74,10 @@ func (r *rig) play(scripts ...string) {
 				continue
 			}
 			result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
-			result.Outcome = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail, 'U': checks.Fail}[runs[step]]
+			result.Outcome = outcomes[runs[step]]
 			if result.Outcome == checks.Fail {
-				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504", Unconfirmed: runs[step] == 'U'}
+				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
+				result.Failure.Unconfirmed = runs[step] == 'U'
 			}
 			r.last[journey] = result
 			r.Observe(result, false, r.now)

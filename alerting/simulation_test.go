@@ -293,7 +293,8 @@ func TestDetectionOfARecurringOutage(t *testing.T) {
 		{"in every 15 min", fixed(15 * time.Minute), 2, 2},
 		{"at gaps of 2 to 20 min", random, 3, 4},
 	} {
-		s := situation{rate: 1, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 35 * time.Minute, episode: episode, gap: c.gap}
+		s := situation{rate: 1, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 35 * time.Minute}
+		s.episode, s.gap = episode, c.gap
 		r := compare(t, s, func(r row) string {
 			pages := r.pages()
 			return fmt.Sprintf("90 s %s: a median of %d pages, %d at most", c.name, pages[len(pages)/2], slices.Max(pages))

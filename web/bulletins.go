@@ -76,7 +76,8 @@ func (a *admin) bulletinIDs(r *http.Request, id string) ([]string, error) {
 	case number > 0:
 		return nil, NotFound(fmt.Sprintf("incident %s has no episode %d on the status page", incidentID, number))
 	}
-	return nil, Conflict("this incident is not on the status page, since it has harmed no public service; post one by hand instead")
+	return nil, Conflict("this incident is not on the status page, since it has harmed no public service; " +
+		"post one by hand instead")
 }
 
 func addUpdate(b *alerting.Bulletin, request wire.UpdateRequest, by string) error {

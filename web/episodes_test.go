@@ -11,7 +11,8 @@ import (
 func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
 	site := Site{Components: []Component{{Service: "shop", Name: "Shop"}}}
 	minute := func(n int) time.Time { return time.Date(2027, 1, 4, 12, n, 0, 0, time.UTC) }
-	incident := alerting.Incident{ID: "i", Service: "shop", Impact: alerting.Slowness, ImpactSince: minute(0), ResolvedAt: minute(2)}
+	incident := alerting.Incident{ID: "i", Service: "shop", Impact: alerting.Slowness}
+	incident.ImpactSince, incident.ResolvedAt = minute(0), minute(2)
 	before := site.publicIncidents([]alerting.Incident{incident}, nil)[0]
 
 	incident.Episodes = []alerting.Episode{
@@ -22,7 +23,8 @@ func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
 	incident.ResolvedAt, incident.Impact = time.Time{}, alerting.MajorOutage
 	watching := []alerting.Bulletin{{ID: "i-2", Updates: []alerting.Update{{At: minute(8), Stage: alerting.Monitoring}}}}
 	view := publicView{Incidents: site.publicIncidents([]alerting.Incident{incident}, watching)}
-	if first := view.Incidents[2]; first.ID != before.ID || first.Title != before.Title || !reflect.DeepEqual(first.Updates, before.Updates) {
+	first := view.Incidents[2]
+	if first.ID != before.ID || first.Title != before.Title || !reflect.DeepEqual(first.Updates, before.Updates) {
 		t.Errorf("%+v became %+v", before, first)
 	}
 	if ongoing := view.Ongoing(); len(ongoing) != 2 || ongoing[0].ID != "i-3" || !ongoing[0].StartedAt().Equal(minute(10)) {

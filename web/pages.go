@@ -239,5 +239,6 @@ func (a *admin) incidentPage(w http.ResponseWriter, r *http.Request) error {
 		return id != incident.ID
 	}
 	entries := a.published(f, []alerting.Incident{incident}, slices.DeleteFunc(a.Monitor.Bulletins(), ofOthers))
-	return writePage(w, http.StatusOK, "incident", incidentPage{f, incident, deliveries, entries[:min(len(entries), episodesShown)]})
+	entries = entries[:min(len(entries), episodesShown)]
+	return writePage(w, http.StatusOK, "incident", incidentPage{f, incident, deliveries, entries})
 }

@@ -127,7 +127,8 @@ func (p *StatusPage) readPast(ctx context.Context) (past, error) {
 		fresh.components[c.Service] = view
 		for _, i := range incidents {
 			if !i.Resolved() || i.ResolvedAt.After(from) {
-				fresh.incidents = append(fresh.incidents, alerting.Incident{ID: i.ID, Service: i.Service, Episodes: i.AllEpisodes()})
+				public := alerting.Incident{ID: i.ID, Service: i.Service, Episodes: i.AllEpisodes()}
+				fresh.incidents = append(fresh.incidents, public)
 			}
 		}
 	}

@@ -52,7 +52,8 @@ func TestRecurringOutageIsOneIncidentThatCustomersSeeEpisodeByEpisode(t *testing
 		t.Errorf("customers saw %+v, and now see %+v", first, entries)
 	}
 	incidents := p.Incidents()
-	if i := incidents[0]; len(incidents) != 1 || i.ID != first.ID || i.Recurrences != 1 || i.HeldUntil == nil || i.ResolvedAt != nil {
+	i := incidents[0]
+	if len(incidents) != 1 || i.ID != first.ID || i.Recurrences != 1 || i.HeldUntil == nil || i.ResolvedAt != nil {
 		t.Fatalf("incidents: %+v", incidents)
 	}
 	_, page := probetest.Fetch(t, http.MethodGet, p.Public+"/", "")

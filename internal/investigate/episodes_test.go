@@ -76,3 +76,17 @@ func TestEachEpisodeIsExplainedByItsOwnRuns(t *testing.T) {
 		t.Errorf("%d of %d runs failed, want 3 of 3", len(facts.Bad), facts.Runs)
 	}
 }
+
+func TestRunThatEndedInAQuarantineDoesNotExplainAnOutage(t *testing.T) {
+	in, now := plainInvestigator(), time.Now()
+	in.NoteRun(failure(now, checks.ClassProof))
+	in.NoteRun(failure(now, checks.ClassDNS))
+	outage := *incident("outage", alerting.Trouble{Journey: "pay", Outcome: checks.Fail})
+	quarantine := alerting.Incident{ID: "quarantine", Kind: alerting.Safety, Subject: "pay", Since: now}
+	if ev := in.Explain(outage, now); finds(ev, "dry_run_ignored") || !finds(ev, "dns") {
+		t.Errorf("the outage: %+v", ev)
+	}
+	if ev := in.Explain(quarantine, now); !finds(ev, "dry_run_ignored") || finds(ev, "dns") {
+		t.Errorf("the quarantine: %+v", ev)
+	}
+}

@@ -72,6 +72,7 @@ type servicePast struct {
 // inquiry is the work on one episode of an incident.
 type inquiry struct {
 	service, journey string
+	safety           bool // it is about a quarantine
 	since, opened    time.Time
 	// recurrences is the incident's when the episode began. Runs before notBefore belong to no part of the episode.
 	recurrences int
@@ -181,9 +182,11 @@ func (in *Investigator) NoteRun(r checks.Result) {
 }
 
 // badSince returns the bad runs since a time, and counts all runs from the first of them to the last.
-func (j *journeyPast) badSince(since time.Time) (bad []checks.Result, runs int) {
+// A run that ended in a quarantine explains that quarantine, and no outage.
+func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) (bad []checks.Result, runs int) {
 	for at, r := range j.bad {
-		if r.StartedAt.Before(since) {
+		quarantined := r.Failure != nil && r.Failure.Class == checks.ClassProof
+		if r.StartedAt.Before(since) || quarantined != ofQuarantine {
 			continue
 		}
 		if len(bad) > 0 {
@@ -247,7 +250,7 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	facts := in.facts(q)
 	facts.Pods = q.answersWhenBad(facts, i.Readiness)
 	if i.Kind == alerting.Safety {
-		facts = diagnosis.Facts{Bad: slices.DeleteFunc(slices.Clone(facts.Bad), func(r checks.Result) bool { return r.Failure == nil || r.Failure.Class != checks.ClassProof })}
+		facts = diagnosis.Facts{Bad: facts.Bad}
 	}
 	// The bad runs may be from before a restart, or forgotten after a recovery. What the incident has is then better.
 	if len(facts.Bad) == 0 && q.journey != "" && (i.Kind == alerting.Safety || i.Evidence != nil && !i.Evidence.Gathering) {
@@ -292,6 +295,7 @@ func leadingJourney(i alerting.Incident) string {
 func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
 	since := i.LatestEpisode().Since
 	q := &inquiry{service: i.Service, journey: journey, since: since, opened: now, recurrences: i.Recurrences}
+	q.safety = i.Kind == alerting.Safety
 	// Stray failures from long before belong to no incident.
 	q.notBefore = since.Add(-time.Minute)
 	if i.Recurrences > 0 {
@@ -314,7 +318,7 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	f := diagnosis.Facts{Since: q.since, Signals: in.Signals(q.service), Survey: q.survey, Pods: in.pods(q.service)}
 	f.Survey.Pods = slices.Clone(f.Survey.Pods)
 	if j := in.journeys[q.journey]; j != nil {
-		f.Bad, f.Runs = j.badSince(q.notBefore)
+		f.Bad, f.Runs = j.badSince(q.notBefore, q.safety)
 		f.Usual = j.usual
 	}
 	if s := in.services[q.service]; s != nil {

@@ -76,7 +76,9 @@ func FromIncident(i alerting.Incident) Incident {
 		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
 		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
 		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {
-			return Trouble{t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure, t.Unconfirmed}
+			return Trouble{
+				t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure, t.Unconfirmed,
+			}
 		}),
 	}
 	if i.Kind == alerting.Availability {
