@@ -94,3 +94,16 @@ func TestRareJourneyRecoversFromAPatchyOutageWithinAFewDozenRuns(t *testing.T) {
 	r.play("pay=FF..........FFFF" + strings.Repeat(".", mostRarePasses))
 	r.expect(opened, resolved)
 }
+
+func TestRareJourneyWithoutExtraRunsRecoversAfterThreePassesOverHalfAnHour(t *testing.T) {
+	s := service("checkout", "pay")
+	s.Journeys[0].Interval = time.Hour
+	r := newRig(t, Options{Services: []Service{s}})
+	r.play("pay=FFF.")
+	r.wait(time.Hour)
+	r.play("pay=.")
+	r.expect(opened)
+	r.wait(time.Hour)
+	r.play("pay=.")
+	r.expect(resolved)
+}

@@ -61,8 +61,9 @@ type evidence struct {
 	active bool
 	score  float64
 	tally
-	// passes is the current streak.
-	passes int
+	// passes is the current streak, which began at passingSince.
+	passes       int
+	passingSince time.Time
 	// The outage's recent failure rate, leaving out the current streak.
 	recentBad, recentRuns float64
 	// The runs before since that suggest a lower rate. They only make recovery more patient, and fade like the others.
@@ -84,11 +85,14 @@ func (e *evidence) observe(w weights, s sample) {
 		return
 	}
 	e.passes++
+	if e.passes == 1 {
+		e.passingSince = s.at
+	}
 	e.score += w.good
 	if w.consecutive > 0 {
 		e.score = 0
 	}
-	if e.active && e.passes >= e.passesNeeded(w) || !e.active && e.score <= 0 {
+	if e.active && e.isOver(w, s.at) || !e.active && e.score <= 0 {
 		*e = evidence{trickle: e.trickle}
 	}
 }
@@ -151,6 +155,13 @@ func (e *evidence) passRate() float64 {
 	runs := e.recentRuns + e.earlierRuns + assumedRunsBefore
 	pooled := (bad + float64(e.crowd.during.bad)) / (runs + float64(e.crowd.during.runs))
 	return 1 - max(bad/runs, pooled)
+}
+
+// isOver lets time count for a rare journey, which may have no extra runs left to show its recovery with.
+func (e *evidence) isOver(w weights, at time.Time) bool {
+	const passes, span = 3, 30 * time.Minute
+	longQuiet := w.rare && w.consecutive == 0 && e.passes >= passes && at.Sub(e.passingSince) >= span
+	return longQuiet || e.passes >= e.passesNeeded(w)
 }
 
 func (e *evidence) passesNeeded(w weights) int {

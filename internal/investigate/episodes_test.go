@@ -79,7 +79,9 @@ func TestEachEpisodeIsExplainedByItsOwnRuns(t *testing.T) {
 
 func TestRunThatEndedInAQuarantineDoesNotExplainAnOutage(t *testing.T) {
 	in, now := plainInvestigator(), time.Now()
-	in.NoteRun(failure(now, checks.ClassProof))
+	unproven := failure(now, checks.ClassProof)
+	unproven.Steps[0].Checks = []checks.Check{{Proof: true}}
+	in.NoteRun(unproven)
 	in.NoteRun(failure(now, checks.ClassDNS))
 	outage := *incident("outage", alerting.Trouble{Journey: "pay", Outcome: checks.Fail})
 	quarantine := alerting.Incident{ID: "quarantine", Kind: alerting.Safety, Subject: "pay", Since: now}

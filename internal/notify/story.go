@@ -17,37 +17,30 @@ const MostJourneys = 5
 
 // Headline is the one line that says where an incident stands.
 func Headline(i alerting.Incident) string {
-	line := i.Title
 	switch {
 	case i.Resolved() && i.Recurrences > 0:
-		line = fmt.Sprintf("Resolved after %s on and off: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+		return fmt.Sprintf("Resolved after %s on and off: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Resolved():
-		line = fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+		return fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Recurrences > 0 && !i.Held():
-		line += fmt.Sprintf(" (the outage recurs: episode %d)", i.Recurrences+1)
+		return fmt.Sprintf("%s (the outage recurs: episode %d)", i.Title, i.Recurrences+1)
 	}
-	if count, _ := unconfirmed(i); count > 0 {
-		line += fmt.Sprintf(" (%s, %s may have been a real write)", words.Count(count, "unconfirmed dry run"), eachOrWhich(count))
-	}
-	return line
+	return i.Title
 }
 
-// unconfirmed counts an incident's unconfirmed dry runs, and names their journeys.
-func unconfirmed(i alerting.Incident) (count int, journeys []string) {
+// Unconfirmed gives "3 unconfirmed dry runs, each of which may have been a real write", or "" if there were none.
+func Unconfirmed(i alerting.Incident) string {
+	count := 0
 	for _, t := range i.Journeys {
-		if t.Unconfirmed > 0 {
-			count += t.Unconfirmed
-			journeys = append(journeys, t.Journey)
-		}
+		count += t.Unconfirmed
 	}
-	return count, journeys
-}
-
-func eachOrWhich(count int) string {
-	if count == 1 {
-		return "which"
+	switch count {
+	case 0:
+		return ""
+	case 1:
+		return "1 unconfirmed dry run, which may have been a real write"
 	}
-	return "each of which"
+	return words.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
 }
 
 // Symptom says what a journey's latest bad run met.
@@ -74,10 +67,15 @@ func Tally(t alerting.Trouble) string {
 func Relations(i alerting.Incident) []string {
 	const shown = 10
 	var lines []string
-	if count, journeys := unconfirmed(i); count > 0 {
-		lines = append(lines, fmt.Sprintf(
-			"%s sent %s, %s may have been a real write: no answer proved otherwise. Look for writes since %s.",
-			words.List(journeys, MostJourneys), words.Count(count, "unconfirmed dry run"), eachOrWhich(count), Clock(i.Since)))
+	if unconfirmed := Unconfirmed(i); unconfirmed != "" {
+		var senders []string
+		for _, t := range i.Journeys {
+			if t.Unconfirmed > 0 {
+				senders = append(senders, t.Journey)
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%s sent %s: no answer proved otherwise. Look for writes since %s.",
+			words.List(senders, MostJourneys), unconfirmed, Clock(i.Since)))
 	}
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("Likely cause: %s, which %s depends on, is in trouble too.", i.Cause, i.Service))

@@ -30,13 +30,13 @@ func TestUnconfirmedDryRunsAreToldEvenOfAJourneyThatPassesAgain(t *testing.T) {
 	incident := alerting.Incident{Title: "shop is down", Since: openedAt, Journeys: []alerting.Trouble{
 		{Journey: "browse", Outcome: checks.Fail}, {Journey: "pay", Outcome: checks.Pass, Unconfirmed: 14},
 	}}
-	for _, text := range []string{notify.Headline(incident), notify.Story(incident)} {
+	for _, text := range []string{notify.Unconfirmed(incident), notify.Story(incident)} {
 		if !strings.Contains(text, "14 unconfirmed dry runs, each of which may have been a real write") {
 			t.Errorf("not told: %s", text)
 		}
 	}
 	incident.Journeys[1].Unconfirmed = 0
-	if text := notify.Headline(incident) + notify.Story(incident); strings.Contains(text, "unconfirmed") {
+	if text := notify.Unconfirmed(incident) + notify.Story(incident); strings.Contains(text, "unconfirmed") {
 		t.Errorf("told of none: %s", text)
 	}
 }

@@ -45,11 +45,16 @@ func chapters(i wire.IncidentInFull) []chapter {
 	if i.Detail != "" {
 		seen = append(seen, i.Detail)
 	}
+	related := alerting.Incident{Service: i.Service, Since: i.Since, Cause: i.Dependency, Affected: i.Affected}
 	for _, j := range i.Journeys {
-		t := alerting.Trouble{Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond}
+		t := alerting.Trouble{
+			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Unconfirmed: j.Unconfirmed,
+			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond,
+		}
+		related.Journeys = append(related.Journeys, t)
 		seen = append(seen, fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t)))
 	}
-	seen = append(seen, notify.Relations(alerting.Incident{Service: i.Service, Cause: i.Dependency, Affected: i.Affected})...)
+	seen = append(seen, notify.Relations(related)...)
 	all := []chapter{{"What was seen", seen}}
 	if ev := i.Evidence; ev != nil {
 		cause, findings := "No cause found.", ev.Findings

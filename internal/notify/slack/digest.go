@@ -54,7 +54,11 @@ func digestLine(n alerting.Notification) string {
 	} else if len(i.Journeys) > 0 && !i.Resolved() {
 		text += " — " + notify.Symptom(i.Journeys[0])
 	}
-	return fmt.Sprintf("%s %s (%s)\n", icon(i), escape(text, longestLine), localTime(n.At))
+	text = escape(text, longestLine)
+	if unconfirmed := notify.Unconfirmed(i); unconfirmed != "" {
+		text += " · " + unconfirmed
+	}
+	return fmt.Sprintf("%s %s (%s)\n", icon(i), text, localTime(n.At))
 }
 
 // subjects names every incident, and fits in a section.

@@ -1,0 +1,15 @@
+package slack
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/probe/probe/alerting"
+)
+
+func TestDigestCountsUnconfirmedDryRunsHoweverLongTheLine(t *testing.T) {
+	incident := alerting.Incident{Title: strings.Repeat("long ", 100), Journeys: []alerting.Trouble{{Unconfirmed: 4}}}
+	if line := digestLine(alerting.Notification{Incident: incident}); !strings.Contains(line, "4 unconfirmed dry runs") {
+		t.Errorf("not told: %s", line)
+	}
+}
