@@ -2,7 +2,7 @@ SHELL := bash
 
 FUZZTIME ?= 30s
 
-.PHONY: build test lint e2e simulate bench fuzz image dist
+.PHONY: build test lint promises e2e simulate bench fuzz image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -10,10 +10,18 @@ build: ## bin/probe, static
 test: ## everything that needs only Go, under the race detector
 	go test -race ./...
 
-lint:
+lint: ## also checks the GitHub workflow, and compares the exported API with the released one
 	go build ./...
 	go vet -tags e2e,fixture ./...
 	source e2e/tools.sh && linter && golangci-lint run ./...
+	source e2e/tools.sh && workflow_linter && actionlint .github/workflows/*.yml
+	.ci/api
+
+promises: ## at a release: records what HEAD offers, which every later commit must keep
+	@git diff --quiet HEAD || { echo "make promises records HEAD; commit your changes first" >&2; exit 2; }
+	.ci/api
+	go test ./cmd/probe -count=1 -run '^TestReleased' -record-release
+	.ci/api record HEAD
 
 e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and micromamba
 	e2e/run.sh

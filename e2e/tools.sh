@@ -44,3 +44,15 @@ linter() {
   [[ $(golangci-lint version 2>/dev/null) == *" $version "* ]] ||
     GOBIN=$TOOLS/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 }
+
+api_differ() {
+  local version=v0.0.0-20261113113407-e3970619a1a4
+  [[ $(go version -m "$TOOLS/bin/apidiff" 2>/dev/null) == *"$version"* ]] ||
+    GOBIN=$TOOLS/bin go install "golang.org/x/exp/cmd/apidiff@$version"
+}
+
+workflow_linter() {
+  local version=v1.7.12
+  [[ $("$TOOLS/bin/actionlint" -version 2>/dev/null) == "$version"$'\n'* ]] ||
+    GOBIN=$TOOLS/bin go install "github.com/rhysd/actionlint/cmd/actionlint@$version"
+}
