@@ -15,7 +15,7 @@ const (
 	http1, http2  = "http/1.1", "h2"
 	largestHeader = 256 << 10
 	// http2Window is how much of a body the library takes in unasked, and so outside the budget for answers.
-	http2Window = 512 << 10
+	http2Window = 384 << 10
 )
 
 // connection is one open connection, with its TLS handshake done.

@@ -3,15 +3,17 @@ package checks
 import (
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/probe/probe/internal/host"
 )
 
-// A large body that takes longer than this must not stand in the way of others.
-const slowBody = time.Second
+// A large body that takes longer than slowBody, or stands still for stalledBody, must not be in the way of others.
+const (
+	slowBody    = time.Second
+	stalledBody = 250 * time.Millisecond
+)
 
 var errThrownAway = errors.New("a large answer came slowly, while others needed its room")
 
@@ -20,34 +22,40 @@ var errThrownAway = errors.New("a large answer came slowly, while others needed 
 type intake struct {
 	run    *run
 	urgent bool
+	room   int64 // the most that the body is expected to need
 
 	mu     sync.Mutex
 	bytes  []byte
 	size   int64
 	thrown bool
+	began  time.Time
+	seen   int64       // the size when the timer last looked
 	timer  *time.Timer // nil once it is closed
 }
 
 // takeIn waits for room, and goes on from the bytes that have come. The caller must close the intake.
-func (a *answer) takeIn(start []byte, room int64) (*intake, error) {
+func (a *answer) takeIn(start []byte, room, spare int64) (*intake, error) {
 	r := a.run
-	if err := r.reserve(&r.bodyHold, room, a.isOfDryRun); err != nil {
+	if err := r.reserve(&r.bodyHold, room+spare, a.isOfDryRun); err != nil {
 		return nil, err
 	}
-	in := &intake{run: r, urgent: a.isOfDryRun, bytes: start, size: int64(len(start))}
+	in := &intake{run: r, urgent: a.isOfDryRun, room: room, bytes: start, size: int64(len(start))}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.timer = time.AfterFunc(slowBody, in.stepAside)
+	in.began, in.seen = time.Now(), in.size
+	in.timer = time.AfterFunc(stalledBody, in.stepAside)
 	return in, nil
 }
 
 func (in *intake) stepAside() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	isBrisk := in.size > in.seen && time.Since(in.began) < slowBody
+	in.seen = in.size
 	switch {
 	case in.timer == nil:
-	case in.run.bodyHold.StepAside(in.urgent):
-		in.timer.Reset(slowBody / 4)
+	case isBrisk || in.run.bodyHold.StepAside(in.urgent):
+		in.timer.Reset(stalledBody)
 	default:
 		in.bytes, in.thrown = nil, true
 	}
@@ -61,7 +69,8 @@ func (in *intake) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	if len(p) > cap(in.bytes)-len(in.bytes) {
-		in.bytes = slices.Grow(in.bytes, max(len(p), len(in.bytes)))
+		// Growing fourfold leaves little garbage, and the room has been set aside anyway.
+		in.bytes = append(make([]byte, 0, max(min(4*in.size, in.room), in.size)), in.bytes...)
 	}
 	in.bytes = append(in.bytes, p...)
 	return len(p), nil
@@ -98,7 +107,7 @@ func (a *answer) receive(from io.Reader, limit, announced, spare int64) ([]byte,
 		room = limit + 1
 	}
 	before := a.run.waited
-	in, err := a.takeIn(start, room+spare)
+	in, err := a.takeIn(start, room, spare)
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func (t *tcpReader) add(chunk []byte) (err error) {
 	}
 	t.small = append(t.small, chunk...)
 	if t.size > smallBody {
-		t.large, err = t.answer.takeIn(t.small, r.journey.maxBody)
+		t.large, err = t.answer.takeIn(t.small, r.journey.maxBody, 0)
 		t.small = nil
 	}
 	return err

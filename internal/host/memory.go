@@ -62,8 +62,8 @@ var heaviestLight = [...]int64{Body: 1 << 20, Work: 16 << 20}
 
 func (m *memory) divide(total int64) {
 	part := total / 32
-	m.light[Body].size = 2 * part
-	m.heavy[Body].size = 8 * part
+	m.light[Body].size = 4 * part
+	m.heavy[Body].size = 6 * part
 	m.slow.size = 5 * part
 	m.light[Work].size = 3 * part
 	m.heavy[Work].size = 14 * part
