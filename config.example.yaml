@@ -57,6 +57,10 @@ journeys:
         dry_run:                   # a request that could write needs both of these
           header: {X-Dry-Run: "true"}    # the marker that tells the server not to
           proof: json.dry_run == true    # if a 2xx lacks this, the journey stops and pages
+          verify:                        # optional: finds a write that the answer did not admit
+            url: /orders?customer=probe
+            headers: {Authorization: "Bearer {{ vars.token }}"}
+            expect: size(json.orders) == 0
         expect: ["json.total > 0"]
 
   - name: invoice-search

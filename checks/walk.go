@@ -21,7 +21,7 @@ func (r *run) walk(ctx context.Context, result *Result) error {
 	r.turn.failed = result.Failure != nil
 	r.turn.passed = !r.turn.failed
 	if r.pod == nil {
-		slow := r.journey.slow > 0 && time.Since(result.StartedAt) >= r.journey.slow
+		slow := r.journey.slow > 0 && time.Since(result.StartedAt)-r.ownTime() >= r.journey.slow
 		r.ledger.noteOutcome(r.journey, r.turn.failed || slow)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/diagnosis"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -66,13 +67,27 @@ func (in *Investigator) inspect(ctx context.Context, q *inquiry, pods []readines
 	}
 	// Ask one pod what the kubelet asks it, to see how long that takes while customers wait.
 	if at := slices.IndexFunc(pods, func(p readiness.Pod) bool { return p.Ready && p.ReadinessURL != "" }); at >= 0 {
-		start := time.Now()
-		if res, err := outbound.Get(ctx, pods[at].ReadinessURL, nil, "*/*"); err == nil && res.Body.Close() == nil && res.StatusCode/100 == 2 {
-			pods[at].Answered = time.Since(start)
-		}
+		pods[at].Answered = timeReadiness(ctx, q.service, pods[at].ReadinessURL)
 	}
 	in.change(q, func() { q.inspected = pods })
 	return pods
+}
+
+// timeReadiness returns how long a pod took to say that it is ready, or zero if it did not say so.
+func timeReadiness(ctx context.Context, service, url string) (took time.Duration) {
+	// The time is only a detail of the evidence, so a failure needs no report.
+	_ = host.Ask(ctx, service, inspectFor, func(ctx context.Context) error {
+		start := time.Now()
+		res, err := outbound.Get(ctx, url, nil, "*/*")
+		if err != nil {
+			return err
+		}
+		if res.StatusCode/100 == 2 {
+			took = time.Since(start)
+		}
+		return res.Body.Close()
+	})
+	return took
 }
 
 // survey runs the journey at one pod at a time. That adds little to a service in trouble, and if a pod ignores the

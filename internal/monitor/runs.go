@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -25,7 +24,7 @@ func (m *Monitor) schedule(g *generation) {
 		names[i], jobs[i] = j.Name(), scheduler.Job{
 			Name: j.Name(), Group: j.Service, GroupLimit: services[j.Service].MaxConcurrent, Schedule: j.Schedule, Jitter: j.Jitter,
 			LastRun: m.ledger.LastDryRun(j.Journey),
-			Admit:   func(start scheduler.Start) time.Duration { return m.ledger.Admit(j.Journey, optionsFor(start)) },
+			Admit:   func(start scheduler.Start) time.Duration { return m.admit(j, start) },
 			Run: func(_ context.Context, start scheduler.Start) {
 				if m.contain(metrics.Run, func() { m.run(m.runs.ctx, j, start) }) != nil {
 					m.metrics.Dropped(j.Name(), "error", 1)
@@ -46,6 +45,17 @@ func optionsFor(start scheduler.Start) checks.RunOptions {
 	return checks.RunOptions{Trigger: triggers[start.Cause], Early: start.Early, Trace: start.Cause == scheduler.Manual}
 }
 
+// admit is called by the scheduler, so it must not take m.mu.
+func (m *Monitor) admit(j *config.Journey, start scheduler.Start) (wait time.Duration) {
+	if start.Cause == scheduler.Extra {
+		// The run would only be excused, and a rare journey has few extra runs to spend.
+		if _, down := m.now().controls.Down(); down {
+			return 5 * time.Second
+		}
+	}
+	return m.ledger.Admit(j.Journey, optionsFor(start))
+}
+
 func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.Start) {
 	if start.Cause == scheduler.Extra && !m.mayRunExtra(j) {
 		return // it has been edited since this run was asked for
@@ -54,15 +64,15 @@ func (m *Monitor) run(ctx context.Context, j *config.Journey, start scheduler.St
 		m.metrics.Started(start.Late)
 	}
 	result, err := m.walk(j, optionsFor(start))
-	if errors.Is(err, checks.ErrHeld) {
-		m.metrics.Dropped(j.Name(), string(scheduler.Held), 1)
-		return
-	}
 	if err != nil {
 		m.noteDropped(j, err)
 		return
 	}
-	m.observe(j, result, m.now().controls.Excuses(ctx, result))
+	excused := m.now().controls.Excuses(ctx, result)
+	m.observe(j, result, excused)
+	if excused {
+		m.makeUpFor(j, 0)
+	}
 }
 
 func (m *Monitor) observe(j *config.Journey, result checks.Result, ownNetwork bool) {

@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/scheduler"
 )
 
 // walk is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
@@ -33,21 +34,24 @@ func (m *Monitor) noteDropped(j *config.Journey, err error) {
 	case errors.Is(err, checks.ErrQuarantined):
 	case m.scheduling.ctx.Err() != nil:
 		m.metrics.Dropped(j.Name(), "cancelled", 1)
+	case errors.Is(err, checks.ErrHeld):
+		m.metrics.Dropped(j.Name(), string(scheduler.Held), 1)
+		m.makeUpFor(j, 30*time.Second) // by then a write that was in doubt has shown
 	case isLack:
 		m.metrics.Dropped(j.Name(), string(lack.Of), 1)
 		m.complain("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))
-		m.makeUpFor(j, lack)
+		// The longer the shortage, the longer the pause, since the journey's few extra runs must last to confirm a failure.
+		m.makeUpFor(j, time.Since(lack.Since))
 	default:
 		m.metrics.Dropped(j.Name(), "error", 1)
 		m.complain("probe could not run a journey", slog.String("journey", j.Name()), slog.String("error", err.Error()))
 	}
 }
 
-// makeUpFor repeats the dropped run of a rare journey, which would otherwise go unchecked, or unconfirmed, for hours.
-// The longer the shortage, the longer the pause, since the journey's few extra runs must last to confirm a failure.
-func (m *Monitor) makeUpFor(j *config.Journey, lack *host.Lack) {
+// makeUpFor repeats a rare journey's run that said nothing. The journey would otherwise go unchecked for hours.
+func (m *Monitor) makeUpFor(j *config.Journey, pause time.Duration) {
 	const rare, leastPause, longestPause = 30 * time.Second, 10 * time.Second, 10 * time.Minute
-	if j.Schedule.Interval() > rare && m.mayRunExtra(j) {
-		m.scheduler.RunExtra(j.Name(), min(max(time.Since(lack.Since), leastPause), longestPause))
+	if j.Rule.Confirm && j.Schedule.Interval() > rare && m.mayRunExtra(j) {
+		m.scheduler.RunExtra(j.Name(), min(max(pause, leastPause), longestPause))
 	}
 }

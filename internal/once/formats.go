@@ -117,11 +117,12 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 		planned := j.Plan()
 		for i, step := range j.Preview() {
 			ground := ""
-			if planned[i].DryRun {
+			switch {
+			case planned[i].DryRun:
 				ground = "  (a dry run)"
-			} else if planned[i].Verify {
+			case planned[i].Verify:
 				ground = "  (looks for a write; probe check sends it again after the dry run)"
-			} else if planned[i].ReadOnly != "" {
+			case planned[i].ReadOnly != "":
 				ground = "  (read only: " + words.Line(planned[i].ReadOnly, 100) + ")"
 			}
 			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, ground)
