@@ -33,13 +33,13 @@ linters:
   exclusions:
     rules:
       # Tests start programs and call servers at paths and addresses that they chose themselves.
-      - path: _test\.go|internal/(probetest|slacktest)/
+      - path: _test\.go|internal/testkit/
         linters: [gosec]
       # probetest.Fetch closes the body that it returns.
-      - path: _test\.go|internal/probetest/
+      - path: _test\.go|internal/testkit/probetest/
         linters: [bodyclose]
       # The demo shop's ingress passes a path on to an address of its own.
-      - path: internal/demo/shop/
+      - path: internal/cli/demo/shop/
         text: G704
 
 formatters:

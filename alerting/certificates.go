@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const (
@@ -49,7 +49,7 @@ func (e *Engine) observeCertificate(j *journeyState, c checks.Certificate, now t
 		return // of several behind one address, the first to expire counts
 	}
 	seen.end, seen.describedAt = c.NotAfter, now
-	when := "expires in " + words.Count(int(c.NotAfter.Sub(now)/(24*time.Hour)), "day")
+	when := "expires in " + humanize.Count(int(c.NotAfter.Sub(now)/(24*time.Hour)), "day")
 	if left := c.NotAfter.Sub(now); left <= 0 {
 		when = "has expired"
 	} else if left < 24*time.Hour {

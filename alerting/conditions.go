@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Condition is something wrong with probe itself. It keeps a Monitor incident open for as long as it is raised.
@@ -123,7 +123,7 @@ func (e *Engine) evaluateSafety(now time.Time) {
 			outlook = "That shard knows nothing of this, and quarantines for itself. Once the server is fixed, run here"
 		}
 		detail := fmt.Sprintf("In %s, %s. Look for a write at or before %s and undo it. %s: probe release %s",
-			words.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, words.ShellWord(q.Journey))
+			humanize.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, humanize.ShellWord(q.Journey))
 		t.changed = t.changed || t.Detail != detail
 		t.describe(Critical, q.Journey+title, detail, now)
 	}

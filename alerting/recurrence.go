@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // RecurrenceWindow is how soon after its end an outage must return to continue its incident. No resolution is held
@@ -229,13 +229,13 @@ func (t *tracked) recurrenceDetail() string {
 	if episode.Unusual != "" {
 		detail += ", and " + episode.Unusual
 	}
-	return detail + ". The incident will stay open until the outage has stayed away for " + words.Duration(t.usualGap()) + "."
+	return detail + ". The incident will stay open until the outage has stayed away for " + humanize.Duration(t.usualGap()) + "."
 }
 
 func (t *tracked) episodeCount() string {
 	return fmt.Sprintf("There have been %s since %s.", t.episodes(), clock(t.Since))
 }
 
-func (t *tracked) episodes() string { return words.Count(t.Recurrences+1, "episode") }
+func (t *tracked) episodes() string { return humanize.Count(t.Recurrences+1, "episode") }
 
 func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // client uses no proxy, and neither asks for gzip nor decodes it by itself.
@@ -33,7 +33,7 @@ func download(ctx context.Context, url string, gzip bool, into io.Writer) (size 
 	defer func() { _ = res.Body.Close() }()
 	if res.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(res.Body, 1000))
-		return 0, fmt.Errorf("GET %s: %s: %s", url, res.Status, words.Line(string(text), 200))
+		return 0, fmt.Errorf("GET %s: %s: %s", url, res.Status, humanize.Line(string(text), 200))
 	}
 	if gzip && res.Header.Get("Content-Encoding") != "gzip" {
 		return 0, fmt.Errorf("GET %s: the answer is not compressed", url)

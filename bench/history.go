@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
 // repeats is how often a page is fetched. The first time counts too.
@@ -55,7 +55,7 @@ func (b *bench) pagesWithHistory(ctx context.Context) error {
 func adminPages(t *trial) ([]string, error) {
 	service, journey, incident := serviceName(0), journeyName(0), incidentID(0, 0)
 	runs := "/api/v1/journeys/" + journey + "/runs"
-	latest, err := getJSON[wire.RunList](t.ctx, t.admin+runs+"?limit=1")
+	latest, err := getJSON[apijson.RunList](t.ctx, t.admin+runs+"?limit=1")
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/store"
 )
 
@@ -142,7 +142,7 @@ func readOutcomes(t *trial, db *store.Store, r *result) error {
 		}
 		if len(bad) > 0 && bad[0].Failure != nil && !t.hangs(journey) {
 			f := bad[0].Failure
-			r.warnings = append(r.warnings, fmt.Sprintf("had %s fail, one at %s with `%s`", counted(int(r.Runs-r.Passed), "run"), words.Step(f.Step), f.Message))
+			r.warnings = append(r.warnings, fmt.Sprintf("had %s fail, one at %s with `%s`", counted(int(r.Runs-r.Passed), "run"), humanize.Step(f.Step), f.Message))
 			break
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/probe/probe/internal/grpctest"
+	"github.com/probe/probe/internal/testkit/grpctest"
 )
 
 func callTo(shop *grpctest.Shop, method string, request Text) GRPC {

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"github.com/probe/probe/internal/grpctest"
+	"github.com/probe/probe/internal/testkit/grpctest"
 )
 
 func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {

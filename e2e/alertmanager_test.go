@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func startAlertmanager(t *testing.T, address string) (stop func()) {

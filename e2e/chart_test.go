@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 const (
@@ -208,7 +208,7 @@ func (r *release) checkRunning(pod corev1.Pod) {
 	r.target.Set(probetest.Broken, "/pay")
 	probetest.Eventually(t, "an incident that draws on both permissions", func() bool {
 		_, text := k.fetch("http", "admin", "/api/v1/incidents", "s3cret-admin")
-		incidents := decode[wire.IncidentList](t, text).Incidents
+		incidents := decode[apijson.IncidentList](t, text).Incidents
 		if len(incidents) == 0 || incidents[0].Verdict != alerting.ReadyButFailing {
 			return false
 		}
@@ -248,7 +248,7 @@ func (r *release) checkShards(pods []corev1.Pod) {
 		if status, _ := k.fetch("https", "public", "/", ""); status != http.StatusOK || !strings.Contains(metrics, fmt.Sprintf(`shard="%d",shards="2"} 1`, i)) {
 			r.t.Errorf("%s: the status page gives %d, and the metrics:\n%s", pod.Name, status, metrics)
 		}
-		for _, s := range decode[wire.ServiceList](r.t, k.exec("status", "--format=json")).Services {
+		for _, s := range decode[apijson.ServiceList](r.t, k.exec("status", "--format=json")).Services {
 			watched = append(watched, s.Name)
 		}
 		k.terminate()()

@@ -18,7 +18,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // cluster is a real etcd, kube-apiserver and the EndpointSlice and StatefulSet controllers, with a namespace named shop.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 const diskSize = 4 << 20
@@ -52,7 +52,7 @@ func TestFullDiskStopsNoAlertAndHealsUnaided(t *testing.T) {
 	awaitMessage(t, slack, "no longer the case: cannot write to its database")
 	p.Stop()
 	p.Start()
-	if failed := probetest.Get[wire.RunList](p, "/journeys/pay/runs?only=bad").Runs; len(failed) < 3 || len(p.Incidents()) != 2 {
+	if failed := probetest.Get[apijson.RunList](p, "/journeys/pay/runs?only=bad").Runs; len(failed) < 3 || len(p.Incidents()) != 2 {
 		t.Errorf("from the time when the disk was full, %d failed runs and %d incidents were stored", len(failed), len(p.Incidents()))
 	}
 }

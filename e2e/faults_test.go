@@ -20,9 +20,9 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestFaults(t *testing.T) {
@@ -47,8 +47,8 @@ func sumOf(t *testing.T, metrics, series string) (sum float64) {
 	return sum
 }
 
-func runsOf(p *probetest.Probe, journey string) []wire.Run {
-	return probetest.Get[wire.RunList](p, "/journeys/"+journey+"/runs?limit=1000").Runs
+func runsOf(p *probetest.Probe, journey string) []apijson.Run {
+	return probetest.Get[apijson.RunList](p, "/journeys/"+journey+"/runs?limit=1000").Runs
 }
 
 func testLockedDatabase(t *testing.T) {
@@ -78,7 +78,7 @@ func testLockedDatabase(t *testing.T) {
 	sent := target.Requests("/home")
 	p.Configure(config + "journeys: [{name: home, cron: 0 0 29 2 *, steps: [{url: /home}]}, {name: pay, steps: [{url: /pay}]}]")
 	runs := runsOf(p.Start(), "home")
-	if len(runs) != sent || sent < 30 || slices.ContainsFunc(runs, func(r wire.Run) bool { return r.Outcome != checks.Pass }) {
+	if len(runs) != sent || sent < 30 || slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.Outcome != checks.Pass }) {
 		t.Errorf("%d requests were sent, and the runs are %+v", sent, runs)
 	}
 	if incidents := p.Incidents(); len(incidents) != 1 || len(slack.Messages()) != 1 {

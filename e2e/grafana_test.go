@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 type grafanaDashboard struct {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 	"github.com/probe/probe/store"
 )
 
@@ -68,7 +68,7 @@ func TestFiveHoursOffAreNoDataAndOutsideTheRatio(t *testing.T) {
 	runs[0].Outcome, runs[0].Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus}
 	seed(t, filepath.Join(p.Folder, "probe.db"), runs)
 	p.Start().AwaitRuns("home", 1)
-	history := probetest.Get[wire.History](p, "/services/home/history?range=24h")
+	history := probetest.Get[apijson.History](p, "/services/home/history?range=24h")
 	var counted, empty int64
 	for _, b := range history.Buckets {
 		if counted += b.Runs; !b.Start.Before(stopped) && b.Start.Before(stopped.Add(5*time.Hour)) && b.Runs == 0 && b.Failed == 0 {
@@ -92,7 +92,7 @@ func TestFailuresInMaintenanceHaveTheirOwnStateAndPageNobody(t *testing.T) {
 	p.Stop()
 	p.Start()
 	awaitStatusPage(t, p, "/", "Maintenance in progress", "<b>100%</b> uptime over 90 days", ": Under maintenance")
-	if uptime := probetest.Get[wire.History](p, "/services/home/history?range=24h").Uptime; *uptime != 1 || len(slack.Messages()) > 0 {
+	if uptime := probetest.Get[apijson.History](p, "/services/home/history?range=24h").Uptime; *uptime != 1 || len(slack.Messages()) > 0 {
 		t.Errorf("uptime %v, messages %+v", *uptime, slack.Messages())
 	}
 }
@@ -157,7 +157,7 @@ func testPruningABacklog(t *testing.T) {
 	if largestFile > full+1<<20 || largestLog > 16<<20 || slowestPage > 5*time.Second || punctual < runs*0.9 || sumOf(t, metrics, "probe_store_errors_total") > 0 {
 		t.Error("pruning got in the way")
 	}
-	if days := probetest.Get[wire.History](p, "/services/home/history?range=90d").Buckets; days[len(days)-32].Runs+days[len(days)-31].Runs+days[len(days)-30].Runs != 1000 {
+	if days := probetest.Get[apijson.History](p, "/services/home/history?range=90d").Buckets; days[len(days)-32].Runs+days[len(days)-31].Runs+days[len(days)-30].Runs != 1000 {
 		t.Errorf("the rollups of the pruned runs are gone: %+v", days)
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // container stands in for a kubelet. It runs the real binary as a pod's spec says, as its user and in a root that has

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestOneIncidentFollowsKubernetesReadiness(t *testing.T) {
@@ -30,7 +30,7 @@ journeys:
 	p, bystander := probetest.New(t, slackNotifier(slack)+config).Start(), probetest.New(t, config).Start()
 	awaitPods := func(want string) {
 		t.Helper()
-		probetest.Eventually(t, want, func() bool { return probetest.Get[wire.Service](p, "/services/checkout").Readiness.String() == want })
+		probetest.Eventually(t, want, func() bool { return probetest.Get[apijson.Service](p, "/services/checkout").Readiness.String() == want })
 	}
 	awaitPods("3/3 pods ready")
 	if r := p.AwaitVerdict("elsewhere", alerting.Healthy).Readiness; r.State != alerting.Unknown || !strings.Contains(r.Detail, "grant it list and watch") {

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // podIPs are on the namespace's loopback device. EndpointSlices refuse 127.0.0.0/8.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // paging is a real two-node Alertmanager cluster, and the receiver at its end.

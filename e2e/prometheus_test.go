@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // prometheus is the URL of a real Prometheus.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // beyondRunOut is longer than the 30 s for which an alert outlives the last replica that raises it.
@@ -109,7 +109,7 @@ func TestReplicasThatDisagreeResolveNothingEarly(t *testing.T) {
 	a.target.Set(probetest.Up, "/recovers")
 	probetest.Eventually(t, "one replica to recover", func() bool {
 		p.holds(p.nodes[:], time.Second, pages...)
-		return probetest.Get[wire.Service](a.Probe, "/services/recovers").Verdict == alerting.Healthy
+		return probetest.Get[apijson.Service](a.Probe, "/services/recovers").Verdict == alerting.Healthy
 	})
 	p.holds(p.nodes[:], beyondRunOut, pages...)
 	p.expectOnly(pages...)
@@ -149,7 +149,7 @@ func TestReplicasPageOnceThroughTheLossOfAnAlertmanager(t *testing.T) {
 	p.await("resolved", first, second)
 
 	// Both replicas still have the whole of the second incident queued for it.
-	if queues := probetest.Get[wire.NotifierList](a.Probe, "/notifiers").Notifiers; queues[0].Queued+queues[1].Queued < 3 {
+	if queues := probetest.Get[apijson.NotifierList](a.Probe, "/notifiers").Notifiers; queues[0].Queued+queues[1].Queued < 3 {
 		t.Fatalf("the queues are %+v", queues)
 	}
 	probetest.Must(t, silent.Close())

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 var soakFor = flag.Duration("soak", time.Minute, "how long the soak lasts")

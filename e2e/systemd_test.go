@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestSystemdUnitIsValidAndConfined(t *testing.T) {

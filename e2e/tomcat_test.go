@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // tomcatShop is a checkout service on Tomcat with 200 threads, behind an HAProxy that gives up after 5 s.
@@ -110,7 +110,7 @@ journeys:
 
 	probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=80", "")
 	awaitMessage(t, slack, "checkout has recovered")
-	if r := probetest.Get[wire.Service](p, "/services/actuator").Readiness; r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
+	if r := probetest.Get[apijson.Service](p, "/services/actuator").Readiness; r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
 		t.Errorf("Tomcat's readiness endpoint was not UP throughout: %+v", r)
 	}
 	if counts := s.counts(t); counts.ProbeOrders > 0 || counts.DryRuns == 0 || counts.Orders == 0 {

@@ -9,7 +9,7 @@ import (
 
 	codes "modernc.org/sqlite/lib"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 var errDamaged = errors.New("the file is damaged")
@@ -47,7 +47,7 @@ func lookForDamage(ctx context.Context, path string, thoroughly bool) error {
 	case isDamage(err):
 		return err
 	case verdict != "ok":
-		return fmt.Errorf("%w (%s)", errDamaged, words.Line(strings.TrimPrefix(verdict, "*** in database main ***"), 200))
+		return fmt.Errorf("%w (%s)", errDamaged, humanize.Line(strings.TrimPrefix(verdict, "*** in database main ***"), 200))
 	}
 	return nil
 }

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 const fixtureConfig = `
@@ -59,7 +59,7 @@ func TestWriteFixture(t *testing.T) {
 	p := probetest.New(t, fmt.Sprintf(fixtureConfig, target.URL, metrics.URL, slacktest.Token, slacktest.Channel, slack.APIURL()))
 	said := func(text string, times int) {
 		probetest.Eventually(t, "Slack to say "+text, func() bool {
-			return strings.Count(fmt.Sprint(wire.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })), text) >= times
+			return strings.Count(fmt.Sprint(apijson.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })), text) >= times
 		})
 	}
 	target.Set(probetest.Broken, "/hook")

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/loopback"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/host/loopback"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const (
@@ -61,7 +61,7 @@ func (a *admin) isToken(given string) bool {
 func (a *admin) identify(r *http.Request) (name string, ok bool) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if a.Token == "" || strings.EqualFold(scheme, "Bearer") && a.isToken(strings.TrimSpace(token)) {
-		return words.Line(r.Header.Get(userHeader), longestName), true
+		return humanize.Line(r.Header.Get(userHeader), longestName), true
 	}
 	cookie, err := r.Cookie(sessionCookie)
 	if err != nil {
@@ -87,7 +87,7 @@ func (a *admin) signIn(w http.ResponseWriter, r *http.Request) error {
 	if !a.isToken(strings.TrimSpace(r.PostFormValue("token"))) {
 		return a.signInPage(w, r.PostFormValue("back"), "That is not the admin token.")
 	}
-	claim := strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10) + "." + url.QueryEscape(words.Line(r.PostFormValue("name"), longestName))
+	claim := strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10) + "." + url.QueryEscape(humanize.Line(r.PostFormValue("name"), longestName))
 	a.setSession(w, r, a.sign("session "+claim)+"."+claim, int(sessionLength/time.Second))
 	return goBack(w, r)
 }

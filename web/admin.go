@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
 // AdminOptions is what the admin handler serves.
@@ -151,7 +151,7 @@ func (a *admin) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	// A page's relative links work only at the top level.
 	if strings.Count(r.URL.Path, "/") > 1 || !strings.Contains(r.Header.Get("Accept"), "text/html") {
-		_ = writeJSON(w, f.status, wire.Error{Error: wire.ErrorDetail{Code: f.code, Message: f.message}})
+		_ = writeJSON(w, f.status, apijson.Error{Error: apijson.ErrorDetail{Code: f.code, Message: f.message}})
 		return
 	}
 	a.failurePage(w, r, f)

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/wire"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/humanize"
 )
 
 func (a *admin) routeAPI() {
@@ -46,7 +46,7 @@ func (a *admin) perform(segment string, status int, action func(subject, by stri
 		if err := action(r.PathValue(segment), a.actor(r)); err != nil {
 			return err
 		}
-		return writeJSON(w, status, wire.Done{OK: true})
+		return writeJSON(w, status, apijson.Done{OK: true})
 	}
 }
 
@@ -87,7 +87,7 @@ func (a *admin) listServices(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	return writeJSON(w, http.StatusOK, wire.ServiceList{Services: wire.Each(a.inFull(services), wire.FromService), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.ServiceList{Services: apijson.Each(a.inFull(services), apijson.FromService), NextCursor: next})
 }
 
 func (a *admin) service(name string) (alerting.ServiceStatus, error) {
@@ -103,7 +103,7 @@ func (a *admin) getService(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.FromService(s))
+	return writeJSON(w, http.StatusOK, apijson.FromService(s))
 }
 
 func (p *params) runQuery(journey string) alerting.RunQuery {
@@ -136,7 +136,7 @@ func (a *admin) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.RunList{Runs: wire.Each(runs, a.wireRun), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.RunList{Runs: apijson.Each(runs, a.wireRun), NextCursor: next})
 }
 
 func (a *admin) findIncidents(r *http.Request, pageSize int) (incidents []alerting.Incident, next string, err error) {
@@ -178,7 +178,7 @@ func (a *admin) listIncidents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.IncidentList{Incidents: wire.Each(incidents, wire.FromIncident), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.IncidentList{Incidents: apijson.Each(incidents, apijson.FromIncident), NextCursor: next})
 }
 
 func (a *admin) incident(r *http.Request, id string) (alerting.Incident, []alerting.Receipt, error) {
@@ -200,7 +200,7 @@ func (a *admin) getIncident(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.FromIncidentInFull(incident, deliveries))
+	return writeJSON(w, http.StatusOK, apijson.FromIncidentInFull(incident, deliveries))
 }
 
 func (a *admin) listSilences(w http.ResponseWriter, r *http.Request) error {
@@ -209,16 +209,16 @@ func (a *admin) listSilences(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	return writeJSON(w, http.StatusOK, wire.SilenceList{Silences: wire.List(silences), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.SilenceList{Silences: apijson.List(silences), NextCursor: next})
 }
 
 // silence insists on an end, because a silence that is forgotten loses real alerts.
-func (a *admin) silence(r *http.Request, request wire.SilenceRequest) (alerting.Silence, error) {
+func (a *admin) silence(r *http.Request, request apijson.SilenceRequest) (alerting.Silence, error) {
 	const longest = 30 * 24 * time.Hour
-	duration, err := words.ParseDuration(request.Duration)
+	duration, err := humanize.ParseDuration(request.Duration)
 	s := alerting.Silence{
 		Service: request.Service, Until: time.Now().Add(duration),
-		By: cmp.Or(words.Line(request.By, longestName), a.actor(r)), Reason: words.Line(request.Reason, 500),
+		By: cmp.Or(humanize.Line(request.By, longestName), a.actor(r)), Reason: humanize.Line(request.Reason, 500),
 	}
 	switch {
 	case s.Service == "":
@@ -239,5 +239,5 @@ func (a *admin) listNotifiers(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	return writeJSON(w, http.StatusOK, wire.NotifierList{Notifiers: wire.Each(notifiers, wire.FromDestination), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.NotifierList{Notifiers: apijson.Each(notifiers, apijson.FromDestination), NextCursor: next})
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
-func (a *admin) wireRun(run alerting.Run) wire.Run {
-	out := wire.FromRun(run)
+func (a *admin) wireRun(run alerting.Run) apijson.Run {
+	out := apijson.FromRun(run)
 	out.TraceURL = a.Monitor.TraceURL(run.TraceID)
 	return out
 }
@@ -78,9 +78,9 @@ func (a *admin) exportRuns(w http.ResponseWriter, r *http.Request) error {
 
 func csvRow(r alerting.Run) []string {
 	f := cmp.Or(r.Failure, &checks.Failure{})
-	return wire.Each([]string{
+	return apijson.Each([]string{
 		strconv.FormatInt(r.ID, 10), r.StartedAt.UTC().Format(time.RFC3339Nano), r.Journey, r.Service, string(r.Outcome), string(r.Trigger),
-		strconv.FormatFloat(wire.Milliseconds(r.Duration), 'f', -1, 64), r.Location, r.Target,
+		strconv.FormatFloat(apijson.Milliseconds(r.Duration), 'f', -1, 64), r.Location, r.Target,
 		string(r.Readiness.State), strconv.Itoa(r.Readiness.Ready), strconv.Itoa(r.Readiness.Total), f.Step, string(f.Class), f.Message, r.TraceID.String(),
 	}, asText)
 }
@@ -110,7 +110,7 @@ func (a *admin) listActions(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, wire.ActionList{Actions: wire.List(actions), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.ActionList{Actions: apijson.List(actions), NextCursor: next})
 }
 
 type activityPage struct {

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // badgeColours all have enough contrast with white text.
@@ -27,7 +27,7 @@ func textWidth(text string) int {
 
 func badge(label, value string, s state) *resource {
 	const padding = 7
-	label = words.Cut(label, 60)
+	label = humanize.Cut(label, 60)
 	left, right := textWidth(label)+2*padding, textWidth(value)+2*padding
 	return newResource("image/svg+xml", fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="20" role="img" aria-label="%[4]s: %[5]s">`+
 		`<title>%[4]s: %[5]s</title><clipPath id="r"><rect width="%[1]d" height="20" rx="3"/></clipPath>`+

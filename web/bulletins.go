@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/wire"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const longestTitle, longestUpdate, mostUpdates = 200, 10_000, 200
@@ -80,11 +80,11 @@ func (a *admin) bulletinIDs(r *http.Request, id string) ([]string, error) {
 		"post one by hand instead")
 }
 
-func addUpdate(b *alerting.Bulletin, request wire.UpdateRequest, by string) error {
+func addUpdate(b *alerting.Bulletin, request apijson.UpdateRequest, by string) error {
 	body := strings.TrimSpace(strings.ReplaceAll(request.Body, "\r\n", "\n"))
 	switch {
 	case !slices.Contains(stages, request.Status):
-		return badRequest(fmt.Sprintf("status must be investigating, identified, monitoring or resolved, not %q", words.Cut(string(request.Status), 60)))
+		return badRequest(fmt.Sprintf("status must be investigating, identified, monitoring or resolved, not %q", humanize.Cut(string(request.Status), 60)))
 	case body == "" || utf8.RuneCountInString(body) > longestUpdate:
 		return badRequest(fmt.Sprintf("body must have from 1 to %d characters", longestUpdate))
 	case utf8.RuneCountInString(request.Title) > longestTitle:
@@ -92,12 +92,12 @@ func addUpdate(b *alerting.Bulletin, request wire.UpdateRequest, by string) erro
 	case len(b.Updates) >= mostUpdates && request.Status != alerting.Over:
 		return Conflict(fmt.Sprintf("this incident has %d updates already; resolve it and post a new one", mostUpdates))
 	}
-	b.Title = cmp.Or(words.Line(request.Title, longestTitle), b.Title)
-	b.Updates = append(slices.Clip(b.Updates), alerting.Update{At: wire.Time(time.Now()), Stage: request.Status, Body: strings.ToValidUTF8(body, "?"), By: by})
+	b.Title = cmp.Or(humanize.Line(request.Title, longestTitle), b.Title)
+	b.Updates = append(slices.Clip(b.Updates), alerting.Update{At: apijson.Time(time.Now()), Stage: request.Status, Body: strings.ToValidUTF8(body, "?"), By: by})
 	return nil
 }
 
-func (a *admin) update(r *http.Request, id string, request wire.UpdateRequest) (alerting.Bulletin, error) {
+func (a *admin) update(r *http.Request, id string, request apijson.UpdateRequest) (alerting.Bulletin, error) {
 	latest := func(ids []string) []string { return ids[len(ids)-1:] }
 	return a.editBulletins(r, id, "update", latest, func(b *alerting.Bulletin) error { return addUpdate(b, request, a.actor(r)) })
 }
@@ -110,7 +110,7 @@ func (a *admin) setHidden(r *http.Request, id string, hidden bool) (alerting.Bul
 	})
 }
 
-func (a *admin) post(r *http.Request, request wire.BulletinRequest) (alerting.Bulletin, error) {
+func (a *admin) post(r *http.Request, request apijson.BulletinRequest) (alerting.Bulletin, error) {
 	b := alerting.Bulletin{ID: strings.ToLower(rand.Text()[:10]), Manual: true, Impact: request.Impact, Services: request.Services}
 	if request.Impact == "none" {
 		b.Impact = ""
@@ -119,10 +119,10 @@ func (a *admin) post(r *http.Request, request wire.BulletinRequest) (alerting.Bu
 		return b, badRequest("title is missing")
 	}
 	if !slices.Contains([]alerting.Impact{"", alerting.Slowness, alerting.PartialOutage, alerting.MajorOutage}, b.Impact) {
-		return b, badRequest(fmt.Sprintf("impact must be none, slow, partial_outage or major_outage, not %q", words.Cut(string(b.Impact), 60)))
+		return b, badRequest(fmt.Sprintf("impact must be none, slow, partial_outage or major_outage, not %q", humanize.Cut(string(b.Impact), 60)))
 	}
 	if at := slices.IndexFunc(b.Services, func(service string) bool { return !a.Site.isPublic(service) }); at >= 0 {
-		return b, badRequest(fmt.Sprintf("services has %q, which is not a public service", words.Cut(b.Services[at], 60)))
+		return b, badRequest(fmt.Sprintf("services has %q, which is not a public service", humanize.Cut(b.Services[at], 60)))
 	}
 	request.Status = cmp.Or(request.Status, alerting.Investigating)
 	if err := addUpdate(&b, request.UpdateRequest, a.actor(r)); err != nil {
@@ -149,7 +149,7 @@ func answerWith[Request, Answer any](status int, act func(*http.Request, Request
 func (a *admin) routeBulletins() {
 	a.protect("GET /api/v1/bulletins", a.listBulletins)
 	a.protect("POST /api/v1/bulletins", answerWith(http.StatusCreated, a.post))
-	a.protect("POST /api/v1/bulletins/{id}/updates", answerWith(http.StatusCreated, func(r *http.Request, request wire.UpdateRequest) (alerting.Bulletin, error) {
+	a.protect("POST /api/v1/bulletins/{id}/updates", answerWith(http.StatusCreated, func(r *http.Request, request apijson.UpdateRequest) (alerting.Bulletin, error) {
 		return a.update(r, r.PathValue("id"), request)
 	}))
 	for verb, hidden := range map[string]bool{"hide": true, "unhide": false} {
@@ -165,15 +165,15 @@ func (a *admin) routeBulletins() {
 			return err
 		})
 	}
-	fromForm := func(r *http.Request) wire.UpdateRequest {
-		return wire.UpdateRequest{Status: alerting.Stage(r.PostFormValue("status")), Body: r.PostFormValue("body"), Title: r.PostFormValue("title")}
+	fromForm := func(r *http.Request) apijson.UpdateRequest {
+		return apijson.UpdateRequest{Status: alerting.Stage(r.PostFormValue("status")), Body: r.PostFormValue("body"), Title: r.PostFormValue("title")}
 	}
 	a.form("update", func(r *http.Request) error {
 		_, err := a.update(r, r.PostFormValue("subject"), fromForm(r))
 		return err
 	})
 	a.form("post", func(r *http.Request) error {
-		_, err := a.post(r, wire.BulletinRequest{UpdateRequest: fromForm(r), Impact: alerting.Impact(r.PostFormValue("impact")), Services: r.PostForm["services"]})
+		_, err := a.post(r, apijson.BulletinRequest{UpdateRequest: fromForm(r), Impact: alerting.Impact(r.PostFormValue("impact")), Services: r.PostForm["services"]})
 		return err
 	})
 	a.protect("GET /publish", a.publishPage)
@@ -191,7 +191,7 @@ func (a *admin) listBulletins(w http.ResponseWriter, r *http.Request) error {
 	if p.err != nil {
 		return p.err
 	}
-	return writeJSON(w, http.StatusOK, wire.BulletinList{Bulletins: wire.List(bulletins), NextCursor: next})
+	return writeJSON(w, http.StatusOK, apijson.BulletinList{Bulletins: apijson.List(bulletins), NextCursor: next})
 }
 
 // published is an incident as customers see it, or would if it were not hidden.
@@ -214,7 +214,7 @@ func (a *admin) published(f frame, detected []alerting.Incident, bulletins []ale
 	for i, b := range bulletins {
 		hidden[b.ID], bulletins[i].Hidden = b.Hidden, false
 	}
-	return wire.Each(a.Site.publicIncidents(asTheyStand(a.Monitor, detected...), bulletins), func(i publicIncident) published { return published{i, hidden[i.ID], f.Self} })
+	return apijson.Each(a.Site.publicIncidents(asTheyStand(a.Monitor, detected...), bulletins), func(i publicIncident) published { return published{i, hidden[i.ID], f.Self} })
 }
 
 type publishPage struct {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // A panel is drawn in a box of this size, which the page stretches. Its text is HTML, so that stays unstretched.
@@ -110,7 +110,7 @@ func (s series) outcomes() panel {
 	width := chartWidth / float64(len(s.buckets))
 	for _, b := range s.buckets {
 		runs, failed = runs+b.Runs, failed+b.Failed
-		label, y := fmt.Sprintf("%s: %d failed, %d slow", words.Count(b.Runs, "run"), b.Failed, b.Slow), chartHeight
+		label, y := fmt.Sprintf("%s: %d failed, %d slow", humanize.Count(b.Runs, "run"), b.Failed, b.Slow), chartHeight
 		for i, count := range []int64{b.Failed, b.Slow, b.Runs - b.Failed - b.Slow} {
 			if count > 0 {
 				height := min(y, max(leastVisible, float64(int(chartHeight*float64(count)/float64(b.Runs)+0.5))))
@@ -120,7 +120,7 @@ func (s series) outcomes() panel {
 		}
 	}
 	if runs > 0 {
-		p.Summary = fmt.Sprintf("%d of %s failed", failed, words.Count(runs, "run"))
+		p.Summary = fmt.Sprintf("%d of %s failed", failed, humanize.Count(runs, "run"))
 	}
 	return p
 }
@@ -137,7 +137,7 @@ func (s series) latency(gap time.Duration) panel {
 		}
 		top = max(top, highest(points), 1)
 		p.Lines = append(p.Lines, line{s.path(points, top, gap), name, name})
-		p.Summary, p.Top = "latest p50 "+words.Duration(time.Duration(points[len(points)-1].Value)), words.Duration(time.Duration(top))
+		p.Summary, p.Top = "latest p50 "+humanize.Duration(time.Duration(points[len(points)-1].Value)), humanize.Duration(time.Duration(top))
 	}
 	p.Key = slices.Clone(p.Lines)
 	slices.Reverse(p.Key)
@@ -186,7 +186,7 @@ func waterfallRows(r alerting.Run) [][]box {
 		for i, d := range []time.Duration{t.DNS, t.Connect, t.TLS, t.FirstByte, step.Duration - t.DNS - t.Connect - t.TLS - t.FirstByte} {
 			if d > 0 {
 				name := []string{"DNS", "Connect", "TLS", "First byte", "Body"}[i]
-				row = append(row, box{X: float64(at) * scale, Width: max(1, float64(d)*scale), Height: chartHeight, Class: fmt.Sprint("phase", i), Label: name + " " + words.Duration(d)})
+				row = append(row, box{X: float64(at) * scale, Width: max(1, float64(d)*scale), Height: chartHeight, Class: fmt.Sprint("phase", i), Label: name + " " + humanize.Duration(d)})
 				at += d
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
 // Every page is at the top level, so that one relative link works from all of them.
@@ -28,7 +28,7 @@ func (a *admin) routePages() {
 		a.form(path, func(r *http.Request) error { return action(r.PostFormValue("subject"), a.actor(r)) })
 	}
 	a.form("silence", func(r *http.Request) error {
-		_, err := a.silence(r, wire.SilenceRequest{Service: r.PostFormValue("subject"), Duration: r.PostFormValue("duration"), Reason: r.PostFormValue("reason")})
+		_, err := a.silence(r, apijson.SilenceRequest{Service: r.PostFormValue("subject"), Duration: r.PostFormValue("duration"), Reason: r.PostFormValue("reason")})
 		return err
 	})
 }

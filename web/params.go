@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const largestPage = 1000
@@ -26,7 +26,7 @@ func paramsOf(r *http.Request) *params { return &params{values: r.URL.Query()} }
 
 func (p *params) refuse(name, want string) {
 	if p.err == nil {
-		p.err = badRequest(fmt.Sprintf("%s must be %s, not %q", name, want, words.Cut(p.values.Get(name), 60)))
+		p.err = badRequest(fmt.Sprintf("%s must be %s, not %q", name, want, humanize.Cut(p.values.Get(name), 60)))
 	}
 }
 

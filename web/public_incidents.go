@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // publicIncident is an incident in customers' words.
@@ -42,7 +42,7 @@ func (i publicIncident) withBulletin(b alerting.Bulletin) publicIncident {
 
 // inCustomersWords takes nothing from an episode but its impact and its times.
 func inCustomersWords(id string, e alerting.Episode, c Component) publicIncident {
-	name := words.Markdown(c.Name)
+	name := humanize.Markdown(c.Name)
 	wording := map[alerting.Impact][2]string{
 		alerting.Slowness:      {c.Name + " is slower than usual", "Our monitoring shows that " + name + " is responding slowly."},
 		alerting.PartialOutage: {c.Name + " is failing for some requests", "Our monitoring shows that some requests to " + name + " are failing."},
@@ -59,7 +59,7 @@ func inCustomersWords(id string, e alerting.Episode, c Component) publicIncident
 }
 
 func allClear(at time.Time, c Component) publicUpdate {
-	return publicUpdate{at, alerting.Over, "Our monitoring no longer shows a problem with " + words.Markdown(c.Name) + "."}
+	return publicUpdate{at, alerting.Over, "Our monitoring no longer shows a problem with " + humanize.Markdown(c.Name) + "."}
 }
 
 // asTheyStand words an episode that lasts by what customers meet now. Once it is over, it is known by its worst.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
 // Signal is a service's own metric over time, oldest first.
@@ -42,7 +42,7 @@ var spans = []span{
 }
 
 func (p *params) span() span {
-	name := cmp.Or(oneOf(p, "range", wire.Each(spans, func(s span) string { return s.Name })...), spans[0].Name)
+	name := cmp.Or(oneOf(p, "range", apijson.Each(spans, func(s span) string { return s.Name })...), spans[0].Name)
 	return spans[max(0, slices.IndexFunc(spans, func(s span) bool { return s.Name == name }))]
 }
 
@@ -127,14 +127,14 @@ func addRun(b *alerting.Rollup, r alerting.Run) {
 	b.Readiness = b.Readiness.Lower(r.Readiness)
 }
 
-func (s series) wire() wire.History {
+func (s series) wire() apijson.History {
 	var total alerting.Counts
-	history := wire.History{
-		From: wire.Time(s.from), To: wire.Time(s.to), StepSeconds: int64(s.step / time.Second), Partial: s.partial,
-		Incidents: wire.Each(s.incidents, wire.FromIncident),
-		Buckets:   wire.Each(s.buckets, func(r alerting.Rollup) wire.Bucket { total.Add(r.Counts); return wire.FromRollup(r) }),
-		Signals: wire.Each(s.signals, func(signal Signal) wire.Signal {
-			return wire.Signal{Name: signal.Name, Points: wire.Each(signal.Points, func(p SignalPoint) wire.Point { return wire.Point{At: wire.Time(p.At), Value: p.Value} })}
+	history := apijson.History{
+		From: apijson.Time(s.from), To: apijson.Time(s.to), StepSeconds: int64(s.step / time.Second), Partial: s.partial,
+		Incidents: apijson.Each(s.incidents, apijson.FromIncident),
+		Buckets:   apijson.Each(s.buckets, func(r alerting.Rollup) apijson.Bucket { total.Add(r.Counts); return apijson.FromRollup(r) }),
+		Signals: apijson.Each(s.signals, func(signal Signal) apijson.Signal {
+			return apijson.Signal{Name: signal.Name, Points: apijson.Each(signal.Points, func(p SignalPoint) apijson.Point { return apijson.Point{At: apijson.Time(p.At), Value: p.Value} })}
 		}),
 	}
 	if share, ok := total.Uptime(); ok {

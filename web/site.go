@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Site is what the status page shows, and how it looks. Nothing but Title is required.
@@ -141,7 +141,7 @@ func uptimeOf(rollups ...alerting.Rollup) string {
 		total.Add(r.Counts)
 	}
 	if share, ok := total.Uptime(); ok {
-		return words.Uptime(share)
+		return humanize.Uptime(share)
 	}
 	return ""
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/panics"
 )
 
 // StatusOptions is what the status page is made from.
@@ -64,7 +64,7 @@ func NewStatusPage(options StatusOptions) *StatusPage {
 func (p *StatusPage) Run(ctx context.Context) {
 	wanted, read := make(chan struct{}, 1), make(chan past)
 	ctx, cancel := context.WithCancel(ctx)
-	reading := contain.Group{Cancel: cancel}
+	reading := panics.Group{Cancel: cancel}
 	defer reading.Wait()
 	defer cancel()
 	reading.Go(func() { p.keepReading(ctx, wanted, read) })

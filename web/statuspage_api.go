@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
 )
 
 // These types are Atlassian Statuspage's public API v2, so that its clients work unchanged.
@@ -126,17 +126,17 @@ func (s Site) statuspageAPI(view publicView, now time.Time) map[string]v2Documen
 		b.addGroup(g)
 	}
 	status := v2Status{indicators[view.State], view.Headline()}
-	ongoing := wire.Each(view.Ongoing(), b.incident)
+	ongoing := apijson.Each(view.Ongoing(), b.incident)
 	windows := func(statuses ...string) []v2Incident {
 		chosen := slices.DeleteFunc(slices.Clone(view.Maintenance), func(m publicMaintenance) bool { return !slices.Contains(statuses, m.Status) })
 		slices.Reverse(chosen)
-		return wire.Each(chosen[:min(len(chosen), latestIncidents)], b.maintenance)
+		return apijson.Each(chosen[:min(len(chosen), latestIncidents)], b.maintenance)
 	}
 	return map[string]v2Document{
 		"summary.json":                         {b.page, status, b.components, ongoing, windows("scheduled", "in_progress")},
 		"status.json":                          {Page: b.page, Status: status},
 		"components.json":                      {Page: b.page, Components: b.components},
-		"incidents.json":                       {Page: b.page, Incidents: wire.Each(view.Incidents[:min(len(view.Incidents), latestIncidents)], b.incident)},
+		"incidents.json":                       {Page: b.page, Incidents: apijson.Each(view.Incidents[:min(len(view.Incidents), latestIncidents)], b.incident)},
 		"incidents/unresolved.json":            {Page: b.page, Incidents: ongoing},
 		"scheduled-maintenances.json":          {Page: b.page, Maintenances: windows("scheduled", "in_progress", "completed")},
 		"scheduled-maintenances/upcoming.json": {Page: b.page, Maintenances: windows("scheduled")},
@@ -155,7 +155,7 @@ func (b *v2Builder) addGroup(g groupView) {
 	var groupID string
 	if g.Name != "" {
 		groupID = publicID("group", g.Name)
-		add(v2Component{ID: groupID, Name: g.Name, Status: g.State, Group: true, Members: wire.Each(g.Components, func(c componentView) string { return c.ID })})
+		add(v2Component{ID: groupID, Name: g.Name, Status: g.State, Group: true, Members: apijson.Each(g.Components, func(c componentView) string { return c.ID })})
 	}
 	for _, c := range g.Components {
 		add(v2Component{ID: c.ID, Name: c.Name, Status: c.State, Description: orNull(c.Description), GroupID: orNull(groupID), Showcase: true})
@@ -183,7 +183,7 @@ func (b *v2Builder) incident(i publicIncident) v2Incident {
 		out.Updates = slices.Insert(out.Updates, 0, v2Update{
 			ID: publicID("update", i.ID+strconv.Itoa(len(i.Updates)-at)), IncidentID: i.ID, Status: string(u.Stage), Body: u.Body,
 			CreatedAt: v2Time(u.At), UpdatedAt: v2Time(u.At), DisplayAt: v2Time(u.At),
-			Affected: wire.Each(out.Components, func(c v2Component) v2Affected { return v2Affected{c.ID, c.Name, before, after} }),
+			Affected: apijson.Each(out.Components, func(c v2Component) v2Affected { return v2Affected{c.ID, c.Name, before, after} }),
 		})
 		before = after
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/words"
 )
 
 //go:embed templates
@@ -24,10 +24,10 @@ var templateFiles embed.FS
 
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"time": timeElement, "markdown": markdown, "duration": words.Duration, "uptime": words.Uptime, "count": words.Count[int],
+		"time": timeElement, "markdown": markdown, "duration": humanize.Duration, "uptime": humanize.Uptime, "count": humanize.Count[int],
 		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
 		"episodes": newestEpisodes,
-		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": words.Step, "did": did, "segment": url.PathEscape,
+		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": humanize.Step, "did": did, "segment": url.PathEscape,
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -97,7 +97,7 @@ func newestEpisodes(i alerting.Incident) []alerting.Episode {
 
 func lasted(i alerting.Incident) string {
 	if i.Resolved() {
-		return words.Duration(i.ResolvedAt.Sub(i.Since))
+		return humanize.Duration(i.ResolvedAt.Sub(i.Since))
 	}
-	return words.Duration(time.Since(i.Since).Round(time.Second))
+	return humanize.Duration(time.Since(i.Since).Round(time.Second))
 }

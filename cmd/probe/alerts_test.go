@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 var (
@@ -157,7 +157,7 @@ func TestButtonsAndSilences(t *testing.T) {
 	target.Set(probetest.Broken, "/checkout")
 	p.Start().AwaitVerdict("checkout", alerting.ReadyButFailing)
 	p.AwaitRuns("dry-run-checkout", 5)
-	silence := probetest.Get[wire.SilenceList](p, "/silences").Silences[0]
+	silence := probetest.Get[apijson.SilenceList](p, "/silences").Silences[0]
 	if by := p.Incidents()[0].SuppressedBy; by != "silence:"+silence.ID || silence.By != "ana" || len(slack.Messages()) > 0 {
 		t.Fatalf("suppressed by %q, silence %+v, messages %q", by, silence, posted(slack))
 	}
@@ -176,7 +176,7 @@ func TestButtonsAndSilences(t *testing.T) {
 		blocks := slack.Messages()[0].Blocks
 		return strings.Contains(blocks, "acknowledged by sam in Slack") && strings.Contains(blocks, "held back by")
 	})
-	if silences := probetest.Get[wire.SilenceList](p, "/silences").Silences; len(silences) != 1 || !slices.Equal(page.Pings, []string{"@U0SAM"}) {
+	if silences := probetest.Get[apijson.SilenceList](p, "/silences").Silences; len(silences) != 1 || !slices.Equal(page.Pings, []string{"@U0SAM"}) {
 		t.Errorf("silences %+v, pings %v", silences, page.Pings)
 	}
 }

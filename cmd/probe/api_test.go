@@ -14,9 +14,9 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // forbidExtras makes a schema refuse fields that it does not list, which the published one leaves room for.
@@ -118,7 +118,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		wantText(t, call(c.operation, c.subject, c.body, c.status), c.names)
 	}
 	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404), `"method_not_allowed"`, `"not_found"`)
-	recorded := wire.Each(probetest.Get[wire.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
+	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
 	if got := strings.Join(recorded, " "); got != "reload release unsilence run unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
 	}
@@ -129,8 +129,8 @@ func TestPagesOfRunsJoinUp(t *testing.T) {
 	p.AwaitRuns("dry-run-checkout", 7)
 	var ids []int64
 	for cursor, more := "", true; more; more = cursor != "" {
-		page := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?limit=3&cursor="+cursor)
-		ids, cursor = append(ids, wire.Each(page.Runs, func(r wire.Run) int64 { return r.ID })...), page.NextCursor
+		page := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=3&cursor="+cursor)
+		ids, cursor = append(ids, apijson.Each(page.Runs, func(r apijson.Run) int64 { return r.ID })...), page.NextCursor
 	}
 	for i, id := range ids {
 		if id != int64(len(ids)-i) {

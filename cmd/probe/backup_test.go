@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestBackupOfARunningProbeRestoresItsHistoryAndQuarantine(t *testing.T) {
@@ -15,9 +15,9 @@ func TestBackupOfARunningProbeRestoresItsHistoryAndQuarantine(t *testing.T) {
 	target.Set(probetest.PlacesOrders, "/checkout")
 	awaitMessage(t, slack, "dry-run-checkout is quarantined")
 	p.AwaitDelivery()
-	var before []wire.Run
+	var before []apijson.Run
 	probetest.Eventually(t, "the unproven run is stored", func() bool {
-		before = probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs
+		before = probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs
 		return len(before) > 0 && before[0].Failure != nil
 	})
 	p.AwaitRuns("clock", 10)
@@ -35,7 +35,7 @@ func TestBackupOfARunningProbeRestoresItsHistoryAndQuarantine(t *testing.T) {
 	}
 	probetest.Must(t, os.Rename(filepath.Join(p.Folder, "copy.db"), filepath.Join(p.Folder, "probe.db")))
 	p.Start().AwaitRuns("clock", 5)
-	after, incidents := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs, p.Incidents()
+	after, incidents := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs, p.Incidents()
 	if len(after) != len(before) || len(incidents) != 1 || incidents[0].ID != incident.ID || target.Orders() != 1 {
 		t.Errorf("%d runs of %d, incidents %+v, %d orders", len(after), len(before), incidents, target.Orders())
 	}

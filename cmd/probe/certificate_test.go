@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestCertificateThatExpiresSoonIsOneWarningAndNoOutage(t *testing.T) {

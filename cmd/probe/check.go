@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/probe/probe/internal/cli/check"
+	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/once"
-	"github.com/probe/probe/internal/terminal"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 func validateCommand(g *globals) *cobra.Command {
@@ -21,8 +21,8 @@ func validateCommand(g *globals) *cobra.Command {
 			c, err := g.load()
 			if err == nil {
 				path, _ := g.configPath()
-				fmt.Printf("%s is valid: %s, %s, %s\n", path, words.Count(len(c.Journeys), "journey"),
-					words.Count(len(c.Services), "service"), words.Count(len(c.Destinations), "notifier"))
+				fmt.Printf("%s is valid: %s, %s, %s\n", path, humanize.Count(len(c.Journeys), "journey"),
+					humanize.Count(len(c.Services), "service"), humanize.Count(len(c.Destinations), "notifier"))
 			}
 			return err
 		},
@@ -52,15 +52,15 @@ func checkCommand(g *globals) *cobra.Command {
 		}
 		out := terminal.New(os.Stdout)
 		if *plan {
-			once.Plan(out, journeys)
+			check.Plan(out, journeys)
 			return nil
 		}
 		surviveTheTerminal()
-		show := func(once.Check) {}
+		show := func(check.Check) {}
 		if format.value == "text" {
-			show = func(check once.Check) { once.Trace(out, check) }
+			show = func(done check.Check) { check.Trace(out, done) }
 		}
-		result, err := once.Run(command.Context(), c, journeys, *verbose, show)
+		result, err := check.Run(command.Context(), c, journeys, *verbose, show)
 		if len(result) == 0 {
 			return err
 		}
@@ -110,7 +110,7 @@ func (g *globals) toCheck(args []string) (*config.Config, []config.Journey, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	journeys, err := once.Select(c.Journeys, args)
+	journeys, err := check.Select(c.Journeys, args)
 	if err != nil {
 		return nil, nil, usagef("%w", err)
 	}
@@ -125,11 +125,11 @@ func notifyTestCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			destinations, err := once.SelectNotifiers(c.Destinations, names)
+			destinations, err := check.SelectNotifiers(c.Destinations, names)
 			if err != nil {
 				return usagef("%w", err)
 			}
-			return once.TestNotifiers(command.Context(), destinations, c.Location, terminal.New(os.Stdout))
+			return check.TestNotifiers(command.Context(), destinations, c.Location, terminal.New(os.Stdout))
 		},
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/audit"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/cli/audit"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestEvidenceReachesSlackTheAPIAndExplainAndOutlivesProbe(t *testing.T) {
@@ -41,9 +41,9 @@ func TestEvidenceReachesSlackTheAPIAndExplainAndOutlivesProbe(t *testing.T) {
 	wantText(t, p.Text("/incident?id="+incident.ID), cause, incident.Evidence.TraceURL)
 	wantText(t, slack.Messages()[0].Blocks, incident.Evidence.TraceURL+"|Trace")
 	p.Expect("explain --addr "+p.Admin, 0, "Likely cause\n  "+cause, "the first sign of trouble")
-	runs := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?only=bad&limit=1000").Runs
-	if !slices.ContainsFunc(runs, func(r wire.Run) bool { return r.TraceURL == incident.Evidence.TraceURL }) ||
-		!slices.ContainsFunc(runs, func(r wire.Run) bool { return r.Target == "bad" }) || good.Orders()+bad.Orders() > 0 || len(slack.Messages()) != 1 {
+	runs := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?only=bad&limit=1000").Runs
+	if !slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.TraceURL == incident.Evidence.TraceURL }) ||
+		!slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.Target == "bad" }) || good.Orders()+bad.Orders() > 0 || len(slack.Messages()) != 1 {
 		t.Errorf("runs %+v, messages %q", runs, posted(slack))
 	}
 
@@ -84,7 +84,7 @@ services:
 	p.Start().AwaitRuns("patient", 100)
 	var report audit.Report
 	probetest.Must(t, json.Unmarshal([]byte(p.Expect("audit --format json", 1)), &report))
-	got := wire.Each(report.Findings, func(f audit.Finding) string { return strings.TrimSpace(f.Code + " " + f.Journey) })
+	got := apijson.Each(report.Findings, func(f audit.Finding) string { return strings.TrimSpace(f.Code + " " + f.Journey) })
 	if want := []string{
 		"management_port_only", "timeout_outlasts_deadline", "dependency_in_readiness", "timeout_hides_deadline health", "slow_near_timeout health",
 		"alerts_late rare", "timeout_far_from_latency patient",

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/audit"
-	"github.com/probe/probe/internal/client"
-	"github.com/probe/probe/internal/once"
-	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/cli/audit"
+	"github.com/probe/probe/internal/cli/client"
+	"github.com/probe/probe/internal/cli/explain"
+	"github.com/probe/probe/internal/cli/terminal"
 )
 
 func explainCommand(g *globals) *cobra.Command {
@@ -20,7 +20,7 @@ func explainCommand(g *globals) *cobra.Command {
 		id := strings.Join(args, "")
 		incident, found, err := c.Incident(command.Context(), id)
 		if path, exists := g.configPath(); errors.Is(err, client.ErrNoAnswer) && exists && g.address() == "" {
-			if stored, ok, storeErr := once.StoredIncident(command.Context(), path, id); storeErr == nil {
+			if stored, ok, storeErr := explain.StoredIncident(command.Context(), path, id); storeErr == nil {
 				incident, found, err = stored, ok, nil
 			}
 		}
@@ -32,11 +32,11 @@ func explainCommand(g *globals) *cobra.Command {
 		case !found:
 			out.Line("There have been no incidents.")
 		case format.value == "markdown":
-			out.Raw(once.PostMortem(incident))
+			out.Raw(explain.PostMortem(incident))
 		case format.value == "json":
 			out.Raw(terminal.JSON(incident))
 		default:
-			once.Explain(out, incident)
+			explain.Show(out, incident)
 		}
 		return nil
 	})

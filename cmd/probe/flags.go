@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/client"
+	"github.com/probe/probe/internal/cli/client"
 	"github.com/probe/probe/internal/config"
 )
 

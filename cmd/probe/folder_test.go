@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestConfigMapThatIsSwappedOrLosesAFileReloads(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/probe/probe/internal/importer"
-	"github.com/probe/probe/internal/importer/draft"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/cli/importer"
+	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/humanize"
 )
 
 func importCommand() *cobra.Command {
@@ -96,7 +96,7 @@ func readInput(path string) (importer.Input, error) {
 }
 
 func deliver(imported draft.Config, output string) error {
-	summary := fmt.Sprintf("Imported %s with %s", words.Count(imported.Journeys, "journey"), words.Count(imported.Steps, "step"))
+	summary := fmt.Sprintf("Imported %s with %s", humanize.Count(imported.Journeys, "journey"), humanize.Count(imported.Steps, "step"))
 	if output == "" || output == "-" {
 		if _, err := os.Stdout.Write(imported.YAML); err != nil {
 			return fmt.Errorf("write the config: %w", err)
@@ -108,7 +108,7 @@ func deliver(imported draft.Config, output string) error {
 		} else if err != nil {
 			return usagef("%w; name a file that can be written", err)
 		}
-		summary += fmt.Sprintf(". Read %s, and run: probe validate -c %s", output, words.ShellWord(output))
+		summary += fmt.Sprintf(". Read %s, and run: probe validate -c %s", output, humanize.ShellWord(output))
 	}
 	var variables []string
 	for _, v := range imported.Variables {

@@ -20,7 +20,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // listener notes each request, without what differs between any two clients.

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/client"
-	"github.com/probe/probe/internal/terminal"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/cli/client"
+	"github.com/probe/probe/internal/cli/terminal"
 )
 
 func incidentCommand(g *globals) *cobra.Command {
@@ -44,7 +44,7 @@ func confirm(err error, done, id string) error {
 }
 
 func updateCommand(g *globals) *cobra.Command {
-	var request wire.UpdateRequest
+	var request apijson.UpdateRequest
 	command := &cobra.Command{
 		Use: "update ID STATUS MESSAGE", Short: "Add an update for customers, in Markdown", Args: cobra.ExactArgs(3),
 		Long:    "Add an update for customers, in Markdown. STATUS is investigating, identified, monitoring or resolved.",
@@ -59,7 +59,7 @@ func updateCommand(g *globals) *cobra.Command {
 }
 
 func postCommand(g *globals) *cobra.Command {
-	var request wire.BulletinRequest
+	var request apijson.BulletinRequest
 	command := &cobra.Command{
 		Use: "post TITLE MESSAGE", Short: "Put an incident that probe did not detect on the status page", Args: cobra.ExactArgs(2),
 		Example: `  probe incident post "Emails are delayed" "Order confirmations arrive up to an hour late." --service checkout --impact slow`,

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // authority is a private CA, whose certificate is ca.pem in its folder.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestLocationLabelsRunsMetricsAndAlerts(t *testing.T) {
@@ -33,7 +33,7 @@ notifiers:
 	awaitMessage(t, slack, headline)
 	wantText(t, slack.Messages()[0].Blocks, "seen from eu-west")
 	p.AwaitRuns("dry-run-checkout", 1)
-	if run := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs").Runs[0]; run.Location != "eu-west" {
+	if run := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs").Runs[0]; run.Location != "eu-west" {
 		t.Errorf("a run's location is %q", run.Location)
 	}
 	metrics := p.Text("/metrics")

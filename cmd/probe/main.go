@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/client"
+	"github.com/probe/probe/internal/cli/client"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/version"
-	"github.com/probe/probe/internal/words"
 )
 
 const (
@@ -62,7 +62,7 @@ func report(err error) int {
 		return exitFine
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {
-		fmt.Fprintf(os.Stderr, "%v\nprobe: the config has %s\n", problems, words.Count(len(problems), "error"))
+		fmt.Fprintf(os.Stderr, "%v\nprobe: the config has %s\n", problems, humanize.Count(len(problems), "error"))
 		return exitBadInput
 	}
 	code := exitOwnFault

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // The test binary is also put on PATH as probe, so that go test -race checks the running program too.

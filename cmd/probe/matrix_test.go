@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestCheckTakesTheNameOfAMatrixOrOfOneOfItsJourneys(t *testing.T) {

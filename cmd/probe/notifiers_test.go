@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestRenamedNotifierResolvesInTheSameThread(t *testing.T) {
@@ -107,8 +107,8 @@ func TestReminderThatWaitedIsNotSentAfterTheAcknowledgement(t *testing.T) {
 	target.Set(probetest.Broken, "/checkout")
 	probetest.Eventually(t, "a queued reminder", func() bool {
 		return len(p.Incidents()) > 0 && slices.ContainsFunc(
-			probetest.Get[wire.IncidentInFull](p, "/incidents/"+p.Incidents()[0].ID).Deliveries,
-			func(d wire.Delivery) bool { return d.Event == alerting.Reminder })
+			probetest.Get[apijson.IncidentInFull](p, "/incidents/"+p.Incidents()[0].ID).Deliveries,
+			func(d apijson.Delivery) bool { return d.Event == alerting.Reminder })
 	})
 	p.Call(http.MethodPost, fmt.Sprintf("/api/v1/incidents/%s/acknowledge", p.Incidents()[0].ID), "{}", http.StatusOK)
 	hook.Always(slacktest.None)

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 const markerAndProof = `header: {X-Dry-Run: "true"}, proof: json.dry_run == true`
@@ -147,7 +147,7 @@ func TestDryRunThatWasNeverProvenBacksOffAndKeepsItsVerdict(t *testing.T) {
 	if got := orders.Load(); got > 12 {
 		t.Errorf("%d orders, where the schedule has over 60 runs", got)
 	}
-	if verdict := probetest.Get[wire.Service](p, "/services/buy").Verdict; verdict != alerting.Failing {
+	if verdict := probetest.Get[apijson.Service](p, "/services/buy").Verdict; verdict != alerting.Failing {
 		t.Errorf("during the back-off, the verdict is %s", verdict)
 	}
 	wantText(t, p.Text("/metrics"), `probe_journey_runs_dropped_total{journey="buy",reason="held"`)

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/grpctest"
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/grpctest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // heldAnswers keeps each answer back until it is opened.

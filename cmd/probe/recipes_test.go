@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/probe/probe/internal/grpctest"
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/grpctest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func recipe(t *testing.T, heading, language string) string {

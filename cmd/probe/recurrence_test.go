@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // publicEntry is an incident in the status page's API.

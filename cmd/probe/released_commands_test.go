@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func TestReleasedCommandsAndFlagsAreStillAccepted(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // The schema stands for the loader here: TestSchemaHasExactlyTheLoadersKeys holds the two together.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestReleasedRoutesAreStillServed(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // Each TestReleased test asks the binary what it offers, and compares that with a list in testdata/released.

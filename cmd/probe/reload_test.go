@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func awaitReloads(t *testing.T, p *probetest.Probe, n int) {
@@ -65,7 +65,7 @@ func TestQuarantineOutlivesARenameByReload(t *testing.T) {
 	p.Configure(strings.ReplaceAll(shopConfig(target, slack), "dry-run-checkout", "renamed") + clock)
 	awaitReloads(t, p, 1)
 	p.AwaitRuns("clock", 10)
-	if j := probetest.Get[wire.Service](p, "/services/checkout").Journeys[0]; !j.Quarantined || target.Orders() != 1 || len(slack.Messages()) != 1 {
+	if j := probetest.Get[apijson.Service](p, "/services/checkout").Journeys[0]; !j.Quarantined || target.Orders() != 1 || len(slack.Messages()) != 1 {
 		t.Errorf("journey %+v, %d orders, messages %q", j, target.Orders(), posted(slack))
 	}
 }

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/client"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/cli/check"
+	"github.com/probe/probe/internal/cli/client"
+	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/once"
-	"github.com/probe/probe/internal/terminal"
-	"github.com/probe/probe/internal/wire"
 	"github.com/probe/probe/store"
 )
 
@@ -50,14 +50,14 @@ func releaseCommand(g *globals) *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			err := store.ErrInUse
 			if path, exists := g.configPath(); exists && g.address() == "" {
-				err = once.Release(command.Context(), path, args[0])
+				err = check.Release(command.Context(), path, args[0])
 			}
 			if errors.Is(err, store.ErrInUse) {
 				err = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
 					return c.Do(command.Context(), "journeys", args[0], "release")
 				})(command, args)
 			}
-			if errors.Is(err, once.ErrNotQuarantined) {
+			if errors.Is(err, check.ErrNotQuarantined) {
 				return usagef("%w", err)
 			} else if err == nil {
 				fmt.Printf("Released %s. It runs again at its next scheduled time.\n", args[0])
@@ -68,7 +68,7 @@ func releaseCommand(g *globals) *cobra.Command {
 }
 
 func silenceCommand(g *globals) *cobra.Command {
-	var request wire.SilenceRequest
+	var request apijson.SilenceRequest
 	var end string
 	command := &cobra.Command{
 		Use: "silence [SERVICE]", Short: "Hold back a service's alerts for a while, or list the silences", Args: cobra.MaximumNArgs(1),

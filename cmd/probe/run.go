@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/demo"
-	"github.com/probe/probe/internal/heap"
-	"github.com/probe/probe/internal/monitor"
-	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/app"
+	"github.com/probe/probe/internal/cli/demo"
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/host/heap"
 	"github.com/probe/probe/internal/version"
 )
 
@@ -42,7 +42,7 @@ func runCommand(g *globals) *cobra.Command {
 		if own.Count > 0 {
 			logger = logger.With("shard", own.String())
 		}
-		m, err := monitor.Start(command.Context(), c, logger)
+		m, err := app.Start(command.Context(), c, logger)
 		if err != nil {
 			return err
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 const headline = "checkout: 3/3 pods ready, but dry-run-checkout is failing"
@@ -37,7 +37,7 @@ func TestReadyButFailingPagesOnceAcrossRestarts(t *testing.T) {
 		`probe_service_endpoints{service="checkout",state="ready"} 3`, `probe_journey_duration_seconds_count{journey="dry-run-checkout",service="checkout"}`,
 		`probe_journey_runs_total{journey="dry-run-checkout",outcome="fail",service="checkout"}`)
 	p.Expect("status --addr "+p.Admin, 0, "ready_but_failing", "3/3 pods ready", headline)
-	run := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?limit=1").Runs[0]
+	run := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1").Runs[0]
 	if f := run.Failure; f == nil || f.Step != "pay" || f.Class != checks.ClassStatus || !f.Unconfirmed || run.Readiness.State != alerting.Ready {
 		t.Errorf("run: %+v", run)
 	}
@@ -55,7 +55,7 @@ func TestReadyButFailingPagesOnceAcrossRestarts(t *testing.T) {
 		len(incidents) != 1 || incidents[0].ResolvedAt == nil || target.Orders() > 0 {
 		t.Errorf("messages %q, incidents %+v, %d orders", posted(slack), incidents, target.Orders())
 	}
-	if old := probetest.Get[wire.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs; !old[len(old)-1].StartedAt.Before(run.StartedAt) {
+	if old := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs; !old[len(old)-1].StartedAt.Before(run.StartedAt) {
 		t.Error("the runs from before the restarts are gone")
 	}
 }

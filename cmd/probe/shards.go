@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/shard"
-	"github.com/probe/probe/internal/terminal"
+	"github.com/probe/probe/internal/fleet/shard"
 )
 
 // shardFlag adds --shard. The function that it returns reads it, or else $PROBE_SHARD.

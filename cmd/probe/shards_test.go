@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // plannedShards reads probe validate's table.
@@ -24,7 +24,7 @@ func plannedShards(p *probetest.Probe, count int) map[string]int {
 }
 
 func servicesOf(p *probetest.Probe) []string {
-	return wire.Each(probetest.Get[wire.ServiceList](p, "/services").Services, func(s wire.Service) string { return s.Name })
+	return apijson.Each(probetest.Get[apijson.ServiceList](p, "/services").Services, func(s apijson.Service) string { return s.Name })
 }
 
 func TestEveryJourneyRunsOnExactlyOneShardAlsoAfterAReload(t *testing.T) {
@@ -129,7 +129,7 @@ func TestShardSaysWhatMovedAwayAndKeepsItsQuarantine(t *testing.T) {
 	}
 	p.Start(fmt.Sprintf("--shard=%d/3", idle))
 	awaitMessage(t, slack, fmt.Sprintf("search has moved to shard %d/3", planned["search"]))
-	open := probetest.Get[wire.IncidentList](p, "/incidents?state=open").Incidents
+	open := probetest.Get[apijson.IncidentList](p, "/incidents?state=open").Incidents
 	if len(open) != 1 || len(servicesOf(p)) != 0 {
 		t.Fatalf("open incidents %+v, services %q", open, servicesOf(p))
 	}

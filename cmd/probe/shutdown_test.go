@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/probetest"
-	"github.com/probe/probe/internal/slacktest"
-	"github.com/probe/probe/internal/wire"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 // gate holds every request until it is opened, and then answers as a shop that has placed an order.
@@ -66,7 +66,7 @@ func TestShutdownFinishesRunsInFlightAndFlushesTheirPage(t *testing.T) {
 	p.Wait()
 	wantText(t, strings.Join(posted(slack), "\n"), "held: its journey is failing")
 	p.Configure(shopConfig(target, slack) + "  - {name: held, cron: 0 0 29 2 *, steps: [{url: /}]}")
-	if runs := probetest.Get[wire.RunList](p.Start(), "/journeys/held/runs").Runs; len(runs) == 0 || runs[len(runs)-1].Outcome != checks.Fail {
+	if runs := probetest.Get[apijson.RunList](p.Start(), "/journeys/held/runs").Runs; len(runs) == 0 || runs[len(runs)-1].Outcome != checks.Fail {
 		t.Errorf("runs: %+v", runs)
 	}
 }
@@ -88,7 +88,7 @@ journeys:
 	held.open()
 	p.Wait()
 	p.Expect("check buy", 3, "quarantined")
-	if runs := probetest.Get[wire.RunList](p.Start(), "/journeys/browse/runs?only=bad").Runs; len(runs) > 0 {
+	if runs := probetest.Get[apijson.RunList](p.Start(), "/journeys/browse/runs?only=bad").Runs; len(runs) > 0 {
 		t.Errorf("the cancelled run counts as a failure: %+v", runs)
 	}
 }

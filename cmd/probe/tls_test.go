@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/probe/probe/internal/probetest"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 func writePEM(t *testing.T, path, kind string, der []byte) {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/investigate"
+	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
-	"github.com/probe/probe/internal/shard"
-	"github.com/probe/probe/internal/tracing"
+	"github.com/probe/probe/internal/telemetry/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
 	"github.com/probe/probe/web"
@@ -85,7 +85,7 @@ type Service struct {
 }
 
 // Evidence is what there is to look at when the service has an incident.
-type Evidence = investigate.Service
+type Evidence = evidence.Service
 
 // DependencyTimeout is how long a service waits for something that it calls.
 type DependencyTimeout struct {

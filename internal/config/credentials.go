@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/secret"
-	"github.com/probe/probe/internal/words"
 )
 
 // sharedCredentials follows the credentials under defaults to the hosts that get them. In a folder that several teams
@@ -193,7 +193,7 @@ func (s *sharedCredentials) warn() {
 		}
 		more := ""
 		if len(strays) > 1 {
-			more = ", and " + words.Count(len(strays)-1, "other journey")
+			more = ", and " + humanize.Count(len(strays)-1, "other journey")
 		}
 		c.at.warnf("defaults sends %s to hosts that only other files name (journey %q in %s%s); "+
 			"use file_defaults, which covers only the journeys of its own file", c.what, strays[0].journey, strays[0].file, more)

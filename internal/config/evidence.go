@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/investigate"
+	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/evidence/signals"
 	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/signals"
-	"github.com/probe/probe/internal/tracing"
+	"github.com/probe/probe/internal/telemetry/tracing"
 )
 
 const defaultSample = 5
@@ -43,8 +43,8 @@ func (d *serviceDraft) readEvidence(o *object) {
 	}
 }
 
-func readPods(o *object) investigate.PodOptions {
-	options := investigate.PodOptions{
+func readPods(o *object) evidence.PodOptions {
+	options := evidence.PodOptions{
 		Sample: o.get("sample").integer(defaultSample, 1, 20), Port: o.get("port").name(), Scheme: choice(o.get("scheme"), "", "http", "https"),
 		Steps: each(o.get("steps"), value.name), Every: o.get("every").duration(0, shortestInterval),
 	}

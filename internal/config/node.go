@@ -8,7 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // decoder is the state of one Load.
@@ -273,7 +273,7 @@ func suggest(key string, known []string) string {
 			return name
 		}
 	}
-	return words.Closest(key, known)
+	return humanize.Closest(key, known)
 }
 
 func (o *object) reportUnknown() {
@@ -288,7 +288,7 @@ func (o *object) reportUnknown() {
 			e.name.problemf("put a space after the colon that follows %q", name)
 			continue
 		}
-		e.name.problemf("unknown key %q in %s%s", words.Cut(e.key, 60), o.what, hint)
+		e.name.problemf("unknown key %q in %s%s", humanize.Cut(e.key, 60), o.what, hint)
 	}
 }
 

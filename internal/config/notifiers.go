@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify/alertmanager"
 	"github.com/probe/probe/internal/notify/pagerduty"
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/notify/webhook"
-	"github.com/probe/probe/internal/words"
 )
 
 // notifierSet has each notifier's destinations. Only an Alertmanager cluster has more than one.
@@ -104,7 +104,7 @@ func (set notifierSet) refer(v value) []string {
 	destinations, known := set[name]
 	if !known && name != "" {
 		all := slices.Sorted(maps.Keys(set))
-		v.problemf("there is no notifier named %q%s", name, words.DidYouMean(name, all, "; declare it under notifiers"))
+		v.problemf("there is no notifier named %q%s", name, humanize.DidYouMean(name, all, "; declare it under notifiers"))
 	}
 	return destinations
 }

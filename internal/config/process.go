@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/loopback"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/host/loopback"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/store"
 )
 
@@ -38,7 +38,7 @@ func (s *sections) process() Process {
 			Runs: o.get("keep_runs").duration(0, time.Hour), Failures: failures.duration(0, time.Hour), MaxSize: o.get("max_size").size(0, 1<<20, 1<<50),
 		}.WithDefaults()
 		if p.Storage.Retention = r; r.Failures < r.Runs {
-			failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", words.Duration(r.Runs))
+			failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", humanize.Duration(r.Runs))
 		}
 	})
 	return p

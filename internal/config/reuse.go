@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const (
@@ -86,7 +86,7 @@ func (v value) refer(kind, name, fallback string, insert func(name, text string)
 		v.problemf("${matrix.%s} has a meaning only in a journey that has a matrix", name)
 	default:
 		known := slices.Sorted(maps.Keys(v.bound.matrix))
-		v.problemf("the matrix has no %s%s", name, words.DidYouMean(name, known, "; it has "+words.List(known, 8)))
+		v.problemf("the matrix has no %s%s", name, humanize.DidYouMean(name, known, "; it has "+humanize.List(known, 8)))
 	}
 	return "", false
 }
@@ -162,7 +162,7 @@ func (v value) label(index int) string {
 	if v.describe() != "text" {
 		return fmt.Sprint(index + 1)
 	}
-	return words.Line(v.node.Value, 60)
+	return humanize.Line(v.node.Value, 60)
 }
 
 // member looks into a mapping without making the key known.
@@ -245,7 +245,7 @@ func (shared sharedSteps) hintFor(use value) string {
 	if !use.mayCompare(len(shared)) {
 		return fallback
 	}
-	return words.DidYouMean(use.name(), slices.Sorted(maps.Keys(shared)), fallback)
+	return humanize.DidYouMean(use.name(), slices.Sorted(maps.Keys(shared)), fallback)
 }
 
 // reportUnused catches a misspelt name, which a default would otherwise cover up.

@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // typed is the value for an error message: as it stands in the file, so without what a variable holds.
-func (v value) typed() string { return strconv.Quote(words.Cut(v.node.Value, 60)) }
+func (v value) typed() string { return strconv.Quote(humanize.Cut(v.node.Value, 60)) }
 
 func (v value) word() string { return strings.ToLower(strings.TrimSpace(v.text())) }
 
@@ -60,7 +60,7 @@ func (v value) duration(fallback, least time.Duration) time.Duration {
 	if !v.present() {
 		return fallback
 	}
-	d, err := words.ParseDuration(v.text())
+	d, err := humanize.ParseDuration(v.text())
 	switch {
 	case err != nil && strings.Contains(v.node.Value, "${"):
 		v.spoilf("%s is not a duration, such as 10s", v.typed())

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/probe/probe/internal/signals"
+	"github.com/probe/probe/internal/evidence/signals"
 )
 
 func topLevelKeys() keys {

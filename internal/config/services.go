@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
-	"github.com/probe/probe/internal/words"
 	"github.com/probe/probe/web"
 )
 
@@ -140,7 +140,7 @@ func (d *serviceDraft) readReadiness(o *object, c *Config) {
 			urls.problemf("urls is empty; list one readiness URL for each pod")
 		}
 		if urls.present() && threshold.Count > len(source.URLs) {
-			urls.problemf("min_ready is %d, but this lists only %s", threshold.Count, words.Count(len(source.URLs), "URL"))
+			urls.problemf("min_ready is %d, but this lists only %s", threshold.Count, humanize.Count(len(source.URLs), "URL"))
 		}
 		if source.Every+source.Every/10+source.Timeout > readiness.StaleAfter {
 			o.at("every").problemf("readiness counts as unknown after %s without contact, so every and timeout must add up to less; try every: 10s", readiness.StaleAfter)
@@ -175,9 +175,9 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 func (set *serviceSet) refer(v value) string {
 	name := v.name()
 	if name != "" && set.byName[name] == nil {
-		hint := "; there are " + words.List(set.names, 8)
+		hint := "; there are " + humanize.List(set.names, 8)
 		if v.mayCompare(len(set.names)) {
-			hint = words.DidYouMean(name, set.names, hint)
+			hint = humanize.DidYouMean(name, set.names, hint)
 		}
 		v.problemf("there is no service named %q%s", name, hint)
 	}
@@ -193,7 +193,7 @@ func (set *serviceSet) finish(c *Config) {
 		}
 		for _, step := range d.Pods.Steps {
 			if len(d.stepNames) > 0 && !slices.Contains(d.stepNames, step) {
-				d.podSteps.problemf("no journey of %s has a step named %q%s", d.Name, step, words.DidYouMean(step, d.stepNames, ""))
+				d.podSteps.problemf("no journey of %s has a step named %q%s", d.Name, step, humanize.DidYouMean(step, d.stepNames, ""))
 			}
 		}
 		for _, v := range d.dependsOn {
@@ -215,7 +215,7 @@ func (d *serviceDraft) refuseSlipFor(idle []string) {
 	if !d.namedAt.present() || !d.namedAt.mayCompare(len(idle)) {
 		return
 	}
-	if meant := words.Closest(d.Name, idle); meant != "" {
+	if meant := humanize.Closest(d.Name, idle); meant != "" {
 		d.namedAt.problemf("no service is declared as %q; did you mean %q, which has no journeys?", d.Name, meant)
 	}
 }

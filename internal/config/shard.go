@@ -7,9 +7,9 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
-	"github.com/probe/probe/internal/shard"
 	"github.com/probe/probe/web"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/humanize"
 )
 
 const (
@@ -152,7 +152,7 @@ func (h *Host) describe(short []Resource) string {
 	for _, of := range short {
 		s := h.record.spells[of]
 		fmt.Fprintf(&text, "Since %s probe has lacked %s %s; the last time, %v. %s ",
-			s.first.UTC().Format("15:04:05 UTC"), of.inWords(), words.Count(s.lacks, "time"), s.cause, h.remedy(of))
+			s.first.UTC().Format("15:04:05 UTC"), of.inWords(), humanize.Count(s.lacks, "time"), s.cause, h.remedy(of))
 	}
 	return text.String() + "The runs that this spoils are dropped and count against no service, so an outage may be noticed late."
 }
@@ -172,6 +172,6 @@ func (h *Host) remedy(of Resource) string {
 			"check smaller pages, or add shards.", mebibytes(h.machine.Memory))
 	default:
 		return fmt.Sprintf("It may use %s. Raise its CPU request and limit, find what pauses it, or add shards.",
-			words.Count(runtime.GOMAXPROCS(0), "core"))
+			humanize.Count(runtime.GOMAXPROCS(0), "core"))
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/words"
 )
 
 // Request is a JSON body and where to post it.
@@ -54,7 +54,7 @@ func Post(ctx context.Context, r Request) error {
 		return nil
 	}
 	answer, _ := io.ReadAll(io.LimitReader(res.Body, 4096)) // the status says enough if this fails
-	message := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", res.StatusCode, words.Line(r.hide(string(answer), req.URL), 200)), ": ")
+	message := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", res.StatusCode, humanize.Line(r.hide(string(answer), req.URL), 200)), ": ")
 	return ForStatus(res.StatusCode, RetryAfter(res.Header), errors.New(message))
 }
 

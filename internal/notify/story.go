@@ -8,8 +8,8 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/wire"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // MostJourneys is how many of an incident's journeys a message describes.
@@ -19,9 +19,9 @@ const MostJourneys = 5
 func Headline(i alerting.Incident) string {
 	switch {
 	case i.Resolved() && i.Recurrences > 0:
-		return fmt.Sprintf("Resolved after %s on and off: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+		return fmt.Sprintf("Resolved after %s on and off: %s", humanize.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Resolved():
-		return fmt.Sprintf("Resolved after %s: %s", words.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
+		return fmt.Sprintf("Resolved after %s: %s", humanize.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Recurrences > 0 && !i.Held():
 		return fmt.Sprintf("%s (the outage recurs: episode %d)", i.Title, i.Recurrences+1)
 	}
@@ -40,13 +40,13 @@ func Unconfirmed(i alerting.Incident) string {
 	case 1:
 		return "1 unconfirmed dry run, which may have been a real write"
 	}
-	return words.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
+	return humanize.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
 }
 
 // Symptom says what a journey's latest bad run met.
 func Symptom(t alerting.Trouble) string {
 	if t.Failure == nil {
-		return "passes, but took " + words.Duration(t.Duration)
+		return "passes, but took " + humanize.Duration(t.Duration)
 	}
 	if t.Failure.Unconfirmed {
 		return t.Failure.Message + " (dry run unconfirmed)"
@@ -60,7 +60,7 @@ func Tally(t alerting.Trouble) string {
 	if t.Outcome == checks.Slow || t.Failure == nil {
 		verb = "were slow"
 	}
-	return fmt.Sprintf("%d of %s %s", t.Bad, words.Count(t.Runs, "run"), verb)
+	return fmt.Sprintf("%d of %s %s", t.Bad, humanize.Count(t.Runs, "run"), verb)
 }
 
 // Relations says how the incident bears on production and on other services, and why readiness cannot be told.
@@ -75,15 +75,15 @@ func Relations(i alerting.Incident) []string {
 			}
 		}
 		lines = append(lines, fmt.Sprintf("%s sent %s: no answer proved otherwise. Look for writes since %s.",
-			words.List(senders, MostJourneys), unconfirmed, Clock(i.Since)))
+			humanize.List(senders, MostJourneys), unconfirmed, Clock(i.Since)))
 	}
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("Likely cause: %s, which %s depends on, is in trouble too.", i.Cause, i.Service))
 	}
 	if len(i.Affected) > 0 && i.Cause == "" {
-		lines = append(lines, fmt.Sprintf("Likely cause: %s. Affected: %s.", i.Service, words.List(i.Affected, shown)))
+		lines = append(lines, fmt.Sprintf("Likely cause: %s. Affected: %s.", i.Service, humanize.List(i.Affected, shown)))
 	} else if len(i.Affected) > 0 {
-		lines = append(lines, fmt.Sprintf("Affected: %s.", words.List(i.Affected, shown)))
+		lines = append(lines, fmt.Sprintf("Affected: %s.", humanize.List(i.Affected, shown)))
 	}
 	if i.Readiness.Detail != "" {
 		lines = append(lines, fmt.Sprintf("Readiness is %s: %s.", i.Readiness.State, i.Readiness.Detail))
@@ -103,7 +103,7 @@ func Story(i alerting.Incident) string {
 	for _, t := range i.Journeys[:min(len(i.Journeys), MostJourneys)] {
 		where := t.Journey
 		if t.Failure != nil {
-			where += ", " + words.Step(t.Failure.Step)
+			where += ", " + humanize.Step(t.Failure.Step)
 		}
 		if t.Outcome == checks.Pass && !i.Resolved() {
 			lines = append(lines, t.Journey+" passes again.")
@@ -112,7 +112,7 @@ func Story(i alerting.Incident) string {
 		lines = append(lines, where+": "+Symptom(t), Tally(t)+" since "+Clock(t.Since)+".")
 	}
 	if more := len(i.Journeys) - MostJourneys; more > 0 {
-		lines = append(lines, "And "+words.Count(more, "more journey")+".")
+		lines = append(lines, "And "+humanize.Count(more, "more journey")+".")
 	}
 	return strings.Join(slices.Concat(lines, Relations(i), Why(i.Evidence)), "\n")
 }
@@ -133,7 +133,7 @@ func Why(ev *alerting.Evidence) []string {
 		lines = append(lines, "• "+f.Text)
 	}
 	if len(ev.RuledOut) > 0 {
-		lines = append(lines, "Ruled out: "+words.List(wire.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text }), 10))
+		lines = append(lines, "Ruled out: "+humanize.List(apijson.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text }), 10))
 	}
 	if len(ev.Gaps) > 0 {
 		// A pod that cannot be reached says more than a metric that was never there, and comes later in the list.

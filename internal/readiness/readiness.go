@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/panics"
 )
 
 // StaleAfter is how long readiness stays known without confirmed contact with its source.
@@ -54,7 +54,7 @@ type Observation struct {
 	alerting.Readiness
 	Pods []Pod
 	// Panic is set if one is why readiness is unknown.
-	Panic *contain.Panic
+	Panic *panics.Panic
 }
 
 // Report receives observations. It is called from many goroutines and must not block.
@@ -87,7 +87,7 @@ func Unknown(why string) Observation {
 }
 
 // Panicked is the observation of a source that probe itself failed to read.
-func Panicked(caught *contain.Panic) Observation {
+func Panicked(caught *panics.Panic) Observation {
 	o := Unknown("reading it panicked, which is a bug in probe; the log has the stack")
 	o.Panic = caught
 	return o

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/wire"
 )
 
 type alert struct {
@@ -36,7 +36,7 @@ func (n Notifier) alert(i alerting.Incident) alert {
 			"summary": i.Title, "description": notify.Story(i), "verdict": string(i.Verdict), "incident": i.ID,
 			"runbook_url": i.Runbook, "dashboard_url": i.Dashboard,
 		},
-		StartsAt: wire.Time(i.LatestEpisode().OpenedAt), GeneratorURL: notify.IncidentURL(n.AdminURL, i),
+		StartsAt: apijson.Time(i.LatestEpisode().OpenedAt), GeneratorURL: notify.IncidentURL(n.AdminURL, i),
 	}
 	if i.Resolved() {
 		a.Annotations["resolved_at"] = i.ResolvedAt.UTC().Format(time.RFC3339)

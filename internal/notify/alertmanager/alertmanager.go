@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/wire"
 )
 
 const (
@@ -53,7 +53,7 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 		return nil, err
 	}
 	for i := range p.runningOut {
-		p.runningOut[i].EndsAt = wire.Time(time.Now().Add(runOut))
+		p.runningOut[i].EndsAt = apijson.Time(time.Now().Add(runOut))
 	}
 	if err := n.post(ctx, p.runningOut); err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func (p *plan) add(event alerting.Notification) {
 		if event.Event == alerting.Updated && process.isHearsay(i, time.Now()) && p.firing().lacks(a) {
 			return
 		}
-		a.EndsAt = wire.Time(time.Now().Add(validFor))
+		a.EndsAt = apijson.Time(time.Now().Add(validFor))
 		p.alerts = append(p.alerts, a)
 	}
 }
@@ -116,7 +116,7 @@ func (p *plan) end(event alerting.Notification) {
 	case firing.lacks(a) && !process.clusterHeard(event).Before(event.At):
 		// Another instance sees to it. This one may have just come back, and not yet have heard from the other replicas.
 	default:
-		a.EndsAt = wire.Time(event.Incident.ResolvedAt)
+		a.EndsAt = apijson.Time(event.Incident.ResolvedAt)
 		p.alerts = append(p.alerts, a)
 	}
 }

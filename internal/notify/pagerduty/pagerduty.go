@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/wire"
-	"github.com/probe/probe/internal/words"
 )
 
 // Notifier sends to one integration. URL defaults to PagerDuty's US service region.
@@ -107,8 +107,8 @@ func (n Notifier) trigger(key string, news alerting.Notification) event {
 	i := news.Incident
 	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
 	e.Payload = &payload{
-		Summary: words.Cut(notify.Headline(i), longestSummary), Source: i.Subject, Severity: i.Severity,
-		Timestamp: wire.Time(i.LatestEpisode().OpenedAt),
+		Summary: humanize.Cut(notify.Headline(i), longestSummary), Source: i.Subject, Severity: i.Severity,
+		Timestamp: apijson.Time(i.LatestEpisode().OpenedAt),
 		Component: i.Service, Class: cmp.Or(string(i.Verdict), string(i.Kind)), Details: details{notify.Story(i), i.Location},
 	}
 	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {

@@ -16,9 +16,9 @@ import (
 	api "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
-	"github.com/probe/probe/internal/contain"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/words"
+	"github.com/probe/probe/internal/panics"
 )
 
 // Actions is what the buttons do. A click can arrive twice, so both must be idempotent.
@@ -28,7 +28,7 @@ type Actions interface {
 }
 
 func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
-	by := words.Line(cmp.Or(click.User.Name, click.User.ID, "someone"), 80) + " in Slack"
+	by := humanize.Line(cmp.Or(click.User.Name, click.User.ID, "someone"), 80) + " in Slack"
 	for _, button := range click.ActionCallback.BlockActions {
 		var err error
 		switch button.ActionID {
@@ -101,7 +101,7 @@ func (o BotOptions) listen(ctx context.Context, connectLimit time.Duration, acti
 	for ctx.Err() == nil {
 		client := socketmode.New(o.client(timedClient{connectLimit}))
 		connected, disconnect := context.WithCancel(ctx)
-		reading := contain.Group{Cancel: disconnect}
+		reading := panics.Group{Cancel: disconnect}
 		reading.Go(func() { takeClicks(connected, client, actions, logger) })
 		err := client.RunContext(connected)
 		disconnect()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/words"
 )
 
 const (
@@ -84,7 +84,7 @@ func lead(n alerting.Notification) string {
 	case alerting.Explained:
 		return "Why: " + headline
 	case alerting.Reminder:
-		return fmt.Sprintf("Still open after %s: %s", words.Duration(n.At.Sub(i.Since)), headline)
+		return fmt.Sprintf("Still open after %s: %s", humanize.Duration(n.At.Sub(i.Since)), headline)
 	case alerting.Acknowledged:
 		return fmt.Sprintf("Acknowledged by %s: %s", i.AcknowledgedBy, headline)
 	default:
@@ -124,7 +124,7 @@ func body(i alerting.Incident, room int) []api.Block {
 		blocks = append(blocks, section(trouble(t, i.Resolved(), room)))
 	}
 	if more := len(i.Journeys) - notify.MostJourneys; more > 0 {
-		blocks = append(blocks, section("And "+words.Count(more, "more journey")+"."))
+		blocks = append(blocks, section("And "+humanize.Count(more, "more journey")+"."))
 	}
 	if relations := notify.Relations(i); len(relations) > 0 {
 		blocks = append(blocks, section(escape(strings.Join(relations, "\n"), room)))

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/words"
 )
 
 var (
@@ -45,7 +45,7 @@ func cutMark(left, limit int) string {
 	if limit < roomToCount {
 		return "…"
 	}
-	return "… (" + words.Count(left, "more character") + ")"
+	return "… (" + humanize.Count(left, "more character") + ")"
 }
 
 // code shows a name as it is, whatever formatting characters it has.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/internal/wire"
 )
 
 // Notifier posts to one URL. Without a Secret it does not sign.
@@ -32,20 +32,20 @@ func (n Notifier) Destination(name string) alerting.Destination {
 
 // Payload is the body of a request. ID stays the same when a delivery is repeated.
 type Payload struct {
-	ID       string         `json:"id"`
-	Event    alerting.Event `json:"event"`
-	At       time.Time      `json:"at"`
-	Text     string         `json:"text"`
-	URL      string         `json:"url,omitempty"`
-	Incident wire.Incident  `json:"incident"`
+	ID       string           `json:"id"`
+	Event    alerting.Event   `json:"event"`
+	At       time.Time        `json:"at"`
+	Text     string           `json:"text"`
+	URL      string           `json:"url,omitempty"`
+	Incident apijson.Incident `json:"incident"`
 }
 
 // Notify implements [alerting.Notifier].
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
 	event := batch[0]
 	body := notify.Encode(Payload{
-		ID: event.ID, Event: event.Event, At: wire.Time(event.At), Text: notify.Headline(event.Incident),
-		URL: notify.IncidentURL(n.AdminURL, event.Incident), Incident: wire.FromIncident(event.Incident),
+		ID: event.ID, Event: event.Event, At: apijson.Time(event.At), Text: notify.Headline(event.Incident),
+		URL: notify.IncidentURL(n.AdminURL, event.Incident), Incident: apijson.FromIncident(event.Incident),
 	})
 	header := http.Header{"X-Probe-Delivery": {event.ID}}
 	for name, values := range n.Header {

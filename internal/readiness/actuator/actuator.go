@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
 )
 
@@ -51,7 +51,7 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 	for {
 		var o readiness.Observation
 		var lack error
-		if caught := contain.Call(func() { o, lack = s.poll(ctx) }); caught != nil {
+		if caught := panics.Call(func() { o, lack = s.poll(ctx) }); caught != nil {
 			o = readiness.Panicked(caught)
 		}
 		if ctx.Err() != nil {
@@ -86,7 +86,7 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 func (s Source) poll(ctx context.Context) (readiness.Observation, error) {
 	pods := make([]readiness.Pod, len(s.URLs))
 	silences := make([]error, len(s.URLs))
-	var asking contain.Group
+	var asking panics.Group
 	for i, u := range s.URLs {
 		pods[i] = readiness.Pod{Name: u.Host, ReadinessURL: u.String()}
 		if i < len(s.Names) && s.Names[i] != "" {

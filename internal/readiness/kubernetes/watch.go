@@ -16,11 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
-	"github.com/probe/probe/internal/contain"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/words"
 )
 
 // Source ties one of probe's services to a Kubernetes Service.
@@ -84,7 +84,7 @@ func (w *watcher) run(ctx context.Context) {
 	defer expiry.Stop()
 	for {
 		began := time.Now()
-		caught := contain.Call(func() {
+		caught := panics.Call(func() {
 			version, err := w.list(ctx)
 			if err != nil {
 				w.lose(ctx, err)
@@ -174,7 +174,7 @@ func (w *watcher) announce(service string) {
 }
 
 // abandon reports unknown at once, since what a panic has left of the slices cannot be trusted.
-func (w *watcher) abandon(caught *contain.Panic) {
+func (w *watcher) abandon(caught *panics.Panic) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.client = nil
@@ -227,7 +227,7 @@ func (w *watcher) lose(ctx context.Context, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err != nil {
-		w.problem = words.Line(err.Error(), 300)
+		w.problem = humanize.Line(err.Error(), 300)
 	}
 	if ctx.Err() != nil || time.Since(w.confirmedAt) < w.stale {
 		return

@@ -1,0 +1,111 @@
+package apijson
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// Incident is an incident.
+type Incident struct {
+	ID          string            `json:"id"`
+	Kind        alerting.Kind     `json:"kind"`
+	Subject     string            `json:"subject"`
+	Service     string            `json:"service"`
+	Verdict     alerting.Verdict  `json:"verdict"`
+	Severity    alerting.Severity `json:"severity"`
+	Title       string            `json:"title"`
+	Detail      string            `json:"detail,omitempty"`
+	Location    string            `json:"location,omitempty"`
+	Since       time.Time         `json:"since"`
+	OpenedAt    time.Time         `json:"opened_at"`
+	ResolvedAt  *time.Time        `json:"resolved_at"`
+	Resolution  string            `json:"resolution,omitempty"`
+	Recurrences int               `json:"recurrences"`
+	// Episodes is empty until the outage recurs. HeldUntil is set while the incident is open only for that reason.
+	Episodes  []Episode           `json:"episodes,omitempty"`
+	HeldUntil *time.Time          `json:"held_until,omitempty"`
+	Readiness *alerting.Readiness `json:"readiness,omitempty"`
+	Journeys  []Trouble           `json:"journeys"`
+	Evidence  *alerting.Evidence  `json:"evidence,omitempty"`
+	// Dependency names a service that this one depends on, and that is in trouble too.
+	Dependency     string            `json:"troubled_dependency,omitempty"`
+	Affected       []string          `json:"affected"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	Runbook        string            `json:"runbook,omitempty"`
+	Dashboard      string            `json:"dashboard,omitempty"`
+	SuppressedBy   string            `json:"suppressed_by,omitempty"`
+	AcknowledgedBy string            `json:"acknowledged_by,omitempty"`
+	AcknowledgedAt *time.Time        `json:"acknowledged_at,omitempty"`
+}
+
+// Trouble is one journey's part in an incident.
+type Trouble struct {
+	Name       string          `json:"name"`
+	Outcome    checks.Outcome  `json:"outcome"`
+	BadRuns    int             `json:"bad_runs"`
+	Runs       int             `json:"runs"`
+	Since      time.Time       `json:"since"`
+	DurationMS int64           `json:"duration_ms"`
+	Failure    *checks.Failure `json:"failure"`
+	// Unconfirmed counts dry runs that may have been real writes.
+	Unconfirmed int `json:"unconfirmed_dry_runs"`
+}
+
+// Episode is one stretch of an outage that recurs. EndedAt is null while it lasts.
+type Episode struct {
+	Number  int              `json:"number"`
+	Since   time.Time        `json:"since"`
+	EndedAt *time.Time       `json:"ended_at"`
+	Verdict alerting.Verdict `json:"verdict"`
+	Title   string           `json:"title"`
+}
+
+func fromEpisode(e alerting.Episode) Episode {
+	return Episode{e.Number, Time(e.Since), OptionalTime(e.EndedAt), e.Verdict, e.Title}
+}
+
+// FromIncident converts an incident.
+func FromIncident(i alerting.Incident) Incident {
+	out := Incident{
+		ID: i.ID, Kind: i.Kind, Subject: i.Subject, Service: i.Service, Verdict: i.Verdict, Severity: i.Severity,
+		Title: i.Title, Detail: i.Detail, Location: i.Location, Since: Time(i.Since), OpenedAt: Time(i.OpenedAt),
+		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, Evidence: i.Evidence, Dependency: i.Cause, Affected: List(i.Affected),
+		Recurrences: i.Recurrences, Episodes: Each(i.Episodes, fromEpisode), HeldUntil: OptionalTime(i.HeldUntil),
+		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
+		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
+		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {
+			return Trouble{
+				t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure, t.Unconfirmed,
+			}
+		}),
+	}
+	if i.Kind == alerting.Availability {
+		out.Readiness = &i.Readiness
+	}
+	return out
+}
+
+// IncidentInFull adds what a list leaves out.
+type IncidentInFull struct {
+	Incident
+	Timeline   []alerting.Entry `json:"timeline"`
+	Deliveries []Delivery       `json:"deliveries"`
+}
+
+// Delivery is one notification of an incident. EndedAt is null while it waits; Error says why it was given up.
+type Delivery struct {
+	Notifier string         `json:"notifier"`
+	Event    alerting.Event `json:"event"`
+	EndedAt  *time.Time     `json:"ended_at"`
+	Attempts int            `json:"attempts"`
+	Error    string         `json:"error,omitempty"`
+}
+
+// FromIncidentInFull converts an incident and its deliveries.
+func FromIncidentInFull(i alerting.Incident, deliveries []alerting.Receipt) IncidentInFull {
+	return IncidentInFull{Incident: FromIncident(i), Timeline: List(i.Timeline), Deliveries: Each(deliveries, func(r alerting.Receipt) Delivery {
+		return Delivery{r.Destination, r.Event, OptionalTime(r.At), r.Attempts, r.Error}
+	})}
+}

@@ -1,0 +1,68 @@
+package apijson
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// Run is one run of a journey.
+type Run struct {
+	ID        int64          `json:"id,omitempty"`
+	Journey   string         `json:"journey"`
+	StartedAt time.Time      `json:"started_at"`
+	Outcome   checks.Outcome `json:"outcome"`
+	Trigger   checks.Trigger `json:"trigger"`
+	// DurationMS is whole, and rounded up so that no run takes no time.
+	DurationMS int64               `json:"duration_ms"`
+	Location   string              `json:"location"`
+	Target     string              `json:"target"`
+	TraceID    string              `json:"trace_id,omitempty"`
+	TraceURL   string              `json:"trace_url,omitempty"`
+	Failure    *checks.Failure     `json:"failure"`
+	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
+	Excuse     alerting.Excuse     `json:"excuse,omitempty"`
+	Steps      []Step              `json:"steps"`
+}
+
+// Step is one step of a run.
+type Step struct {
+	Name        string         `json:"name"`
+	Method      string         `json:"method"`
+	URL         string         `json:"url"`
+	Status      int            `json:"status,omitempty"`
+	Redirects   int            `json:"redirects,omitempty"`
+	DurationMS  float64        `json:"duration_ms"`
+	DNSMS       float64        `json:"dns_ms"`
+	ConnectMS   float64        `json:"connect_ms"`
+	TLSMS       float64        `json:"tls_ms"`
+	FirstByteMS float64        `json:"first_byte_ms"`
+	Checks      []checks.Check `json:"checks,omitempty"`
+	// Transcript is set only by probe check --verbose.
+	Transcript string `json:"transcript,omitempty"`
+}
+
+func wholeMilliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }
+
+// FromResult converts a result.
+func FromResult(r checks.Result) Run {
+	return Run{
+		Journey: r.Journey, StartedAt: Time(r.StartedAt), Outcome: r.Outcome, Trigger: r.Trigger,
+		DurationMS: wholeMilliseconds(r.Duration), Location: r.Location, Target: r.Target, Failure: r.Failure, TraceID: r.TraceID.String(),
+		Steps: Each(r.Steps, func(s checks.StepResult) Step {
+			return Step{
+				Name: s.Name, Method: s.Method, URL: s.URL, Status: s.Status, Redirects: s.Redirects, Checks: s.Checks, Transcript: s.Transcript,
+				DurationMS: Milliseconds(s.Duration), DNSMS: Milliseconds(s.Timings.DNS), ConnectMS: Milliseconds(s.Timings.Connect),
+				TLSMS: Milliseconds(s.Timings.TLS), FirstByteMS: Milliseconds(s.Timings.FirstByte),
+			}
+		}),
+	}
+}
+
+// FromRun converts a stored run.
+func FromRun(r alerting.Run) Run {
+	out := FromResult(r.Result)
+	out.ID, out.Readiness, out.Excuse = r.ID, &r.Readiness, r.Excuse
+	return out
+}

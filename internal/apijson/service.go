@@ -1,0 +1,65 @@
+package apijson
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// Service is a service as it stands.
+type Service struct {
+	Name         string             `json:"name"`
+	Verdict      alerting.Verdict   `json:"verdict"`
+	Readiness    alerting.Readiness `json:"readiness"`
+	Journeys     []Journey          `json:"journeys"`
+	IncidentID   string             `json:"incident_id,omitempty"`
+	SuppressedBy string             `json:"suppressed_by,omitempty"`
+	Labels       map[string]string  `json:"labels,omitempty"`
+	DependsOn    []string           `json:"depends_on,omitempty"`
+	SLO          *Budget            `json:"slo,omitempty"`
+}
+
+// Journey is a journey as it stands.
+type Journey struct {
+	Name        string           `json:"name"`
+	Verdict     alerting.Verdict `json:"verdict"`
+	Quarantined bool             `json:"quarantined"`
+	LastRun     *LastRun         `json:"last_run"`
+}
+
+// LastRun is the gist of a run.
+type LastRun struct {
+	StartedAt  time.Time       `json:"started_at"`
+	Outcome    checks.Outcome  `json:"outcome"`
+	DurationMS int64           `json:"duration_ms"`
+	Failure    *checks.Failure `json:"failure"`
+}
+
+// Budget is where a service stands against its SLO.
+type Budget struct {
+	Target        float64 `json:"target"`
+	WindowSeconds int64   `json:"window_seconds"`
+	Runs          int64   `json:"runs"`
+	Failed        int64   `json:"failed"`
+	BudgetLeft    float64 `json:"budget_left"`
+}
+
+// FromService converts a service's status.
+func FromService(s alerting.ServiceStatus) Service {
+	out := Service{
+		Name: s.Name, Verdict: s.Verdict, Readiness: s.Readiness, IncidentID: s.IncidentID, SuppressedBy: s.SuppressedBy,
+		Labels: s.Labels, DependsOn: s.DependsOn,
+		Journeys: Each(s.Journeys, func(j alerting.JourneyStatus) Journey {
+			journey := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
+			if last := j.Last; last.Outcome != "" {
+				journey.LastRun = &LastRun{Time(last.StartedAt), last.Outcome, wholeMilliseconds(last.Duration), last.Failure}
+			}
+			return journey
+		}),
+	}
+	if b := s.Budget; b != nil {
+		out.SLO = &Budget{b.Target, int64(b.Window / time.Second), b.Runs, b.Failed, b.Left}
+	}
+	return out
+}

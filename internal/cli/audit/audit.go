@@ -1,0 +1,152 @@
+// Package audit checks a config, and what it watches, for the traps that make an outage worse or hide it.
+package audit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/store"
+)
+
+// Finding is one trap.
+type Finding struct {
+	Code    string `json:"code"`
+	Service string `json:"service"`
+	Journey string `json:"journey,omitempty"`
+	Reason  string `json:"reason"`
+	Fix     string `json:"fix"`
+}
+
+// Claim is a step that is read-only on its author's word.
+type Claim struct {
+	Journey string `json:"journey"`
+	Step    string `json:"step"`
+	URL     string `json:"url"`
+	Reason  string `json:"reason"`
+}
+
+// Report is an audit's result. Claims are for review and Suggestions are advice; neither are findings.
+type Report struct {
+	Findings    []Finding `json:"findings"`
+	Suggestions []Finding `json:"suggestions"`
+	Claims      []Claim   `json:"read_only"`
+	NotChecked  []string  `json:"not_checked"`
+}
+
+// subject is a service with all that the audit knows of it.
+type subject struct {
+	config.Service
+	journeys []config.Journey
+	readinessView
+	p99 map[string]time.Duration // by journey
+}
+
+// Run audits a config. It runs no journey; it reads readiness endpoints, Kubernetes and the database.
+func Run(ctx context.Context, c *config.Config) Report {
+	report := Report{Findings: []Finding{}, Suggestions: missingVerifies(c.Journeys), Claims: []Claim{}, NotChecked: []string{}}
+	p99, err := storedP99(ctx, c.Storage.Path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(p99) == 0 {
+		report.NotChecked = append(report.NotChecked, "timeouts against real latency: no journey has 100 stored runs yet")
+	} else if err != nil {
+		report.NotChecked = append(report.NotChecked, "timeouts against real latency: "+err.Error())
+	}
+	for _, s := range gather(ctx, c, p99) {
+		report.Findings = slices.Concat(report.Findings, managementPortOnly(s), dependencyOutlastsCaller(s), dependencyInReadiness(s))
+		if s.problem != "" {
+			report.NotChecked = append(report.NotChecked, "the readiness of "+s.Name+": "+s.problem)
+		}
+		for _, j := range s.journeys {
+			report.add(s, j)
+		}
+	}
+	return report
+}
+
+func (r *Report) add(s *subject, j config.Journey) {
+	for _, check := range []func(*subject, config.Journey) (Finding, bool){timeoutHidesDeadline, slowNearTimeout, timeoutFarFromLatency, alertsLate} {
+		if f, found := check(s, j); found {
+			f.Service, f.Journey = s.Name, j.Name()
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	for _, step := range j.Plan() {
+		if step.ReadOnly != "" {
+			r.Claims = append(r.Claims, Claim{j.Name(), step.Name, step.URL, step.ReadOnly})
+		}
+	}
+}
+
+func gather(ctx context.Context, c *config.Config, p99 map[string]time.Duration) []*subject {
+	const atOnce = 8
+	subjects, byName := make([]*subject, len(c.Services)), map[string]*subject{}
+	for i, s := range c.Services {
+		subjects[i] = &subject{Service: s, p99: p99}
+		byName[s.Name] = subjects[i]
+	}
+	for _, j := range c.Journeys {
+		byName[j.Service].journeys = append(byName[j.Service].journeys, j)
+	}
+	for _, source := range c.Actuators {
+		byName[source.Service].url, byName[source.Service].header = source.URLs[0].String(), source.Header
+	}
+	for batch := range slices.Chunk(subjects, atOnce) {
+		var looking sync.WaitGroup
+		for _, s := range batch {
+			looking.Go(func() { s.lookAtReadiness(ctx) })
+		}
+		looking.Wait()
+	}
+	return subjects
+}
+
+func storedP99(ctx context.Context, path string) (map[string]time.Duration, error) {
+	const fewestRuns = 100
+	guest, err := store.Visit(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	durations, err := guest.RecentDurations(ctx)
+	p99 := map[string]time.Duration{}
+	for journey, all := range durations {
+		if slices.Sort(all); len(all) >= fewestRuns {
+			p99[journey] = all[(len(all)*99+99)/100-1]
+		}
+	}
+	return p99, errors.Join(err, guest.Close())
+}
+
+// Print writes the report for a person.
+func (r Report) Print(out *terminal.Printer) {
+	for _, f := range r.Findings {
+		f.print(out, terminal.Yellow, "Fix")
+	}
+	for _, f := range r.Suggestions {
+		f.print(out, terminal.Dim, "Suggestion")
+	}
+	if len(r.Claims) > 0 {
+		out.Line("These POSTs are taken as read-only on trust. Check that each still is:")
+		for _, c := range r.Claims {
+			out.Linef("  %s, %s: POST %s\n    %s", c.Journey, humanize.Step(c.Step), c.URL, humanize.Line(c.Reason, 300))
+		}
+		out.Line("")
+	}
+	for _, gap := range r.NotChecked {
+		out.Line(out.Paint(terminal.Dim, "Not checked: "+gap))
+	}
+	out.Line(humanize.Count(len(r.Findings), "finding"))
+}
+
+func (f Finding) print(out *terminal.Printer, colour terminal.Style, advice string) {
+	where := "service " + f.Service
+	if f.Journey != "" {
+		where = "journey " + f.Journey
+	}
+	out.Line(out.Paint(colour, f.Code)+"  "+out.Paint(terminal.Bold, where), "  "+f.Reason, "  "+advice+": "+f.Fix, "")
+}

@@ -1,0 +1,202 @@
+// Package check tries a config without monitoring: it runs journeys once, and sends a sample alert to notifiers.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/store"
+)
+
+// Check is one journey's turn: a result, or why there is none.
+type Check struct {
+	Journey config.Journey
+	Result  checks.Result
+	// Quarantine is what stops the journey, whether from before or from this run. Recorded says that it is on disk.
+	Quarantine *checks.Quarantine
+	Recorded   bool
+	Err        error
+}
+
+// Report is the checks in the order of the config.
+type Report []Check
+
+// Failed reports whether any journey failed.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r, func(c Check) bool { return c.Result.Outcome == checks.Fail })
+}
+
+// Unproven reports whether any journey is stopped because a dry run may have been a real write.
+func (r Report) Unproven() bool {
+	return slices.ContainsFunc(r, func(c Check) bool { return c.Quarantine != nil })
+}
+
+// Select returns the named journeys, or all of them. The name written on a matrix stands for all its journeys.
+func Select(journeys []config.Journey, names []string) ([]config.Journey, error) {
+	var wanted []string
+	for _, name := range names {
+		before := len(wanted)
+		for _, j := range journeys {
+			if j.Matrix == name && name != "" {
+				wanted = append(wanted, j.Name())
+			}
+		}
+		if len(wanted) == before || slices.ContainsFunc(journeys, func(j config.Journey) bool { return j.Name() == name }) {
+			wanted = append(wanted[:before], name)
+		}
+	}
+	return pick("journey", journeys, config.Journey.Name, wanted)
+}
+
+func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) ([]T, error) {
+	known := make([]string, len(all))
+	for i, item := range all {
+		known[i] = nameOf(item)
+	}
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no %s named %q%s", kind, name, humanize.DidYouMean(name, known, "; there are "+humanize.List(slices.Compact(known), 8)))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return len(wanted) > 0 && !slices.Contains(wanted, nameOf(item)) }), nil
+}
+
+// quarantineBook is the quarantines of the config's database, if it exists.
+type quarantineBook struct {
+	guest  *store.Guest
+	ledger *checks.Ledger
+
+	mu  sync.Mutex
+	err error
+}
+
+func openBook(ctx context.Context, path string) (*quarantineBook, error) {
+	b := &quarantineBook{}
+	var options checks.LedgerOptions
+	guest, err := store.Visit(ctx, path)
+	if err == nil {
+		b.guest = guest
+		options.OnQuarantine = func(q checks.Quarantine) { b.record(ctx, q) }
+		options.Quarantines, err = guest.Quarantines(ctx)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Join(fmt.Errorf("cannot read the quarantines: %w", err), b.close())
+	}
+	b.ledger = checks.NewLedger(options)
+	return b, nil
+}
+
+// record writes at once, even after an interrupt: a probe that is running must stop its own dry runs too.
+func (b *quarantineBook) record(ctx context.Context, q checks.Quarantine) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := b.guest.SaveQuarantine(ctx, q); err != nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.err = fmt.Errorf("the quarantine of %s could not be recorded, so do not run it again: %w", q.Journey, err)
+	}
+}
+
+func (b *quarantineBook) failure() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.err
+}
+
+func (b *quarantineBook) close() error {
+	if b.guest == nil {
+		return nil
+	}
+	return errors.Join(b.failure(), b.guest.Close())
+}
+
+// Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
+func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbose bool, show func(Check)) (Report, error) {
+	const atOnce = 8
+	book, err := openBook(ctx, c.Storage.Path)
+	if err != nil {
+		return nil, err
+	}
+	report, done, next := make(Report, len(journeys)), make([]chan struct{}, len(journeys)), make(chan int, len(journeys))
+	for i := range journeys {
+		done[i] = make(chan struct{})
+		next <- i
+	}
+	close(next)
+	options := checks.RunOptions{Ledger: book.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
+	var workers sync.WaitGroup
+	for range atOnce {
+		workers.Go(func() {
+			for i := range next {
+				report[i] = book.check(ctx, journeys[i], options)
+				close(done[i])
+			}
+		})
+	}
+	for i := range journeys {
+		<-done[i]
+		show(report[i])
+		// A journey is held back only after others have failed, which is what the report then says.
+		if report[i].Err != nil && report[i].Quarantine == nil && !errors.Is(report[i].Err, checks.ErrHeld) {
+			err = fmt.Errorf("%s could not be run: %w", journeys[i].Name(), report[i].Err)
+		}
+	}
+	workers.Wait()
+	return report, errors.Join(err, book.close())
+}
+
+func (b *quarantineBook) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
+	defer j.Close()
+	c := Check{Journey: j}
+	c.Result, c.Err = j.Run(ctx, options)
+	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
+	if q, held := b.ledger.Holding(j.Journey); held && stopped {
+		c.Quarantine, c.Recorded = &q, b.guest != nil && b.failure() == nil
+	}
+	return c
+}
+
+// ErrNotQuarantined means that there is nothing to release.
+var ErrNotQuarantined = errors.New("is not quarantined")
+
+// Release lifts a quarantine in the database itself. It returns [store.ErrInUse] if a probe is running on that.
+func Release(ctx context.Context, configPath, journey string) error {
+	process, err := config.LoadProcess(configPath)
+	if err != nil {
+		return err
+	}
+	// The whole config is needed only to know a journey that has been renamed since.
+	var compiled *checks.Journey
+	if c, err := config.Load(configPath); err == nil {
+		if found, _ := Select(c.Journeys, []string{journey}); len(found) == 1 && found[0].Name() == journey {
+			compiled = found[0].Journey
+		}
+	}
+	book, err := openBook(ctx, process.Storage.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = book.close() }() // each release has been committed or reported
+	if book.guest == nil {
+		return store.ErrInUse // the database may be in a container, behind a probe that can be asked
+	}
+	if err := book.guest.Claim(); err != nil {
+		return err
+	}
+	released := book.ledger.Release(journey, compiled)
+	if len(released) == 0 {
+		return fmt.Errorf("journey %q %w", journey, ErrNotQuarantined)
+	}
+	for _, q := range released {
+		err = errors.Join(err, book.guest.ReleaseQuarantine(ctx, q.ID))
+	}
+	return err
+}

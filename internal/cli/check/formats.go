@@ -1,0 +1,239 @@
+package check
+
+import (
+	"encoding/xml"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+)
+
+// notRun says why a journey has no result.
+func (c Check) notRun() string {
+	if q := c.Quarantine; q != nil {
+		return fmt.Sprintf("quarantined since %s, when in %s %s", notify.Clock(q.Since), q.Journey, q.Reason)
+	}
+	return c.Err.Error()
+}
+
+// Trace shows a check step by step.
+func Trace(out *terminal.Printer, c Check) {
+	name := out.Paint(terminal.Bold, c.Journey.Name())
+	took := "  " + humanize.Duration(c.Result.Duration)
+	switch {
+	case c.Err != nil:
+		out.Line(out.Paint(terminal.Red, "SKIP")+"  "+name, "      "+c.notRun())
+	case c.Result.Outcome == checks.Fail:
+		out.Line(out.Paint(terminal.Red, "FAIL") + "  " + name + took)
+	case c.Result.Outcome == checks.Slow:
+		out.Line(out.Paint(terminal.Yellow, "SLOW") + "  " + name + took + ", over " + humanize.Duration(c.Journey.Slow))
+	default:
+		out.Line(out.Paint(terminal.Green, "PASS") + "  " + name + took)
+	}
+	for i, step := range c.Result.Steps {
+		var failure *checks.Failure
+		if i == len(c.Result.Steps)-1 {
+			failure = c.Result.Failure
+		}
+		traceStep(out, step, failure)
+	}
+	switch {
+	case c.Quarantine != nil && c.Recorded:
+		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") + " Look for a real write, fix the server, then run: probe release " + humanize.ShellWord(c.Journey.Name()))
+	case c.Quarantine != nil:
+		out.Line("      " + out.Paint(terminal.Red, "Look for a real write, and fix the server before you run this again:") + " no database remembers the quarantine.")
+	}
+	out.Line("")
+}
+
+func mark(out *terminal.Printer, passed bool) string {
+	if passed {
+		return out.Paint(terminal.Green, "✓")
+	}
+	return out.Paint(terminal.Red, "✗")
+}
+
+func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Failure) {
+	answer := "no answer"
+	switch {
+	case step.Status != 0:
+		answer = fmt.Sprint(step.Status)
+	case failure == nil:
+		answer = "ok"
+	case !step.IsHTTP():
+		answer = "failed"
+	}
+	if step.Redirects > 0 {
+		answer += " after " + humanize.Count(step.Redirects, "redirect")
+	}
+	out.Linef("  %s %s: %s %s → %s in %s", mark(out, failure == nil), step.Name, step.Method, step.URL, answer, humanize.Duration(step.Duration))
+	var phases []string
+	for i, d := range []time.Duration{step.Timings.DNS, step.Timings.Connect, step.Timings.TLS, step.Timings.FirstByte} {
+		if d > 0 {
+			phases = append(phases, []string{"DNS", "connect", "TLS", "first byte"}[i]+" "+humanize.Duration(d))
+		}
+	}
+	if len(phases) > 0 {
+		out.Line("      " + out.Paint(terminal.Dim, strings.Join(phases, ", ")))
+	}
+	showTranscript(out, step)
+	told := false
+	for _, check := range step.Checks {
+		line := check.Expression + "  " + out.Paint(terminal.Dim, check.Seen)
+		if !check.Passed {
+			line = check.Expression + " failed: " + check.Seen
+			told = told || failure != nil && line == failure.Message
+		}
+		if check.Proof {
+			line = "proof " + line
+		}
+		out.Line("      " + mark(out, check.Passed) + " " + strings.TrimSpace(line))
+	}
+	if failure == nil || told {
+		return
+	}
+	out.Line("      " + out.Paint(terminal.Red, string(failure.Class)+":") + " " + failure.Message)
+	if failure.Unconfirmed {
+		out.Line("      The dry run is unconfirmed: this proves nothing either way.")
+	}
+}
+
+func showTranscript(out *terminal.Printer, step checks.StepResult) {
+	for line := range strings.Lines(step.Transcript) {
+		out.Line("      " + out.Paint(terminal.Dim, line[:1]) + strings.TrimSuffix(line[1:], "\n"))
+	}
+}
+
+// Plan shows what the journeys would send, and sends nothing.
+func Plan(out *terminal.Printer, journeys []config.Journey) {
+	for _, j := range journeys {
+		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
+		planned := j.Plan()
+		for i, step := range j.Preview() {
+			ground := ""
+			switch {
+			case planned[i].DryRun:
+				ground = "  (a dry run)"
+			case planned[i].Verify:
+				ground = "  (looks for a write; probe check sends it again after the dry run)"
+			case planned[i].ReadOnly != "":
+				ground = "  (read only: " + humanize.Line(planned[i].ReadOnly, 100) + ")"
+			}
+			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, ground)
+			showTranscript(out, step)
+		}
+		out.Line("")
+	}
+	out.Line("Nothing was sent. Cookies and redirects depend on the answers, and are not shown.")
+}
+
+// Summary counts the outcomes.
+func (r Report) Summary() string {
+	counts := map[checks.Outcome]int{}
+	for _, c := range r {
+		counts[c.Result.Outcome]++
+	}
+	summary := fmt.Sprintf("%d passed", counts[checks.Pass]+counts[checks.Slow])
+	if counts[checks.Slow] > 0 {
+		summary += fmt.Sprintf(" (%d slow)", counts[checks.Slow])
+	}
+	if summary += fmt.Sprintf(", %d failed", counts[checks.Fail]); counts[""] > 0 {
+		summary += fmt.Sprintf(", %d not run", counts[""])
+	}
+	return summary
+}
+
+type jsonReport struct {
+	OK      bool          `json:"ok"`
+	Runs    []jsonRun     `json:"runs"`
+	Skipped []jsonSkipped `json:"skipped"`
+}
+
+type jsonRun struct {
+	apijson.Run
+	Service     string `json:"service"`
+	Quarantined bool   `json:"quarantined"`
+}
+
+type jsonSkipped struct {
+	Journey     string `json:"journey"`
+	Quarantined bool   `json:"quarantined"`
+	Reason      string `json:"reason"`
+}
+
+// JSON has runs as the API gives them.
+func (r Report) JSON() []byte {
+	out := jsonReport{Runs: []jsonRun{}, Skipped: []jsonSkipped{}}
+	for _, c := range r {
+		if c.Err != nil {
+			out.Skipped = append(out.Skipped, jsonSkipped{c.Journey.Name(), c.Quarantine != nil, c.notRun()})
+		} else {
+			out.Runs = append(out.Runs, jsonRun{apijson.FromResult(c.Result), c.Journey.Service, c.Quarantine != nil})
+		}
+	}
+	out.OK = !r.Failed() && len(out.Skipped) == 0
+	return terminal.JSON(out)
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suite junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Time     string `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Time    string        `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Trace   string        `xml:"system-out"`
+}
+
+type junitProblem struct {
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit has a test case for each journey. One that was not run is an error, since a skip would let a gate pass.
+func (r Report) JUnit() []byte {
+	seconds := func(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
+	suite := junitSuite{junitCounts: junitCounts{Name: "probe", Tests: len(r)}}
+	var total time.Duration
+	for _, c := range r {
+		var trace strings.Builder
+		Trace(terminal.New(&trace), c)
+		test := junitCase{Name: c.Journey.Name(), Class: c.Journey.Service, Time: seconds(c.Result.Duration), Trace: trace.String()}
+		if f := c.Result.Failure; f != nil {
+			suite.Failures++
+			test.Failure = &junitProblem{string(f.Class), f.Step + ": " + f.Message, f.Message}
+		} else if c.Err != nil {
+			suite.Errors++
+			test.Error = &junitProblem{"not_run", c.notRun(), c.notRun()}
+		}
+		suite.Cases, total = append(suite.Cases, test), total+c.Result.Duration
+	}
+	suite.Time = seconds(total)
+	document, _ := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ") // plain structs always encode
+	return []byte(xml.Header + string(document) + "\n")
+}

@@ -1,0 +1,105 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+)
+
+// Overview is what probe status shows.
+type Overview struct {
+	Services  []apijson.Service  `json:"services"`
+	Incidents []apijson.Incident `json:"incidents"`
+	Silences  []alerting.Silence `json:"silences"`
+	Notifiers []apijson.Notifier `json:"notifiers"`
+}
+
+// Overview fetches every service, and what is open, silenced or undeliverable.
+func (c *Client) Overview(ctx context.Context) (Overview, error) {
+	var o Overview
+	for cursor, more := "", true; more; more = cursor != "" {
+		page, err := call[apijson.ServiceList](ctx, c, http.MethodGet, "/services?cursor="+url.QueryEscape(cursor), nil)
+		if err != nil {
+			return o, err
+		}
+		o.Services, cursor = append(o.Services, page.Services...), page.NextCursor
+	}
+	incidents, incidentsErr := call[apijson.IncidentList](ctx, c, http.MethodGet, "/incidents?state=open&limit=1000", nil)
+	notifiers, notifiersErr := call[apijson.NotifierList](ctx, c, http.MethodGet, "/notifiers", nil)
+	silences, silencesErr := c.Silences(ctx)
+	o.Incidents, o.Notifiers, o.Silences = incidents.Incidents, notifiers.Notifiers, silences
+	return o, errors.Join(incidentsErr, notifiersErr, silencesErr)
+}
+
+// Print shows the worst services first.
+func (o Overview) Print(out *terminal.Printer) {
+	order := alerting.Verdicts()
+	services := slices.SortedStableFunc(slices.Values(o.Services), func(a, b apijson.Service) int {
+		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
+	})
+	var rows [][]string
+	for _, s := range services {
+		row := []string{s.Name, out.Paint(terminal.StyleOf(s.Verdict.Severity()), string(s.Verdict)), s.Readiness.String()}
+		if len(s.Journeys) == 0 {
+			rows = append(rows, row)
+		}
+		for _, j := range s.Journeys {
+			rows, row = append(rows, append(row, j.Name, lastRun(out, j))), []string{"", "", ""}
+		}
+	}
+	out.Table([]string{"SERVICE", "VERDICT", "READINESS", "JOURNEY", "LAST RUN"}, rows)
+
+	for _, i := range o.Incidents {
+		state := "open for " + humanize.Duration(time.Since(i.Since).Round(time.Second))
+		if i.AcknowledgedBy != "" {
+			state += ", acknowledged by " + i.AcknowledgedBy
+		}
+		if i.SuppressedBy != "" {
+			state += ", held back by " + i.SuppressedBy
+		}
+		out.Line("", out.Paint(terminal.StyleOf(i.Severity), i.Title), "  "+state+"; incident "+i.ID)
+	}
+	for _, n := range o.Notifiers {
+		if n.LastError != "" {
+			out.Line("", out.Paint(terminal.Red, "Alerts are not reaching "+n.Name)+": "+n.LastError)
+		}
+	}
+	if len(o.Silences) > 0 {
+		out.Line("")
+		PrintSilences(out, o.Silences)
+	}
+}
+
+func lastRun(out *terminal.Printer, j apijson.Journey) string {
+	switch last := j.LastRun; {
+	case j.Quarantined:
+		return out.Paint(terminal.Red, "quarantined")
+	case last == nil:
+		return out.Paint(terminal.Dim, "none yet")
+	case last.Failure != nil:
+		return out.Paint(terminal.Red, "fail") + " at " + last.Failure.Step + ": " + humanize.Cut(last.Failure.Message, 70)
+	default:
+		return string(last.Outcome) + " in " + humanize.Duration(time.Duration(last.DurationMS)*time.Millisecond)
+	}
+}
+
+// PrintSilences lists silences.
+func PrintSilences(out *terminal.Printer, silences []alerting.Silence) {
+	if len(silences) == 0 {
+		out.Line("Nothing is silenced.")
+		return
+	}
+	out.Table([]string{"SILENCE", "SERVICE", "UNTIL", "BY", "REASON"}, apijson.Each(silences, func(s alerting.Silence) []string {
+		return []string{s.ID, s.Service, notify.Clock(s.Until), s.By, s.Reason}
+	}))
+}

@@ -1,0 +1,220 @@
+// Package demo runs the real probe against a built-in shop, breaks the shop, and tells what happens.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app"
+	"github.com/probe/probe/internal/cli/demo/shop"
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+)
+
+// Options are the flags of probe demo.
+type Options struct {
+	Out          *terminal.Printer
+	Scenario     Scenario
+	Exit         bool
+	SlackWebhook string
+}
+
+// patience is how long any one thing may take before the demo calls it a failure.
+const patience = 60 * time.Second
+
+type stage struct {
+	Options
+	shop     *shop.Shop
+	monitor  *app.Monitor
+	inbox    *inbox
+	began    time.Time
+	evidence *alerting.Evidence
+}
+
+// Play runs the demo. Unless options.Exit is set, it then keeps serving until ctx ends.
+func Play(ctx context.Context, options Options) error { return newStage(options).play(ctx) }
+
+func newStage(options Options) *stage {
+	return &stage{Options: options, inbox: &inbox{first: map[alerting.Event]alerting.Incident{}}, began: time.Now()}
+}
+
+func (s *stage) play(ctx context.Context) (err error) {
+	if s.shop, err = shop.Start(ctx); err != nil {
+		return err
+	}
+	defer s.shop.Close()
+	folder, err := os.MkdirTemp("", "probe-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	c, err := s.config(folder)
+	if err != nil {
+		return err
+	}
+	if s.monitor, err = start(ctx, c); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.monitor.Stop(context.WithoutCancel(ctx))) }()
+
+	if err = s.perform(ctx); err == nil && !s.Exit {
+		s.Out.Line("", "Still serving "+s.monitor.AdminURL()+" and "+s.monitor.PublicURL()+". Press Ctrl-C to end.")
+		<-ctx.Done()
+	}
+	if ctx.Err() != nil && !s.Exit {
+		return nil
+	}
+	return err
+}
+
+func (s *stage) perform(ctx context.Context) error {
+	s.Out.Line(
+		fmt.Sprintf("A shop is running in this process: 3 checkout pods of %d threads, a pricing service,", shop.Workers),
+		fmt.Sprintf("an ingress that gives up after %s, and %d customers a second. probe is watching it.", shop.Deadline, shop.CustomerRate),
+		"", "  Dashboard    "+s.Out.Paint(terminal.Bold, s.monitor.AdminURL()), "  Status page  "+s.Out.Paint(terminal.Bold, s.monitor.PublicURL()), "")
+	if err := s.await(ctx, "a healthy shop", func() bool { return s.allHealthy() && time.Since(s.began) > 4*time.Second }); err != nil {
+		return err
+	}
+	s.say("All is well: every pod is ready, and price-lookup and dry-run-checkout pass.")
+
+	if err := s.breakShop(ctx); err != nil {
+		return err
+	}
+	s.shop.Set(shop.Conditions{})
+	if s.say("The fault is mended."); s.Scenario.conditions.IgnoresDryRun {
+		s.say("probe release dry-run-checkout")
+		if err := s.monitor.Release("dry-run-checkout", "the demo"); err != nil {
+			return err
+		}
+	}
+	resolved, err := s.receive(ctx, alerting.Resolved)
+	if err != nil {
+		return err
+	}
+	s.box(terminal.Green, "RESOLVED", s.Out.Paint(terminal.Bold, notify.Headline(resolved)))
+	return errors.Join(s.countOrders(), s.awaitSlack(ctx))
+}
+
+func (s *stage) breakShop(ctx context.Context) error {
+	s.shop.Set(s.Scenario.conditions)
+	s.say(s.Scenario.Story)
+	broke := time.Now()
+	alert, err := s.receive(ctx, alerting.Opened)
+	if err != nil {
+		return err
+	}
+	alert.Evidence = nil // it is shown below, once it is complete
+	s.box(terminal.Red, append([]string{"ALERT " + cmp.Or(string(alert.Verdict), string(alert.Kind)), s.Out.Paint(terminal.Bold, alert.Title)},
+		strings.Split(notify.Story(alert), "\n")...)...)
+	s.say("That took probe " + humanize.Duration(time.Since(broke)) + ". It goes on to gather evidence.")
+	if s.Scenario.Name == Scenarios[0].Name && alert.Verdict != alerting.ReadyButFailing {
+		return fmt.Errorf("the verdict should have been %s", alerting.ReadyButFailing)
+	}
+
+	// Some findings need a few more runs after the pods have been asked.
+	const settle = 5 * time.Second
+	var doneAt time.Time
+	err = s.await(ctx, "the evidence", func() bool {
+		for _, i := range s.monitor.OpenIncidents() {
+			if i.ID == alert.ID && i.Evidence != nil && !i.Evidence.Gathering {
+				s.evidence, doneAt = i.Evidence, cmp.Or(doneAt, time.Now())
+			}
+		}
+		return !doneAt.IsZero() && time.Since(doneAt) > settle
+	})
+	if err != nil {
+		return err
+	}
+	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
+	if cause, _ := s.evidence.LikelyCause(); cause.Code != s.Scenario.cause {
+		return fmt.Errorf("the likely cause should have been %s", s.Scenario.cause)
+	}
+	if s.Exit {
+		return nil
+	}
+	s.say("The fault stays for another 15 s, for a look at the two pages.")
+	until := time.Now().Add(15 * time.Second)
+	return s.await(ctx, "the end of the outage", func() bool { return time.Now().After(until) })
+}
+
+func (s *stage) allHealthy() bool {
+	return !slices.ContainsFunc(s.monitor.Services(), func(service alerting.ServiceStatus) bool { return service.Verdict != alerting.Healthy })
+}
+
+func (s *stage) countOrders() error {
+	customers, probe, dryRuns := s.shop.Orders()
+	if probe == 1 && s.Scenario.conditions.IgnoresDryRun {
+		s.say("probe placed exactly one real order, and stopped there.")
+		return nil
+	}
+	if probe > 0 {
+		return fmt.Errorf("probe placed %s", humanize.Count(probe, "real order"))
+	}
+	s.say(fmt.Sprintf("No order was placed by probe: the shop saw %s and 0 orders from it, and %d orders from customers.", humanize.Count(dryRuns, "dry run"), customers))
+	return nil
+}
+
+func (s *stage) awaitSlack(ctx context.Context) error {
+	if s.SlackWebhook == "" {
+		return nil
+	}
+	var status alerting.DestinationStatus
+	err := s.await(ctx, "Slack to take the messages", func() bool {
+		status = s.monitor.Notifiers()[0]
+		return status.Queued == 0 || status.Permanent
+	})
+	if status.LastError != "" {
+		return fmt.Errorf("the Slack webhook %s", status.LastError)
+	}
+	if err == nil {
+		s.say("Slack has had " + humanize.Count(status.Delivered, "message") + ".")
+	}
+	return err
+}
+
+func (s *stage) say(text string) {
+	s.Out.Line(s.Out.Paint(terminal.Dim, fmt.Sprintf("%3.0f s  ", time.Since(s.began).Seconds())) + text)
+}
+
+func (s *stage) await(ctx context.Context, what string, happened func() bool) error {
+	for deadline := time.After(patience); !happened(); {
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-deadline:
+			return fmt.Errorf("the demo waited %s for %s", patience, what)
+		case <-ctx.Done():
+			return errors.New("the demo was interrupted")
+		}
+	}
+	return nil
+}
+
+func (s *stage) receive(ctx context.Context, event alerting.Event) (i alerting.Incident, err error) {
+	err = s.await(ctx, "an incident to be "+string(event), func() (ok bool) { i, ok = s.inbox.find(event); return ok })
+	return i, err
+}
+
+// box sets a message apart, under its first line.
+func (s *stage) box(style terminal.Style, lines ...string) {
+	const width = 100
+	bar := "       " + s.Out.Paint(style, "┃ ")
+	out := []string{"", bar + s.Out.Paint(style, lines[0])}
+	for _, line := range lines[1:] {
+		for indent := ""; line != ""; indent = "  " {
+			end := len(line)
+			if end > width && strings.LastIndex(line[:width], " ") > 0 {
+				end = strings.LastIndex(line[:width], " ")
+			}
+			out, line = append(out, bar+indent+line[:end]), strings.TrimSpace(line[end:])
+		}
+	}
+	s.Out.Line(append(out, "")...)
+}

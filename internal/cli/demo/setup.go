@@ -1,0 +1,87 @@
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app"
+	"github.com/probe/probe/internal/config"
+)
+
+//go:embed probe.yaml
+var configText string
+
+const slackSection = `
+notifiers:
+  - {name: slack, slack: {webhook_url: "${SLACK_WEBHOOK}"}}
+`
+
+// config reads the demo's YAML as any other, with the shop's addresses for its variables.
+func (s *stage) config(folder string) (*config.Config, error) {
+	variables := map[string]string{
+		"SHOP": s.shop.URL, "CA": s.shop.CA, "PRICING_READINESS": s.shop.PricingReadiness, "SLACK_WEBHOOK": s.SlackWebhook,
+	}
+	for i, pod := range s.shop.Pods {
+		for name, value := range map[string]string{
+			"NAME_": pod.Name, "ADDRESS_": strings.TrimPrefix(pod.URL, "http://"), "VERSION_": pod.Version, "NODE_": pod.Node,
+			"READINESS_": pod.ReadinessURL, "METRICS_": pod.MetricsURL,
+		} {
+			variables[fmt.Sprint(name, i)] = value
+		}
+	}
+	text := configText
+	if s.SlackWebhook != "" {
+		text += slackSection
+	}
+	c, err := config.Parse(filepath.Join(folder, "probe.yaml"), []byte(text), func(name string) (string, bool) {
+		value, ok := variables[name]
+		return value, ok
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.Destinations = append(c.Destinations, alerting.Destination{Name: "terminal", Notifier: s.inbox})
+	return c, nil
+}
+
+// start falls back to any free ports, so that the demo also runs beside a real probe.
+func start(ctx context.Context, c *config.Config) (*app.Monitor, error) {
+	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	m, err := app.Start(ctx, c, logger)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		c.Listen.Admin, c.Listen.Public = "127.0.0.1:0", "127.0.0.1:0"
+		return app.Start(ctx, c, logger)
+	}
+	return m, err
+}
+
+// inbox is a notifier that keeps the first notification of each event that is about checkout.
+type inbox struct {
+	mu    sync.Mutex
+	first map[alerting.Event]alerting.Incident
+}
+
+func (in *inbox) Notify(_ context.Context, batch []alerting.Notification) ([]string, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if n := batch[0]; n.Incident.Service == "checkout" && in.first[n.Event].ID == "" {
+		in.first[n.Event] = n.Incident
+	}
+	return nil, nil
+}
+
+func (in *inbox) find(event alerting.Event) (alerting.Incident, bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	incident, ok := in.first[event]
+	return incident, ok
+}

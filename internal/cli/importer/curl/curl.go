@@ -1,0 +1,89 @@
+// Package curl imports curl commands, as browsers copy them and as people type them.
+package curl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/internal/cli/importer/draft"
+)
+
+// Largest is the most text that Import takes.
+const Largest = 16 << 20
+
+var (
+	program = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
+	// before is what may stand in front of curl: a prompt, or a program that runs it.
+	before = draft.Set("$ % > ❯ PS> sudo time env command exec do then if ! {")
+)
+
+// Import makes one journey of the commands. A new one starts where the way to connect changes.
+func Import(d *draft.Draft, text string) error {
+	var commands []*command
+	var err error
+	if forCmd.MatchString(text) {
+		commands, err = splitCmd(text)
+	} else {
+		commands, err = splitShell(text, d.VaultFor(""))
+	}
+	if err != nil {
+		return err
+	}
+	found, steps := false, 0
+	for _, c := range commands {
+		at := slices.IndexFunc(c.words, func(word string) bool { return !before[word] && !assignment.MatchString(word) })
+		if at >= 0 && found && strings.HasPrefix(c.words[at], "-") {
+			return fmt.Errorf(`line %d starts with an option; end the line before it with \ (or ^ for cmd), and quote any & or ;`, c.line)
+		} else if at < 0 || !program.MatchString(c.words[at]) {
+			d.Notef("line %d: a command other than curl is left out, with whatever it checks or supplies", c.line)
+			continue
+		}
+		found = true
+		transfers, err := parseOptions(c.words[at+1:])
+		for _, options := range transfers {
+			t := newTransfer(d, c, options)
+			if steps += len(t.urls); steps > draft.MostSteps {
+				return draft.ErrTooManySteps
+			}
+			err = cmp.Or(err, t.addSteps())
+		}
+		if err != nil {
+			return fmt.Errorf("the command on line %d: %w", c.line, err)
+		}
+	}
+	if !found {
+		return errors.New(`there is no curl command; in a browser, choose "Copy as cURL"`)
+	}
+	return nil
+}
+
+// addStep puts a step in the last journey if it connects in the same way, and in a new one if not.
+func (t *transfer) addStep(step *draft.Step) {
+	d := t.draft
+	if len(d.Journeys) == 0 || !reflect.DeepEqual(d.Journeys[len(d.Journeys)-1].Connection, t.connection) {
+		j := &draft.Journey{Name: step.URL.Host(), Connection: t.connection}
+		if len(d.Journeys) > 0 {
+			j.Notef("this is a journey of its own, with its own cookies, because its TLS, proxy or resolve options differ")
+		}
+		d.Journeys = append(d.Journeys, j)
+	}
+	j := d.Journeys[len(d.Journeys)-1]
+	j.AllowUpgrade(step)
+	j.ConnectTimeout = max(j.ConnectTimeout, t.connectTimeout)
+	// A journey has one timeout for all its steps.
+	const usual = 10 * time.Second
+	switch {
+	case len(j.Steps) == 0:
+		j.Timeout = t.timeout
+	case j.Timeout > 0 || t.timeout > 0:
+		j.Timeout = cmp.Or(j.Timeout, usual) + cmp.Or(t.timeout, usual)
+		j.Notef("--max-time is not kept for each step; timeout is their sum")
+	}
+	j.Steps = append(j.Steps, step)
+}

@@ -1,0 +1,95 @@
+package gatus
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/probe/probe/internal/cli/importer/draft"
+)
+
+var plainNumber = regexp.MustCompile(`^(0|-?[1-9]\d{0,17})(\.\d{1,15})?$`)
+
+// equality writes == or !=, which Gatus applies to text.
+func equality(c condition, left, right operand) (string, bool) {
+	asText, isText := left.asText()
+	if right.kind != literal {
+		other, ok := right.asText()
+		return asText + " " + c.operator + " " + other, isText && ok
+	}
+	if glob, isPattern := argument("pat", c.right); isPattern {
+		code, ok := matching(asText, glob, c.operator == "!=")
+		return code, ok && isText
+	}
+	if left.kind == boolean {
+		if at := strings.LastIndex(left.code, " != "); (c.right == "true") != (c.operator == "==") {
+			left.code = left.code[:at] + " == " + left.code[at+len(" != "):]
+		}
+		return left.code, c.right == "true" || c.right == "false"
+	}
+	subject, values := left.code, []string(nil)
+	for _, option := range c.options() {
+		equal := equalValues(left.kind, option)
+		if values = append(values, equal...); equal == nil {
+			return "", false
+		}
+	}
+	if left.kind == anyJSON && draft.HasReference(c.right) {
+		subject = asText
+	} else if left.kind == anyJSON && c.operator == "!=" {
+		subject = left.optional // in Gatus, what is missing differs from everything
+	}
+	switch list := "[" + strings.Join(values, ", ") + "]"; {
+	case len(values) == 1:
+		return subject + " " + c.operator + " " + values[0], true
+	case c.operator == "==":
+		return subject + " in " + list, true
+	default:
+		return "!(" + subject + " in " + list + ")", true
+	}
+}
+
+// equalValues lists the values of a kind that Gatus finds equal to the text, if they can be written.
+func equalValues(kind operandKind, option string) []string {
+	switch {
+	case kind == integer:
+		value, ok := literalIn(integer, option)
+		if _, err := strconv.ParseInt(option, 0, 64); ok && (err == nil || draft.HasReference(option)) {
+			return []string{value}
+		}
+	case kind == anyJSON && (option == "[]" || option == "{}"):
+		return []string{option}
+	case kind == anyJSON && strings.IndexAny(option, "[{") == 0: // Gatus compares a list or an object as Go prints it
+	case kind == anyJSON && (plainNumber.MatchString(option) || option == "true" || option == "false"):
+		return []string{option, draft.Quote(option)}
+	case kind == anyJSON || kind == text:
+		return []string{draft.Quote(option)}
+	}
+	return nil
+}
+
+var globPart = regexp.MustCompile(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
+
+// matching writes pat(glob). Gatus ignores slashes on both sides, which matters where a match must be found to fail.
+func matching(subject, glob string, negated bool) (string, bool) {
+	if negated {
+		subject, glob = "!"+subject+`.replace("/", "")`, strings.ReplaceAll(glob, "/", "")
+	}
+	if inner := strings.Trim(glob, "*"); strings.HasPrefix(glob, "*") && strings.HasSuffix(glob, "*") && !strings.ContainsAny(inner, `*?[\`) {
+		return subject + ".contains(" + draft.Quote(inner) + ")", true
+	}
+	pattern := globPart.ReplaceAllStringFunc(glob, func(part string) string {
+		switch {
+		case part == "*":
+			return ".*"
+		case part == "?":
+			return "."
+		case part[0] == '[':
+			return part
+		}
+		return regexp.QuoteMeta(strings.TrimPrefix(part, `\`))
+	})
+	pattern = "(?s)^" + pattern + "$"
+	_, err := regexp.Compile(pattern)
+	return subject + ".matches(" + draft.Quote(pattern) + ")", err == nil && !draft.HasReference(glob)
+}

@@ -1,0 +1,164 @@
+// Package gatus imports a Gatus config: each endpoint, and each suite, becomes a journey.
+package gatus
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/config"
+)
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Import reads the config as Gatus does, variables first.
+func Import(d *draft.Draft, name, text string) error {
+	text = os.Expand(text, func(variable string) string {
+		switch {
+		case variable == "$":
+			return "$"
+		case variableName.MatchString(variable):
+			return draft.Variable(variable)
+		}
+		d.Notef("a $ that starts no variable is removed with what follows it, as Gatus does; $$ is a dollar sign")
+		return ""
+	})
+	documents, err := draft.Documents(name, text, "endpoints", "suites", "external-endpoints")
+	if err != nil {
+		return err
+	} else if len(documents) == 0 {
+		return fmt.Errorf("%s: this is not a Gatus config with endpoints or suites", name)
+	}
+	for _, document := range documents {
+		top := draft.NewSection(document, &d.Notes)
+		if len(d.Journeys)+len(top.Items("endpoints"))+len(top.Items("suites")) > draft.MostSteps {
+			return fmt.Errorf("%s: %w", name, draft.ErrTooManySteps)
+		}
+		thresholds := defaultThresholds(top.Get("alerting"))
+		for _, item := range top.Items("endpoints") {
+			addEndpoint(d, item, thresholds)
+		}
+		for _, item := range top.Items("suites") {
+			addSuite(d, item)
+		}
+		top.Lacks("alerting", "add notifiers, or nobody is told")
+		top.Lacks("external-endpoints", "probe takes no pushed results")
+		top.NoteRest()
+	}
+	d.Notef("Gatus follows a redirect anywhere; probe only to a journey's own origins and its allow_origins")
+	return nil
+}
+
+// newJourney reads what endpoints and suites share. It returns nothing for one that is disabled.
+func newJourney(d *draft.Draft, item *config.Tree) (*draft.Journey, *draft.Section) {
+	j := &draft.Journey{}
+	s := draft.NewSection(item, &j.Notes)
+	j.Name, j.Service = cmp.Or(s.Text("name"), fmt.Sprint("line ", item.Line)), s.Text("group")
+	if j.Service != "" {
+		j.Name = j.Service + "/" + j.Name
+	}
+	if !s.Bool("enabled", true) {
+		d.Notef("%s is left out: it is disabled", j.Name)
+		return nil, nil
+	}
+	j.SetEvery(s.Duration("interval"))
+	return j, s
+}
+
+func addEndpoint(d *draft.Draft, item *config.Tree, thresholds map[string]int) {
+	j, s := newJourney(d, item)
+	if j == nil {
+		return
+	}
+	e := &endpoint{draft: d, journey: j, section: s, step: &draft.Step{}}
+	if err := e.read(); err != nil {
+		d.Notef("%s is left out: %v", j.Name, err)
+		return
+	}
+	j.Connection, j.OAuth2, j.Timeout = e.connection, e.oauth2, e.timeout
+	if j.Consecutive = threshold(s, thresholds); s.Has("alerts") {
+		d.Notef("of each endpoint's alerts, only the lowest failure-threshold is carried over; add notifiers and routes")
+	}
+	s.NoteRest()
+	j.Steps, d.Journeys = append(j.Steps, e.step), append(d.Journeys, j)
+}
+
+// defaultThresholds has the failure-threshold of each provider's default-alert.
+func defaultThresholds(alerting *config.Tree) map[string]int {
+	thresholds := map[string]int{}
+	for _, provider := range draft.NewSection(alerting, nil).Keys() {
+		if t := draft.Child(draft.Child(draft.Child(alerting, provider), "default-alert"), "failure-threshold"); t != nil {
+			thresholds[provider], _ = strconv.Atoi(t.Value) // zero is Gatus's own default
+		}
+	}
+	return thresholds
+}
+
+// threshold is the fewest failures in a row at which any of the endpoint's alerts fires, or zero if it has none.
+func threshold(s *draft.Section, defaults map[string]int) (fewest int) {
+	const usual, most = 3, 1000
+	for _, item := range s.Items("alerts") {
+		alert := draft.NewSection(item, s.Notes)
+		own, _ := strconv.Atoi(alert.Text("failure-threshold")) // zero is the default
+		if n := min(cmp.Or(max(own, 0), max(defaults[alert.Text("type")], 0), usual), most); alert.Bool("enabled", true) && (fewest == 0 || n < fewest) {
+			fewest = n
+		}
+	}
+	return fewest
+}
+
+func addSuite(d *draft.Draft, item *config.Tree) {
+	const usualInterval, usualRequest = 10 * time.Minute, 10 * time.Second
+	j, s := newJourney(d, item)
+	if j == nil {
+		return
+	}
+	j.Every = cmp.Or(j.Every, usualInterval)
+	context := map[string]string{}
+	flatten(s.Get("context"), "", func(path, value string) {
+		context[path] = d.VaultFor(j.Name).Screen(draft.InField, path, value)
+	})
+	var first *endpoint
+	var total time.Duration
+	for _, item := range s.Items("endpoints") {
+		step := &draft.Step{}
+		e := &endpoint{draft: d, journey: j, section: draft.NewSection(item, &step.Notes), step: step, context: context}
+		step.Name = e.section.Text("name")
+		if err := e.read(); err != nil {
+			j.Notef("in %s, the endpoint %s is left out: %v", j.Name, cmp.Or(step.Name, fmt.Sprint("on line ", item.Line)), err)
+			continue
+		}
+		if e.section.Bool("always-run", false) {
+			step.Notef("always-run is not carried over: a journey ends at its first failure")
+		}
+		if first = cmp.Or(first, e); !e.connectsLike(first) {
+			step.Notef("its client differs from the first endpoint's, which the whole journey uses")
+		}
+		e.readStore()
+		e.section.NoteRest()
+		j.Steps, total = append(j.Steps, step), total+cmp.Or(e.timeout, usualRequest)
+	}
+	if d.Journeys = append(d.Journeys, j); first == nil {
+		j.Notef("%s is left out: it has no endpoint that could be imported", j.Name)
+		return
+	}
+	j.Connection, j.OAuth2, j.Timeout = first.connection, first.oauth2, min(cmp.Or(s.Duration("timeout"), total), total)
+	s.NoteRest()
+}
+
+func flatten(t *config.Tree, path string, found func(path, value string)) {
+	switch {
+	case t == nil || t.Kind == config.TreeList:
+	case t.Kind == config.TreeMapping:
+		for _, child := range t.Children {
+			flatten(child, strings.TrimPrefix(path+"."+child.Key, "."), found)
+		}
+	default:
+		found(path, t.Value)
+	}
+}

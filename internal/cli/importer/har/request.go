@@ -1,0 +1,99 @@
+package har
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/humanize"
+)
+
+// browserHeaders say who the browser is and what it has cached, or are set by probe.
+var browserHeaders = draft.Set(`host cookie user-agent accept-encoding cache-control pragma priority dnt upgrade upgrade-insecure-requests
+	purpose x-client-data if-range alt-used`)
+
+func (x *exchange) fillRequest(notes *draft.Notes) {
+	s := x.step
+	for _, header := range x.Request.Headers {
+		switch lower := strings.ToLower(header.Name); {
+		case strings.HasPrefix(lower, ":"), lower == "accept" && header.Value == "*/*":
+		case browserHeaders[lower], strings.HasPrefix(lower, "sec-"), lower == "referer" && s.IsSafe():
+			notes.Notef("the browser's own headers are left out, such as User-Agent, Sec-* and those for its cache")
+		case lower == "accept" && strings.HasPrefix(header.Value, "text/html,"):
+			s.AddHeader("Accept", "text/html,*/*;q=0.8")
+		default:
+			s.AddHeader(http.CanonicalHeaderKey(header.Name), header.Value)
+		}
+	}
+	if s.RemoveConditions(); s.Protocol != nil {
+		s.Notef("the step only connects: the WebSocket's subprotocols and messages are left out")
+	} else {
+		x.fillBody()
+	}
+}
+
+func (x *exchange) fillBody() {
+	s, posted := x.step, x.Request.PostData
+	if posted.MimeType != "" && (posted.Text != "" || len(posted.Params) > 0) {
+		s.DefaultHeader("Content-Type", posted.MimeType)
+	}
+	switch {
+	case posted.Text != "":
+		s.SetBody(posted.Text)
+	case len(posted.Params) > 0 && strings.HasPrefix(posted.MimeType, "multipart/"):
+		var parts []draft.Part
+		for _, p := range posted.Params {
+			parts = append(parts, draft.Part{Name: p.Name, Value: p.Value, Filename: p.FileName, ContentType: p.ContentType})
+		}
+		s.RemoveHeader("Content-Type")
+		s.SetParts(parts)
+	case len(posted.Params) > 0:
+		var encoded []string
+		for _, p := range posted.Params {
+			encoded = append(encoded, url.QueryEscape(p.Name)+"="+url.QueryEscape(p.Value))
+		}
+		s.SetBody(strings.Join(encoded, "&"))
+	default:
+		if length, _ := strconv.Atoi(x.Request.Headers.get("Content-Length")); !s.IsSafe() && (length > 0 || x.Request.BodySize > 0) {
+			s.Notef("the recording lacks this request's body; add it")
+		}
+	}
+}
+
+// noteCookies keeps the cookies' values out of the config, and names those that the jar will lack.
+func noteCookies(d *draft.Draft, exchanges []*exchange) {
+	set, lacking := map[string]bool{}, map[string]bool{}
+	hasCredentials := false
+	for _, x := range exchanges {
+		vault := d.VaultFor(x.step.URL.Host())
+		hide := func(name, value string) {
+			const shortest = 12
+			if hasCredentials = true; len(value) >= shortest && draft.LooksRandom(value) {
+				vault.Hide(name, "the cookie "+name, value)
+			}
+		}
+		for cookie := range strings.SplitSeq(x.Request.Headers.get("Cookie"), ";") {
+			if name, value, found := strings.Cut(strings.TrimSpace(cookie), "="); found {
+				if hide(name, value); !set[name] {
+					lacking[name] = true
+				}
+			}
+		}
+		for _, cookie := range x.cookies() {
+			set[cookie.Name] = true
+			hide(cookie.Name, cookie.Value)
+		}
+		hasCredentials = hasCredentials || x.Request.Headers.get("Authorization") != ""
+	}
+	if len(lacking) > 0 {
+		d.Notef("these cookies were there before, or set by a script, and are not sent; if one is the session, record again from the login, in a private window: %s",
+			humanize.List(slices.Sorted(maps.Keys(lacking)), 12))
+	}
+	if !hasCredentials && len(exchanges) > 1 {
+		d.Notef(`the recording has no cookies and no Authorization header; if the journey needs a token, export it from Chrome "with sensitive data"`)
+	}
+}

@@ -1,0 +1,127 @@
+// Package importer turns curl commands, HAR recordings and other monitors' configs into a probe config. It sends
+// nothing, and reads no file.
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/probe/probe/internal/cli/importer/blackbox"
+	"github.com/probe/probe/internal/cli/importer/curl"
+	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/cli/importer/gatus"
+	"github.com/probe/probe/internal/cli/importer/har"
+)
+
+// Largest is the most that any input may have. Only a HAR may have more than largestText.
+const (
+	Largest     = 256 << 20
+	largestText = curl.Largest
+)
+
+// Formats lists the values of Options.Format.
+var Formats = []string{"curl", "har", "gatus", "blackbox"}
+
+// Input is a file's content, and what errors call it.
+type Input struct {
+	Name string
+	Data []byte
+}
+
+// Options is what an input cannot say for itself.
+type Options struct {
+	// Format is detected if it is empty.
+	Format string
+	// Hosts are those of a HAR to keep, beyond its own site.
+	Hosts []string
+	// Targets and Prometheus, a scrape config, say what blackbox_exporter probes.
+	Targets    []string
+	Prometheus *Input
+}
+
+// Import converts the input. If nothing could be imported, the result still has the notes that say why.
+func Import(in Input, o Options) (draft.Config, error) {
+	data := asUTF8(in.Data)
+	format, err := o.formatOf(data)
+	if err != nil {
+		return draft.Config{}, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	d := &draft.Draft{}
+	var source, text string
+	if format != "har" {
+		if text, err = asText(in.Name, data); err != nil {
+			return draft.Config{}, err
+		}
+	}
+	switch format {
+	case "har":
+		source, err = "a HAR recording", within(in.Name, har.Import(d, data, o.Hosts))
+	case "curl":
+		source, err = "curl", within(in.Name, curl.Import(d, text))
+	case "gatus":
+		source, err = "Gatus", gatus.Import(d, in.Name, text)
+	default:
+		source, err = "blackbox_exporter", importBlackbox(d, in.Name, text, o)
+	}
+	if err != nil {
+		return draft.Config{}, err
+	}
+	written, err := d.Write(source, text)
+	return written, within(in.Name, err)
+}
+
+func within(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func importBlackbox(d *draft.Draft, name, text string, o Options) error {
+	modules, err := blackbox.ReadModules(name, text)
+	if err != nil {
+		return err
+	}
+	targets, err := modules.Named(o.Targets)
+	if err != nil {
+		return err
+	}
+	if p := o.Prometheus; p != nil {
+		text, err := asText(p.Name, asUTF8(p.Data))
+		if err != nil {
+			return err
+		}
+		scraped, err := blackbox.Scraped(p.Name, text, &d.Notes)
+		if err != nil {
+			return err
+		}
+		targets = append(targets, scraped...)
+	}
+	if len(o.Targets) == 0 && o.Prometheus == nil {
+		return fmt.Errorf("%s: blackbox_exporter's config has no targets; give --prometheus FILE, or --target MODULE=TARGET with one of: %s", name, modules)
+	}
+	return modules.Import(d, targets)
+}
+
+// asUTF8 takes text as editors and PowerShell save it.
+func asUTF8(data []byte) []byte {
+	order := unicode.LittleEndian
+	switch {
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0:
+		order = unicode.BigEndian
+		fallthrough
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[1] == 0:
+		data, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data) // it replaces what it cannot read
+	}
+	return bytes.TrimPrefix(data, []byte("\uFEFF"))
+}
+
+func asText(name string, data []byte) (string, error) {
+	if len(data) > largestText {
+		return "", fmt.Errorf("%s is larger than %d MiB, the limit for all but a HAR; import it in parts", name, largestText>>20)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}

@@ -1,0 +1,186 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
+)
+
+// These rules read the failing runs alone.
+
+func dryRunIgnored(f Facts) []verdict {
+	for _, r := range f.Bad {
+		step := lastStep(r)
+		if classOf(r) != checks.ClassProof || len(step.Checks) == 0 {
+			continue
+		}
+		if !step.Checks[0].Proof {
+			return found("dry_run_ignored", humanize.Step(step.Name)+
+				" found a write: the server ignored the marker of an earlier dry run, or something else writes what verify looks for")
+		}
+		return found("dry_run_ignored", fmt.Sprintf(
+			"%s accepted %s%s, but did not confirm the dry run (%s): it ignores the marker, or its answer has changed",
+			cmp.Or(r.Target, "the server"), humanize.Step(step.Name), withStatus(step), step.Checks[0].Seen))
+	}
+	return nil
+}
+
+func withStatus(step checks.StepResult) string {
+	if step.Status == 0 {
+		return ""
+	}
+	return fmt.Sprint(" with status ", step.Status)
+}
+
+func unreachable(f Facts) []verdict {
+	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect, checks.ClassAuth} {
+		if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class }); len(runs) > 0 {
+			return found(string(class), runs[len(runs)-1].Failure.Message)
+		}
+	}
+	return nil
+}
+
+func wrongAnswer(f Facts) []verdict {
+	runs := f.mostly(func(r checks.Result) bool {
+		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) &&
+			(lastStep(r).Status/100 == 2 || !lastStep(r).IsHTTP())
+	})
+	if len(runs) == 0 {
+		return nil
+	}
+	last := runs[len(runs)-1]
+	return found("wrong_answer", fmt.Sprintf("the answer is wrong, though it comes%s in %s: %s",
+		withStatus(lastStep(last)), humanize.Duration(median(runs, culpritDuration)), last.Failure.Message))
+}
+
+// cutoff finds the duration at which errors pile up. Real work varies; only a timer is that exact.
+func (f Facts) cutoff() (at time.Duration, runs int) {
+	const shortest, spread = 250 * time.Millisecond, 0.04
+	// A proxy's timer starts with the request, so the time taken to connect is left out.
+	waited := func(r checks.Result) time.Duration {
+		t := lastStep(r).Timings
+		return lastStep(r).Duration - t.DNS - t.Connect - t.TLS
+	}
+	errored := where(f.Bad, func(r checks.Result) bool {
+		usual, _ := f.usualStep(lastStep(r).Name)
+		return (lastStep(r).Status >= 500 || classOf(r) == checks.ClassConnection) && waited(r) >= max(shortest, 2*usual.Duration)
+	})
+	for _, r := range errored {
+		low := waited(r)
+		near := where(errored, func(other checks.Result) bool {
+			return waited(other) >= low && float64(waited(other)) <= float64(low)*(1+spread)
+		})
+		if len(near) > runs && len(near) >= 2 && 2*len(near) > len(errored) {
+			at, runs = low, len(near)
+		}
+	}
+	return at, runs
+}
+
+func deadline(f Facts) []verdict {
+	if at, runs := f.cutoff(); runs > 0 {
+		return found("deadline", fmt.Sprintf("cut off at %s: a deadline upstream (%d of %d failures)", humanize.Duration(at), runs, len(f.Bad)))
+	}
+	if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == checks.ClassTimeout }); len(runs) > 0 {
+		return found("hanging", "requests hang: connected, but no complete answer before probe gave up after "+humanize.Duration(runs[0].Duration))
+	}
+	return nil
+}
+
+// Operators can replace these bodies, so a match is a hint and its absence means nothing.
+var (
+	noUpstream = []string{"no healthy upstream", "no server is available", "no available server"}
+	badGateway = []string{"upstream connect error", "invalid or incomplete response"}
+)
+
+func says(r checks.Result, phrases ...string) bool {
+	return classOf(r) == checks.ClassStatus && slices.ContainsFunc(phrases, func(p string) bool {
+		return strings.Contains(strings.ToLower(r.Failure.Message), p)
+	})
+}
+
+func shedding(f Facts) []verdict {
+	const fast = 500 * time.Millisecond
+	runs := where(f.Bad, func(r checks.Result) bool {
+		status := lastStep(r).Status
+		refused := status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
+		fromBrokenProxy := says(r, noUpstream...) || says(r, badGateway...) && !says(r, "overflow")
+		return refused && culpritDuration(r) < fast && !fromBrokenProxy
+	})
+	if len(runs) == 0 || 3*len(runs) < len(f.Bad) {
+		return nil
+	}
+	return found("load_shedding", fmt.Sprintf("requests are turned away, not left hanging: %d after %s (%d of %d failures), as when a service sheds load",
+		lastStep(runs[len(runs)-1]).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(f.Bad)))
+}
+
+func proxyAnswer(f Facts) []verdict {
+	if runs := where(f.Bad, func(r checks.Result) bool { return says(r, noUpstream...) }); len(runs) > 0 {
+		return found("no_healthy_upstream", fmt.Sprintf("the proxy has no healthy pod to send requests to (%d of %d failures)", len(runs), len(f.Bad)))
+	}
+	if len(f.mostly(func(r checks.Result) bool {
+		return lastStep(r).Status == http.StatusBadGateway || says(r, badGateway...)
+	})) > 0 {
+		return found("proxy_error", "the error comes from a proxy, which could not connect to the service or got no valid answer from it")
+	}
+	if _, timed := f.cutoff(); timed == 0 && len(f.mostly(func(r checks.Result) bool { return lastStep(r).Status == http.StatusGatewayTimeout })) > 0 {
+		return found("proxy_error", "the 504 comes from a proxy, which gave up waiting for the service")
+	}
+	return nil
+}
+
+func phaseGrew(f Facts) []verdict {
+	if len(f.Bad) == 0 {
+		return nil
+	}
+	name := culprit(f.Bad[len(f.Bad)-1]).Name
+	usual, known := f.usualStep(name)
+	runs := where(f.Bad, func(r checks.Result) bool { return culprit(r).Name == name })
+	var verdicts []verdict
+	for _, phase := range []struct {
+		code, words string
+		of          func(checks.Timings) time.Duration
+	}{
+		{"slow_network", "the name lookup", func(t checks.Timings) time.Duration { return t.DNS }},
+		{"slow_network", "connecting", func(t checks.Timings) time.Duration { return t.Connect }},
+		{"slow_network", "the TLS handshake", func(t checks.Timings) time.Duration { return t.TLS }},
+		{"slow_first_byte", "the wait for the server's answer", func(t checks.Timings) time.Duration { return t.FirstByte }},
+	} {
+		now := median(runs, func(r checks.Result) time.Duration { return phase.of(culprit(r).Timings) })
+		if known && grew(now, phase.of(usual.Timings)) && 3*now >= median(runs, culpritDuration) {
+			verdicts = append(verdicts, found(phase.code, fmt.Sprintf("in %s, %s takes %s (was %s)",
+				humanize.Step(name), phase.words, humanize.Duration(now), humanize.Duration(phase.of(usual.Timings))))...)
+		}
+	}
+	return verdicts
+}
+
+func serverTiming(f Facts) []verdict {
+	for _, r := range slices.Backward(f.Bad) {
+		step := culprit(r)
+		parts := where(step.ServerTimings, func(t checks.ServerTiming) bool { return !strings.EqualFold(t.Name, "total") })
+		if len(parts) == 0 {
+			continue
+		}
+		longest := slices.MaxFunc(parts, func(a, b checks.ServerTiming) int { return cmp.Compare(a.Duration, b.Duration) })
+		text := fmt.Sprintf("by the server's own timing, %s takes %s", longest.Name, humanize.Duration(longest.Duration))
+		var before time.Duration
+		usual, _ := f.usualStep(step.Name)
+		if i := slices.IndexFunc(usual.ServerTimings, func(t checks.ServerTiming) bool { return t.Name == longest.Name }); i >= 0 {
+			before = usual.ServerTimings[i].Duration
+			text += " (was " + humanize.Duration(before) + ")"
+		}
+		if 2*longest.Duration >= step.Duration && grew(longest.Duration, before) {
+			return found("server_timing", text)
+		}
+		return nil
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package signals
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/internal/readiness"
+)
+
+const (
+	mostPods = 10
+	// mostSeries is for each signal, so that one with many labels cannot crowd out the others.
+	mostSeries = 20
+	// mostPoints is six hours at the default interval.
+	mostPoints = 2160
+	// A series that is no longer reported gives up its place.
+	forgetAfter = 24 * time.Hour
+)
+
+// Collector reads one service's signals. Its methods are safe for concurrent use.
+type Collector struct {
+	sources []Source
+	// hosts lists the addresses of the service's pods.
+	hosts func() []string
+
+	mu     sync.Mutex
+	series []Series
+	gaps   [][]string // by source
+}
+
+// NewCollector returns a collector that has read nothing yet.
+func NewCollector(sources []Source, hosts func() []string) *Collector {
+	return &Collector{sources: sources, hosts: hosts, gaps: make([][]string, len(sources))}
+}
+
+// Snapshot returns the history. Its points are shared: do not modify them.
+func (c *Collector) Snapshot() Snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Snapshot{Series: slices.Clone(c.series), Gaps: slices.Concat(c.gaps...)}
+}
+
+// Resume starts from an earlier collector's history. Call it before Run.
+func (c *Collector) Resume(history Snapshot) {
+	for _, s := range history.Series {
+		c.series = append(c.series, Series{s.Signal, slices.Clone(s.Points)})
+	}
+}
+
+// Run reads until ctx ends. Each source has a goroutine of its own, so one that hangs costs only its own evidence.
+func (c *Collector) Run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reading := panics.Group{Cancel: cancel}
+	for i, source := range c.sources {
+		reading.Go(func() {
+			previous := map[string]scraped{}
+			for pause := rand.N(min(source.Every, 2*time.Second)); readiness.Pause(ctx, pause); pause = source.Every {
+				var gaps []string
+				if source.Prometheus != "" {
+					gaps = c.query(ctx, source)
+				} else {
+					previous, gaps = c.scrape(ctx, source, previous)
+				}
+				c.mu.Lock()
+				c.gaps[i] = gaps
+				c.mu.Unlock()
+			}
+		})
+	}
+	reading.Wait()
+}
+
+func (c *Collector) query(ctx context.Context, source Source) (gaps []string) {
+	for _, s := range source.Signals {
+		samples, err := query(ctx, source.Prometheus, source.Header, s.Query)
+		if err != nil {
+			gaps = append(gaps, fmt.Sprintf("%s cannot be read: %v", s.Name, err))
+		} else if len(samples) == 0 {
+			gaps = append(gaps, s.Name+" is missing: its query gives no series")
+		}
+		var readings []map[string]Point
+		for _, sample := range samples {
+			readings = append(readings, map[string]Point{sample.labels[s.By]: {Value: sample.value}})
+		}
+		gaps = append(gaps, c.record(s, readings)...)
+	}
+	return gaps
+}
+
+func (c *Collector) addresses(source Source) []string {
+	addresses := source.URLs
+	if source.Port != 0 {
+		for _, host := range c.hosts() {
+			addresses = append(addresses, "http://"+net.JoinHostPort(host, strconv.Itoa(source.Port))+source.Path)
+		}
+	}
+	return addresses
+}
+
+func (c *Collector) scrape(ctx context.Context, source Source, previous map[string]scraped) (current map[string]scraped, gaps []string) {
+	addresses := c.addresses(source)
+	if len(addresses) == 0 {
+		return nil, []string{"metrics cannot be read: no pod's address is known"}
+	}
+	if len(addresses) > mostPods {
+		gaps, addresses = []string{fmt.Sprintf("metrics are read from only %d of %d pods", mostPods, len(addresses))}, addresses[:mostPods]
+	}
+	wanted, unreadable := map[string]bool{}, false
+	for _, s := range source.Signals {
+		wanted[s.Metric.Name], wanted[s.Per.Name] = true, true
+	}
+	pages, errs := make([]page, len(addresses)), make([]error, len(addresses))
+	var scraping panics.Group
+	for i, address := range addresses {
+		scraping.Go(func() { pages[i], errs[i] = scrape(ctx, address, source.Header, wanted) })
+	}
+	scraping.Wait()
+
+	current = map[string]scraped{}
+	for i, address := range addresses {
+		if errs[i] == nil {
+			current[address] = scraped{pages[i], time.Now()}
+		} else if u, err := url.Parse(address); err == nil && !unreadable {
+			unreadable = true
+			gaps = append(gaps, fmt.Sprintf("the metrics page of %s cannot be read: %s", u.Host, humanize.Line(errs[i].Error(), 150)))
+		}
+	}
+	for _, s := range source.Signals {
+		var readings []map[string]Point
+		var absent string
+		for address, now := range current {
+			if metric := s.missing(now.page); metric != "" {
+				absent = metric
+			} else {
+				readings = append(readings, s.read(now, previous[address]))
+			}
+		}
+		if gaps = append(gaps, c.record(s, readings)...); len(readings) == 0 && absent != "" {
+			gaps = append(gaps, s.describeMissing(absent))
+		}
+	}
+	return current, gaps
+}
+
+func (s Signal) describeMissing(metric string) string {
+	text := fmt.Sprintf("%s is missing: there is no %s", s.Name, metric)
+	if s.Enable != "" {
+		text += " (" + s.Enable + ")"
+	}
+	return text
+}
+
+// record only ever appends to a series' points, which is what lets snapshots share them.
+func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string) {
+	points := s.combine(readings, time.Now())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.series = slices.DeleteFunc(c.series, func(old Series) bool { return time.Since(old.Points[len(old.Points)-1].At) > forgetAfter })
+	room := mostSeries
+	for _, known := range c.series {
+		if known.Metric.Name == s.Metric.Name && known.Query == s.Query && strings.HasSuffix(known.Name, s.Name) {
+			room--
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(points)) {
+		i := slices.IndexFunc(c.series, func(series Series) bool { return series.Name == name })
+		if i < 0 && room <= 0 {
+			gaps = []string{fmt.Sprintf("%s is read for only %d values of %s", s.Name, mostSeries, s.By)}
+			continue
+		}
+		if i < 0 {
+			i, c.series, room = len(c.series), append(c.series, Series{Signal: s}), room-1
+			c.series[i].Name = name
+		}
+		history := &c.series[i]
+		history.Points = append(history.Points[max(0, len(history.Points)-mostPoints+1):], points[name])
+	}
+	return gaps
+}
