@@ -137,7 +137,7 @@ func (a *admin) route(pattern string, handle handler) {
 }
 
 func (a *admin) fail(w http.ResponseWriter, r *http.Request, err error) {
-	f, shown := errors.AsType[*failure](err)
+	f, shown := asFailure(err)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		f = &failure{http.StatusRequestEntityTooLarge, "too_large", "the body is larger than 64 KiB"}
 	} else if !shown {

@@ -5,11 +5,13 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/refusal"
 )
 
 // Monitor is the present.
@@ -64,9 +66,22 @@ type failure struct {
 func (f *failure) Error() string { return f.message }
 
 // NotFound is an error that is answered with 404.
-func NotFound(message string) error { return &failure{http.StatusNotFound, "not_found", message} }
+func NotFound(message string) error { return refusal.NotFound(message) }
 
 // Conflict is an error that is answered with 409.
-func Conflict(message string) error { return &failure{http.StatusConflict, "conflict", message} }
+func Conflict(message string) error { return refusal.Conflict(message) }
 
 func badRequest(message string) error { return &failure{http.StatusBadRequest, "bad_request", message} }
+
+// asFailure finds the part of err that the client may see, if there is one.
+func asFailure(err error) (*failure, bool) {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	switch {
+	case !ok:
+		return errors.AsType[*failure](err)
+	case refused.Kind == refusal.KindNotFound:
+		return &failure{http.StatusNotFound, "not_found", refused.Message}, true
+	default:
+		return &failure{http.StatusConflict, "conflict", refused.Message}, true
+	}
+}
