@@ -110,10 +110,15 @@ var savedAs = map[string]func(string) string{
 		s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(s, "\n", "\r\n"))
 		return s
 	},
-	"UTF-16 without a BOM": func(s string) string {
-		s, _ = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(s)
-		return s
-	},
+}
+
+func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
+		text, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String("journeys: []\n")
+		if _, err := parse(text); !strings.HasPrefix(fmt.Sprint(err), "p.yaml: this looks like UTF-16 without a byte order mark") {
+			t.Errorf("%q gives %v", text, err)
+		}
+	}
 }
 
 func TestRequestBytesAndErrorPositionsDoNotDependOnTheEditor(t *testing.T) {

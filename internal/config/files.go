@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/probe/probe/internal/textfile"
 )
 
 const largestFile = 64 << 20
@@ -93,17 +92,9 @@ func fileProblem(name string, err error) Problem {
 
 // newFile takes text as editors save it, so that its meaning and its positions do not depend on which one did.
 func newFile(name string, data []byte) (*file, *Problem) {
-	order := unicode.LittleEndian
-	switch {
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0:
-		order = unicode.BigEndian
-		fallthrough
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[1] == 0:
-		data, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data) // it replaces what it cannot read
-	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return nil, &Problem{Position{File: name}, err.Error()}
 	}
 	f := &file{name: name, text: data, lineStarts: []int{0}}
 	for i, column := 0, 1; i < len(data); column++ {

@@ -3,17 +3,14 @@
 package importer
 
 import (
-	"bytes"
 	"fmt"
-	"strings"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/probe/probe/internal/cli/importer/blackbox"
 	"github.com/probe/probe/internal/cli/importer/curl"
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/cli/importer/gatus"
 	"github.com/probe/probe/internal/cli/importer/har"
+	"github.com/probe/probe/internal/textfile"
 )
 
 // Largest is the most that any input may have. Only a HAR may have more than largestText.
@@ -44,7 +41,10 @@ type Options struct {
 
 // Import converts the input. If nothing could be imported, the result still has the notes that say why.
 func Import(in Input, o Options) (draft.Config, error) {
-	data := asUTF8(in.Data)
+	data, err := textfile.Decode(in.Data)
+	if err != nil {
+		return draft.Config{}, within(in.Name, err)
+	}
 	format, err := o.formatOf(data)
 	if err != nil {
 		return draft.Config{}, fmt.Errorf("%s: %w", in.Name, err)
@@ -90,7 +90,11 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 		return err
 	}
 	if p := o.Prometheus; p != nil {
-		text, err := asText(p.Name, asUTF8(p.Data))
+		data, err := textfile.Decode(p.Data)
+		if err != nil {
+			return within(p.Name, err)
+		}
+		text, err := asText(p.Name, data)
 		if err != nil {
 			return err
 		}
@@ -106,22 +110,9 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 	return modules.Import(d, targets)
 }
 
-// asUTF8 takes text as editors and PowerShell save it.
-func asUTF8(data []byte) []byte {
-	order := unicode.LittleEndian
-	switch {
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0:
-		order = unicode.BigEndian
-		fallthrough
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[1] == 0:
-		data, _ = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data) // it replaces what it cannot read
-	}
-	return bytes.TrimPrefix(data, []byte("\uFEFF"))
-}
-
 func asText(name string, data []byte) (string, error) {
 	if len(data) > largestText {
 		return "", fmt.Errorf("%s is larger than %d MiB, the limit for all but a HAR; import it in parts", name, largestText>>20)
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return string(data), nil
 }

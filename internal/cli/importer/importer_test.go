@@ -23,9 +23,11 @@ func TestInputAsEditorsSaveIt(t *testing.T) {
 		want, windows := imported(t, e.text, e.o), strings.ReplaceAll(e.text, "\n", "\r\n")
 		saved := []string{windows, "\uFEFF" + windows}
 		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-			for _, bom := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-				wide, _ := unicode.UTF16(order, bom).NewEncoder().String(windows)
-				saved = append(saved, wide)
+			wide, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(windows)
+			saved = append(saved, wide)
+			_, err := Import(Input{"input", []byte(wide[2:])}, e.o)
+			if !strings.Contains(fmt.Sprint(err), "input: this looks like UTF-16 without a byte order mark") {
+				t.Errorf("without its mark, %.40q gives %v", wide, err)
 			}
 		}
 		for _, text := range saved {
