@@ -41,14 +41,6 @@ func (s *settings) readAccess(o *object) {
 	})
 }
 
-func (v value) isOff() bool {
-	if !v.present() || v.describe() != "text" {
-		return false
-	}
-	word := v.word()
-	return word == "off" || word == "false" || word == "no" || word == "none"
-}
-
 // auth is nil if the key is absent, and empty if it is off.
 func (v value) auth() *checks.Auth {
 	if !v.present() {

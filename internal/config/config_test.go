@@ -75,6 +75,28 @@ func TestJourneysOverrideTheDefaultsBlock(t *testing.T) {
 	}
 }
 
+func TestEveryWordForOffWorksWhereverSomethingCanBeTurnedOff(t *testing.T) {
+	for _, off := range []string{"off", "false", "no", "none", "Off"} {
+		c := mustParse(t, strings.ReplaceAll(`
+listen: {admin: OFF, public: OFF}
+defaults: {slow: 2s}
+services: {name: a, pods: OFF, public: OFF}
+journeys:
+  name: a
+  slow: OFF
+  tls: {warn_days: OFF}
+  alert: {confirm: OFF, flapping: OFF}
+  steps: {url: "http://shop.test/"}
+`, "OFF", off))
+		if c.Listen != (Listen{}) || c.Services[0].Pods.Sample != 0 || c.Services[0].Public != nil {
+			t.Errorf("%s: listeners %+v, service %+v", off, c.Listen, c.Services[0])
+		}
+		if j := c.Journeys[0]; j.Slow != 0 || j.CertificateNotice >= 0 || j.Rule.Confirm || j.Rule.MergeRecurrences {
+			t.Errorf("%s: journey %+v", off, j)
+		}
+	}
+}
+
 func TestDurationsAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90d": 90 * 24 * time.Hour, "1.5h": 90 * time.Minute, "10 s": 10 * time.Second, "1h 30m": 90 * time.Minute,

@@ -48,7 +48,7 @@ func (s settings) overriddenBy(o *object) settings {
 	spec.Timeout = o.get("timeout").duration(spec.Timeout, time.Millisecond)
 	spec.ConnectTimeout = o.get("connect_timeout").duration(spec.ConnectTimeout, time.Millisecond)
 	spec.TLSTimeout = o.get("tls_timeout").duration(spec.TLSTimeout, time.Millisecond)
-	if slow := o.get("slow"); slow.word() == "off" {
+	if slow := o.get("slow"); slow.isOff() {
 		spec.Slow = 0
 	} else {
 		spec.Slow = slow.duration(spec.Slow, time.Millisecond)

@@ -66,7 +66,7 @@ func (v value) address(fallback string) string {
 	if !v.present() {
 		return fallback
 	}
-	if word == "off" || word == "false" {
+	if v.isOff() {
 		return ""
 	}
 	_, port, err := net.SplitHostPort(word)

@@ -19,28 +19,26 @@ func (v value) typed() string { return strconv.Quote(humanize.Cut(v.node.Value, 
 
 func (v value) word() string { return strings.ToLower(strings.TrimSpace(v.text())) }
 
-func (v value) boolean(fallback bool) bool {
-	switch v.word() {
-	case "true", "yes", "on":
+// isText is false for a list, a mapping and an absent value.
+func (v value) isText() bool { return v.present() && v.describe() == "text" }
+
+func (v value) isOn() bool  { return v.isText() && humanize.IsOn(v.text()) }
+func (v value) isOff() bool { return v.isText() && humanize.IsOff(v.text()) }
+
+func (v value) boolean(fallback bool) bool { return v.switched(fallback, "true or false") }
+func (v value) onOrOff() bool              { return v.switched(true, "on or off") }
+
+// switched takes every word for on and for off. expected has the two that an error suggests.
+func (v value) switched(fallback bool, expected string) bool {
+	switch text := v.text(); {
+	case humanize.IsOn(text):
 		return true
-	case "false", "no", "off":
+	case humanize.IsOff(text):
 		return false
-	}
-	if v.present() {
-		v.spoilf("%s must be true or false, not %s", v.key, v.typed())
+	case v.present():
+		v.spoilf("%s must be %s, not %s", v.key, expected, v.typed())
 	}
 	return fallback
-}
-
-// onOrOff is false for every spelling that [value.isOff] takes.
-func (v value) onOrOff() bool {
-	if v.isOff() {
-		return false
-	}
-	if !slices.Contains([]string{"true", "yes", "on"}, v.word()) {
-		v.spoilf("%s must be on or off, not %s", v.key, v.typed())
-	}
-	return true
 }
 
 func (v value) integer(fallback, least, most int) int {

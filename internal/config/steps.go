@@ -170,10 +170,10 @@ func readGRPC(o *object) checks.Protocol {
 		Address: o.get("address").template(), Plaintext: o.get("plaintext").boolean(false), Method: method.name(), HealthOf: strings.TrimSpace(health.text()),
 		Request: o.get("request").jsonDocument(), Descriptors: o.get("descriptors").fileContent(), Status: each(o.get("status"), value.name),
 	}
-	switch health.word() {
-	case "true", "yes", "on":
+	switch {
+	case health.isOn():
 		call.HealthOf = ""
-	case "false", "no", "off":
+	case health.isOff() && health.word() != "none": // a service can be named none
 		health.problemf("health is true, or a service's name; to call something else, give a method in its place")
 	}
 	return call

@@ -58,6 +58,16 @@ func unitOf(name string) time.Duration {
 	return 0
 }
 
+// IsOn reports whether text is one of the words that turn a setting on: on, true or yes.
+func IsOn(text string) bool { return isOneOf(text, "on", "true", "yes") }
+
+// IsOff reports whether text is one of the words that turn a setting off: off, false, no or none.
+func IsOff(text string) bool { return isOneOf(text, "off", "false", "no", "none") }
+
+func isOneOf(text string, words ...string) bool {
+	return slices.Contains(words, strings.ToLower(strings.TrimSpace(text)))
+}
+
 var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
 
 // Closest returns the option that text is most likely a slip for, or "".
