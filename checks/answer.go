@@ -21,6 +21,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // answer is what a server sent back.
@@ -234,7 +236,7 @@ func (a *answer) excerpt(known secrets) string {
 	if a.mediaType() == "text/html" {
 		text = markup.ReplaceAllString(text, " ")
 	}
-	return oneLine(text, shown)
+	return humanize.Line(text, shown)
 }
 
 // retryAfter is how long the server asked to be left alone.

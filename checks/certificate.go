@@ -9,6 +9,8 @@ import (
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Certificate is the one of a server's chain that expires first.
@@ -44,9 +46,9 @@ func securityOf(conn *tls.Conn, to origin) *security {
 
 func nameOn(c *x509.Certificate) string {
 	if c.Subject.CommonName == "" && len(c.DNSNames) > 0 {
-		return oneLine(c.DNSNames[0], longestShownValue)
+		return humanize.Line(c.DNSNames[0], longestShownValue)
 	}
-	return oneLine(c.Subject.CommonName, longestShownValue)
+	return humanize.Line(c.Subject.CommonName, longestShownValue)
 }
 
 var securityKeys = []string{"days_left", "expires_at", "issuer", "names", "subject", "version"}

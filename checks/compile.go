@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/methodoverride"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -129,7 +131,7 @@ func (c *compiler) checkLimits(spec Spec) {
 	if len(spec.Steps) == 0 {
 		c.problemf(path{"steps"}, "the journey has no steps; add one, such as steps: [{url: https://shop.example.com/}]")
 	}
-	if name := c.journey.deadlineHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || isOverrideHeader(name) || slices.Contains(reservedHeaders, name)) {
+	if name := c.journey.deadlineHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || methodoverride.IsHeader(name) || slices.Contains(reservedHeaders, name)) {
 		c.problemf(path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", name)
 	}
 	c.problems = append(c.problems, c.journey.dialer.problems...)
@@ -213,7 +215,7 @@ func (c *compiler) expression(at path, source Text) *expression {
 	c.noteSecrets(source)
 	e, err := compileExpression(source)
 	if err != nil {
-		c.problemf(at, "cannot use `%s`: %v", oneLine(source.String(), 80), err)
+		c.problemf(at, "cannot use `%s`: %v", humanize.Line(source.String(), 80), err)
 		return nil
 	}
 	for _, seed := range e.seeds {

@@ -13,6 +13,7 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -155,13 +156,13 @@ func showValue(source string, v ref.Val, known secrets) string {
 		}
 		// Searched for secrets well past what is shown, or the first half of one would show.
 		text := strings.TrimSpace(string(v))
-		return `"` + oneLine(known.hide(text[:min(len(text), bodyHead)]), longestShownValue) + `"`
+		return `"` + humanize.Line(known.hide(text[:min(len(text), bodyHead)]), longestShownValue) + `"`
 	case types.Duration:
 		return v.Round(100 * time.Microsecond).String()
 	}
 	w := jsonWriter{limit: bodyHead}
 	if w.write(v) != nil {
-		return oneLine(known.hide(fmt.Sprint(v.Value())), longestShownValue)
+		return humanize.Line(known.hide(fmt.Sprint(v.Value())), longestShownValue)
 	}
-	return oneLine(known.hide(w.String()), longestShownValue)
+	return humanize.Line(known.hide(w.String()), longestShownValue)
 }

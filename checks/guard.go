@@ -2,15 +2,17 @@ package checks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/methodoverride"
 )
 
 // permit is the ground on which a request may be sent.
@@ -131,38 +133,22 @@ func (g *guard) admitOnce(step *step) error {
 	return nil
 }
 
-var (
-	overrideHeaders = []string{"x-http-method-override", "x-http-method", "x-method-override"}
-	// overrideInBody matches _method as a form parameter, a multipart field or a JSON key.
-	overrideInBody = regexp.MustCompile(`(?i)(^|[&;])\s*(_|%5f)method=|name="?_method\b|"_method"\s*:`)
-)
-
-// isOverrideHeader ignores the difference between - and _, as CGI-style servers do.
-func isOverrideHeader(name string) bool {
-	return slices.Contains(overrideHeaders, strings.ReplaceAll(strings.ToLower(name), "_", "-"))
-}
-
-func isOverrideParameter(name string) bool {
-	return strings.EqualFold(strings.TrimSpace(name), "_method") || isOverrideHeader(name)
-}
-
 // methodOverride names the header or parameter, if any, that frameworks read as the real method.
 func (r request) methodOverride() string {
 	for name := range r.header {
-		if isOverrideHeader(name) {
+		if methodoverride.IsHeader(name) {
 			return name
 		}
 	}
-	for _, p := range slices.Concat(queryPairs(r.url.RawQuery), r.form, queryPairs(r.raw)) {
-		if isOverrideParameter(p.name) {
+	for _, p := range r.form {
+		if methodoverride.IsParameter(p.name) {
 			return p.name
 		}
 	}
-	if r.json != nil && slices.ContainsFunc(r.json.members, func(m jsonMember) bool { return isOverrideParameter(m.key) }) ||
-		strings.Contains(strings.ToLower(r.raw), "method") && overrideInBody.MatchString(r.raw) { // the pattern takes seconds over a large body
+	if r.json != nil && slices.ContainsFunc(r.json.members, func(m jsonMember) bool { return methodoverride.IsParameter(m.key) }) {
 		return "_method"
 	}
-	return ""
+	return cmp.Or(methodoverride.InQuery(r.url.RawQuery), methodoverride.InBody(r.raw))
 }
 
 // queryPairs splits on ; as well as &, and keeps what it cannot decode: it must see all that any server would.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -52,7 +53,7 @@ func (c *compiler) compileSchema(at path, source Text) *jsonschema.Schema {
 		err = errors.New(firstViolation(invalid.Err))
 	}
 	if err != nil {
-		c.problemf(at, "this is not a usable JSON Schema: %s", oneLine(c.journey.secrets.hide(err.Error()), longestMessage))
+		c.problemf(at, "this is not a usable JSON Schema: %s", humanize.Line(c.journey.secrets.hide(err.Error()), longestMessage))
 	}
 	return schema
 }
@@ -77,7 +78,7 @@ func (r *run) checkSchema(schema *jsonschema.Schema) (Check, Class) {
 		err = schema.Validate(document)
 	}
 	if check.Passed = err == nil; err != nil {
-		check.Seen = oneLine(r.secrets().hide(firstViolation(err)), longestMessage)
+		check.Seen = humanize.Line(r.secrets().hide(firstViolation(err)), longestMessage)
 	}
 	return check, ClassExpect
 }

@@ -3,6 +3,8 @@ package checks
 import (
 	"cel.dev/cel-go/common/types"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // judgement is what a step asks of its answer, whatever its protocol.
@@ -88,7 +90,7 @@ func (r *run) check(e *expression) (Check, Class) {
 		return Check{Expression: e.shown, Passed: true}, ClassExpect // it did hold, but the means to show why are gone
 	}
 	seen, class := r.explain(e, err, ClassExpect)
-	return Check{Expression: e.shown, Passed: passed, Seen: oneLine(seen, longestMessage)}, class
+	return Check{Expression: e.shown, Passed: passed, Seen: humanize.Line(seen, longestMessage)}, class
 }
 
 // explain blames the body, not the expression, when the body is what could not be read.

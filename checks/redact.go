@@ -6,7 +6,6 @@ import (
 	"html"
 	"net/url"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -83,21 +82,3 @@ func asciiEscaped(text string) string {
 }
 
 var unicodeEscapedHTML = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
-
-// oneLine makes a server's text fit for a terminal or a message: valid, on one line and at most limit characters.
-func oneLine(text string, limit int) string {
-	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-	var line []rune
-	for word := range strings.FieldsFuncSeq(strings.ToValidUTF8(text, "\uFFFD"), isGap) {
-		if len(line) > 0 {
-			line = append(line, ' ')
-		}
-		for _, r := range word {
-			line = append(line, r)
-			if len(line) > limit {
-				return string(line[:limit-1]) + "…"
-			}
-		}
-	}
-	return string(line)
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // run is the state that the steps of one run share.
@@ -143,7 +144,7 @@ func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.scop
 const longestMessage = 500
 
 func (r *run) fail(step string, class Class, message string) *Failure {
-	return &Failure{Step: step, Class: class, Message: oneLine(r.secrets().hide(message), longestMessage)}
+	return &Failure{Step: step, Class: class, Message: humanize.Line(r.secrets().hide(message), longestMessage)}
 }
 
 // failedTo turns the error of a step's request into a failure, or passes it on if the fault is probe's own.

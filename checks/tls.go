@@ -2,8 +2,8 @@ package checks
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"strings"
+
+	"github.com/probe/probe/internal/certpem"
 )
 
 // tlsSettings hold their certificates and key as PEM.
@@ -17,26 +17,28 @@ func (s tlsSettings) config() (*tls.Config, Problems) {
 	refuse := func(key, message string) { problems = append(problems, Problem{[]string{"tls", key}, message}) }
 	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: s.insecure} //nolint:gosec // only if the journey asks for it
 	if s.rootCAs != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(s.rootCAs)) {
-			refuse("ca", "there is no PEM certificate in this; give one, or read it with ${file:ca.pem}")
+		pool, err := certpem.Pool(s.rootCAs, "ca.pem")
+		if err != nil {
+			refuse("ca", err.Error())
 		}
+		config.RootCAs = pool
 	}
+	_, certErr := certpem.Chain(s.clientCert, "client.pem")
+	keyErr := certpem.CheckKey(s.clientKey, "client.key")
 	switch {
 	case s.clientCert == "" && s.clientKey == "":
 	case s.clientKey == "":
 		refuse("cert", `the certificate has no key; add key: "${file:client.key}"`)
 	case s.clientCert == "":
 		refuse("key", `the key has no certificate; add cert: "${file:client.pem}"`)
-	case !strings.Contains(s.clientCert, "-----BEGIN CERTIFICATE"):
-		refuse("cert", "there is no PEM certificate in this; give one, or read it with ${file:client.pem}")
-	case !strings.Contains(s.clientKey, "PRIVATE KEY-----"):
-		refuse("key", "there is no PEM private key in this; read one with ${file:client.key}")
-	case strings.Contains(s.clientKey, "ENCRYPTED PRIVATE KEY") || strings.Contains(s.clientKey, "4,ENCRYPTED"):
-		refuse("key", "the key has a passphrase; remove it with openssl pkey")
+	case certErr != nil:
+		refuse("cert", certErr.Error())
+	case keyErr != nil:
+		refuse("key", keyErr.Error())
 	default:
-		pair, err := tls.X509KeyPair([]byte(s.clientCert), []byte(s.clientKey))
+		pair, err := certpem.Pair(s.clientCert, s.clientKey)
 		if err != nil {
-			refuse("key", "this is not a usable key for the certificate ("+strings.TrimPrefix(err.Error(), "tls: ")+"); give the two that belong together")
+			refuse("key", err.Error())
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // TreeKind is what a [Tree] holds.
@@ -159,12 +161,7 @@ func textNode(text string) *yaml.Node {
 func commentText(comments []string) string {
 	lines := make([]string, len(comments))
 	for i, comment := range comments {
-		lines[i] = strings.TrimSpace("# " + strings.Map(func(r rune) rune {
-			if !unicode.IsPrint(r) {
-				return ' '
-			}
-			return r
-		}, comment))
+		lines[i] = strings.TrimSpace("# " + humanize.Printable(comment))
 	}
 	return strings.Join(lines, "\n")
 }

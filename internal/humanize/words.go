@@ -71,10 +71,32 @@ func Cut(text string, limit int) string {
 	return string([]rune(text)[:limit-1]) + "…"
 }
 
-// Line makes outside text safe for a terminal or a log: one line of at most limit characters.
+// Line makes outside text safe for a terminal or a log: valid UTF-8, on one line, of at most limit characters.
 func Line(text string, limit int) string {
-	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-	return Cut(strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), blank), " "), limit)
+	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	var line []rune
+	for word := range strings.FieldsFuncSeq(strings.ToValidUTF8(text, "\uFFFD"), isGap) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		for _, r := range word {
+			line = append(line, r)
+			if len(line) > limit {
+				return string(line[:limit-1]) + "…"
+			}
+		}
+	}
+	return string(line)
+}
+
+// Printable replaces with a space each character that has no shape, such as a line break or a mark of text direction.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 // List joins at most shown names, and counts the rest.

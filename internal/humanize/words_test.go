@@ -17,6 +17,16 @@ func TestDuration(t *testing.T) {
 	}
 }
 
+func TestLineIsValidShortAndWithoutControls(t *testing.T) {
+	for text, want := range map[string]string{
+		" a\r\n\tb ": "a b", "\x1b[2Ja": "[2Ja", "a\xff\xfeb": "a\uFFFDb", "東京都 港区": "東京都 …", "12345": "12345", "": "",
+	} {
+		if got := Line(text, 5); got != want {
+			t.Errorf("%q is %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestOneFailureIsNeverAHundredPercent(t *testing.T) {
 	for share, want := range map[float64]string{1: "100%", 1 - 1e-5: "99.999%", 1 - 1e-12: "99.999%", 0.999: "99.90%", 0.62: "62.00%", 0.99999 - 0.0001: "99.98%", 0: "0.00%"} {
 		if got := Uptime(share); got != want {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // MostSteps is the most that one import writes.
@@ -121,7 +122,7 @@ func (s *Step) Require(expression string) bool {
 
 // File stands for the content of a file, which is read when the config is loaded and not before.
 func File(path string, notes *Notes) string {
-	if path == "" || HasReference(path) || strings.ContainsAny(path, "{}") || path != shown(path) {
+	if path == "" || HasReference(path) || strings.ContainsAny(path, "{}") || path != humanize.Printable(path) {
 		notes.Notef("a file's name cannot be written as ${file:…}; put its content in FILE_CONTENT")
 		return Variable("FILE_CONTENT")
 	}

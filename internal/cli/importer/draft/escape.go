@@ -112,15 +112,5 @@ func (w *writer) prose(text string, limit int) string {
 			b.WriteString("…")
 		}
 	}
-	return humanize.Line(shown(b.String()), limit)
-}
-
-// shown replaces what a terminal or YAML would not show.
-func shown(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return humanize.Line(humanize.Printable(b.String()), limit)
 }

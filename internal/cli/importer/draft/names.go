@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Names hands out names that differ. It holds how often each has been asked for.
@@ -24,7 +26,7 @@ func (n Names) Claim(name, format string) string {
 func IsName(text string) bool {
 	const longest = 200
 	text = WithoutReferences(text, "x")
-	return text == strings.TrimSpace(shown(text)) && len(text) <= longest && !strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
+	return text == strings.TrimSpace(humanize.Printable(text)) && len(text) <= longest && !strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
 }
 
 // CaptureName makes a name fit to follow vars.

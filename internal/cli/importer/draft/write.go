@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/methodoverride"
 )
 
 const (
@@ -189,7 +190,7 @@ func takeSharedHeaders(steps []*Step) []Field {
 			first := slices.Index(s.Headers, f)
 			return s.Protocol != nil || others || first < 0 || slices.Contains(s.Headers[first+1:], f)
 		}
-		if len(steps) > 1 && !HasTemplate(f.Value) && !isOverride(f.Name) && !slices.ContainsFunc(steps, lacks) {
+		if len(steps) > 1 && !HasTemplate(f.Value) && !methodoverride.IsParameter(f.Name) && !slices.ContainsFunc(steps, lacks) {
 			shared = append(shared, f)
 			for _, s := range steps {
 				s.RemoveHeader(f.Name)

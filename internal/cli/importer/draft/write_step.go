@@ -3,10 +3,10 @@ package draft
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/methodoverride"
 )
 
 const (
@@ -135,24 +135,27 @@ func statuses(all []string) *config.Tree {
 	return list
 }
 
-var (
-	overrideName   = regexp.MustCompile(`(?i)^\s*(_method|x[-_]http[-_]method([-_]override)?|x[-_]method[-_]override)\s*$`)
-	overrideInBody = regexp.MustCompile(`(?i)(^|[&;"=])\s*(_|%5f)method\b`)
-)
-
-func isOverride(name string) bool { return overrideName.MatchString(name) }
+func (s *Step) overridesMethod() bool {
+	found := methodoverride.InBody(s.Raw) != ""
+	s.Visit(func(place Place, name, value string) string {
+		if place != InPath && methodoverride.IsParameter(name) {
+			found = true
+		}
+		// A query parameter without a name is a piece of the query as it was typed.
+		if place == InQuery && name == "" && methodoverride.InQuery(value) != "" {
+			found = true
+		}
+		return value
+	})
+	return found
+}
 
 // advice says how to declare a step that could write. It is nil for any other.
 func (s *Step) advice(isGraphQL, mutates bool) []string {
-	overridden := overrideInBody.MatchString(s.Raw)
-	s.Visit(func(place Place, name, value string) string {
-		overridden = overridden || place != InPath && isOverride(name) || place == InQuery && name == "" && isOverride(value)
-		return value
-	})
 	switch {
 	case s.Sends:
 		return []string{"UNDECLARED: what this step sends could write. If it does not, add", readOnlyExample}
-	case overridden:
+	case s.overridesMethod():
 		return []string{"UNDECLARED: this request overrides its method, which probe refuses. Set method itself, and declare it with", dryRunExample}
 	case mutates:
 		return []string{"UNDECLARED: this mutation could write. Remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
