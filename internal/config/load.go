@@ -4,37 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/internal/config/source"
+	"github.com/probe/probe/internal/config/source/files"
 )
 
 // Load reads a file, or every YAML file under a folder. Its error is [Problems].
 func Load(path string) (*Config, error) {
-	s, err := read(path, os.LookupEnv)
-	if err != nil {
-		return nil, err
-	}
-	c, err := s.config()
-	if err == nil {
-		c.Origin = Origin{path, s.included}
-	}
+	c, _, err := Origin{Path: path}.Load()
 	return c, err
 }
 
 // Parse reads text as if it were in a file of that name.
 func Parse(name string, text []byte, lookUpEnv func(string) (string, bool)) (*Config, error) {
-	s := newSections(name, filepath.Dir(name), lookUpEnv)
-	s.addFile(name, text)
-	return s.config()
+	reading := files.FromText(name, text)
+	return newSections(name, reading.Folder, reading.Documents, lookUpEnv).config()
 }
 
 // LoadProcess reads only what is needed to find a running probe, so it works without the journeys' secrets.
 func LoadProcess(path string) (Process, error) {
-	s, err := read(path, os.LookupEnv)
-	if err != nil {
-		return Process{}, err
-	}
+	reading := files.Read(path)
+	s := newSections(path, reading.Folder, reading.Documents, os.LookupEnv)
 	if !s.unreadable {
 		s.problems = nil
 	}
@@ -60,44 +52,36 @@ var (
 	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing", "metrics"}
 )
 
-func newSections(path, folder string, lookUpEnv func(string) (string, bool)) *sections {
-	return &sections{
-		decoder: &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}, contents: map[string][]byte{}},
-		path:    path, folder: folder, lists: map[string][]value{}, singles: map[string]value{}, fileDefaults: map[*file]value{},
+// newSections takes the documents of any source. path names them as a whole, and folder is where the database goes.
+func newSections(path, folder string, documents []source.Document, lookUpEnv func(string) (string, bool)) *sections {
+	s := &sections{
+		decoder:      &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}},
+		path:         path,
+		folder:       folder,
+		lists:        map[string][]value{},
+		singles:      map[string]value{},
+		fileDefaults: map[*file]value{},
 	}
+	for _, document := range documents {
+		s.addFile(document)
+	}
+	return s
 }
 
-func read(path string, lookUpEnv func(string) (string, bool)) (*sections, error) {
-	names, err := listFiles(path)
-	if err != nil {
-		return nil, Problems{fileProblem(path, err)}
-	}
-	s := newSections(path, path, lookUpEnv)
-	if names[0] == path {
-		s.folder = filepath.Dir(path)
-	}
-	for _, name := range names {
-		if text, err := readLimited(name, largestFile); err != nil {
-			s.problems, s.unreadable = append(s.problems, fileProblem(name, err)), true
-		} else {
-			s.addFile(name, text)
-		}
-	}
-	return s, nil
-}
-
-func (s *sections) addFile(name string, text []byte) {
-	var documents []*yaml.Node
-	f, problem := newFile(name, text)
+func (s *sections) addFile(document source.Document) {
+	var roots []*yaml.Node
+	f, problem := newFile(document)
 	if problem == nil {
-		documents, problem = f.parse()
+		roots, problem = f.parse()
 	}
 	if problem != nil {
-		s.problems, s.unreadable = append(s.problems, *problem), true
+		s.problems = append(s.problems, *problem)
+		s.unreadable = true
 	}
-	for _, node := range documents {
-		if document := (value{decoder: s.decoder, file: f, node: node, key: "the config"}); !document.isNull() {
-			document.object("the config", s.addDocument)
+	for _, node := range roots {
+		root := value{decoder: s.decoder, file: f, node: node, key: "the config"}
+		if !root.isNull() {
+			root.object("the config", s.addDocument)
 		}
 	}
 }

@@ -16,10 +16,7 @@ type decoder struct {
 	lookUpEnv          func(string) (string, bool)
 	problems, warnings Problems
 	// spoiled marks values that could not be read, so that what follows from that is not reported as well.
-	spoiled  map[*yaml.Node]bool
-	included []string
-	// contents has what was read of each, so that a thousand journeys with one secret read it once, and alike.
-	contents map[string][]byte
+	spoiled map[*yaml.Node]bool
 	// expanded counts the values read through matrices and shared steps.
 	expanded int
 	// replaced counts the ${…} of the value that is being read.

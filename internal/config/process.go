@@ -31,7 +31,7 @@ func (s *sections) process() Process {
 	s.single("listen").object("listen", func(o *object) { p.Listen = readListen(o) })
 	s.single("storage").object("storage", func(o *object) {
 		if path := o.get("path"); path.present() {
-			p.Storage.Path = cmp.Or(path.file.resolve(path.text()), p.Storage.Path)
+			p.Storage.Path = cmp.Or(path.path(), p.Storage.Path)
 		}
 		failures := o.get("keep_failures")
 		r := store.Retention{

@@ -118,7 +118,7 @@ func (d *serviceDraft) readReadiness(o *object, c *Config) {
 	cluster.object("kubernetes", func(o *object) {
 		namespace, service := o.get("namespace"), o.get("service")
 		source := kubernetes.Source{Service: d.Name, Name: cmp.Or(service.name(), d.Name), MinReady: threshold, Place: kubernetes.Place{
-			Namespace: namespace.name(), Context: o.get("context").text(), Kubeconfig: o.file.resolve(o.get("kubeconfig").text()),
+			Namespace: namespace.name(), Context: o.get("context").text(), Kubeconfig: o.get("kubeconfig").path(),
 		}}
 		for _, v := range []value{namespace, service} {
 			if v.present() && !kubernetesName.MatchString(v.name()) {

@@ -58,14 +58,14 @@ func (v value) substitute(insert func(name, text string) string) string {
 	inserted := 0
 	text := v.expand(asTyped, func(name, text string) string {
 		inserted += len(text)
-		if inserted > largestFile {
+		if inserted > largestText {
 			v.replaced = mostReplacements // which ends the expansion
 			return ""
 		}
 		return insert(name, text)
 	})
-	if inserted > largestFile {
-		v.spoilf("what the ${…} in this value stand for is larger than %d MiB in all", largestFile>>20)
+	if inserted > largestText {
+		v.spoilf("what the ${…} in this value stand for is larger than %d MiB in all", largestText>>20)
 		return ""
 	}
 	if v.replaced > mostReplacements {

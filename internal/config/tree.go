@@ -11,6 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/probe/probe/internal/config/source"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -47,7 +48,7 @@ const (
 // ReadTrees returns the documents of a file, with aliases and merges applied. Its errors quote no value.
 func ReadTrees(name string, text []byte) ([]*Tree, error) {
 	var documents []*yaml.Node
-	f, problem := newFile(name, text)
+	f, problem := newFile(source.Document{Name: name, Text: text})
 	if problem == nil {
 		documents, problem = f.parse()
 	}
@@ -80,8 +81,8 @@ func (r *treeReader) read(v value) *Tree {
 	r.values, r.size = r.values+1, r.size+len(v.key)+len(n.Value)
 	switch tag := n.ShortTag(); {
 	case len(r.problems) > 0:
-	case r.values > mostTreeValues || r.size > largestFile:
-		v.problemf("with its aliases expanded, the file has more than %d values or %d MiB; split it", mostTreeValues, largestFile>>20)
+	case r.values > mostTreeValues || r.size > largestText:
+		v.problemf("with its aliases expanded, the file has more than %d values or %d MiB; split it", mostTreeValues, largestText>>20)
 	case n.Kind == yaml.MappingNode && len(n.Content) > 2*mostTreeKeys:
 		v.problemf("this mapping has more than %d keys; split the file", mostTreeKeys)
 	case n.Kind == yaml.MappingNode:
