@@ -264,6 +264,13 @@ func (e *Engine) ExtraRuns() []ExtraRun {
 
 // Evaluate opens, changes and resolves incidents. Call it about once a second, and when Observe says so.
 func (e *Engine) Evaluate(now time.Time) Changes {
+	e.Decide(now)
+	return e.Announce(now)
+}
+
+// Decide is the first half of [Engine.Evaluate]: it opens and changes incidents, and tells nobody of them yet.
+// A caller that works out evidence elsewhere does so between Decide and [Engine.Announce], and so gets it into the first page.
+func (e *Engine) Decide(now time.Time) {
 	e.silences = slices.DeleteFunc(e.silences, func(s Silence) bool { return !now.Before(s.Until) })
 	e.forgetOldIncidents(now)
 	e.round++
@@ -277,6 +284,10 @@ func (e *Engine) Evaluate(now time.Time) Changes {
 	}
 	e.evaluateSafety(now)
 	e.evaluateMonitor(now)
+}
+
+// Announce is the second half of [Engine.Evaluate]. It asks [Options.Explain] for evidence, and returns what to store and send.
+func (e *Engine) Announce(now time.Time) Changes {
 	for _, t := range e.openInOrder() {
 		switch s := e.byName[t.Service]; {
 		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn || t.Kind == Certificate):
