@@ -82,8 +82,6 @@ func (l *Ledger) store(record DryRunRecord, awaited bool) <-chan struct{} {
 // recordAhead stores the worst that the run could come to, since a crash would leave no other word of it.
 func (t *turn) recordAhead() {
 	l, j := t.ledger, t.journey
-	t.startedAt = time.Now()
-
 	l.mu.Lock()
 	record := l.recordOf(j, t.startedAt)
 	if !t.atPod {

@@ -40,7 +40,7 @@ type Ledger struct {
 	lanes       map[string]*lane
 	waiting     []*turn
 	records     map[string]DryRunRecord // by journey
-	ranBefore   map[string]time.Time    // by journey: its last start before a restart
+	ranBefore   map[string]time.Time    // by journey: its last start, also before a restart
 	loads       map[origin]*load
 }
 
@@ -88,13 +88,13 @@ func (l *Ledger) Follow(journeys []*Journey) {
 // forgetUnused keeps the ledger from growing with every reload. What has left the config may soon be put back.
 func (l *Ledger) forgetUnused(journeys []*Journey, now time.Time) {
 	const memory = time.Hour
-	current := map[string]bool{}
+	exists, hasDryRun := map[string]bool{}, map[string]bool{}
 	for _, j := range journeys {
-		if len(j.dryRuns) > 0 {
-			current[j.name] = true
-		}
+		exists[j.name] = true
+		hasDryRun[j.name] = len(j.dryRuns) > 0
 	}
-	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !current[name] && now.Sub(r.StartedAt) > memory })
+	maps.DeleteFunc(l.ranBefore, func(name string, start time.Time) bool { return !exists[name] && now.Sub(start) > memory })
+	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !hasDryRun[name] && now.Sub(r.StartedAt) > memory })
 	maps.DeleteFunc(l.lanes, func(_ string, n *lane) bool { return n.members == 0 && !n.busy && now.After(n.roomAt(1)) })
 	maps.DeleteFunc(l.loads, func(_ origin, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
 }
@@ -104,7 +104,7 @@ func (j *Journey) ledgerFor(options RunOptions) *Ledger {
 	if ledger := cmp.Or(options.Ledger, j.ownLedger); ledger != nil {
 		return ledger
 	}
-	return &Ledger{loads: map[origin]*load{}}
+	return &Ledger{ranBefore: map[string]time.Time{}, loads: map[origin]*load{}}
 }
 
 func (l *Ledger) prove(s *step) {

@@ -112,3 +112,21 @@ func TestFailureIsConfirmedWhileOthersUseUpTheBudget(t *testing.T) {
 		<-watched
 	})
 }
+
+func TestEarlyRunsAfterAChangeOfScheduleArePaidFor(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		journeys := readers(t, 100, "http://shop.test")
+		ledger := shop.restart(journeys)
+		shop.watch(ledger, journeys, 20*time.Second, onlySchedule)
+		ledger.Follow(journeys)
+		admitted := 0
+		for _, j := range journeys {
+			if ledger.Admit(j, RunOptions{Trigger: Scheduled, Early: true}) == 0 {
+				admitted++
+			}
+		}
+		if admitted != mostCredit {
+			t.Errorf("%d early runs at once", admitted)
+		}
+	})
+}

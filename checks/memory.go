@@ -127,7 +127,7 @@ func (r *run) leaveFor(s *step) {
 		return // it only prepares a step, as a token request does
 	}
 	r.sentAt = time.Now()
-	if s.poll != nil || s.verifies != nil || s.verify != nil && r.turn.verifyAfter {
+	if s.poll != nil || s.verifies != nil || r.verifiesAfter(s) {
 		return // templates are going to read the answer before once more
 	}
 	for _, a := range r.passedLarge {

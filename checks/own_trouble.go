@@ -44,6 +44,7 @@ func (r *run) explainsFailure(lost time.Duration, result *Result) bool {
 	elapsed := result.Duration + r.worked
 	outOfTime := r.gaveUpPolling || elapsed >= j.timeout*9/10
 	if outOfTime && elapsed-lost < min(r.host.Usual(j.name)*5/4, j.timeout*19/20) {
+		r.host.NoteExcused(j.name)
 		return true
 	}
 	limit := j.timeout

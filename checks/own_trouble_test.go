@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -196,4 +197,74 @@ func TestWorkOnAnAnswerStopsAtTheDeadline(t *testing.T) {
 		result, err := compile(t, spec).Run(t.Context(), RunOptions{})
 		wantLack(t, host.CPU, result, err)
 	}
+}
+
+func TestAHangAfterASlowPassIsNotExcusedForEverOnAThrottledProbe(t *testing.T) {
+	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
+		mux.HandleFunc("/slow", func(http.ResponseWriter, *http.Request) { time.Sleep(8 * time.Second) })
+		mux.HandleFunc("/hangs", func(_ http.ResponseWriter, r *http.Request) {
+			for ; r.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
+				m.Pause(80 * time.Millisecond)
+			}
+		})
+		wantPass(m.t, m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/slow"}}}))
+		hang := Spec{Steps: []Step{{URL: "http://shop.test/hangs"}}}
+		for range 3 {
+			result, err := m.run(hang)
+			wantLack(m.t, host.CPU, result, err)
+		}
+		for range 3 {
+			wantFailure(m.t, m.mustRun(hang), ClassTimeout, "no answer")
+		}
+	})
+}
+
+func TestDroppedRunsLeaveTheBudgetOfTheirOriginAlone(t *testing.T) {
+	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
+		mux.Handle("/", m.pausing(10*time.Second, neverAnswer))
+		journeys := readers(m.t, crowdSize, "http://shop.test")
+		ledger := NewLedger(LedgerOptions{})
+		for _, j := range journeys {
+			result, err := j.Run(m.ctx, RunOptions{Ledger: ledger})
+			wantLack(m.t, host.CPU, result, err)
+		}
+		admitted := 0
+		for ledger.Admit(journeys[0], RunOptions{Trigger: Scheduled, Pod: &Pod{}}) == 0 {
+			admitted++
+		}
+		if admitted != mostCredit {
+			m.t.Errorf("the budget holds %d runs", admitted)
+		}
+	})
+}
+
+func TestADryRunIsRecordedWhenItStartsAndNotWhileItWaitsForDescriptors(t *testing.T) {
+	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
+		mux.Handle("/orders", reply(200, `{"count":0}`))
+		mux.Handle("/products/", reply(200, `{"dry_run":true}`))
+		var leases []*host.Lease
+		for full := false; !full; {
+			waiting, cancel := context.WithTimeout(m.ctx, time.Second)
+			lease, err := host.Admit(m.ctx, waiting, fmt.Sprint(len(leases)))
+			cancel()
+			full = err != nil
+			leases = append(leases, lease)
+		}
+		time.AfterFunc(25*time.Second, func() { leases[0].End(false) })
+
+		var ahead DryRunRecord
+		ledger := NewLedger(LedgerOptions{OnDryRun: func(record DryRunRecord, awaited bool) <-chan struct{} {
+			if awaited {
+				ahead = record
+			}
+			return nil
+		}})
+		result, err := matrix(m.t, "buy", 1, ordersVerify())[0].Run(m.ctx, RunOptions{Ledger: ledger})
+		if err != nil {
+			m.t.Fatal(err)
+		}
+		if early := result.StartedAt.Sub(ahead.Unconfirmed[0].EndedAt); early > 0 {
+			m.t.Errorf("after a crash, the run would be taken to have ended %s before it began", early)
+		}
+	})
 }

@@ -30,6 +30,8 @@ type run struct {
 	tokens       map[*tokenSource]string
 	certificates []Certificate
 	transcript   *transcript // nil unless one is wanted
+	// unverified is a dry run that failed, and whose write is still to be looked for.
+	unverified *sentDryRun
 
 	pod       *Pod
 	podDialer *dialer
@@ -66,6 +68,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	hung := false
 	defer func() { lease.End(hung) }()
+	turn.start(options)
 
 	result := Result{
 		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
@@ -94,9 +97,6 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if err := r.walk(r.clock, &result); err != nil {
 		return Result{}, r.host.Blame(err)
 	}
-	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
-		return Result{}, context.Cause(ctx)
-	}
 	r.countWork()
 	result.Duration = time.Since(result.StartedAt) - r.ownTime()
 	result.Certificates = r.certificates
@@ -104,9 +104,15 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		result.Outcome = Slow
 	}
 	hung = result.Failure != nil && result.Duration >= host.Hang && r.pod == nil
-	if err := r.ownTrouble(&result); err != nil {
-		turn.failed = false
-		return Result{}, err
+	turn.passed = result.Failure == nil
+	dropped := r.whyDropped(ctx, &result)
+	foundWrite := r.verifyAfterFailure(&result)
+	if dropped != nil && !foundWrite {
+		return Result{}, dropped
+	}
+	turn.failed = result.Failure != nil
+	if r.pod == nil {
+		ledger.noteOutcome(j, result.Outcome != Pass)
 	}
 	r.explaining = true
 	if result.Outcome != Pass && !r.trace {
@@ -114,6 +120,14 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	r.writeTranscripts(result.Steps)
 	return result, nil
+}
+
+// whyDropped returns nil if the result says something about the service.
+func (r *run) whyDropped(ctx context.Context, result *Result) error {
+	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return r.ownTrouble(result)
 }
 
 // claimant tells a journey's own runs from those at a pod, which must not take their place.

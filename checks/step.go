@@ -48,6 +48,8 @@ type step struct {
 	verify, verifies *step
 	// view is the same for dry runs whose verifies are sure to see each other's writes.
 	view string
+	// hasOwnView says that the verify of one run might not see the write of the run before.
+	hasOwnView bool
 }
 
 // addStep compiles the journey's next written step, after its verify if it has one.
@@ -57,6 +59,7 @@ func (c *compiler) addStep(at path, spec Step, number int) {
 	s := c.compileStep(at, spec)
 	if verify != nil {
 		s.verify, verify.verifies = verify, s
+		s.hasOwnView = asksAboutItsRun(*spec.DryRun.Verify, verify)
 		c.appendStep(verify)
 	}
 	c.appendStep(s)

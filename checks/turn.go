@@ -29,7 +29,7 @@ type turn struct {
 	// impatient is set once the run has waited for as long as its timeout.
 	impatient bool
 
-	startedAt time.Time
+	startedAt time.Time // zero if the run never started
 	// unproven is the dry run that was sent and has no proof. Neither passed nor failed is set for a run that was dropped.
 	unproven       *step
 	passed, failed bool
@@ -46,17 +46,30 @@ func (l *Ledger) begin(ctx context.Context, j *Journey, options RunOptions) (*tu
 		if err := t.await(ctx); err != nil {
 			return nil, err
 		}
+		return t, nil
+	}
+	if _, held := l.Holding(j); held {
+		return nil, ErrQuarantined
+	}
+	return t, nil
+}
+
+// start comes when the run has nothing more to wait for.
+func (t *turn) start(options RunOptions) {
+	l, j := t.ledger, t.journey
+	t.startedAt = time.Now()
+	if len(j.dryRuns) > 0 {
 		t.recordAhead()
+	}
+	if t.atPod {
+		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, held := l.holding(j); held && len(j.dryRuns) == 0 {
-		return nil, ErrQuarantined
-	}
-	if options.Trigger == Scheduled && !t.atPod && !options.Early {
+	l.ranBefore[j.name] = t.startedAt
+	if options.Trigger == Scheduled && !options.Early {
 		l.earn(j, time.Now())
 	}
-	return t, nil
 }
 
 func (t *turn) await(ctx context.Context) error {
@@ -72,6 +85,9 @@ func (t *turn) await(ctx context.Context) error {
 	defer patience.Stop()
 	limit := time.NewTimer(longestTurnWait)
 	defer limit.Stop()
+	if t.verifyAfter {
+		limit.Stop() // no next run will make up for this one, and each run ahead of it has a timeout
+	}
 	for {
 		select {
 		case <-t.decided:
@@ -159,7 +175,10 @@ func (t *turn) end() {
 	l, now := t.ledger, time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	record := t.settle(now)
+	var record DryRunRecord
+	if !t.startedAt.IsZero() {
+		record = t.settle(now)
+	}
 	for _, lane := range t.taken {
 		lane.busy = false
 	}

@@ -47,6 +47,15 @@ func viewOf(spec Spec, n int) string {
 	return digest(string(encoded))
 }
 
+// asksAboutItsRun reports whether a verify uses a value that could be new in each run, such as the id of a cart.
+// Headers and credentials are left out: a new token is still that of the same account.
+func asksAboutItsRun(spec Step, compiled *step) bool {
+	spec.Headers, spec.Auth = nil, nil
+	encoded, _ := json.Marshal(spec) // it is all text, numbers and lists
+	hasTemplate := strings.Contains(string(encoded), "{{")
+	return hasTemplate || slices.ContainsFunc(compiled.expect, func(e *expression) bool { return e.reads("vars") })
+}
+
 // keyThatMayWrite names what makes a step need a declaration, or is empty.
 func keyThatMayWrite(spec Step) string {
 	method := strings.ToUpper(strings.TrimSpace(cmp.Or(spec.Method, http.MethodGet)))
@@ -101,39 +110,65 @@ func (l *Ledger) suspects(dryRun *step) string {
 	return "; each dry run that ended unconfirmed may have written, or may still: at " + strings.Join(times, ", ")
 }
 
-// verifyAfter looks again for a write of the dry run that has just been sent. before is the answer that preceded it.
-func (r *run) verifyAfter(ctx context.Context, dryRun *step, before *answer, result *Result) error {
-	failure := result.Failure
-	if !slices.Contains(r.guard.sent, dryRun) || failure != nil && failure.Class == ClassProof {
+// sentDryRun is a dry run, and the answer before it, which the templates of its verify read.
+type sentDryRun struct {
+	step   *step
+	before *answer
+}
+
+// verifiesAfter reports whether the run must look for the step's write itself, because no later verify is sure to see it.
+func (r *run) verifiesAfter(s *step) bool {
+	return s.verify != nil && (r.turn.verifyAfter || r.turn.verifyAlone || s.hasOwnView)
+}
+
+// verifyAfter looks for a write of the dry run that has just been taken. If that failed, it leaves the look for later.
+func (r *run) verifyAfter(ctx context.Context, sent sentDryRun, result *Result) error {
+	if result.Failure != nil {
+		if result.Failure.Class != ClassProof && slices.Contains(r.guard.sent, sent.step) {
+			r.unverified = &sent
+		}
 		return nil
 	}
-	again := *dryRun.verify
+	err := r.verifyAgain(ctx, sent, result)
+	if err != nil || result.Failure != nil && result.Failure.Class != ClassProof {
+		r.guard.unproven = sent.step // nothing has borne out its proof
+	}
+	return err
+}
+
+func (r *run) verifyAgain(ctx context.Context, sent sentDryRun, result *Result) error {
+	again := *sent.step.verify
 	again.name += " again"
 	own := r.scope.answer
-	r.scope.answer = before
+	r.scope.answer = sent.before
 	defer func() { r.scope.answer = own }()
-	if failure == nil {
-		return r.takeStep(ctx, &again, result)
-	}
+	return r.takeStep(ctx, &again, result)
+}
 
-	// A dry run that used up the journey's time is the likeliest to have written.
+// verifyAfterFailure comes once the run has been judged, and changes the result only if it finds a write. It has time of
+// its own, since a dry run that used up the journey's time is the likeliest to have written.
+func (r *run) verifyAfterFailure(result *Result) (foundWrite bool) {
+	if r.unverified == nil {
+		return false
+	}
 	patience := r.journey.timeout
 	if !r.turn.verifyAfter {
 		patience = min(patience, time.Second) // a page, or a shutdown, is waiting
 	}
+	r.clock.stop()
 	r.deadline = time.Now().Add(patience)
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), r.deadline)
-	defer cancel()
-	steps, passed := len(result.Steps), len(r.passed)
-	err := r.takeStep(ctx, &again, result)
+	r.clock = newClock(context.WithoutCancel(r.clock.Context), r.deadline, nil)
+
+	failure, steps, passed := result.Failure, len(result.Steps), len(r.passed)
+	err := r.verifyAgain(r.clock, *r.unverified, result)
 	r.passed = r.passed[:passed]
 	if err == nil && result.Failure.Class == ClassProof {
-		return nil
+		result.Duration += result.Steps[steps].Duration
+		return true
 	}
-	// It found nothing, so the run ends with the dry run's own failure.
 	result.Steps, result.Failure = result.Steps[:steps], failure
 	if r.transcript != nil {
 		r.transcript.steps = r.transcript.steps[:steps]
 	}
-	return nil
+	return false
 }

@@ -3,7 +3,6 @@ package checks
 import (
 	"context"
 	"slices"
-	"time"
 )
 
 // passedStep is kept until the run ends, in case a later step fails.
@@ -15,26 +14,13 @@ type passedStep struct {
 // walk takes the steps in order until one fails, and records them in result.
 func (r *run) walk(ctx context.Context, result *Result) error {
 	defer func() { r.turn.unproven = r.guard.unproven }() // also after a panic
-	if err := r.takeSteps(ctx, result); err != nil {
-		return err
-	}
-	r.turn.failed = result.Failure != nil
-	r.turn.passed = !r.turn.failed
-	if r.pod == nil {
-		slow := r.journey.slow > 0 && time.Since(result.StartedAt)-r.ownTime() >= r.journey.slow
-		r.ledger.noteOutcome(r.journey, r.turn.failed || slow)
-	}
-	return nil
-}
-
-func (r *run) takeSteps(ctx context.Context, result *Result) error {
 	for _, step := range r.journey.steps {
 		before := r.scope.answer
 		if err := r.takeStep(ctx, step, result); err != nil {
 			return err
 		}
-		if step.verify != nil && (r.turn.verifyAfter || r.turn.verifyAlone) {
-			if err := r.verifyAfter(ctx, step, before, result); err != nil {
+		if r.verifiesAfter(step) {
+			if err := r.verifyAfter(ctx, sentDryRun{step, before}, result); err != nil {
 				return err
 			}
 		}
@@ -81,7 +67,7 @@ func (r *run) recheckPassed(steps []StepResult) {
 
 func (r *run) runStep(ctx context.Context, s *step, out *StepResult) (*Failure, error) {
 	r.transcript.beginStep()
-	if s.index == 0 {
+	if s == r.journey.steps[0] { // not a copy of it, such as a verify that looks again
 		if err := r.setFirstVars(); err != nil {
 			return r.failedTo(s.name, err)
 		}
