@@ -11,13 +11,13 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/retryafter"
 )
 
 // Request is a JSON body and where to post it.
@@ -55,7 +55,7 @@ func Post(ctx context.Context, r Request) error {
 	}
 	answer, _ := io.ReadAll(io.LimitReader(res.Body, 4096)) // the status says enough if this fails
 	message := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", res.StatusCode, humanize.Line(r.hide(string(answer), req.URL), 200)), ": ")
-	return ForStatus(res.StatusCode, RetryAfter(res.Header), errors.New(message))
+	return ForStatus(res.StatusCode, retryafter.Wait(res.Header, LongestRetryAfter), errors.New(message))
 }
 
 func (r Request) hide(text string, u *url.URL) string {
@@ -92,18 +92,6 @@ func ForStatus(status int, retryAfter time.Duration, err error) *alerting.Delive
 
 // LongestRetryAfter keeps a mistaken header from switching a destination off for a day.
 const LongestRetryAfter = time.Hour
-
-// RetryAfter reads the header in either of its forms.
-func RetryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, LongestRetryAfter)
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return min(time.Until(at), LongestRetryAfter)
-	}
-	return 0
-}
 
 // IncidentURL links to an incident's page. It is empty if probe does not know its own address.
 func IncidentURL(adminURL string, i alerting.Incident) string {
