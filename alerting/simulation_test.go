@@ -264,15 +264,27 @@ func TestDriverAddsAsManyExtraRunsAsTheScheduler(t *testing.T) {
 
 func TestDetectionOfALowFailureRate(t *testing.T) {
 	withinTwoHours := func(t trial) bool { return t.noticed <= 2*time.Hour }
-	for rate, median := range map[float64]time.Duration{0.1: 6 * time.Minute, 0.05: 30 * time.Minute} {
+	for _, rate := range []float64{0.1, 0.05} {
 		s := situation{rate: rate, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 40 * time.Minute}
 		r := compare(t, s, func(r row) string {
 			return fmt.Sprintf("%.0f%% fail: noticed in %s, %.1f%% within 2 h; one incident in %.1f%%; resolved in %s", 100*rate,
 				r.quantile(0.5, noticed), 100*r.share(withinTwoHours), 100*r.share(exactlyOne), r.quantile(0.5, resolved))
 		})
-		if r.quantile(0.5, noticed) > median || r.share(withinTwoHours) < 0.95 || r.share(exactlyOne) < 0.95 {
-			t.Errorf("at %v, want a median of %s or less, 95%% within 2 h, and exactly one incident in 95%%", rate, median)
+		if r.quantile(0.5, noticed) > 30*time.Minute || r.share(withinTwoHours) < 0.95 || r.share(exactlyOne) < 0.95 {
+			t.Errorf("at %v, want a median of 30 min or less, 95%% within 2 h, and exactly one incident in 95%%", rate)
 		}
+	}
+}
+
+// This always takes 2,000 trials, because the median of 200 strays by a tenth. They are quick, since each stops at the limit.
+func TestMedianTimeToNoticeOneFailureInTenIsSixMinutesAtMost(t *testing.T) {
+	const limit = 6 * time.Minute
+	var r row
+	for seed := range uint64(2000) {
+		r = append(r, simulate(t, defaultRule, situation{rate: 0.1, lasts: limit, failingRun: 5 * time.Second}, seed+1))
+	}
+	if median := r.quantile(0.5, noticed); median > limit {
+		t.Errorf("the median is over %s", limit)
 	}
 }
 
