@@ -22,10 +22,22 @@ func Headline(i alerting.Incident) string {
 		return fmt.Sprintf("Resolved after %s on and off: %s", humanize.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Resolved():
 		return fmt.Sprintf("Resolved after %s: %s", humanize.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
-	case i.Recurrences > 0 && !i.Held():
-		return fmt.Sprintf("%s (the outage recurs: episode %d)", i.Title, i.Recurrences+1)
+	case i.Recurrences == 0 || i.Held():
+		return i.Title
 	}
-	return i.Title
+	episode := fmt.Sprintf("episode %d", i.Recurrences+1)
+	if unusual := i.LatestEpisode().Unusual; unusual != "" {
+		episode += ", and " + unusual
+	}
+	return fmt.Sprintf("%s (the outage recurs: %s)", i.Title, episode)
+}
+
+// WithUnconfirmed adds the count of unconfirmed dry runs, if there were any, to a line that is read without the story.
+func WithUnconfirmed(line string, i alerting.Incident) string {
+	if unconfirmed := Unconfirmed(i); unconfirmed != "" {
+		return line + " · " + unconfirmed
+	}
+	return line
 }
 
 // Unconfirmed gives "3 unconfirmed dry runs, each of which may have been a real write", or "" if there were none.

@@ -15,10 +15,13 @@ func TestHeadlineSaysThatAnOutageRecurs(t *testing.T) {
 	held, over := again, again
 	held.Title, held.HeldUntil = "shop has recovered for now", openedAt
 	over.Resolution, over.ResolvedAt = "shop recovered", openedAt.Add(time.Hour)
+	unusual := again
+	unusual.Episodes = []alerting.Episode{{Unusual: "it lasts much longer this time"}}
 	for want, incident := range map[string]alerting.Incident{
-		"shop is down (the outage recurs: episode 3)": again,
-		"shop has recovered for now":                  held,
-		" on and off: shop recovered":                 over,
+		"episode 3, and it lasts much longer this time)": unusual,
+		"shop is down (the outage recurs: episode 3)":    again,
+		"shop has recovered for now":                     held,
+		" on and off: shop recovered":                    over,
 	} {
 		if got := notify.Headline(incident); !strings.HasSuffix(got, want) {
 			t.Errorf("%q, want %q", got, want)

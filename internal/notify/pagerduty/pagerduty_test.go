@@ -2,9 +2,11 @@ package pagerduty
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -137,4 +139,48 @@ func TestOutageThatRecursNotifiesAgain(t *testing.T) {
 		r.send(alerting.Resolved, critical, 0)
 	}
 	r.expect(nil, critical, critical)
+}
+
+func TestBadKeyKeepsThePageAndBadEventIsGivenUp(t *testing.T) {
+	const key = "0123456789abcdef0123456789abcdef"
+	for answer, wantKept := range map[string]bool{"Invalid routing key " + key: true, "Event object is invalid": false} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, answer, http.StatusBadRequest)
+		}))
+		_, err := Notifier{URL: server.URL, RoutingKey: key}.Notify(t.Context(), []alerting.Notification{{Event: alerting.Opened}})
+		server.Close()
+		failure, ok := errors.AsType[*alerting.DeliveryError](err)
+		if !ok || failure.Permanent != wantKept || failure.Rejected == wantKept || strings.Contains(err.Error(), key) {
+			t.Errorf("%q gives %#v", answer, err)
+		}
+	}
+}
+
+func TestTriggerTellsTheStoryAndLinksToTheIncident(t *testing.T) {
+	events := make(chan event, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var e event
+		if err := json.NewDecoder(r.Body).Decode(&e); err != nil {
+			t.Error(err)
+		}
+		events <- e
+		w.WriteHeader(http.StatusAccepted)
+	}))
+	defer server.Close()
+	incident := alerting.Incident{
+		ID: "a", Subject: "shop", Title: "shop is down", Verdict: alerting.Down, Runbook: "https://wiki.example.com/shop",
+		Journeys: []alerting.Trouble{{Journey: "pay", Unconfirmed: 2}},
+	}
+	to := Notifier{URL: server.URL, RoutingKey: "key", AdminURL: "https://probe.example.com"}
+	if _, err := to.Notify(t.Context(), []alerting.Notification{{Event: alerting.Opened, Incident: incident}}); err != nil {
+		t.Fatal(err)
+	}
+	got := <-events
+	if got.ClientURL != "https://probe.example.com/incident?id=a" || !slices.Equal(got.Links, []link{{incident.Runbook, "Runbook"}}) {
+		t.Errorf("the links are %q and %v", got.ClientURL, got.Links)
+	}
+	p := got.Payload
+	if p.Summary != "shop is down" || p.Class != "down" || !strings.Contains(p.Details.Story, "2 unconfirmed dry runs") {
+		t.Errorf("the payload is %+v", p)
+	}
 }

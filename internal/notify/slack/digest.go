@@ -54,10 +54,7 @@ func digestLine(n alerting.Notification) string {
 	} else if len(i.Journeys) > 0 && !i.Resolved() {
 		text += " — " + notify.Symptom(i.Journeys[0])
 	}
-	text = escape(text, longestLine)
-	if unconfirmed := notify.Unconfirmed(i); unconfirmed != "" {
-		text += " · " + unconfirmed
-	}
+	text = notify.WithUnconfirmed(escape(text, longestLine), i)
 	return fmt.Sprintf("%s %s (%s)\n", icon(i), text, localTime(n.At))
 }
 

@@ -213,7 +213,7 @@ func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
 
 // brief is a line that follows a message which tells the rest.
 func (l layout) brief(n alerting.Notification) message {
-	line := escape(lead(n), longestTitle) + mentions(n)
+	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
 	context := []api.MixedElement{markdown(localTime(n.At))}
 	if address := notify.IncidentURL(l.adminURL, n.Incident); address != "" {
 		context = append(context, markdown(link(address, "Open in probe")))

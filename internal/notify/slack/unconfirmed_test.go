@@ -13,3 +13,12 @@ func TestDigestCountsUnconfirmedDryRunsHoweverLongTheLine(t *testing.T) {
 		t.Errorf("not told: %s", line)
 	}
 }
+
+// The message above a reply may be a digest, which is never edited.
+func TestReplyCountsUnconfirmedDryRuns(t *testing.T) {
+	incident := alerting.Incident{Title: "shop is down", Journeys: []alerting.Trouble{{Unconfirmed: 4}}}
+	reply := layout{}.brief(alerting.Notification{Event: alerting.Reminder, Incident: incident})
+	if !strings.Contains(reply.text, "4 unconfirmed dry runs") {
+		t.Errorf("not told: %s", reply.text)
+	}
+}

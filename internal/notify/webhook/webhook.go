@@ -44,8 +44,12 @@ type Payload struct {
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
 	event := batch[0]
 	body := notify.Encode(Payload{
-		ID: event.ID, Event: event.Event, At: apijson.Time(event.At), Text: notify.Headline(event.Incident),
-		URL: notify.IncidentURL(n.AdminURL, event.Incident), Incident: apijson.FromIncident(event.Incident),
+		ID:       event.ID,
+		Event:    event.Event,
+		At:       apijson.Time(event.At),
+		Text:     notify.WithUnconfirmed(notify.Headline(event.Incident), event.Incident),
+		URL:      notify.IncidentURL(n.AdminURL, event.Incident),
+		Incident: apijson.FromIncident(event.Incident),
 	})
 	header := http.Header{"X-Probe-Delivery": {event.ID}}
 	for name, values := range n.Header {
