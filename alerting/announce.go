@@ -152,8 +152,12 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
 	told := &t.Told[t.toldIndex(d)]
-	if told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told) {
+	raised := told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told)
+	if raised {
 		told.Raises++
+	}
+	if raised || event == Opened {
+		told.Episode = t.LatestEpisode().Number
 	}
 	told.Verdict, told.Severity = t.Verdict, t.Severity
 	if t.Verdict.Worse(told.Worst) {

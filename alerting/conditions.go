@@ -54,10 +54,17 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		if _, raised := e.conditions[key.subject]; key.kind != Monitor || raised {
 			continue
 		}
-		if !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace {
+		switch {
+		case t.Except != "" && !e.hasDestination(t.Except):
+			e.resolve(t, "the notifier "+t.Except+" has been renamed or removed, which does not mean that it works", now)
+		case !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace:
 			e.resolve(t, "no longer the case: "+strings.TrimPrefix(t.Title, "probe: "), now)
 		}
 	}
+}
+
+func (e *Engine) hasDestination(name string) bool {
+	return slices.ContainsFunc(e.destinations, func(d Destination) bool { return d.Name == name })
 }
 
 func (e *Engine) stuckJourneys(now time.Time) []string {
@@ -71,6 +78,8 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 	}
 	var stuck []string
 	overdue := now.Add(-stuckAfter)
+	// A blinding condition spares a new incident. It must not resolve an open one, as if the journeys ran again.
+	excusable := !e.blindAt.IsZero() && !e.IsOpen(Monitor, noDataSubject)
 	// A journey that runs, is added or is released from now on cannot be stuck this soon.
 	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
@@ -78,7 +87,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 			if due := j.freshUntil.Add(stuckAfter); !j.quarantined && due.Before(e.noneStuckUntil) {
 				e.noneStuckUntil = due
 			}
-			if j.freshUntil.Before(overdue) && !j.quarantined && (e.blindAt.IsZero() || j.expiry(e.blindAt).Before(overdue)) {
+			if j.freshUntil.Before(overdue) && !j.quarantined && (!excusable || j.expiry(e.blindAt).Before(overdue)) {
 				stuck = append(stuck, j.Name)
 			}
 		}

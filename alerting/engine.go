@@ -92,7 +92,7 @@ type Run struct {
 	// Readiness is the lowest during the run.
 	Readiness Readiness
 	Excuse    Excuse
-	// InIncident says that the service had an availability incident open, and not merely held.
+	// InIncident says that the service had an availability incident open, even one that was held between episodes.
 	InIncident bool
 }
 
@@ -213,7 +213,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	s := j.service
 	run.Service = s.Name
 	run.Readiness = s.readinessSince(r.StartedAt)
-	run.InIncident = s.incident != nil && s.incident.HeldUntil.IsZero()
+	run.InIncident = s.incident != nil
 	unconfirmed := r.Failure != nil && r.Failure.Unconfirmed
 	if unconfirmed && (ownNetwork || r.Target != "") {
 		j.noteUnconfirmed() // it is no evidence, but may have written all the same
@@ -226,11 +226,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		run.Excuse = InMaintenance
 	}
 	if s.budget != nil && run.Counts() {
-		counts := run.Tally()
-		if s.incident != nil {
-			counts.Leaked = 0 // the first failures of each episode must not page as a leak
-		}
-		s.budget.add(r.StartedAt, counts)
+		s.budget.add(r.StartedAt, run.Tally())
 	}
 	if r.Target != "" {
 		return run, false

@@ -120,6 +120,8 @@ type Told struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Raises is how often it has been paged anew, because a warning became critical or an episode was unusual.
 	Raises int `json:"raises,omitempty"`
+	// Episode is the number of the episode in which it was last paged, at first or anew. A reminder does not count.
+	Episode int `json:"episode,omitempty"`
 }
 
 // Resolved reports whether the incident is over.

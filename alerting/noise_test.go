@@ -253,3 +253,12 @@ func TestEvidenceRidesOnThePageAndALaterCauseIsToldOnce(t *testing.T) {
 	r.restart()
 	r.expect("slack explained checkout ready_but_failing")
 }
+
+func TestJourneyWithoutRunsIsNotCalledCheckedWhenProbeGoesOffline(t *testing.T) {
+	r := newRig(t, Options{})
+	r.wait(5 * time.Minute)
+	r.expect("slack opened no-data")
+	r.SetConditions(map[string]Condition{"network": {Severity: Critical, Title: "offline", Blinding: true}})
+	r.wait(time.Second)
+	r.expect("slack opened network")
+}

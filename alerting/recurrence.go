@@ -127,7 +127,7 @@ func (t *tracked) markUnusual(why string, now time.Time) {
 
 // missedEpisode reports whether a destination has had no page since the latest episode began.
 func (t *tracked) missedEpisode(told Told) bool {
-	return told.PagedAt.Before(t.LatestEpisode().OpenedAt)
+	return told.Episode < t.LatestEpisode().Number
 }
 
 // owesPage reports whether a destination has yet to be paged for an unusual episode.

@@ -124,8 +124,8 @@ func TestHeldIncidentClaimsNoFailureAndRemindsNobody(t *testing.T) {
 		}
 	}
 	run, _ := r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Outcome: checks.Fail}, false, r.now)
-	if status := r.expectVerdict(Healthy); status.Impact != "" || run.InIncident {
-		t.Errorf("impact %q, in an incident: %v", status.Impact, run.InIncident)
+	if status := r.expectVerdict(Healthy); status.Impact != "" || run.Tally() != (Counts{Runs: 1, Failed: 1}) {
+		t.Errorf("impact %q, and a failure counts as %+v", status.Impact, run.Tally())
 	}
 }
 
@@ -247,5 +247,43 @@ func TestIncidentKeepsOnlyItsLatestEpisodes(t *testing.T) {
 	r.play("pay=" + strings.Repeat(cycle, 60))
 	if i := r.Open()[0]; len(i.Episodes) != mostEpisodes || i.LatestEpisode().Number != 62 {
 		t.Errorf("%d episodes, up to number %d", len(i.Episodes), i.LatestEpisode().Number)
+	}
+}
+
+func TestRestartAfterARecurringOutageRaisesNoBudgetPage(t *testing.T) {
+	s := merging("checkout", "pay")
+	s.SLO = &SLO{Target: 0.999, Window: 30 * 24 * time.Hour}
+	r := newRig(t, Options{Services: []Service{s}})
+	r.play("pay=" + passes(6*time.Hour) + strings.Repeat(cycle, 24) + passes(10*time.Minute))
+	r.expect(opened, resolved, opened, resolved)
+
+	r.restart()
+	for _, run := range r.runs {
+		r.SeedBudget("checkout", run.StartedAt, run.Tally())
+	}
+	r.play("pay=" + passes(time.Minute))
+	r.expect()
+}
+
+// PagerDuty takes no reminders, and notifies nobody of a worse verdict under a key that is open.
+func TestEpisodeThatLastsPagesAgainWhateverElseWasSentDuringIt(t *testing.T) {
+	pager := []Destination{{Name: "slack", Events: []Event{Escalated}}}
+	lastRaises := func(r *rig) int {
+		r.play("pay=" + strings.Repeat("F", 300))
+		if len(r.sent) == 0 {
+			t.Fatal("nobody was paged")
+		}
+		return r.sent[len(r.sent)-1].Raises
+	}
+
+	reminded := holding(t, Options{Destinations: pager, Routes: []Route{{Destinations: []string{"slack"}, Remind: 2 * time.Minute}}})
+	if raises := lastRaises(reminded); raises != 1 {
+		t.Errorf("after a reminder: %d raises", raises)
+	}
+
+	worse := holding(t, Options{Destinations: pager})
+	worse.pods("checkout", Unready)
+	if raises := lastRaises(worse); raises != 1 {
+		t.Errorf("after a worse verdict: %d raises", raises)
 	}
 }

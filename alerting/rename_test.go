@@ -108,3 +108,22 @@ func TestAcknowledgedWarningThatBecomesCriticalPagesAndRemindsAgain(t *testing.T
 		t.Error("the resolution does not say that the incident was raised")
 	}
 }
+
+func TestFailingDestinationThatIsRenamedOrRemovedIsNotCalledMended(t *testing.T) {
+	eachWayToReconfigure(t, func(t *testing.T, change func(*rig, ...Destination)) {
+		r := newRig(t, Options{Destinations: []Destination{place("chat", "1"), place("pager", "2")}})
+		r.SetConditions(map[string]Condition{
+			"notifier:pager": {Severity: Critical, Except: "pager", Title: "probe: alerts are not reaching pager"},
+		})
+		r.wait(time.Second)
+		r.expect("chat opened notifier:pager")
+
+		r.SetConditions(nil)
+		change(r, place("chat", "1"), place("phone", "2"))
+		r.wait(conditionGrace)
+		const want = "the notifier pager has been renamed or removed, which does not mean that it works"
+		if got := r.expect("chat resolved notifier:pager")[0].Incident.Resolution; got != want {
+			t.Errorf("the resolution is %q", got)
+		}
+	})
+}

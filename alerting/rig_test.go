@@ -20,6 +20,7 @@ type rig struct {
 	options Options
 	now     time.Time
 	sent    []Notification
+	runs    []Run
 	stored  map[string]Incident
 	last    map[string]checks.Result
 }
@@ -80,7 +81,8 @@ func (r *rig) play(scripts ...string) {
 				result.Failure.Unconfirmed = runs[step] == 'U'
 			}
 			r.last[journey] = result
-			r.Observe(result, false, r.now)
+			run, _ := r.Observe(result, false, r.now)
+			r.runs = append(r.runs, run)
 		}
 		if !played {
 			return
