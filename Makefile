@@ -1,8 +1,9 @@
 SHELL := bash
 
 FUZZTIME ?= 30s
+SEEDS ?= 10000
 
-.PHONY: build test lint promises e2e simulate bench fuzz image dist
+.PHONY: build test lint promises e2e simulate simulate-faults bench fuzz image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -30,6 +31,9 @@ e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and mi
 
 simulate: ## the detection table in docs/alerting.md
 	go test ./alerting -run 'Detection|FalseIncidents' -v -timeout 1h -trials 2000 -noise-days 15
+
+simulate-faults: ## the whole monitor under SEEDS stories of faults; see docs/simulation.md
+	set -o pipefail; go test ./internal/testkit/simulation -run Promises -v -timeout 4h -seeds $(SEEDS) | grep -Ev '^=== |--- PASS'
 
 bench: ## ARGS goes to the benchmark
 	go run ./bench $(ARGS)

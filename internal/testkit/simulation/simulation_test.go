@@ -1,0 +1,165 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", defaultSeeds, "how many seeds to play")
+	firstSeed = flag.Uint64("first-seed", 1, "the seed to begin with")
+	showAll   = flag.Bool("show-all", false, "print every run and probe's log too, and with -v also for a seed that passes")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // the heap is small, and the collector would take a tenth of the time
+	os.Exit(m.Run())
+}
+
+func TestPromisesHoldWhenFaultsMeet(t *testing.T) {
+	var played totals
+	t.Cleanup(func() { t.Log(&played) })
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { played.add(playAndJudge(t, seed)) })
+	}
+}
+
+func playAndJudge(t *testing.T, seed uint64) *world {
+	t.Parallel()
+	// A seed fixes the story. probe's own jitter and the order of its goroutines differ each time, hence the count.
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("To repeat: go test ./internal/testkit/simulation -run Promises -first-seed %d -seeds 1 -count 20 -failfast", seed)
+		}
+	})
+	folder := scratchFolder(t)
+	var w *world
+	synctest.Test(t, func(t *testing.T) { w = play(t, draw(seed), folder) })
+	broken := w.judge()
+	for _, v := range broken[:min(len(broken), 10)] {
+		t.Errorf("seed %d: %s: %s", seed, v.promise, v.detail)
+	}
+	if t.Failed() || *showAll {
+		t.Log(w.report())
+	}
+	return w
+}
+
+func TestSeedAlwaysDrawsTheSameStory(t *testing.T) {
+	story := func(seed uint64) string {
+		p := draw(seed)
+		return p.config(names{}) + p.faults()
+	}
+	for seed := range uint64(100) {
+		if first, second := story(seed), story(seed); first != second {
+			t.Fatalf("seed %d drew\n%s\nand then\n%s", seed, first, second)
+		}
+	}
+}
+
+// totals is how much has been played.
+type totals struct {
+	mu                         sync.Mutex
+	time                       time.Duration
+	seeds, runs, orders, pages int
+}
+
+func (all *totals) add(w *world) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.seeds++
+	all.time += w.ended
+	all.runs += len(w.visits)
+	all.orders += len(w.orders)
+	all.pages += len(where(w.inboxes[0], func(m message) bool { return m.Event == alerting.Opened }))
+}
+
+func (all *totals) String() string {
+	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders and %d pages",
+		all.seeds, all.time.Hours(), all.runs, all.orders, all.pages)
+}
+
+// scratchFolder is in memory where that can be had, since the store syncs every incident to disk.
+func scratchFolder(t *testing.T) string {
+	folder, err := os.MkdirTemp("/dev/shm", "probe-simulation-")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	return folder
+}
+
+// violation is a broken promise.
+type violation struct{ promise, detail string }
+
+// judge applies every oracle.
+func (w *world) judge() []violation {
+	oracles := []struct {
+		promise string
+		check   func(complain complaint)
+	}{
+		{"load", w.checkLoad},
+		{"orders", w.checkOrders},
+		{"restarts", w.checkRestartsAddNoDryRun},
+		{"pages", w.checkOutagesPage},
+		{"pages", w.checkFailuresAreConfirmed},
+		{"pages", w.checkOrdersPage},
+		{"pages", w.checkShortagesPage},
+		{"delivery", w.checkDelivery},
+		{"resolves", w.checkEverythingResolves},
+		{"false page", w.checkPagesHaveCause},
+		{"one page", w.checkOnePage},
+		{"one page", w.checkRecurrences},
+		{"truth", w.checkMessagesAreTrue},
+	}
+	var broken []violation
+	for _, o := range oracles {
+		o.check(func(detail string) {
+			if v := (violation{o.promise, detail}); !slices.Contains(broken, v) {
+				broken = append(broken, v)
+			}
+		})
+	}
+	return broken
+}
+
+// complaint is how an oracle reports what it has found.
+type complaint func(detail string)
+
+func (w *world) report() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nConfig at the start:\n%s\nFaults:\n%s", w.config(names{}), w.faults())
+	for id, in := range w.inboxes {
+		fmt.Fprintf(&text, "\nNotifier %d:\n", id)
+		for _, m := range in {
+			fmt.Fprintf(&text, "%s (arrived at %s)\n", m, clock(m.arrived))
+		}
+	}
+	fmt.Fprintln(&text, "\nThe story ended at", clock(w.ended))
+	if !*showAll {
+		return text.String()
+	}
+	fmt.Fprintln(&text, "\nRuns:")
+	for _, v := range w.visits {
+		fmt.Fprintf(&text, "%s: shop %d, %v: %s; at a pod: %t; dry run: %t\n", v.span, v.shop.id, v.who(), v.symptom, v.atPod, v.dryRun)
+	}
+	fmt.Fprintf(&text, "\nprobe's log:\n%s", &w.log)
+	return text.String()
+}
+
+func (v *visit) who() string {
+	if v.subject.endpoint == nil {
+		return "some journey"
+	}
+	return v.subject.String()
+}
