@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/render"
 )
 
 // AdminOptions is what the admin handler serves.
@@ -56,7 +57,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		a.mux.Handle("GET /metrics", options.Metrics)
 	}
 	for _, name := range []string{"base.css", "admin.css", "live.js", "icon.svg"} {
-		a.mux.Handle("GET /assets/"+name, asset(name))
+		a.mux.Handle("GET /assets/"+name, render.Assets(assetFiles)["/assets/"+name])
 	}
 	a.routeAPI()
 	a.routePages()
@@ -76,7 +77,7 @@ func check(ok func() bool, problem string) http.HandlerFunc {
 
 func (a *admin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", contentPolicy+"; frame-ancestors 'none'")
+	header.Set("Content-Security-Policy", render.ContentPolicy+"; frame-ancestors 'none'")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")

@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/render"
 )
 
 func (a *admin) routeAPI() {
@@ -33,7 +34,7 @@ func (a *admin) routeAPI() {
 	a.protect("GET /api/v1/runs/{id}", a.getRun)
 	a.protect("POST /api/v1/reload", a.perform("", http.StatusOK, func(_, by string) error { return a.Actions.Reload(by) }))
 	a.protect("GET /api/v1/actions", a.listActions)
-	document := asset("openapi.json")
+	document := render.NewResource(render.JSON, []byte(openAPIDocument))
 	a.protect("GET /api/v1/openapi.json", func(w http.ResponseWriter, r *http.Request) error {
 		document.ServeHTTP(w, r)
 		return nil

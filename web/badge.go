@@ -7,6 +7,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/render"
 )
 
 // badgeColours all have enough contrast with white text.
@@ -25,11 +26,11 @@ func textWidth(text string) int {
 	return int(pixels)
 }
 
-func badge(label, value string, s state) *resource {
+func badge(label, value string, s state) *render.Resource {
 	const padding = 7
 	label = humanize.Cut(label, 60)
 	left, right := textWidth(label)+2*padding, textWidth(value)+2*padding
-	return newResource("image/svg+xml", fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="20" role="img" aria-label="%[4]s: %[5]s">`+
+	return render.NewResource("image/svg+xml", fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="20" role="img" aria-label="%[4]s: %[5]s">`+
 		`<title>%[4]s: %[5]s</title><clipPath id="r"><rect width="%[1]d" height="20" rx="3"/></clipPath>`+
 		`<g clip-path="url(#r)"><rect width="%[2]d" height="20" fill="#3b414b"/><rect x="%[2]d" width="%[3]d" height="20" fill="%[6]s"/></g>`+
 		`<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">`+

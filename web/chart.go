@@ -10,6 +10,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/render"
 )
 
 // A panel is drawn in a box of this size, which the page stretches. Its text is HTML, so that stays unstretched.
@@ -161,7 +162,7 @@ func (s series) pods(gap time.Duration) (panel, bool) {
 }
 
 func (s series) signal(signal Signal) panel {
-	p := panel{Title: capitalise(signal.Name), Summary: "no readings"}
+	p := panel{Title: render.Capitalise(signal.Name), Summary: "no readings"}
 	if len(signal.Points) == 0 {
 		return p
 	}

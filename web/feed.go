@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/web/internal/render"
 )
 
 type atomFeed struct {
@@ -47,7 +49,7 @@ func (s Site) feed(view publicView, now time.Time) ([]byte, error) {
 	for _, i := range view.Incidents[:min(len(view.Incidents), latestIncidents)] {
 		var content strings.Builder
 		for _, u := range i.Updates {
-			fmt.Fprintf(&content, "<p><strong>%s</strong>, %s</p>%s", capitalise(string(u.Stage)), u.At.Format("2 Jan 2006, 15:04 UTC"), markdown(u.Body))
+			fmt.Fprintf(&content, "<p><strong>%s</strong>, %s</p>%s", render.Capitalise(string(u.Stage)), u.At.Format("2 Jan 2006, 15:04 UTC"), render.Markdown(u.Body))
 		}
 		feed.Entries = append(feed.Entries, atomEntry{
 			ID: "urn:probe:incident:" + i.ID, Title: i.Title, Published: i.StartedAt(), Updated: i.Latest().At,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/render"
 )
 
 // Every page is at the top level, so that one relative link works from all of them.
@@ -81,11 +82,11 @@ func (f frame) With(name, value string) string {
 }
 
 func writePage[T any](w http.ResponseWriter, status int, name string, data T) error {
-	page, err := renderPage(name, data)
+	page, err := render.Page(pages, name, data)
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Content-Type", htmlType)
+	w.Header().Set("Content-Type", render.HTML)
 	w.WriteHeader(status)
 	_, _ = w.Write(page) // the client has gone
 	return nil
@@ -107,7 +108,7 @@ func (a *admin) failurePage(w http.ResponseWriter, r *http.Request, f *failure) 
 	case f == errUnauthorized:
 		_ = a.signInPage(w, r.PostFormValue("back"), "Your session has ended, so nothing was changed.")
 	default:
-		_ = writePage(w, f.status, "problem", messagePage{frame{Title: http.StatusText(f.status)}, capitalise(f.message[:1]) + f.message[1:] + "."})
+		_ = writePage(w, f.status, "problem", messagePage{frame{Title: http.StatusText(f.status)}, render.Capitalise(f.message[:1]) + f.message[1:] + "."})
 	}
 }
 

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/web/internal/render"
 )
 
-const htmlType = "text/html; charset=utf-8"
-
 func (s Site) fixedResources() snapshot {
-	resources := snapshot{"/assets/theme.css": newResource("text/css; charset=utf-8", fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, "#2457d6")))}
+	resources := snapshot{"/assets/theme.css": render.NewResource("text/css; charset=utf-8", fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, "#2457d6")))}
 	for _, name := range []string{"base.css", "status.css", "live.js", "icon.svg"} {
-		resources["/assets/"+name] = asset(name)
+		resources["/assets/"+name] = render.Assets(assetFiles)["/assets/"+name]
 	}
 	if len(s.Logo) > 0 {
-		resources["/assets/logo"] = newResource(s.LogoType, s.Logo)
+		resources["/assets/logo"] = render.NewResource(s.LogoType, s.Logo)
 	}
 	return resources
 }
@@ -33,12 +33,12 @@ func (s Site) render(view publicView, now time.Time) (snapshot, error) {
 	add := func(path, contentType string) func([]byte, error) {
 		return func(body []byte, err error) {
 			if errs = append(errs, err); err == nil {
-				resources[path] = newResource(contentType, body)
+				resources[path] = render.NewResource(contentType, body)
 			}
 		}
 	}
-	add("/", htmlType)(renderPage("status", publicPage{s, view}))
-	add("/history", htmlType)(renderPage("history", publicPage{s, view}))
+	add("/", render.HTML)(render.Page(pages, "status", publicPage{s, view}))
+	add("/history", render.HTML)(render.Page(pages, "history", publicPage{s, view}))
 	add("/history.atom", "application/atom+xml; charset=utf-8")(s.feed(view, now))
 	for path, document := range s.statuspageAPI(view, now) {
 		add("/api/v2/"+path, "application/json")(document.encode())

@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"time"
 
@@ -30,7 +32,10 @@ type Link struct{ Name, URL string }
 type Component struct{ Service, Name, Group, Description string }
 
 // publicID is stable, and does not give away the name that it is made from.
-func publicID(kind, name string) string { return digest([]byte(kind + " " + name)) }
+func publicID(kind, name string) string {
+	sum := sha256.Sum256([]byte(kind + " " + name))
+	return hex.EncodeToString(sum[:6])
+}
 
 const historyDays = 90
 

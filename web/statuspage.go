@@ -15,6 +15,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/web/internal/render"
 )
 
 // StatusOptions is what the status page is made from.
@@ -36,7 +37,7 @@ type StatusPage struct {
 }
 
 // snapshot has an answer for each path.
-type snapshot map[string]*resource
+type snapshot map[string]*render.Resource
 
 // past is the part of the page that comes from storage.
 type past struct {
@@ -168,7 +169,7 @@ func (p *StatusPage) publish(known past) (stateChanged bool) {
 }
 
 var publicHeader = http.Header{
-	"Content-Security-Policy": {contentPolicy}, "X-Content-Type-Options": {"nosniff"}, "Referrer-Policy": {"no-referrer"},
+	"Content-Security-Policy": {render.ContentPolicy}, "X-Content-Type-Options": {"nosniff"}, "Referrer-Policy": {"no-referrer"},
 	"Access-Control-Allow-Origin": {"*"}, "Access-Control-Expose-Headers": {"ETag"},
 }
 

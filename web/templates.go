@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"fmt"
@@ -9,53 +8,31 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/web/internal/render"
 )
 
 //go:embed templates
 var templateFiles embed.FS
 
-var pages = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"time": timeElement, "markdown": markdown, "duration": humanize.Duration, "uptime": humanize.Uptime, "count": humanize.Count[int],
-		"capitalise": capitalise, "join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
-		"episodes": newestEpisodes,
-		"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": humanize.Step, "did": did, "segment": url.PathEscape,
-		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
-	}).ParseFS(templateFiles, "templates/*.html"))
+var pages = render.NewTemplates(templateFiles, template.FuncMap{
+	"duration": humanize.Duration, "uptime": humanize.Uptime, "count": humanize.Count[int],
+	"join": strings.Join, "verdict": verdictBadge, "outcome": outcomeBadge, "readiness": readinessBadge,
+	"episodes": newestEpisodes,
+	"incident": incidentBadge, "symptom": notify.Symptom, "tally": notify.Tally, "relations": notify.Relations, "lasted": lasted, "step": humanize.Step, "did": did, "segment": url.PathEscape,
+	"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 })
-
-func renderPage[T any](name string, data T) ([]byte, error) {
-	var page bytes.Buffer
-	err := pages().ExecuteTemplate(&page, name+".html", data)
-	return page.Bytes(), err
-}
-
-// timeElement is in UTC, and the page's script rewrites it in the reader's zone. The script knows the same styles.
-func timeElement(style string, t time.Time) template.HTML {
-	layout := map[string]string{"minute": "2 Jan 2006, 15:04 UTC", "second": "2 Jan, 15:04:05 UTC", "clock": "15:04 UTC", "day": "2 Jan"}[style]
-	t = t.UTC()
-	return template.HTML(fmt.Sprintf(`<time datetime="%s" data-style="%s">%s</time>`, //nolint:gosec // it holds no outside text
-		t.Format(time.RFC3339), style, t.Format(layout)))
-}
-
-func capitalise(word string) string {
-	_, size := utf8.DecodeRuneInString(word)
-	return strings.ToUpper(word[:size]) + strings.ReplaceAll(word[size:], "_", " ")
-}
 
 // label is a state in words, with the tone that picks its colour and its icon.
 type label struct{ Label, Tone string }
 
 func verdictBadge(v alerting.Verdict) label {
-	return label{capitalise(string(v)), map[alerting.Verdict]string{
+	return label{render.Capitalise(string(v)), map[alerting.Verdict]string{
 		alerting.Down: "bad", alerting.ReadyButFailing: "bad", alerting.Failing: "bad", alerting.Degraded: "warn", alerting.AtRisk: "warn",
 		alerting.NoData: "none", alerting.Healthy: "ok",
 	}[v]}
@@ -66,7 +43,7 @@ func outcomeBadge(o checks.Outcome) label {
 }
 
 func readinessBadge(r alerting.Readiness) label {
-	return label{capitalise(r.String()), map[alerting.ReadinessState]string{alerting.Ready: "ok", alerting.Unready: "bad", alerting.Unknown: "none"}[r.State]}
+	return label{render.Capitalise(r.String()), map[alerting.ReadinessState]string{alerting.Ready: "ok", alerting.Unready: "bad", alerting.Unknown: "none"}[r.State]}
 }
 
 func incidentBadge(i alerting.Incident) label {
@@ -101,3 +78,9 @@ func lasted(i alerting.Incident) string {
 	}
 	return humanize.Duration(time.Since(i.Since).Round(time.Second))
 }
+
+//go:embed assets/*.css
+var assetFiles embed.FS
+
+//go:embed assets/openapi.json
+var openAPIDocument string

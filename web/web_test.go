@@ -154,20 +154,6 @@ func TestShedVisitorsGetDifferentRetryTimes(t *testing.T) {
 	}
 }
 
-func TestMarkdownIsSafe(t *testing.T) {
-	for source, want := range map[string]string{
-		"**Fixed**, see [this](https://a.test/?a=1&b)": `<p><strong>Fixed</strong>, see <a href="https://a.test/?a=1&amp;b">this</a></p>`,
-		"<script>alert(1)</script>":                    "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
-		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a &lt;javascript:x&gt;</p>",
-		"![chart](https://a.test/pixel.png)":           "<p>chart</p>",
-		"# Big\n- one":                                 "<p># Big</p>\n<ul>\n<li>one</li>\n</ul>",
-	} {
-		if got := strings.TrimSpace(string(markdown(source))); got != want {
-			t.Errorf("%q became %q", source, got)
-		}
-	}
-}
-
 func TestCSVCellsAreNeverFormulas(t *testing.T) {
 	row := csvRow(alerting.Run{Result: checks.Result{Journey: "=1+1", Failure: &checks.Failure{Message: "@SUM(A1)"}}})
 	if row[2] != "'=1+1" || row[14] != "'@SUM(A1)" {
@@ -179,7 +165,7 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 	var document struct {
 		Paths map[string]map[string]json.RawMessage
 	}
-	if err := json.Unmarshal(asset("openapi.json").plain.body, &document); err != nil {
+	if err := json.Unmarshal([]byte(openAPIDocument), &document); err != nil {
 		t.Fatal(err)
 	}
 	var documented []string

@@ -1,4 +1,4 @@
-package web
+package render
 
 import (
 	"bytes"
@@ -19,26 +19,29 @@ import (
 var markdownDialect = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(
-			util.Prioritized(parser.NewListParser(), 1), util.Prioritized(parser.NewListItemParser(), 2),
-			util.Prioritized(parser.NewFencedCodeBlockParser(), 3), util.Prioritized(parser.NewBlockquoteParser(), 4),
+			util.Prioritized(parser.NewListParser(), 1),
+			util.Prioritized(parser.NewListItemParser(), 2),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 3),
+			util.Prioritized(parser.NewBlockquoteParser(), 4),
 			util.Prioritized(parser.NewParagraphParser(), 5),
 		),
 		parser.WithInlineParsers(
-			util.Prioritized(parser.NewCodeSpanParser(), 1), util.Prioritized(parser.NewLinkParser(), 2),
+			util.Prioritized(parser.NewCodeSpanParser(), 1),
+			util.Prioritized(parser.NewLinkParser(), 2),
 			util.Prioritized(parser.NewEmphasisParser(), 3),
 		),
-		parser.WithASTTransformers(util.Prioritized(unlinker{}, 1)),
+		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1)),
 	)),
 	goldmark.WithRendererOptions(html.WithHardWraps()),
 )
 
-// unlinker leaves only the words of an image, which would call another host, and of a link that is not to the web.
-type unlinker struct{}
+// linkRemover replaces images, which would call another host, and links that are not to the web with their text.
+type linkRemover struct{}
 
-func (unlinker) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+func (linkRemover) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
 	var unwanted []ast.Node
 	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if link, isLink := n.(*ast.Link); entering && (n.Kind() == ast.KindImage || isLink && !isWebLink(string(link.Destination))) {
+		if entering && isUnwanted(n) {
 			unwanted = append(unwanted, n)
 		}
 		return ast.WalkContinue, nil
@@ -52,12 +55,20 @@ func (unlinker) Transform(document *ast.Document, _ text.Reader, _ parser.Contex
 	}
 }
 
+func isUnwanted(n ast.Node) bool {
+	if link, isLink := n.(*ast.Link); isLink {
+		return !isWebLink(string(link.Destination))
+	}
+	return n.Kind() == ast.KindImage
+}
+
 func isWebLink(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && slices.Contains([]string{"https", "http", "mailto"}, strings.ToLower(u.Scheme))
 }
 
-func markdown(source string) template.HTML {
+// Markdown renders what an operator wrote for customers. The result has no raw HTML, images or headings.
+func Markdown(source string) template.HTML {
 	var out bytes.Buffer
 	_ = markdownDialect.Convert([]byte(source), &out) // a buffer cannot fail
 	return template.HTML(out.String())                //nolint:gosec // the dialect escapes all text and has no raw HTML

@@ -1,0 +1,60 @@
+package render
+
+import (
+	"bytes"
+	"html/template"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+)
+
+func TestPageUsesSharedTemplatesAndItsOwnFunctions(t *testing.T) {
+	own := fstest.MapFS{"templates/a.html": {Data: []byte(`{{template "icon" "ok"}} {{loud "<b>"}} {{time "clock" .}}`)}}
+	templates := NewTemplates(own, template.FuncMap{"loud": strings.ToUpper})
+	page, err := Page(templates, "a", time.Date(2027, 1, 4, 12, 30, 0, 0, time.FixedZone("", 3600)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`href="#i-ok"`, "&lt;B&gt;", `<time datetime="2027-01-04T11:30:00Z" data-style="clock">11:30 UTC</time>`} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("%s lacks %s", page, want)
+		}
+	}
+}
+
+func TestResourceIsCompressedOnlyForClientsThatAcceptIt(t *testing.T) {
+	resource := NewResource(CSS, bytes.Repeat([]byte("a"), 2000))
+	for accepted, want := range map[string]string{"": "", "br": "", "gzip;q=0.0": "", "br, gzip": "gzip", "gzip; q=0.5": "gzip"} {
+		request := httptest.NewRequest(http.MethodGet, "/", nil)
+		request.Header.Set("Accept-Encoding", accepted)
+		answer := httptest.NewRecorder()
+		resource.ServeHTTP(answer, request)
+		if got := answer.Header().Get("Content-Encoding"); got != want {
+			t.Errorf("Accept-Encoding %q got the encoding %q", accepted, got)
+		}
+
+		request.Header.Set("If-None-Match", answer.Header().Get("ETag"))
+		again := httptest.NewRecorder()
+		resource.ServeHTTP(again, request)
+		if again.Code != http.StatusNotModified {
+			t.Errorf("Accept-Encoding %q: a known ETag got %d", accepted, again.Code)
+		}
+	}
+}
+
+func TestMarkdownIsSafe(t *testing.T) {
+	for source, want := range map[string]string{
+		"**Fixed**, see [this](https://a.test/?a=1&b)": `<p><strong>Fixed</strong>, see <a href="https://a.test/?a=1&amp;b">this</a></p>`,
+		"<script>alert(1)</script>":                    "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
+		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a &lt;javascript:x&gt;</p>",
+		"![chart](https://a.test/pixel.png)":           "<p>chart</p>",
+		"# Big\n- one":                                 "<p># Big</p>\n<ul>\n<li>one</li>\n</ul>",
+	} {
+		if got := strings.TrimSpace(string(Markdown(source))); got != want {
+			t.Errorf("%q became %q", source, got)
+		}
+	}
+}
