@@ -13,15 +13,12 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/publish"
 )
 
 const longestTitle, longestUpdate, mostUpdates = 200, 10_000, 200
 
 var stages = []alerting.Stage{alerting.Investigating, alerting.Identified, alerting.Monitoring, alerting.Over}
-
-func (s Site) isPublic(service string) bool {
-	return slices.ContainsFunc(s.Components, func(c Component) bool { return c.Service == service })
-}
 
 func (a *admin) storedBulletin(id string) (alerting.Bulletin, bool) {
 	all := a.Monitor.Bulletins()
@@ -58,12 +55,12 @@ func (a *admin) bulletinIDs(r *http.Request, id string) ([]string, error) {
 	if b.Manual {
 		return []string{id}, nil
 	}
-	incidentID, number := parseEpisodeID(id)
+	incidentID, number := publish.ParseEpisodeID(id)
 	incident, _, err := a.incident(r, incidentID)
 	var ids []string
 	for _, e := range incident.AllEpisodes() {
-		if a.Site.isPublic(incident.Service) && e.Impact != "" && (number == 0 || number == e.Number) {
-			ids = append(ids, episodeID(incidentID, e.Number))
+		if a.Site.catalog().IsPublic(incident.Service) && e.Impact != "" && (number == 0 || number == e.Number) {
+			ids = append(ids, publish.EpisodeID(incidentID, e.Number))
 		}
 	}
 	switch {
@@ -121,7 +118,7 @@ func (a *admin) post(r *http.Request, request apijson.BulletinRequest) (alerting
 	if !slices.Contains([]alerting.Impact{"", alerting.Slowness, alerting.PartialOutage, alerting.MajorOutage}, b.Impact) {
 		return b, badRequest(fmt.Sprintf("impact must be none, slow, partial_outage or major_outage, not %q", humanize.Cut(string(b.Impact), 60)))
 	}
-	if at := slices.IndexFunc(b.Services, func(service string) bool { return !a.Site.isPublic(service) }); at >= 0 {
+	if at := slices.IndexFunc(b.Services, func(service string) bool { return !a.Site.catalog().IsPublic(service) }); at >= 0 {
 		return b, badRequest(fmt.Sprintf("services has %q, which is not a public service", humanize.Cut(b.Services[at], 60)))
 	}
 	request.Status = cmp.Or(request.Status, alerting.Investigating)
@@ -196,25 +193,13 @@ func (a *admin) listBulletins(w http.ResponseWriter, r *http.Request) error {
 
 // published is an incident as customers see it, or would if it were not hidden.
 type published struct {
-	publicIncident
-	Hidden bool
-	Back   string
-}
-
-// Subject names this entry alone. The first episode's id would stand for the whole incident.
-func (p published) Subject() string {
-	if _, number := parseEpisodeID(p.ID); number == 0 && p.Recurs {
-		return p.ID + episodeMark + "1"
-	}
-	return p.ID
+	publish.Entry
+	Back string
 }
 
 func (a *admin) published(f frame, detected []alerting.Incident, bulletins []alerting.Bulletin) []published {
-	hidden := map[string]bool{}
-	for i, b := range bulletins {
-		hidden[b.ID], bulletins[i].Hidden = b.Hidden, false
-	}
-	return apijson.Each(a.Site.publicIncidents(asTheyStand(a.Monitor, detected...), bulletins), func(i publicIncident) published { return published{i, hidden[i.ID], f.Self} })
+	entries := a.Site.catalog().Preview(a.Monitor, detected, bulletins)
+	return apijson.Each(entries, func(e publish.Entry) published { return published{e, f.Self} })
 }
 
 type publishPage struct {

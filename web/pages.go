@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/render"
 )
 
@@ -236,7 +237,7 @@ func (a *admin) incidentPage(w http.ResponseWriter, r *http.Request) error {
 	f := a.frame(r, "incidents", incident.Title)
 	const episodesShown = 5
 	ofOthers := func(b alerting.Bulletin) bool {
-		id, _ := parseEpisodeID(b.ID)
+		id, _ := publish.ParseEpisodeID(b.ID)
 		return id != incident.ID
 	}
 	entries := a.published(f, []alerting.Incident{incident}, slices.DeleteFunc(a.Monitor.Bulletins(), ofOthers))

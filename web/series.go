@@ -11,6 +11,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/public"
 )
 
 // Signal is a service's own metric over time, oldest first.
@@ -38,7 +39,7 @@ const day = 24 * time.Hour
 
 var spans = []span{
 	{"15m", 15 * time.Minute, 15 * time.Second}, {"1h", time.Hour, time.Minute}, {"6h", 6 * time.Hour, 5 * time.Minute},
-	{"24h", day, time.Hour}, {"7d", 7 * day, time.Hour}, {"30d", 30 * day, day}, {"90d", historyDays * day, day},
+	{"24h", day, time.Hour}, {"7d", 7 * day, time.Hour}, {"30d", 30 * day, day}, {"90d", public.HistoryDays * day, day},
 }
 
 func (p *params) span() span {

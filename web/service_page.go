@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/publish"
 )
 
 type servicePage struct {
@@ -43,7 +44,7 @@ func (a *admin) servicePage(w http.ResponseWriter, r *http.Request) error {
 	for _, j := range s.Journeys {
 		longest = max(longest, j.Interval)
 	}
-	page.Chart, page.Uptime, page.Partial = past.chart(longest), uptimeOf(past.buckets...), past.partial
+	page.Chart, page.Uptime, page.Partial = past.chart(longest), publish.Uptime(past.buckets...), past.partial
 	page.IncidentCount = len(past.incidents)
 	page.Incidents, page.MoreJourneys = past.incidents[:min(len(past.incidents), incidentsShown)], max(0, len(s.Journeys)-journeysShown)
 	s.Journeys = s.Journeys[:len(s.Journeys)-page.MoreJourneys]

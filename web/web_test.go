@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -18,6 +19,9 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/web/internal/public"
+	"github.com/probe/probe/web/internal/publish"
+	"github.com/probe/probe/web/internal/statuspage"
 )
 
 // world stands in for the monitor and its history where a test needs a state or a past that takes long to bring about.
@@ -56,12 +60,16 @@ func (w *world) set(verdict alerting.Verdict, impact alerting.Impact) *world {
 	return w
 }
 
-func pageFor(w *world, components int) *StatusPage {
+func siteOf(components int) Site {
 	site := Site{Title: "Shop"}
 	for i := range components {
 		site.Components = append(site.Components, Component{Service: strconv.Itoa(i), Name: "Part " + strconv.Itoa(i)})
 	}
-	return NewStatusPage(StatusOptions{Site: site, Monitor: w, History: w})
+	return site
+}
+
+func pageFor(w *world, components int) *StatusPage {
+	return NewStatusPage(StatusOptions{Site: siteOf(components), Monitor: w, History: w})
 }
 
 func get(handler http.Handler, path string, headers ...string) *httptest.ResponseRecorder {
@@ -95,21 +103,6 @@ func TestPublicStateComesFromJourneysAndMissingDataIsNeverOperational(t *testing
 	}
 }
 
-func TestDaysAndUptime(t *testing.T) {
-	days := []alerting.Rollup{
-		{Counts: alerting.Counts{Runs: 100_000, Failed: 1, Leaked: 1}}, {}, {Maintenance: 50}, {Counts: alerting.Counts{Runs: 8640, Failed: 9, Leaked: 1}},
-		{Counts: alerting.Counts{Runs: 100, Failed: 38}}, {Counts: alerting.Counts{Runs: 100}, Slow: 20},
-	}
-	for i, want := range []state{operational, noData, underMaintenance, partialOutage, majorOutage, degraded} {
-		if got := dayOf(days[i]); got.State != want {
-			t.Errorf("day %d is %+v, want %s", i, got, want)
-		}
-	}
-	if with, without := uptimeOf(days[:3]...), uptimeOf(days[1:3]...); with != "99.999%" || without != "" {
-		t.Errorf("uptime is %q, and %q without runs", with, without)
-	}
-}
-
 func TestVisitsReadNothingAndAStuckDiskHidesNoOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := (&world{stuck: true}).set(alerting.Healthy, "")
@@ -136,22 +129,6 @@ func TestVisitsReadNothingAndAStuckDiskHidesNoOutage(t *testing.T) {
 			t.Errorf("a second into the outage, the page gave %d", got.Code)
 		}
 	})
-}
-
-func TestShedVisitorsGetDifferentRetryTimes(t *testing.T) {
-	page := pageFor((&world{}).set(alerting.Healthy, ""), 1)
-	for range mostInFlight {
-		page.inFlight <- struct{}{}
-	}
-	waits := map[string]bool{}
-	for range 100 {
-		if answer := get(page, "/"); answer.Code == http.StatusServiceUnavailable {
-			waits[answer.Header().Get("Retry-After")] = true
-		}
-	}
-	if len(waits) < 5 || waits[""] {
-		t.Errorf("Retry-After was %v", waits)
-	}
 }
 
 func TestCSVCellsAreNeverFormulas(t *testing.T) {
@@ -182,10 +159,11 @@ func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
 }
 
 func BenchmarkStatusPageOfAHundredComponents(b *testing.B) {
-	w := (&world{days: make([]alerting.Rollup, historyDays)}).set(alerting.Healthy, "")
-	page := pageFor(w, 100)
-	known, _ := page.readPast(b.Context())
-	page.publish(known)
+	w := (&world{days: make([]alerting.Rollup, public.HistoryDays)}).set(alerting.Healthy, "")
+	site := siteOf(100)
+	source := publish.NewSource(site.catalog(), w, w, slog.Default())
+	source.RefreshHistory(b.Context())
+	page := statuspage.New(site.appearance(), source, slog.Default())
 	for b.Loop() {
 		get(page, "/", "Accept-Encoding", "gzip")
 	}

@@ -1,4 +1,4 @@
-package web
+package publish
 
 import (
 	"reflect"
@@ -6,23 +6,25 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/public"
 )
 
 func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
-	site := Site{Components: []Component{{Service: "shop", Name: "Shop"}}}
 	minute := func(n int) time.Time { return time.Date(2027, 1, 4, 12, n, 0, 0, time.UTC) }
 	incident := alerting.Incident{ID: "i", Service: "shop", Impact: alerting.Slowness}
-	incident.ImpactSince, incident.ResolvedAt = minute(0), minute(2)
-	before := site.publicIncidents([]alerting.Incident{incident}, nil)[0]
+	incident.ImpactSince = minute(0)
+	incident.ResolvedAt = minute(2)
+	before := shopCatalog.incidents([]outage{outageOf(incident)}, nil)[0]
 
 	incident.Episodes = []alerting.Episode{
 		incident.LatestEpisode(),
 		{Number: 2, Impact: alerting.MajorOutage, ImpactSince: minute(5), EndedAt: minute(7)},
 		{Number: 3, Impact: alerting.MajorOutage, ImpactSince: minute(10)},
 	}
-	incident.ResolvedAt, incident.Impact = time.Time{}, alerting.MajorOutage
+	incident.ResolvedAt = time.Time{}
+	incident.Impact = alerting.MajorOutage
 	watching := []alerting.Bulletin{{ID: "i-2", Updates: []alerting.Update{{At: minute(8), Stage: alerting.Monitoring}}}}
-	view := publicView{Incidents: site.publicIncidents([]alerting.Incident{incident}, watching)}
+	view := public.View{Incidents: shopCatalog.incidents([]outage{outageOf(incident)}, watching)}
 	first := view.Incidents[2]
 	if first.ID != before.ID || first.Title != before.Title || !reflect.DeepEqual(first.Updates, before.Updates) {
 		t.Errorf("%+v became %+v", before, first)
@@ -32,7 +34,7 @@ func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
 	}
 
 	incident.Episodes[2].EndedAt = minute(12)
-	view.Incidents = site.publicIncidents([]alerting.Incident{incident}, watching)
+	view.Incidents = shopCatalog.incidents([]outage{outageOf(incident)}, watching)
 	if ongoing := view.Ongoing(); len(ongoing) > 0 {
 		t.Errorf("still ongoing between episodes: %+v", ongoing)
 	}

@@ -1,0 +1,30 @@
+package publish
+
+import (
+	"testing"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/public"
+)
+
+func TestDaysAndUptime(t *testing.T) {
+	days := []alerting.Rollup{
+		{Counts: alerting.Counts{Runs: 100_000, Failed: 1, Leaked: 1}},
+		{},
+		{Maintenance: 50},
+		{Counts: alerting.Counts{Runs: 8640, Failed: 9, Leaked: 1}},
+		{Counts: alerting.Counts{Runs: 100, Failed: 38}},
+		{Counts: alerting.Counts{Runs: 100}, Slow: 20},
+	}
+	states := []public.State{
+		public.Operational, public.NoData, public.UnderMaintenance, public.PartialOutage, public.MajorOutage, public.Degraded,
+	}
+	for i, want := range states {
+		if got := dayOf(days[i]); got.State != want {
+			t.Errorf("day %d is %+v, want %s", i, got, want)
+		}
+	}
+	if with, without := Uptime(days[:3]...), Uptime(days[1:3]...); with != "99.999%" || without != "" {
+		t.Errorf("uptime is %q, and %q without runs", with, without)
+	}
+}

@@ -1,0 +1,172 @@
+// Package statuspage serves the page that customers see, with its feed, its badges and its API.
+//
+// It can reach public data only: all that it knows comes from a [Source], and it imports no package that has
+// anything else. A visit is answered from a snapshot, and reads not even the source.
+package statuspage
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/web/internal/public"
+	"github.com/probe/probe/web/internal/render"
+)
+
+// Source says what to show.
+type Source interface {
+	// View returns at once, even while RefreshHistory is running.
+	View(now time.Time) public.View
+	// RefreshHistory reads storage for the views that follow. It can be slow.
+	RefreshHistory(ctx context.Context)
+}
+
+// Site is how the page looks, and where it is.
+type Site struct {
+	Title, URL string
+	Accent     string
+	Logo       []byte
+	LogoType   string
+	Links      []Link
+}
+
+// Link is shown at the top of the page.
+type Link struct{ Name, URL string }
+
+const (
+	viewEvery    = time.Second
+	historyEvery = 15 * time.Second
+	mostInFlight = 512
+)
+
+// Page is the status page's handler.
+type Page struct {
+	site   Site
+	source Source
+	logger *slog.Logger
+
+	assets  snapshot
+	current atomic.Pointer[snapshot]
+	// view is what current shows. Only Run's goroutine uses it once New has returned.
+	view public.View
+	// inFlight has an element for each request that is being answered.
+	inFlight chan struct{}
+}
+
+// New returns a page that shows the source's view as it is now. [Page.Run] keeps it fresh.
+func New(site Site, source Source, logger *slog.Logger) *Page {
+	p := &Page{site: site, source: source, logger: logger, assets: site.assets(), inFlight: make(chan struct{}, mostInFlight)}
+	p.refresh()
+	return p
+}
+
+// Run refreshes the page until ctx ends. History is read in another goroutine, so that a stuck disk cannot hide an outage.
+func (p *Page) Run(ctx context.Context) {
+	historyWanted := make(chan struct{}, 1)
+	historyRead := make(chan struct{}, 1)
+	ctx, cancel := context.WithCancel(ctx)
+	reader := panics.Group{Cancel: cancel}
+	defer reader.Wait()
+	defer cancel()
+	reader.Go(func() { p.keepReadingHistory(ctx, historyWanted, historyRead) })
+
+	ticker := time.NewTicker(viewEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-historyRead:
+		case <-ticker.C:
+		}
+		if stateChanged := p.refresh(); stateChanged {
+			signal(historyWanted) // an incident may have ended, and is then found only in storage
+		}
+	}
+}
+
+func (p *Page) keepReadingHistory(ctx context.Context, wanted <-chan struct{}, read chan<- struct{}) {
+	for {
+		p.source.RefreshHistory(ctx)
+		signal(read)
+		select {
+		case <-wanted:
+		case <-time.After(historyEvery):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// signal wakes the channel's reader, unless an earlier signal is still waiting to do so.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// refresh makes a new snapshot if the view has changed. It reports whether the state of a component has changed.
+func (p *Page) refresh() (stateChanged bool) {
+	now := time.Now()
+	view := p.source.View(now)
+	if reflect.DeepEqual(view, p.view) {
+		return false
+	}
+	sameState := func(a, b public.Component) bool { return a.State == b.State }
+	stateChanged = !slices.EqualFunc(view.Components, p.view.Components, sameState)
+	fresh, err := p.site.snapshotOf(view, now)
+	if err != nil {
+		p.logger.Error("the status page cannot be rendered", "error", err)
+	}
+	p.view = view
+	p.current.Store(&fresh)
+	return stateChanged
+}
+
+var commonHeader = http.Header{
+	"Content-Security-Policy":       {render.ContentPolicy},
+	"X-Content-Type-Options":        {"nosniff"},
+	"Referrer-Policy":               {"no-referrer"},
+	"Access-Control-Allow-Origin":   {"*"},
+	"Access-Control-Expose-Headers": {"ETag"},
+}
+
+func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	maps.Copy(header, commonHeader)
+	select {
+	case p.inFlight <- struct{}{}:
+		defer func() { <-p.inFlight }()
+	default:
+		// Visitors who are turned away together must not come back together.
+		header.Set("Retry-After", strconv.Itoa(2+rand.IntN(13)))
+		header.Set("Connection", "close")
+		http.Error(w, "The status page is busy. Please try again shortly.", http.StatusServiceUnavailable)
+		return
+	}
+	current := *p.current.Load()
+	resource := cmp.Or(current[r.URL.Path], p.assets[r.URL.Path])
+	switch {
+	case resource == nil:
+		http.Error(w, "There is nothing at this address.", http.StatusNotFound)
+	case r.Method == http.MethodGet, r.Method == http.MethodHead:
+		resource.ServeHTTP(w, r)
+	case r.Method == http.MethodOptions:
+		header.Set("Access-Control-Allow-Headers", "*")
+		header.Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		header.Set("Allow", "GET, HEAD, OPTIONS")
+		http.Error(w, "This page can only be read.", http.StatusMethodNotAllowed)
+	}
+}
