@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/render"
 )
 
@@ -36,7 +37,7 @@ type AdminOptions struct {
 type admin struct {
 	AdminOptions
 	mux      *http.ServeMux
-	origins  *http.CrossOriginProtection
+	auth     *auth.Authenticator
 	patterns []string
 	// publishing keeps two edits of a bulletin from losing one.
 	publishing sync.Mutex
@@ -50,7 +51,7 @@ const (
 // NewAdmin returns the handler for the dashboard, the API, metrics and health.
 func NewAdmin(options AdminOptions) http.Handler {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	a := &admin{AdminOptions: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
+	a := &admin{AdminOptions: options, mux: http.NewServeMux(), auth: auth.New(options.Token, options.URL)}
 	a.mux.HandleFunc("GET /healthz", check(options.Monitor.Alive, "the scheduler or the evaluation loop has stalled"))
 	a.mux.HandleFunc("GET /readyz", check(options.Monitor.Ready, "starting or shutting down"))
 	if options.Metrics != nil {
@@ -121,7 +122,7 @@ type handler func(w http.ResponseWriter, r *http.Request) error
 // protect adds a route that needs the token.
 func (a *admin) protect(pattern string, handle handler) {
 	a.route(pattern, func(w http.ResponseWriter, r *http.Request) error {
-		if _, ok := a.identify(r); !ok {
+		if _, ok := a.auth.Identify(r); !ok {
 			return errUnauthorized
 		}
 		return handle(w, r)

@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/render"
 )
 
@@ -219,7 +220,7 @@ func (a *admin) silence(r *http.Request, request apijson.SilenceRequest) (alerti
 	duration, err := humanize.ParseDuration(request.Duration)
 	s := alerting.Silence{
 		Service: request.Service, Until: time.Now().Add(duration),
-		By: cmp.Or(humanize.Line(request.By, longestName), a.actor(r)), Reason: humanize.Line(request.Reason, 500),
+		By: cmp.Or(auth.CleanName(request.By), a.actor(r)), Reason: humanize.Line(request.Reason, 500),
 	}
 	switch {
 	case s.Service == "":

@@ -59,8 +59,8 @@ type frame struct {
 }
 
 func (a *admin) frame(r *http.Request, section, title string) frame {
-	user, _ := a.identify(r)
-	return frame{Title: title, Section: section, Self: strings.TrimPrefix(r.URL.RequestURI(), "/"), SignedIn: a.Token != "", User: user, Live: true}
+	who, _ := a.auth.Identify(r)
+	return frame{Title: title, Section: section, Self: strings.TrimPrefix(r.URL.RequestURI(), "/"), SignedIn: a.Token != "", User: who.Name, Live: true}
 }
 
 // action is a button that posts a subject.

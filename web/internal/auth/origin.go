@@ -1,0 +1,33 @@
+package auth
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/probe/probe/internal/host/loopback"
+)
+
+// The errors of [Authenticator.CheckOrigin]. Their texts are for the client.
+var (
+	ErrForeignHost = errors.New("without listen.admin_token, probe answers only to localhost and to the host of listen.admin_url")
+	ErrCrossOrigin = errors.New("a page of another origin may not change anything here")
+)
+
+// CheckOrigin refuses a request that another site may have sent through an operator's browser.
+func (a *Authenticator) CheckOrigin(r *http.Request) error {
+	// Without a token, a site could point its own name at loopback, and then read the answers.
+	if a.token == "" && !a.isOwnHost(r.Host) {
+		return ErrForeignHost
+	}
+	if a.origins.Check(r) != nil {
+		return ErrCrossOrigin
+	}
+	return nil
+}
+
+func (a *Authenticator) isOwnHost(hostAndPort string) bool {
+	host := strings.ToLower((&url.URL{Host: hostAndPort}).Hostname())
+	return loopback.Is(host) || a.ownHost != "" && strings.EqualFold(a.ownHost, host)
+}
