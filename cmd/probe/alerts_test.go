@@ -188,7 +188,7 @@ func TestDependencyTakesThePage(t *testing.T) {
 	awaitMessage(t, slack, headline)
 	p.AwaitVerdict("storefront", alerting.Failing)
 	p.AwaitRuns("storefront", 5)
-	if wantText(t, slack.Messages()[0].FirstText, "Likely cause: checkout. Affected: storefront."); len(slack.Messages()) != 1 {
+	if wantText(t, slack.Messages()[0].FirstText, "Also affected, through checkout: storefront."); len(slack.Messages()) != 1 {
 		t.Errorf("Slack got %q", posted(slack))
 	}
 	target.Set(probetest.Up, "/checkout")

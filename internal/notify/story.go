@@ -90,12 +90,10 @@ func Relations(i alerting.Incident) []string {
 			humanize.List(senders, MostJourneys), unconfirmed, Clock(i.Since)))
 	}
 	if i.Cause != "" {
-		lines = append(lines, fmt.Sprintf("Likely cause: %s, which %s depends on, is in trouble too.", i.Cause, i.Service))
+		lines = append(lines, fmt.Sprintf("%s, which %s depends on, is in trouble too.", i.Cause, i.Service))
 	}
-	if len(i.Affected) > 0 && i.Cause == "" {
-		lines = append(lines, fmt.Sprintf("Likely cause: %s. Affected: %s.", i.Service, humanize.List(i.Affected, shown)))
-	} else if len(i.Affected) > 0 {
-		lines = append(lines, fmt.Sprintf("Affected: %s.", humanize.List(i.Affected, shown)))
+	if len(i.Affected) > 0 {
+		lines = append(lines, fmt.Sprintf("Also affected, through %s: %s.", i.Service, humanize.List(i.Affected, shown)))
 	}
 	if i.Readiness.Detail != "" {
 		lines = append(lines, fmt.Sprintf("Readiness is %s: %s.", i.Readiness.State, i.Readiness.Detail))

@@ -43,3 +43,13 @@ func TestUnconfirmedDryRunsAreToldEvenOfAJourneyThatPassesAgain(t *testing.T) {
 		t.Errorf("told of none: %s", text)
 	}
 }
+
+func TestStoryMakesOneStatementAboutTheCause(t *testing.T) {
+	for _, dependency := range []string{"", "database"} {
+		incident := alerting.Incident{Service: "pricing", Cause: dependency, Affected: []string{"shop"}, Evidence: &alerting.Evidence{}}
+		story := notify.Story(incident)
+		if strings.Count(story, "cause") != 1 || !strings.Contains(story, "shop") || !strings.Contains(story, dependency) {
+			t.Errorf("the story is %q", story)
+		}
+	}
+}
