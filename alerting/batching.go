@@ -60,13 +60,17 @@ func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
 // too, since some destinations know them as one alert.
 func (q *queue) heads() []*item {
 	var heads []*item
-	waiting := map[incidentKey]bool{}
+	subjectWaits := map[incidentKey]bool{}
+	incidentWaits := map[string]bool{} // an incident about a destination changes its subject with that destination's name
 	for _, it := range q.items {
 		key := keyOf(it.Incident)
-		if !waiting[key] {
+		if !subjectWaits[key] && !incidentWaits[it.Incident.ID] {
 			heads = append(heads, it)
 		}
-		waiting[key] = waiting[key] || it.Event != Updated
+		if it.Event != Updated {
+			subjectWaits[key] = true
+			incidentWaits[it.Incident.ID] = true
+		}
 	}
 	rank := func(it *item) int {
 		if it.Event == Updated {

@@ -15,7 +15,8 @@ import (
 type Condition struct {
 	Severity      Severity
 	Title, Detail string
-	// Except names a destination that cannot be told, because it is what is wrong.
+	// Except names a destination that cannot be told, because it is what is wrong. If the condition's subject ends
+	// with that name, its incident follows the destination to a new name.
 	Except string
 	// Blinding says that journeys cannot give data meanwhile, so their silence needs no incident of its own.
 	Blinding bool
@@ -47,7 +48,8 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
 		}
 		title, labels := e.ownTitle(c.Title)
-		t.Except, t.Labels = c.Except, labels
+		t.Labels = labels
+		t.Except, t.ExceptFingerprint = c.Except, e.destinationNamed(c.Except).Fingerprint
 		t.describe(c.Severity, title, c.Detail, now)
 	}
 	for key, t := range e.open {
@@ -55,16 +57,22 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 			continue
 		}
 		switch {
-		case t.Except != "" && !e.hasDestination(t.Except):
-			e.resolve(t, "the notifier "+t.Except+" has been renamed or removed, which does not mean that it works", now)
+		case t.Except != "" && e.destinationNamed(t.Except).Name == "":
+			e.resolve(t, "the notifier "+t.Except+", which was failing, is no longer in the config", now)
 		case !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace:
 			e.resolve(t, "no longer the case: "+strings.TrimPrefix(t.Title, "probe: "), now)
 		}
 	}
 }
 
-func (e *Engine) hasDestination(name string) bool {
-	return slices.ContainsFunc(e.destinations, func(d Destination) bool { return d.Name == name })
+// destinationNamed returns the zero Destination if there is none of that name.
+func (e *Engine) destinationNamed(name string) Destination {
+	for _, d := range e.destinations {
+		if d.Name == name {
+			return d
+		}
+	}
+	return Destination{}
 }
 
 func (e *Engine) stuckJourneys(now time.Time) []string {

@@ -107,3 +107,25 @@ func TestRareJourneyWithoutExtraRunsRecoversAfterThreePassesOverHalfAnHour(t *te
 	r.play("pay=.")
 	r.expect(resolved)
 }
+
+func TestQuarantineIsNotShownAsTheFailureOfAnOutage(t *testing.T) {
+	r := newRig(t, Options{})
+	r.play("pay=UUU")
+	found := &checks.Failure{Class: checks.ClassProof, Message: "verify found a write"}
+	r.last["pay"] = checks.Result{Journey: "pay", StartedAt: r.now, Outcome: checks.Fail, Failure: found}
+	r.Observe(r.last["pay"], false, r.now)
+	r.wait(time.Second)
+	if trouble := r.Open()[0].Journeys[0]; trouble.Failure.Message != "504" || trouble.Bad != 3 {
+		t.Errorf("%d runs failed with %q", trouble.Bad, trouble.Failure.Message)
+	}
+}
+
+// The scheduler gives a journey 20 extra runs, and then only one for each interval.
+func TestHourlyJourneyRecoversFromAShortOutageWithinItsExtraRuns(t *testing.T) {
+	const toConfirm, looksAgain, allowed = 2, 6, 20
+	s := service("checkout", "pay")
+	s.Journeys[0].Interval = time.Hour
+	r := newRig(t, Options{Services: []Service{s}})
+	r.play("pay=FFF" + strings.Repeat(".", allowed-toConfirm-looksAgain))
+	r.expect(opened, resolved)
+}

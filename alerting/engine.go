@@ -127,7 +127,11 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 	e.Configure(options, now)
 	for _, r := range memory.LastRuns {
 		if j := e.journeys[r.Journey]; j != nil && now.Before(j.expiry(r.StartedAt)) {
-			j.observe(r)
+			if isQuarantining(r) {
+				j.record(r)
+			} else {
+				j.observe(r)
+			}
 			j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
 		}
 	}
@@ -234,8 +238,8 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	for _, c := range r.Certificates {
 		e.observeCertificate(j, c, now)
 	}
-	if r.Failure != nil && r.Failure.Class == checks.ClassProof {
-		j.record(r) // a safety matter, and no sign of an outage
+	if isQuarantining(r) {
+		j.record(r)
 		return run, true
 	}
 

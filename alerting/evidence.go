@@ -16,7 +16,8 @@ const (
 	// falseRecovery is the chance, for each run of good luck within an outage, that it is taken for the end.
 	falseRecovery            = 2e-5
 	fewestPasses, mostPasses = 5, 200
-	mostRarePasses           = 25
+	// A rare journey must show its recovery with what is left of the scheduler's 20 extra runs.
+	mostRarePasses = 10
 	// An outage's failure rate is taken from its last twenty or so bad runs, and from these imagined earlier ones.
 	rateMemory                    = 0.95
 	assumedBad, assumedRunsBefore = 1.5, 5.0

@@ -78,8 +78,9 @@ type Incident struct {
 	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
 
 	Timeline []Entry `json:"timeline,omitempty"`
-	// Except names a destination that is not told, being the subject.
-	Except string `json:"except,omitempty"`
+	// Except names a destination that is not told, because the incident is about it. ExceptFingerprint is its Fingerprint.
+	Except            string `json:"except,omitempty"`
+	ExceptFingerprint string `json:"except_fingerprint,omitempty"`
 	// Told records what each destination has been sent, so that a restart repeats nothing.
 	Told []Told `json:"told,omitempty"`
 }

@@ -85,10 +85,18 @@ func (j *journeyState) record(r checks.Result) {
 	}
 	j.setFreshUntil(j.expiry(r.StartedAt))
 	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
+	if isQuarantining(r) {
+		return
+	}
 	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
 		j.lastBad = j.last
 		j.pair(r)
 	}
+}
+
+// isQuarantining reports a run whose dry run may have been a real write. That is a safety matter, and no sign of an outage.
+func isQuarantining(r checks.Result) bool {
+	return r.Failure != nil && r.Failure.Class == checks.ClassProof
 }
 
 func (j *journeyState) verdict(now time.Time) Verdict {

@@ -1,6 +1,9 @@
 package alerting
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // identity is how a destination is recognised from one config to the next.
 type identity struct{ name, fingerprint string }
@@ -49,18 +52,45 @@ func (was identity) successor(former []identity, current []Destination) (d Desti
 
 // setDestinations lets what each destination was told follow it to its new name or address.
 func (e *Engine) setDestinations(current []Destination) {
+	e.followFailingDestinations(current)
 	for _, t := range e.open {
 		t.followDestinations(e.destinations, current)
 	}
 	e.destinations = current
 }
 
+// followFailingDestinations moves an incident that is about a destination to that destination's new name. It stays
+// where it is if the new name has such an incident already.
+func (e *Engine) followFailingDestinations(current []Destination) {
+	for _, t := range e.openInOrder() {
+		prefix, named := strings.CutSuffix(t.Subject, t.Except)
+		if t.Except == "" || !named {
+			continue
+		}
+		was := identity{t.Except, t.ExceptFingerprint}
+		d, found := was.successor(t.knownDestinations(e.destinations), current)
+		if !found || e.IsOpen(t.Kind, prefix+d.Name) {
+			continue
+		}
+		delete(e.open, keyOf(t.Incident))
+		t.Subject = prefix + d.Name
+		t.Except, t.ExceptFingerprint = d.Name, d.Fingerprint
+		t.changed = true
+		e.open[keyOf(t.Incident)] = t
+	}
+}
+
+// knownDestinations lists the destinations of the former config. After a restart, only those that were told are known.
+func (t *tracked) knownDestinations(former []Destination) []identity {
+	if len(former) == 0 {
+		return identities(t.Told)
+	}
+	return identities(former)
+}
+
 // followDestinations keeps the record of a destination that is gone, since it may come back.
 func (t *tracked) followDestinations(former, current []Destination) {
-	known := identities(former)
-	if len(former) == 0 {
-		known = identities(t.Told) // after a restart, nothing else is known of the former config
-	}
+	known := t.knownDestinations(former)
 	var followed []Told
 	for _, told := range t.Told {
 		was := told.identity()

@@ -109,21 +109,48 @@ func TestAcknowledgedWarningThatBecomesCriticalPagesAndRemindsAgain(t *testing.T
 	}
 }
 
-func TestFailingDestinationThatIsRenamedOrRemovedIsNotCalledMended(t *testing.T) {
+func TestFailingDestinationThatIsRemovedIsNotCalledMended(t *testing.T) {
 	eachWayToReconfigure(t, func(t *testing.T, change func(*rig, ...Destination)) {
 		r := newRig(t, Options{Destinations: []Destination{place("chat", "1"), place("pager", "2")}})
-		r.SetConditions(map[string]Condition{
-			"notifier:pager": {Severity: Critical, Except: "pager", Title: "probe: alerts are not reaching pager"},
-		})
+		r.SetConditions(failingDestination("pager"))
 		r.wait(time.Second)
 		r.expect("chat opened notifier:pager")
 
 		r.SetConditions(nil)
-		change(r, place("chat", "1"), place("phone", "2"))
+		change(r, place("chat", "1"))
 		r.wait(conditionGrace)
-		const want = "the notifier pager has been renamed or removed, which does not mean that it works"
+		const want = "the notifier pager, which was failing, is no longer in the config"
 		if got := r.expect("chat resolved notifier:pager")[0].Incident.Resolution; got != want {
 			t.Errorf("the resolution is %q", got)
 		}
 	})
+}
+
+func TestIncidentAboutAFailingDestinationFollowsItToItsNewName(t *testing.T) {
+	eachWayToReconfigure(t, func(t *testing.T, change func(*rig, ...Destination)) {
+		r := newRig(t, Options{Destinations: []Destination{place("chat", "1"), place("pager", "2")}})
+		r.SetConditions(failingDestination("pager"))
+		r.wait(time.Second)
+		r.wait(time.Minute)
+		id := r.expect("chat opened notifier:pager")[0].Incident.ID
+
+		r.SetConditions(failingDestination("phone"))
+		change(r, place("chat", "1"), place("phone", "2"))
+		r.SetConditions(failingDestination("phone"))
+		r.wait(conditionGrace)
+		r.expect()
+
+		r.SetConditions(nil)
+		r.wait(time.Second)
+		end := r.expect("chat resolved notifier:phone")[0].Incident
+		if end.ID != id || end.Resolution != "no longer the case: alerts are not reaching phone" {
+			t.Errorf("the resolution: %+v", end)
+		}
+	})
+}
+
+func failingDestination(name string) map[string]Condition {
+	return map[string]Condition{
+		"notifier:" + name: {Severity: Critical, Except: name, Title: "probe: alerts are not reaching " + name},
+	}
 }
