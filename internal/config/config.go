@@ -50,7 +50,7 @@ type Config struct {
 	ShardWarnings []string
 }
 
-// Process is the part of the config that locates a probe.
+// Process is the part of the config that says where a probe listens and keeps its data.
 type Process struct {
 	Listen  Listen
 	Storage Storage
@@ -119,7 +119,8 @@ type Heartbeat struct {
 func (c *Config) Alerting() alerting.Options {
 	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
 	if c.Shard.Count > 1 {
-		options.Shard, options.Elsewhere = c.Shard.String(), c.Elsewhere
+		options.Shard = c.Shard.String()
+		options.Elsewhere = c.Elsewhere
 	}
 	for _, s := range c.Services {
 		options.Services = append(options.Services, s.Service)

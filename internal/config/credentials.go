@@ -81,8 +81,8 @@ var (
 	tokenLike    = regexp.MustCompile(`^[\w+/=.~-]{16,}$`)
 )
 
-// holdsCredential takes named to say that the value's place is one for a secret. A template counts only by what it
-// reads from the same block: a token that each journey captures is that journey's own.
+// holdsCredential is told by named that the value's key suggests a secret. A template counts only if it reads a secret
+// from the vars of the same block, because a token that a journey captures belongs to that journey.
 func (s *sharedCredentials) holdsCredential(v value, named bool) bool {
 	if isCredential(v, named) {
 		return true
@@ -96,7 +96,7 @@ func (s *sharedCredentials) holdsCredential(v value, named bool) bool {
 }
 
 func isCredential(v value, named bool) bool {
-	if !v.present() || v.describe() != "text" || v.isNull() {
+	if !v.isText() || v.isNull() {
 		return false
 	}
 	insertsSecret := false

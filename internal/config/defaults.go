@@ -5,14 +5,15 @@ import (
 	"strconv"
 )
 
-// defaults is what a journey starts from: the built-in settings, under defaults, under its file's file_defaults.
+// defaults is what a journey starts from: the built-in settings, overridden by defaults and then by file_defaults.
 type defaults struct {
 	settings
 	// blocks are where those were written, the nearest to the journey first.
 	blocks []value
 }
 
-func (d defaults) under(block value) defaults {
+// overriddenByBlock applies a defaults or file_defaults block, if there is one.
+func (d defaults) overriddenByBlock(block value) defaults {
 	block.object(block.key, func(o *object) {
 		d = defaults{d.overriddenBy(o), slices.Concat([]value{block}, d.blocks)}
 	})
@@ -21,9 +22,6 @@ func (d defaults) under(block value) defaults {
 
 // addFileDefaults keeps a document's file_defaults for all the documents of its file.
 func (s *sections) addFileDefaults(v value) {
-	if !v.present() {
-		return
-	}
 	if first, isSet := s.fileDefaults[v.file]; isSet {
 		v.problemf("file_defaults is already set at %s; a file has one, which covers all its documents", first.position())
 		return
@@ -33,7 +31,7 @@ func (s *sections) addFileDefaults(v value) {
 
 // readDefaults gives the defaults of each file that has journeys.
 func (s *sections) readDefaults() map[*file]defaults {
-	common := defaults{settings: builtIn}.under(s.single("defaults"))
+	common := defaults{settings: builtIn}.overriddenByBlock(s.single("defaults"))
 	byFile := map[*file]defaults{}
 	for _, journey := range s.lists["journeys"] {
 		byFile[journey.file] = common
@@ -42,7 +40,7 @@ func (s *sections) readDefaults() map[*file]defaults {
 		if _, hasJourneys := byFile[f]; !hasJourneys {
 			block.warnf("this file has no journeys, so its file_defaults has no effect; settings for every file go under defaults")
 		}
-		byFile[f] = common.under(block)
+		byFile[f] = common.overriddenByBlock(block)
 	}
 	return byFile
 }

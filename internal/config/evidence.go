@@ -18,59 +18,70 @@ import (
 
 const defaultSample = 5
 
-// readEvidence follows readiness, which decides whether pods can be found.
+// readEvidence must come after readReadiness, which decides whether pods can be found.
 func (d *serviceDraft) readEvidence(o *object) {
-	d.Deadline = o.get("deadline").duration(0, time.Millisecond)
-	for _, e := range o.get("dependency_timeouts").entries() {
+	d.Deadline = o.get("deadline", scalar, "How long its callers wait, for probe audit.", "5s").duration(0, time.Millisecond)
+	for _, e := range o.get("dependency_timeouts", dictionary, "How long it waits for what it calls, for probe audit.").entries() {
 		d.DependencyTimeouts = append(d.DependencyTimeouts, DependencyTimeout{e.key, e.duration(0, time.Millisecond)})
 	}
+
 	d.Pods.Sample = defaultSample
-	pods := o.get("pods")
-	if pods.present() && pods.describe() == "text" {
-		if !pods.boolean(true) {
-			d.Pods.Sample = 0
-		}
-	} else {
+	pods := o.get("pods", scalar|mapping, "Runs straight at its pods.", "off")
+	if !pods.isText() {
 		pods.object("pods", func(o *object) { d.Pods = readPods(o) })
+	} else if !pods.boolean(true) {
+		d.Pods.Sample = 0
 	}
 	hasPods := d.Kubernetes != nil || len(d.Pods.Listed) > 0
 	if pods.present() && !hasPods && d.Pods.Sample > 0 {
 		pods.problemf("probe has no way to find these pods; add readiness.kubernetes, or list them under pods.list")
 	}
 	d.podSteps = o.at("pods", "steps")
-	for _, v := range o.get("signals").list() {
+
+	sources := o.get("signals", mappings, "Metrics to read when it has an incident. Each has a source, and a preset, a metric or a query.")
+	for _, v := range sources.list() {
 		v.object("a signal", func(o *object) { d.addSignals(readSignalSource(o, hasPods)) })
 	}
 }
 
 func readPods(o *object) evidence.PodOptions {
 	options := evidence.PodOptions{
-		Sample: o.get("sample").integer(defaultSample, 1, 20), Port: o.get("port").name(), Scheme: choice(o.get("scheme"), "", "http", "https"),
-		Steps: each(o.get("steps"), value.name), Every: o.get("every").duration(0, shortestInterval),
+		Sample: o.get("sample", scalar, "How many are asked.", "5").integer(defaultSample, 1, 20),
+		Port:   o.get("port", scalar, "The name or number of the customers' port.").name(),
+		Scheme: choice(o.get("scheme", scalar, "If not as the URL says.", "http", "https"), "", "http", "https"),
+		Steps:  each(o.get("steps", scalars, "The steps that go to the pod."), value.name),
+		Every:  o.get("every", scalar, "Also asks one pod at this interval.").duration(0, shortestInterval),
 	}
 	taken := names{}
-	for _, v := range o.get("list").list() {
-		if v.describe() == "text" {
-			options.Listed = append(options.Listed, readiness.Pod{Name: taken.claim("pod", v), Address: v.hostAndPort()})
-			continue
+	for _, v := range o.get("list", scalars|mappings, "Pods outside Kubernetes. Each is an address, or a mapping.").list() {
+		if v.isText() {
+			options.Listed = append(options.Listed, readiness.Pod{Name: taken.claim("pod", v), Address: v.podAddress()})
+		} else {
+			v.object("a pod", func(o *object) { options.Listed = append(options.Listed, readPod(o, taken)) })
 		}
-		v.object("a pod", func(o *object) {
-			name, address := o.get("name"), o.need("address", "10.0.0.7:8080")
-			if !name.present() {
-				name = address
-			}
-			options.Listed = append(options.Listed, readiness.Pod{
-				Name: taken.claim("pod", name), Address: address.hostAndPort(), ReadinessURL: o.get("readiness_url").url(),
-				Version: o.get("version").name(), Node: o.get("node").name(), Zone: o.get("zone").name(),
-			})
-		})
 	}
 	return options
 }
 
-func (v value) hostAndPort() string {
-	host, port, err := net.SplitHostPort(v.word())
-	if _, badPort := strconv.ParseUint(port, 10, 16); v.present() && (err != nil || badPort != nil || host == "") {
+func readPod(o *object, taken names) readiness.Pod {
+	address := o.need("address", scalar, "A host and port.", "10.0.0.7:8080")
+	name := o.get("name", scalar, "The default is the address.")
+	if !name.present() {
+		name = address
+	}
+	return readiness.Pod{
+		Name:         taken.claim("pod", name),
+		Address:      address.podAddress(),
+		ReadinessURL: o.get("readiness_url", scalar, "Which of the readiness URLs is its own.").url(),
+		Version:      o.get("version", scalar, "As evidence.").name(),
+		Node:         o.get("node", scalar, "As evidence.").name(),
+		Zone:         o.get("zone", scalar, "As evidence.").name(),
+	}
+}
+
+func (v value) podAddress() string {
+	host, ok := hostBeforePort(v.word())
+	if v.present() && (!ok || host == "") {
 		v.spoilf("a pod's address is a host and port, such as 10.0.0.7:8080, not %s", v.typed())
 	}
 	return v.word()
@@ -82,7 +93,8 @@ func podNames(urls []*url.URL, listed []readiness.Pod) []string {
 	for i, u := range urls {
 		var sameHost []string
 		for _, p := range listed {
-			if host, _, _ := net.SplitHostPort(p.Address); p.ReadinessURL == u.String() {
+			host, _, _ := net.SplitHostPort(p.Address)
+			if p.ReadinessURL == u.String() {
 				names[i] = p.Name
 			} else if strings.EqualFold(host, u.Hostname()) {
 				sameHost = append(sameHost, p.Name)
@@ -108,39 +120,60 @@ func (d *serviceDraft) addSignals(source signals.Source) {
 }
 
 func readSignalSource(o *object, hasPods bool) signals.Source {
-	urls, port, server := o.get("urls"), o.get("port"), o.get("prometheus")
-	preset, metric, query := o.get("preset"), o.get("metric"), o.get("query")
+	urls := o.get("urls", scalars, "Metrics pages.")
+	port := o.get("port", scalar, "Instead of urls: a port of each pod.")
+	server := o.get("prometheus", scalar, "Instead of urls: a server, for a query.")
 	source := signals.Source{
-		URLs: each(urls, value.url), Port: port.integer(0, 1, 65535), Prometheus: server.url(),
-		Header: o.get("headers").header(), Every: o.get("every").duration(10*time.Second, shortestInterval),
+		URLs:       each(urls, value.url),
+		Port:       port.integer(0, 1, 65535),
+		Prometheus: server.url(),
+		Header:     o.get("headers", dictionary, "Sent with each request.").header(),
+		Every:      o.get("every", scalar, "The time between reads.", "10s").duration(10*time.Second, shortestInterval),
 	}
 	o.oneOf(urls, port, server)
 	if port.present() && !hasPods {
-		port.problemf("port means a port of the service's pods, which probe has no way to find; add readiness.kubernetes or pods.list, or give urls")
+		port.problemf("port means a port of the service's pods, which probe has no way to find; " +
+			"add readiness.kubernetes or pods.list, or give urls")
 	}
+
+	presetNames := slices.Sorted(maps.Keys(signals.Presets))
+	preset := o.get("preset", scalar, "Signals for a known kind of server.", presetNames...)
+	metric := o.get("metric", scalar, "A selector.")
+	query := o.get("query", scalar, "PromQL.")
 	if o.oneOf(preset, metric, query) && server.present() != query.present() {
 		o.problemf("query and prometheus go together; a preset or a metric is read from urls or a port")
 	}
-	chosen := signals.Presets[choice(preset, "", slices.Sorted(maps.Keys(signals.Presets))...)]
-	source.Path = "/" + strings.TrimPrefix(cmp.Or(o.get("path").text(), chosen.Path, "/metrics"), "/")
-	if source.Signals = chosen.Signals; !preset.present() {
+	chosen := signals.Presets[choice(preset, "", presetNames...)]
+	path := cmp.Or(o.get("path", scalar, "With port.", "/metrics").text(), chosen.Path, "/metrics")
+	source.Path = "/" + strings.TrimPrefix(path, "/")
+	source.Signals = chosen.Signals
+	if !preset.present() {
 		source.Signals = []signals.Signal{readSignal(o, metric, query)}
 	}
 	return source
 }
 
 func readSignal(o *object, metric, query value) signals.Signal {
-	per, above, below := o.get("per"), o.get("above"), o.get("below")
+	name := o.get("name", scalar, "What alerts call it.")
+	o.reportIfMissing(name, "queued jobs")
+	per := o.get("per", scalar, "A selector to divide by.")
 	s := signals.Signal{
-		Name: o.need("name", "queued jobs").name(), Metric: metric.selector(), Per: per.selector(), Query: query.text(),
-		Rate: o.get("rate").boolean(false), By: o.get("by").name(), Unit: signals.Number,
+		Name:   name.name(),
+		Metric: metric.selector(),
+		Per:    per.selector(),
+		Query:  query.text(),
+		Rate:   o.get("rate", scalar, "For a counter.", "true").boolean(false),
+		By:     o.get("by", scalar, "A label to split by.").name(),
+		Unit:   signals.Number,
 	}
 	s.Split = s.By != ""
-	s.Above, s.Below = above.threshold(&s.Unit), below.threshold(&s.Unit)
+	s.Above = o.get("above", scalar, "A threshold.", "90%").threshold(&s.Unit)
+	s.Below = o.get("below", scalar, "A threshold.").threshold(&s.Unit)
 	if per.present() && !s.Rate && s.Unit != signals.Seconds {
 		s.Unit = signals.OutOf
 	}
-	s.Unit = choice(o.get("unit"), s.Unit, signals.Number, signals.Seconds, signals.Percent)
+	unit := o.get("unit", scalar, "How it is shown.", string(signals.Number), string(signals.Seconds), string(signals.Percent))
+	s.Unit = choice(unit, s.Unit, signals.Number, signals.Seconds, signals.Percent)
 	if query.present() && (per.present() || s.Rate) {
 		query.problemf("per and rate are for a metric; with a query, write them in PromQL")
 	}
@@ -155,7 +188,7 @@ func (v value) selector() signals.Selector {
 	return s
 }
 
-// threshold takes a number, a percentage or a duration, and the last two tell the unit.
+// threshold takes a number, a percentage or a duration, and sets the unit for the last two.
 func (v value) threshold(unit *signals.Unit) *float64 {
 	if !v.present() {
 		return nil
@@ -163,7 +196,8 @@ func (v value) threshold(unit *signals.Unit) *float64 {
 	if n, err := strconv.ParseFloat(v.word(), 64); err == nil {
 		return &n
 	}
-	if *unit = signals.Percent; v.isPercentage() {
+	if v.isPercentage() {
+		*unit = signals.Percent
 		return new(v.percentage(0, 100))
 	}
 	*unit = signals.Seconds
@@ -172,14 +206,17 @@ func (v value) threshold(unit *signals.Unit) *float64 {
 
 func (s *sections) readTracing(c *Config) {
 	s.single("tracing").object("tracing", func(o *object) {
-		link := o.get("url")
-		// Parsed only to check it: writing it out again would escape the braces.
-		if link.parsedURL(); link.present() && !strings.Contains(link.text(), "{trace_id}") {
+		link := o.get("url", scalar, "A link to a trace, with {trace_id} in it.")
+		link.parsedURL() // only to check it: writing it out again would escape the braces
+		if link.present() && !strings.Contains(link.text(), "{trace_id}") {
 			link.problemf("url needs {trace_id} where the id goes, such as https://jaeger.example.com/trace/{trace_id}")
 		}
 		c.TraceURL = strings.TrimSpace(link.text())
-		o.get("otlp").object("otlp", func(o *object) {
-			c.OTLP = &tracing.Options{URL: o.need("url", "http://collector:4318").parsedURL(), Header: o.get("headers").header()}
+		o.get("otlp", mapping, "Exports probe's own spans.").object("otlp", func(o *object) {
+			c.OTLP = &tracing.Options{
+				URL:    o.need("url", scalar, "An OTLP/HTTP collector.", "http://collector:4318").parsedURL(),
+				Header: o.get("headers", dictionary, "Sent with each export.").header(),
+			}
 		})
 	})
 }

@@ -8,112 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/version"
 	"github.com/probe/probe/scheduler"
 )
 
-const shortestInterval = 100 * time.Millisecond
-
-// settings are the keys that a journey shares with the defaults block.
-type settings struct {
-	spec   checks.Spec
-	every  time.Duration
-	zone   *time.Location
-	jitter value
-	rule   alerting.Rule
-
-	certificateNotice time.Duration
-	// flappingOff is kept apart from the rule, so that it is inherited across a change between consecutive and tolerate.
-	flappingOff bool
-}
-
-var builtIn = settings{
-	spec:  checks.Spec{Timeout: 10 * time.Second, UserAgent: version.UserAgent},
-	every: time.Minute, rule: alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true},
-}
-
-func (s settings) overriddenBy(o *object) settings {
-	spec := &s.spec
-	spec.BaseURL = cmp.Or(o.get("base_url").template(), spec.BaseURL)
-	spec.AllowOrigins = append(each(o.get("allow_origins"), value.template), spec.AllowOrigins...)
-	headers := o.get("headers").fields()
-	for _, inherited := range spec.Headers {
-		if !slices.ContainsFunc(headers, func(f checks.Field) bool { return strings.EqualFold(f.Name, inherited.Name) }) {
-			headers = append(headers, inherited)
-		}
-	}
-	spec.Headers = headers
-	spec.Timeout = o.get("timeout").duration(spec.Timeout, time.Millisecond)
-	spec.ConnectTimeout = o.get("connect_timeout").duration(spec.ConnectTimeout, time.Millisecond)
-	spec.TLSTimeout = o.get("tls_timeout").duration(spec.TLSTimeout, time.Millisecond)
-	if slow := o.get("slow"); slow.isOff() {
-		spec.Slow = 0
-	} else {
-		spec.Slow = slow.duration(spec.Slow, time.Millisecond)
-	}
-	spec.MaxBody = o.get("max_body").size(spec.MaxBody, 1, 256<<20)
-	spec.DeadlineHeader = cmp.Or(o.get("deadline_header").name(), spec.DeadlineHeader)
-	s.readAccess(o)
-	spec.Vars = o.get("vars").vars(spec.Vars)
-	if connections := o.get("connections"); connections.present() {
-		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
-	}
-	s.every = o.get("every").duration(s.every, shortestInterval)
-	s.zone = cmp.Or(o.get("timezone").zone(), s.zone)
-	if jitter := o.get("jitter"); jitter.present() {
-		s.jitter = jitter
-	}
-	o.get("alert").object("alert", s.readAlert)
-	return s
-}
-
-func (s *settings) readAlert(o *object) {
-	tolerate, consecutive := o.get("tolerate"), o.get("consecutive")
-	switch {
-	case tolerate.present() && consecutive.present():
-		consecutive.problemf("alert has both tolerate and consecutive; keep one")
-	case consecutive.present():
-		s.rule = alerting.Rule{Consecutive: consecutive.integer(1, 1, 1000)}
-	case tolerate.present() && s.rule.Consecutive > 0:
-		s.rule = builtIn.rule
-	}
-	s.rule.Tolerate = tolerate.percentage(s.rule.Tolerate, 0.5)
-	s.rule.Confirm = o.get("confirm").boolean(s.rule.Confirm)
-
-	if flapping := o.get("flapping"); flapping.present() {
-		s.flappingOff = !flapping.onOrOff()
-		if !s.flappingOff && s.rule.Consecutive > 0 {
-			flapping.problemf("flapping is always off with consecutive; remove it, or use tolerate in place of consecutive")
-		}
-	}
-	s.rule.MergeRecurrences = !s.flappingOff && s.rule.Consecutive == 0
-}
-
-// vars adds to the inherited ones, or takes their places.
-func (v value) vars(inherited []checks.Field) []checks.Field {
-	entries := v.entries()
-	if len(entries) == 0 {
-		return inherited
-	}
-	vars := slices.Clone(inherited)
-	places := make(map[string]int, len(vars))
-	for i, f := range vars {
-		places[f.Name] = i
-	}
-	for _, e := range entries {
-		own := checks.Field{Name: e.key, Value: e.jsonValue()}
-		if i, isInherited := places[e.key]; isInherited {
-			vars[i] = own
-		} else {
-			vars = append(vars, own)
-		}
-	}
-	return vars
-}
-
-// journeyReader is what every journey is read against.
+// journeyReader holds what all journeys share while they are read.
 type journeyReader struct {
 	defaults    map[*file]defaults
 	credentials *sharedCredentials
@@ -128,7 +27,7 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 	defer r.credentials.warn()
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
 	for i, v := range s.lists["journeys"] {
-		s.lists["journeys"][i] = value{} // a journey's YAML takes more memory than what is made of it
+		s.lists["journeys"][i] = value{} // frees the YAML, which is larger than the compiled journey
 		expandMatrix(v, func(v value, combination string) {
 			v.object("a journey", func(o *object) {
 				name := r.readName(o, combination)
@@ -136,8 +35,9 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 				if written, added := strings.CutSuffix(name, " ("+combination+")"); added && combination != "" {
 					j.Matrix = written
 				}
-				service := o.get("service")
-				if j.Service = cmp.Or(service.name(), name); j.Service != "" {
+				service := o.get("service", scalar, "The service that it tests. The default is the journey's name.")
+				j.Service = cmp.Or(service.name(), name)
+				if j.Service != "" {
 					services.join(j, name, service)
 				}
 				c.Journeys = append(c.Journeys, j)
@@ -154,8 +54,8 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 
 // readName adds a matrix's combination to a name that has no part of it.
 func (r journeyReader) readName(o *object, combination string) string {
-	o.get("matrix")
-	at := o.need("name", "checkout")
+	o.get("matrix", dictionary, "Lists of values. Each combination becomes a journey, which reads them as ${matrix.NAME}.")
+	at := o.need("name", scalar, "Any printable text.", "checkout")
 	name := at.name()
 	if name != "" && combination != "" && at.bound == o.bound && !strings.Contains(at.node.Value, "${matrix.") {
 		name += " (" + combination + ")"
@@ -166,18 +66,20 @@ func (r journeyReader) readName(o *object, combination string) string {
 func (r journeyReader) read(o *object, name string) Journey {
 	inherited := r.defaults[o.file]
 	s := inherited.overriddenBy(o)
-	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, Schedule: readSchedule(o, s), CertificateNotice: s.certificateNotice}
+	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, CertificateNotice: s.certificateNotice}
+	j.Schedule = readSchedule(o, s)
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
 	if s.spec.InsecureTLS && j.CertificateNotice == 0 {
-		j.CertificateNotice = -1
+		j.CertificateNotice = noCertificateNotice
 	}
 
 	s.spec.Name = cmp.Or(name, "unnamed") // a missing name has been reported
-	list, before := o.need("steps", "[{url: https://shop.example.com/}]"), len(o.problems)
+	ownSteps := o.steps("[{url: https://shop.example.com/}]")
+	before := len(o.problems)
 	var uses []*bindings
-	steps := r.shared.expand(nil, stepList{list, "journey", o.typedName()}, nil, &uses)
-	if len(o.problems) > before || !list.present() && o.hasSlipFor("steps") {
-		return j // without all its steps, whatever else is said of it could mislead
+	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.typedName()}, nil, &uses)
+	if len(o.problems) > before || !ownSteps.present() && o.hasMisspelt("steps") {
+		return j // with steps missing, further errors would mislead
 	}
 	for _, written := range steps {
 		step := readStep(written.value)
@@ -198,7 +100,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 	}
 	problems, _ := errors.AsType[checks.Problems](err)
 	for _, p := range problems {
-		if list.present() || p.Path[0] != "steps" {
+		if ownSteps.present() || p.Path[0] != "steps" {
 			locate(blocks, steps, p.Path).problemf("%s", p.Message)
 		}
 	}
@@ -215,14 +117,15 @@ func locate(blocks []value, steps []placedStep, path []string) value {
 }
 
 func readSchedule(o *object, s settings) scheduler.Schedule {
-	every, cron, zone := o.get("every"), o.get("cron"), o.get("timezone")
+	cron := o.get("cron", scalar, "Instead of every.", "*/5 9-17 * * MON-FRI")
+	zone := o.lookUp("timezone")
 	if !cron.present() {
-		if zone.present() && !o.hasSlipFor("cron") {
+		if zone.present() && !o.hasMisspelt("cron") {
 			zone.problemf("timezone has no effect without cron; remove it")
 		}
 		return scheduler.Every(s.every)
 	}
-	o.oneOf(every, cron)
+	o.oneOf(o.lookUp("every"), cron)
 	if !zone.present() && strings.Contains(cron.text(), "TZ=") {
 		s.zone = nil
 	}
@@ -241,7 +144,7 @@ func (v value) cron(zone *time.Location) scheduler.Schedule {
 func jitterFor(v value, schedule scheduler.Schedule) time.Duration {
 	span := schedule.Interval()
 	if schedule.IsCron() {
-		// Whoever asks for 09:00 daily does not mean some time before 11:24.
+		// A share of a daily schedule would delay a run by hours.
 		span = min(span, time.Minute)
 	}
 	if !v.present() {

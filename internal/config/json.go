@@ -15,7 +15,8 @@ func (v value) jsonDocument() checks.Text {
 	if !v.present() {
 		return ""
 	}
-	if text := strings.TrimSpace(v.node.Value); v.node.Kind == yaml.ScalarNode && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
+	text := strings.TrimSpace(v.node.Value)
+	if v.isText() && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
 		v.spoilf("this JSON is in quotes, so it would be sent as one string; remove the quotes, or use body")
 	}
 	return v.jsonValue()
@@ -137,7 +138,12 @@ func escapedSize(text string) int {
 	return size
 }
 
-func comma(index int) string { return ","[:min(index, 1)] }
+func comma(index int) string {
+	if index == 0 {
+		return ""
+	}
+	return ","
+}
 
 func quote(text string) string {
 	encoded, _ := json.Marshal(text) // a string always encodes

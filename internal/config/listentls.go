@@ -9,8 +9,8 @@ import (
 // listenerTLS is nil for a listener without TLS.
 func (v value) listenerTLS() (identity *tls.Certificate) {
 	v.object(v.key, func(o *object) {
-		cert := o.need("cert", `"${file:tls.crt}"`)
-		key := o.need("key", `"${file:tls.key}"`)
+		cert := o.need("cert", scalar, "A PEM certificate chain.", `"${file:tls.crt}"`)
+		key := o.need("key", scalar, "Its PEM key.", `"${file:tls.key}"`)
 		identity = readIdentity(cert, key)
 	})
 	return identity

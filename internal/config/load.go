@@ -47,10 +47,29 @@ type sections struct {
 	unreadable   bool // some file is not YAML, so whatever seems to be missing may be in it
 }
 
-var (
-	listSections   = []string{"services", "journeys", "shared_steps", "notifiers", "routes", "maintenance", "controls"}
-	singleSections = []string{"location", "listen", "storage", "defaults", "heartbeat", "status_page", "tracing", "metrics"}
-)
+// topLevelKeys declares the sections. Unlike other keys, they are gathered from every file before any is read.
+var topLevelKeys = []struct {
+	key         string
+	shape       shape
+	description string
+}{
+	{"journeys", mappings, "What customers do."},
+	{"defaults", mapping, "Settings for every journey."},
+	{"file_defaults", mapping, "Settings for the journeys of this file alone, on top of defaults."},
+	{"shared_steps", mappings, "Steps that journeys take in with use."},
+	{"services", mappings, "What journeys test."},
+	{"notifiers", mappings, "Where alerts go. Each has a name, and one kind of destination."},
+	{"routes", mappings, "Which alerts go to which notifiers. One that matches no route goes to all."},
+	{"maintenance", mappings, "Windows in which failures page nobody."},
+	{"controls", scalars, "URLs outside your system. If they all fail too, probe blames its own network."},
+	{"heartbeat", scalar | mapping, "A URL to call while journeys are running."},
+	{"location", scalar, "Where this probe runs. It labels runs, metrics and alerts."},
+	{"listen", mapping, "The listeners."},
+	{"storage", mapping, "The database."},
+	{"status_page", mapping, "The look of the status page."},
+	{"metrics", mapping, "What /metrics has."},
+	{"tracing", mapping, "Traces."},
+}
 
 // newSections takes the documents of any source. path names them as a whole, and folder is where the database goes.
 func newSections(path, folder string, documents []source.Document, lookUpEnv func(string) (string, bool)) *sections {
@@ -87,22 +106,31 @@ func (s *sections) addFile(document source.Document) {
 }
 
 func (s *sections) addDocument(o *object) {
-	for _, key := range listSections {
-		s.lists[key] = append(s.lists[key], o.get(key).list()...)
-	}
-	for _, key := range singleSections {
-		v := o.get(key)
-		if first := s.single(key); v.present() && first.present() {
-			advice := "keep it in one place"
-			if key == "defaults" && first.file != v.file {
-				advice += ", or write file_defaults for the journeys of this file alone"
-			}
-			v.problemf("%s is already set at %s; %s", key, first.position(), advice)
-		} else if v.present() {
-			s.singles[key] = v
+	for _, section := range topLevelKeys {
+		v := o.get(section.key, section.shape, section.description)
+		switch {
+		case !v.present():
+		case section.shape.has(list):
+			s.lists[v.key] = append(s.lists[v.key], v.list()...)
+		case v.key == "file_defaults":
+			s.addFileDefaults(v)
+		default:
+			s.addSingle(v)
 		}
 	}
-	s.addFileDefaults(o.get("file_defaults"))
+}
+
+func (s *sections) addSingle(v value) {
+	first := s.single(v.key)
+	if !first.present() {
+		s.singles[v.key] = v
+		return
+	}
+	advice := "keep it in one place"
+	if v.key == "defaults" && first.file != v.file {
+		advice += ", or write file_defaults for the journeys of this file alone"
+	}
+	v.problemf("%s is already set at %s; %s", v.key, first.position(), advice)
 }
 
 func (s *sections) single(key string) value {
@@ -128,7 +156,8 @@ func (s *sections) config() (*Config, error) {
 	s.readStatusPage(c)
 	s.readTracing(c)
 	s.single("metrics").object("metrics", func(o *object) {
-		c.MetricsPerService = choice(o.get("per"), "journey", "journey", "service") == "service"
+		per := o.get("per", scalar, "With service, its journeys are added up, which makes far fewer series.", "journey", "service")
+		c.MetricsPerService = choice(per, "journey", "journey", "service") == "service"
 	})
 	if len(s.problems) > 0 {
 		return nil, s.problems.tidy()
@@ -140,6 +169,7 @@ func (s *sections) config() (*Config, error) {
 // names finds two things of one kind with the same name.
 type names map[string]Position
 
+// claim returns "" for a name that is missing or taken.
 func (n names) claim(kind string, v value) string { return n.claimAs(kind, v.name(), v) }
 
 func (n names) claimAs(kind, name string, v value) string {

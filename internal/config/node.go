@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
-
-	"github.com/probe/probe/internal/humanize"
 )
 
 // decoder is the state of one Load.
@@ -21,11 +19,13 @@ type decoder struct {
 	expanded int
 	// replaced counts the ${…} of the value that is being read.
 	replaced int
-	// compared counts the pairs of names that were compared in search of a slip.
+	// compared counts the pairs of names that were compared in search of a misspelling.
 	compared int
+	// describer is nil except while the schema is being made.
+	describer *describer
 }
 
-// mayCompare rations the search for slips among the user's names, where each wrong name is set against all the others.
+// mayCompare limits the search for misspellings, which compares each wrong name with all the user's other names.
 func (d *decoder) mayCompare(names int) bool {
 	const most = 200_000
 	d.compared += names
@@ -45,7 +45,9 @@ func (v value) child(key string, node *yaml.Node) value {
 	if node != nil && node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if v.node, v.key = node, key; node != nil && v.bound != nil {
+	v.node = node
+	v.key = key
+	if node != nil && v.bound != nil {
 		return v.dereference()
 	}
 	return v
@@ -62,7 +64,7 @@ func (v value) problemf(format string, args ...any) {
 	}
 }
 
-// spoilf reports a value that cannot be used at all.
+// spoilf reports a value that cannot be used at all, and silences any later problem with it.
 func (v value) spoilf(format string, args ...any) {
 	v.problemf(format, args...)
 	v.spoiled[v.node] = true
@@ -82,7 +84,8 @@ func (v value) list() []value {
 	}
 	items := make([]value, 0, len(v.node.Content))
 	for _, node := range v.node.Content {
-		if item := v.child(v.key, node); item.isNull() {
+		item := v.child(v.key, node)
+		if item.isNull() {
 			item.spoilf("this item of %s is empty; fill it in or remove it", v.key)
 		} else {
 			items = append(items, item)
@@ -103,7 +106,7 @@ func (v value) entries() []entry {
 		return nil
 	}
 	if v.node.Kind != yaml.MappingNode {
-		v.spoilf("%s must be a mapping of keys to values, such as {key: value}, not %s", v.key, v.describe())
+		v.spoilf("%s must be a mapping of keys to values, such as {key: value}, not %s", v.key, v.kind())
 		return nil
 	}
 	own := make([]entry, 0, len(v.node.Content)/2)
@@ -146,7 +149,13 @@ func (v value) isUnquotedTemplate() bool {
 	return true
 }
 
-func (v value) describe() string {
+// isText is false for a list, a mapping and an absent value.
+func (v value) isText() bool { return v.present() && v.node.Kind == yaml.ScalarNode }
+
+func (v value) isMapping() bool { return v.present() && v.node.Kind == yaml.MappingNode }
+
+// kind names the value's form in an error.
+func (v value) kind() string {
 	switch v.node.Kind {
 	case yaml.SequenceNode:
 		return "a list"
@@ -160,7 +169,7 @@ func (v value) describe() string {
 // at follows keys and indexes as far as they exist.
 func (v value) at(path ...string) value {
 	for _, key := range path {
-		next, found := v.step(key)
+		next, found := v.descend(key)
 		if !found {
 			break
 		}
@@ -172,7 +181,7 @@ func (v value) at(path ...string) value {
 // find follows keys and indexes to a value that is not empty.
 func (v value) find(path ...string) (value, bool) {
 	for _, key := range path {
-		next, found := v.step(key)
+		next, found := v.descend(key)
 		if !found || next.isNull() {
 			return v, false
 		}
@@ -181,8 +190,10 @@ func (v value) find(path ...string) (value, bool) {
 	return v, true
 }
 
-func (v value) step(key string) (value, bool) {
-	if index, err := strconv.Atoi(key); err == nil && index >= 0 && (v.node.Kind == yaml.SequenceNode || index == 0) {
+// descend follows one key or index. Index 0 of a single value is that value.
+func (v value) descend(key string) (value, bool) {
+	index, err := strconv.Atoi(key)
+	if err == nil && index >= 0 && (v.node.Kind == yaml.SequenceNode || index == 0) {
 		if items := v.list(); index < len(items) {
 			return items[index], true
 		}
@@ -197,112 +208,24 @@ func (v value) step(key string) (value, bool) {
 	return v, false
 }
 
-// object is a mapping whose keys are probe's. Asking for a key is what makes it known.
-type object struct {
-	value
-	what    string
-	members []entry
-	known   []string
-}
-
-// object calls read with the mapping, if there is one, and then reports the keys that read did not ask for.
-func (v value) object(what string, read func(*object)) {
-	if !v.present() {
-		return
-	}
-	o := &object{value: v, what: what, members: v.entries()}
-	if v.spoiled[v.node] {
-		return
-	}
-	read(o)
-	o.reportUnknown()
-}
-
-func (o *object) get(key string) value {
-	o.known = append(o.known, key)
-	for _, e := range o.members {
-		if e.key == key && (!e.isNull() || e.startsWith('!')) {
-			return e.value
+// member looks into a mapping without declaring the key.
+func (v value) member(key string) value {
+	if v.isMapping() && v.mayHave(key) {
+		for _, e := range v.entries() {
+			if e.key == key && !e.isNull() {
+				return e.value
+			}
 		}
 	}
-	return o.child(key, nil)
+	return value{decoder: v.decoder, key: key}
 }
 
-// need reports a key that is missing, unless a misspelling of it will be reported anyway.
-func (o *object) need(key, example string) value {
-	v := o.get(key)
-	if v.present() || o.hasSlipFor(key) {
-		return v
-	}
-	for _, e := range o.members {
-		if e.key == key {
-			e.name.problemf("%s is empty; give it a value, such as %s: %s (a value that starts with # needs quotes)", key, key, example)
-			return v
+// mayHave is a quick look at the written keys, which saves listing the entries of most mappings.
+func (v value) mayHave(key string) bool {
+	for i := 0; i < len(v.node.Content); i += 2 {
+		if written := v.node.Content[i].Value; written == key || written == "<<" {
+			return true
 		}
 	}
-	o.problemf("%s has no %s; add one, such as %s: %s", o.what, key, key, example)
-	return v
-}
-
-func (o *object) hasSlipFor(key string) bool {
-	return slices.ContainsFunc(o.members, func(e entry) bool { return e.key != key && suggest(e.key, []string{key}) != "" })
-}
-
-func (o *object) hasUnknown() bool {
-	return slices.ContainsFunc(o.members, func(e entry) bool { return !slices.Contains(o.known, e.key) && !strings.HasPrefix(e.key, "x-") })
-}
-
-// otherNames maps what other tools call things to probe's keys.
-var otherNames = map[string][]string{
-	"interval": {"every"}, "period": {"every"}, "frequency": {"every"}, "schedule": {"cron"}, "tz": {"timezone"},
-	"conditions": {"expect"}, "assert": {"expect"}, "assertions": {"expect"}, "extract": {"capture"}, "path": {"url"},
-	"endpoints": {"journeys"}, "checks": {"journeys"}, "probes": {"journeys"}, "monitors": {"journeys"},
-	"alerting": {"notifiers", "alert"}, "receivers": {"notifiers"}, "status_code": {"status"}, "params": {"query"},
-	"data": {"form"}, "webhook": {"webhook_url"}, "url": {"webhook_url", "urls", "base_url"}, "k8s": {"kubernetes"},
-	"username": {"user"}, "token": {"bearer"}, "scope": {"scopes"}, "ws": {"websocket"}, "host": {"address"}, "target": {"address", "url"},
-	"metadata": {"headers"}, "variables": {"vars"}, "schema": {"json_schema"}, "insecure_skip_verify": {"insecure"}, "uses": {"use"},
-	"ca_file": {"ca"}, "cert_file": {"cert"}, "key_file": {"key"}, "proxy_url": {"proxy"},
-}
-
-func suggest(key string, known []string) string {
-	for _, name := range otherNames[key] {
-		if slices.Contains(known, name) {
-			return name
-		}
-	}
-	return humanize.Closest(key, known)
-}
-
-func (o *object) reportUnknown() {
-	for _, e := range o.members {
-		if slices.Contains(o.known, e.key) || strings.HasPrefix(e.key, "x-") {
-			continue
-		}
-		hint := "; it can have " + strings.Join(slices.Compact(slices.Sorted(slices.Values(o.known))), ", ")
-		if name := suggest(e.key, o.known); name != "" {
-			hint = fmt.Sprintf("; did you mean %q?", name)
-		} else if name, _, joined := strings.Cut(e.key, ":"); joined {
-			e.name.problemf("put a space after the colon that follows %q", name)
-			continue
-		}
-		e.name.problemf("unknown key %q in %s%s", humanize.Cut(e.key, 60), o.what, hint)
-	}
-}
-
-// oneOf reports an object that has none, or more than one, of the given values. It returns whether exactly one is set.
-func (o *object) oneOf(options ...value) bool {
-	var keys []string
-	var given []value
-	for _, v := range options {
-		if keys = append(keys, v.key); v.present() {
-			given = append(given, v)
-		}
-	}
-	switch {
-	case len(given) > 1:
-		given[1].problemf("%s has both %s and %s; keep one", o.what, given[0].key, given[1].key)
-	case len(given) == 0 && !slices.ContainsFunc(keys, o.hasSlipFor):
-		o.problemf("%s needs one of: %s", o.what, strings.Join(keys, ", "))
-	}
-	return len(given) == 1
+	return false
 }

@@ -17,77 +17,119 @@ import (
 // notifierSet has each notifier's destinations. Only an Alertmanager cluster has more than one.
 type notifierSet map[string][]string
 
+// notifierKinds has a reader for each key that says where a notifier sends.
+var notifierKinds = []struct {
+	key, description string
+	read             func(o *object, name string, c *Config) []alerting.Destination
+}{
+	{"slack", "A bot token and a channel, or a webhook.", readSlack},
+	{"alertmanager", "An Alertmanager cluster.", readAlertmanager},
+	{"pagerduty", "Events API v2.", readPagerDuty},
+	{"webhook", "JSON to a URL of yours.", readWebhook},
+}
+
 func (s *sections) readNotifiers(c *Config) notifierSet {
-	set, taken := notifierSet{}, names{}
+	set := notifierSet{}
+	taken := names{}
+	destinationNames := map[string]bool{}
 	for _, v := range s.lists["notifiers"] {
 		v.object("a notifier", func(o *object) {
-			at := o.need("name", "oncall")
+			at := o.need("name", scalar, "What routes call it.", "oncall")
 			name := taken.claim("notifier", at)
 			set[name] = nil
 			for _, d := range readNotifier(o, name, c) {
-				if name != "" && slices.ContainsFunc(c.Destinations, func(other alerting.Destination) bool { return other.Name == d.Name }) {
+				if name != "" && destinationNames[d.Name] {
 					at.problemf("the name %q is taken by an Alertmanager instance; choose another", d.Name)
 				}
-				c.Destinations, set[name] = append(c.Destinations, d), append(set[name], d.Name)
+				destinationNames[d.Name] = true
+				c.Destinations = append(c.Destinations, d)
+				set[name] = append(set[name], d.Name)
 			}
 		})
 	}
 	return set
 }
 
-func readNotifier(o *object, name string, c *Config) (destinations []alerting.Destination) {
-	adminURL := c.Listen.AdminURL
-	chat, cluster, pager, hook := o.get("slack"), o.get("alertmanager"), o.get("pagerduty"), o.get("webhook")
-	o.oneOf(chat, cluster, pager, hook)
-	chat.object("slack", func(o *object) { destinations = append(destinations, readSlack(o, name, c)) })
-	cluster.object("alertmanager", func(o *object) {
-		urls, header := o.need("urls", "[http://alertmanager-0:9093]"), o.get("headers").header()
-		addresses := each(urls, value.url)
-		if urls.present() && len(addresses) == 0 {
-			urls.problemf("urls is empty; list every Alertmanager instance")
-		}
-		for i, address := range addresses {
-			instance := name
-			if len(addresses) > 1 {
-				instance = fmt.Sprintf("%s/%d", name, i+1)
-			}
-			destinations = append(destinations, alertmanager.Notifier{URL: address, Header: header, AdminURL: adminURL}.Destination(instance))
-		}
-	})
-	pager.object("pagerduty", func(o *object) {
-		key := o.need("routing_key", `"${PAGERDUTY_KEY}"`)
-		n := pagerduty.Notifier{RoutingKey: key.secret(), URL: o.get("url").url(), AdminURL: adminURL}
-		if key.present() && len(n.RoutingKey) != 32 {
-			key.problemf("an Events API v2 integration key has 32 characters, and this has %d", len(n.RoutingKey))
-		}
-		destinations = append(destinations, n.Destination(name))
-	})
-	hook.object("webhook", func(o *object) {
-		destinations = append(destinations, webhook.Notifier{
-			URL: o.need("url", "https://hooks.example.com/probe").url(), Secret: o.get("secret").secret(),
-			Header: o.get("headers").header(), AdminURL: adminURL,
-		}.Destination(name))
-	})
+func readNotifier(o *object, name string, c *Config) []alerting.Destination {
+	var destinations []alerting.Destination
+	var blocks []value
+	for _, kind := range notifierKinds {
+		blocks = append(blocks, o.get(kind.key, mapping, kind.description))
+	}
+	o.oneOf(blocks...)
+	for i, kind := range notifierKinds {
+		blocks[i].object(kind.key, func(o *object) { destinations = append(destinations, kind.read(o, name, c)...) })
+	}
 	return destinations
 }
 
-func readSlack(o *object, name string, c *Config) alerting.Destination {
-	token, hook := o.get("token"), o.get("webhook_url")
-	channel, appToken, signingSecret := o.get("channel"), o.get("app_token"), o.get("signing_secret")
-	app := slack.BotOptions{
-		Token: token.secret(), Channel: channel.name(), AppToken: appToken.secret(), SigningSecret: signingSecret.secret(),
-		APIURL: o.get("api_url").url(), AdminURL: c.Listen.AdminURL,
+func readAlertmanager(o *object, name string, c *Config) []alerting.Destination {
+	urls := o.need("urls", scalars, "Every instance.", "[http://alertmanager-0:9093]")
+	header := o.get("headers", dictionary, "Sent with each request.").header()
+	addresses := each(urls, value.url)
+	if urls.present() && len(addresses) == 0 {
+		urls.problemf("urls is empty; list every Alertmanager instance")
 	}
-	if o.oneOf(token, hook); hook.present() {
+	var destinations []alerting.Destination
+	for i, address := range addresses {
+		instance := name
+		if len(addresses) > 1 {
+			instance = fmt.Sprintf("%s/%d", name, i+1)
+		}
+		n := alertmanager.Notifier{URL: address, Header: header, AdminURL: c.Listen.AdminURL}
+		destinations = append(destinations, n.Destination(instance))
+	}
+	return destinations
+}
+
+func readPagerDuty(o *object, name string, c *Config) []alerting.Destination {
+	key := o.need("routing_key", scalar, "An integration key.", `"${PAGERDUTY_KEY}"`)
+	n := pagerduty.Notifier{
+		RoutingKey: key.secret(),
+		URL:        o.get("url", scalar, "Instead of PagerDuty's own.").url(),
+		AdminURL:   c.Listen.AdminURL,
+	}
+	if key.present() && len(n.RoutingKey) != 32 {
+		key.problemf("an Events API v2 integration key has 32 characters, and this has %d", len(n.RoutingKey))
+	}
+	return []alerting.Destination{n.Destination(name)}
+}
+
+func readWebhook(o *object, name string, c *Config) []alerting.Destination {
+	n := webhook.Notifier{
+		URL:      o.need("url", scalar, "The URL.", "https://hooks.example.com/probe").url(),
+		Secret:   o.get("secret", scalar, "Signs each body.").secret(),
+		Header:   o.get("headers", dictionary, "Sent with each request.").header(),
+		AdminURL: c.Listen.AdminURL,
+	}
+	return []alerting.Destination{n.Destination(name)}
+}
+
+func readSlack(o *object, name string, c *Config) []alerting.Destination {
+	token := o.get("token", scalar, "A bot token.", "${SLACK_BOT_TOKEN}")
+	hook := o.get("webhook_url", scalar, "Instead of token.", "${SLACK_WEBHOOK_URL}")
+	channel := o.get("channel", scalar, "With token, in quotes.", "#oncall")
+	appToken := o.get("app_token", scalar, "For buttons over Socket Mode.")
+	signingSecret := o.get("signing_secret", scalar, "For buttons over HTTP.")
+	app := slack.BotOptions{
+		Token:         token.secret(),
+		Channel:       channel.name(),
+		AppToken:      appToken.secret(),
+		SigningSecret: signingSecret.secret(),
+		APIURL:        o.get("api_url", scalar, "Instead of Slack's own.").url(),
+		AdminURL:      c.Listen.AdminURL,
+	}
+	o.oneOf(token, hook)
+	if hook.present() {
 		for _, v := range []value{channel, appToken, signingSecret} {
 			if v.present() && !token.present() {
 				v.problemf("%s has no effect with webhook_url, which has a fixed channel and no buttons; remove it, or use token", v.key)
 			}
 		}
-		return slack.Webhook{URL: hook.url(), AdminURL: app.AdminURL}.Destination(name)
+		return []alerting.Destination{slack.Webhook{URL: hook.url(), AdminURL: app.AdminURL}.Destination(name)}
 	}
 	if token.present() {
-		o.need("channel", `"#oncall"`)
+		o.reportIfMissing(channel, `"#oncall"`)
 	}
 	if strings.HasPrefix(app.Token, "xapp-") || strings.HasPrefix(app.Token, "https://") {
 		token.problemf("token must be the bot token (xoxb-…); an xapp- token goes in app_token, and a URL in webhook_url")
@@ -96,9 +138,10 @@ func readSlack(o *object, name string, c *Config) alerting.Destination {
 		appToken.problemf("app_token must be an app-level token (xapp-…) with the connections:write scope")
 	}
 	c.SlackApps = append(c.SlackApps, app)
-	return app.Destination(name)
+	return []alerting.Destination{app.Destination(name)}
 }
 
+// refer reads the name of a notifier that must exist, and returns its destinations.
 func (set notifierSet) refer(v value) []string {
 	name := v.name()
 	destinations, known := set[name]

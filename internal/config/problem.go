@@ -39,10 +39,15 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// tidy sorts by place, and drops the repeats that come of an anchor being used many times.
+// tidy sorts by place, and drops repeats, which arise when an anchor is used many times.
 func (ps Problems) tidy() Problems {
 	slices.SortFunc(ps, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Message, b.Message),
+		)
 	})
 	return slices.Compact(ps)
 }

@@ -29,29 +29,36 @@ func (s *sections) process() Process {
 		Storage: Storage{Path: cmp.Or(fromEnv, filepath.Join(s.folder, "probe.db")), Retention: store.Retention{}.WithDefaults()},
 	}
 	s.single("listen").object("listen", func(o *object) { p.Listen = readListen(o) })
-	s.single("storage").object("storage", func(o *object) {
-		if path := o.get("path"); path.present() {
-			p.Storage.Path = cmp.Or(path.path(), p.Storage.Path)
-		}
-		failures := o.get("keep_failures")
-		r := store.Retention{
-			Runs: o.get("keep_runs").duration(0, time.Hour), Failures: failures.duration(0, time.Hour), MaxSize: o.get("max_size").size(0, 1<<20, 1<<50),
-		}.WithDefaults()
-		if p.Storage.Retention = r; r.Failures < r.Runs {
-			failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", humanize.Duration(r.Runs))
-		}
-	})
+	s.single("storage").object("storage", p.Storage.read)
 	return p
 }
 
-func readListen(o *object) Listen {
-	admin, public, token := o.get("admin"), o.get("public"), o.get("admin_token")
-	l := Listen{
-		Admin: admin.address(DefaultAdmin), Public: public.address(DefaultPublic),
-		AdminToken: token.secret(), AdminURL: o.get("admin_url").url(),
-		AdminTLS: o.get("admin_tls").listenerTLS(), PublicTLS: o.get("public_tls").listenerTLS(),
+func (s *Storage) read(o *object) {
+	s.Path = cmp.Or(o.get("path", scalar, "On a local disk.", "probe.db").path(), s.Path)
+	failures := o.get("keep_failures", scalar, "How long slow and failed runs are kept.", "90d")
+	s.Retention = store.Retention{
+		Runs:     o.get("keep_runs", scalar, "How long passing runs are kept.", "7d").duration(0, time.Hour),
+		Failures: failures.duration(0, time.Hour),
+		MaxSize:  o.get("max_size", scalar, "Beyond it, the oldest runs go early.", "2GiB").size(0, 1<<20, 1<<50),
+	}.WithDefaults()
+	if s.Retention.Failures < s.Retention.Runs {
+		failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", humanize.Duration(s.Retention.Runs))
 	}
-	if host, _, _ := net.SplitHostPort(l.Admin); l.Admin != "" && !loopback.Is(host) && !token.present() {
+}
+
+func readListen(o *object) Listen {
+	admin := o.get("admin", scalar, "Dashboard, API and metrics.", DefaultAdmin, "off")
+	token := o.get("admin_token", scalar, "Required if admin is not on loopback.", "${PROBE_ADMIN_TOKEN}")
+	l := Listen{
+		Admin:      admin.address(DefaultAdmin),
+		Public:     o.get("public", scalar, "The status page.", DefaultPublic, "off").address(DefaultPublic),
+		AdminToken: token.secret(),
+		AdminURL:   o.get("admin_url", scalar, "How people reach the dashboard, for links in alerts.").url(),
+		AdminTLS:   o.get("admin_tls", mapping, "Serves the admin listener over TLS.").listenerTLS(),
+		PublicTLS:  o.get("public_tls", mapping, "Serves the status page over TLS.").listenerTLS(),
+	}
+	host, _, _ := net.SplitHostPort(l.Admin)
+	if l.Admin != "" && !loopback.Is(host) && !token.present() {
 		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}"`)
 	}
 	if l.Admin == l.Public && l.Admin != "" && !strings.HasSuffix(l.Admin, ":0") {
@@ -62,19 +69,26 @@ func readListen(o *object) Listen {
 
 // address is "" for a listener that is turned off.
 func (v value) address(fallback string) string {
-	word := v.word()
 	if !v.present() {
 		return fallback
 	}
 	if v.isOff() {
 		return ""
 	}
-	_, port, err := net.SplitHostPort(word)
-	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+	if _, ok := hostBeforePort(v.word()); !ok {
 		v.spoilf("%s must be a host and port such as %s, or off, not %s", v.key, fallback, v.typed())
 		return fallback
 	}
-	return word
+	return v.word()
+}
+
+// hostBeforePort reports false unless the address ends in a port number. The host may be empty.
+func hostBeforePort(address string) (host string, ok bool) {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	return host, err == nil
 }
 
 func (s *sections) readSelfChecks(c *Config) {
@@ -82,11 +96,13 @@ func (s *sections) readSelfChecks(c *Config) {
 		c.Controls = append(c.Controls, v.url())
 	}
 	c.Heartbeat.Every = time.Minute
-	if v := s.single("heartbeat"); v.present() && v.describe() == "text" {
-		c.Heartbeat.URL = v.url()
-	} else {
-		v.object("heartbeat", func(o *object) {
-			c.Heartbeat = Heartbeat{o.need("url", "https://heartbeat.example.com/ping").url(), o.get("every").duration(time.Minute, shortestInterval)}
-		})
+	heartbeat := s.single("heartbeat")
+	if heartbeat.isText() {
+		c.Heartbeat.URL = heartbeat.url()
+		return
 	}
+	heartbeat.object("heartbeat", func(o *object) {
+		c.Heartbeat.URL = o.need("url", scalar, "The URL.", "https://heartbeat.example.com/ping").url()
+		c.Heartbeat.Every = o.get("every", scalar, "The default is 1m.", "1m").duration(time.Minute, shortestInterval)
+	})
 }

@@ -18,17 +18,17 @@ func (s *sections) readRoutes(c *Config, services *serviceSet, notifiers notifie
 	}
 	for _, v := range s.lists["routes"] {
 		v.object("a route", func(o *object) {
-			labels := o.get("labels")
+			labels := o.get("labels", dictionary, "Only services with these labels.")
+			remind := o.get("remind", scalar, "How often to repeat an alert that nobody has acknowledged.", "30m")
 			route := alerting.Route{
-				Services: each(o.get("services"), services.refer), Labels: labels.labels(),
-				Kinds: each(o.get("kinds"), func(v value) alerting.Kind {
-					return choice(v, "", alerting.Kinds()...)
-				}),
-				Severities: each(o.get("severities"), func(v value) alerting.Severity { return choice(v, "", alerting.Critical, alerting.Warning) }),
-				Remind:     o.get("remind").duration(0, time.Second),
-				Mentions:   each(o.get("mention"), value.mention),
+				Destinations: slices.Concat(each(o.need("notifiers", scalars, "Who is told.", "[oncall]"), notifiers.refer)...),
+				Services:     each(o.get("services", scalars, "Only these services."), services.refer),
+				Labels:       labels.labels(),
+				Kinds:        choices(o, "kinds", "Only these kinds.", alerting.Kinds()...),
+				Severities:   choices(o, "severities", "Only these severities.", alerting.Critical, alerting.Warning),
+				Remind:       remind.duration(0, time.Second),
+				Mentions:     each(o.get("mention", scalars, "Slack member or group ids.", "@here"), value.mention),
 			}
-			route.Destinations = slices.Concat(each(o.need("notifiers", "[oncall]"), notifiers.refer)...)
 			for name, wanted := range route.Labels {
 				if !inUse[label{name, wanted}] {
 					labels.at(name).warnf("no service has the label %s: %s, so this route matches nothing", name, wanted)
@@ -52,8 +52,9 @@ func (s *sections) readMaintenance(c *Config, services *serviceSet) {
 	for _, v := range s.lists["maintenance"] {
 		v.object("a maintenance window", func(o *object) {
 			m := alerting.Maintenance{
-				Description: o.get("description").text(),
-				Name:        taken.claim("maintenance window", o.need("name", "database upgrade")), Services: each(o.get("services"), services.refer),
+				Name:        taken.claim("maintenance window", o.need("name", scalar, "Shown on the status page.", "database upgrade")),
+				Description: o.get("description", scalar, "Shown on the status page.").text(),
+				Services:    each(o.get("services", scalars, "The default is all."), services.refer),
 			}
 			readWindow(o, &m)
 			c.Maintenance = append(c.Maintenance, m)
@@ -62,14 +63,22 @@ func (s *sections) readMaintenance(c *Config, services *serviceSet) {
 }
 
 func readWindow(o *object, m *alerting.Maintenance) {
-	start, cron, end, duration, zoneAt := o.get("start"), o.get("cron"), o.get("end"), o.get("duration"), o.get("timezone")
-	zone := zoneAt.zone()
-	if zoneAt.present() && zone == nil {
-		zone = time.UTC // reported already
+	start := o.get("start", scalar, "When a single window begins.", "2027-01-31 22:00Z")
+	cron := o.get("cron", scalar, "When a recurring window begins.", "0 23 * * SUN")
+	end := o.get("end", scalar, "When a single window ends.")
+	duration := o.get("duration", scalar, "Instead of end.", "2h")
+	timezone := o.get("timezone", scalar, "For start, end and cron.", "Europe/Berlin")
+
+	zone := timezone.zone()
+	if timezone.present() && zone == nil {
+		zone = time.UTC // the unknown zone has been reported
 	}
-	m.Start, m.Duration = start.moment(zone), duration.duration(0, time.Second)
+	m.Start = start.moment(zone)
+	m.Duration = duration.duration(0, time.Second)
 	until := end.moment(zone)
-	if began, ended := o.oneOf(start, cron), o.oneOf(end, duration); !began || !ended {
+	hasBeginning := o.oneOf(start, cron)
+	hasEnd := o.oneOf(end, duration)
+	if !hasBeginning || !hasEnd {
 		return
 	}
 	switch {
@@ -77,11 +86,14 @@ func readWindow(o *object, m *alerting.Maintenance) {
 		end.problemf("a recurring window takes duration instead of end")
 	case cron.present():
 		schedule := cron.cron(zone)
-		if m.Next = schedule.Next; schedule.IsCron() && m.Duration > schedule.Interval() {
-			duration.problemf("the window lasts longer than the time until it starts again (%s); to start once an hour or a day, fix the minute, as in 0 23 * * *", schedule.Interval())
+		m.Next = schedule.Next
+		if schedule.IsCron() && m.Duration > schedule.Interval() {
+			duration.problemf("the window lasts longer than the time until it starts again (%s); "+
+				"to start once an hour or a day, fix the minute, as in 0 23 * * *", schedule.Interval())
 		}
 	case end.present() && !until.IsZero() && !m.Start.IsZero():
-		if m.Duration = until.Sub(m.Start); m.Duration <= 0 {
+		m.Duration = until.Sub(m.Start)
+		if m.Duration <= 0 {
 			end.problemf("end must be after start")
 		}
 	}

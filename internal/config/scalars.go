@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -14,13 +16,10 @@ import (
 	"github.com/probe/probe/internal/humanize"
 )
 
-// typed is the value for an error message: as it stands in the file, so without what a variable holds.
+// typed quotes the value for an error message. It is as written in the file, so it never shows what a variable holds.
 func (v value) typed() string { return strconv.Quote(humanize.Cut(v.node.Value, 60)) }
 
 func (v value) word() string { return strings.ToLower(strings.TrimSpace(v.text())) }
-
-// isText is false for a list, a mapping and an absent value.
-func (v value) isText() bool { return v.present() && v.describe() == "text" }
 
 func (v value) isOn() bool  { return v.isText() && humanize.IsOn(v.text()) }
 func (v value) isOff() bool { return v.isText() && humanize.IsOff(v.text()) }
@@ -81,7 +80,8 @@ func (v value) percentage(fallback, most float64) float64 {
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(v.word(), "%")), 64)
 	if err != nil || !v.isPercentage() || !(n >= 0 && n/100 <= most) {
-		v.spoilf("%s must be a percentage from 0%% to %s%%, with its %% sign, not %s", v.key, strconv.FormatFloat(most*100, 'g', 8, 64), v.typed())
+		highest := strconv.FormatFloat(most*100, 'g', 8, 64)
+		v.spoilf("%s must be a percentage from 0%% to %s%%, with its %% sign, not %s", v.key, highest, v.typed())
 		return fallback
 	}
 	return n / 100
@@ -96,9 +96,11 @@ func (v value) size(fallback, least, most int64) int64 {
 	var n float64
 	if m := sizePattern.FindStringSubmatch(v.word()); m != nil {
 		n, _ = strconv.ParseFloat(m[1], 64) // the pattern has checked it
-		for range strings.Index(" kmgt", m[2]) {
-			n *= map[string]float64{"": 1000, "i": 1024}[m[3]]
+		base := 1000.0
+		if m[3] == "i" {
+			base = 1024
 		}
+		n *= math.Pow(base, float64(strings.Index(" kmgt", m[2])))
 	}
 	if n < float64(least) || n > float64(most) {
 		v.spoilf("%s must be a size from %d to %d bytes, such as 512KiB or 4MB, not %s", v.key, least, most, v.typed())
@@ -107,19 +109,29 @@ func (v value) size(fallback, least, most int64) int64 {
 	return int64(n)
 }
 
+// choice reads one of the options, in any case.
 func choice[T ~string](v value, fallback T, options ...T) T {
 	word := T(v.word())
 	if slices.Contains(options, word) {
 		return word
 	}
 	if v.present() {
-		names := make([]string, len(options))
-		for i, option := range options {
-			names[i] = string(option)
-		}
-		v.spoilf("%s must be one of %s, not %s", v.key, strings.Join(names, ", "), v.typed())
+		v.spoilf("%s must be one of %s, not %s", v.key, strings.Join(asStrings(options), ", "), v.typed())
 	}
 	return fallback
+}
+
+// choices declares and reads a key that lists some of the options.
+func choices[T ~string](o *object, key, description string, options ...T) []T {
+	return each(o.get(key, scalars, description, asStrings(options)...), func(v value) T { return choice(v, "", options...) })
+}
+
+func asStrings[T ~string](options []T) []string {
+	texts := make([]string, len(options))
+	for i, option := range options {
+		texts[i] = string(option)
+	}
+	return texts
 }
 
 // zone is nil if the value is absent.
@@ -176,13 +188,15 @@ func (v value) moment(zone *time.Location) time.Time {
 		}
 	}
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if _, err := time.Parse(layout, text); err == nil && zone == nil {
+		t, err := time.ParseInLocation(layout, text, cmp.Or(zone, time.UTC))
+		if err != nil {
+			continue
+		}
+		if zone == nil {
 			v.spoilf("%s has no time zone; end it with Z or an offset such as +02:00, or add timezone", v.key)
 			return time.Time{}
-		} else if err == nil {
-			t, _ := time.ParseInLocation(layout, text, zone)
-			return t
 		}
+		return t
 	}
 	v.spoilf("%s must be a date and time such as 2027-01-31 22:00, not %s", v.key, v.typed())
 	return time.Time{}

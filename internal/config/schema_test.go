@@ -103,6 +103,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 func documentedConfigs(t testing.TB) []string {
 	t.Helper()
 	pages, _ := filepath.Glob("../../docs/*.md")
+	sections := describe().Properties
 	var configs []string
 	for _, name := range append(pages, "../../README.md", "../../config.example.yaml") {
 		text, err := os.ReadFile(name)
@@ -113,7 +114,7 @@ func documentedConfigs(t testing.TB) []string {
 			configs = append(configs, string(text))
 		}
 		for _, m := range yamlBlock.FindAllStringSubmatch(string(text), -1) {
-			if first, _, _ := strings.Cut(m[1], ":"); topLevelKeys()[first] != nil {
+			if first, _, _ := strings.Cut(m[1], ":"); sections[first] != nil {
 				configs = append(configs, m[1])
 			}
 		}

@@ -10,9 +10,6 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/readiness/actuator"
-	"github.com/probe/probe/internal/readiness/kubernetes"
 	"github.com/probe/probe/web"
 )
 
@@ -45,7 +42,7 @@ func (s *sections) readServices(c *Config) *serviceSet {
 	taken := names{}
 	for _, v := range s.lists["services"] {
 		v.object("a service", func(o *object) {
-			at := o.need("name", "checkout")
+			at := o.need("name", scalar, "Any printable text.", "checkout")
 			draft := &serviceDraft{}
 			if name := taken.claim("service", at); name != "" {
 				draft = set.add(name)
@@ -58,37 +55,50 @@ func (s *sections) readServices(c *Config) *serviceSet {
 }
 
 func (d *serviceDraft) read(o *object, c *Config) {
-	d.Labels = o.get("labels").labels()
-	d.Runbook, d.Dashboard = o.get("runbook").url(), o.get("dashboard").url()
-	d.MaxConcurrent = o.get("max_concurrent").integer(0, 1, 10_000)
-	d.dependsOn = o.get("depends_on").list()
-	if public := o.get("public"); public.present() && public.describe() == "text" {
-		if public.boolean(false) {
-			d.Public = &web.Component{Service: d.Name, Name: d.Name}
-		}
-	} else {
-		public.object("public", func(o *object) {
-			d.Public = &web.Component{Service: d.Name, Name: cmp.Or(o.get("name").name(), d.Name), Group: o.get("group").name(), Description: o.get("description").text()}
-		})
-	}
-	o.get("slo").object("slo", func(o *object) {
-		window := o.get("window")
-		d.SLO = &alerting.SLO{Target: o.need("target", "99.9%").percentage(0.999, 0.999999), Window: window.duration(30*24*time.Hour, 24*time.Hour)}
-		if d.SLO.Window > 90*24*time.Hour {
-			window.problemf("window can be at most 90d")
-		}
-	})
-	o.get("readiness").object("readiness", func(o *object) { d.readReadiness(o, c) })
+	d.Labels = o.get("labels", dictionary, "For routes, search and Alertmanager.").labels()
+	d.Runbook = o.get("runbook", scalar, "A link in alerts.").url()
+	d.Dashboard = o.get("dashboard", scalar, "A link in alerts.").url()
+	d.MaxConcurrent = o.get("max_concurrent", scalar, "Runs in flight at once.").integer(0, 1, 10_000)
+	d.dependsOn = o.get("depends_on", scalars, "Services whose outage explains this one's.").list()
+	d.readPublic(o.get("public", scalar|mapping, "Puts it on the status page.", "true"))
+	o.get("slo", mapping, "An objective for scheduled runs.").object("slo", d.readSLO)
+	o.get("readiness", mapping, "What its pods say of themselves.").object("readiness", func(o *object) { d.readReadiness(o, c) })
 	d.readEvidence(o)
 	if last := len(c.Actuators) - 1; last >= 0 && c.Actuators[last].Service == d.Name {
 		c.Actuators[last].Names = podNames(c.Actuators[last].URLs, d.Pods.Listed)
 	}
 }
 
-var (
-	labelName      = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	kubernetesName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
-)
+func (d *serviceDraft) readPublic(v value) {
+	if v.isText() {
+		if v.boolean(false) {
+			d.Public = &web.Component{Service: d.Name, Name: d.Name}
+		}
+		return
+	}
+	v.object("public", func(o *object) {
+		d.Public = &web.Component{
+			Service:     d.Name,
+			Name:        cmp.Or(o.get("name", scalar, "What customers call it.").name(), d.Name),
+			Group:       o.get("group", scalar, "A heading.").name(),
+			Description: o.get("description", scalar, "A line under its name.").text(),
+		}
+	})
+}
+
+func (d *serviceDraft) readSLO(o *object) {
+	const day = 24 * time.Hour
+	window := o.get("window", scalar, "At most 90d.", "30d")
+	d.SLO = &alerting.SLO{
+		Target: o.need("target", scalar, "The share that must pass.", "99.9%").percentage(0.999, 0.999999),
+		Window: window.duration(30*day, day),
+	}
+	if d.SLO.Window > 90*day {
+		window.problemf("window can be at most 90d")
+	}
+}
+
+var labelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (v value) labels() map[string]string {
 	var labels map[string]string
@@ -104,51 +114,6 @@ func (v value) labels() map[string]string {
 	return labels
 }
 
-func (d *serviceDraft) readReadiness(o *object, c *Config) {
-	d.HasReadiness = true
-	d.AtRiskAfter = o.get("at_risk_after").duration(2*time.Minute, 0)
-	threshold := readiness.Threshold{Share: 0.5}
-	if minReady := o.get("min_ready"); minReady.isPercentage() {
-		threshold.Share = minReady.percentage(0.5, 1)
-	} else if minReady.present() {
-		threshold = readiness.Threshold{Count: minReady.integer(1, 1, 100_000)}
-	}
-	cluster, endpoints := o.get("kubernetes"), o.get("http")
-	o.oneOf(cluster, endpoints)
-	cluster.object("kubernetes", func(o *object) {
-		namespace, service := o.get("namespace"), o.get("service")
-		source := kubernetes.Source{Service: d.Name, Name: cmp.Or(service.name(), d.Name), MinReady: threshold, Place: kubernetes.Place{
-			Namespace: namespace.name(), Context: o.get("context").text(), Kubeconfig: o.get("kubeconfig").path(),
-		}}
-		for _, v := range []value{namespace, service} {
-			if v.present() && !kubernetesName.MatchString(v.name()) {
-				v.problemf("%s is not a Kubernetes name: those have only lower-case letters, digits and hyphens", v.typed())
-			}
-		}
-		if !service.present() && d.Name != "" && !kubernetesName.MatchString(d.Name) {
-			o.need("service", "checkout")
-		}
-		c.Kubernetes, d.Kubernetes = append(c.Kubernetes, source), &source
-	})
-	endpoints.object("http", func(o *object) {
-		urls, every := o.need("urls", "[http://checkout-0:9091/actuator/health/readiness]"), o.get("every")
-		source := actuator.Source{
-			Service: d.Name, URLs: each(urls, value.parsedURL), Header: o.get("headers").header(), MinReady: threshold,
-			Every: every.duration(5*time.Second, shortestInterval), Timeout: o.get("timeout").duration(2*time.Second, time.Millisecond),
-		}
-		if urls.present() && len(source.URLs) == 0 {
-			urls.problemf("urls is empty; list one readiness URL for each pod")
-		}
-		if urls.present() && threshold.Count > len(source.URLs) {
-			urls.problemf("min_ready is %d, but this lists only %s", threshold.Count, humanize.Count(len(source.URLs), "URL"))
-		}
-		if source.Every+source.Every/10+source.Timeout > readiness.StaleAfter {
-			o.at("every").problemf("readiness counts as unknown after %s without contact, so every and timeout must add up to less; try every: 10s", readiness.StaleAfter)
-		}
-		c.Actuators = append(c.Actuators, source)
-	})
-}
-
 // join adds a journey to its service, which need not be declared.
 func (set *serviceSet) join(j Journey, name string, namedAt value) {
 	draft := set.byName[j.Service]
@@ -156,7 +121,13 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		draft = set.add(j.Service)
 		draft.namedAt = namedAt
 	}
-	journey := alerting.Journey{Name: name, Interval: j.Schedule.Interval(), Timeout: j.Timeout, Rule: j.Rule, CertificateNotice: j.CertificateNotice}
+	journey := alerting.Journey{
+		Name:              name,
+		Interval:          j.Schedule.Interval(),
+		Timeout:           j.Timeout,
+		Rule:              j.Rule,
+		CertificateNotice: j.CertificateNotice,
+	}
 	if j.Schedule.IsCron() {
 		journey.Next = j.Schedule.Next
 	}
@@ -203,15 +174,15 @@ func (set *serviceSet) finish(c *Config) {
 	cycles := cycleSearch{services: set.byName, places: map[*serviceDraft]int{}, done: map[*serviceDraft]bool{}}
 	c.Services = make([]Service, len(set.inOrder))
 	for i, d := range set.inOrder {
-		d.refuseSlipFor(idle)
+		d.refuseMisspelling(idle)
 		cycles.from(d)
 		d.MaxConcurrent = cmp.Or(d.MaxConcurrent, max(10, len(d.Journeys)/4))
 		c.Services[i] = d.Service
 	}
 }
 
-// refuseSlipFor catches a journey that misspells a declared service, which would silently part it from its readiness.
-func (d *serviceDraft) refuseSlipFor(idle []string) {
+// refuseMisspelling catches a journey that misspells a declared service, and so would run without its readiness.
+func (d *serviceDraft) refuseMisspelling(idle []string) {
 	if !d.namedAt.present() || !d.namedAt.mayCompare(len(idle)) {
 		return
 	}
@@ -223,7 +194,7 @@ func (d *serviceDraft) refuseSlipFor(idle []string) {
 // cycleSearch refuses circles of depends_on. It visits each service once.
 type cycleSearch struct {
 	services map[string]*serviceDraft
-	// trail is the way to the service that is being visited, and places has the index of each service on it.
+	// trail leads to the service that is being visited, and places has the index of each service on it.
 	trail  []string
 	places map[*serviceDraft]int
 	done   map[*serviceDraft]bool
@@ -238,7 +209,7 @@ func (s *cycleSearch) from(d *serviceDraft) {
 	for i, name := range d.DependsOn {
 		next := s.services[name]
 		if start, isOnTrail := s.places[next]; isOnTrail {
-			way := wayThrough(s.trail[start:])
+			way := shortTrail(s.trail[start:])
 			d.dependsOn[i].problemf("depends_on goes in a circle: %s → %s; remove one of these", way, name)
 		} else {
 			s.from(next)
@@ -249,8 +220,8 @@ func (s *cycleSearch) from(d *serviceDraft) {
 	s.done[d] = true
 }
 
-// wayThrough leaves out the middle of a long way.
-func wayThrough(names []string) string {
+// shortTrail joins the names, and leaves out the middle of a long list.
+func shortTrail(names []string) string {
 	const atEachEnd = 5
 	if between := len(names) - 2*atEachEnd; between > 1 {
 		names = slices.Concat(names[:atEachEnd], []string{fmt.Sprintf("(%d more)", between)}, names[len(names)-atEachEnd:])

@@ -61,7 +61,8 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 	part.Site.Components = without(c.Site.Components, func(s web.Component) bool { return foreign(s.Service) })
 
 	if c.Heartbeat.URL != "" && part.Heartbeat.URL == c.Heartbeat.URL {
-		part.ShardWarnings = append(part.ShardWarnings, "a heartbeat that all shards call stays quiet when one of them dies; put {shard} in its URL")
+		part.ShardWarnings = append(part.ShardWarnings,
+			"a heartbeat that all shards call stays quiet when one of them dies; put {shard} in its URL")
 	}
 	if c.Listen.Public != "" && len(part.Site.Components) < len(c.Site.Components) {
 		part.ShardWarnings = append(part.ShardWarnings, "this shard's status page leaves out the public services of the other shards")
@@ -69,7 +70,7 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 	return &part
 }
 
-// without copies, so that what is left out can be freed.
+// without returns a new slice, so that what is left out can be freed.
 func without[T any](all []T, unwanted func(T) bool) (kept []T) {
 	for _, item := range all {
 		if !unwanted(item) {

@@ -18,7 +18,7 @@ const starterJourney = `  - name: %s
       - url: %s
 `
 
-// starterTail is valid with its "# " removed. Remarks start with "## ".
+// starterTail stays valid when the "# " of its lines is removed. Lines that start with "## " are remarks.
 const starterTail = `        ## Any 2xx passes. To look closer:
         # expect: ["body.contains('Add to cart')"]
 
@@ -53,13 +53,15 @@ func Starter(address, every string) ([]byte, error) {
 
 // ForAddresses returns a config without a database, in which one journey gets each address.
 func ForAddresses(addresses []string) (*Config, error) {
-	text, seen := []byte(starterHead), map[string]int{}
+	text := []byte(starterHead)
+	seen := map[string]int{}
 	for _, address := range addresses {
 		name, quoted, err := starterTarget(address)
 		if err != nil {
 			return nil, err
 		}
-		if seen[name]++; seen[name] > 1 {
+		seen[name]++
+		if seen[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, seen[name])
 		}
 		text = fmt.Appendf(text, starterJourney, strconv.Quote(name), "1m", quoted)
@@ -89,7 +91,8 @@ func starterTarget(address string) (name, quoted string, err error) {
 	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
 		return "", "", errors.New("give a whole http or https URL, such as https://shop.example.com/price?sku=A1")
 	case parsed.User != nil:
-		return "", "", errors.New(`take the user and password out of the URL; in a config, send them as auth: {basic: {user: probe, password: "${PASSWORD}"}}`)
+		return "", "", errors.New("take the user and password out of the URL; " +
+			`in a config, send them as auth: {basic: {user: probe, password: "${PASSWORD}"}}`)
 	}
 	return parsed.Hostname(), strconv.Quote(address), nil
 }

@@ -11,29 +11,22 @@ import (
 
 var (
 	hexColour  = regexp.MustCompile(`^#([0-9a-f]{3}){1,2}$`)
-	imageTypes = map[string]string{".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
+	imageTypes = map[string]string{
+		".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp",
+	}
 )
 
 func (s *sections) readStatusPage(c *Config) {
 	site := &c.Site
-	site.Title, site.Maintenance = "Status", c.Maintenance
+	site.Title = "Status"
+	site.Maintenance = c.Maintenance
 	s.single("status_page").object("status_page", func(o *object) {
-		site.Title, site.URL = cmp.Or(o.get("title").name(), site.Title), o.get("url").url()
-		// An unquoted colour is a comment to YAML, so the key is looked for even when it is empty.
-		if accent := o.at("accent"); o.get("accent").present() || accent.node != o.node {
-			if site.Accent = accent.word(); !hexColour.MatchString(site.Accent) {
-				accent.problemf(`accent must be a colour in quotes, such as "#2457d6"`)
-			}
-		}
-		o.get("logo").logo(site)
-		for _, v := range o.get("links").list() {
-			v.object("a link", func(o *object) {
-				link, address := web.Link{Name: o.need("name", "Support").name()}, o.need("url", "https://example.com/support")
-				if link.URL = address.text(); !strings.HasPrefix(link.URL, "mailto:") {
-					link.URL = address.url()
-				}
-				site.Links = append(site.Links, link)
-			})
+		site.Title = cmp.Or(o.get("title", scalar, "The default is Status.").name(), site.Title)
+		site.URL = o.get("url", scalar, "Its public address, for feeds.").url()
+		site.Accent = readAccent(o)
+		o.get("logo", scalar, "The path of an image.").logo(site)
+		for _, v := range o.get("links", mappings, "Links for visitors.").list() {
+			v.object("a link", func(o *object) { site.Links = append(site.Links, readLink(o)) })
 		}
 	})
 	for _, service := range c.Services {
@@ -43,18 +36,42 @@ func (s *sections) readStatusPage(c *Config) {
 	}
 }
 
+func readAccent(o *object) string {
+	o.get("accent", scalar, "A colour, in quotes.", "#2457d6")
+	// YAML takes an unquoted colour for a comment, so an empty accent is a mistake here, and not the same as none.
+	accent, isWritten := o.descend("accent")
+	if !isWritten {
+		return ""
+	}
+	if !hexColour.MatchString(accent.word()) {
+		accent.problemf(`accent must be a colour in quotes, such as "#2457d6"`)
+	}
+	return accent.word()
+}
+
+func readLink(o *object) web.Link {
+	name := o.need("name", scalar, "Its text.", "Support").name()
+	address := o.need("url", scalar, "Its address.", "https://example.com/support")
+	if strings.HasPrefix(address.text(), "mailto:") {
+		return web.Link{Name: name, URL: address.text()}
+	}
+	return web.Link{Name: name, URL: address.url()}
+}
+
 // logo is read from a file, so that visitors' browsers call no other host.
 func (v value) logo(site *web.Site) {
 	if !v.present() {
 		return
 	}
 	path := v.text()
-	if site.LogoType = imageTypes[strings.ToLower(filepath.Ext(path))]; site.LogoType == "" || strings.Contains(path, "://") {
+	site.LogoType = imageTypes[strings.ToLower(filepath.Ext(path))]
+	if site.LogoType == "" || strings.Contains(path, "://") {
 		v.problemf("logo must be the path of an .svg, .png, .jpg or .webp file")
 		return
 	}
-	var err error
-	if site.Logo, err = v.include(path); err != nil {
+	logo, err := v.include(path)
+	if err != nil {
 		v.problemf("cannot read the logo: %v", err)
 	}
+	site.Logo = logo
 }

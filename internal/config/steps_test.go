@@ -15,6 +15,7 @@ func TestSlipsInAStepGetOneErrorThatSaysWhatToDo(t *testing.T) {
 		`{tcp: {address: "a:1", send: "PING\r\n", read_only: pings}}`: "read_only belongs to the step; put it beside tcp",
 		`{tcp: {address: "a:1", send: 'PING\r\n'}, read_only: pings}`: "only in double quotes",
 		`{grpc: {address: "a:1", health: false}}`:                     "health is true, or a service's name",
+		`{url: "http://a/", verify: {url: /orders}}`:                  "verify goes under dry_run",
 		`{dns: a.test}`: "such as dns: {name: shop.example.com}",
 		`{method: GET, url: "http://a/", multipart: {photo: "@me.png"}}`: "an upload is written {file: me.png}",
 	} {

@@ -11,7 +11,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// startsWith looks at the value as it was typed.
+// startsWith reports whether the value, as it was typed, starts with exactly one c.
 func (v value) startsWith(c byte) bool {
 	const farthest = 500 // a whole config on one line is JSON, and must not take quadratic time
 	line := v.file.line(v.node.Line)
@@ -25,14 +25,14 @@ func (v value) startsWith(c byte) bool {
 	return len(line) > 0 && line[0] == c && (len(line) == 1 || line[1] != c)
 }
 
-// scalar returns the text as typed, before substitution.
-func (v value) scalar() (string, bool) {
+// raw returns the text as typed, before substitution.
+func (v value) raw() (string, bool) {
 	switch {
 	case !v.present() || v.isUnquotedTemplate():
-	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle == 0 && len(v.node.Content) == 2 && (v.key == "expect" || v.key == "until"):
+	case v.isUnquotedExpression():
 		v.spoilf(`an expression with ": " in it must be in quotes`)
 	case v.node.Kind != yaml.ScalarNode:
-		v.spoilf("%s must be a single value, not %s; if that is meant as text, put it in quotes", v.key, v.describe())
+		v.spoilf("%s must be a single value, not %s; if that is meant as text, put it in quotes", v.key, v.kind())
 	case v.startsWith('!'):
 		// YAML would take the ! for a tag and drop it, turning a condition into its opposite.
 		v.spoilf("a value that starts with ! must be in quotes")
@@ -45,6 +45,12 @@ func (v value) scalar() (string, bool) {
 		return v.node.Value, true
 	}
 	return "", false
+}
+
+// isUnquotedExpression reports an expression with ": " in it, which YAML reads as a mapping with one key.
+func (v value) isUnquotedExpression() bool {
+	isBlockOfOne := v.isMapping() && v.node.Style&yaml.FlowStyle == 0 && len(v.node.Content) == 2
+	return isBlockOfOne && (v.key == "expect" || v.key == "until")
 }
 
 var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+)|` + referencePattern + `)\}`)
@@ -81,7 +87,7 @@ func asTyped(text string) string { return text }
 
 // expand is substitute, but passes what was typed through keep.
 func (v value) expand(keep func(typed string) string, insert func(name, text string) string) string {
-	typed, ok := v.scalar()
+	typed, ok := v.raw()
 	if !strings.Contains(typed, "${") {
 		return keep(typed)
 	}
@@ -94,11 +100,13 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 	}
 	var out strings.Builder
 	for where := substitution.FindStringIndex(typed); where != nil; where = substitution.FindStringIndex(typed) {
-		if v.replaced++; v.replaced > mostReplacements {
+		v.replaced++
+		if v.replaced > mostReplacements {
 			return ""
 		}
 		m := substitution.FindStringSubmatch(typed[where[0]:where[1]])
-		text, found := keep("${"), true
+		text := keep("${") // for $${
+		found := true
 		switch {
 		case m[1] != "":
 			text, found = v.variable(m[1], m[2], insert)
@@ -112,7 +120,8 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 			out.WriteString(keep(typed[:where[0]]))
 		}
 		out.WriteString(text)
-		typed, ok = typed[where[1]:], ok && found
+		typed = typed[where[1]:]
+		ok = ok && found
 	}
 	if typed != "" {
 		out.WriteString(keep(typed))

@@ -78,7 +78,8 @@ type treeReader struct {
 func (r *treeReader) read(v value) *Tree {
 	n := v.node
 	t := &Tree{Value: n.Value, Line: n.Line}
-	r.values, r.size = r.values+1, r.size+len(v.key)+len(n.Value)
+	r.values++
+	r.size += len(v.key) + len(n.Value)
 	switch tag := n.ShortTag(); {
 	case len(r.problems) > 0:
 	case r.values > mostTreeValues || r.size > largestText:
@@ -89,7 +90,8 @@ func (r *treeReader) read(v value) *Tree {
 		t.Kind = TreeMapping
 		for _, e := range v.entries() {
 			child := r.read(e.value)
-			child.Key, t.Children = e.key, append(t.Children, child)
+			child.Key = e.key
+			t.Children = append(t.Children, child)
 		}
 	case n.Kind == yaml.SequenceNode:
 		t.Kind = TreeList
@@ -98,11 +100,13 @@ func (r *treeReader) read(v value) *Tree {
 		}
 	case tag == "!!binary":
 		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(n.Value), ""))
-		if t.Value = string(decoded); err != nil {
+		t.Value = string(decoded)
+		if err != nil {
 			v.problemf("this !!binary value is not base64")
 		}
 	case tag == "!!null":
-		t.Kind, t.Value = TreeBare, "null"
+		t.Kind = TreeBare
+		t.Value = "null"
 	case tag == "!!bool", tag == "!!int", tag == "!!float":
 		t.Kind = TreeBare
 	}

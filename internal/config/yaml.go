@@ -27,11 +27,14 @@ func (f *file) parse() (documents []*yaml.Node, problem *Problem) {
 		}
 	}()
 	sizes := sizer{sizes: map[*yaml.Node]int{}}
-	for decoder := yaml.NewDecoder(bytes.NewReader(f.text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(f.text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return documents, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return documents, f.syntaxProblem(err)
 		}
 		if at, why := sizes.measure(&document, 0); at != nil {
@@ -41,7 +44,8 @@ func (f *file) parse() (documents []*yaml.Node, problem *Problem) {
 	}
 }
 
-// sizer refuses what would take for ever to walk: yaml.v3 checks aliases only when it decodes values itself.
+// sizer refuses a document that is too large or too deep once its aliases are expanded. yaml.v3 checks that only when it
+// decodes values itself.
 type sizer struct {
 	total int
 	sizes map[*yaml.Node]int // of anchors; 0 while being measured
@@ -49,7 +53,8 @@ type sizer struct {
 
 func (s *sizer) measure(n *yaml.Node, depth int) (at *yaml.Node, why string) {
 	before := s.total
-	if s.total++; n.Kind == yaml.AliasNode {
+	s.total++
+	if n.Kind == yaml.AliasNode {
 		if s.sizes[n.Alias] == 0 {
 			return n, fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)
 		}
@@ -109,24 +114,30 @@ func (f *file) syntaxProblem(err error) *Problem {
 		number--
 	}
 	line := f.line(number)
-	at, hint := len(line)-len(bytes.TrimLeft(line, " ")), "check the indentation, quotes and brackets here and on the line before"
-	if anchor := anchorError.FindStringSubmatch(m[2]); anchor != nil {
-		at, hint = max(0, bytes.Index(line, []byte("*"+anchor[1]))), "define it earlier in this file with &"+anchor[1]+", or put the value in quotes"
-	} else {
-		for _, h := range syntaxHints {
-			if where := h.pattern.FindSubmatchIndex(line); where != nil {
-				at, hint = max(where[2], where[len(where)-2]), h.hint
-				break
-			}
+	at, hint := syntaxHint(line, m[2])
+	return &Problem{Position{f.name, number, utf8.RuneCount(line[:at]) + 1}, "this is not valid YAML (" + m[2] + "); " + hint}
+}
+
+// syntaxHint returns the likely place of the mistake, as an offset in its line, and what to do about it.
+func syntaxHint(line []byte, message string) (at int, hint string) {
+	if anchor := anchorError.FindStringSubmatch(message); anchor != nil {
+		at = max(0, bytes.Index(line, []byte("*"+anchor[1])))
+		return at, "define it earlier in this file with &" + anchor[1] + ", or put the value in quotes"
+	}
+	for _, h := range syntaxHints {
+		if where := h.pattern.FindSubmatchIndex(line); where != nil {
+			return max(where[2], where[len(where)-2]), h.hint
 		}
 	}
-	return &Problem{Position{f.name, number, utf8.RuneCount(line[:at]) + 1}, "this is not valid YAML (" + m[2] + "); " + hint}
+	indent := len(line) - len(bytes.TrimLeft(line, " "))
+	return indent, "check the indentation, quotes and brackets here and on the line before"
 }
 
 // firstBadLine finds the shortest beginning of the file that has the same error. yaml.v3 often names the line where
 // the enclosing block began, which can be hundreds of lines earlier.
 func (f *file) firstBadLine(reported int, message string) int {
-	low, high := min(reported, len(f.lineStarts)), len(f.lineStarts)
+	high := len(f.lineStarts)
+	low := min(reported, high)
 	for low < high {
 		middle := (low + high) / 2
 		var err error
