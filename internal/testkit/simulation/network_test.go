@@ -91,7 +91,7 @@ func (l *link) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	l.count(to, 1)
 	defer l.count(to, -1)
 	if err := w.lack(int(l.open.Load())); err != nil {
-		return nil, dialError("socket", err)
+		return nil, w.shortageError(address, err)
 	}
 	if slices.ContainsFunc(w.blackouts, func(b span) bool { return b.has(w.now()) }) {
 		w.noteUnreached(to.shop)
@@ -130,6 +130,17 @@ func (w *world) lack(sockets int) error {
 		}
 	}
 	return nil
+}
+
+// shortageError shows a shortage in the dial or in the lookup before it. The resolver keeps only the text of the error.
+func (w *world) shortageError(address string, lack error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := dialError("socket", lack)
+	if w.coin() {
+		return &net.OpError{Op: "dial", Net: "tcp", Err: &net.DNSError{Err: err.Error(), Name: address}}
+	}
+	return err
 }
 
 // conn carries one request and its answer. The server runs inside Write, so a connection costs no goroutine.
