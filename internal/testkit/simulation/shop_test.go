@@ -128,7 +128,9 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
 		w.visits = append(w.visits, v)
 		w.noteLoad(s)
 	}
-	v.subject.sku = sku
+	if isStep {
+		v.subject.sku = sku
+	}
 
 	trouble := w.troubleAt(e, isStep)
 	if trouble.symptom != served {
@@ -137,7 +139,7 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
 	}
 	r := trouble.reply()
 	if !isStep && r.status == http.StatusOK {
-		shown := w.shownOrders(v.subject)
+		shown := w.shownOrders(subject{e, sku})
 		r.body = fmt.Sprintf(`{"orders":[%s]}`, strings.Join(shown, ","))
 		v.sawOrder = v.sawOrder || len(shown) > 0
 		v.verifiedAfter = v.dryRun
