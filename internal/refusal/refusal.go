@@ -11,6 +11,8 @@ const (
 	KindNotFound Kind = iota + 1
 	// KindConflict means that the thing exists, but its state does not allow the request.
 	KindConflict
+	// KindInvalid means that the request is malformed, or has a value that is out of range.
+	KindInvalid
 )
 
 // Error is a refusal. Find one in a chain of errors with errors.AsType.
@@ -26,3 +28,6 @@ func NotFound(message string) error { return &Error{Kind: KindNotFound, Message:
 
 // Conflict returns a refusal of [KindConflict].
 func Conflict(message string) error { return &Error{Kind: KindConflict, Message: message} }
+
+// Invalid returns a refusal of [KindInvalid].
+func Invalid(message string) error { return &Error{Kind: KindInvalid, Message: message} }
