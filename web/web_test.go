@@ -1,170 +1,102 @@
-package web
+package web_test
 
 import (
-	"bytes"
-	"compress/gzip"
-	"context"
-	"encoding/json"
-	"io"
-	"log/slog"
+	"go/build"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
-	"time"
 
-	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/checks"
-	"github.com/probe/probe/web/internal/public"
-	"github.com/probe/probe/web/internal/publish"
-	"github.com/probe/probe/web/internal/statuspage"
+	"github.com/probe/probe/web"
 )
 
-// world stands in for the monitor and its history where a test needs a state or a past that takes long to bring about.
-// The tests of cmd/probe and e2e use the real ones.
-type world struct {
-	Monitor
-	History
-	status atomic.Pointer[alerting.ServiceStatus]
-	days   []alerting.Rollup
-	stuck  bool
-	reads  atomic.Int64
+func (s *seeded) admin() http.Handler {
+	return web.NewAdmin(web.AdminOptions{Monitor: s, History: seededHistory{s}, Actions: s, Site: s.site})
 }
 
-func (w *world) Service(string) (alerting.ServiceStatus, bool) {
-	w.reads.Add(1)
-	return *w.status.Load(), true
-}
-func (w *world) OpenIncidents() []alerting.Incident { return nil }
-func (w *world) Bulletins() []alerting.Bulletin     { return nil }
-func (w *world) Alive() bool                        { return true }
-func (w *world) Ready() bool                        { return true }
-
-func (w *world) Incidents(context.Context, alerting.IncidentQuery) ([]alerting.Incident, error) {
-	return nil, nil
-}
-
-func (w *world) Rollups(ctx context.Context, _ alerting.RollupQuery) ([]alerting.Rollup, error) {
-	if w.reads.Add(1); w.stuck {
-		<-ctx.Done()
-	}
-	return w.days, ctx.Err()
-}
-
-func (w *world) set(verdict alerting.Verdict, impact alerting.Impact) *world {
-	w.status.Store(&alerting.ServiceStatus{Verdict: verdict, Impact: impact, Journeys: []alerting.JourneyStatus{{Verdict: verdict}}})
-	return w
-}
-
-func siteOf(components int) Site {
-	site := Site{Title: "Shop"}
-	for i := range components {
-		site.Components = append(site.Components, Component{Service: strconv.Itoa(i), Name: "Part " + strconv.Itoa(i)})
-	}
-	return site
-}
-
-func pageFor(w *world, components int) *StatusPage {
-	return NewStatusPage(StatusOptions{Site: siteOf(components), Monitor: w, History: w})
-}
-
-func get(handler http.Handler, path string, headers ...string) *httptest.ResponseRecorder {
-	req, answer := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
+func send(handler http.Handler, method, path, form string, headers ...string) *httptest.ResponseRecorder {
+	request := httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(form))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for pair := range slices.Chunk(headers, 2) {
-		req.Header.Set(pair[0], pair[1])
+		request.Header.Set(pair[0], pair[1])
 	}
-	handler.ServeHTTP(answer, req)
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, request)
 	return answer
 }
 
-func TestPublicStateComesFromJourneysAndMissingDataIsNeverOperational(t *testing.T) {
-	for _, c := range []struct {
-		verdict         alerting.Verdict
-		impact          alerting.Impact
-		page, api, sign string
-	}{
-		{alerting.Healthy, "", "All systems operational", "operational", "none"},
-		{alerting.AtRisk, "", "All systems operational", "operational", "none"},
-		{alerting.NoData, "", "no recent data", "degraded_performance", "minor"},
-		{alerting.Degraded, alerting.Slowness, "Some systems are slow", "degraded_performance", "minor"},
-		{alerting.Down, alerting.PartialOutage, "Partial outage", "partial_outage", "major"},
-		{alerting.ReadyButFailing, alerting.MajorOutage, "Major outage", "major_outage", "critical"},
-	} {
-		page := pageFor((&world{}).set(c.verdict, c.impact), 1)
-		summary := get(page, "/api/v2/summary.json").Body.String()
-		if !strings.Contains(get(page, "/").Body.String(), c.page+"</title>") || !strings.Contains(summary, `"status":"`+c.api) ||
-			!strings.Contains(summary, `"indicator":"`+c.sign) || !strings.Contains(summary, `"incidents":[],"scheduled_maintenances":[]`) {
-			t.Errorf("%s: %s", c.verdict, summary)
-		}
-	}
-}
-
-func TestVisitsReadNothingAndAStuckDiskHidesNoOutage(t *testing.T) {
+func TestStatusPageShowsNothingPrivate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := (&world{stuck: true}).set(alerting.Healthy, "")
-		page := pageFor(w, 3)
+		s := seed()
+		page := web.NewStatusPage(web.StatusOptions{Site: s.site, Monitor: s, History: seededHistory{s}})
 		go page.Run(t.Context())
-		time.Sleep(1500 * time.Millisecond)
-		before, first := w.reads.Load(), get(page, "/", "Accept-Encoding", "br, gzip")
-		tag := first.Header().Get("ETag")
-		unzipped, err := gzip.NewReader(first.Body)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if text, _ := io.ReadAll(unzipped); !bytes.Equal(text, get(page, "/", "Accept-Encoding", "gzip;q=0").Body.Bytes()) || w.reads.Load() != before {
-			t.Error("the two encodings differ, or a visit read something")
-		}
-
-		time.Sleep(time.Minute)
-		if got := get(page, "/", "Accept-Encoding", "gzip", "If-None-Match", "W/"+tag).Code; got != http.StatusNotModified {
-			t.Errorf("an unchanged page gave %d", got)
-		}
-		w.set(alerting.Down, alerting.MajorOutage)
-		time.Sleep(time.Second)
-		if got := get(page, "/", "If-None-Match", tag); !strings.Contains(got.Body.String(), "Major outage</title>") {
-			t.Errorf("a second into the outage, the page gave %d", got.Code)
+		synctest.Wait()
+		for path, want := range map[string]string{
+			"/":                                   "Checkout is failing for some requests",
+			"/history":                            `id="old2"`,
+			"/history.atom":                       "Late mail",
+			"/api/v2/summary.json":                "Upgrade",
+			"/api/v2/incidents.json":              "Payments fail",
+			"/api/v2/scheduled-maintenances.json": "Clean-up",
+			"/badges/Checkout/status.svg":         "Partial outage",
+		} {
+			body := send(page, http.MethodGet, path, "").Body.String()
+			if !strings.Contains(body, want) || strings.Contains(body, "private") {
+				t.Errorf("%s should have %q and nothing private: %s", path, want, body)
+			}
 		}
 	})
 }
 
-func TestCSVCellsAreNeverFormulas(t *testing.T) {
-	row := csvRow(alerting.Run{Result: checks.Result{Journey: "=1+1", Failure: &checks.Failure{Message: "@SUM(A1)"}}})
-	if row[2] != "'=1+1" || row[14] != "'@SUM(A1)" {
-		t.Errorf("row: %q", row)
-	}
-}
-
-func TestOpenAPIHasEveryRouteAndNoOther(t *testing.T) {
-	var document struct {
-		Paths map[string]map[string]json.RawMessage
-	}
-	if err := json.Unmarshal([]byte(openAPIDocument), &document); err != nil {
-		t.Fatal(err)
-	}
-	var documented []string
-	for path, methods := range document.Paths {
-		for method := range methods {
-			documented = append(documented, strings.ToUpper(method)+" "+path)
+func TestPagesLeaveTheMonitorsSlicesAsTheyWere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := seed()
+		admin := s.admin()
+		for _, path := range []string{
+			"/", "/incidents", "/incident?id=recurs", "/incident?id=old1", "/service?name=private-checkout", "/run?id=120",
+			"/publish", "/activity", "/api/v1/services", "/api/v1/incidents", "/api/v1/bulletins", "/api/v1/notifiers",
+		} {
+			if answer := send(admin, http.MethodGet, path, ""); answer.Code != http.StatusOK {
+				t.Errorf("%s: %d %s", path, answer.Code, answer.Body)
+			}
+			if !reflect.DeepEqual(s, seed()) {
+				t.Fatalf("%s changed the monitor's state", path)
+			}
 		}
-	}
-	a, _ := NewAdmin(AdminOptions{Monitor: &world{}, Actions: struct{ Actions }{}}).(*admin)
-	served := slices.DeleteFunc(a.patterns, func(pattern string) bool { return !strings.Contains(pattern, "/api/") })
-	if slices.Sort(documented); !slices.Equal(documented, slices.Sorted(slices.Values(served))) {
-		t.Errorf("documented %q, served %q", documented, served)
+	})
+}
+
+func TestActionsAreRecordedUnderWhoeverTookThem(t *testing.T) {
+	s := seed()
+	admin := s.admin()
+	send(admin, http.MethodPost, "/acknowledge", "subject=a")
+	send(admin, http.MethodPost, "/api/v1/incidents/b/acknowledge", "")
+	send(admin, http.MethodPost, "/api/v1/bulletins/hand/hide", "", "X-Probe-User", "Ada")
+	want := []string{"acknowledge a by the dashboard", "acknowledge b by the API", "hide hand by Ada"}
+	if !slices.Equal(s.done, want) {
+		t.Errorf("recorded: %q", s.done)
 	}
 }
 
-func BenchmarkStatusPageOfAHundredComponents(b *testing.B) {
-	w := (&world{days: make([]alerting.Rollup, public.HistoryDays)}).set(alerting.Healthy, "")
-	site := siteOf(100)
-	source := publish.NewSource(site.catalog(), w, w, slog.Default())
-	source.RefreshHistory(b.Context())
-	page := statuspage.New(site.appearance(), source, slog.Default())
-	for b.Loop() {
-		get(page, "/", "Accept-Encoding", "gzip")
+func TestDashboardAPIAndStatusPageDoNotImportEachOther(t *testing.T) {
+	parts := []string{"dashboard", "api", "statuspage"}
+	folders, err := filepath.Glob("internal/*")
+	if err != nil || len(folders) < len(parts) {
+		t.Fatalf("found %v: %v", folders, err)
+	}
+	for _, folder := range folders {
+		pkg, err := build.ImportDir(folder, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, imported := range pkg.Imports {
+			if _, name, _ := strings.Cut(imported, "/web/internal/"); slices.Contains(parts, name) {
+				t.Errorf("%s imports %s, which only package web may", folder, name)
+			}
+		}
 	}
 }

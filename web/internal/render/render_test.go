@@ -18,7 +18,8 @@ func TestPageUsesSharedTemplatesAndItsOwnFunctions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`href="#i-ok"`, "&lt;B&gt;", `<time datetime="2027-01-04T11:30:00Z" data-style="clock">11:30 UTC</time>`} {
+	const inUTC = `<time datetime="2027-01-04T11:30:00Z" data-style="clock">11:30 UTC</time>`
+	for _, want := range []string{`href="#i-ok"`, "&lt;B&gt;", inUTC} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("%s lacks %s", page, want)
 		}

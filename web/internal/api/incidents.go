@@ -1,0 +1,37 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/web/internal/command"
+	"github.com/probe/probe/web/internal/query"
+)
+
+func (a *API) listIncidents(r *http.Request) (apijson.IncidentList, error) {
+	page, err := a.Reader.Incidents(r.Context(), query.ParamsOf(r), defaultLimit)
+	return apijson.IncidentList{Incidents: apijson.Each(page.Items, apijson.FromIncident), NextCursor: page.Next}, err
+}
+
+func (a *API) getIncident(r *http.Request) (apijson.IncidentInFull, error) {
+	incident, err := a.Reader.Incident(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return apijson.IncidentInFull{}, err
+	}
+	deliveries, err := a.Reader.Deliveries(r.Context(), incident.ID)
+	return apijson.FromIncidentInFull(incident, deliveries), err
+}
+
+func (a *API) listSilences(r *http.Request) (apijson.SilenceList, error) {
+	page, err := query.PageOf(query.ParamsOf(r), a.Monitor.Silences())
+	return apijson.SilenceList{Silences: apijson.List(page.Items), NextCursor: page.Next}, err
+}
+
+func (a *API) silence(r *http.Request, actor string) (alerting.Silence, error) {
+	request, err := readBody[apijson.SilenceRequest](r)
+	if err != nil {
+		return alerting.Silence{}, err
+	}
+	return command.Silence(a.Actions, request, actor)
+}

@@ -1,0 +1,76 @@
+// Package dashboard serves the pages that operators use, and takes their forms.
+package dashboard
+
+import (
+	"net/http"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/web/internal/command"
+	"github.com/probe/probe/web/internal/publish"
+	"github.com/probe/probe/web/internal/query"
+	"github.com/probe/probe/web/internal/render"
+	"github.com/probe/probe/web/internal/router"
+)
+
+// Monitor reports what the dashboard shows without a query.
+type Monitor interface {
+	publish.Monitor
+	Silences() []alerting.Silence
+	Notifiers() []alerting.DestinationStatus
+	TraceURL(id checks.TraceID) string
+	ConfigProblem() string
+}
+
+// Actions is what an operator can do on the dashboard, apart from editing bulletins.
+type Actions interface {
+	command.Silencer
+	RunNow(journey, by string) error
+	Release(journey, by string) error
+	Acknowledge(incidentID, by string) error
+	Unsilence(id, by string) error
+}
+
+// Sessions signs browsers in and out.
+type Sessions interface {
+	SignIn(w http.ResponseWriter, r *http.Request, name, token string) bool
+	SignOut(w http.ResponseWriter, r *http.Request)
+}
+
+// Dashboard has the handlers. Every field is required.
+type Dashboard struct {
+	Reader   *query.Reader
+	Editor   *command.Editor
+	Catalog  publish.Catalog
+	Monitor  Monitor
+	Actions  Actions
+	Sessions Sessions
+}
+
+// AddRoutes adds the pages, their forms and their assets.
+// Every page is at the top level, so that the same relative link works from all of them.
+func (d *Dashboard) AddRoutes(routes *router.Router) {
+	routes.Protected("GET /{$}", d.overviewPage)
+	routes.Protected("GET /incidents", d.incidentsPage)
+	routes.Protected("GET /incident", d.incidentPage)
+	routes.Protected("GET /service", d.servicePage)
+	routes.Protected("GET /run", d.runPage)
+	routes.Protected("GET /publish", d.publishPage)
+	routes.Protected("GET /activity", d.activityPage)
+
+	routes.Protected("POST /run-now", button(d.Actions.RunNow))
+	routes.Protected("POST /release", button(d.Actions.Release))
+	routes.Protected("POST /acknowledge", button(d.Actions.Acknowledge))
+	routes.Protected("POST /unsilence", button(d.Actions.Unsilence))
+	routes.Protected("POST /silence", form(d.silence))
+	routes.Protected("POST /post", form(d.postBulletin))
+	routes.Protected("POST /update", form(d.updateBulletin))
+	routes.Protected("POST /hide", form(d.hideBulletin))
+	routes.Protected("POST /unhide", form(d.unhideBulletin))
+
+	routes.Open("POST /sign-in", http.HandlerFunc(d.signIn))
+	routes.Open("POST /sign-out", http.HandlerFunc(d.signOut))
+	for path, asset := range render.Assets(files) {
+		routes.Open("GET "+path, asset)
+	}
+}

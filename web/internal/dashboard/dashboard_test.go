@@ -1,0 +1,71 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/query"
+)
+
+func TestFormReturnsOnlyToAPageOfTheDashboard(t *testing.T) {
+	for back, want := range map[string]string{
+		"":                           "./",
+		"service?name=a b":           "./service?name=a+b",
+		"//other.example.com":        "./",
+		"https://other.example.com/": "./",
+		"../up":                      "./",
+	} {
+		answer := httptest.NewRecorder()
+		goBack(answer, &http.Request{PostForm: url.Values{"back": {back}}})
+		if got := answer.Header().Get("Location"); got != want {
+			t.Errorf("%q returns to %q, want %q", back, got, want)
+		}
+	}
+}
+
+func TestChangeOfFilterStartsFromTheFirstPage(t *testing.T) {
+	f := frame{Self: "incidents?state=open&cursor=5"}
+	for _, c := range []struct{ name, value, want string }{
+		{"state", "resolved", "./incidents?state=resolved"},
+		{"state", "", "./incidents"},
+		{"cursor", "9", "./incidents?cursor=9&state=open"},
+	} {
+		if got := f.With(c.name, c.value); got != c.want {
+			t.Errorf("%s=%s gave %s", c.name, c.value, got)
+		}
+	}
+}
+
+func TestJourneysAreSortedBySearchAndThenWorstFirst(t *testing.T) {
+	browse := alerting.JourneyStatus{Name: "Browse", Verdict: alerting.Healthy}
+	buy := alerting.JourneyStatus{Name: "buy", Verdict: alerting.Down}
+	find := alerting.JourneyStatus{Name: "find", Verdict: alerting.Degraded}
+	for search, want := range map[string][]alerting.JourneyStatus{"": {buy, find, browse}, " brow": {browse, buy, find}} {
+		if got := sortedJourneys([]alerting.JourneyStatus{find, browse, buy}, search); !slices.Equal(got, want) {
+			t.Errorf("search %q: %+v", search, got)
+		}
+	}
+}
+
+func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
+	from := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}, From: from}
+	for _, minute := range []time.Duration{0, 1, 30} {
+		bucket := alerting.Rollup{Start: from.Add(minute * time.Minute), Counts: alerting.Counts{Runs: 1000, Failed: 1}}
+		series.Buckets = append(series.Buckets, bucket)
+	}
+	panels := newChart(series, 10*time.Second).Panels
+	failed, passed := panels[0].Boxes[0], panels[0].Boxes[1]
+	if failed.Class != "bad" || failed.Height < 5 || failed.Height+passed.Height != chartHeight {
+		t.Errorf("the bar has %+v and %+v", failed, passed)
+	}
+	if path := panels[1].Lines[0].Path; strings.Count(path, "M") != 2 {
+		t.Errorf("the line should have two pieces: %s", path)
+	}
+}

@@ -1,0 +1,75 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/probe/probe/web/internal/auth"
+	"github.com/probe/probe/web/internal/render"
+)
+
+// frame is what every page has around its content.
+type frame struct {
+	// Section picks the entry of the navigation. A page without one has no navigation.
+	Title, Section string
+	// Self is the page's own relative address, for forms to return to.
+	Self     string
+	SignedIn bool
+	User     string
+	// Live has the page's script keep it fresh.
+	Live bool
+}
+
+func newFrame(r *http.Request, who auth.Identity, section, title string) frame {
+	return frame{
+		Title:    title,
+		Section:  section,
+		Self:     relativeAddress(r),
+		SignedIn: who.Credential != auth.None,
+		User:     who.Name,
+		Live:     true,
+	}
+}
+
+func relativeAddress(r *http.Request) string { return strings.TrimPrefix(r.URL.RequestURI(), "/") }
+
+// action is a button that posts Subject to Path, and then returns to Back.
+type action struct{ Path, Subject, Label, Back string }
+
+// Action is called by templates, which cannot build a struct themselves.
+func (f frame) Action(path, subject, label string) action {
+	return action{Path: path, Subject: subject, Label: label, Back: f.Self}
+}
+
+// With is the page's own address with one parameter set, or removed if value is "".
+// It drops the old cursor, so that a change of filter starts from the first page.
+func (f frame) With(name, value string) string {
+	page, rawQuery, _ := strings.Cut(f.Self, "?")
+	values, _ := url.ParseQuery(rawQuery) // a malformed parameter is left out
+	values.Del("cursor")
+	if value == "" {
+		values.Del(name)
+	} else {
+		values.Set(name, value)
+	}
+	return strings.TrimSuffix("./"+page+"?"+values.Encode(), "?")
+}
+
+// writePage sends a page. If it returns an error, it has written nothing.
+func writePage[T any](w http.ResponseWriter, status int, name string, data T) error {
+	page, err := render.Page(templates, name, data)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", render.HTML)
+	w.WriteHeader(status)
+	_, _ = w.Write(page) // fails only if the client has gone
+	return nil
+}
+
+// firstOf returns the first n items of a list, and how many are left out.
+func firstOf[T any](list []T, n int) (shown []T, more int) {
+	n = min(n, len(list))
+	return list[:n], len(list) - n
+}

@@ -1,0 +1,61 @@
+package dashboard
+
+import (
+	"net/http"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/auth"
+	"github.com/probe/probe/web/internal/publish"
+	"github.com/probe/probe/web/internal/query"
+)
+
+// defaultLimit is the size of a page of incidents or of actions.
+const defaultLimit = 50
+
+type incidentsPage struct {
+	frame
+	Incidents   []alerting.Incident
+	State, Next string
+}
+
+func (d *Dashboard) incidentsPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
+	params := query.ParamsOf(r)
+	incidents, err := d.Reader.Incidents(r.Context(), params, defaultLimit)
+	if err != nil {
+		return err
+	}
+	return writePage(w, http.StatusOK, "incidents", incidentsPage{
+		frame:     newFrame(r, who, "incidents", "Incidents"),
+		Incidents: incidents.Items,
+		State:     params.Text("state"),
+		Next:      incidents.Next,
+	})
+}
+
+type incidentPage struct {
+	frame
+	Incident   alerting.Incident
+	Deliveries []alerting.Receipt
+	// Published has the incident's latest entries on the status page, if it has any.
+	Published []publishedEntry
+}
+
+func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
+	const entriesShown = 5
+	incident, err := d.Reader.Incident(r.Context(), query.ParamsOf(r).Text("id"))
+	if err != nil {
+		return err
+	}
+	page := incidentPage{frame: newFrame(r, who, "incidents", incident.Title), Incident: incident}
+	if page.Deliveries, err = d.Reader.Deliveries(r.Context(), incident.ID); err != nil {
+		return err
+	}
+	var bulletins []alerting.Bulletin
+	for _, b := range d.Monitor.Bulletins() {
+		if incidentID, _ := publish.ParseEpisodeID(b.ID); incidentID == incident.ID {
+			bulletins = append(bulletins, b)
+		}
+	}
+	page.Published, _ = firstOf(d.published(page.frame, []alerting.Incident{incident}, bulletins), entriesShown)
+	return writePage(w, http.StatusOK, "incident", page)
+}

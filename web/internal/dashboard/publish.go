@@ -1,0 +1,44 @@
+package dashboard
+
+import (
+	"net/http"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/web/internal/auth"
+	"github.com/probe/probe/web/internal/publish"
+)
+
+// publishedEntry is an entry of the status page, with forms that return to Back.
+type publishedEntry struct {
+	publish.Entry
+	Back string
+}
+
+func (d *Dashboard) published(f frame, detected []alerting.Incident, bulletins []alerting.Bulletin) []publishedEntry {
+	var entries []publishedEntry
+	for _, entry := range d.Catalog.Preview(d.Monitor, detected, bulletins) {
+		entries = append(entries, publishedEntry{Entry: entry, Back: f.Self})
+	}
+	return entries
+}
+
+type publishPage struct {
+	frame
+	Components []publish.Component
+	Incidents  []publishedEntry
+}
+
+func (d *Dashboard) publishPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
+	const resolvedShown = 5
+	page := publishPage{frame: newFrame(r, who, "publish", "Status page"), Components: d.Catalog.Components}
+	resolved := 0
+	for _, entry := range d.published(page.frame, d.Monitor.OpenIncidents(), d.Monitor.Bulletins()) {
+		if entry.Resolved() {
+			resolved++
+		}
+		if !entry.Resolved() || resolved <= resolvedShown {
+			page.Incidents = append(page.Incidents, entry)
+		}
+	}
+	return writePage(w, http.StatusOK, "publish", page)
+}

@@ -1,0 +1,105 @@
+package dashboard
+
+import (
+	"embed"
+	"fmt"
+	"html/template"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/web/internal/render"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+var templates = render.NewTemplates(files, template.FuncMap{
+	"verdict":   verdictBadge,
+	"outcome":   outcomeBadge,
+	"readiness": readinessBadge,
+	"incident":  incidentBadge,
+
+	"count":    humanize.Count[int],
+	"duration": humanize.Duration,
+	"step":     humanize.Step,
+	"uptime":   humanize.Uptime,
+	"percent":  func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
+
+	"symptom":   notify.Symptom,
+	"tally":     notify.Tally,
+	"relations": notify.Relations,
+
+	"actionPhrase": actionPhrase,
+	"lasted":       lasted,
+	"newestFirst":  reversed[alerting.Episode],
+	"pathEscape":   url.PathEscape,
+})
+
+// badge is a state in words. Tone is the CSS class that picks its colour and its icon.
+type badge struct{ Label, Tone string }
+
+var verdictTones = map[alerting.Verdict]string{
+	alerting.Down:            "bad",
+	alerting.ReadyButFailing: "bad",
+	alerting.Failing:         "bad",
+	alerting.Degraded:        "warn",
+	alerting.AtRisk:          "warn",
+	alerting.NoData:          "none",
+	alerting.Healthy:         "ok",
+}
+
+func verdictBadge(v alerting.Verdict) badge {
+	return badge{render.Capitalise(string(v)), verdictTones[v]}
+}
+
+var outcomeBadges = map[checks.Outcome]badge{
+	checks.Pass: {"Pass", "ok"},
+	checks.Slow: {"Slow", "warn"},
+	checks.Fail: {"Fail", "bad"},
+	"":          {"No run yet", "none"},
+}
+
+func outcomeBadge(o checks.Outcome) badge { return outcomeBadges[o] }
+
+var readinessTones = map[alerting.ReadinessState]string{alerting.Ready: "ok", alerting.Unready: "bad", alerting.Unknown: "none"}
+
+func readinessBadge(r alerting.Readiness) badge {
+	return badge{render.Capitalise(r.String()), readinessTones[r.State]}
+}
+
+func incidentBadge(i alerting.Incident) badge {
+	switch {
+	case i.Resolved():
+		return badge{"Resolved", "ok"}
+	case i.Held():
+		return badge{"Watching", "planned"}
+	}
+	return severityBadge(i.Severity)
+}
+
+func severityBadge(s alerting.Severity) badge {
+	if s == alerting.Critical {
+		return badge{"Critical", "bad"}
+	}
+	return badge{"Warning", "warn"}
+}
+
+// lasted says how long an incident lasted, or has lasted so far.
+func lasted(i alerting.Incident) string {
+	if i.Resolved() {
+		return humanize.Duration(i.ResolvedAt.Sub(i.Since))
+	}
+	return humanize.Duration(time.Since(i.Since).Round(time.Second))
+}
+
+// reversed returns a reversed copy.
+func reversed[T any](list []T) []T {
+	list = slices.Clone(list)
+	slices.Reverse(list)
+	return list
+}
