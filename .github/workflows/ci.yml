@@ -34,6 +34,8 @@ jobs:
       - run: go mod tidy -diff
         if: matrix.target == 'lint'
       - run: make ${{ matrix.target }}
+      - run: make simulate-faults SEEDS=300
+        if: matrix.target == 'test'
 
   dist:
     name: make dist

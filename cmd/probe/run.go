@@ -46,14 +46,14 @@ func runCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		logger.Info("probe is running", "version", version.Number(), "journeys", len(c.Journeys),
-			"dashboard", m.AdminURL(), "status_page", m.PublicURL(), "database", c.Storage.Path)
 		if len(c.Destinations) == 0 {
 			logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
 		}
 		for _, warning := range c.ShardWarnings {
 			logger.Warn(warning)
 		}
+		logger.Info("probe is running", "version", version.Number(), "journeys", len(c.Journeys),
+			"dashboard", m.AdminURL(), "status_page", m.PublicURL(), "database", c.Storage.Path)
 
 		for ctx := command.Context(); ctx.Err() == nil; {
 			select {

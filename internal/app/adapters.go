@@ -2,120 +2,96 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"net/http"
-	"time"
+	"reflect"
 
-	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/heartbeat"
+	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/readiness/actuator"
-	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/evidence/signals"
+	"github.com/probe/probe/internal/host/controls"
+	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/telemetry/metrics"
+	"github.com/probe/probe/web"
 )
 
-// watchReadiness gives the sources a moment to report, so that the first runs are judged beside their readiness.
-func (m *Monitor) watchReadiness(ctx context.Context, g *generation) {
-	const headStart = time.Second
-	sources := len(g.Kubernetes) + len(g.Actuators)
-	if sources == 0 {
-		return
-	}
-	last, allReported := make(map[string]alerting.Readiness, sources), make(chan struct{})
-	report := func(service string, o readiness.Observation) {
-		if o.Panic != nil {
-			m.notePanic(metrics.Readiness, o.Panic)
-		}
-		if g.adapters.ctx.Err() != nil {
-			return // a source that was left behind must not contradict its successor
-		}
-		g.investigator.NotePods(service, o.Pods)
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.engine.SetReadiness(service, o.Readiness, time.Now())
-		before, known := last[service]
-		if last[service] = o.Readiness; !known && len(last) == sources {
-			close(allReported)
-		}
-		if o.State == before.State {
-			return
-		}
-		if m.poke(); o.State != alerting.Ready {
-			m.logger.Warn("readiness is "+string(o.State), "service", service, "ready", o.Ready, "total", o.Total, "detail", o.Detail)
-		} else if known {
-			m.logger.Info("readiness is ready", "service", service, "ready", o.Ready, "total", o.Total)
-		}
-	}
-	g.adapters.start(func(ctx context.Context) { kubernetes.Watch(ctx, g.Kubernetes, report) })
-	g.adapters.start(func(ctx context.Context) { actuator.Watch(ctx, g.Actuators, report) })
-	select {
-	case <-allReported:
-	case <-time.After(headStart):
-	case <-ctx.Done():
+// adapters are the goroutines that follow from the config, other than runs. Each has a name, and a reload restarts only
+// those whose settings it has changed. A config that uses none of a feature starts nothing for it.
+type adapters struct {
+	team      *supervise.Team
+	readiness *readinessSources
+
+	collectors *supervise.Set[string, *signals.Collector] // by service
+	slackApps  *supervise.Set[string, slack.BotOptions]   // by app token
+	controls   *supervise.Set[single, *controls.Watch]
+	heartbeat  *supervise.Set[single, config.Heartbeat]
+	statusPage *supervise.Set[single, *web.StatusPage]
+}
+
+// single is the name of an adapter of which there is one at most.
+type single struct{}
+
+func (m *Monitor) newAdapters(ctx context.Context) *adapters {
+	team := supervise.NewTeam(ctx)
+	return &adapters{
+		team:      team,
+		readiness: newReadinessSources(team, m.evaluator, m.investigator, m.faults, m.logger),
+
+		collectors: supervise.NewSet[string](team, identical, func(ctx context.Context, c *signals.Collector) {
+			m.faults.KeepRunning(ctx, metrics.Evidence, c.Run)
+		}),
+		slackApps: supervise.NewSet[string](team, identical, func(ctx context.Context, app slack.BotOptions) {
+			m.faults.KeepRunning(ctx, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m.Actions, m.logger) })
+		}),
+		controls: supervise.NewSet[single](team, identical, func(ctx context.Context, w *controls.Watch) {
+			m.faults.KeepRunning(ctx, metrics.Controls, w.Run)
+		}),
+		heartbeat: supervise.NewSet[single](team, identical, func(ctx context.Context, h config.Heartbeat) {
+			m.faults.KeepRunning(ctx, metrics.Heartbeat, m.newHeartbeat(h).Run)
+		}),
+		statusPage: supervise.NewSet[single](team, identical, func(ctx context.Context, p *web.StatusPage) {
+			m.faults.KeepRunning(ctx, metrics.Web, p.Run)
+		}),
 	}
 }
 
-// listenForClicks opens one Socket Mode connection for each Slack app: Slack sends a click to any one of them.
-func (m *Monitor) listenForClicks(g *generation) {
-	listening := map[string]bool{"": true}
-	for _, app := range g.SlackApps {
-		if !listening[app.AppToken] {
-			listening[app.AppToken] = true
-			m.supervise(g.adapters, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
+func (a *adapters) sync(g *generation, p *pages, collectors map[string]*signals.Collector) {
+	a.readiness.sync(g.Config)
+	a.collectors.Sync(collectors)
+	a.slackApps.Sync(socketModeApps(g.SlackApps))
+	a.controls.Sync(onlyIf(len(g.Controls) > 0, g.controls))
+	a.heartbeat.Sync(onlyIf(g.Heartbeat.URL != "", g.Heartbeat))
+	a.statusPage.Sync(onlyIf(g.Listen.Public != "", p.status))
+}
+
+// socketModeApps gives each Slack app one connection, since Slack sends a click to any one of an app's connections.
+func socketModeApps(bots []slack.BotOptions) map[string]slack.BotOptions {
+	apps := map[string]slack.BotOptions{}
+	for _, bot := range bots {
+		if _, known := apps[bot.AppToken]; bot.AppToken != "" && !known {
+			// The other options are for posting, and a change to them must not drop the connection.
+			apps[bot.AppToken] = slack.BotOptions{Token: bot.Token, AppToken: bot.AppToken, APIURL: bot.APIURL}
 		}
+	}
+	return apps
+}
+
+func (m *Monitor) newHeartbeat(h config.Heartbeat) heartbeat.Heartbeat {
+	return heartbeat.Heartbeat{
+		URL:     h.URL,
+		Every:   h.Every,
+		AtWork:  func() bool { return m.runner.IsRunningJourneys() && m.Alive() },
+		OnError: func(err error) { m.faults.Log("the heartbeat failed", slog.String("error", err.Error())) },
 	}
 }
 
-func (g *generation) signingSecrets() []string {
-	var secrets []string
-	for _, app := range g.SlackApps {
-		if app.SigningSecret != "" {
-			secrets = append(secrets, app.SigningSecret)
-		}
+func onlyIf[Settings any](wanted bool, settings Settings) map[single]Settings {
+	if !wanted {
+		return nil
 	}
-	return secrets
+	return map[single]Settings{{}: settings}
 }
 
-// noteAlive lets the heartbeat go on until the journey has missed a run.
-func (m *Monitor) noteAlive(j *config.Journey, startedAt time.Time) {
-	if until := j.Schedule.Next(j.Schedule.Next(startedAt)).Add(j.Timeout); until.After(m.aliveUntil) {
-		m.aliveUntil = until
-	}
-}
+func identical[Settings comparable](a, b Settings) bool { return a == b }
 
-// keepBeating calls the heartbeat URL only while journeys really run, so that its silence means a dead probe.
-func (m *Monitor) keepBeating(ctx context.Context, beat config.Heartbeat) {
-	for wait := min(time.Second, beat.Every); beat.URL != ""; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-		m.mu.Lock()
-		running := time.Now().Before(m.aliveUntil) || len(m.now().Journeys) == 0 // a shard may have none
-		m.mu.Unlock()
-		if wait = min(time.Second, beat.Every); !running || !m.Alive() {
-			continue
-		}
-		wait = beat.Every
-		if err := ping(ctx, beat.URL); err != nil && ctx.Err() == nil {
-			wait = min(wait, 10*time.Second)
-			m.complain("the heartbeat failed", slog.String("error", err.Error()))
-		}
-	}
-}
-
-func ping(ctx context.Context, url string) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	res, err := outbound.Get(ctx, url, nil, "*/*")
-	if err != nil {
-		return err
-	}
-	if _ = res.Body.Close(); res.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("status %d", res.StatusCode)
-	}
-	return nil
-}
+func deeplyEqual[Settings any](a, b Settings) bool { return reflect.DeepEqual(a, b) }

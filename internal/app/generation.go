@@ -2,130 +2,136 @@ package app
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host/controls"
-	"github.com/probe/probe/internal/notify/slack"
-	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/internal/telemetry/tracing"
-	"github.com/probe/probe/web"
 )
 
-// generation is all that is made from one config. A reload replaces it whole, and it does not change in between.
+// generation is a config, with the parts that are made for it alone. A part whose settings a reload leaves as they were
+// passes on to the next generation.
 type generation struct {
 	*config.Config
-	journeys     map[string]*config.Journey
-	investigator *evidence.Investigator
-	controls     *controls.Watch
-	tracing      *tracing.Exporter // nil unless asked for
-	admin        http.Handler
-	statusPage   *web.StatusPage
-	// adapters ends at the next reload. surveys ends earlier in a shutdown, with the runs that it makes.
-	adapters, surveys *team
+	controls    *controls.Watch
+	traces      *tracing.Exporter // nil unless asked for
+	pastBudgets map[string][]alerting.Rollup
 }
 
-// prepare starts nothing. What was learnt under the former generation, if any, carries over.
+// restartError refuses a change that only a restart can make.
+type restartError struct{ error }
+
+// apply puts a valid config in force, and restarts only what it changes. If apply fails, nothing has changed.
+func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
+	former := m.current.Load()
+	if err := checkReloadable(former.Config, c); err != nil {
+		return restartError{err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	g, err := m.prepare(ctx, c, former)
+	if err != nil {
+		return err
+	}
+
+	m.adapters.readiness.stopOutdated(c) // or one could report on a service that has just lost its readiness
+	m.evaluator.Together(func() {
+		m.evaluator.Configure(g.takeEvaluatorSettings())
+		m.outbox.Configure(m.containNotifiers(c.Destinations))
+		m.runner.Configure(g.runnerSettings())
+		m.investigator.Configure(m.evidenceOptions(c))
+		m.selfCheck.setControls(g.controls)
+		m.selfCheck.report()
+	})
+	m.current.Store(g)
+	m.publish(g)
+	m.retire(former, g)
+	return nil
+}
+
+func checkReloadable(former, next *config.Config) error {
+	was, is := former.Listen, next.Listen
+	if was.Admin != is.Admin || was.Public != is.Public || former.Storage != next.Storage {
+		return errors.New("listen.admin, listen.public and storage cannot change while probe runs; restart it, or change them back")
+	}
+	if (was.AdminTLS == nil) != (is.AdminTLS == nil) || (was.PublicTLS == nil) != (is.PublicTLS == nil) {
+		return errors.New("a listener's TLS cannot be turned on or off while probe runs; restart it, or change that back")
+	}
+	return nil
+}
+
+// prepare does all of a start or a reload that can fail, and starts nothing. former is nil at the start.
 func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generation) (*generation, error) {
-	g := &generation{
-		Config: c, journeys: make(map[string]*config.Journey, len(c.Journeys)), controls: controls.New(c.Controls),
-		adapters: newTeam(ctx), surveys: newTeam(ctx),
+	if former == nil {
+		former = &generation{Config: &config.Config{}, controls: controls.New(nil)}
 	}
-	for i := range c.Journeys {
-		g.journeys[c.Journeys[i].Name()] = &c.Journeys[i]
-	}
-	if g.investigator = m.newInvestigator(g); former != nil {
-		g.investigator.Inherit(former.investigator)
-		if slices.Equal(c.Controls, former.Controls) {
-			g.controls = former.controls
-		}
-	}
-	options := web.AdminOptions{
-		Monitor: m, Actions: m, History: m.store, Metrics: m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
-		Logger: m.logger,
-		Token:  c.Listen.AdminToken, URL: c.Listen.AdminURL, Site: c.Site,
-	}
-	if len(g.signingSecrets()) > 0 {
-		options.SlackActions = slack.ActionHandler(g.signingSecrets, m, m.logger)
-	}
-	g.admin = web.NewAdmin(options)
-	if m.engine != nil {
-		g.statusPage = m.newStatusPage(g)
+	g := &generation{Config: c, controls: former.controls}
+	if !slices.Equal(c.Controls, former.Controls) {
+		g.controls = controls.New(c.Controls)
 	}
 	var err error
-	if c.OTLP != nil {
-		g.tracing, err = tracing.New(ctx, *c.OTLP, func(err error) { m.complain("traces cannot be exported", slog.String("error", err.Error())) })
+	g.pastBudgets, err = pastBudgets(ctx, m.store, c.Services, former.Services)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case reflect.DeepEqual(c.OTLP, former.OTLP):
+		g.traces = former.traces
+	case c.OTLP != nil:
+		g.traces, err = tracing.New(ctx, *c.OTLP, func(err error) {
+			m.faults.Log("traces cannot be exported", slog.String("error", err.Error()))
+		})
 	}
 	return g, err
 }
 
-func (m *Monitor) newStatusPage(g *generation) *web.StatusPage {
-	return web.NewStatusPage(web.StatusOptions{Site: g.Site, Monitor: m, History: m.store, Logger: m.logger})
+// takeEvaluatorSettings hands over the past budgets, which are large and needed only once.
+func (g *generation) takeEvaluatorSettings() evaluator.Settings {
+	settings := evaluator.Settings{Engine: g.Alerting(), PastBudgets: g.pastBudgets}
+	g.pastBudgets = nil
+	return settings
 }
 
-func (m *Monitor) alertingOptions(g *generation) alerting.Options {
-	options := g.Alerting()
-	options.Explain = func(i alerting.Incident, now time.Time) (evidence *alerting.Evidence) {
-		_ = m.contain(metrics.Evidence, func() { evidence = g.investigator.Explain(i, now) }) // a page without evidence is better than none
-		return evidence
-	}
-	return options
+func (g *generation) runnerSettings() runner.Settings {
+	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces}
 }
 
-// launch starts a generation's goroutines.
-func (m *Monitor) launch(ctx context.Context, g *generation) {
-	m.host.Forget(func(journey string) bool { return g.journeys[journey] == nil })
-	m.supervise(g.adapters, metrics.Controls, g.controls.Run)
-	m.supervise(g.adapters, metrics.Heartbeat, func(ctx context.Context) { m.keepBeating(ctx, g.Heartbeat) })
-	m.supervise(g.adapters, metrics.Evidence, func(ctx context.Context) { m.keepSignals(ctx, g) })
-	m.supervise(g.surveys, metrics.Evidence, g.investigator.Run)
-	if g.Listen.Public != "" {
-		m.supervise(g.adapters, metrics.Web, g.statusPage.Run)
-	}
-	m.listenForClicks(g)
-	m.watchReadiness(ctx, g)
+// publish turns the pages and the adapters to a generation that the evaluator and the runner already follow.
+func (m *Monitor) publish(g *generation) {
+	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
+	pages := m.newPages(g.Config, m.pages.Load())
+	m.pages.Store(pages)
+	m.adapters.sync(g, pages, m.investigator.Collectors())
 }
 
-// retire frees what a generation holds, once its goroutines have stopped.
-func (g *generation) retire(ctx context.Context) {
-	for _, j := range g.journeys {
+// retire frees what only the former generation held.
+func (m *Monitor) retire(former, next *generation) {
+	m.loops.Go(func(ctx context.Context) {
+		former.closeJourneys()
+		if former.traces != next.traces {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryGrace)
+			defer cancel()
+			former.closeTraces(ctx)
+		}
+	})
+}
+
+// closeJourneys gives up the connections that the journeys have kept. A run in flight is left to finish.
+func (g *generation) closeJourneys() {
+	for _, j := range g.Journeys {
 		j.Close()
 	}
-	if g.tracing != nil {
-		_ = g.tracing.Close(ctx) // spans are not worth a failure
-	}
 }
 
-// pastBudgets reads the stored hours of each service whose SLO the engine does not know yet.
-func (m *Monitor) pastBudgets(ctx context.Context, services, former []config.Service) (map[string][]alerting.Rollup, error) {
-	windows := map[string]time.Duration{}
-	for _, s := range former {
-		if s.SLO != nil {
-			windows[s.Name] = s.SLO.Window
-		}
-	}
-	past, now := map[string][]alerting.Rollup{}, time.Now()
-	for _, s := range services {
-		if s.SLO == nil || s.SLO.Window == windows[s.Name] {
-			continue
-		}
-		var err error
-		if past[s.Name], err = m.store.Rollups(ctx, alerting.RollupQuery{Service: s.Name, From: now.Add(-s.SLO.Reach()), To: now}); err != nil {
-			return nil, err
-		}
-	}
-	return past, nil
-}
-
-func (m *Monitor) seedBudgets(past map[string][]alerting.Rollup) {
-	for service, hours := range past {
-		for _, hour := range hours {
-			m.engine.SeedBudget(service, hour.Start, hour.Counts)
-		}
+func (g *generation) closeTraces(ctx context.Context) {
+	if g.traces != nil {
+		_ = g.traces.Close(ctx) // spans are not worth a failure
 	}
 }

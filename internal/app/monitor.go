@@ -1,100 +1,46 @@
-// Package app wires probe together: it starts the parts, feeds them each other's output, and stops them in order.
+// Package app is a running probe. It starts the parts, connects them, gives them each new config, and stops them in order.
+//
+// The work itself is in the folders below: runner makes runs, evaluator judges them, and operator acts for people.
 package app
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/operator"
+	"github.com/probe/probe/internal/app/runner"
+	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/telemetry/metrics"
-	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
 )
 
-// Monitor is a running probe.
+// Monitor is a running probe. It has the methods of its View and of its Actions.
 type Monitor struct {
+	*View
+	*operator.Actions
+
 	logger    *slog.Logger
 	host      *host.Host
-	store     *store.Store
-	ledger    *checks.Ledger
-	outbox    *alerting.Outbox
-	scheduler *scheduler.Scheduler
 	metrics   *metrics.Metrics
-	servers   *servers
-	// current is replaced only under mu, together with the engine's options.
-	current atomic.Pointer[generation]
+	faults    *supervise.Faults
+	selfCheck *selfCheck
+	adapters  *adapters
+	listeners listeners
+	current   atomic.Pointer[generation]
+	pages     atomic.Pointer[pages]
 
-	// Runs in flight outlive the scheduling that started them, and the loops outlive both.
-	scheduling, runs, loops *team
-	// podRuns is held for reading by each run at a pod, so that a shutdown can wait for those that no scheduler began.
-	podRuns sync.RWMutex
-
-	wake        chan struct{}
-	ready       atomic.Bool
-	evaluatedAt atomic.Pointer[time.Time]
-
-	// reloading is held for a whole reload, and is taken before mu.
-	reloading   sync.Mutex
-	origin      config.Origin
-	fingerprint string // of the files as last loaded
-
-	mu            sync.Mutex
-	engine        *alerting.Engine
-	quarantines   quarantineState
-	bulletins     []alerting.Bulletin
-	configProblem string
-	logged        map[string]string // the title last logged, by open incident
-	aliveUntil    time.Time
-
-	complaining sync.Mutex
-	complained  map[string]time.Time // when each recurring problem was last logged
-}
-
-func (m *Monitor) now() *generation { return m.current.Load() }
-
-// team is goroutines with one owner and one end.
-type team struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	group  sync.WaitGroup
-}
-
-func newTeam(parent context.Context) *team {
-	t := &team{}
-	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(parent))
-	return t
-}
-
-func (t *team) start(work func(context.Context)) { t.group.Go(func() { work(t.ctx) }) }
-
-func (t *team) stop() {
-	t.cancel()
-	t.group.Wait()
-}
-
-// stopSoon leaves behind a goroutine that does not heed its context.
-func (t *team) stopSoon() {
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		t.stop()
-	}()
-	select {
-	case <-stopped:
-	case <-time.After(adapterGrace):
-	}
+	// A shutdown ends these in turn. Evidence is worked out until the very last evaluation.
+	surveys, loops, explaining *supervise.Team
 }
 
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
 func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor, error) {
-	fingerprint := c.Origin.Fingerprint() // first, since opening the database can take a while
 	if host.From(ctx) == nil {
 		ctx = host.With(ctx, host.New(host.Machine{}))
 	}
@@ -103,80 +49,80 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 		return nil, err
 	}
 	m := &Monitor{
-		logger: logger, host: host.From(ctx), store: db, origin: c.Origin, fingerprint: fingerprint, wake: make(chan struct{}, 1),
-		scheduling: newTeam(ctx), runs: newTeam(ctx), loops: newTeam(ctx), logged: map[string]string{}, complained: map[string]time.Time{},
+		View:       &View{store: db, investigator: evidence.New(evidence.Options{})},
+		logger:     logger,
+		host:       host.From(ctx),
+		surveys:    supervise.NewTeam(ctx),
+		loops:      supervise.NewTeam(ctx),
+		explaining: supervise.NewTeam(ctx),
 	}
-	m.metrics = metrics.New(m)
-	m.scheduler = scheduler.New(scheduler.Options{OnDrop: func(job string, reason scheduler.Drop, runs int) {
-		m.metrics.Dropped(job, string(reason), runs)
-	}})
-	// Nothing runs before the quarantines have been read.
-	state, err := db.Load(ctx)
-	if err == nil {
-		err = m.restore(ctx, c, state)
-	}
-	if err == nil {
-		m.servers, err = listen(c.Listen, logger)
-	}
-	if err != nil {
-		_ = m.closeStore(ctx) // it has nothing to write that the next start will not write again
+	m.metrics = metrics.New(m.View)
+	m.faults = supervise.NewFaults(logger, m.metrics)
+	if err := m.assemble(ctx, c); err != nil {
+		_ = closeStore(ctx, db) // it has nothing to write that the next start will not write again
 		return nil, err
 	}
-	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), alerting.OutboxOptions{
-		Unsent: state.Unsent, Receipts: state.Receipts, OnReceipt: db.SaveReceipt, Logger: logger,
-	})
 	m.begin(ctx)
 	return m, nil
 }
 
-func (m *Monitor) restore(ctx context.Context, c *config.Config, state store.State) error {
-	now := time.Now()
-	budgets, budgetsErr := m.pastBudgets(ctx, c.Services, nil)
-	bulletins, bulletinsErr := m.store.Bulletins(ctx, now.Add(-bulletinsKept))
+// assemble makes the parts from the config and the stored state. If it fails, nothing has been sent and nothing is left open.
+func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
+	stored, err := loadState(ctx, m.store)
+	if err != nil {
+		return err
+	}
+	m.bulletins, err = operator.LoadBulletins(ctx, m.store)
+	if err != nil {
+		return err
+	}
 	g, err := m.prepare(ctx, c, nil)
-	if err := errors.Join(budgetsErr, bulletinsErr, err); err != nil {
+	if err != nil {
 		return err
 	}
+	m.listeners, err = openListeners(c.Listen)
+	if err != nil {
+		g.closeTraces(ctx)
+		return err
+	}
+
+	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), alerting.OutboxOptions{
+		Unsent: stored.Unsent, Receipts: stored.Receipts, OnReceipt: m.store.SaveReceipt, Logger: m.logger,
+	})
+	m.evaluator = evaluator.New(evaluator.Options{
+		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Store: m.store, Outbox: m.outbox, Logger: m.logger,
+	})
+	m.runner = runner.New(ctx, runner.Options{
+		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
+		Store: m.store, Metrics: m.metrics, Faults: m.faults, Logger: m.logger,
+	})
+	m.investigator.Configure(m.evidenceOptions(c))
+	m.reloader = newReloader(ctx, c, m.apply, m.logger)
+	m.Actions = operator.New(operator.Options{
+		Runner: m.runner, Evaluator: m.evaluator, Bulletins: m.bulletins, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
+	})
+	m.selfCheck = &selfCheck{host: m.host, store: m.store, outbox: m.outbox, evaluator: m.evaluator, controls: g.controls}
+	m.adapters = m.newAdapters(ctx)
 	m.current.Store(g)
-	if err := m.openLedger(ctx, c, state); err != nil {
-		return err
-	}
-	m.engine, m.bulletins = alerting.NewEngine(m.alertingOptions(g), state.Memory, now), bulletins
-	m.seedBudgets(budgets)
-	g.statusPage = m.newStatusPage(g) // it needs the engine, which needed the generation
-	for _, i := range state.Memory.Open {
-		m.logged[i.ID] = i.Title
-	}
-	for _, r := range state.Memory.LastRuns {
-		// The others will run within seconds, and so prove that probe is alive.
-		if j := g.journeys[r.Journey]; j != nil && j.Schedule.IsCron() {
-			m.noteAlive(j, r.StartedAt)
-		}
-	}
 	return nil
 }
 
+// begin starts the parts. Journeys come last, so that their first runs are judged beside their readiness.
 func (m *Monitor) begin(ctx context.Context) {
-	m.schedule(m.now())
-	m.evaluate()
-	m.launch(ctx, m.now())
-	m.loops.start(m.keepEvaluating)
-	m.loops.start(m.adoptQuarantines)
-	m.scheduling.start(m.scheduler.Run)
+	m.explaining.Go(m.explainIncidents)
+	m.selfCheck.report() // first, so that an incident about probe from before a restart does not look mended
+	m.evaluator.Evaluate()
+
+	m.publish(m.current.Load())
+	m.adapters.readiness.awaitFirstReports(ctx)
+	m.surveys.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.investigator.Run) })
+	m.loops.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.keepSignals) })
+	m.loops.Go(m.selfCheck.run)
+	m.loops.Go(m.evaluator.Run)
+	m.loops.Go(m.runner.AdoptQuarantines)
+	m.runner.Start()
+
+	m.reloader.start()
 	m.serve()
 	m.ready.Store(true)
-	m.loops.start(m.followFiles)
-}
-
-// complain logs a recurring problem once a minute.
-func (m *Monitor) complain(message string, attributes ...slog.Attr) {
-	m.complaining.Lock()
-	due := time.Since(m.complained[message]) >= time.Minute
-	if due {
-		m.complained[message] = time.Now()
-	}
-	m.complaining.Unlock()
-	if due {
-		m.logger.LogAttrs(context.Background(), slog.LevelError, message, attributes...)
-	}
 }

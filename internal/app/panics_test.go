@@ -74,7 +74,7 @@ journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /sear
 		{"checks.(*Journey).Run", "run", 1, "/pay"},
 		{"actuator.Source.ask", "readiness", 1, "/ready"},
 		{"kubernetes.(*watcher).list", "readiness", 2, "/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices"},
-		{"app.ping", "heartbeat", 1, "/beat"},
+		{"heartbeat.ping", "heartbeat", 1, "/beat"},
 		{"signals.scrape", "evidence", 1, "/jobs"},
 	} {
 		before := 0

@@ -3,123 +3,140 @@ package app
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/web"
+	"github.com/probe/probe/internal/fleet/shard"
 )
 
-// Reload reads the config again, and swaps it in only if it is valid. The error says why not.
-func (m *Monitor) Reload(by string) error {
-	if m.now().Origin.Path == "" {
-		return web.Conflict("this probe has no config file")
-	}
-	if err := m.reload(false); err != nil {
-		return web.Conflict("the config was not reloaded, and the old one stays in force:\n" + err.Error())
-	}
-	m.record("reload", "config", by)
-	return nil
+// applyFunc puts a valid config in force, or says why it cannot.
+type applyFunc func(context.Context, *config.Config) error
+
+// reloader loads the config when it is asked to, and when its files have changed.
+type reloader struct {
+	shard   shard.Shard
+	apply   applyFunc
+	logger  *slog.Logger
+	team    *supervise.Team
+	refusal atomic.Pointer[string]
+
+	// mu is held for a whole reload.
+	mu     sync.Mutex
+	origin config.Origin // of the last load, refused or not
+	// waiting is a valid config that a passing fault, such as one of the database, has kept from being applied.
+	waiting *config.Config
 }
 
-// ConfigProblem says why the last reload was refused, or is empty.
-func (m *Monitor) ConfigProblem() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.configProblem
+func newReloader(ctx context.Context, first *config.Config, apply applyFunc, logger *slog.Logger) *reloader {
+	r := &reloader{shard: first.Shard, apply: apply, logger: logger, team: supervise.NewTeam(ctx), origin: first.Origin}
+	r.refusal.Store(new(""))
+	return r
+}
+
+// problem says why the last reload was refused, or is empty.
+func (r *reloader) problem() string { return *r.refusal.Load() }
+
+func (r *reloader) start() {
+	if r.origin.Path != "" {
+		r.team.Go(r.followFiles)
+	}
+}
+
+// stop cuts a reload short, waits for it, and refuses any other.
+func (r *reloader) stop() {
+	r.team.Cancel()
+	r.mu.Lock()
+	r.waiting = nil
+	r.mu.Unlock()
+	r.team.StopSoon()
+}
+
+// reload loads the config now. The error says why it is not in force.
+func (r *reloader) reload() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.team.Context().Err() != nil {
+		return errors.New("probe is shutting down")
+	}
+	return r.note(r.load(), false)
 }
 
 // followFiles reloads once the files have changed and then stayed still, so that half a saved file is not taken for all.
-func (m *Monitor) followFiles(ctx context.Context) {
-	// A config that was refused may only be waiting for a secret's file, whose name is not known yet.
+// A refused config is not loaded again until its files change, since loading a large one takes seconds.
+func (r *reloader) followFiles(ctx context.Context) {
 	const ticksToRetry = 5
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for seen, ticks := "", 1; m.now().Origin.Path != ""; ticks++ {
+	var previous string
+	for ticks := 1; ; ticks++ {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		m.reloading.Lock()
-		current := m.origin.Fingerprint()
-		settled := current != m.fingerprint && current == seen
-		retry := current == m.fingerprint && ticks%ticksToRetry == 0 && m.ConfigProblem() != ""
-		m.reloading.Unlock()
-		if seen = current; settled || retry {
-			_ = m.reload(retry) // it logs its own outcome
-		}
+		previous = r.look(previous, ticks%ticksToRetry == 0)
 	}
 }
 
-// reload, when it is a retry, does not log the same refusal again.
-func (m *Monitor) reload(retry bool) error {
-	m.reloading.Lock()
-	defer m.reloading.Unlock()
-	if !m.Ready() {
-		return errors.New("probe is starting or shutting down")
+// look returns the fingerprint of the files, after it has acted on it.
+func (r *reloader) look(previous string, mayRetry bool) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	current := r.origin.Fingerprint()
+	// After a passing fault in reading the files, probe does not know how the last load found them.
+	unread := r.origin.Loaded == ""
+	switch {
+	case r.team.Context().Err() != nil, current != previous:
+	case unread && mayRetry, !unread && current != r.origin.Loaded:
+		_ = r.note(r.load(), unread)
+	case r.waiting != nil && mayRetry:
+		_ = r.note(r.put(r.waiting), true)
 	}
-	// Taken first, so that a change during the load is noticed afterwards.
-	m.fingerprint = m.origin.Fingerprint()
-	c, err := config.Load(m.origin.Path)
-	if err == nil {
-		m.origin, c = c.Origin, c.ForShard(m.now().Shard)
-		err = m.swap(c)
-	}
-	problem := ""
-	if err != nil {
-		if problem = err.Error(); !retry || problem != m.ConfigProblem() {
-			m.logger.Error("the config was not reloaded; the old one stays in force", "error", err)
-		}
-	} else {
-		m.logger.Info("the config was reloaded", "journeys", len(c.Journeys))
-		for _, warning := range c.Warnings {
-			m.logger.Warn(warning.String())
-		}
-		for _, warning := range c.ShardWarnings {
-			m.logger.Warn(warning)
-		}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.configProblem = problem
-	return err
+	return current
 }
 
-func (m *Monitor) swap(c *config.Config) error {
-	former := m.now()
-	if c.Listen.Admin != former.Listen.Admin || c.Listen.Public != former.Listen.Public || c.Storage != former.Storage {
-		return errors.New("listen.admin, listen.public and storage cannot change while probe runs; restart it, or change them back")
-	}
-	if (c.Listen.AdminTLS == nil) != (former.Listen.AdminTLS == nil) || (c.Listen.PublicTLS == nil) != (former.Listen.PublicTLS == nil) {
-		return errors.New("a listener's TLS cannot be turned on or off while probe runs; restart it, or change that back")
-	}
-	ctx, cancel := context.WithTimeout(m.scheduling.ctx, 30*time.Second)
-	defer cancel()
-	budgets, err := m.pastBudgets(ctx, c.Services, former.Services)
+func (r *reloader) load() error {
+	r.waiting = nil
+	c, origin, err := r.origin.Load()
+	r.origin = origin
 	if err != nil {
 		return err
 	}
-	g, err := m.prepare(ctx, c, former)
-	if err != nil {
+	return r.put(c.ForShard(r.shard))
+}
+
+// put applies a valid config.
+func (r *reloader) put(c *config.Config) error {
+	r.waiting = nil
+	if err := r.apply(r.team.Context(), c); err != nil {
+		if _, lasting := errors.AsType[restartError](err); !lasting {
+			r.waiting = c
+		}
 		return err
 	}
-	former.adapters.stopSoon()
-	former.surveys.cancel()
-	m.act(func(now time.Time) {
-		m.current.Store(g)
-		m.ledger.Follow(c.Compiled())
-		m.engine.Configure(m.alertingOptions(g), now)
-		m.seedBudgets(budgets)
-		m.quarantines.stale = true
-		m.outbox.Configure(m.containNotifiers(c.Destinations))
-		m.schedule(g)
-	})
-	m.launch(ctx, g)
-	m.loops.start(func(ctx context.Context) {
-		former.surveys.stopSoon() // a run at a pod may still be in flight, and like any run it is left to finish
-		flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryGrace)
-		defer cancel()
-		former.retire(flushing)
-	})
+	r.logger.Info("the config was reloaded", "journeys", len(c.Journeys))
+	for _, warning := range c.Warnings {
+		r.logger.Warn(warning.String())
+	}
+	for _, warning := range c.ShardWarnings {
+		r.logger.Warn(warning)
+	}
 	return nil
+}
+
+// note keeps the outcome of a reload, and returns it. A retry does not log the same refusal again.
+func (r *reloader) note(err error, isRetry bool) error {
+	if err == nil {
+		r.refusal.Store(new(""))
+		return nil
+	}
+	if !isRetry || err.Error() != r.problem() {
+		r.logger.Error("the config was not reloaded; the old one stays in force", "error", err)
+	}
+	r.refusal.Store(new(err.Error()))
+	return err
 }

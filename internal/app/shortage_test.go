@@ -1,9 +1,7 @@
 package app
 
 import (
-	"bufio"
 	"context"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -18,6 +16,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/testkit/memnet"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
@@ -78,13 +77,13 @@ journeys:
 			case address == "shop.blind.test:80":
 				return nil, syscall.ECONNREFUSED
 			}
-			return answeringOnce(), nil
+			return memnet.Connect(http.NotFoundHandler()), nil
 		}})
 		m, err := Start(host.With(t.Context(), h), c, slog.New(slog.DiscardHandler))
 		probetest.Must(t, err)
 		defer func() { probetest.Must(t, m.Stop(t.Context())) }()
 
-		time.Sleep(time.Hour)
+		time.Sleep(10 * time.Minute)
 		if got := m.Services()[0].Verdict; got != alerting.NoData {
 			t.Fatalf("without a network, the service is %s", got)
 		}
@@ -94,16 +93,4 @@ journeys:
 			t.Errorf("five minutes after the network came back, the service is %s", got)
 		}
 	})
-}
-
-// answeringOnce returns a connection to a server that answers one request with 200.
-func answeringOnce() net.Conn {
-	client, server := net.Pipe()
-	go func() {
-		defer func() { _ = server.Close() }()
-		if _, err := http.ReadRequest(bufio.NewReader(server)); err == nil {
-			_, _ = io.WriteString(server, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
-		}
-	}()
-	return client
 }

@@ -52,9 +52,13 @@ func (o PodOptions) Resolve(observed []readiness.Pod) []readiness.Pod {
 		p := &pods[i]
 		p.IP, _, _ = net.SplitHostPort(p.Address)
 		at := slices.IndexFunc(observed, func(seen readiness.Pod) bool { return seen.Name == p.Name })
-		if p.Ready = at < 0; at >= 0 {
-			p.Ready, p.Answered, p.ReadinessURL = observed[at].Ready, observed[at].Answered, observed[at].ReadinessURL
+		if at < 0 {
+			p.Ready = true
+			continue
 		}
+		p.Ready = observed[at].Ready
+		p.Answered = observed[at].Answered
+		p.ReadinessURL = observed[at].ReadinessURL
 	}
 	return pods
 }
@@ -99,7 +103,8 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 	}
 	for len(chosen) < size && len(pods) > 0 {
 		next := slices.MinFunc(pods, func(a, b readiness.Pod) int { return crowding(a) - crowding(b) })
-		chosen, pods = append(chosen, next), slices.DeleteFunc(pods, func(p readiness.Pod) bool { return p.Name == next.Name })
+		chosen = append(chosen, next)
+		pods = slices.DeleteFunc(pods, func(p readiness.Pod) bool { return p.Name == next.Name })
 		taken["version "+next.Version]++
 		taken["zone "+next.Zone]++
 		taken["node "+next.Node]++
@@ -111,7 +116,8 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 // stepsForPods is empty if it cannot be told which steps are the service's. A guess could send another server's
 // request, and its credentials, to these pods.
 func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
-	named, plan := in.options.Services[service].Pods.Steps, in.options.Plan(journey)
+	named := in.options.Services[service].Pods.Steps
+	plan := in.options.Plan(journey)
 	// A verify asks about the whole service, and the ingress may well send it to another.
 	plan = slices.DeleteFunc(slices.Clone(plan), func(s checks.PlannedStep) bool { return s.Verify && !slices.Contains(named, s.Name) })
 	for _, s := range plan {
@@ -125,8 +131,9 @@ func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 	return steps
 }
 
-func (in *Investigator) aim(service string, steps []string, p readiness.Pod) checks.Pod {
-	return checks.Pod{Name: p.Name, Address: p.Address, Scheme: in.options.Services[service].Pods.Scheme, Steps: steps}
+// aim says which steps of a run go to the pod, and how.
+func (o PodOptions) aim(p readiness.Pod, steps []string) checks.Pod {
+	return checks.Pod{Name: p.Name, Address: p.Address, Scheme: o.Scheme, Steps: steps}
 }
 
 // NextPod picks the pod for a scheduled look: each ready one in turn.
@@ -137,6 +144,6 @@ func (in *Investigator) NextPod(service, journey string, turn int) (checks.Pod, 
 	if len(pods) == 0 {
 		return checks.Pod{}, false
 	}
-	aimed := in.aim(service, in.stepsForPods(service, journey), pods[turn%len(pods)])
+	aimed := in.options.Services[service].Pods.aim(pods[turn%len(pods)], in.stepsForPods(service, journey))
 	return aimed, len(aimed.Steps) > 0
 }

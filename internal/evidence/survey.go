@@ -2,13 +2,16 @@ package evidence
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/diagnosis"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/readiness/kubernetes"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	betweenRuns   = 200 * time.Millisecond
 )
 
+var errConfigChanged = errors.New("the config has changed meanwhile")
+
 // change edits an inquiry, and has it explained again at the next evaluation.
 func (in *Investigator) change(q *inquiry, edit func()) {
 	in.mu.Lock()
@@ -28,39 +33,53 @@ func (in *Investigator) change(q *inquiry, edit func()) {
 	q.explainedAt = time.Time{}
 }
 
+// gather looks at the pods of the inquiry's service, and then asks some of them directly.
 func (in *Investigator) gather(ctx context.Context, q *inquiry) {
-	defer in.change(q, func() { q.gathering, q.survey.Done = false, true })
-	service := in.options.Services[q.service]
-	var pods []readiness.Pod
-	var recently bool
-	in.change(q, func() {
-		past := in.services[q.service]
-		if pods, recently = in.pods(q.service), time.Since(past.surveyedAt) < surveySpacing; !recently && q.journey != "" {
-			past.surveyedAt = time.Now()
-		}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer in.change(q, func() {
+		q.gathering = false
+		q.survey.Done = true
 	})
+	service, pods, askedLately := in.beginGathering(q, stop)
 	if service.Kubernetes != nil && len(service.Pods.Listed) == 0 && len(pods) > 0 {
-		pods = in.inspect(ctx, q, pods)
+		pods = in.inspect(ctx, q, *service.Kubernetes, pods)
 	}
-	switch ready := askable(pods); {
+	ready := askable(pods)
+	switch {
 	case service.Pods.Sample == 0 || q.journey == "":
-	case recently:
+	case askedLately:
 		in.noteGap(q, "the pods were not asked directly: that was done less than five minutes ago")
 	case len(ready) > 0:
-		in.survey(ctx, q, sample(ready, service.Pods.Sample), len(ready))
+		in.survey(ctx, q, service, sample(ready, service.Pods.Sample), len(ready))
 	case slices.ContainsFunc(pods, func(p readiness.Pod) bool { return p.Ready }):
 		in.noteGap(q, "the pods were not asked directly: set pods.port to the one that customers use")
 	}
+}
+
+func (in *Investigator) beginGathering(q *inquiry, stop context.CancelCauseFunc) (service Service, pods []readiness.Pod, askedLately bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	past := in.services[q.service]
+	if past == nil {
+		return Service{}, nil, false // a reload has removed the service
+	}
+	q.stopSurvey = stop
+	askedLately = time.Since(past.surveyedAt) < surveySpacing
+	if !askedLately && q.journey != "" {
+		past.surveyedAt = time.Now()
+	}
+	return in.options.Services[q.service], in.pods(q.service), askedLately
 }
 
 func (in *Investigator) noteGap(q *inquiry, gap string) {
 	in.change(q, func() { q.gaps = append(q.gaps, gap) })
 }
 
-func (in *Investigator) inspect(ctx context.Context, q *inquiry, pods []readiness.Pod) []readiness.Pod {
+func (in *Investigator) inspect(ctx context.Context, q *inquiry, source kubernetes.Source, pods []readiness.Pod) []readiness.Pod {
 	ctx, cancel := context.WithTimeout(ctx, inspectFor)
 	defer cancel()
-	pods, err := in.options.Services[q.service].Kubernetes.Inspect(ctx, pods)
+	pods, err := source.Inspect(ctx, pods)
 	if err != nil {
 		in.noteGap(q, err.Error())
 		return pods
@@ -92,8 +111,11 @@ func timeReadiness(ctx context.Context, service, url string) (took time.Duration
 
 // survey runs the journey at one pod at a time. That adds little to a service in trouble, and if a pod ignores the
 // dry-run marker, the quarantine is in place before the next is asked.
-func (in *Investigator) survey(ctx context.Context, q *inquiry, pods []readiness.Pod, ready int) {
-	began, steps := time.Now(), in.stepsForPods(q.service, q.journey)
+func (in *Investigator) survey(ctx context.Context, q *inquiry, service Service, pods []readiness.Pod, ready int) {
+	began := time.Now()
+	in.mu.Lock()
+	steps := in.stepsForPods(q.service, q.journey)
+	in.mu.Unlock()
 	if len(steps) == 0 {
 		in.noteGap(q, "the pods were not asked directly: set pods.steps to those of "+q.journey+"'s steps that this service answers")
 		return
@@ -106,10 +128,13 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, pods []readiness
 	})
 	for range diagnosis.ConclusiveRuns {
 		for i, p := range pods {
-			if time.Since(began) > surveyFor || !readiness.Pause(ctx, betweenRuns) {
+			if time.Since(began) > surveyFor {
 				return
 			}
-			result, err := in.options.RunAt(ctx, q.journey, in.aim(q.service, steps, p))
+			result, err := in.runAt(ctx, q, service, service.Pods.aim(p, steps))
+			if errors.Is(err, context.Canceled) {
+				return // probe is shutting down
+			}
 			if err != nil {
 				in.noteGap(q, "not every pod was asked directly: "+err.Error())
 				return
@@ -120,6 +145,21 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, pods []readiness
 			return // more rounds could only say the same
 		}
 	}
+}
+
+// runAt makes one run of a survey, unless a reload has changed what may go to the service's pods.
+func (in *Investigator) runAt(ctx context.Context, q *inquiry, service Service, pod checks.Pod) (checks.Result, error) {
+	if !readiness.Pause(ctx, betweenRuns) {
+		return checks.Result{}, context.Cause(ctx)
+	}
+	in.mu.Lock()
+	options := in.options
+	steps := in.stepsForPods(q.service, q.journey)
+	in.mu.Unlock()
+	if !reachesPodsAlike(service, options.Services[q.service]) || !slices.Equal(steps, pod.Steps) {
+		return checks.Result{}, errConfigChanged
+	}
+	return options.RunAt(ctx, q.journey, pod)
 }
 
 func (in *Investigator) anyPodPassed(q *inquiry) bool {

@@ -51,13 +51,6 @@ func (c *Collector) Snapshot() Snapshot {
 	return Snapshot{Series: slices.Clone(c.series), Gaps: slices.Concat(c.gaps...)}
 }
 
-// Resume starts from an earlier collector's history. Call it before Run.
-func (c *Collector) Resume(history Snapshot) {
-	for _, s := range history.Series {
-		c.series = append(c.series, Series{s.Signal, slices.Clone(s.Points)})
-	}
-}
-
 // Run reads until ctx ends. Each source has a goroutine of its own, so one that hangs costs only its own evidence.
 func (c *Collector) Run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)

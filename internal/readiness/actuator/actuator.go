@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -32,18 +31,13 @@ type Source struct {
 	MinReady       readiness.Threshold
 }
 
-// Watch polls the sources until ctx ends.
-func Watch(ctx context.Context, sources []Source, report readiness.Report) {
-	var polling sync.WaitGroup
-	for _, s := range sources {
-		polling.Go(func() {
-			// A large config spreads its first polls, a small one answers at once.
-			if readiness.Pause(ctx, rand.N(min(s.Every, time.Duration(len(sources))*5*time.Millisecond))) {
-				s.watch(ctx, report)
-			}
-		})
+// Watch polls the source until ctx ends. among is how many sources there are in all: a large config spreads its first
+// polls, and a small one answers at once.
+func (s Source) Watch(ctx context.Context, among int, report readiness.Report) {
+	spread := min(s.Every, time.Duration(max(among, 1))*5*time.Millisecond)
+	if readiness.Pause(ctx, rand.N(spread)) {
+		s.watch(ctx, report)
 	}
-	polling.Wait()
 }
 
 func (s Source) watch(ctx context.Context, report readiness.Report) {

@@ -45,7 +45,7 @@ func TestReadinessFromBodiesAndStatuses(t *testing.T) {
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		var got alerting.Readiness
-		Watch(ctx, []Source{source}, func(_ string, o readiness.Observation) { got = o.Readiness; cancel() })
+		source.Watch(ctx, 1, func(_ string, o readiness.Observation) { got = o.Readiness; cancel() })
 		if text := string(got.State) + " " + strconv.Itoa(got.Ready) + "/" + strconv.Itoa(got.Total); text != want || strings.Contains(got.Detail, "s3cret") {
 			t.Errorf("got %+v, want %s", got, want)
 		}

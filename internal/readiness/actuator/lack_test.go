@@ -54,7 +54,7 @@ func TestAPodThatCouldNotBeAskedIsNeverUnready(t *testing.T) {
 				URLs: []*url.URL{{Scheme: "http", Host: "a.test"}, {Scheme: "http", Host: "b.test"}},
 			}
 			var states []alerting.ReadinessState
-			Watch(ctx, []Source{source}, func(_ string, o readiness.Observation) {
+			source.Watch(ctx, 1, func(_ string, o readiness.Observation) {
 				states = append(states, o.State)
 				if o.State == alerting.Unknown && (time.Since(shortFrom) < 20*time.Second || !strings.Contains(o.Detail, "short of "+lack)) {
 					t.Errorf("%s into the shortage: %+v", time.Since(shortFrom), o.Readiness)

@@ -3,6 +3,8 @@ package kubernetes
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -33,12 +35,28 @@ var codecs = sync.OnceValue(func() serializer.CodecFactory {
 	return serializer.NewCodecFactory(scheme)
 })
 
+func (p Place) loadingRules() *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = p.Kubeconfig
+	rules.MigrationRules = nil // they would copy files in the home folder
+	return rules
+}
+
+// KubeconfigVersion changes when one of the place's kubeconfig files does.
+func (p Place) KubeconfigVersion() string {
+	var stamp strings.Builder
+	for _, path := range p.loadingRules().GetLoadingPrecedence() {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&stamp, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
+}
+
 // connect sends nothing. It returns a client for an API group, and the namespace to use.
 func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTClient, string, error) {
 	decoding := codecs().WithoutConversion()
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = p.Kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: p.Context})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(p.loadingRules(), &clientcmd.ConfigOverrides{CurrentContext: p.Context})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("probe is not in a cluster and found no kubeconfig; set kubeconfig: or $KUBECONFIG")

@@ -1,0 +1,147 @@
+// Package evaluator owns the alerting engine.
+//
+// Runs, readiness, evidence, quarantines and operators' wishes reach it as inputs. About once a second it evaluates them,
+// hands the changes to the store and the outbox, and publishes a [Snapshot]. It calls nothing that feeds it.
+package evaluator
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/store"
+)
+
+const (
+	evaluateEvery = time.Second
+	// A thousand journeys that fail together must not cause a thousand evaluations.
+	leastGap = 50 * time.Millisecond
+)
+
+// Options says where an Evaluator starts from, and where its changes go.
+type Options struct {
+	Settings Settings
+	Memory   alerting.Memory
+	Store    *store.Store
+	Outbox   *alerting.Outbox
+	Logger   *slog.Logger
+}
+
+// Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
+type Evaluator struct {
+	store  *store.Store
+	outbox *alerting.Outbox
+
+	wake      chan struct{}
+	evaluated chan struct{}
+	questions chan []alerting.Incident
+	answered  chan struct{}
+	snapshot  atomic.Pointer[Snapshot]
+
+	// evaluating is held for a whole evaluation, which keeps the changes in their order. It is taken before mu.
+	evaluating sync.Mutex
+	log        incidentLog
+
+	// mu is held only while the engine works, so an input never waits for evidence, the store or the outbox.
+	mu       sync.Mutex
+	engine   *alerting.Engine
+	evidence map[string]Explanation // by incident, until the next evaluation
+}
+
+// New returns an evaluator that has not evaluated yet.
+func New(options Options) *Evaluator {
+	e := &Evaluator{
+		store:     options.Store,
+		outbox:    options.Outbox,
+		wake:      make(chan struct{}, 1),
+		evaluated: make(chan struct{}, 1),
+		questions: make(chan []alerting.Incident, 1),
+		answered:  make(chan struct{}, 1),
+		log:       newIncidentLog(options.Logger, options.Memory.Open),
+		evidence:  map[string]Explanation{},
+	}
+	now := time.Now()
+	e.engine = alerting.NewEngine(e.engineOptions(options.Settings), options.Memory, now)
+	e.seedBudgets(options.Settings.PastBudgets)
+	e.snapshot.Store(e.takeSnapshot(now))
+	return e
+}
+
+// Run evaluates once a second, and soon after an urgent input, until ctx ends.
+func (e *Evaluator) Run(ctx context.Context) {
+	ticker := time.NewTicker(evaluateEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-e.wake:
+			time.Sleep(leastGap)
+		}
+		e.Evaluate()
+	}
+}
+
+// Evaluate evaluates at once. When it returns, the snapshot shows every earlier input.
+func (e *Evaluator) Evaluate() {
+	e.evaluating.Lock()
+	defer e.evaluating.Unlock()
+	e.evaluate()
+}
+
+// Together calls giveInputs and then evaluates, so that no evaluation sees only some of those inputs.
+// giveInputs must not call a method that evaluates.
+func (e *Evaluator) Together(giveInputs func()) {
+	e.evaluating.Lock()
+	defer e.evaluating.Unlock()
+	giveInputs()
+	e.evaluate()
+}
+
+// Evaluated receives a value after an evaluation, which may have asked for extra runs. It is for one reader.
+func (e *Evaluator) Evaluated() <-chan struct{} { return e.evaluated }
+
+func (e *Evaluator) evaluate() {
+	e.awaitEvidence(e.decide())
+	changes, snapshot := e.announce()
+
+	// These only queue, so neither a stuck disk nor a stuck notifier holds up an evaluation.
+	stored := e.store.Save(changes)
+	e.outbox.Withdraw(changes.Incidents)
+	e.outbox.Add(changes.Notifications, stored)
+
+	e.snapshot.Store(snapshot)
+	for _, i := range changes.Incidents {
+		e.log.note(i)
+	}
+	signal(e.evaluated)
+}
+
+// decide returns the open incidents, some of which nobody has been told of yet.
+func (e *Evaluator) decide() []alerting.Incident {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.Decide(time.Now())
+	return e.engine.Open()
+}
+
+func (e *Evaluator) announce() (alerting.Changes, *Snapshot) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	changes := e.engine.Announce(now)
+	clear(e.evidence)
+	return changes, e.takeSnapshot(now)
+}
+
+// signal fills a channel of size one, unless it is full already.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

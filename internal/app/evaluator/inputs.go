@@ -1,0 +1,101 @@
+package evaluator
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+)
+
+// Observed is what a run has led to.
+type Observed struct {
+	Run alerting.Run
+	// Failing says that the journey's failures amount to an outage.
+	Failing   bool
+	ExtraRuns []alerting.ExtraRun
+}
+
+// Observe weighs a run and stores it. ownNetwork says that it failed because of probe's own network.
+func (e *Evaluator) Observe(result checks.Result, ownNetwork bool) Observed {
+	observed, urgent := e.weigh(result, ownNetwork)
+	e.store.AddRun(observed.Run)
+	if urgent {
+		signal(e.wake)
+	}
+	return observed
+}
+
+func (e *Evaluator) weigh(result checks.Result, ownNetwork bool) (observed Observed, urgent bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	observed.Run, urgent = e.engine.Observe(result, ownNetwork, time.Now())
+	observed.Failing = e.engine.IsFailing(result.Journey)
+	observed.ExtraRuns = e.engine.ExtraRuns()
+	return observed, urgent
+}
+
+// TakeExtraRuns returns the extra runs that have been asked for, and not yet returned.
+func (e *Evaluator) TakeExtraRuns() []alerting.ExtraRun {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.engine.ExtraRuns()
+}
+
+// Postpone says that a failing journey is held back on purpose, so that it keeps its verdict until then.
+func (e *Evaluator) Postpone(journey string, until time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.Postpone(journey, until)
+}
+
+// SetReadiness records a service's readiness.
+func (e *Evaluator) SetReadiness(service string, r alerting.Readiness) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.SetReadiness(service, r, time.Now())
+}
+
+// SetQuarantines replaces the quarantines in force, and names every journey that they stop.
+func (e *Evaluator) SetQuarantines(quarantines []checks.Quarantine, stopped []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.SetQuarantines(quarantines, stopped, time.Now())
+	signal(e.wake)
+}
+
+// SetConditions replaces the list of what is wrong with probe itself, which is keyed by subject.
+func (e *Evaluator) SetConditions(conditions map[string]alerting.Condition) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.SetConditions(conditions)
+}
+
+// Hurry asks for an evaluation soon, and does not wait for it.
+func (e *Evaluator) Hurry() { signal(e.wake) }
+
+// Acknowledge stops an incident's reminders, and evaluates. It reports whether that incident is open.
+func (e *Evaluator) Acknowledge(incidentID, by string) (found bool) {
+	e.change(func(now time.Time) { _, found = e.engine.Acknowledge(incidentID, by, now) })
+	return found
+}
+
+// Silence adds a silence, and evaluates. It returns the silence with its id.
+func (e *Evaluator) Silence(s alerting.Silence) (added alerting.Silence) {
+	e.change(func(now time.Time) { added = e.engine.Silence(s, now) })
+	return added
+}
+
+// Unsilence ends a silence, and evaluates. It reports whether that silence was in force.
+func (e *Evaluator) Unsilence(id string) (found bool) {
+	e.change(func(now time.Time) { found = e.engine.Unsilence(id, now) })
+	return found
+}
+
+// change edits the engine and evaluates, so that an operator sees the effect as soon as the action is confirmed.
+func (e *Evaluator) change(edit func(now time.Time)) {
+	e.Together(func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		edit(time.Now())
+	})
+}

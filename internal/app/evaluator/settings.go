@@ -1,0 +1,36 @@
+package evaluator
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// Settings is what an evaluator takes from a config.
+type Settings struct {
+	Engine alerting.Options
+	// PastBudgets has the stored hours of each service whose SLO is new to the engine.
+	PastBudgets map[string][]alerting.Rollup
+}
+
+// Configure replaces the settings. Journeys and services that keep their names keep their state.
+func (e *Evaluator) Configure(settings Settings) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.Configure(e.engineOptions(settings), time.Now())
+	e.seedBudgets(settings.PastBudgets)
+}
+
+func (e *Evaluator) engineOptions(settings Settings) alerting.Options {
+	options := settings.Engine
+	options.Explain = e.receivedEvidence
+	return options
+}
+
+func (e *Evaluator) seedBudgets(past map[string][]alerting.Rollup) {
+	for service, hours := range past {
+		for _, hour := range hours {
+			e.engine.SeedBudget(service, hour.Start, hour.Counts)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/telemetry/metrics"
+)
+
+func (m *Monitor) evidenceOptions(c *config.Config) evidence.Options {
+	services := map[string]evidence.Service{}
+	for _, s := range c.Services {
+		if s.HasReadiness || len(s.Signals) > 0 || len(s.Pods.Listed) > 0 {
+			services[s.Name] = s.Evidence
+		}
+	}
+	return evidence.Options{Services: services, TraceURL: c.TraceURL, Plan: m.runner.Plan, RunAt: m.runner.RunAt}
+}
+
+// explainIncidents answers the evaluator's questions until ctx ends.
+func (m *Monitor) explainIncidents(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case open := <-m.evaluator.Questions():
+			m.evaluator.SetEvidence(m.explain(open))
+		}
+	}
+}
+
+func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
+	m.investigator.KeepOnly(open)
+	var explanations []evaluator.Explanation
+	now := time.Now()
+	for _, i := range open {
+		if i.Held() {
+			continue // its outage is over for now, so there is nothing to look at
+		}
+		var found *alerting.Evidence
+		// After a panic the page goes out without evidence, which is better than no page.
+		_ = m.faults.Contain(metrics.Evidence, func() { found = m.investigator.Explain(i, now) })
+		if found != nil {
+			explanations = append(explanations, evaluator.Explanation{IncidentID: i.ID, Recurrences: i.Recurrences, Evidence: found})
+		}
+	}
+	return explanations
+}

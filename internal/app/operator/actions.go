@@ -1,0 +1,99 @@
+// Package operator carries out what people ask of a running probe, from the dashboard, the API or Slack, and records who
+// asked. An error that is meant for the person is a [refusal.Error].
+package operator
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/runner"
+	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/store"
+)
+
+// Options connects the actions to the rest of probe.
+type Options struct {
+	Runner    *runner.Runner
+	Evaluator *evaluator.Evaluator
+	Bulletins *Bulletins
+	// Reload reads the config again, or says why it could not.
+	Reload func() error
+	Store  *store.Store
+	Logger *slog.Logger
+}
+
+// Actions is what an operator can do. Each method's by says who did it. They are safe for concurrent use.
+type Actions struct{ options Options }
+
+// New returns the actions of one probe.
+func New(options Options) *Actions { return &Actions{options} }
+
+// RunNow starts a journey outside its schedule.
+func (a *Actions) RunNow(journey, by string) error {
+	j := a.options.Runner.Journey(journey)
+	if j == nil {
+		return noSuchJourney(a.options.Runner.Config(), journey)
+	}
+	if a.options.Runner.IsQuarantined(j) {
+		return refusal.Conflict(fmt.Sprintf("journey %q is quarantined; release it first", journey))
+	}
+	a.options.Runner.RunNow(journey)
+	a.record("run", journey, by)
+	return nil
+}
+
+// Release lifts a journey's quarantine. The journey runs again at its next scheduled time.
+func (a *Actions) Release(journey, by string) error {
+	if a.options.Runner.Release(journey) {
+		a.options.Evaluator.Evaluate()
+		a.record("release", journey, by)
+		return nil
+	}
+	if a.options.Runner.Journey(journey) == nil {
+		return noSuchJourney(a.options.Runner.Config(), journey)
+	}
+	return refusal.Conflict(fmt.Sprintf("journey %q is not quarantined", journey))
+}
+
+// Acknowledge stops an incident's reminders.
+func (a *Actions) Acknowledge(incidentID, by string) error {
+	if !a.options.Evaluator.Acknowledge(incidentID, by) {
+		return noOpenIncident(incidentID)
+	}
+	a.record("acknowledge", incidentID, by)
+	return nil
+}
+
+// Reload reads the config again. One that is not valid changes nothing, and the error says why.
+func (a *Actions) Reload(by string) error {
+	if a.options.Runner.Config().Origin.Path == "" {
+		return refusal.Conflict("this probe has no config file")
+	}
+	if err := a.options.Reload(); err != nil {
+		return refusal.Conflict("the config was not reloaded, and the old one stays in force:\n" + err.Error())
+	}
+	a.record("reload", "config", by)
+	return nil
+}
+
+// Publish adds or replaces a bulletin, and returns it as it is kept. what says how it changed, for the record.
+func (a *Actions) Publish(b alerting.Bulletin, what, by string) alerting.Bulletin {
+	b.ChangedAt = time.Now().UTC()
+	a.options.Bulletins.put(b)
+	a.record(what, b.ID, by)
+	return b
+}
+
+// record notes an action, and lets it reach the disk before it is confirmed, unless the disk is stuck.
+// Writes keep their order, so what the action changed is on disk by then too.
+func (a *Actions) record(what, subject, by string) {
+	a.options.Logger.Info("operator action", "action", what, "subject", subject, "by", by)
+	stored := a.options.Store.SaveAction(alerting.Action{At: time.Now().UTC(), By: by, What: what, Subject: subject})
+	select {
+	case <-stored:
+	case <-time.After(time.Second):
+	}
+}

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/scheduler"
+)
+
+// runJob makes a run that the scheduler has started.
+func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
+	if start.Cause == scheduler.Extra && !r.mayRunExtra(j) {
+		return // the journey has been edited since this run was asked for
+	}
+	if start.Cause == scheduler.Scheduled {
+		r.metrics.Started(start.Late)
+	}
+	result, err := r.run(j, optionsFor(start))
+	if err != nil {
+		r.noteDropped(j, err)
+		return
+	}
+	ownNetwork := r.settings.Load().Controls.Excuses(r.runs.Context(), result)
+	r.report(j, result, ownNetwork)
+	if ownNetwork {
+		r.makeUpFor(j, 0)
+	}
+}
+
+// run is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
+func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
+	options.Ledger = r.ledger
+	options.Location = r.Config().Location
+	options.Begin = r.scheduling.Context()
+	claim := host.Claim{
+		Service:  j.Service,
+		Reported: func() bool { return r.evaluator.Snapshot().IsOpen(alerting.Availability, j.Service) },
+	}
+	return j.Run(host.OnBehalfOf(r.runs.Context(), claim), options)
+}
+
+// report hands a result to everything that wants it.
+func (r *Runner) report(j *config.Journey, result checks.Result, ownNetwork bool) {
+	// The evidence comes first, so that it is there for an incident that this very run opens.
+	if !ownNetwork {
+		r.evidence.NoteRun(result)
+	}
+	if result.Failure != nil && result.Failure.Class == checks.ClassProof {
+		r.publishQuarantines()
+	}
+	observed := r.evaluator.Observe(result, ownNetwork)
+	r.liveness.noteRun(j, result.StartedAt)
+	if observed.Failing {
+		r.backOff(j)
+	}
+	r.askForExtraRuns(observed.ExtraRuns)
+
+	r.metrics.Run(&observed.Run)
+	if traces := r.settings.Load().Traces; traces != nil {
+		traces.Export(result)
+	}
+	if f := result.Failure; f != nil {
+		r.logger.Debug("run failed", "journey", result.Journey, "step", f.Step, "class", f.Class, "error", f.Message)
+	}
+}
+
+// noteDropped counts a run that ended with an error.
+func (r *Runner) noteDropped(j *config.Journey, err error) {
+	count := func(reason string) { r.metrics.Dropped(j.Name(), reason, 1) }
+	lack, isLack := errors.AsType[*host.Lack](err)
+	switch {
+	case errors.Is(err, checks.ErrQuarantined): // it has an incident and a metric of its own
+	case r.scheduling.Context().Err() != nil:
+		count("cancelled")
+	case errors.Is(err, checks.ErrHeld):
+		count(string(scheduler.Held))
+		r.makeUpFor(j, 30*time.Second) // by then a write that was in doubt has shown
+	case isLack:
+		count(string(lack.Of))
+		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))
+		// The longer the shortage, the longer the pause, since the journey's few extra runs must last to confirm a failure.
+		r.makeUpFor(j, time.Since(lack.Since))
+	default:
+		count("error")
+		r.faults.Log("probe could not run a journey", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+	}
+}

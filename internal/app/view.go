@@ -1,0 +1,77 @@
+package app
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/operator"
+	"github.com/probe/probe/internal/app/runner"
+	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/store"
+)
+
+// View reports the current state of probe to the pages and the metrics. It changes nothing.
+type View struct {
+	evaluator    *evaluator.Evaluator
+	runner       *runner.Runner
+	investigator *evidence.Investigator
+	bulletins    *operator.Bulletins
+	reloader     *reloader
+	outbox       *alerting.Outbox
+	store        *store.Store
+	ready        atomic.Bool
+}
+
+// Services returns every service as it stands.
+func (v *View) Services() []alerting.ServiceStatus { return v.evaluator.Services() }
+
+// Survey returns every service's verdict, and whether a search finds it.
+func (v *View) Survey(search string) []alerting.ServiceVerdict { return v.evaluator.Survey(search) }
+
+// Service returns one service as it stands.
+func (v *View) Service(name string) (alerting.ServiceStatus, bool) { return v.evaluator.Service(name) }
+
+// ServiceOf names the service that a journey belongs to.
+func (v *View) ServiceOf(journey string) (string, bool) {
+	j := v.runner.Journey(journey)
+	if j == nil {
+		return "", false
+	}
+	return j.Service, true
+}
+
+// OpenIncidents lists the open incidents, oldest first.
+func (v *View) OpenIncidents() []alerting.Incident { return v.evaluator.Snapshot().OpenIncidents() }
+
+// Silences lists the silences in force.
+func (v *View) Silences() []alerting.Silence { return v.evaluator.Snapshot().Silences() }
+
+// Bulletins lists what operators have told customers, the latest change last.
+func (v *View) Bulletins() []alerting.Bulletin { return v.bulletins.List() }
+
+// Notifiers reports on delivery.
+func (v *View) Notifiers() []alerting.DestinationStatus { return v.outbox.Status() }
+
+// StoreHealth reports on the database.
+func (v *View) StoreHealth() store.Health { return v.store.Health() }
+
+// TraceURL links to a trace, or is empty.
+func (v *View) TraceURL(id checks.TraceID) string { return v.investigator.TraceURL(id) }
+
+// ConfigProblem says why the last reload was refused, or is empty.
+func (v *View) ConfigProblem() string { return v.reloader.problem() }
+
+// Ready reports whether probe has started and is not shutting down.
+func (v *View) Ready() bool { return v.ready.Load() }
+
+// Alive reports whether the scheduler and the evaluator are at work. A probe that is not ready is not expected to be.
+func (v *View) Alive() bool {
+	const stalled = 15 * time.Second
+	if !v.Ready() {
+		return true
+	}
+	return v.runner.Turning() && time.Since(v.evaluator.Snapshot().At) < stalled
+}

@@ -1,0 +1,183 @@
+package evidence
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/diagnosis"
+	"github.com/probe/probe/internal/readiness"
+)
+
+// Evidence is worked out anew at this interval, until the episode is so old. What is stored then stays.
+const (
+	refreshEvery = 2 * time.Second
+	refreshFor   = 3 * time.Minute
+)
+
+// inquiry is the work on one episode of an incident.
+type inquiry struct {
+	service, journey string
+	safety           bool // it is about a quarantine
+	since, opened    time.Time
+	// recurrences is the incident's when the episode began. Runs before notBefore belong to no part of the episode.
+	recurrences int
+	notBefore   time.Time
+	// podsWhenBad is the pods as they stood after the bad run that began at badAt.
+	podsWhenBad []readiness.Pod
+	badAt       time.Time
+	explainedAt time.Time
+
+	gathering  bool
+	stopSurvey context.CancelCauseFunc // nil until the pods are being asked
+	survey     diagnosis.Survey
+	inspected  []readiness.Pod
+	gaps       []string
+}
+
+// Explain returns fresh evidence for an open incident, or nil if the incident should keep what it has.
+// It works from memory, and its first call for an incident starts the gathering.
+func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Evidence {
+	if i.Kind != alerting.Availability && i.Kind != alerting.Safety {
+		return nil
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	q := in.inquiryFor(i, now)
+	if q == nil {
+		return finished(i.Evidence)
+	}
+	in.followBadRuns(q)
+	if !q.isDue(now) {
+		return nil
+	}
+	q.explainedAt = now
+
+	facts := in.facts(q)
+	facts.Pods = q.answersWhenBad(facts, i.Readiness)
+	if q.safety {
+		facts = diagnosis.Facts{Bad: facts.Bad}
+	}
+	// The bad runs may be from before a restart, or forgotten after a recovery. What the incident has is then better.
+	hasEvidence := i.Evidence != nil && !i.Evidence.Gathering
+	if len(facts.Bad) == 0 && q.journey != "" && (q.safety || hasEvidence) {
+		return nil
+	}
+	evidence := diagnosis.Explain(facts)
+	evidence.At = now.UTC()
+	evidence.Gathering = q.gathering
+	evidence.Gaps = append(evidence.Gaps, q.gaps...)
+	if len(facts.Bad) > 0 {
+		evidence.TraceURL = in.traceURL(facts.Bad[0].TraceID)
+	}
+	return evidence
+}
+
+// KeepOnly drops what was gathered for any incident but the open ones.
+func (in *Investigator) KeepOnly(open []alerting.Incident) {
+	isOpen := make(map[string]bool, len(open))
+	for _, i := range open {
+		isOpen[i.ID] = true
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	maps.DeleteFunc(in.inquiries, func(id string, _ *inquiry) bool { return !isOpen[id] })
+}
+
+// inquiryFor returns the inquiry into the incident's latest episode, and begins one if that is needed.
+// An incident that has its evidence from before a restart gets none, since what is known now could only be less.
+func (in *Investigator) inquiryFor(i alerting.Incident, now time.Time) *inquiry {
+	journey := leadingJourney(i)
+	q := in.inquiries[i.ID]
+	if q == nil || q.recurrences != i.Recurrences {
+		if i.Evidence != nil {
+			return nil
+		}
+		return in.begin(i, journey, now)
+	}
+	// When the journey that was looked into has recovered, the evidence moves on to one that has not.
+	stillBad := slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Journey == q.journey && t.Outcome != checks.Pass })
+	if !stillBad && journey != "" && journey != q.journey {
+		return in.begin(i, journey, now)
+	}
+	return q
+}
+
+// finished marks evidence as complete whose gathering a restart has cut off. It returns nil for any other.
+func finished(evidence *alerting.Evidence) *alerting.Evidence {
+	if !evidence.Gathering {
+		return nil
+	}
+	final := *evidence
+	final.Gathering = false
+	return &final
+}
+
+func (q *inquiry) isDue(now time.Time) bool {
+	if q.explainedAt.IsZero() {
+		return true
+	}
+	return now.Sub(q.explainedAt) >= refreshEvery && now.Sub(q.opened) <= refreshFor
+}
+
+// leadingJourney is the first that fails, or else the first that is slow.
+func leadingJourney(i alerting.Incident) string {
+	if i.Kind == alerting.Safety {
+		return i.Subject
+	}
+	for _, outcome := range []checks.Outcome{checks.Fail, checks.Slow} {
+		at := slices.IndexFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Outcome == outcome })
+		if at >= 0 {
+			return i.Journeys[at].Journey
+		}
+	}
+	return ""
+}
+
+// begin opens an inquiry, and queues its survey if the service has pods to ask.
+func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
+	since := i.LatestEpisode().Since
+	q := &inquiry{
+		service: i.Service, journey: journey, safety: i.Kind == alerting.Safety,
+		since: since, opened: now, recurrences: i.Recurrences,
+	}
+	// Stray failures from long before belong to no incident.
+	q.notBefore = since.Add(-time.Minute)
+	if i.Recurrences > 0 {
+		q.notBefore = since
+	}
+	in.inquiries[i.ID] = q
+
+	service := in.options.Services[i.Service]
+	hasPods := service.Kubernetes != nil || len(service.Pods.Listed) > 0
+	if q.safety || !hasPods {
+		return q
+	}
+	select {
+	case in.surveys <- q:
+		q.gathering = true
+	default:
+		q.gaps = append(q.gaps, "the pods were not looked at: too many incidents are open at once")
+	}
+	return q
+}
+
+func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
+	f := diagnosis.Facts{Since: q.since, Signals: in.signals(q.service), Survey: q.survey, Pods: in.pods(q.service)}
+	f.Survey.Pods = slices.Clone(f.Survey.Pods)
+	if j := in.journeys[q.journey]; j != nil {
+		f.Bad, f.Runs = j.badSince(q.notBefore, q.safety)
+		f.Usual = j.usual
+	}
+	if s := in.services[q.service]; s != nil {
+		f.Changes = s.changes
+	}
+	if q.inspected != nil {
+		f.Pods = q.inspected
+		f.Inspected = true
+	}
+	return f
+}
