@@ -11,7 +11,7 @@ import (
 // [Journey.Run] does not ask: whoever starts runs does.
 func (l *Ledger) Admit(j *Journey, options RunOptions) (wait time.Duration) {
 	onSchedule := options.Trigger == Scheduled && options.Pod == nil
-	if onSchedule && !options.Early && len(j.dryRuns) == 0 {
+	if onSchedule && !options.OffSchedule && len(j.dryRuns) == 0 {
 		return 0
 	}
 	l.mu.Lock()
@@ -22,14 +22,14 @@ func (l *Ledger) Admit(j *Journey, options RunOptions) (wait time.Duration) {
 		return wait
 	}
 	_, ranBefore := l.ranBefore[j.name]
-	if onSchedule && (!options.Early || !ranBefore) {
+	if onSchedule && (!options.OffSchedule || !ranBefore) {
 		return 0 // a journey's very first run is where its schedule begins
 	}
 	if wait := l.retryWait(j, now); wait > 0 && !manual {
 		return wait
 	}
 	// What stands between a failure and its page goes first.
-	urgent := manual || options.Trigger == Confirm && (options.Pod != nil || j.lastWasBad.Load())
+	urgent := manual || options.Trigger == Confirm && options.Pod != nil || options.Pod == nil && j.lastWasBad.Load()
 	return l.spend(j, urgent, now)
 }
 

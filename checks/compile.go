@@ -34,6 +34,7 @@ type Journey struct {
 	origins        []origin
 	loaded         []origin // origins, and the servers of steps that are not HTTP
 	lastWasBad     atomic.Bool
+	lastWasLate    atomic.Bool
 	secrets        secrets
 	timeout, slow  time.Duration
 	maxBody        int64

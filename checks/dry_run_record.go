@@ -19,6 +19,8 @@ type DryRunRecord struct {
 	// Digest changes when the journey's dry runs are edited.
 	Digest    string    `json:"digest"`
 	StartedAt time.Time `json:"started_at"`
+	// SentAt is when the latest dry run was sent.
+	SentAt time.Time `json:"sent_at,omitzero"`
 	// InFlight has the Endpoints, as in a [Quarantine], of a run that has not ended.
 	InFlight []string `json:"in_flight,omitempty"`
 	// InARow counts the latest runs that failed.
@@ -35,6 +37,7 @@ type DryRunRecord struct {
 type UnconfirmedDryRun struct {
 	// Endpoints is as in a [Quarantine].
 	Endpoints []string  `json:"endpoints"`
+	SentAt    time.Time `json:"sent_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at"`
 }
 
@@ -54,7 +57,7 @@ func (l *Ledger) restore(record DryRunRecord, now time.Time) {
 			u.EndedAt = now // it was in flight when probe died
 		}
 		for _, key := range u.Endpoints {
-			l.lane(key).noteUnconfirmed(u.EndedAt)
+			l.lane(key).noteUnconfirmed(sending{record.Journey, u.SentAt, u.EndedAt})
 		}
 	}
 	l.records[record.Journey] = record
@@ -64,7 +67,9 @@ func (l *Ledger) restore(record DryRunRecord, now time.Time) {
 func (l *Ledger) recordOf(j *Journey, now time.Time) DryRunRecord {
 	record := l.records[j.name]
 	if record.Digest != j.dryRunDigest {
-		record = DryRunRecord{Journey: j.name, Digest: j.dryRunDigest, StartedAt: record.StartedAt, Unconfirmed: record.Unconfirmed}
+		record = DryRunRecord{
+			Journey: j.name, Digest: j.dryRunDigest, StartedAt: record.StartedAt, SentAt: record.SentAt, Unconfirmed: record.Unconfirmed,
+		}
 	}
 	record.Unconfirmed = slices.DeleteFunc(slices.Clone(record.Unconfirmed), func(u UnconfirmedDryRun) bool {
 		return now.Sub(u.EndedAt) > landingTime
@@ -84,15 +89,17 @@ func (t *turn) recordAhead() {
 	l, j := t.ledger, t.journey
 	l.mu.Lock()
 	record := l.recordOf(j, t.startedAt)
+	t.verifyAlone = t.verifyAlone || t.startedAt.Sub(record.StartedAt) >= longGap
 	if !t.atPod {
 		record.StartedAt = t.startedAt
 	}
 	l.records[j.name] = record
+	record.SentAt = t.startedAt
 	record.Unconfirmed = slices.Clip(record.Unconfirmed)
 	for _, s := range j.dryRuns {
 		record.InFlight = append(record.InFlight, s.lanes...)
 		if s.verify != nil {
-			record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{s.lanes, t.startedAt.Add(j.timeout)})
+			record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{s.lanes, t.startedAt, t.startedAt.Add(j.timeout)})
 		}
 	}
 	if !record.NotBefore.IsZero() {
@@ -113,10 +120,11 @@ func (t *turn) recordAhead() {
 func (t *turn) settle(now time.Time) DryRunRecord {
 	l := t.ledger
 	record := l.recordOf(t.journey, now)
+	record.SentAt = later(record.SentAt, t.sentAt)
 	if s := t.unproven; s != nil && s.verify != nil {
-		record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{s.lanes, now})
+		record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{s.lanes, t.sentAt, now})
 		for _, key := range s.lanes {
-			l.lane(key).noteUnconfirmed(now)
+			l.lane(key).noteUnconfirmed(sending{t.journey.name, t.sentAt, now})
 		}
 	}
 	if !t.atPod {

@@ -29,13 +29,23 @@ type lane struct {
 	wasQuarantined bool
 	// cutOffAt is the start of the latest run that was in flight when probe died.
 	cutOffAt time.Time
-	// unconfirmed has the ends of the latest runs that may have written, oldest first. Only those with a verify count.
-	unconfirmed []time.Time
+	// unconfirmed has the latest dry runs that may have written, oldest first. Only those with a verify count.
+	unconfirmed []sending
+	// latest is the last dry run that was sent, whatever came of it.
+	latest sending
 	// lead is a journey that has begun to fail, and keeps the lane until leadUntil. If all took turns, none would
 	// gather enough failures to page for minutes.
 	lead      string
 	leadUntil time.Time
 }
+
+// sending is one dry run on the wire. endedAt is the end of its run.
+type sending struct {
+	journey         string
+	sentAt, endedAt time.Time
+}
+
+func (s sending) String() string { return s.journey + " at " + s.sentAt.UTC().Format(time.RFC3339) }
 
 func (l *Ledger) lane(key string) *lane {
 	if l.lanes[key] == nil {
@@ -55,6 +65,7 @@ func (l *Ledger) countMembers(journeys []*Journey) {
 				lane.mixedViews = lane.mixedViews || lane.members > 0 && lane.view != s.view
 				lane.view = s.view
 				lane.members++
+				lane.noteSent(j.name, l.records[j.name].SentAt)
 			}
 		}
 	}
@@ -63,9 +74,15 @@ func (l *Ledger) countMembers(journeys []*Journey) {
 // needsTurn reports whether the dry run must go alone. With a verify it always must, or that could miss a write.
 func (l *Ledger) needsTurn(s *step) bool { return s.verify != nil || !l.trusted[s.digest] }
 
-func (n *lane) noteUnconfirmed(end time.Time) {
-	n.unconfirmed = append(n.unconfirmed, end)
-	slices.SortFunc(n.unconfirmed, time.Time.Compare)
+func (n *lane) noteSent(journey string, at time.Time) {
+	if at.After(n.latest.sentAt) {
+		n.latest = sending{journey: journey, sentAt: at}
+	}
+}
+
+func (n *lane) noteUnconfirmed(s sending) {
+	n.unconfirmed = append(n.unconfirmed, s)
+	slices.SortFunc(n.unconfirmed, func(a, b sending) int { return a.endedAt.Compare(b.endedAt) })
 	n.unconfirmed = n.unconfirmed[max(0, len(n.unconfirmed)-mostUnconfirmed):]
 }
 
@@ -74,7 +91,7 @@ func (n *lane) roomAt(limit int) time.Time {
 	if len(n.unconfirmed) < limit {
 		return time.Time{}
 	}
-	return n.unconfirmed[len(n.unconfirmed)-limit].Add(landingTime)
+	return n.unconfirmed[len(n.unconfirmed)-limit].endedAt.Add(landingTime)
 }
 
 // roomFor is when the limit on unconfirmed dry runs lets the journey run.

@@ -121,7 +121,7 @@ func TestEarlyRunsAfterAChangeOfScheduleArePaidFor(t *testing.T) {
 		ledger.Follow(journeys)
 		admitted := 0
 		for _, j := range journeys {
-			if ledger.Admit(j, RunOptions{Trigger: Scheduled, Early: true}) == 0 {
+			if ledger.Admit(j, RunOptions{Trigger: Scheduled, OffSchedule: true}) == 0 {
 				admitted++
 			}
 		}
@@ -129,4 +129,27 @@ func TestEarlyRunsAfterAChangeOfScheduleArePaidFor(t *testing.T) {
 			t.Errorf("%d early runs at once", admitted)
 		}
 	})
+}
+
+func TestRunsThatWereHeldBackDoNotPileOntoTheNextOnes(t *testing.T) {
+	const size = 60
+	for outage := 20 * time.Second; outage < 30*time.Second; outage += 3 * time.Second {
+		withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+			mended := time.Now().Add(time.Minute + outage)
+			shop.set(func(string) answerLater {
+				if until := time.Until(mended); until > 0 && until < outage {
+					return answerLater{status: 500, after: time.Millisecond}
+				}
+				return answerLater{status: 200, body: honoured.body, after: time.Millisecond}
+			})
+			journeys := matrix(t, "buy", size, ordersVerify())
+			shop.watch(shop.restart(journeys), journeys, 3*time.Minute, alwaysAskForMore)
+			const onSchedule = size * 11 / 10 // jitter can bring a tenth more into a window
+			for i, first := range shop.results[:len(shop.results)-2*onSchedule-20] {
+				if span := shop.results[i+2*onSchedule+20].StartedAt.Sub(first.StartedAt); span < 10*time.Second {
+					t.Fatalf("%d runs within %s", 2*onSchedule+21, span)
+				}
+			}
+		})
+	}
 }

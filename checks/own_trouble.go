@@ -77,6 +77,16 @@ func (r *run) stalledThrough(since time.Time, wait time.Duration) (lost time.Dur
 	return lost, lost > 0 && lost >= wait/2
 }
 
+// dropStalledTimings keeps a stall from being told as a slow lookup, connection or server. It could be in any phase.
+func (r *run) dropStalledTimings(start time.Time, out *StepResult) {
+	if out.Duration < host.LeastStall {
+		return
+	}
+	if r.watch.LostSince(start, host.WakesPerRequest) >= out.Duration/4 {
+		out.Timings = Timings{}
+	}
+}
+
 // excuseDuration spots expectations that fail only by the time that was lost to stalls.
 func (r *run) excuseDuration(expect []*expression) {
 	a := r.scope.answer

@@ -268,3 +268,13 @@ func TestADryRunIsRecordedWhenItStartsAndNotWhileItWaitsForDescriptors(t *testin
 		}
 	})
 }
+
+func TestAPauseIsNotReportedAsASlowPhase(t *testing.T) {
+	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
+		mux.Handle("/", m.pausing(2*time.Second, reply(500, "")))
+		result := m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/"}}})
+		if timings := result.Steps[0].Timings; timings != (Timings{}) {
+			m.t.Errorf("the timings are %+v", timings)
+		}
+	})
+}

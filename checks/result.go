@@ -95,7 +95,8 @@ type StepResult struct {
 // IsHTTP reports whether the step is plain HTTP or GraphQL.
 func (s StepResult) IsHTTP() bool { return slices.Contains(methods, s.Method) }
 
-// Timings splits a step into phases, summed over its redirects. A reused connection has only FirstByte.
+// Timings splits a step into phases, summed over its redirects. A reused connection has only FirstByte. All are
+// zero if probe itself was stalled for a quarter of the step.
 type Timings struct {
 	DNS, Connect, TLS time.Duration
 	// FirstByte runs from sending the request until the answer's headers have arrived.

@@ -9,8 +9,9 @@ type RunOptions struct {
 	// Trigger defaults to Manual. It and Location are copied to the result.
 	Trigger  Trigger
 	Location string
-	// Early marks a Scheduled run that comes before its time, to give a first result soon after a start.
-	Early bool
+	// OffSchedule marks a Scheduled run that does not come at its time: it is early, to give a first result soon after a
+	// start, or [Ledger.Admit] has put it off.
+	OffSchedule bool
 	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will.
 	VerifyAfter bool
 	// Trace records the values that passing checks saw, too.

@@ -11,7 +11,13 @@ import (
 // ErrHeld is returned, wrapped, in place of a result for a journey whose dry run must wait for others.
 var ErrHeld = errors.New("its dry run is held back")
 
-const longestTurnWait = 2 * time.Minute
+const (
+	longestTurnWait = 2 * time.Minute
+	// A run that has waited this long for its turn or its descriptors is off its schedule.
+	lateStart = time.Second
+	// A journey that has not run for this long is taken to be as far from its next run.
+	longGap = time.Minute
+)
 
 // turn is the ledger's leave for one run.
 type turn struct {
@@ -20,7 +26,7 @@ type turn struct {
 	manual      bool
 	atPod       bool
 	verifyAfter bool
-	// verifyAlone says that the next journey's verify might not see this one's write, so this run must look itself.
+	// verifyAlone says that the next verify might not see this run's write, or not soon, so this run must look itself.
 	verifyAlone bool
 
 	decided chan struct{} // closed once the turn is given or refused
@@ -29,7 +35,10 @@ type turn struct {
 	// impatient is set once the run has waited for as long as its timeout.
 	impatient bool
 
+	askedAt   time.Time
 	startedAt time.Time // zero if the run never started
+	// sentAt is when the latest dry run left.
+	sentAt time.Time
 	// unproven is the dry run that was sent and has no proof. Neither passed nor failed is set for a run that was dropped.
 	unproven       *step
 	passed, failed bool
@@ -40,7 +49,7 @@ type turn struct {
 func (l *Ledger) begin(ctx context.Context, j *Journey, options RunOptions) (*turn, error) {
 	t := &turn{
 		ledger: l, journey: j, manual: options.Trigger == Manual || options.Trigger == "",
-		atPod: options.Pod != nil, verifyAfter: options.VerifyAfter,
+		atPod: options.Pod != nil, verifyAfter: options.VerifyAfter, askedAt: time.Now(),
 	}
 	if len(j.dryRuns) > 0 {
 		if err := t.await(ctx); err != nil {
@@ -67,7 +76,13 @@ func (t *turn) start(options RunOptions) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.ranBefore[j.name] = t.startedAt
-	if options.Trigger == Scheduled && !options.Early {
+	if options.Trigger != Scheduled || options.OffSchedule {
+		return
+	}
+	// A run that had to wait comes close to the journey's next one, and the two use up the journey's share of the load.
+	late := t.startedAt.Sub(t.askedAt) >= lateStart
+	wasLate := j.lastWasLate.Swap(late)
+	if !late && !wasLate {
 		l.earn(j, time.Now())
 	}
 }

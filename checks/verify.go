@@ -77,9 +77,13 @@ func (s *step) findWrite(r *run) *Failure {
 			continue
 		}
 		check, _ := r.check(e)
-		failure := r.fail(s.name, ClassProof, fmt.Sprintf("verify found a write, so a dry run may have been a real one: %s failed: %s",
-			check.Expression, check.Seen))
-		r.ledger.quarantine(r.journey, s.verifies, failure.Message+r.ledger.suspects(s.verifies))
+		suspects, wasSent := r.suspects(s.verifies)
+		finding := "verify found a write, so a dry run may have been a real one"
+		if !wasSent {
+			finding = "verify found a write, but this probe has no record of sending the dry run, so check whose the write is before you undo it"
+		}
+		failure := r.fail(s.name, ClassProof, fmt.Sprintf("%s: %s failed: %s", finding, check.Expression, check.Seen))
+		r.ledger.quarantine(r.journey, s.verifies, failure.Message+suspects)
 		return failure
 	}
 	return nil
@@ -91,23 +95,43 @@ func (l *Ledger) noteClean(dryRun *step, runStart time.Time) {
 	defer l.mu.Unlock()
 	for _, key := range dryRun.lanes {
 		lane := l.lane(key)
-		lane.unconfirmed = slices.DeleteFunc(lane.unconfirmed, func(end time.Time) bool { return runStart.Sub(end) > landingTime })
+		lane.unconfirmed = slices.DeleteFunc(lane.unconfirmed, func(s sending) bool { return runStart.Sub(s.endedAt) > landingTime })
 	}
 }
 
-// suspects says when the dry runs ended that may have written, as a clause. Some may not have landed yet.
-func (l *Ledger) suspects(dryRun *step) string {
+// suspects says, as a clause, which dry runs may have written. Some may not have landed yet. wasSent is false if none is
+// known to have been sent at any time.
+func (r *run) suspects(dryRun *step) (clause string, wasSent bool) {
+	l := r.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	widest := l.lane(cmp.Or(dryRun.group, dryRun.endpoint))
-	var times []string
-	for _, end := range widest.unconfirmed {
-		times = append(times, end.UTC().Format(time.RFC3339))
+	var unconfirmed []string
+	for _, s := range widest.unconfirmed {
+		unconfirmed = append(unconfirmed, s.String())
 	}
-	if len(times) == 0 {
-		return ""
+	if r.guard.unproven == dryRun { // this run's own, which the lane hears of only when the run ends
+		unconfirmed = append(unconfirmed, sending{journey: r.journey.name, sentAt: r.turn.sentAt}.String())
 	}
-	return "; each dry run that ended unconfirmed may have written, or may still: at " + strings.Join(times, ", ")
+	if len(unconfirmed) > 0 {
+		clause = "; each dry run that ended unconfirmed may have written, or may still: " + strings.Join(unconfirmed, ", ")
+	}
+	latest := widest.latest.String()
+	if !widest.latest.sentAt.IsZero() && !slices.Contains(unconfirmed, latest) {
+		clause += "; the latest dry run was sent by " + latest
+	}
+	return clause, clause != "" || l.everProven[dryRun.digest]
+}
+
+// noteSent is for a dry run that has left, or may have.
+func (t *turn) noteSent(dryRun *step, at time.Time) {
+	l := t.ledger
+	t.sentAt = at
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, key := range dryRun.lanes {
+		l.lane(key).noteSent(t.journey.name, at)
+	}
 }
 
 // sentDryRun is a dry run, and the answer before it, which the templates of its verify read.

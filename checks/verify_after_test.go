@@ -150,3 +150,54 @@ func TestRunThatNoOtherWillFollowWaitsOutALongQueue(t *testing.T) {
 		running.Wait()
 	})
 }
+
+func TestRareJourneyFindsItsOwnWriteAtOnce(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		journeys := matrix(t, "buy", 1, ordersVerify())
+		options := RunOptions{Ledger: shop.restart(journeys), Trigger: Scheduled}
+		_, _ = journeys[0].Run(shop.ctx, options)
+		time.Sleep(time.Hour)
+		lies := honoured
+		lies.writes = true
+		shop.always(lies)
+		result, err := journeys[0].Run(shop.ctx, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantFailure(t, result, ClassProof, "verify found a write")
+	})
+}
+
+func TestQuarantineByVerifySaysWhoSentWhatAndWhen(t *testing.T) {
+	late := writesThen504
+	late.landsAfter = 5 * time.Second
+	lies := honoured
+	lies.writes, lies.landsAfter = true, 5*time.Second
+	for want, answer := range map[string]answerLater{
+		"may have written, or may still: buy0 at 2000-01-01T00:00:00Z": late,
+		"the latest dry run was sent by buy0 at 2000-01-01T00:00:00Z":  lies,
+	} {
+		withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+			journeys := matrix(t, "buy", 2, ordersVerify())
+			shop.always(answer)
+			_, _ = journeys[0].Run(shop.ctx, RunOptions{Ledger: shop.restart(journeys)})
+			time.Sleep(10 * time.Second)
+			ledger := shop.restart(journeys)
+			_, _ = journeys[1].Run(shop.ctx, RunOptions{Ledger: ledger})
+			if all := ledger.Quarantines(); len(all) != 1 || !strings.HasSuffix(all[0].Reason, want) {
+				t.Errorf("want %q in %+v", want, all)
+			}
+		})
+	}
+}
+
+func TestVerifyThatIsFalseBeforeAnyDryRunDoesNotBlameOne(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		shop.orders = []order{{path: "/by-a-customer"}}
+		journeys := matrix(t, "buy", 1, ordersVerify())
+		for range 2 {
+			result, _ := journeys[0].Run(shop.ctx, RunOptions{Ledger: shop.restart(journeys)})
+			wantFailure(t, result, ClassProof, "no record of sending")
+		}
+	})
+}

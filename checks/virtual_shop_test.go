@@ -134,7 +134,7 @@ func (s *virtualShop) watch(ledger *Ledger, journeys []*Journey, span time.Durat
 		if start.Cause == scheduler.Extra {
 			return RunOptions{Ledger: ledger, Trigger: Confirm}
 		}
-		return RunOptions{Ledger: ledger, Trigger: Scheduled, Early: start.Early}
+		return RunOptions{Ledger: ledger, Trigger: Scheduled, OffSchedule: start.OffSchedule}
 	}
 	schedule := scheduler.New(scheduler.Options{Seed: 1})
 	var jobs []scheduler.Job

@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // passedStep is kept until the run ends, in case a later step fails.
@@ -39,10 +40,15 @@ func (r *run) takeStep(ctx context.Context, s *step, result *Result) error {
 	result.Steps = append(result.Steps, StepResult{Name: s.name, Method: s.method, URL: s.shownURL})
 	out := &result.Steps[len(result.Steps)-1]
 	before := r.scope.answer
+	start := time.Now()
 	failure, err := r.runStep(ctx, s, out)
+	if s.permit == markedDryRun && slices.Contains(r.guard.sent, s) {
+		r.turn.noteSent(s, r.sentAt)
+	}
 	if err != nil {
 		return err
 	}
+	r.dropStalledTimings(start, out)
 	if failure == nil {
 		r.passed = append(r.passed, passedStep{s, r.scope.answer})
 		return nil

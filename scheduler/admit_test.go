@@ -54,7 +54,7 @@ func TestExtraRunThatIsPutOffKeepsItsBudget(t *testing.T) {
 
 func TestScheduledRunThatIsPutOffStartsLateOrIsDropped(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, r *rig) {
-		onGrid := func(start Start) bool { return !start.Early }
+		onGrid := func(start Start) bool { return !start.OffSchedule }
 		r.Set([]Job{r.holdUntil(r.job("a", Every(10*time.Second), 0), time.Minute, onGrid)})
 		r.runFor(75 * time.Second)
 		if starts := r.starts["a"]; len(starts) < 2 || starts[1] < time.Minute || r.drops[Held] < 4 || len(r.drops) != 1 {
@@ -65,7 +65,7 @@ func TestScheduledRunThatIsPutOffStartsLateOrIsDropped(t *testing.T) {
 
 func TestEarlyRunThatIsPutOffGivesWayToTheSchedule(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, r *rig) {
-		early := func(start Start) bool { return start.Early }
+		early := func(start Start) bool { return start.OffSchedule }
 		r.Set([]Job{r.holdUntil(r.job("a", Every(time.Minute), 0), time.Hour, early)})
 		r.runFor(10 * time.Minute)
 		if runs := len(r.starts["a"]); runs < 9 || runs > 10 || len(r.drops) > 0 {
@@ -76,7 +76,7 @@ func TestEarlyRunThatIsPutOffGivesWayToTheSchedule(t *testing.T) {
 
 func TestManualRunDoesNotWaitBehindOneThatIsHeld(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, r *rig) {
-		onGrid := func(start Start) bool { return start.Cause == Scheduled && !start.Early }
+		onGrid := func(start Start) bool { return start.Cause == Scheduled && !start.OffSchedule }
 		r.Set([]Job{r.holdUntil(r.job("a", Every(10*time.Second), 0), time.Hour, onGrid)})
 		for i := range 10 {
 			time.AfterFunc(time.Duration(20+13*i)*time.Second, func() { r.RunNow("a") })

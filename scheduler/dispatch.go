@@ -92,7 +92,7 @@ func (s *Scheduler) leaveLine(e *entry) {
 func (s *Scheduler) start(e *entry, now moment) {
 	start := Start{Cause: e.requested, Late: time.Duration(now - e.extraAt)}
 	if e.owed {
-		start = Start{Cause: Scheduled, Late: time.Duration(now - max(e.dueAt, e.askAt)), Early: e.offGrid}
+		start = Start{Cause: Scheduled, Late: time.Duration(now - max(e.dueAt, e.askAt)), OffSchedule: e.offGrid || e.askAt > 0}
 		if e.requested == Manual && e.askAt > 0 {
 			start = Start{Cause: Manual} // an operator does not wait behind a run that is held
 		}
@@ -148,7 +148,7 @@ func (s *Scheduler) work(ctx context.Context, next task) {
 // putOff has the run asked about again after a wait.
 func (s *Scheduler) putOff(e *entry, start Start, now, wait moment) {
 	switch {
-	case start.Early:
+	case start.OffSchedule && e.offGrid:
 		e.putOffEarlyRun(now, wait)
 	case e.owed:
 		e.askAt = now + wait

@@ -36,8 +36,9 @@ type Start struct {
 	Cause Cause
 	// Late is how long after its due time the run began.
 	Late time.Duration
-	// Early marks a new job's first run, which is Scheduled but comes before its place in the interval.
-	Early bool
+	// OffSchedule marks a run that is Scheduled, but not at its place in the interval: a new job's early first run, or one
+	// that Admit has put off.
+	OffSchedule bool
 }
 
 // Cause is why a job runs.

@@ -61,7 +61,7 @@ var triggers = [...]checks.Trigger{
 }
 
 func optionsFor(start scheduler.Start) checks.RunOptions {
-	return checks.RunOptions{Trigger: triggers[start.Cause], Early: start.Early, Trace: start.Cause == scheduler.Manual}
+	return checks.RunOptions{Trigger: triggers[start.Cause], OffSchedule: start.OffSchedule, Trace: start.Cause == scheduler.Manual}
 }
 
 // admit returns how long a run must wait before it may start, or zero.
