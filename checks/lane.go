@@ -112,6 +112,17 @@ func (l *Ledger) roomFor(j *Journey) (at time.Time) {
 	return at
 }
 
+// mayStillLand reports whether any dry run of the journey's kind is unconfirmed, and too recent for verify to be sure of.
+func (l *Ledger) mayStillLand(j *Journey, now time.Time) bool {
+	for _, s := range j.dryRuns {
+		isInDoubt := func(key string) bool { return now.Before(l.lane(key).roomAt(1)) }
+		if s.verify != nil && slices.ContainsFunc(s.lanes, isInDoubt) {
+			return true
+		}
+	}
+	return false
+}
+
 // ledUntil is how long another journey keeps a lane that this one needs.
 func (l *Ledger) ledUntil(j *Journey) (until time.Time) {
 	for _, s := range j.dryRuns {

@@ -12,7 +12,8 @@ type RunOptions struct {
 	// OffSchedule marks a Scheduled run that does not come at its time: it is early, to give a first result soon after a
 	// start, or [Ledger.Admit] has put it off.
 	OffSchedule bool
-	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will.
+	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will. Such a run is held back
+	// after one unconfirmed dry run of its kind, not four.
 	VerifyAfter bool
 	// Trace records the values that passing checks saw, too.
 	Trace bool

@@ -157,6 +157,8 @@ func (t *turn) decide(now time.Time) (decided bool) {
 		t.refusal = fmt.Errorf("%w: another of its kind has begun to fail, and goes first", ErrHeld)
 	case slices.ContainsFunc(lanes, func(n *lane) bool { return n.busy }):
 		return false
+	case t.verifyAfter && l.mayStillLand(j, now): // a monitor beside this process may need all the room
+		t.refusal = fmt.Errorf("%w: one of its kind is unconfirmed, and verify may not see its write for %s", ErrHeld, landingTime)
 	case now.Before(l.roomFor(j)):
 		t.refusal = fmt.Errorf("%w: several of its kind are unconfirmed, and verify may not see their writes for %s", ErrHeld, landingTime)
 	default:

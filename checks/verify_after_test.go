@@ -201,3 +201,19 @@ func TestVerifyThatIsFalseBeforeAnyDryRunDoesNotBlameOne(t *testing.T) {
 		}
 	})
 }
+
+func TestRunsThatNoOtherWillFollowStopAtTheFirstUnconfirmedDryRun(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		late := writesThen504
+		late.landsAfter = 28 * time.Second
+		shop.always(late)
+		journeys := matrix(t, "buy", 5, ordersVerify())
+		ledger := shop.restart(journeys)
+		for _, j := range journeys {
+			_, _ = j.Run(shop.ctx, RunOptions{Ledger: ledger, VerifyAfter: true})
+		}
+		if shop.orderCount() != 1 {
+			t.Errorf("%d orders", shop.orderCount())
+		}
+	})
+}
