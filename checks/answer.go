@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,6 +20,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/probe/probe/internal/retryafter"
 
 	"github.com/probe/probe/internal/humanize"
 )
@@ -240,17 +241,4 @@ func (a *answer) excerpt(known secrets) string {
 }
 
 // retryAfter is how long the server asked to be left alone.
-func (a *answer) retryAfter() time.Duration {
-	const longest = 24 * time.Hour
-	value := a.header.Get("Retry-After")
-	if value == "" {
-		return 0
-	}
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, longest)
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return min(time.Until(at), longest)
-	}
-	return 0
-}
+func (a *answer) retryAfter() time.Duration { return retryafter.Wait(a.header, 24*time.Hour) }
