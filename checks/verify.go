@@ -35,6 +35,10 @@ func (c *compiler) compileVerify(dryRunAt path, dryRun Step) *step {
 	if slices.ContainsFunc(s.expect, func(e *expression) bool { return e.reads("duration") }) {
 		c.problemf(at.to("expect"), "an expect of verify that is false means a write, so it cannot read duration")
 	}
+	compiled := len(s.expect) > 0 && len(s.expect) == len(spec.Expect)
+	if compiled && !slices.ContainsFunc(s.expect, func(e *expression) bool { return e.readsAnswer() }) {
+		c.problemf(at.to("expect"), "no expect of verify reads the answer, so it can find no write; use one such as size(json.orders) == 0")
+	}
 	return s
 }
 

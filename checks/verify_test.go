@@ -132,6 +132,7 @@ func TestVerifyThatCouldWriteOrShowsNothingIsRefused(t *testing.T) {
 		"a mutation":   {Step{Protocol: mutation, Expect: none}, ".graphql", "could write"},
 		"no expect":    {Step{URL: u}, "", "no expect"},
 		"its duration": {Step{URL: u, Expect: []Text{`duration < duration("1s")`}}, ".expect", "cannot read duration"},
+		"a constant":   {Step{URL: u, Expect: []Text{"true"}}, ".expect", "reads the answer"},
 		"a later var":  {Step{URL: u + "/{{ vars.id }}", Expect: none}, ".url", "has not been captured"},
 	} {
 		t.Run(name, func(t *testing.T) {
