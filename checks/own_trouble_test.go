@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -187,12 +188,7 @@ func TestADryRunIsJudgedHoweverLongProbeWasPaused(t *testing.T) {
 
 func TestWorkOnAnAnswerStopsAtTheDeadline(t *testing.T) {
 	for _, expect := range []Text{`html.count("td:nth-child(2n)") == 0`, `[1, 2, 3].all(n, html.count("td:nth-child(2n)") == 0)`} {
-		s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = io.WriteString(w, "<table><tr>")
-			for range 400_000 {
-				_, _ = io.WriteString(w, "<td>") // each is compared with all that come before it
-			}
-		})
+		s := serve(t, reply(200, "<table><tr>"+strings.Repeat("<td>", 400_000))) // each is compared with all that come before it
 		spec := Spec{Timeout: 2 * time.Second, Steps: []Step{{URL: s.url("/"), Expect: []Text{expect}}}}
 		result, err := compile(t, spec).Run(t.Context(), RunOptions{})
 		wantLack(t, host.CPU, result, err)
