@@ -18,7 +18,8 @@ import (
 const Largest = 16 << 20
 
 var (
-	program = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
+	program    = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
+	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 	// before is what may stand in front of curl: a prompt, or a program that runs it.
 	before = draft.Set("$ % > ❯ PS> sudo time env command exec do then if ! {")
 )
