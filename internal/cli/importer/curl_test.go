@@ -1,6 +1,9 @@
 package importer
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 var curlExamples = []example{
 	// As browsers copy it.
@@ -53,3 +56,9 @@ var curlExamples = []example{
 }
 
 func TestCurl(t *testing.T) { wantExamples(t, Options{}, curlExamples) }
+
+// Each eyJ starts a JWT that turns out to be none only at the end of the word.
+func TestEveryTokenInOneLongWordIsHidden(t *testing.T) {
+	word := strings.Repeat("eyJ-AKIAAAAAAAAAAAAAAAAA-", 900)
+	wantParts(t, imported(t, "curl https://shop.test/ -d 'a "+word+"'", Options{}), "${SHOP_TOKEN}", "!AKIA")
+}

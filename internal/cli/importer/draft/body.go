@@ -79,7 +79,7 @@ func fitsYAML(t *config.Tree) bool {
 
 // isPlainKey reports whether a name can be a key, where nothing is substituted.
 func isPlainKey(name string) bool {
-	return !HasReference(name) && !strings.Contains(name, "{{") && utf8.ValidString(name) && !tokenShape.MatchString(name)
+	return !HasReference(name) && !strings.Contains(name, "{{") && utf8.ValidString(name) && !hasToken(name)
 }
 
 // ParseJSON keeps the order of keys and the spelling of numbers.

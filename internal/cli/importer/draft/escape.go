@@ -103,7 +103,7 @@ func (w *writer) prose(text string, limit int) string {
 	for _, p := range pieces(w.sweep(text)) {
 		switch name, _, _ := strings.Cut(p.content, ":-"); p.kind {
 		case "":
-			b.WriteString(tokenShape.ReplaceAllLiteralString(p.content, "…"))
+			b.WriteString(replaceTokens(p.content, func(string) string { return "…" }))
 		case variableKind:
 			b.WriteString("$" + name)
 		case expressionKind:

@@ -21,9 +21,6 @@ type hiddenValue struct {
 }
 
 var (
-	// tokenShape finds credentials that say what they are: JWTs, PEM keys, and those of well-known services.
-	tokenShape = regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----|` +
-		`\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}|\bsk-[\w-]{32,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\d{8,12}:AA[\w-]{30,}`)
 	// namedValues find name=value, "name": "value", <name>value< and user:password@ in text of no known form.
 	namedValues = []*regexp.Regexp{
 		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
@@ -172,9 +169,7 @@ func (v Vault) screenText(text string) string {
 		})
 	}
 	text = v.hideInlinePasswords(text)
-	return MapLiterals(text, func(literal string) string {
-		return tokenShape.ReplaceAllStringFunc(literal, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
-	})
+	return replaceTokens(text, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
 }
 
 func (v Vault) hideInlinePasswords(text string) string {
@@ -221,7 +216,7 @@ func (v Vault) screenLogin(login *Login) {
 		login.User, login.Password = user, rest+":"+login.Password
 	}
 	// Some APIs take their key as the user.
-	if login.Password == "" || tokenShape.MatchString(login.User) {
+	if login.Password == "" || hasToken(login.User) {
 		login.User = v.Hide("api_key", "the user of basic authentication", login.User)
 	}
 	login.Password = v.Hide("password", "the password of basic authentication", login.Password)

@@ -105,7 +105,7 @@ func isHost(address string) bool {
 		return err == nil && ip.Is6() && ip.Zone() == ""
 	}
 	const longest = 253 // in the pattern, this would cost every start of probe 10 MB
-	return len(host) <= longest && hostName.MatchString(host) && isIDN(host) && !tokenShape.MatchString(host)
+	return len(host) <= longest && hostName.MatchString(host) && isIDN(host) && !hasToken(host)
 }
 
 func isIDN(name string) bool {
