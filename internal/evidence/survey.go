@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/sleep"
 )
 
 const (
@@ -149,7 +150,7 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, service Service,
 
 // runAt makes one run of a survey, unless a reload has changed what may go to the service's pods.
 func (in *Investigator) runAt(ctx context.Context, q *inquiry, service Service, pod checks.Pod) (checks.Result, error) {
-	if !readiness.Pause(ctx, betweenRuns) {
+	if !sleep.Jittered(ctx, betweenRuns) {
 		return checks.Result{}, context.Cause(ctx)
 	}
 	in.mu.Lock()

@@ -2,9 +2,7 @@
 package readiness
 
 import (
-	"context"
 	"math"
-	"math/rand/v2"
 	"net/url"
 	"time"
 
@@ -91,13 +89,4 @@ func Panicked(caught *panics.Panic) Observation {
 	o := Unknown("reading it panicked, which is a bug in probe; the log has the stack")
 	o.Panic = caught
 	return o
-}
-
-// Pause waits for d, give or take a tenth, and reports whether ctx is still live.
-func Pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d - d/10 + rand.N(d/5+1)):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/sleep"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/scheduler"
 )
@@ -56,7 +56,7 @@ func (r *Runner) awaitAdmission(ctx context.Context, j *config.Journey, options 
 			return nil
 		case wait > time.Until(deadline):
 			return errNoBudget
-		case !readiness.Pause(ctx, wait):
+		case !sleep.Jittered(ctx, wait):
 			return context.Cause(ctx)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/panics"
-	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/sleep"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -65,7 +65,7 @@ func (f *Faults) KeepRunning(ctx context.Context, part metrics.Part, work func(c
 		if f.Contain(part, func() { work(ctx) }) == nil {
 			return
 		}
-		if !readiness.Pause(ctx, pause) {
+		if !sleep.Jittered(ctx, pause) {
 			return
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/panics"
-	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/sleep"
 )
 
 const (
@@ -59,7 +59,7 @@ func (c *Collector) Run(ctx context.Context) {
 	for i, source := range c.sources {
 		reading.Go(func() {
 			previous := map[string]scraped{}
-			for pause := rand.N(min(source.Every, 2*time.Second)); readiness.Pause(ctx, pause); pause = source.Every {
+			for pause := rand.N(min(source.Every, 2*time.Second)); sleep.Jittered(ctx, pause); pause = source.Every {
 				var gaps []string
 				if source.Prometheus != "" {
 					gaps = c.query(ctx, source)

@@ -18,6 +18,7 @@ import (
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/sleep"
 )
 
 // Source is the readiness endpoints of one service.
@@ -35,7 +36,7 @@ type Source struct {
 // polls, and a small one answers at once.
 func (s Source) Watch(ctx context.Context, among int, report readiness.Report) {
 	spread := min(s.Every, time.Duration(max(among, 1))*5*time.Millisecond)
-	if readiness.Pause(ctx, rand.N(spread)) {
+	if sleep.Jittered(ctx, rand.N(spread)) {
 		s.watch(ctx, report)
 	}
 }
@@ -69,7 +70,7 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 			unreadyAt = time.Time{}
 		default:
 		}
-		if !readiness.Pause(ctx, s.Every) {
+		if !sleep.Jittered(ctx, s.Every) {
 			return
 		}
 	}

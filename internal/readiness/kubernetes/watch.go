@@ -21,6 +21,7 @@ import (
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/sleep"
 )
 
 // Source ties one of probe's services to a Kubernetes Service.
@@ -97,7 +98,7 @@ func (w *watcher) run(ctx context.Context) {
 		if caught != nil {
 			w.abandon(caught)
 		}
-		if !readiness.Pause(ctx, max(0, w.retry-time.Since(began))) {
+		if !sleep.Jittered(ctx, max(0, w.retry-time.Since(began))) {
 			return
 		}
 	}
