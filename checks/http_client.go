@@ -123,7 +123,7 @@ func (r *run) exchange(ctx context.Context, req request, out *StepResult) (*answ
 		return nil, refusal(err, out.Redirects > 0)
 	}
 	r.leaveFor(step.step)
-	res, conn, err := way.roundTrip(ctx, passed, req.isRead(), &out.Timings)
+	res, conn, err := way.roundTrip(ctx, passed, req.isRead(), &out.Timings) //nolint:bodyclose // readFrom closes it
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func viewOf(spec Spec, n int) string {
 	verify := spec.Steps[n].DryRun.Verify
 	spec.Name = ""
 	spec.Steps = append(slices.Clone(spec.Steps[:n]), *verify)
-	encoded, _ := json.Marshal(spec) // it is all text, numbers and lists
+	encoded, _ := json.Marshal(spec) //nolint:gosec // it cannot fail, and only a digest of its secrets is kept
 	return digest(string(encoded))
 }
 

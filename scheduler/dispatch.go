@@ -51,11 +51,12 @@ func (s *Scheduler) advance(e *entry, now moment) {
 	switch {
 	case now >= e.dueAt+e.patience():
 		reason := Late
-		if e.line != nil {
+		switch {
+		case e.line != nil:
 			reason = Bulkhead
-		} else if e.holds != nil {
+		case e.holds != nil:
 			reason = Overlap
-		} else if e.askAt > 0 {
+		case e.askAt > 0:
 			reason = Held
 		}
 		s.leaveLine(e)
