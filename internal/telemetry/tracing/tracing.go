@@ -3,10 +3,12 @@ package tracing
 
 import (
 	"context"
+	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -52,24 +54,53 @@ func (g *givenIDs) NewSpanID(context.Context, trace.TraceID) trace.SpanID {
 
 // New sends nothing yet. onError is told when an export fails.
 func New(ctx context.Context, options Options, onError func(error)) (*Exporter, error) {
-	address := *options.URL
-	if address.Path == "" || address.Path == "/" {
-		address.Path = "/v1/traces"
-	}
-	headers := map[string]string{}
-	for name := range options.Header {
-		headers[name] = options.Header.Get(name)
-	}
-	client, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(address.String()), otlptracehttp.WithHeaders(headers))
+	client, err := otlptracehttp.New(ctx, options.forClient()...)
 	if err != nil {
 		return nil, err
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { onError(outbound.WithoutURL(err)) }))
 	e := &Exporter{}
-	e.provider = sdk.NewTracerProvider(sdk.WithBatcher(client), sdk.WithIDGenerator(&e.ids), sdk.WithSampler(sdk.AlwaysSample()),
-		sdk.WithResource(resource.NewSchemaless(attribute.String("service.name", "probe"), attribute.String("service.version", version.Number()))))
+	service := resource.NewSchemaless(attribute.String("service.name", "probe"), attribute.String("service.version", version.Number()))
+	e.provider = sdk.NewTracerProvider(
+		sdk.WithBatcher(client),
+		sdk.WithIDGenerator(&e.ids),
+		sdk.WithSampler(sdk.AlwaysSample()),
+		sdk.WithResource(service),
+	)
 	e.tracer = e.provider.Tracer("probe")
 	return e, nil
+}
+
+// forClient passes the URL's credentials and query separately, because the OTLP client keeps only its host and path.
+func (o Options) forClient() []otlptracehttp.Option {
+	address := url.URL{Scheme: o.URL.Scheme, Host: o.URL.Host, Path: o.URL.Path}
+	if address.Path == "" || address.Path == "/" {
+		address.Path = "/v1/traces"
+	}
+	headers := map[string]string{}
+	if user := o.URL.User; user != nil {
+		password, _ := user.Password()
+		headers["Authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+	}
+	for name := range o.Header {
+		headers[name] = o.Header.Get(name)
+	}
+	options := []otlptracehttp.Option{otlptracehttp.WithEndpointURL(address.String()), otlptracehttp.WithHeaders(headers)}
+	if o.URL.RawQuery != "" {
+		options = append(options, otlptracehttp.WithHTTPClient(&http.Client{Transport: withQuery(o.URL.RawQuery), Timeout: 10 * time.Second}))
+	}
+	return options
+}
+
+// withQuery adds a query to the first request of an export. The client's errors therefore never show it.
+type withQuery string
+
+func (query withQuery) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	if req.Response == nil { // a redirect says its own query
+		req.URL.RawQuery = string(query)
+	}
+	return outbound.Client{}.Do(req)
 }
 
 // Export queues a span for the run and one for each step.
