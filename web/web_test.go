@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web"
 )
 
@@ -99,4 +101,25 @@ func TestDashboardAPIAndStatusPageDoNotImportEachOther(t *testing.T) {
 			}
 		}
 	}
+}
+
+func wantOnPage(t *testing.T, s *seeded, path string, wanted ...string) {
+	t.Helper()
+	page := send(s.admin(), http.MethodGet, path, "").Body.String()
+	for _, want := range wanted {
+		if !strings.Contains(page, want) {
+			t.Errorf("%s lacks %q", path, want)
+		}
+	}
+}
+
+func TestOverviewShowsProbesOwnTroubleAmongManyIncidents(t *testing.T) {
+	s := &seeded{}
+	for i := range 100 {
+		s.open = append(s.open, alerting.Incident{ID: strconv.Itoa(i), Kind: alerting.Availability, Severity: alerting.Critical})
+	}
+	s.open = append(s.open, alerting.Incident{
+		ID: "own", Kind: alerting.Monitor, Severity: alerting.Warning, Title: "short of file descriptors", Detail: "Runs are dropped.",
+	})
+	wantOnPage(t, s, "/", "short of file descriptors", "Runs are dropped.", "101 open incidents", "95 more open incidents")
 }

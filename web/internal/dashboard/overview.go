@@ -16,6 +16,7 @@ type overviewPage struct {
 	summary
 	ConfigProblem    string
 	FailingNotifiers []alerting.DestinationStatus
+	OpenIncidents    int
 	Incidents        []alerting.Incident
 	MoreIncidents    int
 	Search, Filter   string
@@ -46,9 +47,8 @@ type serviceRow struct {
 
 func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	const (
-		servicesShown  = 50
-		journeysShown  = 4
-		incidentsShown = 5
+		servicesShown = 50
+		journeysShown = 4
 	)
 	params := query.ParamsOf(r)
 	all, matching := d.Reader.Services(params)
@@ -72,7 +72,9 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 			page.FailingNotifiers = append(page.FailingNotifiers, notifier)
 		}
 	}
-	page.Incidents, page.MoreIncidents = firstOf(criticalFirst(d.Monitor.OpenIncidents()), incidentsShown)
+	open := d.Monitor.OpenIncidents()
+	page.OpenIncidents = len(open)
+	page.Incidents, page.MoreIncidents = incidentsToShow(open)
 	for _, status := range d.Reader.Statuses(services.Items) {
 		row := serviceRow{ServiceStatus: status}
 		row.Journeys, row.More = firstOf(sortedJourneys(status.Journeys, page.Search), journeysShown)
@@ -102,10 +104,22 @@ func summarise(services []alerting.ServiceVerdict) summary {
 	return s
 }
 
-func criticalFirst(incidents []alerting.Incident) []alerting.Incident {
+// incidentsToShow picks the most severe of the open incidents, and says how many it left out. It never leaves out
+// an incident about probe itself, because that says how far the rest of the page can be trusted.
+func incidentsToShow(open []alerting.Incident) (shown []alerting.Incident, more int) {
+	const othersShown = 5
+	var own, others []alerting.Incident
+	for _, i := range open {
+		if i.Kind == alerting.Monitor {
+			own = append(own, i)
+		} else {
+			others = append(others, i)
+		}
+	}
 	// "critical" sorts before "warning".
-	bySeverity := func(a, b alerting.Incident) int { return cmp.Compare(a.Severity, b.Severity) }
-	return slices.SortedStableFunc(slices.Values(incidents), bySeverity)
+	slices.SortStableFunc(others, func(a, b alerting.Incident) int { return cmp.Compare(a.Severity, b.Severity) })
+	others, more = firstOf(others, othersShown)
+	return append(own, others...), more
 }
 
 // attentionOrder starts with the verdicts in which readiness and journeys disagree, and then goes from worst to best.
