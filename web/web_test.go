@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"go/build"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web"
@@ -122,4 +124,20 @@ func TestOverviewShowsProbesOwnTroubleAmongManyIncidents(t *testing.T) {
 		ID: "own", Kind: alerting.Monitor, Severity: alerting.Warning, Title: "short of file descriptors", Detail: "Runs are dropped.",
 	})
 	wantOnPage(t, s, "/", "short of file descriptors", "Runs are dropped.", "101 open incidents", "95 more open incidents")
+}
+
+// shownTime is how the dashboard writes a time.
+func shownTime(t time.Time) string {
+	return fmt.Sprintf(`<time datetime="%s" data-style="second">%s</time>`, t.Format(time.RFC3339), t.Format("2 Jan, 15:04:05 UTC"))
+}
+
+func TestOverviewGivesTheTimesOfTheLatestEpisode(t *testing.T) {
+	s := seed()
+	recurs := &s.open[1]
+	latest := &recurs.Episodes[2]
+	wantOnPage(t, s, "/", "episode 3, since "+shownTime(latest.Since))
+
+	latest.EndedAt = ago(1)
+	recurs.HeldUntil = ago(-9)
+	wantOnPage(t, s, "/", "recovered "+shownTime(latest.EndedAt), "resolves "+shownTime(recurs.HeldUntil))
 }
