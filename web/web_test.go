@@ -141,3 +141,15 @@ func TestOverviewGivesTheTimesOfTheLatestEpisode(t *testing.T) {
 	recurs.HeldUntil = ago(-9)
 	wantOnPage(t, s, "/", "recovered "+shownTime(latest.EndedAt), "resolves "+shownTime(recurs.HeldUntil))
 }
+
+func TestIncidentPageTellsItsEpisodesApart(t *testing.T) {
+	s := seed()
+	wantOnPage(t, s, "/incident?id=recurs",
+		`Customers see: Checkout is failing for some requests <span class="tag">episode 3</span>`,
+		`Shown as resolved: Checkout is unavailable <span class="tag">episode 1</span>`,
+	)
+	page := send(s.admin(), http.MethodGet, "/incident?id=recurs", "").Body.String()
+	if folded := strings.Count(page, `<details class="update ruled">`); folded != 1 {
+		t.Errorf("%d forms are folded away, want only that of the resolved episode", folded)
+	}
+}

@@ -5,8 +5,8 @@ import "time"
 // Incident is an incident in customers' words.
 type Incident struct {
 	ID, Title string
-	// Recurs says that this is one of several episodes of an outage.
-	Recurs     bool
+	// Episode is its number if it is one of several episodes of an outage, and otherwise 0.
+	Episode    int
 	State      State
 	Components []string // ids
 	Updates    []Update // newest first, and never empty

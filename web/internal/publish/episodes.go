@@ -42,7 +42,9 @@ func publicEpisodes(o outage, c Component, bulletins map[string]alerting.Bulleti
 			continue
 		}
 		entry := withBulletin(inCustomersWords(id, e, c), bulletins[id])
-		entry.Recurs = len(o.episodes) > 1
+		if len(o.episodes) > 1 {
+			entry.Episode = e.Number
+		}
 
 		// An update between episodes reopens this entry, but further updates go to the entries of later episodes.
 		// So that it does not stay open for ever, it is resolved when the next of those episodes ends.

@@ -16,7 +16,7 @@ type Entry struct {
 // Subject is the id with which an operator edits this entry alone.
 // A first episode's public id will not do, because it stands for the whole incident.
 func (e Entry) Subject() string {
-	if _, number := ParseEpisodeID(e.ID); number == 0 && e.Recurs {
+	if e.Episode == 1 {
 		return e.ID + episodeSeparator + "1"
 	}
 	return e.ID
