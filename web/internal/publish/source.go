@@ -64,14 +64,21 @@ func (s *Source) View(now time.Time) public.View {
 	outages := append(currentOutages(s.monitor, s.monitor.OpenIncidents()), past.outages...)
 	view := public.View{Incidents: s.catalog.incidents(outages, bulletins), Maintenance: s.catalog.maintenanceAt(now)}
 	posted := postedStates(bulletins)
+	ongoing := ongoingStates(view.Incidents)
 	for _, c := range s.catalog.Components {
 		status, _ := s.monitor.Service(c.Service) // an unknown service has no data
+		id := componentID(c.Service)
+		state := detectedState(status)
+		if state == public.NoData {
+			// No recovery has been seen, so the component must not contradict an incident that the page shows as ongoing.
+			state = public.Worst(state, ongoing[id])
+		}
 		view.Components = append(view.Components, public.Component{
-			ID:          componentID(c.Service),
+			ID:          id,
 			Name:        c.Name,
 			Group:       c.Group,
 			Description: c.Description,
-			State:       public.Worst(detectedState(status), posted[c.Service]),
+			State:       public.Worst(state, posted[c.Service]),
 			Uptime:      past.uptime[c.Service],
 			Days:        past.days[c.Service],
 		})

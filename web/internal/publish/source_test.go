@@ -14,9 +14,10 @@ import (
 
 // shop is the monitor and the history of a service that has a partial outage.
 type shop struct {
-	open      []alerting.Incident
-	bulletins []alerting.Bulletin
-	diskError error
+	open        []alerting.Incident
+	bulletins   []alerting.Bulletin
+	diskError   error
+	quarantined bool
 }
 
 var shopCatalog = Catalog{Components: []Component{{Service: "shop", Name: "Shop"}}}
@@ -25,6 +26,9 @@ func (s *shop) OpenIncidents() []alerting.Incident { return s.open }
 func (s *shop) Bulletins() []alerting.Bulletin     { return s.bulletins }
 
 func (s *shop) Service(string) (alerting.ServiceStatus, bool) {
+	if s.quarantined {
+		return alerting.ServiceStatus{Verdict: alerting.NoData}, true
+	}
 	return alerting.ServiceStatus{Verdict: alerting.Failing, Impact: alerting.PartialOutage}, true
 }
 
@@ -75,5 +79,17 @@ func TestHiddenIncidentIsInThePreviewAlone(t *testing.T) {
 	}
 	if got := NewSource(shopCatalog, s, s, slog.Default()).View(time.Now()); len(got.Incidents) > 0 || got.State != public.PartialOutage {
 		t.Errorf("view: %+v", got)
+	}
+}
+
+func TestComponentWithoutDataAgreesWithItsOngoingIncident(t *testing.T) {
+	s := &shop{quarantined: true, open: []alerting.Incident{{ID: "a", Service: "shop", Impact: alerting.PartialOutage}}}
+	source := NewSource(shopCatalog, s, s, slog.Default())
+	if got := source.View(time.Now()); got.State != public.PartialOutage || got.Components[0].State != public.PartialOutage {
+		t.Errorf("with the incident ongoing: %+v", got)
+	}
+	s.bulletins = []alerting.Bulletin{{ID: "a", Updates: []alerting.Update{{At: time.Now(), Stage: alerting.Over}}}}
+	if got := source.View(time.Now()); got.State != public.NoData {
+		t.Errorf("once an operator has resolved it: %+v", got)
 	}
 }

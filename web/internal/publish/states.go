@@ -49,6 +49,20 @@ func postedStates(bulletins []alerting.Bulletin) map[string]public.State {
 	return states
 }
 
+// ongoingStates gives, by component id, the worst state among the incidents that are not resolved.
+func ongoingStates(incidents []public.Incident) map[string]public.State {
+	states := map[string]public.State{}
+	for _, i := range incidents {
+		if i.Resolved() {
+			continue
+		}
+		for _, id := range i.Components {
+			states[id] = public.Worst(states[id], i.State)
+		}
+	}
+	return states
+}
+
 // Uptime is the figure that both pages show for some rollups. It is "" without runs.
 func Uptime(rollups ...alerting.Rollup) string {
 	var total alerting.Counts
