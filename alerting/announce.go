@@ -26,10 +26,10 @@ type Notification struct {
 	Destination string    `json:"destination"`
 	Event       Event     `json:"event"`
 	At          time.Time `json:"at"`
-	// Incident is as it stood at At, without its timeline.
+	// Incident is the incident as it stood at the time of the event, without its timeline.
 	Incident Incident `json:"incident"`
 	Mentions []string `json:"mentions,omitempty"`
-	// Fingerprint is that of the destination.
+	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Raises is how often the destination has been paged anew since Opened, as in [Told].
 	Raises int `json:"raises,omitempty"`
@@ -46,7 +46,8 @@ func (n Notification) Durable() bool { return n.Event != Updated || n.Incident.R
 const (
 	// Pods that flap between ready and unready must not flood a thread.
 	changeSpacing = time.Minute
-	saveSpacing   = time.Minute
+	// An open incident is stored this often even without news, so that its counts survive a restart.
+	saveSpacing = time.Minute
 )
 
 // recipient is what the matching routes ask for one destination.
@@ -68,7 +69,8 @@ func allows[T comparable](list []T, value T) bool {
 	return len(list) == 0 || slices.Contains(list, value)
 }
 
-// audience is who should hear of an incident. A gap in the routes must not lose an alert, so then it is everyone.
+// audience returns the destinations that should hear of an incident, by name. If no route matches, it returns them all,
+// so that a gap in the routes loses no alert.
 func (e *Engine) audience(t *tracked) map[string]recipient {
 	audience := map[string]recipient{}
 	matched := false
@@ -87,7 +89,8 @@ func (e *Engine) audience(t *tracked) map[string]recipient {
 		}
 	}
 	delete(audience, t.Except)
-	if !matched || len(audience) == 0 && (t.Kind == Safety || t.Except != "") {
+	mustReachSomeone := t.Kind == Safety || t.Except != ""
+	if !matched || len(audience) == 0 && mustReachSomeone {
 		for _, d := range e.destinations {
 			if d.Name != t.Except {
 				audience[d.Name] = recipient{}
@@ -104,16 +107,16 @@ func (t *tracked) toldIndex(d Destination) int {
 // announce tells each destination what it does not know yet.
 func (e *Engine) announce(t *tracked, now time.Time) {
 	audience := e.audience(t)
-	speaking := t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
-	news := t.changed
+	mayNotify := t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
+	hasNews := t.changed
 	for _, d := range e.destinations {
 		r, routed := audience[d.Name]
 		at := t.toldIndex(d)
 		var event Event
 		switch {
-		case at >= 0 && speaking:
+		case at >= 0 && mayNotify:
 			event = t.nextEvent(t.Told[at], r, now)
-		case at < 0 && routed && speaking:
+		case at < 0 && routed && mayNotify:
 			event = Opened
 		case at < 0:
 			continue
@@ -122,16 +125,19 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 			t.recordTold(d, event, now)
 			e.notify(t, d, event, r.mentions, now)
 		}
-		if event != Opened && (event != "" || news || d.Refresh > 0 && now.Sub(t.refreshedAt[d.Name]) >= d.Refresh) {
+		refreshDue := d.Refresh > 0 && now.Sub(t.refreshedAt[d.Name]) >= d.Refresh
+		if event != Opened && (event != "" || hasNews || refreshDue) {
 			e.notify(t, d, Updated, nil, now)
 		}
 	}
 	if t.changed || now.Sub(t.savedAt) >= saveSpacing {
 		e.pending.Incidents = append(e.pending.Incidents, t.Incident)
-		t.changed, t.savedAt = false, now
+		t.changed = false
+		t.savedAt = now
 	}
 }
 
+// nextEvent is the most urgent event that a destination has not heard, or "".
 func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 	switch {
 	case t.Severity != told.Severity, t.Verdict.Worse(told.Worst), t.owesPage(told):
@@ -147,7 +153,8 @@ func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 }
 
 func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
-	t.Told, t.changed = slices.Clone(t.Told), true
+	t.Told = slices.Clone(t.Told) // copies of the incident share the slice
+	t.changed = true
 	if event == Opened {
 		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
@@ -163,7 +170,8 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	if t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
 	}
-	if cause, found := t.Evidence.LikelyCause(); found && event != Changed && !slices.Contains(told.Causes, cause.Code) {
+	cause, found := t.Evidence.LikelyCause()
+	if found && event != Changed && !slices.Contains(told.Causes, cause.Code) {
 		told.Causes = append(slices.Clip(told.Causes), cause.Code)
 	}
 	if event == Changed {
@@ -173,8 +181,9 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	}
 }
 
+// notify queues a notification, if the destination takes that event.
 func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []string, now time.Time) {
-	if event != Opened && event != Resolved && !slices.Contains(d.Events, event) {
+	if !d.takes(event) {
 		return
 	}
 	if t.refreshedAt == nil {
@@ -184,12 +193,14 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: t.Incident}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
 	if t.Held() {
-		n.Incident.Evidence = nil // it speaks of the outage in the present tense
+		n.Incident.Evidence = nil // evidence describes an outage in the present tense, and there is none now
 	}
-	// An escalation that is being held back must not slip out with a refresh, and a resolution ends what was announced.
+	// The severity is the one that the destination knows. A refresh must not reveal an escalation that is suppressed,
+	// and a resolution must end the alert that was raised.
 	told := t.Told[t.toldIndex(d)]
 	n.Incident.Severity = told.Severity
-	n.Fingerprint, n.Raises = d.Fingerprint, told.Raises
+	n.Raises = told.Raises
+	n.Fingerprint = d.Fingerprint
 	if event != Changed && event != Explained {
 		n.Mentions = mentions
 	}

@@ -27,7 +27,8 @@ func (s *serviceState) verdict(now time.Time) Verdict {
 func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	verdict := s.verdict(now)
 	inOutage := s.incident != nil && !s.incident.Held()
-	warranted := verdict.Severity() != "" && (inOutage || verdict != AtRisk || now.Sub(s.unreadySince) >= s.AtRiskAfter)
+	tooEarly := verdict == AtRisk && !inOutage && now.Sub(s.unreadySince) < s.AtRiskAfter
+	warranted := verdict.Severity() != "" && !tooEarly
 	switch {
 	case warranted && !inOutage:
 		e.beginOutage(s, verdict, now)
@@ -44,14 +45,14 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 		e.describeOutage(s, verdict, now)
 		return
 	}
-	t.heldFor = ""
+	t.waitsFor = ""
 	switch {
 	case len(removed) > 0 && len(t.Journeys) == 0:
 		e.resolve(t, e.whyLeft(s.Name, removed), now)
 	case t.heldTooLong(now):
 		e.resolveRecovered(s, now)
 	case e.hasRecovered(s, now):
-		e.recover(s, now)
+		e.holdOrResolve(s, now)
 	}
 }
 
@@ -95,7 +96,8 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 		if j.inTrouble() {
 			trouble = t.troubleOf(j, trouble.Unconfirmed)
 		}
-		troubles, listed[j.Name] = append(troubles, trouble), true
+		troubles = append(troubles, trouble)
+		listed[j.Name] = true
 	}
 	for _, j := range s.journeys {
 		if j.inTrouble() && !listed[j.Name] {
@@ -117,7 +119,8 @@ func byUrgency(a, b Trouble) int {
 	return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome)
 }
 
-// troubleOf carries on a count of unconfirmed dry runs. A higher one is stored at once, so that no crash loses it.
+// troubleOf describes a journey's trouble, and adds its new unconfirmed dry runs to the count so far. A count that has
+// grown is stored at once, so that a crash cannot lose it.
 func (t *tracked) troubleOf(j *journeyState, unconfirmed int) Trouble {
 	trouble := j.trouble()
 	trouble.Unconfirmed = unconfirmed + j.takeUnconfirmed()
@@ -127,13 +130,14 @@ func (t *tracked) troubleOf(j *journeyState, unconfirmed int) Trouble {
 	return trouble
 }
 
-// hasRecovered wants good news about whatever went wrong: having no news never ends an incident.
+// hasRecovered reports whether everything that went wrong has been seen to work again. A lack of data is no recovery.
 func (e *Engine) hasRecovered(s *serviceState, now time.Time) bool {
 	t := s.incident
 	if len(t.Journeys) == 0 {
 		return !s.HasReadiness || s.readiness.State == Ready
 	}
-	return !slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool { return e.journeys[trouble.Journey].verdict(now) != Healthy })
+	unhealthy := func(trouble Trouble) bool { return e.journeys[trouble.Journey].verdict(now) != Healthy }
+	return !slices.ContainsFunc(t.Journeys, unhealthy)
 }
 
 func headline(i Incident) string {

@@ -17,7 +17,7 @@ const (
 	attemptsPerTurn = 8
 )
 
-// pick returns the batch to send now, or else when to look again: never, if the time is zero.
+// pick returns the batch to send now. If there is none, lookAgain is when there may be one, or zero if nothing waits.
 func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
 	if q.removed() {
 		return nil, time.Time{}
@@ -34,12 +34,14 @@ func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
 			wait(notBefore)
 			continue
 		}
-		if batch = []*item{it}; q.mayShare(it) {
+		batch = []*item{it}
+		if q.mayShare(it) {
 			if slices.Contains(gathering, it.Event) {
 				continue
 			}
 			batch = q.companions(it, heads)
-			if until := it.queuedAt.Add(digestWait); q.flooded(it.Event, now) && now.Before(until) && !q.draining {
+			until := it.queuedAt.Add(digestWait)
+			if q.flooded(it.Event, now) && now.Before(until) && !q.draining {
 				gathering = append(gathering, it.Event)
 				wait(until)
 				continue
@@ -56,8 +58,8 @@ func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
 	return nil, lookAgain
 }
 
-// heads is what may go next, in the order in which to try it. Successive incidents of one subject keep their order
-// too, since some destinations know them as one alert.
+// heads lists the notifications that wait for no earlier one, in the order in which to try them. Successive incidents
+// of one subject keep their order too, since some destinations know them as one alert.
 func (q *queue) heads() []*item {
 	var heads []*item
 	subjectWaits := map[incidentKey]bool{}
@@ -82,10 +84,14 @@ func (q *queue) heads() []*item {
 	return heads
 }
 
-// mayShare keeps out of digests what people must see by itself, and edits, which are of one message each.
+// mayShare reports whether a notification may go in a batch. A digest takes no edit, which belongs to one message,
+// and no safety or monitor incident, which people must not overlook.
 func (q *queue) mayShare(it *item) bool {
-	d := q.destination
-	return d.Batch > 1 && !it.alone && (!d.Digest || it.Event != Updated && it.Incident.Kind != Safety && it.Incident.Kind != Monitor)
+	if q.destination.Batch <= 1 || it.alone {
+		return false
+	}
+	fitsDigest := it.Event != Updated && it.Incident.Kind != Safety && it.Incident.Kind != Monitor
+	return fitsDigest || !q.destination.Digest
 }
 
 func (q *queue) companions(first *item, heads []*item) []*item {

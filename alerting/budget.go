@@ -19,7 +19,8 @@ type Counts struct {
 func (r Run) Tally() Counts {
 	c := Counts{Runs: 1}
 	if r.Outcome == checks.Fail {
-		if c.Failed = 1; !r.InIncident {
+		c.Failed = 1
+		if !r.InIncident {
 			c.Leaked = 1
 		}
 	}
@@ -28,7 +29,9 @@ func (r Run) Tally() Counts {
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {
-	c.Runs, c.Failed, c.Leaked = c.Runs+other.Runs, c.Failed+other.Failed, c.Leaked+other.Leaked
+	c.Runs += other.Runs
+	c.Failed += other.Failed
+	c.Leaked += other.Leaked
 }
 
 // Uptime is the share of runs that did not fail. ok is false if there were none.
@@ -72,7 +75,7 @@ func (r ring) add(at time.Time, c Counts) {
 	}
 }
 
-// sum also says what share of the window lies after its first run.
+// sum adds up a window. covered is the share of the window that lies after its first run.
 func (r ring) sum(window time.Duration, now time.Time) (total Counts, covered float64) {
 	first := now.Add(-window).UnixNano() / int64(r.span)
 	oldest := now.UnixNano() / int64(r.span)
@@ -115,12 +118,14 @@ const (
 // Reach is how far back the SLO looks: its window, or that of the slowest burn alert. See [Engine.SeedBudget].
 func (s SLO) Reach() time.Duration { return max(s.Window, burnRules[len(burnRules)-1].long) }
 
+// keptBudget carries a service's counts over a reload, unless its SLO has another window.
 func keptBudget(former *serviceState, slo *SLO) *budget {
 	if slo == nil {
 		return nil
 	}
 	if former != nil && former.budget != nil && former.budget.Window == slo.Window {
-		former.budget.SLO, former.budget.judgedAt = *slo, time.Time{}
+		former.budget.SLO = *slo
+		former.budget.judgedAt = time.Time{}
 		return former.budget
 	}
 	return &budget{SLO: *slo, minutes: newRing(time.Minute, minuteReach), hours: newRing(time.Hour, slo.Reach())}
@@ -129,7 +134,8 @@ func keptBudget(former *serviceState, slo *SLO) *budget {
 func (b *budget) add(at time.Time, c Counts) {
 	b.minutes.add(at, c)
 	b.hours.add(at, c)
-	if b.cleanRuns += c.Runs; c.Leaked > 0 {
+	b.cleanRuns += c.Runs
+	if c.Leaked > 0 {
 		b.cleanRuns = 0
 	}
 }
@@ -161,16 +167,7 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 		return
 	}
 	b.judgedAt = now
-	b.status = Budget{SLO: b.SLO, Left: 1}
-	var covered float64
-	if b.status.Counts, covered = b.sum(b.Window, now); b.status.Runs > 0 {
-		runs := float64(b.status.Runs)
-		if covered < 1 {
-			// A window that is not yet full has the budget of the runs still to come.
-			runs = max(runs/max(covered, 1e-9), s.scheduledRuns(b.Window))
-		}
-		b.status.Left = 1 - float64(b.status.Failed)/runs/(1-b.Target)
-	}
+	b.status = s.budgetStatus(now)
 
 	t := e.open[incidentKey{BudgetBurn, s.Name}]
 	for _, rule := range burnRules {
@@ -187,14 +184,35 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 			t = e.openIncident(Incident{Kind: BudgetBurn, Subject: s.Name}, now)
 		}
 		t.belongTo(s)
-		t.describe(rule.severity, s.Name+" is spending its error budget too fast", fmt.Sprintf(
-			"%d of %d runs failed outside an outage in the last %s, %.1f times the rate that a target of %s%% allows. %.0f%% of the budget is left.",
-			long.Leaked, long.Runs, rule.inWords, b.burnRate(long), strconv.FormatFloat(b.Target*100, 'g', 8, 64), max(0, b.status.Left*100)), now)
+		t.describe(rule.severity, s.Name+" is spending its error budget too fast", b.describeBurn(long, rule.inWords), now)
 		return
 	}
 	if t != nil && b.leakHasStopped(now) {
 		e.resolve(t, s.Name+" is back within its error budget's pace", now)
 	}
+}
+
+func (s *serviceState) budgetStatus(now time.Time) Budget {
+	b := s.budget
+	counts, covered := b.sum(b.Window, now)
+	status := Budget{SLO: b.SLO, Counts: counts, Left: 1}
+	if counts.Runs == 0 {
+		return status
+	}
+	runs := float64(counts.Runs)
+	if covered < 1 {
+		// A window that is not yet full has the budget of the runs still to come.
+		runs = max(runs/max(covered, 1e-9), s.scheduledRuns(b.Window))
+	}
+	status.Left = 1 - float64(counts.Failed)/runs/(1-b.Target)
+	return status
+}
+
+func (b *budget) describeBurn(c Counts, period string) string {
+	const format = "%d of %d runs failed outside an outage in the last %s, %.1f times the rate that a target of %s%% allows. " +
+		"%.0f%% of the budget is left."
+	target := strconv.FormatFloat(b.Target*100, 'g', 8, 64)
+	return fmt.Sprintf(format, c.Leaked, c.Runs, period, b.burnRate(c), target, max(0, b.status.Left*100))
 }
 
 // scheduledRuns leaves out uneven schedules, whose count cannot be told from their interval.
@@ -207,7 +225,8 @@ func (s *serviceState) scheduledRuns(window time.Duration) (runs float64) {
 	return runs
 }
 
-// leakHasStopped wants more than a quiet few minutes, which a slow leak has all the time.
+// leakHasStopped reports whether the burn rate is normal again, or several expected failures have not come. A few quiet
+// minutes are not enough, since a slow leak has those all the time.
 func (b *budget) leakHasStopped(now time.Time) bool {
 	const missingLeaks = 7
 	recent, _ := b.sum(minuteReach, now)

@@ -7,7 +7,7 @@ import "time"
 type Bulletin struct {
 	ID     string `json:"id"`
 	Manual bool   `json:"manual,omitempty"`
-	// Title replaces the one that probe words. Impact and Services are for a manual bulletin only.
+	// Title replaces probe's own title. Impact and Services are for a manual bulletin only.
 	Title    string   `json:"title,omitempty"`
 	Impact   Impact   `json:"impact,omitempty"`
 	Services []string `json:"services,omitempty"`

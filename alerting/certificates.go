@@ -17,10 +17,10 @@ const (
 
 // sighting is what runs have lately shown of the expiring certificates at one address.
 type sighting struct {
-	at time.Time
-	by string // a journey
-	// end is that of the certificate that the incident describes, which was last met at describedAt.
-	end, describedAt time.Time
+	at      time.Time
+	journey string
+	// expiresAt is the expiry of the certificate that the incident describes, and describedAt is when a run last met it.
+	expiresAt, describedAt time.Time
 }
 
 // isExpiring gives a short-lived certificate less notice, since it is always within days of its end.
@@ -45,29 +45,39 @@ func (e *Engine) observeCertificate(j *journeyState, c checks.Certificate, now t
 		t.belongTo(j.service)
 	}
 	seen := &t.certificate
-	if seen.at, seen.by = now, j.Name; c.NotAfter.After(seen.end) && now.Sub(seen.describedAt) < certificateHold {
-		return // of several behind one address, the first to expire counts
+	seen.at = now
+	seen.journey = j.Name
+	if c.NotAfter.After(seen.expiresAt) && now.Sub(seen.describedAt) < certificateHold {
+		return // of several certificates behind one address, the first to expire counts
 	}
-	seen.end, seen.describedAt = c.NotAfter, now
-	when := "expires in " + humanize.Count(int(c.NotAfter.Sub(now)/(24*time.Hour)), "day")
-	if left := c.NotAfter.Sub(now); left <= 0 {
-		when = "has expired"
-	} else if left < 24*time.Hour {
-		when = "expires within a day"
-	}
-	t.describe(Warning, "The certificate of "+c.Address+" "+when, fmt.Sprintf(
+	seen.expiresAt = c.NotAfter
+	seen.describedAt = now
+	title := "The certificate of " + c.Address + " " + describeExpiry(c.NotAfter.Sub(now))
+	detail := fmt.Sprintf(
 		"%s met the certificate %q, which is valid until %s. Renew it; this resolves once no run has met it for %d minutes.",
-		j.Name, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute), now)
+		j.Name, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute)
+	t.describe(Warning, title, detail, now)
 }
 
-// isRenewed wants good news: once a certificate has expired, runs fail without meeting it.
+func describeExpiry(left time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case left <= 0:
+		return "has expired"
+	case left < day:
+		return "expires within a day"
+	}
+	return "expires in " + humanize.Count(int(left/day), "day")
+}
+
+// isRenewed requires a run that did not fail: once a certificate has expired, runs fail without reporting it.
 func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
 	since := later(t.certificate.at, e.startedAt)
 	if now.Sub(since) < certificateHold {
 		return false
 	}
 	witnesses := s.journeys // after a restart, it could have been any of them
-	if j := e.journeys[t.certificate.by]; j != nil {
+	if j := e.journeys[t.certificate.journey]; j != nil {
 		witnesses = []*journeyState{j}
 	}
 	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {

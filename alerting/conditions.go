@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/humanize"
 )
 
 // Condition is something wrong with probe itself. It keeps a Monitor incident open for as long as it is raised.
@@ -38,12 +35,15 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 	delete(e.conditions, noDataSubject)
 	if stuck := e.stuckJourneys(now); len(stuck) > 0 {
 		e.conditions[noDataSubject] = Condition{
-			Severity: Warning, Title: fmt.Sprintf("probe: %s not being checked", isOrAre(stuck)),
-			Detail: "No run has finished for minutes, so an outage would go unnoticed. See probe's log and probe_journey_runs_dropped_total.",
+			Severity: Warning,
+			Title:    fmt.Sprintf("probe: %s not being checked", isOrAre(stuck)),
+			Detail: "No run has finished for minutes, so an outage would go unnoticed. " +
+				"See probe's log and probe_journey_runs_dropped_total.",
 		}
 	}
 	for _, subject := range slices.Sorted(maps.Keys(e.conditions)) {
-		c, t := e.conditions[subject], e.open[incidentKey{Monitor, subject}]
+		c := e.conditions[subject]
+		t := e.open[incidentKey{Monitor, subject}]
 		if t == nil {
 			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
 		}
@@ -75,6 +75,7 @@ func (e *Engine) destinationNamed(name string) Destination {
 	return Destination{}
 }
 
+// stuckJourneys names the journeys that have had no data for too long.
 func (e *Engine) stuckJourneys(now time.Time) []string {
 	for _, c := range e.conditions {
 		if c.Blinding {
@@ -92,61 +93,16 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
 		for _, j := range s.journeys {
-			if due := j.freshUntil.Add(stuckAfter); !j.quarantined && due.Before(e.noneStuckUntil) {
+			if j.quarantined {
+				continue
+			}
+			if due := j.freshUntil.Add(stuckAfter); due.Before(e.noneStuckUntil) {
 				e.noneStuckUntil = due
 			}
-			if j.freshUntil.Before(overdue) && !j.quarantined && (!excusable || j.expiry(e.blindAt).Before(overdue)) {
+			if j.freshUntil.Before(overdue) && (!excusable || j.expiry(e.blindAt).Before(overdue)) {
 				stuck = append(stuck, j.Name)
 			}
 		}
 	}
 	return stuck
-}
-
-// SetQuarantines replaces the quarantines in force, and names every journey that they stop.
-func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []string, now time.Time) {
-	e.quarantines, e.stoppedJourneys = quarantines, len(stopped)
-	for _, j := range e.journeys {
-		if j.quarantined {
-			// The run that stopped it says nothing of today, and its next run must not be overdue at once.
-			j.quarantined, j.hasPassed, j.freshUntil = false, false, j.expiry(now)
-		}
-	}
-	for _, name := range stopped {
-		if j := e.journeys[name]; j != nil {
-			j.quarantined = true
-		}
-	}
-}
-
-func (e *Engine) evaluateSafety(now time.Time) {
-	for _, q := range e.quarantines {
-		t := e.open[incidentKey{Safety, q.ID}]
-		if t == nil {
-			t = e.openIncident(Incident{Kind: Safety, Subject: q.Journey, QuarantineID: q.ID, Since: q.Since}, now)
-		}
-		if j := e.journeys[q.Journey]; j != nil {
-			t.belongTo(j.service)
-		}
-		t.Subject = q.Journey
-		title, outlook := " is quarantined: its dry run may have been a real write", "The journey stays stopped until the server is fixed and you run"
-		// With several quarantines, the engine is not told which of them stops a journey.
-		if len(e.quarantines) == 1 && e.stoppedJourneys > 1 {
-			outlook = fmt.Sprintf("The %d journeys with this dry run stay stopped until the server is fixed and you run",
-				e.stoppedJourneys)
-		}
-		if shard := e.elsewhere.journeys[q.Journey]; shard != "" {
-			title = " is quarantined here, but has moved to shard " + shard + ", where its dry run may write once more"
-			outlook = "That shard knows nothing of this, and quarantines for itself. Once the server is fixed, run here"
-		}
-		detail := fmt.Sprintf("In %s, %s. Look for a write at or before %s and undo it. %s: probe release %s",
-			humanize.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, humanize.ShellWord(q.Journey))
-		t.changed = t.changed || t.Detail != detail
-		t.describe(Critical, q.Journey+title, detail, now)
-	}
-	for key, t := range e.open {
-		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }) {
-			e.resolve(t, t.Subject+" was released from quarantine", now)
-		}
-	}
 }

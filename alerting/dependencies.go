@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// longestHold is how long a page may wait to learn whether a dependency explains it.
-const longestHold = 30 * time.Second
+// longestPageDelay is how long a first page may wait: to learn whether a dependency explains it, or for a fresh run
+// after a silence or maintenance has ended.
+const longestPageDelay = 30 * time.Second
 
 // linkDependencies links each service to its direct neighbours, and orders all with the deepest first. Indirect
 // dependencies are never listed: in a long chain, the lists would grow with the square of its length.
@@ -51,10 +52,10 @@ type suspects struct {
 	stalestAt time.Time
 }
 
-// pager is a service whose page can stand in for another's.
+// pager is a service whose page can replace those of the services that depend on it.
 type pager struct {
 	name string
-	// badAt is the latest time at which it, or one like it, was seen to be bad.
+	// badAt is the latest time at which any of the services that are summed up here was bad.
 	badAt time.Time
 }
 
@@ -85,11 +86,13 @@ func (e *Engine) suspectsBehind(s *serviceState, now time.Time) (all suspects) {
 	return all
 }
 
+// asSuspect describes one service alone, without its dependencies.
 func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 	if slices.ContainsFunc(s.journeys, (*journeyState).suspect) {
 		own.unclear = s.Name
 	}
-	if len(s.journeys) > 0 && !slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return j.quarantined }) {
+	quarantined := func(j *journeyState) bool { return j.quarantined }
+	if len(s.journeys) > 0 && !slices.ContainsFunc(s.journeys, quarantined) {
 		own.stalest = s.Name
 		for _, j := range s.journeys {
 			own.stalestAt = later(own.stalestAt, j.last.StartedAt)
@@ -111,14 +114,14 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 	return own
 }
 
-// badAt is now, unless the service has long been passing and only lacks the evidence to resolve.
+// badAt is when the service was last bad. That is now, unless it has long been passing and only lacks the runs to resolve.
 func (s *serviceState) badAt(now time.Time) (at time.Time) {
 	const longStreak = 30
 	for _, j := range s.journeys {
 		if !j.inTrouble() {
 			continue
 		}
-		if j.leadingEvidence().passes < longStreak {
+		if j.leadingDetector().passes < longStreak {
 			return now
 		}
 		at = later(at, j.lastBad.StartedAt)
@@ -129,27 +132,29 @@ func (s *serviceState) badAt(now time.Time) (at time.Time) {
 // relate works out how a service's incident stands to those of its dependencies and dependents.
 func (e *Engine) relate(s *serviceState, now time.Time) {
 	t := s.incident
-	cause, heldFor := "", ""
+	var cause, waitsFor string
 	if t.Verdict != AtRisk {
-		cause, heldFor = e.explainingDependency(s, now)
+		cause, waitsFor = e.explainingDependency(s, now)
 		e.noteAffected(s, cause == "")
 	}
 	t.changed = t.changed || t.Cause != cause
-	t.Cause, t.heldFor = cause, heldFor
+	t.Cause = cause
+	t.waitsFor = waitsFor
 }
 
-// explainingDependency names a dependency in trouble, and one whose page stands in for this service's or soon may.
-func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, heldFor string) {
+// explainingDependency returns two dependencies, either of which may be "". cause is in trouble too. waitsFor is the one
+// that this service's page waits for, because it has paged already or may be about to.
+func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, waitsFor string) {
 	episode := s.incident.LatestEpisode()
 	behind := e.suspectsBehind(s, now)
-	loud := behind.paging
+	paging := behind.paging
 	if s.incident.Verdict.Severity() == Critical {
-		loud = behind.critical // a warning must not swallow a page
+		paging = behind.critical // a warning must not swallow a page
 	}
 	switch {
-	case loud.name != "" && !loud.badAt.Before(episode.Since):
-		return loud.name, loud.name
-	case now.Sub(later(episode.OpenedAt, e.startedAt)) >= longestHold:
+	case paging.name != "" && !paging.badAt.Before(episode.Since):
+		return paging.name, paging.name
+	case now.Sub(later(episode.OpenedAt, e.startedAt)) >= longestPageDelay:
 		return behind.inTrouble, ""
 	case behind.unclear == "" && behind.stalestAt.Before(later(episode.Since, e.startedAt)):
 		return behind.inTrouble, behind.stalest

@@ -29,12 +29,13 @@ func (e *Engine) whyGone(service string) string {
 	return service + " is no longer in the config"
 }
 
-// whyLeft is the same for an incident whose journeys have all left its service.
+// whyLeft is the resolution of an incident whose journeys have all left its service.
 func (e *Engine) whyLeft(service string, journeys []string) string {
 	for _, name := range journeys {
 		if shard := e.elsewhere.journeys[name]; shard != "" {
 			return fmt.Sprintf("%s: %s has moved to a service on shard %s", service, name, shard)
-		} else if j := e.journeys[name]; j != nil {
+		}
+		if j := e.journeys[name]; j != nil {
 			return fmt.Sprintf("%s: %s has moved to the service %s", service, name, j.service.Name)
 		}
 	}

@@ -21,7 +21,7 @@ type Engine struct {
 	causal   []*serviceState // dependencies first
 	byName   map[string]*serviceState
 	journeys map[string]*journeyState
-	crowds   map[string]*runCounts // by origin
+	origins  map[string]*runCounts // by origin
 
 	open            map[incidentKey]*tracked
 	recent          map[string]Incident // resolved within RecurrenceWindow, by service
@@ -52,16 +52,19 @@ type serviceState struct {
 	unreadySince             time.Time
 	incident                 *tracked // of kind Availability
 	budget                   *budget
-	// calm says that the passing of time alone can open no incident, which spares most services their evaluation.
+	// calm says that no incident can open before a run or a readiness arrives, so an evaluation may skip the service.
 	calm bool
 
 	// suspects covers the service and all that it depends on, as of the evaluation suspectsRound.
-	suspects                     suspects
-	suspectsRound, foundBySearch uint64
-	lookedUpAt, lookedDownAt     time.Time
+	suspects      suspects
+	suspectsRound uint64
+	// foundBySearch is the latest search for dependents that reached the service.
+	foundBySearch uint64
+	// lookedUpAt and lookedDownAt are when it was last run early, as a dependency and as a dependent of a failing service.
+	lookedUpAt, lookedDownAt time.Time
 }
 
-// Changes is what must be stored, together, and then delivered.
+// Changes is the result of an evaluation. Store it in one transaction, and then deliver its notifications.
 type Changes struct {
 	Incidents     []Incident
 	Notifications []Notification
@@ -112,28 +115,24 @@ type Memory struct {
 // NewEngine returns an engine that carries on from memory, which may be empty.
 func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 	e := &Engine{
-		open: map[incidentKey]*tracked{}, recent: map[string]Incident{}, conditions: map[string]Condition{},
-		silences: slices.Clone(memory.Silences), startedAt: now,
+		open:       map[incidentKey]*tracked{},
+		recent:     map[string]Incident{},
+		conditions: map[string]Condition{},
+		silences:   slices.Clone(memory.Silences),
+		startedAt:  now,
 	}
 	for _, incident := range memory.Resolved {
 		e.remember(incident)
 	}
 	for _, incident := range memory.Open {
-		e.open[keyOf(incident)] = &tracked{Incident: incident, savedAt: now, wasHeld: incident.SuppressedBy != ""}
+		e.open[keyOf(incident)] = &tracked{Incident: incident, savedAt: now, wasSuppressed: incident.SuppressedBy != ""}
 		if incident.Kind == Availability && len(incident.Journeys) > 0 {
 			delete(e.recent, incident.Subject)
 		}
 	}
 	e.Configure(options, now)
 	for _, r := range memory.LastRuns {
-		if j := e.journeys[r.Journey]; j != nil && now.Before(j.expiry(r.StartedAt)) {
-			if isQuarantining(r) {
-				j.record(r)
-			} else {
-				j.observe(r)
-			}
-			j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
-		}
+		e.resumeLastRun(r, now)
 	}
 	for _, s := range e.services {
 		if s.incident != nil {
@@ -149,6 +148,21 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 	return e
 }
 
+// resumeLastRun takes in a run from before the restart, if it is still recent.
+func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
+	j := e.journeys[r.Journey]
+	if j == nil || !now.Before(j.expiry(r.StartedAt)) {
+		return
+	}
+	if isQuarantining(r) {
+		j.record(r)
+	} else {
+		j.observe(r)
+	}
+	j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
+}
+
+// resumeTroubles puts the journeys of a stored incident back in trouble.
 func (e *Engine) resumeTroubles(s *serviceState) {
 	for _, t := range s.incident.Journeys {
 		j := e.journeys[t.Journey]
@@ -162,30 +176,42 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 			j.failing = j.slowness
 		}
 		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
-		j.badWith, j.awaitsReadiness = s.incident.Readiness, false
+		j.lastBadReadiness = s.incident.Readiness
+		j.awaitsReadiness = false
 	}
 }
 
 // Configure replaces the options. Journeys and services that keep their names keep their state.
 func (e *Engine) Configure(options Options, now time.Time) {
-	e.location, e.routes = options.Location, options.Routes
+	e.location = options.Location
+	e.routes = options.Routes
+	e.explainer = options.Explain
+	e.shard = options.Shard
+	e.elsewhere = newElsewhere(options.Elsewhere)
 	e.setDestinations(options.Destinations)
-	e.explainer, e.shard, e.elsewhere = options.Explain, options.Shard, newElsewhere(options.Elsewhere)
 	e.windows = make([]window, len(options.Maintenance))
 	for i, m := range options.Maintenance {
 		e.windows[i].Maintenance = m
 	}
-	formerServices, formerJourneys, formerCrowds := e.byName, e.journeys, e.crowds
-	e.crowds = map[string]*runCounts{}
-	e.services = make([]*serviceState, len(options.Services))
-	e.byName, e.journeys = make(map[string]*serviceState, len(options.Services)), map[string]*journeyState{}
-	for i, service := range options.Services {
+	e.setServices(options.Services, now)
+	e.linkDependencies()
+}
+
+func (e *Engine) setServices(services []Service, now time.Time) {
+	formerServices, formerJourneys, formerOrigins := e.byName, e.journeys, e.origins
+	e.services = make([]*serviceState, len(services))
+	e.byName = make(map[string]*serviceState, len(services))
+	e.journeys = map[string]*journeyState{}
+	e.origins = map[string]*runCounts{}
+	for i, service := range services {
 		s := formerServices[service.Name]
 		if s == nil || !service.HasReadiness {
 			s = &serviceState{readiness: Readiness{State: Unknown}}
 		}
 		s.budget = keptBudget(formerServices[service.Name], service.SLO)
-		s.Service, s.journeys, s.dependencies, s.dependents, s.calm = service, nil, nil, nil, false
+		s.Service = service
+		s.journeys, s.dependencies, s.dependents = nil, nil, nil
+		s.calm = false
 		s.incident = e.open[incidentKey{Availability, service.Name}]
 		for _, journey := range service.Journeys {
 			j := formerJourneys[journey.Name]
@@ -193,17 +219,20 @@ func (e *Engine) Configure(options Options, now time.Time) {
 				j = &journeyState{}
 			}
 			rescheduled := j.Interval != journey.Interval
-			j.Journey, j.service, j.weights = journey, s, weightsFor(journey.Rule, journey.Interval)
-			e.joinCrowd(j, formerCrowds)
+			j.Journey = journey
+			j.service = s
+			j.weights = weightsFor(journey.Rule, journey.Interval)
+			e.joinOrigin(j, formerOrigins)
 			if rescheduled {
 				j.setFreshUntil(j.expiry(now))
 			}
-			s.journeys, e.journeys[journey.Name] = append(s.journeys, j), j
+			s.journeys = append(s.journeys, j)
+			e.journeys[journey.Name] = j
 		}
-		s.Journeys = nil // journeys has them
-		e.services[i], e.byName[service.Name] = s, s
+		s.Journeys = nil // s.journeys has them, with their state
+		e.services[i] = s
+		e.byName[service.Name] = s
 	}
-	e.linkDependencies()
 }
 
 // Observe takes in a result. ownNetwork says that it failed because of probe's own network, so it is no evidence.
@@ -252,7 +281,8 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if j.suspect() && !wasSuspect {
 		e.lookAtNeighbours(s, now)
 	}
-	return run, j.failing.active != wasFailing || j.slowness.active != wasSlow || unconfirmed && j.inTrouble()
+	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow
+	return run, verdictChanged || unconfirmed && j.inTrouble()
 }
 
 // ExtraRuns returns the extra runs asked for since the last call. The caller decides whether they are affordable.
@@ -278,7 +308,7 @@ func (e *Engine) Decide(now time.Time) {
 	for _, s := range e.causal {
 		if !s.calm {
 			e.evaluateAvailability(s, now)
-			s.calm = s.incident == nil && s.readiness.State != Unready && !slices.ContainsFunc(s.journeys, (*journeyState).inTrouble)
+			s.calm = s.incident == nil && s.readiness.State != Unready && !s.hasTrouble()
 		}
 		e.evaluateBudget(s, now)
 	}
@@ -289,7 +319,8 @@ func (e *Engine) Decide(now time.Time) {
 // Announce is the second half of [Engine.Evaluate]. It asks [Options.Explain] for evidence, and returns what to store and send.
 func (e *Engine) Announce(now time.Time) Changes {
 	for _, t := range e.openInOrder() {
-		switch s := e.byName[t.Service]; {
+		s := e.byName[t.Service]
+		switch {
 		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn || t.Kind == Certificate):
 			e.resolve(t, e.whyGone(t.Service), now)
 		case t.Kind == BudgetBurn && s.budget == nil:
@@ -305,6 +336,10 @@ func (e *Engine) Announce(now time.Time) Changes {
 	changes := e.pending
 	e.pending = Changes{}
 	return changes
+}
+
+func (s *serviceState) hasTrouble() bool {
+	return slices.ContainsFunc(s.journeys, (*journeyState).inTrouble)
 }
 
 func later(a, b time.Time) time.Time {

@@ -54,7 +54,7 @@ func (t *tracked) isOfEarlierEpisode(trouble Trouble) bool {
 	return len(t.Episodes) > 1 && trouble.Since.Before(t.Episodes[len(t.Episodes)-2].EndedAt)
 }
 
-// addEpisode makes the incident speak of a new episode.
+// addEpisode begins a new episode, and clears what the incident said of the former one.
 func (t *tracked) addEpisode(since, now time.Time) {
 	earlier := t.AllEpisodes()
 	earlier = earlier[max(0, len(earlier)-mostEpisodes+1):]
@@ -64,7 +64,7 @@ func (t *tracked) addEpisode(since, now time.Time) {
 	t.Impact, t.ImpactSince = "", time.Time{}
 	t.Resolution = ""
 	t.Evidence = nil
-	t.wasHeld = false
+	t.wasSuppressed = false
 	t.changed = true
 }
 
@@ -79,7 +79,7 @@ func (t *tracked) recordEpisode() {
 	t.setLatestEpisode(episode)
 }
 
-// endEpisode does nothing to one that has ended.
+// endEpisode ends the latest episode, unless it has ended already.
 func (t *tracked) endEpisode(now time.Time) {
 	if episode := t.LatestEpisode(); episode.EndedAt.IsZero() {
 		episode.EndedAt = now.UTC()

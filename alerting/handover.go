@@ -20,17 +20,20 @@ func (q *queue) identity() identity {
 
 func (q *queue) removed() bool { return !q.removedAt.IsZero() }
 
-// reconfigure tries a destination again at once if someone may have mended it.
+// reconfigure gives the queue its destination's new settings. If they may have fixed a fault, it tries again at once.
 func (q *queue) reconfigure(d Destination) {
 	q.change(func() {
-		was, returned := q.destination, q.removed()
-		q.destination, q.status.Name = d, d.Name
+		was := q.destination
+		returned := q.removed()
+		q.destination = d
+		q.status.Name = d.Name
 		if q.status.Permanent || returned || was.Fingerprint != d.Fingerprint {
 			q.pages, q.updates = lane{}, lane{}
 		}
 		if returned {
 			q.removedAt = time.Time{}
-			q.status.Removed, q.status.LastError, q.status.FailingSince = false, "", time.Time{}
+			q.status.Removed = false
+			q.clearError()
 			q.log().Info("the notifier is back in the config", "waiting", len(q.items))
 		}
 		if returned || was.identity() != d.identity() {
@@ -39,21 +42,25 @@ func (q *queue) reconfigure(d Destination) {
 	})
 }
 
-// abandon keeps the queue of a destination that has left the config.
-func (q *queue) abandon() {
+// markRemoved stops sending to a destination that has left the config. Its queue is kept, in case it comes back.
+func (q *queue) markRemoved() {
 	q.change(func() {
 		if q.removed() {
 			return
 		}
 		q.removedAt = time.Now()
 		q.status = DestinationStatus{
-			Name: q.status.Name, Delivered: q.status.Delivered, GivenUp: q.status.GivenUp, Errors: q.status.Errors, Removed: true,
+			Name:      q.status.Name,
+			Delivered: q.status.Delivered,
+			GivenUp:   q.status.GivenUp,
+			Errors:    q.status.Errors,
+			Removed:   true,
 		}
 		q.reportLoss()
 	})
 }
 
-// reportLoss tells at once of what a removed destination misses, since it may never come back.
+// reportLoss reports a removed destination's notifications as given up. It does not wait, since it may never come back.
 func (q *queue) reportLoss() {
 	q.withdraw(supersededReason, func(it *item) bool { return !it.Durable() })
 	var incidents []string
@@ -73,13 +80,14 @@ func (q *queue) reportLoss() {
 		return
 	}
 	q.status.GivenUp += int64(len(incidents))
-	q.status.LastError, q.status.FailingSince = removedReason, cmp.Or(q.status.FailingSince, time.Now())
+	q.status.LastError = removedReason
+	q.status.FailingSince = cmp.Or(q.status.FailingSince, time.Now())
 	q.log().Error("notifications were given up: "+removedReason+"; put it back to have them sent",
 		"count", len(incidents), "incidents", listNames(slices.Compact(slices.Sorted(slices.Values(incidents)))))
 }
 
-// surrender stops a queue and returns what it holds.
-func (q *queue) surrender() backlog {
+// handOver stops a queue and returns what it holds.
+func (q *queue) handOver() backlog {
 	q.stop()
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -97,8 +105,8 @@ func (q *queue) surrender() backlog {
 	return held
 }
 
-// inherit takes over a backlog. Where both know an incident, the queue's own thread stands.
-func (q *queue) inherit(b backlog) {
+// takeOver takes over a backlog. If the queue has a thread for an incident already, it keeps that one.
+func (q *queue) takeOver(b backlog) {
 	q.change(func() {
 		own := make(map[string]bool, len(q.threads))
 		for incident := range q.threads {
@@ -120,18 +128,17 @@ func (q *queue) inherit(b backlog) {
 	})
 }
 
-// readdress puts what the queue holds under its destination's present name and fingerprint. It has that stored too,
-// because a restart can follow only one change of them.
+// readdress gives the queue's notifications and threads its destination's present name and fingerprint. It issues
+// receipts so that this is stored, because a restart can follow a change of one of the two, but not of both.
 func (q *queue) readdress() {
 	d := q.destination
 	if d.Fingerprint != "" {
 		// The name may have passed to another kind of notifier, which would take a refresh for a page.
-		q.withdraw(supersededReason, func(it *item) bool {
-			return it.Event != Opened && it.Event != Resolved && !slices.Contains(d.Events, it.Event)
-		})
+		q.withdraw(supersededReason, func(it *item) bool { return !d.takes(it.Event) })
 	}
 	for _, it := range q.items {
-		it.Destination, it.Fingerprint, it.kept = d.Name, d.Fingerprint, false
+		it.Destination, it.Fingerprint = d.Name, d.Fingerprint
+		it.kept = false
 		if it.Durable() && d.Fingerprint != "" {
 			waiting := it.receipt("")
 			waiting.At = time.Time{}

@@ -2,8 +2,7 @@ package alerting
 
 import "time"
 
-// These are the questions that can be put to a history of runs and incidents. They are here so that whoever asks
-// need not know what stores it.
+// The queries are declared here so that code which reads the history need not import the package that stores it.
 
 // RunQuery selects a journey's runs.
 type RunQuery struct {

@@ -26,13 +26,15 @@ func (s *serviceState) impact(now time.Time) Impact {
 	var impact Impact
 	everyJourney := true
 	for _, j := range s.journeys {
-		switch verdict := j.verdict(now); {
+		verdict := j.verdict(now)
+		switch {
 		case verdict == NoData:
 		case verdict.Severity() == Critical:
 			impact = PartialOutage
 			everyJourney = everyJourney && j.failing.recentBad >= nearlyAll*j.failing.recentRuns
 		default:
-			if everyJourney = false; verdict == Degraded && impact == "" {
+			everyJourney = false
+			if verdict == Degraded && impact == "" {
 				impact = Slowness
 			}
 		}
@@ -44,23 +46,29 @@ func (s *serviceState) impact(now time.Time) Impact {
 }
 
 func (e *Engine) recordImpact(s *serviceState, now time.Time) {
-	// A partial outage can begin with a few failures in a row, so that early reading may still be taken back.
-	const settledAfter = 8
-	t, impact := s.incident, s.impact(now)
+	t := s.incident
+	impact := s.impact(now)
 	if impact == "" || e.maintenanceFor(s.Name, now) != nil {
 		return
 	}
 	if t.Impact == "" {
-		if t.ImpactSince = s.troubledSince(Failing).UTC(); t.wasHeld {
+		t.ImpactSince = s.troubledSince(Failing).UTC()
+		if t.wasSuppressed {
 			t.ImpactSince = now.UTC()
 		}
 	}
-	early := t.Impact == MajorOutage && impact == PartialOutage &&
-		!slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
-			settled := trouble.Bad >= settledAfter || !e.journeys[trouble.Journey].inTrouble()
-			return settled && !t.isOfEarlierEpisode(trouble)
-		})
-	if impact.Worse(t.Impact) || early {
-		t.Impact, t.changed = impact, true
+	overstated := t.Impact == MajorOutage && impact == PartialOutage && !e.isImpactSettled(t)
+	if impact.Worse(t.Impact) || overstated {
+		t.Impact = impact
+		t.changed = true
 	}
+}
+
+// isImpactSettled is false early in an outage: a partial one can begin with a few failures in a row, and look total.
+func (e *Engine) isImpactSettled(t *tracked) bool {
+	const settledAfter = 8 // bad runs
+	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
+		settled := trouble.Bad >= settledAfter || !e.journeys[trouble.Journey].inTrouble()
+		return settled && !t.isOfEarlierEpisode(trouble)
+	})
 }

@@ -90,7 +90,7 @@ type Trouble struct {
 	Journey string `json:"journey"`
 	// Outcome is Fail or Slow, or Pass once the journey has recovered.
 	Outcome checks.Outcome `json:"outcome"`
-	// Bad of the Runs since Since failed or were slow. Runs ends with the latest bad one, so a recovery is not counted in.
+	// Runs counts the runs from the first bad one, at Since, to the latest bad one. Bad counts those that failed or were slow.
 	Bad   int       `json:"bad"`
 	Runs  int       `json:"runs"`
 	Since time.Time `json:"since"`
@@ -117,7 +117,7 @@ type Told struct {
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
 	// Causes holds the codes of the likely causes that it has heard of.
 	Causes []string `json:"causes,omitempty"`
-	// Fingerprint is that of the destination.
+	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Raises is how often it has been paged anew, because a warning became critical or an episode was unusual.
 	Raises int `json:"raises,omitempty"`
@@ -128,8 +128,8 @@ type Told struct {
 // Resolved reports whether the incident is over.
 func (i Incident) Resolved() bool { return !i.ResolvedAt.IsZero() }
 
-// SilenceName is what a [Silence] names to hold back this incident and as little else as it can. Silencing a warning
-// about a certificate must not silence its service's outages.
+// SilenceName is the narrowest name that a [Silence] can give to cover this incident. For a certificate that is the
+// subject, so that silencing the warning does not silence its service's outages.
 func (i Incident) SilenceName() string {
 	if i.Service == "" || i.Kind == Certificate {
 		return i.Subject
@@ -160,7 +160,8 @@ func (e *Engine) newID(subject string, now time.Time) string {
 // listNames gives "a", "a and b" or "a, b and 3 more".
 func listNames(names []string) string {
 	const shown = 3
-	switch n := len(names); {
+	n := len(names)
+	switch {
 	case n <= 1:
 		return strings.Join(names, "")
 	case n <= shown:

@@ -19,24 +19,24 @@ type journeyState struct {
 	Journey
 	service *serviceState
 	weights weights
-	// crowd counts the runs of its origin, ownCounts among them. It is nil without an origin.
-	crowd     *runCounts
-	ownCounts runCounts
+	// originCounts counts the runs of its origin, ownCounts among them. It is nil without an origin.
+	originCounts *runCounts
+	ownCounts    runCounts
 
 	// failing weighs failed runs; slowness weighs slow and failed runs alike.
-	failing, slowness evidence
-	hasPassed         bool // without that, runs that are bad but not yet an outage are no_data, not healthy
+	failing, slowness detector
+	hasPassed         bool // until a run has not failed, the verdict is NoData rather than Healthy
 	quarantined       bool
 	freshUntil        time.Time
 	postponedUntil    time.Time // zero unless it is in trouble
 	last              LastRun
 	lastBad           LastRun
-	// badWith is the readiness that goes with lastBad. awaitsReadiness says that its source had not reported yet.
-	badWith         Readiness
-	awaitsReadiness bool
+	// lastBadReadiness is the readiness during lastBad. awaitsReadiness says that the source of readiness had not reported by then.
+	lastBadReadiness Readiness
+	awaitsReadiness  bool
 }
 
-// LastRun is the gist of a journey's latest run.
+// LastRun is a summary of a journey's latest run.
 type LastRun struct {
 	StartedAt time.Time
 	Duration  time.Duration
@@ -56,21 +56,22 @@ func (j *journeyState) expiry(start time.Time) time.Time {
 func (j *journeyState) observe(r checks.Result) {
 	if r.StartedAt.After(j.freshUntil.Add(evidenceWindow)) {
 		j.hasPassed = false
-		for _, e := range []*evidence{&j.failing, &j.slowness} {
+		for _, e := range []*detector{&j.failing, &j.slowness} {
 			if !e.active {
-				*e = evidence{}
+				*e = detector{}
 			}
 		}
 	}
-	echo := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
-	failures, passes, wasFailing := j.failing.bad, j.failing.passes, j.failing.active
-	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, echo: echo})
-	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, echo: echo})
-	j.countInCrowd(r.Outcome == checks.Fail)
-	// Slowness counts failures too, and may want more passes. With hardly a slow run, it must not outlast them.
+	followsBad := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
+	failures, passes := j.failing.bad, j.failing.passes
+	wasFailing := j.failing.active
+	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad})
+	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad})
+	j.countAtOrigin(r.Outcome == checks.Fail)
+	// The slowness detector counts failures too, and may need more passes. If hardly a run was slow, it ends with the failures.
 	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
 	if wasFailing && !j.failing.active && hardlySlow {
-		j.slowness = evidence{}
+		j.slowness = detector{}
 	}
 	if r.Failure != nil && r.Failure.Unconfirmed {
 		j.noteUnconfirmed()
@@ -78,6 +79,7 @@ func (j *journeyState) observe(r checks.Result) {
 	j.record(r)
 }
 
+// record notes a run as the latest, without weighing it.
 func (j *journeyState) record(r checks.Result) {
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
 	if !j.inTrouble() {
@@ -120,8 +122,8 @@ func (j *journeyState) suspect() bool   { return j.failing.suspect() || j.slowne
 
 func (j *journeyState) isFailing() bool { return j.failing.active }
 
-// leadingEvidence is the evidence that decides the verdict of a journey in trouble.
-func (j *journeyState) leadingEvidence() *evidence {
+// leadingDetector is the detector that decides the verdict of a journey in trouble.
+func (j *journeyState) leadingDetector() *detector {
 	if j.failing.active {
 		return &j.failing
 	}
@@ -129,7 +131,8 @@ func (j *journeyState) leadingEvidence() *evidence {
 }
 
 func (j *journeyState) trouble() Trouble {
-	e, outcome := j.leadingEvidence(), checks.Slow
+	e := j.leadingDetector()
+	outcome := checks.Slow
 	if j.failing.active {
 		outcome = checks.Fail
 	}
@@ -146,7 +149,7 @@ func (j *journeyState) noteUnconfirmed() {
 
 // takeUnconfirmed hands an incident the unconfirmed dry runs that it has not counted yet.
 func (j *journeyState) takeUnconfirmed() int {
-	count := j.leadingEvidence().unconfirmed
+	count := j.leadingDetector().unconfirmed
 	j.failing.forgetUnconfirmed()
 	j.slowness.forgetUnconfirmed()
 	return count

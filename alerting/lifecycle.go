@@ -23,16 +23,19 @@ type tracked struct {
 	savedAt     time.Time
 	refreshedAt map[string]time.Time // by destination
 
-	heldFor  string // the dependency that explains this incident, or may turn out to
-	wasHeld  bool
-	liftedAt time.Time
-	affected map[string]bool // Affected, as a set
+	waitsFor string // the dependency that explains this incident, or may turn out to
+	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.
+	wasSuppressed bool
+	liftedAt      time.Time
+	affected      map[string]bool // Affected, as a set
 
 	certificate sighting // for a Certificate incident
 }
 
 func (e *Engine) openIncident(i Incident, now time.Time) *tracked {
-	i.ID, i.Location, i.OpenedAt = e.newID(i.Subject, now), e.location, now.UTC()
+	i.ID = e.newID(i.Subject, now)
+	i.Location = e.location
+	i.OpenedAt = now.UTC()
 	if i.Since.IsZero() {
 		i.Since = i.OpenedAt
 	}
@@ -41,20 +44,21 @@ func (e *Engine) openIncident(i Incident, now time.Time) *tracked {
 	return t
 }
 
-// describe sets what the incident says of itself. Its severity only ever rises.
+// describe sets the incident's title and detail. It raises the severity, but never lowers it.
 func (t *tracked) describe(severity Severity, title, detail string, now time.Time) {
 	if title != t.Title {
 		t.note(now, title)
 		t.changed = true
 	}
 	if t.Severity != Critical && t.Severity != severity {
-		t.Severity, t.changed = severity, true
+		t.Severity = severity
+		t.changed = true
 		t.lapseAcknowledgement("now critical", now)
 	}
 	t.Title, t.Detail = title, detail
 }
 
-// lapseAcknowledgement is for an incident that has become worse than what somebody took on.
+// lapseAcknowledgement removes the acknowledgement of an incident that has become worse since.
 func (t *tracked) lapseAcknowledgement(why string, now time.Time) {
 	if t.AcknowledgedAt.IsZero() {
 		return
@@ -64,12 +68,16 @@ func (t *tracked) lapseAcknowledgement(why string, now time.Time) {
 }
 
 func (t *tracked) belongTo(s *serviceState) {
-	t.Service, t.Labels, t.Runbook, t.Dashboard = s.Name, s.Labels, s.Runbook, s.Dashboard
+	t.Service = s.Name
+	t.Labels = s.Labels
+	t.Runbook, t.Dashboard = s.Runbook, s.Dashboard
 }
 
-// resolve tells every destination that heard of the incident, whatever suppresses it: none may be left waiting.
+// resolve ends an incident. Every destination that heard of it is told, even if the incident is suppressed.
 func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
-	t.ResolvedAt, t.Resolution, t.SuppressedBy = now.UTC(), resolution, ""
+	t.ResolvedAt = now.UTC()
+	t.Resolution = resolution
+	t.SuppressedBy = ""
 	if t.Recurrences > 0 {
 		t.endRecurrence(now)
 	}
@@ -114,15 +122,16 @@ func (e *Engine) find(id string) *tracked {
 	return nil
 }
 
-// Acknowledge stops an open incident's reminders, until a warning becomes critical. Doing it again changes nothing.
-// ok is false if none is open with that id.
+// Acknowledge stops an open incident's reminders, until a warning becomes critical or an episode is unusual.
+// Doing it again changes nothing. ok is false if no incident with that id is open.
 func (e *Engine) Acknowledge(id, by string, now time.Time) (incident Incident, ok bool) {
 	t := e.find(id)
 	if t == nil {
 		return Incident{}, false
 	}
 	if t.AcknowledgedAt.IsZero() {
-		t.AcknowledgedBy, t.AcknowledgedAt, t.changed = by, now.UTC(), true
+		t.AcknowledgedBy, t.AcknowledgedAt = by, now.UTC()
+		t.changed = true
 		t.note(now, "acknowledged by "+by)
 		for _, d := range e.destinations {
 			if t.toldIndex(d) >= 0 {

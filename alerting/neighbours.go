@@ -47,7 +47,7 @@ func (e *Engine) lookAtNeighbours(s *serviceState, now time.Time) {
 	down(s)
 }
 
-// claimLook reports whether no look has been taken just now, and notes this one.
+// claimLook reports whether a service is due another early run, and if so notes the time.
 func claimLook(lookedAt *time.Time, now time.Time) bool {
 	if now.Sub(*lookedAt).Abs() < sharedLook {
 		return false
@@ -68,8 +68,8 @@ func (e *Engine) lookAgain(s *serviceState, pause time.Duration, wanted func(*jo
 	}
 }
 
-// noteAffected lists the services in trouble that depend on s, the nearest first. One that was affected stays listed,
-// so that the resolution can name it too.
+// noteAffected lists the services in trouble that depend on s, the nearest first. A service stays listed after it has
+// recovered, so that the resolution can name it too. isRoot says that no dependency explains the trouble of s.
 func (e *Engine) noteAffected(s *serviceState, isRoot bool) {
 	limit := len(s.dependents) + nearbyLinks
 	if isRoot {

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -13,7 +14,7 @@ type Notifier interface {
 	Notify(ctx context.Context, batch []Notification) (refs []string, err error)
 }
 
-// Destination is a named notifier, and how it wants to be fed.
+// Destination is a notifier with its name, the events that it takes, and the limits on calls to it.
 type Destination struct {
 	Name     string
 	Notifier Notifier
@@ -22,17 +23,21 @@ type Destination struct {
 	Fingerprint string
 	// Events lists what it takes beyond Opened and Resolved.
 	Events []Event
-	// Refresh is how often it wants Updated for an open incident that has no news. Zero means never.
+	// Refresh is how often it is sent Updated for an open incident that has no news. Zero means never.
 	Refresh time.Duration
 
 	// Pace is the least time between two calls. Updates keep a pace of their own.
 	Pace time.Duration
 	// Batch is the most notifications in one call; they then share their event. Zero means one.
 	Batch int
-	// Digest is for people: notifications go singly until they come in a flood, and then in few batches.
+	// Digest suits a place that people read: notifications go singly until many come at once, and then in a few batches.
 	Digest bool
 	// Timeout limits a call, and defaults to 10 s. LongestBackoff defaults to 15 s.
 	Timeout, LongestBackoff time.Duration
+}
+
+func (d Destination) takes(event Event) bool {
+	return event == Opened || event == Resolved || slices.Contains(d.Events, event)
 }
 
 // DeliveryError tells the outbox how to treat a failed call.
@@ -49,8 +54,10 @@ type DeliveryError struct {
 func (e *DeliveryError) Error() string { return e.Err.Error() }
 func (e *DeliveryError) Unwrap() error { return e.Err }
 
-// Receipt is how a notification's delivery ended. When a destination with a Fingerprint changes its name or address,
-// or comes back, receipts are issued again under the new one; those of notifications that still wait have a zero At.
+// Receipt records how a notification's delivery ended.
+//
+// When a destination with a Fingerprint changes its name or address, or comes back to the config, its receipts are
+// issued again with the new name and fingerprint. The receipt of a notification that still waits then has a zero At.
 type Receipt struct {
 	NotificationID string
 	Destination    string
@@ -61,7 +68,7 @@ type Receipt struct {
 	Ref            string
 	// Error says why it was given up, and is empty if it was delivered.
 	Error string
-	// Fingerprint is that of the destination.
+	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string
 	// Kept says that it was given up because its destination left the config, and is still sent if that comes back.
 	Kept bool

@@ -2,7 +2,7 @@ package alerting
 
 import "time"
 
-// Options is everything that an Engine is told in advance.
+// Options configures an [Engine].
 type Options struct {
 	// Services must have distinct names, distinct journey names and no cycle in DependsOn.
 	Services     []Service
@@ -97,7 +97,8 @@ type Maintenance struct {
 
 // Occurrence returns the window that is in progress at now, or else the next. ok is false if there is none.
 func (m Maintenance) Occurrence(now time.Time) (start, end time.Time, ok bool) {
-	if start = m.Start; m.Next != nil {
+	start = m.Start
+	if m.Next != nil {
 		start = m.Next(now.Add(-m.Duration))
 	}
 	end = start.Add(m.Duration)

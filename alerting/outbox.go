@@ -49,7 +49,7 @@ func NewOutbox(destinations []Destination, options OutboxOptions) *Outbox {
 	return o
 }
 
-// restore hands what was stored to the queues of whatever their destinations have become.
+// restore hands stored receipts and notifications to the queues of their destinations, which may have been renamed.
 func (o *Outbox) restore(receipts []Receipt, unsent []Notification) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -63,8 +63,8 @@ func (o *Outbox) restore(receipts []Receipt, unsent []Notification) {
 	for incident, all := range heardOf {
 		heardOf[incident] = distinct(all)
 	}
-	heir := func(was identity, incident string) *queue {
-		// Another address under the same name is the destination's own past, not a neighbour.
+	successorQueue := func(was identity, incident string) *queue {
+		// Another address under the same name is an earlier address of this destination, and not another destination.
 		others := slices.DeleteFunc(slices.Clone(heardOf[incident]), func(other identity) bool { return other.name == was.name })
 		if d, found := was.successor(others, o.destinations); found {
 			return o.queueFor(d.identity())
@@ -75,7 +75,7 @@ func (o *Outbox) restore(receipts []Receipt, unsent []Notification) {
 	shares := map[*queue]backlog{}
 	for _, r := range receipts {
 		if r.Ref != "" {
-			q := heir(r.identity(), r.IncidentID)
+			q := successorQueue(r.identity(), r.IncidentID)
 			share := shares[q]
 			share.receipts = append(share.receipts, r)
 			shares[q] = share
@@ -83,13 +83,13 @@ func (o *Outbox) restore(receipts []Receipt, unsent []Notification) {
 	}
 	for _, n := range unsent {
 		n.MaybeSent = true // the process may have died between sending it and noting that
-		q := heir(n.identity(), n.Incident.ID)
+		q := successorQueue(n.identity(), n.Incident.ID)
 		share := shares[q]
 		share.items = append(share.items, &item{Notification: n, queuedAt: time.Now()})
 		shares[q] = share
 	}
 	for _, q := range o.queues {
-		q.inherit(shares[q])
+		q.takeOver(shares[q])
 	}
 }
 
@@ -100,32 +100,33 @@ func (o *Outbox) Configure(destinations []Destination) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	former := identities(o.destinations)
-	heirs := map[identity][]*queue{}
+	successors := map[identity][]*queue{}
 	var removed []*queue
 	for _, q := range o.queues {
 		was := q.identity()
 		d, found := was.successor(former, destinations)
 		switch {
 		case !found:
-			q.abandon()
+			q.markRemoved()
 			removed = append(removed, q)
 		case d.identity() == was:
-			heirs[was] = slices.Insert(heirs[was], 0, q)
+			successors[was] = slices.Insert(successors[was], 0, q)
 		default:
-			heirs[d.identity()] = append(heirs[d.identity()], q)
+			successors[d.identity()] = append(successors[d.identity()], q)
 		}
 	}
-	o.queues, o.destinations = nil, slices.Clone(destinations)
+	o.queues = nil
+	o.destinations = slices.Clone(destinations)
 	for _, d := range destinations {
-		queues := heirs[d.identity()]
-		delete(heirs, d.identity())
+		queues := successors[d.identity()]
+		delete(successors, d.identity())
 		if len(queues) == 0 {
 			o.startQueue(d)
 			continue
 		}
 		queues[0].reconfigure(d)
 		for _, other := range queues[1:] {
-			queues[0].inherit(other.surrender())
+			queues[0].takeOver(other.handOver())
 		}
 		o.queues = append(o.queues, queues[0])
 	}
@@ -140,15 +141,16 @@ func (o *Outbox) startQueue(d Destination) *queue {
 	return q
 }
 
-// queueFor gives a destination that is not in the config a queue too, in which its notifications are kept.
+// queueFor finds a destination's queue. A destination that is not in the config gets one too, which sends nothing.
 func (o *Outbox) queueFor(to identity) *queue {
 	for _, q := range o.queues {
-		if has := q.identity(); has == to || to.fingerprint == "" && has.name == to.name {
+		id := q.identity()
+		if id == to || to.fingerprint == "" && id.name == to.name {
 			return q
 		}
 	}
 	q := o.startQueue(Destination{Name: to.name, Fingerprint: to.fingerprint})
-	q.abandon()
+	q.markRemoved()
 	return q
 }
 
@@ -207,7 +209,8 @@ func (o *Outbox) Status() []DestinationStatus {
 			continue
 		}
 		// A name is listed once, since it labels metrics.
-		if i := slices.IndexFunc(statuses, func(other DestinationStatus) bool { return other.Name == status.Name }); i >= 0 {
+		sameName := func(other DestinationStatus) bool { return other.Name == status.Name }
+		if i := slices.IndexFunc(statuses, sameName); i >= 0 {
 			statuses[i].GivenUp += status.GivenUp
 		} else if status.LastError != "" {
 			statuses = append(statuses, status)

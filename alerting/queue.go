@@ -24,6 +24,7 @@ const (
 	withdrawnReason  = "the incident was acknowledged or silenced meanwhile, or had recovered"
 )
 
+// item is a notification in a queue.
 type item struct {
 	Notification
 	stored   <-chan struct{}
@@ -32,7 +33,7 @@ type item struct {
 	sending  bool
 	alone    bool // its batch was rejected, so it must go by itself to find the culprit
 	kept     bool // it has been reported as given up, since its destination was removed
-	// obsolete says why it must not be tried again. It became so while it was being sent.
+	// obsolete is the reason why it was withdrawn while it was being sent. It is not tried again.
 	obsolete string
 }
 
@@ -100,6 +101,11 @@ func (q *queue) add(n Notification, stored <-chan struct{}) {
 	})
 }
 
+func (q *queue) clearError() {
+	q.status.LastError = ""
+	q.status.FailingSince = time.Time{}
+}
+
 func (q *queue) push(newcomer *item) {
 	// An update or a reminder that is still waiting says nothing that the newcomer does not.
 	q.withdraw(supersededReason, func(it *item) bool {
@@ -123,11 +129,12 @@ func (q *queue) withdraw(reason string, chosen func(*item) bool) {
 	})
 }
 
-// makeRoom sacrifices an incident that is over before one that is not.
+// makeRoom drops the notifications of one incident: the first that is over, or else the oldest.
 func (q *queue) makeRoom() {
-	victim := q.items[max(0, slices.IndexFunc(q.items, func(it *item) bool { return it.Event == Resolved }))].Incident.ID
-	q.log().Error("the queue is full; dropping an incident's notifications", "incident", victim)
-	q.giveUp("the queue was full", func(it *item) bool { return it.Incident.ID == victim && !it.sending })
+	resolution := slices.IndexFunc(q.items, func(it *item) bool { return it.Event == Resolved })
+	dropped := q.items[max(0, resolution)].Incident.ID
+	q.log().Error("the queue is full; dropping an incident's notifications", "incident", dropped)
+	q.giveUp("the queue was full", func(it *item) bool { return it.Incident.ID == dropped && !it.sending })
 }
 
 func (q *queue) giveUp(reason string, chosen func(*item) bool) {
@@ -152,12 +159,15 @@ func (q *queue) report() DestinationStatus {
 	if q.removed() {
 		return q.status
 	}
-	// With nothing left to deliver, no success can come to show that one rejected message was all it was.
+	// Only a delivery clears an error, and an empty queue makes none. So there the error expires instead.
 	if len(q.items) == 0 && time.Since(q.pages.notBefore) > faultMemory && time.Since(q.updates.notBefore) > faultMemory {
-		q.status.LastError, q.status.FailingSince, q.status.Permanent, q.pages.failures = "", time.Time{}, false, 0
+		q.clearError()
+		q.status.Permanent = false
+		q.pages.failures = 0
 	}
 	status := q.status
-	status.Queued, status.BreakerOpen = len(q.items), q.pages.failures >= breakerFailures
+	status.Queued = len(q.items)
+	status.BreakerOpen = q.pages.failures >= breakerFailures
 	return status
 }
 
@@ -165,7 +175,8 @@ func (q *queue) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		q.mu.Lock()
 		batch, lookAgain := q.pick(time.Now())
-		finished := q.draining && (len(q.items) == 0 || q.removed() || len(batch) == 0 && !q.status.FailingSince.IsZero())
+		backingOff := len(batch) == 0 && !q.status.FailingSince.IsZero()
+		finished := q.draining && (len(q.items) == 0 || q.removed() || backingOff)
 		q.mu.Unlock()
 		if finished {
 			return
@@ -195,7 +206,7 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 	}
 	q.mu.Lock()
 	d := q.destination
-	if q.removed() { // while it waited for the disk
+	if q.removed() { // it may have been removed during the wait for the disk
 		for _, it := range batch {
 			it.sending = false
 		}
@@ -215,7 +226,8 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, it := range batch {
-		it.sending, it.MaybeSent = false, true
+		it.sending = false
+		it.MaybeSent = true
 	}
 	if err == nil {
 		q.delivered(batch, refs)
@@ -250,12 +262,17 @@ func (q *queue) laneOf(it *item) *lane {
 }
 
 func (q *queue) delivered(batch []*item, refs []string) {
-	now, event := time.Now(), batch[0].Event
+	now := time.Now()
+	event := batch[0].Event
 	*q.laneOf(batch[0]) = lane{notBefore: now.Add(q.destination.Pace)}
-	q.recent[event] = append(q.recent[event][max(0, len(q.recent[event])-floodFrom+1):], now)
+	q.recent[event] = append(q.recent[event], now)
+	if len(q.recent[event]) > floodFrom {
+		q.recent[event] = q.recent[event][1:]
+	}
 	if !q.status.FailingSince.IsZero() && q.pages.failures == 0 {
 		q.log().Info("delivery works again")
-		q.status.LastError, q.status.FailingSince, q.status.Permanent = "", time.Time{}, false
+		q.clearError()
+		q.status.Permanent = false
 	}
 	q.items = slices.DeleteFunc(q.items, func(it *item) bool { return slices.Contains(batch, it) })
 	for i, it := range batch {
@@ -278,32 +295,34 @@ func (q *queue) delivered(batch []*item, refs []string) {
 }
 
 func (q *queue) failed(batch []*item, err error) {
-	verdict, ok := errors.AsType[*DeliveryError](err)
+	failure, ok := errors.AsType[*DeliveryError](err)
 	if !ok {
-		verdict = &DeliveryError{Err: err}
+		failure = &DeliveryError{Err: err}
 	}
-	now, l := time.Now(), q.laneOf(batch[0])
+	now := time.Now()
+	l := q.laneOf(batch[0])
 	l.failures++
 	longest := cmp.Or(q.destination.LongestBackoff, 15*time.Second)
 	backoff := min(longest, firstBackoff<<min(l.failures-1, 16))
-	if verdict.Permanent || l.failures >= breakerFailures {
+	if failure.Permanent || l.failures >= breakerFailures {
 		backoff = longest
 	}
 	// Jitter comes on top of Retry-After too, or every client that was told the same time would come back together.
-	l.notBefore = now.Add(max(backoff/2, verdict.RetryAfter, q.destination.Pace) + rand.N(backoff/2+1))
+	l.notBefore = now.Add(max(backoff/2, failure.RetryAfter, q.destination.Pace) + rand.N(backoff/2+1))
 
 	q.status.Errors++
 	if q.status.FailingSince.IsZero() {
 		q.status.FailingSince = now
 	}
-	permanent := verdict.Permanent || verdict.Rejected && len(batch) == 1
+	permanent := failure.Permanent || failure.Rejected && len(batch) == 1
 	if permanent && q.status.LastError != err.Error() {
 		q.log().Error("delivery was refused", "error", err)
 	} else if q.status.LastError == "" {
 		q.log().Warn("delivery failed; will retry", "error", err)
 	}
-	q.status.LastError, q.status.Permanent = err.Error(), q.status.Permanent || permanent
-	if !verdict.Rejected {
+	q.status.LastError = err.Error()
+	q.status.Permanent = q.status.Permanent || permanent
+	if !failure.Rejected {
 		return
 	}
 	for _, it := range batch {

@@ -31,20 +31,23 @@ func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
 		// Only a run can change a failing verdict, and a rare journey's next one may be hours away.
 		e.lookAgain(s, time.Second, func(j *journeyState) bool { return j.failing.active && j.Interval > rareAfter })
 	}
-	s.readiness, s.readinessReported, s.calm = r, true, false
+	s.readiness = r
+	s.readinessReported = true
+	s.calm = false
 }
 
-// claimsLess orders readiness by how little it claims: unready, then unknown, then ready, and each by its ready pods.
-func (r Readiness) claimsLess(other Readiness) bool {
+// isLowerThan orders readiness from the lowest: unready, then unknown, then ready, and within each by the ready pods.
+func (r Readiness) isLowerThan(other Readiness) bool {
 	if r.State == other.State {
 		return r.Ready < other.Ready
 	}
 	return r.State == Unready || other.State == Ready
 }
 
-// retireReadiness keeps only the past that is lower than all that followed it, so the list is as short as the pods are few.
+// retireReadiness moves the present readiness to the past. It drops past values that are not lower than this one, since
+// they cannot be the lowest of any run. So the list has at most one entry for each state and count of pods.
 func (s *serviceState) retireReadiness(now time.Time) {
-	kept := slices.DeleteFunc(s.pastReadiness, func(p pastReadiness) bool { return !p.claimsLess(s.readiness) })
+	kept := slices.DeleteFunc(s.pastReadiness, func(p pastReadiness) bool { return !p.isLowerThan(s.readiness) })
 	kept = append(kept, pastReadiness{s.readiness, now})
 	s.pastReadiness = kept
 }
@@ -57,18 +60,18 @@ func (s *serviceState) readinessSince(start time.Time) Readiness {
 		if !p.until.After(start) {
 			break
 		}
-		if p.claimsLess(lowest) {
+		if p.isLowerThan(lowest) {
 			lowest = p.Readiness
 		}
 	}
 	return lowest
 }
 
-// pair notes the readiness that goes with the journey's latest bad run. Until the source first reports, one from
-// before a restart stands.
+// pair notes the readiness during the journey's latest bad run. Until the source first reports, it keeps the readiness
+// from before the restart.
 func (j *journeyState) pair(r checks.Result) {
 	if s := j.service; s.readinessReported {
-		j.badWith = s.readinessSince(r.StartedAt)
+		j.lastBadReadiness = s.readinessSince(r.StartedAt)
 	} else {
 		j.awaitsReadiness = true
 	}
@@ -77,8 +80,8 @@ func (j *journeyState) pair(r checks.Result) {
 // pairWaitingRuns gives the source's first report to the runs that came before it.
 func (s *serviceState) pairWaitingRuns(r Readiness) {
 	for _, j := range s.journeys {
-		if j.awaitsReadiness && (j.badWith.State == "" || j.last.Outcome != checks.Pass) {
-			j.badWith = r
+		if j.awaitsReadiness && (j.lastBadReadiness.State == "" || j.last.Outcome != checks.Pass) {
+			j.lastBadReadiness = r
 		}
 		j.awaitsReadiness = false
 	}
@@ -86,17 +89,20 @@ func (s *serviceState) pairWaitingRuns(r Readiness) {
 
 // readinessWhenBad is the readiness at the time of the journey's latest bad run.
 func (j *journeyState) readinessWhenBad() Readiness {
-	if !j.service.HasReadiness && !j.service.readinessReported || j.badWith.State == "" {
+	if !j.service.HasReadiness && !j.service.readinessReported || j.lastBadReadiness.State == "" {
 		return j.service.readiness
 	}
-	return j.badWith
+	return j.lastBadReadiness
 }
 
 // readinessBehind is the readiness that a verdict rests on.
 func (s *serviceState) readinessBehind(verdict Verdict, now time.Time) Readiness {
 	var latest *journeyState
 	for _, j := range s.journeys {
-		if j.inTrouble() && j.verdict(now) == verdict && (latest == nil || j.lastBad.StartedAt.After(latest.lastBad.StartedAt)) {
+		if !j.inTrouble() || j.verdict(now) != verdict {
+			continue
+		}
+		if latest == nil || j.lastBad.StartedAt.After(latest.lastBad.StartedAt) {
 			latest = j
 		}
 	}

@@ -21,8 +21,8 @@ const (
 	shortestLasting = 5 * time.Minute
 )
 
-// remember keeps a resolved incident for its outage's return. One that customers never met, or that ended because the
-// config changed, is not continued.
+// remember keeps a resolved incident in case its outage returns. It leaves out an incident that customers never met,
+// and one that ended because the config changed.
 func (e *Engine) remember(i Incident) {
 	unfinished := func(t Trouble) bool { return t.Outcome != checks.Pass }
 	if i.Kind != Availability || len(i.Journeys) == 0 || slices.ContainsFunc(i.Journeys, unfinished) {
@@ -47,7 +47,7 @@ func (j *journeyState) mergesRecurrences() bool {
 	return j.Rule.MergeRecurrences && j.Rule.Consecutive == 0
 }
 
-// beginOutage gives a service whose trouble has just begun the incident that speaks of it.
+// beginOutage gives a service whose trouble has just begun an incident: the held one, a recent one, or a new one.
 func (e *Engine) beginOutage(s *serviceState, verdict Verdict, now time.Time) {
 	since := s.troubledSince(verdict).UTC()
 	recurs := verdict != AtRisk && e.mayRecur(s, now)
@@ -68,11 +68,13 @@ func (e *Engine) beginOutage(s *serviceState, verdict Verdict, now time.Time) {
 	}
 }
 
-// reopen starts afresh with the destinations and the severity, since everybody was told that it was over.
+// reopen continues a resolved incident. Everybody was told that it was over, so it forgets who was told, the severity
+// and the acknowledgement.
 func (e *Engine) reopen(former Incident, since, now time.Time) *tracked {
 	t := &tracked{Incident: former}
 	t.addEpisode(since, now)
-	t.Told, t.Affected = nil, nil
+	t.Told = nil
+	t.Affected = nil
 	t.Severity = ""
 	t.AcknowledgedBy, t.AcknowledgedAt = "", time.Time{}
 	t.note(now, "opened again: the outage recurs")
@@ -80,7 +82,7 @@ func (e *Engine) reopen(former Incident, since, now time.Time) *tracked {
 	return t
 }
 
-// leaveHold pages nobody for the outage that they know of. It does for one in other journeys.
+// leaveHold begins an episode of a held incident. That pages nobody, unless only journeys that are new to it fail.
 func (t *tracked) leaveHold(s *serviceState, since, now time.Time) {
 	known := make(map[string]bool, len(t.Journeys))
 	for _, trouble := range t.Journeys {
@@ -110,7 +112,8 @@ func (t *tracked) followRecurrence(s *serviceState, now time.Time) {
 	}
 }
 
-// markUnusual has an episode that paged nobody escalated. Whoever acknowledged a passing fault has not taken on this.
+// markUnusual makes an episode page the destinations that it has not paged yet. An acknowledgement from an earlier
+// episode lapses, since it was given for a different fault.
 func (t *tracked) markUnusual(why string, now time.Time) {
 	episode := t.LatestEpisode()
 	if episode.Unusual != "" || !slices.ContainsFunc(t.Told, t.missedEpisode) {
@@ -139,6 +142,7 @@ func (t *tracked) latestEpisodes() []Episode {
 	return t.Episodes[max(0, len(t.Episodes)-usualEpisodes):]
 }
 
+// usualLength is how long an episode may last before it is unusual.
 func (t *tracked) usualLength() time.Duration {
 	var longest time.Duration
 	for _, episode := range t.latestEpisodes() {
@@ -159,8 +163,8 @@ func (t *tracked) usualGap() time.Duration {
 	return min(usualFactor*longest, RecurrenceWindow).Round(time.Second)
 }
 
-// recover ends the episode of a service that has recovered, and resolves its incident unless that is to be held.
-func (e *Engine) recover(s *serviceState, now time.Time) {
+// holdOrResolve ends the episode of a service that has recovered, and resolves its incident unless that is to be held.
+func (e *Engine) holdOrResolve(s *serviceState, now time.Time) {
 	t := s.incident
 	t.Readiness = s.readiness
 	if !e.mayHold(t) {
@@ -177,7 +181,7 @@ func (e *Engine) recover(s *serviceState, now time.Time) {
 	}
 }
 
-// heldTooLong ends a hold that lacks the runs to end otherwise. The recovery itself was seen before it began.
+// heldTooLong reports a hold that has reached its cap. It then ends even without runs, since the recovery was seen.
 func (t *tracked) heldTooLong(now time.Time) bool {
 	return t.Held() && now.Sub(t.LatestEpisode().EndedAt) >= RecurrenceWindow
 }
@@ -199,12 +203,13 @@ func (t *tracked) hold(now time.Time) {
 	t.describe(t.Severity, t.Service+" has recovered for now, but its outage recurs", detail, now)
 }
 
-// endRecurrence readies an incident that has recurred for its resolution, which dates from its last episode's end.
+// endRecurrence prepares the resolution of an incident that has recurred. It is dated at the last episode's end.
 func (t *tracked) endRecurrence(now time.Time) {
 	t.endEpisode(now)
 	episode := t.LatestEpisode()
 	t.Verdict, t.Title = episode.Verdict, episode.Title
-	t.ResolvedAt, t.HeldUntil = episode.EndedAt, time.Time{}
+	t.ResolvedAt = episode.EndedAt
+	t.HeldUntil = time.Time{}
 	t.Detail = fmt.Sprintf("%s The latest began at %s.", t.episodeCount(), clock(episode.Since))
 }
 
@@ -219,7 +224,7 @@ func (e *Engine) resolveRecovered(s *serviceState, now time.Time) {
 	e.remember(t.Incident)
 }
 
-// recurrenceDetail is what an incident says of its recurring while an episode lasts.
+// recurrenceDetail is the incident's detail during an episode. It is empty for the first.
 func (t *tracked) recurrenceDetail() string {
 	if t.Recurrences == 0 {
 		return ""

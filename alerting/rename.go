@@ -31,18 +31,18 @@ func identities[T interface{ identity() identity }](list []T) []identity {
 	return all
 }
 
-// successor finds what a destination has become. former lists those that are known to have stood beside it.
+// successor finds a former destination in the current config. former lists the known destinations of its own config.
 // The engine and the outbox must agree on this, or one would count on a page that the other has given up.
 func (was identity) successor(former []identity, current []Destination) (d Destination, found bool) {
 	samePlace := func(d Destination) bool { return was.fingerprint != "" && d.Fingerprint == was.fingerprint }
 	unchanged := func(d Destination) bool { return d.identity() == was }
 	renamed := func(d Destination) bool { return samePlace(d) && !slices.Contains(former, d.identity()) }
-	// A name that leads somewhere new has had its address or its key mended, unless another destination took the name.
-	mended := func(d Destination) bool {
+	// A name that leads somewhere new has been given a new address or key, unless another destination took the name.
+	readdressed := func(d Destination) bool {
 		taken := slices.ContainsFunc(former, func(other identity) bool { return other.fingerprint == d.Fingerprint })
 		return d.Name == was.name && (was.fingerprint == "" || !taken)
 	}
-	for _, matches := range []func(Destination) bool{unchanged, renamed, samePlace, mended} {
+	for _, matches := range []func(Destination) bool{unchanged, renamed, samePlace, readdressed} {
 		if i := slices.IndexFunc(current, matches); i >= 0 {
 			return current[i], true
 		}
@@ -88,7 +88,7 @@ func (t *tracked) knownDestinations(former []Destination) []identity {
 	return identities(former)
 }
 
-// followDestinations keeps the record of a destination that is gone, since it may come back.
+// followDestinations updates the names and fingerprints in Told. A destination that is gone stays, since it may come back.
 func (t *tracked) followDestinations(former, current []Destination) {
 	known := t.knownDestinations(former)
 	var followed []Told
@@ -108,8 +108,8 @@ func (t *tracked) followDestinations(former, current []Destination) {
 	t.Told = followed
 }
 
-// toldDestinations lists all that have heard of an incident. One that has left the config is still owed the end of
-// it: the outbox delivers that if it comes back, and reports the loss meanwhile.
+// toldDestinations lists the destinations that have heard of an incident, even those that have left the config. The
+// outbox reports their resolution as given up, and delivers it if they come back.
 func (e *Engine) toldDestinations(t *tracked) []Destination {
 	told := slices.DeleteFunc(slices.Clone(e.destinations), func(d Destination) bool { return t.toldIndex(d) < 0 })
 	present := identities(told)

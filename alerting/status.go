@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ServiceStatus is a service as it stands.
+// ServiceStatus is the current state of a service.
 type ServiceStatus struct {
 	Name    string
 	Verdict Verdict
@@ -27,7 +27,7 @@ type ServiceStatus struct {
 	Budget *Budget
 }
 
-// JourneyStatus is a journey as it stands.
+// JourneyStatus is the current state of a journey.
 type JourneyStatus struct {
 	Name        string
 	Interval    time.Duration
@@ -46,7 +46,7 @@ func (e *Engine) Services(now time.Time) []ServiceStatus {
 	return statuses
 }
 
-// ServiceVerdict is as much of a service as it takes to count, sort and page through many.
+// ServiceVerdict is a service's name and verdict, which is enough to count, sort and page through many.
 type ServiceVerdict struct {
 	Name    string
 	Verdict Verdict
@@ -54,7 +54,8 @@ type ServiceVerdict struct {
 	Found bool
 }
 
-// Survey is [Engine.Services] at a small part of the cost. The search ignores case, and an empty one finds all.
+// Survey returns every service's verdict, far more cheaply than [Engine.Services], and marks those that a search finds.
+// The search ignores case, and an empty search finds all.
 func (e *Engine) Survey(search string, now time.Time) []ServiceVerdict {
 	search = strings.ToLower(search)
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
@@ -80,16 +81,27 @@ func (e *Engine) Service(name string, now time.Time) (ServiceStatus, bool) {
 
 func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	status := ServiceStatus{
-		Name: s.Name, Verdict: s.verdict(now), Readiness: s.readiness, HasReadiness: s.HasReadiness,
-		Journeys: make([]JourneyStatus, len(s.journeys)), SuppressedBy: e.serviceMutedBy(s.Name, now),
-		Labels: s.Labels, DependsOn: s.DependsOn, Runbook: s.Runbook, Dashboard: s.Dashboard,
-		Impact: s.impact(now), InMaintenance: e.maintenanceFor(s.Name, now) != nil,
+		Name:          s.Name,
+		Verdict:       s.verdict(now),
+		Impact:        s.impact(now),
+		InMaintenance: e.maintenanceFor(s.Name, now) != nil,
+		Readiness:     s.readiness,
+		HasReadiness:  s.HasReadiness,
+		Journeys:      make([]JourneyStatus, len(s.journeys)),
+		SuppressedBy:  e.serviceMutedBy(s.Name, now),
+		Labels:        s.Labels,
+		DependsOn:     s.DependsOn,
+		Runbook:       s.Runbook,
+		Dashboard:     s.Dashboard,
 	}
 	for i, j := range s.journeys {
-		status.Journeys[i] = JourneyStatus{Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Last: j.last}
+		status.Journeys[i] = JourneyStatus{
+			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Last: j.last,
+		}
 	}
 	if s.incident != nil {
-		if status.IncidentID = s.incident.ID; status.SuppressedBy == "" {
+		status.IncidentID = s.incident.ID
+		if status.SuppressedBy == "" {
 			status.SuppressedBy = s.incident.SuppressedBy
 		}
 	}

@@ -14,7 +14,8 @@ type window struct {
 	over                bool
 }
 
-// overlaps may be asked in any order of time. It keeps the latest answer, since a cron expression is slow to ask.
+// overlaps reports whether a stretch of time touches the window. Calls may come in any order of time. The latest
+// occurrence is cached, since a cron expression is slow to evaluate.
 func (w *window) overlaps(from time.Time, length time.Duration) bool {
 	if from.Before(w.askedAt) {
 		start, _, ok := w.Occurrence(from)
@@ -22,7 +23,9 @@ func (w *window) overlaps(from time.Time, length time.Duration) bool {
 	}
 	if !w.over && !from.Before(w.end) {
 		start, end, ok := w.Occurrence(from)
-		w.askedAt, w.start, w.end, w.over = from, start, end, !ok
+		w.askedAt = from
+		w.start, w.end = start, end
+		w.over = !ok
 	}
 	return !w.over && !from.Add(length).Before(w.start)
 }
@@ -42,7 +45,9 @@ func (e *Engine) maintenanceDuring(service string, from time.Time, length time.D
 
 // Silence adds a silence, and returns it with its id.
 func (e *Engine) Silence(s Silence, now time.Time) Silence {
-	s.ID, s.CreatedAt, s.Until = e.newID(s.Service, now), now.UTC(), s.Until.UTC()
+	s.ID = e.newID(s.Service, now)
+	s.CreatedAt = now.UTC()
+	s.Until = s.Until.UTC()
 	e.silences = append(e.silences, s)
 	e.pending.Silences = append(e.pending.Silences, s)
 	return s
@@ -68,7 +73,8 @@ func (e *Engine) mutedBy(t *tracked, now time.Time) string {
 	if t.Kind == Safety {
 		return ""
 	}
-	if by := e.silencedBy(t.Subject, now); t.Service == "" || t.Kind == Certificate && by != "" {
+	by := e.silencedBy(t.Subject, now)
+	if t.Service == "" || t.Kind == Certificate && by != "" {
 		return by
 	}
 	return e.serviceMutedBy(t.Service, now)
@@ -90,38 +96,45 @@ func (e *Engine) silencedBy(name string, now time.Time) string {
 	return ""
 }
 
+// suppress works out what holds the incident's notifications back, if anything.
 func (e *Engine) suppress(t *tracked, now time.Time) {
 	by := e.mutedBy(t, now)
 	// A dependency spares a first page. It does not mute an incident that people already follow.
-	explained := t.heldFor != "" && len(t.Told) == 0
+	explained := t.waitsFor != "" && len(t.Told) == 0
 	if by == "" && explained {
-		by = "dependency:" + t.heldFor
+		by = "dependency:" + t.waitsFor
 	}
-	// Merely waiting to hear from a dependency is no reason to doubt the incident afterwards.
-	t.wasHeld = t.wasHeld || by != "" && (!explained || t.heldFor == t.Cause)
+	// An incident that was suppressed must fail again before it pages. A short wait for a healthy dependency does not count.
+	onlyWaiting := explained && t.waitsFor != t.Cause
+	t.wasSuppressed = t.wasSuppressed || by != "" && !onlyWaiting
 	if by == t.SuppressedBy {
 		return
 	}
-	if t.SuppressedBy, t.changed = by, true; by != "" {
+	t.SuppressedBy = by
+	t.changed = true
+	if by != "" {
 		t.note(now, "notifications held back by "+by)
 		return
 	}
 	t.note(now, "notifications no longer held back")
-	if s := e.byName[t.Service]; s != nil && t.wasHeld {
+	if s := e.byName[t.Service]; s != nil && t.wasSuppressed {
 		t.liftedAt = now
 		e.lookAgain(s, time.Second, (*journeyState).inTrouble)
 	}
 }
 
-// stillBad keeps an incident that was held back from paging on its way out, when its journeys pass again and only
-// lack the evidence to resolve.
+// stillBad reports whether an incident that was suppressed deserves its first page. It does not if its journeys pass
+// again, and only lack the runs to resolve.
 func (e *Engine) stillBad(t *tracked, now time.Time) bool {
-	if !t.wasHeld || t.Kind != Availability || t.Verdict == AtRisk {
+	if !t.wasSuppressed || t.Kind != Availability || t.Verdict == AtRisk {
 		return true
 	}
 	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
 		j := e.journeys[trouble.Journey]
-		return j != nil && j.inTrouble() && j.last.Outcome != checks.Pass &&
-			(!j.last.StartedAt.Before(t.liftedAt) || now.Sub(t.liftedAt) >= longestHold)
+		if j == nil || !j.inTrouble() || j.last.Outcome == checks.Pass {
+			return false
+		}
+		ranSinceLifted := !j.last.StartedAt.Before(t.liftedAt)
+		return ranSinceLifted || now.Sub(t.liftedAt) >= longestPageDelay
 	})
 }

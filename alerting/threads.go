@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// DeliveryMemory is how long an [Outbox] remembers an incident after its end: its Ref, in case it recurs, and what a
-// removed destination has missed of it.
+// DeliveryMemory is how long an [Outbox] remembers an incident after its end. It keeps the incident's Ref in case the
+// outage recurs, and a removed destination's notifications in case that destination comes back.
 const DeliveryMemory = time.Hour
 
 // thread is what a queue knows of an incident's earlier notifications.
@@ -32,15 +32,17 @@ func (q *queue) remember(r Receipt) {
 	q.threads[r.IncidentID] = t
 }
 
-// refreshReopened follows the page of an incident that has recurred, whose first message still shows it as resolved.
+// refreshReopened queues an update after the page of a recurrence, since the incident's first message shows it as resolved.
 func (q *queue) refreshReopened(page *item) {
 	followed := slices.ContainsFunc(q.items, func(it *item) bool { return it.Incident.ID == page.Incident.ID })
 	if followed || q.removed() || !slices.Contains(q.destination.Events, Updated) {
 		return
 	}
 	refresh := page.Notification
-	refresh.ID, refresh.Event = page.ID+"-refresh", Updated
-	refresh.Mentions, refresh.MaybeSent = nil, false
+	refresh.ID = page.ID + "-refresh"
+	refresh.Event = Updated
+	refresh.Mentions = nil
+	refresh.MaybeSent = false
 	q.push(&item{Notification: refresh, queuedAt: time.Now()})
 }
 
@@ -83,6 +85,6 @@ func (q *queue) forgetKept(now time.Time) {
 	q.giveUp(removedReason, func(it *item) bool { return over[it.Incident.ID] })
 	maps.DeleteFunc(q.threads, func(incident string, _ thread) bool { return over[incident] })
 	if !slices.ContainsFunc(q.items, func(it *item) bool { return it.kept }) {
-		q.status.LastError, q.status.FailingSince = "", time.Time{}
+		q.clearError()
 	}
 }

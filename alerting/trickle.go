@@ -52,7 +52,7 @@ func (t *trickle) observe(w trickleWeights, s sample) {
 	}
 	t.add(s.bad, s.at)
 	switch {
-	case s.echo:
+	case s.followsBad:
 	case s.bad:
 		t.score += w.bad
 	default:

@@ -1,7 +1,3 @@
-// Package alerting decides what runs and readiness mean, and sees that people hear of it.
-//
-// An [Engine] turns results into verdicts, incidents and notifications. It does no I/O and reads no clock: every
-// method is given the time. An [Outbox] delivers the notifications, at least once and in order.
 package alerting
 
 import (

@@ -11,7 +11,7 @@ import (
 func TestFalseIncidentsOverManyMonthsOfNoise(t *testing.T) {
 	const months, runsAMonth, noise = 1000, 259_200, 0.005
 	random, w := rand.New(rand.NewPCG(1, 1)), weightsFor(Rule{Tolerate: 0.01}, time.Second)
-	var e evidence
+	var e detector
 	opened := 0
 	for runs := 0; runs < months*runsAMonth; {
 		passes := int(math.Log(1-random.Float64()) / math.Log(1-noise))
@@ -33,7 +33,7 @@ func TestFalseIncidentsOverManyMonthsOfNoise(t *testing.T) {
 
 func TestHigherToleranceNeedsMoreEvidence(t *testing.T) {
 	for tolerate, want := range map[float64]int{0: 2, 0.01: 3, 0.1: 8} {
-		var e evidence
+		var e detector
 		for !e.active {
 			e.observe(weightsFor(Rule{Tolerate: tolerate}, time.Second), sample{bad: true})
 		}

@@ -1,0 +1,67 @@
+package alerting
+
+// A few failures in a row may be bad luck in a partial outage, so a journey by itself needs many passes to recover.
+// If the other journeys of its origin failed nearly every run meanwhile, the outage was total, and a few passes are enough.
+
+// runCounts counts runs since the engine first met a journey or an origin.
+type runCounts struct{ bad, runs int }
+
+func (c *runCounts) add(bad bool) {
+	c.runs++
+	if bad {
+		c.bad++
+	}
+}
+
+func (c runCounts) minus(other runCounts) runCounts {
+	return runCounts{c.bad - other.bad, c.runs - other.runs}
+}
+
+// peerCounts is what the other journeys of an origin met during one journey's outage.
+type peerCounts struct {
+	// atFirst has their counts at the journey's first failure. It is valid once marked is set.
+	marked  bool
+	atFirst runCounts
+	// during has their counts from the journey's first failure to its latest. It is zero if the journey passed in between.
+	during runCounts
+}
+
+// joinOrigin gives a journey the counts of its origin. former has those from before a reload.
+func (e *Engine) joinOrigin(j *journeyState, former map[string]*runCounts) {
+	counts := e.origins[j.Origin]
+	if counts == nil && j.Origin != "" {
+		counts = former[j.Origin]
+		if counts == nil {
+			counts = &runCounts{}
+		}
+		e.origins[j.Origin] = counts
+	}
+	if counts != j.originCounts {
+		j.originCounts = counts
+		j.ownCounts = runCounts{}
+		j.failing.peers = peerCounts{}
+	}
+}
+
+// countAtOrigin adds a run, once it has been weighed, to its origin's counts. All the origin's journeys count, since
+// those in trouble alone would overstate the rate.
+func (j *journeyState) countAtOrigin(failed bool) {
+	if j.originCounts == nil {
+		return
+	}
+	j.originCounts.add(failed)
+	j.ownCounts.add(failed)
+	if !failed {
+		return
+	}
+	others := j.originCounts.minus(j.ownCounts)
+	seen := &j.failing.peers
+	if !seen.marked {
+		seen.marked = true
+		seen.atFirst = others
+	}
+	seen.during = runCounts{}
+	if j.failing.bad == j.failing.runs {
+		seen.during = others.minus(seen.atFirst)
+	}
+}
