@@ -12,11 +12,11 @@ import (
 
 // Backup copies the database as it is at one moment, without holding up a probe that writes to it. The file appears
 // only once it is whole. If there is one already, the error is [fs.ErrExist].
-func (g *Guest) Backup(ctx context.Context, path string) error {
+func (s *Shared) Backup(ctx context.Context, path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fs.ErrExist
 	}
-	return explain(copyTo(ctx, g.db, path))
+	return explain(copyTo(ctx, s.db, path))
 }
 
 const partialMark = ".partial-"
@@ -33,7 +33,8 @@ func copyTo(ctx context.Context, db *sql.DB, path string) error {
 		return err
 	}
 	_, err = db.ExecContext(ctx, `VACUUM INTO ?`, partial.Name())
-	if err = errors.Join(err, partial.Sync(), partial.Close()); err == nil {
+	err = errors.Join(err, partial.Sync(), partial.Close())
+	if err == nil {
 		err = os.Rename(partial.Name(), path)
 	}
 	if err != nil {
@@ -42,9 +43,9 @@ func copyTo(ctx context.Context, db *sql.DB, path string) error {
 	return nil
 }
 
-// removePartials clears up after copies to path that were killed, which in a crash loop would fill the disk.
+// removePartials deletes what interrupted copies to path have left behind. In a crash loop, that would fill the disk.
 func removePartials(path string) {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // the copy reports a folder that is in trouble
+	entries, _ := os.ReadDir(filepath.Dir(path)) // if the folder cannot be read, the copy that follows says so
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), filepath.Base(path)+partialMark) {
 			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))

@@ -37,15 +37,17 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range dirty {
-		s.hours, s.dirty = nil, false
+		s.hours = nil
+		s.dirty = false
 	}
 	return nil
 }
 
 func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
 	const subjectsAtOnce = 1000
+	const writeRollup = `REPLACE INTO rollups (span, subject, ` + rollupColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 	// The transaction closes its statements.
-	write, writeErr := tx.PrepareContext(ctx, `REPLACE INTO rollups (span, subject, `+rollupColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	write, writeErr := tx.PrepareContext(ctx, writeRollup)
 	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
 	if err := errors.Join(writeErr, moveErr); err != nil {
 		return err
@@ -69,7 +71,8 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 	return err
 }
 
-// addToRollups takes subjects in the order of their ids, so that one query finds what a slot has of them all.
+// addToRollups adds the subjects' hours to their stored rollups of span hours. The subjects must be sorted by id, so
+// that one query finds a slot's rollups for them all.
 func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*subject, span int64) error {
 	bySlot := map[int64]map[int64]*tally{}
 	for _, s := range subjects {
@@ -84,6 +87,7 @@ func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*
 			bySlot[slot][s.id].add(t.tally)
 		}
 	}
+	const query = `SELECT subject, ` + tallyColumns + ` FROM rollups WHERE span = ? AND slot = ? AND subject BETWEEN ? AND ?`
 	for slot, tallies := range bySlot {
 		err := eachRow(ctx, tx, func(rows *sql.Rows) error {
 			id, stored, err := scanRollup(rows.Scan)
@@ -92,15 +96,20 @@ func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*
 				*fresh = stored
 			}
 			return err
-		}, `SELECT subject, `+tallyColumns+` FROM rollups WHERE span = ? AND slot = ? AND subject BETWEEN ? AND ?`, span, slot, subjects[0].id, subjects[len(subjects)-1].id)
-		for _, s := range subjects {
-			if r := tallies[s.id]; r != nil && err == nil {
-				_, err = write.ExecContext(ctx, span, s.id, slot, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance,
-					code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, r.packedLatencies())
-			}
-		}
+		}, query, span, slot, subjects[0].id, subjects[len(subjects)-1].id)
 		if err != nil {
 			return err
+		}
+		for _, s := range subjects {
+			r := tallies[s.id]
+			if r == nil {
+				continue
+			}
+			_, err := write.ExecContext(ctx, span, s.id, slot, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance,
+				code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, r.packedLatencies())
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

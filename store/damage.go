@@ -14,7 +14,8 @@ import (
 
 var errDamaged = errors.New("the file is damaged")
 
-const damageAdvice = "probe leaves it as it is: restore a backup, or move it and its -wal file away to start afresh, which forgets any quarantine"
+const damageAdvice = "probe leaves it as it is: restore a backup, or move it and its -wal file away to start afresh, " +
+	"which forgets any quarantine"
 
 func isDamage(err error) bool {
 	code := codeOf(err)
@@ -24,8 +25,8 @@ func isDamage(err error) bool {
 // largestChecked keeps a start quick. In a larger file, damage is found when it is met.
 const largestChecked = 32 << 20
 
-// lookForDamage reads without being able to write: a connection that can will fold the write-ahead log into the file
-// when it closes, whatever it has found there. Any other trouble is left for that connection to report.
+// lookForDamage checks the file through a read-only connection. A writable one would merge the write-ahead log into
+// the file when it closes, damaged or not. Errors other than damage are left for the writable connection to report.
 func lookForDamage(ctx context.Context, path string, thoroughly bool) error {
 	file, err := os.Stat(path)
 	if err != nil {
@@ -40,7 +41,8 @@ func lookForDamage(ctx context.Context, path string, thoroughly bool) error {
 	}
 	defer func() { _ = db.Close() }()
 	verdict := "ok"
-	if _, err = schemaVersion(ctx, db, len(migrations())); err == nil && thoroughly && file.Size() <= largestChecked {
+	_, err = schemaVersion(ctx, db, len(migrations()))
+	if err == nil && thoroughly && file.Size() <= largestChecked {
 		err = db.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&verdict)
 	}
 	switch {
@@ -52,7 +54,7 @@ func lookForDamage(ctx context.Context, path string, thoroughly bool) error {
 	return nil
 }
 
-// noteDamage ends all writing if err shows the file to be damaged: a write could spread that to what can still be saved.
+// noteDamage stops all writing if err shows that the file is damaged. A write could spoil what can still be recovered.
 func (s *Store) noteDamage(err error) {
 	if !isDamage(err) {
 		return

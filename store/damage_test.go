@@ -48,8 +48,10 @@ func TestDamagedFileIsRefusedAndLeftAsItIs(t *testing.T) {
 		"cut to nothing":       func([]byte) []byte { return nil },
 	} {
 		for _, withLog := range []bool{true, false} {
-			path, file := tempPath(t), damage([]byte(whole[0]))
-			if write(t, path, file); withLog {
+			path := tempPath(t)
+			file := damage([]byte(whole[0]))
+			write(t, path, file)
+			if withLog {
 				write(t, path+"-wal", []byte(whole[1]))
 			} else if len(file) == 0 {
 				continue // that is how a new one begins

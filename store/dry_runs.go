@@ -7,12 +7,16 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// SaveDryRun queues a journey's record, and fits [checks.LedgerOptions] OnDryRun. One that is awaited is written at
-// once, and the channel is closed when it would survive a crash. The channel is nil while writes are failing.
+// SaveDryRun queues the record of a journey's dry run. Pass it as OnDryRun in [checks.LedgerOptions].
+//
+// If awaited is set, the record is written at once, and the channel is closed when it would survive a crash.
+// The channel is nil otherwise, and also while writes are failing.
 func (s *Store) SaveDryRun(record checks.DryRunRecord, awaited bool) <-chan struct{} {
 	st := statement{
-		key: "dry run " + record.Journey, query: `REPLACE INTO dry_runs VALUES (?, ?, ?)`, unsynced: true,
-		args: []any{record.Journey, record.StartedAt.UnixMilli(), document(record)},
+		key:      "dry run " + record.Journey,
+		query:    `REPLACE INTO dry_runs VALUES (?, ?, ?)`,
+		args:     []any{record.Journey, record.StartedAt.UnixMilli(), document(record)},
+		unsynced: true,
 	}
 	if awaited && s.Health().Err == nil {
 		return s.journal(st)
@@ -33,4 +37,9 @@ func (s *Store) DryRuns(ctx context.Context) ([]checks.DryRunRecord, error) {
 		return nil, fmt.Errorf("database %s: %w", s.path, explain(err))
 	}
 	return records, nil
+}
+
+// SaveProof queues the digest of a dry run that has been proven.
+func (s *Store) SaveProof(digest string) {
+	s.journal(statement{key: "proof " + digest, query: `INSERT OR IGNORE INTO proofs VALUES (?)`, args: []any{digest}})
 }

@@ -34,15 +34,23 @@ type inventory struct {
 // takeInventory opens a copy. The store stays idle, since it would prune a fixture that has grown old.
 func takeInventory(t *testing.T, fixture string, written time.Time) inventory {
 	t.Helper()
-	ctx, path := t.Context(), tempPath(t)
+	ctx := t.Context()
+	path := tempPath(t)
 	write(t, path, must(os.ReadFile(fixture))(t))
 	s := must(openIdle(ctx, Options{Path: path}, migrations()))(t)
 	defer func() { _ = s.release() }()
 	v := inventory{
-		Day: written, Rows: map[string]int64{}, Runs: map[string][]alerting.Run{}, Rollups: map[string][]alerting.Rollup{}, Deliveries: map[string][]alerting.Receipt{},
-		Incidents: must(s.Incidents(ctx, alerting.IncidentQuery{Limit: 1000}))(t), Bulletins: must(s.Bulletins(ctx, time.Time{}))(t),
-		Actions: must(s.Actions(ctx, 1000, 0))(t), Signals: must(s.Signals(ctx, "checkout", written.Add(-day)))(t), State: must(s.Load(ctx))(t),
-		Silences: must(documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences ORDER BY id`))(t),
+		Day:        written,
+		Rows:       map[string]int64{},
+		Runs:       map[string][]alerting.Run{},
+		Rollups:    map[string][]alerting.Rollup{},
+		Deliveries: map[string][]alerting.Receipt{},
+		Incidents:  must(s.Incidents(ctx, alerting.IncidentQuery{Limit: 1000}))(t),
+		Bulletins:  must(s.Bulletins(ctx, time.Time{}))(t),
+		Actions:    must(s.Actions(ctx, 1000, 0))(t),
+		Signals:    must(s.Signals(ctx, "checkout", written.Add(-day)))(t),
+		State:      must(s.Load(ctx))(t),
+		Silences:   must(documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences ORDER BY id`))(t),
 	}
 	v.State.Memory.Silences = nil // they run out
 	slices.SortFunc(v.State.Memory.LastRuns, func(a, b checks.Result) int { return strings.Compare(a.Journey, b.Journey) })

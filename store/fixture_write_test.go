@@ -53,13 +53,17 @@ func TestWriteFixture(t *testing.T) {
 	}
 	t.Setenv("PATH", bin)
 	t.Setenv("USER", "test")
-	target, slack := probetest.NewTarget(t), slacktest.Start(t)
-	metrics := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "jobs_queued 7\n") }))
+	target := probetest.NewTarget(t)
+	slack := slacktest.Start(t)
+	metrics := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "jobs_queued 7\n")
+	}))
 	defer metrics.Close()
 	p := probetest.New(t, fmt.Sprintf(fixtureConfig, target.URL, metrics.URL, slacktest.Token, slacktest.Channel, slack.APIURL()))
 	said := func(text string, times int) {
 		probetest.Eventually(t, "Slack to say "+text, func() bool {
-			return strings.Count(fmt.Sprint(apijson.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })), text) >= times
+			texts := apijson.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })
+			return strings.Count(fmt.Sprint(texts), text) >= times
 		})
 	}
 	target.Set(probetest.Broken, "/hook")

@@ -29,7 +29,8 @@ type subject struct {
 	dirty bool
 }
 
-// ends is where a journey's chain of runs begins, and the outline of its latest.
+// ends has the ids of a journey's latest run and latest bad run, and the latest run's outline. Each stored run links
+// back to the one before it, so these are the ends of two chains.
 type ends struct {
 	lastRun, lastBad int64
 	outlineID        int64
@@ -37,7 +38,8 @@ type ends struct {
 }
 
 func (e *ends) extend(id int64, outcome checks.Outcome) {
-	if e.lastRun = id; outcome != checks.Pass {
+	e.lastRun = id
+	if outcome != checks.Pass {
 		e.lastBad = id
 	}
 }
@@ -110,15 +112,21 @@ type appending struct {
 	lastRun int64
 	created map[subjectKey]*subject
 	moved   map[*subject]ends
-	// prepared has the transaction's statements by their text. It closes them.
+	// prepared has the transaction's statements by their text. The transaction closes them.
 	prepared map[string]*sql.Stmt
 }
 
 func (h *history) beginAppend() *appending {
-	return &appending{history: h, lastRun: h.lastRun, created: map[subjectKey]*subject{}, moved: map[*subject]ends{}, prepared: map[string]*sql.Stmt{}}
+	return &appending{
+		history:  h,
+		lastRun:  h.lastRun,
+		created:  map[subjectKey]*subject{},
+		moved:    map[*subject]ends{},
+		prepared: map[string]*sql.Stmt{},
+	}
 }
 
-// insertFor runs an insert that returns an id. After a first start, there is one for every journey.
+// insertFor runs an insert that returns an id. It prepares the query, since a first start runs it for every journey.
 func (a *appending) insertFor(ctx context.Context, tx *sql.Tx, id *int64, query string, args ...any) (err error) {
 	if a.prepared[query] == nil {
 		if a.prepared[query], err = tx.PrepareContext(ctx, query); err != nil {
@@ -144,7 +152,8 @@ func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run)
 	if len(runs) == 0 {
 		return nil
 	}
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO runs VALUES (?, ?, nullif(?3, ?1), nullif(?4, ?1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	const query = `INSERT INTO runs VALUES (?, ?, nullif(?3, ?1), nullif(?4, ?1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	insert, err := tx.PrepareContext(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -187,7 +196,8 @@ func (a *appending) place(ctx context.Context, tx *sql.Tx, r *alerting.Run) (*su
 		return nil, e, err
 	}
 	e.outline = outlineOf(r)
-	err = a.insertFor(ctx, tx, &e.outlineID, `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`, document(e.outline))
+	const query = `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`
+	err = a.insertFor(ctx, tx, &e.outlineID, query, document(e.outline))
 	return journey, e, err
 }
 

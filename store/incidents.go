@@ -21,23 +21,22 @@ func matches(q alerting.IncidentQuery, i alerting.Incident) bool {
 		(q.BeforeID == "" || newestFirst(alerting.Incident{OpenedAt: q.BeforeTime, ID: q.BeforeID}, i) < 0)
 }
 
-// Incidents returns incidents, newest first, including those that are still waiting to be written.
-func (s *Store) Incidents(ctx context.Context, q alerting.IncidentQuery) ([]alerting.Incident, error) {
-	s.mu.Lock()
-	unsaved := maps.Clone(s.unsaved)
-	s.mu.Unlock()
-
-	where, args := `(opened_at, id) < (?, ?)`, []any{int64(math.MaxInt64), ""}
+// incidentFilter is [matches] in SQL.
+func incidentFilter(q alerting.IncidentQuery) (where string, args []any) {
+	where = `(opened_at, id) < (?, ?)`
+	args = []any{int64(math.MaxInt64), ""}
 	if q.BeforeID != "" {
 		args = []any{q.BeforeTime.UnixMilli(), q.BeforeID}
 	}
+	kindColumn := `kind`
 	if q.Service != "" {
-		where, args = where+` AND service = ?`, append(args, q.Service)
+		where += ` AND service = ?`
+		args = append(args, q.Service)
+		kindColumn = `+kind` // the + makes SQLite use the service's index rather than the kind's
 	}
-	if q.Kind != "" && q.Service != "" {
-		where, args = where+` AND +kind = ?`, append(args, string(q.Kind)) // the + keeps SQLite to the service's index
-	} else if q.Kind != "" {
-		where, args = where+` AND kind = ?`, append(args, string(q.Kind))
+	if q.Kind != "" {
+		where += ` AND ` + kindColumn + ` = ?`
+		args = append(args, string(q.Kind))
 	}
 	if q.OnlyOpen {
 		where += ` AND resolved_at IS NULL`
@@ -45,8 +44,18 @@ func (s *Store) Incidents(ctx context.Context, q alerting.IncidentQuery) ([]aler
 	if q.OnlyResolved {
 		where += ` AND resolved_at IS NOT NULL`
 	}
-	incidents, err := documents[alerting.Incident](ctx, s.reader,
-		`SELECT document FROM incidents WHERE `+where+` ORDER BY opened_at DESC, id DESC LIMIT ?`, append(args, q.Limit+len(unsaved))...)
+	return where, args
+}
+
+// Incidents returns incidents, newest first, including those that are still waiting to be written.
+func (s *Store) Incidents(ctx context.Context, q alerting.IncidentQuery) ([]alerting.Incident, error) {
+	s.mu.Lock()
+	unsaved := maps.Clone(s.unsaved)
+	s.mu.Unlock()
+
+	where, args := incidentFilter(q)
+	query := `SELECT document FROM incidents WHERE ` + where + ` ORDER BY opened_at DESC, id DESC LIMIT ?`
+	incidents, err := documents[alerting.Incident](ctx, s.reader, query, append(args, q.Limit+len(unsaved))...)
 	if err != nil {
 		return nil, fmt.Errorf("read incidents: %w", err)
 	}

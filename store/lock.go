@@ -36,7 +36,7 @@ func lock(path string) (*os.File, error) {
 // little room even to read, and a probe that restarts on a full disk must still start.
 func lendReserve(lock *os.File) (takeBack func()) {
 	const size = 128 << 10
-	_ = lock.Truncate(0) // without the reserve, only that start is at stake
+	_ = lock.Truncate(0) // a failure matters only if the disk is full, and then SQLite reports that
 	return func() {
 		filling := make([]byte, size)
 		_, _ = rand.Read(filling) // a file system may compress zeros to nothing

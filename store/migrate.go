@@ -37,7 +37,8 @@ func schemaVersion(ctx context.Context, db *sql.DB, known int) (int, error) {
 	case application != applicationID && (application != 0 || tables > 0):
 		return 0, errors.New("it belongs to another program; give probe a storage.path of its own")
 	case version > known:
-		return 0, fmt.Errorf("it was written by a newer version of probe (format %d; this one reads up to %d); upgrade probe, or restore a backup", version, known)
+		return 0, fmt.Errorf("it was written by a newer version of probe (format %d; this one reads up to %d); "+
+			"upgrade probe, or restore a backup", version, known)
 	}
 	return version, nil
 }
@@ -76,7 +77,8 @@ func (s *Store) migrate(ctx context.Context, scripts []string) error {
 	return transact(ctx, db, func(tx *sql.Tx) error {
 		for i, script := range scripts[version:] {
 			if _, err := tx.ExecContext(ctx, script); err != nil {
-				return fmt.Errorf("the migration to format %d failed and changed nothing, so the former version of probe still opens it: %w", version+i+1, err)
+				return fmt.Errorf("the migration to format %d failed and changed nothing, "+
+					"so the former version of probe still opens it: %w", version+i+1, err)
 			}
 		}
 		_, err := tx.ExecContext(ctx, fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, len(scripts)))

@@ -13,19 +13,26 @@ import (
 // SaveBulletin queues a new or changed bulletin. The channel is closed when it is on disk.
 func (s *Store) SaveBulletin(b alerting.Bulletin) <-chan struct{} {
 	return s.journal(statement{
-		key: "bulletin " + b.ID, query: `REPLACE INTO bulletins VALUES (?, ?, ?)`, args: []any{b.ID, b.ChangedAt.UnixMilli(), document(b)},
+		key:   "bulletin " + b.ID,
+		query: `REPLACE INTO bulletins VALUES (?, ?, ?)`,
+		args:  []any{b.ID, b.ChangedAt.UnixMilli(), document(b)},
 	})
 }
 
 // Bulletins reads the bulletins that have changed since the given time, oldest first.
 func (s *Store) Bulletins(ctx context.Context, since time.Time) ([]alerting.Bulletin, error) {
-	return documents[alerting.Bulletin](ctx, s.reader, `SELECT document FROM bulletins WHERE changed_at >= ? ORDER BY changed_at`, since.UnixMilli())
+	const query = `SELECT document FROM bulletins WHERE changed_at >= ? ORDER BY changed_at`
+	return documents[alerting.Bulletin](ctx, s.reader, query, since.UnixMilli())
 }
 
 // SaveAction queues a record of what an operator did. The channel is closed when it is on disk.
 func (s *Store) SaveAction(a alerting.Action) <-chan struct{} {
 	record := document(a)
-	return s.journal(statement{key: "action " + record, query: `INSERT INTO actions (at, document) VALUES (?, ?)`, args: []any{a.At.UnixMilli(), record}})
+	return s.journal(statement{
+		key:   "action " + record,
+		query: `INSERT INTO actions (at, document) VALUES (?, ?)`,
+		args:  []any{a.At.UnixMilli(), record},
+	})
 }
 
 // Actions reads what operators did, newest first. before continues after the action with that id, unless it is 0.

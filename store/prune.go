@@ -10,8 +10,8 @@ import (
 
 // Retention says how long runs are kept. Rollups and incidents are kept for 400 days, and hourly rollups for 95.
 type Retention struct {
-	// Runs is for those that passed, and defaults to 7 days. Failures is for slow and failed ones, and defaults to 90
-	// days, or to Runs if that is longer.
+	// Runs is how long runs that passed are kept, by default 7 days. Failures is how long slow and failed runs are
+	// kept, by default 90 days, or as long as Runs if that is longer.
 	Runs, Failures time.Duration
 	// MaxSize, unless 0, prunes the oldest runs early while the data is larger: first those that passed.
 	MaxSize int64
@@ -41,34 +41,45 @@ type pruner struct {
 	restUntil  time.Time
 }
 
-// prune takes steps for a spell, and gives way to an incident that is waiting to be written.
+// prune deletes batches for up to pruneSpell. It stops early for an urgent write, such as an incident.
 func (s *Store) prune(ctx context.Context) {
-	for began := time.Now(); s.damaged() == nil && !time.Now().Before(s.pruner.restUntil) && time.Since(began) < pruneSpell && len(s.wake) == 0; {
+	began := time.Now()
+	for time.Since(began) < pruneSpell {
+		resting := time.Now().Before(s.pruner.restUntil)
+		urgentWrite := len(s.wake) > 0
+		if resting || urgentWrite || s.damaged() != nil {
+			return
+		}
 		err := s.pruner.step(ctx, s.writer, time.Now())
-		if s.noteDamage(err); err != nil && !isDamage(err) && s.Health().Err == nil {
+		s.noteDamage(err)
+		if err != nil && !isDamage(err) && s.Health().Err == nil {
 			s.logger.Warn("old runs could not be pruned; will try again", "error", err)
 		}
 	}
 }
 
+// step deletes one batch. Unless there is more to do, the pruner then rests.
 func (p *pruner) step(ctx context.Context, db *sql.DB, now time.Time) error {
 	if now.Before(p.restUntil) {
 		return nil
 	}
 	p.restUntil = now.Add(pruneRest)
 	var used, free int64
-	if err := db.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size, freelist_count * page_size
-		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&used, &free); err != nil {
+	const sizes = `SELECT (page_count - freelist_count) * page_size, freelist_count * page_size
+		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
+	if err := db.QueryRowContext(ctx, sizes).Scan(&used, &free); err != nil {
 		return err
 	}
 	kept := p.WithDefaults()
-	passesBefore, badBefore := now.Add(-kept.Runs), now.Add(-kept.Failures)
+	passesBefore := now.Add(-kept.Runs)
+	badBefore := now.Add(-kept.Failures)
 	tooLarge := p.MaxSize > 0 && used > p.MaxSize
 	if tooLarge {
 		passesBefore = now
 	}
 	last, err := pruneRuns(ctx, db, p.passesFrom, passesBefore, `outcome = 0`)
-	if p.passesFrom = max(p.passesFrom, last); err == nil && last == 0 {
+	p.passesFrom = max(p.passesFrom, last)
+	if err == nil && last == 0 {
 		if tooLarge {
 			badBefore = now
 		}
@@ -90,14 +101,16 @@ func (p *pruner) step(ctx context.Context, db *sql.DB, now time.Time) error {
 	return err
 }
 
-// pruneRuns looks at the batch that follows a run, and returns the last that was old enough, or 0. It never passes
-// the checkpoint, beyond which runs are not in the rollups yet.
-func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, which string) (last int64, err error) {
-	err = db.QueryRowContext(ctx, `SELECT coalesce(max(id), 0) FROM (
-		SELECT id, started_at FROM runs WHERE id > ? AND id <= (SELECT last_run FROM checkpoint) ORDER BY id LIMIT ?) WHERE started_at < ?`,
-		after, pruneBatch, before.UnixMilli()).Scan(&last)
+// pruneRuns deletes the old runs that match the SQL condition, in the batch after a given id. It returns the id of the
+// batch's last old run, or 0. It stops at the checkpoint, since later runs are not in the rollups yet.
+func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, condition string) (last int64, err error) {
+	const lastOld = `SELECT coalesce(max(id), 0) FROM (
+		SELECT id, started_at FROM runs WHERE id > ? AND id <= (SELECT last_run FROM checkpoint) ORDER BY id LIMIT ?
+	) WHERE started_at < ?`
+	const deleteOld = `DELETE FROM runs WHERE id > ? AND id <= ? AND started_at < ? AND `
+	err = db.QueryRowContext(ctx, lastOld, after, pruneBatch, before.UnixMilli()).Scan(&last)
 	if err == nil && last > 0 {
-		_, err = db.ExecContext(ctx, `DELETE FROM runs WHERE id > ? AND id <= ? AND started_at < ? AND `+which, after, last, before.UnixMilli()) //nolint:gosec // which is a constant
+		_, err = db.ExecContext(ctx, deleteOld+condition, after, last, before.UnixMilli()) //nolint:gosec // callers pass constants
 	}
 	if err != nil {
 		return 0, err
@@ -108,13 +121,14 @@ func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, w
 // pruneRecords deletes from the first table that has something too old, and reports whether one had.
 func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) {
 	old := now.Add(-keepRecords)
+	oldHour := now.Add(-keepHourly).Unix() / 3600
 	for _, t := range []struct {
 		table, key, where string
 		limit             int64
 	}{
-		{"rollups", "span, slot, subject", "span = 1 AND slot < ?", now.Add(-keepHourly).Unix() / 3600},
+		{"rollups", "span, slot, subject", "span = 1 AND slot < ?", oldHour},
 		{"rollups", "span, slot, subject", "span = 24 AND slot < ?", old.Unix() / 86400},
-		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", now.Add(-keepHourly).Unix() / 3600},
+		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", oldHour},
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"silences", "id", "until < ?", old.UnixMilli()},
@@ -122,8 +136,8 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"actions", "id", "at < ?", old.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},
 	} {
-		result, err := db.ExecContext(ctx, fmt.Sprintf(`DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`,
-			t.table, t.key, t.where, pruneBatch), t.limit)
+		const format = `DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`
+		result, err := db.ExecContext(ctx, fmt.Sprintf(format, t.table, t.key, t.where, pruneBatch), t.limit)
 		if err != nil {
 			return false, err
 		}

@@ -51,7 +51,8 @@ func pruneAll(t *testing.T, s *Store, p *pruner, now time.Time) {
 }
 
 func TestFileStopsGrowingWhileFailuresAndUptimeStay(t *testing.T) {
-	s, p := paused(t), &pruner{Retention: Retention{Runs: 2 * day, Failures: 5 * day}}
+	s := paused(t)
+	p := &pruner{Retention: Retention{Runs: 2 * day, Failures: 5 * day}}
 	var pages []int64
 	for d := range 12 {
 		addDay(t, s, noon.AddDate(0, 0, d), 1000)
@@ -62,7 +63,8 @@ func TestFileStopsGrowingWhileFailuresAndUptimeStay(t *testing.T) {
 		t.Errorf("pages by day: %v", pages)
 	}
 	runs := must(s.Runs(t.Context(), alerting.RunQuery{Journey: "a", Limit: 10_000}))(t)
-	if oldest := runs[len(runs)-1]; len(runs) != 2000+3*10 || oldest.Outcome != checks.Fail || !oldest.StartedAt.Equal(noon.AddDate(0, 0, 7)) {
+	oldest := runs[len(runs)-1]
+	if len(runs) != 2000+3*10 || oldest.Outcome != checks.Fail || !oldest.StartedAt.Equal(noon.AddDate(0, 0, 7)) {
 		t.Errorf("%d runs are left, the oldest %+v", len(runs), oldest)
 	}
 	firstDay := alerting.RollupQuery{Journey: "a", Daily: true, From: noon, To: noon}
@@ -73,7 +75,8 @@ func TestFileStopsGrowingWhileFailuresAndUptimeStay(t *testing.T) {
 	s.Save(alerting.Changes{Incidents: []alerting.Incident{{ID: "over", OpenedAt: noon, ResolvedAt: noon}, {ID: "open", OpenedAt: noon}}})
 	addDay(t, s, noon.AddDate(2, 0, 0), 1)
 	pruneAll(t, s, p, noon.AddDate(2, 0, 0))
-	if left := count(t, s, `SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM incidents)`); left != 2 || must(s.Rollups(t.Context(), firstDay))(t)[0].Runs != 0 {
+	left := count(t, s, `SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM incidents)`)
+	if left != 2 || must(s.Rollups(t.Context(), firstDay))(t)[0].Runs != 0 {
 		t.Errorf("after two years, %d rows are left; want the new run and the open incident", left)
 	}
 }
@@ -84,7 +87,9 @@ func TestSizeCapTakesPassingRunsFirst(t *testing.T) {
 	addDay(t, s, noon, 12_000)
 	pruneAll(t, s, &pruner{Retention: Retention{MaxSize: limit}}, noon.Add(day))
 	used := count(t, s, `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`)
-	if failed, all := count(t, s, `SELECT count(*) FROM runs WHERE outcome = 2`), count(t, s, `SELECT count(*) FROM runs`); used > limit || failed != 120 || all < 1000 || all == 12_000 {
+	failed := count(t, s, `SELECT count(*) FROM runs WHERE outcome = 2`)
+	all := count(t, s, `SELECT count(*) FROM runs`)
+	if used > limit || failed != 120 || all < 1000 || all == 12_000 {
 		t.Errorf("%d bytes hold %d runs, %d of them failed", used, all, failed)
 	}
 }

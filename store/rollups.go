@@ -42,7 +42,8 @@ func (r *tally) addLatency(bin int32, count uint32) {
 func (r *tally) add(other tally) {
 	r.Add(other.Counts)
 	r.readiness = r.readiness.Lower(other.readiness)
-	r.Slow, r.Maintenance = r.Slow+other.Slow, r.Maintenance+other.Maintenance
+	r.Slow += other.Slow
+	r.Maintenance += other.Maintenance
 	for _, b := range other.latencies {
 		r.addLatency(b.bin, b.count)
 	}
@@ -51,7 +52,8 @@ func (r *tally) add(other tally) {
 func (r *tally) percentile(share float64) time.Duration {
 	rank := int64(math.Ceil(share * float64(r.Runs)))
 	for _, b := range r.latencies {
-		if rank -= int64(b.count); rank <= 0 {
+		rank -= int64(b.count)
+		if rank <= 0 {
 			return time.Duration(math.Exp2(float64(b.bin)/binsPerDoubling) * float64(time.Microsecond))
 		}
 	}
@@ -71,18 +73,25 @@ func (s *subject) count(r *alerting.Run) {
 	hour := r.StartedAt.Unix() / 3600
 	i := slices.IndexFunc(s.hours, func(t hourTally) bool { return t.hour == hour })
 	if i < 0 {
-		i, s.hours = len(s.hours), append(s.hours, hourTally{hour: hour})
+		i = len(s.hours)
+		s.hours = append(s.hours, hourTally{hour: hour})
 	}
 	t := &s.hours[i]
 	if inMaintenance {
 		t.Maintenance++
 		return
 	}
-	if t.Add(r.Tally()); r.Outcome == checks.Slow {
+	t.Add(r.Tally())
+	if r.Outcome == checks.Slow {
 		t.Slow++
 	}
 	t.readiness = t.readiness.Lower(r.Readiness)
-	t.addLatency(int32(math.Round(binsPerDoubling*math.Log2(float64(max(r.Duration.Microseconds(), 1))))), 1)
+	t.addLatency(binOf(r.Duration), 1)
+}
+
+func binOf(d time.Duration) int32 {
+	micros := float64(max(d.Microseconds(), 1))
+	return int32(math.Round(binsPerDoubling * math.Log2(micros)))
 }
 
 const (
@@ -105,10 +114,11 @@ func scanRollup(scan func(...any) error) (key int64, r tally, err error) {
 // Rollups returns one rollup for each hour or day of the range, oldest first. Those without runs are empty.
 func (s *Store) Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting.Rollup, error) {
 	const longest = 10_000
-	key, span := subjectKey{journeySubject, q.Journey}, int64(1)
+	key := subjectKey{journeySubject, q.Journey}
 	if q.Journey == "" {
 		key = subjectKey{serviceSubject, q.Service}
 	}
+	span := int64(1) // hours
 	if q.Daily {
 		span = int64(day / time.Hour)
 	}
@@ -120,8 +130,14 @@ func (s *Store) Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting
 	rollups := make([]alerting.Rollup, len(tallies))
 	for i, t := range tallies {
 		rollups[i] = alerting.Rollup{
-			Start: time.Unix((first+int64(i))*span*3600, 0).UTC(), Counts: t.Counts, Slow: t.Slow, Maintenance: t.Maintenance, Readiness: t.readiness,
-			P50: t.percentile(0.50), P95: t.percentile(0.95), P99: t.percentile(0.99),
+			Start:       time.Unix((first+int64(i))*span*3600, 0).UTC(),
+			Counts:      t.Counts,
+			Slow:        t.Slow,
+			Maintenance: t.Maintenance,
+			Readiness:   t.readiness,
+			P50:         t.percentile(0.50),
+			P95:         t.percentile(0.95),
+			P99:         t.percentile(0.99),
 		}
 	}
 	return rollups, err

@@ -50,19 +50,21 @@ func outlineOf(r *alerting.Run) outline {
 	return o
 }
 
-// fits also accepts a run that stopped before the outline's last step.
+// fits reports whether a run can be stored with this outline. The run may have stopped before the last step.
 func (o outline) fits(r *alerting.Run) bool {
-	return o.Service == r.Service && o.Location == r.Location && o.Target == r.Target && len(r.Steps) <= len(o.Steps) &&
-		slices.EqualFunc(o.Steps[:len(r.Steps)], r.Steps, func(a stepOutline, b checks.StepResult) bool {
-			return a == stepOutline{b.Name, b.Method, b.URL}
-		})
+	if o.Service != r.Service || o.Location != r.Location || o.Target != r.Target || len(r.Steps) > len(o.Steps) {
+		return false
+	}
+	return slices.EqualFunc(o.Steps[:len(r.Steps)], r.Steps, func(a stepOutline, b checks.StepResult) bool {
+		return a == stepOutline{b.Name, b.Method, b.URL}
+	})
 }
 
 // detail is kept only for a run that did not pass, or was started by hand.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
-	// Checks has those of each step.
+	// Checks has the checks of each step.
 	Checks [][]checks.Check `json:"checks,omitempty"`
 }
 
@@ -145,10 +147,16 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 		}
 		outlines[outlineID] = o
 	}
-	r.StartedAt, r.Duration = time.UnixMilli(startedAt).UTC(), time.Duration(micros)*time.Microsecond
-	r.Outcome, r.Trigger = decode(outcomes, outcome), decode(triggers, trigger)
-	r.Excuse, r.Readiness.State = decode(excuses, excuse), decode(states, readiness)
-	r.Service, r.Location, r.Target, r.Steps = o.Service, o.Location, o.Target, unpackSteps(varints(steps), o)
+	r.StartedAt = time.UnixMilli(startedAt).UTC()
+	r.Duration = time.Duration(micros) * time.Microsecond
+	r.Outcome = decode(outcomes, outcome)
+	r.Trigger = decode(triggers, trigger)
+	r.Excuse = decode(excuses, excuse)
+	r.Readiness.State = decode(states, readiness)
+	r.Service = o.Service
+	r.Location = o.Location
+	r.Target = o.Target
+	r.Steps = unpackSteps(varints(steps), o)
 	if len(detailJSON) == 0 {
 		return r, nil
 	}

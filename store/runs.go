@@ -34,12 +34,18 @@ func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, 
 			WHERE r.started_at >= :since LIMIT :limit + 1)
 		SELECT `+runColumns+` FROM chain r `+runJoins+`
 		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since`,
-		sql.Named("start", start), sql.Named("fallback", fallback), sql.Named("only_bad", q.OnlyBad), sql.Named("limit", max(q.Limit, 0)),
-		sql.Named("since", q.Since.UnixMilli()), sql.Named("journey", journey.id), sql.Named("before", q.Before))
+		sql.Named("journey", journey.id),
+		sql.Named("start", start),
+		sql.Named("fallback", fallback),
+		sql.Named("before", q.Before),
+		sql.Named("since", q.Since.UnixMilli()),
+		sql.Named("only_bad", q.OnlyBad),
+		sql.Named("limit", max(q.Limit, 0)))
 	if err != nil {
 		return nil, fmt.Errorf("read the runs of %s: %w", q.Journey, err)
 	}
-	slices.SortFunc(runs, func(a, b alerting.Run) int { return cmp.Compare(b.ID, a.ID) }) // the chain's own order, which SQL does not promise
+	// The rows come in the chain's order in practice, but SQL does not promise that.
+	slices.SortFunc(runs, func(a, b alerting.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs[:min(len(runs), max(q.Limit, 0))], nil
 }
 
@@ -66,6 +72,7 @@ func queryRuns(ctx context.Context, db querier, query string, args ...any) ([]al
 	return runs, err
 }
 
+// lastResults reads each journey's latest run. It leaves out a run at a pod, and one that probe's own network spoilt.
 func (s *Store) lastResults(ctx context.Context) ([]checks.Result, error) {
 	var ids []int64
 	s.history.mu.Lock()
@@ -75,7 +82,8 @@ func (s *Store) lastResults(ctx context.Context) ([]checks.Result, error) {
 		}
 	}
 	s.history.mu.Unlock()
-	runs, err := queryRuns(ctx, s.reader, `SELECT `+runColumns+` FROM json_each(?) CROSS JOIN runs r ON r.id = value `+runJoins, document(ids))
+	const query = `SELECT ` + runColumns + ` FROM json_each(?) CROSS JOIN runs r ON r.id = value ` + runJoins
+	runs, err := queryRuns(ctx, s.reader, query, document(ids))
 	var results []checks.Result
 	for _, r := range runs {
 		if r.Target == "" && r.Excuse != alerting.OwnNetwork {

@@ -20,8 +20,9 @@ func (s *Store) SaveSignals(hours []SignalHour) {
 	for i, h := range hours {
 		hour := h.Hour.Unix() / 3600
 		statements[i] = statement{
-			key: fmt.Sprintf("signal %q %q %d", h.Service, h.Name, hour), args: []any{h.Service, hour, h.Name, h.Highest},
+			key:   fmt.Sprintf("signal %q %q %d", h.Service, h.Name, hour),
 			query: `INSERT INTO signals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET highest = max(highest, ?4)`,
+			args:  []any{h.Service, hour, h.Name, h.Highest},
 		}
 	}
 	if len(statements) > 0 {

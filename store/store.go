@@ -1,6 +1,3 @@
-// Package store keeps runs, rollups, incidents, unsent notifications and quarantines in one SQLite file.
-//
-// It is a journal of what is in memory: writes are queued and never block, so a stuck disk delays nothing else.
 package store
 
 import (
@@ -48,12 +45,12 @@ type Store struct {
 	damage  error // once set, nothing more is written
 }
 
-// Health is how writing is going.
+// Health reports whether writes reach the disk.
 type Health struct {
 	// Err and FailingSince are set while writes fail.
 	Err          error
 	FailingSince time.Time
-	// Queued writes are waiting; Dropped ones were lost to a full queue.
+	// Queued counts the writes that wait, Errors the attempts that failed, and Dropped the writes lost to a full queue.
 	Queued          int
 	Errors, Dropped int64
 }
@@ -72,9 +69,13 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 // openIdle is Open without the writer.
 func openIdle(ctx context.Context, options Options, scripts []string) (*Store, error) {
 	s := &Store{
-		path:   options.Path,
-		pruner: pruner{Retention: options.Retention}, logger: options.Logger, wake: make(chan struct{}, 1), stopped: make(chan struct{}),
-		waiting: newBatch(), unsaved: map[string]*alerting.Incident{},
+		path:    options.Path,
+		logger:  options.Logger,
+		wake:    make(chan struct{}, 1),
+		stopped: make(chan struct{}),
+		pruner:  pruner{Retention: options.Retention},
+		waiting: newBatch(),
+		unsaved: map[string]*alerting.Incident{},
 	}
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
@@ -123,14 +124,15 @@ func (s *Store) Close(ctx context.Context) error {
 	if err != nil {
 		err = fmt.Errorf("the last writes were lost: %w", err)
 	} else {
-		s.noteDamage(s.history.checkpoint(ctx, s.writer)) // it only spares the next start from reading the last runs again
+		// If the checkpoint fails, nothing is lost: the next start reads the last runs again.
+		s.noteDamage(s.history.checkpoint(ctx, s.writer))
 	}
 	return errors.Join(err, s.release())
 }
 
 func (s *Store) release() error {
 	var errs []error
-	// The last connection to close folds the write-ahead log into the file, if it may write.
+	// The last connection to close merges the write-ahead log into the file, if it may write. A damaged file is left alone.
 	connections := []*sql.DB{s.reader, s.writer}
 	if s.damaged() != nil {
 		slices.Reverse(connections)

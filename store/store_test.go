@@ -75,13 +75,16 @@ func sampleRun(journey string, at time.Time, outcome checks.Outcome) alerting.Ru
 			Journey: journey, StartedAt: at, Duration: 80 * time.Millisecond, Outcome: outcome, Trigger: checks.Scheduled, Location: "eu",
 			Steps: []checks.StepResult{
 				{Name: "login", Method: "POST", URL: "https://shop.test/login", Status: 200, Redirects: 1, Duration: 50 * time.Millisecond,
-					Timings: checks.Timings{DNS: time.Millisecond, Connect: 2 * time.Millisecond, TLS: 3 * time.Millisecond, FirstByte: 40 * time.Millisecond}},
+					Timings: checks.Timings{
+						DNS: time.Millisecond, Connect: 2 * time.Millisecond, TLS: 3 * time.Millisecond, FirstByte: 40 * time.Millisecond,
+					}},
 				{Name: "pay", Method: "POST", URL: "https://shop.test/pay", Status: 200, Duration: 30 * time.Millisecond},
 			},
 		},
 	}
 	if outcome == checks.Fail {
-		r.Steps, r.TraceID = r.Steps[:1], checks.TraceID{1, 2, 3}
+		r.Steps = r.Steps[:1]
+		r.TraceID = checks.TraceID{1, 2, 3}
 		r.Steps[0].Checks = []checks.Check{{Expression: "json.ok", Seen: "json.ok is false"}}
 		r.Failure = &checks.Failure{Step: "login", Class: checks.ClassExpect, Message: `"it's" <bad>`, Unconfirmed: true}
 	}
@@ -113,7 +116,8 @@ func TestRunsComeBackWholeHoweverTheProcessEnded(t *testing.T) {
 					break
 				}
 				for _, r := range page {
-					q.Before, r.ID = r.ID, 0
+					q.Before = r.ID
+					r.ID = 0
 					got = append(got, r)
 				}
 			}
@@ -121,7 +125,8 @@ func TestRunsComeBackWholeHoweverTheProcessEnded(t *testing.T) {
 				t.Errorf("got  %+v\nwant %+v", got, want)
 			}
 			days := must(s.Rollups(t.Context(), alerting.RollupQuery{Service: "checkout", Daily: true, From: noon.Add(-day), To: noon}))(t)
-			if len(days) != 2 || days[0].Runs != 0 || days[1].Counts != (alerting.Counts{Runs: 24, Failed: 6, Leaked: 6}) || days[1].Slow != 3 || days[1].Readiness.Ready != 2 {
+			if len(days) != 2 || days[0].Runs != 0 || days[1].Counts != (alerting.Counts{Runs: 24, Failed: 6, Leaked: 6}) ||
+				days[1].Slow != 3 || days[1].Readiness.Ready != 2 {
 				t.Errorf("rollups: %+v", days)
 			}
 			if last := must(s.Load(t.Context()))(t).Memory.LastRuns; len(last) != 2 || !last[0].StartedAt.Equal(want[0].StartedAt) {
@@ -141,7 +146,8 @@ func TestRunFilters(t *testing.T) {
 	for want, q := range map[string]alerting.RunQuery{
 		"[3 1]": {OnlyBad: true}, "[1]": {OnlyBad: true, Before: 3}, "[5 4]": {Since: noon.Add(3 * time.Minute)}, "[]": {Before: 6},
 	} {
-		q.Journey, q.Limit = "a", 10
+		q.Journey = "a"
+		q.Limit = 10
 		var ids []int64
 		for _, r := range must(s.Runs(t.Context(), q))(t) {
 			ids = append(ids, r.ID)
@@ -182,7 +188,9 @@ func TestRollupsCountOnlyScheduledRunsOnTheServicePath(t *testing.T) {
 func TestStateSurvivesARestart(t *testing.T) {
 	path := tempPath(t)
 	s := open(t, path)
-	ongoing := alerting.Incident{ID: "a", Kind: alerting.Availability, Service: "checkout", OpenedAt: noon, Told: []alerting.Told{{Destination: "slack"}}}
+	ongoing := alerting.Incident{
+		ID: "a", Kind: alerting.Availability, Service: "checkout", OpenedAt: noon, Told: []alerting.Told{{Destination: "slack"}},
+	}
 	over := alerting.Incident{ID: "b", Kind: alerting.Safety, OpenedAt: noon.Add(time.Hour), ResolvedAt: noon.Add(2 * time.Hour)}
 	sent := alerting.Notification{ID: "n1", Destination: "slack", Event: alerting.Opened, Incident: ongoing}
 	unsent := alerting.Notification{ID: "n2", Destination: "slack", Event: alerting.Resolved, Incident: over}
@@ -192,7 +200,9 @@ func TestStateSurvivesARestart(t *testing.T) {
 		Incidents: []alerting.Incident{ongoing, over}, Notifications: []alerting.Notification{sent, unsent},
 		Silences: []alerting.Silence{silence, {ID: "expired", Until: noon.AddDate(-10, 0, 0)}},
 	})
-	receipt := alerting.Receipt{NotificationID: "n1", IncidentID: "a", Destination: "slack", Event: alerting.Opened, At: noon, Attempts: 2, Ref: "C1/1.2"}
+	receipt := alerting.Receipt{
+		NotificationID: "n1", IncidentID: "a", Destination: "slack", Event: alerting.Opened, At: noon, Attempts: 2, Ref: "C1/1.2",
+	}
 	s.SaveReceipt(receipt)
 	s.SaveProof("digest")
 	s.SaveQuarantine(quarantine)
@@ -202,8 +212,11 @@ func TestStateSurvivesARestart(t *testing.T) {
 
 	s = open(t, path)
 	want := State{
-		Memory: alerting.Memory{Open: []alerting.Incident{ongoing}, Silences: []alerting.Silence{silence}},
-		Unsent: []alerting.Notification{unsent}, Receipts: []alerting.Receipt{receipt}, Quarantines: []checks.Quarantine{quarantine}, Proven: []string{"digest"},
+		Memory:      alerting.Memory{Open: []alerting.Incident{ongoing}, Silences: []alerting.Silence{silence}},
+		Unsent:      []alerting.Notification{unsent},
+		Receipts:    []alerting.Receipt{receipt},
+		Quarantines: []checks.Quarantine{quarantine},
+		Proven:      []string{"digest"},
 	}
 	if got := must(s.Load(t.Context()))(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -279,9 +292,9 @@ func TestFilesThatAreNotOursAreRefusedAndLeftAlone(t *testing.T) {
 		prepare(path)
 		before := must(os.ReadFile(path))(t)
 		_, openErr := Open(t.Context(), Options{Path: path})
-		_, visitErr := Visit(t.Context(), path)
-		if !strings.Contains(fmt.Sprint(openErr), message) || !strings.Contains(fmt.Sprint(visitErr), message) {
-			t.Errorf("want %q, got %v and %v", message, openErr, visitErr)
+		_, sharedErr := OpenShared(t.Context(), path)
+		if !strings.Contains(fmt.Sprint(openErr), message) || !strings.Contains(fmt.Sprint(sharedErr), message) {
+			t.Errorf("want %q, got %v and %v", message, openErr, sharedErr)
 		}
 		if !bytes.Equal(before, must(os.ReadFile(path))(t)) {
 			t.Errorf("%s: the file was changed", message)
@@ -289,22 +302,22 @@ func TestFilesThatAreNotOursAreRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestGuestSharesQuarantinesWithARunningProbe(t *testing.T) {
+func TestSharedAccessSharesQuarantinesWithARunningProbe(t *testing.T) {
 	path := tempPath(t)
-	if _, err := Visit(t.Context(), path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := OpenShared(t.Context(), path); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("got %v", err)
 	}
 	s := open(t, path)
-	guest := must(Visit(t.Context(), path))(t)
-	defer func() { _ = guest.Close() }()
-	if err := guest.SaveQuarantine(t.Context(), checks.Quarantine{ID: "q"}); err != nil || len(must(s.Quarantines(t.Context()))(t)) != 1 {
+	shared := must(OpenShared(t.Context(), path))(t)
+	defer func() { _ = shared.Close() }()
+	if err := shared.SaveQuarantine(t.Context(), checks.Quarantine{ID: "q"}); err != nil || len(must(s.Quarantines(t.Context()))(t)) != 1 {
 		t.Fatalf("the running probe does not see the quarantine: %v", err)
 	}
-	if err := guest.ReleaseQuarantine(t.Context(), "q"); !errors.Is(err, ErrInUse) {
+	if err := shared.ReleaseQuarantine(t.Context(), "q"); !errors.Is(err, ErrInUse) {
 		t.Fatalf("releasing behind a running probe's back gave %v", err)
 	}
 	closeCleanly(t, s)
-	if err := guest.ReleaseQuarantine(t.Context(), "q"); err != nil || len(must(guest.Quarantines(t.Context()))(t)) != 0 {
+	if err := shared.ReleaseQuarantine(t.Context(), "q"); err != nil || len(must(shared.Quarantines(t.Context()))(t)) != 0 {
 		t.Fatalf("not released: %v", err)
 	}
 }

@@ -16,7 +16,7 @@ const (
 	// The bounds hold a minute of runs at a thousand a second, and more incidents than a long outage makes.
 	mostQueuedRuns       = 60_000
 	mostQueuedStatements = 100_000
-	// A batch's room is used again, unless a backlog has blown it up.
+	// A batch's slice of runs is used again, unless a backlog has made it larger than this.
 	mostSpareRuns = 2000
 )
 
@@ -26,7 +26,7 @@ type statement struct {
 	query    string
 	args     []any
 	incident *alerting.Incident
-	// unsynced marks one that comes with every run, and like a run need not survive a power cut.
+	// unsynced marks a write that comes with every run. Like a run, it need not survive a power cut.
 	unsynced bool
 }
 
@@ -100,11 +100,12 @@ func (s *Store) keepWriting(ctx context.Context) {
 		case <-s.wake:
 		}
 		checkpoint := time.Now().After(checkpointAt)
-		// Not interrupted by Close: a commit that is cancelled leaves it unknown whether it happened.
-		if err := s.flush(context.WithoutCancel(ctx), checkpoint); err == nil && checkpoint {
+		// Close does not interrupt this, since nobody could tell whether a cancelled commit happened.
+		err := s.flush(context.WithoutCancel(ctx), checkpoint)
+		if err == nil && checkpoint {
 			checkpointAt = time.Now().Add(checkpointEvery)
 		}
-		// Also while writes fail: on a full disk, the pages that this frees may be all that there is.
+		// Pruning goes on while writes fail, since on a full disk it may free the only room there is.
 		s.prune(context.WithoutCancel(ctx))
 	}
 }
@@ -118,7 +119,8 @@ func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 		return nil
 	}
 	s.waiting = newBatch()
-	s.waiting.runs, s.spareRuns = s.spareRuns, nil
+	s.waiting.runs = s.spareRuns
+	s.spareRuns = nil
 	s.mu.Unlock()
 
 	err := s.write(ctx, b)
@@ -162,6 +164,7 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 	return err
 }
 
+// settle records how writing a batch went. It puts a failed batch back, and tells those who wait for a written one.
 func (s *Store) settle(b *batch, err error) {
 	s.noteDamage(err)
 	s.mu.Lock()
@@ -169,7 +172,8 @@ func (s *Store) settle(b *batch, err error) {
 	if err != nil {
 		err = cmp.Or(s.damage, err)
 		s.requeue(b)
-		if s.health.Errors++; s.health.Err == nil {
+		s.health.Errors++
+		if s.health.Err == nil {
 			s.health.FailingSince = time.Now()
 			s.logger.Error("cannot write to the database; holding writes in memory", "error", err)
 		}
