@@ -31,7 +31,8 @@ func TestCertificateNoticeFitsItsLife(t *testing.T) {
 		checkout := service("checkout", "pay")
 		checkout.Journeys[0].CertificateNotice = c.notice
 		r := newRig(t, Options{Services: []Service{checkout}})
-		if r.meet("pay", c.left, c.life); r.IsOpen(Certificate, "shop.test:443") != c.warns {
+		r.meet("pay", c.left, c.life)
+		if r.IsOpen(Certificate, "shop.test:443") != c.warns {
 			t.Errorf("%+v: the opposite happened", c)
 		}
 	}
@@ -44,11 +45,13 @@ func TestExpiringCertificateWarnsOnceThroughARolloutAndARestart(t *testing.T) {
 		r.meet("find", left, 90*day)
 	}
 	round(9*day + time.Hour)
-	if i := r.expect("slack opened shop.test:443")[0].Incident; i.Severity != Warning || i.Title != "The certificate of shop.test:443 expires in 9 days" || i.Service != "checkout" {
+	i := r.expect("slack opened shop.test:443")[0].Incident
+	if i.Severity != Warning || i.Title != "The certificate of shop.test:443 expires in 9 days" || i.Service != "checkout" {
 		t.Errorf("the incident is %+v", i)
 	}
 	for i := range 40 { // one server in ten still has the old one
-		if round(89 * day); i%10 == 9 {
+		round(89 * day)
+		if i%10 == 9 {
 			round(9 * day)
 		}
 	}
@@ -109,9 +112,12 @@ func TestCertificateIsFollowedByWhicheverServiceStillMeetsIt(t *testing.T) {
 
 func TestShortLivedCertificateHidesNoOther(t *testing.T) {
 	r := newRig(t, Options{})
-	r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass, Certificates: []checks.Certificate{
-		{Address: "mesh.test:443", NotBefore: r.now, NotAfter: r.now.Add(day)}, {Address: "shop.test:443", NotBefore: r.now.Add(-81 * day), NotAfter: r.now.Add(9 * day)},
-	}}, false, r.now)
+	result := checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass}
+	result.Certificates = []checks.Certificate{
+		{Address: "mesh.test:443", NotBefore: r.now, NotAfter: r.now.Add(day)},
+		{Address: "shop.test:443", NotBefore: r.now.Add(-81 * day), NotAfter: r.now.Add(9 * day)},
+	}
+	r.Observe(result, false, r.now)
 	r.wait(time.Second)
 	r.expect("slack opened shop.test:443")
 }
@@ -122,7 +128,8 @@ func TestSilencingACertificateLeavesItsServiceToPage(t *testing.T) {
 	warning := r.expect("slack opened shop.test:443")[0].Incident
 	r.Silence(Silence{Service: warning.SilenceName(), Until: r.now.Add(7 * day)}, r.now)
 	r.play("pay=FFFF")
-	if r.expect("slack opened checkout ready_but_failing"); r.Open()[0].SuppressedBy == "" {
+	r.expect("slack opened checkout ready_but_failing")
+	if r.Open()[0].SuppressedBy == "" {
 		t.Error("the warning is not silenced")
 	}
 }

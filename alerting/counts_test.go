@@ -37,7 +37,8 @@ func TestUnconfirmedDryRunsAreCountedOverRestartsAndEpisodes(t *testing.T) {
 	r.Observe(atPod, false, r.now)
 	r.play("pay=" + recovery + "UUU")
 	sent := r.expect(resolved, opened)
-	first, second := sent[0].Incident.Journeys[0].Unconfirmed, sent[1].Incident.Journeys[0].Unconfirmed
+	first := sent[0].Incident.Journeys[0].Unconfirmed
+	second := sent[1].Incident.Journeys[0].Unconfirmed
 	if first != 6 || second != 9 {
 		t.Errorf("counted %d and %d, want 6 and 9", first, second)
 	}

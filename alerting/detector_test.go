@@ -10,7 +10,8 @@ import (
 // The simulation covers the scheduler too, but is too slow to see rare events in every test run.
 func TestFalseIncidentsOverManyMonthsOfNoise(t *testing.T) {
 	const months, runsAMonth, noise = 1000, 259_200, 0.005
-	random, w := rand.New(rand.NewPCG(1, 1)), weightsFor(Rule{Tolerate: 0.01}, time.Second)
+	random := rand.New(rand.NewPCG(1, 1))
+	w := weightsFor(Rule{Tolerate: 0.01}, time.Second)
 	var e detector
 	opened := 0
 	for runs := 0; runs < months*runsAMonth; {
@@ -19,7 +20,8 @@ func TestFalseIncidentsOverManyMonthsOfNoise(t *testing.T) {
 			e.observe(w, sample{})
 		}
 		was := e.active
-		if e.observe(w, sample{bad: true}); e.active && !was {
+		e.observe(w, sample{bad: true})
+		if e.active && !was {
 			opened++
 		}
 		runs += passes + 1

@@ -9,10 +9,14 @@ import (
 func TestResolutionSaysWhereTheTroubleWent(t *testing.T) {
 	rest, taker := service("checkout", "browse"), service("billing", "pay")
 	for want, options := range map[string]Options{
-		"checkout: pay is no longer in the config":                                    {Services: []Service{rest}},
-		"checkout: pay has moved to the service billing":                              {Services: []Service{rest, taker}},
-		"checkout: pay has moved to a service on shard 1/2":                           {Services: []Service{rest}, Elsewhere: map[string][]Service{"1/2": {taker}}},
-		"checkout has moved to shard 1/2, which will alert if it is still in trouble": {Elsewhere: map[string][]Service{"1/2": {service("checkout", "pay")}}},
+		"checkout: pay is no longer in the config":       {Services: []Service{rest}},
+		"checkout: pay has moved to the service billing": {Services: []Service{rest, taker}},
+		"checkout: pay has moved to a service on shard 1/2": {
+			Services: []Service{rest}, Elsewhere: map[string][]Service{"1/2": {taker}},
+		},
+		"checkout has moved to shard 1/2, which will alert if it is still in trouble": {
+			Elsewhere: map[string][]Service{"1/2": {service("checkout", "pay")}},
+		},
 	} {
 		r := newRig(t, Options{Services: []Service{service("checkout", "pay", "browse")}})
 		r.play("pay=FFFF", "browse=....")

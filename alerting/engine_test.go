@@ -71,7 +71,8 @@ func TestFlappingPodsDoNotFloodTheThread(t *testing.T) {
 func TestAlternatingRunsAreOneIncidentThatStaysOpen(t *testing.T) {
 	r := newRig(t, Options{})
 	r.play("pay=" + strings.Repeat(".F", 500))
-	if r.expect(opened); r.expectVerdict(ReadyButFailing).Impact != PartialOutage {
+	r.expect(opened)
+	if r.expectVerdict(ReadyButFailing).Impact != PartialOutage {
 		t.Error("half of the runs failing is a partial outage")
 	}
 }
@@ -94,7 +95,8 @@ func TestPlainRuleCountsAStreak(t *testing.T) {
 	r.play("pay=FF.F.")
 	r.expect(opened)
 	r.play("pay=.")
-	if r.expect(resolved); len(r.ExtraRuns()) > 0 {
+	r.expect(resolved)
+	if len(r.ExtraRuns()) > 0 {
 		t.Error("it asked for extra runs")
 	}
 }
@@ -178,24 +180,28 @@ func TestRemovedJourneyClosesItsIncidentWithThatReason(t *testing.T) {
 }
 
 func TestQuarantinePagesThroughAnySilenceAndOutlivesARename(t *testing.T) {
-	r := newRig(t, Options{Routes: []Route{{}}, Maintenance: []Maintenance{{Name: "m", Start: time.Unix(1, 0), Duration: 100 * 8760 * time.Hour}}})
+	always := Maintenance{Name: "m", Start: time.Unix(1, 0), Duration: 100 * 8760 * time.Hour}
+	r := newRig(t, Options{Routes: []Route{{}}, Maintenance: []Maintenance{always}})
 	r.Silence(Silence{Service: AllServices, Until: r.now.Add(time.Hour)}, r.now)
 	r.play("pay=.")
 	q := checks.Quarantine{ID: "q", Journey: "pay", Step: "order", Reason: "no proof"}
 	r.SetQuarantines([]checks.Quarantine{q}, []string{"pay"}, r.now)
 	r.wait(2 * time.Hour)
-	if i := r.expect("slack opened pay")[0].Incident; i.Kind != Safety || i.Service != "checkout" || !strings.HasSuffix(i.Detail, "probe release pay") {
+	i := r.expect("slack opened pay")[0].Incident
+	if i.Kind != Safety || i.Service != "checkout" || !strings.HasSuffix(i.Detail, "probe release pay") {
 		t.Errorf("incident: %+v", i)
 	}
 	if !r.expectVerdict(NoData).Journeys[0].Quarantined {
 		t.Error("the journey is not flagged")
 	}
 
-	q.Journey, r.options.Services = "it's new", []Service{service("checkout", "it's new")}
+	q.Journey = "it's new"
+	r.options.Services = []Service{service("checkout", "it's new")}
 	r.Configure(r.options, r.now)
 	r.SetQuarantines([]checks.Quarantine{q}, []string{q.Journey}, r.now)
 	r.wait(time.Hour)
-	if r.expect(); !strings.HasSuffix(r.Open()[0].Detail, `probe release 'it'\''s new'`) {
+	r.expect()
+	if !strings.HasSuffix(r.Open()[0].Detail, `probe release 'it'\''s new'`) {
 		t.Errorf("detail: %s", r.Open()[0].Detail)
 	}
 	r.SetQuarantines(nil, nil, r.now)
@@ -208,7 +214,8 @@ func TestOwnNetworkIsOneIncidentAndNoEvidence(t *testing.T) {
 	r.SetConditions(map[string]Condition{"network": {Severity: Critical, Title: "offline", Blinding: true}})
 	for range 60 {
 		for _, journey := range []string{"x", "y"} {
-			if run, _ := r.Observe(checks.Result{Journey: journey, StartedAt: r.now, Outcome: checks.Fail, Trigger: checks.Scheduled}, true, r.now); run.Counts() {
+			failed := checks.Result{Journey: journey, StartedAt: r.now, Outcome: checks.Fail, Trigger: checks.Scheduled}
+			if run, _ := r.Observe(failed, true, r.now); run.Counts() {
 				t.Fatal("the run counts as downtime")
 			}
 		}

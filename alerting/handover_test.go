@@ -57,7 +57,8 @@ func (b *receiptBook) of(id string) Receipt {
 }
 
 func TestQueuesFollowDestinationsThatSwapNames(t *testing.T) {
-	one, two := &recorder{}, refusing()
+	one := &recorder{}
+	two := refusing()
 	a, b := leadingTo("a", "1", one), leadingTo("b", "2", two)
 	withOutbox(t, OutboxOptions{}, []Destination{a, b}, func(t *testing.T, o *Outbox) {
 		o.Add(slices.Concat(notes(a, "x", Opened), notes(b, "y", Opened)), nil)
@@ -87,7 +88,8 @@ func TestRemovedDestinationIsGivenUpLoudlyAndCaughtUpIfItComesBack(t *testing.T)
 		o.Configure(nil)
 		o.Add(notes(d, "old", Resolved), nil)
 		synctest.Wait()
-		status, receipt := o.Status()[0], book.of("open:opened")
+		status := o.Status()[0]
+		receipt := book.of("open:opened")
 		if !status.Removed || status.GivenUp != 4 || receipt.Error == "" || !strings.Contains(log.String(), "level=ERROR") {
 			t.Errorf("status %+v, receipt %+v, log %s", status, receipt, &log)
 		}
@@ -189,7 +191,8 @@ func TestRefIsRememberedForAnHourAfterTheResolution(t *testing.T) {
 func TestRecurrenceKeepsItsPlaceInTheQueueAndRefreshesItsFirstMessage(t *testing.T) {
 	to := refusing()
 	d := leadingTo("d", "1", to)
-	d.Events, d.Batch = []Event{Updated}, 10
+	d.Events = []Event{Updated}
+	d.Batch = 10
 	withOutbox(t, OutboxOptions{}, []Destination{d}, func(t *testing.T, o *Outbox) {
 		o.Add(notes(d, "x", Opened, Resolved, Updated, Opened), nil)
 		time.Sleep(2 * DeliveryMemory)

@@ -17,12 +17,16 @@ func TestRoutesRemindersAndAcknowledgement(t *testing.T) {
 		Destinations: []Destination{{Name: "slack", Events: allEvents}, {Name: "pager"}},
 		Routes: []Route{
 			{Labels: map[string]string{"team": "payments"}, Destinations: []string{"slack"}, Remind: time.Minute, Mentions: []string{"U1"}},
-			{Services: []string{"checkout"}, Kinds: []Kind{Availability}, Severities: []Severity{Critical}, Destinations: []string{"pager"}},
+			{
+				Services: []string{"checkout"}, Kinds: []Kind{Availability}, Severities: []Severity{Critical},
+				Destinations: []string{"pager"},
+			},
 			{Services: []string{"blog"}},
 		},
 	})
 	r.play("pay=SSSFFF", "find=...FFF", "read=FFFFFF")
-	sent := r.expect("slack opened checkout degraded", "slack escalated checkout ready_but_failing", "pager opened checkout ready_but_failing",
+	sent := r.expect("slack opened checkout degraded",
+		"slack escalated checkout ready_but_failing", "pager opened checkout ready_but_failing",
 		"slack opened search ready_but_failing", "pager opened search ready_but_failing") // no route matches search
 	if !slices.Equal(sent[0].Mentions, []string{"U1"}) || sent[2].Mentions != nil {
 		t.Errorf("mentions: %v, %v", sent[0].Mentions, sent[2].Mentions)
@@ -39,7 +43,10 @@ func TestRoutesRemindersAndAcknowledgement(t *testing.T) {
 }
 
 func TestBrokenDestinationIsReportedToTheOthers(t *testing.T) {
-	r := newRig(t, Options{Destinations: []Destination{{Name: "slack"}, {Name: "pager"}}, Routes: []Route{{Destinations: []string{"slack"}}}})
+	r := newRig(t, Options{
+		Destinations: []Destination{{Name: "slack"}, {Name: "pager"}},
+		Routes:       []Route{{Destinations: []string{"slack"}}},
+	})
 	r.SetConditions(map[string]Condition{"notifier:slack": {Severity: Critical, Title: "broken", Except: "slack"}})
 	r.wait(time.Second)
 	r.expect("pager opened notifier:slack")
@@ -59,7 +66,9 @@ func TestMaintenanceWindow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, Options{})
-			r.options.Maintenance = []Maintenance{{Name: "upgrade", Services: []string{"checkout"}, Start: r.now.Add(time.Minute), Duration: 2 * time.Minute}}
+			r.options.Maintenance = []Maintenance{
+				{Name: "upgrade", Services: []string{"checkout"}, Start: r.now.Add(time.Minute), Duration: 2 * time.Minute},
+			}
 			r.Configure(r.options, r.now)
 			r.play("pay=" + c.runs[:12])
 			run, _ := r.Observe(checks.Result{Journey: "pay", Target: "pod", StartedAt: r.now}, false, r.now)
@@ -79,7 +88,8 @@ func TestSilenceHoldsBackUntilItExpiresOrEnds(t *testing.T) {
 		r.play("pay=FFFFFF")
 		r.restart()
 		r.pods("checkout", Ready)
-		if r.expect(); r.Open()[0].SuppressedBy != "silence:"+s.ID {
+		r.expect()
+		if r.Open()[0].SuppressedBy != "silence:"+s.ID {
 			t.Errorf("suppressed by %q", r.Open()[0].SuppressedBy)
 		}
 		if !endEarly {
@@ -105,7 +115,9 @@ const pricingOpened, pricingResolved = "slack opened pricing ready_but_failing",
 
 func TestServicesThatFailTogetherPageOnce(t *testing.T) {
 	for name, scripts := range map[string][]string{
-		"together": {"pay=FFFFF", "price=FFFFF"}, "dependent first": {"pay=FFFFF", "price=  FFF"}, "dependency first": {"pay=.FFFF", "price=FFFFF"},
+		"together":         {"pay=FFFFF", "price=FFFFF"},
+		"dependent first":  {"pay=FFFFF", "price=  FFF"},
+		"dependency first": {"pay=.FFFF", "price=FFFFF"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := shop(t)
@@ -183,7 +195,8 @@ func TestSlowLeakBurnsTheBudgetInOneIncident(t *testing.T) {
 func TestOutageSpendsBudgetWithoutASecondPage(t *testing.T) {
 	r := withSLO(t)
 	r.play("pay=" + strings.Repeat(".", 360) + strings.Repeat("F", 130) + strings.Repeat(".", 720))
-	if r.expect(opened, resolved); r.expectVerdict(Healthy).Budget.Left > 0.6 {
+	r.expect(opened, resolved)
+	if r.expectVerdict(Healthy).Budget.Left > 0.6 {
 		t.Error("the outage spent no budget")
 	}
 }
@@ -213,7 +226,8 @@ func TestHeldBackEscalationDoesNotSlipOutWithARefresh(t *testing.T) {
 	r.play("pay=SSS")
 	r.Silence(Silence{Service: "checkout", Until: r.now.Add(time.Hour)}, r.now)
 	r.play("pay=FFFF" + recovery)
-	if last := r.sent[len(r.sent)-1]; !last.Incident.Resolved() || slices.ContainsFunc(r.sent, func(n Notification) bool { return n.Incident.Severity != Warning }) {
+	notWarning := func(n Notification) bool { return n.Incident.Severity != Warning }
+	if last := r.sent[len(r.sent)-1]; !last.Incident.Resolved() || slices.ContainsFunc(r.sent, notWarning) {
 		t.Errorf("sent %+v", r.sent)
 	}
 }
@@ -234,7 +248,8 @@ func TestRestartCarriesOnWithAConfirmation(t *testing.T) {
 	s.Journeys[0].Interval = 24 * time.Hour
 	r := newRig(t, Options{Services: []Service{s}})
 	r.play("nightly=F")
-	if r.restart(); len(r.ExtraRuns()) != 1 {
+	r.restart()
+	if len(r.ExtraRuns()) != 1 {
 		t.Error("it would wait for tomorrow's run")
 	}
 }
@@ -242,7 +257,8 @@ func TestRestartCarriesOnWithAConfirmation(t *testing.T) {
 func TestEvidenceRidesOnThePageAndALaterCauseIsToldOnce(t *testing.T) {
 	evidence := &Evidence{Gathering: true, Findings: []Finding{{Code: "deadline"}}}
 	r := newRig(t, Options{
-		Destinations: []Destination{{Name: "slack", Events: []Event{Explained}}}, Explain: func(Incident, time.Time) *Evidence { return evidence },
+		Destinations: []Destination{{Name: "slack", Events: []Event{Explained}}},
+		Explain:      func(Incident, time.Time) *Evidence { return evidence },
 	})
 	r.play("pay=FFF")
 	if r.expect(opened)[0].Incident.Evidence != evidence {

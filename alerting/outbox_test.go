@@ -80,7 +80,8 @@ func TestDestinationDownForTheWholeOutageGetsEverythingInOrder(t *testing.T) {
 	down, hung, fine := &recorder{}, &recorder{}, &recorder{}
 	down.fail(errors.New("500"))
 	hung.answer = func(ctx context.Context, _ []Notification) error { <-ctx.Done(); return ctx.Err() }
-	withOutbox(t, OutboxOptions{}, []Destination{{Name: "down", Notifier: down}, {Name: "hung", Notifier: hung}, {Name: "fine", Notifier: fine}}, func(t *testing.T, o *Outbox) {
+	destinations := []Destination{{Name: "down", Notifier: down}, {Name: "hung", Notifier: hung}, {Name: "fine", Notifier: fine}}
+	withOutbox(t, OutboxOptions{}, destinations, func(t *testing.T, o *Outbox) {
 		began := time.Now()
 		for _, event := range []Event{Opened, Reminder, Reminder, Resolved} {
 			o.Add([]Notification{note("hung", "a", event), note("down", "a", event), note("fine", "a", event)}, nil)
@@ -98,7 +99,8 @@ func TestDestinationDownForTheWholeOutageGetsEverythingInOrder(t *testing.T) {
 		if down.String() != "a:opened a:resolved" || o.Status()[0].LastError != "" {
 			t.Fatalf("got %s, status %+v", down, o.Status()[0])
 		}
-		if first, second := down.accepted[0][0], down.accepted[1][0]; !first.At.Equal(began) || !first.MaybeSent || second.Ref != "ref-a" || second.MaybeSent {
+		first, second := down.accepted[0][0], down.accepted[1][0]
+		if !first.At.Equal(began) || !first.MaybeSent || second.Ref != "ref-a" || second.MaybeSent {
 			t.Errorf("got %+v, then %+v", first, second)
 		}
 	})
@@ -115,7 +117,8 @@ func TestRetryAfterIsHonouredAndJittered(t *testing.T) {
 		gaps := map[time.Duration]bool{}
 		for i := range limited.calls[1:] {
 			gap := limited.calls[i+1].Sub(limited.calls[i])
-			if gaps[gap] = true; gap < time.Minute || gap > 70*time.Second {
+			gaps[gap] = true
+			if gap < time.Minute || gap > 70*time.Second {
 				t.Fatalf("a gap of %s", gap)
 			}
 		}
@@ -129,9 +132,11 @@ func TestPermanentErrorKeepsThePageAndARejectedOneLetsOthersPass(t *testing.T) {
 	d := &recorder{}
 	d.fail(&DeliveryError{Err: errors.New("invalid_auth"), Permanent: true})
 	receipts := make(chan Receipt, 10)
-	withOutbox(t, OutboxOptions{OnReceipt: func(r Receipt) { receipts <- r }}, []Destination{{Name: "d", Notifier: d, Batch: 10}}, func(t *testing.T, o *Outbox) {
+	options := OutboxOptions{OnReceipt: func(r Receipt) { receipts <- r }}
+	withOutbox(t, options, []Destination{{Name: "d", Notifier: d, Batch: 10}}, func(t *testing.T, o *Outbox) {
 		o.Add([]Notification{note("d", "poison", Opened), note("d", "b", Opened)}, nil)
-		if time.Sleep(time.Hour); !o.Status()[0].Permanent || o.Status()[0].Queued != 2 {
+		time.Sleep(time.Hour)
+		if !o.Status()[0].Permanent || o.Status()[0].Queued != 2 {
 			t.Errorf("status: %+v", o.Status()[0])
 		}
 		d.mu.Lock()
@@ -151,7 +156,8 @@ func TestPermanentErrorKeepsThePageAndARejectedOneLetsOthersPass(t *testing.T) {
 
 func TestFiftyFailuresAreAFewPingsAndDigests(t *testing.T) {
 	d := &recorder{}
-	withOutbox(t, OutboxOptions{}, []Destination{{Name: "d", Notifier: d, Pace: time.Second, Batch: 50, Digest: true}}, func(t *testing.T, o *Outbox) {
+	chat := Destination{Name: "d", Notifier: d, Pace: time.Second, Batch: 50, Digest: true}
+	withOutbox(t, OutboxOptions{}, []Destination{chat}, func(t *testing.T, o *Outbox) {
 		for i := range 50 {
 			o.Add([]Notification{note("d", fmt.Sprint(i), Opened)}, nil)
 			time.Sleep(200 * time.Millisecond)
@@ -163,7 +169,9 @@ func TestFiftyFailuresAreAFewPingsAndDigests(t *testing.T) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		total := len(slices.Concat(d.accepted...))
-		alone := slices.ContainsFunc(d.accepted, func(batch []Notification) bool { return len(batch) == 1 && batch[0].Incident.Kind == Safety })
+		alone := slices.ContainsFunc(d.accepted, func(batch []Notification) bool {
+			return len(batch) == 1 && batch[0].Incident.Kind == Safety
+		})
 		if total != 51 || len(d.accepted) > 6 || len(d.accepted[0]) != 1 || !alone {
 			t.Errorf("%d notifications in %d calls", total, len(d.accepted))
 		}
@@ -181,17 +189,20 @@ func TestPageWaitsOnlyBrieflyForTheDiskAndNotAtAllForUpdates(t *testing.T) {
 		o.Add([]Notification{note("d", "a", Updated)}, nil)
 		time.Sleep(time.Second)
 		o.Add([]Notification{note("d", "b", Opened)}, make(chan struct{}))
-		if time.Sleep(longestDiskWait - time.Millisecond); d.String() != "" {
+		time.Sleep(longestDiskWait - time.Millisecond)
+		if d.String() != "" {
 			t.Error("it did not wait for the disk")
 		}
-		if time.Sleep(2 * time.Millisecond); d.String() != "b:opened" {
+		time.Sleep(2 * time.Millisecond)
+		if d.String() != "b:opened" {
 			t.Errorf("got %q", d)
 		}
 	})
 }
 
 func TestOutboxCarriesOnAfterARestartAndSurvivesAPanic(t *testing.T) {
-	d, panicked := &recorder{}, false
+	d := &recorder{}
+	panicked := false
 	d.answer = func(context.Context, []Notification) error {
 		if !panicked {
 			panicked = true
@@ -204,7 +215,8 @@ func TestOutboxCarriesOnAfterARestartAndSurvivesAPanic(t *testing.T) {
 		Unsent:   []Notification{note("gone", "a", Resolved), note("d", "a", Resolved)},
 		Receipts: []Receipt{{Destination: "d", IncidentID: "a", Ref: "stored"}}, OnReceipt: func(r Receipt) { receipts <- r },
 	}, []Destination{{Name: "d", Notifier: d}}, func(t *testing.T, _ *Outbox) {
-		if time.Sleep(time.Second); d.String() != "a:resolved" || d.accepted[0][0].Ref != "stored" {
+		time.Sleep(time.Second)
+		if d.String() != "a:resolved" || d.accepted[0][0].Ref != "stored" {
 			t.Fatalf("got %+v", d.accepted)
 		}
 		if gone, sent := <-receipts, <-receipts; gone.Error == "" || sent.Error != "" || sent.Attempts != 2 {
@@ -220,7 +232,8 @@ func TestRefreshThatFailsInFlightDoesNotFollowTheResolution(t *testing.T) {
 		time.Sleep(time.Second)
 		d.fail(nil)
 		o.Add([]Notification{note("d", "a", Resolved)}, nil)
-		if time.Sleep(time.Minute); d.String() != "a:resolved" {
+		time.Sleep(time.Minute)
+		if d.String() != "a:resolved" {
 			t.Errorf("got %s", d)
 		}
 	})
@@ -233,7 +246,8 @@ func TestOneRejectedMessageIsNotAFaultForEver(t *testing.T) {
 		o.Add([]Notification{note("d", "a", Opened)}, nil)
 		time.Sleep(time.Minute)
 		soon := o.Status()[0]
-		if time.Sleep(faultMemory); !soon.Permanent || o.Status()[0].Permanent {
+		time.Sleep(faultMemory)
+		if !soon.Permanent || o.Status()[0].Permanent {
 			t.Errorf("at first %+v, later %+v", soon, o.Status()[0])
 		}
 	})

@@ -237,7 +237,8 @@ func TestRecurringOutageRaisesNoBudgetPage(t *testing.T) {
 	s.SLO = &SLO{Target: 0.999, Window: 30 * 24 * time.Hour}
 	r := newRig(t, Options{Services: []Service{s}})
 	r.play("pay=" + passes(6*time.Hour) + strings.Repeat(cycle, 24) + passes(time.Hour))
-	if r.expect(opened, resolved, opened, resolved); r.expectVerdict(Healthy).Budget.Failed != 24*9 {
+	r.expect(opened, resolved, opened, resolved)
+	if r.expectVerdict(Healthy).Budget.Failed != 24*9 {
 		t.Error("the episodes spent no budget")
 	}
 }

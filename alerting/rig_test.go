@@ -29,7 +29,8 @@ type rig struct {
 func service(name string, journeys ...string) Service {
 	s := Service{Name: name, HasReadiness: true, AtRiskAfter: 2 * time.Minute}
 	for _, j := range journeys {
-		s.Journeys = append(s.Journeys, Journey{Name: j, Interval: 10 * time.Second, Timeout: 6 * time.Second, Rule: Rule{Tolerate: 0.01, Confirm: true}})
+		rule := Rule{Tolerate: 0.01, Confirm: true}
+		s.Journeys = append(s.Journeys, Journey{Name: j, Interval: 10 * time.Second, Timeout: 6 * time.Second, Rule: rule})
 	}
 	return s
 }
@@ -41,7 +42,13 @@ func newRig(t *testing.T, options Options) *rig {
 	if options.Destinations == nil {
 		options.Destinations = []Destination{{Name: "slack", Events: allEvents}}
 	}
-	r := &rig{t: t, options: options, now: time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC), stored: map[string]Incident{}, last: map[string]checks.Result{}}
+	r := &rig{
+		t:       t,
+		options: options,
+		now:     time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC),
+		stored:  map[string]Incident{},
+		last:    map[string]checks.Result{},
+	}
 	r.Engine = NewEngine(options, Memory{}, r.now)
 	for _, s := range options.Services {
 		r.pods(s.Name, Ready)
@@ -50,7 +57,8 @@ func newRig(t *testing.T, options Options) *rig {
 }
 
 func (r *rig) pods(service string, state ReadinessState) {
-	r.SetReadiness(service, map[ReadinessState]Readiness{Ready: {Ready, 3, 3, ""}, Unready: {Unready, 0, 3, ""}, Unknown: {State: Unknown}}[state], r.now)
+	readiness := map[ReadinessState]Readiness{Ready: {Ready, 3, 3, ""}, Unready: {Unready, 0, 3, ""}, Unknown: {State: Unknown}}
+	r.SetReadiness(service, readiness[state], r.now)
 }
 
 func (r *rig) wait(d time.Duration) {
@@ -71,7 +79,8 @@ func (r *rig) play(scripts ...string) {
 		played := false
 		for _, script := range scripts {
 			journey, runs, _ := strings.Cut(script, "=")
-			if played = played || step < len(runs); step >= len(runs) || runs[step] == ' ' {
+			played = played || step < len(runs)
+			if step >= len(runs) || runs[step] == ' ' {
 				continue
 			}
 			result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
@@ -124,7 +133,8 @@ func (r *rig) expect(want ...string) []Notification {
 	for _, n := range sent {
 		got = append(got, strings.TrimSpace(fmt.Sprint(n.Destination, " ", n.Event, " ", n.Incident.Subject, " ", n.Incident.Verdict)))
 	}
-	if r.sent = nil; !slices.Equal(got, want) {
+	r.sent = nil
+	if !slices.Equal(got, want) {
 		r.t.Fatalf("sent %q, want %q", got, want)
 	}
 	return sent

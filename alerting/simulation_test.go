@@ -90,7 +90,9 @@ func (w *watcher) inOutage(at time.Time) bool {
 func (w *watcher) run(at time.Time, trigger checks.Trigger) checks.Result {
 	r := checks.Result{Journey: "j", StartedAt: at, Trigger: trigger, Outcome: checks.Pass, Duration: passingRun}
 	if w.inOutage(at) && w.random.Float64() < w.rate {
-		r.Outcome, r.Duration, r.Failure = checks.Fail, w.failingRun, &checks.Failure{Class: checks.ClassStatus}
+		r.Outcome = checks.Fail
+		r.Duration = w.failingRun
+		r.Failure = &checks.Failure{Class: checks.ClassStatus}
 		w.firstFailure = min(w.firstFailure, at.Sub(w.from))
 	}
 	if trigger == checks.Scheduled {
@@ -111,7 +113,8 @@ func (w *watcher) observe(r checks.Result, now time.Time) []alerting.ExtraRun {
 		w.recurs = n.Event != alerting.Resolved && n.Incident.Recurrences > 0
 		if n.Event != alerting.Resolved {
 			w.incidents++
-			w.noticed, w.resolved = min(w.noticed, now.Sub(w.from)), neverOpened
+			w.noticed = min(w.noticed, now.Sub(w.from))
+			w.resolved = neverOpened
 		} else {
 			w.resolved = now.Sub(w.until)
 		}
@@ -226,9 +229,11 @@ func TestDetectionWhenEveryRunFails(t *testing.T) {
 
 func TestDetectionOfAPartialOutage(t *testing.T) {
 	withinAMinute := func(t trial) bool { return t.noticed <= time.Minute }
-	r := compare(t, situation{rate: 0.38, lasts: 23 * time.Minute, failingRun: 5 * time.Second, after: 10 * time.Minute}, func(r row) string {
+	s := situation{rate: 0.38, lasts: 23 * time.Minute, failingRun: 5 * time.Second, after: 10 * time.Minute}
+	r := compare(t, s, func(r row) string {
 		return fmt.Sprintf("noticed in %s, %.1f%% within 60 s; one incident in %.1f%%, %.2f on average; resolved in %s; %.0f%% extra runs",
-			r.quantile(0.5, noticed), 100*r.share(withinAMinute), 100*r.share(exactlyOne), r.mean(incidents), r.quantile(0.5, resolved), 100*r.extraShare())
+			r.quantile(0.5, noticed), 100*r.share(withinAMinute), 100*r.share(exactlyOne), r.mean(incidents),
+			r.quantile(0.5, resolved), 100*r.extraShare())
 	})
 	if r.quantile(0.5, noticed) > 45*time.Second || r.share(withinAMinute) < 0.75 || r.share(exactlyOne) < 0.97 {
 		t.Error("want a median of 45 s or less, 75% within 60 s, and exactly one incident in 97%")
@@ -240,7 +245,8 @@ func TestDetectionIgnoresBackgroundNoise(t *testing.T) {
 	months := float64(*trials) * float64(length) / float64(month)
 	perMonth := func(r row) float64 { return r.mean(incidents) * float64(month) / float64(length) }
 	r := compare(t, situation{rate: 0.005, lasts: length, failingRun: 5 * time.Second, long: true}, func(r row) string {
-		return fmt.Sprintf("%.3f false incidents a journey-month over %.0f journey-months; %.1f%% extra runs", perMonth(r), months, 100*r.extraShare())
+		return fmt.Sprintf("%.3f false incidents a journey-month over %.0f journey-months; %.1f%% extra runs",
+			perMonth(r), months, 100*r.extraShare())
 	})
 	if perMonth(r) > 0.2 || r.extraShare() > 0.05 {
 		t.Error("want at most 0.2 false incidents a month, and at most 5% extra runs")
@@ -306,7 +312,8 @@ func TestDetectionOfARecurringOutage(t *testing.T) {
 		{"at gaps of 2 to 20 min", random, 3, 4},
 	} {
 		s := situation{rate: 1, lasts: 2 * time.Hour, failingRun: 5 * time.Second, after: 35 * time.Minute}
-		s.episode, s.gap = episode, c.gap
+		s.episode = episode
+		s.gap = c.gap
 		r := compare(t, s, func(r row) string {
 			pages := r.pages()
 			return fmt.Sprintf("90 s %s: a median of %d pages, %d at most", c.name, pages[len(pages)/2], slices.Max(pages))
@@ -328,7 +335,8 @@ func TestDetectionIgnoresABlip(t *testing.T) {
 
 func TestHourlyJourneyIsConfirmedWithinAMinuteOfItsFirstFailure(t *testing.T) {
 	for seed := range uint64(10) {
-		r := simulate(t, defaultRule, situation{rate: 1, lasts: 3 * time.Hour, failingRun: 5 * time.Second, every: time.Hour, after: 2 * time.Hour}, seed+1)
+		s := situation{rate: 1, lasts: 3 * time.Hour, failingRun: 5 * time.Second, every: time.Hour, after: 2 * time.Hour}
+		r := simulate(t, defaultRule, s, seed+1)
 		if confirmed := r.noticed - r.firstFailure; confirmed > time.Minute || r.resolved > 68*time.Minute {
 			t.Errorf("confirmed after %s, resolved after %s", confirmed, r.resolved)
 		}
@@ -338,7 +346,8 @@ func TestHourlyJourneyIsConfirmedWithinAMinuteOfItsFirstFailure(t *testing.T) {
 func TestLoadNeverPassesTwiceTheSchedule(t *testing.T) {
 	const burst = 20
 	for _, rate := range []float64{0.03, 0.1, 0.38, 1} {
-		if r := simulate(t, defaultRule, situation{rate: rate, lasts: 6 * time.Hour, failingRun: time.Millisecond}, 1); r.extra > r.scheduled+burst {
+		r := simulate(t, defaultRule, situation{rate: rate, lasts: 6 * time.Hour, failingRun: time.Millisecond}, 1)
+		if r.extra > r.scheduled+burst {
 			t.Errorf("at %v: %d scheduled and %d extra runs", rate, r.scheduled, r.extra)
 		}
 	}

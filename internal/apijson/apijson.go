@@ -97,7 +97,16 @@ type Notifier struct {
 
 // FromDestination converts a destination's status.
 func FromDestination(d alerting.DestinationStatus) Notifier {
-	return Notifier{d.Name, d.Queued, d.Delivered, d.GivenUp, d.BreakerOpen, d.LastError, d.Permanent, OptionalTime(d.FailingSince)}
+	return Notifier{
+		Name:         d.Name,
+		Queued:       d.Queued,
+		Delivered:    d.Delivered,
+		GivenUp:      d.GivenUp,
+		BreakerOpen:  d.BreakerOpen,
+		LastError:    d.LastError,
+		Permanent:    d.Permanent,
+		FailingSince: OptionalTime(d.FailingSince),
+	}
 }
 
 // NotifierList is a page of notifiers.

@@ -32,7 +32,15 @@ type Bucket struct {
 
 // FromRollup converts a rollup.
 func FromRollup(r alerting.Rollup) Bucket {
-	b := Bucket{Time(r.Start), r.Runs, r.Slow, r.Failed, Milliseconds(r.P50), Milliseconds(r.P95), Milliseconds(r.P99), nil}
+	b := Bucket{
+		Start:  Time(r.Start),
+		Runs:   r.Runs,
+		Slow:   r.Slow,
+		Failed: r.Failed,
+		P50MS:  Milliseconds(r.P50),
+		P95MS:  Milliseconds(r.P95),
+		P99MS:  Milliseconds(r.P99),
+	}
 	if r.Readiness.Known() {
 		b.Readiness = &r.Readiness
 	}

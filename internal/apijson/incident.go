@@ -7,7 +7,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// Incident is an incident.
+// Incident is an [alerting.Incident] as other programs see it.
 type Incident struct {
 	ID          string            `json:"id"`
 	Kind        alerting.Kind     `json:"kind"`
@@ -63,23 +63,51 @@ type Episode struct {
 }
 
 func fromEpisode(e alerting.Episode) Episode {
-	return Episode{e.Number, Time(e.Since), OptionalTime(e.EndedAt), e.Verdict, e.Title}
+	return Episode{Number: e.Number, Since: Time(e.Since), EndedAt: OptionalTime(e.EndedAt), Verdict: e.Verdict, Title: e.Title}
+}
+
+func fromTrouble(t alerting.Trouble) Trouble {
+	return Trouble{
+		Name:        t.Journey,
+		Outcome:     t.Outcome,
+		BadRuns:     t.Bad,
+		Runs:        t.Runs,
+		Since:       Time(t.Since),
+		DurationMS:  wholeMilliseconds(t.Duration),
+		Failure:     t.Failure,
+		Unconfirmed: t.Unconfirmed,
+	}
 }
 
 // FromIncident converts an incident.
 func FromIncident(i alerting.Incident) Incident {
 	out := Incident{
-		ID: i.ID, Kind: i.Kind, Subject: i.Subject, Service: i.Service, Verdict: i.Verdict, Severity: i.Severity,
-		Title: i.Title, Detail: i.Detail, Location: i.Location, Since: Time(i.Since), OpenedAt: Time(i.OpenedAt),
-		ResolvedAt: OptionalTime(i.ResolvedAt), Resolution: i.Resolution, Evidence: i.Evidence, Dependency: i.Cause, Affected: List(i.Affected),
-		Recurrences: i.Recurrences, Episodes: Each(i.Episodes, fromEpisode), HeldUntil: OptionalTime(i.HeldUntil),
-		Labels: i.Labels, Runbook: i.Runbook, Dashboard: i.Dashboard, SuppressedBy: i.SuppressedBy,
-		AcknowledgedBy: i.AcknowledgedBy, AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
-		Journeys: Each(i.Journeys, func(t alerting.Trouble) Trouble {
-			return Trouble{
-				t.Journey, t.Outcome, t.Bad, t.Runs, Time(t.Since), wholeMilliseconds(t.Duration), t.Failure, t.Unconfirmed,
-			}
-		}),
+		ID:             i.ID,
+		Kind:           i.Kind,
+		Subject:        i.Subject,
+		Service:        i.Service,
+		Verdict:        i.Verdict,
+		Severity:       i.Severity,
+		Title:          i.Title,
+		Detail:         i.Detail,
+		Location:       i.Location,
+		Since:          Time(i.Since),
+		OpenedAt:       Time(i.OpenedAt),
+		ResolvedAt:     OptionalTime(i.ResolvedAt),
+		Resolution:     i.Resolution,
+		Recurrences:    i.Recurrences,
+		Episodes:       Each(i.Episodes, fromEpisode),
+		HeldUntil:      OptionalTime(i.HeldUntil),
+		Journeys:       Each(i.Journeys, fromTrouble),
+		Evidence:       i.Evidence,
+		Dependency:     i.Cause,
+		Affected:       List(i.Affected),
+		Labels:         i.Labels,
+		Runbook:        i.Runbook,
+		Dashboard:      i.Dashboard,
+		SuppressedBy:   i.SuppressedBy,
+		AcknowledgedBy: i.AcknowledgedBy,
+		AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
 	}
 	if i.Kind == alerting.Availability {
 		out.Readiness = &i.Readiness
@@ -105,7 +133,9 @@ type Delivery struct {
 
 // FromIncidentInFull converts an incident and its deliveries.
 func FromIncidentInFull(i alerting.Incident, deliveries []alerting.Receipt) IncidentInFull {
-	return IncidentInFull{Incident: FromIncident(i), Timeline: List(i.Timeline), Deliveries: Each(deliveries, func(r alerting.Receipt) Delivery {
-		return Delivery{r.Destination, r.Event, OptionalTime(r.At), r.Attempts, r.Error}
-	})}
+	return IncidentInFull{Incident: FromIncident(i), Timeline: List(i.Timeline), Deliveries: Each(deliveries, fromReceipt)}
+}
+
+func fromReceipt(r alerting.Receipt) Delivery {
+	return Delivery{Notifier: r.Destination, Event: r.Event, EndedAt: OptionalTime(r.At), Attempts: r.Attempts, Error: r.Error}
 }

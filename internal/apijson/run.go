@@ -48,21 +48,41 @@ func wholeMilliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1
 // FromResult converts a result.
 func FromResult(r checks.Result) Run {
 	return Run{
-		Journey: r.Journey, StartedAt: Time(r.StartedAt), Outcome: r.Outcome, Trigger: r.Trigger,
-		DurationMS: wholeMilliseconds(r.Duration), Location: r.Location, Target: r.Target, Failure: r.Failure, TraceID: r.TraceID.String(),
-		Steps: Each(r.Steps, func(s checks.StepResult) Step {
-			return Step{
-				Name: s.Name, Method: s.Method, URL: s.URL, Status: s.Status, Redirects: s.Redirects, Checks: s.Checks, Transcript: s.Transcript,
-				DurationMS: Milliseconds(s.Duration), DNSMS: Milliseconds(s.Timings.DNS), ConnectMS: Milliseconds(s.Timings.Connect),
-				TLSMS: Milliseconds(s.Timings.TLS), FirstByteMS: Milliseconds(s.Timings.FirstByte),
-			}
-		}),
+		Journey:    r.Journey,
+		StartedAt:  Time(r.StartedAt),
+		Outcome:    r.Outcome,
+		Trigger:    r.Trigger,
+		DurationMS: wholeMilliseconds(r.Duration),
+		Location:   r.Location,
+		Target:     r.Target,
+		TraceID:    r.TraceID.String(),
+		Failure:    r.Failure,
+		Steps:      Each(r.Steps, fromStep),
+	}
+}
+
+func fromStep(s checks.StepResult) Step {
+	return Step{
+		Name:        s.Name,
+		Method:      s.Method,
+		URL:         s.URL,
+		Status:      s.Status,
+		Redirects:   s.Redirects,
+		DurationMS:  Milliseconds(s.Duration),
+		DNSMS:       Milliseconds(s.Timings.DNS),
+		ConnectMS:   Milliseconds(s.Timings.Connect),
+		TLSMS:       Milliseconds(s.Timings.TLS),
+		FirstByteMS: Milliseconds(s.Timings.FirstByte),
+		Checks:      s.Checks,
+		Transcript:  s.Transcript,
 	}
 }
 
 // FromRun converts a stored run.
 func FromRun(r alerting.Run) Run {
 	out := FromResult(r.Result)
-	out.ID, out.Readiness, out.Excuse = r.ID, &r.Readiness, r.Excuse
+	out.ID = r.ID
+	out.Readiness = &r.Readiness
+	out.Excuse = r.Excuse
 	return out
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// Service is a service as it stands.
+// Service is the current state of a service.
 type Service struct {
 	Name         string             `json:"name"`
 	Verdict      alerting.Verdict   `json:"verdict"`
@@ -20,7 +20,7 @@ type Service struct {
 	SLO          *Budget            `json:"slo,omitempty"`
 }
 
-// Journey is a journey as it stands.
+// Journey is the current state of a journey.
 type Journey struct {
 	Name        string           `json:"name"`
 	Verdict     alerting.Verdict `json:"verdict"`
@@ -28,7 +28,7 @@ type Journey struct {
 	LastRun     *LastRun         `json:"last_run"`
 }
 
-// LastRun is the gist of a run.
+// LastRun is a summary of a journey's latest run.
 type LastRun struct {
 	StartedAt  time.Time       `json:"started_at"`
 	Outcome    checks.Outcome  `json:"outcome"`
@@ -48,18 +48,36 @@ type Budget struct {
 // FromService converts a service's status.
 func FromService(s alerting.ServiceStatus) Service {
 	out := Service{
-		Name: s.Name, Verdict: s.Verdict, Readiness: s.Readiness, IncidentID: s.IncidentID, SuppressedBy: s.SuppressedBy,
-		Labels: s.Labels, DependsOn: s.DependsOn,
-		Journeys: Each(s.Journeys, func(j alerting.JourneyStatus) Journey {
-			journey := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
-			if last := j.Last; last.Outcome != "" {
-				journey.LastRun = &LastRun{Time(last.StartedAt), last.Outcome, wholeMilliseconds(last.Duration), last.Failure}
-			}
-			return journey
-		}),
+		Name:         s.Name,
+		Verdict:      s.Verdict,
+		Readiness:    s.Readiness,
+		Journeys:     Each(s.Journeys, fromJourney),
+		IncidentID:   s.IncidentID,
+		SuppressedBy: s.SuppressedBy,
+		Labels:       s.Labels,
+		DependsOn:    s.DependsOn,
 	}
 	if b := s.Budget; b != nil {
-		out.SLO = &Budget{b.Target, int64(b.Window / time.Second), b.Runs, b.Failed, b.Left}
+		out.SLO = &Budget{
+			Target:        b.Target,
+			WindowSeconds: int64(b.Window / time.Second),
+			Runs:          b.Runs,
+			Failed:        b.Failed,
+			BudgetLeft:    b.Left,
+		}
+	}
+	return out
+}
+
+func fromJourney(j alerting.JourneyStatus) Journey {
+	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
+	if last := j.Last; last.Outcome != "" {
+		out.LastRun = &LastRun{
+			StartedAt:  Time(last.StartedAt),
+			Outcome:    last.Outcome,
+			DurationMS: wholeMilliseconds(last.Duration),
+			Failure:    last.Failure,
+		}
 	}
 	return out
 }

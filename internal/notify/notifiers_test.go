@@ -22,7 +22,8 @@ var openedAt = time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func event(e alerting.Event) []alerting.Notification {
 	n := alerting.Notification{ID: "n1", Event: e, At: openedAt.Add(time.Minute), Incident: alerting.Incident{
-		ID: "i1", Kind: alerting.Availability, Subject: "checkout", Service: "checkout", Severity: alerting.Critical, Verdict: alerting.Down,
+		ID: "i1", Kind: alerting.Availability, Subject: "checkout", Service: "checkout",
+		Severity: alerting.Critical, Verdict: alerting.Down,
 		Title: strings.Repeat("é", 2000), OpenedAt: openedAt,
 	}}
 	if e == alerting.Resolved {
@@ -56,17 +57,19 @@ func deliver[T any](t *testing.T, to func(url string) alerting.Notifier, e alert
 }
 
 func TestWebhookIsSignedOverItsTimeAndBody(t *testing.T) {
-	payload, sent := deliver[webhook.Payload](t, func(url string) alerting.Notifier { return webhook.Notifier{URL: url, Secret: "key"} }, alerting.Resolved)
+	to := func(url string) alerting.Notifier { return webhook.Notifier{URL: url, Secret: "key"} }
+	payload, sent := deliver[webhook.Payload](t, to, alerting.Resolved)
 	mac := hmac.New(sha256.New, []byte("key"))
 	mac.Write([]byte(sent.Header.Get("X-Probe-Timestamp") + "." + string(sent.body)))
-	if sent.Header.Get("X-Probe-Signature") != fmt.Sprintf("sha256=%x", mac.Sum(nil)) || payload.ID != "n1" || payload.Event != "resolved" ||
-		!payload.Incident.ResolvedAt.Equal(openedAt.Add(time.Minute)) {
+	signed := sent.Header.Get("X-Probe-Signature") == fmt.Sprintf("sha256=%x", mac.Sum(nil))
+	if !signed || payload.ID != "n1" || payload.Event != "resolved" || !payload.Incident.ResolvedAt.Equal(openedAt.Add(time.Minute)) {
 		t.Errorf("%v: %s", sent.Header, sent.body)
 	}
 }
 
 func TestPagerDutyEventsShareTheirKey(t *testing.T) {
-	for e, action := range map[alerting.Event]string{alerting.Opened: "trigger", alerting.Acknowledged: "acknowledge", alerting.Resolved: "resolve"} {
+	actions := map[alerting.Event]string{alerting.Opened: "trigger", alerting.Acknowledged: "acknowledge", alerting.Resolved: "resolve"}
+	for e, action := range actions {
 		got, _ := deliver[struct {
 			RoutingKey string `json:"routing_key"`
 			Action     string `json:"event_action"`
@@ -89,7 +92,8 @@ func TestRefusalsNameNoSecret(t *testing.T) {
 	_, refused := to.Notify(t.Context(), event(alerting.Opened))
 	server.Close()
 	_, unreachable := to.Notify(t.Context(), event(alerting.Opened))
-	if failure, ok := errors.AsType[*alerting.DeliveryError](refused); !ok || !failure.Permanent || unreachable == nil || strings.Contains(fmt.Sprint(refused, unreachable), "s3cret") {
+	failure, ok := errors.AsType[*alerting.DeliveryError](refused)
+	if !ok || !failure.Permanent || unreachable == nil || strings.Contains(fmt.Sprint(refused, unreachable), "s3cret") {
 		t.Errorf("got %v and %v", refused, unreachable)
 	}
 }

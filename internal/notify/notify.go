@@ -1,4 +1,7 @@
-// Package notify holds what the notifiers have in common: posting JSON, and telling an incident in plain text.
+// Package notify holds what the notifiers have in common: posting JSON, and describing an incident in plain text.
+//
+// Each notifier is a package below this one, with a type that implements [alerting.Notifier] and has a Destination
+// method. Package webhook is the smallest example. The config loader is the only other code that must know of it.
 package notify
 
 import (
@@ -18,6 +21,7 @@ import (
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/retryafter"
+	"github.com/probe/probe/internal/secret"
 )
 
 // Request is a JSON body and where to post it.
@@ -54,12 +58,16 @@ func Post(ctx context.Context, r Request) error {
 		return nil
 	}
 	answer, _ := io.ReadAll(io.LimitReader(res.Body, 4096)) // the status says enough if this fails
-	message := strings.TrimSuffix(fmt.Sprintf("answered %d: %s", res.StatusCode, humanize.Line(r.hide(string(answer), req.URL), 200)), ": ")
+	message := fmt.Sprintf("answered %d", res.StatusCode)
+	if reason := humanize.Line(r.hide(string(answer), req.URL), 200); reason != "" {
+		message += ": " + reason
+	}
 	return ForStatus(res.StatusCode, retryafter.Wait(res.Header, LongestRetryAfter), errors.New(message))
 }
 
+// hide removes the request's secrets from an answer that repeats them.
 func (r Request) hide(text string, u *url.URL) string {
-	const shortest, shortestKey = 4, 16
+	const shortestKey = 16
 	password, _ := u.User.Password()
 	secrets := append([]string{u.RequestURI(), u.RawQuery, u.Path, password}, r.Secrets...)
 	// A webhook's key is the end of its path, and some servers quote that alone.
@@ -69,9 +77,9 @@ func (r Request) hide(text string, u *url.URL) string {
 	for _, values := range r.Header {
 		secrets = append(secrets, strings.Fields(strings.Join(values, " "))...)
 	}
-	for _, secret := range secrets {
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, "[hidden]")
+	for _, value := range secrets {
+		if len(value) >= secret.Shortest {
+			text = strings.ReplaceAll(text, value, secret.Hidden)
 		}
 	}
 	return text
@@ -82,6 +90,7 @@ func ForStatus(status int, retryAfter time.Duration, err error) *alerting.Delive
 	failure := &alerting.DeliveryError{Err: err, RetryAfter: retryAfter}
 	switch {
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
+		// These pass by themselves, and are retried.
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity:
 		failure.Rejected = true
 	default:

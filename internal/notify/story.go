@@ -75,7 +75,8 @@ func Tally(t alerting.Trouble) string {
 	return fmt.Sprintf("%d of %s %s", t.Bad, humanize.Count(t.Runs, "run"), verb)
 }
 
-// Relations says how the incident bears on production and on other services, and why readiness cannot be told.
+// Relations returns a line for each that applies: unconfirmed dry runs, a dependency in trouble, affected services,
+// and the reason for the readiness.
 func Relations(i alerting.Incident) []string {
 	const shown = 10
 	var lines []string
@@ -104,7 +105,7 @@ func Relations(i alerting.Incident) []string {
 // Clock writes a time for a reader whose zone is not known.
 func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// Story tells an incident in plain lines, without its headline.
+// Story describes an incident in plain lines, without its headline.
 func Story(i alerting.Incident) string {
 	var lines []string
 	if i.Detail != "" {
@@ -127,15 +128,17 @@ func Story(i alerting.Incident) string {
 	return strings.Join(slices.Concat(lines, Relations(i), Why(i.Evidence)), "\n")
 }
 
-// Why tells the evidence in lines: the likely cause, the other findings, what was ruled out, and what is not known.
+// Why describes the evidence in lines: the likely cause, the other findings, what was ruled out, and what is not known.
 func Why(ev *alerting.Evidence) []string {
-	const mostGaps = 3
+	const mostRuledOut, mostGaps = 10, 3
 	if ev == nil {
 		return nil
 	}
-	lines, findings := []string{"No cause found."}, ev.Findings
+	lines := []string{"No cause found."}
+	findings := ev.Findings
 	if cause, found := ev.LikelyCause(); found {
-		lines[0], findings = "Likely cause: "+cause.Text, findings[1:]
+		lines[0] = "Likely cause: " + cause.Text
+		findings = findings[1:]
 	} else if ev.Gathering {
 		lines[0] = "No cause found yet."
 	}
@@ -143,14 +146,17 @@ func Why(ev *alerting.Evidence) []string {
 		lines = append(lines, "• "+f.Text)
 	}
 	if len(ev.RuledOut) > 0 {
-		lines = append(lines, "Ruled out: "+humanize.List(apijson.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text }), 10))
+		texts := apijson.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text })
+		lines = append(lines, "Ruled out: "+humanize.List(texts, mostRuledOut))
 	}
 	if len(ev.Gaps) > 0 {
-		// A pod that cannot be reached says more than a metric that was never there, and comes later in the list.
+		// The last gaps matter most: a pod that cannot be reached is listed after a metric that was never there.
 		shown := ev.Gaps[max(0, len(ev.Gaps)-mostGaps):]
-		if lines = append(lines, "Not known: "+strings.Join(shown, "; ")); len(shown) < len(ev.Gaps) {
-			lines[len(lines)-1] += fmt.Sprintf("; and %d more", len(ev.Gaps)-len(shown))
+		line := "Not known: " + strings.Join(shown, "; ")
+		if more := len(ev.Gaps) - len(shown); more > 0 {
+			line += fmt.Sprintf("; and %d more", more)
 		}
+		lines = append(lines, line)
 	}
 	return lines
 }

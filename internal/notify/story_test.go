@@ -13,8 +13,10 @@ import (
 func TestHeadlineSaysThatAnOutageRecurs(t *testing.T) {
 	again := alerting.Incident{Title: "shop is down", Since: openedAt, Recurrences: 2}
 	held, over := again, again
-	held.Title, held.HeldUntil = "shop has recovered for now", openedAt
-	over.Resolution, over.ResolvedAt = "shop recovered", openedAt.Add(time.Hour)
+	held.Title = "shop has recovered for now"
+	held.HeldUntil = openedAt
+	over.Resolution = "shop recovered"
+	over.ResolvedAt = openedAt.Add(time.Hour)
 	unusual := again
 	unusual.Episodes = []alerting.Episode{{Unusual: "it lasts much longer this time"}}
 	for want, incident := range map[string]alerting.Incident{

@@ -31,8 +31,8 @@ var (
 	plainFraming = regexp.MustCompile(`^(?i)(?:(?:[-+]?\d{1,10}|chunked|identity|gzip|deflate|compress|br|zstd)(?:, ?|$))*$`)
 )
 
-// HideQuotedHeaders takes the values out of the header lines that an error of net/http quotes. A line that cannot be
-// parsed has taught probe no secret, so nothing else would hide a cookie in it.
+// HideQuotedHeaders hides the values in the header lines that an error of net/http quotes. probe learns no secret from
+// a line that it cannot parse, so nothing else would hide a cookie in that line.
 func HideQuotedHeaders(text string) string {
 	if !strings.Contains(text, `"`) {
 		return text

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// matcher finds any number of texts in one pass, by the algorithm of Aho and Corasick. Its states are the beginnings of
-// the texts, numbered from the shortest, so that the children of a state lie side by side.
+// matcher finds any number of patterns in one pass, by the algorithm of Aho and Corasick. Each state is a prefix of a
+// pattern. States are numbered from the shortest, so that the children of a state are adjacent.
 type matcher struct {
 	patterns []known
 	// lastByte leads to a state from its parent.
@@ -17,7 +17,7 @@ type matcher struct {
 
 type state struct {
 	firstChild, children int32
-	// fallback is the state of the longest ending of this one.
+	// fallback is the longest proper suffix of this state that is a state too.
 	fallback int32
 	// longest is the index of the longest pattern that ends here, or noPattern.
 	longest int32
@@ -25,7 +25,7 @@ type state struct {
 
 const noPattern = -1
 
-// newMatcher takes over patterns. Of those with the same value, the first counts.
+// newMatcher sorts patterns in place and keeps the slice. Of patterns with the same value, the first counts.
 func newMatcher(patterns []known) *matcher {
 	slices.SortStableFunc(patterns, func(a, b known) int { return strings.Compare(a.value, b.value) })
 	patterns = slices.CompactFunc(patterns, func(a, b known) bool { return a.value == b.value })

@@ -1,4 +1,4 @@
-// Package secret recognises secrets and hides them. Import and run time both ask it, so that they cannot disagree.
+// Package secret recognises secrets and hides them. Both probe import and running journeys use it, so they always agree.
 package secret
 
 import (
@@ -15,7 +15,7 @@ const Hidden = "[hidden]"
 // ordinary words and numbers.
 const Shortest = 4
 
-// vocabulary is a list of what a secret's name may contain.
+// vocabulary lists what the name of a secret may contain.
 type vocabulary struct {
 	// stems count anywhere in a name. words count only whole, so that pin is not found in shipping.
 	stems, words []string
@@ -102,7 +102,8 @@ func spell(name string, byCase bool) string {
 	spelt := make([]byte, 1, len(name)+4)
 	spelt[0] = '_'
 	for i := range len(name) {
-		switch c := name[i]; {
+		c := name[i]
+		switch {
 		case isLower(c):
 			spelt = append(spelt, c)
 		case isUpper(c):

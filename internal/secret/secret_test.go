@@ -61,7 +61,8 @@ var namedValue = regexp.MustCompile(`([\w.-]+)(?:("\s*:\s*")((?:\\.|[^"\\])+)|("
 func hideNamedSlowly(text string) string {
 	return namedValue.ReplaceAllStringFunc(text, func(match string) string {
 		m := namedValue.FindStringSubmatch(match)
-		name, value := m[1]+m[2]+m[4]+m[6], m[3]+m[5]+m[7]
+		name := m[1] + m[2] + m[4] + m[6]
+		value := m[3] + m[5] + m[7]
 		if Suggests(m[1]) && !strings.HasPrefix(value, "${") {
 			return name + Hidden
 		}
@@ -86,7 +87,8 @@ func TestHideNamedHidesAllThatItsPatternDoes(t *testing.T) {
 			values = append(values, fmt.Sprintf("9%c9", '0'+len(values)%9)+strings.Repeat("0", len(values)/9))
 			text.WriteString(values[len(values)-1])
 		}
-		got, least := HideNamed(text.String(), "${"), hideNamedSlowly(text.String())
+		got := HideNamed(text.String(), "${")
+		least := hideNamedSlowly(text.String())
 		for _, value := range values {
 			if strings.Contains(got, value) && !strings.Contains(least, value) {
 				t.Fatalf("%s shows in %q, made of %q", value, got, text.String())

@@ -139,8 +139,8 @@ func (s *Set) findShort(text string) []span {
 	return spans
 }
 
-// announces reports whether the text before a value names a secret. It also takes the end of the label, since net/http
-// spells the header userPin as Userpin.
+// announces reports whether the text before a value names a secret. A last word that ends the value's label counts
+// too, since net/http spells the header userPin as Userpin.
 func announces(before, label string) bool {
 	if Suggests(before) {
 		return true

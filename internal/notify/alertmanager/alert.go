@@ -25,18 +25,28 @@ var alertNames = map[alerting.Kind]string{
 	alerting.BudgetBurn:   "ProbeErrorBudgetBurn",
 }
 
-// alert keeps whatever can change, or differ between replicas, out of the labels. It has no end yet.
+// alert converts an incident, and leaves EndsAt for the caller. The labels are an alert's identity, so whatever can
+// change, or differ between replicas, goes in the annotations.
 func (n Notifier) alert(i alerting.Incident) alert {
 	a := alert{
 		Labels: map[string]string{
-			"alertname": alertNames[i.Kind], "kind": string(i.Kind), "subject": i.Subject, "service": i.Service,
-			"severity": string(i.Severity), "location": i.Location,
+			"alertname": alertNames[i.Kind],
+			"kind":      string(i.Kind),
+			"subject":   i.Subject,
+			"service":   i.Service,
+			"severity":  string(i.Severity),
+			"location":  i.Location,
 		},
 		Annotations: map[string]string{
-			"summary": i.Title, "description": notify.Story(i), "verdict": string(i.Verdict), "incident": i.ID,
-			"runbook_url": i.Runbook, "dashboard_url": i.Dashboard,
+			"summary":       i.Title,
+			"description":   notify.Story(i),
+			"verdict":       string(i.Verdict),
+			"incident":      i.ID,
+			"runbook_url":   i.Runbook,
+			"dashboard_url": i.Dashboard,
 		},
-		StartsAt: apijson.Time(i.LatestEpisode().OpenedAt), GeneratorURL: notify.IncidentURL(n.AdminURL, i),
+		StartsAt:     apijson.Time(i.LatestEpisode().OpenedAt),
+		GeneratorURL: notify.IncidentURL(n.AdminURL, i),
 	}
 	if i.Resolved() {
 		a.Annotations["resolved_at"] = i.ResolvedAt.UTC().Format(time.RFC3339)

@@ -1,7 +1,7 @@
 // Package alertmanager sends incidents to one Alertmanager instance, through API v2.
 //
-// Replicas of probe know nothing of each other, and raise the same alert. So none of them may end it outright: it lets
-// the alert run out, which a replica that still sees the fault prevents by sending it again.
+// Replicas of probe know nothing of each other, and raise the same alert. So a replica never ends an alert outright.
+// It gives the alert 30 more seconds, and a replica that still sees the fault renews it within that time.
 package alertmanager
 
 import (
@@ -22,7 +22,7 @@ const (
 	resendEvery = 10 * time.Second
 	// validFor lets probe be restarted or rescheduled without its alerts resolving meanwhile.
 	validFor = 15 * time.Minute
-	// runOut is how long other replicas have to keep an alert that this one is done with. They can miss a turn.
+	// runOut is how long other replicas have to renew an alert that this one has ended. It allows for a missed resend.
 	runOut = 3 * resendEvery
 )
 
@@ -33,11 +33,15 @@ type Notifier struct {
 	AdminURL string
 }
 
-// Destination is the notifier with the way it wants to be fed.
+// Destination returns the notifier with the events that it takes and the limits on calls to it.
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Updated}, Refresh: resendEvery, Batch: 64,
+		Name:        name,
+		Notifier:    n,
 		Fingerprint: notify.Fingerprint("alertmanager", n.address(), n.Header),
+		Events:      []alerting.Event{alerting.Escalated, alerting.Updated},
+		Refresh:     resendEvery,
+		Batch:       64,
 	}
 }
 
@@ -47,8 +51,9 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 	for _, event := range batch {
 		p.add(event)
 	}
-	// Alertmanager keeps the later of two ends, unless the one that it holds is its own default. So an alert is first
-	// sent with no end, and then with the near one, in a call of its own because a batch is not taken in order.
+	// Alertmanager keeps the later of two ends, unless the end that it holds is its own default. So to bring an end
+	// forward, the alert is first sent with no end, and then with the new one. That takes two calls, because
+	// Alertmanager does not process a batch in order.
 	if err := n.post(ctx, slices.Concat(p.alerts, p.runningOut)); err != nil {
 		return nil, err
 	}
@@ -78,7 +83,7 @@ func (n Notifier) post(ctx context.Context, alerts []alert) error {
 // plan is what to send for a batch.
 type plan struct {
 	notifier Notifier
-	// firing asks the instance, which a first page never waits for.
+	// firing asks the instance for its alerts, at most once. A first page never needs it, and so never waits for it.
 	firing             func() firing
 	alerts, runningOut []alert
 }
@@ -88,19 +93,21 @@ func (p *plan) add(event alerting.Notification) {
 	if event.Event == alerting.Escalated && i.Severity == alerting.Critical {
 		// Severity is part of an alert's identity, so the warning has to be ended by name.
 		warning := event
-		warning.Incident.Severity, warning.Incident.ResolvedAt = alerting.Warning, event.At
+		warning.Incident.Severity = alerting.Warning
+		warning.Incident.ResolvedAt = event.At
 		p.end(warning)
 	}
 	switch {
 	case event.Event == alerting.Resolved:
 		p.end(event)
-	case i.Resolved(): // a last refresh, which could end a later incident with the same labels
+	case i.Resolved():
+		// The refresh after a resolution is skipped: it could end a later incident with the same labels.
 	case process.clusterHeard(event).After(event.At):
-		// An instance that was away must not page for what the others have seen through.
+		// An instance that was away must not page for an event that is out of date at the other instances.
 	default:
 		a := p.notifier.alert(i)
-		// What a replica remembers from before its restart may have ended meanwhile. That keeps an alert, but raises none.
-		if event.Event == alerting.Updated && process.isHearsay(i, time.Now()) && p.firing().lacks(a) {
+		// An incident from before a restart may have ended meanwhile. It renews an alert that is firing, but raises none.
+		if event.Event == alerting.Updated && process.mayBeStale(i, time.Now()) && p.firing().lacks(a) {
 			return
 		}
 		a.EndsAt = apijson.Time(time.Now().Add(validFor))
@@ -110,11 +117,12 @@ func (p *plan) add(event alerting.Notification) {
 
 func (p *plan) end(event alerting.Notification) {
 	a := p.notifier.alert(event.Incident)
-	switch firing := p.firing(); {
+	firing := p.firing()
+	switch {
 	case firing.has(a):
 		p.runningOut = append(p.runningOut, a)
 	case firing.lacks(a) && !process.clusterHeard(event).Before(event.At):
-		// Another instance sees to it. This one may have just come back, and not yet have heard from the other replicas.
+		// Another instance has been told. This one may have just come back, and not yet have heard from the other replicas.
 	default:
 		a.EndsAt = apijson.Time(event.Incident.ResolvedAt)
 		p.alerts = append(p.alerts, a)

@@ -53,7 +53,8 @@ func (i *instance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var told []string
 	for _, i.last = range alerts {
 		end := "ended"
-		if left := time.Until(i.last.EndsAt); i.last.EndsAt.IsZero() {
+		left := time.Until(i.last.EndsAt)
+		if i.last.EndsAt.IsZero() {
 			end = "with no end"
 		} else if left > runOut {
 			end = "firing"
@@ -94,8 +95,10 @@ var openedAt = time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func outage() alerting.Incident {
 	return alerting.Incident{
-		ID: "i1", Kind: alerting.Availability, Subject: "checkout", Service: "checkout", Severity: alerting.Critical, Verdict: alerting.Down,
-		OpenedAt: openedAt, Labels: map[string]string{"team": "payments", "severity": "mine"}, Journeys: []alerting.Trouble{{Journey: "pay", Bad: 3}},
+		ID: "i1", Kind: alerting.Availability, Subject: "checkout", Service: "checkout",
+		Severity: alerting.Critical, Verdict: alerting.Down,
+		OpenedAt: openedAt, Labels: map[string]string{"team": "payments", "severity": "mine"},
+		Journeys: []alerting.Trouble{{Journey: "pay", Bad: 3}},
 	}
 }
 
@@ -111,9 +114,13 @@ func startProcess(at time.Time) { process = newMemory(at) }
 
 func TestReplicasShareTheirLabels(t *testing.T) {
 	startProcess(openedAt)
-	am, other := newInstance(t, "am"), event(alerting.Opened, 0)
-	other.Incident.ID, other.Incident.Verdict, other.Incident.Title = "i2", alerting.Failing, "another view"
-	const labels = "map[alertname:ProbeServiceUnhealthy kind:availability service:checkout severity:critical subject:checkout team:payments]"
+	am := newInstance(t, "am")
+	other := event(alerting.Opened, 0)
+	other.Incident.ID = "i2"
+	other.Incident.Verdict = alerting.Failing
+	other.Incident.Title = "another view"
+	const labels = "map[alertname:ProbeServiceUnhealthy kind:availability " +
+		"service:checkout severity:critical subject:checkout team:payments]"
 	for _, e := range []alerting.Notification{event(alerting.Opened, 0), other} {
 		if a := am.expect(e, "critical firing"); fmt.Sprint(a.Labels) != labels || !a.StartsAt.Equal(openedAt) {
 			t.Errorf("got %+v", a)
@@ -129,7 +136,8 @@ func TestAFiringAlertIsLeftToRunOut(t *testing.T) {
 	am.has(alerting.Critical)
 	am.expect(event(alerting.Escalated, 2), "list; warning ended, critical firing")
 	resolved := event(alerting.Resolved, 3)
-	if a := am.expect(resolved, "list; critical with no end; critical running out"); a.Annotations["resolved_at"] != "2020-01-01T12:03:00Z" {
+	a := am.expect(resolved, "list; critical with no end; critical running out")
+	if a.Annotations["resolved_at"] != "2020-01-01T12:03:00Z" {
 		t.Errorf("the true time is lost: %+v", a)
 	}
 	resolved.Event = alerting.Updated
@@ -139,8 +147,10 @@ func TestAFiringAlertIsLeftToRunOut(t *testing.T) {
 func TestAResolutionNeverRaisesAnAlert(t *testing.T) {
 	for listing, want := range map[string]string{"[]": "list; critical ended", "<html>": "list; critical ended", "": "critical ended"} {
 		startProcess(openedAt)
-		am, resolved := newInstance(t, "am"), event(alerting.Resolved, 3)
-		if am.lists(listing); !am.expect(resolved, want).EndsAt.Equal(resolved.At) {
+		am := newInstance(t, "am")
+		resolved := event(alerting.Resolved, 3)
+		am.lists(listing)
+		if !am.expect(resolved, want).EndsAt.Equal(resolved.At) {
 			t.Errorf("with the listing %q, it does not end at its true time", listing)
 		}
 	}
@@ -166,7 +176,8 @@ func TestAnInstanceThatWasAwayIsSparedWhatItsClusterSawThrough(t *testing.T) {
 
 func TestARestoredIncidentRaisesNothingUntilItIsBorneOut(t *testing.T) {
 	startProcess(time.Now())
-	am, refresh := newInstance(t, "am"), event(alerting.Updated, 1)
+	am := newInstance(t, "am")
+	refresh := event(alerting.Updated, 1)
 	am.expect(refresh, "list")
 	am.has(alerting.Critical)
 	am.expect(refresh, "list; critical firing")
@@ -177,7 +188,8 @@ func TestARestoredIncidentRaisesNothingUntilItIsBorneOut(t *testing.T) {
 	am.expect(event(alerting.Opened, 0), "critical firing") // it was never delivered
 	refresh.Incident.Journeys[0].Bad++
 	am.expect(refresh, "critical firing")
-	refresh.Incident.Kind, refresh.Incident.Journeys = alerting.Safety, nil
+	refresh.Incident.Kind = alerting.Safety
+	refresh.Incident.Journeys = nil
 	am.expect(refresh, "critical firing")
 
 	startProcess(time.Now().Add(-2 * time.Minute))
@@ -193,7 +205,8 @@ func TestARecurrenceFiresAgainAtEveryInstance(t *testing.T) {
 	live, away := newInstance(t, "am/1"), newInstance(t, "am/2")
 	opened, resolved, again := event(alerting.Opened, 0), event(alerting.Resolved, 2), event(alerting.Opened, 0)
 	again.At = time.Now()
-	again.Incident.Recurrences, again.Incident.Episodes = 1, []alerting.Episode{{OpenedAt: openedAt}, {OpenedAt: again.At}}
+	again.Incident.Recurrences = 1
+	again.Incident.Episodes = []alerting.Episode{{OpenedAt: openedAt}, {OpenedAt: again.At}}
 	live.expect(opened, "critical firing")
 	live.has(alerting.Critical)
 	live.expect(resolved, "list; critical with no end; critical running out")
@@ -209,12 +222,14 @@ func TestARecurrenceFiresAgainAtEveryInstance(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	m, e := newMemory(openedAt), event(alerting.Resolved, 1)
+	m := newMemory(openedAt)
+	e := event(alerting.Resolved, 1)
 	for i := range 35_000 {
 		e.Incident.ID = fmt.Sprint(i)
 		m.noteAccepted(e)
 	}
-	if e.Incident.ID = "25000"; len(m.heard)+len(m.heardBefore) > 20_000 || m.clusterHeard(e).IsZero() {
+	e.Incident.ID = "25000"
+	if len(m.heard)+len(m.heardBefore) > 20_000 || m.clusterHeard(e).IsZero() {
 		t.Errorf("it holds %d and %d incidents, and %v for a recent one", len(m.heard), len(m.heardBefore), m.clusterHeard(e))
 	}
 }

@@ -11,14 +11,15 @@ import (
 	"github.com/probe/probe/internal/outbound"
 )
 
-// firing is the identities of probe's alerts at an instance, silenced and inhibited ones too. It is nil if the
-// instance would not say, and then neither has nor lacks any.
+// firing is the set of probe's alerts at an instance, by identity, including silenced and inhibited ones. It is nil if
+// the instance did not answer. Then has and lacks are both false.
 type firing map[string]bool
 
 func (f firing) has(a alert) bool   { return f[a.identity()] }
 func (f firing) lacks(a alert) bool { return f != nil && !f.has(a) }
 
-// firing reports no error: a proxy may allow only posts, and an instance that is down fails the post that follows.
+// firing lists the instance's alerts. A failure is no error: a proxy may allow only posts, and if the instance is
+// down, the post that follows fails too.
 func (n Notifier) firing(ctx context.Context) firing {
 	const patience, largestAnswer = 3 * time.Second, 64 << 20
 	ctx, cancel := context.WithTimeout(ctx, patience)

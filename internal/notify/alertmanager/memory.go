@@ -8,10 +8,10 @@ import (
 	"github.com/probe/probe/alerting"
 )
 
-// process belongs to no notifier, because a cluster's instances share it and every reload replaces them.
+// process is global because the notifiers of a cluster's instances share it, and it must outlive each reload of them.
 var process = newMemory(time.Now())
 
-// memory is what this run of probe has seen.
+// memory is what this process has learnt since it started.
 type memory struct {
 	startedAt time.Time
 
@@ -51,7 +51,7 @@ func (m *memory) noteAccepted(event alerting.Notification) {
 	}
 }
 
-// clusterHeard is how far the event's cluster has followed its incident, or zero.
+// clusterHeard is the time of the incident's latest escalation or resolution that any instance of the cluster accepted.
 func (m *memory) clusterHeard(event alerting.Notification) time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -65,9 +65,9 @@ func (m *memory) latest(key clusterIncident) time.Time {
 	return m.heardBefore[key]
 }
 
-// isHearsay reports whether an incident comes from the database and nothing since the start has borne it out. The
-// doubt is brief, since the next run may be a day away. A quarantine is this probe's own, and never in doubt.
-func (m *memory) isHearsay(i alerting.Incident, now time.Time) bool {
+// mayBeStale reports whether an incident comes from the database, and no bad run since the start has confirmed it.
+// The doubt lasts only minutes, since the next run may be a day away. A quarantine is never in doubt: only this probe ends it.
+func (m *memory) mayBeStale(i alerting.Incident, now time.Time) bool {
 	doubt := 5 * time.Minute
 	if len(i.Journeys) == 0 {
 		doubt = time.Minute // it needs no runs to resolve

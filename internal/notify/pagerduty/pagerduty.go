@@ -21,12 +21,16 @@ type Notifier struct {
 	AdminURL        string
 }
 
-// Destination is the notifier with the way it wants to be fed. PagerDuty has reminders of its own.
+// Destination returns the notifier with the events that it takes and the limits on calls to it. It takes no reminders,
+// since PagerDuty has its own.
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: n, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Acknowledged},
-		Pace: 500 * time.Millisecond, LongestBackoff: time.Minute, // it takes 120 events a minute
-		Fingerprint: notify.Fingerprint("pagerduty", n.address(), nil, n.RoutingKey),
+		Name:           name,
+		Notifier:       n,
+		Fingerprint:    notify.Fingerprint("pagerduty", n.address(), nil, n.RoutingKey),
+		Events:         []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Acknowledged},
+		Pace:           500 * time.Millisecond, // PagerDuty takes 120 events a minute
+		LongestBackoff: time.Minute,
 	}
 }
 
@@ -72,7 +76,7 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 	return nil, nil
 }
 
-// dedupKey is a new one for each raise. PagerDuty notifies nobody of a trigger under a key that is acknowledged, and
+// dedupKey changes with each raise. PagerDuty notifies nobody of a trigger under a key that is acknowledged, and
 // probe cannot know whether someone has acknowledged it there.
 func dedupKey(incident string, raises int) string {
 	if raises == 0 {
@@ -81,35 +85,40 @@ func dedupKey(incident string, raises int) string {
 	return fmt.Sprintf("probe-%s-%d", incident, raises+1)
 }
 
-func (n Notifier) events(news alerting.Notification) []event {
-	key := dedupKey(news.Incident.ID, news.Raises)
+func (n Notifier) events(notification alerting.Notification) []event {
+	key := dedupKey(notification.Incident.ID, notification.Raises)
 	var events []event
-	switch news.Event {
+	switch notification.Event {
 	case alerting.Acknowledged:
 		return []event{{Action: "acknowledge", DedupKey: key}}
 	case alerting.Explained:
-		return []event{n.trigger(key, news)}
+		return []event{n.trigger(key, notification)}
 	case alerting.Resolved:
 		events = append(events, event{Action: "resolve", DedupKey: key})
 	default:
-		events = append(events, n.trigger(key, news))
+		events = append(events, n.trigger(key, notification))
 	}
-	// An alert ends only once its successor is open. A few are ended again, in case PagerDuty rejected an escalation.
+	// An earlier alert is resolved only after the new one is open. The last few are resolved each time, in case
+	// PagerDuty rejected the escalation that should have done so.
 	const mostEnded = 3
-	for raises := max(0, news.Raises-mostEnded); raises < news.Raises; raises++ {
-		events = append(events, event{Action: "resolve", DedupKey: dedupKey(news.Incident.ID, raises)})
+	for raises := max(0, notification.Raises-mostEnded); raises < notification.Raises; raises++ {
+		events = append(events, event{Action: "resolve", DedupKey: dedupKey(notification.Incident.ID, raises)})
 	}
 	return events
 }
 
-func (n Notifier) trigger(key string, news alerting.Notification) event {
+func (n Notifier) trigger(key string, notification alerting.Notification) event {
 	const longestSummary = 1024 / 4 // the limit may be in bytes
-	i := news.Incident
+	i := notification.Incident
 	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
 	e.Payload = &payload{
-		Summary: humanize.Cut(notify.Headline(i), longestSummary), Source: i.Subject, Severity: i.Severity,
+		Summary:   humanize.Cut(notify.Headline(i), longestSummary),
+		Source:    i.Subject,
+		Severity:  i.Severity,
 		Timestamp: apijson.Time(i.LatestEpisode().OpenedAt),
-		Component: i.Service, Class: cmp.Or(string(i.Verdict), string(i.Kind)), Details: details{notify.Story(i), i.Location},
+		Component: i.Service,
+		Class:     cmp.Or(string(i.Verdict), string(i.Kind)),
+		Details:   details{Story: notify.Story(i), Location: i.Location},
 	}
 	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
 		if l.Href != "" {
@@ -122,7 +131,7 @@ func (n Notifier) trigger(key string, news alerting.Notification) event {
 func (n Notifier) post(ctx context.Context, e event) error {
 	e.RoutingKey = n.RoutingKey
 	err := notify.Post(ctx, notify.Request{URL: n.address(), Body: notify.Encode(e), Secrets: []string{n.RoutingKey}})
-	// A bad key gets the same 400 as a bad event, but the page must wait for it to be mended.
+	// A bad key gets the same 400 as a bad event, but then the page must be kept until the key is fixed.
 	failure, ok := errors.AsType[*alerting.DeliveryError](err)
 	if ok && failure.Rejected && strings.Contains(strings.ToLower(err.Error()), "routing") {
 		failure.Rejected, failure.Permanent = false, true

@@ -30,7 +30,8 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch isOpen := s.open[e.DedupKey] != ""; {
+	isOpen := s.open[e.DedupKey] != ""
+	switch {
 	case e.Action == "trigger" && !isOpen:
 		s.open[e.DedupKey] = "triggered"
 		s.pages = append(s.pages, e.Payload.Severity)

@@ -48,7 +48,8 @@ func ActionHandler(signingSecrets func() []string, actions Actions, logger *slog
 	const longestBody = 1 << 20
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, longestBody))
-		if err != nil || !slices.ContainsFunc(signingSecrets(), func(secret string) bool { return isSigned(r.Header, body, secret) }) {
+		signedWith := func(secret string) bool { return isSigned(r.Header, body, secret) }
+		if err != nil || !slices.ContainsFunc(signingSecrets(), signedWith) {
 			http.Error(w, "the request is not signed by Slack, or is too old", http.StatusUnauthorized)
 			return
 		}

@@ -37,22 +37,27 @@ func (o BotOptions) client(transport doer) *api.Client {
 func (o BotOptions) Destination(name string) alerting.Destination {
 	channel := strings.TrimPrefix(o.Channel, "#")
 	return alerting.Destination{
-		Name: name, Pace: pace, Batch: longestBatch, Digest: true, Refresh: 2 * time.Minute,
-		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
-		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, channel),
+		Name: name,
 		Notifier: &bot{
-			client: o.client(outbound.Client{}), channel: o.Channel,
-			layout: layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},
+			client:  o.client(outbound.Client{}),
+			channel: o.Channel,
+			layout:  layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},
 		},
+		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, channel),
+		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Reminder, alerting.Updated},
+		Refresh:     2 * time.Minute,
+		Pace:        pace,
+		Batch:       longestBatch,
+		Digest:      true,
 	}
 }
 
 type bot struct {
 	client  *api.Client
 	channel string
-	// channelID is learnt from Slack: only posting accepts a name.
+	// channelID comes from Slack's answers. Only posting accepts a channel's name; the other calls need its id.
 	channelID string
-	// noMetadata is learnt too: Slack takes metadata only from some tokens.
+	// noMetadata is set once Slack has refused metadata from this token.
 	noMetadata bool
 	layout     layout
 }
@@ -106,7 +111,8 @@ func (b *bot) Notify(ctx context.Context, batch []alerting.Notification) ([]stri
 // announce posts in the incident's thread if it can. parentGone says that the post takes the place of the first message.
 func (b *bot) announce(ctx context.Context, batch []alerting.Notification) (posted ref, parentGone bool, err error) {
 	n := batch[0]
-	if parent := parseRef(n.Ref); len(batch) == 1 && parent.ts != "" {
+	parent := parseRef(n.Ref)
+	if len(batch) == 1 && parent.ts != "" {
 		if pingsRoom(n) {
 			posted, err = b.pingRoom(ctx, parent, n)
 			return posted, false, err
@@ -138,7 +144,7 @@ func pingsRoom(n alerting.Notification) bool {
 func (b *bot) pingRoom(ctx context.Context, parent ref, n alerting.Notification) (ref, error) {
 	posted, err := b.post(ctx, b.channel, b.layout.brief(n), []alerting.Notification{n})
 	if err == nil && showsInChannel(n) {
-		// This only completes the thread's record. The page has gone out, and must not be repeated for it.
+		// The thread gets a copy for the record. An error is ignored, since a retry would repeat the page.
 		n.Mentions = nil
 		_, _ = b.post(ctx, parent.channel, b.layout.brief(n), nil, api.MsgOptionTS(parent.ts))
 	}
@@ -174,6 +180,7 @@ func (b *bot) post(ctx context.Context, channel string, m message, batch []alert
 	}
 }
 
+// update edits the incident's first message. If that is gone, it posts a new one and returns its ref.
 func (b *bot) update(ctx context.Context, n alerting.Notification) ([]string, error) {
 	parent := parseRef(n.Ref)
 	if parent.ts == "" || parent.digest {

@@ -11,8 +11,13 @@ import (
 )
 
 var digestVerbs = map[alerting.Event]string{
-	alerting.Opened: "opened", alerting.Escalated: "got worse", alerting.Changed: "changed", alerting.Reminder: "are still open",
-	alerting.Acknowledged: "were acknowledged", alerting.Explained: "have a likely cause", alerting.Resolved: "resolved",
+	alerting.Opened:       "opened",
+	alerting.Escalated:    "got worse",
+	alerting.Changed:      "changed",
+	alerting.Reminder:     "are still open",
+	alerting.Acknowledged: "were acknowledged",
+	alerting.Explained:    "have a likely cause",
+	alerting.Resolved:     "resolved",
 }
 
 // digest lists many incidents with the same event. As many as fit get a line, and the rest are counted and named.

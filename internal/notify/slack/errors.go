@@ -12,7 +12,7 @@ import (
 	"github.com/probe/probe/internal/notify"
 )
 
-// remedies has the errors that only an operator can end.
+// remedies says what to do about each error that only an operator can fix.
 var remedies = map[string]string{
 	"invalid_auth":      "check the bot token",
 	"not_authed":        "check the bot token",
@@ -41,30 +41,33 @@ func isBadPayload(err error) bool {
 
 func isBadMetadata(err error) bool { return strings.Contains(errorCode(err), "metadata") }
 
-// isGone means that an earlier message can no longer be edited or answered. Its channel may be lost to the app,
-// and not be the configured one any more.
+// isGone reports that an earlier message can no longer be edited or answered. Errors about the channel count too,
+// since the message may be in a channel that was configured earlier.
 func isGone(err error) bool {
 	return hasCode(err, "message_not_found", "thread_not_found", "cant_update_message", "edit_window_closed",
 		"cannot_reply_to_message", "is_inactive", "channel_not_found", "not_in_channel", "is_archived",
 		"restricted_action", "restricted_action_read_only_channel")
 }
 
-// isThreadClosed covers any refusal of a reply that the channel itself might not give, known or not.
+// isThreadClosed reports a refused reply that may succeed as a new message in the channel. Unknown errors count too.
 func isThreadClosed(err error) bool {
-	passing := hasCode(err, "ratelimited", "rate_limited", "service_unavailable", "request_timeout",
+	temporary := hasCode(err, "ratelimited", "rate_limited", "service_unavailable", "request_timeout",
 		"internal_error", "fatal_error")
 	badToken := hasCode(err, "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope")
-	return errorCode(err) != "" && !passing && !badToken
+	return errorCode(err) != "" && !temporary && !badToken
 }
 
+// classify tells the outbox how to treat an error of the Web API.
 func classify(err error) error {
 	if limited, ok := errors.AsType[*api.RateLimitedError](err); ok {
 		return &alerting.DeliveryError{Err: err, RetryAfter: min(limited.RetryAfter, notify.LongestRetryAfter)}
 	}
 	if status, ok := errors.AsType[api.StatusCodeError](err); ok {
 		failure := notify.ForStatus(status.Code, 0, err)
-		// Slack reports a bad message with a 200. This came from something in between.
-		failure.Permanent, failure.Rejected = failure.Permanent || failure.Rejected, false
+		// Slack reports a bad message with a 200, so a rejection by status came from a proxy. The message is kept.
+		if failure.Rejected {
+			failure.Rejected, failure.Permanent = false, true
+		}
 		return failure
 	}
 	if isBadPayload(err) {

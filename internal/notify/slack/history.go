@@ -18,7 +18,7 @@ import (
 
 const (
 	stampType = "probe_notification"
-	// The search may take this long, and so many pages, before it is more urgent to post.
+	// The search stops after this long or this many pages, because a late page is worse than a repeated one.
 	longestSearch = 3 * time.Second
 	mostPages     = 5
 	pageSize      = 200
@@ -26,6 +26,7 @@ const (
 
 var isChannelID = regexp.MustCompile(`^[CGD][A-Z0-9]{6,}$`).MatchString
 
+// stamp puts the notifications' ids in a message's metadata.
 func stamp(batch []alerting.Notification) api.MsgOption {
 	ids := make([]string, len(batch))
 	for i, n := range batch {
@@ -58,7 +59,7 @@ func (b *bot) findArrived(ctx context.Context, batch []alerting.Notification) ma
 			return page.Messages, page.ResponseMetaData.NextCursor, nil
 		})
 	}
-	// A notification that went alone went to its thread. An attempt goes to the head of the queue, so it is the first.
+	// A notification that was sent alone went to its thread. Only the first can have been, since a retry leads its batch.
 	if n := doubtful[0]; n.Ref != "" && arrived[n.ID].ts == "" {
 		parent := parseRef(n.Ref)
 		search(parent.channel, arrived, func(cursor string) ([]api.Message, string, error) {
@@ -82,9 +83,10 @@ func search(channel string, arrived map[string]ref, read func(cursor string) ([]
 				arrived[id] = ref{channel, m.Timestamp, len(ids) > 1}
 			}
 		}
-		if cursor = next; err != nil || cursor == "" {
+		if err != nil || next == "" {
 			return
 		}
+		cursor = next
 	}
 }
 
@@ -98,7 +100,8 @@ func (b *bot) findChannel(ctx context.Context, n alerting.Notification) string {
 	case n.Ref != "":
 		return parseRef(n.Ref).channel
 	}
-	channels, _, _ := b.client.GetConversationsForUserContext(ctx, &api.GetConversationsForUserParameters{ExcludeArchived: true, Limit: pageSize})
+	query := &api.GetConversationsForUserParameters{ExcludeArchived: true, Limit: pageSize}
+	channels, _, _ := b.client.GetConversationsForUserContext(ctx, query)
 	for _, c := range channels {
 		if c.Name == strings.TrimPrefix(b.channel, "#") {
 			b.channelID = c.ID

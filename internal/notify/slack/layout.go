@@ -92,11 +92,12 @@ func lead(n alerting.Notification) string {
 	}
 }
 
-// full tells the whole incident. Its longest parts are cut until it fits.
+// full describes the whole incident. Its longest parts are cut until it fits.
 func (l layout) full(n alerting.Notification) message {
 	const leastRoom = 200
 	title := escape(lead(n), longestTitle)
-	head, links := title+mentions(n), strings.Join(l.links(n.Incident), " · ")
+	head := title + mentions(n)
+	links := strings.Join(l.links(n.Incident), " · ")
 	// The links are in the text too, since Mattermost shows nothing else.
 	story := escape(notify.Story(n.Incident), longestText-len(head)-len(links))
 	lines := slices.DeleteFunc([]string{head, story, links}, func(line string) bool { return line == "" })
@@ -136,16 +137,19 @@ func body(i alerting.Incident, room int) []api.Block {
 	return blocks
 }
 
-// links leaves out one that is too long, since a link cannot be cut.
+// links returns the incident's links as markup. A link that is too long is left out, since it cannot be cut.
 func (l layout) links(i alerting.Incident) []string {
 	traceURL := cmp.Or(i.Evidence, &alerting.Evidence{}).TraceURL
 	var links []string
 	room := longestLinks
 	for _, to := range []struct{ address, label string }{
-		{notify.IncidentURL(l.adminURL, i), "Open in probe"}, {i.Runbook, "Runbook"},
-		{i.Dashboard, "Dashboard"}, {traceURL, "Trace"},
+		{notify.IncidentURL(l.adminURL, i), "Open in probe"},
+		{i.Runbook, "Runbook"},
+		{i.Dashboard, "Dashboard"},
+		{traceURL, "Trace"},
 	} {
-		if markup := link(to.address, to.label); to.address != "" && len(markup) <= room {
+		markup := link(to.address, to.label)
+		if to.address != "" && len(markup) <= room {
 			links = append(links, markup)
 			room -= len(markup)
 		}
@@ -211,7 +215,7 @@ func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
 	return buttons
 }
 
-// brief is a line that follows a message which tells the rest.
+// brief is a one-line message, for an incident that an earlier message describes in full.
 func (l layout) brief(n alerting.Notification) message {
 	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
 	context := []api.MixedElement{markdown(localTime(n.At))}
@@ -221,7 +225,7 @@ func (l layout) brief(n alerting.Notification) message {
 	return message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line), api.NewContextBlock("", context...)}}
 }
 
-// standalone tells a batch without a thread to lean on.
+// standalone is the message for a batch that has no thread.
 func (l layout) standalone(batch []alerting.Notification) message {
 	if len(batch) > 1 {
 		return l.digest(batch)

@@ -34,7 +34,8 @@ func TestRoomWideMentionNotifiesAfterTheFirstMessage(t *testing.T) {
 			s := slacktest.Start(t)
 			to := botOf(s)
 			n := event(e, send(t, to, event(alerting.Opened, "")))
-			n.ID, n.Mentions = "second", []string{"@" + who, "U0SAM"}
+			n.ID = "second"
+			n.Mentions = []string{"@" + who, "U0SAM"}
 			if ref := send(t, to, n); ref != "" {
 				t.Errorf("%s took the place of the first message", e)
 			}
@@ -104,7 +105,10 @@ func TestLongJapaneseTextFitsAnEditAndSaysHowMuchIsLeftOut(t *testing.T) {
 	to := botOf(s)
 	n := event(alerting.Updated, send(t, to, event(alerting.Opened, "")))
 	i := &n.Incident
-	i.Title, i.Detail, i.Cause, i.Dashboard = long, long, long, "https://graphs.test/"+strings.Repeat("x", 1500)
+	i.Title = long
+	i.Detail = long
+	i.Cause = long
+	i.Dashboard = "https://graphs.test/" + strings.Repeat("x", 1500)
 	failing := alerting.Trouble{Journey: long, Outcome: checks.Fail, Failure: &checks.Failure{Message: long}}
 	i.Journeys = slices.Repeat([]alerting.Trouble{failing}, 9)
 	send(t, to, n)

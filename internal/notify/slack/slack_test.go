@@ -23,15 +23,19 @@ func event(e alerting.Event, ref string) alerting.Notification {
 	const id = "a"
 	now := time.Now()
 	n := alerting.Notification{ID: id + "-" + string(e), Event: e, At: now, Ref: ref, Incident: alerting.Incident{
-		ID: id, Kind: alerting.Availability, Subject: "checkout", Service: "checkout", Verdict: alerting.ReadyButFailing, Severity: alerting.Critical,
-		Title: "checkout: 3/3 pods ready, but pay is failing", Since: now.Add(-23 * time.Minute), OpenedAt: now, Runbook: "https://wiki.test/a|b?x=1&y=2",
+		ID: id, Kind: alerting.Availability, Subject: "checkout", Service: "checkout",
+		Verdict: alerting.ReadyButFailing, Severity: alerting.Critical,
+		Title: "checkout: 3/3 pods ready, but pay is failing", Since: now.Add(-23 * time.Minute), OpenedAt: now,
+		Runbook:   "https://wiki.test/a|b?x=1&y=2",
 		Readiness: alerting.Readiness{State: alerting.Ready, Ready: 3, Total: 3},
 		Journeys: []alerting.Trouble{{
-			Journey: "pay", Outcome: checks.Fail, Bad: 3, Runs: 4, Since: now, Failure: &checks.Failure{Step: "order", Message: "status is 504"},
+			Journey: "pay", Outcome: checks.Fail, Bad: 3, Runs: 4, Since: now,
+			Failure: &checks.Failure{Step: "order", Message: "status is 504"},
 		}},
 	}}
 	if e == alerting.Resolved {
-		n.Incident.ResolvedAt, n.Incident.Resolution = now, "checkout has recovered"
+		n.Incident.ResolvedAt = now
+		n.Incident.Resolution = "checkout has recovered"
 	}
 	return n
 }
@@ -62,12 +66,14 @@ func TestMessageSaysWhatFailsWhereAndSinceWhen(t *testing.T) {
 		n.Mentions = []string{"@here", "S0TEAM"}
 		send(t, way(s), n)
 		m := s.Messages()[0]
-		for _, want := range []string{"checkout: 3/3 pods ready, but pay is failing", "order", "status is 504", "3 of 4 runs failed since"} {
+		parts := []string{"checkout: 3/3 pods ready, but pay is failing", "order", "status is 504", "3 of 4 runs failed since"}
+		for _, want := range parts {
 			if !strings.Contains(m.Text, want) || !strings.Contains(m.Blocks, want) {
 				t.Errorf("%s: %q is missing from %+v", name, want, m)
 			}
 		}
-		if !slices.Equal(m.Pings, []string{"!here", "!subteam^S0TEAM"}) || m.Unfurls || !strings.Contains(m.Blocks, `https://wiki.test/a%7Cb?x=1\u0026amp;y=2|Runbook`) {
+		if !slices.Equal(m.Pings, []string{"!here", "!subteam^S0TEAM"}) || m.Unfurls ||
+			!strings.Contains(m.Blocks, `https://wiki.test/a%7Cb?x=1\u0026amp;y=2|Runbook`) {
 			t.Errorf("%s: %+v", name, m)
 		}
 	}
@@ -78,12 +84,14 @@ func TestHostileTextMakesAValidMessageThatPingsNobody(t *testing.T) {
 	n := event(alerting.Opened, "")
 	i := &n.Incident
 	i.Title, i.Detail, i.Cause, i.Location, i.AcknowledgedBy, i.Subject = hostile, hostile, hostile, hostile, hostile, hostile
-	i.Journeys = slices.Repeat([]alerting.Trouble{{Journey: hostile, Outcome: checks.Fail, Failure: &checks.Failure{Step: hostile, Message: hostile}}}, 100)
+	trouble := alerting.Trouble{Journey: hostile, Outcome: checks.Fail, Failure: &checks.Failure{Step: hostile, Message: hostile}}
+	i.Journeys = slices.Repeat([]alerting.Trouble{trouble}, 100)
 	for name, way := range ways {
 		s := slacktest.Start(t)
 		to := way(s)
 		update := n
-		update.Event, update.Ref = alerting.Updated, send(t, to, n)
+		update.Event = alerting.Updated
+		update.Ref = send(t, to, n)
 		send(t, to, slices.Repeat([]alerting.Notification{n}, longestBatch)...)
 		send(t, to, update)
 		for _, m := range s.Messages() {
@@ -120,7 +128,8 @@ func TestErrorsAreSortedByWhatToDoAboutThem(t *testing.T) {
 			cancel()
 			var got alerting.DeliveryError
 			if failure, ok := errors.AsType[*alerting.DeliveryError](err); ok {
-				got, got.Err = *failure, nil
+				got = *failure
+				got.Err = nil
 			}
 			if err == nil || got != want || strings.Contains(err.Error(), "secret") || strings.Contains(err.Error(), slacktest.Token) {
 				t.Errorf("%s, %s: %v is %+v", name, fault, err, got)
@@ -197,7 +206,8 @@ func (c *clicks) String() string {
 }
 
 func TestButtonsOverSocketModeSurviveAReconnect(t *testing.T) {
-	s, seen := slacktest.Start(t), &clicks{}
+	s := slacktest.Start(t)
+	seen := &clicks{}
 	send(t, botOf(s), event(alerting.Opened, ""))
 	ctx, cancel := context.WithCancel(t.Context())
 	var listening sync.WaitGroup
@@ -218,17 +228,24 @@ func TestButtonsOverSocketModeSurviveAReconnect(t *testing.T) {
 }
 
 func TestButtonsOverHTTPNeedAFreshSignature(t *testing.T) {
-	s, seen := slacktest.Start(t), &clicks{}
+	s := slacktest.Start(t)
+	seen := &clicks{}
 	send(t, botOf(s), event(alerting.Opened, ""))
-	handler := ActionHandler(func() []string { return []string{"another app's", slacktest.SigningSecret} }, seen, slog.New(slog.DiscardHandler))
+	secrets := func() []string { return []string{"another app's", slacktest.SigningSecret} }
+	handler := ActionHandler(secrets, seen, slog.New(slog.DiscardHandler))
 	for _, c := range []struct {
 		secret string
 		age    time.Duration
 		want   int
-	}{{"wrong", 0, http.StatusUnauthorized}, {slacktest.SigningSecret, 6 * time.Minute, http.StatusUnauthorized}, {slacktest.SigningSecret, 0, http.StatusOK}} {
+	}{
+		{"wrong", 0, http.StatusUnauthorized},
+		{slacktest.SigningSecret, 6 * time.Minute, http.StatusUnauthorized},
+		{slacktest.SigningSecret, 0, http.StatusOK},
+	} {
 		req, _ := slacktest.SignedRequest("http://probe.test/", s.Messages()[0].Click("Acknowledge"), c.secret, time.Now().Add(-c.age))
 		answer := httptest.NewRecorder()
-		if handler.ServeHTTP(answer, req); answer.Code != c.want {
+		handler.ServeHTTP(answer, req)
+		if answer.Code != c.want {
 			t.Errorf("%+v: status %d", c, answer.Code)
 		}
 	}

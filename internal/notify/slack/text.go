@@ -66,7 +66,8 @@ func link(address, label string) string {
 
 // Mention turns a user or group id, @here or @channel into Slack's markup. ok is false for anything else.
 func Mention(who string) (markup string, ok bool) {
-	switch who = strings.TrimPrefix(who, "@"); {
+	who = strings.TrimPrefix(who, "@")
+	switch {
 	case who == "here", who == "channel":
 		return "<!" + who + ">", true
 	case !mentionID.MatchString(who):

@@ -26,11 +26,16 @@ type Webhook struct {
 	AdminURL string
 }
 
-// Destination is the notifier with the way it wants to be fed.
+// Destination returns the notifier with the events that it takes and the limits on calls to it.
 func (w Webhook) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: w, Events: []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Reminder},
-		Pace: pace, Batch: longestBatch, Digest: true, Fingerprint: notify.Fingerprint("slack webhook", w.URL, nil),
+		Name:        name,
+		Notifier:    w,
+		Fingerprint: notify.Fingerprint("slack webhook", w.URL, nil),
+		Events:      []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Reminder},
+		Pace:        pace,
+		Batch:       longestBatch,
+		Digest:      true,
 	}
 }
 
@@ -55,5 +60,5 @@ func (w Webhook) Notify(ctx context.Context, batch []alerting.Notification) ([]s
 }
 
 // isHookGone recognises Mattermost's answer for a deleted hook, which has the status of a bad message. Newer versions
-// give no more than a general error, but plain text that is not empty gives them nothing else to refuse.
+// give only a general error. That counts too, since the message was plain text, which they have no other reason to refuse.
 var isHookGone = regexp.MustCompile(`web\.incoming_webhook\.(invalid|general|user)\.app_error`).MatchString

@@ -22,11 +22,13 @@ type Notifier struct {
 	AdminURL    string
 }
 
-// Destination is the notifier with the way it wants to be fed.
+// Destination returns the notifier with the events that it takes.
 func (n Notifier) Destination(name string) alerting.Destination {
 	return alerting.Destination{
-		Name: name, Notifier: n, Fingerprint: notify.Fingerprint("webhook", n.URL, n.Header),
-		Events: []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Acknowledged},
+		Name:        name,
+		Notifier:    n,
+		Fingerprint: notify.Fingerprint("webhook", n.URL, n.Header),
+		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Acknowledged},
 	}
 }
 

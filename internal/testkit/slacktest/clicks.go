@@ -21,7 +21,8 @@ func (m Message) Click(label string) string {
 	_ = json.Unmarshal([]byte(m.Blocks), &blocks) // it was checked when posted
 	for _, b := range blocks {
 		for _, raw := range b.Elements {
-			if e := (button{}); json.Unmarshal(raw, &e) == nil && e.Text.Text == label {
+			var e button
+			if json.Unmarshal(raw, &e) == nil && e.Text.Text == label {
 				return fmt.Sprintf(`{"type":"block_actions","user":{"id":"U1","username":"sam","name":"sam"},
 					"actions":[{"type":"button","block_id":%q,"action_id":%q,"value":%q}]}`, b.ID, e.ActionID, e.Value)
 			}
@@ -32,7 +33,8 @@ func (m Message) Click(label string) string {
 
 // SignedRequest is how Slack posts an interaction to an app's request URL.
 func SignedRequest(address, interaction, secret string, at time.Time) (*http.Request, error) {
-	body, timestamp := url.Values{"payload": {interaction}}.Encode(), strconv.FormatInt(at.Unix(), 10)
+	body := url.Values{"payload": {interaction}}.Encode()
+	timestamp := strconv.FormatInt(at.Unix(), 10)
 	req, err := http.NewRequest(http.MethodPost, address, strings.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -92,7 +94,8 @@ func (s *Server) SendOverSocket(interaction string) error {
 	err := errors.New("no app is connected")
 	s.mu.Lock()
 	if s.socket != nil {
-		err = s.socket.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, `{"type":"interactive","envelope_id":%q,"payload":%s}`, envelope, interaction))
+		frame := fmt.Appendf(nil, `{"type":"interactive","envelope_id":%q,"payload":%s}`, envelope, interaction)
+		err = s.socket.WriteMessage(websocket.TextMessage, frame)
 	}
 	s.mu.Unlock()
 	for deadline := time.After(3 * time.Second); err == nil; {

@@ -46,7 +46,7 @@ func size(encoded string) int {
 	return length(strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(encoded))
 }
 
-// inThread leaves the pings that work from a thread, even one that is shown in the channel.
+// inThread drops the pings that notify nobody from a thread, even if the reply is shown in the channel.
 func inThread(pings []string) []string {
 	return slices.DeleteFunc(pings, func(ping string) bool {
 		return slices.Contains([]string{"here", "channel", "everyone"}, strings.TrimLeft(ping, "!@"))
@@ -107,11 +107,14 @@ func (in *inspection) checkBlock(b block) {
 	switch b.Type {
 	case "divider":
 	case "header":
-		if in.require(b.Text != nil && b.Text.Type == "plain_text"); b.Text != nil {
+		in.require(b.Text != nil && b.Text.Type == "plain_text")
+		if b.Text != nil {
 			in.checkText(*b.Text, 150)
 		}
 	case "section":
-		if in.require((b.Text != nil || len(b.Fields) > 0) && len(b.Fields) <= 10); b.Text != nil {
+		in.require(b.Text != nil || len(b.Fields) > 0)
+		in.require(len(b.Fields) <= 10)
+		if b.Text != nil {
 			in.checkText(*b.Text, 3000)
 		}
 		for _, field := range b.Fields {

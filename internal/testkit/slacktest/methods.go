@@ -13,7 +13,8 @@ import (
 )
 
 func (s *Server) call(method string, r *http.Request) string {
-	token, want := cmp.Or(r.Form.Get("token"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")), Token
+	token := cmp.Or(r.Form.Get("token"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	want := Token
 	if method == "apps.connections.open" {
 		want = AppToken
 	}
@@ -54,7 +55,8 @@ func (s *Server) find(ts string) *Message {
 }
 
 func (s *Server) add(m Message) string {
-	m.PostedAt, m.FirstText = time.Now(), m.Text
+	m.PostedAt = time.Now()
+	m.FirstText = m.Text
 	m.TS = fmt.Sprintf("%d.%06d", m.PostedAt.Unix(), m.PostedAt.Nanosecond()/1000)
 	s.messages = append(s.messages, &m)
 	return m.TS
@@ -65,7 +67,8 @@ func (s *Server) postMessage(form url.Values) string {
 		return failure("channel_not_found")
 	}
 	thread := form.Get("thread_ts")
-	switch parent := s.find(thread); {
+	parent := s.find(thread)
+	switch {
 	case s.refusesMetadata && form.Get("metadata") != "":
 		return failure("metadata_must_be_sent_from_app")
 	case thread == "":
@@ -84,9 +87,13 @@ func (s *Server) postMessage(form url.Values) string {
 		pings = inThread(pings)
 	}
 	ts := s.add(Message{
-		ThreadTS: form.Get("thread_ts"), Broadcast: form.Get("reply_broadcast") == "true", Text: form.Get("text"), Blocks: form.Get("blocks"),
-		Metadata: json.RawMessage(cmp.Or(form.Get("metadata"), "null")), Pings: pings,
-		Unfurls: form.Get("unfurl_links") != "false" || form.Get("unfurl_media") != "false",
+		ThreadTS:  thread,
+		Broadcast: form.Get("reply_broadcast") == "true",
+		Text:      form.Get("text"),
+		Blocks:    form.Get("blocks"),
+		Metadata:  json.RawMessage(cmp.Or(form.Get("metadata"), "null")),
+		Pings:     pings,
+		Unfurls:   form.Get("unfurl_links") != "false" || form.Get("unfurl_media") != "false",
 	})
 	return fmt.Sprintf(`{"ok":true,"channel":%q,"ts":%q}`, ChannelID, ts)
 }
@@ -154,6 +161,7 @@ func (s *Server) webhook(path string, body []byte) (int, string) {
 		return refusal(code, false)
 	}
 	off := func(flag *bool) bool { return flag != nil && !*flag }
-	s.add(Message{Text: payload.Text, Blocks: string(payload.Blocks), Pings: pings, Unfurls: !off(payload.UnfurlLinks) || !off(payload.UnfurlMedia)})
+	unfurls := !off(payload.UnfurlLinks) || !off(payload.UnfurlMedia)
+	s.add(Message{Text: payload.Text, Blocks: string(payload.Blocks), Pings: pings, Unfurls: unfurls})
 	return http.StatusOK, "ok"
 }

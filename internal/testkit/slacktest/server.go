@@ -157,19 +157,19 @@ func (s *Server) RefuseMetadata() {
 
 // allowance is a rate limit that tolerates a short burst, as Slack's do.
 type allowance struct {
-	burst    int
-	every    time.Duration
-	spentTil time.Time
+	burst      int
+	every      time.Duration
+	spentUntil time.Time
 }
 
 func (a *allowance) take() bool {
-	if now := time.Now(); a.spentTil.Before(now) {
-		a.spentTil = now
+	if now := time.Now(); a.spentUntil.Before(now) {
+		a.spentUntil = now
 	}
-	if time.Until(a.spentTil) > time.Duration(a.burst-1)*a.every {
+	if time.Until(a.spentUntil) > time.Duration(a.burst-1)*a.every {
 		return false
 	}
-	a.spentTil = a.spentTil.Add(a.every)
+	a.spentUntil = a.spentUntil.Add(a.every)
 	return true
 }
 
@@ -180,7 +180,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	method, isAPI := strings.CutPrefix(r.URL.Path, "/api/")
 	var body []byte
-	if _ = r.ParseForm(); !isAPI {
+	_ = r.ParseForm()
+	if !isAPI {
 		method = "webhook"
 		body, _ = io.ReadAll(r.Body)
 	}
@@ -191,7 +192,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		fault = RateLimited
 		s.throttled++
 	}
-	status, answer := http.StatusOK, ""
+	status := http.StatusOK
+	answer := ""
 	switch {
 	case fault != None && fault != LoseReply:
 		status, answer = refusal(string(fault), isAPI)
@@ -227,7 +229,9 @@ func refusal(code string, isAPI bool) (int, string) {
 	if isAPI {
 		return http.StatusOK, failure(code)
 	}
-	statuses := map[string]int{"action_prohibited": 403, "no_service": 404, "channel_not_found": 404, "channel_is_archived": 410, "rollup_error": 500}
+	statuses := map[string]int{
+		"action_prohibited": 403, "no_service": 404, "channel_not_found": 404, "channel_is_archived": 410, "rollup_error": 500,
+	}
 	if status, ok := statuses[code]; ok {
 		return status, code
 	}
