@@ -39,6 +39,11 @@ func takeInventory(t *testing.T, fixture string, written time.Time) inventory {
 	write(t, path, must(os.ReadFile(fixture))(t))
 	s := must(openIdle(ctx, Options{Path: path}, migrations()))(t)
 	defer func() { _ = s.release() }()
+	// What Load returns depends on the time. The release of format 1 loaded nothing of incidents that had just resolved.
+	loadedAt := written
+	if filepath.Base(fixture) == "format-1.db" {
+		loadedAt = written.Add(alerting.DeliveryMemory)
+	}
 	v := inventory{
 		Day:        written,
 		Rows:       map[string]int64{},
@@ -49,7 +54,7 @@ func takeInventory(t *testing.T, fixture string, written time.Time) inventory {
 		Bulletins:  must(s.Bulletins(ctx, time.Time{}))(t),
 		Actions:    must(s.Actions(ctx, 1000, 0))(t),
 		Signals:    must(s.Signals(ctx, "checkout", written.Add(-day)))(t),
-		State:      must(s.Load(ctx))(t),
+		State:      must(s.loadAt(ctx, loadedAt))(t),
 		Silences:   must(documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences ORDER BY id`))(t),
 	}
 	v.State.Memory.Silences = nil // they run out

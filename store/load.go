@@ -28,10 +28,12 @@ const liveIncidents = `SELECT id FROM incidents WHERE resolved_at IS NULL
 	UNION SELECT incident FROM notifications WHERE ended_at IS NULL OR ended_at > ?`
 
 // Load reads the state that was stored before this process began.
-func (s *Store) Load(ctx context.Context) (State, error) {
+func (s *Store) Load(ctx context.Context) (State, error) { return s.loadAt(ctx, time.Now()) }
+
+// loadAt leaves out what has expired by now.
+func (s *Store) loadAt(ctx context.Context, now time.Time) (State, error) {
 	var state State
 	var errs [8]error
-	now := time.Now()
 	state.Memory.Open, errs[0] = s.openIncidents(ctx)
 	state.Memory.Resolved, errs[1] = s.recentlyResolved(ctx, now)
 	state.Memory.Silences, errs[2] = s.silencesInForce(ctx, now)
