@@ -20,7 +20,7 @@ func backupCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			guest, err := store.Visit(command.Context(), process.Storage.Path)
+			guest, err := store.OpenShared(command.Context(), process.Storage.Path)
 			if errors.Is(err, fs.ErrNotExist) {
 				return usagef("there is no database at %s; run this where probe runs, with its config", process.Storage.Path)
 			} else if err != nil {

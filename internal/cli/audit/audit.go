@@ -108,7 +108,7 @@ func gather(ctx context.Context, c *config.Config, p99 map[string]time.Duration)
 
 func storedP99(ctx context.Context, path string) (map[string]time.Duration, error) {
 	const fewestRuns = 100
-	guest, err := store.Visit(ctx, path)
+	guest, err := store.OpenShared(ctx, path)
 	if err != nil {
 		return nil, err
 	}

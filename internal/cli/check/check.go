@@ -71,7 +71,7 @@ func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) (
 
 // quarantineBook is the quarantines of the config's database, if it exists.
 type quarantineBook struct {
-	guest  *store.Guest
+	guest  *store.Shared
 	ledger *checks.Ledger
 
 	mu  sync.Mutex
@@ -81,7 +81,7 @@ type quarantineBook struct {
 func openBook(ctx context.Context, path string) (*quarantineBook, error) {
 	b := &quarantineBook{}
 	var options checks.LedgerOptions
-	guest, err := store.Visit(ctx, path)
+	guest, err := store.OpenShared(ctx, path)
 	if err == nil {
 		b.guest = guest
 		options.OnQuarantine = func(q checks.Quarantine) { b.record(ctx, q) }

@@ -17,13 +17,13 @@ import (
 	"github.com/probe/probe/store"
 )
 
-// StoredIncident reads an incident from the config's database, for when no probe is running. See [store.Guest.Incident].
+// StoredIncident reads an incident from the config's database, for when no probe is running. See [store.Shared.Incident].
 func StoredIncident(ctx context.Context, configPath, id string) (apijson.IncidentInFull, bool, error) {
 	process, err := config.LoadProcess(configPath)
 	if err != nil {
 		return apijson.IncidentInFull{}, false, err
 	}
-	guest, err := store.Visit(ctx, process.Storage.Path)
+	guest, err := store.OpenShared(ctx, process.Storage.Path)
 	if err != nil {
 		return apijson.IncidentInFull{}, false, err
 	}
