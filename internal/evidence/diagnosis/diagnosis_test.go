@@ -17,7 +17,8 @@ var began = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func run(class checks.Class, status int, ms int) checks.Result {
 	d := time.Duration(ms) * time.Millisecond
-	r := checks.Result{StartedAt: began, Outcome: checks.Pass, Duration: d, Steps: []checks.StepResult{{Name: "pay", Status: status, Duration: d}}}
+	step := checks.StepResult{Name: "pay", Status: status, Duration: d}
+	r := checks.Result{StartedAt: began, Outcome: checks.Pass, Duration: d, Steps: []checks.StepResult{step}}
 	if class != "" {
 		r.Outcome, r.Failure = checks.Fail, &checks.Failure{Step: "pay", Class: class, Message: "message"}
 	}
@@ -34,15 +35,21 @@ func answered(status int, ms ...int) (runs []checks.Result) {
 // surveyed takes "node:runs" for each pod: . passes, S passes in 5.5 s, F is a 500, C cannot connect, N is a 404,
 // L fails at the login, which is not sent to the pod, and W is slow with a 202.
 func surveyed(ready int, bad []checks.Result, pods ...string) Facts {
+	runOf := map[rune]checks.Result{
+		'.': run("", 200, 80),
+		'S': run("", 200, 5500),
+		'F': run(checks.ClassStatus, 500, 5),
+		'C': run(checks.ClassConnect, 0, 1),
+		'N': run(checks.ClassStatus, 404, 1),
+		'L': {Outcome: checks.Fail, Failure: &checks.Failure{Step: "login", Class: checks.ClassTimeout}},
+		'W': {Outcome: checks.Slow, Steps: []checks.StepResult{{Status: 202}}},
+	}
 	f := Facts{Bad: bad, Runs: len(bad), Survey: Survey{StartedAt: began, Done: true, Ready: ready}}
 	for i, text := range pods {
 		node, runs, _ := strings.Cut(text, ":")
 		p := SurveyedPod{Pod: readiness.Pod{Name: fmt.Sprint("p", i), Node: node}, Steps: []string{"pay"}}
 		for _, c := range runs {
-			p.Runs = append(p.Runs, map[rune]checks.Result{
-				'.': run("", 200, 80), 'S': run("", 200, 5500), 'F': run(checks.ClassStatus, 500, 5), 'C': run(checks.ClassConnect, 0, 1), 'N': run(checks.ClassStatus, 404, 1),
-				'L': {Outcome: checks.Fail, Failure: &checks.Failure{Step: "login", Class: checks.ClassTimeout}}, 'W': {Outcome: checks.Slow, Steps: []checks.StepResult{{Status: 202}}},
-			}[c])
+			p.Runs = append(p.Runs, runOf[c])
 		}
 		f.Survey.Pods = append(f.Survey.Pods, p)
 	}
@@ -66,7 +73,11 @@ func signal(preset, name string, values ...float64) Facts {
 func deployed(ages ...time.Duration) Facts {
 	f := Facts{Inspected: true}
 	for _, age := range ages {
-		f.Pods = append(f.Pods, readiness.Pod{Name: "p", CreatedAt: began.Add(-age), Version: map[bool]string{true: "1.5", false: "1.4"}[age < time.Hour]})
+		version := "1.4"
+		if age < time.Hour {
+			version = "1.5"
+		}
+		f.Pods = append(f.Pods, readiness.Pod{Name: "p", CreatedAt: began.Add(-age), Version: version})
 	}
 	return f
 }
@@ -76,7 +87,10 @@ func TestRulesStateOnlyWhatWasObserved(t *testing.T) {
 	errors := answered(500, 5, 5, 5)
 	slowLookup, timed := run("", 200, 2100), run("", 200, 3000)
 	slowLookup.Steps[0].Timings.DNS = 2 * time.Second
-	timed.Steps[0].ServerTimings = []checks.ServerTiming{{Name: "total", Duration: 3 * time.Second}, {Name: "db", Duration: 2900 * time.Millisecond}}
+	timed.Steps[0].ServerTimings = []checks.ServerTiming{
+		{Name: "total", Duration: 3 * time.Second},
+		{Name: "db", Duration: 2900 * time.Millisecond},
+	}
 	recovered := surveyed(2, errors, "a:...", "b:...")
 	recovered.Survey.StartedAt = began.Add(time.Second)
 
@@ -84,40 +98,79 @@ func TestRulesStateOnlyWhatWasObserved(t *testing.T) {
 		facts Facts
 		want  string
 	}{
-		"no facts":             {Facts{}, nothing},
-		"plain errors":         {Facts{Bad: errors}, nothing},
-		"latencies pile up":    {Facts{Bad: answered(504, 5002, 5061, 5004)}, nothing + "|• cut off at 5.0 s: a deadline upstream (3 of 3 failures)"},
-		"latencies scatter":    {Facts{Bad: answered(500, 1200, 3100, 4400)}, nothing},
-		"probe's own timeout":  {Facts{Bad: []checks.Result{run(checks.ClassTimeout, 0, 6000), run(checks.ClassTimeout, 0, 6000)}}, nothing + "|• requests hang: …"},
-		"fast 429s":            {Facts{Bad: answered(429, 3, 4)}, "Likely cause: requests are turned away, not left hanging: 429 after 4.0 ms…"},
-		"slow lookups":         {Facts{Bad: []checks.Result{slowLookup}, Usual: run("", 200, 80)}, "Likely cause: in step pay, the name lookup takes 2.0 s (was 0 ms)"},
-		"the server's timing":  {Facts{Bad: []checks.Result{timed}}, "Likely cause: by the server's own timing, db takes 2.9 s"},
-		"threads":              {signal("spring-boot", "request threads", 0.06, 0.06, 1), "Likely cause: threads are exhausted: request threads 200/200 (was 12)"},
-		"CPU":                  {signal("spring-boot", "CPU", 0.3, 0.3, 0.41), nothing + "|Ruled out: CPU 41%"},
-		"CPU not read since":   {signal("spring-boot", "CPU", 0.3, 0.3), nothing},
-		"slow dependency":      {signal("spring-boot", "latency", 0.08, 0.08, 12), "Likely cause: a dependency is slow: latency 12 s (was 80 ms)"},
-		"one spike":            {signal("spring-boot", "latency", 0.08, 0.08, 0.08, 0.4, 0.08, 0.08), nothing + "|Ruled out: latency 400 ms"},
+		"no facts":     {Facts{}, nothing},
+		"plain errors": {Facts{Bad: errors}, nothing},
+		"latencies pile up": {
+			Facts{Bad: answered(504, 5002, 5061, 5004)},
+			nothing + "|• cut off at 5.0 s: a deadline upstream (3 of 3 failures)",
+		},
+		"latencies scatter": {Facts{Bad: answered(500, 1200, 3100, 4400)}, nothing},
+		"probe's own timeout": {
+			Facts{Bad: []checks.Result{run(checks.ClassTimeout, 0, 6000), run(checks.ClassTimeout, 0, 6000)}},
+			nothing + "|• requests hang: …",
+		},
+		"fast 429s": {
+			Facts{Bad: answered(429, 3, 4)},
+			"Likely cause: requests are turned away, not left hanging: 429 after 4.0 ms…",
+		},
+		"slow lookups": {
+			Facts{Bad: []checks.Result{slowLookup}, Usual: run("", 200, 80)},
+			"Likely cause: in step pay, the name lookup takes 2.0 s (was 0 ms)",
+		},
+		"the server's timing": {Facts{Bad: []checks.Result{timed}}, "Likely cause: by the server's own timing, db takes 2.9 s"},
+		"threads": {
+			signal("spring-boot", "request threads", 0.06, 0.06, 1),
+			"Likely cause: threads are exhausted: request threads 200/200 (was 12)",
+		},
+		"CPU":                {signal("spring-boot", "CPU", 0.3, 0.3, 0.41), nothing + "|Ruled out: CPU 41%"},
+		"CPU not read since": {signal("spring-boot", "CPU", 0.3, 0.3), nothing},
+		"slow dependency": {
+			signal("spring-boot", "latency", 0.08, 0.08, 12),
+			"Likely cause: a dependency is slow: latency 12 s (was 80 ms)",
+		},
+		"one spike": {
+			signal("spring-boot", "latency", 0.08, 0.08, 0.08, 0.4, 0.08, 0.08),
+			nothing + "|Ruled out: latency 400 ms",
+		},
 		"dependency is silent": {signal("spring-boot", "latency", 0.08, 0.08, 0.08), nothing},
-		"goroutines":           {signal("go", "goroutines", 40, 40, 9000), "Likely cause: requests are piling up: goroutines 9000 (was 40)"},
+		"goroutines": {
+			signal("go", "goroutines", 40, 40, 9000),
+			"Likely cause: requests are piling up: goroutines 9000 (was 40)",
+		},
 
-		"one node":            {surveyed(3, errors, "a:FFF", "a:FFF", "b:..."), "Likely cause: only node a fails: direct runs always fail on p0, p1, and always pass on p2"},
+		"one node": {
+			surveyed(3, errors, "a:FFF", "a:FFF", "b:..."),
+			"Likely cause: only node a fails: direct runs always fail on p0, p1, and always pass on p2",
+		},
 		"nothing in common":   {surveyed(3, errors, "a:FFF", "b:FFF", "b:..."), nothing + "|• some pods fail, with no version…"},
 		"bad luck on one pod": {surveyed(2, errors, "a:F.F", "b:..."), nothing + "|• direct runs fail on p0, with no clear pattern…"},
 		"too few runs":        {surveyed(2, errors, "a:F", "b:."), nothing + "|• direct runs fail on p0, with no clear pattern…"},
 		"pods out of reach":   {surveyed(2, errors, "a:C", "b:C"), nothing + "|Not known: probe cannot ask the pods directly…"},
 		"path is rewritten":   {surveyed(2, errors, "a:N", "b:N"), nothing + "|Not known: probe cannot ask the pods directly…"},
 		"past the deadline":   {surveyed(1, answered(504, 5000, 5000), "a:S"), nothing + "|• cut off…|• every pod fails…"},
-		"never got that far":  {surveyed(2, errors, "a:L", "b:L"), nothing + "|Not known: nothing is known of the pods: the journey fails at step login…"},
+		"never got that far": {
+			surveyed(2, errors, "a:L", "b:L"),
+			nothing + "|Not known: nothing is known of the pods: the journey fails at step login…",
+		},
 		"one judged run":      {surveyed(2, errors, "a:FFF", "b:.CC"), nothing + "|• direct runs fail on p0, with no clear pattern…"},
 		"slow in another way": {surveyed(1, nil, "a:W"), nothing + "|• every pod fails…"},
 		"in front":            {surveyed(2, errors, "a:...", "b:..."), "Likely cause: the fault is in front of the pods…"},
 		"sample too small":    {surveyed(50, errors, "a:...", "b:..."), nothing},
 		"over by then":        {recovered, nothing},
 
-		"a rollout":   {deployed(48*time.Hour, 2*time.Minute), "Likely cause: a rollout of 1.5 began 2 min before the first failure, and is on 1 of 2 pods|Ruled out: no restarts"},
-		"old pods":    {deployed(48 * time.Hour), nothing + "|Ruled out: no restarts, no rollout"},
-		"a restart":   {Facts{Pods: []readiness.Pod{{Name: "p", RestartedAt: began, RestartReason: "OOMKilled"}}}, "Likely cause: 1 of 1 pod restarted, such as p (OOMKilled)"},
-		"pods bounce": {Facts{Changes: []PodChange{{began, "a", false}, {began, "b", false}, {began, "a", true}}}, "Likely cause: pods are taking themselves out: a, b turned unready within 1.0 s, and came back 1 time"},
+		"a rollout": {
+			deployed(48*time.Hour, 2*time.Minute),
+			"Likely cause: a rollout of 1.5 began 2 min before the first failure, and is on 1 of 2 pods|Ruled out: no restarts",
+		},
+		"old pods": {deployed(48 * time.Hour), nothing + "|Ruled out: no restarts, no rollout"},
+		"a restart": {
+			Facts{Pods: []readiness.Pod{{Name: "p", RestartedAt: began, RestartReason: "OOMKilled"}}},
+			"Likely cause: 1 of 1 pod restarted, such as p (OOMKilled)",
+		},
+		"pods bounce": {
+			Facts{Changes: []PodChange{{began, "a", false}, {began, "b", false}, {began, "a", true}}},
+			"Likely cause: pods are taking themselves out: a, b turned unready within 1.0 s, and came back 1 time",
+		},
 	} {
 		c.facts.Since = began
 		evidence := Explain(c.facts)

@@ -10,21 +10,24 @@ import (
 	"github.com/probe/probe/internal/readiness"
 )
 
-// justBefore is how close to the trouble an event must be to be held against it.
+// justBefore is how shortly before the trouble an event must lie to count as a possible cause.
 const justBefore = 5 * time.Minute
 
-// podsDropping is not set off by a deploy: pods that are replaced leave, and do not turn unready.
-func podsDropping(f Facts) []verdict {
+// podsDropping finds pods that turned unready. A deploy does not set it off: replaced pods leave without turning unready.
+func podsDropping(f Facts) []statement {
 	changes := where(f.Changes, func(c PodChange) bool { return c.At.After(f.Since.Add(-justBefore)) })
 	var dropped []string
 	var first, last time.Time
 	returns := 0
 	for _, c := range changes {
-		switch known := slices.Contains(dropped, c.Pod); {
+		known := slices.Contains(dropped, c.Pod)
+		switch {
 		case c.Ready && known:
 			returns++
 		case !c.Ready && !known:
-			dropped, first, last = append(dropped, c.Pod), cmp.Or(first, c.At), c.At
+			dropped = append(dropped, c.Pod)
+			first = cmp.Or(first, c.At)
+			last = c.At
 		}
 	}
 	back := ""
@@ -41,11 +44,12 @@ func podsDropping(f Facts) []verdict {
 		humanize.List(dropped, 4), humanize.Duration(last.Sub(first).Round(time.Second)+time.Second), back))
 }
 
-func restarts(f Facts) []verdict {
+func restarts(f Facts) []statement {
 	restarted := where(f.Pods, func(p readiness.Pod) bool { return p.RestartedAt.After(f.Since.Add(-justBefore)) })
 	if len(restarted) > 0 {
 		p := restarted[0]
-		return found("restarts", fmt.Sprintf("%d of %s restarted, such as %s (%s)", len(restarted), humanize.Count(len(f.Pods), "pod"), p.Name, cmp.Or(p.RestartReason, "no reason given")))
+		return found("restarts", fmt.Sprintf("%d of %s restarted, such as %s (%s)",
+			len(restarted), humanize.Count(len(f.Pods), "pod"), p.Name, cmp.Or(p.RestartReason, "no reason given")))
 	}
 	if f.Inspected {
 		return excluded("restarts", "no restarts")
@@ -53,8 +57,8 @@ func restarts(f Facts) []verdict {
 	return nil
 }
 
-// rollout needs an older revision beside the new one. New pods alone could as well be scaling or eviction.
-func rollout(f Facts) []verdict {
+// rollout finds a new revision beside an older one. New pods alone could as well come from scaling or eviction.
+func rollout(f Facts) []statement {
 	if !f.Inspected {
 		return nil
 	}
@@ -65,31 +69,36 @@ func rollout(f Facts) []verdict {
 	}
 	revision := func(p readiness.Pod) string { return cmp.Or(p.Revision, p.Version) }
 	slices.SortFunc(known, func(a, b readiness.Pod) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	fresh := where(known, func(p readiness.Pod) bool { return revision(p) == revision(known[len(known)-1]) })
-	began := fresh[0]
-	before := humanize.Duration(f.Since.Sub(began.CreatedAt).Round(time.Second))
+	newest := revision(known[len(known)-1])
+	fresh := where(known, func(p readiness.Pod) bool { return revision(p) == newest })
+	firstFresh := fresh[0]
+	before := humanize.Duration(f.Since.Sub(firstFresh.CreatedAt).Round(time.Second))
 	switch {
-	case !recent(began) || began.CreatedAt.After(f.Since):
+	case !recent(firstFresh) || firstFresh.CreatedAt.After(f.Since):
 		return nil
 	case len(fresh) < len(known):
-		return found("rollout", fmt.Sprintf("a rollout of %s began %s before the first failure, and is on %d of %d pods", began.Version, before, len(fresh), len(known)))
+		return found("rollout", fmt.Sprintf("a rollout of %s began %s before the first failure, and is on %d of %d pods",
+			firstFresh.Version, before, len(fresh), len(known)))
 	}
 	return found("new_pods", fmt.Sprintf("every pod is new: the oldest was created %s before the first failure", before))
 }
 
-// readinessAnswered says why readiness missed it, when customers waited and it did not.
-func readinessAnswered(f Facts) []verdict {
+// readinessAnswered finds a readiness endpoint that answers quickly while customers wait.
+func readinessAnswered(f Facts) []statement {
 	asked := where(f.Pods, func(p readiness.Pod) bool { return p.Ready && p.Answered > 0 })
 	if len(asked) == 0 || len(f.Bad) == 0 {
 		return nil
 	}
-	answered, waited := median(asked, func(p readiness.Pod) time.Duration { return p.Answered }), median(f.Bad, culpritDuration)
+	answered := median(asked, func(p readiness.Pod) time.Duration { return p.Answered })
+	waited := median(f.Bad, culpritDuration)
 	if waited < time.Second || waited < 10*answered {
 		return nil
 	}
 	text := fmt.Sprintf("readiness answers UP in %s while customers wait %s", humanize.Duration(answered), humanize.Duration(waited))
-	if own, customers := readiness.PortOf(asked[0].ReadinessURL), readiness.PortOf("//"+asked[0].Address); own != "" && customers != "" && own != customers {
-		text += fmt.Sprintf(": it is served on port %s, and customers on %s", own, customers)
+	readinessPort := readiness.PortOf(asked[0].ReadinessURL)
+	customerPort := readiness.PortOf("//" + asked[0].Address)
+	if readinessPort != "" && customerPort != "" && readinessPort != customerPort {
+		text += fmt.Sprintf(": it is served on port %s, and customers on %s", readinessPort, customerPort)
 	}
 	return found("readiness_blind", text)
 }

@@ -30,7 +30,7 @@ func (r reading) String() string {
 	return text
 }
 
-// readings leaves out a signal that has not been read since the trouble began: an old value rules nothing out.
+// readings has one for each matching signal that has been read since the trouble began. An older value rules nothing out.
 func (f Facts) readings(match func(signals.Series) bool) []reading {
 	// The trouble began some time before the first run that met it, but after the last that did not.
 	calm := f.Since
@@ -63,7 +63,7 @@ func (f Facts) readingsOf(role signals.Role) []reading {
 	return f.readings(func(s signals.Series) bool { return s.Role == role })
 }
 
-// What it means when a signal of each role reaches its limit.
+// atLimit says what it means when a signal of each role reaches its limit.
 var atLimit = map[signals.Role]struct{ code, meaning string }{
 	signals.Threads:     {"threads_exhausted", "threads are exhausted: "},
 	signals.Pool:        {"pool_exhausted", "database connections are exhausted: "},
@@ -74,58 +74,75 @@ var atLimit = map[signals.Role]struct{ code, meaning string }{
 	signals.Custom:      {"signal", ""},
 }
 
-func limits(f Facts) []verdict {
-	var verdicts []verdict
+func limits(f Facts) []statement {
+	var statements []statement
 	for _, r := range f.readings(func(s signals.Series) bool { return s.Above != nil || s.Below != nil }) {
 		role := atLimit[r.Role]
 		if r.worst.Beyond > 0 {
-			verdicts = append(verdicts, found(role.code, role.meaning+r.String())...)
+			statements = append(statements, found(role.code, role.meaning+r.String())...)
 		} else {
-			verdicts = append(verdicts, excluded(role.code, r.Name+" "+r.Format(r.worst))...)
+			statements = append(statements, excluded(role.code, r.Name+" "+r.Format(r.worst))...)
 		}
 	}
-	return verdicts
+	return statements
 }
 
 func seconds(p signals.Point) time.Duration { return time.Duration(p.Value * float64(time.Second)) }
 
-// slowDependencies needs an earlier value to compare with, unless the dependency alone takes longer than a second
-// and most of a failing step.
-func slowDependencies(f Facts) []verdict {
-	var verdicts []verdict
+func slowDependencies(f Facts) []statement {
+	var statements []statement
 	for _, r := range f.readingsOf(signals.Dependency) {
-		now := seconds(r.worst)
 		switch {
-		case r.hasUsual && grew(now, seconds(r.usual)) && (now >= time.Second || f.sustained(r)), !r.hasUsual && len(f.Bad) > 0 && now >= max(time.Second, median(f.Bad, culpritDuration)/2):
-			verdicts = append(verdicts, found("slow_dependency", "a dependency is slow: "+r.String())...)
+		case f.isSlowDependency(r):
+			statements = append(statements, found("slow_dependency", "a dependency is slow: "+r.String())...)
 		case r.hasUsual && f.isStillRead(r.Series):
-			verdicts = append(verdicts, excluded("slow_dependency", r.Name+" "+r.Format(r.worst))...)
+			statements = append(statements, excluded("slow_dependency", r.Name+" "+r.Format(r.worst))...)
 		}
 	}
-	return verdicts
+	return statements
+}
+
+// isSlowDependency compares a latency with its usual value. If there is none, the dependency must take at least a
+// second, and at least half of a failing step.
+func (f Facts) isSlowDependency(r reading) bool {
+	latency := seconds(r.worst)
+	if r.hasUsual {
+		return grew(latency, seconds(r.usual)) && (latency >= time.Second || f.sustained(r))
+	}
+	return len(f.Bad) > 0 && latency >= max(time.Second, median(f.Bad, culpritDuration)/2)
 }
 
 // sustained tells a lasting rise from one spike.
 func (f Facts) sustained(r reading) bool {
 	during := where(r.Points, func(p signals.Point) bool { return !p.At.Before(f.Since) })
-	return 3*len(where(during, func(p signals.Point) bool { return grew(seconds(p), seconds(r.usual)) })) >= len(during)
+	raised := where(during, func(p signals.Point) bool { return grew(seconds(p), seconds(r.usual)) })
+	return 3*len(raised) >= len(during)
 }
 
-// isStillRead guards against latency, which is only known of calls that end: a dependency that hangs goes quiet, and
-// its last good figure must not clear it.
+// isStillRead reports whether a latency has been read well into the trouble. Latency is known only for calls that end,
+// so a dependency that hangs gives no new readings, and its last good one must not rule it out.
 func (f Facts) isStillRead(s signals.Series) bool {
-	newest := func(s signals.Series) time.Time { return s.Points[len(s.Points)-1].At }
-	return len(f.Bad) > 0 && newest(s).After(f.Bad[min(1, len(f.Bad)-1)].StartedAt.Add(f.Bad[0].Duration))
+	if len(f.Bad) == 0 {
+		return false
+	}
+	secondBadRun := f.Bad[min(1, len(f.Bad)-1)]
+	newest := s.Points[len(s.Points)-1]
+	return newest.At.After(secondBadRun.StartedAt.Add(f.Bad[0].Duration))
 }
 
-func goroutinePileUp(f Facts) []verdict {
-	const factor, least = 5, 100
+func goroutinePileUp(f Facts) []statement {
+	const (
+		leastFactor = 5
+		leastRise   = 100
+	)
 	for _, r := range f.readingsOf(signals.Goroutines) {
-		if r.hasUsual && r.worst.Value >= factor*r.usual.Value && r.worst.Value-r.usual.Value >= least {
-			return found("goroutines_piling_up", "requests are piling up: "+r.String())
-		} else if r.hasUsual {
-			return excluded("goroutines_piling_up", r.Name+" "+r.Format(r.worst))
+		if !r.hasUsual {
+			continue
 		}
+		if r.worst.Value >= leastFactor*r.usual.Value && r.worst.Value-r.usual.Value >= leastRise {
+			return found("goroutines_piling_up", "requests are piling up: "+r.String())
+		}
+		return excluded("goroutines_piling_up", r.Name+" "+r.Format(r.worst))
 	}
 	return nil
 }

@@ -20,11 +20,11 @@ import (
 
 const (
 	mostPods = 10
-	// mostSeries is for each signal, so that one with many labels cannot crowd out the others.
+	// mostSeries is the limit for each signal, so that one with many labels cannot crowd out the others.
 	mostSeries = 20
 	// mostPoints is six hours at the default interval.
 	mostPoints = 2160
-	// A series that is no longer reported gives up its place.
+	// forgetAfter is when a series that is not reported any more is dropped, to make room for others.
 	forgetAfter = 24 * time.Hour
 )
 
@@ -57,24 +57,30 @@ func (c *Collector) Run(ctx context.Context) {
 	defer cancel()
 	reading := panics.Group{Cancel: cancel}
 	for i, source := range c.sources {
-		reading.Go(func() {
-			previous := map[string]scraped{}
-			for pause := rand.N(min(source.Every, 2*time.Second)); sleep.Jittered(ctx, pause); pause = source.Every {
-				var gaps []string
-				if source.Prometheus != "" {
-					gaps = c.query(ctx, source)
-				} else {
-					previous, gaps = c.scrape(ctx, source, previous)
-				}
-				c.mu.Lock()
-				c.gaps[i] = gaps
-				c.mu.Unlock()
-			}
-		})
+		reading.Go(func() { c.follow(ctx, i, source) })
 	}
 	reading.Wait()
 }
 
+// follow reads the source with this index until ctx ends.
+func (c *Collector) follow(ctx context.Context, index int, source Source) {
+	previous := map[string]scraped{}
+	wait := rand.N(min(source.Every, 2*time.Second))
+	for sleep.Jittered(ctx, wait) {
+		var gaps []string
+		if source.Prometheus != "" {
+			gaps = c.query(ctx, source)
+		} else {
+			previous, gaps = c.scrape(ctx, source, previous)
+		}
+		c.mu.Lock()
+		c.gaps[index] = gaps
+		c.mu.Unlock()
+		wait = source.Every
+	}
+}
+
+// query records the source's signals from a Prometheus server.
 func (c *Collector) query(ctx context.Context, source Source) (gaps []string) {
 	for _, s := range source.Signals {
 		samples, err := query(ctx, source.Prometheus, source.Header, s.Query)
@@ -102,49 +108,71 @@ func (c *Collector) addresses(source Source) []string {
 	return addresses
 }
 
+// scrape records the source's signals from its metrics pages. It returns the pages by address, to be passed as
+// previous next time, since a rate needs two readings.
 func (c *Collector) scrape(ctx context.Context, source Source, previous map[string]scraped) (current map[string]scraped, gaps []string) {
 	addresses := c.addresses(source)
 	if len(addresses) == 0 {
 		return nil, []string{"metrics cannot be read: no pod's address is known"}
 	}
 	if len(addresses) > mostPods {
-		gaps, addresses = []string{fmt.Sprintf("metrics are read from only %d of %d pods", mostPods, len(addresses))}, addresses[:mostPods]
+		gaps = append(gaps, fmt.Sprintf("metrics are read from only %d of %d pods", mostPods, len(addresses)))
+		addresses = addresses[:mostPods]
 	}
-	wanted, unreadable := map[string]bool{}, false
+	current, problem := scrapeAll(ctx, source, addresses)
+	if problem != "" {
+		gaps = append(gaps, problem)
+	}
 	for _, s := range source.Signals {
-		wanted[s.Metric.Name], wanted[s.Per.Name] = true, true
+		gaps = append(gaps, c.recordFromPages(s, current, previous)...)
 	}
-	pages, errs := make([]page, len(addresses)), make([]error, len(addresses))
+	return current, gaps
+}
+
+// scrapeAll reads the pages at the same time. problem describes the first that could not be read.
+func scrapeAll(ctx context.Context, source Source, addresses []string) (byAddress map[string]scraped, problem string) {
+	wanted := map[string]bool{}
+	for _, s := range source.Signals {
+		wanted[s.Metric.Name] = true
+		wanted[s.Per.Name] = true
+	}
+	pages := make([]page, len(addresses))
+	errs := make([]error, len(addresses))
 	var scraping panics.Group
 	for i, address := range addresses {
 		scraping.Go(func() { pages[i], errs[i] = scrape(ctx, address, source.Header, wanted) })
 	}
 	scraping.Wait()
 
-	current = map[string]scraped{}
+	byAddress = map[string]scraped{}
 	for i, address := range addresses {
 		if errs[i] == nil {
-			current[address] = scraped{pages[i], time.Now()}
-		} else if u, err := url.Parse(address); err == nil && !unreadable {
-			unreadable = true
-			gaps = append(gaps, fmt.Sprintf("the metrics page of %s cannot be read: %s", u.Host, humanize.Line(errs[i].Error(), 150)))
+			byAddress[address] = scraped{pages[i], time.Now()}
+			continue
+		}
+		if u, err := url.Parse(address); err == nil && problem == "" {
+			problem = fmt.Sprintf("the metrics page of %s cannot be read: %s", u.Host, humanize.Line(errs[i].Error(), 150))
 		}
 	}
-	for _, s := range source.Signals {
-		var readings []map[string]Point
-		var absent string
-		for address, now := range current {
-			if metric := s.missing(now.page); metric != "" {
-				absent = metric
-			} else {
-				readings = append(readings, s.read(now, previous[address]))
-			}
-		}
-		if gaps = append(gaps, c.record(s, readings)...); len(readings) == 0 && absent != "" {
-			gaps = append(gaps, s.describeMissing(absent))
+	return byAddress, problem
+}
+
+// recordFromPages counts a signal as missing only if no page has its metrics.
+func (c *Collector) recordFromPages(s Signal, current, previous map[string]scraped) (gaps []string) {
+	var readings []map[string]Point
+	var absent string
+	for address, now := range current {
+		if metric := s.missing(now.page); metric != "" {
+			absent = metric
+		} else {
+			readings = append(readings, s.read(now, previous[address]))
 		}
 	}
-	return current, gaps
+	gaps = c.record(s, readings)
+	if len(readings) == 0 && absent != "" {
+		gaps = append(gaps, s.describeMissing(absent))
+	}
+	return gaps
 }
 
 func (s Signal) describeMissing(metric string) string {
@@ -155,7 +183,7 @@ func (s Signal) describeMissing(metric string) string {
 	return text
 }
 
-// record only ever appends to a series' points, which is what lets snapshots share them.
+// record adds a point to each of the signal's series. It only ever appends, which lets snapshots share the points.
 func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string) {
 	points := s.combine(readings, time.Now())
 	c.mu.Lock()
@@ -174,7 +202,9 @@ func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string
 			continue
 		}
 		if i < 0 {
-			i, c.series, room = len(c.series), append(c.series, Series{Signal: s}), room-1
+			i = len(c.series)
+			room--
+			c.series = append(c.series, Series{Signal: s})
 			c.series[i].Name = name
 		}
 		history := &c.series[i]

@@ -24,7 +24,8 @@ func (p page) sums(s Selector, by string) map[string]float64 {
 	return sums
 }
 
-// side is one side of a ratio. A counter has no rate on its first reading, nor just after a restart.
+// side works out the numerator or the denominator of a signal, for each value of the label.
+// A counter has no rate on its first reading, nor just after a restart.
 func side(s Selector, by string, rate bool, now, before scraped) map[string]float64 {
 	values := now.sums(s, by)
 	if !rate {
@@ -41,7 +42,8 @@ func side(s Selector, by string, rate bool, now, before scraped) map[string]floa
 	return values
 }
 
-// missing names a metric of the signal that the page lacks. Gauges of -1 and limits of 0 stand for "not applicable".
+// missing names a metric of the signal that the page lacks, or returns "".
+// A limit of 0 or less stands for "not applicable", so it counts as missing.
 func (s Signal) missing(p page) string {
 	if len(p.sums(s.Metric, s.By)) == 0 {
 		return s.Metric.Name
@@ -76,26 +78,38 @@ func (s Signal) read(now, before scraped) map[string]Point {
 
 // combine keeps the worst reading for each series' name, and counts the pods that are beyond a limit.
 func (s Signal) combine(pods []map[string]Point, at time.Time) map[string]Point {
-	worst := map[string]Point{}
+	combined := map[string]Point{}
 	for _, readings := range pods {
-		own := map[string]Point{}
-		for key, p := range readings {
-			name := s.Name
-			if s.Split && key != "" {
-				name = humanize.Line(key, 60) + " " + s.Name
+		for name, p := range s.worstByName(readings) {
+			sum, seen := combined[name]
+			if !seen || s.Worse(p.Value, sum.Value) {
+				sum.Value = p.Value
+				sum.Used = p.Used
+				sum.Limit = p.Limit
 			}
-			if known, ok := own[name]; !math.IsNaN(p.Value) && !math.IsInf(p.Value, 0) && (!ok || s.Worse(p.Value, known.Value)) {
-				own[name] = p
+			sum.At = at
+			sum.Pods++
+			if s.beyond(p.Value) {
+				sum.Beyond++
 			}
+			combined[name] = sum
 		}
-		for name, p := range own {
-			known, ok := worst[name]
-			if p.At, p.Pods, p.Beyond = at, known.Pods+1, known.Beyond; s.beyond(p.Value) {
-				p.Beyond++
-			}
-			if ok && !s.Worse(p.Value, known.Value) {
-				p.Value, p.Used, p.Limit = known.Value, known.Used, known.Limit
-			}
+	}
+	return combined
+}
+
+// worstByName turns one pod's readings by label value into readings by series name. It leaves out NaN and infinities.
+func (s Signal) worstByName(readings map[string]Point) map[string]Point {
+	worst := map[string]Point{}
+	for key, p := range readings {
+		if math.IsNaN(p.Value) || math.IsInf(p.Value, 0) {
+			continue
+		}
+		name := s.Name
+		if s.Split && key != "" {
+			name = humanize.Line(key, 60) + " " + s.Name
+		}
+		if known, ok := worst[name]; !ok || s.Worse(p.Value, known.Value) {
 			worst[name] = p
 		}
 	}

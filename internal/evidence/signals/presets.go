@@ -20,7 +20,8 @@ var Presets = map[string]Preset{
 		},
 		{
 			Name: "bulkhead", Role: Bulkhead, Unit: OutOf, By: "name", Split: true, Free: true, Above: new(1.0), Enable: resilience4j,
-			Metric: named("resilience4j_bulkhead_available_concurrent_calls"), Per: named("resilience4j_bulkhead_max_allowed_concurrent_calls"),
+			Metric: named("resilience4j_bulkhead_available_concurrent_calls"),
+			Per:    named("resilience4j_bulkhead_max_allowed_concurrent_calls"),
 		},
 		{
 			Name: "circuit breaker", Role: Breaker, Unit: Open, By: "name", Split: true, Above: new(1.0), Enable: resilience4j,
@@ -35,7 +36,10 @@ var Presets = map[string]Preset{
 			Metric: named("http_client_requests_seconds_sum"), Per: named("http_client_requests_seconds_count"),
 			Enable: "make HTTP clients from the builders that Spring injects",
 		},
-		{Name: "CPU", Role: CPU, Unit: Percent, Above: new(0.9), Metric: named("process_cpu_usage"), Enable: "turn on Micrometer's processor metrics"},
+		{
+			Name: "CPU", Role: CPU, Unit: Percent, Above: new(0.9),
+			Metric: named("process_cpu_usage"), Enable: "turn on Micrometer's processor metrics",
+		},
 	}},
 	"go": {Path: "/metrics", Signals: []Signal{
 		{Name: "goroutines", Role: Goroutines, Unit: Number, Metric: named("go_goroutines"), Enable: "register collectors.NewGoCollector"},

@@ -33,25 +33,35 @@ func ParseSelector(text string) (Selector, error) {
 		return Selector{}, errSelector
 	}
 	s := Selector{Name: m[1]}
-	for rest := m[2]; strings.TrimSpace(rest) != ""; {
+	rest := m[2]
+	for strings.TrimSpace(rest) != "" {
 		part := matcherForm.FindStringSubmatch(rest)
 		if part == nil {
 			return s, errSelector
 		}
-		value, err := strconv.Unquote(part[3])
+		next, err := newMatcher(part[1], part[2], part[3])
 		if err != nil {
-			return s, errSelector
+			return s, err
 		}
-		if !strings.HasSuffix(part[2], "~") {
-			value = regexp.QuoteMeta(value)
-		}
-		pattern, err := regexp.Compile("^(?:" + value + ")$")
-		if err != nil {
-			return s, fmt.Errorf("the pattern for %s: %w", part[1], err)
-		}
-		s.matchers, rest = append(s.matchers, matcher{part[1], pattern, part[2][0] == '!'}), rest[len(part[0]):]
+		s.matchers = append(s.matchers, next)
+		rest = rest[len(part[0]):]
 	}
 	return s, nil
+}
+
+func newMatcher(label, operator, quoted string) (matcher, error) {
+	value, err := strconv.Unquote(quoted)
+	if err != nil {
+		return matcher{}, errSelector
+	}
+	if !strings.HasSuffix(operator, "~") {
+		value = regexp.QuoteMeta(value)
+	}
+	pattern, err := regexp.Compile("^(?:" + value + ")$")
+	if err != nil {
+		return matcher{}, fmt.Errorf("the pattern for %s: %w", label, err)
+	}
+	return matcher{label: label, pattern: pattern, negated: strings.HasPrefix(operator, "!")}, nil
 }
 
 func mustSelect(text string) Selector {

@@ -66,13 +66,13 @@ type Source struct {
 	Signals    []Signal
 }
 
-// Point is a reading: that of the worst pod.
+// Point is one reading of a signal, taken from the pod where it is worst.
 type Point struct {
 	At    time.Time
 	Value float64
 	// Used and Limit are the two sides of an OutOf value.
 	Used, Limit float64
-	// Beyond of the Pods that were read were at or beyond a limit.
+	// Pods is how many pods were read, and Beyond how many of those were at or beyond a limit.
 	Beyond, Pods int
 }
 

@@ -86,12 +86,14 @@ process_cpu_usage NaN
 }
 
 func TestGoPresetReadsARealGoProcess(t *testing.T) {
-	await(t, []Source{{URLs: []string{serve(t, promhttp.Handler().ServeHTTP)}, Signals: Presets["go"].Signals}}, "\ngoroutines ", "\nfile descriptors ", "\nCPU ")
+	await(t, []Source{{URLs: []string{serve(t, promhttp.Handler().ServeHTTP)}, Signals: Presets["go"].Signals}},
+		"\ngoroutines ", "\nfile descriptors ", "\nCPU ")
 }
 
 func TestVirtualThreadsAreMissingNotZero(t *testing.T) {
 	page := serve(t, text("tomcat_threads_busy_threads -1\ntomcat_threads_config_max_threads -1\n"))
-	if got := await(t, []Source{{URLs: []string{page}, Signals: Presets["spring-boot"].Signals[:1]}}, "request threads is missing"); strings.Contains(got, "/") {
+	sources := []Source{{URLs: []string{page}, Signals: Presets["spring-boot"].Signals[:1]}}
+	if got := await(t, sources, "request threads is missing"); strings.Contains(got, "/") {
 		t.Errorf("there is a reading: %s", got)
 	}
 }
@@ -107,7 +109,9 @@ func TestBadPageCostsOnlyItsOwnEvidence(t *testing.T) {
 				_, _ = io.WriteString(w, strings.Repeat("other 1\n", 1000))
 			}
 		}),
-		jobs("html", text("<html>Sign in</html>")), jobs("malformed", text("other 1\njobs{queue=orders} many\n")), jobs("gone", http.NotFound),
+		jobs("html", text("<html>Sign in</html>")),
+		jobs("malformed", text("other 1\njobs{queue=orders} many\n")),
+		jobs("gone", http.NotFound),
 		jobs("good", text("jobs{queue=\"a\"} 3\njobs{queue=\"b\"} 4\njobs{queue=\"test-1\"} 100\n")),
 	}, "good 7", "it is not Prometheus text", "it is not valid Prometheus text", "it answers 404", "no answer in time")
 	if strings.Count(got, "cannot be read") != 5 || strings.Count(got, ", 0 of 1") != 1 || strings.Contains(got, "s3cret") {

@@ -12,9 +12,9 @@ import (
 	"github.com/probe/probe/internal/humanize"
 )
 
-// These rules read the failing runs alone.
+// The rules in this file read only the failed and slow runs.
 
-func dryRunIgnored(f Facts) []verdict {
+func dryRunIgnored(f Facts) []statement {
 	for _, r := range f.Bad {
 		step := lastStep(r)
 		if classOf(r) != checks.ClassProof || len(step.Checks) == 0 {
@@ -38,7 +38,7 @@ func withStatus(step checks.StepResult) string {
 	return fmt.Sprint(" with status ", step.Status)
 }
 
-func unreachable(f Facts) []verdict {
+func unreachable(f Facts) []statement {
 	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect, checks.ClassAuth} {
 		if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class }); len(runs) > 0 {
 			return found(string(class), runs[len(runs)-1].Failure.Message)
@@ -47,7 +47,7 @@ func unreachable(f Facts) []verdict {
 	return nil
 }
 
-func wrongAnswer(f Facts) []verdict {
+func wrongAnswer(f Facts) []statement {
 	runs := f.mostly(func(r checks.Result) bool {
 		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) &&
 			(lastStep(r).Status/100 == 2 || !lastStep(r).IsHTTP())
@@ -60,9 +60,13 @@ func wrongAnswer(f Facts) []verdict {
 		withStatus(lastStep(last)), humanize.Duration(median(runs, culpritDuration)), last.Failure.Message))
 }
 
-// cutoff finds the duration at which errors pile up. Real work varies; only a timer is that exact.
+// cutoff finds a duration after which most slow errors arrive, and counts them. Real work varies, so such a cluster
+// points to a timer. runs is 0 if there is no cluster.
 func (f Facts) cutoff() (at time.Duration, runs int) {
-	const shortest, spread = 250 * time.Millisecond, 0.04
+	const (
+		shortest = 250 * time.Millisecond
+		spread   = 0.04
+	)
 	// A proxy's timer starts with the request, so the time taken to connect is left out.
 	waited := func(r checks.Result) time.Duration {
 		t := lastStep(r).Timings
@@ -70,7 +74,8 @@ func (f Facts) cutoff() (at time.Duration, runs int) {
 	}
 	errored := where(f.Bad, func(r checks.Result) bool {
 		usual, _ := f.usualStep(lastStep(r).Name)
-		return (lastStep(r).Status >= 500 || classOf(r) == checks.ClassConnection) && waited(r) >= max(shortest, 2*usual.Duration)
+		isError := lastStep(r).Status >= 500 || classOf(r) == checks.ClassConnection
+		return isError && waited(r) >= max(shortest, 2*usual.Duration)
 	})
 	for _, r := range errored {
 		low := waited(r)
@@ -78,35 +83,39 @@ func (f Facts) cutoff() (at time.Duration, runs int) {
 			return waited(other) >= low && float64(waited(other)) <= float64(low)*(1+spread)
 		})
 		if len(near) > runs && len(near) >= 2 && 2*len(near) > len(errored) {
-			at, runs = low, len(near)
+			at = low
+			runs = len(near)
 		}
 	}
 	return at, runs
 }
 
-func deadline(f Facts) []verdict {
+func deadline(f Facts) []statement {
 	if at, runs := f.cutoff(); runs > 0 {
-		return found("deadline", fmt.Sprintf("cut off at %s: a deadline upstream (%d of %d failures)", humanize.Duration(at), runs, len(f.Bad)))
+		return found("deadline", fmt.Sprintf("cut off at %s: a deadline upstream (%d of %d failures)",
+			humanize.Duration(at), runs, len(f.Bad)))
 	}
 	if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == checks.ClassTimeout }); len(runs) > 0 {
-		return found("hanging", "requests hang: connected, but no complete answer before probe gave up after "+humanize.Duration(runs[0].Duration))
+		return found("hanging", "requests hang: connected, but no complete answer before probe gave up after "+
+			humanize.Duration(runs[0].Duration))
 	}
 	return nil
 }
 
-// Operators can replace these bodies, so a match is a hint and its absence means nothing.
+// These phrases come from proxies' error pages. Operators can replace those pages, so their absence means nothing.
 var (
 	noUpstream = []string{"no healthy upstream", "no server is available", "no available server"}
 	badGateway = []string{"upstream connect error", "invalid or incomplete response"}
 )
 
+// says reports whether a run failed on its status, with one of the phrases in the answer.
 func says(r checks.Result, phrases ...string) bool {
 	return classOf(r) == checks.ClassStatus && slices.ContainsFunc(phrases, func(p string) bool {
 		return strings.Contains(strings.ToLower(r.Failure.Message), p)
 	})
 }
 
-func shedding(f Facts) []verdict {
+func shedding(f Facts) []statement {
 	const fast = 500 * time.Millisecond
 	runs := where(f.Bad, func(r checks.Result) bool {
 		status := lastStep(r).Status
@@ -117,52 +126,67 @@ func shedding(f Facts) []verdict {
 	if len(runs) == 0 || 3*len(runs) < len(f.Bad) {
 		return nil
 	}
-	return found("load_shedding", fmt.Sprintf("requests are turned away, not left hanging: %d after %s (%d of %d failures), as when a service sheds load",
+	return found("load_shedding", fmt.Sprintf(
+		"requests are turned away, not left hanging: %d after %s (%d of %d failures), as when a service sheds load",
 		lastStep(runs[len(runs)-1]).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(f.Bad)))
 }
 
-func proxyAnswer(f Facts) []verdict {
+func proxyAnswer(f Facts) []statement {
 	if runs := where(f.Bad, func(r checks.Result) bool { return says(r, noUpstream...) }); len(runs) > 0 {
-		return found("no_healthy_upstream", fmt.Sprintf("the proxy has no healthy pod to send requests to (%d of %d failures)", len(runs), len(f.Bad)))
+		return found("no_healthy_upstream",
+			fmt.Sprintf("the proxy has no healthy pod to send requests to (%d of %d failures)", len(runs), len(f.Bad)))
 	}
-	if len(f.mostly(func(r checks.Result) bool {
+	isBadGateway := func(r checks.Result) bool {
 		return lastStep(r).Status == http.StatusBadGateway || says(r, badGateway...)
-	})) > 0 {
+	}
+	if len(f.mostly(isBadGateway)) > 0 {
 		return found("proxy_error", "the error comes from a proxy, which could not connect to the service or got no valid answer from it")
 	}
-	if _, timed := f.cutoff(); timed == 0 && len(f.mostly(func(r checks.Result) bool { return lastStep(r).Status == http.StatusGatewayTimeout })) > 0 {
+	// When the 504s cluster at one duration, the deadline rule says more than this would.
+	isGatewayTimeout := func(r checks.Result) bool { return lastStep(r).Status == http.StatusGatewayTimeout }
+	if _, clustered := f.cutoff(); clustered == 0 && len(f.mostly(isGatewayTimeout)) > 0 {
 		return found("proxy_error", "the 504 comes from a proxy, which gave up waiting for the service")
 	}
 	return nil
 }
 
-func phaseGrew(f Facts) []verdict {
+// phases are the parts of a request that are timed.
+var phases = []struct {
+	code, words string
+	of          func(checks.Timings) time.Duration
+}{
+	{"slow_network", "the name lookup", func(t checks.Timings) time.Duration { return t.DNS }},
+	{"slow_network", "connecting", func(t checks.Timings) time.Duration { return t.Connect }},
+	{"slow_network", "the TLS handshake", func(t checks.Timings) time.Duration { return t.TLS }},
+	{"slow_first_byte", "the wait for the server's answer", func(t checks.Timings) time.Duration { return t.FirstByte }},
+}
+
+// phaseGrew finds the phases that have grown, and take at least a third of the step.
+func phaseGrew(f Facts) []statement {
 	if len(f.Bad) == 0 {
 		return nil
 	}
 	name := culprit(f.Bad[len(f.Bad)-1]).Name
 	usual, known := f.usualStep(name)
+	if !known {
+		return nil
+	}
 	runs := where(f.Bad, func(r checks.Result) bool { return culprit(r).Name == name })
-	var verdicts []verdict
-	for _, phase := range []struct {
-		code, words string
-		of          func(checks.Timings) time.Duration
-	}{
-		{"slow_network", "the name lookup", func(t checks.Timings) time.Duration { return t.DNS }},
-		{"slow_network", "connecting", func(t checks.Timings) time.Duration { return t.Connect }},
-		{"slow_network", "the TLS handshake", func(t checks.Timings) time.Duration { return t.TLS }},
-		{"slow_first_byte", "the wait for the server's answer", func(t checks.Timings) time.Duration { return t.FirstByte }},
-	} {
+	var statements []statement
+	for _, phase := range phases {
 		now := median(runs, func(r checks.Result) time.Duration { return phase.of(culprit(r).Timings) })
-		if known && grew(now, phase.of(usual.Timings)) && 3*now >= median(runs, culpritDuration) {
-			verdicts = append(verdicts, found(phase.code, fmt.Sprintf("in %s, %s takes %s (was %s)",
-				humanize.Step(name), phase.words, humanize.Duration(now), humanize.Duration(phase.of(usual.Timings))))...)
+		before := phase.of(usual.Timings)
+		if grew(now, before) && 3*now >= median(runs, culpritDuration) {
+			text := fmt.Sprintf("in %s, %s takes %s (was %s)",
+				humanize.Step(name), phase.words, humanize.Duration(now), humanize.Duration(before))
+			statements = append(statements, found(phase.code, text)...)
 		}
 	}
-	return verdicts
+	return statements
 }
 
-func serverTiming(f Facts) []verdict {
+// serverTiming reads the newest Server-Timing header, and names a part that has grown to half of the step or more.
+func serverTiming(f Facts) []statement {
 	for _, r := range slices.Backward(f.Bad) {
 		step := culprit(r)
 		parts := where(step.ServerTimings, func(t checks.ServerTiming) bool { return !strings.EqualFold(t.Name, "total") })
