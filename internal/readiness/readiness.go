@@ -23,7 +23,7 @@ type Pod struct {
 	Node, Zone string
 	// Address is the host and port that serve customers.
 	Address string
-	// These need the Pod object, though a listed pod may be given a Version.
+	// These come from the Kubernetes Pod object. A pod that the config lists may be given a Version there.
 	Version, Revision      string
 	CreatedAt, RestartedAt time.Time
 	RestartReason          string
@@ -51,7 +51,7 @@ func PortOf(address string) string {
 type Observation struct {
 	alerting.Readiness
 	Pods []Pod
-	// Panic is set if one is why readiness is unknown.
+	// Panic is set if a panic is why readiness is unknown.
 	Panic *panics.Panic
 }
 
@@ -73,7 +73,8 @@ func (t Threshold) Judge(pods []Pod) Observation {
 		}
 	}
 	const rounding = 1e-9 // 70% of 10 is a hair over 7 in floating point
-	if o.Ready >= max(1, t.Count, int(math.Ceil(t.Share*float64(len(pods))-rounding))) {
+	byShare := int(math.Ceil(t.Share*float64(len(pods)) - rounding))
+	if o.Ready >= max(1, t.Count, byShare) {
 		o.State = alerting.Ready
 	}
 	return o

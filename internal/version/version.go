@@ -1,4 +1,4 @@
-// Package version knows which probe this is.
+// Package version reports the version of this build of probe.
 package version
 
 import (

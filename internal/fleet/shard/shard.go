@@ -36,7 +36,7 @@ func Parse(text string) (Shard, error) {
 	return Shard{index, count}, nil
 }
 
-// Service is a name, and what ties it to others.
+// Service is a service's name, and what ties it to other services.
 type Service struct {
 	Name string
 	// Ties are opaque. Services that have one in common stay together.
@@ -69,16 +69,18 @@ func Assign(services []Service, count int) map[string]int {
 	return shards
 }
 
-// group gives, for each service, the index of the one that stands for all that it is tied to, however indirectly.
+// group joins the services that are tied, however indirectly, by union-find. For each service it returns the index
+// of its group's leader.
 func group(services []Service) []int {
 	leaders := make([]int, len(services))
 	find := func(i int) int {
-		for ; leaders[i] != i; i = leaders[i] {
-			leaders[i] = leaders[leaders[i]]
+		for leaders[i] != i {
+			leaders[i] = leaders[leaders[i]] // shortens the path for the next search
+			i = leaders[i]
 		}
 		return i
 	}
-	holders := map[string]int{}
+	holders := map[string]int{} // for each tie, a service that has it
 	for i, s := range services {
 		leaders[i] = i
 		for _, tie := range s.Ties {

@@ -45,7 +45,8 @@ func TestSharesAreEvenAndANewShardOnlyTakes(t *testing.T) {
 	for count := 2; count <= 8; count++ {
 		after, sizes := Assign(services, count), make([]int, count)
 		for name, shard := range after {
-			if sizes[shard]++; shard != before[name] && shard != count-1 {
+			sizes[shard]++
+			if shard != before[name] && shard != count-1 {
 				t.Fatalf("%s moved from shard %d to %d when shard %d was added", name, before[name], shard, count-1)
 			}
 		}

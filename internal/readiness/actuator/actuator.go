@@ -25,7 +25,7 @@ import (
 type Source struct {
 	Service string
 	URLs    []*url.URL
-	// Names has a pod's name for each URL, or is empty, or has "" for one that goes by its host.
+	// Names holds the pods' names, in the order of URLs. A pod without one goes by its URL's host.
 	Names          []string
 	Header         http.Header
 	Every, Timeout time.Duration
@@ -52,13 +52,13 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 		if ctx.Err() != nil {
 			return
 		}
-		// What was last read stands for a while if probe itself is why it cannot be read again.
+		// If probe's own host is short of something, o is empty, so the last report stands until it is stale.
 		if lack == nil {
 			readAt = time.Now()
 		} else if time.Since(readAt) > readiness.StaleAfter {
 			o = readiness.Unknown(lack.Error())
 		}
-		// Pods that fall silent are no longer known to be ready, but unready ones get no better by it.
+		// When unready pods stop answering, they have not recovered, so the service stays unready until that is stale.
 		staysUnready := o.State == alerting.Unknown && o.Panic == nil && time.Since(unreadyAt) <= readiness.StaleAfter-s.Every
 		if o.State != "" && !staysUnready {
 			report(s.Service, o)
@@ -101,7 +101,7 @@ func (s Source) poll(ctx context.Context) (readiness.Observation, error) {
 	return readiness.Unknown(pods[0].Name + ": " + silences[0].Error()), nil
 }
 
-// ask returns why the pod said nothing, if it did not.
+// ask fills in the pod's readiness. It returns an error if the pod gave no answer that can be judged.
 func (s Source) ask(ctx context.Context, pod *readiness.Pod) error {
 	const longestBody = 256 << 10
 	start := time.Now()
@@ -117,7 +117,8 @@ func (s Source) ask(ctx context.Context, pod *readiness.Pod) error {
 	pod.Answered = time.Since(start)
 
 	// Actuator answers 200 for UNKNOWN, and for DOWN too once its status mapping has been customised.
-	switch status := strings.ToUpper(health.Status); {
+	status := strings.ToUpper(health.Status)
+	switch {
 	case status == "UNKNOWN":
 		return errors.New("its status is UNKNOWN")
 	case res.StatusCode == http.StatusUnauthorized, res.StatusCode == http.StatusForbidden, res.StatusCode == http.StatusNotFound:

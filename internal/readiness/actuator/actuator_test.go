@@ -23,7 +23,8 @@ func pod(t *testing.T, answer string) *url.URL {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, answer[3:])
 	}))
-	if t.Cleanup(s.Close); answer == "" {
+	t.Cleanup(s.Close)
+	if answer == "" {
 		s.Close()
 	}
 	u, _ := url.Parse(s.URL + "/ready?token=s3cret")
@@ -46,7 +47,8 @@ func TestReadinessFromBodiesAndStatuses(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var got alerting.Readiness
 		source.Watch(ctx, 1, func(_ string, o readiness.Observation) { got = o.Readiness; cancel() })
-		if text := string(got.State) + " " + strconv.Itoa(got.Ready) + "/" + strconv.Itoa(got.Total); text != want || strings.Contains(got.Detail, "s3cret") {
+		text := string(got.State) + " " + strconv.Itoa(got.Ready) + "/" + strconv.Itoa(got.Total)
+		if text != want || strings.Contains(got.Detail, "s3cret") {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 	}

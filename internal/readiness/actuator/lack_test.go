@@ -56,7 +56,8 @@ func TestAPodThatCouldNotBeAskedIsNeverUnready(t *testing.T) {
 			var states []alerting.ReadinessState
 			source.Watch(ctx, 1, func(_ string, o readiness.Observation) {
 				states = append(states, o.State)
-				if o.State == alerting.Unknown && (time.Since(shortFrom) < 20*time.Second || !strings.Contains(o.Detail, "short of "+lack)) {
+				if o.State == alerting.Unknown &&
+					(time.Since(shortFrom) < 20*time.Second || !strings.Contains(o.Detail, "short of "+lack)) {
 					t.Errorf("%s into the shortage: %+v", time.Since(shortFrom), o.Readiness)
 				}
 			})

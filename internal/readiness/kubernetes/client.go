@@ -56,7 +56,8 @@ func (p Place) KubeconfigVersion() string {
 // connect sends nothing. It returns a client for an API group, and the namespace to use.
 func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTClient, string, error) {
 	decoding := codecs().WithoutConversion()
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(p.loadingRules(), &clientcmd.ConfigOverrides{CurrentContext: p.Context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: p.Context}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(p.loadingRules(), overrides)
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("probe is not in a cluster and found no kubeconfig; set kubeconfig: or $KUBECONFIG")
@@ -66,13 +67,18 @@ func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTCli
 	}
 	namespace := p.Namespace
 	if namespace == "" {
-		if namespace, _, err = loader.Namespace(); err != nil {
+		namespace, _, err = loader.Namespace()
+		if err != nil {
 			return nil, "", fmt.Errorf("find the namespace: %w", err)
 		}
 	}
-	config.APIPath, config.GroupVersion, config.NegotiatedSerializer = apiPath, &group, decoding
-	config.UserAgent, config.WarningHandler = version.UserAgent, rest.NoWarnings{}
-	config.QPS, config.Burst = 10, MostInspected
+	config.APIPath = apiPath
+	config.GroupVersion = &group
+	config.NegotiatedSerializer = decoding
+	config.UserAgent = version.UserAgent
+	config.WarningHandler = rest.NoWarnings{}
+	config.QPS = 10
+	config.Burst = MostInspected
 	client, err := rest.RESTClientFor(config)
 	return client, namespace, err
 }

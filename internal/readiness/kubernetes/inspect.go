@@ -28,9 +28,10 @@ func (s Source) Inspect(ctx context.Context, pods []readiness.Pod) ([]readiness.
 		return pods, err
 	}
 	pods = append([]readiness.Pod(nil), pods...)
-	// By name, because the Service's selector would take one more permission, and the namespace may be huge.
+	// Pods are asked for by name: the Service's selector would take one more permission, and the namespace may be huge.
 	for i := range pods[:min(len(pods), MostInspected)] {
-		answer, err := client.Get().Namespace(namespace).Resource("pods").Param("fieldSelector", "metadata.name="+pods[i].Name).MaxRetries(0).DoRaw(ctx)
+		request := client.Get().Namespace(namespace).Resource("pods").Param("fieldSelector", "metadata.name="+pods[i].Name)
+		answer, err := request.MaxRetries(0).DoRaw(ctx)
 		if apierrors.IsForbidden(err) {
 			return pods, fmt.Errorf("probe may not list pods in namespace %s; grant that to see versions, restarts and rollouts", namespace)
 		}
@@ -52,11 +53,19 @@ func describe(pod *readiness.Pod, object corev1.Pod) {
 	pod.CreatedAt = object.CreationTimestamp.Time
 	for _, status := range object.Status.ContainerStatuses {
 		if last := status.LastTerminationState.Terminated; last != nil && last.FinishedAt.After(pod.RestartedAt) {
-			pod.RestartedAt, pod.RestartReason = last.FinishedAt.Time, last.Reason
+			pod.RestartedAt = last.FinishedAt.Time
+			pod.RestartReason = last.Reason
 		}
 	}
-	for _, container := range object.Spec.Containers {
-		if pod.ReadinessURL != "" || container.ReadinessProbe == nil || container.ReadinessProbe.HTTPGet == nil || pod.IP == "" {
+	if pod.ReadinessURL == "" && pod.IP != "" {
+		pod.ReadinessURL = readinessURL(pod.IP, object.Spec.Containers)
+	}
+}
+
+// readinessURL is the URL of the first HTTP readiness probe among the containers, or "".
+func readinessURL(ip string, containers []corev1.Container) string {
+	for _, container := range containers {
+		if container.ReadinessProbe == nil || container.ReadinessProbe.HTTPGet == nil {
 			continue
 		}
 		get := container.ReadinessProbe.HTTPGet
@@ -66,9 +75,10 @@ func describe(pod *readiness.Pod, object corev1.Pod) {
 				port = p.ContainerPort
 			}
 		}
-		pod.ReadinessURL = strings.ToLower(cmp.Or(string(get.Scheme), "http")) + "://" +
-			net.JoinHostPort(pod.IP, strconv.Itoa(int(port))) + "/" + strings.TrimPrefix(get.Path, "/")
+		scheme := strings.ToLower(cmp.Or(string(get.Scheme), "http"))
+		return scheme + "://" + net.JoinHostPort(ip, strconv.Itoa(int(port))) + "/" + strings.TrimPrefix(get.Path, "/")
 	}
+	return ""
 }
 
 // Pods lists the Service's pods once.

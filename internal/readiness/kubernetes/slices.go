@@ -20,13 +20,7 @@ func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
 			if len(e.Addresses) == 0 {
 				continue
 			}
-			id, pod := e.Addresses[0], readiness.Pod{
-				Name: e.Addresses[0], IP: e.Addresses[0], Ready: isServing(e.Conditions),
-				Node: valueOf(e.NodeName), Zone: valueOf(e.Zone), Ports: portsOf(slice),
-			}
-			if ref := e.TargetRef; ref != nil {
-				id, pod.Name = cmp.Or(string(ref.UID), ref.Name, id), cmp.Or(ref.Name, pod.Name)
-			}
+			id, pod := podOf(e, slice)
 			terminating[id] = terminating[id] || valueOf(e.Conditions.Terminating)
 			if known, ok := pods[id]; !ok || pod.Ready && !known.Ready {
 				pods[id] = pod
@@ -35,6 +29,20 @@ func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
 	}
 	maps.DeleteFunc(pods, func(id string, _ readiness.Pod) bool { return terminating[id] })
 	return slices.SortedFunc(maps.Values(pods), func(a, b readiness.Pod) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// podOf needs an endpoint with an address. id is the same for a pod in every slice.
+func podOf(e discoveryv1.Endpoint, slice *discoveryv1.EndpointSlice) (id string, pod readiness.Pod) {
+	ip := e.Addresses[0]
+	pod = readiness.Pod{
+		Name: ip, IP: ip, Ready: isServing(e.Conditions),
+		Node: valueOf(e.NodeName), Zone: valueOf(e.Zone), Ports: portsOf(slice),
+	}
+	if e.TargetRef == nil {
+		return ip, pod
+	}
+	pod.Name = cmp.Or(e.TargetRef.Name, ip)
+	return cmp.Or(string(e.TargetRef.UID), pod.Name), pod
 }
 
 // isServing prefers serving, because publishNotReadyAddresses forces ready to true. A slice written by hand may

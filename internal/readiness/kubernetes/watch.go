@@ -80,7 +80,7 @@ type watcher struct {
 }
 
 func (w *watcher) run(ctx context.Context) {
-	// A timer of its own, because a credential plugin can hang whatever the request's deadline.
+	// Staleness has a timer of its own, because a credential plugin can hang beyond the request's deadline.
 	expiry := time.AfterFunc(w.stale, func() { w.lose(ctx, nil) })
 	defer expiry.Stop()
 	for {
@@ -105,9 +105,10 @@ func (w *watcher) run(ctx context.Context) {
 }
 
 func (w *watcher) request() *rest.Request {
-	const longestList = 50
+	const longestList = 50 // with more Services than this, it asks for the slices of all
 	selector := discoveryv1.LabelServiceName
-	if names := slices.Sorted(maps.Keys(w.sources)); len(names) == 1 {
+	names := slices.Sorted(maps.Keys(w.sources))
+	if len(names) == 1 {
 		selector += "=" + names[0]
 	} else if len(names) <= longestList {
 		selector += " in (" + strings.Join(names, ",") + ")"
@@ -117,7 +118,8 @@ func (w *watcher) request() *rest.Request {
 
 func (w *watcher) list(ctx context.Context) (version string, err error) {
 	if w.client == nil {
-		if w.client, w.namespace, err = w.place.connect("/apis", discoveryv1.SchemeGroupVersion); err != nil {
+		w.client, w.namespace, err = w.place.connect("/apis", discoveryv1.SchemeGroupVersion)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -141,7 +143,8 @@ func (w *watcher) list(ctx context.Context) (version string, err error) {
 func (w *watcher) explain(err error) error {
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("probe may not list endpointslices in namespace %s; grant it list and watch on endpointslices.discovery.k8s.io", w.namespace)
+		return fmt.Errorf("probe may not list endpointslices in namespace %s; "+
+			"grant it list and watch on endpointslices.discovery.k8s.io", w.namespace)
 	case apierrors.IsUnauthorized(err):
 		return errors.New("the API server does not accept probe's credentials")
 	}
@@ -183,7 +186,7 @@ func (w *watcher) abandon(caught *panics.Panic) {
 	for _, sources := range w.sources {
 		for _, s := range sources {
 			w.report(s.Service, o)
-			o.Panic = nil // it counts once
+			o.Panic = nil // so that the panic is logged and counted once
 		}
 	}
 }
@@ -197,21 +200,26 @@ func (w *watcher) apply(change watch.EventType, slice *discoveryv1.EndpointSlice
 	if w.slices[service] == nil {
 		w.slices[service] = map[string]*discoveryv1.EndpointSlice{}
 	}
-	if w.slices[service][slice.Name] = slice; change == watch.Deleted {
+	if change == watch.Deleted {
 		delete(w.slices[service], slice.Name)
+	} else {
+		w.slices[service][slice.Name] = slice
 	}
 	return service
 }
 
+// confirm notes a successful list, and reports on every Service.
 func (w *watcher) confirm(at time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.confirmedAt, w.problem = at, noAnswer
+	w.confirmedAt = at
+	w.problem = noAnswer
 	for service := range w.sources {
 		w.publish(service)
 	}
 }
 
+// publish reports on one Service. The caller holds mu.
 func (w *watcher) publish(service string) {
 	pods := podsOf(w.slices[service])
 	for _, s := range w.sources[service] {

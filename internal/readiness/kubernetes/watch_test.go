@@ -28,7 +28,8 @@ func endpoint(uid, conditions string) string {
 }
 
 func writeList(w http.ResponseWriter, slices ...string) {
-	_, _ = fmt.Fprintf(w, `{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSliceList","metadata":{"resourceVersion":"1"},"items":[%s]}`, strings.Join(slices, ","))
+	_, _ = fmt.Fprintf(w, `{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSliceList",`+
+		`"metadata":{"resourceVersion":"1"},"items":[%s]}`, strings.Join(slices, ","))
 }
 
 // watching returns a function that waits until readiness reads as wanted.
@@ -41,7 +42,8 @@ func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want s
 	t.Cleanup(server.Close)
 	folder := t.TempDir()
 	if err := os.WriteFile(filepath.Join(folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
-		"clusters":[{"name":"c","cluster":{"server":%q}}],"contexts":[{"name":"c","context":{"cluster":"c","namespace":"shop"}}]}`, server.URL), 0o600); err != nil {
+		"clusters":[{"name":"c","cluster":{"server":%q}}],`+
+		`"contexts":[{"name":"c","context":{"cluster":"c","namespace":"shop"}}]}`, server.URL), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	reports := make(chan string)
@@ -49,7 +51,11 @@ func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want s
 	var running sync.WaitGroup
 	t.Cleanup(func() { cancel(); running.Wait() })
 	running.Go(func() {
-		source := Source{Service: "s", Name: "checkout", Place: Place{Kubeconfig: filepath.Join(folder, kubeconfig)}, MinReady: readiness.Threshold{Share: 0.5}}
+		source := Source{
+			Service: "s", Name: "checkout",
+			Place:    Place{Kubeconfig: filepath.Join(folder, kubeconfig)},
+			MinReady: readiness.Threshold{Share: 0.5},
+		}
 		watchAll(ctx, []Source{source}, func(_ string, o readiness.Observation) {
 			select {
 			case reports <- fmt.Sprintf("%s %d/%d %s", o.State, o.Ready, o.Total, o.Detail):
@@ -59,7 +65,9 @@ func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want s
 	})
 	return func(want string) {
 		t.Helper()
-		for last, deadline := "", time.After(30*time.Second); !strings.HasPrefix(last, want); {
+		last := ""
+		deadline := time.After(30 * time.Second)
+		for !strings.HasPrefix(last, want) {
 			select {
 			case last = <-reports:
 			case <-deadline:

@@ -20,19 +20,21 @@ var (
 	givenUpTotal   = describe("probe_notifications_given_up_total", "Notifications that will never be delivered.", "notifier")
 	queued         = describe("probe_notifications_queued", "Notifications waiting for delivery.", "notifier")
 	errorsTotal    = describe("probe_notifier_errors_total", "Calls to a notifier that failed.", "notifier")
-	failing        = describe("probe_notifier_failing", "1 while calls to a notifier fail; permanent ones need a person.", "notifier", "error")
+	failing        = describe("probe_notifier_failing", "1 while calls to a notifier fail; permanent ones need a person.",
+		"notifier", "error")
 
 	storeQueued  = describe("probe_store_queued_writes", "Writes waiting for the database.")
 	storeErrors  = describe("probe_store_errors_total", "Transactions that failed.")
 	storeDropped = describe("probe_store_dropped_writes_total", "Writes lost because the queue was full.")
-	reloaded     = describe("probe_config_last_reload_successful", "0 while the config on disk has been refused and an older one is in force.")
-	buildInfo    = describe("probe_build_info", "Always 1.", "version", "goversion")
+	reloaded     = describe("probe_config_last_reload_successful",
+		"0 while the config on disk has been refused and an older one is in force.")
+	buildInfo = describe("probe_build_info", "Always 1.", "version", "goversion")
 )
 
 // Describe says nothing, which leaves the collector unchecked: its series come and go with the config.
 func (m *Metrics) Describe(chan<- *prometheus.Desc) {}
 
-// sink takes a scrape's series. Label values are valid UTF-8, since the config refuses other names.
+// sink receives the series of a scrape. Its methods would panic at a label that is not UTF-8, but the config refuses such names.
 type sink func(prometheus.Metric)
 
 func (s sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {

@@ -20,7 +20,9 @@ type family struct {
 
 var families = []family{
 	{
-		name: "probe_service_verdict", help: "1 for the service's verdict, 0 for the others.", labels: []string{"service", "verdict"},
+		name:   "probe_service_verdict",
+		help:   "1 for the service's verdict, 0 for the others.",
+		labels: []string{"service", "verdict"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			for _, v := range alerting.Verdicts() {
 				out.flag(desc, v == s.Verdict, s.Name, string(v))
@@ -28,7 +30,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_service_endpoints", help: "Pods that are not terminating. Absent while readiness is unknown.", labels: []string{"service", "state"},
+		name:   "probe_service_endpoints",
+		help:   "Pods that are not terminating. Absent while readiness is unknown.",
+		labels: []string{"service", "state"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			if r := s.Readiness; r.Known() {
 				out.gauge(desc, float64(r.Ready), s.Name, string(alerting.Ready))
@@ -37,7 +41,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_service_suppressed", help: "1 while something holds the service's alerts back, and absent otherwise.", labels: []string{"service", "reason"},
+		name:   "probe_service_suppressed",
+		help:   "1 while something holds the service's alerts back, and absent otherwise.",
+		labels: []string{"service", "reason"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			if reason, _, suppressed := strings.Cut(s.SuppressedBy, ":"); suppressed {
 				out.gauge(desc, 1, s.Name, reason)
@@ -45,7 +51,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_service_error_budget_left_ratio", help: "The share of the SLO's error budget that is unspent.", labels: []string{"service"},
+		name:   "probe_service_error_budget_left_ratio",
+		help:   "The share of the SLO's error budget that is unspent.",
+		labels: []string{"service"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			if s.Budget != nil {
 				out.gauge(desc, s.Budget.Left, s.Name)
@@ -53,7 +61,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_quarantined", help: "1 while a journey is quarantined, and absent otherwise.", labels: []string{"journey", "service"},
+		name:   "probe_journey_quarantined",
+		help:   "1 while a journey is quarantined, and absent otherwise.",
+		labels: []string{"journey", "service"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			for _, j := range s.Journeys {
 				if j.Quarantined {
@@ -63,7 +73,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_runs_total", help: "Scheduled runs on the service's own path.", labels: []string{"journey", "service", "outcome"},
+		name:   "probe_journey_runs_total",
+		help:   "Scheduled runs on the service's own path.",
+		labels: []string{"journey", "service", "outcome"},
 		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
 			for i, outcome := range outcomes {
 				out.counter(desc, float64(c.runs[i]), journey, service, string(outcome))
@@ -71,7 +83,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_duration_seconds", help: "How long scheduled runs took.", labels: []string{"journey", "service"},
+		name:   "probe_journey_duration_seconds",
+		help:   "How long scheduled runs took.",
+		labels: []string{"journey", "service"},
 		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
 			var total, below uint64
 			for _, runs := range c.runs {
@@ -86,7 +100,9 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_extra_runs_total", help: "Runs outside the schedule. Absent until there is one.", labels: []string{"journey", "service"},
+		name:   "probe_journey_extra_runs_total",
+		help:   "Runs outside the schedule. Absent until there is one.",
+		labels: []string{"journey", "service"},
 		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
 			if c.extra > 0 {
 				out.counter(desc, float64(c.extra), journey, service)
@@ -94,7 +110,8 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_runs_dropped_total", help: "Runs that probe dropped, cancelled or could not judge. Absent until there is one.",
+		name:   "probe_journey_runs_dropped_total",
+		help:   "Runs that probe dropped, cancelled or could not judge. Absent until there is one.",
 		labels: []string{"journey", "service", "reason"},
 		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
 			if len(c.dropped) == 0 {
@@ -106,7 +123,8 @@ var families = []family{
 		},
 	},
 	{
-		name: "probe_journey_certificate_expiry_timestamp_seconds", help: "When the first of the certificates that it met expires. Absent without TLS.",
+		name:   "probe_journey_certificate_expiry_timestamp_seconds",
+		help:   "When the first of the certificates that it met expires. Absent without TLS.",
 		labels: []string{"journey", "service"},
 		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
 			if c.certificateEnd != 0 {
@@ -116,7 +134,7 @@ var families = []family{
 	},
 }
 
-// collect gives a service's series. With perService, its journeys add up to one that has no name.
+// collect sends one service's series of a family to out. With perService, its journeys are added up under an empty name.
 func (m *Metrics) collect(out sink, f family, desc *prometheus.Desc, s *alerting.ServiceStatus, perService bool) {
 	if f.ofService != nil {
 		f.ofService(out, desc, s)
@@ -124,7 +142,8 @@ func (m *Metrics) collect(out sink, f family, desc *prometheus.Desc, s *alerting
 	}
 	var sum journeyCounts
 	for _, j := range s.Journeys {
-		if m.update(j.Name, sum.add); !perService {
+		m.update(j.Name, sum.add)
+		if !perService {
 			f.ofJourney(out, desc, &sum, j.Name, s.Name)
 			sum = journeyCounts{}
 		}
@@ -132,27 +151,4 @@ func (m *Metrics) collect(out sink, f family, desc *prometheus.Desc, s *alerting
 	if perService {
 		f.ofJourney(out, desc, &sum, "", s.Name)
 	}
-}
-
-func (c *journeyCounts) add(other *journeyCounts) {
-	for i, runs := range other.runs {
-		c.runs[i] += runs
-	}
-	for i, runs := range other.buckets {
-		c.buckets[i] += runs
-	}
-	c.seconds, c.extra = c.seconds+other.seconds, c.extra+other.extra
-	for reason, runs := range other.dropped {
-		c.drop(reason, runs)
-	}
-	if end := other.certificateEnd; end != 0 && (c.certificateEnd == 0 || end < c.certificateEnd) {
-		c.certificateEnd = end
-	}
-}
-
-func (c *journeyCounts) drop(reason string, runs uint64) {
-	if c.dropped == nil {
-		c.dropped = map[string]uint64{}
-	}
-	c.dropped[reason] += runs
 }

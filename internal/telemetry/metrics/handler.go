@@ -44,8 +44,9 @@ type handler struct {
 
 // Handler serves /metrics, in the text format.
 func (m *Metrics) Handler(options Options) http.Handler {
-	registry, labels := prometheus.NewRegistry(), prometheus.Labels{}
+	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	labels := prometheus.Labels{}
 	if options.Location != "" {
 		labels["location"] = options.Location
 	}
@@ -53,10 +54,11 @@ func (m *Metrics) Handler(options Options) http.Handler {
 	labelled.MustRegister(m, m.lateness, m.panics)
 	if own := options.Shard; own.Count > 0 {
 		labelled.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name: "probe_shard_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
+			Name: "probe_shard_info", Help: "Always 1.",
+			ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
 		}, func() float64 { return 1 }))
 	}
-	return &handler{m, options, registry, labels, make(chan struct{}, mostScrapes)}
+	return &handler{Metrics: m, Options: options, own: registry, labels: labels, scrapes: make(chan struct{}, mostScrapes)}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,14 +83,23 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer func() { _ = zipped.Close() }()
 		out = zipped
 	}
+	_ = h.write(out, own) // an error means that the scraper has gone
+}
+
+// write writes the series of probe as a whole, and then those of its services and journeys.
+func (h *handler) write(w io.Writer, own []*dto.MetricFamily) error {
 	for _, f := range own {
-		_, failed := expfmt.MetricFamilyToText(out, f)
-		err = cmp.Or(err, failed)
+		if _, err := expfmt.MetricFamilyToText(w, f); err != nil {
+			return err
+		}
 	}
 	services := h.source.Services()
-	for i := 0; i < len(families) && err == nil; i++ { // an error means that the scraper has gone
-		err = h.writeFamily(out, families[i], services)
+	for _, f := range families {
+		if err := h.writeFamily(w, f, services); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 func (h *handler) writeFamily(w io.Writer, f family, services []alerting.ServiceStatus) error {
@@ -113,7 +124,8 @@ type batches struct {
 func (b *batches) add(metric prometheus.Metric) {
 	series := &dto.Metric{}
 	b.err = cmp.Or(b.err, metric.Write(series))
-	if b.family.Metric = append(b.family.Metric, series); len(b.family.Metric) == seriesInABatch {
+	b.family.Metric = append(b.family.Metric, series)
+	if len(b.family.Metric) == seriesInABatch {
 		b.flush()
 	}
 }
@@ -124,13 +136,10 @@ func (b *batches) flush() {
 	if len(all) == 0 || b.err != nil {
 		return
 	}
-	if b.family.Type = dto.MetricType_GAUGE.Enum(); all[0].GetCounter() != nil {
-		b.family.Type = dto.MetricType_COUNTER.Enum()
-	} else if all[0].GetHistogram() != nil {
-		b.family.Type = dto.MetricType_HISTOGRAM.Enum()
-	}
+	b.family.Type = typeOf(all[0]).Enum()
 	b.text.Reset()
-	if _, b.err = expfmt.MetricFamilyToText(&b.text, b.family); b.err != nil {
+	_, b.err = expfmt.MetricFamilyToText(&b.text, b.family)
+	if b.err != nil {
 		return
 	}
 	text := b.text.Bytes()
@@ -139,4 +148,15 @@ func (b *batches) flush() {
 	}
 	b.begun = true
 	_, b.err = b.out.Write(text)
+}
+
+func typeOf(series *dto.Metric) dto.MetricType {
+	switch {
+	case series.GetCounter() != nil:
+		return dto.MetricType_COUNTER
+	case series.GetHistogram() != nil:
+		return dto.MetricType_HISTOGRAM
+	default:
+		return dto.MetricType_GAUGE
+	}
 }

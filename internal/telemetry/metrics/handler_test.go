@@ -71,7 +71,8 @@ func wantSeries(t *testing.T, text string, journeySeries int, lines ...string) {
 			t.Errorf("there is not exactly one %s", line)
 		}
 	}
-	if got := strings.Count(text, "\nprobe_journey_runs_total{") + strings.Count(text, "\nprobe_journey_duration_seconds_"); got != journeySeries {
+	got := strings.Count(text, "\nprobe_journey_runs_total{") + strings.Count(text, "\nprobe_journey_duration_seconds_")
+	if got != journeySeries {
 		t.Errorf("there are %d series of runs and durations, want %d", got, journeySeries)
 	}
 }

@@ -5,14 +5,12 @@
 package metrics
 
 import (
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/checks"
 	"github.com/probe/probe/store"
 )
 
@@ -24,11 +22,6 @@ type Source interface {
 	StoreHealth() store.Health
 	ConfigProblem() string
 }
-
-var (
-	outcomes = [...]checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
-	bounds   = [...]float64{0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}
-)
 
 // Part is a part of probe in which a panic is contained.
 type Part string
@@ -43,16 +36,6 @@ const (
 	Heartbeat Part = "heartbeat"
 	Web       Part = "web"
 )
-
-type journeyCounts struct {
-	runs    [len(outcomes)]uint64
-	buckets [len(bounds)]uint64
-	seconds float64
-	extra   uint64
-	dropped map[string]uint64 // by reason
-	// certificateEnd is in Unix seconds, or zero.
-	certificateEnd int64
-}
 
 // Metrics counts what happens. Its methods are safe for concurrent use.
 type Metrics struct {
@@ -71,7 +54,9 @@ func New(source Source) *Metrics {
 		Name: "probe_scheduler_lateness_seconds", Help: "How long after its due time each scheduled run began.",
 		Buckets: []float64{0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 5, 30},
 	})
-	m.panics = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "probe_panics_total", Help: "Panics that were contained. Each is a bug in probe."}, []string{"part"})
+	m.panics = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "probe_panics_total", Help: "Panics that were contained. Each is a bug in probe.",
+	}, []string{"part"})
 	for _, part := range []Part{Run, Readiness, Evidence, Notifier, Controls, Heartbeat, Web} {
 		m.panics.WithLabelValues(string(part)) // from zero, so that increase() sees the first
 	}
@@ -84,7 +69,8 @@ func (m *Metrics) Keep(names []string) {
 	defer m.mu.Unlock()
 	kept := make(map[string]*journeyCounts, len(names))
 	for _, name := range names {
-		if kept[name] = m.journeys[name]; kept[name] == nil {
+		kept[name] = m.journeys[name]
+		if kept[name] == nil {
 			kept[name] = &journeyCounts{}
 		}
 	}
@@ -105,22 +91,7 @@ func (m *Metrics) Run(r *alerting.Run) {
 		m.Dropped(r.Journey, "network", 1)
 		return
 	}
-	m.update(r.Journey, func(c *journeyCounts) {
-		if r.Trigger != checks.Scheduled || r.Target != "" {
-			c.extra++
-			return
-		}
-		c.runs[slices.Index(outcomes[:], r.Outcome)]++
-		c.seconds += r.Duration.Seconds()
-		if len(r.Certificates) > 0 {
-			c.certificateEnd = slices.MinFunc(r.Certificates, func(a, b checks.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter.Unix()
-		} else if r.Outcome != checks.Fail {
-			c.certificateEnd = 0
-		}
-		if i, _ := slices.BinarySearch(bounds[:], r.Duration.Seconds()); i < len(bounds) {
-			c.buckets[i]++
-		}
-	})
+	m.update(r.Journey, func(c *journeyCounts) { c.count(r) })
 }
 
 // Dropped counts runs that did not happen, or that say nothing about the service.

@@ -45,13 +45,16 @@ const shopProto = `
 	}
 	service {
 		name: "Shop"
-		method {name: "GetPrice" input_type: ".shop.v1.Request" output_type: ".shop.v1.Reply" options {idempotency_level: NO_SIDE_EFFECTS}}
+		method {
+			name: "GetPrice" input_type: ".shop.v1.Request" output_type: ".shop.v1.Reply"
+			options {idempotency_level: NO_SIDE_EFFECTS}
+		}
 		method {name: "Search" input_type: ".shop.v1.Request" output_type: ".shop.v1.Reply"}
 		method {name: "Checkout" input_type: ".shop.v1.Request" output_type: ".shop.v1.Reply" options {idempotency_level: IDEMPOTENT}}
 		method {name: "Watch" input_type: ".shop.v1.Request" output_type: ".shop.v1.Reply" server_streaming: true}
 	}`
 
-// Call is one that reached a method of the shop.
+// Call is a call that reached a method of the shop.
 type Call struct {
 	Method   string
 	Metadata metadata.MD
@@ -75,41 +78,25 @@ type Shop struct {
 // Start serves until the test ends. reflectionVersion is v1, v1alpha, or empty for none.
 func Start(t *testing.T, reflectionVersion string, options ...grpc.ServerOption) *Shop {
 	t.Helper()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	file := &descriptorpb.FileDescriptorProto{}
-	check(prototext.Unmarshal([]byte(shopProto), file))
-	set := &descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(timestamppb.File_google_protobuf_timestamp_proto), file}}
+	must(t, prototext.Unmarshal([]byte(shopProto), file))
+	timestamp := protodesc.ToFileDescriptorProto(timestamppb.File_google_protobuf_timestamp_proto)
+	set := &descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{timestamp, file}}
+	descriptors, err := proto.Marshal(set)
+	must(t, err)
 	files, err := protodesc.NewFiles(set)
-	check(err)
+	must(t, err)
 	described, err := files.FindFileByPath("shop.proto")
-	check(err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	shop, server := &Shop{Address: listener.Addr().String(), Health: health.NewServer()}, grpc.NewServer(options...)
-	shop.Descriptors, err = proto.Marshal(set)
-	check(err)
+	must(t, err)
 
-	service := &grpc.ServiceDesc{ServiceName: "shop.v1.Shop"}
-	for _, name := range []string{"GetPrice", "Search", "Checkout"} {
-		service.Methods = append(service.Methods, grpc.MethodDesc{
-			MethodName: name,
-			Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-				request := dynamicpb.NewMessage(described.Messages().Get(0))
-				if err := decode(request); err != nil {
-					return nil, err
-				}
-				reply := dynamicpb.NewMessage(described.Messages().Get(1))
-				return reply, shop.answer(ctx, name, request, reply)
-			},
-		})
-	}
-	server.RegisterService(service, nil)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	shop := &Shop{Address: listener.Addr().String(), Descriptors: descriptors, Health: health.NewServer()}
+	server := grpc.NewServer(options...)
+	server.RegisterService(shop.service(described.Messages()), nil)
 	grpc_health_v1.RegisterHealthServer(server, shop.Health)
-	switch reflected := (reflection.ServerOptions{Services: server, DescriptorResolver: files}); reflectionVersion {
+	reflected := reflection.ServerOptions{Services: server, DescriptorResolver: files}
+	switch reflectionVersion {
 	case "v1":
 		grpc_reflection_v1.RegisterServerReflectionServer(server, reflection.NewServerV1(reflected))
 	case "v1alpha":
@@ -117,8 +104,37 @@ func Start(t *testing.T, reflectionVersion string, options ...grpc.ServerOption)
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(listener) })
-	t.Cleanup(func() { server.Stop(); serving.Wait() })
+	t.Cleanup(func() {
+		server.Stop()
+		serving.Wait()
+	})
 	return shop
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// service routes the unary methods to answer.
+func (s *Shop) service(messages protoreflect.MessageDescriptors) *grpc.ServiceDesc {
+	service := &grpc.ServiceDesc{ServiceName: "shop.v1.Shop"}
+	for _, name := range []string{"GetPrice", "Search", "Checkout"} {
+		service.Methods = append(service.Methods, grpc.MethodDesc{
+			MethodName: name,
+			Handler: func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+				request := dynamicpb.NewMessage(messages.ByName("Request"))
+				if err := decode(request); err != nil {
+					return nil, err
+				}
+				reply := dynamicpb.NewMessage(messages.ByName("Reply"))
+				return reply, s.answer(ctx, name, request, reply)
+			},
+		})
+	}
+	return service
 }
 
 func (s *Shop) answer(ctx context.Context, method string, request, reply *dynamicpb.Message) error {
@@ -139,11 +155,15 @@ func (s *Shop) answer(ctx context.Context, method string, request, reply *dynami
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	document := `{"price_cents": 1999, "ids": ["18446744073709551615"], "at": "2027-01-31T03:00:00Z", "parts": [{"price_cents": "9007199254740993"}]}`
-	if marked := field("validate_only").Bool() || len(md["x-dry-run"]) > 0; method == "Checkout" && marked && !s.IgnoresMarker.Load() {
-		document = `{"price_cents": 1999, "dry_run": true}`
-	} else if method == "Checkout" {
-		s.Orders.Add(1)
+	document := `{"price_cents": 1999, "ids": ["18446744073709551615"], "at": "2027-01-31T03:00:00Z", ` +
+		`"parts": [{"price_cents": "9007199254740993"}]}`
+	if method == "Checkout" {
+		marked := field("validate_only").Bool() || len(md["x-dry-run"]) > 0
+		if marked && !s.IgnoresMarker.Load() {
+			document = `{"price_cents": 1999, "dry_run": true}`
+		} else {
+			s.Orders.Add(1)
+		}
 	}
 	if err := grpc.SetTrailer(ctx, metadata.Pairs("x-served-by", "pod-1")); err != nil {
 		return err

@@ -4,10 +4,7 @@ package probetest
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,21 +15,20 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
 )
 
-// Patience is generous: it only ends a test that has failed.
+// Patience is how long a test waits for anything. It is generous, since only a failing test waits that long.
 const Patience = 90 * time.Second
 
 // Eventually waits for something that another process or a real socket brings about.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !happened(); time.Sleep(25 * time.Millisecond) {
+	deadline := time.Now().Add(Patience)
+	for !happened() {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %s for %s", Patience, what)
 		}
+		time.Sleep(25 * time.Millisecond)
 	}
 }
 
@@ -104,7 +100,8 @@ func (p *Probe) Configure(config string) {
 
 func (p *Probe) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "probe", args...)
-	command.Dir, command.Env = p.Folder, append(os.Environ(), p.Env...)
+	command.Dir = p.Folder
+	command.Env = append(os.Environ(), p.Env...)
 	return command
 }
 
@@ -153,7 +150,8 @@ func (p *Probe) Start(args ...string) *Probe {
 		}
 		m := addresses.FindStringSubmatch(log)
 		if m != nil {
-			p.Admin, p.Public = m[1], m[2]
+			p.Admin = m[1]
+			p.Public = m[2]
 		}
 		return m != nil
 	})
@@ -186,81 +184,8 @@ func (p *Probe) Stop() {
 func (p *Probe) Wait() {
 	p.t.Helper()
 	running := p.running
-	defer time.AfterFunc(Patience, func() { _ = running.Process.Kill() }).Stop()
+	killer := time.AfterFunc(Patience, func() { _ = running.Process.Kill() })
+	defer killer.Stop()
 	p.running = nil
 	Must(p.t, running.Wait())
-}
-
-// Fetch sends a request, and returns the answer with its body read. Headers are given as name, value, name, value.
-func Fetch(t testing.TB, method, url, body string, headers ...string) (*http.Response, string) {
-	t.Helper()
-	req, err := http.NewRequest(method, url, strings.NewReader(body))
-	Must(t, err)
-	for pair := range slices.Chunk(headers, 2) {
-		req.Header.Set(pair[0], pair[1])
-	}
-	req.Host = req.Header.Get("Host")
-	client := http.Client{Timeout: Patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	res, err := client.Do(req)
-	Must(t, err)
-	defer func() { _ = res.Body.Close() }()
-	text, err := io.ReadAll(res.Body)
-	Must(t, err)
-	return res, string(text)
-}
-
-// Call sends a request to the admin listener, and expects a status.
-func (p *Probe) Call(method, path, body string, status int) string {
-	p.t.Helper()
-	res, text := Fetch(p.t, method, p.Admin+path, body, "Authorization", "Bearer "+p.Token)
-	if res.StatusCode != status {
-		p.t.Fatalf("%s %s: got %d, want %d: %s", method, path, res.StatusCode, status, text)
-	}
-	return text
-}
-
-// Text gets a page of the admin listener.
-func (p *Probe) Text(path string) string {
-	p.t.Helper()
-	return p.Call(http.MethodGet, path, "", http.StatusOK)
-}
-
-// Get decodes an answer of the admin API.
-func Get[T any](p *Probe, path string) (value T) {
-	p.t.Helper()
-	Must(p.t, json.Unmarshal([]byte(p.Text("/api/v1"+path)), &value))
-	return value
-}
-
-// Incidents lists every incident, newest first.
-func (p *Probe) Incidents() []apijson.Incident {
-	p.t.Helper()
-	return Get[apijson.IncidentList](p, "/incidents?limit=1000").Incidents
-}
-
-// AwaitVerdict waits until a service has a verdict.
-func (p *Probe) AwaitVerdict(service string, verdict alerting.Verdict) (found apijson.Service) {
-	p.t.Helper()
-	Eventually(p.t, service+" to be "+string(verdict), func() bool {
-		found = Get[apijson.Service](p, "/services/"+service)
-		return found.Verdict == verdict
-	})
-	return found
-}
-
-// AwaitRuns waits until a journey has run so many more times.
-func (p *Probe) AwaitRuns(journey string, more int) {
-	p.t.Helper()
-	since := time.Now().UTC().Format(time.RFC3339Nano)
-	Eventually(p.t, "runs of "+journey, func() bool {
-		return len(Get[apijson.RunList](p, "/journeys/"+journey+"/runs?since="+since).Runs) >= more
-	})
-}
-
-// AwaitDelivery waits until no notification is queued.
-func (p *Probe) AwaitDelivery() {
-	p.t.Helper()
-	Eventually(p.t, "the queues to empty", func() bool {
-		return !slices.ContainsFunc(Get[apijson.NotifierList](p, "/notifiers").Notifiers, func(n apijson.Notifier) bool { return n.Queued > 0 })
-	})
 }

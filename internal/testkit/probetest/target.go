@@ -34,7 +34,10 @@ type Target struct {
 func NewTarget(t testing.TB) *Target {
 	target := &Target{modes: map[string]Mode{}, requests: map[string]int{}}
 	server := httptest.NewServer(target)
-	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
 	target.URL = server.URL
 	return target
 }

@@ -12,14 +12,15 @@ import (
 // Panic is a panic that was caught, and where it began.
 type Panic struct{ Cause, Stack string }
 
-// Call returns nil unless work panics.
+// Call runs work, and returns the panic that ended it, or nil.
 func Call(work func()) (caught *Panic) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			var passedOn bool
-			if caught, passedOn = cause.(*Panic); !passedOn {
-				caught = &Panic{fmt.Sprint(cause), string(debug.Stack())}
-			}
+		switch cause := recover().(type) {
+		case nil:
+		case *Panic: // passed on by Group.Wait, with the stack of the goroutine where it began
+			caught = cause
+		default:
+			caught = &Panic{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())}
 		}
 	}()
 	work()
@@ -38,7 +39,12 @@ type Group struct {
 // Go runs work in a goroutine.
 func (g *Group) Go(work func()) {
 	g.running.Go(func() {
-		if caught := Call(work); caught != nil && g.first.CompareAndSwap(nil, caught) && g.Cancel != nil {
+		caught := Call(work)
+		if caught == nil {
+			return
+		}
+		isFirst := g.first.CompareAndSwap(nil, caught)
+		if isFirst && g.Cancel != nil {
 			g.Cancel()
 		}
 	})
