@@ -168,6 +168,7 @@ func (w *world) checkRecurrences(complain complaint) {
 				complain(fmt.Sprintf("%q does not continue %q", m, former))
 			}
 			if !m.claimsRecovery() {
+				delete(ended, m.Incident.Service) // it is open, or an edit has ended it for good
 				continue
 			}
 			ended[m.Incident.Service] = m

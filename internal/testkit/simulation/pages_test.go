@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,71 +26,6 @@ const (
 	// settling covers a start, an evaluation, and the time for which a pause makes probe distrust its runs.
 	settling = 3 * time.Second
 )
-
-// absences are the times when probe could neither run journeys nor send messages, or not reliably.
-func (w *world) absences() []span {
-	absences := slices.Concat(w.blackouts, w.shortageTimes())
-	for _, h := range w.happened {
-		if h.action == restart || h.action == crash || h.action == pause || h.byRestart {
-			absences = append(absences, span{h.at, h.at + h.length})
-		}
-	}
-	return absences
-}
-
-func (w *world) shortageTimes() (times []span) {
-	for _, s := range w.shortages {
-		times = append(times, s.span)
-	}
-	return times
-}
-
-func (w *world) pauses() (times []span) {
-	for _, h := range w.happened {
-		if h.action == pause {
-			times = append(times, span{h.at, h.at + h.length})
-		}
-	}
-	return times
-}
-
-// blindTimes adds the times when probe knew nothing of an endpoint's journeys, or was right not to run them.
-func (w *world) blindTimes(e *endpoint) []span {
-	blind := w.absences()
-	for _, h := range w.happened {
-		if h.endpoint == e && h.action != runByHand {
-			blind = append(blind, span{h.at, h.at + h.length})
-		}
-	}
-	if orders := w.ordersAt(e); len(orders) > 0 && w.isDetectable(e) {
-		quarantine := span{orders[0].at, w.ended}
-		for _, r := range w.releases {
-			if r.endpoint == e {
-				quarantine.to = r.at
-			}
-		}
-		blind = append(blind, quarantine)
-	}
-	return blind
-}
-
-// clearStretches returns what is left of a span without the gaps.
-func clearStretches(whole span, gaps []span) (stretches []span) {
-	slices.SortFunc(gaps, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	for _, gap := range gaps {
-		if gap.from > whole.from {
-			stretches = append(stretches, span{whole.from, min(gap.from, whole.to)})
-		}
-		whole.from = max(whole.from, gap.to)
-	}
-	return where(append(stretches, whole), func(s span) bool { return s.length() > 0 })
-}
-
-// afterClear is the end of the first stretch of that length, from a moment on, that no gap disturbs.
-func afterClear(from moment, length time.Duration, gaps []span) moment {
-	stretch, _ := find(clearStretches(span{from, forever}, gaps), func(s span) bool { return s.length() >= length })
-	return stretch.from + length
-}
 
 // timeToPage is how long a total outage may last before it has paged.
 func (w *world) timeToPage(e *endpoint) time.Duration {
@@ -236,11 +170,6 @@ func (w *world) mustKnowAt(e *endpoint) (moment, bool) {
 	return told.to, true
 }
 
-// isDisturbed reports whether something happened to probe during a run, so that it may not have judged it.
-func (w *world) isDisturbed(v *visit) bool {
-	return slices.ContainsFunc(w.absences(), span{v.from - settling, v.to + 2*settling}.overlaps)
-}
-
 func (w *world) checkOrdersPage(complain complaint) {
 	for _, e := range w.endpoints {
 		known, told := w.mustKnowAt(e)
@@ -290,73 +219,6 @@ func (w *world) checkDelivery(complain complaint) {
 				complain(fmt.Sprintf("notifier %d got %q of an incident that it did not know to be open", id, m))
 			case m.arrived > afterClear(m.at, deliveryTime+usualLatency*time.Duration(len(in)), gaps):
 				complain(fmt.Sprintf("notifier %d got %q only at %s", id, m, clock(m.arrived)))
-			}
-		}
-	}
-}
-
-// timeToResolve is how long an endpoint's incident may stay open once every fault is over.
-func (w *world) timeToResolve(e *endpoint) time.Duration {
-	outages := where(w.outages, func(o outage) bool { return o.hits(e) })
-	passes := 25
-	if len(outages) > 1 || slices.ContainsFunc(outages, func(o outage) bool { return o.partial }) {
-		passes = 100
-	}
-	// A journey that runs rarely looks again after as long as its trouble has lasted.
-	wait := min(e.every, max(time.Minute, w.end())*2) + time.Duration(passes)*min(e.every, 30*time.Second)
-	if e.verify {
-		wait += verifyDelay
-	}
-	backsOff := e.dryRun && !e.verify && slices.ContainsFunc(outages, func(o outage) bool { return w.hasUnproven(e, o.from) })
-	if backsOff {
-		wait += min(longestBackoff, w.end())
-	}
-	if w.hasSpentExtraRuns(e, forever) {
-		// It is left with its schedule, for three passes that span half an hour.
-		wait = max(wait, max(fewestPasses*e.every, 30*time.Minute)+e.every)
-	}
-	if w.recurred(e) {
-		wait += min(longestHold, holdFactor*w.end())
-	}
-	return wait
-}
-
-func (w *world) recurred(e *endpoint) bool {
-	return slices.ContainsFunc(w.inboxes[0], func(m message) bool {
-		return m.Incident.Recurrences > 0 && w.named(m.Incident.Service).endpoint == e
-	})
-}
-
-// lastResolution is when everything must be over.
-func (w *world) lastResolution() (at moment) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, e := range w.endpoints {
-		at = max(at, w.resolutionDue(e))
-	}
-	if slices.ContainsFunc(w.inboxes[0], func(m message) bool { return m.Incident.Subject == "host" }) {
-		at += longestHostHold
-	}
-	return at + deliveryTime
-}
-
-func (w *world) resolutionDue(e *endpoint) moment {
-	calm := w.end()
-	for _, h := range slices.Concat(w.happened, w.releases) {
-		calm = max(calm, h.at+h.length)
-	}
-	return calm + w.timeToResolve(e)
-}
-
-func (w *world) checkEverythingResolves(complain complaint) {
-	for id, in := range w.inboxes {
-		for _, m := range in.openAt(w.ended) {
-			complain(fmt.Sprintf("notifier %d never heard the end of %q", id, m))
-		}
-		for _, m := range where(in, message.resolves) {
-			e := w.named(m.Incident.Service).endpoint
-			if m.Incident.Kind == alerting.Availability && m.at > w.resolutionDue(e) {
-				complain(fmt.Sprintf("%q was due by %s", m, clock(w.resolutionDue(e))))
 			}
 		}
 	}

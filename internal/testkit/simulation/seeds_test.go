@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSeeds = 150
+const defaultSeeds = 300

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -31,6 +29,17 @@ func TestPromisesHoldWhenFaultsMeet(t *testing.T) {
 	t.Cleanup(func() { t.Log(&played) })
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { played.add(playAndJudge(t, seed)) })
+	}
+}
+
+// Each of these seeds has found a fault in probe. A change to how stories are drawn gives them other stories.
+func TestSeedsThatFoundFaults(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"dry runs that were held back start together":   164,
+		"a pause lengthens the phases of a failed run":  374,
+		"a restart takes a quarantine for a failed run": 9953,
+	} {
+		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}
 }
 
@@ -97,69 +106,4 @@ func scratchFolder(t *testing.T) string {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	return folder
-}
-
-// violation is a broken promise.
-type violation struct{ promise, detail string }
-
-// judge applies every oracle.
-func (w *world) judge() []violation {
-	oracles := []struct {
-		promise string
-		check   func(complain complaint)
-	}{
-		{"load", w.checkLoad},
-		{"orders", w.checkOrders},
-		{"restarts", w.checkRestartsAddNoDryRun},
-		{"pages", w.checkOutagesPage},
-		{"pages", w.checkFailuresAreConfirmed},
-		{"pages", w.checkOrdersPage},
-		{"pages", w.checkShortagesPage},
-		{"delivery", w.checkDelivery},
-		{"resolves", w.checkEverythingResolves},
-		{"false page", w.checkPagesHaveCause},
-		{"one page", w.checkOnePage},
-		{"one page", w.checkRecurrences},
-		{"truth", w.checkMessagesAreTrue},
-	}
-	var broken []violation
-	for _, o := range oracles {
-		o.check(func(detail string) {
-			if v := (violation{o.promise, detail}); !slices.Contains(broken, v) {
-				broken = append(broken, v)
-			}
-		})
-	}
-	return broken
-}
-
-// complaint is how an oracle reports what it has found.
-type complaint func(detail string)
-
-func (w *world) report() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "\nConfig at the start:\n%s\nFaults:\n%s", w.config(names{}), w.faults())
-	for id, in := range w.inboxes {
-		fmt.Fprintf(&text, "\nNotifier %d:\n", id)
-		for _, m := range in {
-			fmt.Fprintf(&text, "%s (arrived at %s)\n", m, clock(m.arrived))
-		}
-	}
-	fmt.Fprintln(&text, "\nThe story ended at", clock(w.ended))
-	if !*showAll {
-		return text.String()
-	}
-	fmt.Fprintln(&text, "\nRuns:")
-	for _, v := range w.visits {
-		fmt.Fprintf(&text, "%s: shop %d, %v: %s; at a pod: %t; dry run: %t\n", v.span, v.shop.id, v.who(), v.symptom, v.atPod, v.dryRun)
-	}
-	fmt.Fprintf(&text, "\nprobe's log:\n%s", &w.log)
-	return text.String()
-}
-
-func (v *visit) who() string {
-	if v.subject.endpoint == nil {
-		return "some journey"
-	}
-	return v.subject.String()
 }

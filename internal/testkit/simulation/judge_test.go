@@ -1,0 +1,72 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// violation is a broken promise.
+type violation struct{ promise, detail string }
+
+// judge applies every oracle.
+func (w *world) judge() []violation {
+	oracles := []struct {
+		promise string
+		check   func(complain complaint)
+	}{
+		{"load", w.checkLoad},
+		{"orders", w.checkOrders},
+		{"restarts", w.checkRestartsAddNoDryRun},
+		{"pages", w.checkOutagesPage},
+		{"pages", w.checkFailuresAreConfirmed},
+		{"pages", w.checkOrdersPage},
+		{"pages", w.checkShortagesPage},
+		{"delivery", w.checkDelivery},
+		{"resolves", w.checkEverythingResolves},
+		{"false page", w.checkPagesHaveCause},
+		{"one page", w.checkOnePage},
+		{"one page", w.checkRecurrences},
+		{"truth", w.checkMessagesAreTrue},
+	}
+	var broken []violation
+	for _, o := range oracles {
+		o.check(func(detail string) {
+			if v := (violation{o.promise, detail}); !slices.Contains(broken, v) {
+				broken = append(broken, v)
+			}
+		})
+	}
+	return broken
+}
+
+// complaint is how an oracle reports what it has found.
+type complaint func(detail string)
+
+func (w *world) report() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nConfig at the start:\n%s\nFaults:\n%s", w.config(names{}), w.faults())
+	for id, in := range w.inboxes {
+		fmt.Fprintf(&text, "\nNotifier %d:\n", id)
+		for _, m := range in {
+			fmt.Fprintf(&text, "%s (arrived at %s)\n", m, clock(m.arrived))
+		}
+	}
+	fmt.Fprintln(&text, "\nThe story ended at", clock(w.ended))
+	if !*showAll {
+		return text.String()
+	}
+	fmt.Fprintln(&text, "\nRuns:")
+	for _, v := range w.visits {
+		fmt.Fprintf(&text, "%s: shop %d, %v: %s; at a pod: %t; dry run: %t\n", v.span, v.shop.id, v.who(), v.symptom, v.atPod, v.dryRun)
+	}
+	fmt.Fprintf(&text, "\nprobe's log:\n%s", &w.log)
+	return text.String()
+}
+
+func (v *visit) who() string {
+	if v.subject.endpoint == nil {
+		return "some journey"
+	}
+	return v.subject.String()
+}
