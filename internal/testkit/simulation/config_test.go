@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const slowAfter = time.Second
+const slowAfter = 700 * time.Millisecond
 
 // names counts how often things have been renamed. An endpoint's paths stay, so the shops know its journeys throughout.
 type names struct {

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	usualLatency   = 40 * time.Millisecond
-	slowLatency    = 1200 * time.Millisecond
+	usualLatency = 40 * time.Millisecond
+	// Three slow requests, a dry run between two verifies, must fit in the shortest timeout.
+	slowLatency    = 900 * time.Millisecond
 	gatewayTimeout = 2 * time.Second
 	// A shop that gets more than it can take sheds everything for this long.
 	overloadTime = 5 * time.Second
