@@ -17,6 +17,8 @@ const (
 
 	mostLateOrders = 4
 	landingTime    = 30 * time.Second
+	// A journey with a longer interval makes up for a run that probe's own trouble has spoiled.
+	makesUpAbove = 30 * time.Second
 	// inFlight is how long after probe could know of an order a dry run that was on its way may still arrive.
 	inFlight = 5 * time.Millisecond
 )
@@ -201,6 +203,11 @@ func (w *world) calmUntil(e *endpoint) moment {
 		})
 		if related && v.symptom != served {
 			until = min(until, v.from)
+		}
+	}
+	if e.every > makesUpAbove {
+		for _, s := range slices.Concat(w.pauses(), w.shortageTimes()) {
+			until = min(until, s.from)
 		}
 	}
 	for _, h := range slices.Concat(w.happened, w.releases) {

@@ -51,7 +51,14 @@ func (w *world) wasInTrouble(m message, earlier inbox) bool {
 	}
 	return slices.ContainsFunc(w.visits, func(v *visit) bool {
 		warrants := v.symptom.fails() || m.Incident.Verdict == alerting.Degraded
-		return v.mayBe(s) && v.lasting && warrants && v.to >= since && v.from <= m.at
+		return v.mayBe(s) && warrants && v.to >= since && v.from <= m.at && (v.lasting || w.wasRunByHand(v))
+	})
+}
+
+// wasRunByHand reports whether an operator had just asked for a run that failed. Three such runs can fit in one blip.
+func (w *world) wasRunByHand(v *visit) bool {
+	return failed(v) && slices.ContainsFunc(w.happened, func(h event) bool {
+		return h.action == runByHand && v.mayBe(subject{h.endpoint, everySKU}) && span{h.at, h.at + time.Second}.has(v.from)
 	})
 }
 

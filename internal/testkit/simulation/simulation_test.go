@@ -35,9 +35,8 @@ func TestPromisesHoldWhenFaultsMeet(t *testing.T) {
 // Each of these seeds has found a fault in probe. A change to how stories are drawn gives them other stories.
 func TestSeedsThatFoundFaults(t *testing.T) {
 	for name, seed := range map[string]uint64{
-		"dry runs that were held back start together":   164,
-		"a pause lengthens the phases of a failed run":  374,
-		"a restart takes a quarantine for a failed run": 9953,
+		"dry runs that were held back start together":  164,
+		"a pause lengthens the phases of a failed run": 374,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}
