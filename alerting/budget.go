@@ -20,7 +20,7 @@ func (r Run) Tally() Counts {
 	c := Counts{Runs: 1}
 	if r.Outcome == checks.Fail {
 		c.Failed = 1
-		if !r.InIncident {
+		if !r.InIncident && !wasHeldBack(r.Result) {
 			c.Leaked = 1
 		}
 	}

@@ -154,9 +154,12 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	if j == nil || !now.Before(j.expiry(r.StartedAt)) {
 		return
 	}
-	if isQuarantining(r) {
+	switch {
+	case wasHeldBack(r):
+		j.noteHeldBack(r)
+	case isQuarantining(r):
 		j.record(r)
-	} else {
+	default:
 		j.observe(r)
 	}
 	j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
@@ -262,6 +265,10 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		s.budget.add(r.StartedAt, run.Tally())
 	}
 	if r.Target != "" {
+		return run, false
+	}
+	if wasHeldBack(r) {
+		j.noteHeldBack(r)
 		return run, false
 	}
 	for _, c := range r.Certificates {

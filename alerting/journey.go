@@ -27,6 +27,7 @@ type journeyState struct {
 	failing, slowness detector
 	hasPassed         bool // until a run has not failed, the verdict is NoData rather than Healthy
 	quarantined       bool
+	heldBack          bool // a run has been held back since its last pass, which therefore says nothing of the present
 	freshUntil        time.Time
 	postponedUntil    time.Time // zero unless it is in trouble
 	last              LastRun
@@ -81,6 +82,7 @@ func (j *journeyState) observe(r checks.Result) {
 
 // record notes a run as the latest, without weighing it.
 func (j *journeyState) record(r checks.Result) {
+	j.heldBack = j.heldBack && r.Outcome == checks.Fail
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
 	if !j.inTrouble() {
 		j.postponedUntil = time.Time{}
@@ -101,6 +103,20 @@ func isQuarantining(r checks.Result) bool {
 	return r.Failure != nil && r.Failure.Class == checks.ClassProof
 }
 
+// wasHeldBack reports a stand-in for a run that was not sent, because dry runs like its own are failing.
+func wasHeldBack(r checks.Result) bool {
+	return r.Failure != nil && r.Failure.Class == checks.ClassHeld
+}
+
+// noteHeldBack keeps a failing journey's verdict, and takes away a healthy one's. It adds nothing to the evidence.
+func (j *journeyState) noteHeldBack(r checks.Result) {
+	j.heldBack = true
+	if j.last.Outcome == "" {
+		j.last = LastRun{StartedAt: r.StartedAt, Outcome: r.Outcome, Failure: r.Failure}
+	}
+	j.setFreshUntil(j.expiry(r.StartedAt))
+}
+
 func (j *journeyState) verdict(now time.Time) Verdict {
 	switch {
 	case j.quarantined || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
@@ -109,7 +125,7 @@ func (j *journeyState) verdict(now time.Time) Verdict {
 		return failingVerdict(j.readinessWhenBad().State)
 	case j.slowness.active:
 		return Degraded
-	case !j.hasPassed:
+	case !j.hasPassed || j.heldBack:
 		return NoData
 	case j.service.readiness.State == Unready:
 		return AtRisk

@@ -44,6 +44,9 @@ const (
 	ClassAuth       Class = "auth"       // the token server gave no token
 	ClassGuard      Class = "guard"      // the guard refused to send the request
 	ClassProof      Class = "proof"      // a dry run was accepted but not proven: it may have been a real write
+	// ClassHeld never comes from [Journey.Run]. It marks a scheduled run that was held back because dry runs like its own
+	// are failing. Such a run counts against uptime, but is no evidence of an outage.
+	ClassHeld Class = "held"
 )
 
 // Result is one finished run. It holds no secrets.

@@ -86,7 +86,10 @@ func (s *subject) count(r *alerting.Run) {
 		t.Slow++
 	}
 	t.readiness = t.readiness.Lower(r.Readiness)
-	t.addLatency(binOf(r.Duration), 1)
+	wasSent := r.Failure == nil || r.Failure.Class != checks.ClassHeld
+	if wasSent {
+		t.addLatency(binOf(r.Duration), 1)
+	}
 }
 
 func binOf(d time.Duration) int32 {

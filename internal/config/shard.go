@@ -18,14 +18,22 @@ import (
 func (c *Config) Shards(count int) map[string]int {
 	endpoints := map[string][]string{}
 	for _, j := range c.Journeys {
-		endpoints[j.Service] = append(endpoints[j.Service], dryRunEndpoints(j.Journey)...)
-		endpoints[j.Service] = append(endpoints[j.Service], j.dryRunGroups...)
+		endpoints[j.Service] = append(endpoints[j.Service], j.DryRunKinds()...)
 	}
 	services := make([]shard.Service, len(c.Services))
 	for i, s := range c.Services {
 		services[i] = shard.Service{Name: s.Name, Ties: slices.Concat([]string{s.Name}, s.DependsOn, endpoints[s.Name])}
 	}
 	return shard.Assign(services, count)
+}
+
+// DryRunKinds has a name for each endpoint and each written step of the journey's dry runs. Journeys that share a name take
+// turns and share a quarantine. It is empty for a journey without a dry run.
+func (j Journey) DryRunKinds() []string {
+	if len(j.dryRunGroups) == 0 {
+		return nil
+	}
+	return slices.Concat(dryRunEndpoints(j.Journey), j.dryRunGroups)
 }
 
 // dryRunEndpoints asks a ledger what a quarantine of the journey would cover, since that is what must not be split.

@@ -22,7 +22,7 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 	}
 	result, err := r.run(j, optionsFor(start))
 	if err != nil {
-		r.noteDropped(j, err)
+		r.noteDropped(j, start, err)
 		return
 	}
 	ownNetwork := r.settings.Load().Controls.Excuses(r.runs.Context(), result)
@@ -49,6 +49,7 @@ func (r *Runner) report(j *config.Journey, result checks.Result, ownNetwork bool
 	// The evidence comes first, so that it is there for an incident that this very run opens.
 	if !ownNetwork {
 		r.evidence.NoteRun(result)
+		r.held.noteOutcome(result)
 	}
 	if result.Failure != nil && result.Failure.Class == checks.ClassProof {
 		r.publishQuarantines()
@@ -70,7 +71,7 @@ func (r *Runner) report(j *config.Journey, result checks.Result, ownNetwork bool
 }
 
 // noteDropped counts a run that ended with an error.
-func (r *Runner) noteDropped(j *config.Journey, err error) {
+func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error) {
 	count := func(reason string) { r.metrics.Dropped(j.Name(), reason, 1) }
 	lack, isLack := errors.AsType[*host.Lack](err)
 	switch {
@@ -79,7 +80,7 @@ func (r *Runner) noteDropped(j *config.Journey, err error) {
 		count("cancelled")
 	case errors.Is(err, checks.ErrHeld):
 		count(string(scheduler.Held))
-		r.makeUpFor(j, 30*time.Second) // by then a write that was in doubt has shown
+		r.accountForHeld(j, start.Cause == scheduler.Scheduled)
 	case isLack:
 		count(string(lack.Of))
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))

@@ -75,6 +75,7 @@ type Runner struct {
 	scheduler   *scheduler.Scheduler
 	quarantines quarantines
 	liveness    liveness
+	held        heldRuns
 
 	// A shutdown ends these in turn, so that runs in flight outlive the scheduling that started them.
 	scheduling, runs *supervise.Team
@@ -105,6 +106,9 @@ func New(ctx context.Context, options Options) *Runner {
 	})
 	r.scheduler = scheduler.New(scheduler.Options{OnDrop: func(job string, reason scheduler.Drop, runs int) {
 		r.metrics.Dropped(job, string(reason), runs)
+		if reason == scheduler.Held {
+			r.held.noteDropped(job)
+		}
 	}})
 	r.Configure(options.Settings)
 	for _, last := range options.Memory.LastRuns {
@@ -126,6 +130,7 @@ func (r *Runner) Configure(next Settings) {
 		s.journeys[j.Name()] = j
 	}
 	r.settings.Store(s)
+	r.held.follow(next.Config.Journeys)
 	r.ledger.Follow(next.Config.Compiled())
 	r.republishQuarantines()
 	r.schedule(next.Config)
@@ -150,7 +155,7 @@ func (r *Runner) Stop(ctx context.Context) {
 	r.publishQuarantines()
 }
 
-// followEvaluator starts the extra runs that evaluations ask for.
+// followEvaluator starts the extra runs that evaluations ask for, and does the chores that are due about once a second.
 func (r *Runner) followEvaluator(ctx context.Context) {
 	for {
 		select {
@@ -158,6 +163,7 @@ func (r *Runner) followEvaluator(ctx context.Context) {
 			return
 		case <-r.evaluator.Evaluated():
 			r.askForExtraRuns(r.evaluator.TakeExtraRuns())
+			r.accountForDropped()
 			r.publishQuarantines() // a run that panicked, say, has not reported its own
 		}
 	}

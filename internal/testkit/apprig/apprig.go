@@ -35,10 +35,11 @@ func Start(t *testing.T, yaml string, shop http.Handler) *Rig {
 	t.Helper()
 	ctx := memnet.With(t.Context(), shop)
 	logger := slog.New(slog.DiscardHandler)
+	r := &Rig{t: t}
+	forEvaluator, forRunner := r.settings(yaml)
 	db, err := store.Open(ctx, store.Options{Path: filepath.Join(t.TempDir(), "probe.db")})
 	probetest.Must(t, err)
-	r := &Rig{Store: db, t: t}
-	forEvaluator, forRunner := r.settings(yaml)
+	r.Store = db
 	outbox := alerting.NewOutbox(nil, alerting.OutboxOptions{})
 	counts := metrics.New(nil)
 	r.Evaluator = evaluator.New(evaluator.Options{Settings: forEvaluator, Store: db, Outbox: outbox, Logger: logger})
