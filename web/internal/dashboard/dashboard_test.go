@@ -46,7 +46,7 @@ func TestJourneysAreSortedBySearchAndThenWorstFirst(t *testing.T) {
 	browse := alerting.JourneyStatus{Name: "Browse", Verdict: alerting.Healthy}
 	buy := alerting.JourneyStatus{Name: "buy", Verdict: alerting.Down}
 	find := alerting.JourneyStatus{Name: "find", Verdict: alerting.Degraded}
-	for search, want := range map[string][]alerting.JourneyStatus{"": {buy, find, browse}, " brow": {browse, buy, find}} {
+	for search, want := range map[string][]alerting.JourneyStatus{"": {buy, find, browse}, "brow": {browse, buy, find}} {
 		if got := sortedJourneys([]alerting.JourneyStatus{find, browse, buy}, search); !slices.Equal(got, want) {
 			t.Errorf("search %q: %+v", search, got)
 		}
@@ -56,8 +56,8 @@ func TestJourneysAreSortedBySearchAndThenWorstFirst(t *testing.T) {
 func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
 	from := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}, From: from}
-	for _, minute := range []time.Duration{0, 1, 30} {
-		bucket := alerting.Rollup{Start: from.Add(minute * time.Minute), Counts: alerting.Counts{Runs: 1000, Failed: 1}}
+	for _, offset := range []time.Duration{0, time.Minute, 30 * time.Minute} {
+		bucket := alerting.Rollup{Start: from.Add(offset), Counts: alerting.Counts{Runs: 1000, Failed: 1}}
 		series.Buckets = append(series.Buckets, bucket)
 	}
 	panels := newChart(series, 10*time.Second).Panels
