@@ -48,20 +48,26 @@ func toggleOnEnter() {
 }
 
 // ready knows nothing of the checkout, like many real readiness endpoints.
-func ready(w http.ResponseWriter, _ *http.Request) { answer(w, `{"status": "UP"}`) }
+func ready(w http.ResponseWriter, _ *http.Request) { answer(w, map[string]string{"status": "UP"}) }
 
-func bestseller(w http.ResponseWriter, _ *http.Request) { answer(w, `{"sku": "A1"}`) }
+func bestseller(w http.ResponseWriter, _ *http.Request) { answer(w, map[string]string{"sku": "A1"}) }
+
+type receipt struct {
+	Total  float64 `json:"total"`
+	DryRun bool    `json:"dry_run"`
+}
 
 func checkout(w http.ResponseWriter, r *http.Request) {
 	total := 19.99
 	if broken.Load() {
 		total = 0
 	}
-	dryRun := len(r.Header.Values("X-Dry-Run")) > 0
-	if !dryRun {
-		fmt.Println("A real order was placed.")
+	if len(r.Header.Values("X-Dry-Run")) > 0 {
+		answer(w, receipt{Total: total, DryRun: true})
+		return
 	}
-	answer(w, fmt.Sprintf(`{"total": %g, "dry_run": %t}`, total, dryRun))
+	fmt.Println("A real order was placed.")
+	answer(w, receipt{Total: total})
 }
 
 func pager(w http.ResponseWriter, r *http.Request) {
@@ -74,7 +80,7 @@ func pager(w http.ResponseWriter, r *http.Request) {
 	_, _ = fmt.Fprint(w, "ok")
 }
 
-func answer(w http.ResponseWriter, body string) {
+func answer(w http.ResponseWriter, body any) {
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = fmt.Fprintln(w, body)
+	_ = json.NewEncoder(w).Encode(body)
 }
