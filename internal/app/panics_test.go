@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -35,15 +34,16 @@ func (m *mine) Value(key any) any {
 
 func TestPanicCostsOnlyItsOwnWorkAndIsCounted(t *testing.T) {
 	target, folder := probetest.NewTarget(t), t.TempDir()
-	probetest.Must(t, os.WriteFile(filepath.Join(folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
-		"clusters":[{"name":"c","cluster":{"server":%q}}],"contexts":[{"name":"c","context":{"cluster":"c"}}]}`, target.URL), 0o600))
+	writeKubeconfig(t, folder, target.URL)
 	c, err := config.Parse(filepath.Join(folder, "probe.yaml"), fmt.Appendf(nil, `
 listen: {admin: "127.0.0.1:0", public: off}
 defaults: {base_url: %[1]q, every: 200ms}
 controls: ["%[1]s/control"]
 heartbeat: {url: "%[1]s/beat", every: 100ms}
 services:
-  - {name: pay, readiness: {http: {urls: ["%[1]s/ready"], every: 100ms}}, signals: [{name: jobs, urls: "%[1]s/jobs", metric: jobs, above: 1, every: 1s}]}
+  - name: pay
+    readiness: {http: {urls: ["%[1]s/ready"], every: 100ms}}
+    signals: [{name: jobs, urls: "%[1]s/jobs", metric: jobs, above: 1, every: 1s}]
   - {name: search, readiness: {kubernetes: {namespace: shop, kubeconfig: kubeconfig}}}
 journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /search}]}]
 `, target.URL), func(string) (string, bool) { return "", false })
@@ -81,14 +81,16 @@ journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /sear
 		if i > 0 {
 			ctx.under.Store(&step.function)
 		}
-		if awaitMetric(fmt.Sprintf(`probe_panics_total{part=%q} %d`, step.part, step.count)); i > 0 {
+		awaitMetric(fmt.Sprintf(`probe_panics_total{part=%q} %d`, step.part, step.count))
+		if i > 0 {
 			before = target.Requests(step.goesOn)
 		}
 		probetest.Eventually(t, "a request for "+step.goesOn, func() bool { return target.Requests(step.goesOn) > before })
 	}
 	awaitMetric(`probe_journey_runs_total{journey="pay",outcome="fail",service="pay"} 0`)
 	awaitMetric(`probe_journey_runs_total{journey="search",outcome="fail",service="search"} 0`)
-	if text := log.String(); !strings.Contains(text, "stepped on it") || !strings.Contains(text, "actuator.Source.ask") || len(m.OpenIncidents()) > 0 {
+	text := log.String()
+	if !strings.Contains(text, "stepped on it") || !strings.Contains(text, "actuator.Source.ask") || len(m.OpenIncidents()) > 0 {
 		t.Errorf("incidents %+v, and the log:\n%s", m.OpenIncidents(), text)
 	}
 

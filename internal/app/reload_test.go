@@ -25,6 +25,12 @@ func write(t *testing.T, path, text string) {
 	probetest.Must(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
+func writeKubeconfig(t *testing.T, folder, server string) {
+	t.Helper()
+	write(t, filepath.Join(folder, "kubeconfig"), fmt.Sprintf(`{"apiVersion":"v1","kind":"Config","current-context":"c",
+		"clusters":[{"name":"c","cluster":{"server":%q}}],"contexts":[{"name":"c","context":{"cluster":"c"}}]}`, server))
+}
+
 // reloading is a reloader that follows a file in virtual time.
 type reloading struct {
 	*reloader
@@ -124,8 +130,7 @@ func TestAReloadRestartsOnlyTheWatchesAndSocketsThatItChanges(t *testing.T) {
 	}))
 	defer cluster.Close()
 	folder := t.TempDir()
-	write(t, filepath.Join(folder, "kubeconfig"), fmt.Sprintf(`{"apiVersion":"v1","kind":"Config","current-context":"c",
-		"clusters":[{"name":"c","cluster":{"server":%q}}],"contexts":[{"name":"c","context":{"cluster":"c"}}]}`, cluster.URL))
+	writeKubeconfig(t, folder, cluster.URL)
 	path := filepath.Join(folder, "probe.yaml")
 	configure := func(version int) {
 		write(t, path, fmt.Sprintf(`

@@ -87,7 +87,12 @@ func (s *selfCheck) checkNetwork(found conditions) (offline bool) {
 func (s *selfCheck) checkHost(found conditions) {
 	trouble, short := s.host.Trouble(s.isReported("host"))
 	if short {
-		found["host"] = alerting.Condition{Severity: alerting.Warning, Blinding: trouble.Current, Title: trouble.Title, Detail: trouble.Detail}
+		found["host"] = alerting.Condition{
+			Severity: alerting.Warning,
+			Blinding: trouble.Current,
+			Title:    trouble.Title,
+			Detail:   trouble.Detail,
+		}
 	}
 }
 

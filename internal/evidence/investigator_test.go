@@ -26,8 +26,9 @@ func play(t *testing.T, steps []string, plan []checks.PlannedStep, test func(*te
 	synctest.Test(t, func(t *testing.T) {
 		pods := PodOptions{Sample: 3, Steps: steps}
 		for i := range 40 {
-			pods.Listed = append(pods.Listed, readiness.Pod{Name: strings.Repeat("p", i+1), Address: "pod:80", Version: map[bool]string{true: "canary", false: "stable"}[i == 17]})
+			pods.Listed = append(pods.Listed, readiness.Pod{Name: strings.Repeat("p", i+1), Address: "pod:80", Version: "stable"})
 		}
+		pods.Listed[17].Version = "canary"
 		s := &scene{}
 		s.Investigator = New(Options{
 			Services: map[string]Service{"shop": {Pods: pods}}, Plan: func(string) []checks.PlannedStep { return plan },
@@ -44,7 +45,10 @@ func play(t *testing.T, steps []string, plan []checks.PlannedStep, test func(*te
 }
 
 func (s *scene) fail(journey string, class checks.Class) alerting.Trouble {
-	s.NoteRun(checks.Result{Journey: journey, StartedAt: time.Now(), Outcome: checks.Fail, Failure: &checks.Failure{Class: class}, Steps: []checks.StepResult{{Status: 200}}})
+	s.NoteRun(checks.Result{
+		Journey: journey, StartedAt: time.Now(), Outcome: checks.Fail,
+		Failure: &checks.Failure{Class: class}, Steps: []checks.StepResult{{Status: 200}},
+	})
 	return alerting.Trouble{Journey: journey, Outcome: checks.Fail}
 }
 
@@ -98,7 +102,8 @@ func TestEvidenceMovesOnToAJourneyThatStillFails(t *testing.T) {
 	play(t, nil, twoOrigins, func(t *testing.T, s *scene) {
 		i := incident("i", s.fail("a", checks.ClassExpect), s.fail("b", checks.ClassDNS))
 		for _, want := range []string{"wrong_answer", "dns", "dns"} {
-			if s.settle(i); len(i.Evidence.Findings) == 0 || i.Evidence.Findings[0].Code != want {
+			s.settle(i)
+			if len(i.Evidence.Findings) == 0 || i.Evidence.Findings[0].Code != want {
 				t.Fatalf("evidence is %+v, want %s", i.Evidence, want)
 			}
 			if at := slices.IndexFunc(i.Journeys, func(j alerting.Trouble) bool { return j.Outcome == checks.Fail }); at >= 0 {

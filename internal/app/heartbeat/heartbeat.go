@@ -23,7 +23,8 @@ type Heartbeat struct {
 func (h Heartbeat) Run(ctx context.Context) {
 	soon := min(h.Every, time.Second)
 	retry := min(h.Every, 10*time.Second)
-	for wait := soon; ; {
+	wait := soon
+	for {
 		select {
 		case <-ctx.Done():
 			return

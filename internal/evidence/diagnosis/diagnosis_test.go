@@ -17,7 +17,7 @@ var began = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func run(class checks.Class, status int, ms int) checks.Result {
 	d := time.Duration(ms) * time.Millisecond
-	step := checks.StepResult{Name: "pay", Status: status, Duration: d}
+	step := checks.StepResult{Name: "pay", Status: status, Duration: d, Timings: checks.Timings{FirstByte: d}}
 	r := checks.Result{StartedAt: began, Outcome: checks.Pass, Duration: d, Steps: []checks.StepResult{step}}
 	if class != "" {
 		r.Outcome, r.Failure = checks.Fail, &checks.Failure{Step: "pay", Class: class, Message: "message"}
@@ -86,7 +86,7 @@ func TestRulesStateOnlyWhatWasObserved(t *testing.T) {
 	const nothing = "No cause found."
 	errors := answered(500, 5, 5, 5)
 	slowLookup, timed := run("", 200, 2100), run("", 200, 3000)
-	slowLookup.Steps[0].Timings.DNS = 2 * time.Second
+	slowLookup.Steps[0].Timings = checks.Timings{DNS: 2 * time.Second}
 	timed.Steps[0].ServerTimings = []checks.ServerTiming{
 		{Name: "total", Duration: 3 * time.Second},
 		{Name: "db", Duration: 2900 * time.Millisecond},
@@ -186,5 +186,18 @@ func TestRulesStateOnlyWhatWasObserved(t *testing.T) {
 				t.Errorf("%s has no rank", f.Code)
 			}
 		}
+	}
+}
+
+func TestErrorsThatSpannedAStallOfProbeAreNoDeadline(t *testing.T) {
+	facts := Facts{Bad: answered(500, 831, 835, 840)}
+	if _, runs := facts.cutoff(); runs != 3 {
+		t.Fatalf("%d of three errors that took as long are put down to a deadline", runs)
+	}
+	for _, r := range facts.Bad {
+		r.Steps[0].Timings = checks.Timings{}
+	}
+	if at, runs := facts.cutoff(); runs > 0 {
+		t.Errorf("probe's own stall was taken for a deadline at %s", at)
 	}
 }

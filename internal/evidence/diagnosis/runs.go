@@ -75,7 +75,8 @@ func (f Facts) cutoff() (at time.Duration, runs int) {
 	errored := where(f.Bad, func(r checks.Result) bool {
 		usual, _ := f.usualStep(lastStep(r).Name)
 		isError := lastStep(r).Status >= 500 || classOf(r) == checks.ClassConnection
-		return isError && waited(r) >= max(shortest, 2*usual.Duration)
+		wasTimed := lastStep(r).Timings != checks.Timings{} // not if probe itself stalled during the step
+		return isError && wasTimed && waited(r) >= max(shortest, 2*usual.Duration)
 	})
 	for _, r := range errored {
 		low := waited(r)

@@ -37,6 +37,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 	for name, seed := range map[string]uint64{
 		"dry runs that were held back start together":  164,
 		"a pause lengthens the phases of a failed run": 374,
+		"a pause looks like a deadline upstream":       184,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}
