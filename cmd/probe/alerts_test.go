@@ -52,7 +52,10 @@ func told(slack *slacktest.Server) (story []string, duplicates int) {
 			id = ids[m.ThreadTS]
 		}
 		ids[m.TS] = id[:min(len(id), 10)]
-		line := map[bool]string{true: "resolved ", false: "opened "}[strings.HasPrefix(m.FirstText, "Resolved")] + ids[m.TS]
+		line := "opened " + ids[m.TS]
+		if strings.HasPrefix(m.FirstText, "Resolved") {
+			line = "resolved " + ids[m.TS]
+		}
 		if len(story) > 0 && story[len(story)-1] == line {
 			duplicates++
 		} else {
@@ -102,7 +105,8 @@ func TestEveryIncidentIsToldInOrderThroughKillsAndSlackFaults(t *testing.T) {
 	}
 	botStory, botDuplicates := told(bot)
 	hookStory, hookDuplicates := told(hook)
-	t.Logf("%d incidents, %d kills; duplicates: bot %d, webhook %d after %d lost replies", len(want)/2, kills, botDuplicates, hookDuplicates, lostReplies())
+	t.Logf("%d incidents, %d kills; duplicates: bot %d, webhook %d after %d lost replies",
+		len(want)/2, kills, botDuplicates, hookDuplicates, lostReplies())
 	if len(want) != 2**faultRounds || !slices.Equal(botStory, want) || !slices.Equal(hookStory, want) {
 		t.Errorf("want    %q\nbot     %q\nwebhook %q", want, botStory, hookStory)
 	}
@@ -176,19 +180,22 @@ func TestButtonsAndSilences(t *testing.T) {
 		blocks := slack.Messages()[0].Blocks
 		return strings.Contains(blocks, "acknowledged by sam in Slack") && strings.Contains(blocks, "held back by")
 	})
-	if silences := probetest.Get[apijson.SilenceList](p, "/silences").Silences; len(silences) != 1 || !slices.Equal(page.Pings, []string{"@U0SAM"}) {
+	silences := probetest.Get[apijson.SilenceList](p, "/silences").Silences
+	if len(silences) != 1 || !slices.Equal(page.Pings, []string{"@U0SAM"}) {
 		t.Errorf("silences %+v, pings %v", silences, page.Pings)
 	}
 }
 
 func TestDependencyTakesThePage(t *testing.T) {
-	p, target, slack := startShop(t, "  - {name: storefront, steps: [{url: /home}]}\n---\nservices: [{name: storefront, depends_on: checkout}]")
+	p, target, slack := startShop(t, "  - {name: storefront, steps: [{url: /home}]}\n---\n"+
+		"services: [{name: storefront, depends_on: checkout}]")
 	p.AwaitVerdict("storefront", alerting.Healthy)
 	target.Set(probetest.Broken, "/home", "/checkout")
 	awaitMessage(t, slack, headline)
 	p.AwaitVerdict("storefront", alerting.Failing)
 	p.AwaitRuns("storefront", 5)
-	if wantText(t, slack.Messages()[0].FirstText, "Also affected, through checkout: storefront."); len(slack.Messages()) != 1 {
+	wantText(t, slack.Messages()[0].FirstText, "Also affected, through checkout: storefront.")
+	if len(slack.Messages()) != 1 {
 		t.Errorf("Slack got %q", posted(slack))
 	}
 	target.Set(probetest.Up, "/checkout")

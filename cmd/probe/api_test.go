@@ -75,7 +75,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	const journey, update = "dry-run-checkout", `{"status":"identified","body":"Found it."}`
 	incident := p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID
 	var silence alerting.Silence
-	probetest.Must(t, json.Unmarshal([]byte(call("POST /silences", "", `{"service":"checkout","duration":"1h","reason":"test"}`, 201)), &silence))
+	created := call("POST /silences", "", `{"service":"checkout","duration":"1h","reason":"test"}`, 201)
+	probetest.Must(t, json.Unmarshal([]byte(created), &silence))
 	call("POST /incidents/{id}/acknowledge", incident, "", 200)
 	call("POST /bulletins", "", `{"title":"Slow mail","body":"Late.","impact":"slow","services":["checkout"]}`, 201)
 	call("POST /bulletins/{id}/updates", incident, update, 201)
@@ -83,13 +84,16 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("POST /bulletins/{id}/unhide", incident, "", 200)
 	call("POST /journeys/{name}/run", journey, "", 202)
 	for operation, subject := range map[string]string{
-		"/services": "", "/services/{name}": "checkout", "/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
-		"/journeys/{name}/runs": journey, "/runs/{id}": "1", "/incidents": "", "/incidents/{id}": incident, "/silences": "", "/notifiers": "",
+		"/services": "", "/services/{name}": "checkout",
+		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
+		"/journeys/{name}/runs": journey, "/runs/{id}": "1", "/incidents": "", "/incidents/{id}": incident,
+		"/silences": "", "/notifiers": "",
 		"/bulletins": "", "/actions": "", "/openapi.json": "",
 	} {
 		call("GET "+operation, subject, "", 200)
 	}
-	if rows, err := csv.NewReader(strings.NewReader(call("GET /journeys/{name}/runs.csv?limit=3", journey, "", 200))).ReadAll(); err != nil || len(rows) != 4 || rows[1][4] != "fail" {
+	export := call("GET /journeys/{name}/runs.csv?limit=3", journey, "", 200)
+	if rows, err := csv.NewReader(strings.NewReader(export)).ReadAll(); err != nil || len(rows) != 4 || rows[1][4] != "fail" {
 		t.Errorf("CSV: %q, %v", rows, err)
 	}
 	call("DELETE /silences/{id}", silence.ID, "", 200)
@@ -108,16 +112,22 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		status                   int
 		names                    string
 	}{
-		{"GET /incidents?limit=0", "", "", 400, "limit"}, {"GET /incidents?cursor=x", "", "", 400, "cursor"}, {"GET /services?verdict=bad", "", "", 400, "verdict"},
-		{"GET /journeys/{name}/runs?since=today", journey, "", 400, "since"}, {"GET /services/{name}/history?range=1y", "checkout", "", 400, "range"},
-		{"GET /journeys/{name}/runs", "nothing", "", 404, "nothing"}, {"POST /journeys/{name}/release", journey, "", 409, "not quarantined"},
-		{"POST /silences", "", `{"service":"checkout","duration":60}`, 400, "duration"}, {"POST /silences", "", `{"servce":"a"}`, 400, "servce"},
+		{"GET /incidents?limit=0", "", "", 400, "limit"},
+		{"GET /incidents?cursor=x", "", "", 400, "cursor"},
+		{"GET /services?verdict=bad", "", "", 400, "verdict"},
+		{"GET /journeys/{name}/runs?since=today", journey, "", 400, "since"},
+		{"GET /services/{name}/history?range=1y", "checkout", "", 400, "range"},
+		{"GET /journeys/{name}/runs", "nothing", "", 404, "nothing"},
+		{"POST /journeys/{name}/release", journey, "", 409, "not quarantined"},
+		{"POST /silences", "", `{"service":"checkout","duration":60}`, 400, "duration"},
+		{"POST /silences", "", `{"servce":"a"}`, 400, "servce"},
 		{"POST /bulletins", "", `{"title":"a","body":"b","services":["refund"]}`, 400, "not a public service"},
 		{"POST /bulletins/{id}/updates", incident, `{"body":"` + strings.Repeat("a", 70_000) + `"}`, 413, "64 KiB"},
 	} {
 		wantText(t, call(c.operation, c.subject, c.body, c.status), c.names)
 	}
-	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404), `"method_not_allowed"`, `"not_found"`)
+	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404),
+		`"method_not_allowed"`, `"not_found"`)
 	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
 	if got := strings.Join(recorded, " "); got != "reload release unsilence run unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
@@ -128,9 +138,14 @@ func TestPagesOfRunsJoinUp(t *testing.T) {
 	p, _, _ := startShop(t, "")
 	p.AwaitRuns("dry-run-checkout", 7)
 	var ids []int64
-	for cursor, more := "", true; more; more = cursor != "" {
+	cursor := ""
+	for {
 		page := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=3&cursor="+cursor)
-		ids, cursor = append(ids, apijson.Each(page.Runs, func(r apijson.Run) int64 { return r.ID })...), page.NextCursor
+		ids = append(ids, apijson.Each(page.Runs, func(r apijson.Run) int64 { return r.ID })...)
+		cursor = page.NextCursor
+		if cursor == "" {
+			break
+		}
 	}
 	for i, id := range ids {
 		if id != int64(len(ids)-i) {
@@ -160,24 +175,30 @@ func TestWithoutATokenOtherHostsAndOriginsAreRefused(t *testing.T) {
 
 func TestTokenGuardsAllButHealthAndMetrics(t *testing.T) {
 	t.Parallel()
-	p := probetest.New(t, shopConfig(probetest.NewTarget(t), slacktest.Start(t))+"listen: {admin: '127.0.0.1:0', public: off, admin_token: open-sesame}").Start()
+	p := probetest.New(t, shopConfig(probetest.NewTarget(t), slacktest.Start(t))+
+		"listen: {admin: '127.0.0.1:0', public: off, admin_token: open-sesame}").Start()
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		wantStatus(t, 200, "GET", p.Admin+path, "", "Host", "probe.test")
 	}
 	const form = "application/x-www-form-urlencoded"
 	wantStatus(t, 401, "POST", p.Admin+"/sign-in", "token=wrong", "Content-Type", form)
-	res := wantStatus(t, 303, "POST", p.Admin+"/sign-in", "token=open-sesame&name=sam&back="+url.QueryEscape("//other.test/"), "Content-Type", form)
+	res := wantStatus(t, 303, "POST", p.Admin+"/sign-in", "token=open-sesame&name=sam&back="+url.QueryEscape("//other.test/"),
+		"Content-Type", form)
 	session := res.Cookies()[0].Name + "=" + res.Cookies()[0].Value
 	if res.Header.Get("Location") != "./" || strings.Contains(session, "sesame") {
 		t.Errorf("signed in to %s with %s", res.Header.Get("Location"), session)
 	}
-	for _, path := range []string{"/", "/incidents", "/service?name=checkout", "/publish", "/activity", "/api/v1/services", "/api/v1/journeys/dry-run-checkout/runs.csv"} {
+	for _, path := range []string{
+		"/", "/incidents", "/service?name=checkout", "/publish", "/activity",
+		"/api/v1/services", "/api/v1/journeys/dry-run-checkout/runs.csv",
+	} {
 		wantStatus(t, 401, "GET", p.Admin+path, "", "Authorization", "Bearer open-sesam")
 		wantStatus(t, 401, "GET", p.Admin+path, "", "Cookie", session+"uel")
 		wantStatus(t, 200, "GET", p.Admin+path, "", "Cookie", session)
 	}
 	wantStatus(t, 401, "POST", p.Admin+"/run-now", "subject=dry-run-checkout", "Content-Type", form)
-	wantStatus(t, 403, "POST", p.Admin+"/run-now", "subject=dry-run-checkout", "Content-Type", form, "Cookie", session, "Origin", "https://other.test")
+	wantStatus(t, 403, "POST", p.Admin+"/run-now", "subject=dry-run-checkout",
+		"Content-Type", form, "Cookie", session, "Origin", "https://other.test")
 	p.Expect("status --addr "+p.Admin, 2, "PROBE_ADMIN_TOKEN")
 	p.Expect("status -c probe.yaml --addr "+p.Admin, 0, "checkout")
 }
@@ -211,14 +232,18 @@ maintenance:
 	awaitPublic(t, p, "/", "<strong>Supplier</strong>", true)
 	awaitPublic(t, p, "/api/v2/scheduled-maintenances/upcoming.json", "Planned upgrade", true)
 
-	internal := regexp.MustCompile(`(?i)127\.0\.0\.1|db-7|dry-run|ledger|rack-12|night-owl|\bpods?\b|\bpay\b|\b503 |readiness|ready_but|oncall`)
+	internal := regexp.MustCompile(`(?i)127\.0\.0\.1|db-7|dry-run|ledger|rack-12|night-owl|` +
+		`\bpods?\b|\bpay\b|\b503 |readiness|ready_but|oncall`)
 	for _, path := range publicRoutes {
 		res, body := probetest.Fetch(t, http.MethodGet, p.Public+path, "")
-		if leak := internal.FindString(body); res.StatusCode != http.StatusOK || leak != "" || res.Header.Get("Access-Control-Allow-Origin") != "*" || res.Header.Get("ETag") == "" {
+		if leak := internal.FindString(body); res.StatusCode != http.StatusOK || leak != "" ||
+			res.Header.Get("Access-Control-Allow-Origin") != "*" || res.Header.Get("ETag") == "" {
 			t.Errorf("%s: status %d, leak %q, headers %v", path, res.StatusCode, leak, res.Header)
 		}
 	}
-	for _, path := range []string{"/metrics", "/api/v1/services", "/healthz", "/badges/ledger-sync/status.svg", "/badges/checkout/status.svg", "/assets/admin.css"} {
+	for _, path := range []string{
+		"/metrics", "/api/v1/services", "/healthz", "/badges/ledger-sync/status.svg", "/badges/checkout/status.svg", "/assets/admin.css",
+	} {
 		wantStatus(t, 404, "GET", p.Public+path, "")
 	}
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,29 +15,32 @@ import (
 func backupCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Copy the database to a new file, also while probe runs", Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			path, _ := g.configPath()
-			process, err := config.LoadProcess(path)
-			if err != nil {
-				return err
-			}
-			guest, err := store.OpenShared(command.Context(), process.Storage.Path)
-			if errors.Is(err, fs.ErrNotExist) {
-				return usagef("there is no database at %s; run this where probe runs, with its config", process.Storage.Path)
-			} else if err != nil {
-				return err
-			}
-			err = errors.Join(guest.Backup(command.Context(), args[0]), guest.Close())
-			switch {
-			case errors.Is(err, fs.ErrExist):
-				return usagef("%s exists, and is left as it is; name a new file", args[0])
-			case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
-				return usagef("cannot create %s; name a file in a folder that exists and can be written", args[0])
-			case err != nil:
-				return fmt.Errorf("no backup was made: %w", err)
-			}
-			fmt.Printf("Copied %s to %s\n", process.Storage.Path, args[0])
-			return nil
-		},
+		RunE: func(command *cobra.Command, args []string) error { return backUp(command.Context(), g, args[0]) },
 	}
+}
+
+func backUp(ctx context.Context, g *globals, file string) error {
+	path, _ := g.configPath()
+	process, err := config.LoadProcess(path)
+	if err != nil {
+		return err
+	}
+	db, err := store.OpenShared(ctx, process.Storage.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return usagef("there is no database at %s; run this where probe runs, with its config", process.Storage.Path)
+	}
+	if err != nil {
+		return err
+	}
+	err = errors.Join(db.Backup(ctx, file), db.Close())
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return usagef("%s exists, and is left as it is; name a new file", file)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		return usagef("cannot create %s; name a file in a folder that exists and can be written", file)
+	case err != nil:
+		return fmt.Errorf("no backup was made: %w", err)
+	}
+	fmt.Printf("Copied %s to %s\n", process.Storage.Path, file)
+	return nil
 }

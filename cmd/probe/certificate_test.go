@@ -37,13 +37,15 @@ journeys: [{name: home, service: shop, matrix: {page: [a, b]}, steps: [{url: "%s
 	p.Start().AwaitVerdict("shop", alerting.Healthy)
 	probetest.Eventually(t, "the warning", func() bool { return len(p.Incidents()) > 0 })
 	incidents := p.Incidents()
-	if i := incidents[0]; len(incidents) != 1 || i.Kind != alerting.Certificate || i.Severity != alerting.Warning || !strings.HasSuffix(i.Title, "expires in 5 days") {
+	if i := incidents[0]; len(incidents) != 1 || i.Kind != alerting.Certificate || i.Severity != alerting.Warning ||
+		!strings.HasSuffix(i.Title, "expires in 5 days") {
 		t.Errorf("the incidents are %+v", incidents)
 	}
 	if page := p.Text("/incident?id=" + incidents[0].ID); !strings.Contains(page, "Renew it") {
 		t.Errorf("the incident's page does not say what to do:\n%s", page)
 	}
-	if want := `probe_journey_certificate_expiry_timestamp_seconds{journey="home (b)",service="shop"} `; !strings.Contains(p.Text("/metrics"), want) {
+	want := `probe_journey_certificate_expiry_timestamp_seconds{journey="home (b)",service="shop"} `
+	if !strings.Contains(p.Text("/metrics"), want) {
 		t.Errorf("the metrics have no %s", want)
 	}
 }

@@ -24,11 +24,14 @@ func TestEvidenceReachesSlackTheAPIAndExplainAndOutlivesProbe(t *testing.T) {
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&spans, r.Body) }))
 	defer collector.Close()
 	ingress.Set(probetest.Hangs, "/metrics")
-	p := probetest.New(t, strings.Replace(shopConfig(ingress, slack), "    readiness:", fmt.Sprintf(`    signals: [{preset: go, urls: %s/metrics, every: 1s}]
+	p := probetest.New(t, strings.Replace(shopConfig(ingress, slack), "    readiness:",
+		fmt.Sprintf(`    signals: [{preset: go, urls: %s/metrics, every: 1s}]
     pods: {every: 1s, list: [{name: good, address: %q}, {name: bad, address: %q}]}
     readiness:`, ingress.URL, good.URL[len("http://"):], bad.URL[len("http://"):]), 1)+
 		fmt.Sprintf("tracing: {url: 'https://traces.test/{trace_id}', otlp: {url: %q}}", collector.URL)).Start()
-	probetest.Eventually(t, "scheduled runs at each pod", func() bool { return good.Requests("/checkout") > 0 && bad.Requests("/checkout") > 0 })
+	probetest.Eventually(t, "scheduled runs at each pod", func() bool {
+		return good.Requests("/checkout") > 0 && bad.Requests("/checkout") > 0
+	})
 
 	ingress.Set(probetest.Broken, "/checkout")
 	bad.Set(probetest.Broken, "/checkout")
@@ -43,16 +46,19 @@ func TestEvidenceReachesSlackTheAPIAndExplainAndOutlivesProbe(t *testing.T) {
 	p.Expect("explain --addr "+p.Admin, 0, "Likely cause\n  "+cause, "the first sign of trouble")
 	runs := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?only=bad&limit=1000").Runs
 	if !slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.TraceURL == incident.Evidence.TraceURL }) ||
-		!slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.Target == "bad" }) || good.Orders()+bad.Orders() > 0 || len(slack.Messages()) != 1 {
+		!slices.ContainsFunc(runs, func(r apijson.Run) bool { return r.Target == "bad" }) ||
+		good.Orders()+bad.Orders() > 0 || len(slack.Messages()) != 1 {
 		t.Errorf("runs %+v, messages %q", runs, posted(slack))
 	}
 
 	p.Stop()
 	traceID, err := hex.DecodeString(strings.TrimPrefix(incident.Evidence.TraceURL, "https://traces.test/"))
-	if probetest.Must(t, err); !strings.Contains(spans.String(), string(traceID)) {
+	probetest.Must(t, err)
+	if !strings.Contains(spans.String(), string(traceID)) {
 		t.Error("the collector has no span of the failing run's trace")
 	}
-	p.Expect("explain --format markdown "+incident.ID, 0, "# "+headline, "## Likely cause\n\n- "+cause, `\<script>`, "| Time (UTC) | Event |")
+	p.Expect("explain --format markdown "+incident.ID, 0,
+		"# "+headline, "## Likely cause\n\n- "+cause, `\<script>`, "| Time (UTC) | Event |")
 	p.Expect("explain nothing", 2, "no incident has the id")
 	p.Start().AwaitRuns("dry-run-checkout", 5)
 	p.Expect("explain --format json --addr "+p.Admin, 0, cause)
@@ -86,7 +92,8 @@ services:
 	probetest.Must(t, json.Unmarshal([]byte(p.Expect("audit --format json", 1)), &report))
 	got := apijson.Each(report.Findings, func(f audit.Finding) string { return strings.TrimSpace(f.Code + " " + f.Journey) })
 	if want := []string{
-		"management_port_only", "timeout_outlasts_deadline", "dependency_in_readiness", "timeout_hides_deadline health", "slow_near_timeout health",
+		"management_port_only", "timeout_outlasts_deadline", "dependency_in_readiness",
+		"timeout_hides_deadline health", "slow_near_timeout health",
 		"alerts_late rare", "timeout_far_from_latency patient",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -1,30 +1,29 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/cli/audit"
+	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/cli/client"
 	"github.com/probe/probe/internal/cli/explain"
 	"github.com/probe/probe/internal/cli/terminal"
 )
 
 func explainCommand(g *globals) *cobra.Command {
-	command := &cobra.Command{Use: "explain [INCIDENT]", Short: "Say why an incident happened; by default the newest", Args: cobra.MaximumNArgs(1)}
+	command := &cobra.Command{
+		Use: "explain [INCIDENT]", Short: "Say why an incident happened; by default the newest", Args: cobra.MaximumNArgs(1),
+	}
 	format := choiceFlag(command, "format", "how to write it; markdown is a start for the post-mortem", "text", "markdown", "json")
 	command.RunE = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
 		id := strings.Join(args, "")
-		incident, found, err := c.Incident(command.Context(), id)
-		if path, exists := g.configPath(); errors.Is(err, client.ErrNoAnswer) && exists && g.address() == "" {
-			if stored, ok, storeErr := explain.StoredIncident(command.Context(), path, id); storeErr == nil {
-				incident, found, err = stored, ok, nil
-			}
-		}
-		switch out := terminal.New(os.Stdout); {
+		incident, found, err := g.findIncident(command.Context(), c, id)
+		out := terminal.New(os.Stdout)
+		switch {
 		case err != nil:
 			return err
 		case !found && id != "":
@@ -43,24 +42,16 @@ func explainCommand(g *globals) *cobra.Command {
 	return command
 }
 
-func auditCommand(g *globals) *cobra.Command {
-	command := &cobra.Command{Use: "audit", Short: "Look for known traps in the config and in what it watches", Args: noArgumentsButConfig}
-	format := choiceFlag(command, "format", "how to write the findings", "text", "json")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		c, err := g.load()
-		if err != nil {
-			return err
-		}
-		report := audit.Run(command.Context(), c)
-		if out := terminal.New(os.Stdout); format.value == "json" {
-			out.Raw(terminal.JSON(report))
-		} else {
-			report.Print(out)
-		}
-		if len(report.Findings) > 0 {
-			return &exitError{code: exitJourneyFailed}
-		}
-		return nil
+// findIncident asks the running probe. If none answers, it reads the database that the config names.
+func (g *globals) findIncident(ctx context.Context, c *client.Client, id string) (apijson.IncidentInFull, bool, error) {
+	incident, found, err := c.Incident(ctx, id)
+	path, isLocal := g.localConfig()
+	if !errors.Is(err, client.ErrNoAnswer) || !isLocal {
+		return incident, found, err
 	}
-	return command
+	stored, isStored, storeErr := explain.StoredIncident(ctx, path, id)
+	if storeErr != nil {
+		return incident, found, err
+	}
+	return stored, isStored, nil
 }

@@ -17,7 +17,7 @@ import (
 // globals are the flags that every command takes.
 type globals struct{ config, addr string }
 
-// configPath also says whether there is a config at all: one that was named, or one that was found.
+// configPath returns the config's path. exists is false if none was named, and none is in the working folder.
 func (g *globals) configPath() (path string, exists bool) {
 	if named := cmp.Or(g.config, os.Getenv("PROBE_CONFIG")); named != "" {
 		return named, true
@@ -30,6 +30,14 @@ func (g *globals) configPath() (path string, exists bool) {
 	return "probe.yaml", false
 }
 
+// localConfig returns the config's path, and whether a command may use the database that it names.
+// It may not when an address was given, since that can be another probe's.
+func (g *globals) localConfig() (path string, usable bool) {
+	path, exists := g.configPath()
+	return path, exists && g.address() == ""
+}
+
+// load reads the config, and prints its warnings.
 func (g *globals) load() (*config.Config, error) {
 	path, _ := g.configPath()
 	c, err := config.Load(path)
@@ -44,10 +52,11 @@ func (g *globals) load() (*config.Config, error) {
 
 func (g *globals) address() string { return cmp.Or(g.addr, os.Getenv("PROBE_ADDR")) }
 
-// client finds the running probe. The token in a config that was merely found is not sent to a named address.
+// client finds the running probe. Given an address, it reads the config only if --config names one, so that the token
+// in a config that happens to lie here is not sent elsewhere.
 func (g *globals) client() (*client.Client, error) {
 	listen := config.Listen{Admin: config.DefaultAdmin}
-	if path, exists := g.configPath(); g.config != "" || exists && g.address() == "" {
+	if path, isLocal := g.localConfig(); isLocal || g.config != "" {
 		process, err := config.LoadProcess(path)
 		if err != nil {
 			return nil, err
@@ -79,14 +88,15 @@ func trustFor(listen config.Listen) (client.Trust, error) {
 		if err != nil {
 			return trust, err
 		}
-		if trust.Roots = x509.NewCertPool(); !trust.Roots.AppendCertsFromPEM(text) {
+		trust.Roots = x509.NewCertPool()
+		if !trust.Roots.AppendCertsFromPEM(text) {
 			return trust, fmt.Errorf("there is no PEM certificate in %s", path)
 		}
 	}
 	return trust, nil
 }
 
-// withClient makes a command's body of a function that talks to the running probe.
+// withClient turns a function that talks to the running probe into a command's RunE.
 func (g *globals) withClient(body func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c, err := g.client()
@@ -95,6 +105,14 @@ func (g *globals) withClient(body func(*cobra.Command, *client.Client, []string)
 		}
 		return body(command, c, args)
 	}
+}
+
+// noArgumentsButConfig refuses arguments, with a hint for someone who gave the config as one.
+func noArgumentsButConfig(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("name the config with a flag: %s --config %s", command.CommandPath(), args[0])
+	}
+	return nil
 }
 
 // choice is a flag that takes one of a few words, the first by default.
@@ -106,8 +124,14 @@ type choice struct {
 func choiceFlag(command *cobra.Command, name, usage string, options ...string) *choice {
 	c := &choice{options[0], options}
 	command.Flags().Var(c, name, usage)
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completeFlag(command, name, options)
 	return c
+}
+
+// completeFlag lets the shell complete a flag from a list of words.
+func completeFlag(command *cobra.Command, name string, words []string) {
+	complete := cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	_ = command.RegisterFlagCompletionFunc(name, complete) // it fails only for a flag that does not exist
 }
 
 func (c *choice) String() string { return c.value }

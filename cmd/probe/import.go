@@ -40,20 +40,15 @@ write is left undeclared, so probe validate refuses it until you decide. What is
 			if command.Flags().Changed("config") {
 				return usagef("import reads no config; name what to import as its argument, and the new config with --output")
 			}
-			input, err := readInput(append(args, "-")[0])
-			if err == nil && prometheus != "" {
-				options.Prometheus = &importer.Input{}
-				*options.Prometheus, err = readInput(prometheus)
+			path := "-"
+			if len(args) > 0 {
+				path = args[0]
 			}
+			imported, err := importFile(path, prometheus, options)
 			if err != nil {
 				return usagef("%w", err)
 			}
-			imported, err := importer.Import(input, options)
-			printList("Not carried over as it was:", imported.Notes)
-			if err != nil {
-				return usagef("%w", err)
-			}
-			return deliver(imported, output)
+			return writeImported(imported, output)
 		},
 	}
 	flags := command.Flags()
@@ -62,40 +57,68 @@ write is left undeclared, so probe validate refuses it until you decide. What is
 	flags.StringArrayVar(&options.Hosts, "host", nil, "HAR: also keep requests to this `host` and its subdomains; may be repeated")
 	flags.StringArrayVar(&options.Targets, "target", nil, "blackbox_exporter: what to probe, as `[MODULE=]TARGET`; may be repeated")
 	flags.StringVar(&prometheus, "prometheus", "", "blackbox_exporter: take the targets from this Prometheus config `file`")
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(importer.Formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completeFlag(command, "format", importer.Formats)
 	return command
 }
 
-// readInput takes - for the standard input.
-func readInput(path string) (importer.Input, error) {
-	in, file := importer.Input{Name: "the input"}, os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(filepath.Clean(path)); err != nil && (strings.HasPrefix(path, "curl") || strings.Contains(path, "://")) {
-			// It is not repeated, since it may hold a secret.
-			return in, errors.New("there is no such file; give import a curl command in a file, or on its standard input")
-		} else if err != nil {
-			return in, err
+// importFile converts a file, and prints what it could not carry over. prometheusPath may be empty.
+func importFile(path, prometheusPath string, options importer.Options) (draft.Config, error) {
+	input, err := readInput(path)
+	if err != nil {
+		return draft.Config{}, err
+	}
+	if prometheusPath != "" {
+		prometheus, err := readInput(prometheusPath)
+		if err != nil {
+			return draft.Config{}, err
 		}
-		defer func() { _ = file.Close() }()
-		in.Name = path
-	} else if term.IsTerminal(int(file.Fd())) {
-		fmt.Fprintln(os.Stderr, "Paste what to import, then press Enter and Ctrl-D. A terminal cuts long lines; for those, use a file or a pipe.")
+		options.Prometheus = &prometheus
 	}
-	tooLarge := fmt.Errorf("%s is larger than %d MiB; record or import less at once", in.Name, importer.Largest>>20)
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return in, fmt.Errorf("%s is a folder; import its files one by one", in.Name)
-	} else if err == nil && info.Size() > importer.Largest {
-		return in, tooLarge
-	}
-	var err error
-	if in.Data, err = io.ReadAll(io.LimitReader(file, importer.Largest+1)); len(in.Data) > importer.Largest {
-		return in, tooLarge
-	}
-	return in, err
+	imported, err := importer.Import(input, options)
+	printList("Not carried over as it was:", imported.Notes)
+	return imported, err
 }
 
-func deliver(imported draft.Config, output string) error {
+// readInput reads a file, or the standard input if path is "-".
+func readInput(path string) (importer.Input, error) {
+	if path == "-" {
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			fmt.Fprintln(os.Stderr,
+				"Paste what to import, then press Enter and Ctrl-D. A terminal cuts long lines; for those, use a file or a pipe.")
+		}
+		return readOpenInput("the input", os.Stdin)
+	}
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil && (strings.HasPrefix(path, "curl") || strings.Contains(path, "://")) {
+		// The argument is a command or a URL, which may hold a secret, so the message leaves it out.
+		return importer.Input{}, errors.New("there is no such file; give import a curl command in a file, or on its standard input")
+	}
+	if err != nil {
+		return importer.Input{}, err
+	}
+	defer func() { _ = file.Close() }()
+	return readOpenInput(path, file)
+}
+
+func readOpenInput(name string, file *os.File) (importer.Input, error) {
+	tooLarge := fmt.Errorf("%s is larger than %d MiB; record or import less at once", name, importer.Largest>>20)
+	if info, err := file.Stat(); err == nil {
+		if info.IsDir() {
+			return importer.Input{}, fmt.Errorf("%s is a folder; import its files one by one", name)
+		}
+		if info.Size() > importer.Largest {
+			return importer.Input{}, tooLarge
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(file, importer.Largest+1))
+	if len(data) > importer.Largest { // a pipe's size is not known beforehand
+		return importer.Input{}, tooLarge
+	}
+	return importer.Input{Name: name, Data: data}, err
+}
+
+// writeImported writes the config, and tells the user what to do next.
+func writeImported(imported draft.Config, output string) error {
 	summary := fmt.Sprintf("Imported %s with %s", humanize.Count(imported.Journeys, "journey"), humanize.Count(imported.Steps, "step"))
 	if output == "" || output == "-" {
 		if _, err := os.Stdout.Write(imported.YAML); err != nil {

@@ -91,7 +91,8 @@ func TestImportSendsWhatCurlSends(t *testing.T) {
 	t.Cleanup(server.Close)
 	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
 	script := strings.NewReplacer("URL", server.URL, "PORT", port).Replace(`
-curl 'URL/a%20b/é?x=1&x=2&y=%7B%7D+z#part' -H 'Accept: text/plain' -H 'X-Twice: 1' -H 'X-Twice: 2' -H 'X-Empty;' -A agent/1 -e https://from.test/ -r 0-9
+curl 'URL/a%20b/é?x=1&x=2&y=%7B%7D+z#part' -H 'Accept: text/plain' -H 'X-Twice: 1' -H 'X-Twice: 2' -H 'X-Empty;' ` +
+		`-A agent/1 -e https://from.test/ -r 0-9
 curl -sSL URL/moved 'URL/second?a=1' --url-query 'c=é &'
 curl -I "URL/list\[0\]?n=$NUMBER" -H "X-Text: \$$NUMBER \${NUMBER} {{ uuid() }} \"q\" \\ {$NUMBER}"
 curl URL/ -u 'me:p:ss ${w}' -b 'a=1; b=2' -H 'Host: other.test'
@@ -100,7 +101,8 @@ curl URL/ -d a=1 -d 'b=x+y&b=%26' --data-urlencode 'text={{ x }} ${y} $${z} ${{'
 curl URL/ -d 'a=1&b=2&a=3&bare&api_key=k%2B3y'
 curl URL/ -XPOST
 curl URL/ -X GET -H 'Content-Type: text/plain' --data-binary $' it\'s\ttabbed\r\n\303\251\x21 {{ x }} ${y}\n\n'
-curl URL/ --json '{"s":["true","1","null","","~","0x1F","2001-01-01","“q”","!t"," a\n","${x}","{{{y}}}","\u2028\u0000"],"n":[1.50,-0,1e3,12345678901234567890123],"o":{"<<":{},"":[],"a: b":null,"yes":true},"pin":1234}'
+curl URL/ --json '{"s":["true","1","null","","~","0x1F","2001-01-01","“q”","!t"," a\n","${x}","{{{y}}}","\u2028\u0000"],` +
+		`"n":[1.50,-0,1e3,12345678901234567890123],"o":{"<<":{},"":[],"a: b":null,"yes":true},"pin":1234}'
 curl URL/ --json '{"{{k}}":"{{v}}","big":1e999}'
 curl URL/ -H 'Content-Type: application/json' -d '{{not json}}'
 curl URL/ -H 'Content-Type: application/json; charset=utf-8' -d @- <<EOF
@@ -108,12 +110,15 @@ curl URL/ -H 'Content-Type: application/json; charset=utf-8' -d @- <<EOF
  "m": "\$NUMBER"}
 EOF
 curl URL/ -H 'Content-Type: application/octet-stream' --data-binary @note.txt
-curl URL/ -F a=1 -F a=2 -F 'b="x;y";type=text/x' --form-string 'c=@{{ d }}' -F up=@photo.png -F 'e=<note.txt' -F 'f=@note.txt;filename=other.bin;type=a/b'
+curl URL/ -F a=1 -F a=2 -F 'b="x;y";type=text/x' --form-string 'c=@{{ d }}' ` +
+		`-F up=@photo.png -F 'e=<note.txt' -F 'f=@note.txt;filename=other.bin;type=a/b'
 curl URL/graphql -H 'Content-Type: application/json' -d '{"query":"{ a(s: \"{{\") }", "extensions": {}}'
 curl http://localhost:PORT/resolved --resolve localhost:PORT:127.0.0.1
 `)
 	p := probetest.New(t, "")
-	p.Env = []string{"NUMBER=42", "SITE_PASSWORD=p:ss ${w}", "SITE_COOKIE=a=1; b=2", "SITE_TOKEN=t0ken-value", "SITE_API_KEY=k+3y", "SITE_PIN=1234"}
+	p.Env = []string{
+		"NUMBER=42", "SITE_PASSWORD=p:ss ${w}", "SITE_COOKIE=a=1; b=2", "SITE_TOKEN=t0ken-value", "SITE_API_KEY=k+3y", "SITE_PIN=1234",
+	}
 	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "note.txt"), []byte("one\n${two} {{ three }}"), 0o600))
 	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "photo.png"), []byte("\x89PNG\xff\r\n"), 0o600))
 	bash := exec.CommandContext(t.Context(), "bash", "-ec", script)
@@ -151,7 +156,8 @@ func monitored(t *testing.T) string {
 		w.Header().Set("Location", "/503")
 		w.Header().Set("X-Zone", "eu-1")
 		w.WriteHeader(status)
-		_, _ = io.WriteString(w, `{"status":"UP","n":5,"text":"5","ratio":5.5,"ok":true,"none":null,"list":[{"id":1},{"id":2}],"in":{"a-b":"x/y"},"t":"{{ a }}"}`+"\n")
+		_, _ = io.WriteString(w, `{"status":"UP","n":5,"text":"5","ratio":5.5,"ok":true,"none":null,`+
+			`"list":[{"id":1},{"id":2}],"in":{"a-b":"x/y"},"t":"{{ a }}"}`+"\n")
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -236,7 +242,8 @@ passes 200 http: {fail_if_body_matches_regexp: [DOWN], fail_if_body_not_matches_
 fails 200 http: {fail_if_body_matches_regexp: [DOWN, UP]}
 passes 200 http: {fail_if_body_json_not_matches_cel: "body.list.all(i, i.id > 0) && body.status == 'UP'"}
 fails 200 http: {fail_if_body_json_matches_cel: "body.ok || body.n == 1"}
-passes 200 http: {fail_if_header_not_matches: [{header: X-Zone, regexp: ^eu}], fail_if_header_matches: [{header: X-No, regexp: ., allow_missing: true}]}
+passes 200 http: {fail_if_header_not_matches: [{header: X-Zone, regexp: ^eu}], `+
+		`fail_if_header_matches: [{header: X-No, regexp: ., allow_missing: true}]}
 fails 200 http: {fail_if_header_matches: [{header: X-No, regexp: .}]}
 passes 200 tcp: {query_response: [`+ask+`, {expect: "^X-Zone: eu-1$"}]}
 fails 200 tcp: {query_response: [`+ask+`, {expect: "^eu-1"}]}`), "\n")
@@ -244,7 +251,11 @@ fails 200 tcp: {query_response: [`+ask+`, {expect: "^eu-1"}]}`), "\n")
 		c := strings.SplitN(line, " ", 3)
 		prober, _, _ := strings.Cut(c[2], ":")
 		config += fmt.Sprintf("  %s%d: {prober: %s, %s}\n", c[0], i, prober, c[2])
-		flags += fmt.Sprintf(" --target %s%d=%s", c[0], i, map[string]string{"http": base + "/" + c[1], "tcp": strings.TrimPrefix(base, "http://")}[prober])
+		target := base + "/" + c[1]
+		if prober == "tcp" {
+			target = strings.TrimPrefix(base, "http://")
+		}
+		flags += fmt.Sprintf(" --target %s%d=%s", c[0], i, target)
 	}
 	p := probetest.New(t, "")
 	p.Env = []string{"SITE_PASSWORD=hunter2"}

@@ -19,7 +19,9 @@ func incidentCommand(g *globals) *cobra.Command {
 			return c.PrintIncidents(command.Context(), terminal.New(os.Stdout))
 		}),
 	}
-	command.AddCommand(&cobra.Command{Use: "list", Short: "List the latest incidents, with those posted by hand", Args: cobra.NoArgs, RunE: command.RunE})
+	command.AddCommand(&cobra.Command{
+		Use: "list", Short: "List the latest incidents, with those posted by hand", Args: cobra.NoArgs, RunE: command.RunE,
+	})
 	for _, action := range []struct{ verb, resource, short, done string }{
 		{"acknowledge", "incidents", "Stop an incident's reminders", "Acknowledged"},
 		{"hide", "bulletins", "Take an incident off the status page", "Hid"},
@@ -36,6 +38,7 @@ func incidentCommand(g *globals) *cobra.Command {
 	return command
 }
 
+// confirm prints what was done to an incident, unless err says that it failed.
 func confirm(err error, done, id string) error {
 	if err == nil {
 		fmt.Println(done, "incident", id)
@@ -50,7 +53,8 @@ func updateCommand(g *globals) *cobra.Command {
 		Long:    "Add an update for customers, in Markdown. STATUS is investigating, identified, monitoring or resolved.",
 		Example: `  probe incident update k3x9q2m7ab identified "A supplier is slow. We are switching to another."`,
 		RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
-			request.Status, request.Body = alerting.Stage(args[1]), args[2]
+			request.Status = alerting.Stage(args[1])
+			request.Body = args[2]
 			return confirm(c.Update(command.Context(), args[0], request), "Updated", args[0])
 		}),
 	}
@@ -62,13 +66,17 @@ func postCommand(g *globals) *cobra.Command {
 	var request apijson.BulletinRequest
 	command := &cobra.Command{
 		Use: "post TITLE MESSAGE", Short: "Put an incident that probe did not detect on the status page", Args: cobra.ExactArgs(2),
-		Example: `  probe incident post "Emails are delayed" "Order confirmations arrive up to an hour late." --service checkout --impact slow`,
+		Example: `  probe incident post "Emails are delayed" "Order confirmations arrive up to an hour late." ` +
+			`--service checkout --impact slow`,
 	}
 	impact := choiceFlag(command, "impact", "what customers meet", "partial_outage", "major_outage", "slow", "none")
 	status := choiceFlag(command, "status", "how far the work has come", "investigating", "identified", "monitoring", "resolved")
 	command.Flags().StringArrayVar(&request.Services, "service", nil, "a public `service` that is affected; may be repeated")
 	command.RunE = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
-		request.Title, request.Body, request.Impact, request.Status = args[0], args[1], alerting.Impact(impact.value), alerting.Stage(status.value)
+		request.Title = args[0]
+		request.Body = args[1]
+		request.Impact = alerting.Impact(impact.value)
+		request.Status = alerting.Stage(status.value)
 		posted, err := c.Post(command.Context(), request)
 		return confirm(err, "Posted", posted.ID)
 	})

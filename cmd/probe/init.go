@@ -16,9 +16,11 @@ func initCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use: "init [URL]", Short: "Write a config to start from, and send nothing", Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			address, every := "https://example.com/", "5m" // somebody else's server is asked seldom
+			address := "https://example.com/"
+			every := "5m" // seldom, since it is somebody else's server
 			if len(args) > 0 {
-				address, every = args[0], "10s"
+				address = args[0]
+				every = "10s"
 			}
 			text, err := config.Starter(address, every)
 			if err != nil {
@@ -40,6 +42,7 @@ func initCommand(g *globals) *cobra.Command {
 	}
 }
 
+// writeNew refuses to replace a file, and leaves none behind if it fails.
 func writeNew(path string, text []byte) error {
 	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) //nolint:gosec // the image's user must read it
 	if err != nil {

@@ -37,7 +37,8 @@ func (a *authority) write(name string, template *x509.Certificate) (*x509.Certif
 	public, private, err := ed25519.GenerateKey(nil)
 	probetest.Must(a.t, err)
 	parent, signer := a.certificate, a.key
-	if template.NotAfter = time.Now().Add(time.Hour); parent == nil {
+	template.NotAfter = time.Now().Add(time.Hour)
+	if parent == nil {
 		parent, signer = template, private
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, public, signer)
@@ -62,17 +63,22 @@ func (a *authority) client() *http.Client {
 	roots.AddCert(a.certificate)
 	return &http.Client{
 		Timeout: probetest.Patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "localhost", MinVersion: tls.VersionTLS12}},
+		Transport: &http.Transport{
+			DisableKeepAlives: true,
+			TLSClientConfig:   &tls.Config{RootCAs: roots, ServerName: "localhost", MinVersion: tls.VersionTLS12},
+		},
 	}
 }
 
 func tlsConfig(target *probetest.Target, admin, listeners string) string {
-	return fmt.Sprintf("journeys: [{name: home, steps: [{url: %q}]}]\nlisten: {admin: %q, public: '127.0.0.1:0', admin_token: open-sesame, %s}", target.URL, admin, listeners)
+	return fmt.Sprintf("journeys: [{name: home, steps: [{url: %q}]}]\n"+
+		"listen: {admin: %q, public: '127.0.0.1:0', admin_token: open-sesame, %s}", target.URL, admin, listeners)
 }
 
 func TestListenersSpeakTLSAndPickUpARotatedCertificate(t *testing.T) {
 	t.Parallel()
-	const both = `admin_tls: {cert: "${file:admin.pem}", key: "${file:admin.key}"}, public_tls: {cert: "${file:public.pem}", key: "${file:public.key}"}`
+	const both = `admin_tls: {cert: "${file:admin.pem}", key: "${file:admin.key}"}, ` +
+		`public_tls: {cert: "${file:public.pem}", key: "${file:public.key}"}`
 	target := probetest.NewTarget(t)
 	p := probetest.New(t, tlsConfig(target, "127.0.0.1:0", both))
 	ca := newAuthority(t, p.Folder)
@@ -83,7 +89,8 @@ func TestListenersSpeakTLSAndPickUpARotatedCertificate(t *testing.T) {
 		return res.StatusCode == http.StatusOK && res.TLS.PeerCertificates[0].Equal(certificate)
 	}
 	admin, public := ca.issue("admin"), ca.issue("public")
-	if p.Start(); !serves(p.Admin+"/healthz", admin) || !serves(p.Public, public) {
+	p.Start()
+	if !serves(p.Admin+"/healthz", admin) || !serves(p.Public, public) {
 		t.Fatal("a listener does not serve its own certificate")
 	}
 	admin, public = ca.issue("admin"), ca.issue("public")
@@ -91,7 +98,8 @@ func TestListenersSpeakTLSAndPickUpARotatedCertificate(t *testing.T) {
 
 	res, err := ca.client().PostForm(p.Admin+"/sign-in", url.Values{"token": {"open-sesame"}})
 	probetest.Must(t, err)
-	if probetest.Must(t, res.Body.Close()); len(res.Cookies()) != 1 || !res.Cookies()[0].Secure {
+	probetest.Must(t, res.Body.Close())
+	if len(res.Cookies()) != 1 || !res.Cookies()[0].Secure {
 		t.Errorf("cookies %v", res.Cookies())
 	}
 
@@ -109,10 +117,14 @@ func TestListenersSpeakTLSAndPickUpARotatedCertificate(t *testing.T) {
 	p.Env = []string{"PROBE_ADMIN_CA=ca.key"}
 	p.Expect("status --addr "+byName, 2, "there is no PEM certificate in ca.key")
 	p.Env = nil
-	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "other.yml"), []byte(tlsConfig(target, address, strings.ReplaceAll(both, "file:admin", "file:public"))), 0o600))
+	other := tlsConfig(target, address, strings.ReplaceAll(both, "file:admin", "file:public"))
+	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "other.yml"), []byte(other), 0o600))
 	p.Expect("status -c other.yml", 4, "is not trusted")
 
-	for listeners, why := range map[string]string{strings.Replace(both, "admin.key", "public.key", 1): "not a usable key", "": "cannot be turned on or off"} {
+	for listeners, why := range map[string]string{
+		strings.Replace(both, "admin.key", "public.key", 1): "not a usable key",
+		"": "cannot be turned on or off",
+	} {
 		p.Configure(tlsConfig(target, "127.0.0.1:0", listeners))
 		probetest.Eventually(t, "the log to say "+why, func() bool { return strings.Contains(p.Log.String(), why) })
 		if !serves(p.Admin+"/healthz", admin) {

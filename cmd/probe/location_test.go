@@ -17,7 +17,9 @@ func TestLocationLabelsRunsMetricsAndAlerts(t *testing.T) {
 	t.Parallel()
 	target, slack := probetest.NewTarget(t), slacktest.Start(t)
 	bodies := map[string]*probetest.Output{"/api/v2/alerts": {}, "/pagerduty": {}, "/webhook": {}}
-	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(bodies[r.URL.Path], r.Body) }))
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(bodies[r.URL.Path], r.Body)
+	}))
 	t.Cleanup(receiver.Close)
 	config := shopConfig(target, slack) + fmt.Sprintf(`---
 notifiers:

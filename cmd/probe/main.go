@@ -26,7 +26,7 @@ const (
 	exitOwnFault
 )
 
-// exitError ends the program with a code. Without an err, the command has said all there is to say.
+// exitError ends the program with a code. err is nil if the command has already printed what went wrong.
 type exitError struct {
 	code int
 	err  error
@@ -34,6 +34,7 @@ type exitError struct {
 
 func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 
+// usagef is an error in what the user gave probe.
 func usagef(format string, args ...any) error {
 	return &exitError{exitBadInput, fmt.Errorf(format, args...)}
 }
@@ -54,9 +55,10 @@ func run() int {
 	return report(err)
 }
 
-// surviveTheTerminal keeps a closed terminal or pipe from killing probe between a dry run and its proof.
-func surviveTheTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }
+// ignoreClosedTerminal keeps a closed terminal or pipe from killing probe between a dry run and its proof.
+func ignoreClosedTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }
 
+// report prints an error, and returns the exit code for it.
 func report(err error) int {
 	if err == nil {
 		return exitFine
@@ -67,7 +69,8 @@ func report(err error) int {
 	}
 	code := exitOwnFault
 	if exit, ok := errors.AsType[*exitError](err); ok {
-		code, err = exit.code, exit.err
+		code = exit.code
+		err = exit.err
 	} else if refusal, ok := errors.AsType[*client.Refusal](err); ok && refusal.IsCallersMistake() {
 		code = exitBadInput
 	}
@@ -93,7 +96,8 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was n
 	root.PersistentFlags().StringVar(&g.addr, "addr", "", "admin `address` of a running probe (default $PROBE_ADDR, or from the config)")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), initCommand(g), importCommand(), runCommand(g), checkCommand(g), validateCommand(g), statusCommand(g), releaseCommand(g),
+		demoCommand(), initCommand(g), importCommand(), runCommand(g), checkCommand(g), validateCommand(g),
+		statusCommand(g), releaseCommand(g),
 		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), notifyTestCommand(g),
 		backupCommand(g), schemaCommand(), healthCommand(g), versionCommand(),
 	)

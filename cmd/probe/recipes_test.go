@@ -71,7 +71,8 @@ func TestRecipeForOAuth2(t *testing.T) {
 	token := rand.Text()
 	login := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		if _, secret, _ := r.BasicAuth(); secret != "hunter22" || r.PostFormValue("scope")+" "+r.PostFormValue("audience") != "orders.read shop" {
+		_, secret, _ := r.BasicAuth()
+		if secret != "hunter22" || r.PostFormValue("scope")+" "+r.PostFormValue("audience") != "orders.read shop" {
 			w.WriteHeader(http.StatusUnauthorized)
 			_, _ = io.WriteString(w, `{"error":"invalid_client"}`)
 			return
@@ -80,7 +81,11 @@ func TestRecipeForOAuth2(t *testing.T) {
 	}))
 	t.Cleanup(login.Close)
 	p := cook(t, "OAuth2", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != map[string]string{"/api/orders": "Bearer " + token}[r.URL.Path] {
+		want := ""
+		if r.URL.Path == "/api/orders" {
+			want = "Bearer " + token
+		}
+		if r.Header.Get("Authorization") != want {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 		_, _ = io.WriteString(w, `{"orders":[1]}`)
@@ -119,7 +124,8 @@ func TestRecipeForGraphQL(t *testing.T) {
 	})
 	p.Expect("check", 0, "PASS")
 	soldOut.Store(true)
-	if p.Expect("check", 1, "GraphQL error: sold out"); orders.Load() != 0 {
+	p.Expect("check", 1, "GraphQL error: sold out")
+	if orders.Load() != 0 {
 		t.Errorf("the shop has %d orders", orders.Load())
 	}
 }
@@ -128,7 +134,8 @@ func TestRecipeForGRPC(t *testing.T) {
 	t.Parallel()
 	shop, p := grpctest.Start(t, "v1"), probetest.New(t, recipe(t, "gRPC", "yaml"))
 	p.Env = []string{"SHOP_GRPC=" + shop.Address}
-	if p.Expect("check", 0, "PASS"); len(shop.Calls()) != 2 || shop.Orders.Load() != 0 {
+	p.Expect("check", 0, "PASS")
+	if len(shop.Calls()) != 2 || shop.Orders.Load() != 0 {
 		t.Errorf("the shop has %d orders from %+v", shop.Orders.Load(), shop.Calls())
 	}
 }
@@ -161,7 +168,8 @@ func TestRecipeForADeployGate(t *testing.T) {
 			job.Dir, job.Env = p.Folder, append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), c.commit}, p.Env...)
 			said, _ := job.CombinedOutput()
 			report, err := os.ReadFile(filepath.Join(p.Folder, "probe.xml"))
-			if probetest.Must(t, err); job.ProcessState.ExitCode() != code {
+			probetest.Must(t, err)
+			if job.ProcessState.ExitCode() != code {
 				t.Errorf("the job exited with %d, want %d: %s", job.ProcessState.ExitCode(), code, said)
 			}
 			wantText(t, string(said), c.said)
@@ -176,7 +184,8 @@ func TestRecipeForADryRunInGo(t *testing.T) {
 	probetest.Must(t, os.CopyFS(p.Folder, os.DirFS("testdata/checkout")))
 	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "checkout.go"), []byte(recipe(t, "Go", "go")), 0o600))
 	program := filepath.Join(p.Folder, "shop")
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, filepath.Join(p.Folder, "main.go"), filepath.Join(p.Folder, "checkout.go"))
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", program,
+		filepath.Join(p.Folder, "main.go"), filepath.Join(p.Folder, "checkout.go"))
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

@@ -51,7 +51,8 @@ func TestReloadKeepsIncidentsAndSchedulesAndRefusesABadConfig(t *testing.T) {
 	target.Set(probetest.Up, "/checkout")
 	awaitMessage(t, slack, "checkout has recovered")
 	metrics := p.Text("/metrics")
-	if wantText(t, metrics, "probe_config_last_reload_successful 1"); strings.Contains(metrics, `"search"`) || len(slack.Messages()) != 4 || target.Requests("/hourly") != 1 {
+	wantText(t, metrics, "probe_config_last_reload_successful 1")
+	if strings.Contains(metrics, `"search"`) || len(slack.Messages()) != 4 || target.Requests("/hourly") != 1 {
 		t.Errorf("messages %q, %d hourly runs", posted(slack), target.Requests("/hourly"))
 	}
 	p.Stop()
@@ -65,7 +66,8 @@ func TestQuarantineOutlivesARenameByReload(t *testing.T) {
 	p.Configure(strings.ReplaceAll(shopConfig(target, slack), "dry-run-checkout", "renamed") + clock)
 	awaitReloads(t, p, 1)
 	p.AwaitRuns("clock", 10)
-	if j := probetest.Get[apijson.Service](p, "/services/checkout").Journeys[0]; !j.Quarantined || target.Orders() != 1 || len(slack.Messages()) != 1 {
+	j := probetest.Get[apijson.Service](p, "/services/checkout").Journeys[0]
+	if !j.Quarantined || target.Orders() != 1 || len(slack.Messages()) != 1 {
 		t.Errorf("journey %+v, %d orders, messages %q", j, target.Orders(), posted(slack))
 	}
 }

@@ -2,30 +2,30 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/probe/probe/internal/app"
-	"github.com/probe/probe/internal/cli/demo"
-	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/host/heap"
 	"github.com/probe/probe/internal/version"
 )
 
 func runCommand(g *globals) *cobra.Command {
-	command := &cobra.Command{Use: "run", Short: "Run the journeys on their schedules, alert, and serve the pages", Args: noArgumentsButConfig}
+	command := &cobra.Command{
+		Use: "run", Short: "Run the journeys on their schedules, alert, and serve the pages", Args: noArgumentsButConfig,
+	}
 	format := choiceFlag(command, "log-format", "how to write the log", "text", "json")
 	level := choiceFlag(command, "log-level", "the least important messages to log", "info", "debug", "warn", "error")
-	ownShard := shardFlag(command)
+	command.Flags().String("shard", "",
+		"watch only share `I/N` of the services, I counting from 0 or ending a pod's name (default $PROBE_SHARD)")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		own, err := ownShard()
+		own, err := ownShard(command)
 		if err != nil {
 			return err
 		}
@@ -34,40 +34,63 @@ func runCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c = c.ForShard(own)
-		surviveTheTerminal()
-		hangUps := make(chan os.Signal, 1)
-		signal.Notify(hangUps, syscall.SIGHUP)
 		logger := newLogger(format.value, level.value)
 		if own.Count > 0 {
 			logger = logger.With("shard", own.String())
 		}
-		m, err := app.Start(command.Context(), c, logger)
-		if err != nil {
-			return err
-		}
-		if len(c.Destinations) == 0 {
-			logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
-		}
-		for _, warning := range c.ShardWarnings {
-			logger.Warn(warning)
-		}
-		logger.Info("probe is running", "version", version.Number(), "journeys", len(c.Journeys),
-			"dashboard", m.AdminURL(), "status_page", m.PublicURL(), "database", c.Storage.Path)
-
-		for ctx := command.Context(); ctx.Err() == nil; {
-			select {
-			case <-hangUps:
-				_ = m.Reload("SIGHUP") // it logs its own outcome
-			case <-ctx.Done():
-			}
-		}
-		impatient, stop := signal.NotifyContext(context.WithoutCancel(command.Context()), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		logger.Info("shutting down; a second signal cancels the runs in flight")
-		return m.Stop(impatient)
+		return serve(command.Context(), c.ForShard(own), logger)
 	}
 	return command
+}
+
+// ownShard reads --shard, or else $PROBE_SHARD. With neither, probe is not sharded.
+func ownShard(command *cobra.Command) (shard.Shard, error) {
+	if flag := command.Flags().Lookup("shard"); flag.Changed {
+		return parseShard("--shard", flag.Value.String())
+	}
+	if text := os.Getenv("PROBE_SHARD"); text != "" {
+		return parseShard("$PROBE_SHARD", text)
+	}
+	return shard.Shard{}, nil
+}
+
+func parseShard(source, text string) (shard.Shard, error) {
+	own, err := shard.Parse(text)
+	if err != nil {
+		return own, usagef("%s: %w", source, err)
+	}
+	return own, nil
+}
+
+// serve runs probe until ctx ends, and reloads the config at each SIGHUP.
+func serve(ctx context.Context, c *config.Config, logger *slog.Logger) error {
+	ignoreClosedTerminal()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	running, err := app.Start(ctx, c, logger)
+	if err != nil {
+		return err
+	}
+	if len(c.Destinations) == 0 {
+		logger.Warn("there are no notifiers, so incidents show only in this log and on the dashboard")
+	}
+	for _, warning := range c.ShardWarnings {
+		logger.Warn(warning)
+	}
+	logger.Info("probe is running", "version", version.Number(), "journeys", len(c.Journeys),
+		"dashboard", running.AdminURL(), "status_page", running.PublicURL(), "database", c.Storage.Path)
+
+	for ctx.Err() == nil {
+		select {
+		case <-hangUps:
+			_ = running.Reload("SIGHUP") // it logs its own outcome
+		case <-ctx.Done():
+		}
+	}
+	untilSecondSignal, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	logger.Info("shutting down; a second signal cancels the runs in flight")
+	return running.Stop(untilSecondSignal)
 }
 
 func newLogger(format, levelName string) *slog.Logger {
@@ -78,28 +101,4 @@ func newLogger(format, levelName string) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, options))
-}
-
-func demoCommand() *cobra.Command {
-	options := demo.Options{Out: terminal.New(os.Stdout)}
-	var scenario *choice
-	var names []string
-	help := "Break a small built-in shop, and watch probe notice and say why. The scenarios:\n"
-	for _, s := range demo.Scenarios {
-		names, help = append(names, s.Name), help+fmt.Sprintf("\n  %-20s %s", s.Name, s.Story)
-	}
-	command := &cobra.Command{
-		Use: "demo", Short: "Break a small built-in shop, and watch probe notice", Long: help, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if hook := options.SlackWebhook; hook != "" && !strings.HasPrefix(hook, "https://") && !strings.HasPrefix(hook, "http://") {
-				return usagef("--slack-webhook takes the URL of a Slack incoming webhook")
-			}
-			options.Scenario = demo.Scenarios[slices.Index(names, scenario.value)]
-			return demo.Play(command.Context(), options)
-		},
-	}
-	scenario = choiceFlag(command, "scenario", "the `name` of the fault", names...)
-	command.Flags().BoolVar(&options.Exit, "exit", false, "end after the recovery, with exit code 0 only if everything happened as it should")
-	command.Flags().StringVar(&options.SlackWebhook, "slack-webhook", "", "also post the alerts to this Slack incoming webhook `URL`")
-	return command
 }

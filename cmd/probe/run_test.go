@@ -33,12 +33,15 @@ func TestReadyButFailingPagesOnceAcrossRestarts(t *testing.T) {
 	awaitMessage(t, slack, headline)
 	p.AwaitRuns("dry-run-checkout", 1)
 	wantText(t, p.Text("/metrics"),
-		`probe_service_verdict{service="checkout",verdict="ready_but_failing"} 1`, `probe_service_verdict{service="checkout",verdict="healthy"} 0`,
-		`probe_service_endpoints{service="checkout",state="ready"} 3`, `probe_journey_duration_seconds_count{journey="dry-run-checkout",service="checkout"}`,
+		`probe_service_verdict{service="checkout",verdict="ready_but_failing"} 1`,
+		`probe_service_verdict{service="checkout",verdict="healthy"} 0`,
+		`probe_service_endpoints{service="checkout",state="ready"} 3`,
+		`probe_journey_duration_seconds_count{journey="dry-run-checkout",service="checkout"}`,
 		`probe_journey_runs_total{journey="dry-run-checkout",outcome="fail",service="checkout"}`)
 	p.Expect("status --addr "+p.Admin, 0, "ready_but_failing", "3/3 pods ready", headline)
 	run := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1").Runs[0]
-	if f := run.Failure; f == nil || f.Step != "pay" || f.Class != checks.ClassStatus || !f.Unconfirmed || run.Readiness.State != alerting.Ready {
+	f := run.Failure
+	if f == nil || f.Step != "pay" || f.Class != checks.ClassStatus || !f.Unconfirmed || run.Readiness.State != alerting.Ready {
 		t.Errorf("run: %+v", run)
 	}
 
@@ -51,11 +54,13 @@ func TestReadyButFailingPagesOnceAcrossRestarts(t *testing.T) {
 		p.Start().AwaitRuns("dry-run-checkout", 3)
 	}
 	p.AwaitDelivery()
-	if m, incidents := slack.Messages(), p.Incidents(); len(m) != 2 || m[1].ThreadTS != m[0].TS || !strings.HasPrefix(m[0].Text, "Resolved") ||
+	if m, incidents := slack.Messages(), p.Incidents(); len(m) != 2 || m[1].ThreadTS != m[0].TS ||
+		!strings.HasPrefix(m[0].Text, "Resolved") ||
 		len(incidents) != 1 || incidents[0].ResolvedAt == nil || target.Orders() > 0 {
 		t.Errorf("messages %q, incidents %+v, %d orders", posted(slack), incidents, target.Orders())
 	}
-	if old := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs; !old[len(old)-1].StartedAt.Before(run.StartedAt) {
+	old := probetest.Get[apijson.RunList](p, "/journeys/dry-run-checkout/runs?limit=1000").Runs
+	if !old[len(old)-1].StartedAt.Before(run.StartedAt) {
 		t.Error("the runs from before the restarts are gone")
 	}
 }
@@ -94,7 +99,8 @@ func TestQuarantineFromCheckStopsTheRunningProbeAndIsReleasedOffline(t *testing.
 	p.Expect("check nightly --format junit", 3, `errors="1"`)
 	p.Expect("release nightly", 0, "Released")
 	p.Start()
-	if awaitMessage(t, slack, "released from quarantine"); target.Orders() != 1 {
+	awaitMessage(t, slack, "released from quarantine")
+	if target.Orders() != 1 {
 		t.Errorf("%d orders", target.Orders())
 	}
 }
@@ -126,7 +132,8 @@ func TestHungServiceDelaysNoOtherAndDropsAreNotFailures(t *testing.T) {
 	p := probetest.New(t, shopConfig(target, slacktest.Start(t))+hung.String()).Start()
 	p.AwaitRuns("dry-run-checkout", 10)
 	metrics := p.Text("/metrics")
-	wantText(t, metrics, `reason="bulkhead",service="hung"}`, `reason="overlap",service="hung"}`, `probe_journey_runs_total{journey="hung-0",outcome="fail",service="hung"} 0`)
+	wantText(t, metrics, `reason="bulkhead",service="hung"}`, `reason="overlap",service="hung"}`,
+		`probe_journey_runs_total{journey="hung-0",outcome="fail",service="hung"} 0`)
 	if got := target.Requests("/hang"); got != 10 {
 		t.Errorf("the hung service has %d requests in flight, want its bulkhead's 10", got)
 	}
@@ -144,12 +151,14 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	awaitMessage(t, slack, "echo: ")
 	awaitMessage(t, slack, "refused: ")
 	p.AwaitRuns("echo", 1)
-	everything := fmt.Sprint(slack.Messages(), p.Text("/"), p.Text("/metrics"), p.Text("/api/v1/incidents"), p.Text("/api/v1/journeys/refused/runs"))
+	everything := fmt.Sprint(slack.Messages(), p.Text("/"), p.Text("/metrics"),
+		p.Text("/api/v1/incidents"), p.Text("/api/v1/journeys/refused/runs"))
 	p.Stop()
 	database, err := os.ReadFile(filepath.Join(p.Folder, "probe.db"))
 	probetest.Must(t, err)
 	everything += p.Log.String() + string(database)
-	if wantText(t, everything, "code=${CODE}"); strings.Contains(everything, secret) || strings.Contains(everything, slacktest.Token) {
+	wantText(t, everything, "code=${CODE}")
+	if strings.Contains(everything, secret) || strings.Contains(everything, slacktest.Token) {
 		t.Error("a secret shows")
 	}
 }
@@ -171,7 +180,8 @@ func TestAnyPrintableNameWorks(t *testing.T) {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	slack := slacktest.Start(t)
-	probetest.New(t, "").Expect("demo --exit --slack-webhook "+slack.WebhookURL(), 0, "ALERT ready_but_failing", headline, "RESOLVED", "No order was placed")
+	probetest.New(t, "").Expect("demo --exit --slack-webhook "+slack.WebhookURL(), 0,
+		"ALERT ready_but_failing", headline, "RESOLVED", "No order was placed")
 	if got := posted(slack); len(got) != 2 || got[0] != headline {
 		t.Errorf("Slack got %q", got)
 	}

@@ -11,7 +11,9 @@ import (
 func schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "schema", Short: "Print a JSON Schema of the config, for editors", Args: cobra.NoArgs,
-		Example: "  probe schema > probe.schema.json\n  # then, as the first line of the config:\n  # yaml-language-server: $schema=probe.schema.json",
+		Example: `  probe schema > probe.schema.json
+  # then, as the first line of the config:
+  # yaml-language-server: $schema=probe.schema.json`,
 		RunE: func(*cobra.Command, []string) error {
 			_, err := os.Stdout.Write(config.Schema())
 			return err

@@ -17,7 +17,8 @@ import (
 // plannedShards reads probe validate's table.
 func plannedShards(p *probetest.Probe, count int) map[string]int {
 	shards := map[string]int{}
-	for _, row := range regexp.MustCompile(`(?m)^(\d)/\d+ +(\w\S*)`).FindAllStringSubmatch(p.Expect(fmt.Sprint("validate --shards ", count), 0), -1) {
+	table := p.Expect(fmt.Sprint("validate --shards ", count), 0)
+	for _, row := range regexp.MustCompile(`(?m)^(\d)/\d+ +(\w\S*)`).FindAllStringSubmatch(table, -1) {
 		shards[row[2]] = int(row[1][0] - '0')
 	}
 	return shards
@@ -61,7 +62,8 @@ func TestEveryJourneyRunsOnExactlyOneShardAlsoAfterAReload(t *testing.T) {
 			t.Fatalf("probe validate shows %v", planned)
 		}
 		for service, owner := range planned {
-			if s := probes[owner].AwaitVerdict(service, alerting.Healthy); strings.HasPrefix(s.SuppressedBy, "maintenance") != (service == "s0") {
+			s := probes[owner].AwaitVerdict(service, alerting.Healthy)
+			if strings.HasPrefix(s.SuppressedBy, "maintenance") != (service == "s0") {
 				t.Errorf("%s is held back by %q", service, s.SuppressedBy)
 			}
 			probetest.Eventually(t, "a look at readiness", func() bool { return targets[owner].Requests("/ready/"+service) > 0 })
@@ -69,7 +71,8 @@ func TestEveryJourneyRunsOnExactlyOneShardAlsoAfterAReload(t *testing.T) {
 		for service, owner := range planned {
 			for i, p := range probes {
 				_, page := probetest.Fetch(t, http.MethodGet, p.Public+"/api/v2/summary.json", "")
-				asked, published := targets[i].Requests("/"+service)+targets[i].Requests("/ready/"+service) > 0, strings.Contains(page, `"`+service+`"`)
+				asked := targets[i].Requests("/"+service)+targets[i].Requests("/ready/"+service) > 0
+				published := strings.Contains(page, `"`+service+`"`)
 				if own := i == owner; asked != own || published != own || slices.Contains(servicesOf(p), service) != own {
 					t.Errorf("%s is shard %d's; shard %d asked it: %t, published it: %t", service, owner, i, asked, published)
 				}
@@ -101,7 +104,8 @@ journeys:
   - {name: gift, steps: [{url: /order/, %[1]s}]}
   - {name: cancel, steps: [{url: /cancel, %[1]s}]}
 `, dryRun))
-	if s := plannedShards(p, 9); len(s) != 7 || s["web"] != s["db"] || s["api"] != s["db"] || s["jobs"] != s["db"] || s["buy"] != s["gift"] || s["buy"] == s["cancel"] {
+	if s := plannedShards(p, 9); len(s) != 7 || s["web"] != s["db"] || s["api"] != s["db"] || s["jobs"] != s["db"] ||
+		s["buy"] != s["gift"] || s["buy"] == s["cancel"] {
 		t.Errorf("the shards are %v", s)
 	}
 	p.Expect("validate --shards 9", 0, "(none)")
@@ -115,7 +119,8 @@ journeys:
 func TestShardSaysWhatMovedAwayAndKeepsItsQuarantine(t *testing.T) {
 	t.Parallel()
 	target, slack := probetest.NewTarget(t), slacktest.Start(t)
-	p := probetest.New(t, shopConfig(target, slack)+fmt.Sprintf("  - {name: search, steps: [{url: /search}]}\nheartbeat: {url: %s/beat, every: 100ms}", target.URL))
+	p := probetest.New(t, shopConfig(target, slack)+
+		fmt.Sprintf("  - {name: search, steps: [{url: /search}]}\nheartbeat: {url: %s/beat, every: 100ms}", target.URL))
 	target.Set(probetest.Broken, "/search")
 	target.Set(probetest.PlacesOrders, "/checkout")
 	p.Start()

@@ -66,7 +66,8 @@ func TestShutdownFinishesRunsInFlightAndFlushesTheirPage(t *testing.T) {
 	p.Wait()
 	wantText(t, strings.Join(posted(slack), "\n"), "held: its journey is failing")
 	p.Configure(shopConfig(target, slack) + "  - {name: held, cron: 0 0 29 2 *, steps: [{url: /}]}")
-	if runs := probetest.Get[apijson.RunList](p.Start(), "/journeys/held/runs").Runs; len(runs) == 0 || runs[len(runs)-1].Outcome != checks.Fail {
+	runs := probetest.Get[apijson.RunList](p.Start(), "/journeys/held/runs").Runs
+	if len(runs) == 0 || runs[len(runs)-1].Outcome != checks.Fail {
 		t.Errorf("runs: %+v", runs)
 	}
 }
@@ -101,12 +102,16 @@ func TestCredentialPluginThatHangsHoldsUpNeitherAReloadNorAShutdown(t *testing.T
 services: [{name: home, readiness: {kubernetes: {namespace: shop, kubeconfig: kubeconfig}}}]
 journeys: [{name: home, every: 200ms, steps: [{url: %q}]}]`, target.URL))
 	// The plugin ends when probe has.
-	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
+	kubeconfig := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
 		"clusters":[{"name":"c","cluster":{"server":%q}}],"contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}],
 		"users":[{"name":"u","user":{"exec":{"apiVersion":"client.authentication.k8s.io/v1","interactiveMode":"Never",
-		"command":"sh","args":["-c","exec 2>&-; : >asked; while kill -0 $PPID; do sleep 1; done"]}}}]}`, apiServer.URL), 0o600))
+		"command":"sh","args":["-c","exec 2>&-; : >asked; while kill -0 $PPID; do sleep 1; done"]}}}]}`, apiServer.URL)
+	probetest.Must(t, os.WriteFile(filepath.Join(p.Folder, "kubeconfig"), kubeconfig, 0o600))
 	p.Start()
-	probetest.Eventually(t, "the plugin to be asked", func() bool { _, err := os.Stat(filepath.Join(p.Folder, "asked")); return err == nil })
+	probetest.Eventually(t, "the plugin to be asked", func() bool {
+		_, err := os.Stat(filepath.Join(p.Folder, "asked"))
+		return err == nil
+	})
 	p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusOK)
 	p.AwaitRuns("home", 2)
 	p.Stop()
