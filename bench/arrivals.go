@@ -12,7 +12,7 @@ type arrivals [][]int64
 // traffic is what the target saw within a window.
 type traffic struct {
 	runs int
-	// The rest leaves out the journeys that hang. lateness is sorted, and means something only for a punctual load.
+	// The fields below leave out the journeys that hang. lateness is sorted, and means something only for a punctual load.
 	due, done int
 	lateness  []time.Duration
 	// early is the most by which a run came before its due time. It shows that the contender's idea of the time is
@@ -30,12 +30,14 @@ func (a arrivals) within(l load, from, to time.Time) traffic {
 			continue
 		}
 		due := dueRuns(times[:end], first, l.Every, from, to)
-		t.due, t.done = t.due+due, t.done+min(due, end-first) // one journey's extra runs do not make up for another's
+		t.due += due
+		t.done += min(due, end-first) // one journey's extra runs do not make up for another's
 		for _, at := range times[first:end] {
 			// probe drops a run that is three quarters of an interval late, so one that seems later still is early.
 			lead := l.Every / 8
 			late := (time.Duration(at)-l.phase(journey)+lead)%l.Every - lead
-			t.lateness, t.early = append(t.lateness, late), max(t.early, -late)
+			t.lateness = append(t.lateness, late)
+			t.early = max(t.early, -late)
 		}
 	}
 	for i := range t.lateness {
@@ -52,8 +54,10 @@ func dueRuns(times []int64, first int, every time.Duration, from, to time.Time) 
 	if len(times) == 0 {
 		return int(to.Sub(from) / every)
 	}
-	due, anchor, last := 0, times[max(first-1, 0)], times[len(times)-1]
-	if first == 0 {
+	anchor := times[max(first-1, 0)]
+	last := times[len(times)-1]
+	due := 0
+	if first == 0 { // there is no run before the window, so the anchor is itself a run that was due
 		due = 1 + overdue(anchor-from.UnixNano())
 	}
 	return due + int(math.Round(float64(last-anchor)/float64(every))) + overdue(to.UnixNano()-last)

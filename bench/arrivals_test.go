@@ -59,7 +59,10 @@ func TestLatenessCountsFromTheSchedulersDueTimes(t *testing.T) {
 		"scheduler": func(ctx context.Context, run func(int)) {
 			var jobs []scheduler.Job
 			for journey := range l.Journeys {
-				jobs = append(jobs, scheduler.Job{Name: journeyName(journey), Schedule: schedule, Run: func(context.Context, scheduler.Start) { run(journey) }})
+				jobs = append(jobs, scheduler.Job{
+					Name: journeyName(journey), Schedule: schedule,
+					Run: func(context.Context, scheduler.Start) { run(journey) },
+				})
 			}
 			s := scheduler.New(scheduler.Options{})
 			s.Set(jobs)

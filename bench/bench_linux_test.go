@@ -24,7 +24,8 @@ func tiny(t *testing.T, args ...string) (code int, out, progress string) {
 	t.Helper()
 	folder := t.TempDir()
 	var printed, said strings.Builder
-	code = run(append(strings.Fields("-journeys 20 -per-service 2 -components 5 -days 1 -every 100ms -window 300ms -dir "+folder), args...), &printed, &said)
+	small := strings.Fields("-journeys 20 -per-service 2 -components 5 -days 1 -every 100ms -window 300ms -dir " + folder)
+	code = run(append(small, args...), &printed, &said)
 	if left, _ := os.ReadDir(folder); len(left) > 0 {
 		t.Errorf("it left %s behind", left[0].Name())
 	}
@@ -43,15 +44,22 @@ func TestEveryScenarioMeasures(t *testing.T) {
 	)
 	for scenarios, rows := range map[string][]string{
 		"new,scale": {
-			`bare net/http` + cost, `probe` + cost, `probe at ten times the size` + cost, `CPU per run, new connections, against the floor` + verdict,
+			`bare net/http` + cost, `probe` + cost, `probe at ten times the size` + cost,
+			`CPU per run, new connections, against the floor` + verdict,
 			`CPU per run, new connections, against Cloudprober [^\n]* not measured`, `Peak memory at ten times the size` + verdict,
 		},
-		"reuse,gatus": {`probe` + cost, `Kept per passing run, kept connections` + verdict, `CPU per run, kept connections, 20 journeys, against Gatus at its size [^\n]* not measured`},
-		"tls":         {`bare net/http` + cost, `probe` + cost},
-		"hang":        {`Lateness at p99 beside hanging services` + verdict, `Due runs done beside hanging services \| ` + some + ` of`},
-		"history":     {"`/api/v1/journeys/journey-000000/runs.csv` [^\n]* " + some + ` kB`, `Slowest page at ten times the size` + verdict},
-		"status":      {"probe `/` \\| -?[\\d,]+ µs \\| [\\d,]+ \\| " + some + ` kB`},
-		"metrics":     {`\d{3} \| ` + some + ` kB`},
+		"reuse,gatus": {
+			`probe` + cost, `Kept per passing run, kept connections` + verdict,
+			`CPU per run, kept connections, 20 journeys, against Gatus at its size [^\n]* not measured`,
+		},
+		"tls":  {`bare net/http` + cost, `probe` + cost},
+		"hang": {`Lateness at p99 beside hanging services` + verdict, `Due runs done beside hanging services \| ` + some + ` of`},
+		"history": {
+			"`/api/v1/journeys/journey-000000/runs.csv` [^\n]* " + some + ` kB`,
+			`Slowest page at ten times the size` + verdict,
+		},
+		"status":  {"probe `/` \\| -?[\\d,]+ µs \\| [\\d,]+ \\| " + some + ` kB`},
+		"metrics": {`\d{3} \| ` + some + ` kB`},
 	} {
 		t.Run(scenarios, func(t *testing.T) {
 			t.Parallel()

@@ -39,6 +39,7 @@ func (c *comparison) add(ctx context.Context, who contender) *result {
 	return r
 }
 
+// addBaseline adds probe under the standard load, which is measured only once for all scenarios.
 func (c *comparison) addBaseline(ctx context.Context) *result {
 	if c.baseline == nil {
 		c.baseline = c.add(ctx, c.ours(nil))
@@ -56,6 +57,8 @@ func (c *comparison) addCloudprober(ctx context.Context) (each, asOne *result) {
 }
 
 func (r *result) peakBytes() float64 { return r.ifMeasured(float64(r.peak)) }
+
+func (r *result) secondsUntilFirstRun() float64 { return r.ifMeasured(r.firstRun.Seconds()) }
 
 func (r *result) ifMeasured(figure float64) float64 {
 	if r == notMeasured {
@@ -84,7 +87,8 @@ func (c *comparison) print(title, about string) {
 		})
 	}
 	c.report.table(title, about, []string{
-		"", "CPU per run", "Peak memory", "Due runs done", "Passed", "First run", "All have run", "Kept per run", "Written per run", "Stores",
+		"", "CPU per run", "Peak memory", "Due runs done", "Passed", "First run", "All have run",
+		"Kept per run", "Written per run", "Stores",
 	}, rows)
 	c.printNotes()
 }
@@ -125,7 +129,8 @@ func (c *comparison) judgeCPU(kind string, ours, other *result, name string, fac
 func (b *bench) newConnections(ctx context.Context) error {
 	const kind = "new connections"
 	c := comparison{bench: b, load: b.standardLoad()}
-	bare, ours := c.add(ctx, floor), c.addBaseline(ctx)
+	bare := c.add(ctx, floor)
+	ours := c.addBaseline(ctx)
 	each, asOne := c.addCloudprober(ctx)
 	if b.blackbox != "" {
 		c.add(ctx, blackbox(b.blackbox))
@@ -155,10 +160,12 @@ func (b *bench) keptConnections(ctx context.Context) error {
 
 func (b *bench) besideGatus(ctx context.Context) error {
 	c := comparison{bench: b, load: b.smallLoad()}
-	ours, peer := notMeasured, notMeasured
+	ours := notMeasured
+	peer := notMeasured
 	if b.gatus != "" {
 		c.add(ctx, floor)
-		ours, peer = c.add(ctx, b.ours(nil)), c.add(ctx, gatus(b.gatus))
+		ours = c.add(ctx, b.ours(nil))
+		peer = c.add(ctx, gatus(b.gatus))
 		c.print("At a size that Gatus sustains", c.load.String()+", over kept connections.")
 	}
 	c.judgeCPU("kept connections", ours, peer, "Gatus, both at its size", 0.125)
@@ -170,7 +177,8 @@ func (b *bench) besideGatus(ctx context.Context) error {
 
 func (b *bench) threeSteps(ctx context.Context) error {
 	c := comparison{bench: b, load: b.standardLoad()}
-	c.load.Journeys, c.load.TLS = max(1, b.journeys/10), true
+	c.load.Journeys = max(1, b.journeys/10)
+	c.load.TLS = true
 	c.add(ctx, floor)
 	c.add(ctx, b.ours(nil))
 	c.print("Three steps over TLS", c.load.String()+": a login, a read and a dry run, over HTTP/2. "+
@@ -182,13 +190,15 @@ func (b *bench) tenTimes(ctx context.Context) error {
 	// Repeats of one trial can differ by a fifth, so a smaller rise cannot be told from none.
 	const flat = 1.2
 	c := comparison{bench: b, load: b.standardLoad()}
-	small, smallLoad := c.addBaseline(ctx), c.load
-	c.load.Journeys, c.load.Every = 10*b.journeys, 10*b.every
+	small := c.addBaseline(ctx)
+	smallLoad := c.load
+	c.load.Journeys = 10 * b.journeys
+	c.load.Every = 10 * b.every
 	who := b.ours(nil)
 	who.name += " at ten times the size"
 	large := c.add(ctx, who)
 	c.print("Ten times the size", fmt.Sprintf("%s, beside %s.", c.load, smallLoad))
-	b.report.atMostTimes("Load time at ten times the size", large.ifMeasured(large.firstRun.Seconds()), small.ifMeasured(small.firstRun.Seconds()), 10, inSeconds)
+	b.report.atMostTimes("Load time at ten times the size", large.secondsUntilFirstRun(), small.secondsUntilFirstRun(), 10, inSeconds)
 	b.report.atMostTimes("Peak memory at ten times the size", large.peakBytes(), small.peakBytes(), 10, inMegabytes)
 	b.report.atMostTimes("CPU per run at ten times the size", large.cpuPerRun, small.cpuPerRun, flat, inMicroseconds)
 	return c.err

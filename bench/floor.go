@@ -11,17 +11,19 @@ import (
 	"sync/atomic"
 )
 
-// floor is the least that a Go program can do for the same checks: send, read, compare, and forget.
-var floor = contender{name: "bare net/http", stores: "nothing", stateless: true, start: func(t *trial) (err error) {
-	t.process, err = t.launchRole(role{Floor: true, Load: t.load, Site: t.site})
+// floor is the least that a Go program can do for the same checks: send, read, compare, and store nothing.
+var floor = contender{name: "bare net/http", stores: "nothing", stateless: true, start: startFloor}
+
+func startFloor(t *trial) (err error) {
 	t.finish = func(r *result) error {
 		if _, err := t.stop(); err != nil {
 			return err
 		}
 		return json.Unmarshal([]byte(jsonLine.FindString(t.process.printed())), &r.outcomes)
 	}
+	t.process, err = t.launchRole(role{Floor: true, Load: t.load, Site: t.site})
 	return err
-}}
+}
 
 // runFloor runs the journeys until ctx ends, and then writes their outcomes to out.
 func runFloor(ctx context.Context, l load, s site, out io.Writer) error {
@@ -56,7 +58,8 @@ func checkOut(ctx context.Context, roots *x509.CertPool, base string) bool {
 	if call(ctx, transport, base+"/product", "", http.Header{"Authorization": bearer}).Price <= 0 {
 		return false
 	}
-	order := call(ctx, transport, base+"/checkout", `{"sku":"A1","quantity":1}`, http.Header{"Authorization": bearer, "X-Dry-Run": {"true"}})
+	header := http.Header{"Authorization": bearer, "X-Dry-Run": {"true"}}
+	order := call(ctx, transport, base+"/checkout", `{"sku":"A1","quantity":1}`, header)
 	return order.DryRun && order.Price > 0
 }
 

@@ -38,7 +38,7 @@ func journeyName(journey int) string { return fmt.Sprintf("journey-%06d", journe
 func serviceName(service int) string { return fmt.Sprintf("service-%05d", service) }
 
 // phase is how long after each multiple of the interval, in Unix time, probe's scheduler makes a journey due.
-// A test holds it to the scheduler.
+// A test checks that the scheduler agrees.
 func (l load) phase(journey int) time.Duration {
 	sum := sha256.Sum256([]byte(journeyName(journey)))
 	return time.Duration(binary.BigEndian.Uint64(sum[:]) % uint64(l.Every))
@@ -62,7 +62,8 @@ func (l load) pace(ctx context.Context, slots int, run func(journey int)) {
 	ticker := time.NewTicker(10 * time.Millisecond)
 	defer ticker.Stop()
 	start := time.Now()
-	for round := start.Add(-time.Duration(start.UnixNano()) % l.Every); ; round = round.Add(l.Every) {
+	firstRound := start.Add(-time.Duration(start.UnixNano()) % l.Every)
+	for round := firstRound; ; round = round.Add(l.Every) {
 		for _, p := range order {
 			due := round.Add(p.phase)
 			if due.Before(start) {

@@ -9,12 +9,10 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/checkpoints"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/store"
 )
-
-// rollupsEvery is how often probe writes its rollups. It also does so when it stops.
-const rollupsEvery = 5 * time.Minute
 
 const (
 	oneStep = `      - {url: %q, expect: ["json.price > 0"]}
@@ -53,14 +51,16 @@ func (b *bench) ours(seed func(*seeder)) contender {
 		if err := t.write("probe.yaml", probeConfig(t.load, t.site)+b.probeConfig+"\n"); err != nil {
 			return err
 		}
-		if t.process, err = t.launch(b.probe, nil, "run", "--config", "probe.yaml"); err != nil {
+		t.process, err = t.launch(b.probe, nil, "run", "--config", "probe.yaml")
+		if err != nil {
 			return err
 		}
 		urls, err := t.process.await(t.ctx, probeListeners)
 		if err != nil {
 			return err
 		}
-		t.admin, t.public = urls[1], urls[2]
+		t.admin = urls[1]
+		t.public = urls[2]
 		t.finish = func(r *result) error { return finishProbe(t, r) }
 		return nil
 	}}
@@ -100,17 +100,18 @@ func probeConfig(l load, s site) string {
 // finishProbe charges each run its share of writing the rollups, which a short window would miss, and takes the
 // outcomes from the database, which shows that they were stored.
 func finishProbe(t *trial, r *result) error {
-	missedRollups := time.Since(t.process.started) < rollupsEvery
+	missedRollups := time.Since(t.process.started) < checkpoints.Every
 	stopping, err := t.stop()
 	if err != nil {
 		return err
 	}
 	if state := t.process.command.ProcessState; !state.Success() {
 		lines := strings.Split(strings.TrimSpace(t.process.printed()), "\n")
-		r.warnings = append(r.warnings, fmt.Sprintf("stopped with %s, so the share of its rollups may be too low: `%s`", state, lines[len(lines)-1]))
+		warning := fmt.Sprintf("stopped with %s, so the share of its rollups may be too low: `%s`", state, lines[len(lines)-1])
+		r.warnings = append(r.warnings, warning)
 	}
 	if missedRollups {
-		runs := float64(t.Journeys) * float64(rollupsEvery) / float64(t.Every)
+		runs := float64(t.Journeys) * float64(checkpoints.Every) / float64(t.Every)
 		r.rollupCPU = microseconds(stopping.cpu) / runs
 		r.cpuPerRun += r.rollupCPU
 		r.writtenPerRun += float64(stopping.written) / runs
@@ -127,22 +128,33 @@ func readOutcomes(t *trial, db *store.Store, r *result) error {
 		if t.hangs(service * t.PerService) {
 			continue
 		}
-		days, err := db.Rollups(t.ctx, alerting.RollupQuery{Service: serviceName(service), Daily: true, From: t.process.started, To: time.Now()})
+		query := alerting.RollupQuery{Service: serviceName(service), Daily: true, From: t.process.started, To: time.Now()}
+		days, err := db.Rollups(t.ctx, query)
 		if err != nil {
 			return err
 		}
 		for _, day := range days {
-			r.Runs, r.Passed = r.Runs+day.Runs, r.Passed+day.Runs-day.Failed
+			r.Runs += day.Runs
+			r.Passed += day.Runs - day.Failed
 		}
 	}
-	for journey := 0; journey < t.Journeys && r.Passed < r.Runs; journey++ {
+	if r.Passed < r.Runs {
+		return warnOfFailures(t, db, r)
+	}
+	return nil
+}
+
+// warnOfFailures quotes one failed run, of a journey that was not meant to hang.
+func warnOfFailures(t *trial, db *store.Store, r *result) error {
+	for journey := range t.Journeys {
 		bad, err := db.Runs(t.ctx, alerting.RunQuery{Journey: journeyName(journey), OnlyBad: true, Limit: 1})
 		if err != nil {
 			return err
 		}
 		if len(bad) > 0 && bad[0].Failure != nil && !t.hangs(journey) {
 			f := bad[0].Failure
-			r.warnings = append(r.warnings, fmt.Sprintf("had %s fail, one at %s with `%s`", counted(int(r.Runs-r.Passed), "run"), humanize.Step(f.Step), f.Message))
+			failed := counted(int(r.Runs-r.Passed), "run")
+			r.warnings = append(r.warnings, fmt.Sprintf("had %s fail, one at %s with `%s`", failed, humanize.Step(f.Step), f.Message))
 			break
 		}
 	}

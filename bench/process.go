@@ -32,7 +32,8 @@ type process struct {
 
 // launch starts a program in the trial's folder. If it exits before it is told to, the trial ends with its output.
 func (t *trial) launch(binary string, env []string, args ...string) (*process, error) {
-	p := &process{command: exec.CommandContext(t.ctx, binary, args...), started: time.Now(), exited: make(chan struct{})} //nolint:gosec // the user names the programs
+	command := exec.CommandContext(t.ctx, binary, args...) //nolint:gosec // the user names the programs
+	p := &process{command: command, started: time.Now(), exited: make(chan struct{})}
 	// Nothing else is inherited: a proxy or a cloud credential could lead a program off loopback.
 	p.command.Env = append([]string{"HOME=" + t.folder}, env...)
 	for _, name := range []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GORACE"} {
@@ -40,7 +41,10 @@ func (t *trial) launch(binary string, env []string, args ...string) (*process, e
 			p.command.Env = append(p.command.Env, name+"="+value)
 		}
 	}
-	p.command.Dir, p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = t.folder, p, p, dieWithParent()
+	p.command.Dir = t.folder
+	p.command.Stdout = p
+	p.command.Stderr = p
+	p.command.SysProcAttr = dieWithParent()
 	p.command.WaitDelay = time.Second
 	if err := p.command.Start(); err != nil {
 		return nil, err
@@ -103,7 +107,8 @@ func (t *trial) stop() (usage, error) {
 		return usage{}, p.failure()
 	}
 	const block = 512
-	return usage{cpu: time.Duration(total.Utime.Nano()+total.Stime.Nano()) - before.cpu, written: total.Oublock*block - before.written}, nil
+	cpu := time.Duration(total.Utime.Nano() + total.Stime.Nano())
+	return usage{cpu: cpu - before.cpu, written: total.Oublock*block - before.written}, nil
 }
 
 // roleVariable makes this program the target or the floor, which need processes of their own to be measured apart.
@@ -129,7 +134,7 @@ func (t *trial) launchRole(r role) (*process, error) {
 	return t.launch(self, []string{roleVariable + "=" + string(encoded)})
 }
 
-func play(ctx context.Context, encoded string, out io.Writer) error {
+func playRole(ctx context.Context, encoded string, out io.Writer) error {
 	var r role
 	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		return fmt.Errorf("%s: %w", roleVariable, err)

@@ -44,21 +44,30 @@ func (r *report) allDone(what string, t traffic) {
 }
 
 func (r *report) judge(what, figure, target string, ratio float64, met bool) {
-	row := []string{what, figure, target, english.Sprintf("%.2f×", ratio), "**missed**"}
-	if ratio < 0.1 {
-		row[3] = fmt.Sprintf("%.3f×", ratio)
-	}
+	result := "**missed**"
 	if math.IsNaN(ratio) {
-		row[3], row[4] = "–", "not measured"
+		result = "not measured"
 	} else if met {
-		row[4] = "met"
+		result = "met"
 	}
-	r.targets = append(r.targets, row)
+	r.targets = append(r.targets, []string{what, figure, target, formatRatio(ratio), result})
+}
+
+func formatRatio(ratio float64) string {
+	switch {
+	case math.IsNaN(ratio):
+		return "–"
+	case ratio < 0.1:
+		return fmt.Sprintf("%.3f×", ratio)
+	default:
+		return english.Sprintf("%.2f×", ratio)
+	}
 }
 
 func (r *report) printTargets() {
 	if len(r.targets) > 0 {
-		r.table("Targets", "A ratio is probe's figure over the other one, or over the limit.", []string{"", "probe", "Target", "Ratio", "Result"}, r.targets)
+		r.table("Targets", "A ratio is probe's figure over the other one, or over the limit.",
+			[]string{"", "probe", "Target", "Ratio", "Result"}, r.targets)
 	}
 }
 

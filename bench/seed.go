@@ -55,7 +55,9 @@ func (s *seeder) run(journey int, at time.Time) {
 		}},
 	}}
 	if s.random.IntN(200) == 0 {
-		r.Outcome, r.Failure, r.Steps[0].Status = checks.Fail, &seededFailure, http.StatusServiceUnavailable
+		r.Outcome = checks.Fail
+		r.Failure = &seededFailure
+		r.Steps[0].Status = http.StatusServiceUnavailable
 	}
 	s.db.AddRun(r)
 }
@@ -64,7 +66,7 @@ var seededFailure = checks.Failure{Step: "step 1", Class: checks.ClassStatus, Me
 
 func incidentID(service, n int) string { return fmt.Sprintf("s%dn%d", service, n) }
 
-// incidents gives a service so many, of ten minutes each, at random times.
+// incidents gives a service count incidents of ten minutes each, at random times.
 func (s *seeder) incidents(service, count int) {
 	const length = 10 * time.Minute
 	name := serviceName(service)
@@ -74,7 +76,9 @@ func (s *seeder) incidents(service, count int) {
 			ID: incidentID(service, n), Kind: alerting.Availability, Subject: name, Service: name, Verdict: alerting.Failing,
 			Severity: alerting.Critical, Title: name + " is failing", Impact: alerting.PartialOutage, ImpactSince: at,
 			Since: at, OpenedAt: at, ResolvedAt: at.Add(length), Resolution: "recovered",
-			Journeys: []alerting.Trouble{{Journey: journeyName(service * s.PerService), Outcome: checks.Pass, Bad: 3, Runs: 6, Since: at, Failure: &seededFailure}},
+			Journeys: []alerting.Trouble{{
+				Journey: journeyName(service * s.PerService), Outcome: checks.Pass, Bad: 3, Runs: 6, Since: at, Failure: &seededFailure,
+			}},
 			Timeline: []alerting.Entry{{At: at, Text: name + " is failing"}, {At: at.Add(length), Text: "recovered"}},
 		}}})
 	}
@@ -84,15 +88,21 @@ func (s *seeder) incidents(service, count int) {
 // before that one an hour, for the rollups. Each other journey gets one run. Those lie between the first service's
 // runs of the last six hours, which the charts read one by one, to scatter them over the file as a full history would.
 func seedOneService(s *seeder) {
-	const runsKept, drawnFromRuns = 7 * day, 6 * time.Hour
-	own := min(s.PerService, s.Journeys)
-	between := 1 + s.Journeys/(own*int(1+drawnFromRuns/s.Every))
-	other := own
+	const (
+		runsKept      = 7 * day
+		drawnFromRuns = 6 * time.Hour
+	)
+	own := min(s.PerService, s.Journeys)                         // the first service has journeys 0 to own-1
+	between := 1 + s.Journeys/(own*int(1+drawnFromRuns/s.Every)) // how many other journeys follow each of its runs
+	other := own                                                 // the next journey that has no run yet
 	for at := s.from; at.Before(s.to) && s.err == nil; {
 		age := s.to.Sub(at)
 		for journey := range own {
 			s.run(journey, at)
-			for end := min(other+between, s.Journeys); age <= drawnFromRuns && other < end; other++ {
+			if age > drawnFromRuns {
+				continue
+			}
+			for end := min(other+between, s.Journeys); other < end; other++ {
 				s.run(other, at)
 			}
 		}

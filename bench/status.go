@@ -27,7 +27,8 @@ type visit struct {
 
 func (b *bench) statusPage(ctx context.Context) error {
 	l := b.smallLoad()
-	l.Public, l.Punctual = true, true
+	l.Public = true
+	l.Punctual = true
 	var ours, peers []visit
 	err := b.try(ctx, b.ours(seedBars), l, func(t *trial) (err error) {
 		ours, err = b.visitAll(t, b.window/4, t.public, "/", "/api/v2/summary.json")
@@ -41,6 +42,11 @@ func (b *bench) statusPage(ctx context.Context) error {
 			return err
 		}))
 	}
+	b.reportVisits(l, ours, peers)
+	return err
+}
+
+func (b *bench) reportVisits(l load, ours, peers []visit) {
 	var rows [][]string
 	row := func(v visit, late float64) {
 		rows = append(rows, []string{
@@ -58,9 +64,8 @@ func (b *bench) statusPage(ctx context.Context) error {
 		b.report.atMostTimes("CPU per request for `"+v.path+"`, against Gatus", v.cpuPerRequest, peerCPU, 0.1, inMicroseconds)
 		b.report.judgePunctuality("while `"+v.path+"` is under load", v.traffic)
 	}
-	b.report.table("The status page", fmt.Sprintf("%s, each a component. Visitors offer %s requests a second, with gzip.", l, whole(visitors.Journeys)),
-		[]string{"", "CPU per request", "Served a second", "Size", "Due runs done", "Late, p99"}, rows)
-	return err
+	about := fmt.Sprintf("%s, each a component. Visitors offer %s requests a second, with gzip.", l, whole(visitors.Journeys))
+	b.report.table("The status page", about, []string{"", "CPU per request", "Served a second", "Size", "Due runs done", "Late, p99"}, rows)
 }
 
 // visitAll measures the checks alone for a while, and then with visitors at each path in turn.
@@ -74,24 +79,27 @@ func (b *bench) visitAll(t *trial, alone time.Duration, origin string, paths ...
 	}
 	for _, path := range paths {
 		v := visit{name: t.contender.name, path: path}
-		if v.window, err = t.watch(func() error { return v.load(t.ctx, origin+path, b.window/2) }); err != nil {
+		v.window, err = t.watch(func() error { return v.load(t.ctx, origin+path, b.window/2) })
+		if err != nil {
 			return nil, err
 		}
-		checks := microseconds(quiet.cpu) / float64(quiet.runs) * float64(v.runs)
-		v.cpuPerRequest = (microseconds(v.cpu) - checks) / float64(v.requests)
+		cpuOfChecks := microseconds(quiet.cpu) / float64(quiet.runs) * float64(v.runs)
+		v.cpuPerRequest = (microseconds(v.cpu) - cpuOfChecks) / float64(v.requests)
 		visits = append(visits, v)
 	}
 	return visits, nil
 }
 
-// load lets the requests in flight finish, so that all the CPU belongs to requests that are counted.
+// load sends visitors to a URL. It lets the requests in flight finish, so that all the CPU belongs to counted requests.
 func (v *visit) load(ctx context.Context, url string, length time.Duration) (failure error) {
 	var mu sync.Mutex
 	request := func(int) {
 		size, err := download(ctx, url, true, io.Discard)
 		mu.Lock()
 		defer mu.Unlock()
-		if v.requests, v.size = v.requests+1, size; err != nil {
+		v.requests++
+		v.size = size
+		if err != nil {
 			failure = err
 		}
 	}

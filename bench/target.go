@@ -65,7 +65,8 @@ func serveTarget(ctx context.Context, l load, out io.Writer) error {
 	for range origins {
 		server := httptest.NewUnstartedServer(t.shop())
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
-		if server.EnableHTTP2 = l.TLS; l.TLS {
+		server.EnableHTTP2 = l.TLS
+		if l.TLS {
 			server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13}
 			server.StartTLS()
 		} else {
@@ -87,7 +88,10 @@ func loopbackCertificate() (tls.Certificate, error) {
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-day), NotAfter: time.Now().Add(365 * day)}
+	template := &x509.Certificate{
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-day), NotAfter: time.Now().Add(365 * day),
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
@@ -97,7 +101,8 @@ func (t *target) shop() http.Handler {
 	route := func(pattern, answer string, needsToken, endsRun bool) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			journey, err := strconv.Atoi(r.PathValue("journey"))
-			if err != nil || journey < 0 || journey >= t.Journeys || needsToken && r.Header.Get("Authorization") != "Bearer "+token {
+			known := err == nil && journey >= 0 && journey < t.Journeys
+			if !known || needsToken && r.Header.Get("Authorization") != "Bearer "+token {
 				http.Error(w, "no such journey, or no token", http.StatusBadRequest)
 				return
 			}

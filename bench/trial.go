@@ -55,7 +55,8 @@ type trial struct {
 func (b *bench) try(ctx context.Context, c contender, l load, work func(*trial) error) (err error) {
 	b.say("  %s: %s", c.name, l)
 	t := &trial{load: l, contender: c, settle: b.window / 10}
-	if t.folder, err = os.MkdirTemp(b.folder, ""); err != nil {
+	t.folder, err = os.MkdirTemp(b.folder, "")
+	if err != nil {
 		return err
 	}
 	limit := t.longestWarmUp() + 3*b.window + 3*time.Minute
@@ -97,11 +98,12 @@ func (t *trial) longestWarmUp() time.Duration {
 	return 2*t.Every + time.Duration(t.Journeys)*t.contender.stagger + time.Minute
 }
 
-// warmUp waits until every journey has run, and a little longer. One that never gets there is measured as it is.
+// warmUp waits until every journey has run, and a little longer. A contender that never gets there is measured anyway.
 func (t *trial) warmUp() error {
 	err := poll(t.ctx, func() (bool, error) {
 		unseen, err := getJSON[int](t.ctx, t.site.Control+"/unseen")
-		return unseen == 0 || t.contender.stateless && unseen < t.Journeys || time.Since(t.process.started) > t.longestWarmUp(), err
+		warm := unseen == 0 || t.contender.stateless && unseen < t.Journeys
+		return warm || time.Since(t.process.started) > t.longestWarmUp(), err
 	})
 	if err != nil {
 		return err
@@ -134,7 +136,9 @@ func (t *trial) watch(during func() error) (w window, err error) {
 	idle, idleErr := idleTime()
 	w.idleCores = float64(idle-idleBefore) / float64(to.Sub(from))
 	w.kept, keptErr = t.kept()
-	w.cpu, w.written, w.kept = w.cpu-before.cpu, w.written-before.written, w.kept-keptBefore
+	w.cpu -= before.cpu
+	w.written -= before.written
+	w.kept -= keptBefore
 	seen, seenErr := getJSON[arrivals](t.ctx, t.site.Control+"/arrivals")
 	if err := errors.Join(keptErr, usageErr, idleErr, seenErr); err != nil {
 		return w, err
@@ -144,7 +148,7 @@ func (t *trial) watch(during func() error) (w window, err error) {
 	return w, nil
 }
 
-// watchFor measures a stretch that must hold a run, and goes on while a stalled machine has let none through.
+// watchFor measures for d. If no run came in that time, as on a stalled machine, it measures again.
 func (t *trial) watchFor(d time.Duration) (w window, err error) {
 	for w.runs == 0 && err == nil {
 		w, err = t.watch(func() error { return sleep(t.ctx, d) })
@@ -157,7 +161,8 @@ func (t *trial) kept() (size int64, err error) {
 	if t.database == "" {
 		return 0, nil
 	}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: t.database, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}).String())
+	address := url.URL{Scheme: "file", Path: t.database, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
+	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return 0, err
 	}
@@ -184,7 +189,8 @@ func (b *bench) measure(ctx context.Context, c contender, l load) (*result, erro
 		if err := t.warmUp(); err != nil {
 			return err
 		}
-		if r.window, err = t.watchFor(b.window); err != nil {
+		r.window, err = t.watchFor(b.window)
+		if err != nil {
 			return err
 		}
 		r.cpuPerRun = microseconds(r.cpu) / float64(r.runs)
