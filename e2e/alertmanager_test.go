@@ -19,7 +19,8 @@ func startAlertmanager(t *testing.T, address string) (stop func()) {
 	folder := t.TempDir()
 	config := filepath.Join(folder, "alertmanager.yml")
 	probetest.Must(t, os.WriteFile(config, []byte("route: {receiver: nobody}\nreceivers: [{name: nobody}]\n"), 0o600))
-	stop = start(t, nil, "prometheus-alertmanager", "--config.file="+config, "--storage.path="+folder, "--web.listen-address="+address, "--cluster.listen-address=")
+	stop = start(t, nil, "prometheus-alertmanager",
+		"--config.file="+config, "--storage.path="+folder, "--web.listen-address="+address, "--cluster.listen-address=")
 	awaitOK(t, http.DefaultClient, "http://"+address+"/-/ready")
 	return stop
 }

@@ -27,7 +27,8 @@ type tab struct {
 func openTab(t *testing.T, flags ...chromedp.ExecAllocatorOption) tab {
 	t.Helper()
 	flags = append(flags, chromedp.DefaultExecAllocatorOptions[:]...)
-	flags = append(flags, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Env("TZ=Asia/Tokyo"))
+	flags = append(flags,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Env("TZ=Asia/Tokyo"))
 	if os.Geteuid() == 0 {
 		flags = append(flags, chromedp.NoSandbox)
 	}
@@ -92,21 +93,25 @@ func (b tab) inspect(name string) {
 		width          int64
 	}{{"phone", "dark", 375}, {"phone", "light", 375}, {"desktop", "dark", 1280}, {"desktop", "light", 1280}} {
 		b.do(chromedp.EmulateViewport(look.width, 700))
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 		probetest.Must(b.t, err)
 		if problems := b.text(`axe.run({resultTypes: ["violations"]}).then(result => [
-			...result.violations.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + " at " + v.nodes[0].html.slice(0, 150)),
+			...result.violations.filter(v => ["serious", "critical"].includes(v.impact))` +
+			`.map(v => v.id + " at " + v.nodes[0].html.slice(0, 150)),
 			document.documentElement.scrollWidth > innerWidth && "the page scrolls sideways",
 			document.querySelector("main script") && "outside text has become a script",
 			[...document.styleSheets].some(sheet => !sheet.cssRules.length) && "a style sheet is missing",
-			performance.getEntriesByType("resource").some(r => !r.name.startsWith(location.origin + "/prefix/")) && "a request left the prefix",
+			performance.getEntriesByType("resource").some(r => !r.name.startsWith(location.origin + "/prefix/")) && ` +
+			`"a request left the prefix",
 		].filter(Boolean).join("; "))`); problems != "" {
 			b.t.Errorf("%s on a %s, %s: %s", name, look.device, look.scheme, problems)
 		}
 		if folder := os.Getenv("SCREENSHOTS"); folder != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			probetest.Must(b.t, err)
-			probetest.Must(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%s-%s.png", name, look.device, look.scheme)), picture, 0o600))
+			file := filepath.Join(folder, fmt.Sprintf("%s-%s-%s.png", name, look.device, look.scheme))
+			probetest.Must(b.t, os.WriteFile(file, picture, 0o600))
 		}
 	}
 }

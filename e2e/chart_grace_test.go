@@ -14,7 +14,8 @@ shared_steps: [{name: checkout, steps: {use: order}}, {name: browse, steps: [{ur
 shared_steps: {name: order, ` + dryRun + `}
 `
 	for steps, want := range map[string]string{
-		"[{use: order}]": "75", "[{use: checkout}]": "75", "[{use: '${matrix.flow}'}]": "75", "'${matrix.steps}'": "75", "[{use: browse}]": "25",
+		"[{use: order}]": "75", "[{use: checkout}]": "75", "[{use: '${matrix.flow}'}]": "75",
+		"'${matrix.steps}'": "75", "[{use: browse}]": "25",
 	} {
 		output, err := render(t, "", shared+"journeys: [{name: a, timeout: 1m, steps: "+steps+"}]")
 		if err != nil || !strings.Contains(output, "terminationGracePeriodSeconds: "+want+"\n") {

@@ -42,7 +42,8 @@ func TestChartInstallsAndRuns(t *testing.T) {
 	r.checkServices()
 	r.checkRunning(pods[1])
 
-	r.helm("upgrade", "--set=replicas=2,shards=2,statusPage.pod=probe-1,tls.adminSecretName=tls,tls.publicSecretName=tls,serviceMonitor.tlsConfig.serverName=localhost")
+	r.helm("upgrade", "--set=replicas=2,shards=2,statusPage.pod=probe-1,"+
+		"tls.adminSecretName=tls,tls.publicSecretName=tls,serviceMonitor.tlsConfig.serverName=localhost")
 	r.checkShards(r.awaitPods("--shard=$(POD_NAME)/2", "probe-0", "probe-1", "probe-r1-0", "probe-r1-1"))
 
 	mustRun(t, "helm", append(r.helmFlags(), "uninstall", "probe")...)
@@ -56,13 +57,17 @@ func (r *release) prepare() {
 	r.deploy(8080, 9091, podIPs...)
 	r.create("/api/v1/namespaces", `{"metadata":{"name":"monitoring","labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`)
 	r.create(monitoring+"/serviceaccounts", `{"metadata":{"name":"bystander"}}`)
-	r.create(monitoring+"/secrets", `{"metadata":{"name":"shop"},"stringData":{"admin":"s3cret-admin\n","path":"s3cret-path","key":"s3cret-key"}}`)
-	r.create(monitoring+"/secrets", fmt.Sprintf(`{"metadata":{"name":"tls"},"type":"kubernetes.io/tls","stringData":{"tls.crt":%q,"tls.key":%q}}`,
+	r.create(monitoring+"/secrets",
+		`{"metadata":{"name":"shop"},"stringData":{"admin":"s3cret-admin\n","path":"s3cret-path","key":"s3cret-key"}}`)
+	r.create(monitoring+"/secrets", fmt.Sprintf(
+		`{"metadata":{"name":"tls"},"type":"kubernetes.io/tls","stringData":{"tls.crt":%q,"tls.key":%q}}`,
 		readFile(r.t, filepath.Join(r.folder, "apiserver.crt")), readFile(r.t, filepath.Join(r.folder, "apiserver.key"))))
-	r.create(monitoring+"/configmaps", `{"metadata":{"name":"more"},"data":{"more.yaml":"journeys: [{name: search, steps: [{url: /search}]}, {name: images, steps: [{url: /images}]}]"}}`)
+	r.create(monitoring+"/configmaps", `{"metadata":{"name":"more"},`+
+		`"data":{"more.yaml":"journeys: [{name: search, steps: [{url: /search}]}, {name: images, steps: [{url: /images}]}]"}}`)
 	r.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", `{"metadata":{"name":"servicemonitors.monitoring.coreos.com"},
 		"spec":{"group":"monitoring.coreos.com","scope":"Namespaced","names":{"plural":"servicemonitors","kind":"ServiceMonitor"},
-		"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`)
+		"versions":[{"name":"v1","served":true,"storage":true,`+
+		`"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`)
 	awaitOK(r.t, r.admin, r.url+"/apis/monitoring.coreos.com/v1")
 	r.values = r.write("values.yaml", fmt.Sprintf(`
 image: {repository: probe, tag: test}
@@ -95,7 +100,8 @@ func (r *release) helmFlags() []string {
 
 func (r *release) helm(command string, flags ...string) {
 	r.t.Helper()
-	if output := mustRun(r.t, "helm", slices.Concat(r.helmFlags(), []string{command, "probe", chart, "--values=" + r.values}, flags)...); strings.Contains(output, "arning") {
+	args := slices.Concat(r.helmFlags(), []string{command, "probe", chart, "--values=" + r.values}, flags)
+	if output := mustRun(r.t, "helm", args...); strings.Contains(output, "arning") {
 		r.t.Error(output)
 	}
 }
@@ -121,7 +127,8 @@ func (r *release) awaitPods(argument string, names ...string) (pods []corev1.Pod
 
 // checkAdmission shows that the pods were not admitted for want of a check.
 func (r *release) checkAdmission(pod corev1.Pod) {
-	laxer := strings.ReplaceAll(string(r.send(http.MethodGet, monitoring+"/pods/"+pod.Name, "", "")), `"allowPrivilegeEscalation":false`, `"allowPrivilegeEscalation":true`)
+	laxer := strings.ReplaceAll(string(r.send(http.MethodGet, monitoring+"/pods/"+pod.Name, "", "")),
+		`"allowPrivilegeEscalation":false`, `"allowPrivilegeEscalation":true`)
 	status, answer := r.sendAs(adminToken, http.MethodPost, monitoring+"/pods?dryRun=All", "application/json", laxer)
 	if status != http.StatusForbidden || !strings.Contains(string(answer), `violates PodSecurity \"restricted`) {
 		r.t.Errorf("a laxer pod gets %d: %s", status, answer)
@@ -134,7 +141,8 @@ func (r *release) bystander() string { return r.token("monitoring", "bystander")
 func (r *release) permissions(token, namespace string) (rules []string) {
 	type rule struct{ Verbs, APIGroups, Resources, NonResourceURLs []string }
 	type review struct{ ResourceRules, NonResourceRules []rule }
-	status, answer := r.sendAs(token, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", "application/json", fmt.Sprintf(`{"spec":{"namespace":%q}}`, namespace))
+	status, answer := r.sendAs(token, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", "application/json",
+		fmt.Sprintf(`{"spec":{"namespace":%q}}`, namespace))
 	if status != http.StatusCreated {
 		r.t.Fatalf("%s", answer)
 	}
@@ -149,16 +157,20 @@ func (r *release) permissions(token, namespace string) (rules []string) {
 func (r *release) checkPermissions(account string) {
 	token := r.token("monitoring", account)
 	for namespace, want := range map[string][]string{
-		"shop": {"[list watch] [endpointslices] [discovery.k8s.io]", "[list] [pods] []"}, "monitoring": nil, "default": nil, "kube-system": nil,
+		"shop":       {"[list watch] [endpointslices] [discovery.k8s.io]", "[list] [pods] []"},
+		"monitoring": nil, "default": nil, "kube-system": nil,
 	} {
 		anyones := r.permissions(r.bystander(), namespace)
-		if got := slices.DeleteFunc(r.permissions(token, namespace), func(rule string) bool { return slices.Contains(anyones, rule) }); !slices.Equal(got, want) {
+		got := slices.DeleteFunc(r.permissions(token, namespace), func(rule string) bool { return slices.Contains(anyones, rule) })
+		if !slices.Equal(got, want) {
 			r.t.Errorf("in %s it may do %q beyond what any account may, want %q", namespace, got, want)
 		}
 	}
 	for _, request := range []string{
-		"GET " + shop + "/secrets", "GET " + monitoring + "/secrets/shop", "GET " + shop + "/pods/checkout-0/log", "DELETE " + shop + "/pods/checkout-0",
-		"GET /api/v1/pods", "GET /apis/discovery.k8s.io/v1/endpointslices", "DELETE /apis/discovery.k8s.io/v1/namespaces/shop/endpointslices",
+		"GET " + shop + "/secrets", "GET " + monitoring + "/secrets/shop",
+		"GET " + shop + "/pods/checkout-0/log", "DELETE " + shop + "/pods/checkout-0",
+		"GET /api/v1/pods", "GET /apis/discovery.k8s.io/v1/endpointslices",
+		"DELETE /apis/discovery.k8s.io/v1/namespaces/shop/endpointslices",
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		if status, _ := r.sendAs(token, method, path, "", ""); status != http.StatusForbidden {
@@ -169,7 +181,8 @@ func (r *release) checkPermissions(account string) {
 
 // behind lists the pods and ports that a Service leads to.
 func (r *release) behind(service corev1.Service) (found []string) {
-	for _, pod := range get[corev1.PodList](r.cluster, monitoring+"/pods?labelSelector="+url.QueryEscape(labels.Set(service.Spec.Selector).String())).Items {
+	selector := url.QueryEscape(labels.Set(service.Spec.Selector).String())
+	for _, pod := range get[corev1.PodList](r.cluster, monitoring+"/pods?labelSelector="+selector).Items {
 		for _, port := range service.Spec.Ports {
 			found = append(found, pod.Name+":"+port.TargetPort.StrVal)
 		}
@@ -183,7 +196,8 @@ func (r *release) checkServices() {
 		HTTP struct{ Paths []struct{ Backend backend } }
 	}
 	var exposed, scraped []string
-	for _, rule := range get[struct{ Spec struct{ Rules []rule } }](r.cluster, "/apis/networking.k8s.io/v1/namespaces/monitoring/ingresses/probe-status").Spec.Rules {
+	const ingress = "/apis/networking.k8s.io/v1/namespaces/monitoring/ingresses/probe-status"
+	for _, rule := range get[struct{ Spec struct{ Rules []rule } }](r.cluster, ingress).Spec.Rules {
 		for _, path := range rule.HTTP.Paths {
 			exposed = append(exposed, r.behind(get[corev1.Service](r.cluster, monitoring+"/services/"+path.Backend.Service.Name))...)
 		}
@@ -191,8 +205,10 @@ func (r *release) checkServices() {
 	type spec struct {
 		Selector struct{ MatchLabels labels.Set }
 	}
-	selector := get[struct{ Spec spec }](r.cluster, "/apis/monitoring.coreos.com/v1/namespaces/monitoring/servicemonitors/probe").Spec.Selector.MatchLabels
-	for _, service := range get[corev1.ServiceList](r.cluster, monitoring+"/services?labelSelector="+url.QueryEscape(selector.String())).Items {
+	const serviceMonitor = "/apis/monitoring.coreos.com/v1/namespaces/monitoring/servicemonitors/probe"
+	selector := get[struct{ Spec spec }](r.cluster, serviceMonitor).Spec.Selector.MatchLabels
+	selected := get[corev1.ServiceList](r.cluster, monitoring+"/services?labelSelector="+url.QueryEscape(selector.String()))
+	for _, service := range selected.Items {
 		scraped = append(scraped, r.behind(service)...)
 	}
 	if fmt.Sprint(exposed, scraped) != "[probe-0:public] [probe-0:admin probe-1:admin]" {
@@ -222,14 +238,17 @@ func (r *release) checkRunning(pod corev1.Pod) {
 	k.exec("backup", "/data/backup.db")
 	_, metrics := k.fetch("http", "admin", "/metrics", "")
 	_, page := k.fetch("http", "public", "/api/v2/summary.json", "")
-	if locked, _ := k.fetch("http", "admin", "/api/v1/services", ""); locked != http.StatusUnauthorized || !strings.Contains(metrics, `location="eu"`) || !strings.Contains(page, "checkout") {
+	locked, _ := k.fetch("http", "admin", "/api/v1/services", "")
+	if locked != http.StatusUnauthorized || !strings.Contains(metrics, `location="eu"`) || !strings.Contains(page, "checkout") {
 		t.Errorf("without a token the API gives %d, the status page %s, and the metrics:\n%s", locked, page, metrics)
 	}
 
 	// The slowest shutdown: a dry run that hangs, and then a notifier that does.
 	r.target.Set(probetest.Hangs, "/order", "/s3cret-path")
 	r.target.Set(probetest.Broken, "/search")
-	probetest.Eventually(t, "a notification to hang", func() bool { return strings.Contains(k.log.String(), "search: its journey is failing") })
+	probetest.Eventually(t, "a notification to hang", func() bool {
+		return strings.Contains(k.log.String(), "search: its journey is failing")
+	})
 	wait, spec := k.terminate(), pod.Spec.Containers[0]
 	probetest.Eventually(t, "readiness to fail", func() bool { return k.check(spec.ReadinessProbe) == http.StatusServiceUnavailable })
 	if status := k.check(spec.LivenessProbe); status != http.StatusOK {
@@ -245,7 +264,8 @@ func (r *release) checkShards(pods []corev1.Pod) {
 	for i, pod := range []corev1.Pod{pods[0], pods[3]} {
 		k := r.runPod(pod)
 		_, metrics := k.fetch("https", "admin", "/metrics", "")
-		if status, _ := k.fetch("https", "public", "/", ""); status != http.StatusOK || !strings.Contains(metrics, fmt.Sprintf(`shard="%d",shards="2"} 1`, i)) {
+		status, _ := k.fetch("https", "public", "/", "")
+		if status != http.StatusOK || !strings.Contains(metrics, fmt.Sprintf(`shard="%d",shards="2"} 1`, i)) {
 			r.t.Errorf("%s: the status page gives %d, and the metrics:\n%s", pod.Name, status, metrics)
 		}
 		for _, s := range decode[apijson.ServiceList](r.t, k.exec("status", "--format=json")).Services {
@@ -254,7 +274,8 @@ func (r *release) checkShards(pods []corev1.Pod) {
 		k.terminate()()
 	}
 	slices.Sort(watched)
-	if page := r.behind(get[corev1.Service](r.cluster, monitoring+"/services/probe-status")); fmt.Sprint(watched, page) != "[checkout images search] [probe-1:public]" {
+	page := r.behind(get[corev1.Service](r.cluster, monitoring+"/services/probe-status"))
+	if fmt.Sprint(watched, page) != "[checkout images search] [probe-1:public]" {
 		r.t.Errorf("the shards watch %q, and the status page is at %q", watched, page)
 	}
 }

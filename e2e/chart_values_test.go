@@ -23,7 +23,9 @@ func render(t *testing.T, values, text string) (string, error) {
 		least, _, _ = strings.Cut(least, "config:")
 		args = append(args, "--set-file=config="+writeFile(t, filepath.Join(folder, "probe.yaml"), text))
 	}
-	return run(t, "helm", append(args, "-f", writeFile(t, filepath.Join(folder, "least.yaml"), least), "-f", writeFile(t, filepath.Join(folder, "values.yaml"), values))...)
+	return run(t, "helm", append(args,
+		"-f", writeFile(t, filepath.Join(folder, "least.yaml"), least),
+		"-f", writeFile(t, filepath.Join(folder, "values.yaml"), values))...)
 }
 
 func TestChartSaysWhatIsWrongWithItsValues(t *testing.T) {
@@ -67,7 +69,8 @@ func TestChartSaysWhatIsWrongWithItsValues(t *testing.T) {
 
 func TestChartDerivesAccessAndGraceFromTheConfig(t *testing.T) {
 	mustRun(t, "helm", "lint", "--strict", chart, "-f", writeFile(t, filepath.Join(t.TempDir(), "values.yaml"), leastValues))
-	facts := regexp.MustCompile(`kind: Role\nmetadata:\n.*\n  namespace: "(.*)"|resources: \[(pods)\]|      automountServiceAccountToken: (.*)|GracePeriodSeconds: (.*)`)
+	facts := regexp.MustCompile(`kind: Role\nmetadata:\n.*\n  namespace: "(.*)"|resources: \[(pods)\]|` +
+		`      automountServiceAccountToken: (.*)|GracePeriodSeconds: (.*)`)
 	for _, c := range []struct{ values, text, want string }{
 		{"", "", "false 25"},
 		{"{rbac: {create: false}, terminationGracePeriodSeconds: 1000000}", "", "true 1000000"},

@@ -40,7 +40,8 @@ func startCluster(t *testing.T) *cluster {
 	t.Helper()
 	port, etcd, peer := freePort(), fmt.Sprint("http://127.0.0.1:", freePort()), fmt.Sprint("http://127.0.0.1:", freePort())
 	c := &cluster{t: t, folder: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}
-	start(t, nil, "etcd", "--name=test", "--data-dir="+filepath.Join(c.folder, "etcd"), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+	start(t, nil, "etcd", "--name=test", "--data-dir="+filepath.Join(c.folder, "etcd"),
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=test="+peer)
 	awaitOK(t, http.DefaultClient, etcd+"/health")
 
@@ -68,10 +69,14 @@ func (c *cluster) startAPIServer() {
 	c.t.Helper()
 	c.stopAPIServer = start(c.t, nil, "kube-apiserver", c.apiFlags...)
 	// The server writes its key after its certificate.
-	probetest.Eventually(c.t, "a certificate", func() bool { _, err := os.Stat(filepath.Join(c.folder, "apiserver.key")); return err == nil })
+	probetest.Eventually(c.t, "a certificate", func() bool {
+		_, err := os.Stat(filepath.Join(c.folder, "apiserver.key"))
+		return err == nil
+	})
 	var err error
 	c.admin, err = rest.HTTPClientFor(&rest.Config{
-		Host: c.url, BearerToken: adminToken, Timeout: probetest.Patience, TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(c.folder, "apiserver.crt")},
+		Host: c.url, BearerToken: adminToken, Timeout: probetest.Patience,
+		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(c.folder, "apiserver.crt")},
 	})
 	probetest.Must(c.t, err)
 	awaitOK(c.t, c.admin, c.url+"/readyz")
@@ -127,7 +132,8 @@ func (c *cluster) account(name string, rules ...string) string {
 	const rbac = "/apis/rbac.authorization.k8s.io/v1/namespaces/shop"
 	c.create(shop+"/serviceaccounts", fmt.Sprintf(`{"metadata":{"name":%q}}`, name))
 	c.create(rbac+"/roles", fmt.Sprintf(`{"metadata":{"name":%q},"rules":[%s]}`, name, strings.Join(rules, ",")))
-	c.create(rbac+"/rolebindings", fmt.Sprintf(`{"metadata":{"name":%[1]q},"roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":%[1]q},
+	c.create(rbac+"/rolebindings", fmt.Sprintf(`{"metadata":{"name":%[1]q},`+
+		`"roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":%[1]q},
 		"subjects":[{"kind":"ServiceAccount","name":%[1]q,"namespace":"shop"}]}`, name))
 	return c.kubeconfig(name, c.token("shop", name))
 }
@@ -141,10 +147,13 @@ func (c *cluster) token(namespace, account string) string {
 // deploy makes the Service checkout, with a ready pod at each address.
 func (c *cluster) deploy(appPort, managementPort int, ips ...string) {
 	c.t.Helper()
-	c.create(shop+"/services", fmt.Sprintf(`{"metadata":{"name":"checkout"},"spec":{"selector":{"app":"checkout"},"ports":[{"name":"http","port":80,"targetPort":%d}]}}`, appPort))
+	c.create(shop+"/services", fmt.Sprintf(`{"metadata":{"name":"checkout"},`+
+		`"spec":{"selector":{"app":"checkout"},"ports":[{"name":"http","port":80,"targetPort":%d}]}}`, appPort))
 	for i := range ips {
-		c.create(shop+"/pods", fmt.Sprintf(`{"metadata":{"name":"checkout-%d","labels":{"app":"checkout","app.kubernetes.io/version":"1.4"}},
-			"spec":{"nodeName":"node-1","containers":[{"name":"app","image":"none","ports":[{"containerPort":%d},{"name":"management","containerPort":%d}],
+		c.create(shop+"/pods", fmt.Sprintf(
+			`{"metadata":{"name":"checkout-%d","labels":{"app":"checkout","app.kubernetes.io/version":"1.4"}},
+			"spec":{"nodeName":"node-1","containers":[{"name":"app","image":"none",`+
+				`"ports":[{"containerPort":%d},{"name":"management","containerPort":%d}],
 			"readinessProbe":{"httpGet":{"path":"/actuator/health/readiness","port":"management"}}}]}}`, i, appPort, managementPort))
 	}
 	c.setReady(true, ips...)
@@ -152,9 +161,13 @@ func (c *cluster) deploy(appPort, managementPort int, ips ...string) {
 
 func (c *cluster) setReady(ready bool, ips ...string) {
 	c.t.Helper()
+	status := "False"
+	if ready {
+		status = "True"
+	}
 	for i, ip := range ips {
 		c.send(http.MethodPatch, fmt.Sprintf("%s/pods/checkout-%d/status", shop, i), "application/merge-patch+json", fmt.Sprintf(
 			`{"status":{"phase":"Running","podIP":%[1]q,"podIPs":[{"ip":%[1]q}],"conditions":[{"type":"Ready","status":%[2]q}]}}`,
-			ip, map[bool]string{true: "True", false: "False"}[ready]))
+			ip, status))
 	}
 }

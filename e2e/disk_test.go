@@ -38,7 +38,8 @@ func fill(t *testing.T, disk string) (filler string) {
 
 func TestFullDiskStopsNoAlertAndHealsUnaided(t *testing.T) {
 	disk, target, slack := mountEmptyDisk(t, t.TempDir()), probetest.NewTarget(t), slacktest.Start(t)
-	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf("storage: {path: %s/probe.db}\njourneys: [{name: pay, every: 200ms, steps: [{url: %s/pay}]}]", disk, target.URL)).Start()
+	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf(
+		"storage: {path: %s/probe.db}\njourneys: [{name: pay, every: 200ms, steps: [{url: %s/pay}]}]", disk, target.URL)).Start()
 	p.AwaitVerdict("pay", alerting.Healthy)
 
 	filler := fill(t, disk)
@@ -59,7 +60,8 @@ func TestFullDiskStopsNoAlertAndHealsUnaided(t *testing.T) {
 
 func TestProbeStartsOnAFullDisk(t *testing.T) {
 	disk, target, slack := mountEmptyDisk(t, t.TempDir()), probetest.NewTarget(t), slacktest.Start(t)
-	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf("storage: {path: %s/probe.db}\njourneys: [{name: pay, every: 200ms, steps: [{url: %s/pay}]}]", disk, target.URL)).Start()
+	p := probetest.New(t, slackNotifier(slack)+fmt.Sprintf(
+		"storage: {path: %s/probe.db}\njourneys: [{name: pay, every: 200ms, steps: [{url: %s/pay}]}]", disk, target.URL)).Start()
 	p.AwaitRuns("pay", 1)
 	p.Stop()
 	fill(t, disk)

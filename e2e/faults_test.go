@@ -137,11 +137,13 @@ func testHostileTargets(t *testing.T) {
 		{"resets-in-the-body", "http", after(head+"x", reset), checks.ClassConnection},
 	}
 	target, slack := probetest.NewTarget(t), slacktest.Start(t)
-	config := slackNotifier(slack) + fmt.Sprintf("defaults: {every: 1500ms, timeout: %s}\njourneys: [{name: sound, every: 200ms, timeout: 30s, steps: [{url: %q}]}]\n", timeout, target.URL)
+	config := slackNotifier(slack) + fmt.Sprintf("defaults: {every: 1500ms, timeout: %s}\n"+
+		"journeys: [{name: sound, every: 200ms, timeout: 30s, steps: [{url: %q}]}]\n", timeout, target.URL)
 	for _, f := range faults {
 		// Whatever else probe calls meets the same fault.
 		config += fmt.Sprintf(`---
-services: [{name: %[1]s, readiness: {http: {urls: [%[2]q], every: 1s, timeout: 1s}}, signals: [{name: jobs, urls: %[2]q, metric: jobs, above: 1, every: 1s}]}]
+services: [{name: %[1]s, readiness: {http: {urls: [%[2]q], every: 1s, timeout: 1s}}, `+
+			`signals: [{name: jobs, urls: %[2]q, metric: jobs, above: 1, every: 1s}]}]
 journeys: [{name: %[1]s, steps: [{url: %[2]q, expect: ["size(body) > 0"]}]}]
 notifiers: [{name: %[1]s, webhook: {url: %[2]q}}]
 `, f.name, f.scheme+"://"+hostile(t, f.serve))
@@ -169,7 +171,8 @@ notifiers: [{name: %[1]s, webhook: {url: %[2]q}}]
 		t.Errorf("the sound journey failed %v times", failed)
 	}
 	began := time.Now()
-	if p.Stop(); time.Since(began) > 20*time.Second {
+	p.Stop()
+	if time.Since(began) > 20*time.Second {
 		t.Errorf("the shutdown took %s", time.Since(began))
 	}
 }

@@ -43,7 +43,8 @@ journeys:
   - {name: search, steps: [{url: /search}]}
   - {name: pay, service: checkout, steps: [{url: /pay}]}
   - {name: report, service: checkout, timeout: 3s, steps: [{url: /report}]}
-  - {name: order, service: checkout, steps: [{method: POST, url: /order, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
+  - {name: order, service: checkout, `+
+		`steps: [{method: POST, url: /order, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
 `, target.URL)
 	located := startPrometheus(t, fmt.Sprint("127.0.0.1:", freePort()), "", probetest.New(t, config+"location: eu\n").Start("--shard=0/1"))
 	plain := startPrometheus(t, fmt.Sprint("127.0.0.1:", freePort()), "", probetest.New(t, config).Start())

@@ -25,7 +25,8 @@ func passes(from time.Time, every time.Duration, count int) []alerting.Run {
 	runs := make([]alerting.Run, count)
 	for i := range runs {
 		runs[i] = alerting.Run{Service: "home", Readiness: alerting.Readiness{State: alerting.Unknown}, Result: checks.Result{
-			Journey: "home", StartedAt: from.Add(time.Duration(i) * every), Duration: 80 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled,
+			Journey: "home", StartedAt: from.Add(time.Duration(i) * every),
+			Duration: 80 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled,
 			Steps: []checks.StepResult{{Name: "step 1", Method: http.MethodGet, URL: "/", Status: http.StatusOK}},
 		}}
 	}
@@ -58,7 +59,8 @@ func awaitStatusPage(t *testing.T, p *probetest.Probe, path string, texts ...str
 
 func publicHome(t *testing.T) (*probetest.Target, string) {
 	target := probetest.NewTarget(t)
-	return target, fmt.Sprintf("services: [{name: home, public: true}]\njourneys: [{name: home, every: 200ms, steps: [{url: %s/home}]}]\n", target.URL)
+	return target, fmt.Sprintf("services: [{name: home, public: true}]\n"+
+		"journeys: [{name: home, every: 200ms, steps: [{url: %s/home}]}]\n", target.URL)
 }
 
 func TestFiveHoursOffAreNoDataAndOutsideTheRatio(t *testing.T) {
@@ -71,7 +73,8 @@ func TestFiveHoursOffAreNoDataAndOutsideTheRatio(t *testing.T) {
 	history := probetest.Get[apijson.History](p, "/services/home/history?range=24h")
 	var counted, empty int64
 	for _, b := range history.Buckets {
-		if counted += b.Runs; !b.Start.Before(stopped) && b.Start.Before(stopped.Add(5*time.Hour)) && b.Runs == 0 && b.Failed == 0 {
+		counted += b.Runs
+		if !b.Start.Before(stopped) && b.Start.Before(stopped.Add(5*time.Hour)) && b.Runs == 0 && b.Failed == 0 {
 			empty++
 		}
 	}
@@ -85,7 +88,8 @@ func TestFailuresInMaintenanceHaveTheirOwnStateAndPageNobody(t *testing.T) {
 	slack := slacktest.Start(t)
 	target, config := publicHome(t)
 	target.Set(probetest.Broken, "/home")
-	p := probetest.New(t, config+slackNotifier(slack)+fmt.Sprintf("maintenance: [{name: upgrade, start: %s, duration: 1h}]", time.Now().Add(-time.Minute).Format(time.RFC3339)))
+	p := probetest.New(t, config+slackNotifier(slack)+
+		fmt.Sprintf("maintenance: [{name: upgrade, start: %s, duration: 1h}]", time.Now().Add(-time.Minute).Format(time.RFC3339)))
 	seed(t, filepath.Join(p.Folder, "probe.db"), passes(time.Now().Add(-time.Hour), time.Second, 10))
 	p.Start().AwaitVerdict("home", alerting.Failing)
 	p.AwaitRuns("home", 5)
@@ -103,7 +107,8 @@ func TestOneFailureInAHundredThousandIsNeverAHundredPercent(t *testing.T) {
 	runs[0].Outcome, runs[0].Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus}
 	seed(t, filepath.Join(p.Folder, "probe.db"), runs)
 	page := awaitStatusPage(t, p.Start(), "/", "%</b> uptime over 90 days")
-	if dashboard := p.Text("/service?name=home&range=24h"); !strings.Contains(page, "<b>99.99") || !strings.Contains(dashboard, "Uptime over 24h</dt><dd>99.99") {
+	dashboard := p.Text("/service?name=home&range=24h")
+	if !strings.Contains(page, "<b>99.99") || !strings.Contains(dashboard, "Uptime over 24h</dt><dd>99.99") {
 		t.Errorf("the status page:\n%s\nThe dashboard:\n%s", page, dashboard)
 	}
 }
@@ -144,20 +149,25 @@ func testPruningABacklog(t *testing.T) {
 			time.Sleep(250 * time.Millisecond)
 			asked := time.Now()
 			p.Text("/service?name=home")
-			slowestPage, largestFile, largestLog = max(slowestPage, time.Since(asked)), max(largestFile, sizeOf(path)), max(largestLog, sizeOf(path+"-wal"))
+			slowestPage = max(slowestPage, time.Since(asked))
+			largestFile = max(largestFile, sizeOf(path))
+			largestLog = max(largestLog, sizeOf(path+"-wal"))
 			return queryOne[int](t, db, `SELECT min(id) FROM runs`) > backlog-left
 		})
 	}
 	took := time.Since(began)
 	probetest.Eventually(t, "the file to shrink", func() bool { return sizeOf(path) < full*3/4 })
 	metrics := p.Text("/metrics")
-	runs, punctual := sumOf(t, metrics, "probe_scheduler_lateness_seconds_count"), sumOf(t, metrics, `probe_scheduler_lateness_seconds_bucket{le="0.1"}`)
+	runs := sumOf(t, metrics, "probe_scheduler_lateness_seconds_count")
+	punctual := sumOf(t, metrics, `probe_scheduler_lateness_seconds_bucket{le="0.1"}`)
 	t.Logf("%d MiB pruned in %s; the log reached %d MiB, the slowest page took %s, and %v of %v runs began within 100 ms",
 		full>>20, took.Round(time.Second), largestLog>>20, slowestPage.Round(time.Millisecond), punctual, runs)
-	if largestFile > full+1<<20 || largestLog > 16<<20 || slowestPage > 5*time.Second || punctual < runs*0.9 || sumOf(t, metrics, "probe_store_errors_total") > 0 {
+	if largestFile > full+1<<20 || largestLog > 16<<20 || slowestPage > 5*time.Second ||
+		punctual < runs*0.9 || sumOf(t, metrics, "probe_store_errors_total") > 0 {
 		t.Error("pruning got in the way")
 	}
-	if days := probetest.Get[apijson.History](p, "/services/home/history?range=90d").Buckets; days[len(days)-32].Runs+days[len(days)-31].Runs+days[len(days)-30].Runs != 1000 {
+	days := probetest.Get[apijson.History](p, "/services/home/history?range=90d").Buckets
+	if days[len(days)-32].Runs+days[len(days)-31].Runs+days[len(days)-30].Runs != 1000 {
 		t.Errorf("the rollups of the pruned runs are gone: %+v", days)
 	}
 }

@@ -65,10 +65,13 @@ func (m *members) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "GET /":
 		http.Redirect(w, r, "/login", http.StatusFound)
 	case route == "GET /login":
-		_, _ = fmt.Fprintf(w, `<!doctype html><link rel=stylesheet href=/site.css><img src=/logo.png><script>fetch(%q, {method: "POST", mode: "no-cors"})</script>
-			<form method=post action=/login><input type=hidden name=_csrf value=%q><input name=user><input type=password name=password><button>Sign in</button></form>`,
+		_, _ = fmt.Fprintf(w, `<!doctype html><link rel=stylesheet href=/site.css><img src=/logo.png>`+
+			`<script>fetch(%q, {method: "POST", mode: "no-cors"})</script>
+			<form method=post action=/login><input type=hidden name=_csrf value=%q>`+
+			`<input name=user><input type=password name=password><button>Sign in</button></form>`,
 			m.tracker, m.issue("login"))
-	case route == "POST /login" && m.tokens[r.PostFormValue("_csrf")] == "login" && r.PostFormValue("user") == "ada" && r.PostFormValue("password") == membersPassword:
+	case route == "POST /login" && m.tokens[r.PostFormValue("_csrf")] == "login" &&
+		r.PostFormValue("user") == "ada" && r.PostFormValue("password") == membersPassword:
 		delete(m.tokens, r.PostFormValue("_csrf"))
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: m.issue("session"), HttpOnly: true})
 		http.SetCookie(w, &http.Cookie{Name: "XSRF-TOKEN", Value: url.QueryEscape(m.issue("xsrf"))})
@@ -85,7 +88,9 @@ func (m *members) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "GET /api/token" && signedIn && m.tokens[r.Header.Get("X-CSRF-Token")] == "page":
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprintf(w, `{"data": {"access_token": %q}}`, m.issue("api"))
-	case route == "POST /api/search" && signedIn && m.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")] == "api" && m.tokens[r.Header.Get("X-XSRF-Token")] == "xsrf":
+	case route == "POST /api/search" && signedIn &&
+		m.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")] == "api" &&
+		m.tokens[r.Header.Get("X-XSRF-Token")] == "xsrf":
 		var search struct{ Text string }
 		_ = json.NewDecoder(r.Body).Decode(&search)
 		m.searches = append(m.searches, r.URL.Query().Get("in[0]")+": "+search.Text)
@@ -106,15 +111,18 @@ func openDevTools(t *testing.T, port int) tab {
 		t.Fatalf("the page is not among %s", list)
 	}
 	tools := openTab(t)
-	tools.visit(fmt.Sprintf("http://127.0.0.1:%[1]d/devtools/inspector.html?panel=network&ws=127.0.0.1:%[1]d/devtools/page/%s", port, targets[page].ID))
+	tools.visit(fmt.Sprintf("http://127.0.0.1:%[1]d/devtools/inspector.html?panel=network&ws=127.0.0.1:%[1]d/devtools/page/%s",
+		port, targets[page].ID))
 	return tools
 }
 
 // inDevTools evaluates a script that may use DevTools' modules, and the requests that its Network panel has logged.
 func (b tab) inDevTools(script string) string {
 	b.t.Helper()
-	return b.text(`Promise.all(["models/logs/logs", "models/har/har", "core/common/common", "panels/network/network"].map(path => import("./" + path + ".js")))
-		.then(async ([Logs, HAR, Common, Network]) => { const requests = Logs.NetworkLog.NetworkLog.instance().requests(); ` + script + `})`)
+	return b.text(`Promise.all(["models/logs/logs", "models/har/har", "core/common/common", "panels/network/network"]` +
+		`.map(path => import("./" + path + ".js")))
+		.then(async ([Logs, HAR, Common, Network]) => { const requests = Logs.NetworkLog.NetworkLog.instance().requests(); ` +
+		script + `})`)
 }
 
 func TestImportWhatChromiumRecorded(t *testing.T) {
@@ -129,15 +137,19 @@ func TestImportWhatChromiumRecorded(t *testing.T) {
 	t.Cleanup(server.Close)
 
 	port := freePort()
-	page := openTab(t, remote.WebSocket, chromedp.Flag("remote-debugging-port", fmt.Sprint(port)), chromedp.Flag("remote-allow-origins", fmt.Sprintf("http://127.0.0.1:%d", port)))
+	page := openTab(t, remote.WebSocket,
+		chromedp.Flag("remote-debugging-port", fmt.Sprint(port)),
+		chromedp.Flag("remote-allow-origins", fmt.Sprintf("http://127.0.0.1:%d", port)))
 	page.visit("about:blank#recorded")
 	tools := openDevTools(t, port)
 	probetest.Eventually(t, "DevTools to log a request", func() bool {
 		page.text(fmt.Sprintf(`fetch("%s/ready.png", {mode: "no-cors"}).then(() => "", () => "")`, tracker.URL))
-		count, _ := chromedp.Run(tools.ctx, chromedp.Evaluate[int](`import("./models/logs/logs.js").then(m => m.NetworkLog.NetworkLog.instance().requests().length)`, chromedp.EvalAwaitPromise))
+		const countRequests = `import("./models/logs/logs.js").then(m => m.NetworkLog.NetworkLog.instance().requests().length)`
+		count, _ := chromedp.Run(tools.ctx, chromedp.Evaluate[int](countRequests, chromedp.EvalAwaitPromise))
 		return count > 0
 	})
-	tools.inDevTools(`(Common.Settings.moduleSetting ?? (name => Common.Settings.Settings.instance().moduleSetting(name)))("network-log.preserve-log").set(true); return ""`)
+	tools.inDevTools(`(Common.Settings.moduleSetting ?? (name => Common.Settings.Settings.instance().moduleSetting(name)))` +
+		`("network-log.preserve-log").set(true); return ""`)
 	// Chromium forgets a page's bodies when it leaves the page, unless DevTools has fetched them.
 	keepBodies := func(last string) {
 		probetest.Eventually(t, "DevTools to log "+last, func() bool {
@@ -182,9 +194,15 @@ func TestImportWhatChromiumRecorded(t *testing.T) {
 	header := func(name string) string {
 		return tools.inDevTools(search + fmt.Sprintf(`return search.requestHeaderValue(%q)`, name))
 	}
-	p.Env = []string{"SITE_COOKIE=" + header("Cookie"), "SITE_XSRF_TOKEN=" + header("X-XSRF-Token"), "SITE_TOKEN=" + strings.TrimPrefix(header("Authorization"), "Bearer ")}
+	p.Env = []string{
+		"SITE_COOKIE=" + header("Cookie"),
+		"SITE_XSRF_TOKEN=" + header("X-XSRF-Token"),
+		"SITE_TOKEN=" + strings.TrimPrefix(header("Authorization"), "Bearer "),
+	}
 	for _, platform := range []string{"unix", "win"} {
-		copied, want := tools.inDevTools(search+fmt.Sprintf(`return Network.NetworkLogView.NetworkLogView.generateCurlCommand(search, %q)`, platform)), "all: "+awkwardText
+		copyAsCurl := fmt.Sprintf(`return Network.NetworkLogView.NetworkLogView.generateCurlCommand(search, %q)`, platform)
+		copied := tools.inDevTools(search + copyAsCurl)
+		want := "all: " + awkwardText
 		if platform == "win" && !strings.Contains(copied, "é") { // for cmd, Chromium itself blanks all but ASCII
 			want = strings.Replace(want, "é😀", "   ", 1)
 		}
@@ -197,7 +215,8 @@ func TestImportWhatChromiumRecorded(t *testing.T) {
 
 	p.Env = []string{"SITE_PASSWORD=" + membersPassword}
 	said := declared(tools.inDevTools(`let text = ""
-		await HAR.Writer.Writer.write({write: async part => { text += part }, close: async () => {}}, requests, {sanitize: false}, new Common.Progress.Progress())
+		await HAR.Writer.Writer.write({write: async part => { text += part }, close: async () => {}}, ` +
+		`requests, {sanitize: false}, new Common.Progress.Progress())
 		return text`))
 	if !strings.Contains(said, "requests to "+podIPs[0]) || !strings.Contains(said, "asset (") {
 		t.Errorf("what was left out is not listed:\n%s", said)
@@ -207,7 +226,8 @@ func TestImportWhatChromiumRecorded(t *testing.T) {
 	site.mu.Unlock()
 	p.Expect("check", 0, "PASS")
 	received, searches := site.take()
-	if want := []string{"GET /", "GET /login", "POST /login", "GET /account", "GET /api/token", "POST /api/search"}; !slices.Equal(received, want) || !slices.Equal(searches, recorded) {
+	want := []string{"GET /", "GET /login", "POST /login", "GET /account", "GET /api/token", "POST /api/search"}
+	if !slices.Equal(received, want) || !slices.Equal(searches, recorded) {
 		t.Errorf("the site received %q with the search %q, want %q with %q", received, searches, want, recorded)
 	}
 }

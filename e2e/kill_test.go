@@ -129,7 +129,8 @@ func (v *victim) announced() (all map[announcement]alerting.Kind, quarantine str
 	defer v.witness.mu.Unlock()
 	all = map[announcement]alerting.Kind{}
 	for a, kind := range v.witness.heard {
-		if all[a] = kind; kind == alerting.Safety && !v.released[a.incident] {
+		all[a] = kind
+		if kind == alerting.Safety && !v.released[a.incident] {
 			quarantine = a.incident
 		}
 	}
@@ -180,7 +181,8 @@ func (v *victim) inspect(heard map[announcement]alerting.Kind, born, killed time
 	probetest.Must(t, err)
 	for a, kind := range heard {
 		i, found, err := s.Incident(t.Context(), a.incident)
-		if probetest.Must(t, err); !found || a.event == alerting.Resolved && !i.Resolved() {
+		probetest.Must(t, err)
+		if !found || a.event == alerting.Resolved && !i.Resolved() {
 			t.Fatalf("%+v was announced, but the database has %+v", a, i)
 		}
 		if kind == alerting.Safety && !v.released[i.ID] && (len(quarantines) != 1 || quarantines[0].ID != i.QuarantineID) {
@@ -191,7 +193,8 @@ func (v *victim) inspect(heard map[announcement]alerting.Kind, born, killed time
 	runs, err := s.Runs(t.Context(), alerting.RunQuery{Journey: "clock", Limit: 100_000})
 	probetest.Must(t, err)
 	days, err := s.Rollups(t.Context(), alerting.RollupQuery{Journey: "clock", Daily: true, From: born.Add(-24 * time.Hour), To: killed})
-	if probetest.Must(t, err); days[0].Runs+days[len(days)-1].Runs != int64(len(runs)) {
+	probetest.Must(t, err)
+	if days[0].Runs+days[len(days)-1].Runs != int64(len(runs)) {
 		t.Fatalf("there are %d runs, but the rollups are %+v", len(runs), days)
 	}
 	stored := 0
@@ -202,9 +205,11 @@ func (v *victim) inspect(heard map[announcement]alerting.Kind, born, killed time
 	ticks := v.witness.ticks
 	v.witness.ticks = nil
 	v.witness.mu.Unlock()
-	if v.runsChecked += stored; stored < len(ticks) {
+	v.runsChecked += stored
+	if stored < len(ticks) {
 		lost := killed.Sub(ticks[stored])
-		if v.longestLoss = max(v.longestLoss, lost); lost > time.Second {
+		v.longestLoss = max(v.longestLoss, lost)
+		if lost > time.Second {
 			t.Fatalf("a run that was answered %s before the kill is lost", lost)
 		}
 	}
@@ -218,14 +223,16 @@ func (v *victim) finish() {
 	probetest.Eventually(t, "every incident to be announced", func() bool {
 		heard, _ := v.announced()
 		for _, i := range incidents {
-			if heard[announcement{i.ID, alerting.Opened}] == "" || i.ResolvedAt != nil && heard[announcement{i.ID, alerting.Resolved}] == "" {
+			if heard[announcement{i.ID, alerting.Opened}] == "" ||
+				i.ResolvedAt != nil && heard[announcement{i.ID, alerting.Resolved}] == "" {
 				return false
 			}
 		}
 		return true
 	})
 	v.probe.Stop()
-	t.Logf("%d runs, %d incidents, %d quarantines lifted; the oldest run lost was %s old", v.runsChecked, len(incidents), len(v.released), v.longestLoss.Round(time.Millisecond))
+	t.Logf("%d runs, %d incidents, %d quarantines lifted; the oldest run lost was %s old",
+		v.runsChecked, len(incidents), len(v.released), v.longestLoss.Round(time.Millisecond))
 	if v.runsChecked < 50 || len(incidents) < 10 || len(v.released) < 2 {
 		t.Error("too little happened between the kills to prove anything")
 	}

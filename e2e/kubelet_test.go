@@ -43,7 +43,10 @@ func (c *cluster) runPod(pod corev1.Pod) *container {
 	t.Helper()
 	api, err := url.Parse(c.url)
 	probetest.Must(t, err)
-	k := &container{cluster: c, pod: pod, root: t.TempDir(), env: []string{"KUBERNETES_SERVICE_HOST=" + api.Hostname(), "KUBERNETES_SERVICE_PORT=" + api.Port()}}
+	k := &container{
+		cluster: c, pod: pod, root: t.TempDir(),
+		env: []string{"KUBERNETES_SERVICE_HOST=" + api.Hostname(), "KUBERNETES_SERVICE_PORT=" + api.Port()},
+	}
 	k.fillRoot()
 	spec := pod.Spec.Containers[0]
 	args := slices.Clone(spec.Args)
@@ -63,7 +66,8 @@ func (c *cluster) runPod(pod corev1.Pod) *container {
 	k.running.Stderr = &k.log
 	probetest.Must(t, k.running.Start())
 	t.Cleanup(func() {
-		if k.kill(); t.Failed() {
+		k.kill()
+		if t.Failed() {
 			t.Logf("%s's log:\n%s", pod.Name, k.log.String())
 		}
 	})
@@ -86,7 +90,8 @@ func (k *container) filesOf(volume corev1.Volume) map[string]string {
 	switch {
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
-			maps.Copy(files, get[corev1.ConfigMap](k.cluster, "/api/v1/namespaces/"+k.pod.Namespace+"/configmaps/"+source.ConfigMap.Name).Data)
+			path := "/api/v1/namespaces/" + k.pod.Namespace + "/configmaps/" + source.ConfigMap.Name
+			maps.Copy(files, get[corev1.ConfigMap](k.cluster, path).Data)
 		}
 	case volume.Secret != nil && len(volume.Secret.Items) > 0:
 		for _, item := range volume.Secret.Items {
@@ -114,11 +119,14 @@ func (k *container) fillRoot() {
 		}
 	}
 	for _, m := range k.pod.Spec.Containers[0].VolumeMounts {
-		mount(m.MountPath, k.filesOf(k.pod.Spec.Volumes[slices.IndexFunc(k.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]), m.ReadOnly)
+		volume := slices.IndexFunc(k.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name })
+		mount(m.MountPath, k.filesOf(k.pod.Spec.Volumes[volume]), m.ReadOnly)
 	}
 	if *k.pod.Spec.AutomountServiceAccountToken {
 		mount("/var/run/secrets/kubernetes.io/serviceaccount", map[string]string{
-			"token": c.token(k.pod.Namespace, k.pod.Spec.ServiceAccountName), "namespace": k.pod.Namespace, "ca.crt": readFile(t, filepath.Join(c.folder, "apiserver.crt")),
+			"token":     c.token(k.pod.Namespace, k.pod.Spec.ServiceAccountName),
+			"namespace": k.pod.Namespace,
+			"ca.crt":    readFile(t, filepath.Join(c.folder, "apiserver.crt")),
 		}, true)
 	}
 	mount("/", nil, *k.pod.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem)
@@ -155,7 +163,10 @@ func (k *container) fetch(scheme, port, path, token string) (status int, body st
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	client := http.Client{Timeout: probetest.Patience, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := http.Client{
+		Timeout:   probetest.Patience,
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+	}
 	res, err := client.Do(req)
 	if err != nil {
 		return 0, err.Error()
@@ -174,7 +185,8 @@ func (k *container) check(probe *corev1.Probe) int {
 func (k *container) terminate() (wait func()) {
 	t := k.cluster.t
 	probetest.Must(t, k.running.Process.Signal(syscall.SIGTERM))
-	deadline := time.AfterFunc(time.Duration(*k.pod.Spec.TerminationGracePeriodSeconds)*time.Second, func() { _ = k.running.Process.Kill() })
+	grace := time.Duration(*k.pod.Spec.TerminationGracePeriodSeconds) * time.Second
+	deadline := time.AfterFunc(grace, func() { _ = k.running.Process.Kill() })
 	return func() {
 		t.Helper()
 		defer deadline.Stop()

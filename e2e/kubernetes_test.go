@@ -30,16 +30,21 @@ journeys:
 	p, bystander := probetest.New(t, slackNotifier(slack)+config).Start(), probetest.New(t, config).Start()
 	awaitPods := func(want string) {
 		t.Helper()
-		probetest.Eventually(t, want, func() bool { return probetest.Get[apijson.Service](p, "/services/checkout").Readiness.String() == want })
+		probetest.Eventually(t, want, func() bool {
+			return probetest.Get[apijson.Service](p, "/services/checkout").Readiness.String() == want
+		})
 	}
 	awaitPods("3/3 pods ready")
-	if r := p.AwaitVerdict("elsewhere", alerting.Healthy).Readiness; r.State != alerting.Unknown || !strings.Contains(r.Detail, "grant it list and watch") {
+	r := p.AwaitVerdict("elsewhere", alerting.Healthy).Readiness
+	if r.State != alerting.Unknown || !strings.Contains(r.Detail, "grant it list and watch") {
 		t.Errorf("in a namespace without a role, readiness is %+v", r)
 	}
 
 	target.Set(probetest.Broken, "/pay")
 	page := awaitMessage(t, slack, "checkout: 3/3 pods ready, but pay is failing")
-	probetest.Eventually(t, "word of the missing permission", func() bool { return strings.Contains(slack.Messages()[0].Text, "probe may not list pods") })
+	probetest.Eventually(t, "word of the missing permission", func() bool {
+		return strings.Contains(slack.Messages()[0].Text, "probe may not list pods")
+	})
 	c.setReady(false, podIPs...)
 	if worse := awaitMessage(t, slack, "checkout is down"); worse.ThreadTS != page.TS {
 		t.Errorf("the change is not in the incident's thread: %+v", worse)
@@ -61,7 +66,8 @@ journeys:
 	p.AwaitVerdict("checkout", alerting.ReadyButFailing)
 	bystander.AwaitVerdict("checkout", alerting.ReadyButFailing)
 	target.Set(probetest.Up, "/pay")
-	if awaitMessage(t, slack, "checkout has recovered"); len(p.Incidents()) != 1 {
+	awaitMessage(t, slack, "checkout has recovered")
+	if len(p.Incidents()) != 1 {
 		t.Errorf("incidents: %+v", p.Incidents())
 	}
 }

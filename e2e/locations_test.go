@@ -16,7 +16,10 @@ func TestLocationsVoteAndShardsShareTheWork(t *testing.T) {
 	p := startPaging(t)
 	services := []string{"checkout", "search", "pricing", "accounts", "images", "reviews"}
 	eu, euReplica := startReplica(t, "location: eu\n", services), startReplica(t, "location: eu\n", services)
-	shards := []replica{startReplica(t, "location: us\n", services, "--shard=0/2"), startReplica(t, "location: us\n", services, "--shard=1/2")}
+	shards := []replica{
+		startReplica(t, "location: us\n", services, "--shard=0/2"),
+		startReplica(t, "location: us\n", services, "--shard=1/2"),
+	}
 	asia, lab := startReplica(t, "location: asia\n", services), startReplica(t, "location: lab\n", []string{"intranet"})
 	setAll(probetest.Broken, "/checkout", eu, euReplica, shards[0], shards[1])
 	setAll(probetest.Broken, "/search", eu, euReplica)
@@ -34,7 +37,9 @@ alerting: {alertmanagers: [{static_configs: [{targets: [%q, %q]}]}]}
 	var runs [2]int
 	for _, service := range services {
 		first, second := shards[0].target.Requests("/"+service), shards[1].target.Requests("/"+service)
-		if runs[0], runs[1] = runs[0]+first, runs[1]+second; (first > 0) == (second > 0) {
+		runs[0] += first
+		runs[1] += second
+		if (first > 0) == (second > 0) {
 			t.Errorf("%s ran %d times on one shard and %d on the other", service, first, second)
 		}
 	}
@@ -43,7 +48,8 @@ alerting: {alertmanagers: [{static_configs: [{targets: [%q, %q]}]}]}
 	}
 
 	// The shard that dies has the deciding vote on checkout.
-	if lab.Kill(); shards[0].target.Requests("/checkout") > 0 {
+	lab.Kill()
+	if shards[0].target.Requests("/checkout") > 0 {
 		shards[0].Kill()
 	} else {
 		shards[1].Kill()

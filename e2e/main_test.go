@@ -55,7 +55,8 @@ func start(t *testing.T, env []string, name string, args ...string) (stop func()
 		_ = command.Wait()
 	}
 	t.Cleanup(func() {
-		if stop(); t.Failed() {
+		stop()
+		if t.Failed() {
 			text := output.String()
 			t.Logf("the end of %s's output:\n%s", name, text[max(0, len(text)-1500):])
 		}
@@ -112,7 +113,8 @@ func awaitOK(t *testing.T, client *http.Client, url string) {
 }
 
 func slackNotifier(slack *slacktest.Server) string {
-	return fmt.Sprintf("notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]\n", slacktest.Token, slacktest.Channel, slack.APIURL())
+	return fmt.Sprintf("notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]\n",
+		slacktest.Token, slacktest.Channel, slack.APIURL())
 }
 
 // awaitMessage returns the first message that has the text.

@@ -134,7 +134,8 @@ journeys:
 	p.AwaitVerdict("shop", alerting.Failing)
 	mountSecret(t, p.Folder, issue(t, ca, "second"), "second-password")
 	p.AwaitVerdict("shop", alerting.Healthy)
-	if shown += p.Log.String() + p.Text("/api/v1/journeys/shop/runs"); strings.Contains(shown, "-password") || strings.Contains(shown, "PRIVATE KEY") {
+	shown += p.Log.String() + p.Text("/api/v1/journeys/shop/runs")
+	if strings.Contains(shown, "-password") || strings.Contains(shown, "PRIVATE KEY") {
 		t.Errorf("a secret shows in:\n%s", shown)
 	}
 }

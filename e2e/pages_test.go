@@ -42,8 +42,10 @@ func makeUpHistory(t *testing.T, path string) {
 	probetest.Must(t, err)
 	for n, journey := range [][2]string{{"dry-run-checkout", "checkout"}, {"price-lookup", "pricing"}, {"search", "search"}} {
 		for ago := 89 * 96; ago > 0; ago-- {
-			r := alerting.Run{Service: journey[1], InIncident: true, Readiness: alerting.Readiness{State: alerting.Ready, Ready: 3, Total: 3}, Result: checks.Result{
-				Journey: journey[0], StartedAt: time.Now().Add(-time.Duration(ago) * 15 * time.Minute), Outcome: checks.Pass, Trigger: checks.Scheduled,
+			ready := alerting.Readiness{State: alerting.Ready, Ready: 3, Total: 3}
+			r := alerting.Run{Service: journey[1], InIncident: true, Readiness: ready, Result: checks.Result{
+				Journey: journey[0], StartedAt: time.Now().Add(-time.Duration(ago) * 15 * time.Minute),
+				Outcome: checks.Pass, Trigger: checks.Scheduled,
 				Duration: time.Duration(70+ago*37%50) * time.Millisecond,
 			}}
 			switch day := ago / 96; {
@@ -67,10 +69,12 @@ func startSite(t *testing.T) (*probetest.Probe, *probetest.Target) {
 	target := probetest.NewTarget(t)
 	p := probetest.New(t, slackNotifier(slacktest.Start(t))+fmt.Sprintf(`
 listen: {admin: "127.0.0.1:0", public: "127.0.0.1:0", admin_token: open-sesame}
-status_page: {title: Example Shop, url: "https://status.example.com", accent: "#0b7285", links: [{name: Support, url: "https://example.com/support"}]}
+status_page: {title: Example Shop, url: "https://status.example.com", accent: "#0b7285", `+
+		`links: [{name: Support, url: "https://example.com/support"}]}
 defaults: {base_url: %[1]q, every: 500ms, timeout: 3s}
 tracing: {url: "https://traces.example.com/{trace_id}"}
-maintenance: [{name: Database upgrade, services: checkout, cron: "0 3 29 2 *", duration: 30m, description: Orders may pause for **a few seconds**.}]
+maintenance: [{name: Database upgrade, services: checkout, cron: "0 3 29 2 *", duration: 30m, `+
+		`description: Orders may pause for **a few seconds**.}]
 services:
   - name: checkout
     public: {name: Checkout, group: Shop, description: Paying for an order}
@@ -175,7 +179,9 @@ func handleTheIncident(operator, customer tab) {
 	customer.await("switching to another")
 	customer.inspect("status-outage")
 	operator.press("Hide")
-	probetest.Eventually(operator.t, "the incident to go", func() bool { return !strings.Contains(customer.text(`document.body.innerText`), "A supplier") })
+	probetest.Eventually(operator.t, "the incident to go", func() bool {
+		return !strings.Contains(customer.text(`document.body.innerText`), "A supplier")
+	})
 	operator.press("Show")
 	operator.press("Overview")
 	operator.press("End silence")
@@ -197,7 +203,8 @@ func useTheServicePage(p *probetest.Probe, target *probetest.Target, operator ta
 	operator.press("Run now")
 	operator.await("Quarantined")
 	operator.press("Release the quarantine")
-	if operator.await("Run now"); target.Orders() != 1 || strings.Contains(p.Text("/metrics"), "probe_journey_quarantined{") {
+	operator.await("Run now")
+	if target.Orders() != 1 || strings.Contains(p.Text("/metrics"), "probe_journey_quarantined{") {
 		operator.t.Errorf("%d orders, or the quarantine stands", target.Orders())
 	}
 }
@@ -208,7 +215,10 @@ services: [{name: nightly, public: {name: %q}}]
 journeys: [{name: nightly, cron: "0 0 29 2 *", steps: [{url: %q}]}]
 `, script, probetest.NewTarget(t).URL)).Start()
 	admin, public, b := behindProxy(t, p.Admin), behindProxy(t, p.Public), openTab(t)
-	for name, address := range map[string]string{"status-empty": public, "overview-empty": admin, "service-empty": admin + "service?name=nightly", "not-found": admin + "run?id=1"} {
+	for name, address := range map[string]string{
+		"status-empty": public, "overview-empty": admin,
+		"service-empty": admin + "service?name=nightly", "not-found": admin + "run?id=1",
+	} {
 		b.visit(address)
 		b.inspect(name)
 	}
@@ -230,21 +240,25 @@ func TestThirdPartyClientsReadTheStatusPage(t *testing.T) {
 		return strings.Contains(body, "Checkout is unavailable")
 	})
 	for want, command := range map[string][]string{
-		"Example Shop|major|Shop=partial_outage,Checkout=major_outage,Prices=operational,Search=operational|investigating|1|Database upgrade\n": {"node", "-e", `
+		"Example Shop|major|Shop=partial_outage,Checkout=major_outage,Prices=operational,Search=operational|" +
+			"investigating|1|Database upgrade\n": {"node", "-e", `
 			const client = new (require("statuspage.io").Statuspage)("unused");
 			client.setApiUrl(process.argv[1]);
 			const api = client.api;
-			Promise.all([api.getSummary(), api.getStatus(), api.getComponents(), api.incidents.getUnresolved(), api.incidents.getAll(), api.scheduledMaintenances.getUpcoming()])
+			Promise.all([api.getSummary(), api.getStatus(), api.getComponents(), ` +
+			`api.incidents.getUnresolved(), api.incidents.getAll(), api.scheduledMaintenances.getUpcoming()])
 				.then(([summary, status, components, open, all, planned]) => console.log([
 					summary.page.name, status.status.indicator, components.components.map(c => c.name + "=" + c.status),
-					open.incidents[0].incident_updates[0].status, all.incidents.length, planned.scheduled_maintenances[0].name].join("|")));`},
+					open.incidents[0].incident_updates[0].status, all.incidents.length, ` +
+			`planned.scheduled_maintenances[0].name].join("|")));`},
 		"atom10 False Checkout is unavailable True https://status.example.com/history\n": {"/usr/bin/python3", "-c", `
 import sys, feedparser
 feed = feedparser.parse(sys.argv[1] + "/history.atom")
 entry = feed.entries[0]
 print(feed.version, bool(feed.bozo), entry.title, entry.updated_parsed is not None, entry.link.split("#")[0])`},
 	} {
-		if output, err := exec.Command(command[0], append(command[1:], p.Public)...).CombinedOutput(); err != nil || string(output) != want {
+		output, err := exec.Command(command[0], append(command[1:], p.Public)...).CombinedOutput()
+		if err != nil || string(output) != want {
 			t.Errorf("%s: %v\ngot  %swant %s", command[0], err, output, want)
 		}
 	}

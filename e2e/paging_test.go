@@ -36,7 +36,8 @@ type alertmanagerNode struct {
 type labelled struct{ Labels map[string]string }
 
 func (a labelled) String() string {
-	return strings.Join(strings.Fields(a.Labels["alertname"]+" "+a.Labels["service"]+" "+a.Labels["location"]+" "+a.Labels["severity"]), " ")
+	labels := a.Labels["alertname"] + " " + a.Labels["service"] + " " + a.Labels["location"] + " " + a.Labels["severity"]
+	return strings.Join(strings.Fields(labels), " ")
 }
 
 // longestFlush is the time that the second node may take to page: a group interval, and its wait for the first.
@@ -56,7 +57,8 @@ receivers: [{name: pager, webhook_configs: [{url: %q}]}]
 	}
 	for i, n := range p.nodes {
 		n.flags = []string{
-			"--config.file=" + config, "--storage.path=" + t.TempDir(), "--web.listen-address=" + n.address, "--web.external-url=http://" + n.address,
+			"--config.file=" + config, "--storage.path=" + t.TempDir(),
+			"--web.listen-address=" + n.address, "--web.external-url=http://" + n.address,
 			"--cluster.listen-address=" + n.gossip, "--cluster.advertise-address=" + n.gossip, "--cluster.peer=" + p.nodes[1-i].gossip,
 			"--cluster.peer-timeout=5s", "--cluster.settle-timeout=2s",
 		}
@@ -130,7 +132,8 @@ func (p *paging) byLatestPage() (sender, other *alertmanagerNode) {
 }
 
 func (p *paging) notifier() string {
-	return fmt.Sprintf(`notifiers: [{name: am, alertmanager: {urls: ["http://%s", "http://%s"]}}]`+"\n", p.nodes[0].address, p.nodes[1].address)
+	return fmt.Sprintf(`notifiers: [{name: am, alertmanager: {urls: ["http://%s", "http://%s"]}}]`+"\n",
+		p.nodes[0].address, p.nodes[1].address)
 }
 
 func (p *paging) await(status string, alerts ...string) {

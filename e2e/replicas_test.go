@@ -78,7 +78,8 @@ func TestReplicasPageOnceWhicheverIsKilled(t *testing.T) {
 	p.holds(p.nodes[:], longestFlush)
 	b.AwaitVerdict("checkout", alerting.Healthy)
 	b.AwaitDelivery()
-	if p.holds(p.nodes[:], time.Second); len(b.Incidents()) != 1 {
+	p.holds(p.nodes[:], time.Second)
+	if len(b.Incidents()) != 1 {
 		t.Errorf("b's incidents: %+v", b.Incidents())
 	}
 }

@@ -38,7 +38,8 @@ journeys:
   - {name: buy, service: shop, steps: [{method: POST, url: /buy, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
 `, target, other, round%4)
 	for i := range 30 {
-		config += fmt.Sprintf("  - {name: j%d, service: shop, connections: %s, steps: [{url: /, expect: ['json.total > 0']}]}\n", (i+round)%60, []string{"new", "reuse"}[i%2])
+		config += fmt.Sprintf("  - {name: j%d, service: shop, connections: %s, steps: [{url: /, expect: ['json.total > 0']}]}\n",
+			(i+round)%60, []string{"new", "reuse"}[i%2])
 	}
 	return config
 }
@@ -47,7 +48,8 @@ func testSoak(t *testing.T) {
 	target := probetest.NewTarget(t)
 	var notified atomic.Int32
 	jobs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, _ = io.WriteString(w, "jobs 1\n"); r.URL.Path == "/hook" {
+		_, _ = io.WriteString(w, "jobs 1\n")
+		if r.URL.Path == "/hook" {
 			notified.Add(1)
 		}
 	}))
@@ -62,14 +64,20 @@ func testSoak(t *testing.T) {
 		name    string
 		slack   float64
 		samples []float64
-	}{{name: "go_goroutines", slack: 15}, {name: "process_open_fds", slack: 10}, {name: "go_memstats_next_gc_bytes", slack: liveMiB}, {name: "process_resident_memory_bytes", slack: 10 << 20}}
+	}{
+		{name: "go_goroutines", slack: 15},
+		{name: "process_open_fds", slack: 10},
+		{name: "go_memstats_next_gc_bytes", slack: liveMiB},
+		{name: "process_resident_memory_bytes", slack: 10 << 20},
+	}
 
 	rounds := 0
 	for end := time.Now().Add(*soakFor); time.Now().Before(end); rounds++ {
 		target.Set([]probetest.Mode{probetest.Up, probetest.Broken}[rounds/2%2], "/flap")
 		// probe also watches the file, and must never see half of it.
 		next := filepath.Join(p.Folder, "next")
-		probetest.Must(t, os.WriteFile(next, []byte(soakConfig(target.URL, jobs.URL, rounds)+"listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0'}"), 0o600))
+		text := soakConfig(target.URL, jobs.URL, rounds) + "listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0'}"
+		probetest.Must(t, os.WriteFile(next, []byte(text), 0o600))
 		probetest.Must(t, os.Rename(next, filepath.Join(p.Folder, "probe.yaml")))
 		p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusOK)
 		time.Sleep(400 * time.Millisecond)
@@ -90,12 +98,14 @@ func testSoak(t *testing.T) {
 	for _, g := range gauges {
 		// The first quarter fills the caches.
 		early, late := mean(g.samples[rounds/4:rounds/2]), mean(g.samples[rounds*3/4:])
-		if t.Logf("%s: %.0f in the second quarter, %.0f in the last", g.name, early, late); late > early+g.slack {
+		t.Logf("%s: %.0f in the second quarter, %.0f in the last", g.name, early, late)
+		if late > early+g.slack {
 			t.Errorf("%s grows: %v", g.name, g.samples)
 		}
 	}
 	t.Logf("%d reloads, %d runs", rounds, target.Requests("/"))
-	if p.Stop(); rounds < 40 || notified.Load() < 10 || target.Orders() > 0 || strings.Contains(p.Log.String(), "level=ERROR") {
+	p.Stop()
+	if rounds < 40 || notified.Load() < 10 || target.Orders() > 0 || strings.Contains(p.Log.String(), "level=ERROR") {
 		t.Errorf("%d reloads, %d notifications, %d orders, or an error in the log", rounds, notified.Load(), target.Orders())
 	}
 }

@@ -16,7 +16,8 @@ func TestRecipeForADryRunInSpring(t *testing.T) {
 	const page = "../docs/recipes.md"
 	classes, port := t.TempDir(), freePort()
 	classPath := classes
-	for jar := range strings.FieldsSeq(`spring3-core spring3-beans spring3-context spring3-aop spring3-expression spring3-web spring3-web.servlet
+	for jar := range strings.FieldsSeq(`spring3-core spring3-beans spring3-context spring3-aop spring3-expression ` +
+		`spring3-web spring3-web.servlet
 		commons-logging servlet-api jackson-core jackson-databind jackson-annotations
 		jetty9-server jetty9-servlet jetty9-security jetty9-http jetty9-io jetty9-util`) {
 		classPath += ":/usr/share/java/" + jar + ".jar"

@@ -34,7 +34,8 @@ func startTomcat(t *testing.T) tomcatShop {
 		"BIND=" + podIPs[0], "WORK_DIR=" + t.TempDir(), fmt.Sprint("INGRESS_PORT=", ingressPort),
 		fmt.Sprint("APP_PORT=", s.appPort), fmt.Sprint("MGMT_PORT=", s.managementPort), fmt.Sprint("PRICING_PORT=", freePort()),
 	}
-	start(t, env, "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", "/usr/share/java/tomcat10-embed-core.jar", "testdata/Shop.java")
+	start(t, env, "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-cp", "/usr/share/java/tomcat10-embed-core.jar", "testdata/Shop.java")
 	awaitOK(t, http.DefaultClient, s.management+"/actuator/health/readiness")
 	start(t, env, "haproxy", "-db", "-f", "testdata/haproxy.cfg")
 	awaitOK(t, http.DefaultClient, s.ingress+"/price?sku=A1")
@@ -47,13 +48,15 @@ func (s tomcatShop) sendCustomers(t *testing.T) {
 	var customers sync.WaitGroup
 	t.Cleanup(func() { cancel(); customers.Wait() })
 	customers.Go(func() {
-		for tick := time.Tick(time.Second / 40); ctx.Err() == nil; <-tick {
+		tick := time.Tick(time.Second / 40)
+		for ctx.Err() == nil {
 			customers.Go(func() {
 				req, _ := http.NewRequestWithContext(ctx, http.MethodPost, s.ingress+"/checkout", nil)
 				if res, err := http.DefaultClient.Do(req); err == nil {
 					_ = res.Body.Close()
 				}
 			})
+			<-tick
 		}
 	})
 }
@@ -110,7 +113,8 @@ journeys:
 
 	probetest.Fetch(t, http.MethodPost, s.management+"/pricing?delay_ms=80", "")
 	awaitMessage(t, slack, "checkout has recovered")
-	if r := probetest.Get[apijson.Service](p, "/services/actuator").Readiness; r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
+	r := probetest.Get[apijson.Service](p, "/services/actuator").Readiness
+	if r.State != alerting.Ready || strings.Contains(p.Log.String(), "service=actuator") {
 		t.Errorf("Tomcat's readiness endpoint was not UP throughout: %+v", r)
 	}
 	if counts := s.counts(t); counts.ProbeOrders > 0 || counts.DryRuns == 0 || counts.Orders == 0 {
