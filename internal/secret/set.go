@@ -27,6 +27,7 @@ type Set struct {
 }
 
 // NewSet returns an empty set. encodings gives the forms in which a value may be met, none shorter than the value.
+// The set adds the usual percent-encodings, and the base64 of a value within a longer text.
 func NewSet(encodings func(value string) []string) *Set {
 	return &Set{encodings: encodings}
 }
@@ -106,7 +107,7 @@ func (s *Set) forms(longest int) []known {
 		if len(k.value) > longest {
 			continue
 		}
-		encoded := s.encodings(k.value)
+		encoded := slices.Concat(s.encodings(k.value), percentEncodings(k.value), base64Parts(k.value))
 		slices.Sort(encoded)
 		for _, form := range slices.Compact(encoded) {
 			forms = append(forms, known{form, k.label})
