@@ -51,7 +51,8 @@ func (j *journeyState) mergesRecurrences() bool {
 func (e *Engine) beginOutage(s *serviceState, verdict Verdict, now time.Time) {
 	since := s.troubledSince(verdict).UTC()
 	recurs := verdict != AtRisk && e.mayRecur(s, now)
-	if s.incident != nil && (!recurs || s.incident.heldTooLong(now)) {
+	// A hold can outlast its time when there are no runs, as while probe is stopped. It must not swallow a later page.
+	if s.incident != nil && (!recurs || s.incident.heldTooLong(now) || !since.Before(s.incident.HeldUntil)) {
 		e.resolveRecovered(s, now)
 	}
 	former, found := e.recent[s.Name]

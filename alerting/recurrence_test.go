@@ -288,3 +288,12 @@ func TestEpisodeThatLastsPagesAgainWhateverElseWasSentDuringIt(t *testing.T) {
 		t.Errorf("after a worse verdict: %d raises", raises)
 	}
 }
+
+func TestOutageThatIsFirstSeenAfterTheHoldsTimePages(t *testing.T) {
+	r := holding(t, Options{})
+	r.now = r.Open()[0].HeldUntil.Add(time.Minute) // probe was stopped
+	r.restart()
+	r.pods("checkout", Ready)
+	r.play("pay=FFF")
+	r.expect(resolved, opened)
+}
