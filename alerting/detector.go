@@ -94,9 +94,12 @@ func (d *detector) observe(w weights, s sample) {
 		d.score = 0
 	}
 	if d.active && d.isOver(w, s.at) || !d.active && d.score <= 0 {
-		*d = detector{trickle: d.trickle}
+		d.forgetBurst()
 	}
 }
+
+// forgetBurst resets all but the second CUSUM, which has the longer memory.
+func (d *detector) forgetBurst() { *d = detector{trickle: d.trickle} }
 
 func (d *detector) observeBad(w weights) {
 	d.recentBad = d.recentBad*rateMemory + 1

@@ -21,7 +21,7 @@ type Engine struct {
 	causal   []*serviceState // dependencies first
 	byName   map[string]*serviceState
 	journeys map[string]*journeyState
-	origins  map[string]*runCounts // by origin
+	origins  map[string]*origin // by origin
 
 	open            map[incidentKey]*tracked
 	recent          map[string]Incident // resolved within RecurrenceWindow, by service
@@ -205,7 +205,7 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 	e.services = make([]*serviceState, len(services))
 	e.byName = make(map[string]*serviceState, len(services))
 	e.journeys = map[string]*journeyState{}
-	e.origins = map[string]*runCounts{}
+	e.origins = map[string]*origin{}
 	for i, service := range services {
 		s := formerServices[service.Name]
 		if s == nil || !service.HasReadiness {

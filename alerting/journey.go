@@ -19,9 +19,9 @@ type journeyState struct {
 	Journey
 	service *serviceState
 	weights weights
-	// originCounts counts the runs of its origin, ownCounts among them. It is nil without an origin.
-	originCounts *runCounts
-	ownCounts    runCounts
+	// origin is nil if it is not known. ownCounts is this journey's share of its counts.
+	origin    *origin
+	ownCounts runCounts
 
 	// failing weighs failed runs; slowness weighs slow and failed runs alike.
 	failing, slowness detector
@@ -63,6 +63,7 @@ func (j *journeyState) observe(r checks.Result) {
 			}
 		}
 	}
+	j.watchForBlip(r)
 	followsBad := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
 	failures, passes := j.failing.bad, j.failing.passes
 	wasFailing := j.failing.active

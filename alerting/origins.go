@@ -26,18 +26,24 @@ type peerCounts struct {
 	during runCounts
 }
 
-// joinOrigin gives a journey the counts of its origin. former has those from before a reload.
-func (e *Engine) joinOrigin(j *journeyState, former map[string]*runCounts) {
-	counts := e.origins[j.Origin]
-	if counts == nil && j.Origin != "" {
-		counts = former[j.Origin]
-		if counts == nil {
-			counts = &runCounts{}
+// origin is what the engine knows of a server, over all the journeys that test it.
+type origin struct {
+	counts runCounts
+	blips  blipWatch
+}
+
+// joinOrigin links a journey to its origin. former has the origins from before a reload.
+func (e *Engine) joinOrigin(j *journeyState, former map[string]*origin) {
+	o := e.origins[j.Origin]
+	if o == nil && j.Origin != "" {
+		o = former[j.Origin]
+		if o == nil {
+			o = &origin{}
 		}
-		e.origins[j.Origin] = counts
+		e.origins[j.Origin] = o
 	}
-	if counts != j.originCounts {
-		j.originCounts = counts
+	if o != j.origin {
+		j.origin = o
 		j.ownCounts = runCounts{}
 		j.failing.peers = peerCounts{}
 	}
@@ -46,15 +52,15 @@ func (e *Engine) joinOrigin(j *journeyState, former map[string]*runCounts) {
 // countAtOrigin adds a run, once it has been weighed, to its origin's counts. All the origin's journeys count, since
 // those in trouble alone would overstate the rate.
 func (j *journeyState) countAtOrigin(failed bool) {
-	if j.originCounts == nil {
+	if j.origin == nil {
 		return
 	}
-	j.originCounts.add(failed)
+	j.origin.counts.add(failed)
 	j.ownCounts.add(failed)
 	if !failed {
 		return
 	}
-	others := j.originCounts.minus(j.ownCounts)
+	others := j.origin.counts.minus(j.ownCounts)
 	seen := &j.failing.peers
 	if !seen.marked {
 		seen.marked = true
