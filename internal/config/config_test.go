@@ -51,11 +51,12 @@ func TestExampleIsValidWithoutAnyEnvironment(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	c := mustParse(t, oneJourney)
 	j := c.Journeys[0]
-	if j.Service != "a" || j.Schedule.Interval() != time.Minute || j.Jitter != 6*time.Second || j.Timeout != 10*time.Second || j.Slow != 0 ||
-		j.Rule != (alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true}) {
+	if j.Service != "a" || j.Schedule.Interval() != time.Minute || j.Jitter != 6*time.Second || j.Timeout != 10*time.Second ||
+		j.Slow != 0 || j.Rule != (alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true}) {
 		t.Errorf("journey: %+v", j)
 	}
-	if c.Listen != (Listen{Admin: "127.0.0.1:9470", Public: "127.0.0.1:9471"}) || c.Storage.Path != "probe.db" || c.Services[0].Public != nil {
+	if c.Listen != (Listen{Admin: "127.0.0.1:9470", Public: "127.0.0.1:9471"}) || c.Storage.Path != "probe.db" ||
+		c.Services[0].Public != nil {
 		t.Errorf("config: %+v", c)
 	}
 }
@@ -161,7 +162,8 @@ func TestRequestBytesAndErrorPositionsDoNotDependOnTheEditor(t *testing.T) {
 		if got := sent(t, text, save); got != "POST /%E6%9D%B1%E4%BA%AC [] one\ntwö\n" {
 			t.Errorf("%s: sent %q", name, got)
 		}
-		if _, err := parse(save("journeys:\n  - {name: 東京, evry: 5s, steps: [{url: http://a.test}]}\n")); !strings.HasPrefix(fmt.Sprint(err), "p.yaml:2:16: ") {
+		_, err := parse(save("journeys:\n  - {name: 東京, evry: 5s, steps: [{url: http://a.test}]}\n"))
+		if !strings.HasPrefix(fmt.Sprint(err), "p.yaml:2:16: ") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -214,70 +216,94 @@ func TestEachMistakeGetsOneErrorWithItsPlaceAndFix(t *testing.T) {
 		return "journeys:\n  - name: a\n    steps:\n      - url: http://shop.test/\n        " + lines + "\n"
 	}
 	const notifier = "notifiers: [{name: oncall, slack: {webhook_url: https://hooks.test/x}}]\n"
-	for text, want := range map[string]string{
-		"":                                     "p.yaml: the config has no journeys",
-		"- a":                                  "p.yaml:1:1: the config must be a mapping",
-		"endpoints: []":                        `p.yaml:1:1: unknown key "endpoints" in the config; did you mean "journeys"?`,
-		"journeys:\n  - name: #1\n" + oneStep:  "p.yaml:2:5: name is empty",
-		"journeys:\n  - name: a\n":             "p.yaml:2:5: a journey has no steps",
-		oneJourney + "  - name: a\n" + oneStep: `p.yaml:4:11: another journey is also named "a" at p.yaml:2:11`,
-		oneJourney + "  -\n":                   "p.yaml:4:4: this item of journeys is empty",
-		oneJourney + "    name: b":             `p.yaml:4:5: "name" is set twice; the first is on line 2`,
-		oneJourney + "    every: 30":           `p.yaml:4:12: every: "30" is not a duration: it has no unit; write 30s`,
-		oneJourney + "    every: 0s":           "p.yaml:4:12: every must be at least 100ms",
-		oneJourney + "    every: ${PASSWORD}":  `p.yaml:4:12: "${PASSWORD}" is not a duration`,
-		oneJourney + "    interval: 5s":        `did you mean "every"?`,
-		oneJourney + "    baseUrl: http://a":   `did you mean "base_url"?`,
-		oneJourney + "    jitter: 2m":          "p.yaml:4:13: jitter (2m0s) is longer",
-		oneJourney + "    slow: 20s":           "p.yaml:4:11: slow (20s) must be less than timeout (10s)",
-		oneJourney + "    cron: 0 0 30 2 *":    "p.yaml:4:11: \"0 0 30 2 *\" is not a usable cron spec: no date",
-		oneJourney + "    cron: CRON_TZ=UTC":   "p.yaml:4:11: ",
-		oneJourney + "    cron: */5 * * * *":   "p.yaml:4:11: this is not valid YAML (did not find expected alphabetic or numeric character); a value that starts with",
-		oneJourney + "\tevery: 5s":             "p.yaml:4:1: this is not valid YAML (found character that cannot start any token); indent with spaces",
-		"```yaml\n" + oneJourney:               "p.yaml:1:1: this is not valid YAML (found character that cannot start any token); this is a Markdown fence",
-		"listen:\n  admin:\u00a0off # no\n  public: off\n" + oneJourney:                           "p.yaml:2:9: this is not valid YAML (did not find expected key); this is a no-break space",
-		oneJourney + "   every: 5s":                                                               "p.yaml:4:4: this is not valid YAML",
-		oneJourney + "    alert: {tolerate: 1}":                                                   "p.yaml:4:23: tolerate must be a percentage",
-		oneJourney + "    cron: '@daily'\n    timezone: CEST":                                     "p.yaml:5:15: unknown time zone",
-		oneJourney + "---\njourneys: [":                                                           "p.yaml:5:",
-		oneJourney + "x-a: &a [*a]":                                                               "p.yaml:4:10: the alias *a is inside its own anchor",
-		oneJourney + "x-a: caf\xe9":                                                               "p.yaml:4:9: this character is not valid UTF-8",
-		oneJourney + "defaults: {base_url: shop.test}":                                            `p.yaml:4:22: "shop.test" is not a full URL`,
-		oneJourney + "listen: {admin: ':9470'}":                                                   "p.yaml:4:17: an admin listener beyond loopback needs a token",
-		oneJourney + "listen: {public: 9471}":                                                     "p.yaml:4:18: public must be a host and port",
-		oneJourney + "    service: chekout\nservices: [name: checkout]":                           `p.yaml:4:14: no service is declared as "chekout"; did you mean "checkout"`,
-		oneJourney + "services: [{name: a, readiness: {min_ready: 2}}]":                           "p.yaml:4:33: readiness needs one of: kubernetes, http",
-		oneJourney + "services: [{name: a, depends_on: b}, {name: b, depends_on: a}]":             "p.yaml:4:60: depends_on goes in a circle: a → b → a",
-		oneJourney + "services: [{name: a, slo: {target: 100%}}]":                                 "p.yaml:4:36: target must be a percentage from 0% to 99.9999%",
-		oneJourney + "notifiers:\n  - name: n\n    slack:\n      token: x\n      channel: #ops":   "p.yaml:8:7: channel is empty",
-		oneJourney + "notifiers: [{name: n, slack: {webhook_url: '${PASSWORD}'}}]":                "p.yaml:4:44: webhook_url must be a URL",
-		oneJourney + "notifiers: [{name: n, pagerduty: {routing_key: short}}]":                    "p.yaml:4:48: an Events API v2 integration key has 32",
-		oneJourney + notifier + "routes: [{notifiers: oncal}]":                                    `p.yaml:5:22: there is no notifier named "oncal"; did you mean "oncall"?`,
-		oneJourney + notifier + "routes: [{notifiers: oncall, services: b}]":                      `p.yaml:5:40: there is no service named "b"`,
-		oneJourney + notifier + "routes: [{notifiers: oncall, severities: high}]":                 "p.yaml:5:42: severities must be one of critical, warning",
-		oneJourney + notifier + "routes: [{notifiers: oncall, mention: '@sam'}]":                  "p.yaml:5:39: Slack cannot mention",
-		oneJourney + "maintenance: [{name: m, start: 2027-01-01 10:00, duration: 1h}]":            "p.yaml:4:32: start has no time zone",
-		oneJourney + "maintenance: [{name: m, start: 2027-01-02T10:00Z, end: 2027-01-01T10:00Z}]": "p.yaml:4:56: end must be after start",
-		oneJourney + "maintenance: [{name: m, cron: '* 3 * * *', duration: 1h}]":                  "p.yaml:4:54: the window lasts longer",
+	for _, c := range []struct{ text, want string }{
+		{"", "p.yaml: the config has no journeys"},
+		{"- a", "p.yaml:1:1: the config must be a mapping"},
+		{"endpoints: []", `p.yaml:1:1: unknown key "endpoints" in the config; did you mean "journeys"?`},
+		{"journeys:\n  - name: #1\n" + oneStep, "p.yaml:2:5: name is empty"},
+		{"journeys:\n  - name: a\n", "p.yaml:2:5: a journey has no steps"},
+		{oneJourney + "  - name: a\n" + oneStep, `p.yaml:4:11: another journey is also named "a" at p.yaml:2:11`},
+		{oneJourney + "  -\n", "p.yaml:4:4: this item of journeys is empty"},
+		{oneJourney + "    name: b", `p.yaml:4:5: "name" is set twice; the first is on line 2`},
+		{oneJourney + "    every: 30", `p.yaml:4:12: every: "30" is not a duration: it has no unit; write 30s`},
+		{oneJourney + "    every: 0s", "p.yaml:4:12: every must be at least 100ms"},
+		{oneJourney + "    every: ${PASSWORD}", `p.yaml:4:12: "${PASSWORD}" is not a duration`},
+		{oneJourney + "    interval: 5s", `did you mean "every"?`},
+		{oneJourney + "    baseUrl: http://a", `did you mean "base_url"?`},
+		{oneJourney + "    jitter: 2m", "p.yaml:4:13: jitter (2m0s) is longer"},
+		{oneJourney + "    slow: 20s", "p.yaml:4:11: slow (20s) must be less than timeout (10s)"},
+		{oneJourney + "    cron: 0 0 30 2 *", "p.yaml:4:11: \"0 0 30 2 *\" is not a usable cron spec: no date"},
+		{oneJourney + "    cron: CRON_TZ=UTC", "p.yaml:4:11: "},
+		{
+			oneJourney + "    cron: */5 * * * *",
+			"p.yaml:4:11: this is not valid YAML (did not find expected alphabetic or numeric character); a value that starts with",
+		},
+		{
+			oneJourney + "\tevery: 5s",
+			"p.yaml:4:1: this is not valid YAML (found character that cannot start any token); indent with spaces",
+		},
+		{
+			"```yaml\n" + oneJourney,
+			"p.yaml:1:1: this is not valid YAML (found character that cannot start any token); this is a Markdown fence",
+		},
+		{
+			"listen:\n  admin:\u00a0off # no\n  public: off\n" + oneJourney,
+			"p.yaml:2:9: this is not valid YAML (did not find expected key); this is a no-break space",
+		},
+		{oneJourney + "   every: 5s", "p.yaml:4:4: this is not valid YAML"},
+		{oneJourney + "    alert: {tolerate: 1}", "p.yaml:4:23: tolerate must be a percentage"},
+		{oneJourney + "    cron: '@daily'\n    timezone: CEST", "p.yaml:5:15: unknown time zone"},
+		{oneJourney + "---\njourneys: [", "p.yaml:5:"},
+		{oneJourney + "x-a: &a [*a]", "p.yaml:4:10: the alias *a is inside its own anchor"},
+		{oneJourney + "x-a: caf\xe9", "p.yaml:4:9: this character is not valid UTF-8"},
+		{oneJourney + "defaults: {base_url: shop.test}", `p.yaml:4:22: "shop.test" is not a full URL`},
+		{oneJourney + "listen: {admin: ':9470'}", "p.yaml:4:17: an admin listener beyond loopback needs a token"},
+		{oneJourney + "listen: {public: 9471}", "p.yaml:4:18: public must be a host and port"},
+		{
+			oneJourney + "    service: chekout\nservices: [name: checkout]",
+			`p.yaml:4:14: no service is declared as "chekout"; did you mean "checkout"`,
+		},
+		{oneJourney + "services: [{name: a, readiness: {min_ready: 2}}]", "p.yaml:4:33: readiness needs one of: kubernetes, http"},
+		{
+			oneJourney + "services: [{name: a, depends_on: b}, {name: b, depends_on: a}]",
+			"p.yaml:4:60: depends_on goes in a circle: a → b → a",
+		},
+		{oneJourney + "services: [{name: a, slo: {target: 100%}}]", "p.yaml:4:36: target must be a percentage from 0% to 99.9999%"},
+		{oneJourney + "notifiers:\n  - name: n\n    slack:\n      token: x\n      channel: #ops", "p.yaml:8:7: channel is empty"},
+		{oneJourney + "notifiers: [{name: n, slack: {webhook_url: '${PASSWORD}'}}]", "p.yaml:4:44: webhook_url must be a URL"},
+		{oneJourney + "notifiers: [{name: n, pagerduty: {routing_key: short}}]", "p.yaml:4:48: an Events API v2 integration key has 32"},
+		{oneJourney + notifier + "routes: [{notifiers: oncal}]", `p.yaml:5:22: there is no notifier named "oncal"; did you mean "oncall"?`},
+		{oneJourney + notifier + "routes: [{notifiers: oncall, services: b}]", `p.yaml:5:40: there is no service named "b"`},
+		{
+			oneJourney + notifier + "routes: [{notifiers: oncall, severities: high}]",
+			"p.yaml:5:42: severities must be one of critical, warning",
+		},
+		{oneJourney + notifier + "routes: [{notifiers: oncall, mention: '@sam'}]", "p.yaml:5:39: Slack cannot mention"},
+		{oneJourney + "maintenance: [{name: m, start: 2027-01-01 10:00, duration: 1h}]", "p.yaml:4:32: start has no time zone"},
+		{oneJourney + "maintenance: [{name: m, start: 2027-01-02T10:00Z, end: 2027-01-01T10:00Z}]", "p.yaml:4:56: end must be after start"},
+		{oneJourney + "maintenance: [{name: m, cron: '* 3 * * *', duration: 1h}]", "p.yaml:4:54: the window lasts longer"},
 
-		step("headers: {Authorization: {{ vars.t }}}"):         "p.yaml:5:34: a value that starts with {{ must be in quotes",
-		step("headers:\n          X-A: {{ vars.t }} and more"): "p.yaml:6:16: this is not valid YAML (did not find expected key); a value that starts with {{ must be in quotes",
-		step("headers: {X-A: ${PASSWORD}}"):                    "p.yaml:5:24: this is not valid YAML (did not find expected ',' or '}'); inside { } or [ ]",
-		step("headers: {X-A: “a”}"):                            "p.yaml:5:24: use straight quotes",
-		step("expect: ! json.error"):                           "p.yaml:5:17: a value that starts with ! must be in quotes",
-		step("expect:\n          - !has(json.error)"):          "p.yaml:6:13: a value that starts with ! must be in quotes",
-		step("expects: [json.ok]"):                             `p.yaml:5:9: unknown key "expects" in a step; did you mean "expect"?`,
-		step("method: POST\n        read_only: true"):          "p.yaml:6:20: read_only takes a reason in words",
-		step("method: POST\n        dry_run: true"):            "p.yaml:6:18: dry_run needs a marker and a proof",
-		step("method: GET\n        json: {zip: 01234}"):        `p.yaml:6:21: "01234" could be text or a number`,
-		step("method: GET\n        json: '{\"a\": 1}'"):        "p.yaml:6:15: this JSON is in quotes",
-		step("method: GET\n        json: {a: ['{{ x }}']}"):    "p.yaml:6:20: cannot use `x`",
-		step("<<: {a: 1}\n        x-b: {<<: {a: 1}, [1]: 2}"):  `p.yaml:5:14: unknown key "a" in a step; it can have auth, body,`,
+		{step("headers: {Authorization: {{ vars.t }}}"), "p.yaml:5:34: a value that starts with {{ must be in quotes"},
+		{
+			step("headers:\n          X-A: {{ vars.t }} and more"),
+			"p.yaml:6:16: this is not valid YAML (did not find expected key); a value that starts with {{ must be in quotes",
+		},
+		{step("headers: {X-A: ${PASSWORD}}"), "p.yaml:5:24: this is not valid YAML (did not find expected ',' or '}'); inside { } or [ ]"},
+		{step("headers: {X-A: “a”}"), "p.yaml:5:24: use straight quotes"},
+		{step("expect: ! json.error"), "p.yaml:5:17: a value that starts with ! must be in quotes"},
+		{step("expect:\n          - !has(json.error)"), "p.yaml:6:13: a value that starts with ! must be in quotes"},
+		{step("expects: [json.ok]"), `p.yaml:5:9: unknown key "expects" in a step; did you mean "expect"?`},
+		{step("method: POST\n        read_only: true"), "p.yaml:6:20: read_only takes a reason in words"},
+		{step("method: POST\n        dry_run: true"), "p.yaml:6:18: dry_run needs a marker and a proof"},
+		{step("method: GET\n        json: {zip: 01234}"), `p.yaml:6:21: "01234" could be text or a number`},
+		{step("method: GET\n        json: '{\"a\": 1}'"), "p.yaml:6:15: this JSON is in quotes"},
+		{step("method: GET\n        json: {a: ['{{ x }}']}"), "p.yaml:6:20: cannot use `x`"},
+		{step("<<: {a: 1}\n        x-b: {<<: {a: 1}, [1]: 2}"), `p.yaml:5:14: unknown key "a" in a step; it can have auth, body,`},
 	} {
-		_, err := parse(text)
+		_, err := parse(c.text)
 		problems, _ := errors.AsType[Problems](err)
-		if len(problems) != 1 || !strings.Contains(problems[0].String(), want) || strings.Contains(err.Error(), "s3cret") {
-			t.Errorf("for\n%s\nwant %s\ngot  %v", text, want, err)
+		if len(problems) != 1 || !strings.Contains(problems[0].String(), c.want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("for\n%s\nwant %s\ngot  %v", c.text, c.want, err)
 		}
 	}
 }
@@ -312,8 +338,9 @@ func writeFiles(t *testing.T, files map[string]string) string {
 
 func TestConfigMapFolderIsReadOnceAndWhole(t *testing.T) {
 	folder := writeFiles(t, map[string]string{
-		"..2026/a.yaml": oneJourney + "---\n---\njourneys:\n  - name: b\n" + oneStep + "storage: {path: data/x.db}\nservices:\nnotifiers: []\n",
-		"..data":        "-> ..2026", "a.yaml": "-> ..data/a.yaml", "again.yaml": "-> a.yaml", "loop": "-> .",
+		"..2026/a.yaml": oneJourney + "---\n---\njourneys:\n  - name: b\n" + oneStep +
+			"storage: {path: data/x.db}\nservices:\nnotifiers: []\n",
+		"..data": "-> ..2026", "a.yaml": "-> ..data/a.yaml", "again.yaml": "-> a.yaml", "loop": "-> .",
 		"team/c.YML": "journeys:\n  - name: ${file:name.txt}\n" + oneStep, "team/name.txt": "c\n", "notes.txt": "not: [yaml",
 	})
 	c, err := Load(folder)
@@ -332,7 +359,8 @@ func TestConfigMapFolderIsReadOnceAndWhole(t *testing.T) {
 func TestClashesAcrossFilesNameBothPlaces(t *testing.T) {
 	folder := writeFiles(t, map[string]string{"a.yaml": oneJourney + "location: eu", "b.yaml": oneJourney + "location: us"})
 	_, err := Load(folder)
-	want := "b.yaml:2:11: another journey is also named \"a\" at a.yaml:2:11; give each its own name\nb.yaml:4:11: location is already set at a.yaml:4:11; keep it in one place"
+	want := "b.yaml:2:11: another journey is also named \"a\" at a.yaml:2:11; give each its own name\n" +
+		"b.yaml:4:11: location is already set at a.yaml:4:11; keep it in one place"
 	if got := strings.ReplaceAll(fmt.Sprint(err), folder+"/", ""); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -31,9 +31,11 @@ func newFile(document source.Document) (*file, *Problem) {
 		return nil, &Problem{whole, err.Error()}
 	}
 	f := &file{name: document.Name, text: text, lineStarts: []int{0}, others: document.Files}
-	for i, column := 0, 1; i < len(text); column++ {
+	column := 0
+	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
 		i += size
+		column++
 		here := Position{f.name, len(f.lineStarts), column}
 		switch {
 		case r == '\n':

@@ -11,7 +11,8 @@ func FuzzConfig(f *testing.F) {
 	for _, text := range documentedConfigs(f) {
 		f.Add(text)
 	}
-	f.Add("journeys: {name: a, matrix: {b: [1, {c: d}]}, steps: [{use: e, with: {f: '${matrix.b}'}}]}\nshared_steps: {name: e, steps: {url: 'http://a/${with.f:-g}'}}")
+	f.Add("journeys: {name: a, matrix: {b: [1, {c: d}]}, steps: [{use: e, with: {f: '${matrix.b}'}}]}\n" +
+		"shared_steps: {name: e, steps: {url: 'http://a/${with.f:-g}'}}")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, readsFiles := range []string{"file", "descriptors", "logo", `\x`, `\u`, `\U`, "\x00"} {
 			if strings.Contains(text, readsFiles) {

@@ -84,7 +84,8 @@ func TestThousandsOfUnknownServicesAreAllReportedAndTheFirstGetHints(t *testing.
 	if len(problems) != 2999 {
 		t.Fatalf("got %d problems", len(problems))
 	}
-	first, last := problems[0].Message, problems[2998].Message
+	first := problems[0].Message
+	last := problems[2998].Message
 	if !strings.Contains(first, `did you mean "s1"?`) || !strings.Contains(last, "there are s0, s1") {
 		t.Errorf("the first is %s, and the last %s", first, last)
 	}

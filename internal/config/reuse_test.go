@@ -110,35 +110,47 @@ b of b every 1m0s
 func TestMistakesInStepsAndTheirReuse(t *testing.T) {
 	const login = "shared_steps: [{name: login, steps: [{url: 'http://a/${with.user:-x}'}]}]\n"
 	step := func(text string) string { return "journeys:\n  - name: a\n    steps:\n      - " + text + "\n" }
-	for text, want := range map[string]string{
-		step("use: logon") + login:                                            `4:14: there are no shared steps named "logon"; did you mean "login"?`,
-		step("{use: login, with: {usr: a}}") + login:                          "4:34: the shared steps have no ${with.usr}",
-		step("{use: login, url: /}") + login:                                  `4:22: unknown key "url" in a step with use`,
-		step("use: login") + strings.Replace(login, ":-x", "", 1):             "4:9: these steps need user, at p.yaml:5:44",
-		step("use: a") + "shared_steps: [{name: a, steps: [{use: a}]}]":       "5:40: these steps use themselves: a → a",
-		step("use: a") + "shared_steps: [{name: a, steps: [{url: /x}]}]":      "5:40: the url is not usable",
-		step("url: http://a/${matrix.x}"):                                     "4:14: ${matrix.x} has a meaning only in a journey that has a matrix",
-		step("url: http://a/${with.x}"):                                       "4:14: ${with.x} has a meaning only in shared_steps",
-		step("url: http://a/${matrix.regoin}") + "    matrix: {region: [eu]}": `4:14: the matrix has no regoin; did you mean "region"? (matrix: eu)`,
-		step("url: http://${matrix.h}/") + "    matrix: {h: [a, 'b:c']}":      "4:14: the url is not usable: its host or port is not valid (matrix: b:c)",
-		step("url: http://a/") + "    matrix: {region: []}":                   "5:14: region has no values",
-		step("url: http://a/") + "    matrix: {region: [eu, eu]}":             `2:11: another journey is also named "a (eu)", through the same anchor or matrix`,
-		step("grcp: {address: 'a:1'}"):                                        `4:9: unknown key "grcp" in a step; did you mean "grpc"?`,
-		step("grpc: {address: 'a:1'}"):                                        "4:15: grpc needs one of: method, health",
-		step("graphql:\n          query: { a { b } }"):                        "5:18: this is not valid YAML (did not find expected ',' or '}'); a GraphQL query must be in quotes",
-		step("tcp: a:1"): "4:14: tcp must be a mapping",
-		step("{tcp: {address: 'a:1'}, tls: {address: a}}"):         "4:38: a step speaks one protocol",
-		step("{tcp: {address: 'a:1'}, url: 'http://a/'}"):          "4:38: url has no meaning beside tcp",
-		step("{url: 'http://a/', auth: token}"):                    "4:34: auth is off, or one of",
-		step("{url: 'http://a/', auth: {basic: {username: a}}}"):   `4:43: unknown key "username" in basic; did you mean "user"?`,
-		step("{url: 'http://a/', auth: {bearer: '${EMPTY}'}}"):     "4:43: the token is empty",
-		step("{url: 'http://a/', auth: {oauth2: {client_id: a}}}"): "4:43: oauth2 needs a token_url",
-		step("{url: 'http://a/', poll: {every: 1s}}"):              "4:34: poll has no until",
-		step("url: http://a/") + "    proxy: proxy:3128":           "5:12: proxy is off, or a URL",
+	for _, c := range []struct{ text, want string }{
+		{step("use: logon") + login, `4:14: there are no shared steps named "logon"; did you mean "login"?`},
+		{step("{use: login, with: {usr: a}}") + login, "4:34: the shared steps have no ${with.usr}"},
+		{step("{use: login, url: /}") + login, `4:22: unknown key "url" in a step with use`},
+		{step("use: login") + strings.Replace(login, ":-x", "", 1), "4:9: these steps need user, at p.yaml:5:44"},
+		{step("use: a") + "shared_steps: [{name: a, steps: [{use: a}]}]", "5:40: these steps use themselves: a → a"},
+		{step("use: a") + "shared_steps: [{name: a, steps: [{url: /x}]}]", "5:40: the url is not usable"},
+		{step("url: http://a/${matrix.x}"), "4:14: ${matrix.x} has a meaning only in a journey that has a matrix"},
+		{step("url: http://a/${with.x}"), "4:14: ${with.x} has a meaning only in shared_steps"},
+		{
+			step("url: http://a/${matrix.regoin}") + "    matrix: {region: [eu]}",
+			`4:14: the matrix has no regoin; did you mean "region"? (matrix: eu)`,
+		},
+		{
+			step("url: http://${matrix.h}/") + "    matrix: {h: [a, 'b:c']}",
+			"4:14: the url is not usable: its host or port is not valid (matrix: b:c)",
+		},
+		{step("url: http://a/") + "    matrix: {region: []}", "5:14: region has no values"},
+		{
+			step("url: http://a/") + "    matrix: {region: [eu, eu]}",
+			`2:11: another journey is also named "a (eu)", through the same anchor or matrix`,
+		},
+		{step("grcp: {address: 'a:1'}"), `4:9: unknown key "grcp" in a step; did you mean "grpc"?`},
+		{step("grpc: {address: 'a:1'}"), "4:15: grpc needs one of: method, health"},
+		{
+			step("graphql:\n          query: { a { b } }"),
+			"5:18: this is not valid YAML (did not find expected ',' or '}'); a GraphQL query must be in quotes",
+		},
+		{step("tcp: a:1"), "4:14: tcp must be a mapping"},
+		{step("{tcp: {address: 'a:1'}, tls: {address: a}}"), "4:38: a step speaks one protocol"},
+		{step("{tcp: {address: 'a:1'}, url: 'http://a/'}"), "4:38: url has no meaning beside tcp"},
+		{step("{url: 'http://a/', auth: token}"), "4:34: auth is off, or one of"},
+		{step("{url: 'http://a/', auth: {basic: {username: a}}}"), `4:43: unknown key "username" in basic; did you mean "user"?`},
+		{step("{url: 'http://a/', auth: {bearer: '${EMPTY}'}}"), "4:43: the token is empty"},
+		{step("{url: 'http://a/', auth: {oauth2: {client_id: a}}}"), "4:43: oauth2 needs a token_url"},
+		{step("{url: 'http://a/', poll: {every: 1s}}"), "4:34: poll has no until"},
+		{step("url: http://a/") + "    proxy: proxy:3128", "5:12: proxy is off, or a URL"},
 	} {
-		_, err := parse(text)
-		if err == nil || !strings.Contains(err.Error(), "p.yaml:"+want) {
-			t.Errorf("for\n%s\nwant %s\ngot  %v", text, want, err)
+		_, err := parse(c.text)
+		if err == nil || !strings.Contains(err.Error(), "p.yaml:"+c.want) {
+			t.Errorf("for\n%s\nwant %s\ngot  %v", c.text, c.want, err)
 		}
 	}
 }
@@ -151,17 +163,29 @@ func TestExpansionBombsAreRefused(t *testing.T) {
 	}
 	for i := range 9 {
 		doubling = append(doubling, fmt.Sprintf("{name: s%d, steps: [%s]}", i, strings.Repeat(fmt.Sprintf("{use: s%d},", i+1), 50)))
-		growing = append(growing, fmt.Sprintf("{name: s%d, steps: [{use: s%d, with: {a: '%s'}}]}", i, i+1, strings.Repeat("${with.a}", 100)))
+		growing = append(growing,
+			fmt.Sprintf("{name: s%d, steps: [{use: s%d, with: {a: '%s'}}]}", i, i+1, strings.Repeat("${with.a}", 100)))
 	}
 	list := "[" + strings.Join(numbers, ",") + "]"
-	for text, want := range map[string]string{
-		oneJourney + "    matrix: {a: " + hundred + ", b: " + hundred + ", c: " + hundred + "}":                                                                         "more than 100000 combinations",
-		"journeys: [{name: a, matrix: {a: " + list + ", b: " + list + "}, steps: [" + strings.Repeat("{url: 'http://a/'},", 900) + "]}]":                                "more than 20000000 values",
-		"journeys: [{name: a, steps: [{use: s0}]}]\nshared_steps: [" + strings.Join(doubling, ",") + ", {name: s9, steps: []}]":                                         "at most 1000 steps",
-		"journeys: [{name: a, steps: [{use: s0, with: {a: b}}]}]\nshared_steps: [" + strings.Join(growing, ",") + ", {name: s9, steps: [{url: 'http://a/${with.a}'}]}]": "more than 1000 ${…}",
+	for _, c := range []struct{ text, want string }{
+		{oneJourney + "    matrix: {a: " + hundred + ", b: " + hundred + ", c: " + hundred + "}", "more than 100000 combinations"},
+		{
+			"journeys: [{name: a, matrix: {a: " + list + ", b: " + list + "}, steps: [" + strings.Repeat("{url: 'http://a/'},", 900) +
+				"]}]",
+			"more than 20000000 values",
+		},
+		{
+			"journeys: [{name: a, steps: [{use: s0}]}]\nshared_steps: [" + strings.Join(doubling, ",") + ", {name: s9, steps: []}]",
+			"at most 1000 steps",
+		},
+		{
+			"journeys: [{name: a, steps: [{use: s0, with: {a: b}}]}]\nshared_steps: [" + strings.Join(growing, ",") +
+				", {name: s9, steps: [{url: 'http://a/${with.a}'}]}]",
+			"more than 1000 ${…}",
+		},
 	} {
-		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("want %q, got %.300v", want, err)
+		if _, err := parse(c.text); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("want %q, got %.300v", c.want, err)
 		}
 	}
 }

@@ -37,7 +37,8 @@ func TestSchemaHasExactlyTheLoadersKeys(t *testing.T) {
 	if err := json.Unmarshal(Schema(), &root); err != nil {
 		t.Fatal(err)
 	}
-	listed, mappings := regexp.MustCompile(`unknown key "qqqqqqqq" in [^;]*; it can have (.*)`), 0
+	listed := regexp.MustCompile(`unknown key "qqqqqqqq" in [^;]*; it can have (.*)`)
+	mappings := 0
 	eachMapping(&root, &root, func(body string) string { return body }, func(s *schema, wrap func(string) string) {
 		mappings++
 		bodies := []string{"{qqqqqqqq: 1}"}
@@ -90,7 +91,8 @@ func validateAgainstSchema(t *testing.T) func(text string) error {
 		if err != nil {
 			return err
 		}
-		if config, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded)); err != nil {
+		config, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded))
+		if err != nil {
 			return err
 		}
 		return compiled.Validate(config)
@@ -123,16 +125,19 @@ func documentedConfigs(t testing.TB) []string {
 }
 
 func TestSchemaAcceptsTheDocsAndCatchesSlips(t *testing.T) {
-	validate, configs := validateAgainstSchema(t), documentedConfigs(t)
+	validate := validateAgainstSchema(t)
+	configs := documentedConfigs(t)
 	if len(configs) < 10 {
 		t.Fatalf("found only %d configs", len(configs))
 	}
-	for _, text := range append(configs, "x-a: &a {every: 5s}\nservices:\njourneys: {<<: *a, name: 1, steps: {url: u, expect: b, status: '200', headers: '${with.h}'}}") {
+	for _, text := range append(configs,
+		"x-a: &a {every: 5s}\nservices:\njourneys: {<<: *a, name: 1, steps: {url: u, expect: b, status: '200', headers: '${with.h}'}}") {
 		if err := validate(text); err != nil {
 			t.Errorf("%s\n%v", text, err)
 		}
 	}
-	for _, text := range []string{"journey: []", "journeys: [{name: a}]", "journeys: [{name: a, steps: [{urll: u}]}]", "journeys: [{name: a, steps: [{dry_run: yes}]}]"} {
+	for _, text := range []string{"journey: []", "journeys: [{name: a}]", "journeys: [{name: a, steps: [{urll: u}]}]",
+		"journeys: [{name: a, steps: [{dry_run: yes}]}]"} {
 		if validate(text) == nil {
 			t.Errorf("the schema accepts %s", text)
 		}
@@ -140,7 +145,8 @@ func TestSchemaAcceptsTheDocsAndCatchesSlips(t *testing.T) {
 }
 
 func TestConfigsInTheDocsThatStandAloneAreValid(t *testing.T) {
-	needsMore, tried := regexp.MustCompile(`\$\{([A-Z]|file:)|descriptors:`), 0
+	needsMore := regexp.MustCompile(`\$\{([A-Z]|file:)|descriptors:`)
+	tried := 0
 	for _, text := range documentedConfigs(t) {
 		if strings.Contains(text, "journeys:") && !needsMore.MatchString(text) {
 			mustParse(t, text)

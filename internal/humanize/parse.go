@@ -28,9 +28,11 @@ var (
 // ParseDuration reads 10s, 10 s, 1.5h, 1h30m or 90d. Only zero may go without a unit. Its errors say what to write.
 func ParseDuration(text string) (time.Duration, error) {
 	rest := strings.TrimSpace(text)
-	if n, err := strconv.ParseFloat(rest, 64); err == nil && n == 0 {
+	n, err := strconv.ParseFloat(rest, 64)
+	if err == nil && n == 0 {
 		return 0, nil
-	} else if err == nil && n > 0 && !math.IsInf(n, 0) {
+	}
+	if err == nil && n > 0 && !math.IsInf(n, 0) {
 		return 0, fmt.Errorf("it has no unit; write %ss for seconds or %sms for milliseconds", rest, rest)
 	}
 	var total float64
@@ -70,16 +72,18 @@ func isOneOf(text string, words ...string) bool {
 
 var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
 
-// Closest returns the option that text is most likely a slip for, or "".
+// Closest returns the option of which text is most likely a misspelling, or "".
 func Closest(text string, options []string) string {
 	plain := func(s string) []rune {
 		return []rune(withoutSeparators.Replace(strings.ToLower(s)))
 	}
 	typed := plain(text)
-	best, bestDistance := "", min(2, len(typed)/3)+1
+	best := ""
+	bestDistance := min(2, len(typed)/3) + 1
 	for _, option := range options {
 		if d := distance(typed, plain(option)); d < bestDistance {
-			best, bestDistance = option, d
+			best = option
+			bestDistance = d
 		}
 	}
 	return best

@@ -1,4 +1,4 @@
-// Package humanize writes figures as a tired person wants to read them.
+// Package humanize reads and writes durations, counts and text in the forms that people use.
 package humanize
 
 import (

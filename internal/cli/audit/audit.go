@@ -24,7 +24,7 @@ type Finding struct {
 	Fix     string `json:"fix"`
 }
 
-// Claim is a step that is read-only on its author's word.
+// Claim is a step that is declared read_only, which probe cannot check.
 type Claim struct {
 	Journey string `json:"journey"`
 	Step    string `json:"step"`
@@ -32,7 +32,7 @@ type Claim struct {
 	Reason  string `json:"reason"`
 }
 
-// Report is an audit's result. Claims are for review and Suggestions are advice; neither are findings.
+// Report is an audit's result. Claims are for review, and Suggestions are advice. Neither affects the exit code.
 type Report struct {
 	Findings    []Finding `json:"findings"`
 	Suggestions []Finding `json:"suggestions"`
@@ -63,16 +63,22 @@ func Run(ctx context.Context, c *config.Config) Report {
 			report.NotChecked = append(report.NotChecked, "the readiness of "+s.Name+": "+s.problem)
 		}
 		for _, j := range s.journeys {
-			report.add(s, j)
+			report.addJourney(s, j)
 		}
 	}
 	return report
 }
 
-func (r *Report) add(s *subject, j config.Journey) {
-	for _, check := range []func(*subject, config.Journey) (Finding, bool){timeoutHidesDeadline, slowNearTimeout, timeoutFarFromLatency, alertsLate} {
+// journeyChecks each return a finding, and whether it applies.
+var journeyChecks = []func(*subject, config.Journey) (Finding, bool){
+	timeoutHidesDeadline, slowNearTimeout, timeoutFarFromLatency, alertsLate,
+}
+
+func (r *Report) addJourney(s *subject, j config.Journey) {
+	for _, check := range journeyChecks {
 		if f, found := check(s, j); found {
-			f.Service, f.Journey = s.Name, j.Name()
+			f.Service = s.Name
+			f.Journey = j.Name()
 			r.Findings = append(r.Findings, f)
 		}
 	}
@@ -83,9 +89,11 @@ func (r *Report) add(s *subject, j config.Journey) {
 	}
 }
 
+// gather reads the readiness of each service, a few at a time.
 func gather(ctx context.Context, c *config.Config, p99 map[string]time.Duration) []*subject {
 	const atOnce = 8
-	subjects, byName := make([]*subject, len(c.Services)), map[string]*subject{}
+	subjects := make([]*subject, len(c.Services))
+	byName := map[string]*subject{}
 	for i, s := range c.Services {
 		subjects[i] = &subject{Service: s, p99: p99}
 		byName[s.Name] = subjects[i]
@@ -94,12 +102,13 @@ func gather(ctx context.Context, c *config.Config, p99 map[string]time.Duration)
 		byName[j.Service].journeys = append(byName[j.Service].journeys, j)
 	}
 	for _, source := range c.Actuators {
-		byName[source.Service].url, byName[source.Service].header = source.URLs[0].String(), source.Header
+		byName[source.Service].url = source.URLs[0].String()
+		byName[source.Service].header = source.Header
 	}
 	for batch := range slices.Chunk(subjects, atOnce) {
 		var looking sync.WaitGroup
 		for _, s := range batch {
-			looking.Go(func() { s.lookAtReadiness(ctx) })
+			looking.Go(func() { s.readReadiness(ctx) })
 		}
 		looking.Wait()
 	}
@@ -115,7 +124,8 @@ func storedP99(ctx context.Context, path string) (map[string]time.Duration, erro
 	durations, err := guest.RecentDurations(ctx)
 	p99 := map[string]time.Duration{}
 	for journey, all := range durations {
-		if slices.Sort(all); len(all) >= fewestRuns {
+		slices.Sort(all)
+		if len(all) >= fewestRuns {
 			p99[journey] = all[(len(all)*99+99)/100-1]
 		}
 	}

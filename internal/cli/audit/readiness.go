@@ -28,20 +28,22 @@ type readinessView struct {
 	problem      string
 }
 
-func (s *subject) lookAtReadiness(ctx context.Context) {
+func (s *subject) readReadiness(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	var pods []readiness.Pod
 	var err error
 	if source := s.Kubernetes; source != nil {
-		if pods, err = source.Pods(ctx); err == nil {
+		pods, err = source.Pods(ctx)
+		if err == nil {
 			pods, err = source.Inspect(ctx, pods[:min(len(pods), 1)])
 		}
 		if len(pods) > 0 {
 			s.url = pods[0].ReadinessURL
 		}
 	}
-	if pods = s.Pods.Resolve(pods); len(pods) > 0 {
+	pods = s.Pods.Resolve(pods)
+	if len(pods) > 0 {
 		s.customerPort = readiness.PortOf("//" + pods[0].Address)
 	}
 	switch {
@@ -64,7 +66,8 @@ func (s *subject) readComponents(ctx context.Context) {
 	// Actuator's v2 type has its components under details.
 	var health struct{ Components, Details map[string]json.RawMessage }
 	_ = json.NewDecoder(io.LimitReader(res.Body, 1<<20)).Decode(&health) // any other body has no components
-	if s.components = slices.Concat(slices.Sorted(maps.Keys(health.Components)), slices.Sorted(maps.Keys(health.Details))); len(s.components) == 0 {
+	s.components = slices.Concat(slices.Sorted(maps.Keys(health.Components)), slices.Sorted(maps.Keys(health.Details)))
+	if len(s.components) == 0 {
 		s.problem = "it does not show what it depends on; for Actuator, set management.endpoint.health.show-components=always"
 	}
 }
@@ -78,7 +81,8 @@ func managementPortOnly(s *subject) []Finding {
 	}
 	walksCustomersPath := func(step checks.PlannedStep) bool {
 		onManagementPort := s.customerPort != "" && readiness.PortOf(step.Origin) == port
-		return !onManagementPort && !healthPath.MatchString(strings.TrimPrefix(step.URL, strings.TrimSuffix(strings.TrimSuffix(step.Origin, ":443"), ":80")))
+		origin := strings.TrimSuffix(strings.TrimSuffix(step.Origin, ":443"), ":80")
+		return !onManagementPort && !healthPath.MatchString(strings.TrimPrefix(step.URL, origin))
 	}
 	if slices.ContainsFunc(s.journeys, func(j config.Journey) bool { return slices.ContainsFunc(j.Plan(), walksCustomersPath) }) {
 		return nil
@@ -89,8 +93,9 @@ func managementPortOnly(s *subject) []Finding {
 	}
 	return []Finding{{
 		Code: "management_port_only", Service: s.Name,
-		Reason: "Readiness is answered on " + where + ", and no journey goes the customers' way. It can say UP while every request thread is stuck.",
-		Fix:    "add a journey with service: " + s.Name + " that makes a customer's request",
+		Reason: "Readiness is answered on " + where + ", and no journey goes the customers' way. " +
+			"It can say UP while every request thread is stuck.",
+		Fix: "add a journey with service: " + s.Name + " that makes a customer's request",
 	}}
 }
 
@@ -104,7 +109,8 @@ func dependencyInReadiness(s *subject) []Finding {
 	}
 	return []Finding{{
 		Code: "dependency_in_readiness", Service: s.Name,
-		Reason: "Readiness includes " + strings.Join(shared, ", ") + ". When something that all pods share fails, they all turn unready at once, and requests that do not need it fail too.",
-		Fix:    "keep shared dependencies out of management.endpoint.health.group.readiness.include, and let journeys watch them",
+		Reason: "Readiness includes " + strings.Join(shared, ", ") + ". " +
+			"When something that all pods share fails, they all turn unready at once, and requests that do not need it fail too.",
+		Fix: "keep shared dependencies out of management.endpoint.health.group.readiness.include, and let journeys watch them",
 	}}
 }

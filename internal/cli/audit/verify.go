@@ -25,7 +25,8 @@ func missingVerifies(journeys []config.Journey) []Finding {
 				Code: "dry_run_without_verify", Service: j.Service, Journey: place.journey,
 				Reason: "The dry run in " + humanize.Step(step.Name) + " has no verify. " +
 					"A server that writes and then times out, or that claims a dry run and writes, would go unnoticed.",
-				Fix: `under dry_run, add a step that looks for the write, such as verify: {url: "/orders?customer=probe", expect: size(json.orders) == 0}`,
+				Fix: "under dry_run, add a step that looks for the write, " +
+					`such as verify: {url: "/orders?customer=probe", expect: size(json.orders) == 0}`,
 			})
 		}
 	}

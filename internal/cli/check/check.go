@@ -16,7 +16,7 @@ import (
 	"github.com/probe/probe/store"
 )
 
-// Check is one journey's turn: a result, or why there is none.
+// Check is one journey's result, or why it has none.
 type Check struct {
 	Journey config.Journey
 	Result  checks.Result
@@ -56,6 +56,7 @@ func Select(journeys []config.Journey, names []string) ([]config.Journey, error)
 	return pick("journey", journeys, config.Journey.Name, wanted)
 }
 
+// pick returns the wanted items in the order of all, or all of them if none is named.
 func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) ([]T, error) {
 	known := make([]string, len(all))
 	for i, item := range all {
@@ -63,14 +64,15 @@ func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) (
 	}
 	for _, name := range wanted {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no %s named %q%s", kind, name, humanize.DidYouMean(name, known, "; there are "+humanize.List(slices.Compact(known), 8)))
+			hint := humanize.DidYouMean(name, known, "; there are "+humanize.List(slices.Compact(known), 8))
+			return nil, fmt.Errorf("there is no %s named %q%s", kind, name, hint)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return len(wanted) > 0 && !slices.Contains(wanted, nameOf(item)) }), nil
 }
 
-// quarantineBook is the quarantines of the config's database, if it exists.
-type quarantineBook struct {
+// storedQuarantines keeps a ledger in step with the config's database, if there is one.
+type storedQuarantines struct {
 	guest  *store.Shared
 	ledger *checks.Ledger
 
@@ -78,65 +80,67 @@ type quarantineBook struct {
 	err error
 }
 
-func openBook(ctx context.Context, path string) (*quarantineBook, error) {
-	b := &quarantineBook{}
+func openQuarantines(ctx context.Context, path string) (*storedQuarantines, error) {
+	s := &storedQuarantines{}
 	var options checks.LedgerOptions
 	guest, err := store.OpenShared(ctx, path)
 	if err == nil {
-		b.guest = guest
-		options.OnQuarantine = func(q checks.Quarantine) { b.record(ctx, q) }
+		s.guest = guest
+		options.OnQuarantine = func(q checks.Quarantine) { s.record(ctx, q) }
 		options.Quarantines, err = guest.Quarantines(ctx)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.Join(fmt.Errorf("cannot read the quarantines: %w", err), b.close())
+		return nil, errors.Join(fmt.Errorf("cannot read the quarantines: %w", err), s.close())
 	}
-	b.ledger = checks.NewLedger(options)
-	return b, nil
+	s.ledger = checks.NewLedger(options)
+	return s, nil
 }
 
 // record writes at once, even after an interrupt: a probe that is running must stop its own dry runs too.
-func (b *quarantineBook) record(ctx context.Context, q checks.Quarantine) {
+func (s *storedQuarantines) record(ctx context.Context, q checks.Quarantine) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	if err := b.guest.SaveQuarantine(ctx, q); err != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.err = fmt.Errorf("the quarantine of %s could not be recorded, so do not run it again: %w", q.Journey, err)
+	if err := s.guest.SaveQuarantine(ctx, q); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.err = fmt.Errorf("the quarantine of %s could not be recorded, so do not run it again: %w", q.Journey, err)
 	}
 }
 
-func (b *quarantineBook) failure() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.err
+func (s *storedQuarantines) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
 }
 
-func (b *quarantineBook) close() error {
-	if b.guest == nil {
+func (s *storedQuarantines) close() error {
+	if s.guest == nil {
 		return nil
 	}
-	return errors.Join(b.failure(), b.guest.Close())
+	return errors.Join(s.failure(), s.guest.Close())
 }
 
 // Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
 func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbose bool, show func(Check)) (Report, error) {
 	const atOnce = 8
-	book, err := openBook(ctx, c.Storage.Path)
+	stored, err := openQuarantines(ctx, c.Storage.Path)
 	if err != nil {
 		return nil, err
 	}
-	report, done, next := make(Report, len(journeys)), make([]chan struct{}, len(journeys)), make(chan int, len(journeys))
+	report := make(Report, len(journeys))
+	done := make([]chan struct{}, len(journeys))
+	next := make(chan int, len(journeys))
 	for i := range journeys {
 		done[i] = make(chan struct{})
 		next <- i
 	}
 	close(next)
-	options := checks.RunOptions{Ledger: book.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
+	options := checks.RunOptions{Ledger: stored.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
 	var workers sync.WaitGroup
 	for range atOnce {
 		workers.Go(func() {
 			for i := range next {
-				report[i] = book.check(ctx, journeys[i], options)
+				report[i] = stored.check(ctx, journeys[i], options)
 				close(done[i])
 			}
 		})
@@ -150,16 +154,17 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 		}
 	}
 	workers.Wait()
-	return report, errors.Join(err, book.close())
+	return report, errors.Join(err, stored.close())
 }
 
-func (b *quarantineBook) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
+func (s *storedQuarantines) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
 	defer j.Close()
 	c := Check{Journey: j}
 	c.Result, c.Err = j.Run(ctx, options)
 	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
-	if q, held := b.ledger.Holding(j.Journey); held && stopped {
-		c.Quarantine, c.Recorded = &q, b.guest != nil && b.failure() == nil
+	if q, held := s.ledger.Holding(j.Journey); held && stopped {
+		c.Quarantine = &q
+		c.Recorded = s.guest != nil && s.failure() == nil
 	}
 	return c
 }
@@ -180,23 +185,23 @@ func Release(ctx context.Context, configPath, journey string) error {
 			compiled = found[0].Journey
 		}
 	}
-	book, err := openBook(ctx, process.Storage.Path)
+	stored, err := openQuarantines(ctx, process.Storage.Path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = book.close() }() // each release has been committed or reported
-	if book.guest == nil {
+	defer func() { _ = stored.close() }() // each release has been committed or reported
+	if stored.guest == nil {
 		return store.ErrInUse // the database may be in a container, behind a probe that can be asked
 	}
-	if err := book.guest.Claim(); err != nil {
+	if err := stored.guest.Claim(); err != nil {
 		return err
 	}
-	released := book.ledger.Release(journey, compiled)
+	released := stored.ledger.Release(journey, compiled)
 	if len(released) == 0 {
 		return fmt.Errorf("journey %q %w", journey, ErrNotQuarantined)
 	}
 	for _, q := range released {
-		err = errors.Join(err, book.guest.ReleaseQuarantine(ctx, q.ID))
+		err = errors.Join(err, stored.guest.ReleaseQuarantine(ctx, q.ID))
 	}
 	return err
 }

@@ -90,7 +90,8 @@ func TestEachJourneyRunsOnceAndIsShownInOrder(t *testing.T) {
 	wantInOrder(t, printed, "PASS  home", "✓ json.total > 0", "PASS  price (A1)", "FAIL  price (B2)", "→ 503", "status: ",
 		"PASS  buy", "✓ proof json.dry_run == true", "3 passed, 1 failed")
 	if !report.Failed() || report.Unproven() || shop.Requests("/price/B2") != 1 || shop.Orders() != 0 {
-		t.Errorf("failed %t, unproven %t, %d requests, %d orders", report.Failed(), report.Unproven(), shop.Requests("/price/B2"), shop.Orders())
+		t.Errorf("failed %t, unproven %t, %d requests, %d orders", report.Failed(), report.Unproven(), shop.Requests("/price/B2"),
+			shop.Orders())
 	}
 	if _, err := os.Stat(c.Storage.Path); err == nil {
 		t.Error("a check has created a database")

@@ -45,9 +45,11 @@ func Trace(out *terminal.Printer, c Check) {
 	}
 	switch {
 	case c.Quarantine != nil && c.Recorded:
-		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") + " Look for a real write, fix the server, then run: probe release " + humanize.ShellWord(c.Journey.Name()))
+		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") +
+			" Look for a real write, fix the server, then run: probe release " + humanize.ShellWord(c.Journey.Name()))
 	case c.Quarantine != nil:
-		out.Line("      " + out.Paint(terminal.Red, "Look for a real write, and fix the server before you run this again:") + " no database remembers the quarantine.")
+		out.Line("      " + out.Paint(terminal.Red, "Look for a real write, and fix the server before you run this again:") +
+			" no database remembers the quarantine.")
 	}
 	out.Line("")
 }
@@ -72,36 +74,46 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 	if step.Redirects > 0 {
 		answer += " after " + humanize.Count(step.Redirects, "redirect")
 	}
-	out.Linef("  %s %s: %s %s → %s in %s", mark(out, failure == nil), step.Name, step.Method, step.URL, answer, humanize.Duration(step.Duration))
-	var phases []string
-	for i, d := range []time.Duration{step.Timings.DNS, step.Timings.Connect, step.Timings.TLS, step.Timings.FirstByte} {
-		if d > 0 {
-			phases = append(phases, []string{"DNS", "connect", "TLS", "first byte"}[i]+" "+humanize.Duration(d))
-		}
-	}
-	if len(phases) > 0 {
-		out.Line("      " + out.Paint(terminal.Dim, strings.Join(phases, ", ")))
+	out.Linef("  %s %s: %s %s → %s in %s",
+		mark(out, failure == nil), step.Name, step.Method, step.URL, answer, humanize.Duration(step.Duration))
+	if phases := describePhases(step.Timings); phases != "" {
+		out.Line("      " + out.Paint(terminal.Dim, phases))
 	}
 	showTranscript(out, step)
-	told := false
+	failureShown := false
 	for _, check := range step.Checks {
 		line := check.Expression + "  " + out.Paint(terminal.Dim, check.Seen)
 		if !check.Passed {
 			line = check.Expression + " failed: " + check.Seen
-			told = told || failure != nil && line == failure.Message
+			failureShown = failureShown || failure != nil && line == failure.Message
 		}
 		if check.Proof {
 			line = "proof " + line
 		}
 		out.Line("      " + mark(out, check.Passed) + " " + strings.TrimSpace(line))
 	}
-	if failure == nil || told {
+	if failure == nil || failureShown {
 		return
 	}
 	out.Line("      " + out.Paint(terminal.Red, string(failure.Class)+":") + " " + failure.Message)
 	if failure.Unconfirmed {
 		out.Line("      The dry run is unconfirmed: this proves nothing either way.")
 	}
+}
+
+// describePhases leaves out the phases that did not happen.
+func describePhases(t checks.Timings) string {
+	var phases []string
+	add := func(name string, took time.Duration) {
+		if took > 0 {
+			phases = append(phases, name+" "+humanize.Duration(took))
+		}
+	}
+	add("DNS", t.DNS)
+	add("connect", t.Connect)
+	add("TLS", t.TLS)
+	add("first byte", t.FirstByte)
+	return strings.Join(phases, ", ")
 }
 
 func showTranscript(out *terminal.Printer, step checks.StepResult) {
@@ -116,16 +128,16 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
 		planned := j.Plan()
 		for i, step := range j.Preview() {
-			ground := ""
+			remark := ""
 			switch {
 			case planned[i].DryRun:
-				ground = "  (a dry run)"
+				remark = "  (a dry run)"
 			case planned[i].Verify:
-				ground = "  (looks for a write; probe check sends it again after the dry run)"
+				remark = "  (looks for a write; probe check sends it again after the dry run)"
 			case planned[i].ReadOnly != "":
-				ground = "  (read only: " + humanize.Line(planned[i].ReadOnly, 100) + ")"
+				remark = "  (read only: " + humanize.Line(planned[i].ReadOnly, 100) + ")"
 			}
-			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, ground)
+			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, remark)
 			showTranscript(out, step)
 		}
 		out.Line("")
@@ -135,6 +147,7 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 
 // Summary counts the outcomes.
 func (r Report) Summary() string {
+	const noOutcome = checks.Outcome("")
 	counts := map[checks.Outcome]int{}
 	for _, c := range r {
 		counts[c.Result.Outcome]++
@@ -143,8 +156,9 @@ func (r Report) Summary() string {
 	if counts[checks.Slow] > 0 {
 		summary += fmt.Sprintf(" (%d slow)", counts[checks.Slow])
 	}
-	if summary += fmt.Sprintf(", %d failed", counts[checks.Fail]); counts[""] > 0 {
-		summary += fmt.Sprintf(", %d not run", counts[""])
+	summary += fmt.Sprintf(", %d failed", counts[checks.Fail])
+	if counts[noOutcome] > 0 {
+		summary += fmt.Sprintf(", %d not run", counts[noOutcome])
 	}
 	return summary
 }
@@ -231,7 +245,8 @@ func (r Report) JUnit() []byte {
 			suite.Errors++
 			test.Error = &junitProblem{"not_run", c.notRun(), c.notRun()}
 		}
-		suite.Cases, total = append(suite.Cases, test), total+c.Result.Duration
+		suite.Cases = append(suite.Cases, test)
+		total += c.Result.Duration
 	}
 	suite.Time = seconds(total)
 	document, _ := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ") // plain structs always encode

@@ -32,24 +32,29 @@ func SelectNotifiers(destinations []alerting.Destination, names []string) ([]ale
 
 // TestNotifiers opens and resolves a made-up incident at each destination, without retries, and says how each answered.
 func TestNotifiers(ctx context.Context, destinations []alerting.Destination, location string, out *terminal.Printer) error {
-	rows, failed := make([][]string, len(destinations)), make([]bool, len(destinations))
+	rows := make([][]string, len(destinations))
+	failed := make([]bool, len(destinations))
 	var sending sync.WaitGroup
 	for i, d := range destinations {
 		sending.Go(func() {
-			took, err := rehearse(ctx, d, sampleIncident(location))
-			if rows[i] = []string{mark(out, err == nil) + " " + d.Name, "accepted the incident and its resolution in " + humanize.Duration(took)}; err != nil {
-				rows[i][1], failed[i] = err.Error(), true
+			took, err := sendSample(ctx, d, sampleIncident(location))
+			answer := "accepted the incident and its resolution in " + humanize.Duration(took)
+			if err != nil {
+				answer = err.Error()
+				failed[i] = true
 			}
+			rows[i] = []string{mark(out, err == nil) + " " + d.Name, answer}
 		})
 	}
 	sending.Wait()
-	if out.Table([]string{"NOTIFIER", "ANSWER"}, rows); slices.Contains(failed, true) {
+	out.Table([]string{"NOTIFIER", "ANSWER"}, rows)
+	if slices.Contains(failed, true) {
 		return errors.New("not every notifier works")
 	}
 	return nil
 }
 
-func rehearse(ctx context.Context, d alerting.Destination, incident alerting.Incident) (took time.Duration, err error) {
+func sendSample(ctx context.Context, d alerting.Destination, incident alerting.Incident) (took time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	events := []alerting.Event{alerting.Opened, alerting.Resolved}
@@ -60,13 +65,15 @@ func rehearse(ctx context.Context, d alerting.Destination, incident alerting.Inc
 	for _, event := range events {
 		if event == alerting.Resolved {
 			time.Sleep(d.Pace)
-			incident.ResolvedAt, incident.Resolution = time.Now().UTC(), "this was a test from probe notify-test"
+			incident.ResolvedAt = time.Now().UTC()
+			incident.Resolution = "this was a test from probe notify-test"
 		}
 		start := time.Now()
 		refs, err := d.Notifier.Notify(ctx, []alerting.Notification{{
 			ID: incident.ID + "-" + string(event), Destination: d.Name, Event: event, At: start.UTC(), Incident: incident, Ref: ref,
 		}})
-		if took += time.Since(start); err != nil {
+		took += time.Since(start)
+		if err != nil {
 			return took, fmt.Errorf("refused %q: %w", event, err)
 		}
 		if event == alerting.Opened && len(refs) > 0 {
@@ -80,7 +87,8 @@ func sampleIncident(location string) alerting.Incident {
 	now := time.Now().UTC()
 	since := now.Add(-20 * time.Second)
 	return alerting.Incident{
-		ID: "test-" + strings.ToLower(rand.Text()[:6]), Kind: alerting.Availability, Subject: "probe-test", Service: "probe-test", Location: location,
+		ID:   "test-" + strings.ToLower(rand.Text()[:6]),
+		Kind: alerting.Availability, Subject: "probe-test", Service: "probe-test", Location: location,
 		Verdict: alerting.ReadyButFailing, Severity: alerting.Critical, Since: since, OpenedAt: now,
 		Title:     "[TEST] probe-test: 3/3 pods ready, but example-checkout is failing",
 		Detail:    "This is a test from probe notify-test. Nothing is wrong.",

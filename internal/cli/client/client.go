@@ -31,7 +31,7 @@ type Client struct {
 	do    func(*http.Request) (*http.Response, error)
 }
 
-// New takes a URL, or a listen address such as :9470, which is taken to speak TLS if there is a trust.
+// New takes a URL, or a listen address such as :9470, which is taken to speak TLS if trust is set.
 func New(address, token string, trust Trust) (*Client, error) {
 	if !strings.Contains(address, "://") {
 		if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
@@ -82,28 +82,41 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	res, err := c.do(req)
-	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return nil, fmt.Errorf("the certificate at %s is not trusted (%w); name its authority's PEM file in PROBE_ADMIN_CA, or probe's config with --config", c.base.Host, untrusted.Err)
-	} else if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return nil, fmt.Errorf("%s does not speak TLS; write --addr http://%[1]s", c.base.Host)
-	} else if err != nil {
-		return nil, fmt.Errorf("%w at %s (%w); start probe run, or name its admin address with --addr", ErrNoAnswer, c.base.Host, err)
+	if err != nil {
+		return nil, c.explainFailure(err)
 	}
 	defer func() { _ = res.Body.Close() }()
 	answer, err := io.ReadAll(io.LimitReader(res.Body, largestAnswer))
 	if err != nil || res.StatusCode/100 == 2 {
 		return answer, err
 	}
-	var problem apijson.Error
-	switch {
-	case res.StatusCode == http.StatusUnauthorized:
-		problem.Error.Message = "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
-	case bytes.Contains(answer, []byte("HTTP request to an HTTPS server")):
-		problem.Error.Message = fmt.Sprintf("%s speaks TLS; write --addr https://%[1]s", c.base.Host)
-	case json.Unmarshal(answer, &problem) != nil || problem.Error.Message == "":
-		problem.Error.Message = fmt.Sprintf("%s answered %s: %s", c.base.Host, res.Status, humanize.Line(string(answer), 100))
+	return nil, &Refusal{res.StatusCode, c.explainRefusal(res, answer)}
+}
+
+// explainFailure says what to do about a request that got no answer.
+func (c *Client) explainFailure(err error) error {
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("the certificate at %s is not trusted (%w); "+
+			"name its authority's PEM file in PROBE_ADMIN_CA, or probe's config with --config", c.base.Host, untrusted.Err)
 	}
-	return nil, &Refusal{res.StatusCode, problem.Error.Message}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fmt.Errorf("%s does not speak TLS; write --addr http://%[1]s", c.base.Host)
+	}
+	return fmt.Errorf("%w at %s (%w); start probe run, or name its admin address with --addr", ErrNoAnswer, c.base.Host, err)
+}
+
+func (c *Client) explainRefusal(res *http.Response, answer []byte) string {
+	if res.StatusCode == http.StatusUnauthorized {
+		return "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
+	}
+	if bytes.Contains(answer, []byte("HTTP request to an HTTPS server")) {
+		return fmt.Sprintf("%s speaks TLS; write --addr https://%[1]s", c.base.Host)
+	}
+	var problem apijson.Error
+	if json.Unmarshal(answer, &problem) == nil && problem.Error.Message != "" {
+		return problem.Error.Message
+	}
+	return fmt.Sprintf("%s answered %s: %s", c.base.Host, res.Status, humanize.Line(string(answer), 100))
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body []byte) (T, error) {
@@ -115,7 +128,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	return value, err
 }
 
-// Health returns nil if the scheduler and the evaluation loop are turning.
+// Health returns nil if the scheduler and the evaluation loop are running.
 func (c *Client) Health(ctx context.Context) error {
 	_, err := c.send(ctx, http.MethodGet, "/healthz", nil)
 	return err
@@ -140,20 +153,26 @@ func (c *Client) Silences(ctx context.Context) ([]alerting.Silence, error) {
 
 // Incident fetches an incident or, if id is empty, the newest that is open, or else the newest. found is false if there is none.
 func (c *Client) Incident(ctx context.Context, id string) (incident apijson.IncidentInFull, found bool, err error) {
-	for _, state := range []string{"open", "resolved"} {
-		if id != "" {
-			break
-		}
-		list, err := call[apijson.IncidentList](ctx, c, http.MethodGet, "/incidents?limit=1&state="+state, nil)
-		if err != nil {
-			return incident, false, err
-		} else if len(list.Incidents) > 0 {
-			id = list.Incidents[0].ID
-		}
+	if id == "" {
+		id, err = c.newestIncident(ctx)
 	}
 	if id == "" {
-		return incident, false, nil
+		return incident, false, err
 	}
 	incident, err = call[apijson.IncidentInFull](ctx, c, http.MethodGet, "/incidents/"+url.PathEscape(id), nil)
 	return incident, err == nil, err
+}
+
+// newestIncident returns "" if there is none.
+func (c *Client) newestIncident(ctx context.Context) (id string, err error) {
+	for _, state := range []string{"open", "resolved"} {
+		list, err := call[apijson.IncidentList](ctx, c, http.MethodGet, "/incidents?limit=1&state="+state, nil)
+		if err != nil {
+			return "", err
+		}
+		if len(list.Incidents) > 0 {
+			return list.Incidents[0].ID, nil
+		}
+	}
+	return "", nil
 }

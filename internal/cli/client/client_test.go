@@ -188,7 +188,8 @@ func TestIncidentsAreListedWithThosePostedByHand(t *testing.T) {
 	got := incidents(t, map[string]string{
 		"/incidents?limit=20": `{"incidents": [{"id": "i2", "severity": "critical"}, {"id": "i1", "resolved_at": "2027-01-01T10:00:00Z"}]}`,
 		"/bulletins?limit=20": `{"bulletins": [{"id": "i2"},
-			{"id": "b1", "manual": true, "title": "Refunds are late", "updates": [{"status": "investigating"}, {"status": "monitoring"}]}]}`,
+			{"id": "b1", "manual": true, "title": "Refunds are late",
+				"updates": [{"status": "investigating"}, {"status": "monitoring"}]}]}`,
 	})
 	wantInOrder(t, got, "i2 critical", "i1 resolved", "b1 monitoring", "Refunds are late (posted by hand)")
 }

@@ -44,7 +44,8 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer) erro
 	})
 	for _, b := range bulletins.Bulletins {
 		if b.Manual {
-			rows = append(rows, []string{b.ID, string(b.Updates[len(b.Updates)-1].Stage), notify.Clock(b.Updates[0].At), b.Title + " (posted by hand)"})
+			latest := b.Updates[len(b.Updates)-1]
+			rows = append(rows, []string{b.ID, string(latest.Stage), notify.Clock(b.Updates[0].At), b.Title + " (posted by hand)"})
 		}
 	}
 	if len(rows) > 0 {

@@ -27,17 +27,24 @@ type Overview struct {
 // Overview fetches every service, and what is open, silenced or undeliverable.
 func (c *Client) Overview(ctx context.Context) (Overview, error) {
 	var o Overview
-	for cursor, more := "", true; more; more = cursor != "" {
+	cursor := ""
+	for {
 		page, err := call[apijson.ServiceList](ctx, c, http.MethodGet, "/services?cursor="+url.QueryEscape(cursor), nil)
 		if err != nil {
 			return o, err
 		}
-		o.Services, cursor = append(o.Services, page.Services...), page.NextCursor
+		o.Services = append(o.Services, page.Services...)
+		cursor = page.NextCursor
+		if cursor == "" {
+			break
+		}
 	}
 	incidents, incidentsErr := call[apijson.IncidentList](ctx, c, http.MethodGet, "/incidents?state=open&limit=1000", nil)
 	notifiers, notifiersErr := call[apijson.NotifierList](ctx, c, http.MethodGet, "/notifiers", nil)
 	silences, silencesErr := c.Silences(ctx)
-	o.Incidents, o.Notifiers, o.Silences = incidents.Incidents, notifiers.Notifiers, silences
+	o.Incidents = incidents.Incidents
+	o.Notifiers = notifiers.Notifiers
+	o.Silences = silences
 	return o, errors.Join(incidentsErr, notifiersErr, silencesErr)
 }
 
@@ -54,7 +61,8 @@ func (o Overview) Print(out *terminal.Printer) {
 			rows = append(rows, row)
 		}
 		for _, j := range s.Journeys {
-			rows, row = append(rows, append(row, j.Name, lastRun(out, j))), []string{"", "", ""}
+			rows = append(rows, append(row, j.Name, lastRun(out, j)))
+			row = []string{"", "", ""} // the service is named only beside its first journey
 		}
 	}
 	out.Table([]string{"SERVICE", "VERDICT", "READINESS", "JOURNEY", "LAST RUN"}, rows)

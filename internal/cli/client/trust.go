@@ -12,7 +12,7 @@ import (
 type Trust struct {
 	// Roots replaces the system's authorities.
 	Roots *x509.CertPool
-	// Own is the certificate in probe's config, as DER. It is good under any name: few are made out to 127.0.0.1.
+	// Own is the certificate in probe's config, as DER. It is accepted under any host name, since few name 127.0.0.1.
 	Own []byte
 }
 

@@ -30,6 +30,7 @@ type Options struct {
 // patience is how long any one thing may take before the demo calls it a failure.
 const patience = 60 * time.Second
 
+// stage is a demo in progress.
 type stage struct {
 	Options
 	shop     *shop.Shop
@@ -47,7 +48,8 @@ func newStage(options Options) *stage {
 }
 
 func (s *stage) play(ctx context.Context) (err error) {
-	if s.shop, err = shop.Start(ctx); err != nil {
+	s.shop, err = shop.Start(ctx)
+	if err != nil {
 		return err
 	}
 	defer s.shop.Close()
@@ -60,7 +62,8 @@ func (s *stage) play(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.monitor, err = start(ctx, c); err != nil {
+	s.monitor, err = start(ctx, c)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.monitor.Stop(context.WithoutCancel(ctx))) }()
@@ -78,8 +81,13 @@ func (s *stage) play(ctx context.Context) (err error) {
 func (s *stage) perform(ctx context.Context) error {
 	s.Out.Line(
 		fmt.Sprintf("A shop is running in this process: 3 checkout pods of %d threads, a pricing service,", shop.Workers),
-		fmt.Sprintf("an ingress that gives up after %s, and %d customers a second. probe is watching it.", shop.Deadline, shop.CustomerRate),
-		"", "  Dashboard    "+s.Out.Paint(terminal.Bold, s.monitor.AdminURL()), "  Status page  "+s.Out.Paint(terminal.Bold, s.monitor.PublicURL()), "")
+		fmt.Sprintf("an ingress that gives up after %s, and %d customers a second. probe is watching it.",
+			shop.Deadline, shop.CustomerRate),
+		"",
+		"  Dashboard    "+s.Out.Paint(terminal.Bold, s.monitor.AdminURL()),
+		"  Status page  "+s.Out.Paint(terminal.Bold, s.monitor.PublicURL()),
+		"",
+	)
 	if err := s.await(ctx, "a healthy shop", func() bool { return s.allHealthy() && time.Since(s.began) > 4*time.Second }); err != nil {
 		return err
 	}
@@ -89,7 +97,8 @@ func (s *stage) perform(ctx context.Context) error {
 		return err
 	}
 	s.shop.Set(shop.Conditions{})
-	if s.say("The fault is mended."); s.Scenario.conditions.IgnoresDryRun {
+	s.say("The fault is mended.")
+	if s.Scenario.conditions.IgnoresDryRun {
 		s.say("probe release dry-run-checkout")
 		if err := s.monitor.Release("dry-run-checkout", "the demo"); err != nil {
 			return err
@@ -112,8 +121,8 @@ func (s *stage) breakShop(ctx context.Context) error {
 		return err
 	}
 	alert.Evidence = nil // it is shown below, once it is complete
-	s.box(terminal.Red, append([]string{"ALERT " + cmp.Or(string(alert.Verdict), string(alert.Kind)), s.Out.Paint(terminal.Bold, alert.Title)},
-		strings.Split(notify.Story(alert), "\n")...)...)
+	heading := []string{"ALERT " + cmp.Or(string(alert.Verdict), string(alert.Kind)), s.Out.Paint(terminal.Bold, alert.Title)}
+	s.box(terminal.Red, append(heading, strings.Split(notify.Story(alert), "\n")...)...)
 	s.say("That took probe " + humanize.Duration(time.Since(broke)) + ". It goes on to gather evidence.")
 	if s.Scenario.Name == Scenarios[0].Name && alert.Verdict != alerting.ReadyButFailing {
 		return fmt.Errorf("the verdict should have been %s", alerting.ReadyButFailing)
@@ -125,7 +134,8 @@ func (s *stage) breakShop(ctx context.Context) error {
 	err = s.await(ctx, "the evidence", func() bool {
 		for _, i := range s.monitor.OpenIncidents() {
 			if i.ID == alert.ID && i.Evidence != nil && !i.Evidence.Gathering {
-				s.evidence, doneAt = i.Evidence, cmp.Or(doneAt, time.Now())
+				s.evidence = i.Evidence
+				doneAt = cmp.Or(doneAt, time.Now())
 			}
 		}
 		return !doneAt.IsZero() && time.Since(doneAt) > settle
@@ -146,7 +156,8 @@ func (s *stage) breakShop(ctx context.Context) error {
 }
 
 func (s *stage) allHealthy() bool {
-	return !slices.ContainsFunc(s.monitor.Services(), func(service alerting.ServiceStatus) bool { return service.Verdict != alerting.Healthy })
+	isUnhealthy := func(service alerting.ServiceStatus) bool { return service.Verdict != alerting.Healthy }
+	return !slices.ContainsFunc(s.monitor.Services(), isUnhealthy)
 }
 
 func (s *stage) countOrders() error {
@@ -158,7 +169,8 @@ func (s *stage) countOrders() error {
 	if probe > 0 {
 		return fmt.Errorf("probe placed %s", humanize.Count(probe, "real order"))
 	}
-	s.say(fmt.Sprintf("No order was placed by probe: the shop saw %s and 0 orders from it, and %d orders from customers.", humanize.Count(dryRuns, "dry run"), customers))
+	s.say(fmt.Sprintf("No order was placed by probe: the shop saw %s and 0 orders from it, and %d orders from customers.",
+		humanize.Count(dryRuns, "dry run"), customers))
 	return nil
 }
 
@@ -198,7 +210,10 @@ func (s *stage) await(ctx context.Context, what string, happened func() bool) er
 }
 
 func (s *stage) receive(ctx context.Context, event alerting.Event) (i alerting.Incident, err error) {
-	err = s.await(ctx, "an incident to be "+string(event), func() (ok bool) { i, ok = s.inbox.find(event); return ok })
+	err = s.await(ctx, "an incident to be "+string(event), func() (found bool) {
+		i, found = s.inbox.find(event)
+		return found
+	})
 	return i, err
 }
 
@@ -213,7 +228,8 @@ func (s *stage) box(style terminal.Style, lines ...string) {
 			if end > width && strings.LastIndex(line[:width], " ") > 0 {
 				end = strings.LastIndex(line[:width], " ")
 			}
-			out, line = append(out, bar+indent+line[:end]), strings.TrimSpace(line[end:])
+			out = append(out, bar+indent+line[:end])
+			line = strings.TrimSpace(line[end:])
 		}
 	}
 	s.Out.Line(append(out, "")...)

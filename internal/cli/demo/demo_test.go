@@ -25,10 +25,13 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 	// causes has every cause that is true of the scenario, the likely one first. The others must be there too.
 	expected := map[string]struct{ causes, findings, ruledOut []string }{
 		"saturation": {
-			[]string{"threads_exhausted", "slow_dependency"}, []string{"slow_dependency", "deadline", "every_pod", "readiness_blind"}, []string{"cpu_saturated", "pool_exhausted"},
+			[]string{"threads_exhausted", "slow_dependency"}, []string{"slow_dependency", "deadline", "every_pod", "readiness_blind"},
+			[]string{"cpu_saturated", "pool_exhausted"},
 		},
-		"after-fix":           {[]string{"slow_dependency", "bulkhead_full", "load_shedding"}, []string{"bulkhead_full", "load_shedding"}, []string{"threads_exhausted", "cpu_saturated"}},
-		"fleet":               {[]string{"pods_dropping", "threads_exhausted", "no_healthy_upstream"}, []string{"no_healthy_upstream"}, []string{"cpu_saturated"}},
+		"after-fix": {[]string{"slow_dependency", "bulkhead_full", "load_shedding"},
+			[]string{"bulkhead_full", "load_shedding"}, []string{"threads_exhausted", "cpu_saturated"}},
+		"fleet": {[]string{"pods_dropping", "threads_exhausted", "no_healthy_upstream"}, []string{"no_healthy_upstream"},
+			[]string{"cpu_saturated"}},
 		"bad-pod":             {[]string{"one_pod"}, nil, []string{"threads_exhausted"}},
 		"bad-version":         {[]string{"one_version"}, nil, []string{"threads_exhausted"}},
 		"ingress":             {[]string{"in_front"}, []string{"proxy_error"}, []string{"threads_exhausted"}},
@@ -40,7 +43,8 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()
 			var output probetest.Output
-			s, want := newStage(Options{Out: terminal.New(&output), Scenario: scenario, Exit: true}), expected[scenario.Name]
+			s := newStage(Options{Out: terminal.New(&output), Scenario: scenario, Exit: true})
+			want := expected[scenario.Name]
 			err := s.play(t.Context())
 			t.Log(output.String())
 			probetest.Must(t, err)

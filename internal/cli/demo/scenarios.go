@@ -29,7 +29,10 @@ var Scenarios = []Scenario{
 		shop.Conditions{DatastoreStuck: true}, "pods_dropping",
 	},
 	{"bad-pod", "checkout-1 starts to answer 500, and stays ready.", shop.Conditions{Broken: []string{"checkout-1"}}, "one_pod"},
-	{"bad-version", "The pods of version 1.5 start to answer 500, and stay ready.", shop.Conditions{Broken: []string{"1.5"}}, "one_version"},
+	{
+		"bad-version", "The pods of version 1.5 start to answer 500, and stay ready.",
+		shop.Conditions{Broken: []string{"1.5"}}, "one_version",
+	},
 	{"ingress", "The ingress loses its route to checkout. The pods are fine.", shop.Conditions{IngressBroken: true}, "in_front"},
 	{"wrong-price", "Checkout starts to give a total of 0, with status 200.", shop.Conditions{WrongPrice: true}, "wrong_answer"},
 	{"expired-certificate", "The ingress's certificate expires.", shop.Conditions{CertificateExpired: true}, "tls"},

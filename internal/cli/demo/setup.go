@@ -58,7 +58,8 @@ func start(ctx context.Context, c *config.Config) (*app.Monitor, error) {
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	m, err := app.Start(ctx, c, logger)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		c.Listen.Admin, c.Listen.Public = "127.0.0.1:0", "127.0.0.1:0"
+		c.Listen.Admin = "127.0.0.1:0"
+		c.Listen.Public = "127.0.0.1:0"
 		return app.Start(ctx, c, logger)
 	}
 	return m, err

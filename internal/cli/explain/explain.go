@@ -58,14 +58,21 @@ func chapters(i apijson.IncidentInFull) []chapter {
 	seen = append(seen, notify.Relations(related)...)
 	all := []chapter{{"What was seen", seen}}
 	if ev := i.Evidence; ev != nil {
-		cause, findings := "No cause found.", ev.Findings
+		cause := "No cause found."
+		findings := ev.Findings
 		if likely, found := ev.LikelyCause(); found {
-			cause, findings = likely.Text, findings[1:]
+			cause = likely.Text
+			findings = findings[1:]
 		}
 		if ev.Gathering {
 			cause += " (Evidence is still being gathered.)"
 		}
-		all = append(all, chapter{"Likely cause", []string{cause}}, chapter{"Findings", texts(findings)}, chapter{"Ruled out", texts(ev.RuledOut)}, chapter{"Not known", ev.Gaps})
+		all = append(all,
+			chapter{"Likely cause", []string{cause}},
+			chapter{"Findings", texts(findings)},
+			chapter{"Ruled out", texts(ev.RuledOut)},
+			chapter{"Not known", ev.Gaps},
+		)
 	}
 	return all
 }
@@ -85,7 +92,7 @@ func timeline(i apijson.IncidentInFull) []alerting.Entry {
 	return append([]alerting.Entry{{At: i.Since, Text: "the first sign of trouble"}}, i.Timeline...)
 }
 
-// Show tells an incident in a terminal.
+// Show prints an incident for a terminal.
 func Show(out *terminal.Printer, i apijson.IncidentInFull) {
 	out.Line(out.Paint(terminal.Bold, i.Title), summary(i))
 	events := apijson.Each(timeline(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
@@ -99,7 +106,7 @@ func Show(out *terminal.Printer, i apijson.IncidentInFull) {
 	}
 }
 
-// PostMortem tells an incident in Markdown.
+// PostMortem writes an incident as Markdown.
 func PostMortem(i apijson.IncidentInFull) []byte {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n%s\n", humanize.Markdown(i.Title), summary(i))

@@ -38,7 +38,8 @@ func detect(data []byte) (format string) {
 	earliest := len(data)
 	for name, sign := range signs {
 		if at := sign.FindIndex(data); at != nil && (at[0] < earliest || at[0] == earliest && name < format) {
-			format, earliest = name, at[0]
+			format = name
+			earliest = at[0]
 		}
 	}
 	return format
@@ -50,7 +51,8 @@ func (o Options) formatOf(data []byte) (string, error) {
 	}
 	format := o.Format
 	if format == "" {
-		if format = detect(data); notFormats[format] != "" {
+		format = detect(data)
+		if notFormats[format] != "" {
 			return "", errors.New(notFormats[format])
 		}
 	}

@@ -36,7 +36,8 @@ func wantLoadable(t *testing.T, c draft.Config) {
 	}
 	env := map[string]string{}
 	for _, v := range c.Variables {
-		if env[v.Name] = "1234567"; v.Value == "as for the original" || strings.Contains(v.Value, "PEM") {
+		env[v.Name] = "1234567"
+		if v.Value == "as for the original" || strings.Contains(v.Value, "PEM") {
 			return
 		}
 	}
@@ -62,7 +63,8 @@ func wantParts(t *testing.T, c draft.Config, parts ...string) {
 	t.Helper()
 	text := indentation.ReplaceAllString(string(c.YAML), "\n")
 	for _, part := range parts {
-		if absent, ok := strings.CutPrefix(part, "!"); ok && strings.Contains(fmt.Sprint(text, c.Notes, c.Variables, c.Undeclared), absent) {
+		if absent, ok := strings.CutPrefix(part, "!"); ok && strings.Contains(fmt.Sprint(text, c.Notes, c.Variables, c.Undeclared),
+			absent) {
 			t.Errorf("%q appears in:\n%s", absent, c.YAML)
 		} else if !ok && !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%s", part, c.YAML)

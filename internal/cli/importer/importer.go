@@ -43,7 +43,7 @@ type Options struct {
 func Import(in Input, o Options) (draft.Config, error) {
 	data, err := textfile.Decode(in.Data)
 	if err != nil {
-		return draft.Config{}, within(in.Name, err)
+		return draft.Config{}, inFile(in.Name, err)
 	}
 	format, err := o.formatOf(data)
 	if err != nil {
@@ -52,28 +52,34 @@ func Import(in Input, o Options) (draft.Config, error) {
 	d := &draft.Draft{}
 	var source, text string
 	if format != "har" {
-		if text, err = asText(in.Name, data); err != nil {
+		text, err = asText(in.Name, data)
+		if err != nil {
 			return draft.Config{}, err
 		}
 	}
 	switch format {
 	case "har":
-		source, err = "a HAR recording", within(in.Name, har.Import(d, data, o.Hosts))
+		source = "a HAR recording"
+		err = inFile(in.Name, har.Import(d, data, o.Hosts))
 	case "curl":
-		source, err = "curl", within(in.Name, curl.Import(d, text))
+		source = "curl"
+		err = inFile(in.Name, curl.Import(d, text))
 	case "gatus":
-		source, err = "Gatus", gatus.Import(d, in.Name, text)
+		source = "Gatus"
+		err = gatus.Import(d, in.Name, text)
 	default:
-		source, err = "blackbox_exporter", importBlackbox(d, in.Name, text, o)
+		source = "blackbox_exporter"
+		err = importBlackbox(d, in.Name, text, o)
 	}
 	if err != nil {
 		return draft.Config{}, err
 	}
 	written, err := d.Write(source, text)
-	return written, within(in.Name, err)
+	return written, inFile(in.Name, err)
 }
 
-func within(name string, err error) error {
+// inFile puts the name of a file in front of an error, if there is one.
+func inFile(name string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -92,7 +98,7 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 	if p := o.Prometheus; p != nil {
 		data, err := textfile.Decode(p.Data)
 		if err != nil {
-			return within(p.Name, err)
+			return inFile(p.Name, err)
 		}
 		text, err := asText(p.Name, data)
 		if err != nil {
@@ -105,7 +111,8 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 		targets = append(targets, scraped...)
 	}
 	if len(o.Targets) == 0 && o.Prometheus == nil {
-		return fmt.Errorf("%s: blackbox_exporter's config has no targets; give --prometheus FILE, or --target MODULE=TARGET with one of: %s", name, modules)
+		return fmt.Errorf("%s: blackbox_exporter's config has no targets; "+
+			"give --prometheus FILE, or --target MODULE=TARGET with one of: %s", name, modules)
 	}
 	return modules.Import(d, targets)
 }

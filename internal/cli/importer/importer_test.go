@@ -20,7 +20,8 @@ func TestInputAsEditorsSaveIt(t *testing.T) {
 		{gatusExamples[0].input, Options{}},
 		{"modules:\n  é:\n    prober: http\n", Options{Targets: []string{"shop.test"}}},
 	} {
-		want, windows := imported(t, e.text, e.o), strings.ReplaceAll(e.text, "\n", "\r\n")
+		want := imported(t, e.text, e.o)
+		windows := strings.ReplaceAll(e.text, "\n", "\r\n")
 		saved := []string{windows, "\uFEFF" + windows}
 		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 			wide, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(windows)
@@ -105,7 +106,8 @@ func FuzzBlackbox(f *testing.F) {
 		f.Add(e.input, scrapeConfig)
 	}
 	f.Fuzz(func(t *testing.T, modules, scrapes string) {
-		if c, err := Import(Input{"input", []byte(modules)}, Options{Format: "blackbox", Prometheus: &Input{"scrapes", []byte(scrapes)}}); err == nil {
+		if c, err := Import(Input{"input", []byte(modules)},
+			Options{Format: "blackbox", Prometheus: &Input{"scrapes", []byte(scrapes)}}); err == nil {
 			wantLoadable(t, c)
 		}
 	})

@@ -22,7 +22,10 @@ func TestWhatImportHidesStaysHiddenAtRunTime(t *testing.T) {
 	defer echo.Close()
 
 	// The values are numbers, which a run shows unless it is told otherwise. No port, id or time is spelt like them.
-	const long, short = "4111111111111111", "7.3"
+	const (
+		long  = "4111111111111111"
+		short = "7.3"
+	)
 	places := []string{
 		`-G -d 'NAME=VALUE'`, `-d 'NAME=VALUE'`, `-F 'NAME=VALUE'`, `-H 'NAME: VALUE'`, `-b 'NAME=VALUE'`,
 		`--json '{"NAME":"VALUE"}'`, `--json '{"NAME":VALUE}'`, `--json '[{"name":"NAME","value":"VALUE"}]'`,

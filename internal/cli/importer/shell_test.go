@@ -43,7 +43,9 @@ func TestAPastedCommandMeansWhatACleanOneDoes(t *testing.T) {
 		"variables in order":       {"A=a B=${A}b\nlocal C=$B\n" + curl + "$C", curl + "ab"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got, want := withoutComments(t, c.pasted), withoutComments(t, c.clean); got != want {
+			got := withoutComments(t, c.pasted)
+			want := withoutComments(t, c.clean)
+			if got != want {
 				t.Errorf("got:\n%s\nwant:\n%s", got, want)
 			}
 		})
@@ -51,7 +53,10 @@ func TestAPastedCommandMeansWhatACleanOneDoes(t *testing.T) {
 }
 
 func TestWhatLooksLikeASlipStaysAsItIsInsideQuotes(t *testing.T) {
-	const body, escaped = "a\u00a0b&c=1 \\ \n `\n$[0] ${{ d }}\n> curl e", `a\u00a0b&c=1 \\ \n \x60\n$[0] \x24{{ d }}\n> curl e`
+	const (
+		body    = "a\u00a0b&c=1 \\ \n `\n$[0] ${{ d }}\n> curl e"
+		escaped = `a\u00a0b&c=1 \\ \n \x60\n$[0] \x24{{ d }}\n> curl e`
+	)
 	const curl = "curl https://shop.test/ -H 'Content-Type: text/plain' --data-binary "
 	want := withoutComments(t, curl+"$'"+escaped+`\n'`)
 	for _, quoted := range []string{

@@ -30,7 +30,7 @@ const (
 	Yellow Style = "33"
 )
 
-// Printer writes lines. It is safe for concurrent use. A reader that has gone away is nobody's problem, so it has no errors.
+// Printer writes lines. It is safe for concurrent use. It ignores write errors, which mean that the reader has gone.
 type Printer struct {
 	mu     sync.Mutex
 	out    io.Writer
@@ -40,7 +40,8 @@ type Printer struct {
 // New returns a printer for out.
 func New(out io.Writer) *Printer {
 	file, isFile := out.(*os.File)
-	return &Printer{out: out, colour: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	isTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	return &Printer{out: out, colour: isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 // Paint styles text.
@@ -66,10 +67,12 @@ func (p *Printer) Linef(format string, args ...any) { p.Line(fmt.Sprintf(format,
 
 var escapes = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
+// columns is the width of text on a terminal.
 func columns(text string) int {
 	n := 0
 	for _, r := range escapes.ReplaceAllString(text, "") {
-		if n++; width.LookupRune(r).Kind() == width.EastAsianWide {
+		n++
+		if width.LookupRune(r).Kind() == width.EastAsianWide {
 			n++
 		}
 	}

@@ -18,8 +18,9 @@ import (
 const (
 	timeout = 3 * time.Second
 	// Controls are other people's servers: however many runs fail, they get a request a second at most.
-	leastSpacing, idleSpacing = time.Second, 15 * time.Second
-	// It takes so many checks in a row to say that the network is down, or up again.
+	leastSpacing = time.Second
+	idleSpacing  = 15 * time.Second
+	// checksToSettle is how many checks in a row it takes to call the network down, or up again.
 	checksToSettle = 3
 )
 
@@ -32,9 +33,10 @@ type Watch struct {
 	next     chan struct{} // closed when a check that has not begun yet ends
 	failedAt time.Time
 	problem  string
-	// streak counts checks that disagree with down.
-	down    bool
-	streak  int
+	down     bool
+	// streak counts the latest checks in a row that disagree with down.
+	streak int
+	// excused says that a run has been excused since the controls began to fail.
 	excused bool
 }
 
@@ -43,8 +45,8 @@ func New(urls []string) *Watch {
 	return &Watch{urls: urls, wake: make(chan struct{}, 1), next: make(chan struct{})}
 }
 
-// renew returns the channel that callers are waiting on, and gives later ones a new one.
-func (w *Watch) renew() chan struct{} {
+// replaceNext returns the channel that callers are waiting on, and gives later ones a new one.
+func (w *Watch) replaceNext() chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	waited := w.next
@@ -54,7 +56,7 @@ func (w *Watch) renew() chan struct{} {
 
 // Run checks until ctx ends. It may be called again afterwards.
 func (w *Watch) Run(ctx context.Context) {
-	defer func() { close(w.renew()) }()
+	defer func() { close(w.replaceNext()) }()
 	for len(w.urls) > 0 {
 		settled := w.checkOnce(ctx)
 		select {
@@ -75,7 +77,7 @@ func (w *Watch) Run(ctx context.Context) {
 }
 
 func (w *Watch) checkOnce(ctx context.Context) (settled bool) {
-	defer close(w.renew())
+	defer close(w.replaceNext())
 	return w.record(ctx, w.check(ctx))
 }
 
@@ -112,12 +114,14 @@ func reach(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	if _ = res.Body.Close(); res.StatusCode >= http.StatusInternalServerError {
+	_ = res.Body.Close()
+	if res.StatusCode >= http.StatusInternalServerError {
 		return fmt.Errorf("status %d", res.StatusCode)
 	}
 	return nil
 }
 
+// record reports whether the result agrees with down, so that no quick second look is needed.
 func (w *Watch) record(ctx context.Context, err error) (settled bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -128,13 +132,16 @@ func (w *Watch) record(ctx context.Context, err error) (settled bool) {
 		return w.streak == 0 // it says nothing about the network
 	}
 	if err != nil {
-		w.failedAt, w.problem = time.Now(), err.Error()
+		w.failedAt = time.Now()
+		w.problem = err.Error()
 	}
-	if w.streak++; (err != nil) == w.down {
+	w.streak++
+	if (err != nil) == w.down {
 		w.streak = 0
 	}
 	if w.streak >= checksToSettle {
-		w.down, w.streak = !w.down, 0
+		w.down = !w.down
+		w.streak = 0
 	}
 	w.excused = w.excused && (w.down || w.streak > 0)
 	return w.streak == 0
@@ -186,8 +193,8 @@ func couldBeTheNetwork(r checks.Result) bool {
 	}
 }
 
-// Down reports whether the controls fail and journeys with them, and the last error. Controls that fail alone harm
-// nobody, and raise nothing.
+// Down reports whether the controls fail and journeys with them, and the last error. If only the controls fail,
+// no monitoring is lost, so the network does not count as down.
 func (w *Watch) Down() (problem string, down bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -87,7 +87,8 @@ func (o Options) forClient() []otlptracehttp.Option {
 	}
 	options := []otlptracehttp.Option{otlptracehttp.WithEndpointURL(address.String()), otlptracehttp.WithHeaders(headers)}
 	if o.URL.RawQuery != "" {
-		options = append(options, otlptracehttp.WithHTTPClient(&http.Client{Transport: withQuery(o.URL.RawQuery), Timeout: 10 * time.Second}))
+		client := &http.Client{Transport: withQuery(o.URL.RawQuery), Timeout: 10 * time.Second}
+		options = append(options, otlptracehttp.WithHTTPClient(client))
 	}
 	return options
 }

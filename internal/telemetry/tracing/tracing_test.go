@@ -97,7 +97,8 @@ func TestSpansSayWhenEachStepRanAndWhichFailed(t *testing.T) {
 	} {
 		got := spans[i]
 		isOnTime := got.GetStartTimeUnixNano() == want.start*1e9 && got.GetEndTimeUnixNano() == want.end*1e9
-		if got.GetName() != want.name || attributeOf(got, want.key) != want.value || got.GetStatus().GetMessage() != want.failure || !isOnTime {
+		if got.GetName() != want.name || attributeOf(got, want.key) != want.value || got.GetStatus().GetMessage() != want.failure ||
+			!isOnTime {
 			t.Errorf("got %v, want %+v", got, want)
 		}
 	}

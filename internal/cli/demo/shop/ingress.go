@@ -33,7 +33,8 @@ func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, context.DeadlineExceeded):
 		http.Error(w, "upstream request timeout", http.StatusGatewayTimeout)
 	case err != nil:
-		http.Error(w, "upstream connect error or disconnect/reset before headers. reset reason: connection failure", http.StatusServiceUnavailable)
+		http.Error(w, "upstream connect error or disconnect/reset before headers. reset reason: connection failure",
+			http.StatusServiceUnavailable)
 	default:
 		maps.Copy(w.Header(), a.header)
 		w.WriteHeader(a.status)

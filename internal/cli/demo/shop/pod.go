@@ -32,12 +32,18 @@ type Pod struct {
 
 func (s *Shop) newPod(index int) *Pod {
 	p := &Pod{
-		Name: fmt.Sprint("checkout-", index), Version: []string{"1.4", "1.5", "1.5"}[index], Node: []string{"node-a", "node-b", "node-a"}[index],
-		shop: s, workers: make(chan struct{}, Workers), bulkhead: make(chan struct{}, Bulkhead), patience: Deadline + time.Duration(index+1)*time.Second,
+		Name:     fmt.Sprint("checkout-", index),
+		Version:  []string{"1.4", "1.5", "1.5"}[index],
+		Node:     []string{"node-a", "node-b", "node-a"}[index],
+		shop:     s,
+		workers:  make(chan struct{}, Workers),
+		bulkhead: make(chan struct{}, Bulkhead),
+		patience: Deadline + time.Duration(index+1)*time.Second,
 	}
 	p.URL = s.serve(p.serveCustomer, nil)
 	management := s.serve(p.serveManagement, nil)
-	p.ReadinessURL, p.MetricsURL = management+readinessPath, management+"/actuator/prometheus"
+	p.ReadinessURL = management + readinessPath
+	p.MetricsURL = management + "/actuator/prometheus"
 	return p
 }
 
@@ -135,7 +141,8 @@ func (p *Pod) quote(fixed bool) bool {
 	_, err := p.shop.call(p.shop.ctx, timeout, http.MethodGet, p.shop.pricingURL+"/quote", nil, nil)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.quotes, p.quoteSeconds = p.quotes+1, p.quoteSeconds+time.Since(start).Seconds()
+	p.quotes++
+	p.quoteSeconds += time.Since(start).Seconds()
 	return err == nil
 }
 
@@ -144,7 +151,8 @@ func (p *Pod) order(w http.ResponseWriter, r *http.Request, c *Conditions) {
 	if c.WrongPrice {
 		total = 0
 	}
-	switch s := p.shop; {
+	s := p.shop
+	switch {
 	case r.Header.Get("X-Dry-Run") == "true" && !c.IgnoresDryRun:
 		s.dryRuns.Add(1)
 		writeJSON(w, http.StatusOK, `{"dry_run":true,"total":%v}`, total)

@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-// The shop's limits. Its faults come from these meeting each other, not from a script.
+// The shop's limits. Its faults follow from these, and are not scripted.
 const (
 	Deadline       = 2 * time.Second // the ingress gives up
 	PricingTimeout = 6 * time.Second // a pod gives up on pricing
@@ -28,7 +28,7 @@ const (
 	UsualPricing   = 80 * time.Millisecond
 )
 
-// Conditions is what is wrong with the shop. The zero value is a good day.
+// Conditions is what is wrong with the shop. The zero value is a healthy shop.
 type Conditions struct {
 	// PricingDelay replaces UsualPricing.
 	PricingDelay time.Duration
@@ -73,7 +73,8 @@ func Start(ctx context.Context) (*Shop, error) {
 	for i := range 3 {
 		s.Pods = append(s.Pods, s.newPod(i))
 	}
-	if s.URL = s.serve(s.ingress, s.ingressTLS(trust)); s.err != nil {
+	s.URL = s.serve(s.ingress, s.ingressTLS(trust))
+	if s.err != nil {
 		s.Close()
 		return nil, fmt.Errorf("start the demo shop: %w", s.err)
 	}
@@ -89,7 +90,8 @@ func (s *Shop) serve(handler http.HandlerFunc, secure *tls.Config) string {
 	}
 	scheme := "http://"
 	if secure != nil {
-		scheme, listener = "https://", tls.NewListener(listener, secure)
+		scheme = "https://"
+		listener = tls.NewListener(listener, secure)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 5 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
 	s.servers = append(s.servers, server)
@@ -136,7 +138,7 @@ func (s *Shop) pricing(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// sendCustomers does not wait for answers, any more than real customers wait for each other.
+// sendCustomers does not wait for answers, because real customers do not wait for each other.
 func (s *Shop) sendCustomers() {
 	ticker := time.NewTicker(time.Second / CustomerRate)
 	defer ticker.Stop()

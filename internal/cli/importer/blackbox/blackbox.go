@@ -41,7 +41,8 @@ func ReadModules(name, text string) (*Modules, error) {
 	for _, document := range documents {
 		if modules := draft.Child(document, "modules"); modules.Kind == config.TreeMapping {
 			for _, module := range modules.Children {
-				m.names, m.byName[module.Key] = append(m.names, module.Key), module
+				m.names = append(m.names, module.Key)
+				m.byName[module.Key] = module
 			}
 		}
 	}
@@ -59,7 +60,9 @@ func (m *Modules) Named(given []string) ([]Target, error) {
 	for _, text := range given {
 		module, address, found := strings.Cut(text, "=")
 		if !found || m.byName[module] == nil && strings.ContainsAny(module, ":/?") {
-			if module, address = usualModule, text; len(m.names) == 1 {
+			module = usualModule
+			address = text
+			if len(m.names) == 1 {
 				module = m.names[0]
 			}
 		}
@@ -96,12 +99,14 @@ func (m *Modules) Import(d *draft.Draft, targets []Target) error {
 	used := map[string]bool{}
 	for _, target := range targets {
 		p := &prober{Target: target, draft: d, journey: &draft.Journey{Name: target.name()}, step: &draft.Step{}}
-		if used[target.Module] = true; m.byName[target.Module] == nil {
+		used[target.Module] = true
+		if m.byName[target.Module] == nil {
 			d.Notef("%s is left out: the exporter's config has no such module", p.journey.Name)
 		} else if err := p.read(draft.NewSection(m.byName[target.Module], &p.journey.Notes)); err != nil {
 			d.Notef("%s is left out: %v", p.journey.Name, err)
 		} else {
-			p.journey.Steps, d.Journeys = []*draft.Step{p.step}, append(d.Journeys, p.journey)
+			p.journey.Steps = []*draft.Step{p.step}
+			d.Journeys = append(d.Journeys, p.journey)
 		}
 	}
 	const perNote = 8
@@ -112,7 +117,7 @@ func (m *Modules) Import(d *draft.Draft, targets []Target) error {
 	return nil
 }
 
-// prober is a module and a target on their way to being a journey.
+// prober turns a module and a target into a journey.
 type prober struct {
 	Target
 	draft   *draft.Draft
@@ -123,12 +128,14 @@ type prober struct {
 func (p *prober) read(module *draft.Section) (err error) {
 	p.journey.SetEvery(p.Every)
 	// The exporter takes the shorter of its own timeout and the scrape's.
-	if p.journey.Timeout = cmp.Or(module.Duration("timeout"), p.Timeout); p.Timeout > 0 {
+	p.journey.Timeout = cmp.Or(module.Duration("timeout"), p.Timeout)
+	if p.Timeout > 0 {
 		p.journey.Timeout = min(p.journey.Timeout, p.Timeout)
 	}
 	kind := module.Text("prober")
 	s := module.Section(kind)
-	if only := !s.Bool("ip_protocol_fallback", true); s.Text("preferred_ip_protocol") != "" || only {
+	fallsBack := s.Bool("ip_protocol_fallback", true)
+	if s.Text("preferred_ip_protocol") != "" || !fallsBack {
 		p.draft.Notef("preferred_ip_protocol and ip_protocol_fallback are not carried over; probe uses IPv4 or IPv6, whichever connects")
 	}
 	switch kind {
@@ -151,7 +158,7 @@ func (p *prober) read(module *draft.Section) (err error) {
 	return err
 }
 
-// require adds an expectation, or notes that the step is the weaker for lacking it.
+// require adds an expectation, or notes that the step checks less without it.
 func (p *prober) require(key, expression string, usable bool) {
 	if !usable || !p.step.Require(expression) {
 		p.journey.Notef("a condition of %s is not carried over, so the step checks less", key)

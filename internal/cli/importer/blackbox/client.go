@@ -66,14 +66,17 @@ func (p *prober) readHeaders(headers *draft.Section) {
 }
 
 func (p *prober) readTLS(s *draft.Section) {
-	c, vault := &p.journey.Connection, p.draft.VaultFor(p.Module)
+	c := &p.journey.Connection
+	vault := p.draft.VaultFor(p.Module)
 	c.Insecure = s.Bool("insecure_skip_verify", false)
 	p.setServerName(s.Text("server_name"))
 	// A certificate is no secret, but is kept beside its key.
 	c.CA = vault.Hide("ca", "the PEM of tls_config.ca", textOrFile(s, "ca"))
-	cert, key := textOrFile(s, "cert"), textOrFile(s, "key")
+	cert := textOrFile(s, "cert")
+	key := textOrFile(s, "key")
 	if cert != "" && key != "" {
-		c.Cert, c.Key = vault.Hide("cert", "the PEM of tls_config.cert", cert), vault.Hide("private_key", "the PEM of tls_config.key", key)
+		c.Cert = vault.Hide("cert", "the PEM of tls_config.cert", cert)
+		c.Key = vault.Hide("private_key", "the PEM of tls_config.key", key)
 	} else if cert+key != "" {
 		s.Notef("tls_config's certificate is not carried over: it needs both cert and key")
 	}

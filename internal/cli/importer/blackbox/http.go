@@ -16,7 +16,8 @@ import (
 
 func (p *prober) readHTTP(s *draft.Section) (err error) {
 	step := p.step
-	if step.URL, step.Login, err = draft.ParseHTTP(p.Address); err != nil {
+	step.URL, step.Login, err = draft.ParseHTTP(p.Address)
+	if err != nil {
 		return fmt.Errorf("its target is not usable: %w", err)
 	}
 	if !step.SetMethod(s.Text("method")) {
@@ -33,7 +34,8 @@ func (p *prober) readHTTP(s *draft.Section) (err error) {
 		p.setServerName(host)
 	}
 	step.SetBody(textOrFile(s, "body"))
-	if step.NoRedirects = s.Bool("no_follow_redirects", !s.Bool("follow_redirects", true)); !step.NoRedirects {
+	step.NoRedirects = s.Bool("no_follow_redirects", !s.Bool("follow_redirects", true))
+	if !step.NoRedirects {
 		p.draft.Notef("the exporter follows a redirect anywhere; probe only to a journey's own origins and its allow_origins")
 	}
 	if err := p.readStatuses(s); err != nil {
@@ -42,13 +44,16 @@ func (p *prober) readHTTP(s *draft.Section) (err error) {
 	p.readSecurity(s)
 	p.readHeaderChecks(s)
 	before := len(step.Expect)
-	if p.readBodyChecks(s); step.Method == http.MethodHead && len(step.Expect) > before {
+	p.readBodyChecks(s)
+	if step.Method == http.MethodHead && len(step.Expect) > before {
 		return errors.New("it reads the body of an answer to HEAD, which has none")
 	}
 	p.readBodyLimit(s)
 	s.Lacks("valid_http_versions", "the step checks less: it takes HTTP/1 and HTTP/2")
 	s.Lacks("compression", "probe decodes what Content-Encoding names, and does not insist on it")
-	if third, second := s.Bool("enable_http3", false), s.Bool("enable_http2", true); third || !second {
+	http3 := s.Bool("enable_http3", false)
+	http2 := s.Bool("enable_http2", true)
+	if http3 || !http2 {
 		s.Notef("enable_http2 and enable_http3 are not carried over; probe uses HTTP/2 where TLS offers it")
 	}
 	return nil
@@ -96,7 +101,10 @@ func (p *prober) readBodyChecks(s *draft.Section) {
 			p.require(check.key, check.not+code, ok)
 		}
 	}
-	for _, check := range []struct{ key, format string }{{"fail_if_body_json_matches_cel", "!(%s)"}, {"fail_if_body_json_not_matches_cel", "%s"}} {
+	for _, check := range []struct{ key, format string }{
+		{"fail_if_body_json_matches_cel", "!(%s)"},
+		{"fail_if_body_json_not_matches_cel", "%s"},
+	} {
 		if source := strings.TrimSpace(s.Text(check.key)); source != "" {
 			code := fmt.Sprintf(check.format, readingJSON(source))
 			p.require(check.key, code, compiles(code))
@@ -122,19 +130,23 @@ func readingJSON(source string) string {
 }
 
 func compiles(expression string) bool {
-	_, err := checks.Compile(checks.Spec{Name: "trial", Steps: []checks.Step{{URL: "http://localhost/", Expect: []checks.Text{checks.Text(expression)}}}})
+	step := checks.Step{URL: "http://localhost/", Expect: []checks.Text{checks.Text(expression)}}
+	_, err := checks.Compile(checks.Spec{Name: "trial", Steps: []checks.Step{step}})
 	return err == nil
 }
 
 func (p *prober) readHeaderChecks(s *draft.Section) {
 	for _, check := range []struct{ key, not string }{{"fail_if_header_matches", "!"}, {"fail_if_header_not_matches", ""}} {
 		for _, match := range s.Sections(check.key) {
-			name, pattern := draft.Quote(strings.ToLower(match.Text("header"))), match.Text("regexp")
+			name := draft.Quote(strings.ToLower(match.Text("header")))
+			pattern := match.Text("regexp")
 			code, ok := matches("headers["+name+"]", pattern)
-			if code = check.not + code; match.Bool("allow_missing", false) {
+			code = check.not + code
+			if match.Bool("allow_missing", false) {
 				code = "!(" + name + " in headers) || " + code
 			}
-			if p.require(check.key, code, ok); strings.ContainsAny(pattern, "^$") {
+			p.require(check.key, code, ok)
+			if strings.ContainsAny(pattern, "^$") {
 				s.Notef("if the header %s is repeated, probe matches its values joined by commas, not one by one", name)
 			}
 		}
@@ -151,7 +163,8 @@ func (p *prober) readBodyLimit(s *draft.Section) {
 		return
 	}
 	n, _ := strconv.ParseFloat(m[1], 64) // the pattern has checked it
-	if n *= math.Pow(1024, float64(strings.Index(" KMG", m[2]))); n > 0 && p.step.Method != http.MethodHead {
+	n *= math.Pow(1024, float64(strings.Index(" KMG", m[2])))
+	if n > 0 && p.step.Method != http.MethodHead {
 		// Only a step that reads the body fails on one that is too large.
 		p.journey.MaxBody = int64(min(n, largest))
 		p.require("body_size_limit", "size(body) >= 0", true)

@@ -38,7 +38,8 @@ func Scraped(name, text string, notes *draft.Notes) ([]Target, error) {
 				Timeout: cmp.Or(job.Duration("scrape_timeout"), global.Duration("scrape_timeout"), 10*time.Second),
 			}
 			usual.Timeout = min(usual.Timeout, usual.Every)
-			if targets = append(targets, jobTargets(job, usual)...); len(targets) > draft.MostSteps {
+			targets = append(targets, jobTargets(job, usual)...)
+			if len(targets) > draft.MostSteps {
 				return nil, fmt.Errorf("%s: %w", name, draft.ErrTooManySteps)
 			}
 		}
@@ -61,29 +62,38 @@ func jobTargets(job *draft.Section, usual Target) (targets []Target) {
 		job.Notef("job %s is left out: %v", name, err)
 		return nil
 	}
-	shared, params := map[string]string{"job": name}, job.Section("params")
+	shared := map[string]string{"job": name}
+	params := job.Section("params")
 	for _, key := range []string{"module", "target", "hostname"} {
 		shared["__param_"+key] = cmp.Or(params.Texts(key)...)
 	}
 	for _, group := range job.Sections("static_configs") {
 		own := maps.Clone(shared)
 		for _, f := range group.Fields("labels") {
-			if own[f.Name] = f.Value; !strings.HasPrefix(f.Name, "__") && f.Name != "module" {
+			own[f.Name] = f.Value
+			if !strings.HasPrefix(f.Name, "__") && f.Name != "module" {
 				job.Notef("job %s: the targets' labels are not carried over; a service can have labels", name)
 			}
 		}
 		for _, address := range group.Texts("targets") {
-			labels, target := maps.Clone(own), usual
-			if labels["__address__"] = address; !relabel(labels, rules) {
+			labels := maps.Clone(own)
+			target := usual
+			labels["__address__"] = address
+			if !relabel(labels, rules) {
 				continue
 			}
-			target.Module, target.Address, target.Hostname = cmp.Or(labels["__param_module"], usualModule), labels["__param_target"], labels["__param_hostname"]
+			target.Module = cmp.Or(labels["__param_module"], usualModule)
+			target.Address = labels["__param_target"]
+			target.Hostname = labels["__param_hostname"]
 			if labels["__scrape_interval__"]+labels["__scrape_timeout__"] != "" {
 				job.Notef("job %s: a target's own interval and timeout are not carried over; it has the job's", name)
 			}
 			if target.Address == "" {
 				job.Notef("job %s: targets that relabel_configs give no __param_target are left out", name)
-			} else if targets = append(targets, target); len(targets) > draft.MostSteps {
+				continue
+			}
+			targets = append(targets, target)
+			if len(targets) > draft.MostSteps {
 				return targets
 			}
 		}
@@ -119,7 +129,8 @@ func readRules(job *draft.Section) ([]rule, error) {
 			job.Notef("job %s: %s in relabel_configs is not applied", job.Text("job_name"), r.action)
 			continue
 		case err != nil || len(rules) == most || !slices.Contains([]string{"replace", "keep", "drop", "lowercase", "uppercase"}, r.action):
-			return nil, errors.New("its relabel_configs go beyond replace, keep, drop, lowercase and uppercase; give its targets with --target")
+			return nil, errors.New("its relabel_configs go beyond replace, keep, drop, lowercase and uppercase; " +
+				"give its targets with --target")
 		}
 		rules = append(rules, r)
 	}
@@ -148,7 +159,8 @@ func relabel(labels map[string]string, rules []rule) bool {
 		case r.action == "uppercase":
 			labels[r.target] = strings.ToUpper(value)
 		case r.action == "replace" && match != nil:
-			labels[string(r.pattern.ExpandString(nil, r.target, value, match))] = string(r.pattern.ExpandString(nil, r.replacement, value, match))
+			target := string(r.pattern.ExpandString(nil, r.target, value, match))
+			labels[target] = string(r.pattern.ExpandString(nil, r.replacement, value, match))
 		}
 	}
 	return true

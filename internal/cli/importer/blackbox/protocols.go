@@ -14,7 +14,9 @@ func (p *prober) readDialogue(s *draft.Section, test func(pattern string) (strin
 	turns := s.Items("query_response")
 	for i, item := range turns {
 		turn := draft.NewSection(item, s.Notes)
-		pattern, prefix, text := turn.Text("expect"), turn.Text("expect_bytes"), turn.Text("send")
+		pattern := turn.Text("expect")
+		prefix := turn.Text("expect_bytes")
+		text := turn.Text("send")
 		if pattern != "" {
 			code, ok := test(pattern)
 			p.require("query_response", code, ok)
@@ -27,10 +29,12 @@ func (p *prober) readDialogue(s *draft.Section, test func(pattern string) (strin
 		}
 		reads = reads || pattern != "" || prefix != ""
 		if turn.Has("send") && (reads || text == "") || turn.Bool("starttls", false) {
-			s.Notef("query_response ends at the send or starttls of its item %d of %d, so the step checks less: it sends only text, and only before it reads", i+1, len(turns))
+			s.Notef("query_response ends at the send or starttls of its item %d of %d, so the step checks less: "+
+				"it sends only text, and only before it reads", i+1, len(turns))
 			break
 		}
-		if turn.NoteRest(); text != "" {
+		turn.NoteRest()
+		if text != "" {
 			send = append(send, text)
 		}
 	}
@@ -93,13 +97,19 @@ func (p *prober) readDNS(s *draft.Section) error {
 	if !s.Bool("recursion_desired", true) {
 		s.Notef("recursion_desired: false is not carried over")
 	}
-	lookup := draft.Lookup{Name: s.Text("query_name"), Type: s.Text("query_type"), Server: p.Address, TCP: s.Text("transport_protocol") == "tcp"}
+	lookup := draft.Lookup{
+		Name:   s.Text("query_name"),
+		Type:   s.Text("query_type"),
+		Server: p.Address,
+		TCP:    s.Text("transport_protocol") == "tcp",
+	}
 	if lookup.Type == "" || strings.EqualFold(lookup.Type, "ANY") {
 		lookup.Type = "A"
 		s.Notef("the query's type is A in place of ANY, which probe does not ask for")
 	}
 	codes := s.Texts("valid_rcodes")
-	if lookup.Rcode = cmp.Or(append(codes, "NOERROR")...); len(codes) > 1 {
+	lookup.Rcode = cmp.Or(append(codes, "NOERROR")...)
+	if len(codes) > 1 {
 		s.Notef("of valid_rcodes, only the first passes")
 	}
 	answers := s.Section("validate_answer_rrs")
@@ -124,10 +134,12 @@ func (p *prober) checkAnswers(key, opening, joint string, patterns []string) {
 	if len(patterns) == 0 {
 		return
 	}
-	tests, usable := make([]string, len(patterns)), true
+	tests := make([]string, len(patterns))
+	usable := true
 	for i, pattern := range patterns {
 		code, ok := matches(asLine, pattern)
-		tests[i], usable = code, usable && ok
+		tests[i] = code
+		usable = usable && ok
 	}
 	p.require(key, opening+"(a, "+strings.Join(tests, joint)+")", usable)
 }

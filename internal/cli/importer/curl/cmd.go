@@ -10,7 +10,8 @@ import (
 
 var (
 	// forCmd finds a curl command that reaches a caret quote, a caret continuation or a %VARIABLE% before any quote of bash's.
-	forCmd       = regexp.MustCompile(`(?im)^[^'\n]*?\bcurl(?:\.exe)?"?\s(?:[^'"\n$]|"[^"\n$]*")*?(?:\^"|\^[ \t]*$|"?[^'"\n$]*(?-i:%(?:[G-Z_][A-Z0-9_]+|[A-Z][G-Z_][A-Z0-9_]*|[A-Z]+_[A-Z0-9_]+)%))`)
+	forCmd = regexp.MustCompile(`(?im)^[^'\n]*?\bcurl(?:\.exe)?"?\s(?:[^'"\n$]|"[^"\n$]*")*?` +
+		`(?:\^"|\^[ \t]*$|"?[^'"\n$]*(?-i:%(?:[G-Z_][A-Z0-9_]+|[A-Z][G-Z_][A-Z0-9_]*|[A-Z]+_[A-Z0-9_]+)%))`)
 	cmdVariable  = regexp.MustCompile(`^%([A-Za-z_]\w+)%`)
 	percentPair  = regexp.MustCompile(`^%[[:xdigit:]]{2}[^%_]*%[[:xdigit:]]{2}`)
 	cmdLineBreak = regexp.MustCompile(`^\^[ \t]*\n`)
@@ -30,7 +31,8 @@ func splitCmd(text string) ([]*command, error) {
 		if len(words) > 0 {
 			commands = append(commands, &command{line: number, words: words})
 		}
-		number, text = number+strings.Count(text[:len(text)-len(rest)], "\n"), rest
+		number += strings.Count(text[:len(text)-len(rest)], "\n")
+		text = rest
 	}
 	return commands, nil
 }
@@ -44,7 +46,8 @@ func cmdLine(text string) (line, rest string) {
 			return b.String(), text[i+1:]
 		case c == '^' && !quoted:
 			// The character after a caret is literal, also if a line break comes between them.
-			if i += max(1, len(cmdLineBreak.FindString(text[i:]))); i < len(text) {
+			i += max(1, len(cmdLineBreak.FindString(text[i:])))
+			if i < len(text) {
 				b.WriteByte(text[i])
 			}
 		case c == '%' && cmdVariable.MatchString(text[i:]) && !percentPair.MatchString(text[i:]):
@@ -65,13 +68,16 @@ func cmdLine(text string) (line, rest string) {
 // their commands each pair stands for one.
 func cmdWords(line string, fromBrowser bool) (words []string, closed bool) {
 	var b strings.Builder
-	quoted, started := false, false
+	quoted := false
+	started := false
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '\\':
 			after := strings.TrimLeft(line[i:], `\`)
-			count, beforeQuote := len(line)-i-len(after), strings.HasPrefix(after, `"`)
-			switch i += count - 1; {
+			count := len(line) - i - len(after)
+			beforeQuote := strings.HasPrefix(after, `"`)
+			i += count - 1
+			switch {
 			case beforeQuote && count%2 == 1:
 				b.WriteString(strings.Repeat(`\`, count/2) + `"`)
 				i++

@@ -79,7 +79,8 @@ func (t *transfer) addRoute(m []string) bool {
 		return false
 	}
 	if m[3] != "" {
-		if to, toErr = draft.HostPort(m[2]+":"+m[3], ""); toErr != nil {
+		to, toErr = draft.HostPort(m[2]+":"+m[3], "")
+		if toErr != nil {
 			return false
 		}
 	}

@@ -36,7 +36,8 @@ func Import(d *draft.Draft, text string) error {
 	if err != nil {
 		return err
 	}
-	found, steps := false, 0
+	found := false
+	steps := 0
 	for _, c := range commands {
 		at := slices.IndexFunc(c.words, func(word string) bool { return !before[word] && !assignment.MatchString(word) })
 		if at >= 0 && found && strings.HasPrefix(c.words[at], "-") {
@@ -49,7 +50,8 @@ func Import(d *draft.Draft, text string) error {
 		transfers, err := parseOptions(c.words[at+1:])
 		for _, options := range transfers {
 			t := newTransfer(d, c, options)
-			if steps += len(t.urls); steps > draft.MostSteps {
+			steps += len(t.urls)
+			if steps > draft.MostSteps {
 				return draft.ErrTooManySteps
 			}
 			err = cmp.Or(err, t.addSteps())

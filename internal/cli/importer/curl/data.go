@@ -76,10 +76,12 @@ func (t *transfer) content(file string) string {
 func (t *transfer) urlEncoded(argument string) string {
 	name, value, found := strings.Cut(argument, "=")
 	if !found {
-		if name, value, found = strings.Cut(argument, "@"); found {
+		name, value, found = strings.Cut(argument, "@")
+		if found {
 			value = t.content(value)
 		} else {
-			name, value = "", argument
+			name = ""
+			value = argument
 		}
 	}
 	if name == "" {
@@ -108,13 +110,15 @@ func (t *transfer) addPart(argument string) {
 		part.Filename = path.Base(part.Value)
 	}
 	if m[1] == "@" && part.Value != "-" {
-		part.Path, part.Value = part.Value, ""
+		part.Path = part.Value
+		part.Value = ""
 	} else if m[1] != "" {
 		part.Value = t.content(part.Value)
 	}
 	attributes := rest[len(m[0]):]
 	for _, attribute := range partAttribute.FindAllStringSubmatch(attributes, -1) {
-		switch value := unquotePart(attribute[2]) + attribute[3]; attribute[1] {
+		value := unquotePart(attribute[2]) + attribute[3]
+		switch attribute[1] {
 		case "type":
 			part.ContentType = value
 		case "filename":

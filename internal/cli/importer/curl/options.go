@@ -57,7 +57,8 @@ func parseOptions(words []string) ([][]option, error) {
 			if len(words) == 0 {
 				return fmt.Errorf("--%s has no value; copy the whole command", name)
 			}
-			attached, words = words[0], words[1:]
+			attached = words[0]
+			words = words[1:]
 		}
 		if name == "next" {
 			transfers = append(transfers, nil)

@@ -34,7 +34,9 @@ func maskMistakes(text string) []byte {
 	for _, mistake := range mistakes {
 		for _, match := range mistake.pattern.FindAllSubmatchIndex(masked, -1) {
 			for group := range slices.Chunk(match[2:], 2) {
-				if start, end := group[0], group[1]; start < end {
+				start := group[0]
+				end := group[1]
+				if start < end {
 					copy(masked[start:end], mistake.mask[:1]+strings.Repeat(mistake.mask[1:2], end-start))
 					masked[end-1] = mistake.mask[2]
 				}

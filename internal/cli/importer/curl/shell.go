@@ -119,11 +119,14 @@ func (s *shell) redirect(c *command, r *syntax.Redirect) {
 	case syntax.RdrIn:
 		c.inputFile = s.word(c, r.Word)
 	case syntax.WordHdoc:
-		c.input, c.hasInput = s.word(c, r.Word)+"\n", true
+		c.input = s.word(c, r.Word) + "\n"
+		c.hasInput = true
 	case syntax.Hdoc:
-		c.input, c.hasInput = s.heredoc(c, r), true
+		c.input = s.heredoc(c, r)
+		c.hasInput = true
 	case syntax.DashHdoc:
-		c.input, c.hasInput = leadingTabs.ReplaceAllString(s.heredoc(c, r), ""), true
+		c.input = leadingTabs.ReplaceAllString(s.heredoc(c, r), "")
+		c.hasInput = true
 	default:
 		// Where the output goes does not matter.
 	}

@@ -144,8 +144,9 @@ func (t *transfer) addSteps() error {
 	hasFull := slices.ContainsFunc(t.urls, func(address string) bool { return draft.Scheme(address) != "" })
 	for _, address := range t.urls {
 		scheme := draft.Scheme(address)
+		isInline := strings.HasPrefix(address, "data:") || strings.HasPrefix(address, "blob:")
 		switch {
-		case strings.HasPrefix(address, "data:"), strings.HasPrefix(address, "blob:"), scheme != "" && scheme != "http" && scheme != "https":
+		case isInline, scheme != "" && scheme != "http" && scheme != "https":
 			t.draft.Notef("line %d: a URL that is not http or https is left out", t.command.line)
 			continue
 		case scheme == "" && (hasFull || len(t.urls) > 1 && notAnAddress.MatchString(address) && !draft.HasReference(address)):
@@ -166,7 +167,8 @@ func (t *transfer) addURL(address string) (err error) {
 		}
 		address = unglob.Replace(address)
 	}
-	if step.URL, step.Login, err = draft.ParseHTTP(address); err != nil {
+	step.URL, step.Login, err = draft.ParseHTTP(address)
+	if err != nil {
 		return errors.New("its URL is not usable: " + err.Error())
 	}
 	if !step.SetMethod(cmp.Or(t.method, t.impliedMethod())) {
@@ -184,7 +186,8 @@ func (t *transfer) addURL(address string) (err error) {
 	t.setHeaders(step)
 	query := slices.Clip(t.query)
 	if t.flags["get"] && t.hasData {
-		if query = []string{t.data.String()}; len(t.query) > 0 {
+		query = []string{t.data.String()}
+		if len(t.query) > 0 {
 			step.Notef("--url-query is left out: curl ignores it beside --get with data")
 		}
 	} else {
@@ -224,7 +227,8 @@ func (t *transfer) setHeaders(step *draft.Step) {
 		defaults = append(defaults, draft.Field{Name: "Cookie", Value: strings.Join(t.cookies, ";")})
 	}
 	if t.isJSON {
-		defaults = append(defaults, draft.Field{Name: "Content-Type", Value: "application/json"}, draft.Field{Name: "Accept", Value: "application/json"})
+		defaults = append(defaults, draft.Field{Name: "Content-Type", Value: "application/json"})
+		defaults = append(defaults, draft.Field{Name: "Accept", Value: "application/json"})
 	} else if t.hasData && !t.flags["get"] {
 		defaults = append(defaults, draft.Field{Name: "Content-Type", Value: "application/x-www-form-urlencoded"})
 	}

@@ -164,7 +164,12 @@ func (s *Step) setMultipart(body, boundary string) bool {
 		if err != nil {
 			return false
 		}
-		parts = append(parts, Part{Name: part.FormName(), Value: string(content), Filename: part.FileName(), ContentType: part.Header.Get("Content-Type")})
+		parts = append(parts, Part{
+			Name:        part.FormName(),
+			Value:       string(content),
+			Filename:    part.FileName(),
+			ContentType: part.Header.Get("Content-Type"),
+		})
 	}
 }
 

@@ -104,7 +104,8 @@ func (j *Journey) AllowUpgrade(s *Step) {
 // SetEvery keeps the interval within what a config allows.
 func (j *Journey) SetEvery(every time.Duration) {
 	const shortest = 100 * time.Millisecond
-	if j.Every = every; every != 0 && every < shortest {
+	j.Every = every
+	if every != 0 && every < shortest {
 		j.Every = shortest
 		j.Notef("the interval is raised to %s, the least that probe allows", shortest)
 	}

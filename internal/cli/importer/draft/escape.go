@@ -58,9 +58,11 @@ func (w *writer) escape(text, braces, brace string) string {
 					write(verbatim(frame))
 					rest = rest[len(frame):]
 				case rest[0] == '{' && len(out) > 0 && out[len(out)-1] == '$':
-					out, rest = append(out, "${"...), rest[1:]
+					out = append(out, "${"...)
+					rest = rest[1:]
 				default:
-					out, rest = append(out, rest[0]), rest[1:]
+					out = append(out, rest[0])
+					rest = rest[1:]
 				}
 			}
 		}
@@ -101,7 +103,8 @@ func (w *writer) expression(source string) string {
 func (w *writer) prose(text string, limit int) string {
 	var b strings.Builder
 	for _, p := range pieces(w.sweep(text)) {
-		switch name, _, _ := strings.Cut(p.content, ":-"); p.kind {
+		name, _, _ := strings.Cut(p.content, ":-")
+		switch p.kind {
 		case "":
 			b.WriteString(replaceTokens(p.content, func(string) string { return "…" }))
 		case variableKind:

@@ -18,13 +18,16 @@ var (
 	overridesQuery = regexp.MustCompile(`(?i)[?&](query|operationname|extensions|documentid)\b|[?&][^=&]*[*%]`)
 )
 
-// graphQL returns a graphql mapping, without its url, for a request that one would send just the same. A query then
+// graphQL returns a graphql mapping, without its url, if a graphql step would send the same request. A query then
 // needs no declaration, so the body's shape is not enough: the address must say GraphQL too.
 func (s *Step) graphQL() (step *config.Tree, mutates bool) {
 	const mostTokens = 50_000
 	query := Child(s.JSON, "query")
-	if s.Method != http.MethodPost || query == nil || query.Kind != config.TreeText || HasTemplate(query.Value) || overridesQuery.MatchString(s.URL.Query) ||
-		!s.GraphQL && !graphQLAddress.MatchString(s.URL.Origin+s.URL.Path) {
+	hasPlainQuery := query != nil && query.Kind == config.TreeText && !HasTemplate(query.Value)
+	if s.Method != http.MethodPost || !hasPlainQuery || overridesQuery.MatchString(s.URL.Query) {
+		return nil, false
+	}
+	if !s.GraphQL && !graphQLAddress.MatchString(s.URL.Origin+s.URL.Path) {
 		return nil, false
 	}
 	var variables *config.Tree

@@ -8,7 +8,7 @@ import (
 	"github.com/probe/probe/internal/humanize"
 )
 
-// Names hands out names that differ. It holds how often each has been asked for.
+// Names hands out unique names. It holds how often each has been asked for.
 type Names map[string]int
 
 // Claim returns the name, or else the name and a number in the format.
@@ -26,12 +26,14 @@ func (n Names) Claim(name, format string) string {
 func IsName(text string) bool {
 	const longest = 200
 	text = WithoutReferences(text, "x")
-	return text == strings.TrimSpace(humanize.Printable(text)) && len(text) <= longest && !strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
+	return text == strings.TrimSpace(humanize.Printable(text)) && len(text) <= longest &&
+		!strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
 }
 
 // CaptureName makes a name fit to follow vars.
 func CaptureName(name string) string {
-	if name = SnakeCase(name); !IsIdentifier(name) {
+	name = SnakeCase(name)
+	if !IsIdentifier(name) {
 		return strings.TrimSuffix("value_"+name, "_")
 	}
 	return name

@@ -16,7 +16,8 @@ func (s *Step) SetTCP(address, send string, secure, reads bool) error {
 	if secure && send == "" && !reads {
 		s.Protocol = Mapping("tls", Text("address", address))
 	} else {
-		s.Protocol, s.Sends = Mapping("tcp", Text("address", address), Flag("tls", secure), Optional("send", send)), send != ""
+		s.Protocol = Mapping("tcp", Text("address", address), Flag("tls", secure), Optional("send", send))
+		s.Sends = send != ""
 	}
 	return err
 }
@@ -38,7 +39,8 @@ func (s *Step) SetWebSocket(address string, send []string) (err error) {
 		return errors.New("it is not ws or wss")
 	}
 	s.URL, s.Login, err = ParseURL(address)
-	s.Protocol, s.Sends = &config.Tree{Kind: config.TreeMapping, Key: "websocket"}, len(send) > 0
+	s.Protocol = &config.Tree{Kind: config.TreeMapping, Key: "websocket"}
+	s.Sends = len(send) > 0
 	if s.Sends {
 		s.Protocol.Children = []*config.Tree{List("send", send)}
 	}
@@ -62,7 +64,8 @@ func (s *Step) SetDNS(l Lookup) error {
 	const longest = 250
 	server, err := HostPort(l.Server, "53")
 	name := WithoutReferences(l.Name, "x")
-	switch l.Type = strings.ToUpper(l.Type); {
+	l.Type = strings.ToUpper(l.Type)
+	switch {
 	case err != nil:
 		return err
 	case (!dnsName.MatchString(name) || len(name) > longest || !isIDN(name)) && (l.Type != "PTR" || !isHost("["+name+"]")):
@@ -72,7 +75,8 @@ func (s *Step) SetDNS(l Lookup) error {
 	case l.Rcode != "" && !dnsCodes[l.Rcode]:
 		return errors.New("the code that it expects is not one that probe knows")
 	}
-	s.Protocol = Mapping("dns", Text("name", l.Name), Text("type", l.Type), Text("server", server), Flag("tcp", l.TCP), Optional("rcode", l.Rcode))
+	s.Protocol = Mapping("dns",
+		Text("name", l.Name), Text("type", l.Type), Text("server", server), Flag("tcp", l.TCP), Optional("rcode", l.Rcode))
 	return nil
 }
 
@@ -95,7 +99,7 @@ func (s *Step) SetStatuses(codes []int) {
 	}
 }
 
-// NewOAuth2 returns nothing, and notes that, for a grant that lacks one of its parts.
+// NewOAuth2 returns nil, and adds a note, if the grant lacks one of its parts.
 func NewOAuth2(tokenURL, clientID, clientSecret string, scopes []string, notes *Notes) *OAuth2 {
 	u, login, err := ParseHTTP(tokenURL)
 	if err != nil || login != nil || strings.TrimSpace(clientID) == "" || strings.TrimSpace(clientSecret) == "" {

@@ -92,7 +92,8 @@ func Quote(text string) string { return strconv.Quote(text) }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-var celWords = Set(`true false null in as break const continue else for function if import let loop package namespace return var void while`)
+var celWords = Set(`true false null in as break const continue else for function if import let loop
+	package namespace return var void while`)
 
 // IsIdentifier reports whether a name may follow a dot in CEL.
 func IsIdentifier(name string) bool {

@@ -32,9 +32,10 @@ var (
 	safeMethods   = Set("GET HEAD OPTIONS")
 	unsafeMethods = Set("POST PUT PATCH DELETE")
 
-	// framingHeaders follow from the request itself, so probe sends their like.
-	framingHeaders     = Set("connection content-length transfer-encoding proxy-connection keep-alive te x-synthetic")
-	tracingHeaders     = Set("traceparent tracestate baggage sentry-trace b3 x-b3-traceid x-b3-spanid x-b3-sampled newrelic x-datadog-trace-id x-datadog-parent-id")
+	// framingHeaders follow from the request itself, so probe sets them itself.
+	framingHeaders = Set("connection content-length transfer-encoding proxy-connection keep-alive te x-synthetic")
+	tracingHeaders = Set(`traceparent tracestate baggage sentry-trace b3 x-b3-traceid x-b3-spanid x-b3-sampled
+		newrelic x-datadog-trace-id x-datadog-parent-id`)
 	conditionalHeaders = Set("if-none-match if-modified-since")
 )
 
@@ -72,7 +73,8 @@ func (s *Step) AddHeader(name, value string) {
 		s.Notef("headers after the first %d are left out", most)
 	case HasReference(name) || !httpguts.ValidHeaderFieldName(name):
 		s.Notef("a header is left out: its name is not valid, or not written out")
-	case !httpguts.ValidHeaderFieldValue(value) || !utf8.ValidString(value) || lower == "host" && (HasTemplate(value) || !isHost(WithoutReferences(value, "1"))):
+	case !httpguts.ValidHeaderFieldValue(value) || !utf8.ValidString(value),
+		lower == "host" && (HasTemplate(value) || !isHost(WithoutReferences(value, "1"))):
 		s.Notef("the header %s is left out: its value cannot be sent", name)
 	case lower == "upgrade":
 		s.Notef("the header %s is left out; for a WebSocket, write a websocket step", name)
@@ -142,7 +144,7 @@ func (r *Request) isRawForm() bool {
 }
 
 func visitTree(t *config.Tree, name string, change Visitor) {
-	// A key called value says nothing: its name is its parent's, or stands beside it.
+	// A key called value takes its name from its parent, or from a key called name beside it.
 	if t.Key != "value" {
 		name = cmp.Or(t.Key, name)
 	}
@@ -151,7 +153,8 @@ func visitTree(t *config.Tree, name string, change Visitor) {
 		t.Value = change(InField, name, t.Value)
 	case t.Kind == config.TreeBare && isNumber(t.Value):
 		if changed := change(InNumber, name, t.Value); changed != t.Value {
-			t.Kind, t.Value = config.TreeText, changed
+			t.Kind = config.TreeText
+			t.Value = changed
 		}
 	}
 	if label := Child(t, "name"); label != nil && Child(t, "value") != nil && IsSecretName(label.Value) {

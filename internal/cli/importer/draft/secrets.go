@@ -16,7 +16,7 @@ import (
 // hiddenValue is a secret that the config gets from the environment instead. Its variable is named when it is first written.
 type hiddenValue struct {
 	value, name, what string
-	// everywhere says that the value is hidden wherever it stands, not only where its name gave it away.
+	// everywhere says that the value is hidden wherever it stands, not only under the name by which it was found.
 	everywhere bool
 }
 
@@ -53,7 +53,10 @@ func IsSecretName(name string) bool {
 
 // LooksRandom tells a token or an id from a word.
 func LooksRandom(value string) bool {
-	const shortest, shortestOfLetters = 8, 20
+	const (
+		shortest          = 8
+		shortestOfLetters = 20
+	)
 	return len(value) >= shortest && !strings.ContainsAny(value, " \n") &&
 		(strings.ContainsAny(value, "0123456789") || len(value) >= shortestOfLetters && value != strings.ToLower(value))
 }
@@ -75,7 +78,7 @@ func (d *Draft) VaultFor(host string) Vault {
 	return Vault{d, prefix}
 }
 
-// Hide returns a reference to stand for a secret. Text that holds a reference already is its author's way to keep one out.
+// Hide returns a reference to stand for a secret. Text with a variable in it is left alone, unless the rest looks random.
 func (v Vault) Hide(name, what, value string) string {
 	if value == "" || HasReference(value) && !LooksRandom(WithoutReferences(value, "")) {
 		return value
@@ -97,13 +100,14 @@ func (d *Draft) add(s hiddenValue) string {
 			d.secretIndex = map[string]int{}
 		}
 		index = len(d.secrets)
-		d.secretIndex[s.value], d.secrets = index, append(d.secrets, s)
+		d.secretIndex[s.value] = index
+		d.secrets = append(d.secrets, s)
 	}
 	d.secrets[index].everywhere = d.secrets[index].everywhere || s.everywhere
 	return refer(secretKind, strconv.Itoa(index))
 }
 
-// Screen hides a value if its name gives it away, or else the parts of it that give themselves away.
+// Screen hides a value whose name suggests a secret. In any other value, it hides the parts that look like secrets.
 func (v Vault) Screen(place Place, name, value string) string {
 	const shortestOneTime = 16
 	what := "the " + string(place) + " " + name
@@ -127,7 +131,8 @@ func (v Vault) Screen(place Place, name, value string) string {
 
 func (v Vault) hideAuthorization(header, value string) string {
 	scheme := authScheme.FindString(value)
-	name, credential := "token", value[len(scheme):]
+	name := "token"
+	credential := value[len(scheme):]
 	if strings.EqualFold(strings.TrimSpace(scheme), "basic") {
 		name = "credentials"
 		if decoded, err := base64.StdEncoding.DecodeString(credential); err == nil {
@@ -187,7 +192,7 @@ func (v Vault) hideInlinePasswords(text string) string {
 	})
 }
 
-// variableName makes sure that a run hides the variable too, though its value be a number or a URL.
+// variableName makes sure that a run hides the variable too, even if its value is a number or a URL.
 func (h hiddenValue) variableName() string {
 	name := strings.ToUpper(h.name)
 	if secret.InVariable(name, h.value) {
@@ -213,7 +218,8 @@ func (v Vault) screenLogin(login *Login) {
 	}
 	// A server cuts at the first colon, wherever the input did.
 	if user, rest, found := strings.Cut(login.User, ":"); found {
-		login.User, login.Password = user, rest+":"+login.Password
+		login.User = user
+		login.Password = rest + ":" + login.Password
 	}
 	// Some APIs take their key as the user.
 	if login.Password == "" || hasToken(login.User) {
@@ -222,7 +228,7 @@ func (v Vault) screenLogin(login *Login) {
 	login.Password = v.Hide("password", "the password of basic authentication", login.Password)
 }
 
-// screen hides what a journey's own names and values give away.
+// screen hides the secrets that can be found in a journey by their names and shapes.
 func (d *Draft) screen(j *Journey) {
 	for _, s := range j.Steps {
 		v := d.VaultFor(cmp.Or(s.URL.Host(), j.Name))
@@ -230,7 +236,8 @@ func (d *Draft) screen(j *Journey) {
 		v.screenLogin(s.Login)
 		s.Visit(func(place Place, name, value string) string {
 			const shortestInPath = 16
-			if place == InPath && len(value) >= shortestInPath && LooksRandom(value) && (isWebhook || IsSecretName(name) || strings.Contains(name, "hook")) {
+			isRandomSegment := place == InPath && len(value) >= shortestInPath && LooksRandom(value)
+			if isRandomSegment && (isWebhook || IsSecretName(name) || strings.Contains(name, "hook")) {
 				return v.Hide("token", "a part of the path", value)
 			}
 			return v.Screen(place, name, value)

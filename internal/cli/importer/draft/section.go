@@ -11,7 +11,7 @@ import (
 )
 
 // Section reads a mapping of another monitor's config. Asking for a key marks it as carried over, so that
-// [Section.NoteRest] can list all the others, including those that nobody here has heard of.
+// [Section.NoteRest] can list all the others, including keys that this package does not know.
 type Section struct {
 	// Notes is where it reports.
 	*Notes
@@ -21,7 +21,7 @@ type Section struct {
 	opened []*Section
 }
 
-// NewSection takes nothing, or what is no mapping, as an empty one.
+// NewSection takes nil, or anything but a mapping, as an empty mapping.
 func NewSection(t *config.Tree, notes *Notes) *Section {
 	return &Section{Notes: notes, tree: t, asked: map[string]bool{}}
 }
@@ -63,15 +63,16 @@ func isNull(t *config.Tree) bool { return t == nil || t.Kind == config.TreeBare 
 
 func isScalar(t *config.Tree) bool { return t.Kind == config.TreeText || t.Kind == config.TreeBare }
 
-// Get is nothing for a key that is absent or null.
+// Get is nil for a key that is absent or null.
 func (s *Section) Get(key string) *config.Tree {
-	if s.asked[key] = true; !isNull(Child(s.tree, key)) {
+	s.asked[key] = true
+	if !isNull(Child(s.tree, key)) {
 		return Child(s.tree, key)
 	}
 	return nil
 }
 
-// Has does not count as asking.
+// Has reports whether a key is set, without marking it as carried over.
 func (s *Section) Has(key string) bool { return !isNull(Child(s.tree, key)) }
 
 // Keys lists the keys in their order.
@@ -135,7 +136,8 @@ func (s *Section) Duration(key string) time.Duration {
 	text := s.Text(key)
 	d, err := time.ParseDuration(text)
 	if long, longErr := model.ParseDuration(text); longErr == nil {
-		d, err = time.Duration(long), nil
+		d = time.Duration(long)
+		err = nil
 	}
 	if text != "" && (err != nil || d < 0 || d > longest) {
 		s.unreadable(key, "a duration, written out")
@@ -195,7 +197,8 @@ func (s *Section) open(key string, t *config.Tree) *Section {
 		s.unreadable(key, "a mapping")
 	}
 	inner := NewSection(t, s.Notes)
-	inner.path, s.opened = s.path+key+".", append(s.opened, inner)
+	inner.path = s.path + key + "."
+	s.opened = append(s.opened, inner)
 	return inner
 }
 

@@ -14,7 +14,7 @@ func Bare(key, value string) *config.Tree {
 	return &config.Tree{Kind: config.TreeBare, Key: key, Value: value}
 }
 
-// Optional is Text, or nothing for an empty value.
+// Optional is Text, or nil for an empty value.
 func Optional(key, value string) *config.Tree {
 	if value == "" {
 		return nil
@@ -22,7 +22,7 @@ func Optional(key, value string) *config.Tree {
 	return Text(key, value)
 }
 
-// Flag is true, or nothing.
+// Flag is true if set, and otherwise nil.
 func Flag(key string, set bool) *config.Tree {
 	if !set {
 		return nil
@@ -30,15 +30,16 @@ func Flag(key string, set bool) *config.Tree {
 	return Bare(key, "true")
 }
 
-// Mapping leaves out children that are nothing, and is nothing without any.
+// Mapping leaves out children that are nil, and is nil without any.
 func Mapping(key string, children ...*config.Tree) *config.Tree {
-	if children = slices.DeleteFunc(children, func(t *config.Tree) bool { return t == nil }); len(children) == 0 {
+	children = slices.DeleteFunc(children, func(t *config.Tree) bool { return t == nil })
+	if len(children) == 0 {
 		return nil
 	}
 	return &config.Tree{Kind: config.TreeMapping, Key: key, Children: children}
 }
 
-// List is a list of strings, or nothing without any.
+// List is a list of strings, or nil without any.
 func List(key string, values []string) *config.Tree {
 	if len(values) == 0 {
 		return nil
@@ -65,7 +66,8 @@ func grouped(key string, all []*config.Tree) *config.Tree {
 	for _, t := range all {
 		switch first := byKey[t.Key]; {
 		case first == nil:
-			byKey[t.Key], children = t, append(children, t)
+			byKey[t.Key] = t
+			children = append(children, t)
 		case first.Kind == config.TreeList:
 			first.Children = append(first.Children, t)
 		default:
@@ -75,7 +77,7 @@ func grouped(key string, all []*config.Tree) *config.Tree {
 	return Mapping(key, children...)
 }
 
-// Child finds a key of a mapping, which may be nothing.
+// Child finds a key of a mapping, which may be nil.
 func Child(t *config.Tree, key string) *config.Tree {
 	if t != nil && t.Kind == config.TreeMapping {
 		for _, child := range t.Children {

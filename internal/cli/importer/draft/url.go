@@ -45,12 +45,15 @@ func Scheme(address string) string {
 // ParseURL takes an address with no scheme as http, unless it starts with a variable. Its errors do not repeat the address.
 func ParseURL(address string) (URL, *Login, error) {
 	m := urlParts.FindStringSubmatch(strings.TrimSpace(address))
-	scheme, userinfo, host := strings.ToLower(m[1]), m[2], m[3]
+	scheme := strings.ToLower(m[1])
+	userinfo := m[2]
+	host := m[3]
 	if HasTemplate(host) || HasReference(scheme) {
 		return URL{}, nil, errors.New("its scheme, host and port are not written out")
 	}
 	if !HasReference(host) {
-		if host = strings.ToLower(host); !isHost(host) {
+		host = strings.ToLower(host)
+		if !isHost(host) {
 			return URL{}, nil, errHost
 		}
 	}
@@ -104,7 +107,7 @@ func isHost(address string) bool {
 		ip, err := netip.ParseAddr(host)
 		return err == nil && ip.Is6() && ip.Zone() == ""
 	}
-	const longest = 253 // in the pattern, this would cost every start of probe 10 MB
+	const longest = 253 // as part of the pattern, this limit would take 10 MB at every start
 	return len(host) <= longest && hostName.MatchString(host) && isIDN(host) && !hasToken(host)
 }
 
@@ -149,7 +152,8 @@ func visitPairs(encoded string, place Place, change Visitor) string {
 	pairs := strings.Split(encoded, "&")
 	for i, pair := range pairs {
 		start := strings.Index(pair, "=") + 1
-		name, value := unescape(pair[:max(start-1, 0)], url.QueryUnescape), unescape(pair[start:], url.QueryUnescape)
+		name := unescape(pair[:max(start-1, 0)], url.QueryUnescape)
+		value := unescape(pair[start:], url.QueryUnescape)
 		if changed := change(place, name, value); changed != value {
 			pairs[i] = pair[:start] + url.QueryEscape(changed)
 		}
@@ -171,9 +175,12 @@ func (d *Draft) Proxy(address, port string, login *Login, notes *Notes) string {
 	if port != "" && scheme != "https" {
 		host, _ = HostPort(host, port) // ParseURL has checked it
 	}
-	if login = cmp.Or(login, own); login != nil {
-		host = d.VaultFor("proxy").Hide("login", "the proxy's user:password, each URL-encoded", url.UserPassword(login.User, login.Password).String()) + "@" + host
-		d.VaultFor("proxy").Hide("password", "the proxy's password", login.Password)
+	login = cmp.Or(login, own)
+	if login != nil {
+		vault := d.VaultFor("proxy")
+		userinfo := url.UserPassword(login.User, login.Password).String()
+		host = vault.Hide("login", "the proxy's user:password, each URL-encoded", userinfo) + "@" + host
+		vault.Hide("password", "the proxy's password", login.Password)
 	}
 	return scheme + "://" + host
 }

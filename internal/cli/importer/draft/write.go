@@ -51,15 +51,18 @@ func (d *Draft) Write(source, input string) (Config, error) {
 	})
 	steps := 0
 	for _, j := range d.Journeys {
-		if steps += len(j.Steps); steps > MostSteps {
+		steps += len(j.Steps)
+		if steps > MostSteps {
 			return Config{}, ErrTooManySteps
 		}
 		d.screen(j)
 	}
 	w := &writer{draft: d, sweep: d.sweeper(), secretNames: map[string]string{}, variables: variablesIn(input), listed: map[string]bool{}}
-	w.Journeys, w.Steps = len(d.Journeys), steps
+	w.Journeys = len(d.Journeys)
+	w.Steps = steps
 	notes := w.notes("", d.Notes)
-	journeys, names := &config.Tree{Kind: config.TreeList, Key: "journeys"}, Names{}
+	journeys := &config.Tree{Kind: config.TreeList, Key: "journeys"}
+	names := Names{}
 	for _, j := range d.Journeys {
 		journeys.Children = append(journeys.Children, w.journey(j, names))
 		if w.size > largestConfig {
@@ -89,7 +92,8 @@ func (w *writer) notes(where string, notes Notes) []string {
 	var comments []string
 	for _, note := range notes {
 		note = w.prose(note, longestNote)
-		w.Notes, comments = append(w.Notes, where+note), append(comments, "Note: "+note+".")
+		w.Notes = append(w.Notes, where+note)
+		comments = append(comments, "Note: "+note+".")
 		w.size += len(note)
 	}
 	return comments
@@ -99,7 +103,8 @@ func (w *writer) notes(where string, notes Notes) []string {
 func (w *writer) variable(p piece) string {
 	if p.kind == variableKind {
 		if identifier.MatchString(p.content) && !w.listed[p.content] {
-			w.listed[p.content], w.Variables = true, append(w.Variables, Field{p.content, "as for the original"})
+			w.listed[p.content] = true
+			w.Variables = append(w.Variables, Field{p.content, "as for the original"})
 		}
 		return p.content
 	}
@@ -107,7 +112,8 @@ func (w *writer) variable(p piece) string {
 		index, _ := strconv.Atoi(p.content) // add wrote it
 		s := w.draft.secrets[index]
 		name := w.variables.Claim(s.variableName(), "%s_%d")
-		w.secretNames[p.content], w.Variables = name, append(w.Variables, Field{name, w.prose(s.what, longestName)})
+		w.secretNames[p.content] = name
+		w.Variables = append(w.Variables, Field{name, w.prose(s.what, longestName)})
 	}
 	return w.secretNames[p.content]
 }
@@ -125,7 +131,8 @@ func (w *writer) journey(j *Journey, names Names) *config.Tree {
 	}
 	for _, s := range j.Steps {
 		s.Visit(func(place Place, name, value string) string {
-			if swept := w.sweep(value); place != InNumber && !strings.EqualFold(name, "Host") {
+			swept := w.sweep(value)
+			if place != InNumber && !strings.EqualFold(name, "Host") {
 				return swept
 			} else if swept != value && WithoutReferences(swept, "") == "" && place == InNumber {
 				return Template(swept)

@@ -128,7 +128,8 @@ func statuses(all []string) *config.Tree {
 			status.Kind = config.TreeBare
 		}
 	}
-	if list.Inline = true; len(all) == 1 {
+	list.Inline = true
+	if len(all) == 1 {
 		list.Children[0].Key = list.Key
 		return list.Children[0]
 	}
@@ -152,18 +153,22 @@ func (s *Step) overridesMethod() bool {
 
 // advice says how to declare a step that could write. It is nil for any other.
 func (s *Step) advice(isGraphQL, mutates bool) []string {
+	const orDeclare = "the step, or add a marker that the server honours and a proof that it did:"
 	switch {
 	case s.Sends:
 		return []string{"UNDECLARED: what this step sends could write. If it does not, add", readOnlyExample}
 	case s.overridesMethod():
-		return []string{"UNDECLARED: this request overrides its method, which probe refuses. Set method itself, and declare it with", dryRunExample}
+		return []string{
+			"UNDECLARED: this request overrides its method, which probe refuses. Set method itself, and declare it with",
+			dryRunExample,
+		}
 	case mutates:
-		return []string{"UNDECLARED: this mutation could write. Remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+		return []string{"UNDECLARED: this mutation could write. Remove " + orDeclare, dryRunExample}
 	case s.IsSafe() || isGraphQL:
 		return nil
 	case s.Method == http.MethodPost:
 		return []string{"UNDECLARED: this POST could write. If it does not, as with a login or a search, add", readOnlyExample,
-			"If it does, remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+			"If it does, remove " + orDeclare, dryRunExample}
 	}
-	return []string{"UNDECLARED: this " + s.Method + " could write. Remove the step, or add a marker that the server honours and a proof that it did:", dryRunExample}
+	return []string{"UNDECLARED: this " + s.Method + " could write. Remove " + orDeclare, dryRunExample}
 }

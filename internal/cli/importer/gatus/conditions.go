@@ -16,7 +16,7 @@ var operators = []string{"==", "!=", "<=", ">=", ">", "<"}
 
 var mirrored = map[string]string{"==": "==", "!=": "!=", "<=": ">=", ">=": "<=", "<": ">", ">": "<"}
 
-// parseCondition puts a placeholder on the left, if there is one. What is no condition gives an empty one.
+// parseCondition puts a placeholder on the left, if there is one. It returns an empty condition for text without an operator.
 func parseCondition(written string) condition {
 	for _, operator := range operators {
 		if sides := strings.Split(written, " "+operator+" "); len(sides) > 1 {
@@ -65,12 +65,16 @@ type judgement struct {
 var codeName = regexp.MustCompile(`^[A-Z]+$`)
 
 func (e *endpoint) readConditions() (judgement, error) {
-	const longestStatus, shortestSecret = 1000, 7 // as in [BODY].session == active, a short one is a state
+	const (
+		longestStatus  = 1000
+		shortestSecret = 7 // a shorter value is a state, as in [BODY].session == active
+	)
 	var j judgement
 	vault := e.draft.VaultFor(e.journey.Name)
 	for _, written := range e.section.Texts("conditions") {
 		c := parseCondition(written)
-		if draft.IsSecretName(c.left) && placeholder.MatchString(c.left) && c.isEquality() && len(c.right) >= shortestSecret && !strings.ContainsAny(c.right, "([") {
+		readsSecret := draft.IsSecretName(c.left) && placeholder.MatchString(c.left)
+		if readsSecret && c.isEquality() && len(c.right) >= shortestSecret && !strings.ContainsAny(c.right, "([") {
 			c.right = vault.Hide(c.left, "what "+c.left+" is compared with", c.right)
 		}
 		code, readsBody, ok := e.translate(c)
@@ -81,7 +85,8 @@ func (e *endpoint) readConditions() (judgement, error) {
 			}
 		case e.kind == "grpc" && c == condition{"[BODY].status", "==", "SERVING"}: // a health check asks just that
 		case ok && c.is("[STATUS]") && !draft.HasReference(c.right) && !strings.Contains(c.right, "[") && len(code) < longestStatus:
-			j.statuses, j.statusCode = append(j.statuses, c), append(j.statusCode, code)
+			j.statuses = append(j.statuses, c)
+			j.statusCode = append(j.statusCode, code)
 		case ok && c.is("[DNS_RCODE]") && c.operator == "==" && j.rcode == "" && codeName.MatchString(c.right):
 			j.rcode = c.right
 		case ok && e.step.Require(code):
@@ -110,17 +115,20 @@ func (e *endpoint) translate(c condition) (code string, readsBody, ok bool) {
 	left, leftOK := e.operand(c.left)
 	right, rightOK := e.operand(c.right)
 	if left.kind == literal && right.kind != literal { // a [CONTEXT] value that is known already
-		left, right, c.operator = right, left, mirrored[c.operator]
+		left, right = right, left
+		c.operator = mirrored[c.operator]
 	}
 	if !leftOK || !rightOK || left.kind == literal || right.code == record {
 		return "", false, false
 	}
-	if c.right = right.literal; c.isEquality() {
+	c.right = right.literal
+	if c.isEquality() {
 		code, ok = equality(c, left, right)
 	} else {
 		a, aOK := left.asNumber(right.kind)
 		b, bOK := right.asNumber(left.kind)
-		code, ok = a+" "+c.operator+" "+b, aOK && bOK
+		code = a + " " + c.operator + " " + b
+		ok = aOK && bOK
 	}
 	switch {
 	case left.code == record && c.operator == "==":

@@ -17,7 +17,7 @@ import (
 	"github.com/probe/probe/internal/cli/importer/draft"
 )
 
-// endpoint is one of Gatus's on its way to being a step.
+// endpoint turns one of Gatus's endpoints into a step.
 type endpoint struct {
 	draft   *draft.Draft
 	journey *draft.Journey
@@ -49,7 +49,8 @@ func (e *endpoint) withContext(text string) (filled string, err error) {
 	size := 0
 	filled = contextUse.ReplaceAllStringFunc(text, func(use string) string {
 		value, known := e.context[strings.TrimPrefix(use, "[CONTEXT].")]
-		if size += len(value); !known || size > draft.LargestBody {
+		size += len(value)
+		if !known || size > draft.LargestBody {
 			err = errContext
 			return ""
 		}
@@ -60,16 +61,19 @@ func (e *endpoint) withContext(text string) (filled string, err error) {
 
 func (e *endpoint) read() error {
 	address, err := e.withContext(e.section.Text("url"))
-	if address = strings.TrimSpace(address); err != nil {
+	address = strings.TrimSpace(address)
+	if err != nil {
 		return err
 	}
 	scheme := draft.Scheme(address)
-	e.kind, e.secure = cmp.Or(withoutTLS[scheme], scheme), withoutTLS[scheme] != ""
+	e.kind = cmp.Or(withoutTLS[scheme], scheme)
+	e.secure = withoutTLS[scheme] != ""
 	switch {
 	case address == "":
 		return errors.New("it has no url")
 	case e.section.Has("dns"):
-		e.kind, e.secure = "dns", false
+		e.kind = "dns"
+		e.secure = false
 	case scheme == "" && draft.HasReference(address):
 		e.kind = "http"
 		e.step.Notef("the URL's scheme is in a variable, and is taken to be http or https")
@@ -81,14 +85,20 @@ func (e *endpoint) read() error {
 	if err != nil {
 		return err
 	}
-	switch target := strings.TrimPrefix(address[len(scheme):], "://"); e.kind {
+	target := strings.TrimPrefix(address[len(scheme):], "://")
+	switch e.kind {
 	case "http":
 		return e.readHTTP(address, judged)
 	case "ws":
 		return e.readWebSocket(address, judged)
 	case "dns":
 		s := e.section.Section("dns")
-		return e.step.SetDNS(draft.Lookup{Name: s.Text("query-name"), Type: s.Text("query-type"), Server: address, Rcode: judged.rcodeToExpect(e.step)})
+		return e.step.SetDNS(draft.Lookup{
+			Name:   s.Text("query-name"),
+			Type:   s.Text("query-type"),
+			Server: address,
+			Rcode:  judged.rcodeToExpect(e.step),
+		})
 	case "grpc":
 		return e.step.SetGRPCHealth(target, "", e.secure)
 	case "tcp":
@@ -100,7 +110,8 @@ func (e *endpoint) read() error {
 
 func (e *endpoint) readHTTP(address string, judged judgement) (err error) {
 	s := e.step
-	if s.URL, s.Login, err = draft.ParseHTTP(address); err != nil {
+	s.URL, s.Login, err = draft.ParseHTTP(address)
+	if err != nil {
 		return fmt.Errorf("its url is not usable: %w", err)
 	}
 	if !s.SetMethod(e.section.Text("method")) {
@@ -110,7 +121,8 @@ func (e *endpoint) readHTTP(address string, judged judgement) (err error) {
 	if err = cmp.Or(err, e.readHeaders()); err != nil {
 		return err
 	}
-	if s.GraphQL = e.section.Bool("graphql", false); s.GraphQL {
+	s.GraphQL = e.section.Bool("graphql", false)
+	if s.GraphQL {
 		s.DefaultHeader("Content-Type", "application/json")
 		encoded, _ := json.Marshal(map[string]string{"query": body}) // strings always encode
 		body = string(encoded)
@@ -172,7 +184,8 @@ func (e *endpoint) body(judged judgement) (string, error) {
 }
 
 func (e *endpoint) readClient(client *draft.Section) {
-	e.timeout, e.connection.Insecure = client.Duration("timeout"), client.Bool("insecure", false)
+	e.timeout = client.Duration("timeout")
+	e.connection.Insecure = client.Bool("insecure", false)
 	e.step.NoRedirects = client.Bool("ignore-redirect", false)
 	client.Skip("store-cookies") // a run always does
 	if proxy := client.Text("proxy-url"); proxy != "" {
@@ -213,7 +226,8 @@ func (e *endpoint) readStore() {
 		if value.kind == milliseconds {
 			value.code += ".getMilliseconds()"
 		}
-		e.step.Capture, stored[f.Name] = append(e.step.Capture, draft.Field{Name: name, Value: value.code}), draft.Captured(name)
+		e.step.Capture = append(e.step.Capture, draft.Field{Name: name, Value: value.code})
+		stored[f.Name] = draft.Captured(name)
 	}
 	maps.Copy(e.context, stored)
 }

@@ -22,15 +22,18 @@ func equality(c condition, left, right operand) (string, bool) {
 		return code, ok && isText
 	}
 	if left.kind == boolean {
-		if at := strings.LastIndex(left.code, " != "); (c.right == "true") != (c.operator == "==") {
+		at := strings.LastIndex(left.code, " != ")
+		if (c.right == "true") != (c.operator == "==") {
 			left.code = left.code[:at] + " == " + left.code[at+len(" != "):]
 		}
 		return left.code, c.right == "true" || c.right == "false"
 	}
-	subject, values := left.code, []string(nil)
+	subject := left.code
+	var values []string
 	for _, option := range c.options() {
 		equal := equalValues(left.kind, option)
-		if values = append(values, equal...); equal == nil {
+		values = append(values, equal...)
+		if equal == nil {
 			return "", false
 		}
 	}
@@ -39,7 +42,8 @@ func equality(c condition, left, right operand) (string, bool) {
 	} else if left.kind == anyJSON && c.operator == "!=" {
 		subject = left.optional // in Gatus, what is missing differs from everything
 	}
-	switch list := "[" + strings.Join(values, ", ") + "]"; {
+	list := "[" + strings.Join(values, ", ") + "]"
+	switch {
 	case len(values) == 1:
 		return subject + " " + c.operator + " " + values[0], true
 	case c.operator == "==":
@@ -73,9 +77,11 @@ var globPart = regexp.MustCompile(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
 // matching writes pat(glob). Gatus ignores slashes on both sides, which matters where a match must be found to fail.
 func matching(subject, glob string, negated bool) (string, bool) {
 	if negated {
-		subject, glob = "!"+subject+`.replace("/", "")`, strings.ReplaceAll(glob, "/", "")
+		subject = "!" + subject + `.replace("/", "")`
+		glob = strings.ReplaceAll(glob, "/", "")
 	}
-	if inner := strings.Trim(glob, "*"); strings.HasPrefix(glob, "*") && strings.HasSuffix(glob, "*") && !strings.ContainsAny(inner, `*?[\`) {
+	inner := strings.Trim(glob, "*")
+	if strings.HasPrefix(glob, "*") && strings.HasSuffix(glob, "*") && !strings.ContainsAny(inner, `*?[\`) {
 		return subject + ".contains(" + draft.Quote(inner) + ")", true
 	}
 	pattern := globPart.ReplaceAllStringFunc(glob, func(part string) string {

@@ -54,11 +54,12 @@ func Import(d *draft.Draft, name, text string) error {
 	return nil
 }
 
-// newJourney reads what endpoints and suites share. It returns nothing for one that is disabled.
+// newJourney reads what endpoints and suites share. It returns nil for one that is disabled.
 func newJourney(d *draft.Draft, item *config.Tree) (*draft.Journey, *draft.Section) {
 	j := &draft.Journey{}
 	s := draft.NewSection(item, &j.Notes)
-	j.Name, j.Service = cmp.Or(s.Text("name"), fmt.Sprint("line ", item.Line)), s.Text("group")
+	j.Name = cmp.Or(s.Text("name"), fmt.Sprint("line ", item.Line))
+	j.Service = s.Text("group")
 	if j.Service != "" {
 		j.Name = j.Service + "/" + j.Name
 	}
@@ -80,12 +81,16 @@ func addEndpoint(d *draft.Draft, item *config.Tree, thresholds map[string]int) {
 		d.Notef("%s is left out: %v", j.Name, err)
 		return
 	}
-	j.Connection, j.OAuth2, j.Timeout = e.connection, e.oauth2, e.timeout
-	if j.Consecutive = threshold(s, thresholds); s.Has("alerts") {
+	j.Connection = e.connection
+	j.OAuth2 = e.oauth2
+	j.Timeout = e.timeout
+	j.Consecutive = threshold(s, thresholds)
+	if s.Has("alerts") {
 		d.Notef("of each endpoint's alerts, only the lowest failure-threshold is carried over; add notifiers and routes")
 	}
 	s.NoteRest()
-	j.Steps, d.Journeys = append(j.Steps, e.step), append(d.Journeys, j)
+	j.Steps = append(j.Steps, e.step)
+	d.Journeys = append(d.Journeys, j)
 }
 
 // defaultThresholds has the failure-threshold of each provider's default-alert.
@@ -101,11 +106,15 @@ func defaultThresholds(alerting *config.Tree) map[string]int {
 
 // threshold is the fewest failures in a row at which any of the endpoint's alerts fires, or zero if it has none.
 func threshold(s *draft.Section, defaults map[string]int) (fewest int) {
-	const usual, most = 3, 1000
+	const (
+		usual = 3
+		most  = 1000
+	)
 	for _, item := range s.Items("alerts") {
 		alert := draft.NewSection(item, s.Notes)
 		own, _ := strconv.Atoi(alert.Text("failure-threshold")) // zero is the default
-		if n := min(cmp.Or(max(own, 0), max(defaults[alert.Text("type")], 0), usual), most); alert.Bool("enabled", true) && (fewest == 0 || n < fewest) {
+		n := min(cmp.Or(max(own, 0), max(defaults[alert.Text("type")], 0), usual), most)
+		if alert.Bool("enabled", true) && (fewest == 0 || n < fewest) {
 			fewest = n
 		}
 	}
@@ -113,7 +122,10 @@ func threshold(s *draft.Section, defaults map[string]int) (fewest int) {
 }
 
 func addSuite(d *draft.Draft, item *config.Tree) {
-	const usualInterval, usualRequest = 10 * time.Minute, 10 * time.Second
+	const (
+		usualInterval = 10 * time.Minute
+		usualRequest  = 10 * time.Second
+	)
 	j, s := newJourney(d, item)
 	if j == nil {
 		return
@@ -136,18 +148,23 @@ func addSuite(d *draft.Draft, item *config.Tree) {
 		if e.section.Bool("always-run", false) {
 			step.Notef("always-run is not carried over: a journey ends at its first failure")
 		}
-		if first = cmp.Or(first, e); !e.connectsLike(first) {
+		first = cmp.Or(first, e)
+		if !e.connectsLike(first) {
 			step.Notef("its client differs from the first endpoint's, which the whole journey uses")
 		}
 		e.readStore()
 		e.section.NoteRest()
-		j.Steps, total = append(j.Steps, step), total+cmp.Or(e.timeout, usualRequest)
+		j.Steps = append(j.Steps, step)
+		total += cmp.Or(e.timeout, usualRequest)
 	}
-	if d.Journeys = append(d.Journeys, j); first == nil {
+	d.Journeys = append(d.Journeys, j)
+	if first == nil {
 		j.Notef("%s is left out: it has no endpoint that could be imported", j.Name)
 		return
 	}
-	j.Connection, j.OAuth2, j.Timeout = first.connection, first.oauth2, min(cmp.Or(s.Duration("timeout"), total), total)
+	j.Connection = first.connection
+	j.OAuth2 = first.oauth2
+	j.Timeout = min(cmp.Or(s.Duration("timeout"), total), total)
 	s.NoteRest()
 }
 

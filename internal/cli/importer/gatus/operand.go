@@ -36,8 +36,9 @@ const record = "record"
 
 var (
 	function    = regexp.MustCompile(`(?s)^(len|has)\((.*)\)$`)
-	placeholder = regexp.MustCompile(`(?is)^\[(STATUS|IP|DNS_RCODE|RESPONSE_TIME|BODY|CONNECTED|CERTIFICATE_EXPIRATION|DOMAIN_EXPIRATION|CONTEXT)\]([.\[].*)?$`)
-	pathPart    = regexp.MustCompile(`^(?:\[(\d{1,9})\]|\.([^.\[\]]{1,200}))`)
+	placeholder = regexp.MustCompile(`(?is)^\[(STATUS|IP|DNS_RCODE|RESPONSE_TIME|BODY|CONNECTED|` +
+		`CERTIFICATE_EXPIRATION|DOMAIN_EXPIRATION|CONTEXT)\]([.\[].*)?$`)
+	pathPart = regexp.MustCompile(`^(?:\[(\d{1,9})\]|\.([^.\[\]]{1,200}))`)
 )
 
 // operand reports false for what probe cannot read of this kind of endpoint.
@@ -45,13 +46,15 @@ func (e *endpoint) operand(written string) (operand, bool) {
 	written = strings.TrimSpace(written)
 	var applied string
 	if m := function.FindStringSubmatch(written); m != nil {
-		applied, written = m[1], m[2]
+		applied = m[1]
+		written = m[2]
 	}
 	m := placeholder.FindStringSubmatch(written)
 	if m == nil {
 		return operand{literal: written}, applied == ""
 	}
-	name, path := strings.ToUpper(m[1]), m[2]
+	name := strings.ToUpper(m[1])
+	path := m[2]
 	switch {
 	case name == "BODY" && e.kind != "dns" && e.kind != "grpc":
 		return bodyOperand(applied, path)
@@ -80,7 +83,8 @@ func bodyOperand(applied, path string) (operand, bool) {
 	const mostParts = 20
 	switch {
 	case path == "" && applied == "len":
-		return operand{kind: integer, code: `(body.startsWith("[") && body.endsWith("]") ? size(json) : size(bytes(body)))`, readsBody: true}, true
+		const length = `(body.startsWith("[") && body.endsWith("]") ? size(json) : size(bytes(body)))`
+		return operand{kind: integer, code: length, readsBody: true}, true
 	case path == "" && applied == "has":
 		return operand{kind: boolean, code: `body.trim() != ""`, readsBody: true}, true
 	case path == "":
@@ -97,7 +101,9 @@ func bodyOperand(applied, path string) (operand, bool) {
 		if index, err := strconv.Atoi(m[1]); err == nil {
 			member = "[" + strconv.Itoa(index) + "]"
 		}
-		o.code, o.optional, path = o.code+member, o.optional+member[:1]+"?"+member[1:], path[len(m[0]):]
+		o.code += member
+		o.optional += member[:1] + "?" + member[1:]
+		path = path[len(m[0]):]
 	}
 	o.optional += ".orValue(null)"
 	return applyTo(applied, o), true
@@ -157,9 +163,13 @@ func (o operand) asNumber(other operandKind) (string, bool) {
 }
 
 func literalIn(unit operandKind, written string) (string, bool) {
-	const day, longest = 24 * time.Hour, 1e12
+	const (
+		day     = 24 * time.Hour
+		longest = 1e12
+	)
 	isVariable := draft.HasReference(written) && draft.WithoutReferences(written, "$") == "$"
-	switch n, ok := number(written); {
+	n, ok := number(written)
+	switch {
 	case isVariable && unit == milliseconds:
 		return `duration("` + written + `ms")`, true
 	case isVariable:

@@ -22,7 +22,8 @@ func (c condition) accepts(status int) bool {
 		return equal == (c.operator == "==")
 	}
 	limit, _ := number(c.right) // it has been translated
-	switch n := int64(status); c.operator {
+	n := int64(status)
+	switch c.operator {
 	case "<":
 		return n < limit
 	case "<=":
@@ -36,7 +37,12 @@ func (c condition) accepts(status int) bool {
 
 // setStatus writes the statuses that meet every condition: as a short list, as classes, or as expectations.
 func (j judgement) setStatus(s *draft.Step) error {
-	const first, last, class, longestList = 200, 599, 100, 12
+	const (
+		first       = 200
+		last        = 599
+		class       = 100
+		longestList = 12
+	)
 	var codes []int
 	inClass := map[int]int{}
 	for status := first; status <= last; status++ {
@@ -60,7 +66,8 @@ func (j judgement) setStatus(s *draft.Step) error {
 		s.Status = classes
 	default:
 		// With any, redirects are followed, and it is the last answer that is judged.
-		s.Status, s.Expect = []string{"any"}, append(j.statusCode, s.Expect...)
+		s.Status = []string{"any"}
+		s.Expect = append(j.statusCode, s.Expect...)
 	}
 	return nil
 }

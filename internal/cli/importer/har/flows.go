@@ -53,8 +53,14 @@ func linkFlows(d *draft.Draft, exchanges []*exchange) {
 
 func (f *flows) gather(x *exchange, vault draft.Vault) {
 	// A list with thousands of keys holds no credentials, and hiding them all would take minutes.
-	const shortestSecret, mostSecrets, mostPerAnswer = 16, 20, 8
-	held, secrets, isSecretName := map[string]int{}, 0, map[string]bool{}
+	const (
+		shortestSecret = 16
+		mostSecrets    = 20
+		mostPerAnswer  = 8
+	)
+	held := map[string]int{}
+	secrets := 0
+	isSecretName := map[string]bool{}
 	x.eachSource(func(value string, s source) {
 		first, isSent := f.sent[value]
 		if len(value) >= shortestSecret && (isSent || secrets < mostSecrets) && draft.LooksRandom(value) {
@@ -66,10 +72,11 @@ func (f *flows) gather(x *exchange, vault draft.Vault) {
 				vault.Hide(s.name, "the "+s.name+" of an answer", value)
 			}
 		}
-		// What the person sent first is theirs, even where a later answer repeats it.
+		// A value that was sent before any answer held it came from the person, so it is not captured.
 		if isSent && (x.index < first || len(f.sources[value]) > 0) && !x.resent() && held[value] < mostPerAnswer {
 			held[value]++
-			s.exchange, f.sources[value] = x, append(f.sources[value], &s)
+			s.exchange = x
+			f.sources[value] = append(f.sources[value], &s)
 		}
 	})
 }
@@ -131,7 +138,10 @@ func (f *flows) find(x *exchange, place draft.Place, name, value string) *source
 func sameName(a, b string) bool { return draft.SnakeCase(a) == draft.SnakeCase(b) }
 
 func (s *source) fits(place draft.Place, name, value string) bool {
-	const shortestSecret, shortestID = 4, 3
+	const (
+		shortestSecret = 4
+		shortestID     = 3
+	)
 	switch {
 	case place == draft.InNumber && strings.Trim(value, "0123456789") != "":
 		return false

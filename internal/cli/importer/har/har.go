@@ -20,7 +20,8 @@ func Import(d *draft.Draft, data []byte, hosts []string) error {
 	}
 	sifter := newSifter(entries, hosts)
 	exchanges := sifter.sift(entries)
-	if sifter.note(&d.Notes); len(exchanges) == 0 {
+	sifter.note(&d.Notes)
+	if len(exchanges) == 0 {
 		return nil
 	} else if len(exchanges) > mostSteps {
 		return fmt.Errorf("the recording has more than %d requests that are not assets; record only the journey itself", mostSteps)
@@ -34,12 +35,16 @@ func Import(d *draft.Draft, data []byte, hosts []string) error {
 	linkFlows(d, exchanges)
 	var took float64
 	for _, x := range exchanges {
-		if took += max(x.Time, 0); x.isStep() {
+		took += max(x.Time, 0)
+		if x.isStep() {
 			x.finish(j)
 		}
 	}
 	// The usual timeout would be tight for a journey that took more than a third of it.
-	const usual, longest = 10 * time.Second, 10 * time.Minute
+	const (
+		usual   = 10 * time.Second
+		longest = 10 * time.Minute
+	)
 	if roomy := time.Duration(min(3*took, float64(longest.Milliseconds()))) * time.Millisecond; roomy > usual {
 		j.Timeout = roomy.Round(time.Second)
 	}
@@ -48,7 +53,8 @@ func Import(d *draft.Draft, data []byte, hosts []string) error {
 
 // resent reports whether a 307 or 308 had the browser send an unsafe request again. probe goes straight to the end.
 func (x *exchange) resent() bool {
-	return x.to != nil && !x.step.IsSafe() && (x.Response.Status == http.StatusTemporaryRedirect || x.Response.Status == http.StatusPermanentRedirect)
+	keepsMethod := x.Response.Status == http.StatusTemporaryRedirect || x.Response.Status == http.StatusPermanentRedirect
+	return x.to != nil && !x.step.IsSafe() && keepsMethod
 }
 
 // followed reports whether probe takes the redirect by itself.
@@ -61,16 +67,19 @@ func (x *exchange) isStep() bool { return !x.resent() && (x.from == nil || !x.fr
 
 // finish adds the step, with the redirects that it follows folded into it.
 func (x *exchange) finish(j *draft.Journey) {
-	s, last := x.step, x
+	s := x.step
+	last := x
 	j.Steps = append(j.Steps, s)
 	for last.followed() {
 		last = last.to
-		if s.Capture = append(s.Capture, last.step.Capture...); last.step.URL.Origin != s.URL.Origin {
+		s.Capture = append(s.Capture, last.step.Capture...)
+		if last.step.URL.Origin != s.URL.Origin {
 			j.Allow(last.step.URL.Origin)
 		}
 	}
 	if x.from != nil && x.from.resent() {
-		s.Notef("the browser was sent here by a %d; probe never sends a %s twice, so it comes here at once", x.from.Response.Status, s.Method)
+		s.Notef("the browser was sent here by a %d; probe never sends a %s twice, so it comes here at once",
+			x.from.Response.Status, s.Method)
 	}
 	if last != x && !s.IsSafe() && len(s.Capture) > 0 {
 		s.Notef("the captures are from the page that this redirects to; a dry_run follows no redirect")

@@ -83,12 +83,16 @@ func readEntries(data []byte) ([]*entry, error) {
 	entries, err := decodeEntries(decoder)
 	line := 1 + bytes.Count(data[:min(decoder.InputOffset(), int64(len(data)))], []byte("\n"))
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("entry %d, which ends on line %d, is not as a HAR has it: check %s", len(entries)+1, line, cmp.Or(mismatch.Field, "its type"))
-	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		field := cmp.Or(mismatch.Field, "its type")
+		return nil, fmt.Errorf("entry %d, which ends on line %d, is not as a HAR has it: check %s", len(entries)+1, line, field)
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("this is not valid JSON, at or after line %d; save the recording again", line)
-	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errors.New("the recording is cut short; save it again")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(entries, func(e *entry) bool { return e.started.IsZero() }) {

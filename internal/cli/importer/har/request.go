@@ -29,7 +29,8 @@ func (x *exchange) fillRequest(notes *draft.Notes) {
 			s.AddHeader(http.CanonicalHeaderKey(header.Name), header.Value)
 		}
 	}
-	if s.RemoveConditions(); s.Protocol != nil {
+	s.RemoveConditions()
+	if s.Protocol != nil {
 		s.Notef("the step only connects: the WebSocket's subprotocols and messages are left out")
 	} else {
 		x.fillBody()
@@ -37,7 +38,8 @@ func (x *exchange) fillRequest(notes *draft.Notes) {
 }
 
 func (x *exchange) fillBody() {
-	s, posted := x.step, x.Request.PostData
+	s := x.step
+	posted := x.Request.PostData
 	if posted.MimeType != "" && (posted.Text != "" || len(posted.Params) > 0) {
 		s.DefaultHeader("Content-Type", posted.MimeType)
 	}
@@ -58,7 +60,8 @@ func (x *exchange) fillBody() {
 		}
 		s.SetBody(strings.Join(encoded, "&"))
 	default:
-		if length, _ := strconv.Atoi(x.Request.Headers.get("Content-Length")); !s.IsSafe() && (length > 0 || x.Request.BodySize > 0) {
+		length, _ := strconv.Atoi(x.Request.Headers.get("Content-Length"))
+		if !s.IsSafe() && (length > 0 || x.Request.BodySize > 0) {
 			s.Notef("the recording lacks this request's body; add it")
 		}
 	}
@@ -66,19 +69,22 @@ func (x *exchange) fillBody() {
 
 // noteCookies keeps the cookies' values out of the config, and names those that the jar will lack.
 func noteCookies(d *draft.Draft, exchanges []*exchange) {
-	set, lacking := map[string]bool{}, map[string]bool{}
+	set := map[string]bool{}
+	lacking := map[string]bool{}
 	hasCredentials := false
 	for _, x := range exchanges {
 		vault := d.VaultFor(x.step.URL.Host())
 		hide := func(name, value string) {
 			const shortest = 12
-			if hasCredentials = true; len(value) >= shortest && draft.LooksRandom(value) {
+			hasCredentials = true
+			if len(value) >= shortest && draft.LooksRandom(value) {
 				vault.Hide(name, "the cookie "+name, value)
 			}
 		}
 		for cookie := range strings.SplitSeq(x.Request.Headers.get("Cookie"), ";") {
 			if name, value, found := strings.Cut(strings.TrimSpace(cookie), "="); found {
-				if hide(name, value); !set[name] {
+				hide(name, value)
+				if !set[name] {
 					lacking[name] = true
 				}
 			}
@@ -90,10 +96,12 @@ func noteCookies(d *draft.Draft, exchanges []*exchange) {
 		hasCredentials = hasCredentials || x.Request.Headers.get("Authorization") != ""
 	}
 	if len(lacking) > 0 {
-		d.Notef("these cookies were there before, or set by a script, and are not sent; if one is the session, record again from the login, in a private window: %s",
+		d.Notef("these cookies were there before, or set by a script, and are not sent; "+
+			"if one is the session, record again from the login, in a private window: %s",
 			humanize.List(slices.Sorted(maps.Keys(lacking)), 12))
 	}
 	if !hasCredentials && len(exchanges) > 1 {
-		d.Notef(`the recording has no cookies and no Authorization header; if the journey needs a token, export it from Chrome "with sensitive data"`)
+		d.Notef(`the recording has no cookies and no Authorization header; ` +
+			`if the journey needs a token, export it from Chrome "with sensitive data"`)
 	}
 }

@@ -29,11 +29,14 @@ type exchange struct {
 }
 
 var (
-	assetKinds      = draft.Set("stylesheet style script image font media audio video track texttrack manifest worker serviceworker sharedworker")
-	assetExtensions = draft.Set(".js .mjs .css .map .png .jpg .jpeg .gif .svg .webp .avif .ico .woff .woff2 .ttf .otf .eot .mp3 .mp4 .webm .wasm .webmanifest")
-	assetType       = regexp.MustCompile(`^(image|font|audio|video)/|css|javascript|wasm|font-`)
-	beaconKinds     = draft.Set("ping beacon cspviolationreport csp-violation-report report prefetch")
-	beaconPath      = regexp.MustCompile(`^/cdn-cgi/|/[gj]/collect$|^/_vercel/(insights|speed-insights)/|/(matomo|piwik)\.php$|^/api/\d+/envelope/|^/__webpack_hmr|^/_next/webpack-hmr`)
+	assetKinds = draft.Set(`stylesheet style script image font media audio video track texttrack
+		manifest worker serviceworker sharedworker`)
+	assetExtensions = draft.Set(`.js .mjs .css .map .png .jpg .jpeg .gif .svg .webp .avif .ico
+		.woff .woff2 .ttf .otf .eot .mp3 .mp4 .webm .wasm .webmanifest`)
+	assetType   = regexp.MustCompile(`^(image|font|audio|video)/|css|javascript|wasm|font-`)
+	beaconKinds = draft.Set("ping beacon cspviolationreport csp-violation-report report prefetch")
+	beaconPath  = regexp.MustCompile(`^/cdn-cgi/|/[gj]/collect$|^/_vercel/(insights|speed-insights)/|/(matomo|piwik)\.php$|` +
+		`^/api/\d+/envelope/|^/__webpack_hmr|^/_next/webpack-hmr`)
 )
 
 // kind is what the browser wanted, as far as the recording says.
@@ -41,7 +44,7 @@ func (e *entry) kind() string {
 	return strings.ToLower(cmp.Or(e.ResourceType, e.Request.Headers.get("Sec-Fetch-Dest")))
 }
 
-// isPage reports whether the person went there, which a frame inside a page does not count as.
+// isPage reports whether the entry is a page that the person visited, and not a frame inside one.
 func (e *entry) isPage() bool {
 	if destination := e.Request.Headers.get("Sec-Fetch-Dest"); destination != "" {
 		return destination == "document"
@@ -81,14 +84,14 @@ func (e *entry) location() string {
 
 // addressKey spells an address so that a Location and the request that followed it compare equal.
 func addressKey(address string) string {
-	u, _, _ := draft.ParseURL(address) // what is no URL follows nothing
+	u, _, _ := draft.ParseURL(address) // an invalid URL matches no redirect
 	origin := strings.TrimSuffix(strings.TrimSuffix(u.Origin, ":443"), ":80")
 	rest := cmp.Or(u.Path, "/") + u.Query
 	decoded, _ := url.PathUnescape(rest)
 	return origin + cmp.Or(decoded, rest)
 }
 
-// sifter tells the journey from the rest of a recording.
+// sifter separates the journey from the rest of a recording.
 type sifter struct {
 	sites map[string]bool
 	hosts []string
@@ -100,7 +103,7 @@ type sifter struct {
 func newSifter(entries []*entry, hosts []string) *sifter {
 	s := &sifter{sites: map[string]bool{}, left: map[string]int{}, others: map[string]bool{}}
 	for _, host := range hosts {
-		u, _, _ := draft.ParseURL(host) // what is no host matches nothing
+		u, _, _ := draft.ParseURL(host) // an invalid host matches nothing
 		s.hosts = append(s.hosts, u.Host())
 	}
 	var first string
@@ -127,7 +130,8 @@ func newSifter(entries []*entry, hosts []string) *sifter {
 }
 
 func (s *sifter) isOwn(host string) bool {
-	return s.sites[siteOf(host)] || slices.ContainsFunc(s.hosts, func(kept string) bool { return host == kept || strings.HasSuffix(host, "."+kept) })
+	covers := func(kept string) bool { return host == kept || strings.HasSuffix(host, "."+kept) }
+	return s.sites[siteOf(host)] || slices.ContainsFunc(s.hosts, covers)
 }
 
 // sift returns the exchanges of the journey, with the hops of each redirect together.
@@ -140,7 +144,8 @@ func (s *sifter) sift(entries []*entry) []*exchange {
 		if !s.keeps(x) {
 			continue
 		}
-		switch delete(redirected, key); {
+		delete(redirected, key)
+		switch {
 		case x.from != nil:
 			x.from.to = x
 		case len(starts) > 0 && x.repeats(starts[len(starts)-1]):
@@ -158,7 +163,8 @@ func (s *sifter) sift(entries []*entry) []*exchange {
 	}
 	for _, start := range starts {
 		for x := start; x != nil; x = x.to {
-			x.index, all = len(all), append(all, x)
+			x.index = len(all)
+			all = append(all, x)
 		}
 	}
 	return all
@@ -182,9 +188,11 @@ func (s *sifter) keeps(x *exchange) bool {
 		s.left["request that is not HTTP"]++
 		return false
 	}
-	u, sendable := x.step.URL, x.step.SetMethod(x.Request.Method)
+	u := x.step.URL
+	sendable := x.step.SetMethod(x.Request.Method)
+	asksPermission := x.kind() == "preflight" || x.Request.Headers.get("Access-Control-Request-Method") != ""
 	switch {
-	case x.Request.Method == http.MethodOptions && (x.kind() == "preflight" || x.Request.Headers.get("Access-Control-Request-Method") != ""):
+	case x.Request.Method == http.MethodOptions && asksPermission:
 		s.left["CORS preflight"]++
 	case err != nil || !sendable:
 		s.left["request with a URL or method that probe cannot send"]++
@@ -194,7 +202,7 @@ func (s *sifter) keeps(x *exchange) bool {
 		s.left["asset"]++
 	case !s.isOwn(u.Host()):
 		s.others[u.Host()] = true
-	case beaconKinds[x.kind()] || beaconPath.MatchString(u.Path) || strings.HasPrefix(x.Request.Headers.get("Sec-Purpose"), "prefetch"):
+	case beaconKinds[x.kind()], beaconPath.MatchString(u.Path), strings.HasPrefix(x.Request.Headers.get("Sec-Purpose"), "prefetch"):
 		s.left["beacon or prefetch"]++
 	case x.Response.Status <= 0:
 		s.left["request without an answer"]++

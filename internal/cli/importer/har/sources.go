@@ -30,9 +30,12 @@ type source struct {
 
 type offer func(value string, s source)
 
-// eachSource offers an answer's values, those that are surest to stay in their place first.
+// eachSource offers an answer's values, starting with those whose place is least likely to change.
 func (x *exchange) eachSource(yield offer) {
-	const largestBody, deepest = 4 << 20, 64 // a step reads no larger body, unless told to
+	const (
+		largestBody = 4 << 20 // the default of max_body
+		deepest     = 64
+	)
 	found := func(value string, s source) {
 		if value != "" && len(s.expression) <= longestExpression {
 			yield(value, s)
@@ -69,7 +72,8 @@ func decoding(encoded string) string {
 		escapes = append(escapes, "%25") // last, or what it uncovers would be decoded again
 	}
 	for _, escape := range escapes {
-		if plain, _ := url.PathUnescape(escape); !strings.Contains(calls, escape) {
+		plain, _ := url.PathUnescape(escape)
+		if !strings.Contains(calls, escape) {
 			calls += fmt.Sprintf(".replace(%q, %q)", escape, plain)
 		}
 	}
@@ -106,7 +110,8 @@ func (x *exchange) headerSources(found offer) {
 			continue
 		}
 		read := "headers[" + draft.Quote(name) + "]"
-		if found(header.Value, source{name: name, expression: read}); name != "location" {
+		found(header.Value, source{name: name, expression: read})
+		if name != "location" {
 			continue
 		}
 		parameterSources(header.Value, read, found)
@@ -184,7 +189,7 @@ func htmlSources(body string, found offer) {
 			by = "id"
 		}
 		selector := fmt.Sprintf("%s[%s='%s']", token.Data, by, attributes[by])
-		// What a person can type over is theirs to give, even if the page suggests it.
+		// A visible input is filled in by the person, even if the page suggests a value.
 		isTyped := token.Data == "input" && !strings.EqualFold(attributes["type"], "hidden")
 		if !seen[selector] && !isTyped && plainAttribute.MatchString(attributes[by]) {
 			found(attributes[holder], source{name: attributes[by], expression: fmt.Sprintf("html.attr(%q, %q)", selector, holder)})
