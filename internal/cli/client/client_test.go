@@ -193,3 +193,13 @@ func TestIncidentsAreListedWithThosePostedByHand(t *testing.T) {
 	})
 	wantInOrder(t, got, "i2 critical", "i1 resolved", "b1 monitoring", "Refunds are late (posted by hand)")
 }
+
+func TestARecurringOutageIsToldFromOneThatLasts(t *testing.T) {
+	const recurring = `{"incidents": [
+		{"id": "i1", "severity": "critical", "held_until": "2027-01-01T10:00:00Z"},
+		{"id": "i2", "severity": "critical", "episodes": [{"number": 1}, {"number": 2}]}]}`
+	answers := map[string]string{"/incidents?limit=20": recurring, "/incidents?state=open&limit=1000": recurring}
+
+	wantInOrder(t, incidents(t, answers), "i1 watching", "i2 critical")
+	wantInOrder(t, status(t, answers), "watched for a recurrence until 2027-01-01 10:00:00 UTC; incident i1", "on and off, episode 2 began")
+}

@@ -39,6 +39,8 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer) erro
 		state := out.Paint(terminal.StyleOf(i.Severity), string(i.Severity))
 		if i.ResolvedAt != nil {
 			state = "resolved"
+		} else if i.HeldUntil != nil {
+			state = "watching"
 		}
 		return []string{i.ID, state, notify.Clock(i.Since), i.Title}
 	})

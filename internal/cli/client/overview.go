@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -68,7 +69,13 @@ func (o Overview) Print(out *terminal.Printer) {
 	out.Table([]string{"SERVICE", "VERDICT", "READINESS", "JOURNEY", "LAST RUN"}, rows)
 
 	for _, i := range o.Incidents {
-		state := "open for " + humanize.Duration(time.Since(i.Since).Round(time.Second))
+		state := "open for " + since(i.Since)
+		if i.HeldUntil != nil {
+			state += ", watched for a recurrence until " + notify.Clock(*i.HeldUntil)
+		} else if len(i.Episodes) > 1 {
+			latest := i.Episodes[len(i.Episodes)-1]
+			state += fmt.Sprintf(" on and off, episode %d began %s ago", latest.Number, since(latest.Since))
+		}
 		if i.AcknowledgedBy != "" {
 			state += ", acknowledged by " + i.AcknowledgedBy
 		}
@@ -87,6 +94,8 @@ func (o Overview) Print(out *terminal.Printer) {
 		PrintSilences(out, o.Silences)
 	}
 }
+
+func since(t time.Time) string { return humanize.Duration(time.Since(t).Round(time.Second)) }
 
 func lastRun(out *terminal.Printer, j apijson.Journey) string {
 	switch last := j.LastRun; {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
@@ -53,7 +54,11 @@ func chapters(i apijson.IncidentInFull) []chapter {
 			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond,
 		}
 		related.Journeys = append(related.Journeys, t)
-		seen = append(seen, fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t)))
+		line := fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t))
+		if j.Outcome == checks.Pass && i.ResolvedAt == nil {
+			line += "; it passes again"
+		}
+		seen = append(seen, line)
 	}
 	seen = append(seen, notify.Relations(related)...)
 	all := []chapter{{"What was seen", seen}}

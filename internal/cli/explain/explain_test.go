@@ -85,6 +85,12 @@ func TestAFindingIsNotPassedOffAsTheCause(t *testing.T) {
 	wantParts(t, shown(i), "No cause found. (Evidence is still being gathered.)", "Findings\n  every pod fails", "Not known\n  no metrics")
 }
 
+func TestAJourneyThatHasRecoveredInAnOpenIncidentSaysSo(t *testing.T) {
+	i := outage()
+	i.Journeys[0].Outcome = checks.Pass
+	wantParts(t, shown(i), "buy: status is 504 (3 of 4 runs failed); it passes again")
+}
+
 func TestAPostMortemKeepsAServersTextAsText(t *testing.T) {
 	i := outage()
 	i.ResolvedAt = began.Add(23 * time.Minute)
