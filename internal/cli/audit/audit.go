@@ -117,11 +117,11 @@ func gather(ctx context.Context, c *config.Config, p99 map[string]time.Duration)
 
 func storedP99(ctx context.Context, path string) (map[string]time.Duration, error) {
 	const fewestRuns = 100
-	guest, err := store.OpenShared(ctx, path)
+	db, err := store.OpenShared(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	durations, err := guest.RecentDurations(ctx)
+	durations, err := db.RecentDurations(ctx)
 	p99 := map[string]time.Duration{}
 	for journey, all := range durations {
 		slices.Sort(all)
@@ -129,7 +129,7 @@ func storedP99(ctx context.Context, path string) (map[string]time.Duration, erro
 			p99[journey] = all[(len(all)*99+99)/100-1]
 		}
 	}
-	return p99, errors.Join(err, guest.Close())
+	return p99, errors.Join(err, db.Close())
 }
 
 // Print writes the report for a person.

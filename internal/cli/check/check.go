@@ -73,7 +73,7 @@ func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) (
 
 // storedQuarantines keeps a ledger in step with the config's database, if there is one.
 type storedQuarantines struct {
-	guest  *store.Shared
+	db     *store.Shared
 	ledger *checks.Ledger
 
 	mu  sync.Mutex
@@ -83,11 +83,11 @@ type storedQuarantines struct {
 func openQuarantines(ctx context.Context, path string) (*storedQuarantines, error) {
 	s := &storedQuarantines{}
 	var options checks.LedgerOptions
-	guest, err := store.OpenShared(ctx, path)
+	db, err := store.OpenShared(ctx, path)
 	if err == nil {
-		s.guest = guest
+		s.db = db
 		options.OnQuarantine = func(q checks.Quarantine) { s.record(ctx, q) }
-		options.Quarantines, err = guest.Quarantines(ctx)
+		options.Quarantines, err = db.Quarantines(ctx)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Join(fmt.Errorf("cannot read the quarantines: %w", err), s.close())
@@ -100,7 +100,7 @@ func openQuarantines(ctx context.Context, path string) (*storedQuarantines, erro
 func (s *storedQuarantines) record(ctx context.Context, q checks.Quarantine) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	if err := s.guest.SaveQuarantine(ctx, q); err != nil {
+	if err := s.db.SaveQuarantine(ctx, q); err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.err = fmt.Errorf("the quarantine of %s could not be recorded, so do not run it again: %w", q.Journey, err)
@@ -114,10 +114,10 @@ func (s *storedQuarantines) failure() error {
 }
 
 func (s *storedQuarantines) close() error {
-	if s.guest == nil {
+	if s.db == nil {
 		return nil
 	}
-	return errors.Join(s.failure(), s.guest.Close())
+	return errors.Join(s.failure(), s.db.Close())
 }
 
 // Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
@@ -164,7 +164,7 @@ func (s *storedQuarantines) check(ctx context.Context, j config.Journey, options
 	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
 	if q, held := s.ledger.Holding(j.Journey); held && stopped {
 		c.Quarantine = &q
-		c.Recorded = s.guest != nil && s.failure() == nil
+		c.Recorded = s.db != nil && s.failure() == nil
 	}
 	return c
 }
@@ -190,10 +190,10 @@ func Release(ctx context.Context, configPath, journey string) error {
 		return err
 	}
 	defer func() { _ = stored.close() }() // each release has been committed or reported
-	if stored.guest == nil {
+	if stored.db == nil {
 		return store.ErrInUse // the database may be in a container, behind a probe that can be asked
 	}
-	if err := stored.guest.Claim(); err != nil {
+	if err := stored.db.Claim(); err != nil {
 		return err
 	}
 	released := stored.ledger.Release(journey, compiled)
@@ -201,7 +201,7 @@ func Release(ctx context.Context, configPath, journey string) error {
 		return fmt.Errorf("journey %q %w", journey, ErrNotQuarantined)
 	}
 	for _, q := range released {
-		err = errors.Join(err, stored.guest.ReleaseQuarantine(ctx, q.ID))
+		err = errors.Join(err, stored.db.ReleaseQuarantine(ctx, q.ID))
 	}
 	return err
 }

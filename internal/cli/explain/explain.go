@@ -24,12 +24,12 @@ func StoredIncident(ctx context.Context, configPath, id string) (apijson.Inciden
 	if err != nil {
 		return apijson.IncidentInFull{}, false, err
 	}
-	guest, err := store.OpenShared(ctx, process.Storage.Path)
+	db, err := store.OpenShared(ctx, process.Storage.Path)
 	if err != nil {
 		return apijson.IncidentInFull{}, false, err
 	}
-	incident, found, err := guest.Incident(ctx, id)
-	return apijson.FromIncidentInFull(incident, nil), found, errors.Join(err, guest.Close())
+	incident, found, err := db.Incident(ctx, id)
+	return apijson.FromIncidentInFull(incident, nil), found, errors.Join(err, db.Close())
 }
 
 // chapter is a part of an explanation.
