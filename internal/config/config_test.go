@@ -373,3 +373,12 @@ func TestRecurringWindowFollowsItsZone(t *testing.T) {
 		t.Errorf("from %s to %s", start, end)
 	}
 }
+
+func TestAnOffsetIsReadWithOrWithoutItsColon(t *testing.T) {
+	for _, start := range []string{"2027-01-31 22:00+02:00", "2027-01-31 22:00+0200", "2027-01-31 22:00:00 +0200"} {
+		m := mustParse(t, oneJourney+"maintenance: [{name: m, start: '"+start+"', duration: 1h}]").Maintenance[0]
+		if got := m.Start.UTC().Format(time.DateTime); got != "2027-01-31 20:00:00" {
+			t.Errorf("%s is %s", start, got)
+		}
+	}
+}

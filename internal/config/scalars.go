@@ -182,7 +182,7 @@ func (v value) moment(zone *time.Location) time.Time {
 		return time.Time{}
 	}
 	text := strings.Replace(strings.ToUpper(v.word()), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z0700"} {
 		if t, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {
 			return t
 		}
