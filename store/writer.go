@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/checkpoints"
 )
 
 const (
 	flushEvery      = 500 * time.Millisecond
-	checkpointEvery = 5 * time.Minute
+	checkpointEvery = checkpoints.Every
 	// The bounds hold a minute of runs at a thousand a second, and more incidents than a long outage makes.
 	mostQueuedRuns       = 60_000
 	mostQueuedStatements = 100_000
