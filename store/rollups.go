@@ -50,7 +50,11 @@ func (r *tally) add(other tally) {
 }
 
 func (r *tally) percentile(share float64) time.Duration {
-	rank := int64(math.Ceil(share * float64(r.Runs)))
+	var timed int64 // fewer than Runs, since a run that was held back has no duration
+	for _, b := range r.latencies {
+		timed += int64(b.count)
+	}
+	rank := int64(math.Ceil(share * float64(timed)))
 	for _, b := range r.latencies {
 		rank -= int64(b.count)
 		if rank <= 0 {
