@@ -2,6 +2,7 @@ package checks
 
 import (
 	"bufio"
+	"context"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -12,6 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/checks/internal/transport"
 )
 
 func (s *server) ca() string {
@@ -77,21 +81,13 @@ func oauthJourney(t *testing.T, tokens, shop *server, secret string) *Journey {
 	})
 }
 
-func sourceOf(t *testing.T, j *Journey) *tokenSource {
+func sourceOf(t *testing.T, j *Journey) *httpstep.TokenSource {
 	t.Helper()
-	step, _ := j.steps[0].sender.(*httpStep)
-	source, ok := step.auth.(*tokenSource)
-	if !ok {
+	sender, ok := j.compiled.Steps[0].Sender.(interface{ TokenSource() *httpstep.TokenSource })
+	if !ok || sender.TokenSource() == nil {
 		t.Fatal("the journey has no token source")
 	}
-	return source
-}
-
-// age moves a token source's memory into the past.
-func age(s *tokenSource, by time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.askedAt, s.renewAt = s.askedAt.Add(-by), s.renewAt.Add(-by)
+	return sender.TokenSource()
 }
 
 func runAtOnce(t *testing.T, journeys ...*Journey) []Result {
@@ -117,7 +113,7 @@ func TestJourneysShareOneTokenUntilItIsAboutToExpire(t *testing.T) {
 		t.Fatalf("the token server received %+v", got)
 	}
 	for i, by := range []time.Duration{50 * time.Minute, 5 * time.Minute} {
-		age(sourceOf(t, journeys[0]), by)
+		sourceOf(t, journeys[0]).Age(by)
 		wantPass(t, mustRun(t, journeys[1], RunOptions{}))
 		got := shop.requests()
 		if want := fmt.Sprint("Bearer token-", i+1); got[len(got)-1].header.Get("Authorization") != want {
@@ -135,7 +131,7 @@ func TestRevokedTokenIsReplacedInTheNextRun(t *testing.T) {
 	})
 	j := oauthJourney(t, tokens, shop, "s3cret/+")
 	wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "Bearer [hidden] is revoked")
-	age(sourceOf(t, j), tokenServerRest)
+	sourceOf(t, j).Age(httpstep.TokenServerRest)
 	wantPass(t, mustRun(t, j, RunOptions{}))
 }
 
@@ -217,7 +213,7 @@ func listen(t *testing.T, serve func(net.Conn)) string {
 			}
 			serving.Go(func() {
 				defer func() { _ = conn.Close() }()
-				defer interrupt(t.Context(), conn)()
+				defer context.AfterFunc(t.Context(), func() { _ = conn.Close() })()
 				serve(conn)
 			})
 		}
@@ -265,7 +261,7 @@ func TestOnlyTheProxyResolvesTheName(t *testing.T) {
 	})
 	run := func(proxy string, step Step) Result {
 		j := compile(t, Spec{Proxy: proxy, InsecureTLS: true, Steps: []Step{step}})
-		return mustRun(t, withDialer(j, func(d *dialer) { d.resolver = offlineResolver() }), RunOptions{})
+		return mustRun(t, withDialer(j, func(d *transport.Dialer) { d.Resolver = offlineResolver() }), RunOptions{})
 	}
 	authorized := "http://user:proxy-pass@" + connect
 	for _, c := range []struct {

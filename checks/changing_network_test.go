@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
+
+	"github.com/probe/probe/checks/internal/transport"
 )
 
 // resolving has a journey look its names up at a server that gives every name the addresses of the moment.
@@ -40,8 +42,8 @@ func resolving(t *testing.T, j *Journey, addresses func() []string) *Journey {
 	go func() { _ = server.ActivateAndServe() }()
 	<-started
 	t.Cleanup(func() { _ = server.Shutdown() })
-	return withDialer(j, func(d *dialer) {
-		d.resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+	return withDialer(j, func(d *transport.Dialer) {
+		d.Resolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 			return net.Dial("udp", packets.LocalAddr().String())
 		}}
 	})

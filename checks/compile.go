@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/checks/internal/expr"
+	"github.com/probe/probe/checks/internal/ledger"
+	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/checks/internal/transport"
+	"github.com/probe/probe/checks/internal/urltemplate"
 	"github.com/probe/probe/internal/methodoverride"
-	"github.com/probe/probe/internal/secret"
 )
 
 const (
@@ -26,25 +28,12 @@ const (
 
 // Journey is a compiled Spec. It is safe for concurrent use.
 type Journey struct {
-	name           string
-	vars           []jsonMember
-	steps          []*step
-	dryRuns        []*step
-	dryRunDigest   string
-	origins        []origin
-	loaded         []origin // origins, and the servers of steps that are not HTTP
-	lastWasBad     atomic.Bool
-	lastWasLate    atomic.Bool
-	secrets        secrets
-	timeout, slow  time.Duration
-	maxBody        int64
-	userAgent      string
-	deadlineHeader string
-	dialer         *dialer
-	// serverName, if set, stands in for the host of the address home in TLS.
-	home, serverName string
-	kept             *keeper // nil unless connections are reused
-	ownLedger        *Ledger // for runs that are given none
+	name string
+	slow time.Duration
+	// compiled is what its runs need, and tracked is what a ledger knows of it.
+	compiled  step.Journey
+	tracked   ledger.Journey
+	ownLedger *Ledger // for runs that are given none; nil without dry runs
 }
 
 // Name returns the journey's name.
@@ -52,241 +41,152 @@ func (j *Journey) Name() string { return j.name }
 
 // Close closes the connections that the journey has kept, unless others that share them are still open.
 func (j *Journey) Close() {
-	if j.kept != nil {
-		j.kept.close()
+	if j.compiled.Kept != nil {
+		j.compiled.Kept.Close()
 	}
 }
 
 // Compile checks spec, including the safety rules, and sends nothing. Its error is [Problems].
 func Compile(spec Spec) (*Journey, error) {
-	j := &Journey{
-		name: spec.Name, timeout: cmp.Or(spec.Timeout, defaultTimeout), slow: spec.Slow,
-		maxBody: cmp.Or(spec.MaxBody, defaultMaxBody), userAgent: cmp.Or(spec.UserAgent, "probe"),
-		deadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
-		dialer:         dialerFor(spec), serverName: spec.ServerName,
+	j := &Journey{name: spec.Name, slow: spec.Slow, compiled: settingsOf(spec)}
+	c := &step.Compiler{Journey: &j.compiled, Headers: internalFields(spec.Headers), Auth: spec.Auth.internal()}
+	checkSettings(c, spec)
+	compileOrigins(c, spec)
+	c.CompileVars(internalFields(spec.Vars))
+	for i := range spec.Steps {
+		addStep(c, spec, i)
 	}
-	c := &compiler{journey: j, headers: spec.Headers, auth: spec.Auth}
-	c.checkLimits(spec)
-	c.compileOrigins(spec)
-	c.compileVars(spec.Vars)
-	for i, step := range spec.Steps {
-		c.addStep(path{"steps", strconv.Itoa(i)}, step, i+1)
-		if added := j.steps[len(j.steps)-1]; added.verify != nil {
-			added.view = viewOf(spec, i)
-		}
+	secrets := j.compiled.Secrets
+	if len(c.Problems) > 0 {
+		return nil, Problems(convertAll(c.Problems, func(p step.Problem) Problem {
+			return Problem{Path: p.Path, Message: secrets.Hide(p.Message)}
+		}))
 	}
-	if len(c.problems) > 0 {
-		for i := range c.problems {
-			c.problems[i].Message = j.secrets.hide(c.problems[i].Message)
-		}
-		return nil, c.problems
-	}
-	j.loaded = j.loadedOrigins()
-	for _, step := range j.steps {
-		if len(j.secrets) > 0 {
-			step.shownURL = j.secrets.hide(step.shownURL)
-		}
-		if step.permit == markedDryRun {
-			j.dryRuns = append(j.dryRuns, step)
-			j.dryRunDigest = digest(j.dryRunDigest, step.digest, strconv.FormatBool(step.verify != nil))
+	if len(secrets) > 0 {
+		for _, s := range j.compiled.Steps {
+			s.ShownURL = secrets.Hide(s.ShownURL)
 		}
 	}
 	if spec.ReuseConnections {
-		j.kept = newKeeper(j)
+		j.compiled.Kept = transport.NewShare(j.compiled.Dialer, j.compiled.Home, j.compiled.ServerName)
 	}
-	if len(j.dryRuns) > 0 {
-		j.ownLedger = NewLedger(LedgerOptions{})
-	}
+	j.describeForLedger()
 	return j, nil
 }
 
-// path leads to a value of the Spec by its config keys.
-type path []string
-
-func (p path) to(keys ...string) path { return append(slices.Clip(p), keys...) }
-
-// compiler gathers every problem of a Spec instead of stopping at the first.
-type compiler struct {
-	journey  *Journey
-	problems Problems
-	base     *target
-	badBase  bool
-	captured []string
-	// headers and auth are the journey's, for its steps to inherit.
-	headers []Field
-	auth    *Auth
-}
-
-func (c *compiler) problemf(at path, format string, args ...any) {
-	problem := Problem{at, fmt.Sprintf(format, args...)}
-	// The journey's headers are compiled once for each step.
-	if !slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == problem.Message && slices.Equal(p.Path, at) }) {
-		c.problems = append(c.problems, problem)
+// settingsOf fills in the defaults.
+func settingsOf(spec Spec) step.Journey {
+	connections := transport.Settings{
+		ConnectTimeout: cmp.Or(spec.ConnectTimeout, defaultPhaseTimeout),
+		TLSTimeout:     cmp.Or(spec.TLSTimeout, defaultPhaseTimeout),
+		RootCAs:        spec.RootCAs,
+		ClientCert:     spec.ClientCert,
+		ClientKey:      spec.ClientKey,
+		InsecureTLS:    spec.InsecureTLS,
+		Proxy:          spec.Proxy,
+	}
+	return step.Journey{
+		Timeout:        cmp.Or(spec.Timeout, defaultTimeout),
+		MaxBody:        cmp.Or(spec.MaxBody, defaultMaxBody),
+		UserAgent:      cmp.Or(spec.UserAgent, "probe"),
+		DeadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
+		Dialer:         transport.DialerFor(connections, spec.Resolve),
+		ServerName:     spec.ServerName,
 	}
 }
 
-func (c *compiler) checkLimits(spec Spec) {
+func (j *Journey) describeForLedger() {
+	j.tracked = ledger.Journey{Name: j.name, Timeout: j.compiled.Timeout, Origins: j.compiled.Origins, Servers: j.compiled.Servers()}
+	for _, s := range j.compiled.Steps {
+		if s.IsDryRun() {
+			j.tracked.AddDryRun(s.DryRun)
+		}
+	}
+	if len(j.tracked.DryRuns) > 0 {
+		j.ownLedger = NewLedger(LedgerOptions{})
+	}
+}
+
+func checkSettings(c *step.Compiler, spec Spec) {
+	j := c.Journey
 	if strings.TrimSpace(spec.Name) == "" {
-		c.problemf(path{"name"}, "the journey has no name; add one, such as name: checkout")
+		c.Problemf(step.Path{"name"}, "the journey has no name; add one, such as name: checkout")
 	}
 	if len(spec.Steps) == 0 {
-		c.problemf(path{"steps"}, "the journey has no steps; add one, such as steps: [{url: https://shop.example.com/}]")
+		c.Problemf(step.Path{"steps"}, "the journey has no steps; add one, such as steps: [{url: https://shop.example.com/}]")
 	}
-	if name := c.journey.deadlineHeader; name != "" && (!httpguts.ValidHeaderFieldName(name) || methodoverride.IsHeader(name) || slices.Contains(reservedHeaders, name)) {
-		c.problemf(path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", name)
+	if j.DeadlineHeader != "" && !canCarryDeadline(j.DeadlineHeader) {
+		c.Problemf(step.Path{"deadline_header"}, "%q cannot carry the deadline; use a header such as X-Remaining-Ms", j.DeadlineHeader)
 	}
-	c.problems = append(c.problems, c.journey.dialer.problems...)
-	if proxy := c.journey.dialer.proxyURL; proxy != nil {
-		password, _ := proxy.User.Password()
-		c.journey.secrets.add(password, hidden)
+	for _, p := range j.Dialer.Problems {
+		c.Problems = append(c.Problems, step.Problem(p))
 	}
+	j.Secrets.Add(j.Dialer.ProxyPassword(), redact.Hidden)
 	if min(spec.Timeout, spec.ConnectTimeout, spec.TLSTimeout, spec.Slow) < 0 || spec.MaxBody < 0 {
-		c.problemf(nil, "timeouts and limits cannot be negative")
-	} else if spec.Slow >= c.journey.timeout {
-		c.problemf(path{"slow"}, "slow (%s) must be less than timeout (%s), or no run could ever be slow", spec.Slow, c.journey.timeout)
+		c.Problemf(nil, "timeouts and limits cannot be negative")
+	} else if spec.Slow >= j.Timeout {
+		c.Problemf(step.Path{"slow"}, "slow (%s) must be less than timeout (%s), or no run could ever be slow", spec.Slow, j.Timeout)
 	}
 }
 
-func (c *compiler) compileOrigins(spec Spec) {
+func canCarryDeadline(header string) bool {
+	return httpguts.ValidHeaderFieldName(header) && !methodoverride.IsHeader(header) && !httpstep.IsReservedHeader(header)
+}
+
+func compileOrigins(c *step.Compiler, spec Spec) {
 	if spec.BaseURL != "" {
-		c.base = c.fixedURL(path{"base_url"}, spec.BaseURL)
-		if c.badBase = c.base == nil; !c.badBase {
-			c.noteHome(c.base.origin)
+		c.Base = fixedURL(c, step.Path{"base_url"}, expr.Text(spec.BaseURL))
+		c.BadBase = c.Base == nil
+		if !c.BadBase {
+			c.NoteHome(c.Base.Origin.Address)
 		}
 	}
 	for i, text := range spec.AllowOrigins {
-		at := path{"allow_origins", strconv.Itoa(i)}
-		allowed := c.fixedURL(at, text)
-		if allowed != nil && (strings.Trim(allowed.rest.outline(asStar), "/") != "" || strings.Contains(allowed.origin.address, "*")) {
-			c.problemf(at, "an origin is a scheme, one host and an optional port, such as https://login.example.com")
+		at := step.Path{"allow_origins", strconv.Itoa(i)}
+		allowed := fixedURL(c, at, expr.Text(text))
+		if allowed == nil {
+			continue
+		}
+		hasPath := strings.Trim(allowed.FixedRest(), "/") != ""
+		if hasPath || strings.Contains(allowed.Origin.Address, "*") {
+			c.Problemf(at, "an origin is a scheme, one host and an optional port, such as https://login.example.com")
 		}
 	}
 }
 
-// fixedURL compiles a URL without templates or a query, and allows its origin.
-func (c *compiler) fixedURL(at path, text Text) *target {
-	if text.hasTemplate() {
-		c.problemf(at, "this URL cannot hold a template; write it out")
+// fixedURL compiles a URL without templates or a query, and allows its origin. It returns nil after reporting a problem.
+func fixedURL(c *step.Compiler, at step.Path, text expr.Text) *urltemplate.URL {
+	if text.HasTemplate() {
+		c.Problemf(at, "this URL cannot hold a template; write it out")
 		return nil
 	}
-	t := c.template(at, text)
-	if !hasScheme.MatchString(t.outline(asStar)) {
-		c.problemf(at, "%q is not a full URL; start it with https://", text)
+	written := c.Template(at, text)
+	if !urltemplate.HasScheme(written) {
+		c.Problemf(at, "%q is not a full URL; start it with https://", text)
 		return nil
 	}
-	fixed, err := absoluteTarget(t)
+	fixed, err := urltemplate.Absolute(written)
 	if err != nil {
-		c.problemf(at, "the URL is not usable: %v", err)
+		c.Problemf(at, "the URL is not usable: %v", err)
 		return nil
 	}
-	if strings.Contains(fixed.rest.outline(asStar), "?") {
-		c.problemf(at, "this URL cannot have a query; put it on the steps")
+	if strings.Contains(fixed.FixedRest(), "?") {
+		c.Problemf(at, "this URL cannot have a query; put it on the steps")
 	}
-	c.allow(fixed.origin)
+	c.Allow(fixed.Origin)
 	return fixed
 }
 
-func (c *compiler) allow(o origin) {
-	if !slices.Contains(c.journey.origins, o) {
-		c.journey.origins = append(c.journey.origins, o)
+// addStep compiles the journey's nth written step, after its verify if it has one.
+func addStep(c *step.Compiler, journey Spec, n int) {
+	at := step.Path{"steps", strconv.Itoa(n)}
+	spec := journey.Steps[n]
+	spec.Name = cmp.Or(spec.Name, fmt.Sprint("step ", n+1))
+	verify := compileVerify(c, at, spec)
+	s := c.CompileStep(at, spec.kind(), spec.internal())
+	if verify != nil {
+		linkVerify(s, verify, journey, n)
+		c.Append(verify)
 	}
-}
-
-// noteHome is called with the journey's own origins in order, of which the first counts.
-func (c *compiler) noteHome(o origin) { c.journey.home = cmp.Or(c.journey.home, o.address) }
-
-// fixedText is a value that must be the same in every run.
-func (c *compiler) fixedText(at path, text Text) string {
-	if c.noteSecrets(text); text.hasTemplate() {
-		c.problemf(at, "%s cannot hold a template; write it out", at[len(at)-1])
-	}
-	return text.plain()
-}
-
-func (c *compiler) noteSecrets(text Text) {
-	for _, f := range text.fragments() {
-		if f.isSecret() {
-			c.journey.secrets.add(f.text, "${"+f.name+"}")
-		}
-	}
-}
-
-// expression returns nil after reporting a problem.
-func (c *compiler) expression(at path, source Text) *expression {
-	c.noteSecrets(source)
-	e, err := compileExpression(source)
-	if err != nil {
-		c.problemf(at, "cannot use `%s`: %v", humanize.Line(source.String(), 80), err)
-		return nil
-	}
-	for _, seed := range e.seeds {
-		c.journey.secrets.add(seed, hidden)
-	}
-	for _, name := range e.vars {
-		if slices.Contains(c.captured, name) {
-			continue
-		}
-		hint := "add capture: {" + name + ": …} to an earlier step, or set it in the journey's vars"
-		if len(c.captured) > 0 {
-			hint = "captured so far: " + strings.Join(c.captured, ", ")
-		}
-		c.problemf(at, "vars.%s has not been captured at this point; %s", name, hint)
-	}
-	return e
-}
-
-func (c *compiler) condition(at path, source Text) *expression {
-	e := c.expression(at, source)
-	if e != nil && !e.maybeBool {
-		c.problemf(at, "`%s` is not true or false; compare it with something", e.shown)
-	}
-	return e
-}
-
-// conditionOn compiles a condition on the step's own answer.
-func (c *compiler) conditionOn(s *step, at path, source Text) *expression {
-	e := c.condition(at, source)
-	s.needsBody = s.needsBody || e != nil && e.readsBody()
-	return e
-}
-
-// template compiles text of a request. Its expressions see the answer to the step before.
-func (c *compiler) template(at path, source Text) *template {
-	c.noteSecrets(source)
-	t, err := splitTemplate(source, func(code Text) *expression {
-		e := c.expression(at, code)
-		switch steps := c.journey.steps; {
-		case e == nil || !e.readsAnswer():
-		case len(steps) == 0:
-			c.problemf(at, "{{ %s }} reads an answer, but this is the first step", e.shown)
-		case e.readsBody():
-			steps[len(steps)-1].needsBody = true
-		}
-		return e
-	})
-	if err != nil {
-		c.problemf(at, "%v", err)
-	}
-	return t
-}
-
-var captureName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func (c *compiler) compileJudgement(at path, s *step, spec Step) {
-	if spec.JSONSchema != "" {
-		s.schema, s.needsBody = c.compileSchema(at.to("json_schema"), spec.JSONSchema), true
-	}
-	for i, source := range spec.Expect {
-		if e := c.conditionOn(s, at.to("expect", strconv.Itoa(i)), source); e != nil {
-			s.expect = append(s.expect, e)
-		}
-	}
-	for _, f := range spec.Capture {
-		c.checkVarName(at.to("capture", f.Name), f.Name)
-		if e := c.expression(at.to("capture", f.Name), f.Value); e != nil {
-			s.captures = append(s.captures, capture{f.Name, e, e.makesCode || secret.Suggests(f.Name+" "+e.shown)})
-			s.needsBody = s.needsBody || e.readsBody()
-		}
-		c.captured = append(c.captured, f.Name)
-	}
+	c.Append(s)
 }

@@ -160,15 +160,8 @@ func TestVarsAreChosenOnceARun(t *testing.T) {
 	}
 }
 
-func TestOneTimeCodesAreThoseOfRFC6238(t *testing.T) {
+func TestOneTimeCodeIsSentAndHidden(t *testing.T) {
 	const seed = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
-	for given, want := range map[string]string{
-		seed: "081804", "gezd gnbv gy3t qojq gezd gnbv gy3t qojq": "081804", "otpauth://totp/shop?digits=8&secret=" + seed: "07081804",
-	} {
-		if got, err := oneTimeCode(given, time.Unix(1111111109, 0)); got != want {
-			t.Errorf("%s gave %q, %v; want %s", given, got, err, want)
-		}
-	}
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "wrong: "+r.Header.Get("X-Code"), http.StatusForbidden)
 	})

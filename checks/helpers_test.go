@@ -9,6 +9,17 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/probe/probe/checks/internal/ledger"
+)
+
+// The ledger's limits, under names that a variable called ledger does not hide.
+const (
+	landingTime     = ledger.LandingTime
+	mostUnconfirmed = ledger.MostUnconfirmed
+	longestBackOff  = ledger.LongestBackOff
+	mostCredit      = ledger.MostCredit
+	crowdSize       = ledger.CrowdSize
 )
 
 type received struct {

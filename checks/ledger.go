@@ -1,12 +1,17 @@
 package checks
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"sync"
 	"time"
+
+	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/ledger"
 )
+
+// ErrQuarantined is returned in place of a result for a journey that a quarantine has stopped.
+var ErrQuarantined = guard.ErrQuarantined
+
+// ErrHeld is returned, wrapped, in place of a result for a journey whose dry run must wait for others.
+var ErrHeld = ledger.ErrHeld
 
 // LedgerOptions connects a Ledger to storage. The callbacks must not block, nor call the ledger.
 type LedgerOptions struct {
@@ -28,97 +33,122 @@ type LedgerOptions struct {
 // Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, and
 // how much more load each server may get. Share one among all journeys. It is safe for concurrent use.
 type Ledger struct {
-	options LedgerOptions
-	// restartedAt is zero if nothing has run before.
-	restartedAt time.Time
-
-	mu          sync.Mutex
-	quarantines []Quarantine
-	stopped     map[string]int // an index in quarantines, by each of their Endpoints
-	everProven  map[string]bool
-	trusted     map[string]bool // proven since this process began or the last quarantine
-	lanes       map[string]*lane
-	waiting     []*turn
-	records     map[string]DryRunRecord // by journey
-	ranBefore   map[string]time.Time    // by journey: its last start, also before a restart
-	loads       map[origin]*load
+	state ledger.Ledger
 }
 
 // NewLedger returns a ledger that starts from the given records.
 func NewLedger(options LedgerOptions) *Ledger {
-	l := &Ledger{
-		quarantines: slices.Clone(options.Quarantines),
-		everProven:  map[string]bool{},
-		trusted:     map[string]bool{},
-		lanes:       map[string]*lane{},
-		records:     map[string]DryRunRecord{},
-		ranBefore:   map[string]time.Time{},
-		loads:       map[origin]*load{},
-	}
-	if len(options.LastRuns)+len(options.DryRuns) > 0 {
-		l.restartedAt = time.Now()
-	}
-	l.indexQuarantines()
-	for _, digest := range options.Proven {
-		l.everProven[digest] = true
+	start := ledger.Options{
+		Quarantines: convertAll(options.Quarantines, func(q Quarantine) ledger.Quarantine { return ledger.Quarantine(q) }),
+		Proven:      options.Proven,
+		DryRuns:     convertAll(options.DryRuns, DryRunRecord.internal),
+		LastStarts:  map[string]time.Time{},
+		OnProven:    options.OnProven,
 	}
 	for _, r := range options.LastRuns {
-		l.ranBefore[r.Journey] = r.StartedAt
+		start.LastStarts[r.Journey] = r.StartedAt
 	}
-	for _, record := range options.DryRuns {
-		l.restore(record, time.Now())
+	// The ledger keeps these functions, so they must not hold on to the options and their records.
+	if onQuarantine := options.OnQuarantine; onQuarantine != nil {
+		start.OnQuarantine = func(q ledger.Quarantine) { onQuarantine(Quarantine(q)) }
 	}
-	l.options = LedgerOptions{OnQuarantine: options.OnQuarantine, OnProven: options.OnProven, OnDryRun: options.OnDryRun}
+	if onDryRun := options.OnDryRun; onDryRun != nil {
+		start.OnDryRun = func(r ledger.DryRunRecord, awaited bool) <-chan struct{} { return onDryRun(publicRecord(r), awaited) }
+	}
+	l := &Ledger{}
+	l.state.Start(start)
 	return l
 }
 
 // Follow tells the ledger of all journeys, at the start and after each change of config. It updates the quarantines,
 // so that a rename and a later edit do not add up to a release.
 func (l *Ledger) Follow(journeys []*Journey) {
-	l.mu.Lock()
-	l.countMembers(journeys)
-	l.forgetUnused(journeys, time.Now())
-	changed := l.extendQuarantines(journeys)
-	l.mu.Unlock()
-	for _, q := range changed {
-		l.report(q)
-	}
+	l.state.Follow(convertAll(journeys, func(j *Journey) *ledger.Journey { return &j.tracked }))
 }
 
-// forgetUnused keeps the ledger from growing with every reload. What has left the config may soon be put back.
-func (l *Ledger) forgetUnused(journeys []*Journey, now time.Time) {
-	const memory = time.Hour
-	exists, hasDryRun := map[string]bool{}, map[string]bool{}
-	for _, j := range journeys {
-		exists[j.name] = true
-		hasDryRun[j.name] = len(j.dryRuns) > 0
-	}
-	maps.DeleteFunc(l.ranBefore, func(name string, start time.Time) bool { return !exists[name] && now.Sub(start) > memory })
-	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !hasDryRun[name] && now.Sub(r.StartedAt) > memory })
-	maps.DeleteFunc(l.lanes, func(_ string, n *lane) bool { return n.members == 0 && !n.busy && now.After(n.roomAt(1)) })
-	maps.DeleteFunc(l.loads, func(_ origin, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
+// Admit is asked just before a run with these options would start. It returns zero if it may, and otherwise how long to
+// wait before asking again. A run that is not on the journey's own schedule is paid for from the budget of its origins,
+// so that in any 10 s an origin gets at most twice its scheduled runs, plus 20.
+//
+// [Journey.Run] does not ask: whoever starts runs does.
+func (l *Ledger) Admit(j *Journey, options RunOptions) (wait time.Duration) {
+	return l.state.Admit(&j.tracked, options.occasion())
 }
 
-// ledgerFor gives a run without a ledger the journey's own, or one that remembers nothing.
-func (j *Journey) ledgerFor(options RunOptions) *Ledger {
-	if ledger := cmp.Or(options.Ledger, j.ownLedger); ledger != nil {
-		return ledger
-	}
-	return &Ledger{ranBefore: map[string]time.Time{}, loads: map[origin]*load{}}
+// NextExtraRun says how long the journey must wait before it runs outside its schedule, because one of its servers
+// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time.
+func (l *Ledger) NextExtraRun(j *Journey, now time.Time) (wait time.Duration, allowed bool) {
+	return l.state.NextExtraRun(&j.tracked, now)
 }
 
-func (l *Ledger) prove(s *step) {
-	l.mu.Lock()
-	first := !l.everProven[s.digest]
-	l.everProven[s.digest] = true
-	l.trusted[s.digest] = true
-	l.mu.Unlock()
-	if first && l.options.OnProven != nil {
-		l.options.OnProven(s.digest)
-	}
+// LastDryRun is when a journey with a dry run last began a run, also before a restart. It is zero for any other.
+func (l *Ledger) LastDryRun(j *Journey) time.Time { return l.state.LastDryRun(&j.tracked) }
+
+// BackOff is for a journey whose failures have paged. If its dry run is unconfirmed, was never proven and has no verify,
+// each further run could be one more write that nobody sees, so [Ledger.Admit] spaces them out from now on.
+//
+// It returns the time by which the journey can expect to run again. That is zero if the ledger does not hold it back.
+func (l *Ledger) BackOff(j *Journey) (until time.Time) { return l.state.BackOff(&j.tracked) }
+
+// Holding returns a quarantine that stops the journey, if there is one.
+func (l *Ledger) Holding(j *Journey) (Quarantine, bool) {
+	q, found := l.state.Holding(&j.tracked)
+	return Quarantine(q), found
 }
 
-// wasProven reports whether each of the journey's dry runs has been proven at some time.
-func (l *Ledger) wasProven(j *Journey) bool {
-	return !slices.ContainsFunc(j.dryRuns, func(s *step) bool { return !l.everProven[s.digest] })
+// Quarantines lists the quarantines in force.
+func (l *Ledger) Quarantines() []Quarantine { return publicQuarantines(l.state.Quarantines()) }
+
+// Add takes on a quarantine that another process recorded.
+func (l *Ledger) Add(q Quarantine) { l.state.Add(ledger.Quarantine(q)) }
+
+// Release lifts the quarantines of the named journey, and returns them. j is that journey, or nil if it is gone.
+func (l *Ledger) Release(name string, j *Journey) []Quarantine {
+	var tracked *ledger.Journey
+	if j != nil {
+		tracked = &j.tracked
+	}
+	return publicQuarantines(l.state.Release(name, tracked))
+}
+
+// Quarantine records a dry run that may have been a real write. It stops the journey of that name, every journey with
+// a dry run to one of its endpoints, and every journey of its [DryRun] Group. So neither renaming a journey nor editing
+// it lifts it.
+type Quarantine struct {
+	ID      string `json:"id"`
+	Journey string `json:"journey"`
+	// Endpoints holds opaque digests: of method, origin and path, and of groups.
+	Endpoints []string  `json:"endpoints"`
+	Step      string    `json:"step"`
+	Reason    string    `json:"reason"`
+	Since     time.Time `json:"since"`
+}
+
+// DryRunRecord is what a restart must know of a journey's dry runs, so that it adds none. Its JSON form is what the
+// store keeps.
+type DryRunRecord struct {
+	Journey string `json:"journey"`
+	// Digest changes when the journey's dry runs are edited.
+	Digest    string    `json:"digest"`
+	StartedAt time.Time `json:"started_at"`
+	// SentAt is when the latest dry run was sent.
+	SentAt time.Time `json:"sent_at,omitzero"`
+	// InFlight has the Endpoints, as in a [Quarantine], of a run that has not ended.
+	InFlight []string `json:"in_flight,omitempty"`
+	// InARow counts the latest runs that failed.
+	InARow int `json:"in_a_row,omitempty"`
+	// Unconfirmed lists the recent dry runs with a verify that may have written.
+	Unconfirmed []UnconfirmedDryRun `json:"unconfirmed,omitempty"`
+	// UnconfirmedSince is the first unconfirmed dry run of a journey that was never proven.
+	UnconfirmedSince time.Time `json:"unconfirmed_since,omitzero"`
+	// NotBefore is the end of a back-off.
+	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+// UnconfirmedDryRun is a dry run that may have been a write.
+type UnconfirmedDryRun struct {
+	// Endpoints is as in a [Quarantine].
+	Endpoints []string  `json:"endpoints"`
+	SentAt    time.Time `json:"sent_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at"`
 }

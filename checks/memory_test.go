@@ -3,6 +3,7 @@ package checks
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,10 +15,12 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/probe/probe/checks/internal/answer"
+	"github.com/probe/probe/checks/internal/step/grpcstep"
 	"github.com/probe/probe/internal/host"
 )
 
-var largeDocument = `{"id":7,"text":"` + strings.Repeat("a", 2*smallBody) + `","end":true}`
+var largeDocument = `{"id":7,"text":"` + strings.Repeat("a", 2*answer.SmallBody) + `","end":true}`
 
 // occupy takes the whole budget for a purpose, until it is released.
 func (m *smallMachine) occupy(purpose host.Purpose) (release func()) {
@@ -54,9 +57,10 @@ func serveLargeAnswers(mux *http.ServeMux) {
 			_ = socket.Close()
 		}
 	})
-	mux.HandleFunc("/"+healthMethod, func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/"+grpcstep.HealthMethod, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/grpc")
-		_, _ = w.Write(frame(bytes.Repeat([]byte{8, 1}, smallBody))) // status: SERVING, over and over
+		message := bytes.Repeat([]byte{8, 1}, answer.SmallBody) // status: SERVING, over and over
+		_, _ = w.Write(append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...))
 		w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
 	})
 }
@@ -134,7 +138,7 @@ func TestBodiesThatNeverEndStillFailAndHoldUpNobody(t *testing.T) {
 	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
 		serveLargeAnswers(mux)
 		mux.HandleFunc("/stalls", func(w http.ResponseWriter, r *http.Request) {
-			_, _ = io.WriteString(w, largeDocument[:smallBody*3/2])
+			_, _ = io.WriteString(w, largeDocument[:answer.SmallBody*3/2])
 			<-r.Context().Done()
 		})
 		var running sync.WaitGroup
@@ -150,7 +154,7 @@ func TestBodiesThatNeverEndStillFailAndHoldUpNobody(t *testing.T) {
 		synctest.Wait()
 		start := time.Now()
 		wantPass(m.t, m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/plain", Expect: []Text{"json.end"}}}}))
-		if waited := time.Since(start); waited > 5*slowBody {
+		if waited := time.Since(start); waited > 5*answer.SlowBody {
 			m.t.Errorf("a healthy journey waited %s", waited)
 		}
 		running.Wait()

@@ -21,6 +21,8 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/probe/probe/checks/internal/transport"
 )
 
 func serveTLS(t *testing.T, handler http.HandlerFunc) *server {
@@ -34,17 +36,17 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) *server {
 }
 
 // withDialer gives the journey a dialer of its own to adjust.
-func withDialer(j *Journey, adjust func(*dialer)) *Journey {
-	own := *j.dialer
+func withDialer(j *Journey, adjust func(*transport.Dialer)) *Journey {
+	own := *j.compiled.Dialer
 	adjust(&own)
-	j.dialer = &own
+	j.compiled.Dialer = &own
 	return j
 }
 
 func trusting(j *Journey, s *server) *Journey {
 	roots := x509.NewCertPool()
 	roots.AddCert(s.Certificate())
-	return withDialer(j, func(d *dialer) { d.tls = &tls.Config{RootCAs: roots} })
+	return withDialer(j, func(d *transport.Dialer) { d.TLS = &tls.Config{RootCAs: roots} })
 }
 
 func waitForClient(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
@@ -106,7 +108,7 @@ func offlineResolver() *net.Resolver {
 }
 
 func TestUnresolvableNameIsADNSFailure(t *testing.T) {
-	j := withDialer(compile(t, Spec{Steps: []Step{{URL: "http://shop.invalid/"}}}), func(d *dialer) { d.resolver = offlineResolver() })
+	j := withDialer(compile(t, Spec{Steps: []Step{{URL: "http://shop.invalid/"}}}), func(d *transport.Dialer) { d.Resolver = offlineResolver() })
 	wantFailure(t, mustRun(t, j, RunOptions{}), ClassDNS, "cannot resolve shop.invalid")
 }
 

@@ -186,7 +186,7 @@ func TestDryRunThatHangsPagesAsSoonWithOthersAndAfterARestart(t *testing.T) {
 					t.Errorf("the third failure came after %s", took)
 				}
 				for _, j := range journeys {
-					if took := shop.thirdFailure(since, j.name); verify == nil && took > alone+j.timeout {
+					if took := shop.thirdFailure(since, j.name); verify == nil && took > alone+j.compiled.Timeout {
 						t.Errorf("%s had its third failure after %s", j.name, took)
 					}
 				}

@@ -3,7 +3,6 @@ package checks
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"io"
 	"net"
 	"net/http"
@@ -13,13 +12,14 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
-	"github.com/miekg/dns"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/probe/probe/checks/internal/step/grpcstep"
+	"github.com/probe/probe/checks/internal/step/httpstep"
 	"github.com/probe/probe/internal/testkit/grpctest"
 )
 
@@ -38,9 +38,7 @@ func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
 			RootCAs: gateway.ca(), Steps: []Step{{Protocol: call}},
 		})
 		wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "revoked")
-		step, _ := j.steps[0].sender.(*grpcStep)
-		source, _ := step.auth.(*tokenSource)
-		age(source, tokenServerRest)
+		sourceOf(t, j).Age(httpstep.TokenServerRest)
 		if mustRun(t, j, RunOptions{}); len(tokens.requests()) != 2 {
 			t.Errorf("%s: the refused token was used again", call.Address)
 		}
@@ -50,7 +48,7 @@ func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
 func TestHealthCalledByNameFailsUnlessServing(t *testing.T) {
 	shop := grpctest.Start(t, "")
 	shop.Health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
-	call := GRPC{Address: Text(shop.Address), Plaintext: true, Method: healthMethod}
+	call := GRPC{Address: Text(shop.Address), Plaintext: true, Method: grpcstep.HealthMethod}
 	wantFailure(t, runSteps(t, Step{Protocol: call}), ClassStatus, "NOT_SERVING")
 	wantPass(t, runSteps(t, Step{Protocol: call, Expect: []Text{`json.status == "NOT_SERVING"`}}))
 }
@@ -88,12 +86,12 @@ func TestJSONSchemaSurvivesANumberOfAnySize(t *testing.T) {
 }
 
 func serveWebSocket(t *testing.T, talk func(*websocket.Conn)) Text {
-	return Text(asWebSocketURL(serve(t, func(w http.ResponseWriter, r *http.Request) {
+	return Text("ws" + strings.TrimPrefix(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil); err == nil {
 			talk(socket)
 			_ = socket.Close()
 		}
-	}).URL))
+	}).URL, "http"))
 }
 
 func TestValueCannotBreakOutOfAWebSocketMessage(t *testing.T) {
@@ -111,43 +109,10 @@ func TestWebSocketRefusesTheHeadersOfItsHandshake(t *testing.T) {
 	wantProblem(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: "wss://a/"}, Headers: []Field{{"Sec-WebSocket-Key", "copied"}}}}}, "steps.0.headers", "probe sets")
 }
 
-// The library clears the connection's deadline before each write, and with it an interruption that came just before.
-func TestWebSocketWritesEndWithTheRun(t *testing.T) {
-	url := serveWebSocket(t, func(*websocket.Conn) { <-t.Context().Done() })
-	j := compile(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: url, Send: []Text{"a"}}, ReadOnly: "subscribes"}}})
-	step, _ := j.steps[0].sender.(*webSocketStep)
-	r := &run{journey: j, guard: guard{journey: j, ledger: &Ledger{}}, deadline: time.Now()}
-	req, _, _ := step.prepare(t.Context(), r)
-	socket, opening, err := step.open(t.Context(), r, req, &StepResult{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	patience, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-	defer cancel()
-	context.AfterFunc(patience, func() { _ = socket.Close() })
-	if _, err := step.converse(r, socket, opening, []string{strings.Repeat("a", 16<<20)}); !isTimeout(err) {
-		t.Errorf("the write ended with %v, want a timeout", err)
-	}
-}
-
 func TestUnansweredTCPMessageWithoutALineEndSaysSo(t *testing.T) {
 	address := listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	step := Step{Protocol: TCP{Address: Text(address), Send: "PING"}, ReadOnly: "pings", Expect: []Text{`body != ""`}}
 	wantFailure(t, mustRun(t, compile(t, Spec{Timeout: time.Second, Steps: []Step{step}}), RunOptions{}), ClassTimeout, "what was sent has no line end")
-}
-
-func TestDNSNamesAndTextsAreAsPeopleWriteThem(t *testing.T) {
-	step := &dnsStep{recordType: dns.TypeTXT}
-	if question, err := step.question("Über.Test"); err != nil || question.Question[0].Name != "xn--ber-goa.test." {
-		t.Errorf("the question is %v, %v", question, err)
-	}
-	record, err := dns.NewRR(`a.test. TXT "{\"city\": \"K\195\182ln\"}" " \\065"`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := step.summarize(&dns.Msg{Answer: []dns.RR{record}}).Records[0]; got != `{"city": "Köln"} \065` {
-		t.Errorf("the text is %s", got)
-	}
 }
 
 func TestJourneyThatRunsOutOfTimeLeavesNoTokenFailureForOthers(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/probe/probe/checks/internal/escape"
 )
 
 func TestTemplatesAreEscapedForTheirPlace(t *testing.T) {
@@ -135,7 +137,7 @@ func TestSecretsStayOutOfResults(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusInternalServerError)
 		_, _ = fmt.Fprint(w, r.Header.Get("Authorization"), " ", r.Header.Get("Cookie"), " ", password, " ", url.QueryEscape(password), " ",
-			jsonEscape(password), " ", base64.StdEncoding.EncodeToString([]byte(password)), " ", key, " eu 1999")
+			escape.InJSON(password), " ", base64.StdEncoding.EncodeToString([]byte(password)), " ", key, " eu 1999")
 	})
 	r := mustRun(t, compile(t, Spec{BaseURL: Insert("SHOP", s.URL), Steps: []Step{
 		{

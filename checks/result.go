@@ -1,8 +1,11 @@
 package checks
 
 import (
-	"slices"
+	"encoding/hex"
 	"time"
+
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step/httpstep"
 )
 
 // Outcome is how a run ended.
@@ -96,7 +99,7 @@ type StepResult struct {
 }
 
 // IsHTTP reports whether the step is plain HTTP or GraphQL.
-func (s StepResult) IsHTTP() bool { return slices.Contains(methods, s.Method) }
+func (s StepResult) IsHTTP() bool { return httpstep.IsMethod(s.Method) }
 
 // Timings splits a step into phases, summed over its redirects. A reused connection has only FirstByte. All are
 // zero if probe itself was stalled for a quarter of the step.
@@ -113,3 +116,30 @@ type Check struct {
 	Passed     bool   `json:"passed"`
 	Seen       string `json:"seen,omitempty"`
 }
+
+// ServerTiming is a duration that the server reported in a Server-Timing header or trailer.
+type ServerTiming struct {
+	Name     string
+	Duration time.Duration
+}
+
+// Certificate is the one of a server's chain that expires first.
+type Certificate struct {
+	// Address is the server's host and port, as the journey names them. Subject is the certificate's name.
+	Address, Subject    string
+	NotBefore, NotAfter time.Time
+}
+
+// TraceID is the W3C trace id that all of a run's requests carry.
+type TraceID [16]byte
+
+// String is the id in hex, or "" for the zero id.
+func (id TraceID) String() string {
+	if id == (TraceID{}) {
+		return ""
+	}
+	return hex.EncodeToString(id[:])
+}
+
+// SpanID returns the parent id that a step's requests carry. Step 0 is the first; -1 is the run as a whole.
+func (id TraceID) SpanID(step int) (span [8]byte) { return report.TraceID(id).SpanID(step) }

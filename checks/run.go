@@ -3,51 +3,26 @@ package checks
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/http"
-	"net/url"
-	"slices"
 	"time"
 
+	"github.com/probe/probe/checks/internal/ledger"
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/transcript"
 	"github.com/probe/probe/internal/host"
-	"github.com/probe/probe/internal/humanize"
 )
 
-// run is the state that the steps of one run share.
+// run is one run of a journey: what its steps share, and what is needed to make a result of them.
 type run struct {
-	journey  *Journey
-	ledger   *Ledger
-	turn     *turn
-	guard    guard
-	scope    scope
-	conns    *connections
-	jar      http.CookieJar // made when the first cookie arrives
-	deadline time.Time
-	trace    bool
-	traceID  TraceID
-
-	passed       []passedStep
-	tokens       map[*tokenSource]string
-	certificates []Certificate
-	transcript   *transcript // nil unless one is wanted
+	step.Run
+	journey *Journey
+	// isLast says that no next run will verify this one.
+	isLast bool
+	// recorded is the record of the step that is being taken.
+	recorded report.Step
+	passed   []passedStep
 	// unverified is a dry run that failed, and whose write is still to be looked for.
 	unverified *sentDryRun
-
-	pod       *Pod
-	podDialer *dialer
-	podConns  connections
-
-	host  *host.Host
-	watch host.Watch
-	answerMemory
-	// clock ends at deadline. proofClock stands in for it while a dry run is out.
-	clock, proofClock *clock
-	sentAt            time.Time // of the latest step
-	gaveUpPolling     bool
-	// lack is set once probe has been short of something that the run needed. What fails after that proves nothing.
-	lack error
-	// explaining is set once the outcome is settled.
-	explaining bool
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
@@ -56,78 +31,47 @@ type run struct {
 //
 // Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
-	ledger := j.ledgerFor(options)
-	turn, err := ledger.begin(cmp.Or(options.Begin, ctx), j, options)
+	waiting := cmp.Or(options.Begin, ctx)
+	turn, err := j.ledgerFor(options).Begin(waiting, &j.tracked, options.occasion())
 	if err != nil {
 		return Result{}, err
 	}
-	defer turn.end()
-	lease, err := host.Admit(ctx, cmp.Or(options.Begin, ctx), j.claimant(options))
+	defer turn.End()
+	lease, err := host.Admit(ctx, waiting, j.claimant(options))
 	if err != nil {
 		return Result{}, err
 	}
 	hung := false
 	defer func() { lease.End(hung) }()
-	turn.start(options)
+	turn.Start()
 
-	result := Result{
-		Journey: j.name, StartedAt: time.Now(), Outcome: Pass, Trigger: cmp.Or(options.Trigger, Manual),
-		Location: options.Location, TraceID: newTraceID(), Steps: make([]StepResult, 0, len(j.steps)),
+	r := j.newRun(turn, options)
+	result := r.newResult(options)
+	limited := r.Begin(lease.In(ctx), result.StartedAt)
+	defer r.End()
+	if err := r.walk(limited, &result); err != nil {
+		return Result{}, r.Budget.Host.Blame(err)
 	}
-	r := &run{
-		journey: j, ledger: ledger, turn: turn, guard: guard{journey: j, ledger: ledger},
-		deadline: result.StartedAt.Add(j.timeout), trace: options.Trace, traceID: result.TraceID, pod: options.Pod,
-	}
-	if options.Transcript {
-		r.transcript = &transcript{}
-	}
-	if r.pod != nil {
-		result.Target, r.podDialer = r.pod.Name, j.dialer.pinnedTo(r.pod.Address)
-		r.podConns.join()
-		defer r.podConns.leave()
-	}
-	if j.kept != nil {
-		r.conns = j.kept.use()
-	} else {
-		r.conns = &connections{users: 1}
-		defer r.conns.leave()
-	}
-	r.begin(lease.In(ctx))
-	defer r.end()
-	if err := r.walk(r.clock, &result); err != nil {
-		return Result{}, r.host.Blame(err)
-	}
-	r.countWork()
-	result.Duration = time.Since(result.StartedAt) - r.ownTime()
-	result.Certificates = r.certificates
-	if result.Outcome == Pass && j.slow > 0 && result.Duration >= j.slow {
-		result.Outcome = Slow
-	}
-	hung = result.Failure != nil && result.Duration >= host.Hang && r.pod == nil
-	turn.passed = result.Failure == nil
+	r.measure(&result)
+	hung = result.Failure != nil && result.Duration >= host.Hang && r.Pod == nil
+	turn.Passed = result.Failure == nil
 	dropped := r.whyDropped(ctx, &result)
 	foundWrite := r.verifyAfterFailure(&result)
 	if dropped != nil && !foundWrite {
 		return Result{}, dropped
 	}
-	turn.failed = result.Failure != nil
-	if r.pod == nil {
-		ledger.noteOutcome(j, result.Outcome != Pass)
-	}
-	r.explaining = true
-	if result.Outcome != Pass && !r.trace {
-		r.recheckPassed(result.Steps)
-	}
-	r.writeTranscripts(result.Steps)
+	turn.Failed = result.Failure != nil
+	turn.NoteOutcome(result.Outcome != Pass)
+	r.explain(&result)
 	return result, nil
 }
 
-// whyDropped returns nil if the result says something about the service.
-func (r *run) whyDropped(ctx context.Context, result *Result) error {
-	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
-		return context.Cause(ctx)
+// ledgerFor gives a run without a ledger the journey's own, or one that remembers nothing.
+func (j *Journey) ledgerFor(options RunOptions) *ledger.Ledger {
+	if l := cmp.Or(options.Ledger, j.ownLedger); l != nil {
+		return &l.state
 	}
-	return r.ownTrouble(result)
+	return ledger.ForOneRun()
 }
 
 // claimant tells a journey's own runs from those at a pod, which must not take their place.
@@ -138,41 +82,61 @@ func (j *Journey) claimant(options RunOptions) string {
 	return j.name
 }
 
-// begin starts the run's clock on the host of ctx.
-func (r *run) begin(ctx context.Context) {
-	r.host = host.From(ctx)
-	r.watch = r.host.Watch()
-	r.bodyHold = r.host.Hold(host.Body)
-	r.workHold = r.host.Hold(host.Work)
-	r.clock = newClock(ctx, r.deadline, nil)
+func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
+	r := &run{journey: j, isLast: options.VerifyAfter}
+	r.Journey = &j.compiled
+	r.Turn = turn
+	r.TraceID = report.NewTraceID()
+	r.Trace = options.Trace
+	r.Pod = (*step.Pod)(options.Pod)
+	if options.Transcript {
+		r.Transcript = &transcript.Transcript{}
+	}
+	return r
 }
 
-func (r *run) end() {
-	r.clock.stop()
-	r.rest()
-	r.watch.End()
+func (r *run) newResult(options RunOptions) Result {
+	result := Result{
+		Journey:   r.journey.name,
+		StartedAt: time.Now(),
+		Outcome:   Pass,
+		Trigger:   cmp.Or(options.Trigger, Manual),
+		Location:  options.Location,
+		TraceID:   TraceID(r.TraceID),
+		Steps:     make([]StepResult, 0, len(r.Journey.Steps)),
+	}
+	if r.Pod != nil {
+		result.Target = r.Pod.Name
+	}
+	return result
 }
 
-func (r *run) secrets() secrets { return slices.Concat(r.journey.secrets, r.scope.learnt) }
-
-const longestMessage = 500
-
-func (r *run) fail(step string, class Class, message string) *Failure {
-	return &Failure{Step: step, Class: class, Message: humanize.Line(r.secrets().hide(message), longestMessage)}
+// measure completes the result of the walk with its duration and certificates.
+func (r *run) measure(result *Result) {
+	r.Budget.CountWork()
+	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime()
+	result.Certificates = convertAll(r.Certificates, func(c report.Certificate) Certificate { return Certificate(c) })
+	slow := r.journey.slow
+	if result.Outcome == Pass && slow > 0 && result.Duration >= slow {
+		result.Outcome = Slow
+	}
 }
 
-// failedTo turns the error of a step's request into a failure, or passes it on if the fault is probe's own.
-func (r *run) failedTo(step string, err error) (*Failure, error) {
-	if errors.Is(err, ErrQuarantined) || host.IsLack(err) {
-		return nil, err
+// whyDropped returns nil if the result says something about the service.
+func (r *run) whyDropped(ctx context.Context, result *Result) error {
+	if result.Failure != nil && result.Failure.Class != ClassProof && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	if unfilled, ok := errors.AsType[*templateError](err); ok {
-		seen := unfilled.expr.seen(&r.scope, r.secrets(), unfilled.cause)
-		return r.fail(step, ClassTemplate, "{{ "+unfilled.expr.shown+" }} failed: "+seen), nil
+	return r.ownTrouble(result)
+}
+
+// explain adds the transcripts and, if the run has gone wrong, what each step that passed saw.
+func (r *run) explain(result *Result) {
+	r.Budget.Explaining = true
+	if result.Outcome != Pass && !r.Trace {
+		for i, p := range r.passed {
+			result.Steps[i].Checks = publicChecks(r.Recheck(p.step, p.answer))
+		}
 	}
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		err = quoting.Err // without the URL, whose query may hold a secret
-	}
-	class, message := r.describe(err)
-	return r.fail(step, class, message), nil
+	writeTranscripts(&r.Run, result.Steps)
 }

@@ -25,3 +25,14 @@ type RunOptions struct {
 	// Transcript records what each step sent and received, without secrets.
 	Transcript bool
 }
+
+// Pod sends some of a run's steps straight to one instance of a service. They keep their URL, Host and SNI, and pass
+// the same guard.
+type Pod struct {
+	// Name becomes the result's Target. Address is a host and port.
+	Name, Address string
+	// Scheme is how the pod is spoken to, if not as the URL says: an ingress often ends TLS.
+	Scheme string
+	// Steps names the steps that go to the pod. The others take their usual way.
+	Steps []string
+}

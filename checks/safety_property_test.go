@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/probe/probe/checks/internal/guard"
 )
 
 func TestMain(m *testing.M) {
@@ -115,7 +117,7 @@ func TestServerNeverSeesAnUnsafeRequestUndeclaredUnmarkedOrTwice(t *testing.T) {
 				if quarantined || strings.Contains(r.uri, "_method=") || r.header.Get("X-HTTP-Method-Override") != "" {
 					t.Fatalf("%+v was sent (quarantined: %v)", r, quarantined)
 				}
-				if isSafeMethod(r.method) {
+				if guard.IsSafeMethod(r.method) {
 					continue
 				}
 				unsafeSeen.Add(1)

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/probe/probe/checks/internal/guard"
 )
 
 func TestUnsafeConfigsAreRefused(t *testing.T) {
@@ -65,7 +67,7 @@ func TestUnsafeConfigsAreRefused(t *testing.T) {
 func TestGuardRefusesAStepThatWasNeverClassified(t *testing.T) {
 	s := serve(t, reply(200, "{}"))
 	j := compile(t, Spec{Steps: []Step{checkout(s.url("/"))}})
-	j.steps[0].permit = refused
+	j.compiled.Steps[0].Permit.Ground = guard.Refused
 	if wantFailure(t, mustRun(t, j, RunOptions{}), ClassGuard, "neither dry_run nor read_only"); len(s.requests()) != 0 {
 		t.Error("the request was sent")
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gorilla/websocket"
 	"github.com/miekg/dns"
+
+	"github.com/probe/probe/checks/internal/guard"
 )
 
 func TestSendingOnASocketNeedsADeclaration(t *testing.T) {
@@ -57,7 +59,7 @@ func TestTCPConversations(t *testing.T) {
 	wantFailure(t, mustRun(t, talk(`"a\r\nFLUSHALL"`, ""), RunOptions{}), ClassTemplate, "line break")
 
 	unclassified := talk(`"a"`, "")
-	unclassified.steps[0].permit = refused
+	unclassified.compiled.Steps[0].Permit.Ground = guard.Refused
 	wantFailure(t, mustRun(t, unclassified, RunOptions{}), ClassGuard, "not declared")
 	wantReceived("")
 }

@@ -53,6 +53,9 @@ type Spec struct {
 	Resolve map[string]string
 }
 
+// NoProxy is the [Spec.Proxy] that connects directly whatever the environment says.
+const NoProxy = "off"
+
 // Step is one request and what must hold for its answer. At most one of JSON, Form, Multipart and Body may be set.
 type Step struct {
 	// Name defaults to "step N".
@@ -107,6 +110,42 @@ type DryRun struct {
 type Field struct {
 	Name  string
 	Value Text
+}
+
+// Poll repeats a step that cannot write until a condition holds, within the journey's timeout. Whatever would fail
+// the step ends the polling too, so it is no retry.
+type Poll struct {
+	// Until is a CEL condition on the step's answer.
+	Until Text
+	// Every is the pause between tries. The default is 1 s, and the least 100 ms.
+	Every time.Duration
+}
+
+// Part is one field of a multipart form. With a Filename it is an upload.
+type Part struct {
+	Name, Filename string
+	// ContentType defaults to application/octet-stream for an upload, and to none otherwise.
+	ContentType string
+	Content     Text
+}
+
+// Auth fills in the Authorization header. At most one of User, Bearer and OAuth2 may be set; with none, a step sends
+// no credentials whatever its journey's Auth says.
+type Auth struct {
+	// User and Password are for basic authentication.
+	User, Password Text
+	Bearer         Text
+	OAuth2         *OAuth2
+}
+
+// OAuth2 gets bearer tokens by the client credentials grant. Journeys with the same settings share one token.
+type OAuth2 struct {
+	TokenURL, ClientID, ClientSecret Text
+	Scopes                           []string
+	// Params are further parameters of the token request, such as audience.
+	Params []Field
+	// CredentialsInBody sends the id and secret as parameters instead of by basic authentication.
+	CredentialsInBody bool
 }
 
 // Problem is one reason why a Spec was refused.

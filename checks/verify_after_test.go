@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/probe/probe/checks/internal/answer"
 )
 
 // accounts has a journey for each account. Its verify sees only that account's orders.
@@ -64,7 +66,7 @@ func TestVerifyThatAsksAboutItsOwnRunPlacesOneOrder(t *testing.T) {
 
 func TestVerifyAfterCanReadALargeEarlierAnswer(t *testing.T) {
 	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
-		mux.Handle("/0/cart", reply(200, `{"id":"c1","filler":"`+strings.Repeat("x", 2*smallBody)+`"}`))
+		mux.Handle("/0/cart", reply(200, `{"id":"c1","filler":"`+strings.Repeat("x", 2*answer.SmallBody)+`"}`))
 		mux.Handle("/0/orders", reply(200, `{"count":0}`))
 		mux.Handle("/0/checkout", reply(200, `{"dry_run":true}`))
 		journeys, ledger := accounts(m.t, 2, Step{URL: "/cart", Expect: []Text{`json.id != ""`}})
@@ -124,7 +126,7 @@ func TestVerifyAfterAFailureNeitherLengthensNorExcusesIt(t *testing.T) {
 					m.t.Fatalf("the run was dropped: %v", err)
 				}
 				wantFailure(m.t, result, ClassTimeout, "no answer")
-				if result.Duration != journeys[0].timeout {
+				if result.Duration != journeys[0].compiled.Timeout {
 					m.t.Errorf("it took %s", result.Duration)
 				}
 			})

@@ -1,0 +1,41 @@
+// Package escape writes text into JSON and URLs. Requests and the hiding of secrets must agree on these forms.
+package escape
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// JSONString returns s as a JSON string, with its quotes.
+func JSONString(s string) string {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(s) // a string always encodes
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// InJSON is s as it stands between the quotes of a JSON string.
+func InJSON(s string) string {
+	quoted := JSONString(s)
+	return quoted[1 : len(quoted)-1]
+}
+
+var percentEscape = regexp.MustCompile(`^%[0-9a-fA-F]{2}`)
+
+// InURL encodes what a browser's address bar would, and leaves existing escapes alone.
+func InURL(s string) string {
+	var b strings.Builder
+	for i := range len(s) {
+		c := s[i]
+		if c <= ' ' || c >= 0x7f || strings.IndexByte("\"<>\\^`{|}", c) >= 0 || c == '%' && !percentEscape.MatchString(s[i:]) {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}

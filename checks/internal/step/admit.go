@@ -1,0 +1,73 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/transport"
+)
+
+// Admit passes a request of s through the guard, notes it in the transcript, and returns it with its route.
+// It takes over the URL and header of req. A dry run counts as unproven from here on, and its answer is awaited even
+// after ctx has ended.
+func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Admitted, transport.Route, error) {
+	route := r.route
+	if r.goesToPod(s, req.URL) {
+		route = r.podRoute
+		if scheme := s.Permit.Origin.Scheme; route.Scheme != "" && route.Scheme != scheme {
+			req.Header.Set("X-Forwarded-Proto", scheme) // as the ingress would, or the pod may redirect to https
+		}
+	}
+	if s.IsDryRun() && !r.Scope.Previewing {
+		ctx = r.Budget.AwaitProof(ctx)
+	}
+	admitted, err := r.guard.Admit(ctx, s.Permit, req)
+	if err != nil {
+		return nil, route, err
+	}
+	if s.IsDryRun() {
+		r.Unproven = s
+	}
+	if r.Transcript != nil {
+		to, _ := admitted.Origin() // it has just been admitted
+		if address := route.Dialer.AddressOf(to.Address); address != to.Address {
+			r.Transcript.Remark(to.Address + " is reached at " + address + ".")
+		}
+		r.Transcript.Sent(admitted.Show())
+	}
+	return admitted, route, nil
+}
+
+func (r *Run) goesToPod(s *Step, u *url.URL) bool {
+	if r.Pod == nil || !slices.Contains(r.Pod.Steps, s.Name) {
+		return false
+	}
+	to, err := guard.OriginOf(u)
+	return err == nil && to == s.Permit.Origin
+}
+
+// AdmitConnection asks the guard for a socket to the permit's origin, and returns the route there.
+func (r *Run) AdmitConnection(permit *guard.Permit) (guard.Connection, transport.Route) {
+	return r.guard.AdmitConnection(permit), r.route
+}
+
+// AdmitMessages passes all the messages of s through the guard.
+func (r *Run) AdmitMessages(s *Step, texts ...string) ([]*guard.Message, error) {
+	messages, err := r.guard.AdmitMessages(s.Permit, texts...)
+	return messages, Refusal(err)
+}
+
+// WasSent reports whether the guard has let through a step that is sent once in a run.
+func (r *Run) WasSent(s *Step) bool { return r.guard.HasUsed(s.Permit) }
+
+// Refusal gives the guard's refusal its class, but keeps a quarantine recognisable. It passes nil on.
+func Refusal(err error) error {
+	if err == nil || errors.Is(err, guard.ErrQuarantined) {
+		return err
+	}
+	return report.Errorf(report.Guard, "the request was not sent: %v", err)
+}

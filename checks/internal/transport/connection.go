@@ -1,0 +1,109 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/host"
+)
+
+const (
+	http1         = "http/1.1"
+	http2         = "h2"
+	largestHeader = 256 << 10
+	// http2Window is how much of a body the library takes in unasked, and so outside the budget for answers.
+	http2Window = 384 << 10
+)
+
+// connection is one open connection, with its TLS handshake done.
+type connection struct {
+	net.Conn
+	connectionKey
+	openedAt  time.Time
+	host      *host.Host
+	handshake *report.Handshake // nil without TLS
+	forwarder *url.URL          // the proxy that it leads to, if that is to forward each request
+	streams   *http.ClientConn  // set if it speaks HTTP/2
+	spent     bool              // it cannot carry another request
+}
+
+// connectionKey says which requests can share a connection.
+type connectionKey struct {
+	to        guard.Origin
+	http2Only bool
+}
+
+// connectHTTP opens a connection that is ready for a request.
+func (dest destination) connectHTTP(ctx context.Context, timings *report.Timings) (*connection, error) {
+	protocols := []string{http2, http1}
+	if dest.http2Only {
+		protocols = protocols[:1]
+	}
+	c, err := dest.connect(ctx, protocols, timings)
+	if err != nil {
+		return nil, err
+	}
+	agreed := c.handshake != nil && c.handshake.Protocol == http2
+	switch {
+	case agreed || dest.http2Only && c.handshake == nil:
+		withConn := context.WithValue(ctx, openedKey{}, c.Conn)
+		c.streams, err = http2Transport.NewClientConn(withConn, dest.to.Scheme, dest.to.Address)
+	case dest.http2Only:
+		err = errors.New("the server does not offer HTTP/2")
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, &DialError{report.Connect, dest.dialer.AddressOf(dest.to.Address), err}
+	}
+	return c, nil
+}
+
+type openedKey struct{}
+
+// http2Transport only ever takes over a connection that is open, and holds none.
+var http2Transport = func() *http.Transport {
+	takeOver := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, _ := ctx.Value(openedKey{}).(net.Conn)
+		return conn, nil
+	}
+	var protocols http.Protocols
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Transport{
+		DialContext: takeOver, DialTLSContext: takeOver, Protocols: &protocols, DisableCompression: true,
+		MaxResponseHeaderBytes: largestHeader, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: http2Window},
+	}
+}()
+
+func (c *connection) close() {
+	if c.streams != nil {
+		_ = c.streams.Close()
+	} else {
+		_ = c.Close()
+	}
+}
+
+func (c *connection) isUsable() bool {
+	if c.streams != nil {
+		return c.streams.Err() == nil
+	}
+	return isSilent(c.Conn)
+}
+
+// roundTrip sends the request once. The caller closes the answer's body.
+func (c *connection) roundTrip(admitted *guard.Admitted) (*http.Response, error) {
+	req, err := admitted.Take()
+	if err != nil {
+		return nil, err
+	}
+	if c.streams != nil {
+		return c.streams.RoundTrip(req)
+	}
+	return c.roundTripHTTP1(req)
+}

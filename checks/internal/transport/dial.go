@@ -1,0 +1,107 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http/httptrace"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/host"
+)
+
+// connect opens a connection, and adds the time of each phase to timings, also when it fails.
+// protocols are offered in the TLS handshake. Without any, a proxy is asked for a tunnel even to a plain server.
+func (dest destination) connect(ctx context.Context, protocols []string, timings *report.Timings) (*connection, error) {
+	d := dest.dialer
+	proxy, err := d.proxyFor(dest.to)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{connectionKey: dest.connectionKey, openedAt: time.Now(), host: host.From(ctx)}
+	address := d.AddressOf(dest.to.Address)
+	isPlainHTTP1 := dest.to.Scheme == "http" && slices.Contains(protocols, http1)
+	switch {
+	case proxy == nil:
+		c.Conn, err = d.dialTCP(ctx, address, timings)
+	case isPlainHTTP1 && address == dest.to.Address && !isSOCKS(proxy):
+		c.forwarder = proxy
+		c.Conn, err = d.dialProxy(ctx, proxy, timings)
+	default:
+		c.Conn, err = d.tunnel(ctx, proxy, address, timings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !dest.to.IsSecure() {
+		return c, nil
+	}
+	name, _, _ := net.SplitHostPort(dest.to.Address)
+	secure, err := d.shakeHands(ctx, c.Conn, cmp.Or(dest.serverName, name), protocols, timings)
+	if err != nil {
+		return nil, &DialError{report.TLS, address, err}
+	}
+	c.Conn = secure
+	c.handshake = handshakeOf(secure, dest.to)
+	return c, nil
+}
+
+// lookupPhase notes how far a name lookup got. Its hooks may fire after the dial has returned.
+type lookupPhase struct {
+	mu   sync.Mutex
+	done time.Time
+}
+
+func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Timings) (net.Conn, error) {
+	start := time.Now()
+	class := report.Connect
+	tcp := net.Dialer{Timeout: d.ConnectTimeout, KeepAlive: -1, Resolver: d.Resolver}
+	var conn net.Conn
+	literal, err := netip.ParseAddrPort(address)
+	if err == nil {
+		conn, err = host.Dial(ctx, &tcp, "tcp", literal.String())
+	} else {
+		var lookup lookupPhase
+		conn, err = host.Dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{DNSDone: func(info httptrace.DNSDoneInfo) {
+			lookup.mu.Lock()
+			defer lookup.mu.Unlock()
+			if info.Err == nil {
+				lookup.done = time.Now()
+			}
+		}}), &tcp, "tcp", address)
+		lookup.mu.Lock()
+		resolved := lookup.done
+		lookup.mu.Unlock()
+		if resolved.IsZero() && host.From(ctx).IsSimulated() {
+			resolved = start
+		}
+		if resolved.IsZero() {
+			timings.DNS += time.Since(start)
+			class = report.DNS
+			start = time.Time{} // connecting never began
+		} else {
+			timings.DNS += resolved.Sub(start)
+			start = resolved
+		}
+	}
+	if !start.IsZero() {
+		timings.Connect += time.Since(start)
+	}
+	if err != nil {
+		return nil, &DialError{class, address, err}
+	}
+	return conn, nil
+}
+
+// interrupt makes conn's reads and writes time out once ctx has ended, until stop is called.
+func interrupt(ctx context.Context, conn net.Conn) (stop func() bool) {
+	timeOut := func() { _ = conn.SetDeadline(time.Unix(1, 0)) }
+	if clock, ok := ctx.(interface{ AfterFunc(func()) func() bool }); ok {
+		return clock.AfterFunc(timeOut) // a run's clock does this more cheaply itself
+	}
+	return context.AfterFunc(ctx, timeOut)
+}

@@ -1,0 +1,66 @@
+package transport
+
+import (
+	"context"
+
+	"github.com/miekg/dns"
+
+	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/report"
+)
+
+// As resolvers do, a question is asked again if no packet comes back.
+const (
+	dnsTries      = 3
+	dnsPacketSize = 1232
+)
+
+// Question is a DNS lookup. The message is built here, so that it cannot be anything else, such as an update.
+type Question struct {
+	// Name ends with a dot.
+	Name string
+	Type uint16
+	// TCP skips UDP, which is otherwise tried first.
+	TCP bool
+}
+
+// Ask puts a question to a DNS server, within the connect timeout for each of UDP and TCP.
+func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (*dns.Msg, error) {
+	to, err := server.Origin()
+	if err != nil {
+		return nil, err
+	}
+	address := d.AddressOf(to.Address)
+	question := new(dns.Msg).SetQuestion(q.Name, q.Type).SetEdns0(dnsPacketSize, false)
+	if !q.TCP {
+		reply, err := d.askOverUDP(ctx, address, question)
+		if reply == nil || !reply.Truncated {
+			return reply, err
+		}
+	}
+	return exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: d.ConnectTimeout}, address, question)
+}
+
+func (d *Dialer) askOverUDP(ctx context.Context, address string, question *dns.Msg) (reply *dns.Msg, err error) {
+	for range dnsTries {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		reply, err = exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries}, address, question)
+		if err == nil || !report.IsTimeout(err) {
+			break
+		}
+	}
+	return reply, err
+}
+
+func exchangeDNS(ctx context.Context, client *dns.Client, address string, question *dns.Msg) (*dns.Msg, error) {
+	conn, err := client.DialContext(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // the library heeds only a deadline
+	reply, _, err := client.ExchangeWithConnContext(ctx, question, conn)
+	return reply, err
+}

@@ -1,0 +1,167 @@
+package transport
+
+import (
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"syscall"
+)
+
+// http1Exchange is one request and its answer, in net/http's own framing, on the run's goroutine. http.Transport would
+// give each connection two goroutines and two buffers, which cost more than the request and stay while it is idle.
+type http1Exchange struct {
+	conn    *connection
+	stop    func() bool
+	limited io.LimitedReader
+	in      *bufio.Reader
+	out     *bufio.Writer
+	body    io.Reader
+	// whole is set once the answer has been read to its end.
+	whole bool
+	// written is set for a long request, which is written while its answer is read. It tells whether all of it went.
+	written chan bool
+}
+
+// A longer body may not fit in the socket's buffer, so writing it would wait for a server that has already answered.
+const longestShortBody = 8 << 10
+
+var http1Exchanges = sync.Pool{New: func() any { return &http1Exchange{in: bufio.NewReader(nil), out: bufio.NewWriter(nil)} }}
+
+func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
+	e, _ := http1Exchanges.Get().(*http1Exchange)
+	e.conn = c
+	e.stop = interrupt(req.Context(), c.Conn)
+	e.limited = io.LimitedReader{R: c.Conn, N: largestHeader}
+	e.in.Reset(&e.limited)
+	e.out.Reset(c.Conn)
+
+	// A server may answer and hang up before it has read a long body, and that answer says more than the broken pipe.
+	var writeErr error
+	if req.ContentLength > longestShortBody {
+		e.written = make(chan bool, 1)
+		go func() { e.written <- e.write(req) == nil }()
+	} else {
+		writeErr = e.write(req)
+	}
+	if writeErr != nil && req.Body == nil {
+		_ = e.Close()
+		return nil, writeErr
+	}
+	res, err := e.readHead(req)
+	if err != nil {
+		_ = e.Close()
+		return nil, err
+	}
+	c.spent = res.Close || writeErr != nil || res.StatusCode == http.StatusSwitchingProtocols
+	e.limited.N = math.MaxInt64
+	e.body = res.Body
+	e.whole = res.Body == http.NoBody
+	if e.whole {
+		return res, e.Close()
+	}
+	res.Body = e
+	return res, nil
+}
+
+func (e *http1Exchange) write(req *http.Request) error {
+	write := req.Write
+	if proxy := e.conn.forwarder; proxy != nil {
+		authorizeProxy(req.Header, proxy)
+		write = req.WriteProxy
+		if req.Host != "" {
+			// WriteProxy would name the server by the Host header, and so send the request to an origin that is not allowed.
+			named := *req
+			named.URL = &url.URL{Scheme: req.URL.Scheme, Opaque: "//" + e.conn.to.Address + req.URL.RequestURI()}
+			write = named.Write
+		}
+	}
+	if err := write(e.out); err != nil {
+		return err
+	}
+	return e.out.Flush()
+}
+
+// readHead passes over interim answers, such as 103 Early Hints.
+func (e *http1Exchange) readHead(req *http.Request) (*http.Response, error) {
+	for {
+		if _, err := e.in.Peek(1); err != nil && e.limited.N > 0 {
+			return nil, err
+		}
+		res, err := http.ReadResponse(e.in, req)
+		if err != nil && e.limited.N <= 0 {
+			return nil, fmt.Errorf("the headers are larger than %d KiB", largestHeader>>10)
+		}
+		if err != nil && req.Context().Err() != nil {
+			return nil, req.Context().Err() // and not the half of a line that had come by then
+		}
+		if err != nil || res.StatusCode/100 != 1 || res.StatusCode == http.StatusSwitchingProtocols {
+			return res, err
+		}
+	}
+}
+
+func (e *http1Exchange) Read(p []byte) (int, error) {
+	n, err := e.body.Read(p)
+	e.whole = err == io.EOF
+	return n, err
+}
+
+// Close must be called once. It leaves the rest of the body unread, where net/http's would wait for its end.
+func (e *http1Exchange) Close() error {
+	interrupted := !e.stop()
+	if interrupted || !e.whole || e.in.Buffered() > 0 {
+		e.conn.spent = true
+	}
+	if e.written != nil {
+		e.endWriting()
+	}
+	e.out.Reset(nil)
+	*e = http1Exchange{in: e.in, out: e.out}
+	http1Exchanges.Put(e)
+	return nil
+}
+
+// endWriting gives up what the server has not taken of a long request.
+func (e *http1Exchange) endWriting() {
+	select {
+	case all := <-e.written:
+		if all {
+			return
+		}
+	default:
+		defer func() { <-e.written }()
+	}
+	e.conn.spent = true
+	_ = beneathTLS(e.conn.Conn).Close() // closing TLS would wait for room to write its closing alert
+}
+
+func beneathTLS(conn net.Conn) net.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return beneathTLS(secure.NetConn())
+	}
+	return conn
+}
+
+// isSilent reports whether nothing has come on an idle connection. Anything that has come, such as a 408, announces
+// that the server is closing it, and must not be taken for the next answer.
+func isSilent(conn net.Conn) bool {
+	socket, ok := beneathTLS(conn).(syscall.Conn)
+	if !ok {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	var peekErr error
+	if err == nil {
+		err = raw.Control(func(fd uintptr) {
+			_, _, peekErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+		})
+	}
+	return err == nil && errors.Is(peekErr, syscall.EAGAIN)
+}

@@ -1,0 +1,69 @@
+package checks
+
+import (
+	"context"
+
+	"github.com/probe/probe/checks/internal/ledger"
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/transcript"
+)
+
+// PlannedStep describes a step without running it.
+type PlannedStep struct {
+	Name, Method string
+	// URL is as a result shows it. Origin is its scheme, host and port; it is empty for a link, and for TCP, TLS and DNS.
+	URL, Origin string
+	DryRun      bool
+	// Verify marks the step that looks for the writes of the dry run after it.
+	Verify bool
+	// ReadOnly is the reason that was given.
+	ReadOnly string
+}
+
+// Plan describes the journey's steps.
+func (j *Journey) Plan() []PlannedStep {
+	return convertAll(j.compiled.Steps, func(s *step.Step) PlannedStep {
+		planned := PlannedStep{
+			Name:     s.Name,
+			Method:   s.Method,
+			URL:      s.ShownURL,
+			DryRun:   s.IsDryRun(),
+			Verify:   s.Verifies != nil,
+			ReadOnly: s.ReadOnly,
+		}
+		if !s.Origin.IsZero() {
+			planned.Origin = s.Origin.Scheme + "://" + s.Origin.Address
+		}
+		return planned
+	})
+}
+
+// Preview sends nothing. It returns each step with a Transcript of what a run would send, with templates left unfilled.
+func (j *Journey) Preview() []StepResult {
+	r := &step.Run{
+		Journey:    &j.compiled,
+		Turn:       ledger.PreviewTurn(&j.tracked),
+		TraceID:    report.NewTraceID(),
+		Transcript: &transcript.Transcript{},
+	}
+	r.BeginPreview()
+	var steps []StepResult
+	for _, s := range j.compiled.Steps {
+		r.Preview(context.Background(), s)
+		steps = append(steps, publicStepResult(s, &report.Step{}))
+	}
+	writeTranscripts(r, steps)
+	return steps
+}
+
+// writeTranscripts gives each step its part of the run's transcript, if there is one.
+func writeTranscripts(r *step.Run, steps []StepResult) {
+	if r.Transcript == nil {
+		return
+	}
+	known := r.Secrets()
+	for i, text := range r.Transcript.Texts(known) {
+		steps[i].Transcript = r.Scope.RestorePlaceholders(text, known)
+	}
+}
