@@ -52,7 +52,7 @@ func (s Source) watch(ctx context.Context, report readiness.Report) {
 		if ctx.Err() != nil {
 			return
 		}
-		// If probe's own host is short of something, o is empty, so the last report stands until it is stale.
+		// If probe's own host is short of something, o is empty as a rule, so the last report stands until it is stale.
 		if lack == nil {
 			readAt = time.Now()
 		} else if time.Since(readAt) > readiness.StaleAfter {
@@ -93,12 +93,23 @@ func (s Source) poll(ctx context.Context) (readiness.Observation, error) {
 	}
 	asking.Wait()
 	if at := slices.IndexFunc(silences, host.IsLack); at >= 0 {
-		return readiness.Observation{}, silences[at]
+		return partlyRead(pods, silences, silences[at]), silences[at]
 	}
 	if slices.Contains(silences, nil) {
 		return s.MinReady.Judge(pods), nil
 	}
 	return readiness.Unknown(pods[0].Name + ": " + silences[0].Error()), nil
+}
+
+// partlyRead is what a poll shows that could not ask every pod: nothing, unless a pod has said that it is not ready.
+// Then the last report, which may claim that all are, must not stand.
+func partlyRead(pods []readiness.Pod, silences []error, lack error) readiness.Observation {
+	for i, p := range pods {
+		if silences[i] == nil && !p.Ready {
+			return readiness.Unknown(p.Name + " is not ready, and not every pod could be asked: " + lack.Error())
+		}
+	}
+	return readiness.Observation{}
 }
 
 // ask fills in the pod's readiness. It returns an error if the pod gave no answer that can be judged.

@@ -19,11 +19,11 @@ import (
 	"github.com/probe/probe/internal/readiness"
 )
 
-func readyPod() net.Conn {
+func podThatAnswers(status string) net.Conn {
 	near, far := net.Pipe()
 	go func() {
 		_, _ = http.ReadRequest(bufio.NewReader(far))
-		_, _ = io.WriteString(far, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+		_, _ = io.WriteString(far, "HTTP/1.1 "+status+"\r\nContent-Length: 0\r\n\r\n")
 		_ = far.Close()
 	}()
 	return near
@@ -45,7 +45,7 @@ func TestAPodThatCouldNotBeAskedIsNeverUnready(t *testing.T) {
 				if address == "b.test:80" && time.Now().After(shortFrom) {
 					return nil, fail(ctx, h)
 				}
-				return readyPod(), nil
+				return podThatAnswers("200 OK"), nil
 			}})
 			ctx, cancel := context.WithTimeout(host.With(t.Context(), h), 2*time.Minute)
 			defer cancel()
@@ -67,4 +67,31 @@ func TestAPodThatCouldNotBeAskedIsNeverUnready(t *testing.T) {
 			time.Sleep(time.Minute)
 		})
 	}
+}
+
+func TestAPodThatTurnsUnreadyDuringAShortageEndsTheClaimThatAllAreReady(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shortFrom := time.Now().Add(20 * time.Second)
+		h := host.New(host.Machine{Dial: func(_ context.Context, _, address string) (net.Conn, error) {
+			switch {
+			case time.Now().Before(shortFrom):
+				return podThatAnswers("200 OK"), nil
+			case address == "c.test:80":
+				return podThatAnswers("503 Service Unavailable"), nil
+			}
+			return nil, syscall.ENOBUFS
+		}})
+		ctx, cancel := context.WithTimeout(host.With(t.Context(), h), 30*time.Second)
+		defer cancel()
+		source := Source{
+			Service: "shop", Every: 5 * time.Second, Timeout: 2 * time.Second,
+			URLs: []*url.URL{{Scheme: "http", Host: "c.test"}, {Scheme: "http", Host: "d.test"}},
+		}
+		var last alerting.Readiness
+		source.Watch(ctx, 1, func(_ string, o readiness.Observation) { last = o.Readiness })
+		if last.State != alerting.Unknown || !strings.Contains(last.Detail, "c.test is not ready") {
+			t.Errorf("10 s into the shortage, readiness is %+v", last)
+		}
+		time.Sleep(time.Minute)
+	})
 }

@@ -134,7 +134,7 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
 	}
 
 	trouble := w.troubleAt(e, isStep)
-	if trouble.symptom != served {
+	if trouble.symptom.fails() || trouble.symptom != served && !failed(v) {
 		v.symptom = trouble.symptom
 		v.lasting = !trouble.isBlip()
 	}

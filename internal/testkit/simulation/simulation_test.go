@@ -35,9 +35,10 @@ func TestPromisesHoldWhenFaultsMeet(t *testing.T) {
 // Each of these seeds has found a fault in probe. A change to how stories are drawn gives them other stories.
 func TestSeedsThatFoundFaults(t *testing.T) {
 	for name, seed := range map[string]uint64{
-		"dry runs that were held back start together":  164,
-		"a pause lengthens the phases of a failed run": 374,
-		"a pause looks like a deadline upstream":       184,
+		"dry runs that were held back start together":       164,
+		"a pause lengthens the phases of a failed run":      374,
+		"a pause looks like a deadline upstream":            184,
+		"a pod turns unready while another cannot be asked": 8545,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}
