@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web"
 )
 
@@ -54,6 +55,23 @@ func TestStatusPageShowsNothingPrivate(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRunThatWasHeldBackShowsWhyAndNoTiming(t *testing.T) {
+	s := seed()
+	held := &s.runs[0]
+	held.Duration = 0
+	held.Steps = nil
+	held.Failure = &checks.Failure{Step: "buy", Class: checks.ClassHeld, Message: "not sent"}
+	id := strconv.FormatInt(held.ID, 10)
+
+	page := send(s.admin(), http.MethodGet, "/run?id="+id, "").Body.String()
+	if !strings.Contains(page, "not sent") || strings.Contains(page, "Took") || strings.Contains(page, "Steps") {
+		t.Errorf("the run's page is %s", page)
+	}
+	if body := send(s.admin(), http.MethodGet, "/api/v1/runs/"+id, "").Body.String(); !strings.Contains(body, `"steps":[]`) {
+		t.Errorf("the API gives %s", body)
+	}
 }
 
 func TestPagesLeaveTheMonitorsSlicesAsTheyWere(t *testing.T) {

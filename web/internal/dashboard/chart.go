@@ -172,7 +172,8 @@ func (p plotter) outcomeBar(b alerting.Rollup) []box {
 func (p plotter) latency() panel {
 	var p50, p95, p99 []query.Point
 	for _, b := range p.Buckets {
-		if b.Runs > 0 {
+		// A bucket has no latency if every run in it failed without being sent.
+		if b.P99 > 0 || b.Runs > b.Failed {
 			p50 = append(p50, p.pointIn(b, float64(b.P50)))
 			p95 = append(p95, p.pointIn(b, float64(b.P95)))
 			p99 = append(p99, p.pointIn(b, float64(b.P99)))

@@ -53,6 +53,17 @@ func TestJourneysAreSortedBySearchAndThenWorstFirst(t *testing.T) {
 	}
 }
 
+func TestChartDrawsNoLatencyForRunsThatWereHeldBack(t *testing.T) {
+	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}}
+	series.Buckets = []alerting.Rollup{
+		{Counts: alerting.Counts{Runs: 1, Failed: 1}, P50: 2 * time.Second, P95: 2 * time.Second, P99: 2 * time.Second},
+		{Counts: alerting.Counts{Runs: 6, Failed: 6}},
+	}
+	if got := newChart(series, 10*time.Second).Panels[1].Summary; got != "latest p50 2.0 s" {
+		t.Errorf("the latency panel says %q", got)
+	}
+}
+
 func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
 	from := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}, From: from}

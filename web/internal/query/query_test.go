@@ -85,6 +85,25 @@ func TestOpenIncidentIsListedAsTheMonitorHasIt(t *testing.T) {
 	}
 }
 
+func TestHeldRunsCountAsFailedButHaveNoLatency(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sent := checks.Result{StartedAt: time.Now(), Trigger: checks.Scheduled, Outcome: checks.Fail, Duration: time.Second}
+		held := sent
+		held.Duration = 0
+		held.Failure = &checks.Failure{Class: checks.ClassHeld}
+		r := &records{runs: []alerting.Run{{Result: held}, {Result: held}, {Result: sent}}}
+
+		service := alerting.ServiceStatus{Journeys: []alerting.JourneyStatus{{Name: "buy"}}}
+		series, err := r.reader().Series(t.Context(), params("range=1h"), service)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if last := series.Buckets[59]; last.Failed != 3 || last.P50 != time.Second {
+			t.Errorf("the last bucket is %+v", last)
+		}
+	})
+}
+
 func TestShortSpanIsSummedUpFromScheduledRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &records{}

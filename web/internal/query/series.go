@@ -161,7 +161,10 @@ func (b *bucket) add(run alerting.Run) {
 		b.sum.Slow++
 	}
 	b.sum.Readiness = b.sum.Readiness.Lower(run.Readiness)
-	b.durations = append(b.durations, run.Duration)
+	wasSent := run.Failure == nil || run.Failure.Class != checks.ClassHeld
+	if wasSent {
+		b.durations = append(b.durations, run.Duration)
+	}
 }
 
 func (b *bucket) rollup(start time.Time) alerting.Rollup {
