@@ -47,10 +47,8 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 		m.outbox.Configure(m.containNotifiers(c.Destinations))
 		m.runner.Configure(g.runnerSettings())
 		m.investigator.Configure(m.evidenceOptions(c))
-		m.selfCheck.setControls(g.controls)
-		m.selfCheck.report()
+		m.current.Store(g)
 	})
-	m.current.Store(g)
 	m.publish(g)
 	m.retire(former, g)
 	return nil

@@ -29,7 +29,6 @@ type Monitor struct {
 	host      *host.Host
 	metrics   *metrics.Metrics
 	faults    *supervise.Faults
-	selfCheck *selfCheck
 	adapters  *adapters
 	listeners listeners
 	current   atomic.Pointer[generation]
@@ -90,7 +89,8 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		Unsent: stored.Unsent, Receipts: stored.Receipts, OnReceipt: m.store.SaveReceipt, Logger: m.logger,
 	})
 	m.evaluator = evaluator.New(evaluator.Options{
-		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Store: m.store, Outbox: m.outbox, Logger: m.logger,
+		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
+		Store: m.store, Outbox: m.outbox, Logger: m.logger,
 	})
 	m.runner = runner.New(ctx, runner.Options{
 		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
@@ -101,7 +101,6 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Bulletins: m.bulletins, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
 	})
-	m.selfCheck = &selfCheck{host: m.host, store: m.store, outbox: m.outbox, evaluator: m.evaluator, controls: g.controls}
 	m.adapters = m.newAdapters(ctx)
 	m.current.Store(g)
 	return nil
@@ -110,14 +109,12 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 // begin starts the parts. Journeys come last, so that their first runs are judged beside their readiness.
 func (m *Monitor) begin(ctx context.Context) {
 	m.explaining.Go(m.explainIncidents)
-	m.selfCheck.report() // first, so that an incident about probe from before a restart does not look mended
 	m.evaluator.Evaluate()
 
 	m.publish(m.current.Load())
 	m.adapters.readiness.awaitFirstReports(ctx)
 	m.surveys.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.investigator.Run) })
 	m.loops.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.keepSignals) })
-	m.loops.Go(m.selfCheck.run)
 	m.loops.Go(m.evaluator.Run)
 	m.loops.Go(m.runner.AdoptQuarantines)
 	m.runner.Start()

@@ -1,18 +1,13 @@
 package app
 
 import (
-	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/app/evaluator"
-	"github.com/probe/probe/internal/host"
-	"github.com/probe/probe/internal/host/controls"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
-	"github.com/probe/probe/store"
 )
 
 // Passing faults mend themselves, so they wake nobody before they have lasted this long.
@@ -21,57 +16,21 @@ const (
 	notifierPatience = 2 * time.Minute
 )
 
-// selfCheck tells the evaluator what is wrong with probe itself: its network, its host, its database and its notifiers.
-type selfCheck struct {
-	host      *host.Host
-	store     *store.Store
-	outbox    *alerting.Outbox
-	evaluator *evaluator.Evaluator
-
-	mu       sync.Mutex // held for a whole report, so that an older one cannot overwrite a newer one
-	controls *controls.Watch
-}
-
 // conditions is keyed by the subject of the incident.
 type conditions = map[string]alerting.Condition
 
-func (s *selfCheck) setControls(w *controls.Watch) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.controls = w
-}
-
-// run reports once a second, until ctx ends.
-func (s *selfCheck) run(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			s.report()
-		}
-	}
-}
-
-func (s *selfCheck) report() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// checkSelf says what is wrong with probe itself: its network, its host, its database and its notifiers.
+func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	found := conditions{}
-	offline := s.checkNetwork(found)
-	s.checkHost(found)
-	s.checkStore(found)
-	s.checkNotifiers(found, offline)
-	s.evaluator.SetConditions(found)
+	offline := m.checkNetwork(found)
+	m.checkHost(found, latest)
+	m.checkStore(found)
+	m.checkNotifiers(found, latest, offline)
+	return found
 }
 
-func (s *selfCheck) isReported(subject string) bool {
-	return s.evaluator.Snapshot().IsOpen(alerting.Monitor, subject)
-}
-
-func (s *selfCheck) checkNetwork(found conditions) (offline bool) {
-	problem, offline := s.controls.Down()
+func (m *Monitor) checkNetwork(found conditions) (offline bool) {
+	problem, offline := m.current.Load().controls.Down()
 	if offline {
 		found["network"] = alerting.Condition{
 			Severity: alerting.Critical,
@@ -84,8 +43,8 @@ func (s *selfCheck) checkNetwork(found conditions) (offline bool) {
 	return offline
 }
 
-func (s *selfCheck) checkHost(found conditions) {
-	trouble, short := s.host.Trouble(s.isReported("host"))
+func (m *Monitor) checkHost(found conditions, latest *evaluator.Snapshot) {
+	trouble, short := m.host.Trouble(latest.IsOpen(alerting.Monitor, "host"))
 	if short {
 		found["host"] = alerting.Condition{
 			Severity: alerting.Warning,
@@ -96,8 +55,8 @@ func (s *selfCheck) checkHost(found conditions) {
 	}
 }
 
-func (s *selfCheck) checkStore(found conditions) {
-	health := s.store.Health()
+func (m *Monitor) checkStore(found conditions) {
+	health := m.store.Health()
 	if health.Err == nil || time.Since(health.FailingSince) < storagePatience {
 		return
 	}
@@ -109,15 +68,15 @@ func (s *selfCheck) checkStore(found conditions) {
 	}
 }
 
-func (s *selfCheck) checkNotifiers(found conditions, offline bool) {
-	for _, d := range s.outbox.Status() {
+func (m *Monitor) checkNotifiers(found conditions, latest *evaluator.Snapshot, offline bool) {
+	for _, d := range m.outbox.Status() {
 		if d.Removed || d.LastError == "" {
 			continue
 		}
 		subject := "notifier:" + d.Name
 		mayPass := !d.Permanent && (offline || time.Since(d.FailingSince) < notifierPatience)
 		// A restart resets the clock, which must not make a fault that is already reported look mended.
-		if mayPass && !s.isReported(subject) {
+		if mayPass && !latest.IsOpen(alerting.Monitor, subject) {
 			continue
 		}
 		severity := alerting.Warning

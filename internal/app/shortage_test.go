@@ -94,3 +94,31 @@ journeys:
 		}
 	})
 }
+
+func TestALongPauseIsOneMonitorIncidentEvenIfTheEvaluatorWakesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, err := config.Parse(filepath.Join(t.TempDir(), "probe.yaml"), []byte(`
+listen: {admin: off, public: off}
+journeys:
+  - {name: home, every: 10s, steps: [{url: "http://paused.test/"}]}
+`), func(string) (string, bool) { return "", false })
+		probetest.Must(t, err)
+		h := host.New(host.Machine{Descriptors: 256, Dial: func(context.Context, string, string) (net.Conn, error) {
+			return memnet.Connect(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), nil
+		}})
+		m, err := Start(host.With(t.Context(), h), c, slog.New(slog.DiscardHandler))
+		probetest.Must(t, err)
+		defer func() { probetest.Must(t, m.Stop(t.Context())) }()
+		time.Sleep(time.Minute)
+
+		// Nothing runs for ten minutes, as after a SIGSTOP.
+		m.runner.Drain()
+		m.loops.Stop()
+		time.Sleep(10 * time.Minute)
+		m.evaluator.Evaluate()
+
+		if open := m.OpenIncidents(); len(open) != 1 || open[0].Subject != "host" {
+			t.Errorf("the open incidents are %+v", open)
+		}
+	})
+}

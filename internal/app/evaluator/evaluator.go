@@ -1,7 +1,8 @@
 // Package evaluator owns the alerting engine.
 //
 // Runs, readiness, evidence, quarantines and operators' wishes reach it as inputs. About once a second it evaluates them,
-// hands the changes to the store and the outbox, and publishes a [Snapshot]. It calls nothing that feeds it.
+// hands the changes to the store and the outbox, and publishes a [Snapshot]. The one input that it fetches itself is
+// what is wrong with probe.
 package evaluator
 
 import (
@@ -28,12 +29,16 @@ type Options struct {
 	Store    *store.Store
 	Outbox   *alerting.Outbox
 	Logger   *slog.Logger
+	// Conditions, if set, says what is wrong with probe itself, by subject. It gets the latest snapshot, and must not evaluate.
+	// Every evaluation asks anew, so that the first one after a pause knows why the journeys have been silent.
+	Conditions func(*Snapshot) map[string]alerting.Condition
 }
 
 // Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
 type Evaluator struct {
-	store  *store.Store
-	outbox *alerting.Outbox
+	store      *store.Store
+	outbox     *alerting.Outbox
+	conditions func(*Snapshot) map[string]alerting.Condition
 
 	wake      chan struct{}
 	evaluated chan struct{}
@@ -54,14 +59,15 @@ type Evaluator struct {
 // New returns an evaluator that has not evaluated yet.
 func New(options Options) *Evaluator {
 	e := &Evaluator{
-		store:     options.Store,
-		outbox:    options.Outbox,
-		wake:      make(chan struct{}, 1),
-		evaluated: make(chan struct{}, 1),
-		questions: make(chan []alerting.Incident, 1),
-		answered:  make(chan struct{}, 1),
-		log:       newIncidentLog(options.Logger, options.Memory.Open),
-		evidence:  map[string]Explanation{},
+		store:      options.Store,
+		outbox:     options.Outbox,
+		conditions: options.Conditions,
+		wake:       make(chan struct{}, 1),
+		evaluated:  make(chan struct{}, 1),
+		questions:  make(chan []alerting.Incident, 1),
+		answered:   make(chan struct{}, 1),
+		log:        newIncidentLog(options.Logger, options.Memory.Open),
+		evidence:   map[string]Explanation{},
 	}
 	now := time.Now()
 	e.engine = alerting.NewEngine(e.engineOptions(options.Settings), options.Memory, now)
@@ -106,7 +112,11 @@ func (e *Evaluator) Together(giveInputs func()) {
 func (e *Evaluator) Evaluated() <-chan struct{} { return e.evaluated }
 
 func (e *Evaluator) evaluate() {
-	e.awaitEvidence(e.decide())
+	var conditions map[string]alerting.Condition
+	if e.conditions != nil {
+		conditions = e.conditions(e.Snapshot())
+	}
+	e.awaitEvidence(e.decide(conditions))
 	changes, snapshot := e.announce()
 
 	// These only queue, so neither a stuck disk nor a stuck notifier holds up an evaluation.
@@ -122,9 +132,10 @@ func (e *Evaluator) evaluate() {
 }
 
 // decide returns the open incidents, some of which nobody has been told of yet.
-func (e *Evaluator) decide() []alerting.Incident {
+func (e *Evaluator) decide(conditions map[string]alerting.Condition) []alerting.Incident {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.engine.SetConditions(conditions)
 	e.engine.Decide(time.Now())
 	return e.engine.Open()
 }

@@ -63,13 +63,6 @@ func (e *Evaluator) SetQuarantines(quarantines []checks.Quarantine, stopped []st
 	signal(e.wake)
 }
 
-// SetConditions replaces the list of what is wrong with probe itself, which is keyed by subject.
-func (e *Evaluator) SetConditions(conditions map[string]alerting.Condition) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.engine.SetConditions(conditions)
-}
-
 // Hurry asks for an evaluation soon, and does not wait for it.
 func (e *Evaluator) Hurry() { signal(e.wake) }
 
