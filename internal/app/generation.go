@@ -101,7 +101,7 @@ func (g *generation) runnerSettings() runner.Settings {
 	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces}
 }
 
-// publish turns the pages and the adapters to a generation that the evaluator and the runner already follow.
+// publish gives a generation to the pages and the adapters. The evaluator and the runner must have it already.
 func (m *Monitor) publish(g *generation) {
 	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
 	pages := m.newPages(g.Config, m.pages.Load())

@@ -82,17 +82,22 @@ func (r *reloader) followFiles(ctx context.Context) {
 	}
 }
 
-// look returns the fingerprint of the files, after it has acted on it.
+// look reloads if that is due, and returns the fingerprint of the files. previous is that of the last look.
 func (r *reloader) look(previous string, mayRetry bool) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	current := r.origin.Fingerprint()
-	// After a passing fault in reading the files, probe does not know how the last load found them.
-	unread := r.origin.Loaded == ""
+	stillChanging := current != previous
+	if stillChanging || r.team.Context().Err() != nil {
+		return current
+	}
+	// A load that a passing fault interrupted, such as a lack of descriptors, leaves no fingerprint.
+	interrupted := r.origin.Loaded == ""
 	switch {
-	case r.team.Context().Err() != nil, current != previous:
-	case unread && mayRetry, !unread && current != r.origin.Loaded:
-		_ = r.note(r.load(), unread)
+	case !interrupted && current != r.origin.Loaded:
+		_ = r.note(r.load(), false)
+	case interrupted && mayRetry:
+		_ = r.note(r.load(), true)
 	case r.waiting != nil && mayRetry:
 		_ = r.note(r.put(r.waiting), true)
 	}

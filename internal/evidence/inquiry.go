@@ -12,7 +12,7 @@ import (
 	"github.com/probe/probe/internal/readiness"
 )
 
-// Evidence is worked out anew at this interval, until the episode is so old. What is stored then stays.
+// Evidence is worked out anew every refreshEvery, during the first refreshFor of an episode. After that it stays as it is.
 const (
 	refreshEvery = 2 * time.Second
 	refreshFor   = 3 * time.Minute

@@ -12,7 +12,7 @@ const evidencePatience = time.Second
 // Explanation is fresh evidence for one episode of an incident.
 type Explanation struct {
 	IncidentID string
-	// Recurrences is that of the incident which was explained.
+	// Recurrences is the incident's count when it was explained, which tells its episodes apart.
 	Recurrences int
 	Evidence    *alerting.Evidence
 }

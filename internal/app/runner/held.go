@@ -13,11 +13,16 @@ import (
 // Dry runs are held back mostly while their server fails. If such runs were simply left out, a total outage of a matrix
 // would show as a few failures among many old passes. This file decides when a held run counts as failed.
 
-// heldRuns knows which kinds of dry run are failing. Its methods are safe for concurrent use.
+// journeysToFailKind is more than one, since a journey that fails alone, such as a matrix's broken product, says nothing
+// of the others.
+const journeysToFailKind = 2
+
+// heldRuns knows which kinds of dry run are failing. A kind is an endpoint or a written step, whose dry runs take turns.
+// Its methods are safe for concurrent use.
 type heldRuns struct {
 	mu    sync.Mutex
 	kinds map[string][]string // by journey, for those with a dry run
-	// failed has, for each kind, up to two journeys that have failed since any of that kind last passed.
+	// failed has, for each kind, the first journeys that have failed since any of that kind last passed.
 	failed map[string][]string
 	// dropped has the journeys whose scheduled run the scheduler has given up, until the runner accounts for them.
 	dropped map[string]bool
@@ -55,17 +60,17 @@ func (h *heldRuns) noteOutcome(r checks.Result) {
 		switch {
 		case r.Outcome != checks.Fail || r.Failure.Class == checks.ClassProof:
 			h.failed[kind] = nil
-		case len(failed) < 2 && !slices.Contains(failed, r.Journey):
+		case len(failed) < journeysToFailKind && !slices.Contains(failed, r.Journey):
 			h.failed[kind] = append(failed, r.Journey)
 		}
 	}
 }
 
-// kindIsFailing wants two journeys, since one that fails alone, such as a matrix's broken product, says nothing of the others.
+// kindIsFailing reports whether one of the journey's kinds of dry run is failing.
 func (h *heldRuns) kindIsFailing(journey string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.ContainsFunc(h.kinds[journey], func(kind string) bool { return len(h.failed[kind]) == 2 })
+	return slices.ContainsFunc(h.kinds[journey], func(kind string) bool { return len(h.failed[kind]) == journeysToFailKind })
 }
 
 // noteDropped is called with the scheduler's lock held, so it only takes a note.
@@ -94,7 +99,7 @@ func (r *Runner) accountForDropped() {
 	}
 }
 
-// accountForHeld deals with a run that was held back.
+// accountForHeld makes up for a run that was held back, and stores it as failed if it would very likely have failed.
 func (r *Runner) accountForHeld(j *config.Journey, scheduled bool) {
 	r.makeUpFor(j, 30*time.Second) // by then a write that was in doubt has shown
 	_, offline := r.settings.Load().Controls.Down()

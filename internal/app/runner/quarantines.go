@@ -52,14 +52,14 @@ func (r *Runner) publishQuarantines() {
 	}
 }
 
-// republishQuarantines is for new journeys, of which the same quarantines may stop others.
+// republishQuarantines follows a change of config, after which the same quarantines may stop other journeys.
 func (r *Runner) republishQuarantines() {
 	r.quarantines.mu.Lock()
 	defer r.quarantines.mu.Unlock()
 	r.publish(r.ledger.Quarantines())
 }
 
-// publish needs the lock of the quarantines.
+// publish gives the quarantines to the store and the evaluator. The caller holds r.quarantines.mu.
 func (r *Runner) publish(current []checks.Quarantine) {
 	// The run that caused a quarantine queues it too, but perhaps later than its page. A crash in between would lose it.
 	for _, q := range current {
