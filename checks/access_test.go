@@ -33,7 +33,9 @@ func TestJourneyAuthGoesWithEveryStepButNotToAnotherOrigin(t *testing.T) {
 		_, _ = io.WriteString(w, `{"token":"captured-token"}`)
 	})
 	wantPass(t, mustRun(t, compile(t, Spec{
-		BaseURL: shop.url(""), AllowOrigins: []Text{elsewhere.url("")}, Auth: &Auth{User: "probe", Password: Insert("PASSWORD", "pa:ss wörd")},
+		BaseURL:      shop.url(""),
+		AllowOrigins: []Text{elsewhere.url("")},
+		Auth:         &Auth{User: "probe", Password: Insert("PASSWORD", "pa:ss wörd")},
 		Steps: []Step{
 			{URL: "/basic", Capture: []Field{{"token", "json.token"}}}, {URL: "/bearer", Auth: &Auth{Bearer: "{{ vars.token }}"}},
 			{URL: "/none", Auth: &Auth{}}, {URL: "/own", Headers: []Field{{"authorization", "Custom abc"}}}, {URL: "/away"},
@@ -109,7 +111,9 @@ func TestJourneysShareOneTokenUntilItIsAboutToExpire(t *testing.T) {
 	for _, r := range runAtOnce(t, journeys...) {
 		wantPass(t, r)
 	}
-	if got := tokens.requests(); len(got) != 1 || got[0].body != "audience=shop&grant_type=client_credentials&scope=read+price" || got[0].header.Get("X-Synthetic") == "" {
+	got := tokens.requests()
+	if len(got) != 1 || got[0].body != "audience=shop&grant_type=client_credentials&scope=read+price" ||
+		got[0].header.Get("X-Synthetic") == "" {
 		t.Fatalf("the token server received %+v", got)
 	}
 	for i, by := range []time.Duration{50 * time.Minute, 5 * time.Minute} {
@@ -142,7 +146,8 @@ func TestTokenServersFailureIsNamedAndNotStampeded(t *testing.T) {
 		journeys = append(journeys, oauthJourney(t, tokens, shop, "wrong-secret"))
 	}
 	for _, r := range runAtOnce(t, journeys...) {
-		wantFailure(t, r, ClassAuth, "the token server "+tokens.URL+" answered 401 Unauthorized: invalid_client no client has the secret ${SECRET}")
+		wantFailure(t, r,
+			ClassAuth, "the token server "+tokens.URL+" answered 401 Unauthorized: invalid_client no client has the secret ${SECRET}")
 	}
 	if asked, sent := len(tokens.requests()), len(shop.requests()); asked > 2 || sent != 0 {
 		t.Errorf("the token server received %d requests and the shop %d", asked, sent)
@@ -171,8 +176,14 @@ func TestResolveKeepsTheNameInHostAndTLS(t *testing.T) {
 		"https://example.com:" + port:      {"example.com": "127.0.0.1"},
 		"https://example.com:8443/by-port": {"example.com": "127.0.0.1:1", "example.com:8443": shop.address()},
 	} {
-		r := mustRun(t, compile(t, Spec{RootCAs: shop.ca(), Resolve: resolve, Proxy: NoProxy, Steps: []Step{{URL: Text(url)}}}), RunOptions{Transcript: true})
-		if wantPass(t, r); !strings.Contains(r.Steps[0].Transcript, " is reached at "+shop.address()) {
+		r := mustRun(t, compile(t, Spec{
+			RootCAs: shop.ca(),
+			Resolve: resolve,
+			Proxy:   NoProxy,
+			Steps:   []Step{{URL: Text(url)}},
+		}), RunOptions{Transcript: true})
+		wantPass(t, r)
+		if !strings.Contains(r.Steps[0].Transcript, " is reached at "+shop.address()) {
 			t.Errorf("the transcript does not name the address:\n%s", r.Steps[0].Transcript)
 		}
 		got := shop.requests()
@@ -180,7 +191,8 @@ func TestResolveKeepsTheNameInHostAndTLS(t *testing.T) {
 			t.Errorf("%s arrived with Host %s and SNI %s", url, host, serverName.Load())
 		}
 	}
-	wantProblem(t, Spec{Resolve: map[string]string{"https://shop": "10.0.0.1"}, Steps: []Step{{URL: "https://shop/"}}}, "resolve", "maps a host to an address")
+	wantProblem(t, Spec{Resolve: map[string]string{"https://shop": "10.0.0.1"}, Steps: []Step{{URL: "https://shop/"}}},
+		"resolve", "maps a host to an address")
 }
 
 func TestServerNameIsOnlyForTheJourneysOwnHost(t *testing.T) {
@@ -283,14 +295,19 @@ func TestOnlyTheProxyResolvesTheName(t *testing.T) {
 			t.Error("the proxy's password reached the shop")
 		}
 	}
-	wantFailure(t, run("http://"+connect, Step{URL: "https://shop.invalid/"}), ClassConnect, "shop.invalid:443 through the proxy: it answered 407")
-	wantFailure(t, run("http://127.0.0.1:1", Step{URL: "https://shop.invalid/"}), ClassConnect, "cannot connect to the proxy: connection refused")
+	wantFailure(t, run("http://"+connect, Step{URL: "https://shop.invalid/"}),
+		ClassConnect, "shop.invalid:443 through the proxy: it answered 407")
+	wantFailure(t, run("http://127.0.0.1:1", Step{URL: "https://shop.invalid/"}),
+		ClassConnect, "cannot connect to the proxy: connection refused")
 }
 
 func TestCertificateIsReportedAndCanBeJudged(t *testing.T) {
 	shop := serveTLS(t, reply(200, ""))
 	r := mustRun(t, compile(t, Spec{RootCAs: shop.ca(), Steps: []Step{
-		{URL: shop.url("/"), Expect: []Text{`tls.days_left > 14 && tls.version == "1.3" && "example.com" in tls.names && tls.expires_at > now()`}},
+		{
+			URL:    shop.url("/"),
+			Expect: []Text{`tls.days_left > 14 && tls.version == "1.3" && "example.com" in tls.names && tls.expires_at > now()`},
+		},
 		{Protocol: TLS{Address: Text(shop.address())}, Expect: []Text{"tls.days_left > 100000"}},
 	}}), RunOptions{})
 	wantFailure(t, r, ClassExpect, "tls.days_left is ")
@@ -301,6 +318,7 @@ func TestCertificateIsReportedAndCanBeJudged(t *testing.T) {
 		t.Errorf("the server received %d requests; a handshake sends none", got)
 	}
 	wantFailure(t, runSteps(t, Step{Protocol: TLS{Address: Text(shop.address())}}), ClassTLS, "unknown authority")
-	wantFailure(t, runSteps(t, Step{URL: serve(t, reply(200, "")).url("/"), Expect: []Text{"tls.days_left > 1"}}), ClassExpect, "did not use TLS")
+	wantFailure(t, runSteps(t, Step{URL: serve(t, reply(200, "")).url("/"), Expect: []Text{"tls.days_left > 1"}}),
+		ClassExpect, "did not use TLS")
 	wantProblem(t, Spec{Steps: []Step{{URL: "https://a/", Expect: []Text{"tls.days > 1"}}}}, "steps.0.expect", "it has days_left")
 }

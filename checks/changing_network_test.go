@@ -77,7 +77,8 @@ func TestRedirectIsVerifiedUnderTheNewName(t *testing.T) {
 			Steps: []Step{{URL: shop.url("/")}},
 		}), RunOptions{})
 	}
-	if wantPass(t, run("example.com")); asked.Load() != "example.com" {
+	wantPass(t, run("example.com"))
+	if asked.Load() != "example.com" {
 		t.Errorf("the other origin was asked for %q", asked.Load())
 	}
 	wantFailure(t, run("other.test"), ClassTLS, "not other.test")

@@ -14,7 +14,10 @@ func TestExpectationsThatHold(t *testing.T) {
 		{`{"id":9007199254740993}`, "json.id == 9007199254740993 && json.id != 9007199254740992"},
 		{`{"id":18446744073709551615}`, "json.id == 18446744073709551615u"},
 		{`[{"id":1}]`, "json[0].id == 1 && size(json) == 1"},
-		{`{"a":[1,2,2]}`, "json.a.filter(n, n == 0).size() == 0 && json.a.filter(n, n == 1).size() == 1 && json.a.filter(n, n == 2).size() == 2"},
+		{
+			`{"a":[1,2,2]}`,
+			"json.a.filter(n, n == 0).size() == 0 && json.a.filter(n, n == 1).size() == 1 && json.a.filter(n, n == 2).size() == 2",
+		},
 		{`{"price":2.5,"n":2,"total":5}`, "json.price * json.n == json.total && json.n + 0.5 == 2.5 && json.total - json.price > 2"},
 		{`{"cents":1999}`, "json.cents / 100 == 19.99 && 2000 / 100 == 20"},
 		{`{"a":"x","l":[1]}`, `json.a + "y" == "xy" && json.l + [2] == [1, 2] && json.l.map(n, n + 0.5) == [1.5]`},
@@ -79,7 +82,8 @@ func TestInsertedValuesAreNeverEvaluated(t *testing.T) {
 
 func TestRunawayExpressionIsStopped(t *testing.T) {
 	s := serve(t, reply(200, `["`+strings.Repeat("a", 100_000)+`"`+strings.Repeat(",1", 5000)+`]`))
-	wantFailure(t, runSteps(t, Step{URL: s.url("/"), Expect: []Text{`json.all(a, json.all(b, !body.contains("never")))`}}), ClassExpect, "cost limit")
+	wantFailure(t, runSteps(t, Step{URL: s.url("/"), Expect: []Text{`json.all(a, json.all(b, !body.contains("never")))`}}),
+		ClassExpect, "cost limit")
 }
 
 func TestBadExpressionsAreRefused(t *testing.T) {

@@ -31,7 +31,11 @@ func TestAgainstHTTPBin(t *testing.T) {
 		{URL: "/gzip", Expect: []Text{"json.gzipped"}},
 		{URL: "/deflate", Expect: []Text{"json.deflated"}},
 		{URL: "/encoding/utf8", Expect: []Text{`html.text("h1") == "Unicode Demo"`, `body.contains("Σ")`}},
-		{URL: "/forms/post", Expect: []Text{`html.count("input[name=size]") == 3`}, Capture: []Field{{"action", `html.attr("form", "action")`}}},
+		{
+			URL:     "/forms/post",
+			Expect:  []Text{`html.count("input[name=size]") == 3`},
+			Capture: []Field{{"action", `html.attr("form", "action")`}},
+		},
 		{
 			Method: "POST", URL: "/post", ReadOnly: why,
 			Multipart: []Part{{Name: "from", Content: "{{ vars.action }}"}, {Name: "upload", Filename: "ä.txt", Content: "a\r\nb"}},
@@ -47,11 +51,16 @@ func TestAgainstHTTPBin(t *testing.T) {
 		{URL: "/uuid", Poll: &Poll{Until: "has(json.uuid)"}},
 	}
 	socket := Step{
-		Protocol: WebSocket{URL: "/websocket/echo", Send: []Text{`{"id": "{{ vars.id }}"}`}}, ReadOnly: why, Expect: []Text{"json.id == vars.id"},
+		Protocol: WebSocket{URL: "/websocket/echo", Send: []Text{`{"id": "{{ vars.id }}"}`}},
+		ReadOnly: why,
+		Expect:   []Text{"json.id == vars.id"},
 	}
 	for _, base := range []string{bin.URL, plain.URL} {
 		wantPass(t, mustRun(t, compile(t, Spec{
-			BaseURL: Text(base), RootCAs: (&server{Server: bin}).ca(), Vars: []Field{{"id", `"{{ uuid() }}"`}}, Steps: append(slices.Clip(steps), socket),
+			BaseURL: Text(base),
+			RootCAs: (&server{Server: bin}).ca(),
+			Vars:    []Field{{"id", `"{{ uuid() }}"`}},
+			Steps:   append(slices.Clip(steps), socket),
 		}), RunOptions{}))
 	}
 }
@@ -77,8 +86,10 @@ func TestOtherCharsetsAreDecoded(t *testing.T) {
 func TestMultipartDryRunCarriesItsMarkerAndHidesNoOverride(t *testing.T) {
 	s := serve(t, reply(200, `{"dry_run":true}`))
 	step := Step{
-		Method: "POST", URL: s.url("/"), Multipart: []Part{{Name: "photo", Filename: `a"b.png`, ContentType: "image/png", Content: Insert("", "\x89PNG{{\x00\n")}},
-		DryRun: &DryRun{Form: []Field{{"dry_run", "true"}}, Proof: "json.dry_run"},
+		Method:    "POST",
+		URL:       s.url("/"),
+		Multipart: []Part{{Name: "photo", Filename: `a"b.png`, ContentType: "image/png", Content: Insert("", "\x89PNG{{\x00\n")}},
+		DryRun:    &DryRun{Form: []Field{{"dry_run", "true"}}, Proof: "json.dry_run"},
 	}
 	wantPass(t, runSteps(t, step))
 	got := s.requests()[0]
@@ -87,7 +98,9 @@ func TestMultipartDryRunCarriesItsMarkerAndHidesNoOverride(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if photo := form.File["photo"][0]; photo.Filename != `a"b.png` || photo.Size != 8 || photo.Header.Get("Content-Type") != "image/png" || form.Value["dry_run"][0] != "true" {
+	photo := form.File["photo"][0]
+	if photo.Filename != `a"b.png` || photo.Size != 8 || photo.Header.Get("Content-Type") != "image/png" ||
+		form.Value["dry_run"][0] != "true" {
 		t.Errorf("the server received %q", got.body)
 	}
 	step.Multipart = []Part{{Name: "_method", Content: "DELETE"}}
@@ -111,14 +124,17 @@ func TestPageFailuresSayWhatWasThere(t *testing.T) {
 		wantFailure(t, runSteps(t, Step{URL: s.url("/"), Expect: []Text{expression}}), ClassExpect, want)
 	}
 	for expression, want := range map[Text]string{
-		`html.text("h1[") == ""`: "not a CSS selector", `body.find("(") == ""`: "missing closing )", `totp("not base32!") == ""`: "seed in base32",
+		`html.text("h1[") == ""`:    "not a CSS selector",
+		`body.find("(") == ""`:      "missing closing )",
+		`totp("not base32!") == ""`: "seed in base32",
 	} {
 		wantProblem(t, Spec{Steps: []Step{{URL: "https://a/", Expect: []Text{expression}}}}, "steps.0.expect", want)
 	}
 }
 
 func TestJSONSchemaNamesThePlace(t *testing.T) {
-	const schema = `{"properties": {"items": {"items": {"required": ["sku"], "properties": {"price": {"type": "number"}}}}, "token": {"pattern": "^x"}}}`
+	const schema = `{"properties": {"items": {"items": {"required": ["sku"], "properties": {"price": {"type": "number"}}}}, ` +
+		`"token": {"pattern": "^x"}}}`
 	for body, want := range map[string]string{
 		`{"items":[{"sku":1,"price":1},{"sku":2,"price":"9"}]}`: "json_schema failed: at '/items/1/price': got string, want number",
 		`{"items":[{},{}]}`:       "missing property 'sku', and 1 more",
@@ -128,7 +144,11 @@ func TestJSONSchemaNamesThePlace(t *testing.T) {
 	}
 	s := serve(t, reply(200, "<html>"))
 	wantFailure(t, runSteps(t, Step{URL: s.url("/"), JSONSchema: schema}), ClassBody, "not JSON")
-	for schema, want := range map[string]string{`{"$ref": "` + s.URL + `/schema"}`: "into the schema itself", `{"type": "text"}`: "/type", "schema.json": "${file:"} {
+	for schema, want := range map[string]string{
+		`{"$ref": "` + s.URL + `/schema"}`: "into the schema itself",
+		`{"type": "text"}`:                 "/type",
+		"schema.json":                      "${file:",
+	} {
 		wantProblem(t, Spec{Steps: []Step{{URL: "https://a/", JSONSchema: Text(schema)}}}, "steps.0.json_schema", want)
 	}
 	if got := len(s.requests()); got != 1 {
@@ -140,7 +160,10 @@ func TestVarsAreChosenOnceARun(t *testing.T) {
 	s := serve(t, reply(200, ""))
 	j := compile(t, Spec{
 		BaseURL: s.url(""), Vars: []Field{{"skus", `["A1","B2"]`}, {"sku", `"{{ pick(vars.skus) }}"`}, {"id", `"{{ uuid() }}"`}},
-		Steps: []Step{{URL: "/{{ vars.sku }}/{{ vars.id }}"}, {URL: "/{{ vars.sku }}/{{ vars.id }}", Headers: []Field{{"At", "{{ now() }}"}}}},
+		Steps: []Step{
+			{URL: "/{{ vars.sku }}/{{ vars.id }}"},
+			{URL: "/{{ vars.sku }}/{{ vars.id }}", Headers: []Field{{"At", "{{ now() }}"}}},
+		},
 	})
 	const runs = 40
 	for range runs {
@@ -165,7 +188,8 @@ func TestOneTimeCodeIsSentAndHidden(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "wrong: "+r.Header.Get("X-Code"), http.StatusForbidden)
 	})
-	wantFailure(t, runSteps(t, Step{URL: s.url("/"), Headers: []Field{{"X-Code", `{{ totp("` + Insert("SEED", seed) + `") }}`}}}), ClassStatus, "wrong: [hidden]")
+	wantFailure(t, runSteps(t, Step{URL: s.url("/"), Headers: []Field{{"X-Code", `{{ totp("` + Insert("SEED", seed) + `") }}`}}}),
+		ClassStatus, "wrong: [hidden]")
 	if code := s.requests()[0].header.Get("X-Code"); len(code) != 6 {
 		t.Errorf("the server received the code %q", code)
 	}
@@ -175,18 +199,25 @@ func TestPollingEndsWithTheConditionAFailureOrTheTimeout(t *testing.T) {
 	poll := func(timeout time.Duration, answer func(try int32) http.HandlerFunc) (Result, int) {
 		var tries atomic.Int32
 		s := serve(t, func(w http.ResponseWriter, r *http.Request) { answer(tries.Add(1))(w, r) })
-		step := Step{URL: s.url("/"), Status: []int{200, 404}, Poll: &Poll{Until: `json.state == "done"`, Every: 100 * time.Millisecond}, Expect: []Text{"json.total == 3"}}
+		step := Step{
+			URL:    s.url("/"),
+			Status: []int{200, 404},
+			Poll:   &Poll{Until: `json.state == "done"`, Every: 100 * time.Millisecond},
+			Expect: []Text{"json.total == 3"},
+		}
 		return mustRun(t, compile(t, Spec{Timeout: timeout, Steps: []Step{step}}), RunOptions{}), int(tries.Load())
 	}
 	pending := reply(200, `{"state":"pending"}`)
 	r, tries := poll(time.Minute, func(try int32) http.HandlerFunc {
 		return []http.HandlerFunc{reply(404, ""), pending, reply(200, `{"state":"done","total":3}`)}[try-1]
 	})
-	if wantPass(t, r); tries != 3 || r.Steps[0].Duration < 200*time.Millisecond {
+	wantPass(t, r)
+	if tries != 3 || r.Steps[0].Duration < 200*time.Millisecond {
 		t.Errorf("%d tries in %s", tries, r.Steps[0].Duration)
 	}
 	r, tries = poll(time.Minute, func(try int32) http.HandlerFunc { return []http.HandlerFunc{pending, reply(503, "")}[min(try-1, 1)] })
-	if wantFailure(t, r, ClassStatus, "503"); tries != 2 {
+	wantFailure(t, r, ClassStatus, "503")
+	if tries != 2 {
 		t.Errorf("a failing server was asked %d times", tries)
 	}
 	r, tries = poll(time.Minute, func(int32) http.HandlerFunc {
@@ -195,7 +226,8 @@ func TestPollingEndsWithTheConditionAFailureOrTheTimeout(t *testing.T) {
 			pending(w, r)
 		}
 	})
-	if wantFailure(t, r, ClassExpect, `still false at try 1, the last within the journey's timeout of 1m0s: json.state is "pending"`); tries != 1 {
+	wantFailure(t, r, ClassExpect, `still false at try 1, the last within the journey's timeout of 1m0s: json.state is "pending"`)
+	if tries != 1 {
 		t.Errorf("a server that asked for a pause was asked %d times", tries)
 	}
 
@@ -207,16 +239,27 @@ func TestPollingEndsWithTheConditionAFailureOrTheTimeout(t *testing.T) {
 func TestTranscriptShowsAllButSecrets(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", "sid=abc; Path=/")
-		_, _ = fmt.Fprintf(w, "<meta content='page-token' name=csrf-token><p>\x1b[2J price 19.99, ticket t-4711-9999, key %s", r.Header.Get("X-Api-Key"))
+		_, _ = fmt.Fprintf(w, "<meta content='page-token' name=csrf-token><p>\x1b[2J price 19.99, ticket t-4711-9999, key %s",
+			r.Header.Get("X-Api-Key"))
 	})
 	j := compile(t, Spec{BaseURL: s.url(""), Headers: []Field{{"X-Api-Key", Insert("KEY", "key-value")}}, Steps: []Step{
 		{URL: "/"},
-		{Method: "POST", URL: "/login", Form: []Field{{"user", "probe"}, {"password", "typed pass"}}, ReadOnly: "signs in", Capture: []Field{{"token", `body.find("t-[0-9-]+")`}}},
+		{
+			Method:   "POST",
+			URL:      "/login",
+			Form:     []Field{{"user", "probe"}, {"password", "typed pass"}},
+			ReadOnly: "signs in",
+			Capture:  []Field{{"token", `body.find("t-[0-9-]+")`}},
+		},
 	}})
 	r := mustRun(t, j, RunOptions{Transcript: true})
 	text := r.Steps[0].Transcript + r.Steps[1].Transcript
 	for _, want := range []string{
-		"> GET " + s.URL + "/\n", "> X-Api-Key: ${KEY}\n", "< HTTP/1.1 200 OK\n", "< Set-Cookie: sid=[hidden]; Path=/\n", "> Cookie: sid=[hidden]\n",
+		"> GET " + s.URL + "/\n",
+		"> X-Api-Key: ${KEY}\n",
+		"< HTTP/1.1 200 OK\n",
+		"< Set-Cookie: sid=[hidden]; Path=/\n",
+		"> Cookie: sid=[hidden]\n",
 		"> user=probe&password=[hidden]\n", "price 19.99",
 	} {
 		if !strings.Contains(text, want) {
@@ -236,18 +279,29 @@ func TestPreviewSendsNothing(t *testing.T) {
 	order.JSON, order.DryRun.JSON = `{"id":"{{ vars.id }}","password":"`+Insert("PASSWORD", "hunter22")+`"}`, `{"dry":true}`
 	var text string
 	for _, step := range compile(t, Spec{
-		BaseURL: s.url(""), Auth: &Auth{OAuth2: &OAuth2{TokenURL: "/token", ClientID: "probe", ClientSecret: "hunter23", CredentialsInBody: true}},
+		BaseURL: s.url(""),
+		Auth:    &Auth{OAuth2: &OAuth2{TokenURL: "/token", ClientID: "probe", ClientSecret: "hunter23", CredentialsInBody: true}},
 		Steps: []Step{
 			{URL: "/", Capture: []Field{{"id", "json.id"}}}, order, {URL: "{{ json.next }}"},
 			{Protocol: TCP{Address: Text(s.address()), Send: "GET {{ vars.id }}"}, ReadOnly: "only reads"},
-			{Protocol: GRPC{Address: Text(s.address()), Method: "a.B/C"}}, {Protocol: WebSocket{URL: "/ws"}}, {Protocol: DNS{Name: "a.test", Server: Text(s.address())}},
+			{Protocol: GRPC{Address: Text(s.address()), Method: "a.B/C"}},
+			{Protocol: WebSocket{URL: "/ws"}},
+			{Protocol: DNS{Name: "a.test", Server: Text(s.address())}},
 		},
 	}).Preview() {
 		text += step.Transcript
 	}
 	for _, want := range []string{
-		"> POST " + s.URL + "/token\n", "client_secret=[hidden]", "> POST " + s.URL + "/orders/{{ vars.id }}?q={{ vars.id }}\n", "> X-Dry-Run: true\n",
-		`> {"id":"{{ vars.id }}","password":"${PASSWORD}","dry":true}`, "> GET {{ json.next }}\n", "> GET {{ vars.id }}\n", "/a.B/C\n", "NO_SIDE_EFFECTS", "> A a.test at",
+		"> POST " + s.URL + "/token\n",
+		"client_secret=[hidden]",
+		"> POST " + s.URL + "/orders/{{ vars.id }}?q={{ vars.id }}\n",
+		"> X-Dry-Run: true\n",
+		`> {"id":"{{ vars.id }}","password":"${PASSWORD}","dry":true}`,
+		"> GET {{ json.next }}\n",
+		"> GET {{ vars.id }}\n",
+		"/a.B/C\n",
+		"NO_SIDE_EFFECTS",
+		"> A a.test at",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)

@@ -40,7 +40,8 @@ func FuzzTemplates(f *testing.F) {
 			t.Errorf("the query is %s", req.URL.RawQuery)
 		}
 		var body map[string]json.RawMessage
-		if err := json.Unmarshal(req.JSON.AppendTo(nil), &body); err != nil || len(body) != 2 || string(body["filled"]) != escape.JSONString(value) {
+		err = json.Unmarshal(req.JSON.AppendTo(nil), &body)
+		if err != nil || len(body) != 2 || string(body["filled"]) != escape.JSONString(value) {
 			t.Errorf("the body is %s", req.JSON.AppendTo(nil))
 		}
 	})

@@ -49,7 +49,10 @@ func TestGraphQLQueryRunsAndErrorsFailIt(t *testing.T) {
 	shop, url := serveGraphQL(t)
 	const query = `# mutation, in a comment
 		query Other { __typename } query Price($sku: String!) { mutation: price(sku: $sku) }`
-	step := Step{Protocol: GraphQL{URL: url, Query: query, Operation: "Price", Variables: `{"sku":"{{ 'A\"1' }}"}`}, Expect: []Text{"json.data.mutation == 19.99"}}
+	step := Step{
+		Protocol: GraphQL{URL: url, Query: query, Operation: "Price", Variables: `{"sku":"{{ 'A\"1' }}"}`},
+		Expect:   []Text{"json.data.mutation == 19.99"},
+	}
 	wantPass(t, runSteps(t, step))
 
 	step.Poll = &Poll{Until: "false", Every: 100 * time.Millisecond}
@@ -57,9 +60,11 @@ func TestGraphQLQueryRunsAndErrorsFailIt(t *testing.T) {
 	if r.Outcome != Fail || r.Failure.Class == ClassGuard || shop.requests.Load() < 3 {
 		t.Errorf("polling sent %d queries and ended with %+v", shop.requests.Load()-1, r.Failure)
 	}
-	wantFailure(t, runSteps(t, Step{Protocol: GraphQL{URL: url, Query: `{ price(sku: "B2") }`}}), ClassExpect, "GraphQL error: pricing is down (at price)")
+	wantFailure(t, runSteps(t, Step{Protocol: GraphQL{URL: url, Query: `{ price(sku: "B2") }`}}),
+		ClassExpect, "GraphQL error: pricing is down (at price)")
 	wantFailure(t, runSteps(t, Step{Protocol: GraphQL{URL: url, Query: `{ cost }`}}), ClassExpect, `Cannot query field "cost"`)
-	wantFailure(t, runSteps(t, Step{Protocol: GraphQL{URL: serve(t, reply(200, `{"ok":1}`)).url("/"), Query: `{ a }`}}), ClassBody, "not a GraphQL answer")
+	wantFailure(t, runSteps(t, Step{Protocol: GraphQL{URL: serve(t, reply(200, `{"ok":1}`)).url("/"), Query: `{ a }`}}),
+		ClassBody, "not a GraphQL answer")
 }
 
 func TestGraphQLThatCouldWriteIsRefused(t *testing.T) {
@@ -70,14 +75,26 @@ func TestGraphQLThatCouldWriteIsRefused(t *testing.T) {
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: "mutation { checkout }"}}, "graphql.query", "add dry_run"},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: "\uFEFF,\t# query\rmutation{checkout}"}}, "graphql.query", "add dry_run"},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: "mutation { checkout }"}, ReadOnly: "trust me"}, "graphql.query", "add dry_run"},
-		{Step{Protocol: GraphQL{URL: "https://a/", Query: "mutation M { checkout } query Q { a }", Operation: "Q"}}, "graphql.query", "add dry_run"},
+		{
+			Step{Protocol: GraphQL{URL: "https://a/", Query: "mutation M { checkout } query Q { a }", Operation: "Q"}},
+			"graphql.query",
+			"add dry_run",
+		},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: Insert("KIND", "mutation") + " { checkout }"}}, "graphql.query", "add dry_run"},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: `{ a(b: "{{ uuid() }}") }`}}, "graphql.query", "cannot hold a template"},
 		{Step{Protocol: GraphQL{URL: "https://a/?query=mutation{checkout}", Query: "{ a }"}}, "graphql.url", "could replace the query"},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: "subscription { a }"}}, "graphql.query", "websocket"},
 		{Step{Protocol: GraphQL{URL: "https://a/", Query: "{ a"}}, "graphql.query", "not valid GraphQL"},
-		{Step{Protocol: GraphQL{URL: "https://a/", Query: "query A { a } query B { b }"}}, "graphql.query", "name one with operation: A, B"},
-		{Step{Protocol: GraphQL{URL: "https://a/", Query: "{ a }"}, JSON: `{"query":"mutation{checkout}"}`}, "json", "no meaning beside graphql"},
+		{
+			Step{Protocol: GraphQL{URL: "https://a/", Query: "query A { a } query B { b }"}},
+			"graphql.query",
+			"name one with operation: A, B",
+		},
+		{
+			Step{Protocol: GraphQL{URL: "https://a/", Query: "{ a }"}, JSON: `{"query":"mutation{checkout}"}`},
+			"json",
+			"no meaning beside graphql",
+		},
 	} {
 		wantProblem(t, Spec{Steps: []Step{c.step}}, "steps.0."+c.at, c.want)
 	}

@@ -21,11 +21,15 @@ func TestGRPCHealth(t *testing.T) {
 	shop := grpctest.Start(t, "", grpc.Creds(credentials.NewServerTLSFromCert(&https.TLS.Certificates[0])))
 	shop.Health.SetServingStatus("pricing", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
 	run := func(call GRPC) Result {
-		return mustRun(t, compile(t, Spec{RootCAs: https.ca(), Steps: []Step{{Protocol: call, Expect: []Text{"tls.days_left > 1"}}}}), RunOptions{})
+		return mustRun(t, compile(t, Spec{
+			RootCAs: https.ca(),
+			Steps:   []Step{{Protocol: call, Expect: []Text{"tls.days_left > 1"}}},
+		}), RunOptions{})
 	}
 	wantPass(t, run(GRPC{Address: Text(shop.Address)}))
 	wantFailure(t, run(GRPC{Address: Text(shop.Address), HealthOf: "pricing"}), ClassStatus, "health is NOT_SERVING")
-	wantFailure(t, run(GRPC{Address: Text(shop.Address), HealthOf: "other"}), ClassStatus, "status is NOT_FOUND, expected OK: unknown service")
+	wantFailure(t, run(GRPC{Address: Text(shop.Address), HealthOf: "other"}),
+		ClassStatus, "status is NOT_FOUND, expected OK: unknown service")
 	wantFailure(t, run(GRPC{Address: Text(https.address())}), ClassStatus, "not gRPC: status 502 Bad Gateway")
 	wantFailure(t, run(GRPC{Address: Text(grpctest.Start(t, "").Address)}), ClassTLS, "does not speak TLS")
 }
@@ -41,11 +45,13 @@ func TestGRPCCallByReflectionOrDescriptors(t *testing.T) {
 		wantPass(t, mustRun(t, compile(t, Spec{Vars: []Field{{"sku", `"A1"`}}, Auth: &Auth{Bearer: "a-token"}, Steps: []Step{{
 			Protocol: call, Headers: []Field{{"X-Tenant", "eu"}},
 			Expect: []Text{
-				"status == 0 && json.price_cents == 1999 && !json.dry_run", "json.ids[0] == 18446744073709551615u && json.parts[0].price_cents == 9007199254740993",
+				"status == 0 && json.price_cents == 1999 && !json.dry_run",
+				"json.ids[0] == 18446744073709551615u && json.parts[0].price_cents == 9007199254740993",
 				`json.at == "2027-01-31T03:00:00Z" && headers["x-served-by"] == "pod-1"`,
 			},
 		}}}), RunOptions{}))
-		if calls := shop.Calls(); len(calls) != 1 || calls[0].Metadata["authorization"][0] != "Bearer a-token" || calls[0].Metadata["x-tenant"][0] != "eu" {
+		calls := shop.Calls()
+		if len(calls) != 1 || calls[0].Metadata["authorization"][0] != "Bearer a-token" || calls[0].Metadata["x-tenant"][0] != "eu" {
 			t.Errorf("%s: the shop received %+v", version, calls)
 		}
 	}
@@ -59,10 +65,16 @@ func TestGRPCFailuresAreNamed(t *testing.T) {
 	wantPass(t, runSteps(t, Step{Protocol: gone}))
 	wantFailure(t, runSteps(t, Step{Protocol: callTo(shop, "GetCost", "")}), ClassBody, "has no method GetCost; it has GetPrice, Search")
 	wantFailure(t, runSteps(t, Step{Protocol: callTo(shop, "Watch", "")}), ClassBody, "only unary calls")
-	wantFailure(t, runSteps(t, Step{Protocol: callTo(shop, "GetPrice", `{"skew":1}`)}), ClassGuard, `does not fit shop.v1.Request: unknown field "skew"`)
-	wantFailure(t, mustRun(t, compile(t, Spec{MaxBody: 10, Steps: []Step{{Protocol: withDescriptors(shop, callTo(shop, "GetPrice", ""))}}}), RunOptions{}), ClassBody, "max_body")
-	wantProblem(t, Spec{Steps: []Step{{Protocol: withDescriptors(shop, callTo(shop, "GetPrice", `{"skew":1}`))}}}, "steps.0.grpc.request", `unknown field "skew"`)
-	wantProblem(t, Spec{Steps: []Step{{Protocol: GRPC{Address: "https://shop/", Method: "a.B/C"}}}}, "steps.0.grpc.address", "no scheme or path")
+	wantFailure(t, runSteps(t, Step{Protocol: callTo(shop, "GetPrice", `{"skew":1}`)}),
+		ClassGuard, `does not fit shop.v1.Request: unknown field "skew"`)
+	wantFailure(t, mustRun(t, compile(t, Spec{
+		MaxBody: 10,
+		Steps:   []Step{{Protocol: withDescriptors(shop, callTo(shop, "GetPrice", ""))}},
+	}), RunOptions{}), ClassBody, "max_body")
+	wantProblem(t, Spec{Steps: []Step{{Protocol: withDescriptors(shop, callTo(shop, "GetPrice", `{"skew":1}`))}}},
+		"steps.0.grpc.request", `unknown field "skew"`)
+	wantProblem(t, Spec{Steps: []Step{{Protocol: GRPC{Address: "https://shop/", Method: "a.B/C"}}}},
+		"steps.0.grpc.address", "no scheme or path")
 }
 
 func withDescriptors(shop *grpctest.Shop, call GRPC) GRPC {
@@ -74,7 +86,8 @@ func TestUnmarkedGRPCMethodIsNeverCalledUndeclared(t *testing.T) {
 	shop := grpctest.Start(t, "v1")
 	for _, method := range []string{"Search", "Checkout"} {
 		wantFailure(t, runSteps(t, Step{Protocol: callTo(shop, method, "")}), ClassGuard, "not marked idempotency_level = NO_SIDE_EFFECTS")
-		wantProblem(t, Spec{Steps: []Step{{Protocol: withDescriptors(shop, callTo(shop, method, ""))}}}, "steps.0.grpc.method", "could write to production")
+		wantProblem(t, Spec{Steps: []Step{{Protocol: withDescriptors(shop, callTo(shop, method, ""))}}},
+			"steps.0.grpc.method", "could write to production")
 	}
 	// The marker must not be dropped on its way into the message.
 	marked := func(request, marker Text) Step {

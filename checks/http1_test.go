@@ -18,7 +18,8 @@ func serveRaw(t *testing.T, answer string, hangUp bool) Text {
 			if _, err := http.ReadRequest(in); err != nil {
 				return
 			}
-			if _, _ = io.WriteString(conn, answer); hangUp {
+			_, _ = io.WriteString(conn, answer)
+			if hangUp {
 				return
 			}
 		}
@@ -34,7 +35,10 @@ func TestEveryFramingOfAnAnswerIsReadTwiceOver(t *testing.T) {
 		"chunks":            {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\no\r\n1\r\nk\r\n0\r\nA: b\r\n\r\n", false},
 		"until close":       {"HTTP/1.0 200 OK\r\n\r\nok", true},
 		"unannounced close": {"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", true},
-		"early hints":       {"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok", false},
+		"early hints": {
+			"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok",
+			false,
+		},
 		"more than it said": {"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 500 No\r\n\r\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,8 +50,10 @@ func TestEveryFramingOfAnAnswerIsReadTwiceOver(t *testing.T) {
 
 func TestAnswersThatAreNotHTTPFailClearly(t *testing.T) {
 	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, "SSH-2.0-OpenSSH\r\n", true)}), ClassConnection, "malformed HTTP")
-	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, "HTTP/1.1 200 OK\r\nA: "+strings.Repeat("a", 300<<10), false)}), ClassConnection, "headers are larger than 256 KiB")
-	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, strings.Repeat("HTTP/1.1 100 Continue\r\n\r\n", 20_000), false)}), ClassConnection, "headers are larger")
+	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, "HTTP/1.1 200 OK\r\nA: "+strings.Repeat("a", 300<<10), false)}),
+		ClassConnection, "headers are larger than 256 KiB")
+	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, strings.Repeat("HTTP/1.1 100 Continue\r\n\r\n", 20_000), false)}),
+		ClassConnection, "headers are larger")
 }
 
 func TestGoodbyeOnAnIdleConnectionIsNotTakenForAnAnswer(t *testing.T) {
@@ -99,7 +105,12 @@ func TestRefusalOfABodyThatTheServerLeavesUnreadIsReported(t *testing.T) {
 		_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
 		<-t.Context().Done()
 	})
-	r := runSteps(t, Step{Method: "POST", URL: Text("http://" + address), Body: Text(strings.Repeat("a", 16<<20)), ReadOnly: "it is refused"})
+	r := runSteps(t, Step{
+		Method:   "POST",
+		URL:      Text("http://" + address),
+		Body:     Text(strings.Repeat("a", 16<<20)),
+		ReadOnly: "it is refused",
+	})
 	wantFailure(t, r, ClassStatus, "status is 413")
 }
 
@@ -111,6 +122,10 @@ func TestLongBodyGoesOnBeingSentAfterTheAnswerHasBegun(t *testing.T) {
 		}
 	})
 	wantPass(t, runSteps(t, Step{
-		Method: "POST", URL: Text("http://" + address), Body: Text(strings.Repeat("a", 3_000_000)), ReadOnly: "it is an echo", Expect: []Text{`body.endsWith("a")`},
+		Method:   "POST",
+		URL:      Text("http://" + address),
+		Body:     Text(strings.Repeat("a", 3_000_000)),
+		ReadOnly: "it is an echo",
+		Expect:   []Text{`body.endsWith("a")`},
 	}))
 }

@@ -22,7 +22,8 @@ func TestJourneysShareKeptConnectionsUntilTheLastIsClosed(t *testing.T) {
 	other := compile(t, spec)
 	wantOpened := func(j *Journey, want int) {
 		t.Helper()
-		if wantPass(t, mustRun(t, j, RunOptions{})); len(opened) != want {
+		wantPass(t, mustRun(t, j, RunOptions{}))
+		if len(opened) != want {
 			t.Fatalf("the server has had %d connections, want %d", len(opened), want)
 		}
 	}

@@ -1,10 +1,6 @@
 package checks
 
-import (
-	"net/http/httptest"
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestObjectsWorkWithEveryOperation(t *testing.T) {
 	s := serve(t, reply(200, `{"a":{"b":1},"empty":{},"list":[1,2,3,4,5,6,7,8,9,10]}`))
@@ -13,22 +9,4 @@ func TestObjectsWorkWithEveryOperation(t *testing.T) {
 		`"a" in json && size(json) == 3 && json.exists(key, key == "list") && type(json.a) == map`, `json.list.all(n, n >= json.a.b)`,
 		`!optional.ofNonZeroValue(json.empty).hasValue() && "%s".format([json.a]) == "{b: 1}"`,
 	}}))
-}
-
-func BenchmarkRunOnAKeptConnection(b *testing.B) {
-	s := httptest.NewUnstartedServer(reply(200, `{"sku":"A1","name":"`+strings.Repeat("a", 400)+`","tags":["a","b"],"price":19.99}`))
-	s.Start()
-	defer s.Close()
-	j, err := Compile(Spec{Name: "price", ReuseConnections: true, Steps: []Step{{URL: Text(s.URL + "/price?sku=A1"), Expect: []Text{"json.price > 0"}}}})
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer j.Close()
-	options := RunOptions{Ledger: NewLedger(LedgerOptions{})}
-	b.ReportAllocs()
-	for b.Loop() {
-		if r, err := j.Run(b.Context(), options); err != nil || r.Outcome != Pass {
-			b.Fatal(err, r.Failure)
-		}
-	}
 }

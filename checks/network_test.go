@@ -71,7 +71,8 @@ func TestPhasesAreTimedOverHTTP2(t *testing.T) {
 func TestNameLookupIsTimed(t *testing.T) {
 	s := serve(t, reply(200, ""))
 	r := runSteps(t, Step{URL: Text(strings.Replace(s.URL, "127.0.0.1", "localhost", 1))})
-	if wantPass(t, r); r.Steps[0].Timings.DNS <= 0 {
+	wantPass(t, r)
+	if r.Steps[0].Timings.DNS <= 0 {
 		t.Errorf("timings: %+v", r.Steps[0].Timings)
 	}
 }
@@ -91,9 +92,19 @@ func TestNetworkFailuresAreClassified(t *testing.T) {
 		class   Class
 		message string
 	}{
-		{Spec{}, closed.url("/?token=s3cret"), ClassConnect, "cannot connect to " + closed.Listener.Addr().String() + ": connection refused"},
+		{
+			Spec{},
+			closed.url("/?token=s3cret"),
+			ClassConnect,
+			"cannot connect to " + closed.Listener.Addr().String() + ": connection refused",
+		},
 		{Spec{}, serve(t, hangUp).url("/"), ClassConnection, "no answer: the server closed the connection"},
-		{Spec{Timeout: 300 * time.Millisecond}, serve(t, waitForClient).url("/"), ClassTimeout, "no answer within the journey's timeout of 300ms"},
+		{
+			Spec{Timeout: 300 * time.Millisecond},
+			serve(t, waitForClient).url("/"),
+			ClassTimeout,
+			"no answer within the journey's timeout of 300ms",
+		},
 		{Spec{TLSTimeout: 50 * time.Millisecond}, Text("https://" + silent.Addr().String()), ClassTLS, "within 50ms"},
 		{Spec{}, serveTLS(t, hangUp).url("/"), ClassTLS, "certificate signed by unknown authority"},
 		{Spec{}, Text(strings.Replace(plain.URL, "http", "https", 1)), ClassTLS, "does not speak TLS"},
@@ -104,11 +115,16 @@ func TestNetworkFailuresAreClassified(t *testing.T) {
 }
 
 func offlineResolver() *net.Resolver {
-	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") }}
+	return &net.Resolver{
+		PreferGo: true,
+		Dial:     func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("offline") },
+	}
 }
 
 func TestUnresolvableNameIsADNSFailure(t *testing.T) {
-	j := withDialer(compile(t, Spec{Steps: []Step{{URL: "http://shop.invalid/"}}}), func(d *transport.Dialer) { d.Resolver = offlineResolver() })
+	j := withDialer(compile(t, Spec{
+		Steps: []Step{{URL: "http://shop.invalid/"}},
+	}), func(d *transport.Dialer) { d.Resolver = offlineResolver() })
 	wantFailure(t, mustRun(t, j, RunOptions{}), ClassDNS, "cannot resolve shop.invalid")
 }
 
@@ -193,7 +209,11 @@ func compressed(t *testing.T, encoding, text string) http.HandlerFunc {
 func TestCompressedBodiesAreDecoded(t *testing.T) {
 	for _, encoding := range []string{"gzip", "deflate", "Deflate", "br", "zstd"} {
 		s := serve(t, compressed(t, encoding, `{"price":5}`))
-		wantPass(t, runSteps(t, Step{URL: s.url("/"), Headers: []Field{{"Accept-Encoding", "gzip, br"}}, Expect: []Text{"json.price == 5"}}))
+		wantPass(t, runSteps(t, Step{
+			URL:     s.url("/"),
+			Headers: []Field{{"Accept-Encoding", "gzip, br"}},
+			Expect:  []Text{"json.price == 5"},
+		}))
 	}
 }
 
@@ -243,7 +263,11 @@ func redirectTo(status int, location string) http.HandlerFunc {
 func TestRedirectsStayWithinWrittenOrigins(t *testing.T) {
 	other := serve(t, reply(200, "{}"))
 	shop := serve(t, redirectTo(302, other.URL+"/next"))
-	spec := Spec{Steps: []Step{{URL: shop.url("/?k=1"), Headers: []Field{{"Authorization", "Bearer abcd"}, {"X-Api-Key", "abcd"}, {"Host", "shop.test"}}}}}
+	spec := Spec{
+		Steps: []Step{
+			{URL: shop.url("/?k=1"), Headers: []Field{{"Authorization", "Bearer abcd"}, {"X-Api-Key", "abcd"}, {"Host", "shop.test"}}},
+		},
+	}
 
 	wantFailure(t, mustRun(t, compile(t, spec), RunOptions{}), ClassRedirect, "add it to allow_origins")
 	if len(other.requests()) != 0 {
@@ -294,11 +318,13 @@ func TestRunAtAPodKeepsHostAndSNIAndTheGuard(t *testing.T) {
 	}
 
 	r := mustRun(t, j, at(secure, ""))
-	if wantPass(t, r); r.Target != "pod-1" || sni.Load() != "example.com" || secure.requests()[0].host != "example.com" || len(ingress.requests()) != 1 {
+	wantPass(t, r)
+	if r.Target != "pod-1" || sni.Load() != "example.com" || secure.requests()[0].host != "example.com" || len(ingress.requests()) != 1 {
 		t.Errorf("target %q, SNI %v, the pod saw %+v", r.Target, sni.Load(), secure.requests())
 	}
 	wantFailure(t, mustRun(t, j, at(careless, "http")), ClassProof, "real write")
-	if _, err := j.Run(t.Context(), at(careless, "http")); !errors.Is(err, ErrQuarantined) || careless.requests()[0].header.Get("X-Dry-Run") != "true" {
+	_, err := j.Run(t.Context(), at(careless, "http"))
+	if !errors.Is(err, ErrQuarantined) || careless.requests()[0].header.Get("X-Dry-Run") != "true" {
 		t.Errorf("got %v after %+v", err, careless.requests())
 	}
 }

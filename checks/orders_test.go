@@ -67,7 +67,11 @@ func TestQuarantineOfAMatrixOutlivesNewValuesAndARename(t *testing.T) {
 		ledger := shop.restart(first)
 		shop.always(placesOrder)
 		shop.watch(ledger, first, time.Minute, onlySchedule)
-		for _, journeys := range [][]*Journey{matrix(t, "buy", 10, nil), matrix(t, "renamed", 10, nil)[5:], matrix(t, "renamed", 20, nil)[15:]} {
+		for _, journeys := range [][]*Journey{
+			matrix(t, "buy", 10, nil),
+			matrix(t, "renamed", 10, nil)[5:],
+			matrix(t, "renamed", 20, nil)[15:],
+		} {
 			ledger = NewLedger(LedgerOptions{Quarantines: ledger.Quarantines()})
 			ledger.Follow(journeys)
 			shop.watch(ledger, journeys, time.Minute, onlySchedule)

@@ -19,7 +19,10 @@ func TestEveryTryOfAPollReadsTheStepBefore(t *testing.T) {
 			reply(200, `{"done":true}`)(w, r)
 		}
 	})
-	wantPass(t, runSteps(t, Step{URL: s.url("/start")}, Step{URL: s.url("/{{ json.id }}"), Poll: &Poll{Until: "json.done", Every: 100 * time.Millisecond}}))
+	wantPass(t, runSteps(t, Step{URL: s.url("/start")}, Step{
+		URL:  s.url("/{{ json.id }}"),
+		Poll: &Poll{Until: "json.done", Every: 100 * time.Millisecond},
+	}))
 	for _, got := range s.requests()[1:] {
 		if got.uri != "/job" {
 			t.Errorf("a try went to %s", got.uri)

@@ -24,12 +24,13 @@ import (
 )
 
 func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
-	shop := grpctest.Start(t, "v1", grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	refuseFirstToken := func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
 		if metadata.ValueFromIncomingContext(stream.Context(), "authorization")[0] == "Bearer token-1" {
 			return status.Error(codes.Unauthenticated, "revoked")
 		}
 		return next(server, stream)
-	}))
+	}
+	shop := grpctest.Start(t, "v1", grpc.StreamInterceptor(refuseFirstToken))
 	gateway := serveTLS(t, reply(401, "revoked"))
 	for _, call := range []GRPC{callTo(shop, "GetPrice", ""), {Address: Text(gateway.address())}} {
 		tokens := tokenServer(t)
@@ -39,7 +40,8 @@ func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
 		})
 		wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "revoked")
 		sourceOf(t, j).Age(httpstep.TokenServerRest)
-		if mustRun(t, j, RunOptions{}); len(tokens.requests()) != 2 {
+		mustRun(t, j, RunOptions{})
+		if len(tokens.requests()) != 2 {
 			t.Errorf("%s: the refused token was used again", call.Address)
 		}
 	}
@@ -67,7 +69,8 @@ func TestJourneysContentTypeDoesNotMislabelABody(t *testing.T) {
 		{form, vendor, encoded}, {upload, vendor, "multipart/form-data"}, {document, vendor, vendor}, {raw, vendor, vendor},
 		{document, encoded, "application/json"}, {query, encoded, "application/json"},
 	} {
-		wantPass(t, mustRun(t, compile(t, Spec{BaseURL: s.url(""), Headers: []Field{{"content-type", Text(c.inherited)}}, Steps: []Step{c.step}}), RunOptions{}))
+		spec := Spec{BaseURL: s.url(""), Headers: []Field{{"content-type", Text(c.inherited)}}, Steps: []Step{c.step}}
+		wantPass(t, mustRun(t, compile(t, spec), RunOptions{}))
 		if got := s.requests()[len(s.requests())-1]; !strings.HasPrefix(got.header.Get("Content-Type"), c.want) {
 			t.Errorf("%s was sent as %s", got.body, got.header.Get("Content-Type"))
 		}
@@ -76,7 +79,10 @@ func TestJourneysContentTypeDoesNotMislabelABody(t *testing.T) {
 
 // Read as a form, a variable with &query=mutation… in it would take the place of the query that was parsed.
 func TestGraphQLIsOnlySentAsJSON(t *testing.T) {
-	step := Step{Protocol: GraphQL{URL: "https://a/", Query: "{ a }"}, Headers: []Field{{"Content-Type", "application/x-www-form-urlencoded"}}}
+	step := Step{
+		Protocol: GraphQL{URL: "https://a/", Query: "{ a }"},
+		Headers:  []Field{{"Content-Type", "application/x-www-form-urlencoded"}},
+	}
 	wantProblem(t, Spec{Steps: []Step{step}}, "steps.0.headers", "sent as JSON")
 }
 
@@ -99,20 +105,30 @@ func TestValueCannotBreakOutOfAWebSocketMessage(t *testing.T) {
 		kind, message, _ := socket.ReadMessage()
 		_ = socket.WriteMessage(kind, message)
 	})
-	for _, message := range []Text{`{ "watch": "{{ vars.v }}", "n": {{ 1 }} }`, `[{"watch": "{{ vars.v }}", "n": {{ 1 }} }]`, `42["watch", "{{ vars.v }}"]`} {
-		step := Step{Protocol: WebSocket{URL: url, Send: []Text{message}}, ReadOnly: "subscribes", Expect: []Text{`body.contains('"a\\",\\"buy"')`}}
+	for _, message := range []Text{
+		`{ "watch": "{{ vars.v }}", "n": {{ 1 }} }`,
+		`[{"watch": "{{ vars.v }}", "n": {{ 1 }} }]`,
+		`42["watch", "{{ vars.v }}"]`,
+	} {
+		step := Step{
+			Protocol: WebSocket{URL: url, Send: []Text{message}},
+			ReadOnly: "subscribes",
+			Expect:   []Text{`body.contains('"a\\",\\"buy"')`},
+		}
 		wantPass(t, mustRun(t, compile(t, Spec{Vars: []Field{{"v", `"a\",\"buy"`}}, Steps: []Step{step}}), RunOptions{}))
 	}
 }
 
 func TestWebSocketRefusesTheHeadersOfItsHandshake(t *testing.T) {
-	wantProblem(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: "wss://a/"}, Headers: []Field{{"Sec-WebSocket-Key", "copied"}}}}}, "steps.0.headers", "probe sets")
+	wantProblem(t, Spec{Steps: []Step{{Protocol: WebSocket{URL: "wss://a/"}, Headers: []Field{{"Sec-WebSocket-Key", "copied"}}}}},
+		"steps.0.headers", "probe sets")
 }
 
 func TestUnansweredTCPMessageWithoutALineEndSaysSo(t *testing.T) {
 	address := listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	step := Step{Protocol: TCP{Address: Text(address), Send: "PING"}, ReadOnly: "pings", Expect: []Text{`body != ""`}}
-	wantFailure(t, mustRun(t, compile(t, Spec{Timeout: time.Second, Steps: []Step{step}}), RunOptions{}), ClassTimeout, "what was sent has no line end")
+	wantFailure(t, mustRun(t, compile(t, Spec{Timeout: time.Second, Steps: []Step{step}}), RunOptions{}),
+		ClassTimeout, "what was sent has no line end")
 }
 
 func TestJourneyThatRunsOutOfTimeLeavesNoTokenFailureForOthers(t *testing.T) {
@@ -123,7 +139,10 @@ func TestJourneyThatRunsOutOfTimeLeavesNoTokenFailureForOthers(t *testing.T) {
 		}
 		reply(200, `{"access_token":"a-token"}`)(w, r)
 	})
-	spec := Spec{Auth: &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe"}}, Steps: []Step{{URL: serve(t, reply(200, "")).url("/")}}}
+	spec := Spec{
+		Auth:  &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe"}},
+		Steps: []Step{{URL: serve(t, reply(200, "")).url("/")}},
+	}
 	other := compile(t, spec)
 	spec.Timeout = 50 * time.Millisecond
 	wantFailure(t, mustRun(t, compile(t, spec), RunOptions{}), ClassAuth, "50ms")
@@ -150,7 +169,8 @@ func TestGRPCAtTheWrongKindOfPortSaysWhatToChange(t *testing.T) {
 }
 
 func TestTCPHasNoStatusToExpect(t *testing.T) {
-	wantProblem(t, Spec{Steps: []Step{{Protocol: TCP{Address: "a:1"}, Expect: []Text{"status == 200"}}}}, "steps.0.expect", "no status or headers")
+	wantProblem(t, Spec{Steps: []Step{{Protocol: TCP{Address: "a:1"}, Expect: []Text{"status == 200"}}}},
+		"steps.0.expect", "no status or headers")
 }
 
 func TestTranscriptHasNoMessageThatWasNeverSent(t *testing.T) {

@@ -21,7 +21,11 @@ func TestTemplatesAreEscapedForTheirPlace(t *testing.T) {
 	}
 	wantPass(t, runSteps(t,
 		Step{URL: s.url("/"), Capture: []Field{{"text", "json.text"}, {"id", "json.id"}, {"list", "json.list"}}},
-		Step{URL: s.url("/p/{{ vars.text }}/{{json.id}}?q={{ vars.text }}"), Query: []Field{{"r s", "é {{ vars.id }}"}}, Headers: []Field{{"X-A", "<{{ vars.text }}>"}}},
+		Step{
+			URL:     s.url("/p/{{ vars.text }}/{{json.id}}?q={{ vars.text }}"),
+			Query:   []Field{{"r s", "é {{ vars.id }}"}},
+			Headers: []Field{{"X-A", "<{{ vars.text }}>"}},
+		},
 		post(Step{JSON: `{"z":"{{ vars.id }}","a":"id {{ vars.text }}","l":"{{ vars.list }}","n":1.50,"m":"{{ {'k': {'j': 1}} }}"}`}),
 		post(Step{Form: []Field{{"f", "{{ vars.text }}"}}}),
 		post(Step{Headers: []Field{{"content-type", "application/json"}}, Body: `{"s":"{{ vars.text }}","v":{{ vars.text }}}`}),
@@ -81,7 +85,8 @@ func TestURLsAreSentAsPeopleMeanThem(t *testing.T) {
 func TestPasswordInURLBecomesBasicAuth(t *testing.T) {
 	s := serve(t, reply(401, `no`))
 	r := runSteps(t, Step{URL: "http://probe:" + Insert("PASSWORD", "p@ss/w rd") + "@" + Text(s.Listener.Addr().String()) + "/"})
-	if got, want := s.requests()[0].header.Get("Authorization"), "Basic "+base64.StdEncoding.EncodeToString([]byte("probe:p@ss/w rd")); got != want {
+	got, want := s.requests()[0].header.Get("Authorization"), "Basic "+base64.StdEncoding.EncodeToString([]byte("probe:p@ss/w rd"))
+	if got != want {
 		t.Errorf("Authorization is %q, want %q", got, want)
 	}
 	if r.Steps[0].URL != s.URL+"/" {
@@ -96,7 +101,8 @@ func TestRequestsSayThatTheyAreSynthetic(t *testing.T) {
 		Steps: []Step{{URL: s.url("/")}, {URL: s.url("/"), Headers: []Field{{"x-team", "own"}}}},
 	}), RunOptions{})
 	got := s.requests()
-	if h := got[0].header; h.Get("User-Agent") != "probe/1.2" || h.Get("X-Synthetic") != "probe" || h.Get("X-Team") != "shop" || got[0].host != "shop.test" {
+	h := got[0].header
+	if h.Get("User-Agent") != "probe/1.2" || h.Get("X-Synthetic") != "probe" || h.Get("X-Team") != "shop" || got[0].host != "shop.test" {
 		t.Errorf("first request: %+v", got[0])
 	}
 	if teams := got[1].header.Values("X-Team"); len(teams) != 1 || teams[0] != "own" {
@@ -144,12 +150,22 @@ func TestSecretsStayOutOfResults(t *testing.T) {
 			Method: "POST", URL: "/login?api_key=" + key, ReadOnly: "logs in", JSON: `{"p":"` + Insert("P", password) + `"}`,
 			Expect: []Text{"json != null", "json.refresh_token != ''"}, Capture: []Field{{"token", "json.t"}, {"price", "json.price"}},
 		},
-		{URL: "/cart?p=" + Insert("P", password) + "&region=" + Insert("REGION", "eu"), Headers: []Field{{"Authorization", "Bearer {{ vars.token }}"}}},
+		{
+			URL:     "/cart?p=" + Insert("P", password) + "&region=" + Insert("REGION", "eu"),
+			Headers: []Field{{"Authorization", "Bearer {{ vars.token }}"}},
+		},
 	}}), RunOptions{Trace: true})
 
 	wantFailure(t, r, ClassStatus, "eu 1999")
 	shown := fmt.Sprintf("%+v %+v", r, r.Failure)
-	for _, secret := range []string{"hunter2", token, cookie, key, "unknown-to-probe", base64.StdEncoding.EncodeToString([]byte(password))} {
+	for _, secret := range []string{
+		"hunter2",
+		token,
+		cookie,
+		key,
+		"unknown-to-probe",
+		base64.StdEncoding.EncodeToString([]byte(password)),
+	} {
 		if strings.Contains(shown, secret) {
 			t.Errorf("%q shows in %s", secret, shown)
 		}
@@ -171,10 +187,15 @@ func TestRequestsCarryOneSampledTraceAndTheTimeLeft(t *testing.T) {
 		w.Header().Set(http.TrailerPrefix+"Server-Timing", `render;dur="3"`)
 		_ = http.NewResponseController(w).Flush()
 	})
-	r := mustRun(t, compile(t, Spec{Timeout: time.Hour, DeadlineHeader: "x-remaining-ms", Steps: []Step{{URL: s.url("/")}, {URL: s.url("/")}}}), RunOptions{})
+	r := mustRun(t, compile(t, Spec{
+		Timeout:        time.Hour,
+		DeadlineHeader: "x-remaining-ms",
+		Steps:          []Step{{URL: s.url("/")}, {URL: s.url("/")}},
+	}), RunOptions{})
 	for i, got := range s.requests() {
 		left, _ := strconv.Atoi(got.header.Get("X-Remaining-Ms"))
-		if want := fmt.Sprintf("00-%s-%x-01", r.TraceID, r.TraceID.SpanID(i)); got.header.Get("Traceparent") != want || len(want) != 55 || left < 3_500_000 || left > 3_600_000 {
+		want := fmt.Sprintf("00-%s-%x-01", r.TraceID, r.TraceID.SpanID(i))
+		if got.header.Get("Traceparent") != want || len(want) != 55 || left < 3_500_000 || left > 3_600_000 {
 			t.Errorf("request %d has %v", i, got.header)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 type run struct {
 	step.Run
 	journey *Journey
-	// isLast says that no next run will verify this one.
-	isLast bool
+	// noNextRun is RunOptions.VerifyAfter: no later run will verify this one.
+	noNextRun bool
 	// recorded is the record of the step that is being taken.
 	recorded report.Step
 	passed   []passedStep
@@ -83,7 +83,7 @@ func (j *Journey) claimant(options RunOptions) string {
 }
 
 func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
-	r := &run{journey: j, isLast: options.VerifyAfter}
+	r := &run{journey: j, noNextRun: options.VerifyAfter}
 	r.Journey = &j.compiled
 	r.Turn = turn
 	r.TraceID = report.NewTraceID()

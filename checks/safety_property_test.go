@@ -127,7 +127,8 @@ func TestServerNeverSeesAnUnsafeRequestUndeclaredUnmarkedOrTwice(t *testing.T) {
 				}
 				step := spec.Steps[i]
 				declared := step.DryRun != nil && carriesMarker(r, step.DryRun) || step.ReadOnly != "" && r.method == http.MethodPost
-				if sent[i]++; !declared || !strings.EqualFold(step.Method, r.method) || sent[i] > 1 {
+				sent[i]++
+				if !declared || !strings.EqualFold(step.Method, r.method) || sent[i] > 1 {
 					t.Fatalf("%+v: declared and marked: %v, sent %d times", r, declared, sent[i])
 				}
 			}

@@ -25,31 +25,39 @@ func TestUnsafeConfigsAreRefused(t *testing.T) {
 		step        Step
 		at, message string
 	}{
-		"undeclared POST":       {Step{Method: "post", URL: u}, "method", "could write"},
-		"undeclared DELETE":     {Step{Method: "DELETE", URL: u}, "method", "could write"},
-		"unknown method":        {Step{Method: "PURGE", URL: u}, "method", "unknown method"},
-		"templated method":      {Step{Method: "{{ 'GET' }}", URL: u}, "method", "template"},
-		"read_only PUT":         {Step{Method: "PUT", URL: u, ReadOnly: "trust me"}, "read_only", "POST only"},
-		"read_only boolean":     {Step{Method: "POST", URL: u, ReadOnly: "Yes"}, "read_only", "in words"},
-		"both declarations":     {with(func(s *Step) { s.ReadOnly = "reads" }), "read_only", "keep one"},
-		"no proof":              {with(func(s *Step) { s.DryRun.Proof = " " }), "dry_run", "no proof"},
-		"proof of status":       {with(func(s *Step) { s.DryRun.Proof = "status == 200" }), "dry_run.proof", "must read"},
-		"proof of a loop's own": {with(func(s *Step) { s.DryRun.Proof = "[1].all(json, json == 1) && 'body' != ''" }), "dry_run.proof", "must read"},
-		"no marker":             {with(func(s *Step) { s.DryRun.Header = nil }), "dry_run", "no marker"},
-		"empty marker":          {with(func(s *Step) { s.DryRun.Header[0].Value = Insert("DRY", "") }), "dry_run.header", "empty"},
-		"empty json marker":     {with(func(s *Step) { s.DryRun.JSON = `{"a":{}}` }), "dry_run.json", "with a value"},
-		"templated marker":      {with(func(s *Step) { s.DryRun.Header[0].Value = "{{ true }}" }), "dry_run.header", "template"},
-		"header collision":      {with(func(s *Step) { s.Headers = []Field{{"x_dry_run", "false"}} }), "dry_run", "collides"},
-		"query collision":       {with(func(s *Step) { s.URL += "?DRY=0"; s.DryRun.Query = []Field{{"dry", "1"}} }), "dry_run", "collides"},
-		"json collision":        {with(func(s *Step) { s.DryRun.JSON = `{"SKU":"test"}` }), "dry_run", "also sets"},
-		"query marker in json":  {with(func(s *Step) { s.DryRun.Query = []Field{{"sku", "1"}} }), "dry_run", "collides"},
-		"json marker in query":  {with(func(s *Step) { s.URL += "?dry=0"; s.DryRun.JSON = `{"dry":true}` }), "dry_run", "collides"},
-		"form marker on json":   {with(func(s *Step) { s.DryRun.Form = []Field{{"dry", "1"}} }), "dry_run", "needs a form body"},
-		"hop-by-hop marker":     {with(func(s *Step) { s.Headers = []Field{{"Connection", "X-Dry-Run"}} }), "headers", "probe sets"},
-		"status that can't":     {with(func(s *Step) { s.Status = []int{409} }), "status.0", "never pass"},
-		"override header":       {Step{URL: u, Headers: []Field{{"x-http-method-override", "DELETE"}}}, "", "overrides the method"},
-		"override in query":     {Step{URL: u + "?a=1;%5Fmethod=DELETE"}, "", "overrides the method"},
-		"override in form":      {Step{Method: "POST", URL: u, ReadOnly: "reads", Form: []Field{{"_method", "PUT"}}}, "", "overrides the method"},
+		"undeclared POST":   {Step{Method: "post", URL: u}, "method", "could write"},
+		"undeclared DELETE": {Step{Method: "DELETE", URL: u}, "method", "could write"},
+		"unknown method":    {Step{Method: "PURGE", URL: u}, "method", "unknown method"},
+		"templated method":  {Step{Method: "{{ 'GET' }}", URL: u}, "method", "template"},
+		"read_only PUT":     {Step{Method: "PUT", URL: u, ReadOnly: "trust me"}, "read_only", "POST only"},
+		"read_only boolean": {Step{Method: "POST", URL: u, ReadOnly: "Yes"}, "read_only", "in words"},
+		"both declarations": {with(func(s *Step) { s.ReadOnly = "reads" }), "read_only", "keep one"},
+		"no proof":          {with(func(s *Step) { s.DryRun.Proof = " " }), "dry_run", "no proof"},
+		"proof of status":   {with(func(s *Step) { s.DryRun.Proof = "status == 200" }), "dry_run.proof", "must read"},
+		"proof of a loop's own": {
+			with(func(s *Step) { s.DryRun.Proof = "[1].all(json, json == 1) && 'body' != ''" }),
+			"dry_run.proof",
+			"must read",
+		},
+		"no marker":            {with(func(s *Step) { s.DryRun.Header = nil }), "dry_run", "no marker"},
+		"empty marker":         {with(func(s *Step) { s.DryRun.Header[0].Value = Insert("DRY", "") }), "dry_run.header", "empty"},
+		"empty json marker":    {with(func(s *Step) { s.DryRun.JSON = `{"a":{}}` }), "dry_run.json", "with a value"},
+		"templated marker":     {with(func(s *Step) { s.DryRun.Header[0].Value = "{{ true }}" }), "dry_run.header", "template"},
+		"header collision":     {with(func(s *Step) { s.Headers = []Field{{"x_dry_run", "false"}} }), "dry_run", "collides"},
+		"query collision":      {with(func(s *Step) { s.URL += "?DRY=0"; s.DryRun.Query = []Field{{"dry", "1"}} }), "dry_run", "collides"},
+		"json collision":       {with(func(s *Step) { s.DryRun.JSON = `{"SKU":"test"}` }), "dry_run", "also sets"},
+		"query marker in json": {with(func(s *Step) { s.DryRun.Query = []Field{{"sku", "1"}} }), "dry_run", "collides"},
+		"json marker in query": {with(func(s *Step) { s.URL += "?dry=0"; s.DryRun.JSON = `{"dry":true}` }), "dry_run", "collides"},
+		"form marker on json":  {with(func(s *Step) { s.DryRun.Form = []Field{{"dry", "1"}} }), "dry_run", "needs a form body"},
+		"hop-by-hop marker":    {with(func(s *Step) { s.Headers = []Field{{"Connection", "X-Dry-Run"}} }), "headers", "probe sets"},
+		"status that can't":    {with(func(s *Step) { s.Status = []int{409} }), "status.0", "never pass"},
+		"override header":      {Step{URL: u, Headers: []Field{{"x-http-method-override", "DELETE"}}}, "", "overrides the method"},
+		"override in query":    {Step{URL: u + "?a=1;%5Fmethod=DELETE"}, "", "overrides the method"},
+		"override in form": {
+			Step{Method: "POST", URL: u, ReadOnly: "reads", Form: []Field{{"_method", "PUT"}}},
+			"",
+			"overrides the method",
+		},
 		"override in json":      {with(func(s *Step) { s.JSON = `{"_method":"PUT"}` }), "", "overrides the method"},
 		"override in body":      {Step{Method: "POST", URL: u, ReadOnly: "reads", Body: "a=1&_method=PUT"}, "", "overrides the method"},
 		"templated host":        {Step{URL: "https://{{ 'a' }}.shop.test/"}, "url", "written out"},
@@ -68,7 +76,8 @@ func TestGuardRefusesAStepThatWasNeverClassified(t *testing.T) {
 	s := serve(t, reply(200, "{}"))
 	j := compile(t, Spec{Steps: []Step{checkout(s.url("/"))}})
 	j.compiled.Steps[0].Permit.Ground = guard.Refused
-	if wantFailure(t, mustRun(t, j, RunOptions{}), ClassGuard, "neither dry_run nor read_only"); len(s.requests()) != 0 {
+	wantFailure(t, mustRun(t, j, RunOptions{}), ClassGuard, "neither dry_run nor read_only")
+	if len(s.requests()) != 0 {
 		t.Error("the request was sent")
 	}
 }
@@ -83,7 +92,8 @@ func TestGuardAddsEachKindOfMarker(t *testing.T) {
 		checkout(s.url("/")),
 	))
 	got := s.requests()
-	if got[0].uri != "/?a=1&dryRun=All" || got[1].body != `{"o":{"a":1,"dry":true}}` || got[2].body != "a=1&dry=1" || got[3].header.Get("X-Dry-Run") != "true" {
+	if got[0].uri != "/?a=1&dryRun=All" || got[1].body != `{"o":{"a":1,"dry":true}}` || got[2].body != "a=1&dry=1" ||
+		got[3].header.Get("X-Dry-Run") != "true" {
 		t.Errorf("the server saw %+v", got)
 	}
 }
@@ -131,7 +141,8 @@ func TestReadOnlyPostIsNeverSentAgain(t *testing.T) {
 	for _, status := range []int{307, 308} {
 		s := serve(t, redirectTo(status, "/v2"))
 		r := runSteps(t, Step{Method: "POST", URL: s.url("/"), ReadOnly: "searches"})
-		if wantFailure(t, r, ClassRedirect, "sent again"); len(s.requests()) != 1 {
+		wantFailure(t, r, ClassRedirect, "sent again")
+		if len(s.requests()) != 1 {
 			t.Errorf("%d: the server got %d requests", status, len(s.requests()))
 		}
 	}
@@ -145,7 +156,8 @@ func TestDryRunInFlightIsJudgedDespiteShutdown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if wantFailure(t, r, ClassProof, "real write"); len(ledger.Quarantines()) != 1 {
+	wantFailure(t, r, ClassProof, "real write")
+	if len(ledger.Quarantines()) != 1 {
 		t.Error("no quarantine was recorded")
 	}
 }
@@ -158,7 +170,8 @@ func TestManyJourneysPlaceOneOrderAtMost(t *testing.T) {
 		j := compile(t, Spec{Name: name, Steps: []Step{checkout(s.url("/checkout?sku=" + name))}})
 		running.Go(func() { _, _ = j.Run(t.Context(), RunOptions{Ledger: ledger}) })
 	}
-	if running.Wait(); len(s.requests()) != 1 {
+	running.Wait()
+	if len(s.requests()) != 1 {
 		t.Errorf("the shop got %d orders", len(s.requests()))
 	}
 }
@@ -213,7 +226,8 @@ func TestExtraRunsNeedAProofAndNoRetryAfter(t *testing.T) {
 		want   bool
 	}{{"down", false}, {"ok", true}, {"ok", true}, {"down", true}, {"busy", false}} {
 		answer.Store(c.answer)
-		if mustRun(t, j, RunOptions{Ledger: ledger}); allowsExtraRun(ledger, j, time.Now()) != c.want {
+		mustRun(t, j, RunOptions{Ledger: ledger})
+		if allowsExtraRun(ledger, j, time.Now()) != c.want {
 			t.Fatalf("after %q, want extra runs allowed: %v", c.answer, c.want)
 		}
 	}
@@ -228,7 +242,8 @@ func TestExtraRunsNeedAProofAndNoRetryAfter(t *testing.T) {
 
 func TestRedirectCannotSmuggleAMethodOverride(t *testing.T) {
 	s := serve(t, redirectTo(302, "/orders/1?"+url.Values{"_method": {"DELETE"}}.Encode()))
-	if wantFailure(t, runSteps(t, Step{URL: s.url("/")}), ClassRedirect, "_method"); len(s.requests()) != 1 {
+	wantFailure(t, runSteps(t, Step{URL: s.url("/")}), ClassRedirect, "_method")
+	if len(s.requests()) != 1 {
 		t.Error("the redirect was followed")
 	}
 }

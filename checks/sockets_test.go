@@ -18,11 +18,15 @@ import (
 )
 
 func TestSendingOnASocketNeedsADeclaration(t *testing.T) {
-	for key, protocol := range map[string]Protocol{"tcp": TCP{Address: "a:1", Send: "FLUSHALL"}, "websocket": WebSocket{URL: "wss://a/", Send: []Text{"buy"}}} {
+	for key, protocol := range map[string]Protocol{
+		"tcp":       TCP{Address: "a:1", Send: "FLUSHALL"},
+		"websocket": WebSocket{URL: "wss://a/", Send: []Text{"buy"}},
+	} {
 		wantProblem(t, Spec{Steps: []Step{{Protocol: protocol}}}, "steps.0."+key+".send", "could write to production")
 		wantProblem(t, Spec{Steps: []Step{{Protocol: protocol, ReadOnly: "yes"}}}, "steps.0.read_only", "a reason in words")
 		wantProblem(t, Spec{Steps: []Step{{Protocol: protocol, DryRun: headerDryRun()}}}, "steps.0.dry_run", "cannot mark")
-		wantProblem(t, Spec{Steps: []Step{{Protocol: protocol, ReadOnly: "reads", Poll: &Poll{Until: "true"}}}}, "steps.0.poll", "cannot poll")
+		wantProblem(t, Spec{Steps: []Step{{Protocol: protocol, ReadOnly: "reads", Poll: &Poll{Until: "true"}}}},
+			"steps.0.poll", "cannot poll")
 	}
 }
 
@@ -44,17 +48,21 @@ func TestTCPConversations(t *testing.T) {
 	}
 	wantPass(t, runSteps(t, Step{Protocol: TCP{Address: address}}))
 	wantReceived("")
-	wantFailure(t, runSteps(t, Step{Protocol: TCP{Address: address}, Expect: []Text{`body.startsWith("SSH")`}}), ClassExpect, `body is "220 ready"`)
+	wantFailure(t, runSteps(t, Step{Protocol: TCP{Address: address}, Expect: []Text{`body.startsWith("SSH")`}}),
+		ClassExpect, `body is "220 ready"`)
 	wantReceived("")
 
 	talk := func(value, until Text) *Journey {
 		return compile(t, Spec{Vars: []Field{{"key", value}}, Steps: []Step{{
-			Protocol: TCP{Address: address, Send: "GET {{ vars.key }}\r\n", Until: until}, ReadOnly: "only reads", Expect: []Text{`body.find("250 GET (\\w+)") == "a"`},
+			Protocol: TCP{Address: address, Send: "GET {{ vars.key }}\r\n", Until: until},
+			ReadOnly: "only reads",
+			Expect:   []Text{`body.find("250 GET (\\w+)") == "a"`},
 		}}})
 	}
 	wantPass(t, mustRun(t, talk(`"a"`, `body.contains("250")`), RunOptions{}))
 	wantReceived("GET a\r\n")
-	wantFailure(t, mustRun(t, talk(`"a"`, `body.contains("END")`), RunOptions{}), ClassConnection, `was still false (body is "220 ready 250 GET a"), then no answer: the server closed`)
+	wantFailure(t, mustRun(t, talk(`"a"`, `body.contains("END")`), RunOptions{}),
+		ClassConnection, `was still false (body is "220 ready 250 GET a"), then no answer: the server closed`)
 	wantReceived("GET a\r\n")
 	wantFailure(t, mustRun(t, talk(`"a\r\nFLUSHALL"`, ""), RunOptions{}), ClassTemplate, "line break")
 
@@ -101,10 +109,22 @@ func TestWebSocketSharesTheRunsCookiesAndVars(t *testing.T) {
 	})
 	url := Text(strings.Replace(s.URL, "https", "wss", 1))
 	run := func(step Step) Result {
-		return mustRun(t, compile(t, Spec{RootCAs: s.ca(), Steps: []Step{{URL: s.url("/login"), Capture: []Field{{"room", "json.room"}}}, step}}), RunOptions{})
+		return mustRun(t, compile(t, Spec{
+			RootCAs: s.ca(),
+			Steps:   []Step{{URL: s.url("/login"), Capture: []Field{{"room", "json.room"}}}, step},
+		}), RunOptions{})
 	}
-	socket := WebSocket{URL: url, Subprotocols: []string{"prices"}, Send: []Text{`{"join": "{{ vars.room }}"}`}, Until: `json.type == "price"`}
-	r := run(Step{Protocol: socket, ReadOnly: "subscribes", Expect: []Text{`json.value == 3 && headers["sec-websocket-protocol"] == "prices"`}})
+	socket := WebSocket{
+		URL:          url,
+		Subprotocols: []string{"prices"},
+		Send:         []Text{`{"join": "{{ vars.room }}"}`},
+		Until:        `json.type == "price"`,
+	}
+	r := run(Step{
+		Protocol: socket,
+		ReadOnly: "subscribes",
+		Expect:   []Text{`json.value == 3 && headers["sec-websocket-protocol"] == "prices"`},
+	})
 	wantPass(t, r)
 	if got := <-received; got != `{"join":"a\"b"}` || r.Steps[1].URL != string(url) {
 		t.Errorf("%s received %s", r.Steps[1].URL, got)
@@ -114,8 +134,10 @@ func TestWebSocketSharesTheRunsCookiesAndVars(t *testing.T) {
 		t.Errorf("a step that only listens sent %s", got)
 	}
 	socket.Until = `json.type == "stock"`
-	wantFailure(t, run(Step{Protocol: socket, ReadOnly: "subscribes"}), ClassConnection, `message 2 (json.type is "price"), then the server closed the WebSocket with code 1001: restarting`)
-	wantFailure(t, mustRun(t, compile(t, Spec{RootCAs: s.ca(), Steps: []Step{{Protocol: WebSocket{URL: url}}}}), RunOptions{}), ClassStatus, "403 Forbidden, expected an upgrade to WebSocket: sign in first")
+	wantFailure(t, run(Step{Protocol: socket, ReadOnly: "subscribes"}),
+		ClassConnection, `message 2 (json.type is "price"), then the server closed the WebSocket with code 1001: restarting`)
+	wantFailure(t, mustRun(t, compile(t, Spec{RootCAs: s.ca(), Steps: []Step{{Protocol: WebSocket{URL: url}}}}), RunOptions{}),
+		ClassStatus, "403 Forbidden, expected an upgrade to WebSocket: sign in first")
 }
 
 // serveDNS answers over UDP and TCP on one port. It drops the first packet for lossy.test, and all for silent.test.
@@ -136,7 +158,8 @@ func serveDNS(t *testing.T) Text {
 		if zone[name] == nil {
 			reply.Rcode = dns.RcodeNameError
 		}
-		if reply.Truncated = name == "big.test." && w.LocalAddr().Network() == "udp"; !reply.Truncated {
+		reply.Truncated = name == "big.test." && w.LocalAddr().Network() == "udp"
+		if !reply.Truncated {
 			for _, line := range zone[name] {
 				record, _ := dns.NewRR(line)
 				reply.Answer = append(reply.Answer, record)
@@ -169,9 +192,13 @@ func TestDNS(t *testing.T) {
 	server := serveDNS(t)
 	run := func(lookup DNS, expect ...Text) Result {
 		lookup.Server = server
-		return mustRun(t, compile(t, Spec{ConnectTimeout: 1500 * time.Millisecond, Steps: []Step{{Protocol: lookup, Expect: expect}}}), RunOptions{})
+		return mustRun(t, compile(t, Spec{
+			ConnectTimeout: 1500 * time.Millisecond,
+			Steps:          []Step{{Protocol: lookup, Expect: expect}},
+		}), RunOptions{})
 	}
-	wantPass(t, run(DNS{Name: "shop.test"}, `json.records == ["10.0.0.1", "10.0.0.2"]`, `json.answers[0].data == "lb.test." && json.answers[0].ttl == 60`))
+	wantPass(t, run(DNS{Name: "shop.test"}, `json.records == ["10.0.0.1", "10.0.0.2"]`,
+		`json.answers[0].data == "lb.test." && json.answers[0].ttl == 60`))
 	wantPass(t, run(DNS{Name: "mail.test", Type: "mx", TCP: true}, `json.records == ["mx.test."]`))
 	wantPass(t, run(DNS{Name: "big.test", Type: "TXT"}, `json.records == ["v=spf1 -all"]`))
 	wantPass(t, run(DNS{Name: "10.0.0.1", Type: "PTR"}, `"lb.test." in json.records`))

@@ -68,7 +68,7 @@ func (r *run) verifyAfterFailure(result *Result) (foundWrite bool) {
 		return false
 	}
 	limit := r.Journey.Timeout
-	if !r.isLast {
+	if !r.noNextRun {
 		limit = min(limit, time.Second) // a page, or a shutdown, is waiting
 	}
 	failure := result.Failure

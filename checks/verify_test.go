@@ -43,14 +43,18 @@ func TestWhatEachAnswerToAVerifyShows(t *testing.T) {
 		verify Step
 		class  Class
 	}{
-		"an order":                  {reply(200, `{"orders":[1]}`), Step{}, ClassProof},
-		"one false beside an error": {reply(200, `{"orders":[1]}`), Step{Expect: []Text{"json.no == 1", "size(json.orders) == 0"}}, ClassProof},
-		"a status that it accepts":  {reply(200, `{}`), Step{Status: []int{200, 404}, Expect: []Text{"status == 404"}}, ClassProof},
-		"an error with orders":      {reply(500, `{"orders":[1]}`), Step{}, ClassStatus},
-		"a sign-in page":            {reply(200, `<html>`), Step{}, ClassBody},
-		"no such field":             {reply(200, `{}`), Step{}, ClassExpect},
-		"no answer":                 {hangUp, Step{}, ClassConnection},
-		"an answer cut short":       {cutShort, Step{}, ClassConnection},
+		"an order": {reply(200, `{"orders":[1]}`), Step{}, ClassProof},
+		"one false beside an error": {
+			reply(200, `{"orders":[1]}`),
+			Step{Expect: []Text{"json.no == 1", "size(json.orders) == 0"}},
+			ClassProof,
+		},
+		"a status that it accepts": {reply(200, `{}`), Step{Status: []int{200, 404}, Expect: []Text{"status == 404"}}, ClassProof},
+		"an error with orders":     {reply(500, `{"orders":[1]}`), Step{}, ClassStatus},
+		"a sign-in page":           {reply(200, `<html>`), Step{}, ClassBody},
+		"no such field":            {reply(200, `{}`), Step{}, ClassExpect},
+		"no answer":                {hangUp, Step{}, ClassConnection},
+		"an answer cut short":      {cutShort, Step{}, ClassConnection},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := shopWith(t, c.orders, reply(200, `{"dry_run":true}`))

@@ -88,7 +88,9 @@ func (s *virtualShop) take(path string) answerLater {
 	defer s.mu.Unlock()
 	now := time.Now()
 	if under, found := strings.CutSuffix(path, "/orders"); found {
-		landed := slices.DeleteFunc(slices.Clone(s.orders), func(o order) bool { return now.Before(o.landsAt) || !strings.HasPrefix(o.path, under+"/") })
+		landed := slices.DeleteFunc(slices.Clone(s.orders), func(o order) bool {
+			return now.Before(o.landsAt) || !strings.HasPrefix(o.path, under+"/")
+		})
 		return answerLater{status: 200, body: fmt.Sprintf(`{"count":%d}`, len(landed))}
 	}
 	a := s.behave(path)
@@ -129,7 +131,9 @@ func (s *virtualShop) restart(journeys []*Journey) *Ledger {
 }
 
 // watch runs the journeys every 10 s for a time. Each run is followed by what afterwards does.
-func (s *virtualShop) watch(ledger *Ledger, journeys []*Journey, span time.Duration, afterwards func(*scheduler.Scheduler, *Journey, Result)) {
+func (s *virtualShop) watch(
+	ledger *Ledger, journeys []*Journey, span time.Duration, afterwards func(*scheduler.Scheduler, *Journey, Result),
+) {
 	optionsFor := func(start scheduler.Start) RunOptions {
 		if start.Cause == scheduler.Extra {
 			return RunOptions{Ledger: ledger, Trigger: Confirm}

@@ -11,7 +11,8 @@ import (
 )
 
 func FuzzSearchedJSONEqualsDecodedJSON(f *testing.F) {
-	f.Add([]byte(` { "a" : {"b":[1,{"c":"}\""}], "": -0 ,"b" :true} , "\u0061\\":9007199254740993,"é":1e400,"n":null,"s":"\ud800","o":{}	} `))
+	f.Add([]byte(` { "a" : {"b":[1,{"c":"}\""}], "": -0 ,"b" :true} , ` +
+		`"\u0061\\":9007199254740993,"é":1e400,"n":null,"s":"\ud800","o":{}	} `))
 	f.Add([]byte("{\"\xff\":\"\xff\",\"big\":18446744073709551615,\"bigger\":18446744073709551616}"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		searched, err := (&Answer{Body: text}).JSON()

@@ -23,7 +23,8 @@ func FuzzInsertedValuesStayData(f *testing.F) {
 			return
 		}
 		var s Scope
-		if s.Set("v", types.String(value)); !e.IsTrue(&s) {
+		s.Set("v", types.String(value))
+		if !e.IsTrue(&s) {
 			t.Error("the value changed on its way")
 		}
 	})

@@ -75,7 +75,12 @@ func TestPermitHoldsOnlyForItsMethodAndOrigin(t *testing.T) {
 }
 
 func TestEvenAReadStaysWithinTheOrigins(t *testing.T) {
-	for _, address := range []string{"https://other.test/", "http://shop.test/", "https://shop.test:8443/", "https://shop.test@other.test/"} {
+	for _, address := range []string{
+		"https://other.test/",
+		"http://shop.test/",
+		"https://shop.test:8443/",
+		"https://shop.test@other.test/",
+	} {
 		_, err := newGuard().Admit(t.Context(), permitFor(SafeMethod, "GET"), request(t, "GET", address))
 		wantRefusal(t, err, "not an origin of this journey")
 	}

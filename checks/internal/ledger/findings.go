@@ -9,7 +9,7 @@ import (
 	"github.com/probe/probe/checks/internal/guard"
 )
 
-// This file has what a run tells the ledger, and asks it, while the run has its turn.
+// The methods in this file are what a run tells the ledger, and asks it, while the run has its turn.
 
 // IsQuarantined reports whether a quarantine stops the turn's journey now.
 func (t *Turn) IsQuarantined() bool {

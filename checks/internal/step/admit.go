@@ -15,9 +15,9 @@ import (
 // It takes over the URL and header of req. A dry run counts as unproven from here on, and its answer is awaited even
 // after ctx has ended.
 func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Admitted, transport.Route, error) {
-	route := r.route
+	route := r.route()
 	if r.goesToPod(s, req.URL) {
-		route = r.podRoute
+		route = *r.podRoute
 		if scheme := s.Permit.Origin.Scheme; route.Scheme != "" && route.Scheme != scheme {
 			req.Header.Set("X-Forwarded-Proto", scheme) // as the ingress would, or the pod may redirect to https
 		}
@@ -52,7 +52,7 @@ func (r *Run) goesToPod(s *Step, u *url.URL) bool {
 
 // AdmitConnection asks the guard for a socket to the permit's origin, and returns the route there.
 func (r *Run) AdmitConnection(permit *guard.Permit) (guard.Connection, transport.Route) {
-	return r.guard.AdmitConnection(permit), r.route
+	return r.guard.AdmitConnection(permit), r.route()
 }
 
 // AdmitMessages passes all the messages of s through the guard.

@@ -43,10 +43,12 @@ type Run struct {
 	SentAt        time.Time
 	GaveUpPolling bool
 
-	guard           guard.Guard
-	route, podRoute transport.Route
-	ownPool         transport.Pool
-	timer           timer
+	guard guard.Guard
+	// pool is the journey's kept one, or else ownPool.
+	pool     *transport.Pool
+	ownPool  transport.Pool
+	podRoute *transport.Route // nil without a Pod
+	timer    timer
 	// passedLarge has the large answers of steps that have passed, for as long as a template may still read them.
 	passedLarge []*answer.Answer
 }
@@ -55,13 +57,13 @@ type Run struct {
 func (r *Run) Begin(ctx context.Context, start time.Time) context.Context {
 	r.prepare(start)
 	if r.Journey.Kept != nil {
-		r.route.Pool = r.Journey.Kept.Use()
+		r.pool = r.Journey.Kept.Use()
 	} else {
-		r.route.Pool = &r.ownPool
+		r.pool = &r.ownPool
 		r.ownPool.Join()
 	}
 	if r.Pod != nil {
-		r.podRoute = r.route
+		r.podRoute = new(r.route())
 		r.podRoute.Dialer = r.Journey.Dialer.PinnedTo(r.Pod.Address)
 		r.podRoute.Scheme = r.Pod.Scheme
 		r.podRoute.Pool = &transport.Pool{}
@@ -79,9 +81,14 @@ func (r *Run) BeginPreview() {
 func (r *Run) prepare(start time.Time) {
 	j := r.Journey
 	r.guard = guard.New(j.Origins, r.Turn)
-	r.route = transport.Route{Dialer: j.Dialer, Home: j.Home, ServerName: j.ServerName}
 	r.Budget.Deadline = start.Add(j.Timeout)
 	r.Budget.MaxBody = j.MaxBody
+}
+
+// route is the journey's usual way to its servers.
+func (r *Run) route() transport.Route {
+	j := r.Journey
+	return transport.Route{Dialer: j.Dialer, Pool: r.pool, Home: j.Home, ServerName: j.ServerName}
 }
 
 // End gives back the run's memory and closes its own connections.
