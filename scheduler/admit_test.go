@@ -37,7 +37,8 @@ func TestExtraRunThatIsPutOffKeepsItsBudget(t *testing.T) {
 		job := r.job("a", Every(24*time.Hour), time.Second)
 		asked := 0
 		job.Admit = func(start Start) time.Duration {
-			if asked++; start.Cause == Extra && asked < 5*extraBurst {
+			asked++
+			if start.Cause == Extra && asked < 5*extraBurst {
 				return time.Second
 			}
 			return 0

@@ -6,6 +6,7 @@ import (
 	"time"
 )
 
+// extraBurst is how many extra runs a job can save up.
 const extraBurst = 20
 
 // entry is a job and its state.
@@ -27,12 +28,12 @@ type entry struct {
 	budget    float64
 	budgetAt  moment
 
-	holds   *group // while running
-	current Cause
-	line    *group // while waiting
+	runsIn   *group // while running
+	current  Cause
+	waitsFor *group // while waiting for a place in its group
 }
 
-// group is a bulkhead.
+// group is a bulkhead: it limits how many of its jobs run at once.
 type group struct {
 	limit, running int
 	waiting        []*entry
@@ -40,8 +41,8 @@ type group struct {
 
 func (g *group) full() bool { return g.limit > 0 && g.running >= g.limit }
 
-// patience is how late a scheduled run may start. Any later, and it would crowd the next one.
-func (e *entry) patience() moment {
+// mostLate is how late a scheduled run may start. Any later, and it would crowd the next one.
+func (e *entry) mostLate() moment {
 	const longest = time.Minute
 	return moment(min(e.job.Schedule.interval*3/4, longest))
 }
@@ -49,19 +50,19 @@ func (e *entry) patience() moment {
 // advance starts, queues or drops whatever is due for e.
 func (s *Scheduler) advance(e *entry, now moment) {
 	switch {
-	case now >= e.dueAt+e.patience():
+	case now >= e.dueAt+e.mostLate():
 		reason := Late
 		switch {
-		case e.line != nil:
+		case e.waitsFor != nil:
 			reason = Bulkhead
-		case e.holds != nil:
+		case e.runsIn != nil:
 			reason = Overlap
 		case e.askAt > 0:
 			reason = Held
 		}
-		s.leaveLine(e)
+		s.stopWaiting(e)
 		s.onDrop(e.job.Name, reason, 1+s.placeNext(e, now))
-	case now >= e.dueAt && e.holds != nil && e.current == Scheduled:
+	case now >= e.dueAt && e.runsIn != nil && e.current == Scheduled:
 		s.onDrop(e.job.Name, Overlap, 1+s.placeNext(e, now))
 	case now >= e.dueAt:
 		// Behind an extra run it waits instead: only scheduled runs count towards uptime, so none should be lost.
@@ -73,20 +74,21 @@ func (s *Scheduler) advance(e *entry, now moment) {
 }
 
 func (s *Scheduler) startOrWait(e *entry, now moment) {
-	if e.holds != nil || e.line != nil {
+	if e.runsIn != nil || e.waitsFor != nil {
 		return
 	}
 	if g := s.groups[e.job.Group]; g.full() {
-		e.line, g.waiting = g, append(g.waiting, e)
+		e.waitsFor = g
+		g.waiting = append(g.waiting, e)
 		return
 	}
 	s.start(e, now)
 }
 
-func (s *Scheduler) leaveLine(e *entry) {
-	if e.line != nil {
-		e.line.waiting = slices.DeleteFunc(e.line.waiting, func(other *entry) bool { return other == e })
-		e.line = nil
+func (s *Scheduler) stopWaiting(e *entry) {
+	if e.waitsFor != nil {
+		e.waitsFor.waiting = slices.DeleteFunc(e.waitsFor.waiting, func(other *entry) bool { return other == e })
+		e.waitsFor = nil
 	}
 }
 
@@ -109,15 +111,17 @@ func (s *Scheduler) start(e *entry, now moment) {
 	if e.owed {
 		s.placeNext(e, now)
 	}
-	e.requested, e.extraAt = Scheduled, never
+	e.requested = Scheduled
+	e.extraAt = never
 	if stopped || !affordable {
 		return
 	}
 	if start.Cause == Extra {
 		e.budget--
 	}
-	e.holds, e.current = s.groups[e.job.Group], start.Cause
-	e.holds.running++
+	e.runsIn = s.groups[e.job.Group]
+	e.current = start.Cause
+	e.runsIn.running++
 	next := task{e, e.job.Run, start}
 	if last := len(s.idle) - 1; last >= 0 {
 		s.idle[last] <- next
@@ -146,7 +150,7 @@ func (s *Scheduler) work(ctx context.Context, next task) {
 	}
 }
 
-// putOff has the run asked about again after a wait.
+// putOff arranges for Admit to be asked about the run again after a wait.
 func (s *Scheduler) putOff(e *entry, start Start, now, wait moment) {
 	switch {
 	case start.OffSchedule && e.offGrid:
@@ -165,7 +169,7 @@ func (e *entry) refillBudget(now moment) float64 {
 	return e.budget
 }
 
-// finish keeps the goroutine that reads tasks for another run, or closes them.
+// finish ends a run. It keeps the goroutine that reads tasks for another run, or closes tasks to end that goroutine.
 func (s *Scheduler) finish(e *entry, tasks chan<- task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -174,12 +178,14 @@ func (s *Scheduler) finish(e *entry, tasks chan<- task) {
 	} else {
 		close(tasks)
 	}
-	now, g := s.now(), e.holds
+	now := s.now()
+	g := e.runsIn
 	g.running--
-	e.holds = nil
+	e.runsIn = nil
 	for len(g.waiting) > 0 && !g.full() {
 		next := g.waiting[0]
-		g.waiting, next.line = g.waiting[1:], nil
+		g.waiting = g.waiting[1:]
+		next.waitsFor = nil
 		s.advance(next, now)
 		s.requeue(next)
 	}
@@ -222,6 +228,8 @@ func (q *queue) Push(x any) {
 func (q *queue) Pop() any {
 	last := len(*q) - 1
 	e := (*q)[last].entry
-	(*q)[last], *q, e.index = queued{}, (*q)[:last], -1
+	(*q)[last] = queued{}
+	*q = (*q)[:last]
+	e.index = -1
 	return e
 }

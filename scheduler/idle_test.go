@@ -19,7 +19,8 @@ func TestIdleGoroutineDoesNotKeepARemovedJobAlive(t *testing.T) {
 			time.Sleep(lasts)
 			synctest.Wait()
 			r.Set(nil)
-			if runtime.GC(); kept.Value() != nil {
+			runtime.GC()
+			if kept.Value() != nil {
 				t.Errorf("after %s, what the job refers to is still in memory", lasts)
 			}
 		})

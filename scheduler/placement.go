@@ -25,8 +25,10 @@ func phase(name string, span time.Duration) time.Duration {
 }
 
 func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time.Duration) {
-	s.leaveLine(e)
-	e.owed, e.offGrid, e.askAt = false, false, 0
+	s.stopWaiting(e)
+	e.owed = false
+	e.offGrid = false
+	e.askAt = 0
 	if e.job.Schedule.IsCron() {
 		s.placeOnCalendar(e, s.now(), wall)
 		return
@@ -42,7 +44,8 @@ func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time
 	}
 	e.dueAt = e.slot
 	if interval > window && !ranLately {
-		e.dueAt, e.offGrid = now+moment(phase(e.job.Name, window)), true
+		e.dueAt = now + moment(phase(e.job.Name, window))
+		e.offGrid = true
 	}
 }
 
@@ -56,15 +59,18 @@ func (e *entry) skipSlotsNear(run moment) {
 
 // putOffEarlyRun gives the early run up if the job's place in the interval comes first.
 func (e *entry) putOffEarlyRun(now, wait moment) {
-	e.owed, e.dueAt = false, now+wait
+	e.owed = false
+	e.dueAt = now + wait
 	if e.slot <= e.dueAt {
-		e.dueAt, e.offGrid = max(now+1, e.slot), false
+		e.dueAt = max(now+1, e.slot)
+		e.offGrid = false
 	}
 }
 
 // placeNext moves e on to its next scheduled run, and returns how many it passed over because their time is gone.
 func (s *Scheduler) placeNext(e *entry, now moment) (missed int) {
-	e.owed, e.askAt = false, 0
+	e.owed = false
+	e.askAt = 0
 	if e.job.Schedule.IsCron() {
 		after := s.wall()
 		if after.Before(e.slotWall) {
@@ -83,12 +89,14 @@ func (s *Scheduler) placeNext(e *entry, now moment) (missed int) {
 		missed = int((behind-moment(e.job.Jitter))/interval) + 1
 		e.slot += moment(missed) * interval
 	}
-	e.dueAt, e.offGrid = max(now+1, e.slot+moment(s.upTo(e.job.Jitter))), false
+	e.dueAt = max(now+1, e.slot+moment(s.upTo(e.job.Jitter)))
+	e.offGrid = false
 	return missed
 }
 
 func (s *Scheduler) placeOnCalendar(e *entry, now moment, after time.Time) {
-	if e.slotWall = e.job.Schedule.Next(after); e.slotWall.IsZero() {
+	e.slotWall = e.job.Schedule.Next(after)
+	if e.slotWall.IsZero() {
 		e.dueAt = never
 		return
 	}
@@ -110,7 +118,8 @@ func (s *Scheduler) followWallClock(now moment) {
 			continue
 		}
 		// A small correction must neither repeat nor lose a run, so it only shifts the one that is planned.
-		if e.dueAt -= moment(jump); jump < -time.Minute {
+		e.dueAt -= moment(jump)
+		if jump < -time.Minute {
 			s.placeOnCalendar(e, now, wall)
 		}
 		s.requeue(e)

@@ -100,7 +100,8 @@ func Cron(spec string, zone *time.Location) (Schedule, error) {
 func sundayAsZero(weekdays string) string {
 	items := strings.Split(weekdays, ",")
 	for i, item := range items {
-		if m := upToSunday.FindStringSubmatch(item); item == "7" || m != nil && (m[1] == "7" || strings.EqualFold(m[1], m[2])) {
+		m := upToSunday.FindStringSubmatch(item)
+		if item == "7" || m != nil && (m[1] == "7" || strings.EqualFold(m[1], m[2])) {
 			items[i] = "0"
 		} else if m != nil {
 			items[i] = m[1] + "-6,0"
@@ -141,7 +142,8 @@ func (c *calendar) next(after time.Time) time.Time {
 		wall = earlier
 	}
 	for {
-		if wall = spec.Next(wall); wall.IsZero() {
+		wall = spec.Next(wall)
+		if wall.IsZero() {
 			return wall
 		}
 		if at := firstInstant(wall, c.zone); at.After(after) {
@@ -158,11 +160,12 @@ func wallClock(t time.Time) time.Time {
 
 // firstInstant is when the zone's clocks first read wall, or would have if they had not jumped over it.
 func firstInstant(wall time.Time, zone *time.Location) time.Time {
-	by := func(reference time.Time) time.Time {
+	atOffsetOf := func(reference time.Time) time.Time {
 		_, offset := reference.In(zone).Zone()
 		return wall.Add(-time.Duration(offset) * time.Second).In(zone)
 	}
-	before, after := by(wall.Add(-24*time.Hour)), by(wall.Add(24*time.Hour))
+	before := atOffsetOf(wall.Add(-24 * time.Hour))
+	after := atOffsetOf(wall.Add(24 * time.Hour))
 	if !wallClock(before).Equal(wall) && wallClock(after).Equal(wall) {
 		return after
 	}

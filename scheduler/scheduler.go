@@ -106,8 +106,13 @@ func New(options Options) *Scheduler {
 		options.OnDrop = func(string, Drop, int) {}
 	}
 	return &Scheduler{
-		onDrop: options.OnDrop, epoch: time.Now(), wall: time.Now, wake: make(chan struct{}, 1),
-		random: rand.New(rand.NewPCG(options.Seed, 0)), entries: map[string]*entry{}, groups: map[string]*group{},
+		onDrop:  options.OnDrop,
+		epoch:   time.Now(),
+		wall:    time.Now,
+		wake:    make(chan struct{}, 1),
+		random:  rand.New(rand.NewPCG(options.Seed, 0)),
+		entries: map[string]*entry{},
+		groups:  map[string]*group{},
 	}
 }
 
@@ -133,9 +138,11 @@ func (s *Scheduler) Set(jobs []Job) {
 			s.groups[job.Group] = &group{}
 		}
 		s.groups[job.Group].limit = job.GroupLimit
-		e.job, e.removed = job, false
+		e.job = job
+		e.removed = false
 	}
-	now, wall := s.now(), s.wall()
+	now = s.now()
+	wall := s.wall()
 	for _, e := range unplaced {
 		s.placeFirst(e, now, wall, startWindow(len(unplaced)))
 		s.requeue(e)
@@ -148,10 +155,10 @@ func (s *Scheduler) forgetRemoved() {
 	for name, e := range s.entries {
 		if e.removed && e.index >= 0 {
 			heap.Remove(&s.queue, e.index)
-			s.leaveLine(e)
+			s.stopWaiting(e)
 		}
 		// A removed job that still runs is remembered, so that it cannot overlap itself if it comes back.
-		if e.removed && e.holds == nil {
+		if e.removed && e.runsIn == nil {
 			delete(s.entries, name)
 			continue
 		}
@@ -183,7 +190,8 @@ func (s *Scheduler) Run(ctx context.Context) {
 	for _, tasks := range s.idle {
 		close(tasks)
 	}
-	s.ctx, s.idle = nil, nil
+	s.ctx = nil
+	s.idle = nil
 	s.mu.Unlock()
 	s.running.Wait()
 }
@@ -210,9 +218,10 @@ func (s *Scheduler) request(name string, cause Cause, pause time.Duration) bool 
 	}
 	if e.requested != Manual {
 		// Pauses vary by a fifth, so that jobs which failed together do not come back together.
-		e.requested, e.pause = cause, pause-s.upTo(pause/5)
+		e.requested = cause
+		e.pause = pause - s.upTo(pause/5)
 	}
-	if e.holds == nil {
+	if e.runsIn == nil {
 		e.extraAt = min(e.extraAt, s.now()+moment(e.pause))
 		if cause == Manual {
 			e.askAt = min(e.askAt, e.extraAt)
@@ -255,11 +264,11 @@ func (s *Scheduler) turn() time.Duration {
 func (s *Scheduler) requeue(e *entry) {
 	wakeAt := e.dueAt
 	if e.owed {
-		wakeAt += e.patience()
-		if e.askAt > 0 && e.holds == nil && e.line == nil {
+		wakeAt += e.mostLate()
+		if e.askAt > 0 && e.runsIn == nil && e.waitsFor == nil {
 			wakeAt = min(wakeAt, e.askAt)
 		}
-	} else if e.holds == nil && e.line == nil {
+	} else if e.runsIn == nil && e.waitsFor == nil {
 		wakeAt = min(e.dueAt, e.extraAt)
 	}
 	if e.index < 0 {

@@ -71,7 +71,8 @@ func TestRunsAreJitteredWithoutDrift(t *testing.T) {
 		r.runFor(24 * time.Hour)
 		starts := r.starts["a"][1:]
 		between := gaps(starts)
-		if least, most := slices.Min(between), slices.Max(between); least < 9*time.Second-tick || most > 11*time.Second+tick || most-least < time.Second {
+		least, most := slices.Min(between), slices.Max(between)
+		if least < 9*time.Second-tick || most > 11*time.Second+tick || most-least < time.Second {
 			t.Errorf("gaps run from %s to %s, want a spread within 9 s to 11 s", least, most)
 		}
 		if drift := starts[8000] - starts[0] - 8000*10*time.Second; drift.Abs() > time.Second+tick {
@@ -144,7 +145,8 @@ func TestHungGroupFillsOnlyItsOwnBulkhead(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, r *rig) {
 		var jobs []Job
 		for i := range 20 {
-			hung, busy := r.job(fmt.Sprint("hung", i), Every(10*time.Second), time.Hour), r.job(fmt.Sprint("busy", i), Every(10*time.Second), 900*time.Millisecond)
+			hung := r.job(fmt.Sprint("hung", i), Every(10*time.Second), time.Hour)
+			busy := r.job(fmt.Sprint("busy", i), Every(10*time.Second), 900*time.Millisecond)
 			hung.Group, hung.GroupLimit, busy.Group, busy.GroupLimit = "hung", 3, "busy", 3
 			jobs = append(jobs, hung, busy)
 		}
@@ -183,7 +185,8 @@ func TestClockJumpsCauseNoBurstAndNoGap(t *testing.T) {
 		time.AfterFunc(20*time.Minute+20*time.Second, func() { r.jump.Store(0) })
 		r.runFor(30 * time.Minute)
 		for name, starts := range r.starts {
-			if between := gaps(starts[1:]); len(starts) < 28 || slices.Min(between) < 50*time.Second || slices.Max(between) > 70*time.Second {
+			between := gaps(starts[1:])
+			if len(starts) < 28 || slices.Min(between) < 50*time.Second || slices.Max(between) > 70*time.Second {
 				t.Errorf("%s ran at %v", name, starts)
 			}
 		}
@@ -200,7 +203,8 @@ func TestExtraRunsStayWithinTheirBudgetAndDisplaceNothing(t *testing.T) {
 		}
 		r.Set([]Job{job})
 		r.runFor(time.Hour)
-		if scheduled, extra := r.causes[Scheduled], r.causes[Extra]; scheduled < 360 || extra < 360 || extra > 360+extraBurst || len(r.drops) > 0 {
+		scheduled, extra := r.causes[Scheduled], r.causes[Extra]
+		if scheduled < 360 || extra < 360 || extra > 360+extraBurst || len(r.drops) > 0 {
 			t.Errorf("%d scheduled and %d extra runs, drops %v", scheduled, extra, r.drops)
 		}
 		if least := slices.Min(gaps(r.starts["a"])); least < 2*time.Second {
@@ -218,7 +222,8 @@ func TestRunNowWaitsForTheRunInFlight(t *testing.T) {
 			}
 		})
 		r.runFor(time.Minute)
-		if between := gaps(r.starts["a"]); len(between) != 1 || between[0] < 20*time.Second || between[0] > 21*time.Second || r.causes[Manual] != 1 {
+		between := gaps(r.starts["a"])
+		if len(between) != 1 || between[0] < 20*time.Second || between[0] > 21*time.Second || r.causes[Manual] != 1 {
 			t.Errorf("ran at %v", r.starts["a"])
 		}
 	})

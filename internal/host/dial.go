@@ -93,7 +93,7 @@ func lacksPorts(ctx context.Context, err error) (syscall.Errno, bool) {
 	return errno, true
 }
 
-// spoiledLookup finds the shortages that the resolver keeps quiet about. Without a descriptor for /etc/hosts or
+// spoiledLookup finds the shortages that the resolver does not report. Without a descriptor for /etc/hosts or
 // resolv.conf it says "no such host", and without a socket for one of its two questions it gives half the addresses.
 func (h *Host) spoiledLookup(err error, address string, start time.Time) (syscall.Errno, bool) {
 	if _, isLookup := errors.AsType[*net.DNSError](err); !isLookup {
@@ -121,7 +121,7 @@ func (h *Host) dialNameServer(ctx context.Context, network, address string) (net
 	return conn, err
 }
 
-// refusal is the kernel's saying no, as opposed to a share that is used up.
+// refusal is a shortage that the kernel reported, as opposed to a share that is used up.
 type refusal struct {
 	errno syscall.Errno
 	at    time.Time

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// Lease is leave to open connections.
+// Lease allows one piece of work to open connections.
 type Lease struct {
 	pool          *pool
 	service, name string
-	// It costs the pool the greater of these: the sockets that it has open, and those that are set aside for it.
+	// open counts its sockets, and aside those that are reserved for it. It costs the pool the greater number.
 	open, aside int
 }
 
@@ -29,10 +29,12 @@ func (l *Lease) End(hung bool) {
 	held := p.services[l.service]
 	held.leases--
 	if held.witness == l.name || !held.hasWitness() {
-		held.witness, held.hungAt = "", time.Time{}
+		held.witness = ""
+		held.hungAt = time.Time{}
 	}
 	if hung && held.hungAt.IsZero() {
-		held.witness, held.hungAt = l.name, time.Now()
+		held.witness = l.name
+		held.hungAt = time.Now()
 	}
 	p.note(l.service, held)
 	p.forgetOldWitnesses()
@@ -44,10 +46,11 @@ func (l *Lease) cost() int { return max(l.open, l.aside) }
 
 func (l *Lease) set(open, aside int) {
 	l.pool.used += max(open, aside) - l.cost()
-	l.open, l.aside = open, aside
+	l.open = open
+	l.aside = aside
 }
 
-// beginDial never waits, since the run's clock is going.
+// beginDial reserves sockets or fails. It never waits, since the run's clock is running.
 func (l *Lease) beginDial(sockets int) error {
 	p := l.pool
 	p.mu.Lock()

@@ -58,7 +58,8 @@ type request struct {
 	granted chan struct{}
 }
 
-var heaviestLight = [...]int64{Body: 1 << 20, Work: 16 << 20}
+// largestLight is the largest need that goes to a light lane, by purpose.
+var largestLight = [...]int64{Body: 1 << 20, Work: 16 << 20}
 
 func (m *memory) divide(total int64) {
 	part := total / 32
@@ -101,9 +102,11 @@ func (o *Hold) Grow(ctx context.Context, more int64, urgent bool) error {
 	if wanted == nil {
 		return nil
 	}
-	limit, ended := longestWait, ctx.Done()
+	limit := longestWait
+	ended := ctx.Done()
 	if urgent {
-		limit, ended = longestWait/3, nil
+		limit = longestWait / 3
+		ended = nil
 	}
 	patience := time.NewTimer(limit)
 	defer patience.Stop()
@@ -134,13 +137,14 @@ func (o *Hold) TryGrow(more int64) bool {
 }
 
 func (o *Hold) laneFor(bytes int64) *lane {
-	if bytes > heaviestLight[o.purpose] {
+	if bytes > largestLight[o.purpose] {
 		return &o.host.memory.heavy[o.purpose]
 	}
 	return &o.host.memory.light[o.purpose]
 }
 
-// take overdraws for a holder, which must not wait where it holds.
+// take grows the hold if that needs no wait. A hold may overdraw the lane that it is in, since waiting there could
+// be waiting for itself.
 func (o *Hold) take(more int64) bool {
 	bytes := o.bytes + more
 	line := o.laneFor(bytes)
@@ -182,7 +186,8 @@ func (o *Hold) settle(wanted *request, line *lane) bool {
 	defer m.mu.Unlock()
 	place := slices.Index(line.waiting, wanted)
 	if place < 0 {
-		o.lane, o.bytes = line, wanted.bytes
+		o.lane = line
+		o.bytes = wanted.bytes
 		return true
 	}
 	line.waiting = slices.Delete(line.waiting, place, place+1)
@@ -203,7 +208,8 @@ func (o *Hold) move(to *lane, bytes int64) {
 		from.used -= o.bytes
 		from.serve()
 	}
-	o.lane, o.bytes = to, bytes
+	o.lane = to
+	o.bytes = bytes
 }
 
 // Fit makes the hold as large as what was really needed.

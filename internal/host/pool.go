@@ -12,9 +12,9 @@ const (
 	// longestWait is how long work waits for descriptors or memory before it is given up.
 	longestWait    = 30 * time.Second
 	socketsForName = 2
-	// A witness that has not hung again for this long is not about to settle anything.
+	// A witness that has not hung again for this long loses that role.
 	witnessLife = time.Minute
-	// Those that people already know to be down let others go first, but not for ever.
+	// A service whose outage has an incident already waits as if it had asked this much later.
 	reportedHandicap = 15 * time.Second
 )
 
@@ -81,7 +81,9 @@ func newPool(h *Host, size int) *pool {
 	usual := size - min(size/16, mostHeldBack)
 	forFurther := max(usual-min(usual/2, mostHeldBack), socketsForName)
 	return &pool{
-		host: h, size: size, services: map[string]holding{},
+		host:     h,
+		size:     size,
+		services: map[string]holding{},
 		ceilings: [...]int{first: usual, witness: usual - min(usual/8, mostHeldBack/4), further: forFurther, sideline: forFurther},
 	}
 }
@@ -138,7 +140,7 @@ func (p *pool) admit(ctx context.Context, claim Claim, name string) (*Lease, err
 	return lease, <-w.done
 }
 
-// grantAtOnce passes no waiter by: those that are left have a lower ceiling than any claim that fits.
+// grantAtOnce is fair to the waiters: any that are still waiting have a lower ceiling than a claim that fits.
 func (p *pool) grantAtOnce(lease *Lease) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -247,7 +249,8 @@ func (p *pool) bestWaiter() (at int, best standing) {
 	for i, w := range p.waiting {
 		s := p.standingOf(w.lease)
 		if s < best || s == best && w.place.Before(p.waiting[at].place) {
-			at, best = i, s
+			at = i
+			best = s
 		}
 	}
 	return at, best

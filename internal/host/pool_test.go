@@ -174,7 +174,8 @@ func TestDescriptorsAreNeitherOverdrawnNorLost(t *testing.T) {
 			}
 			running.Wait()
 			if p := m.runs; m.peak.Load() > int64(p.size) || p.used != 0 || len(p.waiting) != 0 {
-				t.Errorf("seed %d: a peak of %d in %d; at the end %d used and %d waiting", seed, m.peak.Load(), p.size, p.used, len(p.waiting))
+				t.Errorf("seed %d: a peak of %d in %d; at the end %d used and %d waiting",
+					seed, m.peak.Load(), p.size, p.used, len(p.waiting))
 			}
 		})
 	}

@@ -12,9 +12,10 @@ type shares struct {
 
 func shareOut(limit int) shares {
 	const (
-		mostAdmin, mostPublic = 256, 2048
-		leastShare            = 4
-		leastReserve          = 32
+		mostAdmin    = 256
+		mostPublic   = 2048
+		leastShare   = 4
+		leastReserve = 32
 	)
 	s := shares{
 		admin:  min(max(limit/16, leastShare), mostAdmin),

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A stall shows as a beat that comes late.
+	// A timer fires this often while work is watched. A stall shows as such a beat that comes late.
 	beatEvery = 50 * time.Millisecond
 	// Anything shorter is the ordinary jitter of a busy machine.
 	shortestStall = 20 * time.Millisecond

@@ -12,19 +12,21 @@ import (
 )
 
 const (
-	// A shortage is trouble once it has shown on so many occasions, and has lasted. A pause drops a hundred runs on one.
+	// A shortage is trouble once it has shown on so many occasions, and has lasted. One pause is one
+	// occasion, however many runs it drops.
 	leastOccasions = 3
 	occasionLength = 2 * time.Second
 	longestGap     = time.Minute
 	patience       = 15 * time.Second
 	// A busy neighbour or a snapshot of the machine passes by itself.
 	cpuPatience = 90 * time.Second
-	// A single pause of this length is no hiccup, since nothing was watched meanwhile.
+	// A single pause of this length is trouble at once, since nothing was watched meanwhile.
 	longPause = time.Minute
 	// Trouble is over after a quiet time, which grows if the trouble comes back soon.
-	leastQuiet, mostQuiet = 5 * time.Minute, time.Hour
+	leastQuiet = 5 * time.Minute
+	mostQuiet  = time.Hour
 	// The figures are brought up to date only so often, since each change is stored and shown.
-	retellEvery = time.Minute
+	updateEvery = time.Minute
 )
 
 // Trouble is a lasting shortage, in words for an operator.
@@ -75,7 +77,8 @@ func (r *record) extend(lack *Lack, now time.Time) *spell {
 		s.lastOccasion = now
 	}
 	s.lacks++
-	s.last, s.cause = now, lack.cause
+	s.last = now
+	s.cause = lack.cause
 	return s
 }
 
@@ -89,7 +92,8 @@ func (s *spell) hasLasted(of Resource) bool {
 // Trouble reports a lasting shortage, if there is one. Call it about once a second: a long gap is taken for a pause.
 // reported says that operators have been told of one before a restart, so that it need not prove itself again.
 func (h *Host) Trouble(reported bool) (Trouble, bool) {
-	r, now := &h.record, time.Now()
+	r := &h.record
+	now := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if gap := now.Sub(r.askedAt); !r.askedAt.IsZero() && gap >= longPause {
@@ -120,10 +124,12 @@ func (h *Host) Trouble(reported bool) (Trouble, bool) {
 		r.begin(now)
 	}
 	if now.Sub(r.lastLack) >= r.quiet {
-		r.spells, r.trouble, r.endedAt = nil, Trouble{}, now
+		r.spells = nil
+		r.trouble = Trouble{}
+		r.endedAt = now
 		return Trouble{}, false
 	}
-	if title := titleFor(short); title != r.trouble.Title || now.Sub(r.toldAt) >= retellEvery {
+	if title := titleFor(short); title != r.trouble.Title || now.Sub(r.toldAt) >= updateEvery {
 		r.trouble = Trouble{Title: title, Detail: h.describe(short)}
 		r.toldAt = now
 	}
@@ -161,8 +167,9 @@ func (h *Host) remedy(of Resource) string {
 	switch of {
 	case Descriptors:
 		limit := h.machine.Descriptors
-		return fmt.Sprintf("Its limit is %d open files, of which runs get %d. Raise it to %d or more (ulimit -n, or LimitNOFILE in systemd); "+
-			"if the whole system has run out, raise fs.file-max.", limit, h.shares.runs, max(65536, 2<<bits.Len(uint(limit-1))))
+		return fmt.Sprintf("Its limit is %d open files, of which runs get %d. "+
+			"Raise it to %d or more (ulimit -n, or LimitNOFILE in systemd); if the whole system has run out, raise fs.file-max.",
+			limit, h.shares.runs, max(65536, 2<<bits.Len(uint(limit-1))))
 	case Ports:
 		return "Widen net.ipv4.ip_local_port_range, set net.ipv4.tcp_tw_reuse, or let journeys keep their connections."
 	case Buffers:

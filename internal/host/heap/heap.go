@@ -12,8 +12,9 @@ import (
 // Go lets the heap double between collections. A large config then holds twice what it needs, and a small one is
 // collected far more often than its few megabytes are worth.
 const (
-	room                      = 14 << 20
-	leastPercent, mostPercent = 40, 200
+	room         = 14 << 20
+	leastPercent = 40
+	mostPercent  = 200
 )
 
 func percentFor(live uint64) int {
@@ -30,7 +31,9 @@ func Pace(ctx context.Context) {
 	defer ticker.Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	// The config is read first, and how large it is has yet to be seen.
-	for percent, before := leastPercent, 0; ; {
+	percent := leastPercent
+	before := 0
+	for {
 		if percent != before {
 			debug.SetGCPercent(percent)
 		}
@@ -40,6 +43,7 @@ func Pace(ctx context.Context) {
 		case <-ticker.C:
 		}
 		metrics.Read(live)
-		percent, before = percentFor(live[0].Value.Uint64()), percent
+		before = percent
+		percent = percentFor(live[0].Value.Uint64())
 	}
 }
