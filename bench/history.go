@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 )
 
 // repeats is how often a page is fetched. The first time counts too.

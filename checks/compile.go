@@ -17,7 +17,7 @@ import (
 	"github.com/probe/probe/checks/internal/step/httpstep"
 	"github.com/probe/probe/checks/internal/transport"
 	"github.com/probe/probe/checks/internal/urltemplate"
-	"github.com/probe/probe/internal/methodoverride"
+	"github.com/probe/probe/internal/formats/methodoverride"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 )
 
 // Monitor reports the current state of services and incidents. Its methods are called from many goroutines at once.

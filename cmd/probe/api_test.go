@@ -14,7 +14,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )

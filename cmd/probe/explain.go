@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/client"
 	"github.com/probe/probe/internal/cli/explain"
 	"github.com/probe/probe/internal/cli/terminal"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )

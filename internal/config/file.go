@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/probe/probe/internal/config/source"
-	"github.com/probe/probe/internal/textfile"
+	"github.com/probe/probe/internal/formats/textfile"
 )
 
 // largestText limits what a value or an imported file may grow to.

@@ -3,7 +3,7 @@ package config
 import (
 	"crypto/tls"
 
-	"github.com/probe/probe/internal/certpem"
+	"github.com/probe/probe/internal/formats/certpem"
 )
 
 // listenerTLS is nil for a listener without TLS.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/signals"
-	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/readiness/kubernetes"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/diagnosis"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/kubernetes"
-	"github.com/probe/probe/internal/sleep"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/formats/retryafter"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/retryafter"
 	"github.com/probe/probe/internal/secret"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/internal/goroutines/panics"
 )
 
 // StaleAfter is how long readiness stays known without confirmed contact with its source.

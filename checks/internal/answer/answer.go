@@ -15,9 +15,9 @@ import (
 	"github.com/probe/probe/checks/internal/budget"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/formats/retryafter"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/retryafter"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/checks/internal/jsondoc"
-	"github.com/probe/probe/internal/methodoverride"
+	"github.com/probe/probe/internal/formats/methodoverride"
 )
 
 // Request is what a sender wants sent. Only the guard can turn it into an HTTP request.

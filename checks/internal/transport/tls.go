@@ -10,7 +10,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
-	"github.com/probe/probe/internal/certpem"
+	"github.com/probe/probe/internal/formats/certpem"
 	"github.com/probe/probe/internal/humanize"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
-	"github.com/probe/probe/internal/refusal"
 	"github.com/probe/probe/store"
 )
 

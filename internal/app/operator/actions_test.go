@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/app/operator"
-	"github.com/probe/probe/internal/refusal"
 	"github.com/probe/probe/internal/testkit/apprig"
 	"github.com/probe/probe/internal/testkit/probetest"
 )

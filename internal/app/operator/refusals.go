@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/refusal"
 )
 
 func noOpenIncident(id string) error {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 )
 
 // Silence holds back the notifications of a service, of an open incident's subject, or of everything.

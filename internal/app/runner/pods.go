@@ -8,7 +8,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/sleep"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/scheduler"
 )

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/probe/probe/internal/panics"
-	"github.com/probe/probe/internal/sleep"
+	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 

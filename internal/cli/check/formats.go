@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"

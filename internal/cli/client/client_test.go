@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/testkit/probetest"
 )

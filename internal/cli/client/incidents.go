@@ -6,7 +6,7 @@ import (
 	"net/url"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/notify"
 )

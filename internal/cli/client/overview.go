@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/testkit/probetest"
 )

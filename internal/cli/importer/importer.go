@@ -10,7 +10,7 @@ import (
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/cli/importer/gatus"
 	"github.com/probe/probe/internal/cli/importer/har"
-	"github.com/probe/probe/internal/textfile"
+	"github.com/probe/probe/internal/formats/textfile"
 )
 
 // Largest is the most that any input may have. Only a HAR may have more than largestText.

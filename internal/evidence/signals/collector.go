@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/panics"
-	"github.com/probe/probe/internal/sleep"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/panics"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 	api "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/panics"
 )
 
 // Actions is what the buttons do. A click can arrive twice, so both must be idempotent.

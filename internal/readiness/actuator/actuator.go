@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/sleep"
 )
 
 // Source is the readiness endpoints of one service.

@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/outbound"
-	"github.com/probe/probe/internal/panics"
 	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/sleep"
 )
 
 // Source ties one of probe's services to a Kubernetes Service.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 )
 
 // Fetch sends a request, and returns the answer with its body read. Headers are given as name, value, name, value.

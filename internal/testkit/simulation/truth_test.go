@@ -8,7 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 )
 
 // These oracles hold each statement of a message against what the shops saw.

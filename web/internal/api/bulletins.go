@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/query"
 )
 

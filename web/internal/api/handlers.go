@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/probe/probe/internal/apijson"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/router"
 )

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/command"
 	"github.com/probe/probe/web/internal/query"
 )

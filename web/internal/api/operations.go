@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/query"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/query"
 )

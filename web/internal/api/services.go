@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/query"
 )
 

@@ -13,9 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/refusal"
 	"github.com/probe/probe/web/internal/publish"
 )
 

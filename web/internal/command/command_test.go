@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/publish"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/apijson"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
 	"github.com/probe/probe/web/internal/router"

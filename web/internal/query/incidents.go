@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 )
 
 // Incidents returns a page of incidents. It reads the parameters limit, state, service, kind and cursor.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/refusal"
 )
 
 // Params reads a request's query string. It remembers the first mistake, so that a handler checks only once.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 )
 
 // RunQuery reads the parameters cursor, since and only. The caller sets the limit.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 )
 
 // Services returns the verdicts of all services, and of those that match the parameters q and verdict.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/probe/probe/internal/refusal"
+	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/auth"
 )
 

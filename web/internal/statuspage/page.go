@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/probe/probe/internal/panics"
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
 )

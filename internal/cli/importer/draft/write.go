@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/methodoverride"
+	"github.com/probe/probe/internal/formats/methodoverride"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/internal/config"
-	"github.com/probe/probe/internal/methodoverride"
+	"github.com/probe/probe/internal/formats/methodoverride"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/probe/probe/internal/retryafter"
+	"github.com/probe/probe/internal/formats/retryafter"
 )
 
 func TestWaitReadsSecondsAndDatesUpToItsLimit(t *testing.T) {
