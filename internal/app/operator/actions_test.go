@@ -34,6 +34,7 @@ func atTheDesk(t *testing.T, test func(*testing.T, *desk)) {
 defaults: {base_url: "http://`+strings.ToLower(t.Name()[:40])+`.test", every: 10s}
 journeys:
   - {name: search, steps: [{url: /search}]}
+  - {name: price, matrix: {sku: [A]}, steps: [{url: "/pay?sku=${matrix.sku}"}]}
   - {name: checkout, steps: [{method: POST, url: /pay, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
 `, shop)
 		bulletins, err := operator.LoadBulletins(t.Context(), rig.Store)
@@ -86,6 +87,7 @@ func TestARefusalSaysWhyAndLeavesNoEntryInTheRecord(t *testing.T) {
 			{d.RunNow("serach", ""), refusal.NotFound(""), `did you mean "search"`},
 			{d.RunNow("checkout", ""), refusal.Conflict(""), "release it first"},
 			{d.Release("search", ""), refusal.Conflict(""), "is not quarantined"},
+			{d.Release("price", ""), refusal.NotFound(""), `such as "price (A)"`},
 			{d.Release("gone", ""), refusal.NotFound(""), "there is no journey"},
 			{d.Acknowledge("old", ""), refusal.NotFound(""), "no open incident"},
 			{d.SilenceIncident("old", time.Hour, ""), refusal.NotFound(""), "no open incident"},

@@ -15,6 +15,9 @@ func noOpenIncident(id string) error {
 }
 
 func noSuchJourney(c *config.Config, name string) error {
+	if at := slices.IndexFunc(c.Journeys, func(j config.Journey) bool { return j.Matrix != "" && j.Matrix == name }); at >= 0 {
+		return refusal.NotFound(fmt.Sprintf("%q is a matrix; name one of its journeys, such as %q", name, c.Journeys[at].Name()))
+	}
 	hasIt := func(s alerting.Service) bool {
 		return slices.ContainsFunc(s.Journeys, func(j alerting.Journey) bool { return j.Name == name })
 	}
