@@ -30,7 +30,7 @@ for platform in "${platforms[@]}"; do
   mkdir "$work/$name"
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -buildvcs=false \
     -ldflags "-s -w -X $(go list -m)/internal/version.stamped=$version" -o "$work/$name/probe" ./cmd/probe
-  cp -R README.md config.example.yaml docs deploy "$work/$name"
+  cp -R README.md CONTRIBUTING.md config.example.yaml docs deploy examples "$work/$name"
   "$tar" -C "$work" --exclude dist.sh --exclude '*_test.yml' --sort=name --mtime="@$time" --owner=0 --group=0 --numeric-owner \
     --mode=u=rwX,go=rX -c "$name" | gzip -9n >"$work/$name.tar.gz"
 done
