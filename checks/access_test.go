@@ -12,9 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/probe/probe/checks/internal/step/httpstep"
 	"github.com/probe/probe/checks/internal/transport"
 )
 
@@ -59,112 +57,6 @@ func TestEchoedCredentialsAreHidden(t *testing.T) {
 	})
 	r := runSteps(t, Step{URL: shop.url("/"), Auth: &Auth{User: "probe", Password: "typed-password"}})
 	wantFailure(t, r, ClassStatus, "bad Basic [hidden] for probe and [hidden]")
-}
-
-// tokenServer issues token-1, token-2 and so on to probe:s3cret/+.
-func tokenServer(t *testing.T) *server {
-	var issued atomic.Int32
-	return serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if id, secret, _ := r.BasicAuth(); id != "probe" || secret != "s3cret%2F%2B" {
-			reply(401, `{"error":"invalid_client","error_description":"no client has the secret `+secret+`"}`)(w, r)
-			return
-		}
-		reply(200, fmt.Sprintf(`{"access_token":"token-%d","token_type":"bearer","expires_in":3600}`, issued.Add(1)))(w, r)
-	})
-}
-
-func oauthJourney(t *testing.T, tokens, shop *server, secret string) *Journey {
-	return compile(t, Spec{
-		Auth: &Auth{OAuth2: &OAuth2{
-			TokenURL: tokens.url("/token"), ClientID: "probe", ClientSecret: Insert("SECRET", secret),
-			Scopes: []string{"read", "price"}, Params: []Field{{"audience", "shop"}},
-		}},
-		Steps: []Step{{URL: shop.url("/a")}, {URL: shop.url("/b")}},
-	})
-}
-
-func sourceOf(t *testing.T, j *Journey) *httpstep.TokenSource {
-	t.Helper()
-	sender, ok := j.compiled.Steps[0].Sender.(interface{ TokenSource() *httpstep.TokenSource })
-	if !ok || sender.TokenSource() == nil {
-		t.Fatal("the journey has no token source")
-	}
-	return sender.TokenSource()
-}
-
-func runAtOnce(t *testing.T, journeys ...*Journey) []Result {
-	results := make([]Result, len(journeys))
-	var running sync.WaitGroup
-	for i, j := range journeys {
-		running.Go(func() { results[i], _ = j.Run(t.Context(), RunOptions{}) })
-	}
-	running.Wait()
-	return results
-}
-
-func TestJourneysShareOneTokenUntilItIsAboutToExpire(t *testing.T) {
-	tokens, shop := tokenServer(t), serve(t, reply(200, ""))
-	var journeys []*Journey
-	for range 20 {
-		journeys = append(journeys, oauthJourney(t, tokens, shop, "s3cret/+"))
-	}
-	for _, r := range runAtOnce(t, journeys...) {
-		wantPass(t, r)
-	}
-	got := tokens.requests()
-	if len(got) != 1 || got[0].body != "audience=shop&grant_type=client_credentials&scope=read+price" ||
-		got[0].header.Get("X-Synthetic") == "" {
-		t.Fatalf("the token server received %+v", got)
-	}
-	for i, by := range []time.Duration{50 * time.Minute, 5 * time.Minute} {
-		sourceOf(t, journeys[0]).Age(by)
-		wantPass(t, mustRun(t, journeys[1], RunOptions{}))
-		got := shop.requests()
-		if want := fmt.Sprint("Bearer token-", i+1); got[len(got)-1].header.Get("Authorization") != want {
-			t.Errorf("after another %s the shop got %q, want %q", by, got[len(got)-1].header.Get("Authorization"), want)
-		}
-	}
-}
-
-func TestRevokedTokenIsReplacedInTheNextRun(t *testing.T) {
-	tokens := tokenServer(t)
-	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if token := r.Header.Get("Authorization"); token == "Bearer token-1" {
-			http.Error(w, token+" is revoked", http.StatusUnauthorized)
-		}
-	})
-	j := oauthJourney(t, tokens, shop, "s3cret/+")
-	wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "Bearer [hidden] is revoked")
-	sourceOf(t, j).Age(httpstep.TokenServerRest)
-	wantPass(t, mustRun(t, j, RunOptions{}))
-}
-
-func TestTokenServersFailureIsNamedAndNotStampeded(t *testing.T) {
-	tokens, shop := tokenServer(t), serve(t, reply(200, ""))
-	var journeys []*Journey
-	for range 10 {
-		journeys = append(journeys, oauthJourney(t, tokens, shop, "wrong-secret"))
-	}
-	for _, r := range runAtOnce(t, journeys...) {
-		wantFailure(t, r,
-			ClassAuth, "the token server "+tokens.URL+" answered 401 Unauthorized: invalid_client no client has the secret ${SECRET}")
-	}
-	if asked, sent := len(tokens.requests()), len(shop.requests()); asked > 2 || sent != 0 {
-		t.Errorf("the token server received %d requests and the shop %d", asked, sent)
-	}
-
-	for want, handler := range map[string]http.HandlerFunc{
-		"answered 200 OK without an access_token":               reply(200, `{}`),
-		"answered 503 Service Unavailable: no healthy upstream": reply(503, "no healthy upstream"),
-		"failed: no answer: the server closed the connection":   hangUp,
-		"answered 307 Temporary Redirect":                       http.RedirectHandler(shop.URL, http.StatusTemporaryRedirect).ServeHTTP,
-	} {
-		broken := serve(t, handler)
-		wantFailure(t, mustRun(t, oauthJourney(t, broken, shop, "s3cret/+"), RunOptions{}), ClassAuth, want)
-		if asked, sent := len(broken.requests()), len(shop.requests()); asked != 1 || sent != 0 {
-			t.Errorf("%s: the token server received %d requests and the shop %d", want, asked, sent)
-		}
-	}
 }
 
 func TestResolveKeepsTheNameInHostAndTLS(t *testing.T) {

@@ -36,14 +36,19 @@ type server struct {
 
 func newServer(handler http.HandlerFunc) *server {
 	s := &server{}
-	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewUnstartedServer(s.recording(handler))
+	return s
+}
+
+// recording notes each request before handler answers it.
+func (s *server) recording(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
 		s.seen = append(s.seen, received{r.Method, r.RequestURI, r.Host, string(body), r.Header.Clone()})
 		s.mu.Unlock()
 		handler(w, r)
-	}))
-	return s
+	}
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) *server {

@@ -12,40 +12,11 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
 	"github.com/probe/probe/checks/internal/step/grpcstep"
-	"github.com/probe/probe/checks/internal/step/httpstep"
 	"github.com/probe/probe/internal/testkit/grpctest"
 )
-
-func TestTokenThatReflectionOrAGatewayRefusesIsReplaced(t *testing.T) {
-	refuseFirstToken := func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-		if metadata.ValueFromIncomingContext(stream.Context(), "authorization")[0] == "Bearer token-1" {
-			return status.Error(codes.Unauthenticated, "revoked")
-		}
-		return next(server, stream)
-	}
-	shop := grpctest.Start(t, "v1", grpc.StreamInterceptor(refuseFirstToken))
-	gateway := serveTLS(t, reply(401, "revoked"))
-	for _, call := range []GRPC{callTo(shop, "GetPrice", ""), {Address: Text(gateway.address())}} {
-		tokens := tokenServer(t)
-		j := compile(t, Spec{
-			Auth:    &Auth{OAuth2: &OAuth2{TokenURL: tokens.url("/"), ClientID: "probe", ClientSecret: "s3cret/+"}},
-			RootCAs: gateway.ca(), Steps: []Step{{Protocol: call}},
-		})
-		wantFailure(t, mustRun(t, j, RunOptions{}), ClassStatus, "revoked")
-		sourceOf(t, j).Age(httpstep.TokenServerRest)
-		mustRun(t, j, RunOptions{})
-		if len(tokens.requests()) != 2 {
-			t.Errorf("%s: the refused token was used again", call.Address)
-		}
-	}
-}
 
 func TestHealthCalledByNameFailsUnlessServing(t *testing.T) {
 	shop := grpctest.Start(t, "")

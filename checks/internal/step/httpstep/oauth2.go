@@ -23,12 +23,12 @@ import (
 
 const (
 	lifeOfUndatedToken = 5 * time.Minute
-	// TokenServerRest is how long a new token is not given up and a failure is not tried again, however many journeys ask.
-	TokenServerRest = 2 * time.Second
+	// tokenServerRest is how long a new token is not given up and a failure is not tried again, however many journeys ask.
+	tokenServerRest = 2 * time.Second
 )
 
-// TokenSource is an OAuth 2 token server and its latest answer. Journeys with the same settings share one.
-type TokenSource struct {
+// tokenSource is an OAuth 2 token server and its latest answer. Journeys with the same settings share one.
+type tokenSource struct {
 	config  clientcredentials.Config
 	key     string // tells the sources of one journey apart
 	request *Template
@@ -45,9 +45,9 @@ type tokenKey struct {
 	via    transport.Settings
 }
 
-var tokenSources weakcache.Cache[tokenKey, TokenSource]
+var tokenSources weakcache.Cache[tokenKey, tokenSource]
 
-func compileOAuth2(c *step.Compiler, at step.Path, spec step.OAuth2) *TokenSource {
+func compileOAuth2(c *step.Compiler, at step.Path, spec step.OAuth2) *tokenSource {
 	config := clientcredentials.Config{
 		ClientID:       c.FixedText(at.To("client_id"), spec.ClientID),
 		ClientSecret:   c.FixedText(at.To("client_secret"), spec.ClientSecret),
@@ -73,8 +73,8 @@ func compileOAuth2(c *step.Compiler, at step.Path, spec step.OAuth2) *TokenSourc
 		config.TokenURL = request.URL.String()
 	}
 	key := tokenKey{config: fmt.Sprintf("%#v", config), via: c.Journey.Dialer.Settings}
-	source, _ := tokenSources.Get(key, func() (*TokenSource, error) {
-		return &TokenSource{config: config, key: key.config, request: request, turn: make(chan struct{}, 1)}, nil
+	source, _ := tokenSources.Get(key, func() (*tokenSource, error) {
+		return &tokenSource{config: config, key: key.config, request: request, turn: make(chan struct{}, 1)}, nil
 	})
 	return source
 }
@@ -93,35 +93,21 @@ func compileTokenRequest(c *step.Compiler, at step.Path, address expr.Text) *Tem
 	return request
 }
 
-// TokenSource returns nil unless the request's credentials come from a token server.
-func (t *Template) TokenSource() *TokenSource {
-	source, _ := t.auth.(*TokenSource)
-	return source
-}
-
 // RejectToken gives up the token that a server has refused, so that the next run gets a new one.
 func (t *Template) RejectToken(r *step.Run) {
-	s := t.TokenSource()
-	if s == nil {
+	s, usesToken := t.auth.(*tokenSource)
+	if !usesToken {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	soonest := s.askedAt.Add(TokenServerRest)
+	soonest := s.askedAt.Add(tokenServerRest)
 	if r.Tokens[s.key] == s.token && soonest.Before(s.renewAt) {
 		s.renewAt = soonest
 	}
 }
 
-// Age makes the source's latest answer older. It stands in for virtual time in tests, which real sockets rule out.
-func (s *TokenSource) Age(by time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.askedAt = s.askedAt.Add(-by)
-	s.renewAt = s.renewAt.Add(-by)
-}
-
-func (s *TokenSource) authorization(ctx context.Context, r *step.Run) (string, error) {
+func (s *tokenSource) authorization(ctx context.Context, r *step.Run) (string, error) {
 	if r.Scope.Previewing {
 		_, _ = s.fetch(ctx, r) // only written down, so there is no token
 		return "Bearer " + redact.Hidden, nil
@@ -141,7 +127,7 @@ func (s *TokenSource) authorization(ctx context.Context, r *step.Run) (string, e
 }
 
 // current returns the shared token, and fetches a new one if that is due.
-func (s *TokenSource) current(ctx context.Context, r *step.Run) (string, error) {
+func (s *tokenSource) current(ctx context.Context, r *step.Run) (string, error) {
 	r.ReleaseMemory()
 	select {
 	case s.turn <- struct{}{}:
@@ -174,14 +160,14 @@ func isRunsOwnFault(ctx context.Context, r *step.Run, start time.Time) bool {
 }
 
 // remember keeps the token server's answer for other runs, and returns it.
-func (s *TokenSource) remember(fetched *oauth2.Token, failure error, runTimeout time.Duration) (string, error) {
+func (s *tokenSource) remember(fetched *oauth2.Token, failure error, runTimeout time.Duration) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.askedAt = time.Now()
 	s.failure = failure
 	if failure != nil {
 		s.token = ""
-		s.renewAt = s.askedAt.Add(TokenServerRest)
+		s.renewAt = s.askedAt.Add(tokenServerRest)
 		return "", failure
 	}
 	life := lifeOfUndatedToken
@@ -194,6 +180,6 @@ func (s *TokenSource) remember(fetched *oauth2.Token, failure error, runTimeout 
 	return s.token, nil
 }
 
-func (s *TokenSource) errorf(format string, args ...any) error {
+func (s *tokenSource) errorf(format string, args ...any) error {
 	return report.Errorf(report.Auth, "the token server %s %s", s.request.URL.Origin, fmt.Sprintf(format, args...))
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // fetch asks the token server once.
-func (s *TokenSource) fetch(ctx context.Context, r *step.Run) (*oauth2.Token, error) {
+func (s *tokenSource) fetch(ctx context.Context, r *step.Run) (*oauth2.Token, error) {
 	guarded := &tokenTransport{run: r, request: s.request}
 	client := &http.Client{
 		Transport:     guarded,
