@@ -26,8 +26,8 @@ type run struct {
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
-// service: ctx ended, the journey is quarantined ([ErrQuarantined]), or this machine was short of sockets, memory or
-// CPU time.
+// service: ctx ended, the journey is quarantined ([ErrQuarantined]), its dry run is held back ([ErrHeld]), or this
+// machine was short of sockets, memory or CPU time.
 //
 // Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {

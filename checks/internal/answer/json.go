@@ -58,8 +58,6 @@ func (a *Answer) Detached(value ref.Val) ref.Val {
 	return value
 }
 
-// The sizes below are estimates from the parsers' data structures, on the high side for ordinary documents.
-
 // jsonOf takes valid JSON without space around it.
 func jsonOf(text []byte) ref.Val {
 	switch first := text[0]; {

@@ -2,8 +2,8 @@
 // checks its config with, and the [Run] that sends it and judges its answer.
 //
 // Each kind is a folder below this one. Nothing here knows any of them: a kind says what it needs in the fields of its
-// [Step]. A kind cannot skip a safety rule, since it reaches the guard only through the Run, which also checks the proof
-// of every dry run.
+// [Step]. A kind decides only on what ground its step is permitted. The Run applies the guard to what it sends, and
+// checks the proof of every dry run.
 package step
 
 import (
