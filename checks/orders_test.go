@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/probe/probe/scheduler"
@@ -259,6 +260,51 @@ func TestFifthUnconfirmedDryRunIsHeld(t *testing.T) {
 			if _, err := j.Run(shop.ctx, RunOptions{}); errors.Is(err, ErrHeld) != (i == 4) {
 				t.Errorf("run %d: %v", i+1, err)
 			}
+		}
+	})
+}
+
+func TestRenamedMatrixKeepsToTheBoundOfVerify(t *testing.T) {
+	for _, restarts := range []bool{false, true} {
+		withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+			before := matrix(t, "buy", 8, ordersVerify())
+			ledger := shop.restart(before)
+			shop.always(answerLater{status: 504, writes: true, landsAfter: 25 * time.Second})
+			runEach := func(journeys []*Journey) {
+				for _, j := range journeys {
+					_, _ = j.Run(shop.ctx, RunOptions{Ledger: ledger, Trigger: Manual})
+				}
+			}
+			runEach(before)
+
+			after := matrix(t, "renamed", 8, ordersVerify())
+			if restarts {
+				ledger = shop.restart(after)
+			}
+			ledger.Follow(after)
+			runEach(after)
+			if shop.orderCount() != 4 {
+				t.Errorf("%d orders, with restarts %v", shop.orderCount(), restarts)
+			}
+		})
+	}
+}
+
+func TestRenamedMatrixWaitsForItsDryRunInFlight(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		before := matrix(t, "buy", 2, nil)
+		ledger := shop.restart(before)
+		shop.always(placesOrder)
+		var running sync.WaitGroup
+		running.Go(func() { _, _ = before[0].Run(shop.ctx, RunOptions{Ledger: ledger}) })
+		synctest.Wait()
+
+		after := matrix(t, "renamed", 2, nil)
+		ledger.Follow(after)
+		_, _ = after[1].Run(shop.ctx, RunOptions{Ledger: ledger})
+		running.Wait()
+		if shop.orderCount() != 1 {
+			t.Errorf("%d orders", shop.orderCount())
 		}
 	})
 }

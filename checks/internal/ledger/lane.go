@@ -22,6 +22,8 @@ const (
 // one group. Each dry run is in the lane of its endpoint, and in that of its group if it has one.
 type lane struct {
 	members int
+	// group is set in the lane of an endpoint. It is the key of the group that the endpoint was last seen in.
+	group string
 	// view is the View of one member. mixedViews is set if the members do not all have the same.
 	view           string
 	mixedViews     bool
@@ -82,9 +84,17 @@ func (n *lane) noteSent(journey string, at time.Time) {
 }
 
 func (n *lane) noteUnconfirmed(s sending) {
+	if slices.Contains(n.unconfirmed, s) {
+		return
+	}
 	n.unconfirmed = append(n.unconfirmed, s)
 	slices.SortFunc(n.unconfirmed, func(a, b sending) int { return a.endedAt.Compare(b.endedAt) })
 	n.unconfirmed = n.unconfirmed[max(0, len(n.unconfirmed)-MostUnconfirmed):]
+}
+
+func (n *lane) endLead() {
+	n.lead = ""
+	n.leadUntil = time.Time{}
 }
 
 // roomAt is when fewer than limit unconfirmed dry runs can still land.

@@ -37,6 +37,7 @@ type Ledger struct {
 	everProven  map[string]bool
 	trusted     map[string]bool // proven since this process began or the last quarantine
 	lanes       map[string]*lane
+	inUse       map[string]bool // the keys of the lanes that the present config has
 	waiting     []*Turn
 	records     map[string]DryRunRecord // by journey
 	ranBefore   map[string]time.Time    // by journey: its last start, also before a restart
@@ -75,6 +76,7 @@ func ForOneRun() *Ledger {
 // so that a rename and a later edit do not add up to a release.
 func (l *Ledger) Follow(journeys []*Journey) {
 	l.mu.Lock()
+	l.followRenames(journeys)
 	l.countMembers(journeys)
 	l.forgetUnused(journeys, time.Now())
 	changed := l.extendQuarantines(journeys)
@@ -95,7 +97,7 @@ func (l *Ledger) forgetUnused(journeys []*Journey, now time.Time) {
 	}
 	maps.DeleteFunc(l.ranBefore, func(name string, start time.Time) bool { return !exists[name] && now.Sub(start) > memory })
 	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !hasDryRun[name] && now.Sub(r.StartedAt) > memory })
-	maps.DeleteFunc(l.lanes, func(_ string, n *lane) bool { return n.members == 0 && !n.busy && now.After(n.roomAt(1)) })
+	maps.DeleteFunc(l.lanes, func(key string, n *lane) bool { return !l.inUse[key] && !n.busy && now.After(n.roomAt(1)) })
 	maps.DeleteFunc(l.loads, func(_ guard.Origin, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
 }
 

@@ -166,11 +166,12 @@ func (q Quarantine) extendedTo(own *Journey, all []*Journey) Quarantine {
 // quarantine stops a dry run and all that go with it. One that was in flight beside the first joins its quarantine.
 func (l *Ledger) quarantine(j *Journey, d *DryRun, reason string) {
 	now := time.Now().UTC()
+	l.mu.Lock()
+	d = l.withPresentGroup(d)
 	q := Quarantine{
 		ID: strings.ToLower(rand.Text()[:12]), Journey: j.Name, Endpoints: slices.Clone(d.Lanes),
 		Step: d.Step, Reason: reason, Since: now,
 	}
-	l.mu.Lock()
 	if i, found := l.covering(d); found {
 		l.quarantines[i] = l.quarantines[i].joinedBy(j, d, now)
 		l.indexQuarantines()

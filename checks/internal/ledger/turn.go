@@ -233,8 +233,7 @@ func (t *Turn) updateLead(record DryRunRecord, now time.Time) {
 			lane.lead = j.Name
 			lane.leadUntil = later(now, t.ledger.roomFor(j)).Add(leadTime)
 		} else if lane.lead == j.Name {
-			lane.lead = ""
-			lane.leadUntil = time.Time{}
+			lane.endLead()
 		}
 	}
 }
