@@ -29,11 +29,14 @@ type Watch struct {
 	urls []string
 	wake chan struct{}
 
-	mu       sync.Mutex
-	next     chan struct{} // closed when a check that has not begun yet ends
+	mu   sync.Mutex
+	next chan struct{} // closed when a check that has not begun yet ends
+	// failedAt is the latest time at which the network may have been down.
 	failedAt time.Time
 	problem  string
 	down     bool
+	// unasked says that probe lacked the means for the latest check.
+	unasked bool
 	// streak counts the latest checks in a row that disagree with down.
 	streak int
 	// excused says that a run has been excused since the controls began to fail.
@@ -128,8 +131,12 @@ func (w *Watch) record(ctx context.Context, err error) (settled bool) {
 	if ctx.Err() != nil {
 		return true
 	}
-	if host.IsLack(err) {
+	w.unasked = host.IsLack(err)
+	if w.unasked {
 		return w.streak == 0 // it says nothing about the network
+	}
+	if w.down && w.streak == 0 {
+		w.failedAt = time.Now() // even if this check has passed, the network may have come back only just now
 	}
 	if err != nil {
 		w.failedAt = time.Now()
@@ -152,21 +159,30 @@ func (w *Watch) Excuses(ctx context.Context, r checks.Result) bool {
 	if len(w.urls) == 0 || !couldBeTheNetwork(r) {
 		return false
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*timeout+2*leastSpacing)
+	defer cancel()
 	excused, next := w.excuse(r)
-	if excused {
-		return true
+	for !excused && ctx.Err() == nil {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
+		select {
+		case <-next:
+		case <-ctx.Done():
+		}
+		excused, next = w.excuse(r)
+		if w.wasAsked() {
+			break
+		}
 	}
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
-	select {
-	case <-next:
-	case <-ctx.Done():
-	case <-time.After(2*timeout + 2*leastSpacing):
-	}
-	excused, _ = w.excuse(r)
 	return excused
+}
+
+func (w *Watch) wasAsked() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !w.unasked
 }
 
 func (w *Watch) excuse(r checks.Result) (bool, <-chan struct{}) {

@@ -51,3 +51,53 @@ func TestAControlThatCouldNotBeAskedExcusesNothing(t *testing.T) {
 		})
 	}
 }
+
+// watchThrough watches one control, through a network whose every dial goes to dial.
+func watchThrough(t *testing.T, dial func() (net.Conn, error)) *Watch {
+	h := host.New(host.Machine{Dial: func(context.Context, string, string) (net.Conn, error) { return dial() }})
+	w := New([]string{"http://control.test/"})
+	go w.Run(host.With(t.Context(), h))
+	return w
+}
+
+func timedOutFrom(start time.Time) checks.Result {
+	return checks.Result{StartedAt: start, Failure: &checks.Failure{Class: checks.ClassTimeout}}
+}
+
+func TestFailedRunWaitsForAControlThatCanBeAsked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shortUntil := time.Now().Add(5 * time.Second)
+		w := watchThrough(t, func() (net.Conn, error) {
+			if time.Now().Before(shortUntil) {
+				return nil, syscall.ENOMEM
+			}
+			return nil, syscall.ENETUNREACH
+		})
+		time.Sleep(time.Second)
+		if !w.Excuses(t.Context(), timedOutFrom(time.Now())) {
+			t.Error("the run counts against the service")
+		}
+	})
+}
+
+func TestRunFromTheLastMomentOfANetworkOutageIsExcused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := New([]string{"http://control.test/"})
+		for range checksToSettle {
+			w.record(t.Context(), syscall.ENETUNREACH)
+		}
+		time.Sleep(time.Second)
+		during := timedOutFrom(time.Now())
+		time.Sleep(time.Second)
+		w.record(t.Context(), nil)
+		after := timedOutFrom(time.Now())
+		time.Sleep(time.Second)
+		w.record(t.Context(), nil)
+		if !w.Excuses(t.Context(), during) {
+			t.Error("a run from before the first answer counts against the service")
+		}
+		if w.Excuses(t.Context(), after) {
+			t.Error("a run from after the first answer is excused")
+		}
+	})
+}
