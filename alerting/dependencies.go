@@ -104,7 +104,7 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 	}
 	own.inTrouble = s.Name
 	// An incident that pages nobody must not swallow a page.
-	if e.mutedBy(s.incident, now) != "" || len(e.audience(s.incident)) == 0 {
+	if e.mutedBy(s.incident, now) != "" || len(e.audience(s.incident)) == 0 || s.mayEndUntold() {
 		return own
 	}
 	own.paging = pager{s.Name, s.badAt(now)}
@@ -112,6 +112,12 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 		own.critical = own.paging
 	}
 	return own
+}
+
+// mayEndUntold reports whether the service's page was held back, and is not due because its journeys pass again.
+func (s *serviceState) mayEndUntold() bool {
+	t := s.incident
+	return t.wasSuppressed && len(t.Told) == 0 && !slices.ContainsFunc(s.journeys, (*journeyState).isStillBad)
 }
 
 // badAt is when the service was last bad. That is now, unless it has long been passing and only lacks the runs to resolve.

@@ -66,3 +66,12 @@ func TestDependencyThatHasLongBeenPassingDoesNotSwallowAPage(t *testing.T) {
 	r.play("price="+runs+"...", "pay="+strings.Repeat(".", len(runs))+"FFF")
 	r.expect(pricingOpened, opened)
 }
+
+func TestDependencyThatRecoversUntoldDoesNotSwallowAPage(t *testing.T) {
+	checkout, cart := service("checkout", "pay"), service("cart", "add")
+	checkout.DependsOn, cart.DependsOn = []string{"cart"}, []string{"pricing"}
+	r := newRig(t, Options{Services: []Service{checkout, cart, service("pricing", "price")}})
+	// cart passes once, and then lacks the runs to resolve.
+	r.play("price=FFFFFFFFFFFF........", "add=FFFFFFFFFFFF. . . . ", "pay=FFFFFFFFFFFFFFFFFFFF")
+	r.expect(pricingOpened, "slack resolved pricing ready_but_failing", opened)
+}

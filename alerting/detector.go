@@ -54,6 +54,8 @@ type sample struct {
 	at  time.Time
 	// followsBad marks an extra run straight after a bad one. It may meet the same blip, so it says nothing of the rate.
 	followsBad bool
+	// blip is how long after the first bad run this one must come, to raise the alarm.
+	blip time.Duration
 }
 
 // detector decides whether a stream of good and bad runs is an outage. It becomes active when either of two CUSUMs
@@ -82,7 +84,7 @@ func (d *detector) observe(w weights, s sample) {
 	}
 	d.add(s.bad, s.at)
 	if s.bad {
-		d.observeBad(w)
+		d.observeBad(w, s)
 		return
 	}
 	d.passes++
@@ -101,7 +103,7 @@ func (d *detector) observe(w weights, s sample) {
 // forgetBurst resets all but the second CUSUM, which has the longer memory.
 func (d *detector) forgetBurst() { *d = detector{trickle: d.trickle} }
 
-func (d *detector) observeBad(w weights) {
+func (d *detector) observeBad(w weights, s sample) {
 	d.recentBad = d.recentBad*rateMemory + 1
 	d.recentRuns = d.recentRuns*rateMemory + float64(d.passes) + 1
 	d.earlierBad *= rateMemory
@@ -112,6 +114,8 @@ func (d *detector) observeBad(w weights) {
 	case d.active:
 	case w.consecutive > 0:
 		d.active = d.bad >= w.consecutive
+	case d.score >= alarmScore && s.at.Sub(d.since).Abs() < s.blip:
+		d.score -= w.bad // it may have met the same blip as the runs before it, so the next run decides
 	case d.score >= alarmScore && w.rare:
 		d.active = true
 	case d.score >= alarmScore:

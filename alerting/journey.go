@@ -13,6 +13,8 @@ const (
 	stuckAfter = 2 * time.Minute
 	// A journey with a longer interval than this is rare.
 	rareAfter = time.Minute
+	// Bad runs that all begin within this time are no outage.
+	longestBlip = 3 * time.Second
 )
 
 type journeyState struct {
@@ -67,8 +69,9 @@ func (j *journeyState) observe(r checks.Result) {
 	followsBad := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
 	failures, passes := j.failing.bad, j.failing.passes
 	wasFailing := j.failing.active
-	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad})
-	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad})
+	blip := j.blipLength(r)
+	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip})
+	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip})
 	j.countAtOrigin(r.Outcome == checks.Fail)
 	// The slowness detector counts failures too, and may need more passes. If hardly a run was slow, it ends with the failures.
 	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
@@ -139,6 +142,9 @@ func (j *journeyState) suspect() bool   { return j.failing.suspect() || j.slowne
 
 func (j *journeyState) isFailing() bool { return j.failing.active }
 
+// isStillBad reports whether the journey is in trouble, and its latest run was bad too.
+func (j *journeyState) isStillBad() bool { return j.inTrouble() && j.last.Outcome != checks.Pass }
+
 // leadingDetector is the detector that decides the verdict of a journey in trouble.
 func (j *journeyState) leadingDetector() *detector {
 	if j.failing.active {
@@ -172,12 +178,26 @@ func (j *journeyState) takeUnconfirmed() int {
 	return count
 }
 
+// usualPause is the time between extra runs.
+func (j *journeyState) usualPause() time.Duration {
+	return min(max(j.Interval/10, min(j.Interval/2, time.Second)), 5*time.Second)
+}
+
+// blipLength is how long trouble must have lasted before this run can make an outage of it. Extra runs are spaced to
+// take longer than that, but a scheduled run or an early run for a dependency may come between them.
+func (j *journeyState) blipLength(r checks.Result) time.Duration {
+	if !j.Rule.Confirm || r.Trigger == checks.Manual {
+		return 0
+	}
+	return min(3*j.usualPause(), longestBlip)
+}
+
 // extraPause says whether an extra run would settle something, and how long to wait before it.
 func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 	if !j.Rule.Confirm {
 		return 0, false
 	}
-	pause := min(max(j.Interval/10, min(j.Interval/2, time.Second)), 5*time.Second)
+	pause := j.usualPause()
 	rare := j.Interval > rareAfter
 	switch {
 	case j.suspect() && j.last.Outcome != checks.Pass:

@@ -13,17 +13,25 @@ import (
 func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []string, now time.Time) {
 	e.quarantines = quarantines
 	e.stoppedJourneys = len(stopped)
+	var wereStopped []*journeyState
 	for _, j := range e.journeys {
 		if j.quarantined {
 			// A released journey starts afresh: its old runs are no data, and its next run is not overdue yet.
 			j.quarantined = false
 			j.hasPassed = false
 			j.freshUntil = j.expiry(now)
+			wereStopped = append(wereStopped, j)
 		}
 	}
 	for _, name := range stopped {
 		if j := e.journeys[name]; j != nil {
 			j.quarantined = true
+		}
+	}
+	for _, j := range wereStopped {
+		// The quarantine has cut off its extra runs, and an open incident must not wait for tomorrow's run.
+		if pause, ok := j.extraPause(now); ok && !j.quarantined {
+			e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
 		}
 	}
 }

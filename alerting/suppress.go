@@ -3,8 +3,6 @@ package alerting
 import (
 	"slices"
 	"time"
-
-	"github.com/probe/probe/checks"
 )
 
 // window is a Maintenance and its current or next occurrence, as of askedAt.
@@ -131,7 +129,7 @@ func (e *Engine) stillBad(t *tracked, now time.Time) bool {
 	}
 	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
 		j := e.journeys[trouble.Journey]
-		if j == nil || !j.inTrouble() || j.last.Outcome == checks.Pass {
+		if j == nil || !j.isStillBad() {
 			return false
 		}
 		ranSinceLifted := !j.last.StartedAt.Before(t.liftedAt)

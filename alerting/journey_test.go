@@ -1,0 +1,41 @@
+package alerting
+
+import (
+	"testing"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+func (r *rig) failOnce(trigger checks.Trigger, after time.Duration) {
+	r.now = r.now.Add(after)
+	failure := &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "503"}
+	r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: trigger, Outcome: checks.Fail, Failure: failure}, false, r.now)
+	r.wait(0)
+}
+
+func TestScheduledRunBetweenExtraRunsMakesNoOutageOfABlip(t *testing.T) {
+	r := newRig(t, Options{})
+	r.play("pay=....")
+	r.failOnce(checks.Confirm, 0)
+	r.failOnce(checks.Scheduled, 500*time.Millisecond)
+	r.failOnce(checks.Confirm, 2*time.Second)
+	r.expect()
+	r.failOnce(checks.Confirm, 2*time.Second)
+	r.expect(opened)
+}
+
+func TestReleasedJourneyWithAnOpenIncidentDoesNotWaitForItsSchedule(t *testing.T) {
+	checkout := service("checkout", "pay")
+	checkout.Journeys[0].Interval = 24 * time.Hour
+	r := newRig(t, Options{Services: []Service{checkout}})
+	r.play("pay=FFF")
+	r.expect(opened)
+	r.SetQuarantines([]checks.Quarantine{{ID: "q", Journey: "pay"}}, []string{"pay"}, r.now)
+	r.ExtraRuns()
+
+	r.SetQuarantines(nil, nil, r.now)
+	if runs := r.ExtraRuns(); len(runs) != 1 || runs[0].Journey != "pay" {
+		t.Errorf("extra runs: %v", runs)
+	}
+}
