@@ -45,7 +45,8 @@ func (w *world) wasInTrouble(m message, earlier inbox) bool {
 	}
 	var since moment
 	for _, before := range earlier {
-		if before.claimsRecovery() && w.named(before.Incident.Service) == s {
+		// A message of another incident may have overtaken this one.
+		if before.at <= m.at && before.claimsRecovery() && w.named(before.Incident.Service) == s {
 			since = w.lastPassBefore(s, before.at)
 		}
 	}

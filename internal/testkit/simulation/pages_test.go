@@ -140,13 +140,26 @@ func (w *world) checkPaged(e *endpoint, o outage, at moment, due int, complain c
 			return !slices.ContainsFunc(open, func(m message) bool {
 				paged := w.named(m.Incident.Service)
 				return paged == s || e.needs(paged.endpoint)
-			})
+			}) && !w.awaitsFreshRun(s, in, at)
 		})
 		if len(e.services())-len(unpaged) < due {
 			complain(fmt.Sprintf("at %s, notifier %d had no open page for %v (%s)", clock(at), id, unpaged, o))
 			return
 		}
 	}
+}
+
+// awaitsFreshRun reports whether a dependency's page has only just ended, and no run since has shown that s still fails.
+func (w *world) awaitsFreshRun(s subject, in inbox, at moment) bool {
+	return slices.ContainsFunc(in, func(m message) bool {
+		justEnded := m.resolves() && m.Incident.Kind == alerting.Availability && span{m.at, m.at + dependencyHold + settling}.has(at)
+		if !justEnded || !s.needs(w.named(m.Incident.Service).endpoint) {
+			return false
+		}
+		return !slices.ContainsFunc(w.runsOf(s, span{m.at + settling, at}), func(v *visit) bool {
+			return v.subject.endpoint != nil && isBad(v) && v.to < at-settling
+		})
+	})
 }
 
 // isDetectable reports whether probe has any way to learn of an endpoint's orders.
