@@ -33,7 +33,15 @@ func (r *run) ownTrouble(result *Result) error {
 	if lost > 0 && r.explainsFailure(lost, result) {
 		return r.Budget.Watch.Stalled(lost)
 	}
+	r.admitLostTime(lost, result.Failure)
 	return nil
+}
+
+// admitLostTime is for a timeout that stands although the service did not get all of the time. It might have answered.
+func (r *run) admitLostTime(lost time.Duration, failure *Failure) {
+	if failure.Class == ClassTimeout && lost >= r.Journey.Timeout/10 {
+		failure.Message += "; probe itself was held up for " + lost.Round(time.Millisecond).String() + " of that time"
+	}
 }
 
 // explainsFailure reports whether losing so much time could have failed a run against a healthy service.

@@ -164,7 +164,9 @@ func TestAPauseExcusesNothingThatItCannotExplain(t *testing.T) {
 				m.Pause(90 * time.Millisecond)
 			}
 		})
-		wantFailure(m.t, m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/hangs"}}}), ClassTimeout, "no answer")
+		hang := m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/hangs"}}})
+		wantFailure(m.t, hang, ClassTimeout, "no answer")
+		wantFailure(m.t, hang, ClassTimeout, "probe itself was held up for 2s")
 		wantFailure(m.t, m.mustRun(Spec{Steps: []Step{{URL: "http://shop.test/broken"}}}), ClassStatus, "500")
 		quick := Step{URL: "http://shop.test/slow", Expect: []Text{`duration < duration("2s")`}}
 		wantFailure(m.t, m.mustRun(Spec{Steps: []Step{quick}}), ClassExpect, "duration is 4s")

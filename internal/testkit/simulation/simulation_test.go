@@ -39,6 +39,8 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		"a pause lengthens the phases of a failed run":      374,
 		"a pause looks like a deadline upstream":            184,
 		"a pod turns unready while another cannot be asked": 8545,
+		"a renamed matrix has unconfirmed dry runs":         2448,
+		"a pause takes a part of a failing run's time":      3406,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}

@@ -69,7 +69,8 @@ func (w *world) checkTrouble(m message, t apijson.Trouble, untrue complaint) {
 		untrue(fmt.Sprintf("it counts %d good runs for %s, and %d came before the last bad one", t.Runs-t.BadRuns, t.Name, len(passed)))
 	}
 	explains := func(v *visit) bool {
-		return v.symptom.explains(t.Failure) || v.sawOrder && t.Failure.Class == checks.ClassProof
+		cutShort := isBad(v) && w.isDisturbed(v) && strings.Contains(t.Failure.Message, "probe itself was held up")
+		return cutShort || v.symptom.explains(t.Failure) || v.sawOrder && t.Failure.Class == checks.ClassProof
 	}
 	if t.Failure != nil && !slices.ContainsFunc(runs, explains) {
 		untrue(fmt.Sprintf("no run of %s met %q", t.Name, t.Failure.Message))
