@@ -110,7 +110,7 @@ func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, c
 	const deleteOld = `DELETE FROM runs WHERE id > ? AND id <= ? AND started_at < ? AND `
 	err = db.QueryRowContext(ctx, lastOld, after, pruneBatch, before.UnixMilli()).Scan(&last)
 	if err == nil && last > 0 {
-		_, err = db.ExecContext(ctx, deleteOld+condition, after, last, before.UnixMilli()) //nolint:gosec // callers pass constants
+		_, err = db.ExecContext(ctx, deleteOld+condition, after, last, before.UnixMilli())
 	}
 	if err != nil {
 		return 0, err

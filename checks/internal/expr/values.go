@@ -54,7 +54,7 @@ func (w *jsonWriter) write(v ref.Val) error {
 	case types.Null:
 		w.out.WriteString("null")
 	case types.Bool, types.Int, types.Uint:
-		w.out.WriteString(fmt.Sprint(v.Value()))
+		fmt.Fprint(&w.out, v.Value())
 	case types.Double:
 		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
 			return fmt.Errorf("%v is not a JSON number", float64(v))

@@ -54,11 +54,12 @@ func (i *instance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, i.last = range alerts {
 		end := "ended"
 		left := time.Until(i.last.EndsAt)
-		if i.last.EndsAt.IsZero() {
+		switch {
+		case i.last.EndsAt.IsZero():
 			end = "with no end"
-		} else if left > runOut {
+		case left > runOut:
 			end = "firing"
-		} else if left > 0 {
+		case left > 0:
 			end = "running out"
 		}
 		told = append(told, i.last.Labels["severity"]+" "+end)
