@@ -200,6 +200,21 @@ func TestDryRunThatHangsPagesAsSoonWithOthersAndAfterARestart(t *testing.T) {
 	}
 }
 
+func TestLeadOfAMatrixSpreadsItsThreeFailuresOverMoreThanABlip(t *testing.T) {
+	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
+		journeys := matrix(t, "buy", 6, ordersVerify())
+		ledger := shop.restart(journeys)
+		shop.watch(ledger, journeys, time.Minute, onlySchedule)
+		shop.always(answerLater{status: 500})
+		shop.watch(ledger, journeys, 20*time.Second, confirmFailures)
+		failed := slices.DeleteFunc(shop.results, func(r Result) bool { return r.Outcome != Fail })
+		first, third := failed[0], failed[2]
+		if span := third.StartedAt.Sub(first.StartedAt); third.Journey != first.Journey || span != 3*time.Second {
+			t.Errorf("%s failed first, and %s third after %s", first.Journey, third.Journey, span)
+		}
+	})
+}
+
 func TestMatrixThatWasNeverProvenAndHangsStillPages(t *testing.T) {
 	withVirtualShop(t, func(t *testing.T, shop *virtualShop) {
 		journeys := matrix(t, "buy", 20, nil)

@@ -41,6 +41,7 @@ func (l *Ledger) dryRunWait(j *Journey, manual bool, now time.Time) time.Duratio
 		return until.Sub(now)
 	}
 	until = later(until, l.recordOf(j, now).NotBefore)
+	until = later(until, l.decisiveAt(j))
 	if now.Before(l.ledUntil(j)) && !l.mayResumeTrust(j) {
 		until = later(until, now.Add(time.Second)) // a lead can end at any moment
 	}

@@ -12,6 +12,8 @@ const (
 	MostUnconfirmed = 4
 	// runsToPage is how many failures in a row the default rule takes for an outage.
 	runsToPage = 3
+	// longestBlip is how long those failures must span, for the default rule to take them for more than a blip.
+	longestBlip = 3 * time.Second
 	// leadTime is long enough for a journey's next confirming run, or its next scheduled one at 10 s.
 	leadTime = 15 * time.Second
 	// A dry run that fails sooner than this keeps nobody waiting.
@@ -39,6 +41,8 @@ type lane struct {
 	// gather enough failures to page for minutes.
 	lead      string
 	leadUntil time.Time
+	// leadSince is the end of the lead's first failed run.
+	leadSince time.Time
 }
 
 // sending is one dry run on the wire. endedAt is the end of its run.
@@ -84,9 +88,6 @@ func (n *lane) noteSent(journey string, at time.Time) {
 }
 
 func (n *lane) noteUnconfirmed(s sending) {
-	if slices.Contains(n.unconfirmed, s) {
-		return
-	}
 	n.unconfirmed = append(n.unconfirmed, s)
 	slices.SortFunc(n.unconfirmed, func(a, b sending) int { return a.endedAt.Compare(b.endedAt) })
 	n.unconfirmed = n.unconfirmed[max(0, len(n.unconfirmed)-MostUnconfirmed):]
@@ -148,6 +149,20 @@ func (l *Ledger) ledUntil(j *Journey) (until time.Time) {
 		}
 	}
 	return until
+}
+
+// decisiveAt is when a lead may take the run that ends its lead. Any sooner, and the run could have met the same blip
+// as the first. The page would then need one more, which has to wait until the others have had their turns.
+func (l *Ledger) decisiveAt(j *Journey) (at time.Time) {
+	if l.records[j.Name].InARow != runsToPage-1 {
+		return time.Time{}
+	}
+	for _, lane := range l.lanesToTake(j) {
+		if lane.lead == j.Name {
+			at = later(at, lane.leadSince.Add(longestBlip))
+		}
+	}
+	return at
 }
 
 // mayResumeTrust reports whether the journey takes turns only because probe has restarted, or another endpoint was

@@ -38,8 +38,8 @@ func (l *Ledger) followGroup(d *DryRun, passedOn map[string]bool) {
 	// After a restart there is no old lane, but the endpoint's own has what was stored.
 	group := l.lane(d.Group)
 	group.cutOffAt = later(group.cutOffAt, endpoint.cutOffAt)
-	if oldKey != d.Group {
-		for _, s := range endpoint.unconfirmed {
+	for _, s := range endpoint.unconfirmed {
+		if oldKey != d.Group && !slices.Contains(group.unconfirmed, s) {
 			group.noteUnconfirmed(s)
 		}
 	}

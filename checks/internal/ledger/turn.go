@@ -89,8 +89,13 @@ func (t *Turn) Start() {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	_, ranBefore := l.ranBefore[j.Name]
 	l.ranBefore[j.Name] = t.startedAt
 	if !t.onSchedule {
+		// A very first run is free even when it was put off, and the next may follow closely.
+		if !ranBefore {
+			j.lastWasLate.Store(true)
+		}
 		return
 	}
 	// A run that had to wait comes close to the journey's next one, and the two use up the journey's share of the load.
@@ -230,6 +235,9 @@ func (t *Turn) updateLead(record DryRunRecord, now time.Time) {
 	leads := scarce && t.Failed && record.InARow < runsToPage
 	for _, lane := range t.taken {
 		if leads {
+			if lane.lead != j.Name {
+				lane.leadSince = now
+			}
 			lane.lead = j.Name
 			lane.leadUntil = later(now, t.ledger.roomFor(j)).Add(leadTime)
 		} else if lane.lead == j.Name {
