@@ -92,16 +92,24 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 			removed = append(removed, trouble.Journey)
 			continue
 		}
+		unconfirmed := trouble.Unconfirmed
 		trouble.Outcome = checks.Pass
 		if j.inTrouble() {
-			trouble = t.troubleOf(j, trouble.Unconfirmed)
+			trouble = j.trouble()
 		}
+		trouble.Unconfirmed = unconfirmed + t.takeUnconfirmed(j)
 		troubles = append(troubles, trouble)
 		listed[j.Name] = true
 	}
 	for _, j := range s.journeys {
-		if j.inTrouble() && !listed[j.Name] {
-			troubles = append(troubles, t.troubleOf(j, 0))
+		switch {
+		case listed[j.Name]:
+		case j.inTrouble():
+			trouble := j.trouble()
+			trouble.Unconfirmed = t.takeAlsoUnconfirmed(j.Name) + t.takeUnconfirmed(j)
+			troubles = append(troubles, trouble)
+		default:
+			t.noteAlsoUnconfirmed(j)
 		}
 	}
 	if t.Recurrences > 0 {
@@ -117,17 +125,6 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 func byUrgency(a, b Trouble) int {
 	order := []checks.Outcome{checks.Fail, checks.Slow, checks.Pass}
 	return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome)
-}
-
-// troubleOf describes a journey's trouble, and adds its new unconfirmed dry runs to the count so far. A count that has
-// grown is stored at once, so that a crash cannot lose it.
-func (t *tracked) troubleOf(j *journeyState, unconfirmed int) Trouble {
-	trouble := j.trouble()
-	trouble.Unconfirmed = unconfirmed + j.takeUnconfirmed()
-	if trouble.Unconfirmed > unconfirmed {
-		t.savedAt = time.Time{}
-	}
-	return trouble
 }
 
 // hasRecovered reports whether everything that went wrong has been seen to work again. A lack of data is no recovery.

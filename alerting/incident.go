@@ -61,6 +61,8 @@ type Incident struct {
 
 	Readiness Readiness `json:"readiness,omitzero"`
 	Journeys  []Trouble `json:"journeys,omitempty"`
+	// AlsoUnconfirmed has the service's other journeys that have sent unconfirmed dry runs.
+	AlsoUnconfirmed []UnconfirmedRuns `json:"also_unconfirmed,omitempty"`
 	// Cause names a dependency that is in trouble too; Affected names the services in trouble that depend on this one.
 	Cause    string    `json:"cause,omitempty"`
 	Affected []string  `json:"affected,omitempty"`
@@ -99,6 +101,13 @@ type Trouble struct {
 	Duration time.Duration   `json:"duration_ns"`
 	// Unconfirmed counts the journey's unconfirmed dry runs in the whole incident. Each may have been a real write.
 	Unconfirmed int `json:"unconfirmed,omitempty"`
+}
+
+// UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.
+type UnconfirmedRuns struct {
+	Journey string    `json:"journey"`
+	Count   int       `json:"count"`
+	Since   time.Time `json:"since"`
 }
 
 // Entry is a line of an incident's timeline.

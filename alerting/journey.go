@@ -165,19 +165,6 @@ func (j *journeyState) trouble() Trouble {
 	}
 }
 
-func (j *journeyState) noteUnconfirmed() {
-	j.failing.noteUnconfirmed()
-	j.slowness.noteUnconfirmed()
-}
-
-// takeUnconfirmed hands an incident the unconfirmed dry runs that it has not counted yet.
-func (j *journeyState) takeUnconfirmed() int {
-	count := j.leadingDetector().unconfirmed
-	j.failing.forgetUnconfirmed()
-	j.slowness.forgetUnconfirmed()
-	return count
-}
-
 // usualPause is the time between extra runs.
 func (j *journeyState) usualPause() time.Duration {
 	return min(max(j.Interval/10, min(j.Interval/2, time.Second)), 5*time.Second)

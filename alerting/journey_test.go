@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -37,5 +38,32 @@ func TestReleasedJourneyWithAnOpenIncidentDoesNotWaitForItsSchedule(t *testing.T
 	r.SetQuarantines(nil, nil, r.now)
 	if runs := r.ExtraRuns(); len(runs) != 1 || runs[0].Journey != "pay" {
 		t.Errorf("extra runs: %v", runs)
+	}
+}
+
+func TestIncidentCountsTheUnconfirmedDryRunsOfJourneysThatAreNotInTrouble(t *testing.T) {
+	r := newRig(t, Options{Services: []Service{service("checkout", "pay", "gift")}})
+	start := r.now
+	r.play("gift=UU", "pay=  UUU")
+	page := r.expect(opened)[0].Incident
+	if want := (UnconfirmedRuns{"gift", 2, start}); len(page.AlsoUnconfirmed) != 1 || page.AlsoUnconfirmed[0] != want {
+		t.Errorf("also unconfirmed: %v", page.AlsoUnconfirmed)
+	}
+
+	r.play("gift=U")
+	joined := r.stored[page.ID]
+	if len(joined.AlsoUnconfirmed) > 0 || joined.Journeys[1].Unconfirmed != 3 {
+		t.Errorf("journeys: %v; also unconfirmed: %v", joined.Journeys, joined.AlsoUnconfirmed)
+	}
+}
+
+func TestReleaseNoLongerSaysThatTheJourneyStaysStopped(t *testing.T) {
+	r := newRig(t, Options{})
+	r.SetQuarantines([]checks.Quarantine{{ID: "q", Journey: "pay", Step: "buy", Reason: "no proof"}}, []string{"pay"}, r.now)
+	r.wait(time.Second)
+	r.SetQuarantines(nil, nil, r.now)
+	r.wait(time.Second)
+	if detail := r.sent[1].Incident.Detail; !strings.HasSuffix(detail, "and undo it.") {
+		t.Errorf("the resolution says %q", detail)
 	}
 }

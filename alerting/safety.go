@@ -3,6 +3,7 @@ package alerting
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -54,9 +55,21 @@ func (e *Engine) evaluateSafety(now time.Time) {
 	for key, t := range e.open {
 		inForce := func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }
 		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, inForce) {
+			t.Detail = withoutOutlook(t.Detail)
 			e.resolve(t, t.Subject+" was released from quarantine", now)
 		}
 	}
+}
+
+// undoIt ends what a quarantine's detail says of the write. The rest says how to release the journey.
+const undoIt = " and undo it."
+
+func withoutOutlook(detail string) string {
+	at := strings.LastIndex(detail, undoIt)
+	if at < 0 {
+		return detail
+	}
+	return detail[:at] + undoIt
 }
 
 func (e *Engine) describeQuarantine(q checks.Quarantine) (title, detail string) {
@@ -70,7 +83,7 @@ func (e *Engine) describeQuarantine(q checks.Quarantine) (title, detail string) 
 		title = q.Journey + " is quarantined here, but has moved to shard " + shard + ", where its dry run may write once more"
 		outlook = "That shard knows nothing of this, and quarantines for itself. Once the server is fixed, run here"
 	}
-	detail = fmt.Sprintf("In %s, %s. Look for a write at or before %s and undo it. %s: probe release %s",
-		humanize.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), outlook, humanize.ShellWord(q.Journey))
+	detail = fmt.Sprintf("In %s, %s. Look for a write at or before %s%s %s: probe release %s",
+		humanize.Step(q.Step), q.Reason, q.Since.UTC().Format(time.RFC3339), undoIt, outlook, humanize.ShellWord(q.Journey))
 	return title, detail
 }

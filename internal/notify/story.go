@@ -46,6 +46,9 @@ func Unconfirmed(i alerting.Incident) string {
 	for _, t := range i.Journeys {
 		count += t.Unconfirmed
 	}
+	for _, u := range i.AlsoUnconfirmed {
+		count += u.Count
+	}
 	switch count {
 	case 0:
 		return ""
@@ -53,6 +56,26 @@ func Unconfirmed(i alerting.Incident) string {
 		return "1 unconfirmed dry run, which may have been a real write"
 	}
 	return humanize.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
+}
+
+// unconfirmedSenders returns the journeys that sent unconfirmed dry runs, and a time before the first of those.
+func unconfirmedSenders(i alerting.Incident) (senders []string, since time.Time) {
+	since = i.Since
+	note := func(journey string, first time.Time) {
+		senders = append(senders, journey)
+		if !first.IsZero() && first.Before(since) {
+			since = first
+		}
+	}
+	for _, t := range i.Journeys {
+		if t.Unconfirmed > 0 {
+			note(t.Journey, t.Since)
+		}
+	}
+	for _, u := range i.AlsoUnconfirmed {
+		note(u.Journey, u.Since)
+	}
+	return senders, since
 }
 
 // Symptom says what a journey's latest bad run met.
@@ -81,14 +104,9 @@ func Relations(i alerting.Incident) []string {
 	const shown = 10
 	var lines []string
 	if unconfirmed := Unconfirmed(i); unconfirmed != "" {
-		var senders []string
-		for _, t := range i.Journeys {
-			if t.Unconfirmed > 0 {
-				senders = append(senders, t.Journey)
-			}
-		}
+		senders, since := unconfirmedSenders(i)
 		lines = append(lines, fmt.Sprintf("%s sent %s: no answer proved otherwise. Look for writes since %s.",
-			humanize.List(senders, MostJourneys), unconfirmed, Clock(i.Since)))
+			humanize.List(senders, MostJourneys), unconfirmed, Clock(since)))
 	}
 	if i.Cause != "" {
 		lines = append(lines, fmt.Sprintf("%s, which %s depends on, is in trouble too.", i.Cause, i.Service))

@@ -29,6 +29,8 @@ type Incident struct {
 	Readiness *alerting.Readiness `json:"readiness,omitempty"`
 	Journeys  []Trouble           `json:"journeys"`
 	Evidence  *alerting.Evidence  `json:"evidence,omitempty"`
+	// AlsoUnconfirmed has the journeys that are not in Journeys, but have sent dry runs that may have been real writes.
+	AlsoUnconfirmed []alerting.UnconfirmedRuns `json:"also_unconfirmed,omitempty"`
 	// Dependency names a service that this one depends on, and that is in trouble too.
 	Dependency     string            `json:"troubled_dependency,omitempty"`
 	Affected       []string          `json:"affected"`
@@ -82,32 +84,33 @@ func fromTrouble(t alerting.Trouble) Trouble {
 // FromIncident converts an incident.
 func FromIncident(i alerting.Incident) Incident {
 	out := Incident{
-		ID:             i.ID,
-		Kind:           i.Kind,
-		Subject:        i.Subject,
-		Service:        i.Service,
-		Verdict:        i.Verdict,
-		Severity:       i.Severity,
-		Title:          i.Title,
-		Detail:         i.Detail,
-		Location:       i.Location,
-		Since:          Time(i.Since),
-		OpenedAt:       Time(i.OpenedAt),
-		ResolvedAt:     OptionalTime(i.ResolvedAt),
-		Resolution:     i.Resolution,
-		Recurrences:    i.Recurrences,
-		Episodes:       Each(i.Episodes, fromEpisode),
-		HeldUntil:      OptionalTime(i.HeldUntil),
-		Journeys:       Each(i.Journeys, fromTrouble),
-		Evidence:       i.Evidence,
-		Dependency:     i.Cause,
-		Affected:       List(i.Affected),
-		Labels:         i.Labels,
-		Runbook:        i.Runbook,
-		Dashboard:      i.Dashboard,
-		SuppressedBy:   i.SuppressedBy,
-		AcknowledgedBy: i.AcknowledgedBy,
-		AcknowledgedAt: OptionalTime(i.AcknowledgedAt),
+		ID:              i.ID,
+		AlsoUnconfirmed: i.AlsoUnconfirmed,
+		Kind:            i.Kind,
+		Subject:         i.Subject,
+		Service:         i.Service,
+		Verdict:         i.Verdict,
+		Severity:        i.Severity,
+		Title:           i.Title,
+		Detail:          i.Detail,
+		Location:        i.Location,
+		Since:           Time(i.Since),
+		OpenedAt:        Time(i.OpenedAt),
+		ResolvedAt:      OptionalTime(i.ResolvedAt),
+		Resolution:      i.Resolution,
+		Recurrences:     i.Recurrences,
+		Episodes:        Each(i.Episodes, fromEpisode),
+		HeldUntil:       OptionalTime(i.HeldUntil),
+		Journeys:        Each(i.Journeys, fromTrouble),
+		Evidence:        i.Evidence,
+		Dependency:      i.Cause,
+		Affected:        List(i.Affected),
+		Labels:          i.Labels,
+		Runbook:         i.Runbook,
+		Dashboard:       i.Dashboard,
+		SuppressedBy:    i.SuppressedBy,
+		AcknowledgedBy:  i.AcknowledgedBy,
+		AcknowledgedAt:  OptionalTime(i.AcknowledgedAt),
 	}
 	if i.Kind == alerting.Availability {
 		out.Readiness = &i.Readiness

@@ -48,9 +48,10 @@ func chapters(i apijson.IncidentInFull) []chapter {
 		seen = append(seen, i.Detail)
 	}
 	related := alerting.Incident{Service: i.Service, Since: i.Since, Cause: i.Dependency, Affected: i.Affected}
+	related.AlsoUnconfirmed = i.AlsoUnconfirmed
 	for _, j := range i.Journeys {
 		t := alerting.Trouble{
-			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Unconfirmed: j.Unconfirmed,
+			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Since: j.Since, Unconfirmed: j.Unconfirmed,
 			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond,
 		}
 		related.Journeys = append(related.Journeys, t)
