@@ -336,6 +336,18 @@ func writeFiles(t *testing.T, files map[string]string) string {
 	return folder
 }
 
+func TestFileThatAValueNamesMayHaveAByteOrderMark(t *testing.T) {
+	for encoding, content := range map[string]string{"UTF-8": "\xef\xbb\xbfab\r\n", "UTF-16": "\xff\xfea\x00b\x00\r\x00\n\x00"} {
+		c, err := Load(writeFiles(t, map[string]string{"a.yaml": "journeys:\n  - name: ${file:name.txt}\n" + oneStep, "name.txt": content}))
+		if err != nil {
+			t.Fatalf("%s: %v", encoding, err)
+		}
+		if got := c.Journeys[0].Name(); got != "ab" {
+			t.Errorf("%s: the name is %q", encoding, got)
+		}
+	}
+}
+
 func TestConfigMapFolderIsReadOnceAndWhole(t *testing.T) {
 	folder := writeFiles(t, map[string]string{
 		"..2026/a.yaml": oneJourney + "---\n---\njourneys:\n  - name: b\n" + oneStep +

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/formats/textfile"
 )
 
 // startsWith reports whether the value, as it was typed, starts with exactly one c.
@@ -145,6 +146,9 @@ func (v value) variable(name, fallback string, insert func(name, text string) st
 
 func (v value) secretFile(path string) (string, bool) {
 	data, err := v.include(path)
+	if err == nil {
+		data, err = textfile.FollowMark(data)
+	}
 	if err != nil {
 		v.problemf("cannot read ${file:%s}: %v", path, err)
 	}

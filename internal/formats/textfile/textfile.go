@@ -11,10 +11,16 @@ import (
 
 var errUnmarked = errors.New("this looks like UTF-16 without a byte order mark, or UTF-32; save it as UTF-8")
 
-// Decode follows a byte order mark, and removes it. Text without a mark is taken as UTF-8. Bytes that are not valid
+// FollowMark follows a byte order mark, and removes it. A file without one is left as it is.
+func FollowMark(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Decode is like [FollowMark], and also evens out the line ends. Text without a mark is taken as UTF-8. Bytes that are not valid
 // there are kept, so that the caller can say where they stand.
 func Decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := FollowMark(data)
 	if err != nil {
 		return nil, err
 	}
