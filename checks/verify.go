@@ -54,7 +54,7 @@ func (r *run) verifyAfter(ctx context.Context, sent sentDryRun, result *Result) 
 
 func (r *run) verifyAgain(ctx context.Context, sent sentDryRun, result *Result) error {
 	again := *sent.step.Verify
-	again.Name += " again"
+	again.Name += " after the run"
 	own := r.Scope.Answer
 	r.Scope.Answer = sent.before
 	defer func() { r.Scope.Answer = own }()

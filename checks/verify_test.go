@@ -88,7 +88,7 @@ func TestVerifyLeavesTheWrittenStepsAsTheyWere(t *testing.T) {
 	for _, step := range r.Steps {
 		names = append(names, step.Name)
 	}
-	if !slices.Equal(names, []string{"step 1", "step 2 (verify)", "step 2", "step 2 (verify) again", "step 3"}) {
+	if !slices.Equal(names, []string{"step 1", "step 2 (verify)", "step 2", "step 2 (verify) after the run", "step 3"}) {
 		t.Errorf("the steps are %q", names)
 	}
 }

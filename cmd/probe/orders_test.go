@@ -118,7 +118,7 @@ func TestCheckVerifiesAfterTheDryRunToo(t *testing.T) {
 	url, orders := orderingShop(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"dry_run":true}`) })
 	p := probetest.New(t, ordersConfig(url, slacktest.Start(t), verifiedBuy))
 	p.Expect("check --plan buy", 0, "pay (verify): GET", "looks for a write")
-	p.Expect("check buy", 3, "✓ pay (verify): GET", "✓ pay: POST", "✗ pay (verify) again: GET", "verify found a write")
+	p.Expect("check buy", 3, "✓ pay (verify): GET", "✓ pay: POST", "✗ pay (verify) after the run: GET", "verify found a write")
 	if orders.Load() != 1 {
 		t.Errorf("%d orders", orders.Load())
 	}
