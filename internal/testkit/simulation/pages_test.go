@@ -30,7 +30,7 @@ const (
 // timeToPage is how long a total outage may last before it has paged.
 func (w *world) timeToPage(e *endpoint) time.Duration {
 	const longestPause = 12 * time.Second
-	interval := e.every + e.jitter()
+	interval := max(e.every, w.roundOfDescriptors()) + e.jitter()
 	wait := badRuns * (interval + e.timeout)
 	if w.canConfirm(e) {
 		wait = min(wait, interval+badRuns*e.timeout+(badRuns-1)*longestPause)
@@ -39,6 +39,18 @@ func (w *world) timeToPage(e *endpoint) time.Duration {
 		wait += verifyDelay
 	}
 	return wait + e.dependencyHold() + settling
+}
+
+// roundOfDescriptors is how long it takes all journeys to hang once, if they must queue for the few descriptors there are.
+func (w *world) roundOfDescriptors() (round time.Duration) {
+	const shareOfRuns = 12
+	if w.descriptors != fewDescriptors {
+		return 0
+	}
+	for _, e := range w.endpoints {
+		round += time.Duration(e.journeys) * e.timeout / shareOfRuns
+	}
+	return round
 }
 
 // timeOfTurn is how long a service that takes turns may page after the one before: three runs, or the room for them.

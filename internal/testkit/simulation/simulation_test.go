@@ -41,6 +41,7 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		"a pod turns unready while another cannot be asked": 8545,
 		"a renamed matrix has unconfirmed dry runs":         2448,
 		"a pause takes a part of a failing run's time":      3406,
+		"first runs that were put off start together":       1046,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}
