@@ -167,13 +167,15 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 
 // resumeTroubles puts the journeys of a stored incident back in trouble.
 func (e *Engine) resumeTroubles(s *serviceState) {
+	// The latest runs, which have been observed again, are in the incident's counts already.
+	for _, j := range s.journeys {
+		j.forgetUnconfirmed()
+	}
 	for _, t := range s.incident.Journeys {
 		j := e.journeys[t.Journey]
 		if j == nil || j.service != s || t.Outcome == checks.Pass {
 			continue
 		}
-		// The latest run, which has been observed again, is in the trouble's counts already.
-		j.failing.forgetUnconfirmed()
 		j.slowness = resumed(t)
 		if t.Outcome == checks.Fail {
 			j.failing = j.slowness

@@ -44,15 +44,17 @@ func TestReleasedJourneyWithAnOpenIncidentDoesNotWaitForItsSchedule(t *testing.T
 func TestIncidentCountsTheUnconfirmedDryRunsOfJourneysThatAreNotInTrouble(t *testing.T) {
 	r := newRig(t, Options{Services: []Service{service("checkout", "pay", "gift")}})
 	start := r.now
-	r.play("gift=UU", "pay=  UUU")
+	r.play("gift=U  U", "pay= UUU")
 	page := r.expect(opened)[0].Incident
 	if want := (UnconfirmedRuns{"gift", 2, start}); len(page.AlsoUnconfirmed) != 1 || page.AlsoUnconfirmed[0] != want {
 		t.Errorf("also unconfirmed: %v", page.AlsoUnconfirmed)
 	}
 
-	r.play("gift=U")
+	r.restart()
+	r.pods("checkout", Ready)
+	r.play("gift=UU")
 	joined := r.stored[page.ID]
-	if len(joined.AlsoUnconfirmed) > 0 || joined.Journeys[1].Unconfirmed != 3 {
+	if len(joined.AlsoUnconfirmed) > 0 || joined.Journeys[1].Unconfirmed != 4 {
 		t.Errorf("journeys: %v; also unconfirmed: %v", joined.Journeys, joined.AlsoUnconfirmed)
 	}
 }

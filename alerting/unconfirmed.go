@@ -13,13 +13,17 @@ func (j *journeyState) noteUnconfirmed() {
 	j.slowness.noteUnconfirmed()
 }
 
+func (j *journeyState) forgetUnconfirmed() {
+	j.failing.forgetUnconfirmed()
+	j.slowness.forgetUnconfirmed()
+}
+
 // takeUnconfirmed returns the journey's unconfirmed dry runs that no incident has counted yet. If there are any, the
 // incident is stored at once, so that a crash cannot lose them.
 func (t *tracked) takeUnconfirmed(j *journeyState) int {
 	count := j.leadingDetector().unconfirmed
 	if count > 0 {
-		j.failing.forgetUnconfirmed()
-		j.slowness.forgetUnconfirmed()
+		j.forgetUnconfirmed()
 		t.savedAt = time.Time{}
 	}
 	return count
