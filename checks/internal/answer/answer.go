@@ -5,6 +5,7 @@ import (
 	"errors"
 	"mime"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type Answer struct {
 	// OfDryRun marks an answer that could be a proof, and so must be read whatever that costs.
 	OfDryRun bool
 
+	// URL is that of the request which was answered. It is nil for a protocol that has none.
+	URL             *url.URL
 	Status          int
 	Header, Trailer http.Header
 	// Handshake is nil without TLS.

@@ -34,6 +34,7 @@ const (
 var environment = sync.OnceValue(func() *cel.Env {
 	env, err := cel.NewEnv(append(slices.Concat(arithmetic(), functions(), pageFunctions()),
 		cel.Variable("status", cel.IntType),
+		cel.Variable("url", cel.StringType),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("cookies", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("tls", cel.MapType(cel.StringType, cel.DynType)),

@@ -50,6 +50,13 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 	switch name {
 	case "status":
 		return types.Int(a.Status), true
+	case "url":
+		if a.URL == nil {
+			return types.NewErr("this kind of step has no URL"), true
+		}
+		withoutLogin := *a.URL
+		withoutLogin.User = nil
+		return types.String(withoutLogin.String()), true
 	case "duration":
 		return types.Duration{Duration: a.Latency}, true
 	case "headers":

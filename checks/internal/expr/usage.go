@@ -46,7 +46,7 @@ func usageOf(tree *ast.AST) usage {
 	return w.usage
 }
 
-var variableNames = []string{"status", "headers", "body", "json", "html", "cookies", "tls", "duration", "vars"}
+var variableNames = []string{"status", "headers", "body", "json", "html", "url", "cookies", "tls", "duration", "vars"}
 
 // usageWalker finds what an expression reads, leaving out the names that its own loops bind.
 type usageWalker struct {

@@ -57,6 +57,7 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 	}
 
 	a := r.NewAnswer(t.Step)
+	a.URL = req.URL
 	a.Status = res.StatusCode
 	a.Header = res.Header
 	a.Handshake = res.Handshake

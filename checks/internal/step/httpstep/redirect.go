@@ -33,6 +33,7 @@ func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, ou
 		if err != nil {
 			return nil, err
 		}
+		learnSecretsIn(r, req.URL)
 		out.Redirects++
 	}
 }

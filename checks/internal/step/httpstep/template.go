@@ -74,6 +74,9 @@ func (t *Template) Fill(ctx context.Context, r *step.Run) (guard.Request, error)
 	if err != nil {
 		return guard.Request{}, err
 	}
+	if t.URL.IsLink {
+		learnSecretsIn(r, address)
+	}
 	header, err := t.fillHeader(ctx, r)
 	if err != nil {
 		return guard.Request{}, err

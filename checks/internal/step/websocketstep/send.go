@@ -101,7 +101,7 @@ func (s *sender) open(ctx context.Context, r *step.Run, socket *transport.WebSoc
 		return nil, err
 	}
 	defer func() { _ = res.Body.Close() }()
-	a := &answer.Answer{Status: res.StatusCode, Header: res.Header, Handshake: socket.Handshake()}
+	a := &answer.Answer{URL: res.Request.URL, Status: res.StatusCode, Header: res.Header, Handshake: socket.Handshake()}
 	a.Body, _ = io.ReadAll(res.Body) // it is in memory
 	httpstep.NoteStatus(out, a.Status)
 	httpstep.KeepCookies(r, res)
@@ -135,6 +135,7 @@ func (s *sender) await(r *step.Run, socket *transport.WebSocket, upgrade *answer
 	var unmet *report.Check // of the latest message, if that has been discarded
 	for received := 0; ; received++ {
 		a := r.NewAnswer(s.step)
+		a.URL = upgrade.URL
 		a.Status = upgrade.Status
 		a.Header = upgrade.Header
 		a.Handshake = upgrade.Handshake
