@@ -2,6 +2,9 @@ module github.com/probe/probe
 
 go 1.26.0
 
+// Some devices have a certificate with a negative serial number, which curl and browsers accept.
+godebug x509negativeserial=1
+
 require (
 	cel.dev/cel-go v0.33.4
 	github.com/andybalholm/brotli v1.3.0

@@ -45,7 +45,7 @@ type Spec struct {
 	ClientCert, ClientKey string
 	// ServerName is asked for and verified in place of the journey's own host: that of BaseURL, or of its first step.
 	ServerName string
-	// InsecureTLS accepts any certificate.
+	// InsecureTLS accepts any certificate, and old ciphers.
 	InsecureTLS bool
 	// Proxy is an http, https or socks5 URL, or [NoProxy]. By default the environment decides.
 	Proxy string

@@ -42,7 +42,7 @@ func (s *settings) readTLS(o *object) {
 	}
 	serverName := o.get("server_name", scalar, "Asked for and verified in place of the journey's own host.")
 	spec.ServerName = cmp.Or(serverName.name(), spec.ServerName)
-	spec.InsecureTLS = o.get("insecure", scalar, "Accepts any certificate.", "true").boolean(spec.InsecureTLS)
+	spec.InsecureTLS = o.get("insecure", scalar, "Accepts any certificate, and old ciphers.", "true").boolean(spec.InsecureTLS)
 
 	days := o.get("warn_days", scalar, "How long before a certificate expires to warn.", "14", "off")
 	if days.isOff() {

@@ -60,7 +60,11 @@ func decodeAtMost(wire []byte, encoding []string, limit, expected int64) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	return readAtMost(decoded, limit+1, expected)
+	body, err := readAtMost(decoded, limit+1, expected)
+	if err != nil && endsUntidily(wire, encoding, len(body), err) {
+		return body, nil
+	}
+	return body, err
 }
 
 // decompress lets no layer hand more than limit bytes to the next, or a few bytes could stand for hours of work.
@@ -107,8 +111,12 @@ func inflate(r io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if head[0]&0x0f == 8 && (uint(head[0])<<8|uint(head[1]))%31 == 0 {
+	if hasZlibHeader(head) {
 		return zlib.NewReader(buffered)
 	}
 	return flate.NewReader(buffered), nil
+}
+
+func hasZlibHeader(data []byte) bool {
+	return len(data) >= 2 && data[0]&0x0f == 8 && (uint(data[0])<<8|uint(data[1]))%31 == 0
 }

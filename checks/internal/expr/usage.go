@@ -32,6 +32,9 @@ type usage struct {
 // Reads reports whether the expression reads the variable.
 func (u usage) Reads(variable string) bool { return slices.Contains(u.variables, variable) }
 
+// ReadsHeader reports whether the expression names this header, in lower case.
+func (u usage) ReadsHeader(name string) bool { return slices.Contains(u.headers, name) }
+
 // ReadsBody reports whether the expression needs the answer's body.
 func (u usage) ReadsBody() bool { return u.Reads("json") || u.Reads("body") || u.Reads("html") }
 

@@ -35,6 +35,7 @@ func newAdmitted(ctx context.Context, r Request, to Origin, isRead bool) (*Admit
 	if contentType != "" && r.Header.Get("Content-Type") == "" {
 		r.Header.Set("Content-Type", contentType)
 	}
+	r.URL = withSpeltHost(r.URL, to)
 	request := http.Request{Method: r.Method, URL: r.URL, Header: r.Header, Host: r.Header.Get("Host"), ContentLength: int64(len(a.wire))}
 	a.request = *request.WithContext(ctx)
 	return a, nil

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-
-	"golang.org/x/net/idna"
 )
 
 // Origin is a scheme, host and port in one spelling, so that origins compare with ==.
@@ -22,7 +20,7 @@ type Origin struct {
 // OriginOf returns the origin of an http or https URL.
 func OriginOf(u *url.URL) (Origin, error) {
 	scheme := strings.ToLower(u.Scheme)
-	host := strings.ToLower(u.Hostname())
+	host := u.Hostname()
 	if scheme != "http" && scheme != "https" {
 		return Origin{}, errors.New("it must start with http:// or https://")
 	}
@@ -34,7 +32,7 @@ func OriginOf(u *url.URL) (Origin, error) {
 	if err != nil || number == 0 {
 		return Origin{}, fmt.Errorf("port %s is not between 1 and 65535", port)
 	}
-	if host, err = idna.ToASCII(host); err != nil {
+	if host, err = SpellHost(host); err != nil {
 		return Origin{}, fmt.Errorf("its host is not valid: %w", err)
 	}
 	return Origin{scheme, net.JoinHostPort(host, strconv.FormatUint(number, 10))}, nil

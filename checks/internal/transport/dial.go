@@ -3,10 +3,12 @@ package transport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http/httptrace"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +29,7 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 	isPlainHTTP1 := dest.to.Scheme == "http" && slices.Contains(protocols, http1)
 	switch {
 	case proxy == nil:
-		c.Conn, err = d.dialTCP(ctx, address, timings)
+		c.Conn, err = d.dialServer(ctx, address, timings)
 	case isPlainHTTP1 && address == dest.to.Address && !isSOCKS(proxy):
 		c.forwarder = proxy
 		c.Conn, err = d.dialProxy(ctx, proxy, timings)
@@ -48,6 +50,19 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 	c.Conn = secure
 	c.handshake = handshakeOf(secure, dest.to)
 	return c, nil
+}
+
+// dialServer takes a name under localhost for this machine, as RFC 6761 asks, if the system does not know it.
+func (d *Dialer) dialServer(ctx context.Context, address string, timings *report.Timings) (net.Conn, error) {
+	conn, err := d.dialTCP(ctx, address, timings)
+	if _, isLookup := errors.AsType[*net.DNSError](err); !isLookup || host.IsLack(err) || ctx.Err() != nil {
+		return conn, err
+	}
+	name, port, _ := net.SplitHostPort(address)
+	if !strings.HasSuffix("."+strings.TrimSuffix(name, "."), ".localhost") || name == "localhost" {
+		return nil, err
+	}
+	return d.dialTCP(ctx, net.JoinHostPort("localhost", port), timings)
 }
 
 // lookupPhase notes how far a name lookup got. Its hooks may fire after the dial has returned.

@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/idna"
-
+	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/weakcache"
 )
 
@@ -83,7 +82,7 @@ func (d *Dialer) readResolve(resolve map[string]string) {
 
 // SplitAddress reads a host with an optional port, and spells the host as an origin does.
 func SplitAddress(address string) (host, port string, err error) {
-	address = strings.ToLower(strings.TrimSpace(address))
+	address = strings.TrimSpace(address)
 	host, port, err = net.SplitHostPort(address)
 	if err != nil { // it has no port
 		host = strings.Trim(address, "[]")
@@ -91,12 +90,12 @@ func SplitAddress(address string) (host, port string, err error) {
 		return "", "", fmt.Errorf("port %q is not between 1 and 65535", port)
 	}
 	if _, err := netip.ParseAddr(host); err == nil {
-		return host, port, nil
+		return strings.ToLower(host), port, nil
 	}
 	if host == "" || strings.ContainsAny(host, "/:@ *?#") {
 		return "", "", fmt.Errorf("%q is not a host", host)
 	}
-	host, err = idna.ToASCII(host)
+	host, err = guard.SpellHost(host)
 	return host, port, err
 }
 

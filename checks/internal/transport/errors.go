@@ -1,11 +1,10 @@
 package transport
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"time"
 
@@ -23,6 +22,9 @@ type DialError struct {
 func (e *DialError) Error() string { return e.err.Error() }
 func (e *DialError) Unwrap() error { return e.err }
 
+// numericHost is an address as C libraries read it, for which 010.0.0.1 is 8.0.0.1. probe does not guess which was meant.
+var numericHost = regexp.MustCompile(`^(?:(?:\d+|0x[0-9a-f]+)(?:\.|$)){1,4}$`)
+
 // Describe puts a failure to connect into an operator's words. within words a time limit that has run out.
 func (d *Dialer) Describe(e *DialError, within func(limit time.Duration) string) string {
 	lookup, isLookup := errors.AsType[*net.DNSError](e)
@@ -30,6 +32,8 @@ func (d *Dialer) Describe(e *DialError, within func(limit time.Duration) string)
 	switch {
 	case e.Class == report.DNS && timedOut:
 		return fmt.Sprintf("cannot resolve %s: no reply from DNS %s", e.peer, within(d.ConnectTimeout))
+	case isLookup && numericHost.MatchString(lookup.Name):
+		return fmt.Sprintf("cannot resolve %s: write an IPv4 address as four numbers without leading zeros", lookup.Name)
 	case isLookup:
 		return fmt.Sprintf("cannot resolve %s: %s", lookup.Name, lookup.Err)
 	case e.Class == report.TLS && timedOut:
@@ -40,22 +44,6 @@ func (d *Dialer) Describe(e *DialError, within func(limit time.Duration) string)
 		return fmt.Sprintf("cannot connect to %s %s", e.peer, within(d.ConnectTimeout))
 	}
 	return fmt.Sprintf("cannot connect to %s: %s", e.peer, report.RootCause(e.err))
-}
-
-func describeTLS(err error) string {
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		if time.Now().Before(invalid.Cert.NotBefore) {
-			return "the certificate is not valid before " + invalid.Cert.NotBefore.UTC().Format(time.RFC3339)
-		}
-		return "the certificate expired at " + invalid.Cert.NotAfter.UTC().Format(time.RFC3339)
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "the server does not speak TLS; if that is meant, use http:// in a URL, or plaintext: true for gRPC"
-	}
-	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return strings.TrimPrefix(unverified.Err.Error(), "x509: ")
-	}
-	return report.RootCause(err)
 }
 
 // DescribeBreak puts the failure of an open connection into an operator's words.

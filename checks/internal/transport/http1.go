@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bufio"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +13,8 @@ import (
 	"syscall"
 )
 
-// http1Exchange is one request and its answer, in net/http's own framing, on the run's goroutine. http.Transport would
-// give each connection two goroutines and two buffers, which cost more than the request and stay while it is idle.
+// http1Exchange is one request and its answer, on the run's goroutine. http.Transport would give each connection two
+// goroutines and two buffers, which cost more than the request and stay while it is idle.
 type http1Exchange struct {
 	conn    *connection
 	stop    func() bool
@@ -55,15 +54,18 @@ func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
 		return nil, writeErr
 	}
 	res, err := e.readHead(req)
+	if err == nil {
+		e.body, err = e.frameBody(res)
+	}
 	if err != nil {
 		_ = e.Close()
 		return nil, err
 	}
-	c.spent = res.Close || writeErr != nil || res.StatusCode == http.StatusSwitchingProtocols
+	c.spent = c.spent || res.Close || writeErr != nil || res.StatusCode == http.StatusSwitchingProtocols
 	e.limited.N = math.MaxInt64
-	e.body = res.Body
-	e.whole = res.Body == http.NoBody
+	e.whole = e.body == nil
 	if e.whole {
+		res.Body = http.NoBody
 		return res, e.Close()
 	}
 	res.Body = e
@@ -94,8 +96,8 @@ func (e *http1Exchange) readHead(req *http.Request) (*http.Response, error) {
 		if _, err := e.in.Peek(1); err != nil && e.limited.N > 0 {
 			return nil, err
 		}
-		res, err := http.ReadResponse(e.in, req)
-		if err != nil && e.limited.N <= 0 {
+		res, err := readResponseHead(e.in, req)
+		if (err != nil || res.Close) && e.limited.N <= 0 { // the limit looks like the end of the connection
 			return nil, fmt.Errorf("the headers are larger than %d KiB", largestHeader>>10)
 		}
 		if err != nil && req.Context().Err() != nil {
@@ -113,7 +115,7 @@ func (e *http1Exchange) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Close must be called once. It leaves the rest of the body unread, where net/http's would wait for its end.
+// Close must be called once. It leaves the rest of the body unread.
 func (e *http1Exchange) Close() error {
 	interrupted := !e.stop()
 	if interrupted || !e.whole || e.in.Buffered() > 0 {
@@ -143,7 +145,7 @@ func (e *http1Exchange) endWriting() {
 }
 
 func beneathTLS(conn net.Conn) net.Conn {
-	if secure, ok := conn.(*tls.Conn); ok {
+	if secure, ok := conn.(interface{ NetConn() net.Conn }); ok {
 		return beneathTLS(secure.NetConn())
 	}
 	return conn

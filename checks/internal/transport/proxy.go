@@ -141,7 +141,7 @@ func askToConnect(conn net.Conn, u *url.URL, address string) error {
 		return err
 	}
 	head := bufio.NewReader(io.LimitReader(byteByByte{conn}, largestHeader))
-	res, err := http.ReadResponse(head, req) //nolint:bodyclose // the body is the tunnel
+	res, err := readResponseHead(head, req) //nolint:bodyclose // the body is the tunnel
 	if err == nil && res.StatusCode/100 != 2 {
 		return fmt.Errorf("it answered %s", report.StatusText(res.StatusCode))
 	}

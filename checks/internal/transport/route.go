@@ -89,7 +89,11 @@ func (r Route) RoundTrip(ctx context.Context, req *guard.Admitted, timings *repo
 	if err != nil {
 		return Response{}, err
 	}
-	return r.send(conn, req, timings)
+	res, err := r.send(conn, req, timings)
+	if err != nil && req.IsRead() && conn.answeredDuringHandshake(err) {
+		return r.sendDeclining(ctx, dest, req, timings)
+	}
+	return res, err
 }
 
 func (r Route) send(conn *connection, req *guard.Admitted, timings *report.Timings) (Response, error) {

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/checks/internal/guard"
@@ -16,6 +17,11 @@ import (
 
 func (d *Dialer) readTLS() {
 	d.TLS = &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: d.InsecureTLS} //nolint:gosec // only if the journey asks for it
+	// Some servers ask for a client certificate only once they have seen the path. Their own certificate cannot change then.
+	d.TLS.Renegotiation = tls.RenegotiateFreelyAsClient
+	if d.InsecureTLS {
+		d.TLS.CipherSuites = withOldCiphers()
+	}
 	if d.RootCAs != "" {
 		pool, err := certpem.Pool(d.RootCAs, "ca.pem")
 		if err != nil {
@@ -40,8 +46,19 @@ func (d *Dialer) readTLS() {
 		if err != nil {
 			d.refuse(err.Error(), "tls", "key")
 		}
-		d.TLS.Certificates = []tls.Certificate{pair}
+		// The library would send none if the server's list of issuers lacks this one's, and such lists are often wrong.
+		d.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	}
+}
+
+// withOldCiphers adds what old devices need to the usual ciphers: RSA key exchange, and CBC with SHA-256.
+func withOldCiphers() (ids []uint16) {
+	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
+		if !strings.Contains(suite.Name, "RC4") && !strings.Contains(suite.Name, "3DES") {
+			ids = append(ids, suite.ID)
+		}
+	}
+	return ids
 }
 
 // shakeHands makes a TLS handshake. It closes conn if that fails.
@@ -58,7 +75,7 @@ func (d *Dialer) shakeHands(
 	secure := tls.Client(conn, config)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
-		return nil, err
+		return nil, explainRefusal(err, secure.ConnectionState(), d.InsecureTLS)
 	}
 	return secure, nil
 }

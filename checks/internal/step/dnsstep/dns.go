@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
-	"golang.org/x/net/idna"
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
@@ -83,7 +82,7 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 }
 
 func (s *sender) question(name string) (transport.Question, error) {
-	name, err := idna.ToASCII(strings.ToLower(strings.TrimSpace(name)))
+	name, err := guard.SpellHost(strings.TrimSpace(name))
 	if address, notAddress := netip.ParseAddr(name); notAddress == nil && s.recordType == dns.TypePTR {
 		name, err = dns.ReverseAddr(address.String())
 	}

@@ -1,23 +1,43 @@
 package httpstep
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/step"
 )
 
+// addCookies writes each cookie as it was set. net/http would drop or quote what the standard does not allow.
 func addCookies(r *step.Run, to *url.URL, header http.Header) {
 	if r.Jar == nil {
 		return
 	}
-	carrier := http.Request{Header: header}
-	for _, cookie := range r.Jar.Cookies(to) {
-		carrier.AddCookie(cookie)
+	pairs := slices.Clone(header["Cookie"])
+	for _, cookie := range r.Jar.Cookies(cookieURL(to, header)) {
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
+	if len(pairs) > 0 {
+		header.Set("Cookie", strings.Join(pairs, "; "))
+	}
+}
+
+// cookieURL is the URL as the server sees it: with the host of the Host header, if there is one.
+func cookieURL(u *url.URL, header http.Header) *url.URL {
+	seen := *u
+	seen.Host = cmp.Or(header.Get("Host"), u.Host)
+	if origin, err := guard.OriginOf(&seen); err == nil {
+		seen.Host = origin.Address
+	}
+	return &seen
 }
 
 // KeepCookies takes an answer's cookies into the run, for later requests and for expressions.
@@ -30,17 +50,59 @@ func KeepCookies(r *step.Run, res *http.Response) {
 		r.Scope.Cookies = map[string]string{}
 	}
 	const shortestSessionID = 8 // shorter cookies are settings, such as lang=en-GB
-	cookies := res.Cookies()
-	r.Jar.SetCookies(res.Request.URL, cookies)
-	for _, cookie := range cookies {
-		hasExpired := cookie.MaxAge < 0 || !cookie.Expires.IsZero() && cookie.Expires.Before(time.Now())
+	var cookies []*http.Cookie
+	for _, line := range res.Header["Set-Cookie"] {
+		cookie, ok := parseCookie(line)
+		if !ok {
+			continue
+		}
+		cookies = append(cookies, cookie)
+		value := unquoted(cookie.Value)
+		hasExpired := cookie.MaxAge < 0 || cookie.MaxAge == 0 && !cookie.Expires.IsZero() && cookie.Expires.Before(time.Now())
 		if hasExpired {
 			delete(r.Scope.Cookies, cookie.Name)
 		} else {
-			r.Scope.Cookies[cookie.Name] = cookie.Value
+			r.Scope.Cookies[cookie.Name] = value
 		}
-		if len(cookie.Value) >= shortestSessionID {
-			r.Scope.Secrets.Add(cookie.Value, redact.Hidden)
+		if len(value) >= shortestSessionID {
+			r.Scope.Secrets.Add(value, redact.Hidden)
 		}
 	}
+	r.Jar.SetCookies(cookieURL(res.Request.URL, res.Request.Header), cookies)
+}
+
+// parseCookie takes any name and value that can be sent back in a header.
+func parseCookie(line string) (*http.Cookie, bool) {
+	pair, attributes, _ := strings.Cut(line, ";")
+	name, value, hasValue := strings.Cut(pair, "=")
+	name = strings.Trim(name, " \t")
+	cookie, err := http.ParseSetCookie("name=value;" + attributes)
+	if err != nil || !hasValue || name == "" || !httpguts.ValidHeaderFieldValue(pair) {
+		return nil, false
+	}
+	cookie.Name = name
+	cookie.Value = strings.Trim(value, " \t")
+	if cookie.Expires.IsZero() && cookie.RawExpires != "" {
+		cookie.Expires = parseOldDate(cookie.RawExpires)
+	}
+	return cookie, true
+}
+
+// parseOldDate reads the forms of Expires that net/http does not. It returns the zero time for any other.
+func parseOldDate(text string) time.Time {
+	for _, layout := range []string{
+		"Mon, 2-Jan-06 15:04:05 MST", "Mon, 2 Jan 06 15:04:05 MST", "Mon, 2 Jan 2006 15:04:05 MST", time.RFC850, time.RFC1123Z, time.ANSIC,
+	} {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date
+		}
+	}
+	return time.Time{}
+}
+
+func unquoted(value string) string {
+	if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
+		return value[1 : len(value)-1]
+	}
+	return value
 }

@@ -85,7 +85,7 @@ func (t *Template) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 	if err != nil {
 		return step.Reply{}, err
 	}
-	reply := step.Reply{Answer: a, TurnedDown: !mayHaveWritten(a.Status)}
+	reply := step.Reply{Answer: a, TurnedDown: !mayHaveWritten(a.Status) || isAcceptedChallenge(a)}
 	if a.OfDryRun {
 		reply.Status = report.StatusText(a.Status)
 	}
@@ -94,6 +94,9 @@ func (t *Template) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 
 // CheckReply implements [step.Sender].
 func (t *Template) CheckReply(r *step.Run, a *answer.Answer) error {
+	if err := t.checkChallenge(a); err != nil {
+		return err
+	}
 	if !t.accepts(a.Status) {
 		if a.Status == http.StatusUnauthorized {
 			t.RejectToken(r)
