@@ -93,7 +93,20 @@ func (a *Auth) internal() *step.Auth {
 	if a == nil {
 		return nil
 	}
-	return &step.Auth{User: expr.Text(a.User), Password: expr.Text(a.Password), Bearer: expr.Text(a.Bearer), OAuth2: a.OAuth2.internal()}
+	return &step.Auth{
+		User:     expr.Text(a.User),
+		Password: expr.Text(a.Password),
+		Bearer:   expr.Text(a.Bearer),
+		OAuth2:   a.OAuth2.internal(),
+		Digest:   a.Digest.internal(),
+	}
+}
+
+func (d *Digest) internal() *step.Digest {
+	if d == nil {
+		return nil
+	}
+	return &step.Digest{User: expr.Text(d.User), Password: expr.Text(d.Password)}
 }
 
 func (o *OAuth2) internal() *step.OAuth2 {

@@ -97,10 +97,11 @@ func TestRedirectsLeadWhereCurlGoes(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.status, c.location), func(t *testing.T) {
 			shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
-				if r.URL.Path == "/start" {
+				switch r.URL.Path {
+				case "/start":
 					w.Header().Set("Location", strings.Replace(c.location, "HOST", r.Host, 1))
 					w.WriteHeader(c.status)
-				} else if r.URL.Path == c.path {
+				case c.path:
 					_, _ = io.WriteString(w, "ok")
 				}
 			})

@@ -188,7 +188,8 @@ func TestServerWithOnlyRareCiphersFailsAndTheFailureSaysWhy(t *testing.T) {
 func TestServerMayWaitForItsRenegotiation(t *testing.T) {
 	_, key := keyFile(t)
 	_, cert := pemFile(t, "CERTIFICATE", issueCertificate(t, "device", nil, asItIs).Raw)
-	server := exec.CommandContext(t.Context(), "openssl", "s_server", "-accept", "127.0.0.1:0", "-cert", cert, "-key", key, "-tls1_2", "-msg")
+	options := []string{"s_server", "-accept", "127.0.0.1:0", "-cert", cert, "-key", key, "-tls1_2", "-msg"}
+	server := exec.CommandContext(t.Context(), "openssl", options...)
 	keyboard, err := server.StdinPipe()
 	if err != nil {
 		t.Fatal(err)

@@ -2,6 +2,11 @@ package checks
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,4 +125,33 @@ func TestGRPCDryRunStopsAtTheFirstWrite(t *testing.T) {
 			t.Errorf("%s: %+v after %d calls, want one that is unconfirmed", sku, r.Failure, len(shop.Calls()))
 		}
 	}
+}
+
+func TestReflectionBehindAGatewayThatAnswers404(t *testing.T) {
+	shop := grpctest.Start(t, "v1alpha")
+	var protocols http.Protocols
+	protocols.SetUnencryptedHTTP2(true)
+	behind := &http.Transport{Protocols: &protocols}
+	t.Cleanup(behind.CloseIdleConnections)
+	gateway := func(unknown string) Text {
+		forward := &httputil.ReverseProxy{Transport: behind, Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "http", Host: shop.Address})
+		}}
+		s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, unknown) {
+				http.NotFound(w, r)
+				return
+			}
+			forward.ServeHTTP(w, r)
+		}))
+		s.Config.Protocols = &protocols
+		s.Start()
+		t.Cleanup(s.Close)
+		return Text(s.Listener.Addr().String())
+	}
+	call := callTo(shop, "GetPrice", `{"sku":"A1"}`)
+	call.Address = gateway("/grpc.reflection.v1.")
+	wantPass(t, runSteps(t, Step{Protocol: call}))
+	call.Address = gateway("/")
+	wantFailure(t, runSteps(t, Step{Protocol: call}), ClassStatus, "answered HTTP 404 to reflection")
 }

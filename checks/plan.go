@@ -2,11 +2,15 @@ package checks
 
 import (
 	"context"
+	"net"
+	"slices"
 
+	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/transcript"
+	"github.com/probe/probe/checks/internal/transport"
 )
 
 // PlannedStep describes a step without running it.
@@ -66,4 +70,13 @@ func writeTranscripts(r *step.Run, steps []StepResult) {
 	for i, text := range r.Transcript.Texts(known) {
 		steps[i].Transcript = r.Scope.RestorePlaceholders(text, known)
 	}
+}
+
+// Reaches reports whether the journey can connect to a host, which may have a port, as a key of [Spec.Resolve] does.
+func (j *Journey) Reaches(address string) bool {
+	host, port, _ := transport.SplitAddress(address) // what is not a host matches none
+	return slices.ContainsFunc(j.tracked.Servers, func(server guard.Origin) bool {
+		ownHost, ownPort, _ := net.SplitHostPort(server.Address)
+		return host != "" && ownHost == host && (port == "" || port == ownPort)
+	})
 }

@@ -145,14 +145,30 @@ func serveDNS(t *testing.T) Text {
 	zone := map[string][]string{
 		"shop.test.":             {"shop.test. 60 CNAME lb.test.", "lb.test. 30 A 10.0.0.2", "lb.test. 30 A 10.0.0.1"},
 		"lossy.test.":            {"lossy.test. A 10.0.0.3"},
+		"late.test.":             {"late.test. A 10.0.0.4"},
+		"old.test.":              {"old.test. A 10.0.0.5"},
 		"mail.test.":             {"mail.test. MX 10 mx.test."},
 		"big.test.":              {`big.test. TXT "v=spf1 " "-all"`},
 		"1.0.0.10.in-addr.arpa.": {"1.0.0.10.in-addr.arpa. PTR lb.test."},
 	}
 	var lost atomic.Bool
+	var firstAsker atomic.Pointer[string]
 	handler := dns.HandlerFunc(func(w dns.ResponseWriter, question *dns.Msg) {
 		name, reply := question.Question[0].Name, new(dns.Msg).SetReply(question)
 		if name == "silent.test." || name == "lossy.test." && !lost.Swap(true) {
+			return
+		}
+		if name == "late.test." {
+			if firstAsker.CompareAndSwap(nil, new(w.RemoteAddr().String())) {
+				return
+			}
+			// Only once the first try has timed out does its answer go, to the port that it came from.
+			if *firstAsker.Load() != w.RemoteAddr().String() {
+				return
+			}
+		}
+		if name == "old.test." && question.IsEdns0() != nil {
+			_ = w.WriteMsg(&dns.Msg{MsgHdr: dns.MsgHdr{Id: question.Id, Response: true, Rcode: dns.RcodeFormatError}})
 			return
 		}
 		if zone[name] == nil {
@@ -203,6 +219,8 @@ func TestDNS(t *testing.T) {
 	wantPass(t, run(DNS{Name: "big.test", Type: "TXT"}, `json.records == ["v=spf1 -all"]`))
 	wantPass(t, run(DNS{Name: "10.0.0.1", Type: "PTR"}, `"lb.test." in json.records`))
 	wantPass(t, run(DNS{Name: "lossy.test"}))
+	wantPass(t, run(DNS{Name: "late.test"}))
+	wantPass(t, run(DNS{Name: "old.test"}))
 	wantPass(t, run(DNS{Name: "{{ uuid() }}.test", Rcode: "nxdomain"}))
 	wantFailure(t, run(DNS{Name: "gone.test"}), ClassDNS, "answered NXDOMAIN for gone.test, expected NOERROR")
 	wantFailure(t, run(DNS{Name: "mail.test"}), ClassDNS, "has no A record for mail.test")

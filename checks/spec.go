@@ -129,13 +129,20 @@ type Part struct {
 	Content     Text
 }
 
-// Auth fills in the Authorization header. At most one of User, Bearer and OAuth2 may be set; with none, a step sends
-// no credentials whatever its journey's Auth says.
+// Auth fills in the Authorization header. At most one of User, Bearer, OAuth2 and Digest may be set; with none, a step
+// sends no credentials whatever its journey's Auth says.
 type Auth struct {
 	// User and Password are for basic authentication.
 	User, Password Text
 	Bearer         Text
 	OAuth2         *OAuth2
+	Digest         *Digest `json:",omitempty"` // so that it changes no stored digest of a journey that has none
+}
+
+// Digest answers a server's Digest challenge. A request that could write is still sent only once: a GET asks for the
+// challenge before it.
+type Digest struct {
+	User, Password Text
 }
 
 // OAuth2 gets bearer tokens by the client credentials grant. Journeys with the same settings share one token.

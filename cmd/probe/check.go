@@ -95,7 +95,8 @@ func (g *globals) toCheck(args []string) (*config.Config, []config.Journey, erro
 		}
 		return c, c.Journeys, nil
 	}
-	c, err := g.load()
+	path, _ := g.configPath()
+	c, err := withWarnings(config.LoadToCheck(path, args))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -40,7 +40,11 @@ func (g *globals) localConfig() (path string, usable bool) {
 // load reads the config, and prints its warnings.
 func (g *globals) load() (*config.Config, error) {
 	path, _ := g.configPath()
-	c, err := config.Load(path)
+	return withWarnings(config.Load(path))
+}
+
+// withWarnings prints the warnings of a config that has been loaded.
+func withWarnings(c *config.Config, err error) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -63,25 +63,32 @@ func readAuth(owner *object) *checks.Auth {
 		return auth
 	}
 	if v.isText() {
-		v.spoilf(`auth is off, or one of basic, bearer and oauth2, such as auth: {bearer: "${TOKEN}"}`)
+		v.spoilf(`auth is off, or one of basic, bearer, oauth2 and digest, such as auth: {bearer: "${TOKEN}"}`)
 	}
 	v.object("auth", func(o *object) {
 		basic := o.get("basic", mapping, "Basic authentication.")
 		bearer := o.get("bearer", scalar, "A token.", "${TOKEN}")
 		oauth2 := o.get("oauth2", mapping, "The client credentials grant.")
-		o.oneOf(basic, bearer, oauth2)
+		digest := o.get("digest", mapping, "Digest authentication.")
+		o.oneOf(basic, bearer, oauth2, digest)
 
 		auth.Bearer = bearer.template()
 		if bearer.present() && bearer.word() == "" {
 			bearer.problemf("the token is empty")
 		}
-		basic.object("basic", func(o *object) {
-			auth.User = o.need("user", scalar, "The user.", "probe").template()
-			auth.Password = o.get("password", scalar, "The password.", "${PASSWORD}").template()
+		basic.object("basic", func(o *object) { auth.User, auth.Password = readLogin(o) })
+		digest.object("digest", func(o *object) {
+			user, password := readLogin(o)
+			auth.Digest = &checks.Digest{User: user, Password: password}
 		})
 		oauth2.object("oauth2", func(o *object) { auth.OAuth2 = readOAuth2(o) })
 	})
 	return auth
+}
+
+func readLogin(o *object) (user, password checks.Text) {
+	user = o.need("user", scalar, "The user.", "probe").template()
+	return user, o.get("password", scalar, "The password.", "${PASSWORD}").template()
 }
 
 func readOAuth2(o *object) *checks.OAuth2 {

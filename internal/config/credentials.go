@@ -69,8 +69,10 @@ func (s *sharedCredentials) authHoldsCredential(auth value) bool {
 	if bearer := auth.member("bearer"); bearer.present() {
 		return s.holdsCredential(bearer, true)
 	}
-	if basic := auth.member("basic"); basic.present() {
-		return s.holdsCredential(basic.member("password"), true) || s.holdsCredential(basic.member("user"), true)
+	for _, kind := range []string{"basic", "digest"} {
+		if login := auth.member(kind); login.present() {
+			return s.holdsCredential(login.member("password"), true) || s.holdsCredential(login.member("user"), true)
+		}
 	}
 	return auth.member("oauth2").present()
 }

@@ -16,27 +16,33 @@ import (
 type journeyReader struct {
 	defaults    map[*file]defaults
 	credentials *sharedCredentials
+	resolve     resolveUses
 	shared      sharedSteps
 	taken       names
 	groups      dryRunGroups
 }
 
+func (s *sections) newJourneyReader(byFile map[*file]defaults) journeyReader {
+	return journeyReader{
+		defaults:    byFile,
+		credentials: findSharedCredentials(s.single("defaults")),
+		resolve:     resolveUses{},
+		shared:      s.readSharedSteps(),
+		taken:       names{},
+		groups:      newDryRunGroups(),
+	}
+}
+
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
-	r := journeyReader{defaults: s.readDefaults(), shared: s.readSharedSteps(), taken: names{}, groups: newDryRunGroups()}
-	r.credentials = findSharedCredentials(s.single("defaults"))
+	r := s.newJourneyReader(s.readDefaults())
 	defer r.credentials.warn()
+	defer r.resolve.warn()
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
 	for i, v := range s.lists["journeys"] {
 		s.lists["journeys"][i] = value{} // frees the YAML, which is larger than the compiled journey
 		expandMatrix(v, func(v value, combination string) {
 			v.object("a journey", func(o *object) {
-				name := r.readName(o, combination)
-				j := r.read(o, name)
-				if written, added := strings.CutSuffix(name, " ("+combination+")"); added && combination != "" {
-					j.Matrix = written
-				}
-				service := o.get("service", scalar, "The service that it tests. The default is the journey's name.")
-				j.Service = cmp.Or(service.name(), name)
+				j, name, service := r.readJourney(o, combination)
 				if j.Service != "" {
 					services.join(j, name, service)
 				}
@@ -50,6 +56,18 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 			return
 		}
 	}
+}
+
+// readJourney returns the name too, since a journey with problems has none to ask for.
+func (r journeyReader) readJourney(o *object, combination string) (j Journey, name string, service value) {
+	name = r.readName(o, combination)
+	j = r.read(o, name)
+	if written, added := strings.CutSuffix(name, " ("+combination+")"); added && combination != "" {
+		j.Matrix = written
+	}
+	service = o.get("service", scalar, "The service that it tests. The default is the journey's name.")
+	j.Service = cmp.Or(service.name(), name)
+	return j, name, service
 }
 
 // readName adds a matrix's combination to a name that has no part of it.
@@ -97,6 +115,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 	j.Journey, err = checks.Compile(s.spec)
 	if err == nil {
 		r.credentials.follow(j.Journey, s.spec.Steps, blocks)
+	}
+	if err == nil && len(s.spec.Resolve) > 0 {
+		r.resolve.follow(j.Journey, blocks)
 	}
 	problems, _ := errors.AsType[checks.Problems](err)
 	for _, p := range problems {

@@ -15,6 +15,8 @@ type decoder struct {
 	problems, warnings Problems
 	// spoiled marks values that could not be read, so that what follows from that is not reported as well.
 	spoiled map[*yaml.Node]bool
+	// lacksSecret is set once a variable or a secret file has been missing.
+	lacksSecret bool
 	// expanded counts the values read through matrices and shared steps.
 	expanded int
 	// replaced counts the ${…} of the value that is being read.

@@ -139,6 +139,7 @@ func (v value) variable(name, fallback string, insert func(name, text string) st
 		return insert("", fallback[len(":-"):]), true
 	}
 	if !set {
+		v.lacksSecret = true
 		v.problemf("the environment variable %s is not set; set it, or give a default with ${%s:-value}", name, name)
 	}
 	return insert(name, text), set
@@ -150,6 +151,7 @@ func (v value) secretFile(path string) (string, bool) {
 		data, err = textfile.FollowMark(data)
 	}
 	if err != nil {
+		v.lacksSecret = true
 		v.problemf("cannot read ${file:%s}: %v", path, err)
 	}
 	return strings.TrimRight(string(data), "\r\n"), err == nil

@@ -57,6 +57,10 @@ type Answer struct {
 	jsonErr error
 	page    *html.Node
 	pageErr error
+	xml     *XMLNode
+	xmlErr  error
+	// eventData is the data of one event of a stream. If it is set, it is what is read as JSON.
+	eventData []byte
 }
 
 // IsLarge reports whether the body needs memory from the budget.
@@ -74,6 +78,7 @@ func (a *Answer) MakeRoom(bytes int) error {
 func (a *Answer) ForgetParsed() {
 	a.json, a.jsonErr = nil, nil
 	a.page, a.pageErr = nil, nil
+	a.xml, a.xmlErr = nil, nil
 }
 
 // Discard lets go of a large body.

@@ -27,6 +27,9 @@ func (a *Answer) JSON() (ref.Val, error) {
 
 func (a *Answer) parseJSON() (ref.Val, error) {
 	document := bytes.TrimSpace(a.Body)
+	if a.eventData != nil {
+		document = bytes.TrimSpace(a.eventData)
+	}
 	switch {
 	case a.Unusable != nil:
 		return nil, a.Unusable

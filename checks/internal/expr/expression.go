@@ -32,13 +32,14 @@ const (
 )
 
 var environment = sync.OnceValue(func() *cel.Env {
-	env, err := cel.NewEnv(append(slices.Concat(arithmetic(), functions(), pageFunctions()),
+	env, err := cel.NewEnv(append(slices.Concat(arithmetic(), functions(), pageFunctions(), documentFunctions()),
 		cel.Variable("status", cel.IntType),
 		cel.Variable("url", cel.StringType),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("cookies", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("tls", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("html", pageType),
+		cel.Variable("xml", documentType),
 		cel.Variable("body", cel.StringType),
 		cel.Variable("json", cel.DynType),
 		cel.Variable("duration", cel.DurationType),
@@ -89,6 +90,7 @@ func newExpression(source Text) (*Expression, error) {
 		return nil, e.mistake
 	}
 	mixNumbers(parsed.NativeRep())
+	spellDurations(parsed.NativeRep())
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, expressionError(issues)
@@ -202,6 +204,9 @@ func (e *Expression) parseAhead(a *answer.Answer) {
 	}
 	if e.Reads("html") {
 		_, _ = a.HTML()
+	}
+	if e.Reads("xml") {
+		_, _ = a.XML()
 	}
 }
 

@@ -109,6 +109,10 @@ func (u *usage) checkLiteral(function, argument string) error {
 		var compiled *regexp.Regexp
 		compiled, err = compilePattern(argument)
 		u.patterns = append(u.patterns, compiled)
+	case "xml.attr", "xml.text", "xml.count":
+		if _, err = compileXPath(argument); err != nil {
+			err = fmt.Errorf("%q is not an XPath: %w", argument, err)
+		}
 	case "attr", "text", "count":
 		if _, err = compileSelector(argument); err != nil {
 			err = fmt.Errorf("%q is not a CSS selector: %w", argument, err)

@@ -71,6 +71,8 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return tlsValue(a.Handshake), true
 	case "html":
 		return pageOf(a), true
+	case "xml":
+		return documentOf(a), true
 	case "body":
 		if a.Unusable != nil {
 			return types.WrapErr(a.Unusable), true

@@ -36,7 +36,9 @@ func (u usage) Reads(variable string) bool { return slices.Contains(u.variables,
 func (u usage) ReadsHeader(name string) bool { return slices.Contains(u.headers, name) }
 
 // ReadsBody reports whether the expression needs the answer's body.
-func (u usage) ReadsBody() bool { return u.Reads("json") || u.Reads("body") || u.Reads("html") }
+func (u usage) ReadsBody() bool {
+	return u.Reads("json") || u.Reads("body") || u.Reads("html") || u.Reads("xml")
+}
 
 // ReadsAnswer reports whether the expression needs a step's answer at all.
 func (u usage) ReadsAnswer() bool {
@@ -49,7 +51,7 @@ func usageOf(tree *ast.AST) usage {
 	return w.usage
 }
 
-var variableNames = []string{"status", "headers", "body", "json", "html", "url", "cookies", "tls", "duration", "vars"}
+var variableNames = []string{"status", "headers", "body", "json", "html", "xml", "url", "cookies", "tls", "duration", "vars"}
 
 // usageWalker finds what an expression reads, leaving out the names that its own loops bind.
 type usageWalker struct {
@@ -94,6 +96,9 @@ func (w *usageWalker) noteCall(call ast.CallExpr) {
 	w.MakesCode = w.MakesCode || name == "totp"
 	if len(call.Args()) == 0 || call.Args()[0].Kind() != ast.LiteralKind {
 		return
+	}
+	if call.IsMemberFunction() && call.Target().AsIdent() == "xml" && name != "find" {
+		name = "xml." + name
 	}
 	if argument, ok := call.Args()[0].AsLiteral().(types.String); ok {
 		w.mistake = cmp.Or(w.mistake, w.checkLiteral(name, string(argument)))

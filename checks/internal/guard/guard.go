@@ -58,7 +58,7 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 			return nil, err
 		}
 	}
-	return newAdmitted(ctx, r, to, permit.showsRead(r))
+	return newAdmitted(ctx, r, to, permit.ShowsRead(r))
 }
 
 // admitUnsafe decides on a request whose method could write.
@@ -68,7 +68,7 @@ func (g *Guard) admitUnsafe(permit *Permit, r Request, to Origin) error {
 	switch {
 	case permit.Ground == ProvenEachTime && !r.ProvenRead:
 		return cmp.Or(permit.IfUnproven, errors.New("nothing shows that this request is a read"))
-	case !asPermitted || !declared && !permit.showsRead(r):
+	case !asPermitted || !declared && !permit.ShowsRead(r):
 		return fmt.Errorf("this %s is declared neither dry_run nor read_only", r.Method)
 	case permit.Ground == DryRun && permit.Marker.IsEmpty():
 		return errors.New("this dry run has no marker")

@@ -37,8 +37,8 @@ type Permit struct {
 // IsForOneUse reports whether the permit is good only once in a run.
 func (p *Permit) IsForOneUse() bool { return p.Ground == DeclaredReadOnly || p.Ground == DryRun }
 
-// showsRead reports whether the request is known to be a read, and so may be sent more than once.
-func (p *Permit) showsRead(r Request) bool {
+// ShowsRead reports whether the request is known to be a read, and so may be sent more than once.
+func (p *Permit) ShowsRead(r Request) bool {
 	if IsSafeMethod(r.Method) {
 		return p.Ground != DryRun
 	}

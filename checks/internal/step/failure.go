@@ -61,6 +61,11 @@ func (r *Run) Within(limit time.Duration) string {
 // CutShort returns the error for an answer whose body stopped arriving.
 func (r *Run) CutShort(a *answer.Answer) error {
 	r.Budget.NoteLack(a.Unusable)
+	if report.IsTimeout(a.Unusable) && a.IsEventStream() {
+		message := fmt.Sprintf("status %d, but no event settled the step, and the stream did not end within the journey's timeout of %s",
+			a.Status, r.Journey.Timeout)
+		return report.Errorf(report.Timeout, "%s", r.WithExcerpt(message, a))
+	}
 	if report.IsTimeout(a.Unusable) {
 		return report.Errorf(report.Timeout,
 			"status %d, but the body was not complete within the journey's timeout of %s", a.Status, r.Journey.Timeout)

@@ -148,6 +148,11 @@ func (r *Run) explain(e *expr.Expression, cause error, class report.Class) (stri
 			return r.WithExcerpt(err.Error(), a), report.Body
 		}
 	}
+	if cause != nil && e.Reads("xml") {
+		if _, err := a.XML(); err != nil {
+			return r.WithExcerpt(err.Error(), a), report.Body
+		}
+	}
 	return e.Seen(&r.Scope, r.Secrets(), cause), class
 }
 

@@ -35,7 +35,9 @@ type Run struct {
 	// Jar is made when the first cookie arrives.
 	Jar http.CookieJar
 	// Tokens has the token that each source has given this run.
-	Tokens       map[string]string
+	Tokens map[string]string
+	// Challenges has the latest Digest challenge of each origin.
+	Challenges   map[guard.Origin]*Challenge
 	Certificates []report.Certificate
 	// Unproven is the dry run that the guard has admitted, until it is proven or is known not to have left.
 	Unproven *Step
@@ -51,6 +53,13 @@ type Run struct {
 	timer    timer
 	// passedLarge has the large answers of steps that have passed, for as long as a template may still read them.
 	passedLarge []*answer.Answer
+}
+
+// Challenge is a server's request for Digest credentials.
+type Challenge struct {
+	Parameters map[string]string
+	// Uses counts the requests that have answered it.
+	Uses int
 }
 
 // Begin starts the run, and returns a context that ends with its time. The caller must call End.

@@ -61,6 +61,12 @@ type Auth struct {
 	User, Password expr.Text
 	Bearer         expr.Text
 	OAuth2         *OAuth2
+	Digest         *Digest
+}
+
+// Digest is the credentials for Digest authentication.
+type Digest struct {
+	User, Password expr.Text
 }
 
 // OAuth2 gets bearer tokens by the client credentials grant.

@@ -31,36 +31,36 @@ func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (
 		return nil, err
 	}
 	address := d.AddressOf(to.Address)
-	question := new(dns.Msg).SetQuestion(q.Name, q.Type).SetEdns0(dnsPacketSize, false)
-	if !q.TCP {
-		reply, err := d.askOverUDP(ctx, address, question)
-		if reply == nil || !reply.Truncated {
-			return reply, err
-		}
-	}
-	return exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: d.ConnectTimeout}, address, question)
-}
-
-func (d *Dialer) askOverUDP(ctx context.Context, address string, question *dns.Msg) (reply *dns.Msg, err error) {
-	for range dnsTries {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		reply, err = exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries}, address, question)
-		if err == nil || !report.IsTimeout(err) {
-			break
-		}
+	reply, err := d.ask(ctx, address, new(dns.Msg).SetQuestion(q.Name, q.Type).SetEdns0(dnsPacketSize, false), q.TCP)
+	predatesEDNS := err == nil && reply.IsEdns0() == nil && (reply.Rcode == dns.RcodeFormatError || reply.Rcode == dns.RcodeNotImplemented)
+	if predatesEDNS {
+		return d.ask(ctx, address, new(dns.Msg).SetQuestion(q.Name, q.Type), q.TCP)
 	}
 	return reply, err
 }
 
-func exchangeDNS(ctx context.Context, client *dns.Client, address string, question *dns.Msg) (*dns.Msg, error) {
+func (d *Dialer) ask(ctx context.Context, address string, question *dns.Msg, onlyTCP bool) (*dns.Msg, error) {
+	if !onlyTCP {
+		reply, err := exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries}, address, question, dnsTries)
+		if reply == nil || !reply.Truncated {
+			return reply, err
+		}
+	}
+	return exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: d.ConnectTimeout}, address, question, 1)
+}
+
+// exchangeDNS makes all its tries on one socket, so that a late answer to the first still counts.
+func exchangeDNS(ctx context.Context, client *dns.Client, address string, question *dns.Msg, tries int) (*dns.Msg, error) {
 	conn, err := client.DialContext(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // the library heeds only a deadline
-	reply, _, err := client.ExchangeWithConnContext(ctx, question, conn)
-	return reply, err
+	for try := 1; ; try++ {
+		reply, _, err := client.ExchangeWithConnContext(ctx, question, conn)
+		if try == tries || !report.IsTimeout(err) || ctx.Err() != nil {
+			return reply, err
+		}
+	}
 }

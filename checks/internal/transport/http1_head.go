@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/probe/probe/checks/internal/guard"
-	"github.com/probe/probe/checks/internal/report"
-	"github.com/probe/probe/internal/humanize"
 )
 
 // net/http reads an answer as strictly as a proxy must, and so refuses many that curl and browsers take. probe passes
@@ -28,7 +26,7 @@ func readResponseHead(in *bufio.Reader, req *http.Request) (*http.Response, erro
 	res, ok := parseStatusLine(line)
 	if !ok {
 		// The wording is that of net/http, after which package secret hides what could be a header's value.
-		return nil, fmt.Errorf("malformed HTTP response %q", humanize.Line(line, report.LongestValue))
+		return nil, fmt.Errorf("malformed HTTP response %q", line)
 	}
 	res.Request = req
 	res.Header, err = readFields(in)
@@ -48,7 +46,7 @@ func readStatusLine(in *bufio.Reader) (string, error) {
 	for {
 		line, err := appendLine(nil, in)
 		text := string(bytes.TrimSpace(line))
-		isOtherProtocol := errors.Is(err, io.ErrUnexpectedEOF) && !strings.HasPrefix(text, "HTTP/") && !strings.HasPrefix("HTTP/", text)
+		isOtherProtocol := errors.Is(err, io.ErrUnexpectedEOF) && text != "" && !strings.EqualFold(text[:1], "H")
 		if isOtherProtocol {
 			return text, nil
 		}

@@ -122,7 +122,12 @@ func (f *reflector) ask(ctx context.Context, q *question) (*reflection.ServerRef
 			Header: f.call.Header.Clone(),
 			Encode: func([]byte) ([]byte, error) { return frame(encoded), nil },
 		}
+		f.out.Status = 0
 		res, err := call(ctx, f.run, f.template, req, f.out)
+		if err != nil && f.out.Status == http.StatusNotFound {
+			f.run.Transcript.Remark("Reflection answered HTTP 404") // from a gateway, or a server that routes by path
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -137,6 +142,10 @@ func (f *reflector) ask(ctx context.Context, q *question) (*reflection.ServerRef
 			return nil, report.Errorf(report.Body, "the server's reflection cannot be read")
 		}
 		return reply, nil
+	}
+	if f.out.Status == http.StatusNotFound {
+		return nil, report.Errorf(report.Status,
+			"the server answered HTTP 404 to reflection; is this the gRPC address? If so, give descriptors")
 	}
 	return nil, report.Errorf(report.Status,
 		"the server has no reflection; give descriptors, made with protoc --include_imports --descriptor_set_out")

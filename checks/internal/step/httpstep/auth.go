@@ -36,11 +36,17 @@ func compileAuth(c *step.Compiler, at step.Path, spec *step.Auth) authorizer {
 	if spec.OAuth2 != nil {
 		given = append(given, compileOAuth2(c, at.To("oauth2"), *spec.OAuth2))
 	}
+	if spec.Digest != nil {
+		given = append(given, digestAuth{
+			user:     c.Template(at.To("digest", "user"), spec.Digest.User),
+			password: c.Template(at.To("digest", "password"), spec.Digest.Password),
+		})
+	}
 	if len(given) == 0 {
 		return nil
 	}
 	if len(given) > 1 {
-		c.Problemf(at, "auth has more than one of basic, bearer and oauth2; keep one")
+		c.Problemf(at, "auth has more than one of basic, bearer, oauth2 and digest; keep one")
 	}
 	return given[0]
 }

@@ -29,6 +29,9 @@ func (t *Template) CompileHeaders(c *step.Compiler, at step.Path, spec step.Spec
 		}
 	}
 	t.chooseCredentials(c, at, spec)
+	if _, isDigest := t.auth.(digestAuth); isDigest && t.options.HTTP2Only {
+		c.Problemf(at.To("auth"), "gRPC has no Digest authentication; give this step another auth, or auth: off")
+	}
 }
 
 func (t *Template) addHeader(c *step.Compiler, at step.Path, f step.Field) {

@@ -63,10 +63,10 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 	a.Handshake = res.Handshake
 	NoteStatus(out, a.Status)
 	isJudged := t.accepts(a.Status) || a.OfDryRun && mayHaveWritten(a.Status)
-	whole := readBody(r, a, res, t.Step.NeedsBody && isJudged)
+	KeepCookies(r, res.Response)
+	whole := t.readBody(r, a, res, t.Step.NeedsBody && isJudged)
 	res.Release(whole)
 
-	KeepCookies(r, res.Response)
 	r.NoteHandshake(a.Handshake)
 	out.ServerTimings = serverTimings(res.Response)
 	if pause := a.RetryAfter(); pause > 0 {
@@ -87,10 +87,15 @@ func refusal(err error, redirected bool) error {
 }
 
 // readBody reports whether it has read the body to its end.
-func readBody(r *step.Run, a *answer.Answer, res transport.Response, needed bool) (whole bool) {
+func (t *Template) readBody(r *step.Run, a *answer.Answer, res transport.Response, needed bool) (whole bool) {
 	defer func() { _ = res.Body.Close() }()
 	if res.Body == http.NoBody {
 		return true
+	}
+	if needed && a.IsEventStream() && !t.options.SendsJSON {
+		if isAwaited := r.AwaitedEvent(t.Step, a); isAwaited != nil {
+			return a.ReadEvents(res.Response, isAwaited)
+		}
 	}
 	if needed {
 		return a.Read(res.Response)

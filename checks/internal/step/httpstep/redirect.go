@@ -21,8 +21,16 @@ func isRedirect(status int) bool {
 // fetch sends a request and follows the redirects that the step may follow.
 func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (*answer.Answer, error) {
 	out.Redirects = 0
+	login, err := t.FillLogin(r, req)
+	if err != nil {
+		return nil, err
+	}
 	for {
-		a, err := t.Exchange(ctx, r, req, out)
+		exchange := t.Exchange
+		if login.covers(req) {
+			exchange = login.exchange
+		}
+		a, err := exchange(ctx, r, req, out)
 		if err != nil || !t.follows(a) {
 			return a, err
 		}

@@ -46,7 +46,7 @@ func (t *Template) wrongStatus(r *step.Run, a *answer.Answer) error {
 	if isRedirect(a.Status) && t.Step.IsDryRun() {
 		return report.Errorf(report.Status, "%s; a dry run follows no redirect", message)
 	}
-	return report.Errorf(report.Status, "%s", r.WithExcerpt(message, a))
+	return report.Errorf(report.Status, "%s", r.WithExcerpt(message+t.whyUnanswered(r, a), a))
 }
 
 // describeStatuses writes a whole class as 3xx.

@@ -115,5 +115,10 @@ func (t *Template) Preview(ctx context.Context, r *step.Run) error {
 	if err != nil {
 		return err
 	}
+	if _, isDigest := t.auth.(digestAuth); isDigest && t.Step.Permit.IsForOneUse() {
+		r.Transcript.Remark("A GET asks for the Digest challenge first. Then this is sent once, with credentials.")
+	} else if isDigest {
+		r.Transcript.Remark("If the server sends a Digest challenge, this is sent again with credentials.")
+	}
 	return t.PreviewRequest(ctx, r, req)
 }

@@ -97,7 +97,9 @@ func (t *Template) fillHeader(ctx context.Context, r *step.Run) (http.Header, er
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return nil, report.Errorf(report.Template, "the credentials hold a line break or another control character")
 		}
-		header.Set("Authorization", value)
+		if value != "" {
+			header.Set("Authorization", value)
+		}
 	}
 	for _, f := range t.headers {
 		value, err := f.value.Fill(&r.Scope)

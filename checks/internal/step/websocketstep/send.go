@@ -62,8 +62,16 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	if err != nil {
 		return step.Reply{}, err
 	}
+	login, err := s.upgrade.FillLogin(r, req)
+	if err != nil {
+		return step.Reply{}, err
+	}
 	r.LeaveFor(s.step)
 	r.StartTimer()
+	req, err = login.SignAhead(ctx, r, req, out)
+	if err != nil {
+		return step.Reply{}, err
+	}
 	admitted, route, err := s.upgrade.Admit(ctx, r, req)
 	if err != nil {
 		return step.Reply{}, step.Refusal(err)
