@@ -110,6 +110,17 @@ func TestRedirectsLeadWhereCurlGoes(t *testing.T) {
 	}
 }
 
+func TestCredentialsInALocationDifferFromCurl(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			http.Redirect(w, r, "http://ann:sesame@"+r.Host+"/end", http.StatusFound)
+		} else if _, _, given := r.BasicAuth(); given {
+			_, _ = io.WriteString(w, "ok")
+		}
+	})
+	compareWithCurl(t, differs("password in a `Location`"), shop.URL, Spec{})
+}
+
 func TestLongChainsAndDotsInPathsDifferFromCurl(t *testing.T) {
 	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if left, _ := strconv.Atoi(r.URL.Query().Get("left")); left > 0 {

@@ -1,11 +1,13 @@
 package checks
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -172,6 +174,7 @@ func TestCookiesGoBackAsCurlSendsThem(t *testing.T) {
 		{set: "s=a b,c", sent: "s=a b,c"},
 		{set: "s=YQ==;;HttpOnly;", sent: "s=YQ=="},
 		{set: "s = a ; Path=/", sent: "s=a"},
+		{set: `s=a; Version=1; Path="/other"`},
 		{set: "s=", sent: "s="},
 		{set: "s=a; Expires=never", sent: "s=a"},
 		{set: "s=a; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:01 GMT", sent: "s=a"},
@@ -201,6 +204,21 @@ func TestCookiesGoBackAsCurlSendsThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHeaderNamesKeepTheirCaseAsWithCurl(t *testing.T) {
+	address := listen(t, func(conn net.Conn) {
+		var head string
+		for lines := bufio.NewScanner(conn); lines.Scan() && lines.Text() != ""; {
+			head += lines.Text() + "\n"
+		}
+		once := func(name string) bool { return strings.Count(strings.ToLower(head), "\n"+name+":") == 1 }
+		if strings.Contains(head, "\nSOAPAction: a\n") && strings.Contains(head, "\napi_key: b\n") && once("host") && once("user-agent") {
+			_, _ = io.WriteString(conn, okLine+okBody)
+		}
+	})
+	spec := Spec{Headers: []Field{{"SOAPAction", "a"}, {"api_key", "b"}, {"host", "shop.test"}, {"user-agent", "c"}}}
+	compareWithCurl(t, both, "http://"+address, spec, "-H", "SOAPAction: a", "-H", "api_key: b", "-H", "host: shop.test", "-A", "c")
 }
 
 func TestHeadWithoutItsEmptyLineAnswersOnlyARead(t *testing.T) {

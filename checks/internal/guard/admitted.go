@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 )
 
 var (
@@ -18,13 +20,14 @@ type Admitted struct {
 	request        http.Request
 	to             Origin
 	readable, wire []byte // the body before and after Request.Encode
+	spelling       map[string]string
 	isRead         bool
 	taken          bool
 }
 
 func newAdmitted(ctx context.Context, r Request, to Origin, isRead bool) (*Admitted, error) {
 	body, contentType := r.body()
-	a := &Admitted{to: to, readable: body, wire: body, isRead: isRead}
+	a := &Admitted{to: to, readable: body, wire: body, spelling: r.Spelling, isRead: isRead}
 	if r.Encode != nil {
 		wire, err := r.Encode(body)
 		if err != nil {
@@ -51,6 +54,26 @@ func (a *Admitted) Origin() (Origin, error) {
 
 // IsRead reports whether the request may be sent more than once.
 func (a *Admitted) IsRead() bool { return a.isRead }
+
+// canonicalOnly are the headers that net/http or the transport looks up as it writes, and would miss in another case.
+var canonicalOnly = []string{"Host", "User-Agent", "Trailer", "Proxy-Authorization"}
+
+// Respell returns a request from [Admitted.Take] with its header names in the case that the author wrote them in. HTTP/1
+// says that case does not matter, but some servers want SOAPAction and not Soapaction.
+func (a *Admitted) Respell(req *http.Request) *http.Request {
+	if len(a.spelling) == 0 {
+		return req
+	}
+	respelt := *req
+	respelt.Header = make(http.Header, len(req.Header))
+	for name, values := range req.Header {
+		if written := a.spelling[name]; strings.EqualFold(written, name) && !slices.Contains(canonicalOnly, name) {
+			name = written
+		}
+		respelt.Header[name] = values
+	}
+	return &respelt
+}
 
 // Show returns a copy of what is sent, for a transcript.
 func (a *Admitted) Show() (line string, header http.Header, body []byte) {

@@ -15,6 +15,8 @@ type Request struct {
 	Method string
 	URL    *url.URL
 	Header http.Header
+	// Spelling maps canonical header names to how the author wrote them, where that differs.
+	Spelling map[string]string
 	// At most one of JSON, Form and Raw is the body. It is kept apart so that the guard can read it and add a marker.
 	JSON *jsondoc.Value
 	Form []Pair

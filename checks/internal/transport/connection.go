@@ -105,5 +105,9 @@ func (c *connection) roundTrip(admitted *guard.Admitted) (*http.Response, error)
 	if c.streams != nil {
 		return c.streams.RoundTrip(req)
 	}
-	return c.roundTripHTTP1(req)
+	res, err := c.roundTripHTTP1(admitted.Respell(req))
+	if res != nil {
+		res.Request = req
+	}
+	return res, err
 }

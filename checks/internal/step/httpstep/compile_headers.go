@@ -50,6 +50,12 @@ func (t *Template) addHeader(c *step.Compiler, at step.Path, f step.Field) {
 	if !f.Value.HasTemplate() {
 		c.Journey.Secrets.AddField(name, f.Value.Plain())
 	}
+	if f.Name != name {
+		if t.spelling == nil {
+			t.spelling = map[string]string{}
+		}
+		t.spelling[name] = f.Name
+	}
 	t.headers = append(t.headers, field{name, value})
 }
 

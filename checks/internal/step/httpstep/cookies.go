@@ -22,7 +22,7 @@ func addCookies(r *step.Run, to *url.URL, header http.Header) {
 		return
 	}
 	pairs := slices.Clone(header["Cookie"])
-	for _, cookie := range r.Jar.Cookies(cookieURL(to, header)) {
+	for _, cookie := range r.Jar.Cookies(cookieURL(to, header.Get("Host"))) {
 		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
 	if len(pairs) > 0 {
@@ -31,9 +31,9 @@ func addCookies(r *step.Run, to *url.URL, header http.Header) {
 }
 
 // cookieURL is the URL as the server sees it: with the host of the Host header, if there is one.
-func cookieURL(u *url.URL, header http.Header) *url.URL {
+func cookieURL(u *url.URL, hostHeader string) *url.URL {
 	seen := *u
-	seen.Host = cmp.Or(header.Get("Host"), u.Host)
+	seen.Host = cmp.Or(hostHeader, u.Host)
 	if origin, err := guard.OriginOf(&seen); err == nil {
 		seen.Host = origin.Address
 	}
@@ -68,7 +68,7 @@ func KeepCookies(r *step.Run, res *http.Response) {
 			r.Scope.Secrets.Add(value, redact.Hidden)
 		}
 	}
-	r.Jar.SetCookies(cookieURL(res.Request.URL, res.Request.Header), cookies)
+	r.Jar.SetCookies(cookieURL(res.Request.URL, res.Request.Host), cookies)
 }
 
 // parseCookie takes any name and value that can be sent back in a header.
@@ -76,7 +76,7 @@ func parseCookie(line string) (*http.Cookie, bool) {
 	pair, attributes, _ := strings.Cut(line, ";")
 	name, value, hasValue := strings.Cut(pair, "=")
 	name = strings.Trim(name, " \t")
-	cookie, err := http.ParseSetCookie("name=value;" + attributes)
+	cookie, err := http.ParseSetCookie("name=value;" + strings.ReplaceAll(attributes, `"`, "")) // old Java servers write Path="/"
 	if err != nil || !hasValue || name == "" || !httpguts.ValidHeaderFieldValue(pair) {
 		return nil, false
 	}

@@ -115,7 +115,7 @@ func (l *Login) questionBefore(req guard.Request) guard.Request {
 	if l.isWrittenByGET(req) {
 		address.Path, address.RawPath = "/", ""
 	}
-	question := guard.Request{Method: http.MethodGet, URL: address, Header: req.Header.Clone()}
+	question := guard.Request{Method: http.MethodGet, URL: address, Header: req.Header.Clone(), Spelling: req.Spelling}
 	question.Header.Del("Content-Type")
 	marker := guard.Marker{Header: permit.Marker.Header, Query: permit.Marker.Query}
 	marked, _ := marker.Apply(question) // the guard reports a collision when the step itself is sent

@@ -24,13 +24,14 @@ type Template struct {
 	// JSON is the body, if that is JSON.
 	JSON *expr.JSON
 
-	options Options
-	headers []field
-	auth    authorizer
-	form    []field
-	parts   []textproto.MIMEHeader // one for each field, if the form is multipart
-	raw     *expr.Template
-	status  []int
+	options  Options
+	headers  []field
+	spelling map[string]string // of the headers whose names were not written in the canonical case
+	auth     authorizer
+	form     []field
+	parts    []textproto.MIMEHeader // one for each field, if the form is multipart
+	raw      *expr.Template
+	status   []int
 }
 
 // Options are what a kind of step needs of its requests.
@@ -81,7 +82,7 @@ func (t *Template) Fill(ctx context.Context, r *step.Run) (guard.Request, error)
 	if err != nil {
 		return guard.Request{}, err
 	}
-	req := guard.Request{Method: t.options.Method, URL: address, Header: header}
+	req := guard.Request{Method: t.options.Method, URL: address, Header: header, Spelling: t.spelling}
 	err = t.fillBody(&r.Scope, &req)
 	return req, err
 }
