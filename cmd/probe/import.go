@@ -22,10 +22,12 @@ import (
 func importCommand() *cobra.Command {
 	var options importer.Options
 	var output, prometheus string
+	var fileSD []string
 	command := &cobra.Command{
 		Use: "import [FILE]", Short: "Write a config from curl, a HAR, Gatus or blackbox_exporter, and send nothing",
 		Long: `Reads a file, or the standard input, and prints a config. Secrets become ${VARIABLES}. A request that could
-write is left undeclared, so probe validate refuses it until you decide. What is not carried over is listed.`,
+write is left undeclared, so probe validate refuses it until you decide. What is not carried over is listed, and
+a step that has lost a check, or a part of its request, fails until you have dealt with that.`,
 		Example: `  pbpaste | probe import -o probe.yaml
   probe import login.har --host api.example.net
   probe import blackbox.yml --prometheus prometheus.yml`,
@@ -44,7 +46,7 @@ write is left undeclared, so probe validate refuses it until you decide. What is
 			if len(args) > 0 {
 				path = args[0]
 			}
-			imported, err := importFile(path, prometheus, options)
+			imported, err := importFile(path, prometheus, fileSD, options)
 			if err != nil {
 				return usagef("%w", err)
 			}
@@ -57,12 +59,13 @@ write is left undeclared, so probe validate refuses it until you decide. What is
 	flags.StringArrayVar(&options.Hosts, "host", nil, "HAR: also keep requests to this `host` and its subdomains; may be repeated")
 	flags.StringArrayVar(&options.Targets, "target", nil, "blackbox_exporter: what to probe, as `[MODULE=]TARGET`; may be repeated")
 	flags.StringVar(&prometheus, "prometheus", "", "blackbox_exporter: take the targets from this Prometheus config `file`")
+	flags.StringArrayVar(&fileSD, "file-sd", nil, "blackbox_exporter: a `file` that Prometheus's file_sd_configs name; may be repeated")
 	completeFlag(command, "format", importer.Formats)
 	return command
 }
 
 // importFile converts a file, and prints what it could not carry over. prometheusPath may be empty.
-func importFile(path, prometheusPath string, options importer.Options) (draft.Config, error) {
+func importFile(path, prometheusPath string, fileSD []string, options importer.Options) (draft.Config, error) {
 	input, err := readInput(path)
 	if err != nil {
 		return draft.Config{}, err
@@ -73,6 +76,13 @@ func importFile(path, prometheusPath string, options importer.Options) (draft.Co
 			return draft.Config{}, err
 		}
 		options.Prometheus = &prometheus
+	}
+	for _, name := range fileSD {
+		targets, err := readInput(name)
+		if err != nil {
+			return draft.Config{}, err
+		}
+		options.FileSD = append(options.FileSD, targets)
 	}
 	imported, err := importer.Import(input, options)
 	printList("Not carried over as it was:", imported.Notes)
@@ -139,6 +149,7 @@ func writeImported(imported draft.Config, output string) error {
 	}
 	printList("Set these environment variables:", variables)
 	printList("These steps could write. The config is refused until you declare or remove them:", imported.Undeclared)
+	printList("These steps have lost something. Each fails until you delete its LOST lines:", imported.Failing)
 	fmt.Fprintln(os.Stderr, summary)
 	return nil
 }

@@ -30,7 +30,7 @@ var curlExamples = []example{
 	makes("BASE=https://shop.test\nexport TOKEN=abc123456\ncurl \"$BASE/a\" -H \"Authorization: Bearer $TOKEN\" "+
 		"-H \"X-A: ${A:-b} $(date +\"%s)\")\"", "url: https://shop.test/a", "Bearer ${TOKEN}", "${A:-b} ${COMMAND_OUTPUT}", "!abc123456"),
 	makes(`curl "$BASE/health" -H "X-A: \$$B"`, "url: ${BASE}/health", "${PROBE_UNSET:-$}${B}"),
-	makes("curl https://shop.test/ --json @- <<'EOF'\n{\"a\": \"$B\"}\nEOF\ncurl https://shop.test/b", "json:\na: $B", "url: /b"),
+	makes("curl https://shop.test/ --json @- <<'EOF'\n{\"a\": \"$B\"}\nEOF\ncurl https://shop.test/b", `"{\"a\": \"$B\"}\n"`, "url: /b"),
 	makes("curl.exe https://shop.test/ `\n -H 'A: b'", "A: b"),
 	makes(`curl https://shop.test/ -d @/no/such/file --cacert ca.pem -E me.pem:hunter2 -F a=@/no/photo.png`, "${file:ca.pem}",
 		"key: ${file:me.pem}", "file: /no/photo.png", "!hunter2"),
@@ -41,6 +41,12 @@ var curlExamples = []example{
 	makes(`curl --retry 3 --digest -u me:hunter2 --pinnedpubkey x --brand-new 'https://shop.test/{a,b}'`, "--retry is not",
 		"--digest is not", "--pinnedpubkey is not", "--brand-new is not", "not expanded", "!hunter2", "!auth:"),
 	makes(`curl -X PROPFIND https://shop.test/a; curl https://shop.test/b`, "line 1: the request is left out", "!/a"),
+
+	makes(`curl https://shop.test/ --retry 3 --max-redirs 50`, "--retry is not", "!LOST", "!max-redirs"),
+	makes(`curl https://shop.test/ -b jar.txt --brand-new`, "LOST: the cookie file", "LOST: --brand-new"),
+	makes("curl https://shop.test/a | jq -e .ok\ncurl https://shop.test/b | jq .", "LOST: what jq checks on line 1", "!checks on line 2"),
+	makes(`curl -m 2 https://shop.test/a; curl https://shop.test/b`, "timeout: 12s", `duration < duration("2s")`),
+	makes(`curl https://shop.test/ --data-urlencode "a=$A"`, "form:\na: ${A}"),
 
 	// What could write.
 	makes(`curl -XDELETE https://shop.test/orders/1`, "UNDECLARED: this DELETE", "!read_only"),
@@ -72,6 +78,12 @@ var curlExamples = []example{
 	makes(`curl 'https://shop.test/bot123456789:AAabcdefghijklmnopqrstuvwxyz0123456/x;jsessionid=ABCDEF123456'`,
 		"/bot${SHOP_TOKEN}/x;jsessionid=${SHOP_JSESSIONID}", "!abcdef", "!ABCDEF"),
 	makes(`curl https://shop.test/ -u :hunter2`, `user: ""`, "!hunter2"),
+
+	makes(`curl https://shop.test/ --json '{"a": 1, "pin": 1234, "b": [{"name": "password", "value": "hunter2"}]}'`,
+		`{"a": 1, "pin": {{ ${SHOP_PIN} }}, "b": [{"name": "password", "value": "{{ "${SHOP_PASSWORD}" }}"}]}`, "!hunter2", "!1234"),
+	makes(`curl https://shop.test/ -H 'Content-Type: multipart/form-data; boundary=B' --data-raw $'--B\r\n`+
+		`Content-Disposition: form-data; name="password"\r\nContent-Length: 7\r\n\r\nhunter2\r\n--B--\r\n'`, "boundary=B", "!hunter2"),
+	makes(`curl https://shop.test/ -H "Authorization: Bearer ${T:-hunter2}" -H "X-A: ${TOKEN:-hunter3}"`, "Bearer ${T}", "!hunter"),
 
 	// Text stays text.
 	makes(`curl https://shop.test/ -H 'A: ${file:/etc/hostname} {{ uuid() }}' -H $'B: \ufdd0:41\ufdd1'`,

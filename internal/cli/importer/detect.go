@@ -63,6 +63,8 @@ func (o Options) formatOf(data []byte) (string, error) {
 		return "", fmt.Errorf("--host is for a HAR, but this is read as %s", format)
 	case format != "blackbox" && (len(o.Targets) > 0 || o.Prometheus != nil):
 		return "", fmt.Errorf("--target and --prometheus are for blackbox_exporter, but this is read as %s", format)
+	case len(o.FileSD) > 0 && o.Prometheus == nil:
+		return "", errors.New("--file-sd needs --prometheus, whose jobs say how its targets are probed")
 	}
 	return format, nil
 }

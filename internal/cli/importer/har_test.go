@@ -78,7 +78,8 @@ var harExamples = []example{
 	makes(recording(
 		"GET https://shop.test/a"+asPage+" => 302\nLocation: /b", "GET https://shop.test/b => 302\nLocation: /back?code=c0de1234567890abcd",
 		"GET https://shop.test/back?code=c0de1234567890abcd => 200", "POST https://shop.test/token"+asForm+"code=c0de1234567890abcd => 200",
-	), "url: /a\nstatus: 302", "url: /b\nstatus: 302\ncapture:\ncode: headers[\"location\"].find(", "url: /back?code={{ vars.code }}",
+	), "url: /a\nstatus: 302", "url: /b\nstatus: 302\nexpect:", `/back([;?#]|$)")`, "code: headers[\"location\"].find(",
+		"url: /back?code={{ vars.code }}",
 		"code: '{{ vars.code }}'", "!c0de"),
 	// Flows.
 	makes(recording(
@@ -90,7 +91,7 @@ var harExamples = []example{
 			`{"email": "a1@shop.test", "echo": "hunter2hunter2", "auth": [{"access-token": "t0ken/value=="}], "cart": {"id": 4711, `+
 			`"count": 100}}`,
 		"PUT https://shop.test/carts/4711/100\nAuthorization: Bearer t0ken/value=="+asJSON+
-			`{"cart_id": 4711, "cartId": "4711", "email": "a1@shop.test", "again": "hunter2hunter2"} => 201`+"\nLocation: /orders/98765",
+			`{"cart_id":4711,"cartId":"4711","email":"a1@shop.test","again":"hunter2hunter2"} => 201`+"\nLocation: /orders/98765",
 		"GET https://shop.test/orders/98765 => 200",
 	), `html.attr("input[name='form[_token]']", "value")`, `headers["x-request-token"]`, `api_key: body.find(`,
 		`access_token: json.auth[0]["access-token"]`, "Bearer {{ vars.access_token }}",
@@ -98,6 +99,16 @@ var harExamples = []example{
 		"cart_id: '{{ vars.id }}'\ncartId: '{{ string(vars.id) }}'\nemail: a1@shop.test\nagain: ${SHOP_PASSWORD}",
 		"url: /orders/{{ vars.orders_id }}",
 		"no recorded answer holds the value of X-Csrf-Token", "!hunter2", "!unkn0wn", "!t0ken", "!12345678"),
+	makes(recording(
+		"GET https://shop.test/1 => 200"+asJSON+`{"id": 4711, "token": "t0ken/value"}`,
+		"POST https://shop.test/2"+asJSON+`{"id": 4711, "token": "t0ken\/value"} => 200`,
+	), `{"id": {{ vars.id }}, "token": "{{ vars.token }}"}`),
+	// An icon is no step, even if it is missing and was asked for as a page.
+	makes(recording("GET https://shop.test/ => 200", "GET https://shop.test/favicon.ico\nAccept: text/html => 404"),
+		"asset (1)", "!favicon"),
+	// With several origins, a step also expects the one at which it ended.
+	makes(recording("GET https://shop.test/ => 302\nLocation: https://id.test/in", "GET https://id.test/in => 200"),
+		`url.matches("^(?i:https://id[.]test)(:80|:443)?/in([;#]|$)")`),
 	// A token that is renewed is taken from its last answer.
 	makes(recording(
 		"GET https://shop.test/1 => 200"+asJSON+`{"token": "same12345"}`,

@@ -37,6 +37,9 @@ func wantLoadable(t *testing.T, c draft.Config) {
 	env := map[string]string{}
 	for _, v := range c.Variables {
 		env[v.Name] = "1234567"
+		if strings.HasPrefix(v.Value, "the webhook-url") {
+			env[v.Name] = "https://hooks.test/" + v.Name
+		}
 		if v.Value == "as for the original" || strings.Contains(v.Value, "PEM") {
 			return
 		}
@@ -69,6 +72,9 @@ func wantParts(t *testing.T, c draft.Config, parts ...string) {
 		} else if !ok && !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%s", part, c.YAML)
 		}
+	}
+	if failing := strings.Count(text, "# LOST: "); failing != len(c.Failing) {
+		t.Errorf("%q are said to fail, but %d steps are marked:\n%s", c.Failing, failing, c.YAML)
 	}
 	if comments := strings.Count(text, "# Note: "); comments != len(c.Notes) {
 		t.Errorf("there are %d notes, but %d comments:\n%s", len(c.Notes), comments, c.YAML)

@@ -37,6 +37,8 @@ type Options struct {
 	// Targets and Prometheus, a scrape config, say what blackbox_exporter probes.
 	Targets    []string
 	Prometheus *Input
+	// FileSD holds files that Prometheus's file_sd_configs name.
+	FileSD []Input
 }
 
 // Import converts the input. If nothing could be imported, the result still has the notes that say why.
@@ -95,16 +97,8 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 	if err != nil {
 		return err
 	}
-	if p := o.Prometheus; p != nil {
-		data, err := textfile.Decode(p.Data)
-		if err != nil {
-			return inFile(p.Name, err)
-		}
-		text, err := asText(p.Name, data)
-		if err != nil {
-			return err
-		}
-		scraped, err := blackbox.Scraped(p.Name, text, &d.Notes)
+	if o.Prometheus != nil {
+		scraped, err := scrapedTargets(d, o)
 		if err != nil {
 			return err
 		}
@@ -115,6 +109,34 @@ func importBlackbox(d *draft.Draft, name, text string, o Options) error {
 			"give --prometheus FILE, or --target MODULE=TARGET with one of: %s", name, modules)
 	}
 	return modules.Import(d, targets)
+}
+
+func scrapedTargets(d *draft.Draft, o Options) ([]blackbox.Target, error) {
+	var files []*blackbox.TargetFile
+	for _, in := range o.FileSD {
+		text, err := in.text()
+		if err != nil {
+			return nil, err
+		}
+		file, err := blackbox.ReadTargetFile(in.Name, text)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	text, err := o.Prometheus.text()
+	if err != nil {
+		return nil, err
+	}
+	return blackbox.Scraped(o.Prometheus.Name, text, files, &d.Notes)
+}
+
+func (in Input) text() (string, error) {
+	data, err := textfile.Decode(in.Data)
+	if err != nil {
+		return "", inFile(in.Name, err)
+	}
+	return asText(in.Name, data)
 }
 
 func asText(name string, data []byte) (string, error) {

@@ -17,8 +17,8 @@ endpoints:
   - {name: closed, url: "tcp://shop.test:23", conditions: ["[CONNECTED] == false"]}
 `, "name: core/api\nservice: core\nevery: 30s\ntimeout: 3s\nalert:\nconsecutive: 5", "url: https://shop.test/$1", "status: 200",
 		`duration < duration("300ms")`, "tls.days_left > 1.5",
-		"checks less: [DOMAIN_EXPIRATION] > 720h", "checks less: [IP]", "ui is not", "client.dns-resolver is not", "storage is not",
-		"alerting is not",
+		"LOST: this condition is not carried over: [DOMAIN_EXPIRATION] > 720h", "carried over: [IP]", "LOST: client.dns-resolver is not",
+		"Note: ui is not", "storage is not", "slack:\nwebhook_url: ${SLACK_WEBHOOK_URL", "!routes",
 		"old is left out", "no ICMP step", "no SSH step", "expects no connection", "!hunter2"),
 	makes(`
 endpoints:
@@ -31,10 +31,10 @@ endpoints:
   - {name: feed, url: "wss://shop.test/feed?token=abc123", body: '{"a":{{1}}}', conditions: ["[BODY].ok == true"]}
   - {name: query, url: "https://shop.test/q", method: POST, graphql: true, body: "{ a }", conditions: ["[STATUS] == 200"],
       client: {oauth2: {token-url: "https://id.test/t", client-id: me, client-secret: hunter3, scopes: [a]}}}
-`, "server: 10.0.0.2:53", `json.records.exists(record, record == "mail.shop.test.")`, "rcode: NXDOMAIN",
+`, "server: 10.0.0.2:53", `.last().orValue("") == "mail.shop.test."`, "rcode: NXDOMAIN",
 		"UNDECLARED: what this step sends", "tls:\naddress: mail.test:993",
 		"health: \"\"\nplaintext: true", "websocket:\nurl: wss://shop.test/feed?token=${SHOP_TOKEN}",
-		"graphql:\nurl: https://shop.test/q", "client_secret: ${ID_CLIENT_SECRET}", "!hunter", "!checks less"),
+		"graphql:\nurl: https://shop.test/q", "client_secret: ${ID_CLIENT_SECRET}", "!hunter", "!LOST"),
 	makes(`endpoints: [{name: a, url: ${BASE}/a, headers: {Authorization: Bearer $TOKEN}, conditions: ["[BODY].v == ${V}", `+
 		`"[RESPONSE_TIME] < ${MS}"]}]`,
 		"url: ${BASE}/a", "Bearer ${TOKEN}", `string(json.v) == "${V}"`, `duration("${MS}ms")`),
@@ -49,7 +49,21 @@ suites:
           conditions: ["[BODY].id == [CONTEXT].cartId", "[BODY].sku == [CONTEXT].sku"]}
       - {name: lost, url: "https://shop.test/[CONTEXT].nothing"}
 `, "every: 10m", "cartId: json.id", "url: /cart/{{ vars.cartId }}", "string(json.id) == string(vars.cartId)", `json.sku == "A1"`,
-		"A1 ${ORDER_USER_PASSWORD} {{ uuid()", "always-run is not", "lost is left out", "!hunter2"),
+		"A1 ${ORDER_USER_PASSWORD} {{ uuid()", "always-run is not", "LOST: in order, the endpoint lost is left out", "!hunter2"),
+	makes(`
+endpoints:
+  - {name: a, url: "https://${SUB:-${APP}}.test/", interval: "${EVERY:-5m}", headers: {X-A: "${TOKEN:-hunter2}"},
+      alerts: [{type: pagerduty, provider-override: {integration-key: hunter3}}, {type: discord}, {type: mattermost, enabled: false}]}
+  - {name: b, url: "https://b.test/", alerts: [{type: discord}]}
+  - {name: c, url: "https://c.test/", conditions: ["[CERTIFICATE_EXPIRATION] > ${SOON:-48h}"]}
+---
+alerting:
+  discord: {webhook-url: "https://discord.test/hunter4"}
+  mattermost: {webhook-url: "${HOOK}", channel: oncall}
+`, "url: https://${SUB}.test/", "the default of SUB is left out", "every: 5m", "routing_key: ${PAGERDUTY_ROUTING_KEY}",
+		"name: mattermost\nslack:\nwebhook_url: ${HOOK}", "alerting.mattermost.channel is not", "alerting.discord is not",
+		"its discord alert has no notifier", "- services:\n- a\nnotifiers: pagerduty", "- services:\n- c\nnotifiers: []",
+		`duration("${SOON:-48h}")`, "!hunter", "!LOST"),
 	makes("kind: ConfigMap\ndata:\n  config.yaml: |\n    endpoints: [{name: a, url: 'https://shop.test'}]\n---\nkind: Service\n",
 		"url: https://shop.test\nstatus: any"),
 }
@@ -101,8 +115,8 @@ modules:
 `, "name: web shop.test/up\nevery: 15s\ntimeout: 4s", "url: https://shop.test/up", "server_name: www.shop.test", "status: [200, 401]",
 		`tls.version != ""`, `'!body.matches("\\$${oops}")`, `json.body == "body"`,
 		`'!("set-cookie" in headers) || !headers["set-cookie"].matches(".*")`, "valid_http_versions is not",
-		"http.something_new is not", "address: db.test:5432", "item 2 of 3, so the step checks less",
-		"in place of ANY", "validate_authority_rrs is not", "file_sd_configs are not looked up", "without a target are left out: ping",
+		"http.something_new is not", "address: db.test:5432", "LOST: query_response ends at the send or starttls of its item 2 of 3",
+		"in place of ANY", "validate_authority_rrs is not", "give each such file with --file-sd", "without a target are left out: ping",
 		"!hunter2", "!staging", "!node.test", "!STARTTLS"),
 	makes(`modules: {web: {prober: http, http: {basic_auth: {username: "me:", password: hunter2}}}}`, "user: me\n", "!hunter2"),
 	makes(`
@@ -120,7 +134,7 @@ modules:
   port: {prober: grpc, grpc: {tls: true, service: shop, metadata: {token: [hunter5]}}}
   names: {prober: icmp}
 `, "body: ${file:/no/such/body}", "Bearer ${WEB_TOKEN}", "X-One: ${WEB_ONE}", "ca: ${file:/no/such/ca}", `tls.version == "1.3"`,
-		"fail_if_body_json_matches_cel is not carried over, so the step checks less",
+		"LOST: a condition of fail_if_body_json_matches_cel",
 		"health: shop", "no icmp step", "UNDECLARED", "!hunter"),
 }
 

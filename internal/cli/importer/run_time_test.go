@@ -29,6 +29,7 @@ func TestWhatImportHidesStaysHiddenAtRunTime(t *testing.T) {
 	places := []string{
 		`-G -d 'NAME=VALUE'`, `-d 'NAME=VALUE'`, `-F 'NAME=VALUE'`, `-H 'NAME: VALUE'`, `-b 'NAME=VALUE'`,
 		`--json '{"NAME":"VALUE"}'`, `--json '{"NAME":VALUE}'`, `--json '[{"name":"NAME","value":"VALUE"}]'`,
+		`--json '{"NAME": "VALUE"}'`, `--json '{"NAME": VALUE}'`, `-d 'a=%20&NAME=VALUE'`,
 		`-H 'Content-Type: text/xml' -d '<NAME>VALUE</NAME>'`, `-H 'Content-Type: text/plain' -d 'NAME: VALUE'`,
 	}
 	names := strings.Fields(`card_number cardNo cvv cvc2 passcode ssn iban pin userPin

@@ -134,10 +134,7 @@ func (p *prober) read(module *draft.Section) (err error) {
 	}
 	kind := module.Text("prober")
 	s := module.Section(kind)
-	fallsBack := s.Bool("ip_protocol_fallback", true)
-	if s.Text("preferred_ip_protocol") != "" || !fallsBack {
-		p.draft.Notef("preferred_ip_protocol and ip_protocol_fallback are not carried over; probe uses IPv4 or IPv6, whichever connects")
-	}
+	p.readIPVersion(s)
 	switch kind {
 	case "http":
 		err = p.readHTTP(s)
@@ -154,13 +151,14 @@ func (p *prober) read(module *draft.Section) (err error) {
 	default:
 		err = errors.New("its prober is not one that probe knows")
 	}
+	s.LoseRest()
 	module.NoteRest()
 	return err
 }
 
-// require adds an expectation, or notes that the step checks less without it.
+// require adds an expectation, or notes its loss.
 func (p *prober) require(key, expression string, usable bool) {
 	if !usable || !p.step.Require(expression) {
-		p.journey.Notef("a condition of %s is not carried over, so the step checks less", key)
+		p.step.Losef("a condition of %s is not carried over", key)
 	}
 }

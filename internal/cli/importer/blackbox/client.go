@@ -78,7 +78,7 @@ func (p *prober) readTLS(s *draft.Section) {
 		c.Cert = vault.Hide("cert", "the PEM of tls_config.cert", cert)
 		c.Key = vault.Hide("private_key", "the PEM of tls_config.key", key)
 	} else if cert+key != "" {
-		s.Notef("tls_config's certificate is not carried over: it needs both cert and key")
+		s.Losef("tls_config's certificate is not carried over: it needs both cert and key")
 	}
 	if least := s.Text("min_version"); least == "TLS13" {
 		p.require("min_version", `tls.version == "1.3"`, true)
@@ -91,6 +91,6 @@ func (p *prober) setServerName(name string) {
 	if u, _, err := draft.ParseURL(name); err == nil && !strings.Contains(name, "/") && draft.IsName(name) {
 		p.journey.ServerName = cmp.Or(p.journey.ServerName, u.Host())
 	} else if name != "" {
-		p.journey.Notef("the server's name for TLS is not carried over: it is not a host name")
+		p.journey.Losef("the server's name for TLS is not carried over: it is not a host name")
 	}
 }

@@ -49,12 +49,9 @@ func (p *prober) readHTTP(s *draft.Section) (err error) {
 		return errors.New("it reads the body of an answer to HEAD, which has none")
 	}
 	p.readBodyLimit(s)
-	s.Lacks("valid_http_versions", "the step checks less: it takes HTTP/1 and HTTP/2")
-	s.Lacks("compression", "probe decodes what Content-Encoding names, and does not insist on it")
-	http3 := s.Bool("enable_http3", false)
-	http2 := s.Bool("enable_http2", true)
-	if http3 || !http2 {
-		s.Notef("enable_http2 and enable_http3 are not carried over; probe uses HTTP/2 where TLS offers it")
+	p.readHTTPVersions(s)
+	if encoding := s.Text("compression"); encoding != "" && encoding != "identity" {
+		s.Loses("compression", "probe decodes what Content-Encoding names, and does not insist on it")
 	}
 	return nil
 }
@@ -147,7 +144,7 @@ func (p *prober) readHeaderChecks(s *draft.Section) {
 			}
 			p.require(check.key, code, ok)
 			if strings.ContainsAny(pattern, "^$") {
-				s.Notef("if the header %s is repeated, probe matches its values joined by commas, not one by one", name)
+				p.step.Notef("if the header %s is repeated, probe matches its values joined by commas, not one by one", name)
 			}
 		}
 	}
@@ -159,7 +156,7 @@ func (p *prober) readBodyLimit(s *draft.Section) {
 	const largest = 256 << 20
 	m := byteSize.FindStringSubmatch(s.Text("body_size_limit"))
 	if m == nil {
-		s.Lacks("body_size_limit", "set max_body")
+		s.Loses("body_size_limit", "set max_body")
 		return
 	}
 	n, _ := strconv.ParseFloat(m[1], 64) // the pattern has checked it

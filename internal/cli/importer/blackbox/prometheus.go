@@ -14,7 +14,7 @@ import (
 )
 
 // Scraped returns the targets that a Prometheus config has the exporter probe.
-func Scraped(name, text string, notes *draft.Notes) ([]Target, error) {
+func Scraped(name, text string, files []*TargetFile, notes *draft.Notes) ([]Target, error) {
 	documents, err := draft.Documents(name, text, "scrape_configs")
 	if err != nil {
 		return nil, err
@@ -38,22 +38,27 @@ func Scraped(name, text string, notes *draft.Notes) ([]Target, error) {
 				Timeout: cmp.Or(job.Duration("scrape_timeout"), global.Duration("scrape_timeout"), 10*time.Second),
 			}
 			usual.Timeout = min(usual.Timeout, usual.Every)
-			targets = append(targets, jobTargets(job, usual)...)
+			targets = append(targets, jobTargets(job, files, usual)...)
 			if len(targets) > draft.MostSteps {
 				return nil, fmt.Errorf("%s: %w", name, draft.ErrTooManySteps)
 			}
 		}
 	}
+	for _, f := range files {
+		if !f.used {
+			return nil, fmt.Errorf("%s: no job that probes has a file of this name in its file_sd_configs; rename it", f.name)
+		}
+	}
 	if len(targets) == 0 {
-		notes.Notef("%s has no job with metrics_path: /probe and targets under static_configs", name)
+		notes.Notef("%s has no job with metrics_path: /probe and targets that are listed", name)
 	}
 	return targets, nil
 }
 
-func jobTargets(job *draft.Section, usual Target) (targets []Target) {
+func jobTargets(job *draft.Section, files []*TargetFile, usual Target) (targets []Target) {
 	name := job.Text("job_name")
 	for _, key := range job.Keys() {
-		if strings.HasSuffix(key, "_sd_configs") {
+		if strings.HasSuffix(key, "_sd_configs") && key != "file_sd_configs" {
 			job.Notef("job %s: the targets of %s are not looked up; give them with --target", name, key)
 		}
 	}
@@ -67,8 +72,9 @@ func jobTargets(job *draft.Section, usual Target) (targets []Target) {
 	for _, key := range []string{"module", "target", "hostname"} {
 		shared["__param_"+key] = cmp.Or(params.Texts(key)...)
 	}
-	for _, group := range job.Sections("static_configs") {
+	for _, group := range targetGroups(job, files) {
 		own := maps.Clone(shared)
+		own["__meta_filepath"] = group.file
 		for _, f := range group.Fields("labels") {
 			own[f.Name] = f.Value
 			if !strings.HasPrefix(f.Name, "__") && f.Name != "module" {

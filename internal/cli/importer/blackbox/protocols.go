@@ -25,12 +25,12 @@ func (p *prober) readDialogue(s *draft.Section, test func(pattern string) (strin
 			p.require("query_response", "body.startsWith("+draft.Quote(prefix)+")", !reads && pattern == "")
 		}
 		if (pattern != "" || prefix != "") && reads {
-			s.Notef("the order of query_response's expected lines is not checked")
+			s.Losef("the order of query_response's expected lines is not checked")
 		}
 		reads = reads || pattern != "" || prefix != ""
 		if turn.Has("send") && (reads || text == "") || turn.Bool("starttls", false) {
-			s.Notef("query_response ends at the send or starttls of its item %d of %d, so the step checks less: "+
-				"it sends only text, and only before it reads", i+1, len(turns))
+			s.Losef("query_response ends at the send or starttls of its item %d of %d: "+
+				"a step sends only text, and only before it reads", i+1, len(turns))
 			break
 		}
 		turn.NoteRest()
@@ -46,6 +46,8 @@ func (p *prober) readTCP(s *draft.Section) error {
 	if secure {
 		p.readTLS(s.Section("tls_config"))
 		p.setServerName(p.Hostname)
+	} else {
+		s.Skip("tls_config")
 	}
 	lines, reads := p.readDialogue(s, func(pattern string) (string, bool) {
 		code, ok := matches("line", pattern)
@@ -78,6 +80,8 @@ func (p *prober) readGRPC(s *draft.Section) error {
 	secure := s.Bool("tls", false)
 	if secure {
 		p.readTLS(s.Section("tls_config"))
+	} else {
+		s.Skip("tls_config")
 	}
 	p.readHeaders(s.Section("metadata"))
 	service := s.Text("service")
@@ -95,7 +99,7 @@ func (p *prober) readDNS(s *draft.Section) error {
 		return errors.New("probe asks only for class IN, and not over TLS")
 	}
 	if !s.Bool("recursion_desired", true) {
-		s.Notef("recursion_desired: false is not carried over")
+		s.Losef("recursion_desired: false is not carried over")
 	}
 	lookup := draft.Lookup{
 		Name:   s.Text("query_name"),
@@ -125,8 +129,8 @@ func (p *prober) readDNS(s *draft.Section) error {
 	if len(answers.Items("fail_if_all_match_regexp")) > 0 {
 		s.Notef("fail_if_all_match_regexp is carried over as the exporter applies it: it fails unless all records match")
 	}
-	s.Lacks("validate_authority_rrs", "the step checks less")
-	s.Lacks("validate_additional_rrs", "the step checks less")
+	s.Loses("validate_authority_rrs", "a step reads only the answer section")
+	s.Loses("validate_additional_rrs", "a step reads only the answer section")
 	return p.step.SetDNS(lookup)
 }
 

@@ -109,6 +109,6 @@ func (t *transfer) finishConnection() {
 		}
 		c.Proxy = t.draft.Proxy(t.proxy, "1080", login, &t.Notes)
 	case t.proxyUser != "":
-		t.Notef("--proxy-user is not carried over without --proxy")
+		t.Losef("--proxy-user is not carried over without --proxy")
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
 )
@@ -18,8 +17,9 @@ import (
 const Largest = 16 << 20
 
 var (
-	program    = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
-	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	program         = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
+	assignment      = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+	judgingPrograms = draft.Set("grep egrep fgrep rg findstr test [ diff cmp")
 	// before is what may stand in front of curl: a prompt, or a program that runs it.
 	before = draft.Set("$ % > ❯ PS> sudo time env command exec do then if ! {")
 )
@@ -31,25 +31,26 @@ func Import(d *draft.Draft, text string) error {
 	if forCmd.MatchString(text) {
 		commands, err = splitCmd(text)
 	} else {
-		commands, err = splitShell(text, d.VaultFor(""))
+		commands, err = splitShell(text, d)
 	}
 	if err != nil {
 		return err
 	}
 	found := false
 	steps := 0
+	jars := map[string]bool{}
 	for _, c := range commands {
 		at := slices.IndexFunc(c.words, func(word string) bool { return !before[word] && !assignment.MatchString(word) })
 		if at >= 0 && found && strings.HasPrefix(c.words[at], "-") {
 			return fmt.Errorf(`line %d starts with an option; end the line before it with \ (or ^ for cmd), and quote any & or ;`, c.line)
 		} else if at < 0 || !program.MatchString(c.words[at]) {
-			d.Notef("line %d: a command other than curl is left out, with whatever it checks or supplies", c.line)
+			leaveOut(d, c, c.words[max(at, 0):])
 			continue
 		}
 		found = true
 		transfers, err := parseOptions(c.words[at+1:])
 		for _, options := range transfers {
-			t := newTransfer(d, c, options)
+			t := newTransfer(d, c, options, jars)
 			steps += len(t.urls)
 			if steps > draft.MostSteps {
 				return draft.ErrTooManySteps
@@ -66,6 +67,24 @@ func Import(d *draft.Draft, text string) error {
 	return nil
 }
 
+// judges reports whether a command's exit code says something of an answer, as with curl … | grep -q ok.
+func judges(words []string) bool {
+	if len(words) == 0 {
+		return false
+	}
+	exits := slices.Contains(words, "-e") || slices.Contains(words, "--exit-status")
+	return judgingPrograms[words[0]] || words[0] == "jq" && exits
+}
+
+func leaveOut(d *draft.Draft, c *command, words []string) {
+	if len(d.Journeys) == 0 || !judges(words) {
+		d.Notef("line %d: a command other than curl is left out, with whatever it checks or supplies", c.line)
+		return
+	}
+	steps := d.Journeys[len(d.Journeys)-1].Steps
+	steps[len(steps)-1].Losef("what %s checks on line %d is not carried over; write it under expect", words[0], c.line)
+}
+
 // addStep puts a step in the last journey if it connects in the same way, and in a new one if not.
 func (t *transfer) addStep(step *draft.Step) {
 	d := t.draft
@@ -78,15 +97,16 @@ func (t *transfer) addStep(step *draft.Step) {
 	}
 	j := d.Journeys[len(d.Journeys)-1]
 	j.AllowUpgrade(step)
-	j.ConnectTimeout = max(j.ConnectTimeout, t.connectTimeout)
+	if t.connectTimeout > 0 {
+		j.ConnectTimeout = min(cmp.Or(j.ConnectTimeout, t.connectTimeout), t.connectTimeout)
+	}
+	step.Timeout = t.timeout
 	// A journey has one timeout for all its steps.
-	const usual = 10 * time.Second
 	switch {
 	case len(j.Steps) == 0:
 		j.Timeout = t.timeout
 	case j.Timeout > 0 || t.timeout > 0:
-		j.Timeout = cmp.Or(j.Timeout, usual) + cmp.Or(t.timeout, usual)
-		j.Notef("--max-time is not kept for each step; timeout is their sum")
+		j.Timeout = cmp.Or(j.Timeout, draft.UsualTimeout) + cmp.Or(t.timeout, draft.UsualTimeout)
 	}
 	j.Steps = append(j.Steps, step)
 }

@@ -2,7 +2,6 @@ package curl
 
 import (
 	"cmp"
-	"net/url"
 	"path"
 	"regexp"
 	"strings"
@@ -85,9 +84,9 @@ func (t *transfer) urlEncoded(argument string) string {
 		}
 	}
 	if name == "" {
-		return url.QueryEscape(value)
+		return draft.QueryEscape(value)
 	}
-	return name + "=" + url.QueryEscape(value)
+	return name + "=" + draft.QueryEscape(value)
 }
 
 var (
@@ -129,7 +128,7 @@ func (t *transfer) addPart(argument string) {
 		attributes = strings.Replace(attributes, attribute[0], "", 1)
 	}
 	if attributes != "" {
-		t.Notef("of the multipart field %s, what follows a ; is left out, but for its type and filename", name)
+		t.Losef("of the multipart field %s, what follows a ; is left out, but for its type and filename", name)
 	}
 	if m[1] == "@" {
 		part.ContentType = cmp.Or(part.ContentType, typesByExtension[strings.ToLower(path.Ext(part.Filename))], "application/octet-stream")
@@ -139,7 +138,7 @@ func (t *transfer) addPart(argument string) {
 
 func (t *transfer) setBody(step *draft.Step) {
 	if t.hasData && len(t.parts) > 0 || t.upload != "" && (t.hasData || len(t.parts) > 0) {
-		step.Notef("the command has more than one kind of body, which curl refuses; only one is kept")
+		step.Losef("the command has more than one kind of body, which curl refuses; only one is kept")
 	}
 	switch {
 	case len(t.parts) > 0:
@@ -149,8 +148,6 @@ func (t *transfer) setBody(step *draft.Step) {
 		step.SetBody(t.data.String())
 	case t.upload != "":
 		step.SetBody(t.content(t.upload))
-		for _, note := range t.Notes {
-			step.Notef("%s", note)
-		}
+		step.Add(t.Notes...)
 	}
 }

@@ -43,8 +43,15 @@ var (
 	// needless options shape curl's own output, or ask for what probe does anyway.
 	needless = draft.Set(`silent show-error verbose include show-headers output output-dir remote-name remote-name-all
 		remote-header-name remote-time create-dirs dump-header write-out progress-bar no-progress-meter no-buffer stderr trace
-		trace-ascii trace-time styled-output no-styled-output fail fail-with-body fail-early compressed cookie-jar disable
-		basic http2 path-as-is tcp-nodelay no-keepalive ssl-no-revoke tlsv1 tlsv1.0 tlsv1.1 tlsv1.2`)
+		trace-ascii trace-time styled-output no-styled-output fail fail-with-body fail-early compressed disable
+		basic http2 tcp-nodelay no-keepalive ssl-no-revoke tlsv1 tlsv1.0 tlsv1.1 tlsv1.2 no-progress-bar no-clobber remove-on-error
+		trace-ids trace-config xattr libcurl keepalive-time ssl-revoke-best-effort`)
+
+	// harmless options are not carried over, but hide no failure: without them a step fails as often, or more often.
+	// Any other option that is not carried over is a loss.
+	harmless = draft.Set(`retry retry-delay retry-max-time retry-all-errors retry-connrefused parallel parallel-max
+		parallel-immediate limit-rate rate expect100-timeout happy-eyeballs-timeout-ms tcp-fastopen no-sessionid proxy-insecure
+		ignore-content-length http0.9 etag-save`)
 
 	optionName = regexp.MustCompile(`^[a-z][a-z0-9.-]{0,30}$`)
 )

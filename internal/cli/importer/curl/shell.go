@@ -24,7 +24,7 @@ type command struct {
 type shell struct {
 	text       string
 	lineStarts []int
-	vault      draft.Vault
+	draft      *draft.Draft
 
 	commands []*command
 	// values holds the variables that the text itself has set.
@@ -36,13 +36,13 @@ type shell struct {
 
 var fence = regexp.MustCompile("(?m)^[ \t]*```.*$")
 
-func splitShell(text string, vault draft.Vault) ([]*command, error) {
+func splitShell(text string, d *draft.Draft) ([]*command, error) {
 	text = fence.ReplaceAllString(text, "")
 	file, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
-	s := &shell{text: text, values: map[string]string{}, vault: vault}
+	s := &shell{text: text, values: map[string]string{}, draft: d}
 	start := 0
 	for line := range strings.Lines(text) {
 		s.lineStarts = append(s.lineStarts, start)
@@ -105,7 +105,7 @@ func (s *shell) assign(c *command, assignments []*syntax.Assign) {
 			delete(s.values, name)
 			s.leaveOut(c.line)
 		case draft.IsSecretName(name):
-			s.vault.Hide(name, "the value of "+name, value)
+			s.draft.VaultFor("").Hide(name, "the value of "+name, value)
 		default:
 			s.values[name] = value
 		}

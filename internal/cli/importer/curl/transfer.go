@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ type transfer struct {
 	draft.Notes
 
 	urls, query, cookies []string
+	cookieFiles          []string
 	method               string
 	headers, defaults    []draft.Field
 	// removed holds the headers that -H 'Name:' keeps curl from adding.
@@ -39,11 +41,23 @@ type transfer struct {
 	timeout, connectTimeout time.Duration
 }
 
-func newTransfer(d *draft.Draft, c *command, options []option) *transfer {
+// newTransfer adds to jars the cookie files that curl has written, whose cookies a run collects by itself.
+func newTransfer(d *draft.Draft, c *command, options []option, jars map[string]bool) *transfer {
 	t := &transfer{draft: d, command: c, Notes: slices.Clone(c.notes), removed: map[string]bool{}, flags: map[string]bool{}}
 	for _, o := range options {
-		if !t.applyToRequest(o) && !t.applyToBody(o) && !t.applyToConnection(o) && !needless[o.name] {
+		switch {
+		case o.name == "cookie-jar":
+			jars[o.value] = true
+		case t.applyToRequest(o), t.applyToBody(o), t.applyToConnection(o), needless[o.name]:
+		case harmless[o.name]:
 			t.Notef("--%s is not carried over", o.name)
+		default:
+			t.Losef("--%s is not carried over", o.name)
+		}
+	}
+	for _, file := range t.cookieFiles {
+		if !jars[file] {
+			t.Losef("the cookie file is not read; each run starts with no cookies, and keeps those that it is given")
 		}
 	}
 	t.finishConnection()
@@ -63,6 +77,9 @@ func (t *transfer) applyToRequest(o option) bool {
 	case "referer":
 		t.setDefault("Referer", strings.TrimSuffix(o.value, ";auto"))
 	case "range":
+		if !strings.Contains(o.value, "-") && !draft.HasReference(o.value) {
+			o.value += "-"
+		}
 		t.setDefault("Range", "bytes="+o.value)
 	case "oauth2-bearer":
 		t.setDefault("Authorization", "Bearer "+o.value)
@@ -70,7 +87,7 @@ func (t *transfer) applyToRequest(o option) bool {
 		if strings.Contains(o.value, "=") || draft.HasReference(o.value) {
 			t.cookies = append(t.cookies, o.value)
 		} else if o.value != "" {
-			t.Notef("the cookie file is not read; each run starts with no cookies, and keeps those that it is given")
+			t.cookieFiles = append(t.cookieFiles, o.value)
 		}
 	case "user":
 		user, password, given := strings.Cut(o.value, ":")
@@ -89,11 +106,15 @@ func (t *transfer) applyToRequest(o option) bool {
 		}
 	case "digest", "ntlm", "negotiate", "aws-sigv4":
 		t.flags["other-auth"] = true
-		t.Notef("--%s is not carried over, nor is its user: probe has no such authentication", o.name)
+		t.Losef("--%s is not carried over, nor is its user: probe has no such authentication", o.name)
 	case "location-trusted":
 		t.flags["location"] = true
 		t.Notef("--location-trusted follows redirects, but credentials do not go to another origin")
-	case "get", "head", "location", "globoff":
+	case "max-redirs":
+		const followed = 10
+		most, err := strconv.Atoi(o.value)
+		return err == nil && (most < 0 || most >= followed)
+	case "get", "head", "location", "globoff", "path-as-is", "tlsv1.3":
 		t.flags[o.name] = true
 	default:
 		return false
@@ -112,14 +133,14 @@ func (t *transfer) addHeader(line string) {
 	name, value, found := strings.Cut(line, ":")
 	switch {
 	case strings.HasPrefix(line, "@"):
-		t.Notef("the file of headers is not read; add them under headers")
+		t.Losef("the file of headers is not read; add them under headers")
 	case !found && strings.HasSuffix(line, ";"):
 		t.headers = append(t.headers, draft.Field{Name: strings.TrimSuffix(line, ";")})
 	case !found:
-		t.Notef("a header without a colon is left out")
+		t.Add(draft.Note{Text: "a header without a colon is left out", Lost: draft.HasReference(line)}) // curl ignores it too
 	case strings.TrimSpace(value) == "":
 		if lower := strings.ToLower(name); lower == "accept" || lower == "user-agent" || lower == "host" {
-			t.Notef("the header %s cannot be removed; probe sends its own", name)
+			t.Losef("the header %s cannot be removed; probe sends its own", name)
 		}
 		t.removed[strings.ToLower(name)] = true
 	default:
@@ -131,6 +152,7 @@ var (
 	// notAnAddress finds a bare word, which is more likely the rest of a value that has lost its quotes.
 	notAnAddress = regexp.MustCompile(`^[^./:]*$`)
 	glob         = regexp.MustCompile(`(?:^|[^\\])(?:\{[^{}]*,[^{}]*\}|\[\w+-\w+(?::\d+)?\])`)
+	dotSegment   = regexp.MustCompile(`/\.\.?(/|$)`)
 	unglob       = strings.NewReplacer(`\[`, "[", `\]`, "]", `\{`, "{", `\}`, "}")
 )
 
@@ -163,7 +185,7 @@ func (t *transfer) addURL(address string) (err error) {
 	step := &draft.Step{Notes: slices.Clone(t.Notes), NoRedirects: !t.flags["location"]}
 	if !t.flags["globoff"] {
 		if glob.MatchString(address) {
-			step.Notef("the list or range in the URL is not expanded; write a step for each")
+			step.Losef("the list or range in the URL is not expanded; write a step for each")
 		}
 		address = unglob.Replace(address)
 	}
@@ -197,13 +219,39 @@ func (t *transfer) addURL(address string) (err error) {
 		if len(step.URL.Query) > 1 {
 			query = append([]string{step.URL.Query[1:]}, query...)
 		}
-		step.URL.Query = "?" + strings.Join(query, "&")
+		step.URL.Query = "?" + draft.AsVariables(strings.Join(query, "&"))
 	}
 	if t.upload != "" && t.upload != "-" && (step.URL.Path == "" || strings.HasSuffix(step.URL.Path, "/")) {
 		step.URL.Path = cmp.Or(step.URL.Path, "/") + url.PathEscape(path.Base(t.upload))
 	}
+	t.finishURL(step)
+	t.addChecks(step)
 	t.addStep(step)
 	return nil
+}
+
+// finishURL removes . and .. from the path, as curl does.
+func (t *transfer) finishURL(step *draft.Step) {
+	if !t.flags["path-as-is"] && dotSegment.MatchString(step.URL.Path) {
+		root := &url.URL{Path: "/"}
+		step.URL.Path = root.ResolveReference(&url.URL{Path: step.URL.Path}).Path
+	}
+	if strings.ContainsAny(step.URL.Path+step.URL.Query, "\"<>\\^`{|}") {
+		step.Notef("probe percent-encodes characters such as | and { in the URL, which curl sends as they are")
+	}
+}
+
+// addChecks has the step fail where curl's options make curl fail.
+func (t *transfer) addChecks(step *draft.Step) {
+	if t.flags["tlsv1.3"] && strings.HasPrefix(step.URL.Origin, "https:") {
+		step.Require(`tls.version == "1.3"`)
+	}
+	if t.timeout > 0 && step.Method != http.MethodHead {
+		step.Require("size(body) >= 0") // --max-time covers the body, which a step waits for only if something reads it
+	}
+	if t.flags["location"] && t.method != "" && !step.IsSafe() {
+		step.Notef("after a redirect, curl would send the %s again; probe follows with a GET", step.Method)
+	}
 }
 
 func (t *transfer) impliedMethod() string {

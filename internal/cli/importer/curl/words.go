@@ -127,8 +127,8 @@ func (s *shell) variable(name, fallback string) string {
 		return ""
 	case isSet:
 		return value
-	case fallback != "" && !draft.IsSecretName(name):
-		return draft.VariableOr(name, fallback)
+	case fallback != "":
+		return s.draft.VariableOr(name, fallback, &s.draft.Notes)
 	default:
 		return draft.Variable(name)
 	}

@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	jsonType = "application/json"
 	formType = "application/x-www-form-urlencoded"
 	// LargestBody is the most that a step gets written into it.
 	LargestBody = 1 << 20
@@ -38,7 +39,8 @@ func (s *Step) SetBody(body string) {
 	case !utf8.ValidString(body):
 		s.bodyFromFile("is not UTF-8 text")
 	case strings.HasSuffix(mediaType, "json") && s.setJSON(body), mediaType == formType && s.setForm(body):
-		if contentType == "application/json" || contentType == formType {
+		s.given = body
+		if contentType == jsonType || contentType == formType {
 			s.RemoveHeader("Content-Type")
 		}
 	default:
@@ -144,7 +146,7 @@ func (s *Step) setForm(body string) bool {
 		if slices.ContainsFunc(form, func(f Field) bool { return f.Name == name }) && form[len(form)-1].Name != name {
 			return false
 		}
-		form = append(form, Field{name, value})
+		form = append(form, Field{name, AsVariables(value)})
 	}
 	s.Form = form
 	return true
@@ -152,17 +154,20 @@ func (s *Step) setForm(body string) bool {
 
 func (s *Step) setMultipart(body, boundary string) bool {
 	var parts []Part
+	hasOwnHeaders := false
 	for reader := multipart.NewReader(strings.NewReader(body), boundary); ; {
 		part, err := reader.NextRawPart()
 		if err == io.EOF && len(parts) > 0 { //nolint:errorlint // a wrapped EOF is a body that was cut short
-			s.SetParts(parts)
-			return true
+			return s.setRecordedParts(parts, hasOwnHeaders, utf8.ValidString(body))
 		} else if err != nil || part.FormName() == "" {
 			return false
 		}
 		content, err := io.ReadAll(part)
 		if err != nil {
 			return false
+		}
+		for name := range part.Header {
+			hasOwnHeaders = hasOwnHeaders || name != "Content-Disposition" && name != "Content-Type"
 		}
 		parts = append(parts, Part{
 			Name:        part.FormName(),
@@ -173,22 +178,43 @@ func (s *Step) setMultipart(body, boundary string) bool {
 	}
 }
 
+// setRecordedParts reports false if the parts would be sent otherwise than in the body, and the body can be sent as text.
+func (s *Step) setRecordedParts(parts []Part, hasOwnHeaders, isText bool) bool {
+	trial := &Step{}
+	trial.SetParts(parts)
+	if hasOwnHeaders {
+		trial.Losef("of the headers of the multipart fields, only the name, filename and type are carried over")
+	}
+	lacksFile := slices.ContainsFunc(parts, func(p Part) bool { return p.Value == "" && p.Filename != "" })
+	if trial.hasLost() && isText && !lacksFile {
+		return false
+	}
+	s.Multipart = trial.Multipart
+	s.Add(trial.Notes...)
+	return true
+}
+
 // SetParts makes the body a multipart form.
 func (s *Step) SetParts(parts []Part) {
+	seen := map[string]bool{}
 	for _, p := range parts {
 		switch {
 		case len(s.Multipart) == mostFields:
-			s.Notef("multipart fields after the first %d are left out", mostFields)
+			s.Losef("multipart fields after the first %d are left out", mostFields)
 			return
 		case p.Name == "" || !isPlainKey(p.Name) || !IsName(p.Name) || !IsName(p.Filename) || !IsName(p.ContentType):
-			s.Notef("a multipart field is left out: its name or type is not plain text")
+			s.Losef("a multipart field is left out: its name or type is not plain text")
 			continue
 		case p.Path != "":
 			s.Notef("%s was not read; probe reads it with the config, from the config's folder", p.Path)
 		case !utf8.ValidString(p.Value) || p.Value == "" && p.Filename != "":
 			p.Value = ""
-			s.Notef(`the content of the multipart field %s is missing or not text; name a file that has it, as file: PATH`, p.Name)
+			s.Losef(`the content of the multipart field %s is missing or not text; name a file that has it, as file: PATH`, p.Name)
 		}
+		if seen[p.Name] && s.Multipart[len(s.Multipart)-1].Name != p.Name {
+			s.Losef("the order of the multipart fields is not kept: those named %s are sent together", p.Name)
+		}
+		seen[p.Name] = true
 		s.Multipart = append(s.Multipart, p)
 	}
 }

@@ -18,21 +18,11 @@ const MostSteps = 20_000
 // ErrTooManySteps refuses an input past [MostSteps].
 var ErrTooManySteps = fmt.Errorf("this would make more than %d steps; import it in parts", MostSteps)
 
-// Notes says what could not be carried over, or was carried over with a difference.
-type Notes []string
-
-// Notef adds a note, once.
-func (n *Notes) Notef(format string, args ...any) {
-	const compared = 50 // repeats are close together, and a long list must not take quadratic time
-	if note := fmt.Sprintf(format, args...); !slices.Contains((*n)[max(0, len(*n)-compared):], note) {
-		*n = append(*n, note)
-	}
-}
-
 // Draft is a config in the making.
 type Draft struct {
 	Notes
-	Journeys []*Journey
+	Journeys  []*Journey
+	Notifiers []Notifier
 
 	secrets     []hiddenValue
 	secretIndex map[string]int
@@ -47,8 +37,9 @@ type Journey struct {
 	MaxBody                        int64
 	AllowOrigins                   []string
 	Connection
-	OAuth2 *OAuth2
-	Steps  []*Step
+	OAuth2   *OAuth2
+	Audience Audience
+	Steps    []*Step
 }
 
 // Connection is how a journey reaches its servers.
@@ -83,8 +74,10 @@ type Step struct {
 
 	Status      []string
 	NoRedirects bool
-	Expect      []string
-	Capture     []Field
+	// Timeout is the original's for this one request, if it set one.
+	Timeout time.Duration
+	Expect  []string
+	Capture []Field
 }
 
 // Allow lets redirects lead to an origin.
@@ -119,6 +112,13 @@ func (s *Step) Require(expression string) bool {
 	}
 	s.Expect = append(s.Expect, expression)
 	return true
+}
+
+// RequireMatch expects text to match a regular expression.
+func (s *Step) RequireMatch(subject, pattern string) {
+	if !s.Require(subject + ".matches(" + Quote(pattern) + ")") {
+		s.Losef("what %s must match is too long for an expression", subject)
+	}
 }
 
 // File stands for the content of a file, which is read when the config is loaded and not before.

@@ -53,5 +53,9 @@ func (s *Step) graphQL() (step *config.Tree, mutates bool) {
 	if has(ast.Subscription) || document.Operations.ForName(operation) == nil || operation == "" && len(document.Operations) > 1 {
 		return nil, false
 	}
-	return Mapping("graphql", Text("query", strings.TrimSpace(query.Value)), variables, Optional("operation", operation)), has(ast.Mutation)
+	text := strings.TrimSpace(query.Value)
+	if !s.isSpeltAs(Mapping("", Text("query", text), Optional("operationName", operation), variables)) {
+		s.Notef("a graphql step sends the same query and variables, but with probe's own spaces and order of keys")
+	}
+	return Mapping("graphql", Text("query", text), variables, Optional("operation", operation)), has(ast.Mutation)
 }

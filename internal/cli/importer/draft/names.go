@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -29,6 +31,9 @@ func IsName(text string) bool {
 	return text == strings.TrimSpace(humanize.Printable(text)) && len(text) <= longest &&
 		!strings.Contains(text, "{{") && !strings.Contains(text, "\uFFFD")
 }
+
+// IsToken reports whether text is one word as HTTP defines it.
+func IsToken(text string) bool { return httpguts.ValidHeaderFieldName(text) }
 
 // CaptureName makes a name fit to follow vars.
 func CaptureName(name string) string {

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,11 +41,16 @@ func (s *Step) SetWebSocket(address string, send []string) (err error) {
 	}
 	s.URL, s.Login, err = ParseURL(address)
 	s.Protocol = &config.Tree{Kind: config.TreeMapping, Key: "websocket"}
-	s.Sends = len(send) > 0
-	if s.Sends {
-		s.Protocol.Children = []*config.Tree{List("send", send)}
-	}
+	s.SetMessages(nil, send)
 	return err
+}
+
+// SetMessages says what a WebSocket offers and sends.
+func (s *Step) SetMessages(subprotocols, send []string) {
+	s.Sends = len(send) > 0
+	if settings := Mapping("websocket", List("subprotocols", subprotocols), List("send", send)); settings != nil {
+		s.Protocol = settings
+	}
 }
 
 var (
@@ -90,7 +96,10 @@ func (s *Step) SetStatuses(codes []int) {
 	switch {
 	case s.NoRedirects || len(followed) == len(codes):
 	case len(followed) == 0:
-		s.Notef("the original follows redirects but expects one; probe judges the first answer")
+		s.Notef("the original follows redirects but expects one, and so does the step; to judge the first answer, list its status")
+		s.Status = []string{AnyStatus}
+		s.Require("status in " + strings.ReplaceAll(fmt.Sprint(codes), " ", ", "))
+		return
 	default:
 		codes = followed
 	}
@@ -103,7 +112,7 @@ func (s *Step) SetStatuses(codes []int) {
 func NewOAuth2(tokenURL, clientID, clientSecret string, scopes []string, notes *Notes) *OAuth2 {
 	u, login, err := ParseHTTP(tokenURL)
 	if err != nil || login != nil || strings.TrimSpace(clientID) == "" || strings.TrimSpace(clientSecret) == "" {
-		notes.Notef("oauth2 is not carried over: it needs a token URL, a client id and a client secret")
+		notes.Losef("oauth2 is not carried over: it needs a token URL, a client id and a client secret")
 		return nil
 	}
 	return &OAuth2{TokenURL: u, ClientID: clientID, ClientSecret: clientSecret, Scopes: scopes}

@@ -35,8 +35,45 @@ func refer(kind, content string) string {
 // Variable stands for ${name}.
 func Variable(name string) string { return refer(variableKind, name) }
 
-// VariableOr stands for ${name:-fallback}.
-func VariableOr(name, fallback string) string { return refer(variableKind, name+":-"+fallback) }
+// VariableOr stands for ${name:-fallback}. A fallback that may hold a secret, or that a config cannot have, is left out.
+func (d *Draft) VariableOr(name, fallback string, notes *Notes) string {
+	isSecret := fallback != "" && (IsSecretName(name) || hasToken(fallback) || d.VaultFor("").screenText(fallback) != fallback)
+	u, _, _ := ParseURL(fallback) // anything but a URL has no host
+	if isSecret || webhookHost.MatchString(u.Host()) || strings.ContainsAny(fallback, "${}") {
+		notes.Notef("the default of %s is left out, since it may hold a secret or holds a variable; set %[1]s", name)
+		return Variable(name)
+	}
+	return refer(variableKind, name+":-"+fallback)
+}
+
+// WithDefaults puts each variable's fallback in its place, for a value that must be known now.
+func WithDefaults(text string) string {
+	return replaceDefaults(text, func(_, fallback string) string { return fallback })
+}
+
+func withoutDefaults(text string) string {
+	return replaceDefaults(text, func(name, _ string) string { return Variable(name) })
+}
+
+// replaceDefaults replaces each variable that has a fallback.
+func replaceDefaults(text string, replace func(name, fallback string) string) string {
+	if !HasReference(text) {
+		return text
+	}
+	return reference.ReplaceAllStringFunc(text, func(found string) string {
+		p := pieces(found)[1]
+		if name, fallback, has := strings.Cut(p.content, ":-"); has && p.kind == variableKind {
+			return replace(name, fallback)
+		}
+		return found
+	})
+}
+
+// IsVariable reports whether the text is one variable and nothing else.
+func IsVariable(text string) bool {
+	all := pieces(text)
+	return len(all) == 3 && all[0].content+all[2].content == "" && all[1].kind == variableKind
+}
 
 // Captured stands for {{ vars.name }}.
 func Captured(name string) string { return refer(expressionKind, "vars."+name) }

@@ -23,6 +23,8 @@ type Request struct {
 	Form      []Field
 	Multipart []Part
 	Raw       string
+	// given is the text that JSON or Form was read from.
+	given string
 }
 
 // Part is a field of a multipart form; a file, if it has a Filename. Path names a file to send in place of Value.
@@ -33,7 +35,7 @@ var (
 	unsafeMethods = Set("POST PUT PATCH DELETE")
 
 	// framingHeaders follow from the request itself, so probe sets them itself.
-	framingHeaders = Set("connection content-length transfer-encoding proxy-connection keep-alive te x-synthetic")
+	framingHeaders = Set("connection content-length proxy-connection keep-alive te x-synthetic")
 	tracingHeaders = Set(`traceparent tracestate baggage sentry-trace b3 x-b3-traceid x-b3-spanid x-b3-sampled
 		newrelic x-datadog-trace-id x-datadog-parent-id`)
 	conditionalHeaders = Set("if-none-match if-modified-since")
@@ -68,16 +70,18 @@ func (s *Step) AddHeader(name, value string) {
 	const most = 500
 	value = strings.TrimSpace(value)
 	switch lower := strings.ToLower(name); {
+	case lower == "transfer-encoding":
+		s.Notef("the body is sent with its length, not in chunks")
 	case framingHeaders[lower]:
 	case len(s.Headers) == most:
-		s.Notef("headers after the first %d are left out", most)
+		s.Losef("headers after the first %d are left out", most)
 	case HasReference(name) || !httpguts.ValidHeaderFieldName(name):
-		s.Notef("a header is left out: its name is not valid, or not written out")
+		s.Losef("a header is left out: its name is not valid, or not written out")
 	case !httpguts.ValidHeaderFieldValue(value) || !utf8.ValidString(value),
 		lower == "host" && (HasTemplate(value) || !isHost(WithoutReferences(value, "1"))):
-		s.Notef("the header %s is left out: its value cannot be sent", name)
+		s.Losef("the header %s is left out: its value cannot be sent", name)
 	case lower == "upgrade":
-		s.Notef("the header %s is left out; for a WebSocket, write a websocket step", name)
+		s.Losef("the header %s is left out; for a WebSocket, write a websocket step", name)
 	case tracingHeaders[lower]:
 		s.Notef("tracing headers are left out: each run has a trace of its own")
 	default:

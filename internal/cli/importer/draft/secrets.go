@@ -21,7 +21,7 @@ type hiddenValue struct {
 }
 
 var (
-	// namedValues find name=value, "name": "value", <name>value< and user:password@ in text of no known form.
+	// namedValues find name=value, "name": "value", <name>value< and multipart fields in text of no known form.
 	namedValues = []*regexp.Regexp{
 		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
 		regexp.MustCompile(`([\w.-]+)\\"\s*:\s*\\"([^"\\]+)\\"`),
@@ -30,6 +30,7 @@ var (
 		regexp.MustCompile(`([\w.-]+)=([^\s"'&;?<>]+)`),
 		regexp.MustCompile(`(?m)^[ \t]*([\w.-]+):[ \t]+([^\s"'][^\r\n]*)`),
 		regexp.MustCompile(`<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>([^<>]*[^<>\s])<`),
+		regexp.MustCompile(`; name="([^"\r\n]+)"[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)`),
 	}
 	inlinePassword = regexp.MustCompile(`(://[^\s/:@]*:|(?im:^AUTH (?:\S+ )?|^PASS )|\bBearer )([^\s/@"']+)(@|\r?\n|$|["'])`)
 	authScheme     = regexp.MustCompile(`^(?i:basic|bearer|token|apikey|api-key|jwt|bot|ssws|oauth|digest|negotiate|ntlm|splunk) +`)
@@ -80,6 +81,7 @@ func (d *Draft) VaultFor(host string) Vault {
 
 // Hide returns a reference to stand for a secret. Text with a variable in it is left alone, unless the rest looks random.
 func (v Vault) Hide(name, what, value string) string {
+	value = withoutDefaults(value) // a default would be the secret itself
 	if value == "" || HasReference(value) && !LooksRandom(WithoutReferences(value, "")) {
 		return value
 	}

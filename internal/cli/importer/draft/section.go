@@ -100,8 +100,24 @@ func (s *Section) Lacks(key, why string) {
 	}
 }
 
+// Loses is Lacks for a key without which a step could pass where the original would fail.
+func (s *Section) Loses(key, why string) {
+	if s.Get(key) != nil {
+		s.Losef("%s%s is not carried over; %s", s.path, key, why)
+	}
+}
+
+// Settled is Text for a key that cannot have a variable in a config. A variable's default stands in for it.
+func (s *Section) Settled(key string) string {
+	text := s.Text(key)
+	if WithDefaults(text) != text {
+		s.Notef("%s%s is fixed at its variable's default", s.path, key)
+	}
+	return WithDefaults(text)
+}
+
 func (s *Section) unreadable(key, wanted string) {
-	s.Notef("%s%s is not carried over: it is not %s", s.path, key, wanted)
+	s.Losef("%s%s is not carried over: it is not %s", s.path, key, wanted)
 }
 
 // Text is empty for a key that is absent.
@@ -118,7 +134,7 @@ func (s *Section) Text(key string) string {
 
 // Bool takes the words of YAML 1.1 too, as the other monitors do.
 func (s *Section) Bool(key string, fallback bool) bool {
-	switch strings.ToLower(s.Text(key)) {
+	switch strings.ToLower(s.Settled(key)) {
 	case "true", "yes", "on", "y":
 		return true
 	case "false", "no", "off", "n":
@@ -133,7 +149,7 @@ func (s *Section) Bool(key string, fallback bool) bool {
 // Duration takes Go's units and Prometheus's. It is zero for a key that is absent.
 func (s *Section) Duration(key string) time.Duration {
 	const longest = 365 * 24 * time.Hour
-	text := s.Text(key)
+	text := s.Settled(key)
 	d, err := time.ParseDuration(text)
 	if long, longErr := model.ParseDuration(text); longErr == nil {
 		d = time.Duration(long)
@@ -164,7 +180,7 @@ func (s *Section) Texts(key string) []string {
 		if isScalar(item) && !isNull(item) && utf8.ValidString(item.Value) {
 			texts = append(texts, item.Value)
 		} else {
-			s.Notef("%s%s: the item on line %d is not carried over: it is not text", s.path, key, item.Line)
+			s.Losef("%s%s: the item on line %d is not carried over: it is not text", s.path, key, item.Line)
 		}
 	}
 	return texts
@@ -203,14 +219,20 @@ func (s *Section) open(key string, t *config.Tree) *Section {
 }
 
 // NoteRest lists the keys that were not asked for, here and in the sections inside.
-func (s *Section) NoteRest() {
+func (s *Section) NoteRest() { s.listRest(false) }
+
+// LoseRest is NoteRest for a section in which any key could change the verdict.
+func (s *Section) LoseRest() { s.listRest(true) }
+
+func (s *Section) listRest(lost bool) {
 	for _, key := range s.Keys() {
 		if t := Child(s.tree, key); !s.asked[key] && !isNull(t) && (isScalar(t) || len(t.Children) > 0) {
 			name, _, _ := strings.Cut(key, ":") // {password:x}, without its space, is one key
-			s.Notef("%s%s is not carried over", s.path, name)
+			s.Add(Note{Text: s.path + name + " is not carried over", Lost: lost})
+			s.asked[key] = true
 		}
 	}
 	for _, inner := range s.opened {
-		inner.NoteRest()
+		inner.listRest(lost)
 	}
 }

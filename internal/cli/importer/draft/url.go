@@ -48,6 +48,13 @@ func ParseURL(address string) (URL, *Login, error) {
 	scheme := strings.ToLower(m[1])
 	userinfo := m[2]
 	host := m[3]
+	for _, at := range reference.FindAllStringIndex(host, -1) {
+		if at[0] > 0 && strings.HasPrefix(WithDefaults(host[at[0]:at[1]]), "/") { // as in shop.test${WHERE:-/health}
+			m[4] = host[at[0]:] + m[4]
+			host = host[:at[0]]
+			break
+		}
+	}
 	if HasTemplate(host) || HasReference(scheme) {
 		return URL{}, nil, errors.New("its scheme, host and port are not written out")
 	}
@@ -169,7 +176,7 @@ func (d *Draft) Proxy(address, port string, login *Login, notes *Notes) string {
 		return u.Origin
 	}
 	if err != nil || !Set("http https socks5 socks5h")[scheme] {
-		notes.Notef("the proxy is left out: it is not an http, https or socks5 URL")
+		notes.Losef("the proxy is left out: it is not an http, https or socks5 URL")
 		return ""
 	}
 	if port != "" && scheme != "https" {

@@ -25,8 +25,10 @@ type Config struct {
 	Journeys, Steps int
 	// Variables must be set before the config loads. Each has its name, and what to set it to.
 	Variables []Field
-	// Undeclared names the steps that could write, and Notes what was not carried over as it was.
-	Undeclared, Notes []string
+	// Undeclared names the steps that could write, and Failing those that fail because they have lost something.
+	Undeclared, Failing []string
+	// Notes says what was not carried over as it was.
+	Notes []string
 }
 
 // writer is the state of one Write.
@@ -39,6 +41,7 @@ type writer struct {
 	secretNames map[string]string
 	variables   Names
 	listed      map[string]bool
+	audiences   audiences
 }
 
 // Write finishes the draft. source says where it came from, such as "a HAR recording".
@@ -55,9 +58,11 @@ func (d *Draft) Write(source, input string) (Config, error) {
 		if steps > MostSteps {
 			return Config{}, ErrTooManySteps
 		}
+		j.errTowardsFailing()
 		d.screen(j)
 	}
 	w := &writer{draft: d, sweep: d.sweeper(), secretNames: map[string]string{}, variables: variablesIn(input), listed: map[string]bool{}}
+	w.audiences.of = map[string]Audience{}
 	w.Journeys = len(d.Journeys)
 	w.Steps = steps
 	notes := w.notes("", d.Notes)
@@ -72,6 +77,7 @@ func (d *Draft) Write(source, input string) (Config, error) {
 	if steps == 0 {
 		return w.Config, errors.New("there is nothing that could be imported")
 	}
+	whole := Mapping("", journeys, w.notifiers(), w.routes())
 	journeys.Comments = []string{"Imported from " + source + ". Read it, then run: probe validate"}
 	if len(w.Variables) > 0 {
 		journeys.Comments = append(journeys.Comments, "", "Set these environment variables:")
@@ -83,7 +89,7 @@ func (d *Draft) Write(source, input string) (Config, error) {
 		journeys.Comments = slices.Concat(journeys.Comments, []string{""}, notes)
 	}
 	var err error
-	w.YAML, err = Mapping("", journeys).YAML()
+	w.YAML, err = whole.YAML()
 	return w.Config, err
 }
 
@@ -91,10 +97,10 @@ func (d *Draft) Write(source, input string) (Config, error) {
 func (w *writer) notes(where string, notes Notes) []string {
 	var comments []string
 	for _, note := range notes {
-		note = w.prose(note, longestNote)
-		w.Notes = append(w.Notes, where+note)
-		comments = append(comments, "Note: "+note+".")
-		w.size += len(note)
+		text := w.prose(note.Text, longestNote)
+		w.Notes = append(w.Notes, where+text)
+		comments = append(comments, "Note: "+text+".")
+		w.size += len(text)
 	}
 	return comments
 }
@@ -102,6 +108,9 @@ func (w *writer) notes(where string, notes Notes) []string {
 // variable returns what stands between ${ and }, and lists it.
 func (w *writer) variable(p piece) string {
 	if p.kind == variableKind {
+		if name, fallback, _ := strings.Cut(p.content, ":-"); w.sweep(fallback) != fallback {
+			p.content = name
+		}
 		if identifier.MatchString(p.content) && !w.listed[p.content] {
 			w.listed[p.content] = true
 			w.Variables = append(w.Variables, Field{p.content, "as for the original"})
@@ -121,6 +130,8 @@ func (w *writer) variable(p piece) string {
 func (w *writer) journey(j *Journey, names Names) *config.Tree {
 	name := names.Claim(cmp.Or(w.prose(j.Name, longestName), "imported"), "%s (%d)")
 	comments := w.notes(name+": ", j.Notes)
+	service := w.prose(j.Service, longestName)
+	w.audiences.add(cmp.Or(service, name), j.Audience)
 	base := sharedOrigin(j.Steps)
 	var alert, maxBody *config.Tree
 	if j.Consecutive > 0 {
@@ -142,7 +153,7 @@ func (w *writer) journey(j *Journey, names Names) *config.Tree {
 	}
 	steps := &config.Tree{Kind: config.TreeList, Key: "steps"}
 	t := Mapping("",
-		Text("name", w.plain(name)), Optional("service", w.plain(w.prose(j.Service, longestName))),
+		Text("name", w.plain(name)), Optional("service", w.plain(service)),
 		duration("every", j.Every), duration("timeout", j.Timeout), duration("connect_timeout", j.ConnectTimeout), alert, maxBody,
 		Optional("base_url", w.plain(base)), eachText(List("allow_origins", j.AllowOrigins), w.plain),
 		Optional("proxy", w.plain(j.Proxy)), eachText(fields("resolve", j.Resolve), w.plain),

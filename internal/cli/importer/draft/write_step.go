@@ -25,12 +25,15 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 
 	children := []*config.Tree{Text("name", w.plain(name))}
 	query, mutates := s.graphQL()
+	if query == nil {
+		s.keepSpelling()
+	}
 	advice := s.advice(query != nil, mutates)
 	switch {
 	case s.Protocol != nil:
 		for _, child := range s.Protocol.Children {
 			if child.Key == "send" {
-				eachText(child, func(text string) string { return w.raw(w.sweep(text)) })
+				eachText(child, func(text string) string { return w.message(s, w.sweep(text)) })
 			} else {
 				eachText(child, w.plain)
 			}
@@ -55,9 +58,13 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 	if s.NoRedirects && query == nil && s.Protocol == nil {
 		children = append(children, Bare("follow_redirects", "false"))
 	}
-	t := Mapping("", append(children, statuses(s.Status),
-		eachText(List("expect", s.Expect), w.expression), eachText(fields("capture", s.Capture), w.expression))...)
+	t := Mapping("", append(children, eachText(statuses(s.Status), w.plain),
+		w.expectations(s), eachText(fields("capture", s.Capture), w.expression))...)
 	t.Comments = append(w.notes(journey+", "+name+": ", s.Notes), advice...)
+	if s.hasLost() {
+		t.Comments = append(t.Comments, lostAdvice)
+		w.Failing = append(w.Failing, journey+", "+name)
+	}
 	if advice != nil {
 		w.Undeclared = append(w.Undeclared, journey+", "+name)
 	}
@@ -66,7 +73,7 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 
 // address is the URL, or its path where base_url supplies the rest.
 func (s *Step) address(base string) string {
-	if s.URL.Origin != base || strings.HasPrefix(s.URL.Path, "//") {
+	if s.URL.Origin != base || strings.HasPrefix(s.URL.Path, "//") || strings.HasPrefix(s.URL.Path, mark) {
 		return s.URL.String()
 	}
 	return cmp.Or(s.URL.Path, "/") + s.URL.Query
@@ -97,13 +104,7 @@ func (w *writer) body(s *Step) *config.Tree {
 		}
 		return grouped("multipart", parts)
 	case s.isRawForm():
-		// Its secrets were decoded, and in a raw body only a template is encoded again.
-		s.Raw = reference.ReplaceAllStringFunc(s.Raw, func(found string) string {
-			if strings.HasPrefix(found, mark+secretKind) {
-				return Template(Quote(found))
-			}
-			return found
-		})
+		s.Raw = secretsAsTemplates(s.Raw)
 	}
 	return Optional("body", w.raw(s.Raw))
 }

@@ -2,7 +2,6 @@ package gatus
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
@@ -32,6 +31,11 @@ func parseCondition(written string) condition {
 
 func (c condition) isEquality() bool { return c.operator == "==" || c.operator == "!=" }
 
+// isLowerBound reports whether a length that is counted too short can only fail the condition.
+func (c condition) isLowerBound() bool {
+	return c.operator == ">" || c.operator == ">=" || c.operator == "!=" && c.right == "0"
+}
+
 func (c condition) is(name string) bool { return strings.EqualFold(c.left, name) }
 
 // options lists what the right side is equal to, unless it is a pattern.
@@ -53,61 +57,78 @@ func argument(function, written string) (string, bool) {
 	return inner, opens && closes
 }
 
+// conditionsIn splits text such as "[STATUS] >= 200 && [STATUS] < 300". Gatus has no &&, and judges such text by
+// accident, so requiring each part is both what was meant and no laxer.
+func conditionsIn(written string) []string {
+	parts := strings.Split(written, " && ")
+	for _, part := range parts {
+		if left := parseCondition(part).left; !placeholder.MatchString(left) && !function.MatchString(left) {
+			return []string{written}
+		}
+	}
+	return parts
+}
+
 // judgement is what the conditions say beyond the step's expectations.
 type judgement struct {
-	readsBody bool
+	readsBody, wantsNoRecord bool
 	// statuses holds the conditions that compare the status with literals, and statusCode the CEL for each.
 	statuses   []condition
 	statusCode []string
-	rcode      string
+	// statusVariable is a variable that the status must equal.
+	statusVariable string
+	rcodes         []condition
 }
 
-var codeName = regexp.MustCompile(`^[A-Z]+$`)
-
 func (e *endpoint) readConditions() (judgement, error) {
-	const (
-		longestStatus  = 1000
-		shortestSecret = 7 // a shorter value is a state, as in [BODY].session == active
-	)
 	var j judgement
-	vault := e.draft.VaultFor(e.journey.Name)
 	for _, written := range e.section.Texts("conditions") {
-		c := parseCondition(written)
-		readsSecret := draft.IsSecretName(c.left) && placeholder.MatchString(c.left)
-		if readsSecret && c.isEquality() && len(c.right) >= shortestSecret && !strings.ContainsAny(c.right, "([") {
-			c.right = vault.Hide(c.left, "what "+c.left+" is compared with", c.right)
+		parts := conditionsIn(written)
+		if len(parts) > 1 {
+			e.step.Notef("Gatus has no &&, and may have passed what it should not; here each part must hold")
 		}
-		code, readsBody, ok := e.translate(c)
-		switch {
-		case c.is("[CONNECTED]") && c.isEquality() && (c.right == "true" || c.right == "false"):
-			if (c.right == "true") != (c.operator == "==") {
-				return j, errors.New("it expects no connection, which a step cannot")
+		for _, part := range parts {
+			if err := e.readCondition(&j, part); err != nil {
+				return j, err
 			}
-		case e.kind == "grpc" && c == condition{"[BODY].status", "==", "SERVING"}: // a health check asks just that
-		case ok && c.is("[STATUS]") && !draft.HasReference(c.right) && !strings.Contains(c.right, "[") && len(code) < longestStatus:
-			j.statuses = append(j.statuses, c)
-			j.statusCode = append(j.statusCode, code)
-		case ok && c.is("[DNS_RCODE]") && c.operator == "==" && j.rcode == "" && codeName.MatchString(c.right):
-			j.rcode = c.right
-		case ok && e.step.Require(code):
-			j.readsBody = j.readsBody || readsBody
-		default:
-			e.step.Notef("this condition is not carried over, so the step checks less: %s", vault.Screen(draft.InBody, "", written))
 		}
 	}
 	return j, nil
 }
 
-// rcodeToExpect is empty where NOERROR with a record is what the conditions need anyway.
-func (j judgement) rcodeToExpect(s *draft.Step) string {
-	switch {
-	case j.rcode == "" && !j.readsBody:
-		s.Notef("no condition names one [DNS_RCODE]; the step expects NOERROR")
-		return "NOERROR"
-	case j.rcode == "NOERROR" && j.readsBody:
-		return ""
+func (e *endpoint) readCondition(j *judgement, written string) error {
+	const (
+		longestStatus  = 1000
+		shortestSecret = 7 // a shorter value is a state, as in [BODY].session == active
+	)
+	vault := e.draft.VaultFor(e.journey.Name)
+	c := parseCondition(written)
+	readsSecret := draft.IsSecretName(c.left) && placeholder.MatchString(c.left)
+	if readsSecret && c.isEquality() && len(c.right) >= shortestSecret && !strings.ContainsAny(c.right, "([") {
+		c.right = vault.Hide(c.left, "what "+c.left+" is compared with", c.right)
 	}
-	return j.rcode
+	code, readsBody, ok := e.translate(c)
+	withLiteral := !draft.HasReference(c.right) && !strings.Contains(c.right, "[")
+	switch {
+	case c.is("[CONNECTED]") && c.isEquality() && withLiteral:
+		if !c.acceptsText("true") {
+			return errors.New("it expects no connection, which a step cannot")
+		}
+	case e.kind == "grpc" && c == condition{"[BODY].status", "==", "SERVING"}: // a health check asks just that
+	case ok && c.is("[STATUS]") && withLiteral && len(code) < longestStatus:
+		j.statuses = append(j.statuses, c)
+		j.statusCode = append(j.statusCode, code)
+	case ok && c.is("[STATUS]") && c.operator == "==" && draft.IsVariable(c.right) && j.statusVariable == "":
+		j.statusVariable = c.right
+	case ok && c.is("[DNS_RCODE]") && c.isEquality() && withLiteral:
+		j.rcodes = append(j.rcodes, c)
+	case ok && e.step.Require(code):
+		j.readsBody = j.readsBody || readsBody
+		j.wantsNoRecord = j.wantsNoRecord || c.wantsNoRecord()
+	default:
+		e.step.Losef("this condition is not carried over: %s", vault.Screen(draft.InBody, "", written))
+	}
+	return nil
 }
 
 // translate reports false for a condition that it cannot write as CEL.
@@ -118,10 +139,16 @@ func (e *endpoint) translate(c condition) (code string, readsBody, ok bool) {
 		left, right = right, left
 		c.operator = mirrored[c.operator]
 	}
-	if !leftOK || !rightOK || left.kind == literal || right.code == record {
+	if !leftOK || !rightOK || left.kind == literal {
 		return "", false, false
 	}
 	c.right = right.literal
+	if left.exactLength != "" && !c.isLowerBound() {
+		left.code = left.exactLength
+	}
+	if right.exactLength != "" {
+		right.code = right.exactLength
+	}
 	if c.isEquality() {
 		code, ok = equality(c, left, right)
 	} else {
@@ -130,14 +157,8 @@ func (e *endpoint) translate(c condition) (code string, readsBody, ok bool) {
 		code = a + " " + c.operator + " " + b
 		ok = aOK && bOK
 	}
-	switch {
-	case left.code == record && c.operator == "==":
-		code = "json.records.exists(" + record + ", " + code + ")"
-		e.step.Notef("Gatus compares [BODY] with the last record, or all TXT records together; here any one record may match")
-	case left.code == record:
-		code = "json.records.all(" + record + ", " + code + ")"
-	case strings.HasPrefix(left.code, "size("):
-		e.draft.Notef("len() of an object is its number of keys, and of text its number of characters; Gatus counts the bytes of both")
+	if left.exactLength != "" {
+		e.step.Notef("Gatus's len() of an object counts bytes; the step counts keys for a least length, and otherwise fails on an object")
 	}
 	return code, left.readsBody || right.readsBody, ok
 }

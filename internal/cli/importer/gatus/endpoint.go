@@ -27,7 +27,9 @@ type endpoint struct {
 	context map[string]string
 
 	// kind is dns, or the scheme as it is without TLS.
-	kind       string
+	kind string
+	// query is the dns key of a lookup.
+	query      *draft.Section
 	secure     bool
 	connection draft.Connection
 	oauth2     *draft.OAuth2
@@ -73,6 +75,7 @@ func (e *endpoint) read() error {
 		return errors.New("it has no url")
 	case e.section.Has("dns"):
 		e.kind = "dns"
+		e.query = e.section.Section("dns")
 		e.secure = false
 	case scheme == "" && draft.HasReference(address):
 		e.kind = "http"
@@ -92,13 +95,7 @@ func (e *endpoint) read() error {
 	case "ws":
 		return e.readWebSocket(address, judged)
 	case "dns":
-		s := e.section.Section("dns")
-		return e.step.SetDNS(draft.Lookup{
-			Name:   s.Text("query-name"),
-			Type:   s.Text("query-type"),
-			Server: address,
-			Rcode:  judged.rcodeToExpect(e.step),
-		})
+		return e.readDNS(address, judged)
 	case "grpc":
 		return e.step.SetGRPCHealth(target, "", e.secure)
 	case "tcp":
@@ -114,7 +111,7 @@ func (e *endpoint) readHTTP(address string, judged judgement) (err error) {
 	if err != nil {
 		return fmt.Errorf("its url is not usable: %w", err)
 	}
-	if !s.SetMethod(e.section.Text("method")) {
+	if !s.SetMethod(e.section.Settled("method")) {
 		return errors.New("its method is not written out, or not one that probe sends")
 	}
 	body, err := e.body(judged)
@@ -170,7 +167,7 @@ func (e *endpoint) body(judged judgement) (string, error) {
 		}
 	}
 	if e.kind != "http" && strings.Contains(body, "[LOCAL_ADDRESS]") {
-		e.step.Notef("[LOCAL_ADDRESS] is not filled in, but sent as it stands")
+		e.step.Losef("[LOCAL_ADDRESS] is not filled in, but sent as it stands")
 	}
 	if e.kind != "http" && body != "" && !judged.readsBody {
 		e.step.Require("size(body) > 0") // Gatus waits for an answer to what it sends
@@ -188,10 +185,16 @@ func (e *endpoint) readClient(client *draft.Section) {
 	e.connection.Insecure = client.Bool("insecure", false)
 	e.step.NoRedirects = client.Bool("ignore-redirect", false)
 	client.Skip("store-cookies") // a run always does
+	client.Loses("dns-resolver", "probe asks the system's; add a dns step, or give the address under resolve")
+	if network := client.Text("network"); network != "" && network != "ip" {
+		client.Notef("client.network is not carried over; Gatus heeds it for ICMP alone")
+	}
 	if proxy := client.Text("proxy-url"); proxy != "" {
 		e.connection.Proxy = e.draft.Proxy(proxy, "", nil, client.Notes)
 	}
-	if tls := client.Section("tls"); tls.Has("certificate-file") && tls.Has("private-key-file") {
+	tls := client.Section("tls")
+	tls.Lacks("renegotiation", "probe has no such setting")
+	if tls.Has("certificate-file") && tls.Has("private-key-file") {
 		e.connection.Cert = draft.File(tls.Text("certificate-file"), client.Notes)
 		e.connection.Key = draft.File(tls.Text("private-key-file"), client.Notes)
 	}
@@ -199,6 +202,7 @@ func (e *endpoint) readClient(client *draft.Section) {
 		o := client.Section("oauth2")
 		e.oauth2 = draft.NewOAuth2(o.Text("token-url"), o.Text("client-id"), o.Text("client-secret"), o.Texts("scopes"), client.Notes)
 	}
+	client.LoseRest()
 }
 
 func (e *endpoint) connectsLike(other *endpoint) bool {
@@ -218,7 +222,7 @@ func (e *endpoint) readStore() {
 		for path, stands := range e.context {
 			taken = taken || path != f.Name && stands == draft.Captured(name)
 		}
-		if !ok || value.kind == literal || value.code == record || taken || value.readsBody && e.step.Method == http.MethodHead {
+		if !ok || value.kind == literal || taken || value.readsBody && e.step.Method == http.MethodHead {
 			delete(e.context, f.Name)
 			e.step.Notef("store.%s is not carried over", f.Name)
 			continue

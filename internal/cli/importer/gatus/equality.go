@@ -1,6 +1,7 @@
 package gatus
 
 import (
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -25,6 +26,10 @@ func equality(c condition, left, right operand) (string, bool) {
 		at := strings.LastIndex(left.code, " != ")
 		if (c.right == "true") != (c.operator == "==") {
 			left.code = left.code[:at] + " == " + left.code[at+len(" != "):]
+			for _, parent := range left.parents {
+				// Gatus stops at a number or a boolean, and takes it for whatever was asked of it.
+				left.code += " && !(type(" + parent + ") in [int, double, bool])"
+			}
 		}
 		return left.code, c.right == "true" || c.right == "false"
 	}
@@ -63,7 +68,8 @@ func equalValues(kind operandKind, option string) []string {
 		}
 	case kind == anyJSON && (option == "[]" || option == "{}"):
 		return []string{option}
-	case kind == anyJSON && strings.IndexAny(option, "[{") == 0: // Gatus compares a list or an object as Go prints it
+	case kind == anyJSON && (strings.HasPrefix(option, "[") || strings.HasPrefix(option, `{"`)):
+		// Gatus compares a list or an object as Go prints it.
 	case kind == anyJSON && (plainNumber.MatchString(option) || option == "true" || option == "false"):
 		return []string{option, draft.Quote(option)}
 	case kind == anyJSON || kind == text:
@@ -74,11 +80,21 @@ func equalValues(kind operandKind, option string) []string {
 
 var globPart = regexp.MustCompile(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
 
-// matching writes pat(glob). Gatus ignores slashes on both sides, which matters where a match must be found to fail.
+// unusualClass finds a class that a regular expression would read in another way.
+var unusualClass = regexp.MustCompile(`(?:^|[^\\])\[[^\]]*(?:\\\w|\[:)`)
+
+// matching writes pat(glob). Gatus ignores slashes on both sides. That matters where a match must be found to fail, and
+// where one character is asked for.
 func matching(subject, glob string, negated bool) (string, bool) {
-	if negated {
-		subject = "!" + subject + `.replace("/", "")`
+	if negated || strings.ContainsAny(glob, "?[") {
+		subject += `.replace("/", "")`
 		glob = strings.ReplaceAll(glob, "/", "")
+	}
+	if negated {
+		subject = "!" + subject
+	}
+	if _, err := path.Match(glob, ""); err != nil || unusualClass.MatchString(glob) {
+		return "", false
 	}
 	inner := strings.Trim(glob, "*")
 	if strings.HasPrefix(glob, "*") && strings.HasSuffix(glob, "*") && !strings.ContainsAny(inner, `*?[\`) {

@@ -4,9 +4,6 @@ package gatus
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,39 +11,27 @@ import (
 	"github.com/probe/probe/internal/config"
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
 // Import reads the config as Gatus does, variables first.
 func Import(d *draft.Draft, name, text string) error {
-	text = os.Expand(text, func(variable string) string {
-		switch {
-		case variable == "$":
-			return "$"
-		case variableName.MatchString(variable):
-			return draft.Variable(variable)
-		}
-		d.Notef("a $ that starts no variable is removed with what follows it, as Gatus does; $$ is a dollar sign")
-		return ""
-	})
-	documents, err := draft.Documents(name, text, "endpoints", "suites", "external-endpoints")
+	documents, err := draft.Documents(name, expandVariables(d, text), "endpoints", "suites", "external-endpoints", "alerting")
 	if err != nil {
 		return err
 	} else if len(documents) == 0 {
 		return fmt.Errorf("%s: this is not a Gatus config with endpoints or suites", name)
 	}
+	alerts := readAlerting(d, documents)
 	for _, document := range documents {
 		top := draft.NewSection(document, &d.Notes)
 		if len(d.Journeys)+len(top.Items("endpoints"))+len(top.Items("suites")) > draft.MostSteps {
 			return fmt.Errorf("%s: %w", name, draft.ErrTooManySteps)
 		}
-		thresholds := defaultThresholds(top.Get("alerting"))
 		for _, item := range top.Items("endpoints") {
-			addEndpoint(d, item, thresholds)
+			addEndpoint(d, item, alerts)
 		}
 		for _, item := range top.Items("suites") {
 			addSuite(d, item)
 		}
-		top.Lacks("alerting", "add notifiers, or nobody is told")
+		top.Skip("alerting")
 		top.Lacks("external-endpoints", "probe takes no pushed results")
 		top.NoteRest()
 	}
@@ -71,7 +56,7 @@ func newJourney(d *draft.Draft, item *config.Tree) (*draft.Journey, *draft.Secti
 	return j, s
 }
 
-func addEndpoint(d *draft.Draft, item *config.Tree, thresholds map[string]int) {
+func addEndpoint(d *draft.Draft, item *config.Tree, alerts *alerting) {
 	j, s := newJourney(d, item)
 	if j == nil {
 		return
@@ -84,41 +69,10 @@ func addEndpoint(d *draft.Draft, item *config.Tree, thresholds map[string]int) {
 	j.Connection = e.connection
 	j.OAuth2 = e.oauth2
 	j.Timeout = e.timeout
-	j.Consecutive = threshold(s, thresholds)
-	if s.Has("alerts") {
-		d.Notef("of each endpoint's alerts, only the lowest failure-threshold is carried over; add notifiers and routes")
-	}
+	alerts.readAlerts(j, s)
 	s.NoteRest()
 	j.Steps = append(j.Steps, e.step)
 	d.Journeys = append(d.Journeys, j)
-}
-
-// defaultThresholds has the failure-threshold of each provider's default-alert.
-func defaultThresholds(alerting *config.Tree) map[string]int {
-	thresholds := map[string]int{}
-	for _, provider := range draft.NewSection(alerting, nil).Keys() {
-		if t := draft.Child(draft.Child(draft.Child(alerting, provider), "default-alert"), "failure-threshold"); t != nil {
-			thresholds[provider], _ = strconv.Atoi(t.Value) // zero is Gatus's own default
-		}
-	}
-	return thresholds
-}
-
-// threshold is the fewest failures in a row at which any of the endpoint's alerts fires, or zero if it has none.
-func threshold(s *draft.Section, defaults map[string]int) (fewest int) {
-	const (
-		usual = 3
-		most  = 1000
-	)
-	for _, item := range s.Items("alerts") {
-		alert := draft.NewSection(item, s.Notes)
-		own, _ := strconv.Atoi(alert.Text("failure-threshold")) // zero is the default
-		n := min(cmp.Or(max(own, 0), max(defaults[alert.Text("type")], 0), usual), most)
-		if alert.Bool("enabled", true) && (fewest == 0 || n < fewest) {
-			fewest = n
-		}
-	}
-	return fewest
 }
 
 func addSuite(d *draft.Draft, item *config.Tree) {
@@ -142,7 +96,7 @@ func addSuite(d *draft.Draft, item *config.Tree) {
 		e := &endpoint{draft: d, journey: j, section: draft.NewSection(item, &step.Notes), step: step, context: context}
 		step.Name = e.section.Text("name")
 		if err := e.read(); err != nil {
-			j.Notef("in %s, the endpoint %s is left out: %v", j.Name, cmp.Or(step.Name, fmt.Sprint("on line ", item.Line)), err)
+			j.Losef("in %s, the endpoint %s is left out: %v", j.Name, cmp.Or(step.Name, fmt.Sprint("on line ", item.Line)), err)
 			continue
 		}
 		if e.section.Bool("always-run", false) {
@@ -150,8 +104,9 @@ func addSuite(d *draft.Draft, item *config.Tree) {
 		}
 		first = cmp.Or(first, e)
 		if !e.connectsLike(first) {
-			step.Notef("its client differs from the first endpoint's, which the whole journey uses")
+			step.Losef("its client differs from the first endpoint's, which the whole journey uses")
 		}
+		step.Timeout = e.timeout
 		e.readStore()
 		e.section.NoteRest()
 		j.Steps = append(j.Steps, step)

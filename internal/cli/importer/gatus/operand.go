@@ -1,6 +1,7 @@
 package gatus
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,8 +16,12 @@ type operand struct {
 	literal string
 	code    string
 	// optional is the code for a JSON value that gives null where it is missing.
-	optional  string
-	readsBody bool
+	optional string
+	// parents has the same for each value on the way to it that is asked for a key.
+	parents []string
+	// exactLength is set for len() of a JSON value, whose plainer code can count less than Gatus does.
+	exactLength string
+	readsBody   bool
 }
 
 type operandKind int
@@ -30,9 +35,6 @@ const (
 	milliseconds
 	days
 )
-
-// record is the variable that stands for each record of a DNS answer.
-const record = "record"
 
 var (
 	function    = regexp.MustCompile(`(?s)^(len|has)\((.*)\)$`)
@@ -58,6 +60,9 @@ func (e *endpoint) operand(written string) (operand, bool) {
 	switch {
 	case name == "BODY" && e.kind != "dns" && e.kind != "grpc":
 		return bodyOperand(applied, path)
+	case name == "BODY" && e.kind == "dns" && path == "":
+		body := dnsBodies[strings.ToUpper(e.query.Text("query-type"))]
+		return textOperand(applied, body), body != ""
 	case name == "CONTEXT":
 		value, known := e.context[strings.TrimPrefix(path, ".")]
 		if capture, isCapture := draft.CaptureIn(value); isCapture {
@@ -73,10 +78,19 @@ func (e *endpoint) operand(written string) (operand, bool) {
 		return operand{kind: days, code: "tls.days_left"}, true
 	case name == "DNS_RCODE" && e.kind == "dns":
 		return operand{kind: text, code: "json.rcode"}, true
-	case name == "BODY" && e.kind == "dns":
-		return operand{kind: text, code: record, readsBody: true}, true
 	}
 	return operand{}, false
+}
+
+// textOperand is a body that is plain text.
+func textOperand(applied, code string) operand {
+	switch applied {
+	case "len":
+		return operand{kind: integer, code: "size(bytes(" + code + "))", readsBody: true}
+	case "has":
+		return operand{kind: boolean, code: code + ` != ""`, readsBody: true}
+	}
+	return operand{kind: text, code: code, readsBody: true}
 }
 
 func bodyOperand(applied, path string) (operand, bool) {
@@ -85,10 +99,8 @@ func bodyOperand(applied, path string) (operand, bool) {
 	case path == "" && applied == "len":
 		const length = `(body.startsWith("[") && body.endsWith("]") ? size(json) : size(bytes(body)))`
 		return operand{kind: integer, code: length, readsBody: true}, true
-	case path == "" && applied == "has":
-		return operand{kind: boolean, code: `body.trim() != ""`, readsBody: true}, true
 	case path == "":
-		return operand{kind: text, code: "body.trim()", readsBody: true}, true
+		return textOperand(applied, "body.trim()"), true
 	}
 	o := operand{kind: anyJSON, code: "json", optional: "json", readsBody: true}
 	path = strings.ReplaceAll(path, ".[", "[")
@@ -101,6 +113,9 @@ func bodyOperand(applied, path string) (operand, bool) {
 		if index, err := strconv.Atoi(m[1]); err == nil {
 			member = "[" + strconv.Itoa(index) + "]"
 		}
+		if parts > 0 && m[1] == "" {
+			o.parents = append(o.parents, o.optional+".orValue(null)")
+		}
 		o.code += member
 		o.optional += member[:1] + "?" + member[1:]
 		path = path[len(m[0]):]
@@ -112,9 +127,10 @@ func bodyOperand(applied, path string) (operand, bool) {
 func applyTo(applied string, o operand) operand {
 	switch applied {
 	case "len":
-		return operand{kind: integer, code: "size(" + o.code + ")", readsBody: o.readsBody}
+		exact := fmt.Sprintf("(type(%s) == list ? size(%[1]s) : size(bytes(%[1]s)))", o.code)
+		return operand{kind: integer, code: "size(" + o.code + ")", exactLength: exact, readsBody: o.readsBody}
 	case "has":
-		return operand{kind: boolean, code: o.optional + " != null", readsBody: o.readsBody}
+		return operand{kind: boolean, code: o.optional + " != null", parents: o.parents, readsBody: o.readsBody}
 	}
 	return o
 }
@@ -162,6 +178,12 @@ func (o operand) asNumber(other operandKind) (string, bool) {
 	}
 }
 
+// isDuration reports whether a variable's default has a unit.
+func isDuration(variable string) bool {
+	d, err := time.ParseDuration(draft.WithDefaults(variable))
+	return err == nil && d != 0
+}
+
 func literalIn(unit operandKind, written string) (string, bool) {
 	const (
 		day     = 24 * time.Hour
@@ -170,10 +192,14 @@ func literalIn(unit operandKind, written string) (string, bool) {
 	isVariable := draft.HasReference(written) && draft.WithoutReferences(written, "$") == "$"
 	n, ok := number(written)
 	switch {
+	case isVariable && unit == milliseconds && isDuration(written):
+		return `duration("` + written + `")`, true
 	case isVariable && unit == milliseconds:
 		return `duration("` + written + `ms")`, true
+	case isVariable && unit == days:
+		return `duration("` + written + `").getSeconds() / 86400`, isDuration(written)
 	case isVariable:
-		return "int(" + written + ")", unit != days
+		return "int(" + written + ")", true
 	case unit == milliseconds:
 		return "duration(" + draft.Quote((time.Duration(n) * time.Millisecond).String()) + ")", ok && n >= 0 && n < longest
 	case unit == days:

@@ -9,20 +9,25 @@ import (
 	"github.com/probe/probe/internal/cli/importer/draft"
 )
 
-// accepts evaluates a condition on [STATUS] as Gatus would.
-func (c condition) accepts(status int) bool {
+// acceptsText evaluates == or != with a literal, as Gatus would.
+func (c condition) acceptsText(value string) bool {
+	equal := slices.Contains(c.options(), value)
+	if glob, isPattern := argument("pat", c.right); isPattern {
+		equal, _ = path.Match(glob, value) // a broken pattern matches nothing
+	}
+	return c.isEquality() && equal == (c.operator == "==")
+}
+
+// accepts evaluates a condition on a number, as Gatus would.
+func (c condition) accepts(value int) bool {
 	if c.isEquality() {
-		equal := slices.ContainsFunc(c.options(), func(option string) bool {
-			n, err := strconv.ParseInt(option, 0, 64)
-			return err == nil && n == int64(status)
-		})
-		if glob, isPattern := argument("pat", c.right); isPattern {
-			equal, _ = path.Match(glob, strconv.Itoa(status)) // a broken pattern matches nothing
+		if n, err := strconv.ParseInt(c.right, 0, 64); err == nil {
+			c.right = strconv.FormatInt(n, 10)
 		}
-		return equal == (c.operator == "==")
+		return c.acceptsText(strconv.Itoa(value))
 	}
 	limit, _ := number(c.right) // it has been translated
-	n := int64(status)
+	n := int64(value)
 	switch c.operator {
 	case "<":
 		return n < limit
@@ -43,6 +48,11 @@ func (j judgement) setStatus(s *draft.Step) error {
 		class       = 100
 		longestList = 12
 	)
+	if j.statusVariable != "" {
+		s.Status = []string{j.statusVariable}
+		s.Expect = append(j.statusCode, s.Expect...)
+		return nil
+	}
 	var codes []int
 	inClass := map[int]int{}
 	for status := first; status <= last; status++ {
@@ -66,7 +76,7 @@ func (j judgement) setStatus(s *draft.Step) error {
 		s.Status = classes
 	default:
 		// With any, redirects are followed, and it is the last answer that is judged.
-		s.Status = []string{"any"}
+		s.Status = []string{draft.AnyStatus}
 		s.Expect = append(j.statusCode, s.Expect...)
 	}
 	return nil

@@ -4,6 +4,7 @@ package har
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,23 +30,22 @@ func Import(d *draft.Draft, data []byte, hosts []string) error {
 	j := &draft.Journey{Name: exchanges[0].step.URL.Host()}
 	d.Journeys = append(d.Journeys, j)
 	for _, x := range exchanges {
-		x.fillRequest(&d.Notes)
+		x.fillRequest(d)
 	}
 	noteCookies(d, exchanges)
 	linkFlows(d, exchanges)
+	origin := exchanges[0].step.URL.Origin
+	oneOrigin := !slices.ContainsFunc(exchanges, func(x *exchange) bool { return x.step.URL.Origin != origin && x.step.Protocol == nil })
 	var took float64
 	for _, x := range exchanges {
 		took += max(x.Time, 0)
 		if x.isStep() {
-			x.finish(j)
+			x.finish(j, oneOrigin)
 		}
 	}
 	// The usual timeout would be tight for a journey that took more than a third of it.
-	const (
-		usual   = 10 * time.Second
-		longest = 10 * time.Minute
-	)
-	if roomy := time.Duration(min(3*took, float64(longest.Milliseconds()))) * time.Millisecond; roomy > usual {
+	const longest = 10 * time.Minute
+	if roomy := time.Duration(min(3*took, float64(longest.Milliseconds()))) * time.Millisecond; roomy > draft.UsualTimeout {
 		j.Timeout = roomy.Round(time.Second)
 	}
 	return nil
@@ -66,7 +66,7 @@ func (x *exchange) followed() bool {
 func (x *exchange) isStep() bool { return !x.resent() && (x.from == nil || !x.from.followed()) }
 
 // finish adds the step, with the redirects that it follows folded into it.
-func (x *exchange) finish(j *draft.Journey) {
+func (x *exchange) finish(j *draft.Journey, oneOrigin bool) {
 	s := x.step
 	last := x
 	j.Steps = append(j.Steps, s)
@@ -84,7 +84,8 @@ func (x *exchange) finish(j *draft.Journey) {
 	if last != x && !s.IsSafe() && len(s.Capture) > 0 {
 		s.Notef("the captures are from the page that this redirects to; a dry_run follows no redirect")
 	}
-	switch status := last.Response.Status; {
+	x.expectEnding(last, oneOrigin)
+	switch status := int(last.Response.Status); {
 	case s.Protocol != nil, status < http.StatusMultipleChoices, status == http.StatusNotModified:
 	case status >= http.StatusInternalServerError:
 		s.Notef("this was answered with %d in the recording, but the step expects 2xx", status)

@@ -8,8 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -25,20 +28,41 @@ type entry struct {
 		Method, URL string
 		Headers     pairs
 		PostData    struct {
-			MimeType, Text string
-			Params         []struct{ Name, Value, FileName, ContentType string }
+			MimeType, Text, Encoding string
+			Params                   []struct{ Name, Value, FileName, ContentType string }
 		}
 		BodySize float64
 	}
 	Response struct {
-		Status      int
+		Status      status
 		Headers     pairs
 		Cookies     pairs
 		RedirectURL string
 		Content     struct{ MimeType, Text, Encoding string }
 	}
+	Messages []struct {
+		Type, Data string
+		Opcode     float64
+	} `json:"_webSocketMessages"`
 
 	started time.Time
+}
+
+// status is a whole number, which some tools write as 200.0 or as "200".
+type status int
+
+func (s *status) UnmarshalJSON(data []byte) error {
+	const largest = 999
+	text := strings.Trim(string(data), `"`)
+	if text == "null" || text == "" {
+		return nil
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || n != math.Trunc(n) || math.Abs(n) > largest {
+		return &json.UnmarshalTypeError{Type: reflect.TypeFor[status]()}
+	}
+	*s = status(n)
+	return nil
 }
 
 type pairs []struct{ Name, Value string }

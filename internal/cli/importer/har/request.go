@@ -1,12 +1,15 @@
 package har
 
 import (
+	"cmp"
+	"encoding/base64"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/humanize"
@@ -16,13 +19,13 @@ import (
 var browserHeaders = draft.Set(`host cookie user-agent accept-encoding cache-control pragma priority dnt upgrade upgrade-insecure-requests
 	purpose x-client-data if-range alt-used`)
 
-func (x *exchange) fillRequest(notes *draft.Notes) {
+func (x *exchange) fillRequest(d *draft.Draft) {
 	s := x.step
 	for _, header := range x.Request.Headers {
 		switch lower := strings.ToLower(header.Name); {
 		case strings.HasPrefix(lower, ":"), lower == "accept" && header.Value == "*/*":
 		case browserHeaders[lower], strings.HasPrefix(lower, "sec-"), lower == "referer" && s.IsSafe():
-			notes.Notef("the browser's own headers are left out, such as User-Agent, Sec-* and those for its cache")
+			d.Notef("the browser's own headers are left out, such as User-Agent, Sec-* and those for its cache")
 		case lower == "accept" && strings.HasPrefix(header.Value, "text/html,"):
 			s.AddHeader("Accept", "text/html,*/*;q=0.8")
 		default:
@@ -31,7 +34,7 @@ func (x *exchange) fillRequest(notes *draft.Notes) {
 	}
 	s.RemoveConditions()
 	if s.Protocol != nil {
-		s.Notef("the step only connects: the WebSocket's subprotocols and messages are left out")
+		x.fillWebSocket(d.VaultFor(s.URL.Host()))
 	} else {
 		x.fillBody()
 	}
@@ -40,11 +43,23 @@ func (x *exchange) fillRequest(notes *draft.Notes) {
 func (x *exchange) fillBody() {
 	s := x.step
 	posted := x.Request.PostData
+	length, _ := strconv.Atoi(x.Request.Headers.get("Content-Length")) // zero without one
 	if posted.MimeType != "" && (posted.Text != "" || len(posted.Params) > 0) {
 		s.DefaultHeader("Content-Type", posted.MimeType)
 	}
 	switch {
+	case posted.Text != "" && posted.Encoding == "base64":
+		decoded, err := base64.StdEncoding.DecodeString(posted.Text)
+		if err != nil {
+			s.Losef("the recorded body is not the base64 that it claims to be; add it")
+			return
+		}
+		s.SetBody(string(decoded))
 	case posted.Text != "":
+		_, isCompressed := s.Header("Content-Encoding")
+		if isCompressed || strings.ContainsRune(posted.Text, utf8.RuneError) && length != len(posted.Text) {
+			s.Losef("the body was not text, and the recording lacks its bytes; put them in its place")
+		}
 		s.SetBody(posted.Text)
 	case len(posted.Params) > 0 && strings.HasPrefix(posted.MimeType, "multipart/"):
 		var parts []draft.Part
@@ -54,15 +69,21 @@ func (x *exchange) fillBody() {
 		s.RemoveHeader("Content-Type")
 		s.SetParts(parts)
 	case len(posted.Params) > 0:
-		var encoded []string
+		var encoded, listed []string
 		for _, p := range posted.Params {
 			encoded = append(encoded, url.QueryEscape(p.Name)+"="+url.QueryEscape(p.Value))
+			listed = append(listed, p.Name+"="+p.Value)
 		}
-		s.SetBody(strings.Join(encoded, "&"))
+		body := strings.Join(encoded, "&")
+		sent := cmp.Or(length, int(x.Request.BodySize))
+		// Some tools list the fields still encoded, which only the length can tell.
+		if asListed := strings.Join(listed, "&"); len(asListed) == sent && len(body) != sent {
+			body = asListed
+		}
+		s.SetBody(body)
 	default:
-		length, _ := strconv.Atoi(x.Request.Headers.get("Content-Length"))
 		if !s.IsSafe() && (length > 0 || x.Request.BodySize > 0) {
-			s.Notef("the recording lacks this request's body; add it")
+			s.Losef("the recording lacks this request's body; add it")
 		}
 	}
 }

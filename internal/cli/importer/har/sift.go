@@ -53,10 +53,15 @@ func (e *entry) isPage() bool {
 }
 
 func (e *entry) isAsset(u draft.URL) bool {
-	if e.isPage() || e.Request.Method != http.MethodGet {
+	hasExtension := assetExtensions[strings.ToLower(path.Ext(u.Path))]
+	switch {
+	case e.Request.Method != http.MethodGet:
 		return false
+	case e.isPage():
+		// Accept alone does not make a page: some browsers ask for an icon as they do for one.
+		return hasExtension && e.kind() == "" || path.Base(u.Path) == "favicon.ico"
 	}
-	return assetKinds[e.kind()] || assetExtensions[strings.ToLower(path.Ext(u.Path))] || assetType.MatchString(e.Response.Content.MimeType)
+	return assetKinds[e.kind()] || hasExtension || assetType.MatchString(e.Response.Content.MimeType)
 }
 
 // siteOf is the domain that a host was registered under.
@@ -72,7 +77,7 @@ func siteOf(host string) string {
 func (e *entry) location() string {
 	base, err := url.Parse(e.Request.URL)
 	target := cmp.Or(e.Response.Headers.get("Location"), e.Response.RedirectURL)
-	if err != nil || target == "" || !slices.Contains(draft.Redirects, e.Response.Status) {
+	if err != nil || target == "" || !slices.Contains(draft.Redirects, int(e.Response.Status)) {
 		return ""
 	}
 	next, err := base.Parse(target)
@@ -179,10 +184,13 @@ func (x *exchange) repeats(last *exchange) bool {
 func (s *sifter) keeps(x *exchange) bool {
 	x.step = &draft.Step{}
 	var err error
-	switch draft.Scheme(x.Request.URL) {
-	case "ws", "wss":
+	switch scheme := draft.Scheme(x.Request.URL); {
+	case scheme == "ws" || scheme == "wss":
 		err = x.step.SetWebSocket(x.Request.URL, nil)
-	case "http", "https":
+	case (scheme == "http" || scheme == "https") && x.isWebSocket():
+		err = x.step.SetWebSocket("ws"+strings.TrimSpace(x.Request.URL)[len("http"):], nil)
+		x.Request.Method = http.MethodGet // over HTTP/2 it is CONNECT
+	case scheme == "http" || scheme == "https":
 		x.step.URL, x.step.Login, err = draft.ParseHTTP(x.Request.URL)
 	default:
 		s.left["request that is not HTTP"]++
