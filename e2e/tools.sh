@@ -31,6 +31,11 @@ kubernetes() {
   [[ -x $TOOLS/helm/bin/helm ]] || conda_forge helm kubernetes-helm=4.2.0
 }
 
+gitea_server() {
+  [[ -x $TOOLS/gitea/bin/gitea ]] || conda_forge gitea gitea=1.25.5
+  export GITEA=$TOOLS/gitea/bin/gitea # not on the PATH, where its git would hide the system's
+}
+
 # An accessibility checker, and a client that was written for Statuspage's API.
 node_packages() {
   export NODE_PATH=$TOOLS/node/node_modules
