@@ -38,6 +38,7 @@ var sameAsCurl = []string{
 	`curl URL/ -r 5`,
 	`curl URL/ -H "X-Text: \$$NUMBER \${NUMBER} {{ uuid() }} \"q\" \\ {$NUMBER} ${UNSET:-usual}"`,
 	`curl URL/ --basic --user 'me:p:ss ${w}' --cookie 'a=1; b=2'`,
+	`curl -f 'URL/digest?a=1' --digest -u 'me:p:ss ${w}'`,
 	`curl URL/ --oauth2-bearer t0ken-value`,
 	`curl URL/cookie --cookie-jar jar; curl URL/ -b jar`,
 

@@ -42,6 +42,7 @@ func (l *recorder) take() []string {
 var (
 	clientsOwnAgent = regexp.MustCompile(`^(curl|probe|Go-http-client)/`)
 	percentEscape   = regexp.MustCompile(`%..`)
+	digestAnswer    = regexp.MustCompile(`response="\w+"`)
 )
 
 func (l *recorder) note(r *http.Request) {
@@ -53,6 +54,9 @@ func (l *recorder) note(r *http.Request) {
 	}
 	if clientsOwnAgent.MatchString(r.UserAgent()) {
 		header.Del("User-Agent")
+	}
+	if answer := digestAnswer.FindString(header.Get("Authorization")); answer != "" {
+		header.Set("Authorization", answer) // the rest is the challenge again, in any order
 	}
 	target := percentEscape.ReplaceAllStringFunc(r.RequestURI, strings.ToUpper) // curl's versions differ in this
 	text := fmt.Sprintf("%s %s %s %q %q", r.Method, target, r.Host, header, raw)
@@ -85,6 +89,11 @@ func (l *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/moved":
 		w.Header().Set("Location", "/here")
 		status = http.StatusFound
+	case "/digest":
+		if r.Header.Get("Authorization") == "" {
+			w.Header().Set("WWW-Authenticate", `Digest realm="shop", nonce="n0nce"`)
+			status = http.StatusUnauthorized
+		}
 	case "/cookie":
 		w.Header().Set("Set-Cookie", "visit=1")
 	case "/cut", "/stall":

@@ -38,8 +38,8 @@ var curlExamples = []example{
 		`curl https://shop.test/`,
 		"insecure: true", "shop.test:443: 10.0.0.1", "proxy: http://${PROXY_LOGIN}@proxy.test:1080", "timeout: 2.5s",
 		"connect_timeout: 1s", "name: shop.test (2)", "!hunter2"),
-	makes(`curl --retry 3 --digest -u me:hunter2 --pinnedpubkey x --brand-new 'https://shop.test/{a,b}'`, "--retry is not",
-		"--digest is not", "--pinnedpubkey is not", "--brand-new is not", "not expanded", "!hunter2", "!auth:"),
+	makes(`curl --retry 3 --ntlm -u me:hunter2 --pinnedpubkey x --brand-new 'https://shop.test/{a,b}'`, "--retry is not",
+		"LOST: --ntlm is not", "--pinnedpubkey is not", "--brand-new is not", "not expanded", "!hunter2", "!auth:"),
 	makes(`curl -X PROPFIND https://shop.test/a; curl https://shop.test/b`, "line 1: the request is left out", "!/a"),
 
 	makes(`curl https://shop.test/ --retry 3 --max-redirs 50`, "--retry is not", "!LOST", "!max-redirs"),
@@ -47,6 +47,8 @@ var curlExamples = []example{
 	makes("curl https://shop.test/a | jq -e .ok\ncurl https://shop.test/b | jq .", "LOST: what jq checks on line 1", "!checks on line 2"),
 	makes(`curl -m 2 https://shop.test/a; curl https://shop.test/b`, "timeout: 12s", `duration < duration("2s")`),
 	makes(`curl https://shop.test/ --data-urlencode "a=$A"`, "form:\na: ${A}"),
+	makes(`curl https://shop.test/ --digest -u me:hunter2 -d a=1`, "digest:\nuser: me\npassword: ${SHOP_PASSWORD}",
+		"sent only once", "!hunter2"),
 
 	// What could write.
 	makes(`curl -XDELETE https://shop.test/orders/1`, "UNDECLARED: this DELETE", "!read_only"),

@@ -103,6 +103,7 @@ var harExamples = []example{
 		"GET https://shop.test/1 => 200"+asJSON+`{"id": 4711, "token": "t0ken/value"}`,
 		"POST https://shop.test/2"+asJSON+`{"id": 4711, "token": "t0ken\/value"} => 200`,
 	), `{"id": {{ vars.id }}, "token": "{{ vars.token }}"}`),
+	makes(recording("GET https://shop.test/\nSOAPAction: a\nx-zone: b => 200"), "SOAPAction: a\nX-Zone: b"),
 	// An icon is no step, even if it is missing and was asked for as a page.
 	makes(recording("GET https://shop.test/ => 200", "GET https://shop.test/favicon.ico\nAccept: text/html => 404"),
 		"asset (1)", "!favicon"),

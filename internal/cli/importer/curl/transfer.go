@@ -104,7 +104,7 @@ func (t *transfer) applyToRequest(o option) bool {
 		} else {
 			t.query = append(t.query, t.urlEncoded(o.value))
 		}
-	case "digest", "ntlm", "negotiate", "aws-sigv4":
+	case "ntlm", "negotiate", "aws-sigv4":
 		t.flags["other-auth"] = true
 		t.Losef("--%s is not carried over, nor is its user: probe has no such authentication", o.name)
 	case "location-trusted":
@@ -114,7 +114,7 @@ func (t *transfer) applyToRequest(o option) bool {
 		const followed = 10
 		most, err := strconv.Atoi(o.value)
 		return err == nil && (most < 0 || most >= followed)
-	case "get", "head", "location", "globoff", "path-as-is", "tlsv1.3":
+	case "digest", "get", "head", "location", "globoff", "path-as-is", "tlsv1.3":
 		t.flags[o.name] = true
 	default:
 		return false
@@ -204,6 +204,10 @@ func (t *transfer) addURL(address string) (err error) {
 	}
 	if t.flags["other-auth"] {
 		step.Login = nil
+	}
+	step.Digest = t.flags["digest"]
+	if step.Digest && step.Login != nil && !step.IsSafe() {
+		step.Notef("probe asks for the Digest challenge with a GET, so that the %s is sent only once", step.Method)
 	}
 	t.setHeaders(step)
 	query := slices.Clip(t.query)

@@ -14,9 +14,11 @@ import (
 
 // Request is an HTTP request. At most one of its bodies is set.
 type Request struct {
-	Method  string
-	URL     URL
-	Login   *Login
+	Method string
+	URL    URL
+	Login  *Login
+	// Digest says that the login answers a challenge, and is not sent as basic authentication.
+	Digest  bool
 	Headers []Field
 
 	JSON      *config.Tree

@@ -225,9 +225,9 @@ func (v Vault) screenLogin(login *Login) {
 	}
 	// Some APIs take their key as the user.
 	if login.Password == "" || hasToken(login.User) {
-		login.User = v.Hide("api_key", "the user of basic authentication", login.User)
+		login.User = v.Hide("api_key", "the user to sign in as", login.User)
 	}
-	login.Password = v.Hide("password", "the password of basic authentication", login.Password)
+	login.Password = v.Hide("password", "the password to sign in with", login.Password)
 }
 
 // screen hides the secrets that can be found in a journey by their names and shapes.

@@ -83,7 +83,11 @@ func (w *writer) auth(s *Step) *config.Tree {
 	if _, overruled := s.Header("Authorization"); s.Login == nil || overruled {
 		return nil
 	}
-	return eachText(Mapping("auth", Mapping("basic", Text("user", w.sweep(s.Login.User)), Text("password", s.Login.Password))), w.template)
+	kind := "basic"
+	if s.Digest {
+		kind = "digest"
+	}
+	return eachText(Mapping("auth", Mapping(kind, Text("user", w.sweep(s.Login.User)), Text("password", s.Login.Password))), w.template)
 }
 
 func (w *writer) headers(s *Step) *config.Tree {

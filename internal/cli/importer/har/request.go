@@ -28,8 +28,10 @@ func (x *exchange) fillRequest(d *draft.Draft) {
 			d.Notef("the browser's own headers are left out, such as User-Agent, Sec-* and those for its cache")
 		case lower == "accept" && strings.HasPrefix(header.Value, "text/html,"):
 			s.AddHeader("Accept", "text/html,*/*;q=0.8")
-		default:
+		case header.Name == lower: // as all are in HTTP/2
 			s.AddHeader(http.CanonicalHeaderKey(header.Name), header.Value)
+		default:
+			s.AddHeader(header.Name, header.Value)
 		}
 	}
 	s.RemoveConditions()
