@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -225,6 +226,7 @@ func TestHeadWithoutItsEmptyLineAnswersOnlyARead(t *testing.T) {
 	url := serveRaw(t, okLine+"Server: nc\n", true)
 	wantPass(t, runSteps(t, Step{URL: url}))
 	wantFailure(t, runSteps(t, checkout(url)), ClassConnection, "closed the connection")
+	wantFailure(t, runSteps(t, Step{URL: url, DryRun: headerDryRun()}), ClassConnection, "closed the connection")
 	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, okLine+"Serv", true)}), ClassConnection, "closed the connection")
 	wantFailure(t, runSteps(t, Step{URL: serveRaw(t, okLine+"Content-Length: 5\r\n", true)}), ClassConnection, "cut short")
 }
@@ -239,4 +241,53 @@ func TestFirewallChallengeFailsTheStep(t *testing.T) {
 	refusal := serveRaw(t, "HTTP/1.1 403 Forbidden\r\ncf-mitigated: challenge\r\nContent-Length: 0\r\n\r\n", true)
 	wantFailure(t, runSteps(t, Step{URL: refusal}), ClassStatus, "firewall's challenge (cf-mitigated: challenge)")
 	wantPass(t, runSteps(t, Step{URL: refusal, Status: []int{403}}))
+}
+
+func TestHeadThatIsCutOffFailsOverTLS(t *testing.T) {
+	certificate := tls.Certificate{Certificate: [][]byte{issueCertificate(t, "shop", nil, asItIs).Raw}, PrivateKey: testKey()}
+	address := listen(t, func(conn net.Conn) {
+		secure := tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}})
+		if _, err := http.ReadRequest(bufio.NewReader(secure)); err == nil {
+			_, _ = io.WriteString(secure, okLine)
+		}
+	})
+	j := compile(t, Spec{InsecureTLS: true, Steps: []Step{{URL: Text("https://" + address)}}})
+	wantFailure(t, mustRun(t, j, RunOptions{}), ClassConnection, "closed the connection")
+}
+
+func TestFlushedBodyIsWholeOnlyIfItsFramingSaysSo(t *testing.T) {
+	const head = okLine + "Content-Encoding: gzip\r\n"
+	half, _ := squeeze(gzip.NewWriter, "<h1>Shop</h1>")
+	expecting := func(answer string) Result {
+		return runSteps(t, Step{URL: serveRaw(t, answer, true), Expect: []Text{`!body.contains("error")`}})
+	}
+	wantPass(t, expecting(fmt.Sprintf("%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", head, len(half), half)))
+	wantFailure(t, expecting(head+"\r\n"+half), ClassBody, "cannot be decoded as gzip")
+}
+
+func TestOnlyATrueChallengeSparesADryRunItsProof(t *testing.T) {
+	answering := func(header, body string) Result {
+		answer := fmt.Sprintf("HTTP/1.1 202 Accepted\r\n%s\r\nContent-Length: %d\r\n\r\n%s", header, len(body), body)
+		return runSteps(t, checkout(serveRaw(t, answer, true)))
+	}
+	wantFailure(t, answering("x-amzn-waf-action: challenge\r\nContent-Type: text/html", "<script></script>"), ClassStatus, "challenge")
+	wantFailure(t, answering("x-amzn-waf-action: challenge", `{"order":17}`), ClassProof, "real write")
+	wantFailure(t, answering("x-amzn-waf-action: captcha", ""), ClassProof, "real write")
+	wantFailure(t, answering("cf-mitigated: challenge", ""), ClassProof, "real write")
+}
+
+func TestHostHeaderTakesNoCookieToAnotherServer(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "session=abc") })
+	address := strings.TrimPrefix(s.URL, "http://")
+	named := []Field{{"Host", "www.shop.test"}}
+	wantPass(t, mustRun(t, compile(t, Spec{
+		Proxy:   NoProxy,
+		Resolve: map[string]string{"origin.test": address, "partner.test": address},
+		Steps: []Step{
+			{URL: "http://origin.test/", Headers: named}, {URL: "http://origin.test/"}, {URL: "http://partner.test/", Headers: named},
+		},
+	}), RunOptions{}))
+	if own, other := s.requests()[1].header.Get("Cookie"), s.requests()[2].header.Get("Cookie"); own != "session=abc" || other != "" {
+		t.Errorf("the server that set the cookie got %q, and the other got %q", own, other)
+	}
 }

@@ -210,3 +210,14 @@ func TestServerMayWaitForItsRenegotiation(t *testing.T) {
 	search := Step{Method: "POST", URL: url, ReadOnly: "only searches", Expect: []Text{`body == "ok"`}}
 	wantPass(t, mustRun(t, compile(t, Spec{InsecureTLS: true, Steps: []Step{search}}), RunOptions{}))
 }
+
+func TestAnotherHostGetsTheClientCertificateOnlyIfItListsTheIssuer(t *testing.T) {
+	listed := x509.NewCertPool()
+	listed.AddCert(issueCertificate(t, "Another CA", nil, asAuthority))
+	own := serveChain(t, &tls.Config{ClientAuth: tls.RequireAnyClientCert, ClientCAs: listed}, issueCertificate(t, "shop", nil, asItIs))
+	other := serveChain(t, &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: listed}, issueCertificate(t, "sso", nil, asItIs))
+	cert, _ := pemFile(t, "CERTIFICATE", issueCertificate(t, "probe", nil, asItIs).Raw)
+	key, _ := keyFile(t)
+	steps := []Step{{URL: Text(own)}, {URL: Text(other)}}
+	wantPass(t, mustRun(t, compile(t, Spec{InsecureTLS: true, ClientCert: cert, ClientKey: key, Steps: steps}), RunOptions{}))
+}

@@ -149,6 +149,15 @@ func TestDigestSendsAnUnsafeRequestOnce(t *testing.T) {
 		wantFailure(t, runAsAnn(t, Step{URL: s.url("/"), DryRun: headerDryRun()}), ClassStatus, "401")
 		wantRequests(t, s, "GET /", "GET /order.cgi", "GET /")
 	})
+	t.Run("a marker that a GET cannot carry", func(t *testing.T) {
+		for _, marker := range []DryRun{{JSON: `{"dry":true}`}, {Form: []Field{{"dry", "true"}}}} {
+			marker.Proof = "json.dry_run"
+			s := serve(t, proven) // it acts on any method, and asks for no credentials
+			wantPass(t, runAsAnn(t, Step{Method: "POST", URL: s.url("/checkout"), DryRun: &marker}))
+			wantPass(t, runAsAnn(t, Step{Method: "POST", URL: s.url("/"), DryRun: &marker}))
+			wantRequests(t, s, "GET /", "POST /checkout", "POST /")
+		}
+	})
 	t.Run("overloaded", func(t *testing.T) {
 		s := serve(t, reply(503, ""))
 		result := runAsAnn(t, order(s))

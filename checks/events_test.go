@@ -73,3 +73,29 @@ func TestNoEarlyEventProvesADryRun(t *testing.T) {
 	step.Expect = []Text{`body.contains("accepted")`}
 	wantFailure(t, runSteps(t, step), ClassProof, "may have been a real write")
 }
+
+func TestNoEarlyEventPassesWhatTheWholeStreamFails(t *testing.T) {
+	url := streaming(t, true, "data: begun id=1\n\n", "data: error id=2\n\n")
+	for _, condition := range []Text{
+		`body.contains("begun") && !body.contains("error")`,
+		`body.find("id=(.)") == "2"`,
+		`body.startsWith("data: error")`,
+		`body.matches("^data: error")`,
+		`html.text("body").endsWith("id=1")`,
+	} {
+		t.Run(string(condition), func(t *testing.T) {
+			wantFailure(t, runSteps(t, Step{URL: url, Expect: []Text{condition}}), ClassExpect, "failed")
+		})
+	}
+}
+
+func TestCapturesAndTemplatesReadTheWholeStream(t *testing.T) {
+	url := streaming(t, true, "data: begun id=1\n\n", "data: done id=2 token=t\n\n")
+	next := serve(t, reply(200, ""))
+	wantPass(t, runSteps(t,
+		Step{URL: url, Expect: []Text{`body.contains("done")`}, Capture: []Field{{"id", `body.find("id=(.)")`}}},
+		Step{URL: next.url("/{{ vars.id }}")},
+		Step{URL: url, Expect: []Text{`body.contains("begun")`}},
+		Step{URL: next.url(`/{{ body.find("token=(.)") }}`)}))
+	wantRequests(t, next, "GET /1", "GET /t")
+}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -61,4 +62,14 @@ func TestOwnNamesMayBeThoseOfBuiltInValues(t *testing.T) {
 			}},
 		},
 	}), RunOptions{}))
+}
+
+func TestURLWithAFloodOfCredentialsIsNotFollowed(t *testing.T) {
+	var query strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&query, "code=%08d&", i)
+	}
+	shop := redirectingTo(t, func(*http.Request) string { return "/end?" + query.String() })
+	wantFailure(t, runSteps(t, Step{URL: shop.url("/start")}), ClassRedirect, "more than 50 credentials")
+	wantRequests(t, shop, "GET /start")
 }

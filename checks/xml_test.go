@@ -46,6 +46,8 @@ func TestXMLFailuresSayWhy(t *testing.T) {
 	wantFailure(t, run("<a><token>hunter22</token></a>", `xml.text("//token") == ""`), ClassExpect, "is [hidden]")
 	for body, why := range map[string]string{
 		`{"errors": []}`: "no element", "": "no element", "<a><b></a>": "</a> does not close b", "<a><b/>": "<a> is never closed",
+		"<b>Fatal error</b>: out of memory": "text outside", "<a/><b>Fatal error</b>": "second root",
+		"<a b c d/>": "attribute name without =", // these would take memory that was not set aside
 	} {
 		wantFailure(t, run(body, `xml.count("//Error") == 0`), ClassBody, why)
 	}

@@ -107,6 +107,8 @@ type Journey struct {
 	CertificateNotice time.Duration
 
 	dryRunGroups []string // as in [checks.DryRun]
+	// lacksSteps says that its list of steps could not be read.
+	lacksSteps bool
 }
 
 // Heartbeat is a URL to call while journeys are running. It is off if URL is empty.

@@ -97,6 +97,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 	var uses []*bindings
 	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.typedName()}, nil, &uses)
 	if len(o.problems) > before || !ownSteps.present() && o.hasMisspelt("steps") {
+		j.lacksSteps = true
 		return j // with steps missing, further errors would mislead
 	}
 	for _, written := range steps {

@@ -33,6 +33,7 @@ func (s *sections) configOf(wanted []string) (*Config, error) {
 	r := s.newJourneyReader(map[*file]defaults{})
 	ofFile := map[*file]Problems{}
 	found := map[string]bool{}
+	var ofUnknownSteps Problems // any of those steps could give its name to the group of a later dry run
 	for _, v := range s.lists["journeys"] {
 		if _, known := r.defaults[v.file]; !known {
 			ofFile[v.file] = s.aside(func() { r.defaults[v.file] = s.withFileDefaults(common, v.file) })
@@ -47,6 +48,12 @@ func (s *sections) configOf(wanted []string) (*Config, error) {
 				found[name], found[j.Matrix] = true, true
 				s.problems = slices.Concat(s.problems, ofFile[v.file], problems)
 				c.Journeys = append(c.Journeys, j)
+				if len(j.dryRunGroups) > 0 {
+					s.problems = append(s.problems, ofUnknownSteps...)
+				}
+			}
+			if j.lacksSteps {
+				ofUnknownSteps = append(ofUnknownSteps, problems...)
 			}
 		})
 		if s.expanded > mostNodes {

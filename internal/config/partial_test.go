@@ -8,6 +8,31 @@ import (
 	"testing"
 )
 
+func TestDryRunKeepsItsGroupWhateverAnotherJourneyLacks(t *testing.T) {
+	const order = `&order {method: POST, url: "http://shop.test/", dry_run: {header: {Dry: "1"}, proof: json.dry}}`
+	for _, first := range []string{
+		`steps: [{use: login, with: {key: "${UNSET}"}}, ` + order + `]`,
+		`steps: [{use: "${UNSET}"}, ` + order + `]`,
+		`matrix: {key: ["${UNSET}"]}, steps: [{use: login, with: {key: "${matrix.key}"}}, ` + order + `]`,
+		`matrix: {key: "${UNSET}"}, steps: [{use: login, with: {key: "${matrix.key}"}}, ` + order + `]`,
+	} {
+		path := filepath.Join(t.TempDir(), "probe.yaml")
+		text := `
+shared_steps: [{name: login, steps: [{url: "http://shop.test/?key=${with.key}"}]}]
+journeys: [{name: first, ` + first + `}, {name: order, steps: [*order]}]`
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, err := LoadToCheck(path, []string{"order"})
+		if err != nil && !strings.Contains(err.Error(), "UNSET is not set") {
+			t.Errorf("%s: %v", first, err)
+		}
+		if err == nil && c.Journeys[0].dryRunGroups[0] != `journey "first", step 2` {
+			t.Errorf("%s: the group is %s, under which no quarantine is stored", first, c.Journeys[0].dryRunGroups)
+		}
+	}
+}
+
 func TestNamedJourneysNeedOnlyTheirOwnSecrets(t *testing.T) {
 	folder := t.TempDir()
 	for name, text := range map[string]string{

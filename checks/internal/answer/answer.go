@@ -59,6 +59,8 @@ type Answer struct {
 	pageErr error
 	xml     *XMLNode
 	xmlErr  error
+	// endsWithConnection says that neither a length nor a last chunk shows the body to be whole.
+	endsWithConnection bool
 	// eventData is the data of one event of a stream. If it is set, it is what is read as JSON.
 	eventData []byte
 }

@@ -34,7 +34,7 @@ func (a *Answer) Decode(wire []byte, encoding []string) ([]byte, error) {
 		body, err = decodeAtMost(wire, encoding, limit, 2*SmallBody)
 	}
 	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	case err != nil && !errors.Is(err, io.EOF) && !a.endsUntidily(wire, encoding, len(body), err):
 		return body, fmt.Errorf("the body cannot be decoded as %s: %w", encoding[0], err)
 	case int64(len(body)) > limit:
 		return decodeHead(body, nil), TooLargeError(limit)
@@ -60,11 +60,7 @@ func decodeAtMost(wire []byte, encoding []string, limit, expected int64) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	body, err := readAtMost(decoded, limit+1, expected)
-	if err != nil && endsUntidily(wire, encoding, len(body), err) {
-		return body, nil
-	}
-	return body, err
+	return readAtMost(decoded, limit+1, expected)
 }
 
 // decompress lets no layer hand more than limit bytes to the next, or a few bytes could stand for hours of work.

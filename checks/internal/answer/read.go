@@ -31,6 +31,7 @@ func (a *Answer) Read(res *http.Response) (whole bool) {
 		a.CutShort = true
 	default:
 		whole = true
+		a.endsWithConnection = res.Close && res.ContentLength < 0 && res.TransferEncoding == nil
 		a.Body, a.Unusable = a.Decode(wire, encoding)
 	}
 	if a.Unusable == nil {

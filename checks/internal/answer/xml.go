@@ -42,7 +42,7 @@ func (a *Answer) parseXML() (*XMLNode, error) {
 		return nil, err
 	}
 	decoder := xml.NewDecoder(bytes.NewReader(a.Body[len(wholeDeclaration.Find(a.Body)):]))
-	decoder.Strict = false // an entity that a DTD defines stays as it is written, and is never expanded
+	decoder.Entity = unexpandedEntities(a.Body)
 	root := &XMLNode{}
 	tree := xmlBuilder{open: root}
 	for {
@@ -65,19 +65,37 @@ func (a *Answer) parseXML() (*XMLNode, error) {
 	}
 }
 
+// unexpandedEntities lets each entity that a DTD could define stay as it is written.
+func unexpandedEntities(document []byte) map[string]string {
+	const mostEntities, longestName = 5000, 100
+	entities := map[string]string{}
+	_, references, _ := bytes.Cut(document, []byte("&"))
+	for rest := range bytes.SplitSeq(references, []byte("&")) {
+		name, _, isClosed := bytes.Cut(rest[:min(len(rest), longestName)], []byte(";"))
+		if isClosed && len(entities) < mostEntities && entities[string(name)] == "" {
+			entities[string(name)] = "&" + string(name) + ";"
+		}
+	}
+	return entities
+}
+
 // sizeOfXML estimates the memory of a parsed document. Each tag can bring an element and a run of text.
 func sizeOfXML(document []byte) int {
 	return 2*len(document) + 288*bytes.Count(document, []byte{'<'}) + 96*bytes.Count(document, []byte{'='})
 }
 
 type xmlBuilder struct {
-	open  *XMLNode
-	nodes int
+	open         *XMLNode
+	nodes        int
+	hasStrayText bool
 }
 
 func (b *xmlBuilder) add(token xml.Token) error {
 	switch token := token.(type) {
 	case xml.StartElement:
+		if b.open.Parent == nil && b.nodes > 0 {
+			return fmt.Errorf("<%.40s> is a second root element", token.Name.Local)
+		}
 		b.open = b.append(&XMLNode{Name: token.Name, Attributes: token.Attr})
 	case xml.EndElement:
 		if token.Name != b.open.Name {
@@ -86,6 +104,7 @@ func (b *xmlBuilder) add(token xml.Token) error {
 		b.open = b.open.Parent
 	case xml.CharData:
 		if b.open.Parent == nil || len(token) == 0 {
+			b.hasStrayText = b.hasStrayText || len(bytes.TrimSpace(token)) > 0
 			return nil
 		}
 		text := b.open.lastChild
@@ -117,6 +136,8 @@ func (b *xmlBuilder) finish() error {
 		return errors.New("it has no element")
 	case b.open.Parent != nil:
 		return fmt.Errorf("<%.40s> is never closed", b.open.Name.Local)
+	case b.hasStrayText:
+		return errors.New("it has text outside its root element")
 	}
 	return nil
 }

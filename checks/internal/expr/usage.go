@@ -20,6 +20,8 @@ type usage struct {
 	// MakesCode says that it calls totp. Seeds has the arguments of those calls that are written out.
 	MakesCode bool
 	Seeds     []string
+	// OnlySeeks says that it reads the body only to look for text anywhere in it.
+	OnlySeeks bool
 
 	variables []string
 	headers   []string // names read from headers
@@ -36,9 +38,9 @@ func (u usage) Reads(variable string) bool { return slices.Contains(u.variables,
 func (u usage) ReadsHeader(name string) bool { return slices.Contains(u.headers, name) }
 
 // ReadsBody reports whether the expression needs the answer's body.
-func (u usage) ReadsBody() bool {
-	return u.Reads("json") || u.Reads("body") || u.Reads("html") || u.Reads("xml")
-}
+func (u usage) ReadsBody() bool { return slices.ContainsFunc(bodyNames, u.Reads) }
+
+var bodyNames = []string{"json", "body", "html", "xml"}
 
 // ReadsAnswer reports whether the expression needs a step's answer at all.
 func (u usage) ReadsAnswer() bool {
@@ -48,6 +50,7 @@ func (u usage) ReadsAnswer() bool {
 func usageOf(tree *ast.AST) usage {
 	w := usageWalker{tree: tree}
 	w.walk(ast.NavigateAST(tree), nil, false)
+	w.OnlySeeks = onlySeeks(ast.NavigateAST(tree))
 	return w.usage
 }
 

@@ -78,7 +78,9 @@ func (c *Compiler) Template(at Path, source expr.Text) *expr.Template {
 		case len(steps) == 0:
 			c.Problemf(at, "{{ %s }} reads an answer, but this is the first step", e.Shown)
 		case e.ReadsBody():
-			steps[len(steps)-1].NeedsBody = true
+			before := steps[len(steps)-1]
+			before.NeedsBody = true
+			before.textIsReadLater = before.textIsReadLater || !e.Reads("json")
 		}
 		return e
 	})

@@ -70,6 +70,8 @@ type Step struct {
 	Server guard.Origin
 	// NeedsBody says that something reads the body. Expressions set it too, also those of the next step.
 	NeedsBody bool
+	// textIsReadLater says that a template of the next step reads the body, other than as JSON.
+	textIsReadLater bool
 	// IfBodyIsRead and IfStatusIsRead are the problems to report if the step asks for what its answer cannot have.
 	// The second is also for headers.
 	IfBodyIsRead, IfStatusIsRead *Problem

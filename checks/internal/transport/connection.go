@@ -105,7 +105,7 @@ func (c *connection) roundTrip(admitted *guard.Admitted) (*http.Response, error)
 	if c.streams != nil {
 		return c.streams.RoundTrip(req)
 	}
-	res, err := c.roundTripHTTP1(admitted.Respell(req))
+	res, err := c.roundTripHTTP1(admitted.Respell(req), admitted.IsRead())
 	if res != nil {
 		res.Request = req
 	}

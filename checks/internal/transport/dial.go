@@ -43,7 +43,11 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 		return c, nil
 	}
 	name, _, _ := net.SplitHostPort(dest.to.Address)
-	secure, err := d.shakeHands(ctx, c.Conn, cmp.Or(dest.serverName, name), protocols, timings)
+	config := d.tlsConfig(cmp.Or(dest.serverName, name), protocols)
+	if dest.isHome {
+		insistOnCertificate(config)
+	}
+	secure, err := d.shakeHands(ctx, c.Conn, config, timings)
 	if err != nil {
 		return nil, &DialError{report.TLS, address, err}
 	}

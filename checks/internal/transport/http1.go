@@ -33,7 +33,7 @@ const longestShortBody = 8 << 10
 
 var http1Exchanges = sync.Pool{New: func() any { return &http1Exchange{in: bufio.NewReader(nil), out: bufio.NewWriter(nil)} }}
 
-func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
+func (c *connection) roundTripHTTP1(req *http.Request, isRead bool) (*http.Response, error) {
 	e, _ := http1Exchanges.Get().(*http1Exchange)
 	e.conn = c
 	e.stop = interrupt(req.Context(), c.Conn)
@@ -53,7 +53,7 @@ func (c *connection) roundTripHTTP1(req *http.Request) (*http.Response, error) {
 		_ = e.Close()
 		return nil, writeErr
 	}
-	res, err := e.readHead(req)
+	res, err := e.readHead(req, isRead)
 	if err == nil {
 		e.body, err = e.frameBody(res)
 	}
@@ -91,14 +91,20 @@ func (e *http1Exchange) write(req *http.Request) error {
 }
 
 // readHead passes over interim answers, such as 103 Early Hints.
-func (e *http1Exchange) readHead(req *http.Request) (*http.Response, error) {
+func (e *http1Exchange) readHead(req *http.Request, isRead bool) (*http.Response, error) {
 	for {
 		if _, err := e.in.Peek(1); err != nil && e.limited.N > 0 {
 			return nil, err
 		}
 		res, err := readResponseHead(e.in, req)
-		if (err != nil || res.Close) && e.limited.N <= 0 { // the limit looks like the end of the connection
+		if err != nil && e.limited.N <= 0 { // the limit looks like the end of the connection
 			return nil, fmt.Errorf("the headers are larger than %d KiB", largestHeader>>10)
+		}
+		// A health check that is a shell script often leaves out the empty line. Over TLS, browsers take that for a head that
+		// was cut off. And a dry run's proof could be in what is missing.
+		if errors.Is(err, errNoEmptyLine) && isRead && e.conn.handshake == nil && res.StatusCode >= http.StatusOK {
+			res.Close = true
+			return res, nil
 		}
 		if err != nil && req.Context().Err() != nil {
 			return nil, req.Context().Err() // and not the half of a line that had come by then

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
+var onlyChunked = []string{"chunked"}
+
 // frameBody finds where the answer's body ends, and returns its reader, or nil if it has none. It sets res.Close unless
 // that end is beyond doubt, so that no byte of this answer can pass for a part of the next.
 func (e *http1Exchange) frameBody(res *http.Response) (io.Reader, error) {
@@ -31,6 +33,7 @@ func (e *http1Exchange) frameBody(res *http.Response) (io.Reader, error) {
 		return nil, nil
 	case isChunked:
 		res.Close = res.Close || length >= 0 || err != nil
+		res.TransferEncoding = onlyChunked
 		delete(res.Header, "Content-Length")
 		return &chunkedBody{in: e.in, limited: &e.limited, res: res}, nil
 	case err != nil:

@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/probe/probe/checks/internal/guard"
 )
 
 // net/http reads an answer as strictly as a proxy must, and so refuses many that curl and browsers take. probe passes
@@ -30,11 +28,6 @@ func readResponseHead(in *bufio.Reader, req *http.Request) (*http.Response, erro
 	}
 	res.Request = req
 	res.Header, err = readFields(in)
-	// A health check that is a shell script often leaves out the empty line. A dry run's proof could be in what is missing.
-	if errors.Is(err, errNoEmptyLine) && guard.IsSafeMethod(req.Method) && res.StatusCode >= http.StatusOK {
-		res.Close = true
-		err = nil
-	}
 	if res.Header.Get("Pragma") == "no-cache" && res.Header["Cache-Control"] == nil {
 		res.Header.Set("Cache-Control", "no-cache") // what HTTP/1.0 means by it
 	}

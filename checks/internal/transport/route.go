@@ -31,6 +31,7 @@ type destination struct {
 	connectionKey
 	dialer     *Dialer
 	serverName string // if it is not the origin's host
+	isHome     bool   // it is the journey's own host
 }
 
 func (r Route) destination(to guard.Origin) destination {
@@ -38,6 +39,7 @@ func (r Route) destination(to guard.Origin) destination {
 	d := destination{connectionKey: connectionKey{to: to, http2Only: r.HTTP2Only}, dialer: r.Dialer}
 	if to.Address == r.Home {
 		d.serverName = r.ServerName
+		d.isHome = true
 	}
 	return d
 }

@@ -46,8 +46,7 @@ func (d *Dialer) readTLS() {
 		if err != nil {
 			d.refuse(err.Error(), "tls", "key")
 		}
-		// The library would send none if the server's list of issuers lacks this one's, and such lists are often wrong.
-		d.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+		d.TLS.Certificates = []tls.Certificate{pair}
 	}
 }
 
@@ -61,17 +60,28 @@ func withOldCiphers() (ids []uint16) {
 	return ids
 }
 
+// tlsConfig returns the settings of one handshake.
+func (d *Dialer) tlsConfig(serverName string, protocols []string) *tls.Config {
+	config := d.TLS.Clone()
+	config.ServerName = serverName
+	config.NextProtos = protocols
+	return config
+}
+
+// insistOnCertificate sends the client certificate even if the server's list of issuers lacks its own. Such lists are
+// often wrong. But another host may ask for an optional certificate, and refuse one that was not meant for it.
+func insistOnCertificate(config *tls.Config) {
+	if len(config.Certificates) > 0 {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
+	}
+}
+
 // shakeHands makes a TLS handshake. It closes conn if that fails.
-func (d *Dialer) shakeHands(
-	ctx context.Context, conn net.Conn, serverName string, protocols []string, timings *report.Timings,
-) (*tls.Conn, error) {
+func (d *Dialer) shakeHands(ctx context.Context, conn net.Conn, config *tls.Config, timings *report.Timings) (*tls.Conn, error) {
 	start := time.Now()
 	defer func() { timings.TLS += time.Since(start) }()
 	ctx, cancel := context.WithTimeout(ctx, d.TLSTimeout)
 	defer cancel()
-	config := d.TLS.Clone()
-	config.ServerName = serverName
-	config.NextProtos = protocols
 	secure := tls.Client(conn, config)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()

@@ -1,7 +1,6 @@
 package httpstep
 
 import (
-	"cmp"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -22,7 +21,7 @@ func addCookies(r *step.Run, to *url.URL, header http.Header) {
 		return
 	}
 	pairs := slices.Clone(header["Cookie"])
-	for _, cookie := range r.Jar.Cookies(cookieURL(to, header.Get("Host"))) {
+	for _, cookie := range r.Jar.Cookies(cookieURL(to)) {
 		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
 	if len(pairs) > 0 {
@@ -30,14 +29,23 @@ func addCookies(r *step.Run, to *url.URL, header http.Header) {
 	}
 }
 
-// cookieURL is the URL as the server sees it: with the host of the Host header, if there is one.
-func cookieURL(u *url.URL, hostHeader string) *url.URL {
-	seen := *u
-	seen.Host = cmp.Or(hostHeader, u.Host)
-	if origin, err := guard.OriginOf(&seen); err == nil {
-		seen.Host = origin.Address
+// cookieURL spells the host as its origin does.
+func cookieURL(u *url.URL) *url.URL {
+	spelt := *u
+	if origin, err := guard.OriginOf(u); err == nil {
+		spelt.Host = origin.Address
 	}
-	return &seen
+	return &spelt
+}
+
+// isForHostHeader reports a cookie whose Domain fits only the request's Host header. The jar would refuse it.
+func isForHostHeader(cookie *http.Cookie, req *http.Request) bool {
+	if cookie.Domain == "" || req.Host == "" {
+		return false
+	}
+	domain := "." + strings.TrimPrefix(strings.ToLower(cookie.Domain), ".")
+	fits := func(u *url.URL) bool { return strings.HasSuffix("."+cookieURL(u).Hostname(), domain) }
+	return fits(&url.URL{Scheme: req.URL.Scheme, Host: req.Host}) && !fits(req.URL)
 }
 
 // KeepCookies takes an answer's cookies into the run, for later requests and for expressions.
@@ -50,11 +58,16 @@ func KeepCookies(r *step.Run, res *http.Response) {
 		r.Scope.Cookies = map[string]string{}
 	}
 	const shortestSessionID = 8 // shorter cookies are settings, such as lang=en-GB
+	const mostCookies = 3000    // as in net/http, since each is one more secret to look for
+	lines := res.Header["Set-Cookie"]
 	var cookies []*http.Cookie
-	for _, line := range res.Header["Set-Cookie"] {
+	for _, line := range lines[:min(len(lines), mostCookies)] {
 		cookie, ok := parseCookie(line)
 		if !ok {
 			continue
+		}
+		if isForHostHeader(cookie, res.Request) {
+			cookie.Domain = "" // it goes back to the server that set it, and to no other
 		}
 		cookies = append(cookies, cookie)
 		value := unquoted(cookie.Value)
@@ -68,7 +81,7 @@ func KeepCookies(r *step.Run, res *http.Response) {
 			r.Scope.Secrets.Add(value, redact.Hidden)
 		}
 	}
-	r.Jar.SetCookies(cookieURL(res.Request.URL, res.Request.Host), cookies)
+	r.Jar.SetCookies(cookieURL(res.Request.URL), cookies)
 }
 
 // parseCookie takes any name and value that can be sent back in a header.

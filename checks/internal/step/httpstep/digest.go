@@ -84,7 +84,7 @@ func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, o
 	if !l.covers(req) {
 		return req, nil
 	}
-	if l.isWrittenByGET(req) && strings.Trim(req.URL.Path, "/") == "" {
+	if l.couldWriteByGET(req) && strings.Trim(req.URL.Path, "/") == "" {
 		return l.sign(r, req) // no path is known to be harmless
 	}
 	asker := l.template.Helper(guard.SafeMethod)
@@ -102,9 +102,12 @@ func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, o
 	return l.sign(r, req)
 }
 
-// isWrittenByGET reports a dry run with a safe method. A GET of its path would be the same request once more.
-func (l *Login) isWrittenByGET(req guard.Request) bool {
-	return l.template.Step.IsDryRun() && guard.IsSafeMethod(req.Method)
+// couldWriteByGET reports a dry run whose path must get no GET: that would be the same request once more, or one that
+// lacks the marker in the body.
+func (l *Login) couldWriteByGET(req guard.Request) bool {
+	s := l.template.Step
+	isMarkedInBody := s.Permit.Marker.JSON != nil || len(s.Permit.Marker.Form) > 0
+	return s.IsDryRun() && (guard.IsSafeMethod(req.Method) || isMarkedInBody)
 }
 
 // questionBefore returns the GET that asks for the challenge. Some servers act on any method, so it has none of the
@@ -112,7 +115,7 @@ func (l *Login) isWrittenByGET(req guard.Request) bool {
 func (l *Login) questionBefore(req guard.Request) guard.Request {
 	permit := l.template.Step.Permit
 	address := &url.URL{Scheme: req.URL.Scheme, Host: req.URL.Host, Path: req.URL.Path, RawPath: req.URL.RawPath}
-	if l.isWrittenByGET(req) {
+	if l.couldWriteByGET(req) {
 		address.Path, address.RawPath = "/", ""
 	}
 	question := guard.Request{Method: http.MethodGet, URL: address, Header: req.Header.Clone(), Spelling: req.Spelling}

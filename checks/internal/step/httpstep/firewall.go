@@ -23,9 +23,13 @@ func challengeHeader(a *answer.Answer) string {
 	return ""
 }
 
-// isAcceptedChallenge reports AWS's challenge, which has status 202 although the request has gone no further.
+// isAcceptedChallenge reports AWS's challenge, which has status 202 although the request has gone no further. It spares
+// a dry run its proof, so the answer must be just that: empty, or a page for a browser.
 func isAcceptedChallenge(a *answer.Answer) bool {
-	return a.Status == http.StatusAccepted && challengeHeader(a) != ""
+	if a.Status != http.StatusAccepted || a.Header.Get("X-Amzn-Waf-Action") != "challenge" {
+		return false
+	}
+	return len(a.Body) == 0 || a.MediaType() == "text/html"
 }
 
 // checkChallenge fails a challenge, unless the step is there to test the firewall.

@@ -41,7 +41,9 @@ func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, ou
 		if err != nil {
 			return nil, err
 		}
-		learnSecretsIn(r, req.URL)
+		if err := learnSecretsIn(r, req.URL); err != nil {
+			return nil, err
+		}
 		out.Redirects++
 	}
 }

@@ -76,7 +76,9 @@ func (t *Template) Fill(ctx context.Context, r *step.Run) (guard.Request, error)
 		return guard.Request{}, err
 	}
 	if t.URL.IsLink {
-		learnSecretsIn(r, address)
+		if err := learnSecretsIn(r, address); err != nil {
+			return guard.Request{}, err
+		}
 	}
 	header, err := t.fillHeader(ctx, r)
 	if err != nil {

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/internal/secret"
 )
 
 // learnSecretsIn notes the credentials in a URL that a server chose, such as an OAuth code.
-func learnSecretsIn(r *step.Run, u *url.URL) {
+func learnSecretsIn(r *step.Run, u *url.URL) error {
+	const mostForms = 100 // two of each value. Every one is looked for in all that the run says.
 	known := r.Secrets()
 	var found []string
 	for _, field := range parametersOf(u.RawQuery + "&" + u.EscapedFragment()) {
@@ -27,9 +29,13 @@ func learnSecretsIn(r *step.Run, u *url.URL) {
 			found = append(found, value)
 		}
 	}
-	for _, value := range found {
+	for _, value := range found[:min(len(found), mostForms)] {
 		r.Scope.Secrets.Add(value, redact.Hidden)
 	}
+	if len(found) > mostForms {
+		return report.Errorf(report.Redirect, "the server gave a URL with more than %d credentials, too many to hide", mostForms/2)
+	}
+	return nil
 }
 
 func parametersOf(text string) []string {
