@@ -275,7 +275,6 @@ func TestFifthUnconfirmedDryRunIsHeld(t *testing.T) {
 			if _, err := j.Run(shop.ctx, RunOptions{}); errors.Is(err, ErrHeld) != (i == 4) {
 				t.Errorf("run %d: %v", i+1, err)
 			}
-			time.Sleep(time.Millisecond) // dry runs are told apart by their times
 		}
 	})
 }
