@@ -140,9 +140,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		}
 		for _, j := range s.journeys {
 			// A confirmation that the restart cut off must not wait for tomorrow's run.
-			if pause, ok := j.extraPause(now); ok {
-				e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
-			}
+			e.askForExtraRun(j, now)
 		}
 	}
 	return e
@@ -284,14 +282,19 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	wasFailing, wasSlow, wasSuspect := j.failing.active, j.slowness.active, j.suspect()
 	j.observe(r)
 	s.calm = s.calm && !j.inTrouble()
-	if pause, ok := j.extraPause(now); ok {
-		e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
-	}
+	e.askForExtraRun(j, now)
 	if j.suspect() && !wasSuspect {
 		e.lookAtNeighbours(s, now)
 	}
 	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow
 	return run, verdictChanged || unconfirmed && j.inTrouble()
+}
+
+// askForExtraRun asks for one if it would settle something.
+func (e *Engine) askForExtraRun(j *journeyState, now time.Time) {
+	if pause, ok := j.extraPause(now); ok {
+		e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
+	}
 }
 
 // ExtraRuns returns the extra runs asked for since the last call. The caller decides whether they are affordable.

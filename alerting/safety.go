@@ -31,8 +31,8 @@ func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []strin
 	}
 	for _, j := range wereStopped {
 		// The quarantine has cut off its extra runs, and an open incident must not wait for tomorrow's run.
-		if pause, ok := j.extraPause(now); ok && !j.quarantined {
-			e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause})
+		if !j.quarantined {
+			e.askForExtraRun(j, now)
 		}
 	}
 }
