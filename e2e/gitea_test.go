@@ -12,9 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/remote"
-
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
@@ -76,23 +73,10 @@ func startGitea(t *testing.T) string {
 // recordGiteaLogin signs in with Chromium, and returns the HAR that its DevTools export.
 func recordGiteaLogin(t *testing.T, gitea string) string {
 	t.Helper()
-	port := freePort()
-	page := openTab(t, remote.WebSocket,
-		chromedp.Flag("remote-debugging-port", fmt.Sprint(port)),
-		chromedp.Flag("remote-allow-origins", fmt.Sprintf("http://127.0.0.1:%d", port)))
-	page.visit("about:blank#recorded")
-	tools := openDevTools(t, port)
+	page, tools := startRecording(t, gitea+"/assets/img/logo.png")
 	limited, cancel := context.WithTimeout(tools.ctx, 2*probetest.Patience)
 	defer cancel()
 	tools.ctx = limited
-	probetest.Eventually(t, "DevTools to log a request", func() bool {
-		page.text(fmt.Sprintf(`fetch("%s/assets/img/logo.png", {mode: "no-cors"}).then(() => "", () => "")`, gitea))
-		const countRequests = `import("./models/logs/logs.js").then(m => m.NetworkLog.NetworkLog.instance().requests().length)`
-		count, _ := chromedp.Run(tools.ctx, chromedp.Evaluate[int](countRequests, chromedp.EvalAwaitPromise))
-		return count > 0
-	})
-	tools.inDevTools(`(Common.Settings.moduleSetting ?? (name => Common.Settings.Settings.instance().moduleSetting(name)))` +
-		`("network-log.preserve-log").set(true); return ""`)
 	// Chromium forgets a page's body when it leaves the page, unless DevTools has fetched it.
 	keepBody := func(path string) {
 		probetest.Eventually(t, "DevTools to log "+path, func() bool {

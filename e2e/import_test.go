@@ -125,6 +125,26 @@ func (b tab) inDevTools(script string) string {
 		script + `})`)
 }
 
+// startRecording opens a tab and its DevTools. It fetches warmUpURL until they log requests.
+func startRecording(t *testing.T, warmUpURL string) (page, tools tab) {
+	t.Helper()
+	port := freePort()
+	page = openTab(t, remote.WebSocket,
+		chromedp.Flag("remote-debugging-port", fmt.Sprint(port)),
+		chromedp.Flag("remote-allow-origins", fmt.Sprintf("http://127.0.0.1:%d", port)))
+	page.visit("about:blank#recorded")
+	tools = openDevTools(t, port)
+	probetest.Eventually(t, "DevTools to log a request", func() bool {
+		page.text(fmt.Sprintf(`fetch("%s", {mode: "no-cors"}).then(() => "", () => "")`, warmUpURL))
+		const countRequests = `import("./models/logs/logs.js").then(m => m.NetworkLog.NetworkLog.instance().requests().length)`
+		count, _ := chromedp.Run(tools.ctx, chromedp.Evaluate[int](countRequests, chromedp.EvalAwaitPromise))
+		return count > 0
+	})
+	tools.inDevTools(`(Common.Settings.moduleSetting ?? (name => Common.Settings.Settings.instance().moduleSetting(name)))` +
+		`("network-log.preserve-log").set(true); return ""`)
+	return page, tools
+}
+
 func TestImportWhatChromiumRecorded(t *testing.T) {
 	tracker := httptest.NewUnstartedServer(http.NotFoundHandler())
 	listener, err := net.Listen("tcp", podIPs[0]+":0")
@@ -136,20 +156,7 @@ func TestImportWhatChromiumRecorded(t *testing.T) {
 	server := httptest.NewServer(site)
 	t.Cleanup(server.Close)
 
-	port := freePort()
-	page := openTab(t, remote.WebSocket,
-		chromedp.Flag("remote-debugging-port", fmt.Sprint(port)),
-		chromedp.Flag("remote-allow-origins", fmt.Sprintf("http://127.0.0.1:%d", port)))
-	page.visit("about:blank#recorded")
-	tools := openDevTools(t, port)
-	probetest.Eventually(t, "DevTools to log a request", func() bool {
-		page.text(fmt.Sprintf(`fetch("%s/ready.png", {mode: "no-cors"}).then(() => "", () => "")`, tracker.URL))
-		const countRequests = `import("./models/logs/logs.js").then(m => m.NetworkLog.NetworkLog.instance().requests().length)`
-		count, _ := chromedp.Run(tools.ctx, chromedp.Evaluate[int](countRequests, chromedp.EvalAwaitPromise))
-		return count > 0
-	})
-	tools.inDevTools(`(Common.Settings.moduleSetting ?? (name => Common.Settings.Settings.instance().moduleSetting(name)))` +
-		`("network-log.preserve-log").set(true); return ""`)
+	page, tools := startRecording(t, tracker.URL+"/ready.png")
 	// Chromium forgets a page's bodies when it leaves the page, unless DevTools has fetched them.
 	keepBodies := func(last string) {
 		probetest.Eventually(t, "DevTools to log "+last, func() bool {
