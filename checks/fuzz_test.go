@@ -8,9 +8,9 @@ import (
 
 	"cel.dev/cel-go/common/types"
 
-	"github.com/probe/probe/checks/internal/escape"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/internal/formats/jsonstring"
 )
 
 // Whatever a template's text and values, the request stays at its origin, and a value stays one value.
@@ -21,7 +21,7 @@ func FuzzTemplates(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, value string) {
 		j, err := Compile(Spec{Name: "j", BaseURL: "https://shop.test", Vars: []Field{{"v", `""`}}, Steps: []Step{{
 			Method: "GET", URL: "/" + Text(text), Query: []Field{{"inserted", Insert("A", value)}, {"filled", "{{ vars.v }}"}},
-			JSON: Text(`{"text":` + escape.JSONString(text) + `,"filled":"{{ vars.v }}"}`),
+			JSON: Text(`{"text":` + jsonstring.Quote(text) + `,"filled":"{{ vars.v }}"}`),
 		}}})
 		if err != nil {
 			return
@@ -41,7 +41,7 @@ func FuzzTemplates(f *testing.F) {
 		}
 		var body map[string]json.RawMessage
 		err = json.Unmarshal(req.JSON.AppendTo(nil), &body)
-		if err != nil || len(body) != 2 || string(body["filled"]) != escape.JSONString(value) {
+		if err != nil || len(body) != 2 || string(body["filled"]) != jsonstring.Quote(value) {
 			t.Errorf("the body is %s", req.JSON.AppendTo(nil))
 		}
 	})

@@ -2,25 +2,16 @@
 package escape
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
-)
 
-// JSONString returns s as a JSON string, with its quotes.
-func JSONString(s string) string {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(s) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
-}
+	"github.com/probe/probe/internal/formats/jsonstring"
+)
 
 // InJSON is s as it stands between the quotes of a JSON string.
 func InJSON(s string) string {
-	quoted := JSONString(s)
+	quoted := jsonstring.Quote(s)
 	return quoted[1 : len(quoted)-1]
 }
 

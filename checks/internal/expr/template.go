@@ -13,6 +13,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/escape"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/formats/jsonstring"
 )
 
 // Template is text with expressions in it.
@@ -179,7 +180,7 @@ func (t *Template) fillJSON(s *Scope) (string, error) {
 		return t.Parts[0].fill(s, valueJSON)
 	}
 	text, err := t.Fill(s)
-	return escape.JSONString(text), err
+	return jsonstring.Quote(text), err
 }
 
 // Outline is the fixed text, with what mark returns in each expression's place.

@@ -14,9 +14,9 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/probe/probe/checks/internal/answer"
-	"github.com/probe/probe/checks/internal/escape"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/formats/jsonstring"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/secret"
 )
@@ -62,7 +62,7 @@ func (w *jsonWriter) write(v ref.Val) error {
 		w.out.WriteString(strconv.FormatFloat(float64(v), 'f', -1, 64))
 	case types.String, types.Bytes, types.Duration, types.Timestamp:
 		text, err := valueText(v)
-		w.out.WriteString(escape.JSONString(text[:min(len(text), w.limit)]))
+		w.out.WriteString(jsonstring.Quote(text[:min(len(text), w.limit)]))
 		return err
 	case traits.Mapper:
 		return w.writeObject(v)
@@ -82,7 +82,7 @@ func (w *jsonWriter) writeObject(object traits.Mapper) error {
 	var members []member
 	for keys := object.Iterator(); keys.HasNext() == types.True; {
 		key := keys.Next()
-		members = append(members, member{escape.JSONString(fmt.Sprint(key.Value())), key})
+		members = append(members, member{jsonstring.Quote(fmt.Sprint(key.Value())), key})
 	}
 	slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	w.out.WriteByte('{')

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/probe/probe/checks/internal/escape"
+	"github.com/probe/probe/internal/formats/jsonstring"
 )
 
 // Kind is the kind of a JSON value.
@@ -40,7 +40,7 @@ type Member struct {
 }
 
 // String returns the value of a JSON string.
-func String(text string) Value { return Value{Encoded: escape.JSONString(text)} }
+func String(text string) Value { return Value{Encoded: jsonstring.Quote(text)} }
 
 // StringReader gives the value that stands for a string of a document. path has the keys that lead to the string.
 type StringReader func(path []string, text string) Value
@@ -142,7 +142,7 @@ func (v Value) AppendTo(out []byte) []byte {
 			out = append(out, ',')
 		}
 		if v.Kind == Object {
-			out = append(append(out, escape.JSONString(m.Key)...), ':')
+			out = append(append(out, jsonstring.Quote(m.Key)...), ':')
 		}
 		out = m.Value.AppendTo(out)
 	}

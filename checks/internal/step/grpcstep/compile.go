@@ -14,12 +14,12 @@ import (
 
 	"google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/probe/probe/checks/internal/escape"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/jsondoc"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/internal/formats/jsonstring"
 )
 
 // Kind is the config of the step, as checks.GRPC documents it.
@@ -57,7 +57,7 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 		}
 		call.judgesHealth = true
 		k.Method = HealthMethod
-		k.Request = expr.Text(`{"service":` + escape.JSONString(string(expr.Insert("", k.HealthOf))) + `}`)
+		k.Request = expr.Text(`{"service":` + jsonstring.Quote(string(expr.Insert("", k.HealthOf))) + `}`)
 	}
 	name := methodName.FindStringSubmatch(strings.TrimSpace(k.Method))
 	if name == nil {

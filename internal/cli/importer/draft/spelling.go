@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/formats/jsonstring"
 )
 
 // keepSpelling turns a json or form body back into raw text if probe would write other bytes for it, as with other
@@ -110,7 +111,7 @@ func (s *Step) jsonAsGiven() string {
 		if before == now {
 			return word
 		}
-		return jsonString(now)
+		return jsonstring.Quote(now)
 	})
 }
 
@@ -118,7 +119,7 @@ func (s *Step) jsonAsGiven() string {
 func (s *Step) isSpeltAs(t *config.Tree) bool {
 	quoted := jsonWord.ReplaceAllStringFunc(s.jsonAsGiven(), func(word string) string {
 		if word[0] != '"' && HasReference(word) { // the template that stands for a number is text in the tree
-			return jsonString(word)
+			return jsonstring.Quote(word)
 		}
 		return word
 	})
@@ -145,25 +146,17 @@ func compactJSON(t *config.Tree) string {
 		return t.Value
 	}
 	if t.Kind == config.TreeText {
-		return jsonString(t.Value)
+		return jsonstring.Quote(t.Value)
 	}
 	members := make([]string, len(t.Children))
 	for i, child := range t.Children {
 		members[i] = compactJSON(child)
 		if t.Kind == config.TreeMapping {
-			members[i] = jsonString(child.Key) + ":" + members[i]
+			members[i] = jsonstring.Quote(child.Key) + ":" + members[i]
 		}
 	}
 	if t.Kind == config.TreeMapping {
 		return "{" + strings.Join(members, ",") + "}"
 	}
 	return "[" + strings.Join(members, ",") + "]"
-}
-
-func jsonString(text string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
 }
