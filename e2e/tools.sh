@@ -36,6 +36,14 @@ gitea_server() {
   export GITEA=$TOOLS/gitea/bin/gitea # not on the PATH, where its git would hide the system's
 }
 
+# Debian's PostgreSQL would start a cluster of its own, and Debian 12's Node.js is too old for Vendure.
+vendure_shop() {
+  export VENDURE=$TOOLS/vendure
+  [[ -f $VENDURE/shop/node_modules/.package-lock.json ]] && return # npm writes this file last
+  conda_forge vendure postgresql=18.6 nodejs=22
+  PATH=$VENDURE/bin:$PATH npm install --silent --ignore-scripts --no-audit --prefix "$VENDURE/shop" @vendure/core@3.7.3 pg@8.23.1
+}
+
 # An accessibility checker, and a client that was written for Statuspage's API.
 node_packages() {
   export NODE_PATH=$TOOLS/node/node_modules
