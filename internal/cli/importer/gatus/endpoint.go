@@ -193,7 +193,7 @@ func (e *endpoint) readClient(client *draft.Section) {
 		e.connection.Proxy = e.draft.Proxy(proxy, "", nil, client.Notes)
 	}
 	tls := client.Section("tls")
-	tls.Lacks("renegotiation", "probe has no such setting")
+	tls.Skip("renegotiation") // probe always allows it
 	if tls.Has("certificate-file") && tls.Has("private-key-file") {
 		e.connection.Cert = draft.File(tls.Text("certificate-file"), client.Notes)
 		e.connection.Key = draft.File(tls.Text("private-key-file"), client.Notes)
