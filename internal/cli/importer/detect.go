@@ -42,6 +42,10 @@ func detect(data []byte) (format string) {
 			earliest = at[0]
 		}
 	}
+	// Any other mention of curl counts last, since a config may have one in a comment.
+	if format == "" && bytes.Contains(data, []byte("curl")) {
+		return "curl"
+	}
 	return format
 }
 

@@ -40,6 +40,11 @@ func TestAPastedCommandMeansWhatACleanOneDoes(t *testing.T) {
 		"JSONPath":                 {curl + ` -H "A: $[0] $.a $$"`, curl + ` -H 'A: $[0] $.a $$'`},
 		"a here-document's tabs":   {curl + " --data-binary @- <<-EOF\n\ta\\$\n\tEOF\n", curl + ` --data-binary $'a$\n'`},
 		"an indented example":      {"  " + curl + " -d @- <<EOF\n  a\n  EOF\n  " + curl + "b", curl + " -d '  a'\n" + curl + "b"},
+		"echo into curl":           {"echo a=1 | " + curl + " --data-binary @- | jq .", curl + ` --data-binary $'a=1\n'`},
+		"cat into curl":            {"cat a.json | " + curl + " -d @-", curl + " -d @a.json"},
+		"curl within $(…)":         {"ID=$(" + curl + "a | jq -r .id)\n" + curl + "$ID", curl + "a\n" + curl + "$ID"},
+		"a condition with !":       {"if ! " + curl + "; then exit 1; fi", curl},
+		"a jar in a variable":      {"JAR=$(mktemp)\n" + curl + ` -c "$JAR"` + "\n" + curl + ` -b "$JAR"`, curl + "\n" + curl},
 		"variables in order":       {"A=a B=${A}b\nlocal C=$B\n" + curl + "$C", curl + "ab"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,8 @@ var (
 		`(?:\^"|\^[ \t]*$|"?[^'"\n$]*(?-i:%(?:[G-Z_][A-Z0-9_]+|[A-Z][G-Z_][A-Z0-9_]*|[A-Z]+_[A-Z0-9_]+)%))`)
 	cmdVariable  = regexp.MustCompile(`^%([A-Za-z_]\w+)%`)
 	percentPair  = regexp.MustCompile(`^%[[:xdigit:]]{2}[^%_]*%[[:xdigit:]]{2}`)
-	cmdLineBreak = regexp.MustCompile(`^\^[ \t]*\n`)
+	cmdLineBreak = regexp.MustCompile(`^\^[ \t]*\n(?:More\? )?`)
+	cmdPrompt    = regexp.MustCompile(`^` + windowsPrompt)
 	cmdComment   = regexp.MustCompile(`^(?i)[ \t]*(?:@?rem\b|::|@echo off).*`)
 	cmdOutput    = regexp.MustCompile(`^\d?>(?:&\d|>?[ \t]*(?:"[^"\n]*"|[^\s&|]+))`)
 )
@@ -23,6 +24,7 @@ var (
 func splitCmd(text string) ([]*command, error) {
 	var commands []*command
 	for number := 1; text != ""; {
+		text = text[len(cmdPrompt.FindString(text)):]
 		line, rest := cmdLine(text[len(cmdComment.FindString(text)):])
 		words, closed := cmdWords(line, strings.Contains(text[:len(text)-len(rest)], ` ^"`))
 		if !closed {

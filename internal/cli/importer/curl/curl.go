@@ -19,7 +19,8 @@ const Largest = 16 << 20
 var (
 	program         = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
 	assignment      = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	judgingPrograms = draft.Set("grep egrep fgrep rg findstr test [ diff cmp")
+	jqExitStatus    = regexp.MustCompile(`^(?:-[a-zA-Z]*e[a-zA-Z]*|--exit-status)$`)
+	judgingPrograms = draft.Set("grep egrep fgrep rg findstr test [ [[ diff cmp")
 	// before is what may stand in front of curl: a prompt, or a program that runs it.
 	before = draft.Set("$ % > ❯ PS> sudo time env command exec do then if ! {")
 )
@@ -62,7 +63,7 @@ func Import(d *draft.Draft, text string) error {
 		}
 	}
 	if !found {
-		return errors.New(`there is no curl command; in a browser, choose "Copy as cURL"`)
+		return errors.New(`there is no curl command; remove whatever stands before curl on its line, or in a browser choose "Copy as cURL"`)
 	}
 	return nil
 }
@@ -72,17 +73,20 @@ func judges(words []string) bool {
 	if len(words) == 0 {
 		return false
 	}
-	exits := slices.Contains(words, "-e") || slices.Contains(words, "--exit-status")
+	exits := slices.ContainsFunc(words, jqExitStatus.MatchString)
 	return judgingPrograms[words[0]] || words[0] == "jq" && exits
 }
 
 func leaveOut(d *draft.Draft, c *command, words []string) {
-	if len(d.Journeys) == 0 || !judges(words) {
+	switch {
+	case len(d.Journeys) > 0 && judges(words):
+		steps := d.Journeys[len(d.Journeys)-1].Steps
+		steps[len(steps)-1].Losef("what %s checks on line %d is not carried over; write it under expect", words[0], c.line)
+	case curlCall.MatchString(strings.Join(words, " ")):
+		d.Notef("line %d: a curl command is left out; to import it, remove whatever stands before curl", c.line)
+	default:
 		d.Notef("line %d: a command other than curl is left out, with whatever it checks or supplies", c.line)
-		return
 	}
-	steps := d.Journeys[len(d.Journeys)-1].Steps
-	steps[len(steps)-1].Losef("what %s checks on line %d is not carried over; write it under expect", words[0], c.line)
 }
 
 // addStep puts a step in the last journey if it connects in the same way, and in a new one if not.

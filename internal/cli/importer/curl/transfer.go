@@ -55,6 +55,7 @@ func newTransfer(d *draft.Draft, c *command, options []option, jars map[string]b
 			t.Losef("--%s is not carried over", o.name)
 		}
 	}
+	t.cookies = slices.DeleteFunc(t.cookies, func(given string) bool { return jars[given] }) // as in -c "$JAR" -b "$JAR"
 	for _, file := range t.cookieFiles {
 		if !jars[file] {
 			t.Losef("the cookie file is not read; each run starts with no cookies, and keeps those that it is given")

@@ -21,6 +21,9 @@ var (
 
 var commandOutput = draft.Variable("COMMAND_OUTPUT")
 
+// fetches finds a $(…) that starts with curl. Its request is a step like any other.
+var fetches = regexp.MustCompile("^(?:\\$\\(|`)\\s*curl\\s")
+
 // between cuts from the original text, because the parser has read a masked one.
 func (s *shell) between(start, end int) string {
 	end = min(end, len(s.text))
@@ -60,6 +63,10 @@ func (s *shell) part(c *command, part syntax.WordPart) string {
 		return s.expanded(c, part.Parts, start, offset(part.Right), quotedEscape)
 	case *syntax.ExtGlob:
 		return s.source(part)
+	case *syntax.CmdSubst:
+		if fetches.MatchString(s.source(part)) {
+			s.addAll(part)
+		}
 	case *syntax.ParamExp:
 		if value, known := s.parameter(part); known {
 			return value
