@@ -109,6 +109,7 @@ func TestImportedStepsExpectWhereTheirRedirectsEnded(t *testing.T) {
 	p := probetest.New(t, "")
 	importAndDeclare(t, p, harOf(
 		entry("POST", "/login", 303, "/"), entry("GET", "/", 200, ""),
+		entry("POST", "/mail?do=login", 303, "/mail?do=inbox"), entry("GET", "/mail?do=inbox", 200, ""),
 		entry("GET", "/account", 200, ""),
 		entry("GET", "/latest", 303, "/orders/17/5f3a9c0e77?at=1"), entry("GET", "/orders/17/5f3a9c0e77?at=1", 200, ""),
 		entry("GET", "/leave", 303, "/goodbye"),
@@ -119,12 +120,18 @@ func TestImportedStepsExpectWhereTheirRedirectsEnded(t *testing.T) {
 		{"POST /login", "", "POST /login"},
 		{"POST /login", "/login?next=/", "POST /login"},
 		{"POST /login", "/?error=1", "POST /login"},
+		{"POST /mail?do=login", "", "POST /mail"},
 		{"GET /account", "/login", "GET /account"},
 		{"GET /latest", "/orders/17/none", "GET /latest"},
 		{"GET /leave", site.URL + "/goodbye", ""},
 		{"GET /leave", "/login", "GET /leave"},
 	} {
-		now := map[string]string{"POST /login": "/", "GET /latest": "/orders/17/5f3a9c0e77?at=1", "GET /leave": "/goodbye"}
+		now := map[string]string{
+			"POST /login":         "/",
+			"POST /mail?do=login": "/mail?do=inbox",
+			"GET /latest":         "/orders/17/5f3a9c0e77?at=1",
+			"GET /leave":          "/goodbye",
+		}
 		now[c.request] = c.to
 		leads.Store(&now)
 		if c.failing == "" {

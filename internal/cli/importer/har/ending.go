@@ -23,6 +23,19 @@ func (x *exchange) expectEnding(last *exchange, oneOrigin bool) {
 	}
 }
 
+// stopAtUnprovenRedirect is for a form whose redirects end at its own path, as from /?do=login to /?do=home. The ending
+// would not show that a refused login was never redirected, so the step must stop at the redirect and expect that.
+func (x *exchange) stopAtUnprovenRedirect() {
+	if x.step.IsSafe() || !x.followed() {
+		return
+	}
+	last := x
+	for last.followed() {
+		last = last.to
+	}
+	x.needed, _ = regexp.MatchString(addressPattern(last.Request.URL, false), x.Request.URL) // the pattern's literals are quoted
+}
+
 var (
 	// addressParts are the origin, the path, and the mark that starts a query or a path's parameters. Each may be empty.
 	addressParts = regexp.MustCompile(`^((?:https?:)?//[^/?#]*)?([^;?#]*)[^?#]*(\??)`)

@@ -31,6 +31,7 @@ func Import(d *draft.Draft, data []byte, hosts []string) error {
 	d.Journeys = append(d.Journeys, j)
 	for _, x := range exchanges {
 		x.fillRequest(d)
+		x.stopAtUnprovenRedirect()
 	}
 	noteCookies(d, exchanges)
 	linkFlows(d, exchanges)

@@ -24,7 +24,7 @@ type exchange struct {
 	// index is its place in the journey. from and to link the hops of a redirect.
 	index    int
 	from, to *exchange
-	// needed says that a later request takes something from this answer, so probe must stop at it.
+	// needed says that probe must stop at this answer, as it must if a later request takes something from it.
 	needed bool
 }
 
