@@ -19,6 +19,8 @@ func TestImportedBlackboxModulesKeepTheirVerdicts(t *testing.T) {
 	cases := strings.Split(strings.TrimSpace(`
 passes 204 http: {}
 fails 404 http: {}
+fails stall http: {}, timeout: 3s
+passes 200 http: {method: HEAD}
 passes 404 http: {valid_status_codes: [404]}
 fails 302 http: {valid_status_codes: [200, 302]}
 passes 302 http: {valid_status_codes: [302], follow_redirects: false}
@@ -40,6 +42,8 @@ fails 200 http: {compression: gzip}
 fails 200 http: {fail_if_ssl: false, fail_if_something_new: true}
 fails 302 http: {valid_status_codes: [302]}
 passes 200 tcp: {query_response: [`+ask+`, {expect: "^X-Zone: eu-1$"}]}
+passes 200 tcp: {query_response: [`+ask+`, {expect: "^HTTP/"}, {send: bye}]}
+fails 200 tcp: {query_response: [`+ask+`, {expect: "^HTTP/"}, {send: more}, {expect: "^HTTP/"}]}
 fails 200 tcp: {query_response: [`+ask+`, {expect: "^eu-1"}]}`), "\n")
 	for i, line := range cases {
 		c := strings.SplitN(line, " ", 3)

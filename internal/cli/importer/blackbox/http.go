@@ -45,8 +45,11 @@ func (p *prober) readHTTP(s *draft.Section) (err error) {
 	p.readHeaderChecks(s)
 	before := len(step.Expect)
 	p.readBodyChecks(s)
-	if step.Method == http.MethodHead && len(step.Expect) > before {
+	switch readsBody := len(step.Expect) > before; {
+	case step.Method == http.MethodHead && readsBody:
 		return errors.New("it reads the body of an answer to HEAD, which has none")
+	case step.Method != http.MethodHead && !readsBody:
+		step.AwaitBody() // the exporter fails on a body that stalls, or that passes its limit
 	}
 	p.readBodyLimit(s)
 	p.readHTTPVersions(s)
@@ -162,8 +165,6 @@ func (p *prober) readBodyLimit(s *draft.Section) {
 	n, _ := strconv.ParseFloat(m[1], 64) // the pattern has checked it
 	n *= math.Pow(1024, float64(strings.Index(" KMG", m[2])))
 	if n > 0 && p.step.Method != http.MethodHead {
-		// Only a step that reads the body fails on one that is too large.
 		p.journey.MaxBody = int64(min(n, largest))
-		p.require("body_size_limit", "size(body) >= 0", true)
 	}
 }

@@ -28,7 +28,12 @@ func (p *prober) readDialogue(s *draft.Section, test func(pattern string) (strin
 			s.Losef("the order of query_response's expected lines is not checked")
 		}
 		reads = reads || pattern != "" || prefix != ""
-		if turn.Has("send") && (reads || text == "") || turn.Bool("starttls", false) {
+		startsTLS := turn.Bool("starttls", false)
+		if text != "" && reads && !startsTLS && i == len(turns)-1 { // as in the exporter's own ssh_banner
+			s.Notef("the last send of query_response is left out; nothing checks an answer to it")
+			break
+		}
+		if turn.Has("send") && (reads || text == "") || startsTLS {
 			s.Losef("query_response ends at the send or starttls of its item %d of %d: "+
 				"a step sends only text, and only before it reads", i+1, len(turns))
 			break

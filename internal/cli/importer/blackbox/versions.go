@@ -39,6 +39,6 @@ func (p *prober) readIPVersion(s *draft.Section) {
 	case !fallsBack:
 		s.Losef("ip_protocol_fallback: false is not carried over: the step passes by IPv4 or IPv6; resolve can name one address")
 	case preferred != "":
-		p.step.Notef("preferred_ip_protocol is not carried over; probe uses IPv4 or IPv6, whichever connects")
+		p.step.Notef("preferred_ip_protocol is not carried over; the step passes as long as either IPv4 or IPv6 connects")
 	}
 }

@@ -252,7 +252,7 @@ func (t *transfer) addChecks(step *draft.Step) {
 		step.Require(`tls.version == "1.3"`)
 	}
 	if t.timeout > 0 && step.Method != http.MethodHead {
-		step.Require("size(body) >= 0") // --max-time covers the body, which a step waits for only if something reads it
+		step.AwaitBody() // --max-time covers the body
 	}
 	if t.flags["location"] && t.method != "" && !step.IsSafe() {
 		step.Notef("after a redirect, curl would send the %s again; probe follows with a GET", step.Method)

@@ -114,6 +114,9 @@ func (s *Step) Require(expression string) bool {
 	return true
 }
 
+// AwaitBody has the step wait for the whole body, which it does only if an expression reads it.
+func (s *Step) AwaitBody() { s.Require("size(body) >= 0") }
+
 // RequireMatch expects text to match a regular expression.
 func (s *Step) RequireMatch(subject, pattern string) {
 	if !s.Require(subject + ".matches(" + Quote(pattern) + ")") {

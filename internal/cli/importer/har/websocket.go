@@ -45,7 +45,7 @@ func (x *exchange) fillWebSocket(vault draft.Vault) {
 	}
 	s.SetMessages(subprotocols, send)
 	if reads {
-		s.Require("size(body) >= 0") // a step waits for a message only if something reads it
+		s.AwaitBody()
 	}
 	if x.Response.Status >= http.StatusMultipleChoices {
 		s.Notef("this was answered with %d in the recording, but the step expects the WebSocket to open", x.Response.Status)
