@@ -175,7 +175,10 @@ func (v Vault) screenText(text string) string {
 			return v.Hide(name, "the value of "+name+", as it was written", value)
 		})
 	}
-	text = v.hideInlinePasswords(text)
+	return v.hideTokens(v.hideInlinePasswords(text))
+}
+
+func (v Vault) hideTokens(text string) string {
 	return replaceTokens(text, func(token string) string { return v.Hide("token", "a value that looks like a credential", token) })
 }
 
@@ -223,8 +226,10 @@ func (v Vault) screenLogin(login *Login) {
 		login.User = user
 		login.Password = rest + ":" + login.Password
 	}
-	// Some APIs take their key as the user.
-	if login.Password == "" || hasToken(login.User) {
+	// Some APIs take their key as the user, with no password or with a dummy such as X.
+	const shortestKey = 16
+	isKey := len(login.User) >= shortestKey && LooksRandom(login.User) && !strings.Contains(login.User, "@")
+	if login.Password == "" || isKey || hasToken(login.User) {
 		login.User = v.Hide("api_key", "the user to sign in as", login.User)
 	}
 	login.Password = v.Hide("password", "the password to sign in with", login.Password)
@@ -245,6 +250,9 @@ func (d *Draft) screen(j *Journey) {
 			return v.Screen(place, name, value)
 		})
 		eachText(Child(s.Protocol, "send"), v.screenText)
+		for i, expression := range s.Expect {
+			s.Expect[i] = v.hideTokens(expression)
+		}
 	}
 	if o := j.OAuth2; o != nil {
 		v := d.VaultFor(o.TokenURL.Host())
