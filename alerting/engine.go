@@ -28,6 +28,7 @@ type Engine struct {
 	silences        []Silence
 	quarantines     []checks.Quarantine
 	stoppedJourneys int // by the quarantines
+	debts           []checks.Debt
 	conditions      map[string]Condition
 
 	startedAt      time.Time
@@ -84,6 +85,7 @@ type Excuse string
 const (
 	InMaintenance Excuse = "maintenance"
 	OwnNetwork    Excuse = "network" // probe could not reach its controls either
+	InDebt        Excuse = "cleanup" // the run stopped at the cleanup of an earlier write, before what customers do
 )
 
 // Run is a result with the circumstances in which it was observed.
@@ -155,6 +157,8 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	switch {
 	case wasHeldBack(r):
 		j.noteHeldBack(r)
+	case wasBlocked(r):
+		j.noteBlocked(r)
 	case isQuarantining(r):
 		j.record(r)
 	default:
@@ -261,6 +265,11 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if e.maintenanceDuring(s.Name, r.StartedAt, r.Duration) != nil {
 		run.Excuse = InMaintenance
 	}
+	if wasBlocked(r) {
+		run.Excuse = InDebt
+		j.noteBlocked(r)
+		return run, true
+	}
 	if s.budget != nil && run.Counts() {
 		s.budget.add(r.StartedAt, run.Tally())
 	}
@@ -325,6 +334,7 @@ func (e *Engine) Decide(now time.Time) {
 		e.evaluateBudget(s, now)
 	}
 	e.evaluateSafety(now)
+	e.evaluateDebts(now)
 	e.evaluateMonitor(now)
 }
 

@@ -17,7 +17,7 @@ type Kind string
 // The kinds of incident.
 const (
 	Availability Kind = "availability" // a service's verdict
-	Safety       Kind = "safety"       // a quarantined journey
+	Safety       Kind = "safety"       // a quarantined journey, or a write that could not be undone
 	Monitor      Kind = "monitor"      // probe itself
 	BudgetBurn   Kind = "slo"          // an error budget that is leaking away
 	Certificate  Kind = "certificate"  // a server's certificate that is about to expire
@@ -67,8 +67,9 @@ type Incident struct {
 	Cause    string    `json:"cause,omitempty"`
 	Affected []string  `json:"affected,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
-	// QuarantineID links a Safety incident to its quarantine.
+	// QuarantineID links a Safety incident to its quarantine, or else DebtID links it to its debt.
 	QuarantineID string `json:"quarantine_id,omitempty"`
+	DebtID       string `json:"debt_id,omitempty"`
 
 	Labels    map[string]string `json:"labels,omitempty"`
 	Runbook   string            `json:"runbook,omitempty"`

@@ -29,6 +29,7 @@ type journeyState struct {
 	failing, slowness detector
 	hasPassed         bool // until a run has not failed, the verdict is NoData rather than Healthy
 	quarantined       bool
+	blocked           bool // its latest run stopped at the cleanup of an earlier write
 	heldBack          bool // a run has been held back since its last pass, which therefore says nothing of the present
 	freshUntil        time.Time
 	postponedUntil    time.Time // zero unless it is in trouble
@@ -86,6 +87,7 @@ func (j *journeyState) observe(r checks.Result) {
 
 // record notes a run as the latest, without weighing it.
 func (j *journeyState) record(r checks.Result) {
+	j.blocked = false
 	j.heldBack = j.heldBack && r.Outcome == checks.Fail
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
 	if !j.inTrouble() {
@@ -123,7 +125,7 @@ func (j *journeyState) noteHeldBack(r checks.Result) {
 
 func (j *journeyState) verdict(now time.Time) Verdict {
 	switch {
-	case j.quarantined || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
+	case j.quarantined || j.blocked || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
 	case j.failing.active:
 		return failingVerdict(j.readinessWhenBad().State)

@@ -12,8 +12,10 @@ type incidentKey struct {
 	subject string
 }
 
-// keyOf follows a safety incident by its quarantine, so that renaming the journey does not page again.
-func keyOf(i Incident) incidentKey { return incidentKey{i.Kind, cmp.Or(i.QuarantineID, i.Subject)} }
+// keyOf follows a safety incident by its quarantine or debt, so that renaming the journey does not page again.
+func keyOf(i Incident) incidentKey {
+	return incidentKey{i.Kind, cmp.Or(i.QuarantineID, i.DebtID, i.Subject)}
+}
 
 // tracked is an open incident and what the engine knows of it beyond the record.
 type tracked struct {

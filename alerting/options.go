@@ -43,6 +43,8 @@ type Journey struct {
 	Next    func(time.Time) time.Time
 	Timeout time.Duration
 	Rule    Rule
+	// Writes says that it has steps that are undone.
+	Writes bool
 	// Origin names the server that it tests, if known. Journeys with one origin help to tell when an outage is over.
 	Origin string
 	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the

@@ -54,7 +54,7 @@ func (e *Engine) evaluateSafety(now time.Time) {
 	}
 	for key, t := range e.open {
 		inForce := func(q checks.Quarantine) bool { return q.ID == t.QuarantineID }
-		if key.kind == Safety && !slices.ContainsFunc(e.quarantines, inForce) {
+		if key.kind == Safety && t.DebtID == "" && !slices.ContainsFunc(e.quarantines, inForce) {
 			t.Detail = withoutOutlook(t.Detail)
 			e.resolve(t, t.Subject+" was released from quarantine", now)
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/checks"
 )
 
 // ServiceStatus is the current state of a service.
@@ -33,6 +35,10 @@ type JourneyStatus struct {
 	Interval    time.Duration
 	Verdict     Verdict
 	Quarantined bool
+	// Writes says that it has steps that are undone. Debts counts its debts, and Debt is the oldest of them, or nil.
+	Writes bool
+	Debts  int
+	Debt   *checks.Debt
 	// Last is zero before the first run.
 	Last LastRun
 }
@@ -96,7 +102,10 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	}
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{
-			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Last: j.last,
+			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
+		}
+		if j.Writes {
+			status.Journeys[i].Debt, status.Journeys[i].Debts = e.debtsOf(j.Name)
 		}
 	}
 	if s.incident != nil {

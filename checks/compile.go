@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +34,8 @@ type Journey struct {
 	// compiled is what its runs need, and tracked is what a ledger knows of it.
 	compiled  step.Journey
 	tracked   ledger.Journey
-	ownLedger *Ledger // for runs that are given none; nil without dry runs
+	ownLedger *Ledger // for runs that are given none; nil without dry runs or writes
+	writes    *writes // nil without any
 }
 
 // Name returns the journey's name.
@@ -56,6 +58,7 @@ func Compile(spec Spec) (*Journey, error) {
 	for i := range spec.Steps {
 		addStep(c, spec, i)
 	}
+	j.compileCleanup(c, spec)
 	secrets := j.compiled.Secrets
 	if len(c.Problems) > 0 {
 		return nil, Problems(convertAll(c.Problems, func(p step.Problem) Problem {
@@ -63,7 +66,7 @@ func Compile(spec Spec) (*Journey, error) {
 		}))
 	}
 	if len(secrets) > 0 {
-		for _, s := range j.compiled.Steps {
+		for _, s := range slices.Concat(j.compiled.Steps, j.compiled.Cleanup) {
 			s.ShownURL = secrets.Hide(s.ShownURL)
 		}
 	}
@@ -96,15 +99,25 @@ func settingsOf(spec Spec) step.Journey {
 }
 
 func (j *Journey) describeForLedger() {
-	j.tracked = ledger.Journey{Name: j.name, Timeout: j.compiled.Timeout, Origins: j.compiled.Origins, Servers: j.compiled.Servers()}
+	j.tracked.Name = j.name
+	j.tracked.Timeout = j.compiled.Timeout
+	j.tracked.Origins = j.compiled.Origins
+	j.tracked.Servers = j.compiled.Servers()
 	for _, s := range j.compiled.Steps {
 		if s.IsDryRun() {
 			j.tracked.AddDryRun(s.DryRun)
 		}
 	}
-	if len(j.tracked.DryRuns) > 0 {
+	if j.tracked.TakesTurns() {
 		j.ownLedger = NewLedger(LedgerOptions{})
 	}
+}
+
+func (j *Journey) trackedOrNil() *ledger.Journey {
+	if j == nil {
+		return nil
+	}
+	return &j.tracked
 }
 
 func checkSettings(c *step.Compiler, spec Spec) {

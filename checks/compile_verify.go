@@ -53,6 +53,8 @@ func keyThatMayWrite(spec Step) string {
 		return "dry_run"
 	case spec.ReadOnly != "":
 		return "read_only"
+	case spec.UndoneBy != "":
+		return "undone_by"
 	case spec.Protocol == nil && httpstep.IsMethod(method) && !guard.IsSafeMethod(method):
 		return "method"
 	}
@@ -75,6 +77,7 @@ func linkVerify(dryRun, verify *step.Step, journey Spec, n int) {
 func viewOf(spec Spec, n int) string {
 	verify := spec.Steps[n].DryRun.Verify
 	spec.Name = ""
+	spec.Cleanup = nil
 	spec.Steps = append(slices.Clone(spec.Steps[:n]), *verify)
 	encoded, _ := json.Marshal(spec) //nolint:gosec // it cannot fail, and only a digest of its secrets is kept
 	return ledger.Digest(string(encoded))

@@ -54,6 +54,8 @@ func (s Step) internal() step.Spec {
 		Body:        expr.Text(s.Body),
 		ReadOnly:    s.ReadOnly,
 		DryRun:      s.DryRun.internal(),
+		UndoneBy:    s.UndoneBy,
+		Proof:       expr.Text(s.Proof),
 		NoRedirects: s.NoRedirects,
 		Status:      s.Status,
 		Poll:        s.Poll.internal(),

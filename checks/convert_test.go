@@ -71,6 +71,7 @@ func TestConversionsLoseNoField(t *testing.T) {
 	wantSameFields(t, TLS.kind)
 	wantSameFields(t, DNS.kind)
 	wantSameFields(t, func(r DryRunRecord) DryRunRecord { return publicRecord(r.internal()) })
+	wantSameFields(t, func(d Debt) Debt { return publicDebt(d.internal()) })
 }
 
 func TestPublicNamesMatchTheInternalOnes(t *testing.T) {

@@ -50,7 +50,7 @@ func Example() {
 	// why: json.price > 0 failed: json.price is 0
 }
 
-// Compile refuses a request that could write, unless its step has a DryRun or a ReadOnly reason.
+// Compile refuses a request that could write, unless its step has a DryRun, a ReadOnly reason or UndoneBy.
 func ExampleCompile() {
 	_, err := checks.Compile(checks.Spec{
 		Name:  "checkout",
@@ -58,14 +58,12 @@ func ExampleCompile() {
 	})
 	if problems, ok := errors.AsType[checks.Problems](err); ok {
 		for _, problem := range problems {
-			what, advice, _ := strings.Cut(problem.Message, "; ")
+			what, _, _ := strings.Cut(problem.Message, "; ") // the rest says what to do
 			fmt.Println(problem.Path, what)
-			fmt.Println(advice)
 		}
 	}
 	// Output:
 	// [steps 0 method] this POST could write to production
-	// add dry_run with a marker and a proof, or read_only with the reason why it writes nothing
 }
 
 // If a server accepts a dry run without proving it, the ledger stops the journey before it can write again.

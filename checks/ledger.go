@@ -28,10 +28,14 @@ type LedgerOptions struct {
 	// OnDryRun is called with a journey's new record, before and after each run that has a dry run. Before it, awaited
 	// is set, and the run waits briefly for the returned channel, which is to be closed once the record is stored.
 	OnDryRun func(record DryRunRecord, awaited bool) (stored <-chan struct{})
+	// Debts is what DebtStore held. Without a DebtStore, debts last only as long as the ledger.
+	Debts     []Debt
+	DebtStore DebtStore
 }
 
-// Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, and
-// how much more load each server may get. Share one among all journeys. It is safe for concurrent use.
+// Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, which
+// writes are still to be undone, and how much more load each server may get. Share one among all journeys. It is safe for
+// concurrent use.
 type Ledger struct {
 	state ledger.Ledger
 }
@@ -42,6 +46,7 @@ func NewLedger(options LedgerOptions) *Ledger {
 		Quarantines: convertAll(options.Quarantines, func(q Quarantine) ledger.Quarantine { return ledger.Quarantine(q) }),
 		Proven:      options.Proven,
 		DryRuns:     convertAll(options.DryRuns, DryRunRecord.internal),
+		Owed:        convertAll(options.Debts, Debt.internal),
 		LastStarts:  map[string]time.Time{},
 		OnProven:    options.OnProven,
 	}
@@ -54,6 +59,9 @@ func NewLedger(options LedgerOptions) *Ledger {
 	}
 	if onDryRun := options.OnDryRun; onDryRun != nil {
 		start.OnDryRun = func(r ledger.DryRunRecord, awaited bool) <-chan struct{} { return onDryRun(publicRecord(r), awaited) }
+	}
+	if options.DebtStore != nil {
+		start.Debts = internalDebtStore{options.DebtStore}
 	}
 	l := &Ledger{}
 	l.state.Start(start)
@@ -76,7 +84,8 @@ func (l *Ledger) Admit(j *Journey, options RunOptions) (wait time.Duration) {
 }
 
 // NextExtraRun says how long the journey must wait before it runs outside its schedule, because one of its servers
-// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time.
+// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time, and after two extra
+// runs in a row of a journey that writes.
 func (l *Ledger) NextExtraRun(j *Journey, now time.Time) (wait time.Duration, allowed bool) {
 	return l.state.NextExtraRun(&j.tracked, now)
 }
@@ -104,11 +113,7 @@ func (l *Ledger) Add(q Quarantine) { l.state.Add(ledger.Quarantine(q)) }
 
 // Release lifts the quarantines of the named journey, and returns them. j is that journey, or nil if it is gone.
 func (l *Ledger) Release(name string, j *Journey) []Quarantine {
-	var tracked *ledger.Journey
-	if j != nil {
-		tracked = &j.tracked
-	}
-	return publicQuarantines(l.state.Release(name, tracked))
+	return publicQuarantines(l.state.Release(name, j.trackedOrNil()))
 }
 
 // Quarantine records a dry run that may have been a real write. It stops the journey of that name, every journey with

@@ -23,11 +23,18 @@ type PlannedStep struct {
 	Verify bool
 	// ReadOnly is the reason that was given.
 	ReadOnly string
+	// UndoneBy names the cleanup step that undoes this write.
+	UndoneBy string
+	// Cleanup marks a step of the cleanup.
+	Cleanup bool
 }
 
-// Plan describes the journey's steps.
+// Writes reports whether the journey has a step with UndoneBy.
+func (j *Journey) Writes() bool { return j.writes != nil }
+
+// Plan describes the journey's steps, and then those of its cleanup.
 func (j *Journey) Plan() []PlannedStep {
-	return convertAll(j.compiled.Steps, func(s *step.Step) PlannedStep {
+	return convertAll(slices.Concat(j.compiled.Steps, j.compiled.Cleanup), func(s *step.Step) PlannedStep {
 		planned := PlannedStep{
 			Name:     s.Name,
 			Method:   s.Method,
@@ -35,6 +42,10 @@ func (j *Journey) Plan() []PlannedStep {
 			DryRun:   s.IsDryRun(),
 			Verify:   s.Verifies != nil,
 			ReadOnly: s.ReadOnly,
+			Cleanup:  s.Permit.IsCleanup,
+		}
+		if s.UndoneBy != nil {
+			planned.UndoneBy = s.UndoneBy.Name
 		}
 		if !s.Origin.IsZero() {
 			planned.Origin = s.Origin.Scheme + "://" + s.Origin.Address
@@ -43,7 +54,7 @@ func (j *Journey) Plan() []PlannedStep {
 	})
 }
 
-// Preview sends nothing. It returns each step with a Transcript of what a run would send, with templates left unfilled.
+// Preview sends nothing. It returns each step of the Plan with a Transcript of what a run would send, with templates left unfilled.
 func (j *Journey) Preview() []StepResult {
 	r := &step.Run{
 		Journey:    &j.compiled,
@@ -53,7 +64,7 @@ func (j *Journey) Preview() []StepResult {
 	}
 	r.BeginPreview()
 	var steps []StepResult
-	for _, s := range j.compiled.Steps {
+	for _, s := range slices.Concat(j.compiled.Steps, j.compiled.Cleanup) {
 		r.Preview(context.Background(), s)
 		steps = append(steps, publicStepResult(s, &report.Step{}))
 	}

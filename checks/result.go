@@ -50,6 +50,9 @@ const (
 	// ClassHeld never comes from [Journey.Run]. It marks a scheduled run that was held back because dry runs like its own
 	// are failing. Such a run counts against uptime, but is no evidence of an outage.
 	ClassHeld Class = "held"
+	// ClassCleanup marks a run that stopped before its first write, because the server would not prove an earlier one undone.
+	// It says nothing of what customers meet.
+	ClassCleanup Class = "cleanup"
 )
 
 // Result is one finished run. It holds no secrets.
@@ -68,6 +71,19 @@ type Result struct {
 	Certificates []Certificate
 	// Steps ends with the step that failed, if one did.
 	Steps []StepResult
+	// Writes names the steps with UndoneBy that may have been sent.
+	Writes []string
+	// Cleanup has the cleanup steps that were taken. Their time is no part of Duration.
+	Cleanup []CleanupResult
+}
+
+// CleanupResult is one cleanup step of a run.
+type CleanupResult struct {
+	StepResult
+	// Failure is nil if the step passed.
+	Failure *Failure
+	// Earlier says that it was taken before the run's first write, for the debt of an earlier run.
+	Earlier bool
 }
 
 // Failure says where a run failed, and what was seen there.

@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/probe/probe/checks/internal/ledger"
@@ -11,6 +12,8 @@ import (
 	"github.com/probe/probe/checks/internal/transcript"
 	"github.com/probe/probe/internal/host"
 )
+
+var errWritesAtPod = errors.New("a journey that writes is never run at a pod")
 
 // run is one run of a journey: what its steps share, and what is needed to make a result of them.
 type run struct {
@@ -23,14 +26,27 @@ type run struct {
 	passed   []passedStep
 	// unverified is a dry run that failed, and whose write is still to be looked for.
 	unverified *sentDryRun
+
+	// debt is nil until the first write.
+	debt *ownDebt
+	// cleanedUpTo counts the cleanup steps that have failed to pay an earlier debt, and are not taken again at the end.
+	// blockedFor is how long the one that failed took.
+	cleanedUpTo int
+	blockedFor  time.Duration
+	// cleanupTranscripts has one for each of the result's Cleanup, if transcripts are wanted.
+	cleanupTranscripts []*transcript.Transcript
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
-// service: ctx ended, the journey is quarantined ([ErrQuarantined]), its dry run is held back ([ErrHeld]), or this
-// machine was short of sockets, memory or CPU time.
+// service: ctx ended, the journey is quarantined ([ErrQuarantined]), its dry run is held back ([ErrHeld]), its debt
+// could not be stored ([ErrDebtNotStored]), or this machine was short of sockets, memory or CPU time.
 //
-// Once a dry run has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout.
+// Once a dry run or a write has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout. The
+// cleanup is taken then too, and has as long again.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
+	if options.Pod != nil && j.writes != nil {
+		return Result{}, errWritesAtPod
+	}
 	waiting := cmp.Or(options.Begin, ctx)
 	turn, err := j.ledgerFor(options).Begin(waiting, &j.tracked, options.occasion())
 	if err != nil {
@@ -50,6 +66,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	limited := r.Begin(lease.In(ctx), result.StartedAt)
 	defer r.End()
 	if err := r.walk(limited, &result); err != nil {
+		r.cleanUp(&result, false)
 		return Result{}, r.Budget.Host.Blame(err)
 	}
 	r.measure(&result)
@@ -57,6 +74,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Passed = result.Failure == nil
 	dropped := r.whyDropped(ctx, &result)
 	foundWrite := r.verifyAfterFailure(&result)
+	r.cleanUp(&result, result.Failure == nil)
 	if dropped != nil && !foundWrite {
 		return Result{}, dropped
 	}
@@ -114,7 +132,7 @@ func (r *run) newResult(options RunOptions) Result {
 // measure completes the result of the walk with its duration and certificates.
 func (r *run) measure(result *Result) {
 	r.Budget.CountWork()
-	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime()
+	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime() + r.blockedFor
 	result.Certificates = convertAll(r.Certificates, func(c report.Certificate) Certificate { return Certificate(c) })
 	slow := r.journey.slow
 	if result.Outcome == Pass && slow > 0 && result.Duration >= slow {
@@ -139,4 +157,7 @@ func (r *run) explain(result *Result) {
 		}
 	}
 	writeTranscripts(&r.Run, result.Steps)
+	for i, t := range r.cleanupTranscripts {
+		result.Cleanup[i].Transcript = t.Texts(r.Secrets())[0]
+	}
 }

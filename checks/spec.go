@@ -1,6 +1,7 @@
-// Package checks compiles a customer journey and runs it once, without ever writing to the system it watches.
+// Package checks compiles a customer journey and runs it once, leaving the system that it watches as it was.
 //
-// [Compile] refuses a journey that could write. [Journey.Run] sends each request through a guard that enforces the
+// [Compile] refuses a journey that could write, unless it is allowed to and undoes each write.
+// [Journey.Run] sends each request through a guard that enforces the
 // same rules again, and a [Ledger] stops the journey for good when a server fails to prove a dry run.
 package checks
 
@@ -23,6 +24,10 @@ type Spec struct {
 	// Vars are set at the start of each run, in order. Each value is JSON whose strings may hold templates.
 	Vars  []Field
 	Steps []Step
+	// Cleanup is taken in order at the end of every run, with a Timeout of its own. Its failure does not fail the run.
+	Cleanup []Step `json:",omitempty"`
+	// AllowUndo must be set for a step to have UndoneBy.
+	AllowUndo bool `json:"-"`
 
 	// Timeout limits the whole journey. The default is 10 s.
 	Timeout time.Duration
@@ -62,7 +67,7 @@ type Step struct {
 	Name string
 	// Protocol is nil for HTTP. Each protocol says which of the fields from Method to Status it uses.
 	Protocol Protocol
-	// Method defaults to GET. Any method but GET, HEAD and OPTIONS needs DryRun or ReadOnly.
+	// Method defaults to GET. Any method but GET, HEAD and OPTIONS needs DryRun, ReadOnly or UndoneBy.
 	Method  string
 	URL     Text
 	Query   []Field
@@ -77,6 +82,11 @@ type Step struct {
 	// ReadOnly says in words why this POST writes nothing.
 	ReadOnly string
 	DryRun   *DryRun
+	// UndoneBy declares a write to scratch state, such as a cart, and names the cleanup step that undoes it. That step
+	// needs a Proof, and must be safe to repeat.
+	UndoneBy string `json:",omitempty"`
+	// Proof is for a cleanup step: a CEL expression that is true only when nothing is left.
+	Proof Text `json:",omitempty"`
 	// NoRedirects judges a redirect itself instead of following it.
 	NoRedirects bool
 

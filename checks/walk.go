@@ -22,9 +22,14 @@ func (r *run) walk(ctx context.Context, result *Result) error {
 	defer r.reportUnproven() // also after a panic
 	for _, s := range r.Journey.Steps {
 		before := r.Scope.Answer
-		if err := r.takeStep(ctx, s, result); err != nil {
+		take := r.takeStep
+		if s.IsWrite() {
+			take = r.takeWrite
+		}
+		if err := take(ctx, s, result); err != nil {
 			return err
 		}
+		r.keepCaptures(s, result)
 		if r.VerifiesAfter(s) {
 			if err := r.verifyAfter(ctx, sentDryRun{s, before}, result); err != nil {
 				return err
@@ -68,13 +73,17 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	result.Outcome = Fail
 	result.Failure = publicFailure(s, failure)
 	if out.Overloaded {
-		server := s.Origin
-		if out.Redirects > 0 {
-			server = guard.Origin{} // it could have been any of the journey's
-		}
-		r.Turn.NoteShedding(server)
+		r.noteShedding(s, out)
 	}
 	return nil
+}
+
+func (r *run) noteShedding(s *step.Step, out *report.Step) {
+	server := s.Origin
+	if out.Redirects > 0 {
+		server = guard.Origin{} // it could have been any of the journey's
+	}
+	r.Turn.NoteShedding(server)
 }
 
 func (r *run) askAndJudge(ctx context.Context, s *step.Step, out *report.Step) (*report.Failure, error) {

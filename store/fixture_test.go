@@ -29,6 +29,7 @@ type inventory struct {
 	Actions    []alerting.Action
 	Signals    []SignalHour
 	State      State
+	Debts      []checks.Debt
 }
 
 // takeInventory opens a copy. The store stays idle, since it would prune a fixture that has grown old.
@@ -55,6 +56,7 @@ func takeInventory(t *testing.T, fixture string, written time.Time) inventory {
 		Actions:    must(s.Actions(ctx, 1000, 0))(t),
 		Signals:    must(s.Signals(ctx, "checkout", written.Add(-day)))(t),
 		State:      must(s.loadAt(ctx, loadedAt))(t),
+		Debts:      must(s.Debts(ctx))(t),
 		Silences:   must(documents[alerting.Silence](ctx, s.reader, `SELECT document FROM silences ORDER BY id`))(t),
 	}
 	v.State.Memory.Silences = nil // they run out

@@ -22,6 +22,7 @@ import (
 
 const fixtureConfig = `
 location: eu-west
+safety: {allow_undo: true}
 defaults: {base_url: %[1]q, every: 1s, timeout: 5s}
 services:
   - name: checkout
@@ -41,6 +42,10 @@ journeys:
       - {name: cart, url: /cart, expect: ["json.total > 0"]}
       - {name: pay, method: POST, url: /pay, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}
   - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
+  - name: basket
+    vars: {id: "{{ uuid() }}"}
+    steps: [{name: add, method: PUT, url: "/baskets/{{ vars.id }}", undone_by: drop}]
+    cleanup: [{name: drop, method: DELETE, url: "/baskets/{{ vars.id }}", proof: json.total == 0}]
   - {name: 東京, every: 2s, steps: [{url: /}]}
 `
 
@@ -69,6 +74,7 @@ func TestWriteFixture(t *testing.T) {
 	target.Set(probetest.Broken, "/hook")
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 	p.Call(http.MethodPost, "/api/v1/journeys/pay/run", "", http.StatusAccepted)
+	said("basket may have left something", 1)
 	target.Set(probetest.PlacesOrders, "/refund")
 	said("refund is quarantined", 1)
 	p.Expect("release refund --addr "+p.Admin, 0)
@@ -85,7 +91,7 @@ func TestWriteFixture(t *testing.T) {
 	target.Set(probetest.Broken, "/cart")
 	p.Start()
 	said("pay is failing", 2)
-	p.Expect("incident acknowledge "+p.Incidents()[0].ID+" --addr "+p.Admin, 0)
+	p.Expect("incident acknowledge "+p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID+" --addr "+p.Admin, 0)
 	p.Kill()
 	db := must(connect(filepath.Join(p.Folder, "probe.db"), "rw", 1))(t)
 	must(db.ExecContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`))(t)

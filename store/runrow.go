@@ -15,7 +15,7 @@ import (
 var (
 	outcomes = []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
 	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual}
-	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork}
+	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt}
 	states   = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
 )
 
@@ -60,19 +60,46 @@ func (o outline) fits(r *alerting.Run) bool {
 	})
 }
 
-// detail is kept only for a run that did not pass, or was started by hand.
+// detail is kept only for a run that did not pass, was started by hand, or took a cleanup.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
 	// Checks has the checks of each step.
-	Checks [][]checks.Check `json:"checks,omitempty"`
+	Checks  [][]checks.Check `json:"checks,omitempty"`
+	Writes  []string         `json:"writes,omitempty"`
+	Cleanup []cleanupStep    `json:"cleanup,omitempty"`
+}
+
+type cleanupStep struct {
+	stepOutline
+	// Packed is as packSteps writes it.
+	Packed  []byte          `json:"packed"`
+	Checks  []checks.Check  `json:"checks,omitempty"`
+	Failure *checks.Failure `json:"failure,omitempty"`
+	Earlier bool            `json:"earlier,omitempty"`
+}
+
+func cleanupStepOf(c checks.CleanupResult) cleanupStep {
+	return cleanupStep{stepOutline{c.Name, c.Method, c.URL}, packSteps([]checks.StepResult{c.StepResult}), c.Checks, c.Failure, c.Earlier}
+}
+
+func (c cleanupStep) result() checks.CleanupResult {
+	result := checks.CleanupResult{Failure: c.Failure, Earlier: c.Earlier}
+	for _, step := range unpackSteps(c.Packed, outline{Steps: []stepOutline{c.stepOutline}}) {
+		result.StepResult = step
+	}
+	result.Checks = c.Checks
+	return result
 }
 
 func detailOf(r *alerting.Run) sql.NullString {
-	if r.Outcome == checks.Pass && r.Trigger != checks.Manual {
+	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 {
 		return sql.NullString{}
 	}
-	d := detail{Failure: r.Failure, TraceID: r.TraceID[:]}
+	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Writes: r.Writes}
+	for _, c := range r.Cleanup {
+		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
+	}
 	for _, step := range r.Steps {
 		d.Checks = append(d.Checks, step.Checks)
 	}
@@ -164,6 +191,10 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 	err := json.Unmarshal(detailJSON, &d)
 	copy(r.TraceID[:], d.TraceID)
 	r.Failure = d.Failure
+	r.Writes = d.Writes
+	for _, c := range d.Cleanup {
+		r.Cleanup = append(r.Cleanup, c.result())
+	}
 	for i := range min(len(r.Steps), len(d.Checks)) {
 		r.Steps[i].Checks = d.Checks[i]
 	}

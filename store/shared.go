@@ -18,6 +18,8 @@ type Shared struct {
 	path string
 	db   *sql.DB
 	lock *os.File
+	// format is that of the database, which may be older than this version's.
+	format int
 }
 
 // OpenShared opens an existing database without locking or migrating it. The error is [fs.ErrNotExist] if there is none.
@@ -39,7 +41,7 @@ func OpenShared(ctx context.Context, path string) (*Shared, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("database %s: %w", path, explain(err)), db.Close())
 	}
-	return &Shared{path: path, db: db}, nil
+	return &Shared{path: path, db: db, format: version}, nil
 }
 
 // Close closes the database.

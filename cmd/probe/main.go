@@ -87,7 +87,8 @@ func rootCommand() *cobra.Command {
 		Long: `probe walks your customers' path through production without writing to it, sets the result beside
 Kubernetes readiness, and alerts when the two disagree. To see it work: probe demo
 
-Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run was not proven, 4 probe itself failed.`,
+Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run or a cleanup was not proven,
+4 probe itself failed.`,
 		Version: version.Number(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("probe {{.Version}}\n")

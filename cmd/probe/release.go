@@ -13,9 +13,10 @@ import (
 
 func releaseCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "release JOURNEY", Short: "Lift a journey's quarantine", Args: cobra.ExactArgs(1),
+		Use: "release JOURNEY", Short: "Lift a journey's quarantine, or end its debt", Args: cobra.ExactArgs(1),
 		Long: "Lift a journey's quarantine. " +
-			"Fix the server first: if it still ignores the dry-run marker, the next run is another real write.",
+			"Fix the server first: if it still ignores the dry-run marker, the next run is another real write.\n\n" +
+			"For a journey that is not quarantined, end its debt without a proof. Undo the write yourself first: probe forgets it.",
 		RunE: func(command *cobra.Command, args []string) error {
 			err := g.release(command.Context(), args[0])
 			if errors.Is(err, check.ErrNotQuarantined) {

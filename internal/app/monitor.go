@@ -116,7 +116,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.surveys.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.investigator.Run) })
 	m.loops.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.keepSignals) })
 	m.loops.Go(m.evaluator.Run)
-	m.loops.Go(m.runner.AdoptQuarantines)
+	m.loops.Go(m.runner.AdoptFromCheck)
 	m.runner.Start()
 
 	m.reloader.start()

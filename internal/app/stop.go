@@ -15,7 +15,7 @@ const (
 	storeGrace    = 5 * time.Second
 )
 
-// Stop shuts down in order. When ctx ends, it stops waiting for runs, but never for a dry run's proof.
+// Stop shuts down in order. When ctx ends, it stops waiting for runs, but never for a dry run's proof or a cleanup.
 func (m *Monitor) Stop(ctx context.Context) error {
 	m.ready.Store(false)
 	m.stopRuns(ctx)

@@ -15,6 +15,7 @@ import (
 type storedState struct {
 	store.State
 	dryRuns []checks.DryRunRecord
+	debts   []checks.Debt
 }
 
 func loadState(ctx context.Context, db *store.Store) (storedState, error) {
@@ -23,11 +24,15 @@ func loadState(ctx context.Context, db *store.Store) (storedState, error) {
 		return storedState{}, err
 	}
 	dryRuns, err := db.DryRuns(ctx)
-	return storedState{State: state, dryRuns: dryRuns}, err
+	if err != nil {
+		return storedState{}, err
+	}
+	debts, err := db.Debts(ctx)
+	return storedState{State: state, dryRuns: dryRuns, debts: debts}, err
 }
 
 func (s storedState) forRunner() runner.Memory {
-	return runner.Memory{Quarantines: s.Quarantines, Proven: s.Proven, DryRuns: s.dryRuns, LastRuns: s.Memory.LastRuns}
+	return runner.Memory{Quarantines: s.Quarantines, Proven: s.Proven, DryRuns: s.dryRuns, Debts: s.debts, LastRuns: s.Memory.LastRuns}
 }
 
 // pastBudgets reads the stored hours of each service whose SLO the engine does not know from the former services.

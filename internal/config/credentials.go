@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"net/url"
 	"regexp"
@@ -157,22 +156,20 @@ func (s *sharedCredentials) follow(j *checks.Journey, steps []checks.Step, block
 	if len(s.all) == 0 {
 		return
 	}
-	origins := map[string]string{}
-	for _, step := range j.Plan() {
-		origins[step.Name] = step.Origin
-	}
+	plan := j.Plan()
 	if blocks[0].file == s.defaults.file {
-		for _, origin := range origins {
-			s.ownHosts[hostOf(origin)] = true
+		for _, planned := range plan {
+			s.ownHosts[hostOf(planned.Origin)] = true
 		}
 		return
 	}
+	plan = slices.DeleteFunc(plan, func(planned checks.PlannedStep) bool { return planned.Verify }) // which leaves one for each step
 	for _, c := range s.all {
 		if slices.ContainsFunc(blocks[:len(blocks)-1], c.isReplacedIn) {
 			continue
 		}
 		for i, step := range steps {
-			origin := origins[cmp.Or(step.Name, fmt.Sprint("step ", i+1))]
+			origin := plan[i].Origin
 			if host := hostOf(origin); host != "" && c.goesWith(step, origin) {
 				c.sends = append(c.sends, send{j.Name(), blocks[0].file.name, host})
 			}

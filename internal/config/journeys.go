@@ -20,6 +20,7 @@ type journeyReader struct {
 	shared      sharedSteps
 	taken       names
 	groups      dryRunGroups
+	allowUndo   bool
 }
 
 func (s *sections) newJourneyReader(byFile map[*file]defaults) journeyReader {
@@ -30,7 +31,15 @@ func (s *sections) newJourneyReader(byFile map[*file]defaults) journeyReader {
 		shared:      s.readSharedSteps(),
 		taken:       names{},
 		groups:      newDryRunGroups(),
+		allowUndo:   s.readAllowUndo(),
 	}
+}
+
+func (s *sections) readAllowUndo() (allowed bool) {
+	s.single("safety").object("safety", func(o *object) {
+		allowed = o.get("allow_undo", scalar, "Lets steps with undone_by write scratch state, such as a cart.", "true").boolean(false)
+	})
+	return allowed
 }
 
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
@@ -96,6 +105,8 @@ func (r journeyReader) read(o *object, name string) Journey {
 	before := len(o.problems)
 	var uses []*bindings
 	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.typedName()}, nil, &uses)
+	ownCleanup := o.get("cleanup", mappings|reused, "Steps that end every run, however it went. They undo its writes, or sign out.")
+	cleanup := r.shared.expand(nil, stepList{ownCleanup, "cleanup", o.typedName()}, nil, &uses)
 	if len(o.problems) > before || !ownSteps.present() && o.hasMisspelt("steps") {
 		j.lacksSteps = true
 		return j // with steps missing, further errors would mislead
@@ -108,6 +119,10 @@ func (r journeyReader) read(o *object, name string) Journey {
 		}
 		s.spec.Steps = append(s.spec.Steps, step)
 	}
+	for _, written := range cleanup {
+		s.spec.Cleanup = append(s.spec.Cleanup, readStep(written.value))
+	}
+	s.spec.AllowUndo = r.allowUndo
 	for _, use := range uses {
 		use.reportUnused()
 	}
@@ -115,7 +130,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 	var err error
 	j.Journey, err = checks.Compile(s.spec)
 	if err == nil {
-		r.credentials.follow(j.Journey, s.spec.Steps, blocks)
+		r.credentials.follow(j.Journey, slices.Concat(s.spec.Steps, s.spec.Cleanup), blocks)
 	}
 	if err == nil && len(s.spec.Resolve) > 0 {
 		r.resolve.follow(j.Journey, blocks)
@@ -123,17 +138,17 @@ func (r journeyReader) read(o *object, name string) Journey {
 	problems, _ := errors.AsType[checks.Problems](err)
 	for _, p := range problems {
 		if ownSteps.present() || p.Path[0] != "steps" {
-			locate(blocks, steps, p.Path).problemf("%s", p.Message)
+			locate(blocks, map[string][]placedStep{"steps": steps, "cleanup": cleanup}, p.Path).problemf("%s", p.Message)
 		}
 	}
 	return j
 }
 
 // locate finds where a value of the compiled journey was written: in it, in shared steps or in the defaults.
-func locate(blocks []value, steps []placedStep, path []string) value {
-	if len(path) > 1 && path[0] == "steps" {
+func locate(blocks []value, lists map[string][]placedStep, path []string) value {
+	if len(path) > 1 && lists[path[0]] != nil {
 		index, _ := strconv.Atoi(path[1])
-		return steps[index].at(path[2:]...)
+		return lists[path[0]][index].at(path[2:]...)
 	}
 	return locateSetting(blocks, path)
 }

@@ -57,6 +57,7 @@ var topLevelKeys = []struct {
 	{"defaults", mapping, "Settings for every journey."},
 	{"file_defaults", mapping, "Settings for the journeys of this file alone, on top of defaults."},
 	{"shared_steps", mappings, "Steps that journeys take in with use."},
+	{"safety", mapping, "What journeys may do beyond reading."},
 	{"services", mappings, "What journeys test."},
 	{"notifiers", mappings, "Where alerts go. Each has a name, and one kind of destination."},
 	{"routes", mappings, "Which alerts go to which notifiers. One that matches no route goes to all."},

@@ -132,8 +132,13 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		journey.Next = j.Schedule.Next
 	}
 	if j.Journey != nil {
+		journey.Writes = j.Writes()
 		for _, step := range j.Plan() {
-			journey.Origin = cmp.Or(step.Origin, journey.Origin)
+			if step.Cleanup {
+				journey.Timeout = 3 * j.Timeout // a run may clean up before its first write, and again at its end
+			} else {
+				journey.Origin = cmp.Or(step.Origin, journey.Origin)
+			}
 			if len(draft.Pods.Steps) > 0 {
 				draft.stepNames = append(draft.stepNames, step.Name)
 			}

@@ -54,7 +54,7 @@ func readVerify(v value) *checks.Step {
 	v.object("verify", func(o *object) {
 		step = readRequest(o)
 		// The compiler says why these are refused. They are not offered among the keys.
-		if o.member("read_only").present() || o.member("dry_run").present() {
+		if o.member("read_only").present() || o.member("dry_run").present() || o.member("undone_by").present() {
 			readDeclaration(o, &step)
 		}
 		spoilIfMisspelt(o, step)
@@ -62,9 +62,9 @@ func readVerify(v value) *checks.Step {
 	return &step
 }
 
-// readRequest reads all of a step but read_only and dry_run.
+// readRequest reads all of a step but its declaration.
 func readRequest(o *object) checks.Step {
-	method := o.get("method", scalar, "All but GET, HEAD and OPTIONS need dry_run or read_only.",
+	method := o.get("method", scalar, "All but GET, HEAD and OPTIONS need dry_run, read_only or undone_by.",
 		"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 	step := checks.Step{
 		Name:        o.get("name", scalar, "The default is step N.").name(),
@@ -102,13 +102,15 @@ func readExpectations(o *object, step *checks.Step) {
 	})
 }
 
-// readDeclaration reads a step's claim to write nothing.
+// readDeclaration reads a step's claim to write nothing, or to leave nothing behind.
 func readDeclaration(o *object, step *checks.Step) {
 	step.ReadOnly = o.get("read_only", scalar, "Why this writes nothing, in words.").text()
 	dryRun := o.get("dry_run", mapping, "A marker that tells the server not to write, and a proof that it did not.")
 	if dryRun.present() {
 		step.DryRun = readDryRun(dryRun)
 	}
+	step.UndoneBy = o.get("undone_by", scalar, "The cleanup step that undoes this write. It needs safety.allow_undo.").name()
+	step.Proof = o.get("proof", scalar, "On a cleanup step: true only if nothing is left.", "json.items == 0").template()
 }
 
 // spoilIfMisspelt holds back the error that a step has no url, if an unknown key may be a misspelt url or protocol.

@@ -41,7 +41,8 @@ type inquiry struct {
 // Explain returns fresh evidence for an open incident, or nil if the incident should keep what it has.
 // It works from memory, and its first call for an incident starts the gathering.
 func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Evidence {
-	if i.Kind != alerting.Availability && i.Kind != alerting.Safety {
+	isQuarantine := i.Kind == alerting.Safety && i.DebtID == ""
+	if i.Kind != alerting.Availability && !isQuarantine {
 		return nil
 	}
 	in.mu.Lock()

@@ -33,7 +33,8 @@ type servicePast struct {
 
 // NoteRun remembers a run on the service's own path, or one anywhere that ended in a quarantine.
 func (in *Investigator) NoteRun(r checks.Result) {
-	if r.Target != "" && !endedInQuarantine(r) {
+	isAboutCleanup := r.Failure != nil && r.Failure.Class == checks.ClassCleanup
+	if r.Target != "" && !endedInQuarantine(r) || isAboutCleanup {
 		return
 	}
 	in.mu.Lock()

@@ -118,6 +118,9 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 	named := in.options.Services[service].Pods.Steps
 	plan := in.options.Plan(journey)
+	if in.writes(journey) {
+		return nil
+	}
 	// A verify asks about the whole service, and the ingress may well send it to another.
 	plan = slices.DeleteFunc(slices.Clone(plan), func(s checks.PlannedStep) bool { return s.Verify && !slices.Contains(named, s.Name) })
 	for _, s := range plan {
@@ -129,6 +132,11 @@ func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 		}
 	}
 	return steps
+}
+
+// writes reports a journey that is never run at a pod, since each such run would be one more write.
+func (in *Investigator) writes(journey string) bool {
+	return slices.ContainsFunc(in.options.Plan(journey), func(s checks.PlannedStep) bool { return s.UndoneBy != "" })
 }
 
 // aim says which steps of a run go to the pod, and how.

@@ -116,7 +116,12 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, service Service,
 	began := time.Now()
 	in.mu.Lock()
 	steps := in.stepsForPods(q.service, q.journey)
+	writes := in.writes(q.journey)
 	in.mu.Unlock()
+	if writes {
+		in.noteGap(q, "the pods were not asked directly: "+q.journey+" writes, so it is never run at a pod")
+		return
+	}
 	if len(steps) == 0 {
 		in.noteGap(q, "the pods were not asked directly: set pods.steps to those of "+q.journey+"'s steps that this service answers")
 		return

@@ -4,3 +4,9 @@ CREATE TABLE dry_runs (
     started_at INTEGER NOT NULL,
     document   TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- Writes that may have been sent, and whose cleanup has not been proven. A row is never pruned.
+CREATE TABLE debts (
+    id       TEXT PRIMARY KEY,
+    document TEXT NOT NULL
+) STRICT;

@@ -34,8 +34,8 @@ var errBodyNotKept = errors.New("the body was not kept")
 type Answer struct {
 	// Budget pays for the work on the answer. It is nil for an answer that is known to be small.
 	Budget *budget.Budget
-	// OfDryRun marks an answer that could be a proof, and so must be read whatever that costs.
-	OfDryRun bool
+	// Vital marks an answer that could be a dry run's proof, or name what a write has made. It is read whatever that costs.
+	Vital bool
 
 	// URL is that of the request which was answered. It is nil for a protocol that has none.
 	URL             *url.URL
@@ -73,7 +73,7 @@ func (a *Answer) MakeRoom(bytes int) error {
 	if a.Budget == nil {
 		return nil
 	}
-	return a.Budget.ReserveWork(a, bytes, a.OfDryRun)
+	return a.Budget.ReserveWork(a, bytes, a.Vital)
 }
 
 // ForgetParsed lets go of what the body was parsed into. It can be parsed again.
@@ -127,7 +127,7 @@ var errNoTimeToWork = errors.New("the work on an answer did not end within the j
 
 // WorkDeadline is when work on the answer must stop. There is none for a dry run's, which could be its proof.
 func (a *Answer) WorkDeadline() (time.Time, bool) {
-	if a == nil || a.Budget == nil || a.OfDryRun {
+	if a == nil || a.Budget == nil || a.Vital {
 		return time.Time{}, false
 	}
 	return a.Budget.Deadline.Add(workGrace), true

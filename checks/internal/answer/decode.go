@@ -28,7 +28,7 @@ func (a *Answer) Decode(wire []byte, encoding []string) ([]byte, error) {
 	body, err := decodeAtMost(wire, encoding, min(limit, SmallBody), -1)
 	if len(body) > SmallBody && limit > SmallBody {
 		missing := limit - min(limit, a.Budget.Body.Bytes())
-		if err := a.Budget.ReserveBody(missing, a.OfDryRun); err != nil {
+		if err := a.Budget.ReserveBody(missing, a.Vital); err != nil {
 			return nil, err
 		}
 		body, err = decodeAtMost(wire, encoding, limit, 2*SmallBody)

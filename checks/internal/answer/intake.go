@@ -37,10 +37,10 @@ type Intake struct {
 
 // TakeIn waits for room, and goes on from the bytes that have come. The caller must close the intake.
 func (a *Answer) TakeIn(start []byte, room, spare int64) (*Intake, error) {
-	if err := a.Budget.ReserveBody(room+spare, a.OfDryRun); err != nil {
+	if err := a.Budget.ReserveBody(room+spare, a.Vital); err != nil {
 		return nil, err
 	}
-	in := &Intake{budget: a.Budget, urgent: a.OfDryRun, room: room, bytes: start, size: int64(len(start))}
+	in := &Intake{budget: a.Budget, urgent: a.Vital, room: room, bytes: start, size: int64(len(start))}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.began = time.Now()

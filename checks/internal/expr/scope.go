@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,6 +34,25 @@ func (s *Scope) Set(name string, value ref.Val) {
 		s.vars = map[string]ref.Val{}
 	}
 	s.vars[name] = value
+}
+
+// Unset takes the value of vars.name away.
+func (s *Scope) Unset(name string) { delete(s.vars, name) }
+
+// JSONOf returns the value of vars.name as JSON, if it has one that can be written so.
+func (s *Scope) JSONOf(name string) (encoded string, isSet bool) {
+	value := s.vars[name]
+	if value == nil {
+		return "", false
+	}
+	encoded, err := valueJSON(value)
+	return encoded, err == nil
+}
+
+// Remember returns a function that puts the answer and the vars back as they are now.
+func (s *Scope) Remember() (restore func()) {
+	a, vars := s.Answer, maps.Clone(s.vars)
+	return func() { s.Answer, s.vars = a, vars }
 }
 
 // Parent is part of [cel.Activation].

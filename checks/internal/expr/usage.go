@@ -20,6 +20,8 @@ type usage struct {
 	// MakesCode says that it calls totp. Seeds has the arguments of those calls that are written out.
 	MakesCode bool
 	Seeds     []string
+	// Varies says that it gives another value in each run, by chance or from the clock.
+	Varies bool
 	// OnlySeeks says that it reads the body only to look for text anywhere in it.
 	OnlySeeks bool
 
@@ -45,6 +47,11 @@ var bodyNames = []string{"json", "body", "html", "xml"}
 // ReadsAnswer reports whether the expression needs a step's answer at all.
 func (u usage) ReadsAnswer() bool {
 	return slices.ContainsFunc(u.variables, func(v string) bool { return v != "vars" })
+}
+
+// ReadsOnlyCookies reports whether the expression needs nothing of an answer but the run's cookies.
+func (u usage) ReadsOnlyCookies() bool {
+	return !slices.ContainsFunc(u.variables, func(v string) bool { return v != "vars" && v != "cookies" })
 }
 
 func usageOf(tree *ast.AST) usage {
@@ -97,6 +104,7 @@ func (w *usageWalker) walk(e ast.NavigableExpr, bound []string, inOperand bool) 
 func (w *usageWalker) noteCall(call ast.CallExpr) {
 	name := call.FunctionName()
 	w.MakesCode = w.MakesCode || name == "totp"
+	w.Varies = w.Varies || name == "uuid" || name == "pick" || name == "now"
 	if len(call.Args()) == 0 || call.Args()[0].Kind() != ast.LiteralKind {
 		return
 	}

@@ -27,6 +27,7 @@ type Guard struct {
 	origins    []Origin
 	quarantine Quarantine
 	used       []*Permit // the permits that are good for one use, and have had it
+	opened     []*Permit
 }
 
 // New returns the guard of a run that may send requests to these origins.
@@ -47,7 +48,8 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 	if name := r.MethodOverride(); name != "" {
 		return nil, fmt.Errorf("the request carries %s, which can change its method", name)
 	}
-	if !IsSafeMethod(r.Method) || permit.Ground == DryRun {
+	isTheWrite := permit.Writes() && !g.HasUsed(permit) // and not a redirect that follows it
+	if !IsSafeMethod(r.Method) || permit.Ground == DryRun || isTheWrite {
 		if err := g.admitUnsafe(permit, r, to); err != nil {
 			return nil, err
 		}
@@ -63,7 +65,7 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 
 // admitUnsafe decides on a request whose method could write.
 func (g *Guard) admitUnsafe(permit *Permit, r Request, to Origin) error {
-	declared := permit.Ground == DryRun || permit.Ground == DeclaredReadOnly && r.Method == http.MethodPost
+	declared := permit.Ground == DryRun || permit.Writes() || permit.Ground == DeclaredReadOnly && r.Method == http.MethodPost
 	asPermitted := r.Method == permit.Method && to == permit.Origin
 	switch {
 	case permit.Ground == ProvenEachTime && !r.ProvenRead:
@@ -72,6 +74,8 @@ func (g *Guard) admitUnsafe(permit *Permit, r Request, to Origin) error {
 		return fmt.Errorf("this %s is declared neither dry_run nor read_only", r.Method)
 	case permit.Ground == DryRun && permit.Marker.IsEmpty():
 		return errors.New("this dry run has no marker")
+	case permit.Writes() && !slices.Contains(g.opened, permit):
+		return errors.New("no debt has been recorded for this write")
 	case declared:
 		return g.useOnce(permit)
 	}
@@ -105,11 +109,20 @@ func (g *Guard) useOnce(permit *Permit) error {
 		return fmt.Errorf("this %s has been sent once already", cmp.Or(permit.Label, permit.Method))
 	}
 	// Another journey may have found out, since this run began, that the server ignores the marker.
-	if g.quarantine.IsQuarantined() {
+	if !permit.IsCleanup && g.quarantine.IsQuarantined() {
 		return ErrQuarantined
 	}
 	g.used = append(g.used, permit)
 	return nil
+}
+
+// Open comes before a write, once its debt is stored, and before each cleanup step. The cleanup may be taken more than
+// once in a run, so each of its permits is then good for another use.
+func (g *Guard) Open(permit *Permit) {
+	g.opened = append(g.opened, permit)
+	if permit.IsCleanup {
+		g.used = slices.DeleteFunc(g.used, func(used *Permit) bool { return used == permit })
+	}
 }
 
 // HasUsed reports whether the permit is good for one use in a run, and has had it.

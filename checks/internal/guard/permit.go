@@ -18,11 +18,17 @@ const (
 	DeclaredReadOnly
 	// DryRun is for a request that carries a marker. It is good once in a run.
 	DryRun
+	// Undone is for a write that a cleanup step undoes. It is good once in a run, after [Guard.Open].
+	Undone
+	// Undo is for that cleanup step. It is good once after each [Guard.Open].
+	Undo
 )
 
 // Permit says what one sender may send. The guard tells permits apart by their address.
 type Permit struct {
 	Ground Ground
+	// IsCleanup exempts the request from a quarantine, which must not strand what the run has written.
+	IsCleanup bool
 	// Method and Origin are the only ones that the ground holds for. Any other request needs a safe method.
 	Method string
 	Origin Origin
@@ -35,12 +41,17 @@ type Permit struct {
 }
 
 // IsForOneUse reports whether the permit is good only once in a run.
-func (p *Permit) IsForOneUse() bool { return p.Ground == DeclaredReadOnly || p.Ground == DryRun }
+func (p *Permit) IsForOneUse() bool {
+	return p.Ground == DeclaredReadOnly || p.Ground == DryRun || p.Writes()
+}
+
+// Writes reports whether the request is declared to write, whatever its method.
+func (p *Permit) Writes() bool { return p.Ground == Undone || p.Ground == Undo }
 
 // ShowsRead reports whether the request is known to be a read, and so may be sent more than once.
 func (p *Permit) ShowsRead(r Request) bool {
 	if IsSafeMethod(r.Method) {
-		return p.Ground != DryRun
+		return p.Ground != DryRun && !p.Writes()
 	}
 	proven := p.Ground == ProvenRead || p.Ground == ProvenEachTime && r.ProvenRead
 	return proven && r.Method == http.MethodPost

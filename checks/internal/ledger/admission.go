@@ -58,9 +58,10 @@ func (l *Ledger) retryWait(j *Journey, now time.Time) (wait time.Duration) {
 }
 
 // NextExtraRun says how long the journey must wait before it runs outside its schedule, because one of its servers
-// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time.
+// has sent Retry-After. allowed is false until each of its dry runs has been proven at some time, and once a journey that
+// writes has had all its extra runs.
 func (l *Ledger) NextExtraRun(j *Journey, now time.Time) (wait time.Duration, allowed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.retryWait(j, now), l.wasProven(j)
+	return l.retryWait(j, now), l.wasProven(j) && l.hasExtraRunLeft(j)
 }

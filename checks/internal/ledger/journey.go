@@ -20,10 +20,15 @@ type Journey struct {
 	// DryRuns and DryRunDigest are set by AddDryRun. The digest changes when a dry run is edited.
 	DryRuns      []*DryRun
 	DryRunDigest string
+	// Undo is nil unless it writes.
+	Undo *Undo
 
 	lastWasBad  atomic.Bool
 	lastWasLate atomic.Bool
 }
+
+// TakesTurns reports whether the journey's runs depend on what other runs do.
+func (j *Journey) TakesTurns() bool { return len(j.DryRuns) > 0 || j.Undo != nil }
 
 // AddDryRun adds the journey's next dry run.
 func (j *Journey) AddDryRun(d *DryRun) {

@@ -1,5 +1,5 @@
 // Package ledger holds what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or
-// quarantined, whose turn it is to send one, and how much more load each server may get.
+// quarantined, whose turn it is to send one, which writes are still to be undone, and how much more load each server may get.
 //
 // Package checks offers it as checks.Ledger, and documents the records and options that have the same names there.
 package ledger
@@ -18,6 +18,9 @@ type Options struct {
 	Quarantines []Quarantine
 	Proven      []string
 	DryRuns     []DryRunRecord
+	Owed        []Debt
+	// Debts is nil if they are kept in memory alone.
+	Debts DebtStore
 	// LastStarts has the start of each journey's latest run from before a restart.
 	LastStarts   map[string]time.Time
 	OnQuarantine func(Quarantine)
@@ -42,11 +45,12 @@ type Ledger struct {
 	records     map[string]DryRunRecord // by journey
 	ranBefore   map[string]time.Time    // by journey: its last start, also before a restart
 	loads       map[guard.Origin]*load
+	debts       debts
 }
 
 // Start fills a new ledger with the given records. It comes before any run.
 func (l *Ledger) Start(options Options) {
-	l.options = Options{OnQuarantine: options.OnQuarantine, OnProven: options.OnProven, OnDryRun: options.OnDryRun}
+	l.options = Options{OnQuarantine: options.OnQuarantine, OnProven: options.OnProven, OnDryRun: options.OnDryRun, Debts: options.Debts}
 	l.quarantines = slices.Clone(options.Quarantines)
 	l.everProven = map[string]bool{}
 	l.trusted = map[string]bool{}
@@ -65,9 +69,12 @@ func (l *Ledger) Start(options Options) {
 	for _, record := range options.DryRuns {
 		l.restore(record, time.Now())
 	}
+	for _, d := range options.Owed {
+		l.AddDebt(d)
+	}
 }
 
-// ForOneRun returns a cheap ledger for a single run of a journey that has no dry runs.
+// ForOneRun returns a cheap ledger for a single run of a journey that has neither dry runs nor writes.
 func ForOneRun() *Ledger {
 	return &Ledger{ranBefore: map[string]time.Time{}, loads: map[guard.Origin]*load{}}
 }
@@ -77,6 +84,7 @@ func ForOneRun() *Ledger {
 func (l *Ledger) Follow(journeys []*Journey) {
 	l.mu.Lock()
 	l.followRenames(journeys)
+	l.followDebts(journeys)
 	l.countMembers(journeys)
 	l.forgetUnused(journeys, time.Now())
 	changed := l.extendQuarantines(journeys)

@@ -31,6 +31,7 @@ type Turn struct {
 	ledger      *Ledger
 	journey     *Journey
 	manual      bool
+	extra       bool
 	onSchedule  bool
 	atPod       bool
 	verifyAfter bool
@@ -47,6 +48,8 @@ type Turn struct {
 	startedAt time.Time // zero if the run never started
 	// sentAt is when the latest dry run left.
 	sentAt time.Time
+	// debt is the id of the run's debt, if it has made one.
+	debt string
 }
 
 // Begin comes before every run. Dry runs that could all be writes go one at a time, so that a server which ignores the
@@ -56,12 +59,13 @@ func (l *Ledger) Begin(ctx context.Context, j *Journey, occasion Occasion) (*Tur
 		ledger:      l,
 		journey:     j,
 		manual:      occasion.Trigger == Manual,
+		extra:       occasion.Trigger == Confirm,
 		onSchedule:  occasion.Trigger == Scheduled && !occasion.OffSchedule,
 		atPod:       occasion.AtPod,
 		verifyAfter: occasion.VerifyAfter,
 		askedAt:     time.Now(),
 	}
-	if len(j.DryRuns) > 0 {
+	if j.TakesTurns() {
 		if err := t.await(ctx); err != nil {
 			return nil, err
 		}
@@ -91,6 +95,9 @@ func (t *Turn) Start() {
 	defer l.mu.Unlock()
 	_, ranBefore := l.ranBefore[j.Name]
 	l.ranBefore[j.Name] = t.startedAt
+	if j.Undo != nil {
+		t.countExtraRun()
+	}
 	if !t.onSchedule {
 		// A very first run is free even when it was put off, and the next may follow closely.
 		if !ranBefore {
@@ -111,7 +118,7 @@ func (t *Turn) await(ctx context.Context) error {
 	t.decided = make(chan struct{})
 	l.mu.Lock()
 	if !t.decide(time.Now()) {
-		l.waiting = append(l.waiting, t)
+		l.enqueue(t)
 	}
 	l.mu.Unlock()
 
@@ -139,6 +146,14 @@ func (t *Turn) await(ctx context.Context) error {
 	}
 }
 
+func (l *Ledger) enqueue(t *Turn) {
+	at := len(l.waiting)
+	if t.goesFirst() {
+		at = 0
+	}
+	l.waiting = slices.Insert(l.waiting, at, t)
+}
+
 // giveUp leaves the queue, unless the turn has been decided meanwhile.
 func (t *Turn) giveUp(reason error) error {
 	l := t.ledger
@@ -152,7 +167,7 @@ func (t *Turn) giveUp(reason error) error {
 	return reason
 }
 
-// dispatch decides the turns that it can, in the order in which they were asked for.
+// dispatch decides the turns that it can, in the order of the queue.
 func (l *Ledger) dispatch(now time.Time) {
 	l.waiting = slices.DeleteFunc(l.waiting, func(t *Turn) bool { return t.decide(now) })
 }
@@ -175,7 +190,7 @@ func (t *Turn) decide(now time.Time) (decided bool) {
 		t.refusal = guard.ErrQuarantined
 	case led:
 		t.refusal = fmt.Errorf("%w: another of its kind has begun to fail, and goes first", ErrHeld)
-	case slices.ContainsFunc(lanes, func(n *lane) bool { return n.busy }):
+	case slices.ContainsFunc(lanes, func(n *lane) bool { return n.busy }) || l.isScratchBusy(j):
 		return false
 	case t.verifyAfter && l.mayStillLand(j, now): // a monitor beside this process may need all the room
 		t.refusal = fmt.Errorf("%w: one of its kind is unconfirmed, and verify may not see its write for %s", ErrHeld, LandingTime)
@@ -183,6 +198,9 @@ func (t *Turn) decide(now time.Time) (decided bool) {
 		t.refusal = fmt.Errorf("%w: several of its kind are unconfirmed, and verify may not see their writes for %s", ErrHeld, LandingTime)
 	default:
 		t.taken = lanes
+		if j.Undo != nil {
+			l.debts.writing = append(l.debts.writing, t)
+		}
 		for _, lane := range lanes {
 			lane.busy = true
 			t.verifyAlone = t.verifyAlone || lane.mixedViews
@@ -204,9 +222,9 @@ func (l *Ledger) lanesToTake(j *Journey) (lanes []*lane) {
 	return lanes
 }
 
-// End records what became of the run's dry runs, and lets the next journey go.
+// End records what became of the run's dry runs and writes, and lets the next journey go.
 func (t *Turn) End() {
-	if len(t.journey.DryRuns) == 0 {
+	if !t.journey.TakesTurns() {
 		return
 	}
 	l := t.ledger
@@ -214,8 +232,11 @@ func (t *Turn) End() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var record DryRunRecord
-	if !t.startedAt.IsZero() {
+	if !t.startedAt.IsZero() && len(t.journey.DryRuns) > 0 {
 		record = t.settle(now)
+	}
+	if t.journey.Undo != nil {
+		t.endWriting()
 	}
 	for _, lane := range t.taken {
 		lane.busy = false

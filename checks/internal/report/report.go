@@ -51,6 +51,12 @@ type Step struct {
 	Checks        []Check
 	// Overloaded says that the server answered that it has too much to do.
 	Overloaded bool
+	// Answered says that a whole reply came, and Accepted that it is how a server answers a write that it has made.
+	Answered, Accepted bool
+	// Abandoned says that a gateway or a deadline has given up on the request, which may still be carried out.
+	Abandoned bool
+	// NeverLeft says that no connection could be made for the step's first request.
+	NeverLeft bool
 }
 
 // Timings splits a step into phases.

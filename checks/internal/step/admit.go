@@ -12,8 +12,8 @@ import (
 )
 
 // Admit passes a request of s through the guard, notes it in the transcript, and returns it with its route.
-// It takes over the URL and header of req. A dry run counts as unproven from here on, and its answer is awaited even
-// after ctx has ended.
+// It takes over the URL and header of req. A dry run counts as unproven from here on. Its answer, like that to a
+// write, is awaited even after ctx has ended.
 func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Admitted, transport.Route, error) {
 	route := r.route()
 	if r.goesToPod(s, req.URL) {
@@ -22,7 +22,7 @@ func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Adm
 			req.Header.Set("X-Forwarded-Proto", scheme) // as the ingress would, or the pod may redirect to https
 		}
 	}
-	if s.IsDryRun() && !r.Scope.Previewing {
+	if s.isAwaited() && !r.Scope.Previewing {
 		ctx = r.Budget.AwaitProof(ctx)
 	}
 	admitted, err := r.guard.Admit(ctx, s.Permit, req)
@@ -60,6 +60,9 @@ func (r *Run) AdmitMessages(s *Step, texts ...string) ([]*guard.Message, error) 
 	messages, err := r.guard.AdmitMessages(s.Permit, texts...)
 	return messages, Refusal(err)
 }
+
+// Open lets a write pass the guard, once its debt is stored, or a cleanup step once more.
+func (r *Run) Open(s *Step) { r.guard.Open(s.Permit) }
 
 // WasSent reports whether the guard has let through a step that is sent once in a run.
 func (r *Run) WasSent(s *Step) bool { return r.guard.HasUsed(s.Permit) }

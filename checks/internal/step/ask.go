@@ -14,8 +14,8 @@ import (
 // An error means that the run says nothing about the service.
 func (r *Run) Ask(ctx context.Context, s *Step, out *report.Step) (*report.Failure, error) {
 	r.Transcript.BeginStep()
-	if s == r.Journey.Steps[0] { // not a copy of it, such as a verify that looks again
-		if err := r.setFirstVars(); err != nil {
+	if s == r.Journey.Steps[0] {
+		if err := r.SetFirstVars(); err != nil {
 			return r.failureOf(err)
 		}
 	}
@@ -44,6 +44,7 @@ func (r *Run) askOnce(ctx context.Context, s *Step, out *report.Step) (*report.F
 	out.Duration += r.timer.took
 	if err != nil {
 		_, neverConnected := errors.AsType[*transport.DialError](err)
+		out.NeverLeft = neverConnected && out.Redirects == 0
 		if neverConnected && r.Unproven == s {
 			r.Unproven = nil
 		}
@@ -51,6 +52,8 @@ func (r *Run) askOnce(ctx context.Context, s *Step, out *report.Step) (*report.F
 	}
 	reply.Answer.Latency = r.timer.took
 	r.Scope.Answer = reply.Answer
+	out.Answered = true
+	out.Accepted = !reply.TurnedDown
 
 	// The proof comes before every other check, since only it can tell that a write has happened.
 	if s.IsDryRun() && !reply.TurnedDown {
@@ -105,11 +108,32 @@ func (r *Run) checkProof(s *Step, reply Reply, out *report.Step) *report.Failure
 	return failure
 }
 
+// CheckCleanupProof comes between Ask and Judge for a cleanup step. A step without a proof passes.
+func (r *Run) CheckCleanupProof(s *Step, out *report.Step) *report.Failure {
+	if s.proof == nil {
+		return nil
+	}
+	r.learnCaptures(s.Captures)
+	check, class := r.Check(s.proof)
+	check.Proof = true
+	if r.Trace || !check.Passed {
+		out.Checks = append(out.Checks, check)
+	}
+	if check.Passed {
+		return nil
+	}
+	return r.Fail(class, check.Expression+" failed: "+check.Seen)
+}
+
 // Preview writes what the step would send to the transcript.
 func (r *Run) Preview(ctx context.Context, s *Step) {
 	r.Transcript.BeginStep()
+	r.Open(s)
 	if err := s.Preview(ctx, r); err != nil {
 		r.Transcript.Remark("This could not be sent: " + err.Error())
+	}
+	if s.Permit.IsCleanup && s.proof != nil {
+		r.Transcript.Remark("Proven by " + s.proof.Shown)
 	}
 	if s.poll != nil {
 		r.Transcript.Remark(fmt.Sprintf("Again every %s, until %s", s.poll.every, s.poll.until.Shown))

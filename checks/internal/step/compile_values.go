@@ -36,6 +36,7 @@ func (c *Compiler) expression(at Path, source expr.Text) *expr.Expression {
 		c.Problemf(at, "cannot use `%s`: %v", humanize.Line(source.String(), 80), err)
 		return nil
 	}
+	c.noteVars(at, e)
 	for _, seed := range e.Seeds {
 		c.Journey.Secrets.Add(seed, redact.Hidden)
 	}
@@ -73,8 +74,14 @@ func (c *Compiler) Template(at Path, source expr.Text) *expr.Template {
 	t, err := expr.SplitTemplate(source, func(code expr.Text) *expr.Expression {
 		e := c.expression(at, code)
 		steps := c.Journey.Steps
+		if c.inCleanup {
+			steps = c.Journey.Cleanup
+		}
 		switch {
 		case e == nil || !e.ReadsAnswer():
+		case c.inCleanup && e.ReadsOnlyCookies():
+		case c.inCleanup && len(steps) == 0:
+			c.Problemf(at, "{{ %s }} reads an answer, but the cleanup can follow any step; capture the value, and read it from vars", e.Shown)
 		case len(steps) == 0:
 			c.Problemf(at, "{{ %s }} reads an answer, but this is the first step", e.Shown)
 		case e.ReadsBody():

@@ -35,7 +35,9 @@ type Compiler struct {
 	Headers []Field
 	Auth    *Auth
 
-	captured []string
+	captured  []string
+	inCleanup bool
+	uses      varUses
 }
 
 // Problemf reports a problem. It reports each only once, since the journey's headers are compiled for every step.
@@ -50,7 +52,8 @@ func (c *Compiler) Problemf(at Path, format string, args ...any) {
 // CompileStep compiles a step. It becomes part of the journey with Append.
 func (c *Compiler) CompileStep(at Path, kind Kind, spec Spec) *Step {
 	s := &Step{Name: spec.Name, Permit: &guard.Permit{}}
-	if slices.ContainsFunc(c.Journey.Steps, func(earlier *Step) bool { return earlier.Name == s.Name }) {
+	isNamesake := func(earlier *Step) bool { return earlier.Name == s.Name }
+	if slices.ContainsFunc(c.Journey.Steps, isNamesake) || slices.ContainsFunc(c.Journey.Cleanup, isNamesake) {
 		c.Problemf(at.To("name"), "an earlier step is also named %q; give each its own name", s.Name)
 	}
 	before := len(c.Problems)
@@ -92,6 +95,7 @@ func (c *Compiler) RefuseOtherKeys(at Path, kind string, spec Spec, allowed ...s
 		"auth":             spec.Auth != nil,
 		"read_only":        spec.ReadOnly != "",
 		"dry_run":          spec.DryRun != nil,
+		"undone_by":        spec.UndoneBy != "",
 		"follow_redirects": spec.NoRedirects,
 		"status":           spec.Status != nil,
 	} {

@@ -10,7 +10,7 @@ import (
 // AwaitedEvent returns a test for the event of a stream that s is waiting for: one that meets what the step expects of
 // a body, and has what it captures. It returns nil if only the whole stream can be judged.
 func (r *Run) AwaitedEvent(s *Step, stream *answer.Answer) func(event *answer.Answer) bool {
-	if s.IsDryRun() || s.Verifies != nil || s.poll != nil {
+	if s.proof != nil || s.Verifies != nil || s.poll != nil {
 		return nil // a later event could tell of a write, or of what the poll is waiting for
 	}
 	conditions := slices.DeleteFunc(slices.Clone(s.Expect), func(e *expr.Expression) bool { return !e.ReadsBody() })

@@ -24,7 +24,7 @@ func (c *Compiler) compilePoll(at Path, s *Step, spec *Poll, compiled bool) {
 	s.poll = &poll{every: cmp.Or(spec.Every, time.Second)}
 	switch {
 	case compiled && s.Permit.IsForOneUse():
-		c.Problemf(at, "a step with read_only or dry_run is sent once a run, so it cannot poll; poll a GET in the next step")
+		c.Problemf(at, "a step that could write is sent once a run, so it cannot poll; poll a GET in the next step")
 	case s.poll.every < shortestPause || s.poll.every >= c.Journey.Timeout:
 		c.Problemf(at.To("every"), "poll's every (%s) must be at least %s and less than the journey's timeout (%s)",
 			s.poll.every, shortestPause, c.Journey.Timeout)

@@ -45,7 +45,8 @@ type Run struct {
 	SentAt        time.Time
 	GaveUpPolling bool
 
-	guard guard.Guard
+	hasFirstVars bool
+	guard        guard.Guard
 	// pool is the journey's kept one, or else ownPool.
 	pool     *transport.Pool
 	ownPool  transport.Pool
@@ -116,7 +117,7 @@ func (r *Run) Secrets() redact.Secrets { return slices.Concat(r.Journey.Secrets,
 
 // NewAnswer returns an empty answer to s, whose memory the run pays for.
 func (r *Run) NewAnswer(s *Step) *answer.Answer {
-	return &answer.Answer{Budget: &r.Budget, OfDryRun: s.IsDryRun()}
+	return &answer.Answer{Budget: &r.Budget, Vital: s.isAwaited()}
 }
 
 // NoteHandshake keeps the certificate that expires first of those that an address has shown. h is nil without TLS.

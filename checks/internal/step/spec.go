@@ -21,12 +21,16 @@ type Spec struct {
 	Body        expr.Text
 	ReadOnly    string
 	DryRun      *DryRun
+	UndoneBy    string    `json:",omitempty"`
+	Proof       expr.Text `json:",omitempty"`
 	NoRedirects bool
 	Status      []int
 	Poll        *Poll
 	JSONSchema  expr.Text
 	Expect      []expr.Text
 	Capture     []Field
+	// Undoes marks a cleanup step that an UndoneBy names.
+	Undoes bool `json:"-"`
 }
 
 // Field is a named value.

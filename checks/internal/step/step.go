@@ -83,7 +83,9 @@ type Step struct {
 	schema   *jsonschema.Schema
 	poll     *poll
 
-	// DryRun and proof are set for a dry run.
+	// UndoneBy is the cleanup step that undoes this write, if it is one.
+	UndoneBy *Step
+	// DryRun and proof are set for a dry run. A cleanup step may have a proof too.
 	DryRun *ledger.DryRun
 	proof  *expr.Expression
 	// Verify is the step that comes before this dry run, if any. That step's Verifies leads back here.
@@ -95,9 +97,18 @@ type Step struct {
 // IsDryRun reports whether the step is permitted as a dry run.
 func (s *Step) IsDryRun() bool { return s.Permit.Ground == guard.DryRun }
 
+// IsWrite reports whether the step is permitted as a write that is undone.
+func (s *Step) IsWrite() bool { return s.Permit.Ground == guard.Undone }
+
+// Undoes reports whether the step is permitted as the one that undoes a write.
+func (s *Step) Undoes() bool { return s.Permit.Ground == guard.Undo }
+
+// isAwaited reports whether the step's answer is needed even during a shutdown: for its proof, or for what it has made.
+func (s *Step) isAwaited() bool { return s.IsDryRun() || s.IsWrite() }
+
 // Journey is the compiled steps of a journey, and the settings that they share.
 type Journey struct {
-	Steps []*Step
+	Steps, Cleanup []*Step
 	// Origins are the only ones that its HTTP requests may go to.
 	Origins        []guard.Origin
 	Secrets        redact.Secrets
@@ -117,7 +128,7 @@ type Journey struct {
 // Servers lists every server that a run of the journey can reach.
 func (j *Journey) Servers() []guard.Origin {
 	all := slices.Clip(j.Origins)
-	for _, s := range j.Steps {
+	for _, s := range slices.Concat(j.Steps, j.Cleanup) {
 		if !s.Server.IsZero() && !slices.Contains(all, s.Server) {
 			all = append(all, s.Server)
 		}

@@ -37,7 +37,11 @@ func (c *Compiler) checkVarName(at Path, name string) {
 	}
 }
 
-func (r *Run) setFirstVars() error {
+// SetFirstVars gives the journey's own vars their values, unless they have them.
+func (r *Run) SetFirstVars() error {
+	if r.hasFirstVars {
+		return nil
+	}
 	for _, v := range r.Journey.vars {
 		filled, err := v.value.Fill(&r.Scope)
 		if err != nil {
@@ -53,5 +57,6 @@ func (r *Run) setFirstVars() error {
 		}
 		r.Scope.Set(v.name, value)
 	}
+	r.hasFirstVars = true
 	return nil
 }

@@ -24,6 +24,17 @@ type Run struct {
 	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
 	Excuse     alerting.Excuse     `json:"excuse,omitempty"`
 	Steps      []Step              `json:"steps"`
+	// Writes names the steps with undone_by that may have been sent.
+	Writes  []string      `json:"writes,omitempty"`
+	Cleanup []CleanupStep `json:"cleanup,omitempty"`
+}
+
+// CleanupStep is one step of a run's cleanup.
+type CleanupStep struct {
+	Step
+	Failure *checks.Failure `json:"failure"`
+	// Earlier says that it was taken before the run's first write, for the debt of an earlier run.
+	Earlier bool `json:"earlier"`
 }
 
 // Step is one step of a run.
@@ -58,7 +69,13 @@ func FromResult(r checks.Result) Run {
 		TraceID:    r.TraceID.String(),
 		Failure:    r.Failure,
 		Steps:      Each(r.Steps, fromStep),
+		Writes:     r.Writes,
+		Cleanup:    Each(r.Cleanup, fromCleanup),
 	}
+}
+
+func fromCleanup(c checks.CleanupResult) CleanupStep {
+	return CleanupStep{fromStep(c.StepResult), c.Failure, c.Earlier}
 }
 
 func fromStep(s checks.StepResult) Step {

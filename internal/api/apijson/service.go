@@ -26,6 +26,21 @@ type Journey struct {
 	Verdict     alerting.Verdict `json:"verdict"`
 	Quarantined bool             `json:"quarantined"`
 	LastRun     *LastRun         `json:"last_run"`
+	// Debt is the oldest, if it has any.
+	Debt *Debt `json:"debt,omitempty"`
+}
+
+// Debt is what a journey may have left in production.
+type Debt struct {
+	Since    time.Time      `json:"since"`
+	Writes   []checks.Write `json:"writes"`
+	Attempts int            `json:"attempts"`
+	Reason   string         `json:"reason"`
+}
+
+// FromDebt converts a debt.
+func FromDebt(d checks.Debt) Debt {
+	return Debt{Since: Time(d.Since), Writes: d.Writes, Attempts: d.Attempts, Reason: d.Reason}
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -71,6 +86,9 @@ func FromService(s alerting.ServiceStatus) Service {
 
 func fromJourney(j alerting.JourneyStatus) Journey {
 	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
+	if j.Debt != nil {
+		out.Debt = new(FromDebt(*j.Debt))
+	}
 	if last := j.Last; last.Outcome != "" {
 		out.LastRun = &LastRun{
 			StartedAt:  Time(last.StartedAt),

@@ -63,6 +63,14 @@ func (e *Evaluator) SetQuarantines(quarantines []checks.Quarantine, stopped []st
 	signal(e.wake)
 }
 
+// SetDebts replaces the debts that stand.
+func (e *Evaluator) SetDebts(debts []checks.Debt) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.SetDebts(debts)
+	signal(e.wake)
+}
+
 // Hurry asks for an evaluation soon, and does not wait for it.
 func (e *Evaluator) Hurry() { signal(e.wake) }
 

@@ -45,9 +45,9 @@ func (a *Actions) RunNow(journey, by string) error {
 	return nil
 }
 
-// Release lifts a journey's quarantine. The journey runs again at its next scheduled time.
+// Release lifts a journey's quarantine or, if it has none, ends its debts. The journey runs again at its next scheduled time.
 func (a *Actions) Release(journey, by string) error {
-	if a.options.Runner.Release(journey) {
+	if a.options.Runner.Release(journey) || a.options.Runner.Forgive(journey) {
 		a.options.Evaluator.Evaluate()
 		a.record("release", journey, by)
 		return nil
@@ -55,7 +55,7 @@ func (a *Actions) Release(journey, by string) error {
 	if a.options.Runner.Journey(journey) == nil {
 		return noSuchJourney(a.options.Runner.Config(), journey)
 	}
-	return refusal.Conflict(fmt.Sprintf("journey %q is not quarantined", journey))
+	return refusal.Conflict(fmt.Sprintf("journey %q is not quarantined, and has no write to undo", journey))
 }
 
 // Acknowledge stops an incident's reminders.

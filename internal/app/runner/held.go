@@ -58,7 +58,7 @@ func (h *heldRuns) noteOutcome(r checks.Result) {
 	for _, kind := range h.kinds[r.Journey] {
 		failed := h.failed[kind]
 		switch {
-		case r.Outcome != checks.Fail || r.Failure.Class == checks.ClassProof:
+		case r.Outcome != checks.Fail || r.Failure.Class == checks.ClassProof || r.Failure.Class == checks.ClassCleanup:
 			h.failed[kind] = nil
 		case len(failed) < journeysToFailKind && !slices.Contains(failed, r.Journey):
 			h.failed[kind] = append(failed, r.Journey)

@@ -26,19 +26,23 @@ func (r *Runner) IsQuarantined(j *config.Journey) bool {
 
 // Release lifts the quarantines of a journey, which may have left the config. It reports whether there were any.
 func (r *Runner) Release(journey string) bool {
-	var compiled *checks.Journey
-	if j := r.Journey(journey); j != nil {
-		compiled = j.Journey
-	}
 	r.quarantines.mu.Lock()
 	defer r.quarantines.mu.Unlock()
-	released := r.ledger.Release(journey, compiled)
+	released := r.ledger.Release(journey, r.compiled(journey))
 	for _, q := range released {
 		r.quarantines.released = append(r.quarantines.released, q.ID)
 		r.store.ReleaseQuarantine(q.ID)
 	}
 	r.publish(r.ledger.Quarantines())
 	return len(released) > 0
+}
+
+// compiled is nil for a journey that is not in the config.
+func (r *Runner) compiled(journey string) *checks.Journey {
+	if j := r.Journey(journey); j != nil {
+		return j.Journey
+	}
+	return nil
 }
 
 // publishQuarantines tells the evaluator if the ledger's quarantines have changed.
@@ -75,8 +79,8 @@ func (r *Runner) publish(current []checks.Quarantine) {
 	r.evaluator.SetQuarantines(current, stopped)
 }
 
-// AdoptQuarantines takes on the quarantines that probe check records in the database, until ctx ends.
-func (r *Runner) AdoptQuarantines(ctx context.Context) {
+// AdoptFromCheck takes on the quarantines and the debts that probe check records in the database, until ctx ends.
+func (r *Runner) AdoptFromCheck(ctx context.Context) {
 	ticker := time.NewTicker(500 * time.Millisecond)
 	defer ticker.Stop()
 	for {
@@ -88,6 +92,7 @@ func (r *Runner) AdoptQuarantines(ctx context.Context) {
 		stored, _ := r.store.Quarantines(ctx) // a database in trouble is reported by its writer
 		r.adopt(stored)
 		r.publishQuarantines()
+		r.adoptDebts(ctx)
 	}
 }
 

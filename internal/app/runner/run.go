@@ -41,6 +41,9 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 		Service:  j.Service,
 		Reported: func() bool { return r.evaluator.Snapshot().IsOpen(alerting.Availability, j.Service) },
 	}
+	if j.Writes() {
+		defer r.followUpWrites(j)
+	}
 	return j.Run(host.OnBehalfOf(r.runs.Context(), claim), options)
 }
 
@@ -81,6 +84,10 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 	case errors.Is(err, checks.ErrHeld):
 		count(string(scheduler.Held))
 		r.accountForHeld(j, start.Cause == scheduler.Scheduled)
+	case errors.Is(err, checks.ErrDebtNotStored):
+		count("storage")
+		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+		r.makeUpFor(j, time.Minute)
 	case isLack:
 		count(string(lack.Of))
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))

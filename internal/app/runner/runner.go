@@ -44,6 +44,7 @@ type Memory struct {
 	Quarantines []checks.Quarantine
 	Proven      []string
 	DryRuns     []checks.DryRunRecord
+	Debts       []checks.Debt
 	LastRuns    []checks.Result
 }
 
@@ -58,7 +59,8 @@ type Settings struct {
 // settings does not change. Configure replaces it whole.
 type settings struct {
 	Settings
-	journeys map[string]*config.Journey
+	journeys  map[string]*config.Journey
+	hasWrites bool
 }
 
 // Runner runs the journeys of one config at a time. Its methods are safe for concurrent use.
@@ -74,6 +76,7 @@ type Runner struct {
 	ledger      *checks.Ledger
 	scheduler   *scheduler.Scheduler
 	quarantines quarantines
+	debts       debts
 	liveness    liveness
 	held        heldRuns
 
@@ -103,7 +106,9 @@ func New(ctx context.Context, options Options) *Runner {
 		OnProven:     r.store.SaveProof,
 		OnDryRun:     r.store.SaveDryRun,
 		OnQuarantine: r.store.SaveQuarantine,
+		DebtStore:    r.store,
 	})
+	r.takeOnDebts(options.Memory.Debts)
 	r.scheduler = scheduler.New(scheduler.Options{OnDrop: func(job string, reason scheduler.Drop, runs int) {
 		r.metrics.Dropped(job, string(reason), runs)
 		if reason == scheduler.Held {
@@ -128,12 +133,15 @@ func (r *Runner) Configure(next Settings) {
 	for i := range next.Config.Journeys {
 		j := &next.Config.Journeys[i]
 		s.journeys[j.Name()] = j
+		s.hasWrites = s.hasWrites || j.Writes()
 	}
 	r.settings.Store(s)
 	r.held.follow(next.Config.Journeys)
 	r.ledger.Follow(next.Config.Compiled())
 	r.republishQuarantines()
+	r.publishDebts()
 	r.schedule(next.Config)
+	r.hurryAllCleanups()
 }
 
 // Start begins to run journeys. Call Stop to end that.
@@ -145,7 +153,7 @@ func (r *Runner) Start() {
 // Drain keeps any new run from starting, and does not wait.
 func (r *Runner) Drain() { r.scheduling.Cancel() }
 
-// Stop waits for the runs in flight. When ctx ends it cancels them, but it still waits for a dry run's proof.
+// Stop waits for the runs in flight. When ctx ends it cancels them, but it still waits for a dry run's proof, and for cleanups.
 func (r *Runner) Stop(ctx context.Context) {
 	defer context.AfterFunc(ctx, r.runs.Cancel)()
 	r.scheduling.Stop()

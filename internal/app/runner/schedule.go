@@ -24,8 +24,8 @@ func (r *Runner) schedule(c *config.Config) {
 		service := services[j.Service]
 		names = append(names, j.Name())
 		jobs = append(jobs, r.journeyJob(j, service))
-		// A cron journey is left out, since its pods would be asked outside its hours.
-		if service.Pods.Every > 0 && !j.Schedule.IsCron() {
+		// A cron journey is left out, since its pods would be asked outside its hours. So is one that writes.
+		if service.Pods.Every > 0 && !j.Schedule.IsCron() && !j.Writes() {
 			jobs = append(jobs, r.podJob(j, service))
 		}
 		if r.evaluator.IsFailing(j.Name()) {
@@ -88,7 +88,7 @@ func (r *Runner) askForExtraRuns(wanted []alerting.ExtraRun) {
 	}
 }
 
-// mayRunExtra is false for a journey with a dry run that was never proven.
+// mayRunExtra is false for a journey with a dry run that was never proven, and after a writer's last extra run in a row.
 func (r *Runner) mayRunExtra(j *config.Journey) bool {
 	_, allowed := r.ledger.NextExtraRun(j.Journey, time.Now())
 	return allowed

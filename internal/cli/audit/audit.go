@@ -32,11 +32,13 @@ type Claim struct {
 	Reason  string `json:"reason"`
 }
 
-// Report is an audit's result. Claims are for review, and Suggestions are advice. Neither affects the exit code.
+// Report is an audit's result. Claims, Writes and Debts are for review, and Suggestions are advice. None affects the exit code.
 type Report struct {
 	Findings    []Finding `json:"findings"`
 	Suggestions []Finding `json:"suggestions"`
 	Claims      []Claim   `json:"read_only"`
+	Writes      []Write   `json:"writes"`
+	Debts       []Debt    `json:"debts"`
 	NotChecked  []string  `json:"not_checked"`
 }
 
@@ -51,6 +53,7 @@ type subject struct {
 // Run audits a config. It runs no journey; it reads readiness endpoints, Kubernetes and the database.
 func Run(ctx context.Context, c *config.Config) Report {
 	report := Report{Findings: []Finding{}, Suggestions: missingVerifies(c.Journeys), Claims: []Claim{}, NotChecked: []string{}}
+	report.addWrites(ctx, c)
 	p99, err := storedP99(ctx, c.Storage.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(p99) == 0 {
 		report.NotChecked = append(report.NotChecked, "timeouts against real latency: no journey has 100 stored runs yet")
@@ -147,6 +150,7 @@ func (r Report) Print(out *terminal.Printer) {
 		}
 		out.Line("")
 	}
+	r.printWrites(out)
 	for _, gap := range r.NotChecked {
 		out.Line(out.Paint(terminal.Dim, "Not checked: "+gap))
 	}

@@ -23,7 +23,9 @@ type Check struct {
 	// Quarantine is what stops the journey, whether from before or from this run. Recorded says that it is on disk.
 	Quarantine *checks.Quarantine
 	Recorded   bool
-	Err        error
+	// Debts has what the journey may have left in production, whether from before or from this run.
+	Debts []checks.Debt
+	Err   error
 }
 
 // Report is the checks in the order of the config.
@@ -34,9 +36,9 @@ func (r Report) Failed() bool {
 	return slices.ContainsFunc(r, func(c Check) bool { return c.Result.Outcome == checks.Fail })
 }
 
-// Unproven reports whether any journey is stopped because a dry run may have been a real write.
+// Unproven reports whether any journey is stopped because a dry run may have been a real write, or has a write to undo.
 func (r Report) Unproven() bool {
-	return slices.ContainsFunc(r, func(c Check) bool { return c.Quarantine != nil })
+	return slices.ContainsFunc(r, func(c Check) bool { return c.Quarantine != nil || len(c.Debts) > 0 })
 }
 
 // Select returns the named journeys, or all of them. The name written on a matrix stands for all its journeys.
@@ -71,8 +73,8 @@ func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) (
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return len(wanted) > 0 && !slices.Contains(wanted, nameOf(item)) }), nil
 }
 
-// storedQuarantines keeps a ledger in step with the config's database, if there is one.
-type storedQuarantines struct {
+// storedLedger keeps a ledger in step with the config's database, if there is one.
+type storedLedger struct {
 	db     *store.Shared
 	ledger *checks.Ledger
 
@@ -80,8 +82,8 @@ type storedQuarantines struct {
 	err error
 }
 
-func openQuarantines(ctx context.Context, path string) (*storedQuarantines, error) {
-	s := &storedQuarantines{}
+func openLedger(ctx context.Context, path string, withDebts bool) (*storedLedger, error) {
+	s := &storedLedger{}
 	var options checks.LedgerOptions
 	db, err := store.OpenShared(ctx, path)
 	if err == nil {
@@ -92,12 +94,22 @@ func openQuarantines(ctx context.Context, path string) (*storedQuarantines, erro
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.Join(fmt.Errorf("cannot read the quarantines: %w", err), s.close())
 	}
+	if withDebts {
+		if s.db == nil {
+			return nil, fmt.Errorf("a journey that writes needs a database for its debts, but %s is empty; remove it", path)
+		}
+		debts, err := readDebts(ctx, s.db)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot read the debts: %w", err), s.close())
+		}
+		options.Debts, options.DebtStore = debts.owed, debts
+	}
 	s.ledger = checks.NewLedger(options)
 	return s, nil
 }
 
 // record writes at once, even after an interrupt: a probe that is running must stop its own dry runs too.
-func (s *storedQuarantines) record(ctx context.Context, q checks.Quarantine) {
+func (s *storedLedger) record(ctx context.Context, q checks.Quarantine) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	if err := s.db.SaveQuarantine(ctx, q); err != nil {
@@ -107,13 +119,13 @@ func (s *storedQuarantines) record(ctx context.Context, q checks.Quarantine) {
 	}
 }
 
-func (s *storedQuarantines) failure() error {
+func (s *storedLedger) failure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
 }
 
-func (s *storedQuarantines) close() error {
+func (s *storedLedger) close() error {
 	if s.db == nil {
 		return nil
 	}
@@ -123,7 +135,13 @@ func (s *storedQuarantines) close() error {
 // Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
 func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbose bool, show func(Check)) (Report, error) {
 	const atOnce = 8
-	stored, err := openQuarantines(ctx, c.Storage.Path)
+	writes := slices.ContainsFunc(journeys, config.Journey.Writes)
+	if writes {
+		if err := createDatabase(ctx, c.Storage.Path); err != nil {
+			return nil, err
+		}
+	}
+	stored, err := openLedger(ctx, c.Storage.Path, writes)
 	if err != nil {
 		return nil, err
 	}
@@ -157,51 +175,15 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 	return report, errors.Join(err, stored.close())
 }
 
-func (s *storedQuarantines) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
+func (s *storedLedger) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
 	defer j.Close()
 	c := Check{Journey: j}
 	c.Result, c.Err = j.Run(ctx, options)
+	c.Debts = s.ledger.Owed(j.Journey)
 	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
 	if q, held := s.ledger.Holding(j.Journey); held && stopped {
 		c.Quarantine = &q
 		c.Recorded = s.db != nil && s.failure() == nil
 	}
 	return c
-}
-
-// ErrNotQuarantined means that there is nothing to release.
-var ErrNotQuarantined = errors.New("is not quarantined")
-
-// Release lifts a quarantine in the database itself. It returns [store.ErrInUse] if a probe is running on that.
-func Release(ctx context.Context, configPath, journey string) error {
-	process, err := config.LoadProcess(configPath)
-	if err != nil {
-		return err
-	}
-	// The whole config is needed only to know a journey that has been renamed since.
-	var compiled *checks.Journey
-	if c, err := config.Load(configPath); err == nil {
-		if found, _ := Select(c.Journeys, []string{journey}); len(found) == 1 && found[0].Name() == journey {
-			compiled = found[0].Journey
-		}
-	}
-	stored, err := openQuarantines(ctx, process.Storage.Path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = stored.close() }() // each release has been committed or reported
-	if stored.db == nil {
-		return store.ErrInUse // the database may be in a container, behind a probe that can be asked
-	}
-	if err := stored.db.Claim(); err != nil {
-		return err
-	}
-	released := stored.ledger.Release(journey, compiled)
-	if len(released) == 0 {
-		return fmt.Errorf("journey %q %w", journey, ErrNotQuarantined)
-	}
-	for _, q := range released {
-		err = errors.Join(err, stored.db.ReleaseQuarantine(ctx, q.ID))
-	}
-	return err
 }

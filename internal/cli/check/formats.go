@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,8 +42,12 @@ func Trace(out *terminal.Printer, c Check) {
 		if i == len(c.Result.Steps)-1 {
 			failure = c.Result.Failure
 		}
+		if slices.Contains(c.Result.Writes, step.Name) {
+			step.Name += " (a write)"
+		}
 		traceStep(out, step, failure)
 	}
+	traceCleanup(out, c)
 	switch {
 	case c.Quarantine != nil && c.Recorded:
 		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") +
@@ -52,6 +57,23 @@ func Trace(out *terminal.Printer, c Check) {
 			" no database remembers the quarantine.")
 	}
 	out.Line("")
+}
+
+func traceCleanup(out *terminal.Printer, c Check) {
+	for _, step := range c.Result.Cleanup {
+		if step.Earlier {
+			step.Name += " (cleanup of an earlier run, before the first write)"
+		} else {
+			step.Name += " (cleanup)"
+		}
+		traceStep(out, step.StepResult, step.Failure)
+	}
+	for _, d := range c.Debts {
+		out.Line(
+			"      "+out.Paint(terminal.Red, "Not undone:")+" "+d.Describe()+".",
+			"      Why: "+d.Reason+".",
+			"      The next run cleans up first. If you undo the write yourself, run: probe release "+humanize.ShellWord(c.Journey.Name()))
+	}
 }
 
 func mark(out *terminal.Printer, passed bool) string {
@@ -128,16 +150,7 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
 		planned := j.Plan()
 		for i, step := range j.Preview() {
-			remark := ""
-			switch {
-			case planned[i].DryRun:
-				remark = "  (a dry run)"
-			case planned[i].Verify:
-				remark = "  (looks for a write; probe check sends it again after the dry run)"
-			case planned[i].ReadOnly != "":
-				remark = "  (read only: " + humanize.Line(planned[i].ReadOnly, 100) + ")"
-			}
-			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, remark)
+			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, remarkOn(planned[i]))
 			showTranscript(out, step)
 		}
 		out.Line("")
@@ -145,12 +158,35 @@ func Plan(out *terminal.Printer, journeys []config.Journey) {
 	out.Line("Nothing was sent. Cookies and redirects depend on the answers, and are not shown.")
 }
 
+func remarkOn(step checks.PlannedStep) string {
+	var remarks []string
+	if step.Cleanup {
+		remarks = append(remarks, "cleanup")
+	}
+	switch {
+	case step.DryRun:
+		remarks = append(remarks, "a dry run")
+	case step.Verify:
+		remarks = append(remarks, "looks for a write; probe check sends it again after the dry run")
+	case step.UndoneBy != "":
+		remarks = append(remarks, "a write, undone by "+step.UndoneBy)
+	case step.ReadOnly != "":
+		remarks = append(remarks, "read only: "+humanize.Line(step.ReadOnly, 100))
+	}
+	if len(remarks) == 0 {
+		return ""
+	}
+	return "  (" + strings.Join(remarks, "; ") + ")"
+}
+
 // Summary counts the outcomes.
 func (r Report) Summary() string {
 	const noOutcome = checks.Outcome("")
 	counts := map[checks.Outcome]int{}
+	inDebt := 0
 	for _, c := range r {
 		counts[c.Result.Outcome]++
+		inDebt += min(len(c.Debts), 1)
 	}
 	summary := fmt.Sprintf("%d passed", counts[checks.Pass]+counts[checks.Slow])
 	if counts[checks.Slow] > 0 {
@@ -159,6 +195,9 @@ func (r Report) Summary() string {
 	summary += fmt.Sprintf(", %d failed", counts[checks.Fail])
 	if counts[noOutcome] > 0 {
 		summary += fmt.Sprintf(", %d not run", counts[noOutcome])
+	}
+	if inDebt > 0 {
+		summary += fmt.Sprintf("; %d with a write that is not undone", inDebt)
 	}
 	return summary
 }
@@ -171,8 +210,9 @@ type jsonReport struct {
 
 type jsonRun struct {
 	apijson.Run
-	Service     string `json:"service"`
-	Quarantined bool   `json:"quarantined"`
+	Service     string         `json:"service"`
+	Quarantined bool           `json:"quarantined"`
+	Debts       []apijson.Debt `json:"debts,omitempty"`
 }
 
 type jsonSkipped struct {
@@ -188,10 +228,11 @@ func (r Report) JSON() []byte {
 		if c.Err != nil {
 			out.Skipped = append(out.Skipped, jsonSkipped{c.Journey.Name(), c.Quarantine != nil, c.notRun()})
 		} else {
-			out.Runs = append(out.Runs, jsonRun{apijson.FromResult(c.Result), c.Journey.Service, c.Quarantine != nil})
+			debts := apijson.Each(c.Debts, apijson.FromDebt)
+			out.Runs = append(out.Runs, jsonRun{apijson.FromResult(c.Result), c.Journey.Service, c.Quarantine != nil, debts})
 		}
 	}
-	out.OK = !r.Failed() && len(out.Skipped) == 0
+	out.OK = !r.Failed() && !r.Unproven() && len(out.Skipped) == 0
 	return terminal.JSON(out)
 }
 
@@ -244,6 +285,9 @@ func (r Report) JUnit() []byte {
 		} else if c.Err != nil {
 			suite.Errors++
 			test.Error = &junitProblem{"not_run", c.notRun(), c.notRun()}
+		} else if len(c.Debts) > 0 {
+			suite.Errors++
+			test.Error = &junitProblem{string(checks.ClassCleanup), "not undone: " + c.Debts[0].Describe(), c.Debts[0].Reason}
 		}
 		suite.Cases = append(suite.Cases, test)
 		total += c.Result.Duration

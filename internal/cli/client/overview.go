@@ -101,6 +101,8 @@ func lastRun(out *terminal.Printer, j apijson.Journey) string {
 	switch last := j.LastRun; {
 	case j.Quarantined:
 		return out.Paint(terminal.Red, "quarantined")
+	case j.Debt != nil && (last == nil || last.Failure == nil):
+		return out.Paint(terminal.Yellow, "a write is not undone") + ": " + humanize.Cut(j.Debt.Reason, 70)
 	case last == nil:
 		return out.Paint(terminal.Dim, "none yet")
 	case last.Failure != nil:

@@ -48,6 +48,9 @@ func (n Notifier) alert(i alerting.Incident) alert {
 		StartsAt:     apijson.Time(i.LatestEpisode().OpenedAt),
 		GeneratorURL: notify.IncidentURL(n.AdminURL, i),
 	}
+	if i.DebtID != "" {
+		a.Labels["alertname"] = "ProbeWriteNotUndone"
+	}
 	if i.Resolved() {
 		a.Annotations["resolved_at"] = i.ResolvedAt.UTC().Format(time.RFC3339)
 	}

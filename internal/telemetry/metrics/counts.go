@@ -22,9 +22,42 @@ type journeyCounts struct {
 	dropped map[string]uint64 // by reason
 	// certificateEnd is in Unix seconds, or zero.
 	certificateEnd int64
+	// undo is nil until a run has taken a cleanup.
+	undo *undoCounts
+}
+
+// undoCounts counts requests, in runs of any kind.
+type undoCounts struct{ writes, passed, failed uint64 }
+
+func (c *journeyCounts) addUndo(more undoCounts) {
+	if c.undo == nil {
+		c.undo = &undoCounts{}
+	}
+	c.undo.writes += more.writes
+	c.undo.passed += more.passed
+	c.undo.failed += more.failed
+}
+
+func undoCountsOf(r *alerting.Run) undoCounts {
+	counts := undoCounts{writes: uint64(len(r.Writes))}
+	for _, step := range r.Cleanup {
+		if step.Failure == nil {
+			counts.passed++
+		} else {
+			counts.failed++
+		}
+	}
+	return counts
 }
 
 func (c *journeyCounts) count(r *alerting.Run) {
+	if len(r.Writes)+len(r.Cleanup) > 0 {
+		c.addUndo(undoCountsOf(r))
+	}
+	if r.Excuse != "" && r.Excuse != alerting.InMaintenance {
+		c.drop(string(r.Excuse), 1) // it says nothing of the service
+		return
+	}
 	if r.Trigger != checks.Scheduled || r.Target != "" {
 		c.extra++
 		return
@@ -51,6 +84,9 @@ func (c *journeyCounts) add(other *journeyCounts) {
 	}
 	c.seconds += other.seconds
 	c.extra += other.extra
+	if other.undo != nil {
+		c.addUndo(*other.undo)
+	}
 	for reason, runs := range other.dropped {
 		c.drop(reason, runs)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 )
 
 // family is a metric that has series for each service, or for each journey. Exactly one of its functions is set.
@@ -69,6 +70,39 @@ var families = []family{
 				if j.Quarantined {
 					out.gauge(desc, 1, j.Name, s.Name)
 				}
+			}
+		},
+	},
+	{
+		name:   "probe_journey_debts",
+		help:   "Runs whose writes are still to be undone. Absent for a journey that does not write.",
+		labels: []string{"journey", "service"},
+		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
+			for _, j := range s.Journeys {
+				if j.Writes {
+					out.gauge(desc, float64(j.Debts), j.Name, s.Name)
+				}
+			}
+		},
+	},
+	{
+		name:   "probe_journey_writes_total",
+		help:   "Steps with undone_by that may have been sent. Absent without a cleanup.",
+		labels: []string{"journey", "service"},
+		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+			if c.undo != nil {
+				out.counter(desc, float64(c.undo.writes), journey, service)
+			}
+		},
+	},
+	{
+		name:   "probe_journey_cleanups_total",
+		help:   "Cleanup steps that were taken. Absent without a cleanup.",
+		labels: []string{"journey", "service", "outcome"},
+		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+			if c.undo != nil {
+				out.counter(desc, float64(c.undo.passed), journey, service, string(checks.Pass))
+				out.counter(desc, float64(c.undo.failed), journey, service, string(checks.Fail))
 			}
 		},
 	},

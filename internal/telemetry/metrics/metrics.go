@@ -87,10 +87,6 @@ func (m *Metrics) update(journey string, change func(*journeyCounts)) {
 
 // Run counts a finished run.
 func (m *Metrics) Run(r *alerting.Run) {
-	if r.Excuse == alerting.OwnNetwork {
-		m.Dropped(r.Journey, "network", 1)
-		return
-	}
 	m.update(r.Journey, func(c *journeyCounts) { c.count(r) })
 }
 

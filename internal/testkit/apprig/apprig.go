@@ -50,7 +50,7 @@ func Start(t *testing.T, yaml string, shop http.Handler) *Rig {
 
 	loops := supervise.NewTeam(ctx)
 	loops.Go(r.Evaluator.Run)
-	loops.Go(r.Runner.AdoptQuarantines)
+	loops.Go(r.Runner.AdoptFromCheck)
 	loops.Go(r.answerWithoutEvidence)
 	r.Runner.Start()
 	t.Cleanup(func() {

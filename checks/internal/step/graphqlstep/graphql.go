@@ -1,4 +1,4 @@
-// Package graphqlstep is the GraphQL step: one operation, posted as JSON. A query may run, and a mutation needs a dry run.
+// Package graphqlstep is the GraphQL step: one operation, posted as JSON. A query may run, and a mutation must be declared.
 package graphqlstep
 
 import (
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
@@ -35,7 +34,7 @@ type sender struct{ *httpstep.Template }
 // Compile implements [step.Kind].
 func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec step.Spec) step.Sender {
 	at := stepAt.To("graphql")
-	c.RefuseOtherKeys(stepAt, "graphql", spec, "headers", "auth", "dry_run", "read_only", "status")
+	c.RefuseOtherKeys(stepAt, "graphql", spec, "headers", "auth", "dry_run", "read_only", "undone_by", "status")
 	s.Method = http.MethodPost
 	s.NeedsBody = true
 	t := httpstep.NewTemplate(s, httpstep.Options{Method: http.MethodPost, SendsJSON: true})
@@ -53,20 +52,36 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 	if t.URL != nil {
 		checkURL(c, at.To("url"), t.URL)
 	}
-	mutates := parse(c, at, query, k.Operation)
-
-	granted := guard.ProvenRead
-	switch {
-	case spec.DryRun != nil && spec.ReadOnly == "":
-		granted = guard.DryRun
-	case mutates:
-		c.Problemf(at.To("query"), "this mutation could write to production; add dry_run with a marker and a proof, and no read_only")
-		granted = guard.Refused
-	case spec.ReadOnly != "":
-		c.Problemf(stepAt.To("read_only"), "a GraphQL query needs no read_only; remove it")
-	}
-	t.CompileSafety(c, stepAt, spec, granted)
+	mutations := parse(c, at, query, k.Operation)
+	t.CompileSafety(c, stepAt, spec, groundFor(c, stepAt, spec, mutations))
 	return sender{t}
+}
+
+// groundFor is the safety rule of GraphQL.
+func groundFor(c *step.Compiler, at step.Path, spec step.Spec, mutations []string) guard.Ground {
+	write := firstWrite(mutations)
+	switch {
+	case spec.UndoneBy != "" && len(mutations) == 0:
+		c.Problemf(at.To("undone_by"), "a GraphQL query writes nothing, so it needs no undone_by; remove it")
+	case spec.IsPartOfUndo():
+		return c.UndoGround(at, spec)
+	case spec.DryRun != nil && spec.ReadOnly != "":
+		c.Problemf(at.To("read_only"), "a step is either read_only or a dry_run; keep one")
+	case spec.DryRun != nil:
+		return guard.DryRun
+	case len(mutations) == 0 && spec.ReadOnly != "":
+		c.Problemf(at.To("read_only"), "a GraphQL query needs no read_only; remove it")
+	case len(mutations) == 0:
+		return guard.ProvenRead
+	case spec.ReadOnly == "":
+		c.Problemf(at.To("graphql", "query"), "%s", step.UndeclaredWrite("this mutation", "if it only signs in or out"))
+	case write != "":
+		c.Problemf(at.To("graphql", "query"), "%s", step.UndeclaredWrite(
+			"read_only is for a mutation that only signs in or out, and by its name "+write+" does not, so this mutation", ""))
+	case c.CheckReason(at, spec.ReadOnly):
+		return guard.DeclaredReadOnly
+	}
+	return guard.Refused
 }
 
 func (k Kind) compileBody(c *step.Compiler, at step.Path, query string) *expr.JSON {
@@ -107,22 +122,20 @@ func checkURL(c *step.Compiler, at step.Path, u *urltemplate.URL) {
 	}
 }
 
-// parse reports whether the document has any mutation: not every server heeds the operation's name.
-func parse(c *step.Compiler, at step.Path, query, operation string) (mutates bool) {
-	const mostTokens = 100_000
+// parse checks the document, and returns its mutations.
+func parse(c *step.Compiler, at step.Path, query, operation string) (mutations []string) {
 	if strings.TrimSpace(query) == "" {
 		c.Problemf(at, `graphql has no query; add one, such as query: "{ product(sku: 1) { price } }"`)
-		return false
+		return nil
 	}
-	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Name: "query", Input: query}, mostTokens)
+	document, err := parseDocument(query)
 	if err != nil {
 		c.Problemf(at.To("query"), "this is not valid GraphQL: %v", err)
-		return false
+		return nil
 	}
 	var names []string
 	for _, op := range document.Operations {
 		names = append(names, op.Name)
-		mutates = mutates || op.Operation == ast.Mutation
 		if op.Operation == ast.Subscription {
 			c.Problemf(at.To("query"), "a subscription has no single answer; use a websocket step")
 		}
@@ -135,7 +148,7 @@ func parse(c *step.Compiler, at step.Path, query, operation string) (mutates boo
 	case operation != "" && !slices.Contains(names, operation):
 		c.Problemf(at.To("operation"), "the document has no operation named %q", operation)
 	}
-	return mutates
+	return mutationsIn(document)
 }
 
 func (s sender) CheckReply(r *step.Run, a *answer.Answer) error {

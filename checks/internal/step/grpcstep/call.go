@@ -29,6 +29,7 @@ var codeNames = []string{
 const (
 	codeOK                = 0
 	codeUnknown           = 2
+	codeDeadlineExceeded  = 4
 	codeResourceExhausted = 8
 	codeUnimplemented     = 12
 	codeUnavailable       = 14

@@ -37,13 +37,13 @@ const HealthMethod = "grpc.health.v1.Health/Check"
 
 var methodName = regexp.MustCompile(`^/?([A-Za-z_][\w.]*)[/.]([A-Za-z_]\w*)$`)
 
-var errNotMarked = errors.New("this method is not marked idempotency_level = NO_SIDE_EFFECTS, so it could write to production; " +
-	"add dry_run with a marker and a proof, or read_only with the reason why it writes nothing")
+var errNotMarked = errors.New(
+	step.UndeclaredWrite("this method is not marked idempotency_level = NO_SIDE_EFFECTS, so it", "if it writes nothing"))
 
 // Compile implements [step.Kind].
 func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec step.Spec) step.Sender {
 	at := stepAt.To("grpc")
-	c.RefuseOtherKeys(stepAt, "grpc", spec, "headers", "auth", "dry_run", "read_only")
+	c.RefuseOtherKeys(stepAt, "grpc", spec, "headers", "auth", "dry_run", "read_only", "undone_by")
 	options := httpstep.Options{Method: http.MethodPost, NoRedirects: true, HTTP2Only: true, NotesOwnAnswer: true}
 	call := &sender{Template: httpstep.NewTemplate(s, options), codes: compileCodes(c, at.To("status"), k.Status)}
 	s.Method = "GRPC"
@@ -123,6 +123,8 @@ func knownMethod(c *step.Compiler, at step.Path, fullMethod string, descriptors 
 func (s *sender) groundFor(c *step.Compiler, at step.Path, spec step.Spec) guard.Ground {
 	dryRun := spec.DryRun
 	switch {
+	case spec.IsPartOfUndo():
+		return c.UndoGround(at, spec)
 	case dryRun != nil && spec.ReadOnly != "":
 		c.Problemf(at.To("read_only"), "a step is either read_only or a dry_run; keep one")
 	case dryRun != nil && len(dryRun.Query)+len(dryRun.Form) > 0:

@@ -93,7 +93,7 @@ func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, o
 	if err != nil {
 		return req, err
 	}
-	if out.Overloaded || a.Status == http.StatusBadGateway || a.Status == http.StatusGatewayTimeout {
+	if out.Overloaded || out.Abandoned {
 		message := "status is " + report.StatusText(a.Status) + ", expected a Digest challenge"
 		return req, report.Errorf(report.Status, "%s", r.WithExcerpt(message, a))
 	}
@@ -102,12 +102,12 @@ func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, o
 	return l.sign(r, req)
 }
 
-// couldWriteByGET reports a dry run whose path must get no GET: that would be the same request once more, or one that
-// lacks the marker in the body.
+// couldWriteByGET reports a dry run or a write whose path must get no GET: that would be the same request once more, or
+// one that lacks the marker in the body.
 func (l *Login) couldWriteByGET(req guard.Request) bool {
 	s := l.template.Step
 	isMarkedInBody := s.Permit.Marker.JSON != nil || len(s.Permit.Marker.Form) > 0
-	return s.IsDryRun() && (guard.IsSafeMethod(req.Method) || isMarkedInBody)
+	return (s.IsDryRun() || s.Permit.Writes()) && (guard.IsSafeMethod(req.Method) || isMarkedInBody)
 }
 
 // questionBefore returns the GET that asks for the challenge. Some servers act on any method, so it has none of the

@@ -52,7 +52,7 @@ func (t *Template) follows(a *answer.Answer) bool {
 	if !isRedirect(a.Status) || a.Header.Get("Location") == "" {
 		return false
 	}
-	const everyStatus = 400 // a step that takes them all has not asked for the redirect itself
+	// A step that takes every status has not asked for the redirect itself.
 	isAskedFor := t.accepts(a.Status) && len(t.status) < everyStatus
 	return !isAskedFor && !t.Step.IsDryRun() && !t.options.NoRedirects
 }

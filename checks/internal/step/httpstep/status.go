@@ -23,6 +23,15 @@ func (t *Template) CompileStatus(c *step.Compiler, at step.Path, statuses []int)
 	t.status = slices.Clone(statuses)
 }
 
+// everyStatus is how many final statuses there are, from 200 to 599.
+const everyStatus = 400
+
+func (t *Template) acceptEveryStatus() {
+	for i := range everyStatus {
+		t.status = append(t.status, http.StatusOK+i)
+	}
+}
+
 func (t *Template) accepts(status int) bool {
 	if len(t.status) == 0 {
 		return status/100 == 2
@@ -39,6 +48,7 @@ func mayHaveWritten(status int) bool {
 func NoteStatus(out *report.Step, status int) {
 	out.Status = status
 	out.Overloaded = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+	out.Abandoned = status == http.StatusBadGateway || status == http.StatusGatewayTimeout
 }
 
 func (t *Template) wrongStatus(r *step.Run, a *answer.Answer) error {

@@ -39,6 +39,9 @@ func (Kind) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec
 	}
 	t := NewTemplate(s, Options{Method: s.Method, NoRedirects: spec.NoRedirects})
 	t.CompileStatus(c, at, spec.Status)
+	if spec.ProofJudgesStatus() {
+		t.acceptEveryStatus()
+	}
 	t.CompileURL(c, at, spec.URL, spec.Query)
 	t.CompileHeaders(c, at, spec)
 	t.compileBody(c, at, spec)
@@ -53,6 +56,8 @@ func groundFor(c *step.Compiler, at step.Path, method string, spec step.Spec) gu
 		c.Problemf(at.To("method"), "the method cannot hold a template; write it out")
 	case !IsMethod(method):
 		c.Problemf(at.To("method"), "unknown method %q; use one of %s", spec.Method, strings.Join(methods, ", "))
+	case spec.IsPartOfUndo():
+		return c.UndoGround(at, spec)
 	case spec.DryRun != nil && spec.ReadOnly != "":
 		c.Problemf(at.To("read_only"), "a step is either read_only or a dry_run; keep one")
 	case spec.DryRun != nil:
@@ -60,16 +65,15 @@ func groundFor(c *step.Compiler, at step.Path, method string, spec step.Spec) gu
 	case guard.IsSafeMethod(method):
 		return guard.SafeMethod
 	case spec.ReadOnly != "" && method != http.MethodPost:
-		c.Problemf(at.To("read_only"), "read_only is for POST only; a %s needs dry_run with a marker and a proof", method)
+		c.Problemf(at.To("read_only"), "read_only is for POST only; a %s needs dry_run with a marker and a proof, or undone_by", method)
 	case spec.ReadOnly != "":
 		if c.CheckReason(at, spec.ReadOnly) {
 			return guard.DeclaredReadOnly
 		}
 	case method == http.MethodPost:
-		c.Problemf(at.To("method"), "this POST could write to production; "+
-			"add dry_run with a marker and a proof, or read_only with the reason why it writes nothing")
+		c.Problemf(at.To("method"), "%s", step.UndeclaredWrite("this POST", "if it writes nothing or only signs in or out"))
 	default:
-		c.Problemf(at.To("method"), "this %s could write to production; add dry_run with a marker and a proof", method)
+		c.Problemf(at.To("method"), "%s", step.UndeclaredWrite("this "+method, ""))
 	}
 	return guard.Refused
 }
@@ -86,7 +90,7 @@ func (t *Template) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 		return step.Reply{}, err
 	}
 	reply := step.Reply{Answer: a, TurnedDown: !mayHaveWritten(a.Status) || isAcceptedChallenge(a)}
-	if a.OfDryRun {
+	if t.Step.IsDryRun() {
 		reply.Status = report.StatusText(a.Status)
 	}
 	return reply, nil

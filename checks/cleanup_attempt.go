@@ -1,0 +1,112 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/probe/probe/checks/internal/ledger"
+	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/transcript"
+	"github.com/probe/probe/internal/humanize"
+)
+
+// This file takes one cleanup step, and says what its failure means.
+
+// attempt is one try of a cleanup step.
+type attempt struct {
+	shown      StepResult
+	transcript *transcript.Transcript
+	// failure is nil if the step passed. It can be proven and still fail an expectation.
+	failure *Failure
+	proven  bool
+	fault   fault
+}
+
+// fault is whose a failed attempt seems to be.
+type fault int
+
+const (
+	ofCleanup   fault = iota // the server is at work, and does not do what the cleanup says
+	serverError              // it reports an error of its own
+	turnedAway               // it is overloaded, or a gateway answers in its place
+	unanswered
+)
+
+// counts reports whether the attempt brings a safety incident nearer. One that met an outage does not: that has its
+// own page, and the debt is paid when it ends. writerPassed says that the service worked just before.
+func (a *attempt) counts(writerPassed bool) bool {
+	return a.fault != unanswered && (a.fault != turnedAway || writerPassed)
+}
+
+// showsOutage reports whether the attempt is evidence that customers fail. Without it, a debt that was made as an outage
+// began would keep the journey from ever seeing that outage.
+func (a *attempt) showsOutage(writerPassed bool) bool {
+	return a.fault == unanswered || a.fault != ofCleanup && !writerPassed
+}
+
+// lacksValue reports a step that was not sent, since one of its templates could not be filled.
+func (a *attempt) lacksValue() bool { return a.failure != nil && a.failure.Class == ClassTemplate }
+
+// attempt returns nil if probe itself kept the step from being judged.
+func (c *cleanupRound) attempt(ctx context.Context, s *step.Step) *attempt {
+	a := &attempt{}
+	if ofSteps := c.Transcript; ofSteps != nil {
+		a.transcript = &transcript.Transcript{}
+		c.Transcript = a.transcript
+		defer func() { c.Transcript = ofSteps }()
+	}
+	out := &report.Step{}
+	c.Open(s)
+	failure, err := c.Ask(ctx, s, out)
+	if err != nil {
+		c.err = cmp.Or(c.err, err)
+		return nil
+	}
+	a.fault = faultOf(failure, out)
+	if failure == nil {
+		failure = c.CheckCleanupProof(s, out)
+		a.proven = failure == nil
+	}
+	if failure == nil {
+		failure = c.Judge(s, out)
+	}
+	if out.Overloaded {
+		c.noteShedding(s, out)
+	}
+	a.shown = publicStepResult(s, out)
+	if failure != nil {
+		a.failure = publicFailure(s, failure)
+	}
+	if a.fault == unanswered && failure.Class == report.Timeout && c.limit < c.Journey.Timeout {
+		a.failure.Message = "no answer within " + c.limit.String()
+	}
+	return a
+}
+
+// faultOf takes what asking led to, before any proof.
+func faultOf(failure *report.Failure, out *report.Step) fault {
+	switch {
+	case out.Overloaded || out.Abandoned:
+		return turnedAway
+	case out.Status >= http.StatusInternalServerError:
+		return serverError
+	case failure == nil || failure.Class == report.Template || failure.Class == report.Guard:
+		return ofCleanup
+	case !out.Answered && out.Status == 0:
+		return unanswered
+	case out.Status >= http.StatusMultipleChoices:
+		return ofCleanup
+	}
+	return serverError // as GraphQL and gRPC report one
+}
+
+// attemptWithoutStep is for a write that an edit has left without a cleanup step.
+func attemptWithoutStep(w ledger.Write) *attempt {
+	message := "the journey no longer has " + humanize.Step(w.Step) + " to " + w.Origin + ", so it cannot undo that write"
+	return &attempt{
+		shown:   StepResult{Name: w.UndoneBy, Method: w.Method, URL: w.URL},
+		failure: &Failure{Step: w.UndoneBy, Class: ClassCleanup, Message: message},
+	}
+}
