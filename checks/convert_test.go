@@ -70,6 +70,7 @@ func TestConversionsLoseNoField(t *testing.T) {
 	wantSameFields(t, TCP.kind)
 	wantSameFields(t, TLS.kind)
 	wantSameFields(t, DNS.kind)
+	wantSameFields(t, Ping.kind)
 	wantSameFields(t, func(r DryRunRecord) DryRunRecord { return publicRecord(r.internal()) })
 	wantSameFields(t, func(d Debt) Debt { return publicDebt(d.internal()) })
 }

@@ -16,7 +16,7 @@ import (
 // PlannedStep describes a step without running it.
 type PlannedStep struct {
 	Name, Method string
-	// URL is as a result shows it. Origin is its scheme, host and port; it is empty for a link, and for TCP, TLS and DNS.
+	// URL is as a result shows it. Origin is its scheme, host and port; it is empty for a link, and for TCP, TLS, DNS and ping.
 	URL, Origin string
 	DryRun      bool
 	// Verify marks the step that looks for the writes of the dry run after it.

@@ -6,12 +6,13 @@ import (
 	"github.com/probe/probe/checks/internal/step/dnsstep"
 	"github.com/probe/probe/checks/internal/step/graphqlstep"
 	"github.com/probe/probe/checks/internal/step/grpcstep"
+	"github.com/probe/probe/checks/internal/step/pingstep"
 	"github.com/probe/probe/checks/internal/step/tcpstep"
 	"github.com/probe/probe/checks/internal/step/websocketstep"
 )
 
 // Protocol makes a step speak something other than plain HTTP. It is one of [GraphQL], [GRPC], [WebSocket], [TCP],
-// [TLS] and [DNS].
+// [TLS], [DNS] and [Ping].
 type Protocol interface {
 	kind() step.Kind
 }
@@ -110,3 +111,12 @@ type DNS struct {
 func (d DNS) kind() step.Kind {
 	return dnsstep.Kind{Name: expr.Text(d.Name), Type: d.Type, Server: expr.Text(d.Server), TCP: d.TCP, Rcode: d.Rcode}
 }
+
+// Ping sends up to four ICMP echo requests, past any proxy, and passes on the first reply. It needs Linux, and no
+// privilege but a group within net.ipv4.ping_group_range.
+type Ping struct {
+	// Host is a name or an address, without a port.
+	Host Text
+}
+
+func (p Ping) kind() step.Kind { return pingstep.Kind{Host: expr.Text(p.Host)} }

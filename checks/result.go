@@ -98,7 +98,7 @@ type Failure struct {
 // StepResult is one step of a run.
 type StepResult struct {
 	Name string
-	// Method is the HTTP method, or else GRPC, WEBSOCKET, TCP, TLS or DNS.
+	// Method is the HTTP method, or else GRPC, WEBSOCKET, TCP, TLS, DNS or PING.
 	Method string
 	// URL is the step's URL as written, with templates unfilled and secrets hidden.
 	URL string

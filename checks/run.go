@@ -39,13 +39,17 @@ type run struct {
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
 // service: ctx ended, the journey is quarantined ([ErrQuarantined]), its dry run is held back ([ErrHeld]), its debt
-// could not be stored ([ErrDebtNotStored]), or this machine was short of sockets, memory or CPU time.
+// could not be stored ([ErrDebtNotStored]), or this machine was short of sockets, memory or CPU time, or forbids ping
+// ([ErrPingForbidden]).
 //
 // Once a dry run or a write has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout. The
 // cleanup is taken then too, and has as long again.
 func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if options.Pod != nil && j.writes != nil {
 		return Result{}, errWritesAtPod
+	}
+	if err := j.checkMachine(); err != nil {
+		return Result{}, host.From(ctx).Blame(err)
 	}
 	waiting := cmp.Or(options.Begin, ctx)
 	turn, err := j.ledgerFor(options).Begin(waiting, &j.tracked, options.occasion())

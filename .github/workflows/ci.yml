@@ -33,6 +33,9 @@ jobs:
           check-latest: true
       - run: go mod tidy -diff
         if: matrix.target == 'lint'
+      # Some tests make a network of their own, in a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+        if: matrix.target == 'test'
       - run: make ${{ matrix.target }}
       - run: make simulate-faults SEEDS=300
         if: matrix.target == 'test'

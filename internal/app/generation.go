@@ -23,6 +23,7 @@ type generation struct {
 	controls    *controls.Watch
 	traces      *tracing.Exporter // nil unless asked for
 	pastBudgets map[string][]alerting.Rollup
+	pinging     []string // the journeys that have a ping step
 }
 
 // restartError refuses a change that only a restart can make.
@@ -70,7 +71,7 @@ func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generat
 	if former == nil {
 		former = &generation{Config: &config.Config{}, controls: controls.New(nil)}
 	}
-	g := &generation{Config: c, controls: former.controls}
+	g := &generation{Config: c, controls: former.controls, pinging: pingingJourneys(c)}
 	if !slices.Equal(c.Controls, former.Controls) {
 		g.controls = controls.New(c.Controls)
 	}

@@ -24,6 +24,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	found := conditions{}
 	offline := m.checkNetwork(found)
 	m.checkHost(found, latest)
+	m.checkPing(found, latest)
 	m.checkStore(found)
 	m.checkNotifiers(found, latest, offline)
 	return found

@@ -20,6 +20,7 @@ var protocols = []struct {
 	{"tcp", "Sending needs read_only.", `{address: "shop.example.com:25"}`, readTCP},
 	{"tls", "A handshake, which verifies the certificate.", "{address: shop.example.com}", readHandshake},
 	{"dns", "A lookup.", "{name: shop.example.com}", readDNS},
+	{"ping", "An ICMP echo. It needs Linux.", "{host: gateway.example.com}", readPing},
 }
 
 func readProtocol(step *object) (protocol checks.Protocol) {
@@ -145,6 +146,10 @@ func readDNS(o *object) checks.Protocol {
 		TCP:    o.get("tcp", scalar, "Instead of UDP.", "true").boolean(false),
 		Rcode:  o.get("rcode", scalar, "The code expected.", "NXDOMAIN").name(),
 	}
+}
+
+func readPing(o *object) checks.Protocol {
+	return checks.Ping{Host: o.get("host", scalar|required, "A name or an address, without a port.").template()}
 }
 
 func readAddress(o *object) checks.Text {

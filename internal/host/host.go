@@ -5,6 +5,7 @@ package host
 import (
 	"context"
 	"net"
+	"net/netip"
 	"sync/atomic"
 )
 
@@ -12,6 +13,8 @@ import (
 type Machine struct {
 	// Dial opens every connection, and looks up names. A machine that has one is never paused but by [Host.Pause].
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Lookup stands in for the resolver where a name's addresses are asked for by themselves.
+	Lookup func(ctx context.Context, name string) ([]netip.Addr, error)
 	// Descriptors is the limit on open files.
 	Descriptors int
 	// Memory is how many bytes all answers together may take.

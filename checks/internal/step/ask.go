@@ -158,3 +158,6 @@ func (r *Run) StopTimer() {
 	own := r.Budget.OwnTime() - r.timer.ownBefore
 	r.timer = timer{took: time.Since(r.timer.start) - own}
 }
+
+// StopTimerAt ends a step that has measured its duration itself.
+func (r *Run) StopTimerAt(took time.Duration) { r.timer = timer{took: took} }

@@ -121,6 +121,8 @@ type Journey struct {
 	Home, ServerName string
 	// Kept is nil unless connections are reused between runs.
 	Kept *transport.Share
+	// Pings says that a step needs a machine that allows ping.
+	Pings bool
 
 	vars []variable
 }

@@ -3,12 +3,10 @@ package transport
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net"
 	"net/http/httptrace"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -59,12 +57,9 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 // dialServer takes a name under localhost for this machine, as RFC 6761 asks, if the system does not know it.
 func (d *Dialer) dialServer(ctx context.Context, address string, timings *report.Timings) (net.Conn, error) {
 	conn, err := d.dialTCP(ctx, address, timings)
-	if _, isLookup := errors.AsType[*net.DNSError](err); !isLookup || host.IsLack(err) || ctx.Err() != nil {
-		return conn, err
-	}
 	name, port, _ := net.SplitHostPort(address)
-	if !strings.HasSuffix("."+strings.TrimSuffix(name, "."), ".localhost") || name == "localhost" {
-		return nil, err
+	if !isUnknownLocalName(ctx, name, err) {
+		return conn, err
 	}
 	return d.dialTCP(ctx, net.JoinHostPort("localhost", port), timings)
 }

@@ -95,6 +95,8 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  # For ping steps, unless the container runtime allows them already:
+  # sysctls: [{name: net.ipv4.ping_group_range, value: "65532 65532"}]
 
 podLabels: {}
 podAnnotations: {}

@@ -88,6 +88,9 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 		count("storage")
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))
 		r.makeUpFor(j, time.Minute)
+	case errors.Is(err, checks.ErrPingForbidden):
+		count("forbidden")
+		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))
 	case isLack:
 		count(string(lack.Of))
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))
