@@ -3,6 +3,7 @@ package alerting
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -64,7 +65,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	t.Detail = t.recurrenceDetail()
+	t.Detail = strings.TrimSpace(addressDetail(t.Journeys) + " " + t.recurrenceDetail())
 	e.relate(s, now)
 }
 
@@ -116,7 +117,9 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 		// Messages show only the first few, and those of earlier episodes must not crowd out this one's.
 		slices.SortStableFunc(troubles, byUrgency)
 	}
-	same := func(a, b Trouble) bool { return a.Journey == b.Journey && a.Outcome == b.Outcome }
+	same := func(a, b Trouble) bool {
+		return a.Journey == b.Journey && a.Outcome == b.Outcome && a.Addresses.equal(b.Addresses)
+	}
 	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, same)
 	t.Journeys = troubles
 	return removed
@@ -152,13 +155,13 @@ func headline(i Incident) string {
 	}
 	switch i.Verdict {
 	case Down:
-		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail))
+		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
 	case ReadyButFailing:
-		return fmt.Sprintf("%s: %s, but %s failing", i.Service, i.Readiness, named(checks.Fail))
+		return fmt.Sprintf("%s: %s, but %s failing", i.Service, i.Readiness, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
 	case Failing:
-		return fmt.Sprintf("%s: %s failing", i.Service, named(checks.Fail))
+		return fmt.Sprintf("%s: %s failing", i.Service, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
 	case Degraded:
-		return fmt.Sprintf("%s: %s slow", i.Service, named(checks.Slow))
+		return fmt.Sprintf("%s: %s slow", i.Service, named(checks.Slow)) + atAddresses(i.Journeys, checks.Slow)
 	default:
 		return fmt.Sprintf("%s is at risk: %s, though its journeys pass", i.Service, i.Readiness)
 	}

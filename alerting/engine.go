@@ -178,6 +178,7 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 		if j == nil || j.service != s || t.Outcome == checks.Pass {
 			continue
 		}
+		j.resumeAddresses(t)
 		j.slowness = resumed(t)
 		if t.Outcome == checks.Fail {
 			j.failing = j.slowness

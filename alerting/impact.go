@@ -31,7 +31,7 @@ func (s *serviceState) impact(now time.Time) Impact {
 		case verdict == NoData:
 		case verdict.Severity() == Critical:
 			impact = PartialOutage
-			everyJourney = everyJourney && j.failing.recentBad >= nearlyAll*j.failing.recentRuns
+			everyJourney = everyJourney && j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass()
 		default:
 			everyJourney = false
 			if verdict == Degraded && impact == "" {

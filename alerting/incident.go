@@ -102,6 +102,9 @@ type Trouble struct {
 	Duration time.Duration   `json:"duration_ns"`
 	// Unconfirmed counts the journey's unconfirmed dry runs in the whole incident. Each may have been a real write.
 	Unconfirmed int `json:"unconfirmed,omitempty"`
+	// Addresses is set for a journey that takes its host's addresses in turn. Runs then leaves out the passes at an address
+	// that is not in doubt.
+	Addresses *Addresses `json:"addresses,omitempty"`
 }
 
 // UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.

@@ -38,6 +38,8 @@ type journeyState struct {
 	// lastBadReadiness is the readiness during lastBad. awaitsReadiness says that the source of readiness had not reported by then.
 	lastBadReadiness Readiness
 	awaitsReadiness  bool
+	// addresses is nil unless it takes its host's addresses in turn.
+	addresses *addressWatch
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -66,13 +68,23 @@ func (j *journeyState) observe(r checks.Result) {
 			}
 		}
 	}
+	defer j.reportAddresses()
+	notForFailing, notForSlowness := j.noteAddress(r)
+	if notForFailing && notForSlowness {
+		j.noteSetAside(r)
+		return
+	}
 	j.watchForBlip(r)
 	followsBad := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
 	failures, passes := j.failing.bad, j.failing.passes
 	wasFailing := j.failing.active
 	blip := j.blipLength(r)
-	j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip})
-	j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip})
+	if !notForFailing {
+		j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip})
+	}
+	if !notForSlowness {
+		j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip})
+	}
 	j.countAtOrigin(r.Outcome == checks.Fail)
 	// The slowness detector counts failures too, and may need more passes. If hardly a run was slow, it ends with the failures.
 	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
@@ -163,7 +175,7 @@ func (j *journeyState) trouble() Trouble {
 	}
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
-		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration,
+		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(),
 	}
 }
 
@@ -189,6 +201,8 @@ func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 	pause := j.usualPause()
 	rare := j.Interval > rareAfter
 	switch {
+	case j.addressesWantRun(now):
+		return min(pause, time.Second), true
 	case j.suspect() && j.last.Outcome != checks.Pass:
 		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.
 		return max(pause, 2*pause-j.last.Duration), true

@@ -34,8 +34,9 @@ type Journey struct {
 	// compiled is what its runs need, and tracked is what a ledger knows of it.
 	compiled  step.Journey
 	tracked   ledger.Journey
-	ownLedger *Ledger // for runs that are given none; nil without dry runs or writes
-	writes    *writes // nil without any
+	ownLedger *Ledger      // for runs that are given none; nil without dry runs or writes
+	writes    *writes      // nil without any
+	each      *eachAddress // nil unless it takes its host's addresses in turn
 }
 
 // Name returns the journey's name.
@@ -59,6 +60,7 @@ func Compile(spec Spec) (*Journey, error) {
 		addStep(c, spec, i)
 	}
 	j.compileCleanup(c, spec)
+	j.each = compileEachAddress(c, spec)
 	secrets := j.compiled.Secrets
 	if len(c.Problems) > 0 {
 		return nil, Problems(convertAll(c.Problems, func(p step.Problem) Problem {

@@ -37,7 +37,8 @@ type LedgerOptions struct {
 // writes are still to be undone, and how much more load each server may get. Share one among all journeys. It is safe for
 // concurrent use.
 type Ledger struct {
-	state ledger.Ledger
+	state        ledger.Ledger
+	addressTurns addressTurns
 }
 
 // NewLedger returns a ledger that starts from the given records.
@@ -65,12 +66,14 @@ func NewLedger(options LedgerOptions) *Ledger {
 	}
 	l := &Ledger{}
 	l.state.Start(start)
+	l.addressTurns.resume(options.LastRuns)
 	return l
 }
 
 // Follow tells the ledger of all journeys, at the start and after each change of config. It updates the quarantines,
 // so that a rename and a later edit do not add up to a release.
 func (l *Ledger) Follow(journeys []*Journey) {
+	l.addressTurns.follow(journeys)
 	l.state.Follow(convertAll(journeys, func(j *Journey) *ledger.Journey { return &j.tracked }))
 }
 

@@ -65,6 +65,10 @@ type Result struct {
 	// Location names where probe ran; Target names a pod, and is empty for the service's own path.
 	Location, Target string
 	TraceID          TraceID
+	// Address is the one of Addresses that a journey with [Spec.EachAddress] was held to. Both are empty if the run failed
+	// before it had looked its host up. Addresses is not stored.
+	Address   string
+	Addresses []string
 	// Failure is set exactly when Outcome is Fail.
 	Failure *Failure
 	// Certificates has one for each server that the run met over TLS.

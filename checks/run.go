@@ -111,6 +111,7 @@ func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
 	r.TraceID = report.NewTraceID()
 	r.Trace = options.Trace
 	r.Pod = (*step.Pod)(options.Pod)
+	r.Pin = j.pinFor(options)
 	if options.Transcript {
 		r.Transcript = &transcript.Transcript{}
 	}
@@ -136,6 +137,7 @@ func (r *run) newResult(options RunOptions) Result {
 // measure completes the result of the walk with its duration and certificates.
 func (r *run) measure(result *Result) {
 	r.Budget.CountWork()
+	r.noteAddress(result)
 	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime() + r.blockedFor
 	result.Certificates = convertAll(r.Certificates, func(c report.Certificate) Certificate { return Certificate(c) })
 	slow := r.journey.slow

@@ -19,6 +19,8 @@ type RunOptions struct {
 	Trace bool
 	// Pod, if set, takes the place of the service's own address.
 	Pod *Pod
+	// Address is taken out of turn by a journey with [Spec.EachAddress], if its host still has that address.
+	Address string
 	// Begin, if set, takes the place of ctx while the run waits for other journeys' dry runs. A shutdown can end
 	// it before it ends the runs that have begun.
 	Begin context.Context

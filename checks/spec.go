@@ -56,6 +56,8 @@ type Spec struct {
 	Proxy string
 	// Resolve maps a host to the address to connect to. Either may have a port.
 	Resolve map[string]string
+	// EachAddress holds each run to one address of the journey's own host, and takes the addresses in turn.
+	EachAddress bool `json:",omitempty"`
 }
 
 // NoProxy is the [Spec.Proxy] that connects directly whatever the environment says.

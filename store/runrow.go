@@ -60,10 +60,12 @@ func (o outline) fits(r *alerting.Run) bool {
 	})
 }
 
-// detail is kept only for a run that did not pass, was started by hand, or took a cleanup.
+// detail is kept only for a run that did not pass, was started by hand, or took a cleanup. Any other has only its
+// address, if it was held to one.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
+	Address string          `json:"address,omitempty"`
 	// Checks has the checks of each step.
 	Checks  [][]checks.Check `json:"checks,omitempty"`
 	Writes  []string         `json:"writes,omitempty"`
@@ -94,9 +96,12 @@ func (c cleanupStep) result() checks.CleanupResult {
 
 func detailOf(r *alerting.Run) sql.NullString {
 	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 {
-		return sql.NullString{}
+		if r.Address == "" {
+			return sql.NullString{}
+		}
+		return sql.NullString{String: document(detail{Address: r.Address}), Valid: true}
 	}
-	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Writes: r.Writes}
+	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes}
 	for _, c := range r.Cleanup {
 		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
 	}
@@ -191,6 +196,7 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 	err := json.Unmarshal(detailJSON, &d)
 	copy(r.TraceID[:], d.TraceID)
 	r.Failure = d.Failure
+	r.Address = d.Address
 	r.Writes = d.Writes
 	for _, c := range d.Cleanup {
 		r.Cleanup = append(r.Cleanup, c.result())

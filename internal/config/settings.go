@@ -64,6 +64,9 @@ func (s *settings) readRequestSettings(o *object) {
 	if connections := o.get("connections", scalar, "Whether each run connects anew.", "new", "reuse"); connections.present() {
 		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
 	}
+	if addresses := o.get("addresses", scalar, "Whether runs take the host's addresses in turn.", "any", "each"); addresses.present() {
+		spec.EachAddress = choice(addresses, "any", "any", "each") == "each"
+	}
 }
 
 func (s *settings) readTimeouts(o *object) {

@@ -95,6 +95,9 @@ func Tally(t alerting.Trouble) string {
 	if t.Outcome == checks.Slow || t.Failure == nil {
 		verb = "were slow"
 	}
+	if t.Addresses != nil && len(t.Addresses.Passing) > 0 {
+		verb = "at affected addresses " + verb
+	}
 	return fmt.Sprintf("%d of %s %s", t.Bad, humanize.Count(t.Runs, "run"), verb)
 }
 

@@ -16,6 +16,9 @@ import (
 // write, is awaited even after ctx has ended.
 func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Admitted, transport.Route, error) {
 	route := r.route()
+	if s.IsShared {
+		route.Pin = nil
+	}
 	if r.goesToPod(s, req.URL) {
 		route = *r.podRoute
 		if scheme := s.Permit.Origin.Scheme; route.Scheme != "" && route.Scheme != scheme {

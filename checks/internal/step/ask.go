@@ -40,6 +40,7 @@ func (r *Run) askOnce(ctx context.Context, s *Step, out *report.Step) (*report.F
 	r.timer = timer{}
 	reply, err := s.Send(ctx, r, out)
 	r.Budget.EndProofWait()
+	r.remarkOnPin()
 	r.StopTimer()
 	out.Duration += r.timer.took
 	if err != nil {

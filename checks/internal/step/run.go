@@ -27,6 +27,8 @@ type Run struct {
 	Trace bool
 	// Pod is nil for a run that takes the service's own path.
 	Pod *Pod
+	// Pin is nil unless the run keeps to one address of its host.
+	Pin *transport.Pin
 	// Transcript is nil unless one is wanted.
 	Transcript *transcript.Transcript
 
@@ -48,10 +50,11 @@ type Run struct {
 	hasFirstVars bool
 	guard        guard.Guard
 	// pool is the journey's kept one, or else ownPool.
-	pool     *transport.Pool
-	ownPool  transport.Pool
-	podRoute *transport.Route // nil without a Pod
-	timer    timer
+	pool          *transport.Pool
+	ownPool       transport.Pool
+	podRoute      *transport.Route // nil without a Pod
+	timer         timer
+	remarkedOnPin bool
 	// passedLarge has the large answers of steps that have passed, for as long as a template may still read them.
 	passedLarge []*answer.Answer
 }
@@ -98,7 +101,7 @@ func (r *Run) prepare(start time.Time) {
 // route is the journey's usual way to its servers.
 func (r *Run) route() transport.Route {
 	j := r.Journey
-	return transport.Route{Dialer: j.Dialer, Pool: r.pool, Home: j.Home, ServerName: j.ServerName}
+	return transport.Route{Dialer: j.Dialer, Pool: r.pool, Home: j.Home, ServerName: j.ServerName, Pin: r.Pin}
 }
 
 // End gives back the run's memory and closes its own connections.

@@ -68,6 +68,8 @@ type Step struct {
 	Origin guard.Origin
 	// Server names the step's server in the load budget, if that is none of the journey's origins.
 	Server guard.Origin
+	// IsShared says that other runs are given its outcome, which must therefore not hang on this run's address.
+	IsShared bool
 	// NeedsBody says that something reads the body. Expressions set it too, also those of the next step.
 	NeedsBody bool
 	// textIsReadLater says that a template of the next step reads the body, other than as JSON.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"time"
 
@@ -36,6 +37,7 @@ type connection struct {
 // connectionKey says which requests can share a connection.
 type connectionKey struct {
 	to        guard.Origin
+	pinned    netip.Addr // zero if any address of the origin will do
 	http2Only bool
 }
 
@@ -59,7 +61,7 @@ func (dest destination) connectHTTP(ctx context.Context, timings *report.Timings
 	}
 	if err != nil {
 		_ = c.Close()
-		return nil, &DialError{report.Connect, dest.dialer.AddressOf(dest.to.Address), err}
+		return nil, &DialError{report.Connect, dest.address(), err}
 	}
 	return c, nil
 }

@@ -23,7 +23,7 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 		return nil, err
 	}
 	c := &connection{connectionKey: dest.connectionKey, openedAt: time.Now(), host: host.From(ctx)}
-	address := d.AddressOf(dest.to.Address)
+	address := dest.address()
 	isPlainHTTP1 := dest.to.Scheme == "http" && slices.Contains(protocols, http1)
 	switch {
 	case proxy == nil:

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"time"
@@ -86,8 +85,11 @@ func IsOneHost(address netip.Addr) bool {
 
 // pingAddress prefers IPv4, since a ping cannot fall back from an IPv6 route that leads nowhere, as a connection does.
 func (r Route) pingAddress(ctx context.Context, to guard.Origin, timings *report.Timings) (netip.Addr, error) {
-	name, _, _ := net.SplitHostPort(r.Dialer.AddressOf(to.Address))
-	usable, _, err := r.Dialer.lookUp(ctx, name, timings)
+	pinned, err := r.pinnedAddress(ctx, to, timings)
+	if err != nil || pinned.IsValid() {
+		return pinned, err
+	}
+	usable, _, err := r.Dialer.lookUp(ctx, HostOf(r.Dialer.AddressOf(to.Address)), timings)
 	if err != nil {
 		return netip.Addr{}, err
 	}

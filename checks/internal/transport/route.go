@@ -24,6 +24,8 @@ type Route struct {
 	// Scheme, if set, is spoken in place of the origin's own.
 	Scheme    string
 	HTTP2Only bool
+	// Pin is nil if any address of a host will do.
+	Pin *Pin
 }
 
 // destination is a route to one origin.
@@ -34,14 +36,27 @@ type destination struct {
 	isHome     bool   // it is the journey's own host
 }
 
-func (r Route) destination(to guard.Origin) destination {
+func (r Route) destination(ctx context.Context, to guard.Origin, timings *report.Timings) (destination, error) {
+	pinned, err := r.pinnedAddress(ctx, to, timings)
+	if err != nil {
+		return destination{}, err
+	}
 	to.Scheme = cmp.Or(r.Scheme, to.Scheme)
-	d := destination{connectionKey: connectionKey{to: to, http2Only: r.HTTP2Only}, dialer: r.Dialer}
+	d := destination{connectionKey: connectionKey{to: to, pinned: pinned, http2Only: r.HTTP2Only}, dialer: r.Dialer}
 	if to.Address == r.Home {
 		d.serverName = r.ServerName
 		d.isHome = true
 	}
-	return d
+	return d, nil
+}
+
+// connect opens a connection that is not for HTTP requests.
+func (r Route) connect(ctx context.Context, to guard.Origin, timings *report.Timings) (*connection, error) {
+	dest, err := r.destination(ctx, to, timings)
+	if err != nil {
+		return nil, err
+	}
+	return dest.connect(ctx, nil, timings)
 }
 
 // Response is an answer whose body is still to be read. The caller must close the body, and then call Release.
@@ -75,7 +90,10 @@ func (r Route) RoundTrip(ctx context.Context, req *guard.Admitted, timings *repo
 	if err != nil {
 		return Response{}, err
 	}
-	dest := r.destination(to)
+	dest, err := r.destination(ctx, to, timings)
+	if err != nil {
+		return Response{}, err
+	}
 	if req.IsRead() {
 		if conn := r.Pool.take(dest.connectionKey); conn != nil {
 			res, err := r.send(conn, req, timings)

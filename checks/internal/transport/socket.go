@@ -21,7 +21,7 @@ func (r Route) OpenSocket(ctx context.Context, admitted guard.Connection, timing
 	if err != nil {
 		return nil, err
 	}
-	conn, err := r.destination(to).connect(ctx, nil, timings)
+	conn, err := r.connect(ctx, to, timings)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func (r Route) ConnectWebSocket(ctx context.Context, req *guard.Admitted, timing
 	if err != nil {
 		return nil, err
 	}
-	conn, err := r.destination(to).connect(ctx, nil, timings)
+	conn, err := r.connect(ctx, to, timings)
 	if err != nil {
 		return nil, err
 	}

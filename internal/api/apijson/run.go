@@ -18,6 +18,7 @@ type Run struct {
 	DurationMS int64               `json:"duration_ms"`
 	Location   string              `json:"location"`
 	Target     string              `json:"target"`
+	Address    string              `json:"address,omitempty"`
 	TraceID    string              `json:"trace_id,omitempty"`
 	TraceURL   string              `json:"trace_url,omitempty"`
 	Failure    *checks.Failure     `json:"failure"`
@@ -66,6 +67,7 @@ func FromResult(r checks.Result) Run {
 		DurationMS: wholeMilliseconds(r.Duration),
 		Location:   r.Location,
 		Target:     r.Target,
+		Address:    r.Address,
 		TraceID:    r.TraceID.String(),
 		Failure:    r.Failure,
 		Steps:      Each(r.Steps, fromStep),

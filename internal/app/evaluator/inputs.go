@@ -34,6 +34,13 @@ func (e *Evaluator) weigh(result checks.Result, ownNetwork bool) (observed Obser
 	return observed, urgent
 }
 
+// NextAddress returns the address that a journey's next run should take out of turn, or "".
+func (e *Evaluator) NextAddress(journey string, trigger checks.Trigger) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.engine.NextAddress(journey, trigger, time.Now())
+}
+
 // TakeExtraRuns returns the extra runs that have been asked for, and not yet returned.
 func (e *Evaluator) TakeExtraRuns() []alerting.ExtraRun {
 	e.mu.Lock()

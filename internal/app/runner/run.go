@@ -37,6 +37,9 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Begin = r.scheduling.Context()
+	if j.TakesEachAddress() {
+		options.Address = r.evaluator.NextAddress(j.Name(), options.Trigger)
+	}
 	claim := host.Claim{
 		Service:  j.Service,
 		Reported: func() bool { return r.evaluator.Snapshot().IsOpen(alerting.Availability, j.Service) },

@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 // Check is one journey's result, or why it has none.
 type Check struct {
 	Journey config.Journey
+	// Address is set for a journey that takes each address of its host, and so has a check for each.
+	Address string
 	Result  checks.Result
 	// Quarantine is what stops the journey, whether from before or from this run. Recorded says that it is on disk.
 	Quarantine *checks.Quarantine
@@ -145,7 +148,8 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 	if err != nil {
 		return nil, err
 	}
-	report := make(Report, len(journeys))
+	var report Report
+	byJourney := make([][]Check, len(journeys))
 	done := make([]chan struct{}, len(journeys))
 	next := make(chan int, len(journeys))
 	for i := range journeys {
@@ -158,17 +162,21 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 	for range atOnce {
 		workers.Go(func() {
 			for i := range next {
-				report[i] = stored.check(ctx, journeys[i], options)
+				byJourney[i] = stored.checkEach(ctx, journeys[i], options)
 				close(done[i])
 			}
 		})
 	}
 	for i := range journeys {
 		<-done[i]
-		show(report[i])
-		// A journey is held back only after others have failed, which is what the report then says.
-		if report[i].Err != nil && report[i].Quarantine == nil && !errors.Is(report[i].Err, checks.ErrHeld) {
-			err = fmt.Errorf("%s could not be run: %w", journeys[i].Name(), report[i].Err)
+		for _, checked := range byJourney[i] {
+			report = append(report, checked)
+			show(checked)
+			// A journey is held back only after others have failed, which is what the report then says.
+			isHeld := errors.Is(checked.Err, checks.ErrHeld) || errors.Is(checked.Err, errOwes)
+			if checked.Err != nil && checked.Quarantine == nil && !isHeld {
+				err = fmt.Errorf("%s could not be run: %w", checked.name(), checked.Err)
+			}
 		}
 	}
 	workers.Wait()
@@ -176,9 +184,9 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 }
 
 func (s *storedLedger) check(ctx context.Context, j config.Journey, options checks.RunOptions) Check {
-	defer j.Close()
 	c := Check{Journey: j}
 	c.Result, c.Err = j.Run(ctx, options)
+	c.Address = cmp.Or(c.Result.Address, options.Address)
 	c.Debts = s.ledger.Owed(j.Journey)
 	stopped := errors.Is(c.Err, checks.ErrQuarantined) || c.Result.Failure != nil && c.Result.Failure.Class == checks.ClassProof
 	if q, held := s.ledger.Holding(j.Journey); held && stopped {

@@ -25,7 +25,7 @@ func (c Check) notRun() string {
 
 // Trace shows a check step by step.
 func Trace(out *terminal.Printer, c Check) {
-	name := out.Paint(terminal.Bold, c.Journey.Name())
+	name := out.Paint(terminal.Bold, c.name())
 	took := "  " + humanize.Duration(c.Result.Duration)
 	switch {
 	case c.Err != nil:
@@ -148,6 +148,9 @@ func showTranscript(out *terminal.Printer, step checks.StepResult) {
 func Plan(out *terminal.Printer, journeys []config.Journey) {
 	for _, j := range journeys {
 		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
+		if j.TakesEachAddress() {
+			out.Line("  Each run goes to one address of the host, in turn. probe check runs once at each.")
+		}
 		planned := j.Plan()
 		for i, step := range j.Preview() {
 			out.Linef("  %s: %s %s%s", step.Name, step.Method, step.URL, remarkOn(planned[i]))
@@ -219,6 +222,7 @@ type jsonSkipped struct {
 	Journey     string `json:"journey"`
 	Quarantined bool   `json:"quarantined"`
 	Reason      string `json:"reason"`
+	Address     string `json:"address,omitempty"`
 }
 
 // JSON has runs as the API gives them.
@@ -226,7 +230,7 @@ func (r Report) JSON() []byte {
 	out := jsonReport{Runs: []jsonRun{}, Skipped: []jsonSkipped{}}
 	for _, c := range r {
 		if c.Err != nil {
-			out.Skipped = append(out.Skipped, jsonSkipped{c.Journey.Name(), c.Quarantine != nil, c.notRun()})
+			out.Skipped = append(out.Skipped, jsonSkipped{c.Journey.Name(), c.Quarantine != nil, c.notRun(), c.Address})
 		} else {
 			debts := apijson.Each(c.Debts, apijson.FromDebt)
 			out.Runs = append(out.Runs, jsonRun{apijson.FromResult(c.Result), c.Journey.Service, c.Quarantine != nil, debts})
@@ -278,7 +282,7 @@ func (r Report) JUnit() []byte {
 	for _, c := range r {
 		var trace strings.Builder
 		Trace(terminal.New(&trace), c)
-		test := junitCase{Name: c.Journey.Name(), Class: c.Journey.Service, Time: seconds(c.Result.Duration), Trace: trace.String()}
+		test := junitCase{Name: c.name(), Class: c.Journey.Service, Time: seconds(c.Result.Duration), Trace: trace.String()}
 		if f := c.Result.Failure; f != nil {
 			suite.Failures++
 			test.Failure = &junitProblem{string(f.Class), f.Step + ": " + f.Message, f.Message}

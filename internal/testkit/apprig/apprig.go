@@ -33,7 +33,12 @@ type Rig struct {
 // Start runs the config's journeys against the shop until the test ends. Call it in a [testing/synctest] bubble.
 func Start(t *testing.T, yaml string, shop http.Handler) *Rig {
 	t.Helper()
-	ctx := memnet.With(t.Context(), shop)
+	return StartOn(memnet.With(t.Context(), shop), t, yaml)
+}
+
+// StartOn is Start on the host of ctx, for a test that makes its own network.
+func StartOn(ctx context.Context, t *testing.T, yaml string) *Rig {
+	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
 	r := &Rig{t: t}
 	forEvaluator, forRunner := r.settings(yaml)

@@ -82,6 +82,7 @@ func compileOAuth2(c *step.Compiler, at step.Path, spec step.OAuth2) *tokenSourc
 // compileTokenRequest permits one POST in a run, as if the author had declared it read_only.
 func compileTokenRequest(c *step.Compiler, at step.Path, address expr.Text) *Template {
 	s := &step.Step{Index: -1, Method: http.MethodPost, Permit: &guard.Permit{Ground: guard.DeclaredReadOnly}, NeedsBody: true}
+	s.IsShared = true
 	request := NewTemplate(s, Options{Method: http.MethodPost, NoRedirects: true})
 	c.FixedText(at, address)
 	written := c.Template(at, address)

@@ -78,7 +78,7 @@ func (s *sender) announce(r *step.Run) {
 	if dialer.Proxy != "" && dialer.Proxy != transport.NoProxy {
 		r.Transcript.Remark("A proxy cannot carry a ping, so this one goes straight to the host.")
 	}
-	if instead, _, _ := net.SplitHostPort(dialer.AddressOf(s.step.Server.Address)); instead != s.host {
+	if instead := transport.HostOf(dialer.AddressOf(s.step.Server.Address)); instead != s.host {
 		r.Transcript.Remark(s.host + " is reached at " + instead + ".")
 	}
 	r.Transcript.Sent(fmt.Sprintf("ICMP echo request to %s, up to %d times", s.host, transport.PingTries), nil, nil)

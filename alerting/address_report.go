@@ -1,0 +1,141 @@
+package alerting
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
+)
+
+// Addresses is how the addresses of a journey's host do, if it takes them in turn.
+type Addresses struct {
+	// Bad has those at which it fails or is slow.
+	Bad []string `json:"bad"`
+	// Passing has the others that have passed since the trouble began, and Untried the rest.
+	Passing []string `json:"passing,omitempty"`
+	Untried []string `json:"untried,omitempty"`
+}
+
+const (
+	// An address is named as bad until it has passed so many runs in a row.
+	passesToClear = 3
+	// After so many runs in a row that reached no address, what passed before is no longer known to.
+	failuresToForget = 3
+)
+
+// reportAddresses comes after a run has been weighed. During a recovery the report stays as it was, like the failure.
+func (j *journeyState) reportAddresses() {
+	if j.addresses == nil {
+		return
+	}
+	v := j.addressesFor(j.leadingDetector())
+	if !j.inTrouble() {
+		v.report = nil
+		return
+	}
+	if v.detector.passes > 0 {
+		return
+	}
+	var report Addresses
+	for _, address := range v.offered {
+		switch {
+		case v.hasPart(address) && v.streakAt(address).good < passesToClear:
+			report.Bad = append(report.Bad, address)
+		case v.states[address].startedAt.Before(v.detector.since) || v.failedEarly >= failuresToForget:
+			report.Untried = append(report.Untried, address)
+		default:
+			report.Passing = append(report.Passing, address)
+		}
+	}
+	v.report = nil
+	if len(report.Bad) > 0 {
+		v.report = &report
+	}
+}
+
+func (j *journeyState) addressReport() *Addresses {
+	if j.addresses == nil {
+		return nil
+	}
+	return j.addresses.report
+}
+
+// resumeAddresses puts the addresses of a stored trouble back in doubt, so that passes at the others do not end it.
+func (j *journeyState) resumeAddresses(t Trouble) {
+	if t.Addresses == nil {
+		return
+	}
+	w := &addressWatch{report: t.Addresses, states: map[string]addressState{}}
+	w.offered = slices.Concat(t.Addresses.Bad, t.Addresses.Passing, t.Addresses.Untried)
+	for _, address := range slices.Concat(t.Addresses.Bad, t.Addresses.Passing) {
+		isBad := slices.Contains(t.Addresses.Bad, address)
+		state := addressState{startedAt: t.Since}
+		state.failing.add(isBad && t.Outcome == checks.Fail, t.Since)
+		state.slowness.add(isBad, t.Since)
+		w.states[address] = state
+	}
+	j.addresses = w
+}
+
+// somePass reports whether the trouble spares some of the journey's addresses. It is false for nil.
+func (a *Addresses) somePass() bool { return a != nil && len(a.Passing) > 0 }
+
+func (a *Addresses) equal(other *Addresses) bool {
+	if a == nil || other == nil {
+		return a == other
+	}
+	return slices.Equal(a.Bad, other.Bad) && slices.Equal(a.Passing, other.Passing) && slices.Equal(a.Untried, other.Untried)
+}
+
+// atAddresses ends a headline with " at 10.0.0.2", if each journey with that outcome passes at another address.
+func atAddresses(troubles []Trouble, outcome checks.Outcome) string {
+	var bad []string
+	for _, t := range troubles {
+		if t.Outcome != outcome {
+			continue
+		}
+		if !t.Addresses.somePass() {
+			return ""
+		}
+		bad = append(bad, t.Addresses.Bad...)
+	}
+	if len(bad) == 0 {
+		return ""
+	}
+	slices.Sort(bad)
+	return " at " + listNames(slices.Compact(bad))
+}
+
+// addressDetail says how the addresses do, for the first few journeys in trouble that have several.
+func addressDetail(troubles []Trouble) string {
+	const mostJourneys = 3
+	var sentences []string
+	for _, t := range troubles {
+		if t.Outcome != checks.Pass && t.Addresses != nil && len(sentences) < mostJourneys {
+			sentences = append(sentences, describeAddresses(t))
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+func describeAddresses(t Trouble) string {
+	const shown = 8
+	a := t.Addresses
+	verb := "fails"
+	if t.Outcome == checks.Slow {
+		verb = "is slow"
+	}
+	text := fmt.Sprintf("%s %s at %s", t.Journey, verb, humanize.List(a.Bad, shown))
+	if len(a.Passing) > 0 {
+		text += ", but passes at " + humanize.List(a.Passing, shown)
+	}
+	switch {
+	case len(a.Untried) > 0:
+		return text + "; it has not yet been tried at " + humanize.List(a.Untried, shown) + "."
+	case len(a.Passing) == 0:
+		return text + ", and its host has no other address that probe can use."
+	}
+	return text + "."
+}
