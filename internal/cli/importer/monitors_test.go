@@ -12,14 +12,14 @@ endpoints:
   - {<<: *usual, name: api, group: core, url: "https://shop.test/$$1", alerts: [{type: slack}], ui: {hide-url: true},
       client: {timeout: 3s, insecure: true, dns-resolver: "tcp://ns.test:53"}}
   - {name: old, enabled: false, url: "https://old.test/"}
-  - {name: ping, url: "icmp://shop.test"}
+  - {name: ping, url: "icmp://shop.test", alerts: [{type: slack}]}
   - {name: shell, url: "ssh://shop.test", ssh: {password: hunter2}}
   - {name: closed, url: "tcp://shop.test:23", conditions: ["[CONNECTED] == false"]}
 `, "name: core/api\nservice: core\nevery: 30s\ntimeout: 3s\nalert:\nconsecutive: 5", "url: https://shop.test/$1", "status: 200",
 		`duration < duration("300ms")`, "tls.days_left > 1.5",
 		"LOST: this condition is not carried over: [DOMAIN_EXPIRATION] > 720h", "carried over: [IP]", "LOST: client.dns-resolver is not",
 		"Note: ui is not", "storage is not", "slack:\nwebhook_url: ${SLACK_WEBHOOK_URL", "!routes",
-		"old is left out", "no ICMP step", "no SSH step", "expects no connection", "!hunter2"),
+		"old is left out", "host: shop.test", "no SSH step", "expects no connection", "!hunter2"),
 	makes(`
 endpoints:
   - {name: dns, url: 10.0.0.2, dns: {query-name: shop.test, query-type: MX},
@@ -132,10 +132,10 @@ modules:
       tls_config: {ca_file: /no/such/ca, min_version: TLS13}
       fail_if_body_json_matches_cel: "body.("
   port: {prober: grpc, grpc: {tls: true, service: shop, metadata: {token: [hunter5]}}}
-  names: {prober: icmp}
+  names: {prober: unix}
 `, "body: ${file:/no/such/body}", "Bearer ${WEB_TOKEN}", "X-One: ${WEB_ONE}", "ca: ${file:/no/such/ca}", `tls.version == "1.3"`,
 		"LOST: a condition of fail_if_body_json_matches_cel",
-		"health: shop", "no icmp step", "UNDECLARED", "!hunter"),
+		"health: shop", "no unix step", "UNDECLARED", "!hunter"),
 }
 
 func TestBlackbox(t *testing.T) {

@@ -134,7 +134,9 @@ func (p *prober) read(module *draft.Section) (err error) {
 	}
 	kind := module.Text("prober")
 	s := module.Section(kind)
-	p.readIPVersion(s)
+	if kind != "icmp" {
+		p.readIPVersion(s)
+	}
 	switch kind {
 	case "http":
 		err = p.readHTTP(s)
@@ -146,7 +148,9 @@ func (p *prober) read(module *draft.Section) (err error) {
 		err = p.readGRPC(s)
 	case "websocket":
 		err = p.readWebSocket(s)
-	case "icmp", "unix":
+	case "icmp":
+		err = p.readICMP(s)
+	case "unix":
 		err = fmt.Errorf("probe has no %s step", kind)
 	default:
 		err = errors.New("its prober is not one that probe knows")

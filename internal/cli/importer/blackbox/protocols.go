@@ -3,6 +3,7 @@ package blackbox
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
@@ -94,6 +95,22 @@ func (p *prober) readGRPC(s *draft.Section) error {
 		return errors.New("its service is not a name")
 	}
 	return p.step.SetGRPCHealth(strings.TrimPrefix(strings.TrimPrefix(p.Address, "http://"), "https://"), service, secure)
+}
+
+// readICMP leaves the size of the packet, its time to live and its source to be lost, since each can be what fails.
+func (p *prober) readICMP(s *draft.Section) error {
+	version := 6 // what the exporter prefers unless it is told
+	if s.Text("preferred_ip_protocol") == "ip4" {
+		version = 4
+	}
+	if !s.Bool("ip_protocol_fallback", true) {
+		return p.step.SetPing(p.Address, version)
+	}
+	if _, notAddress := netip.ParseAddr(p.Address); notAddress != nil && version == 6 {
+		p.journey.EachAddress = true
+		p.step.Notef("the exporter prefers IPv6, and a step IPv4; with addresses: each, every address that probe has a route to must reply")
+	}
+	return p.step.SetPing(p.Address, 0)
 }
 
 // asLine is an answer as the exporter matches it.

@@ -36,6 +36,7 @@ type Journey struct {
 	Consecutive                    int
 	MaxBody                        int64
 	AllowOrigins                   []string
+	EachAddress                    bool
 	Connection
 	OAuth2   *OAuth2
 	Audience Audience

@@ -3,6 +3,7 @@ package draft
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,6 +22,31 @@ func (s *Step) SetTCP(address, send string, secure, reads bool) error {
 		s.Sends = send != ""
 	}
 	return err
+}
+
+// SetPing makes the step a ping. version is 4 or 6 if the original pings by that version of IP alone, and otherwise 0.
+func (s *Step) SetPing(host string, version int) error {
+	address, notAddress := netip.ParseAddr(strings.Trim(host, "[]"))
+	address = address.Unmap()
+	isAddress := notAddress == nil
+	switch {
+	case isAddress && (address.Zone() != "" || !address.IsGlobalUnicast() && !address.IsLoopback() && !address.IsLinkLocalUnicast()):
+		return errors.New("probe pings one host, by an address without a zone")
+	case isAddress:
+		host = address.String()
+	case HasTemplate(host) || !HasReference(host) && (strings.Contains(host, ":") || !isHost(host)):
+		return errors.New("what it pings is not a name or an address without a port")
+	}
+	switch {
+	case version == 0 || isAddress && address.Is4() == (version == 4):
+	case version == 4:
+		s.Require(`!json.address.contains(":")`)
+	default:
+		s.Losef("pinging by IPv6 alone is not carried over: a step prefers IPv4; give it the IPv6 address")
+	}
+	s.Notef("the original fails on one lost packet; the step sends up to four, unless you expect json.sent == 1")
+	s.Protocol = Mapping("ping", Text("host", host))
+	return nil
 }
 
 // SetGRPCHealth makes the step a health check.

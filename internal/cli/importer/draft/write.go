@@ -133,7 +133,10 @@ func (w *writer) journey(j *Journey, names Names) *config.Tree {
 	service := w.prose(j.Service, longestName)
 	w.audiences.add(cmp.Or(service, name), j.Audience)
 	base := sharedOrigin(j.Steps)
-	var alert, maxBody *config.Tree
+	var alert, maxBody, addresses *config.Tree
+	if j.EachAddress {
+		addresses = Text("addresses", "each")
+	}
 	if j.Consecutive > 0 {
 		alert = Mapping("alert", Bare("consecutive", strconv.Itoa(j.Consecutive)))
 	}
@@ -156,7 +159,7 @@ func (w *writer) journey(j *Journey, names Names) *config.Tree {
 		Text("name", w.plain(name)), Optional("service", w.plain(service)),
 		duration("every", j.Every), duration("timeout", j.Timeout), duration("connect_timeout", j.ConnectTimeout), alert, maxBody,
 		Optional("base_url", w.plain(base)), eachText(List("allow_origins", j.AllowOrigins), w.plain),
-		Optional("proxy", w.plain(j.Proxy)), eachText(fields("resolve", j.Resolve), w.plain),
+		Optional("proxy", w.plain(j.Proxy)), eachText(fields("resolve", j.Resolve), w.plain), addresses,
 		eachText(Mapping("tls", Optional("ca", j.CA), Optional("cert", j.Cert), Optional("key", j.Key),
 			Optional("server_name", j.ServerName), Flag("insecure", j.Insecure)), w.plain),
 		w.oauth2(j.OAuth2), eachText(fields("headers", takeSharedHeaders(j.Steps)), w.template), steps,

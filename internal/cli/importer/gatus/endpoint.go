@@ -34,6 +34,8 @@ type endpoint struct {
 	connection draft.Connection
 	oauth2     *draft.OAuth2
 	timeout    time.Duration
+	// ipVersion is 4 or 6 if a ping is to use that alone.
+	ipVersion int
 }
 
 var (
@@ -80,7 +82,7 @@ func (e *endpoint) read() error {
 	case scheme == "" && draft.HasReference(address):
 		e.kind = "http"
 		e.step.Notef("the URL's scheme is in a variable, and is taken to be http or https")
-	case slices.Contains([]string{"icmp", "ssh", "udp", "sctp", "starttls"}, e.kind):
+	case slices.Contains([]string{"ssh", "udp", "sctp", "starttls"}, e.kind):
 		return fmt.Errorf("probe has no %s step", strings.ToUpper(e.kind))
 	}
 	e.readClient(e.section.Section("client"))
@@ -96,6 +98,8 @@ func (e *endpoint) read() error {
 		return e.readWebSocket(address, judged)
 	case "dns":
 		return e.readDNS(address, judged)
+	case "icmp":
+		return e.step.SetPing(target, e.ipVersion)
 	case "grpc":
 		return e.step.SetGRPCHealth(target, "", e.secure)
 	case "tcp":
@@ -186,7 +190,8 @@ func (e *endpoint) readClient(client *draft.Section) {
 	e.step.NoRedirects = client.Bool("ignore-redirect", false)
 	client.Skip("store-cookies") // a run always does
 	client.Loses("dns-resolver", "probe asks the system's; add a dns step, or give the address under resolve")
-	if network := client.Text("network"); network != "" && network != "ip" {
+	e.ipVersion = map[string]int{"ip4": 4, "ip6": 6}[client.Text("network")]
+	if e.ipVersion != 0 && e.kind != "icmp" {
 		client.Notef("client.network is not carried over; Gatus heeds it for ICMP alone")
 	}
 	if proxy := client.Text("proxy-url"); proxy != "" {

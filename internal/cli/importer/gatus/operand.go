@@ -58,7 +58,7 @@ func (e *endpoint) operand(written string) (operand, bool) {
 	name := strings.ToUpper(m[1])
 	path := m[2]
 	switch {
-	case name == "BODY" && e.kind != "dns" && e.kind != "grpc":
+	case name == "BODY" && e.kind != "dns" && e.kind != "grpc" && e.kind != "icmp":
 		return bodyOperand(applied, path)
 	case name == "BODY" && e.kind == "dns" && path == "":
 		body := dnsBodies[strings.ToUpper(e.query.Text("query-type"))]
