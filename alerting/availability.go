@@ -153,13 +153,14 @@ func headline(i Incident) string {
 		}
 		return isOrAre(names)
 	}
+	failingAt := atAddresses(i.Journeys, checks.Fail)
 	switch i.Verdict {
 	case Down:
-		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
+		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail)) + failingAt
 	case ReadyButFailing:
-		return fmt.Sprintf("%s: %s, but %s failing", i.Service, i.Readiness, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
+		return fmt.Sprintf("%s: %s, but %s failing", i.Service, i.Readiness, named(checks.Fail)) + failingAt
 	case Failing:
-		return fmt.Sprintf("%s: %s failing", i.Service, named(checks.Fail)) + atAddresses(i.Journeys, checks.Fail)
+		return fmt.Sprintf("%s: %s failing", i.Service, named(checks.Fail)) + failingAt
 	case Degraded:
 		return fmt.Sprintf("%s: %s slow", i.Service, named(checks.Slow)) + atAddresses(i.Journeys, checks.Slow)
 	default:

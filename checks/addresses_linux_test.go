@@ -55,7 +55,8 @@ func TestEveryStepToTheHostKeepsToTheAddressOfItsRun(t *testing.T) {
 				{URL: "http://shop.test/moved", Expect: []Text{"json.at == vars.at", `json.host == "shop.test"`}},
 				{URL: "http://other.test/", Expect: []Text{`json.at == "127.0.0.4"`}},
 				{Method: "POST", URL: "http://shop.test/", ReadOnly: "searches", Expect: []Text{"json.at == vars.at"}},
-				{Protocol: TCP{Address: "shop.test:80", Send: "GET / HTTP/1.0\r\n\r\n"}, ReadOnly: "a GET", Expect: []Text{"body.contains(vars.at)"}},
+				{Protocol: TCP{Address: "shop.test:80", Send: "GET / HTTP/1.0\r\n\r\n"}, ReadOnly: "a GET",
+					Expect: []Text{"body.contains(vars.at)"}},
 			}})
 			wantTurns(t, j, RunOptions{}, "127.0.0.2", "127.0.0.3", "::1", "127.0.0.2")
 			wantTurns(t, j, RunOptions{Address: "::1"}, "::1", "::1")

@@ -261,7 +261,8 @@ func TestPingsThatCannotWorkAreRefused(t *testing.T) {
 }
 
 func TestThePlanOfAPingSaysWhereItGoes(t *testing.T) {
-	j := compile(t, Spec{Proxy: "http://proxy.test", Resolve: map[string]string{"shop.test": "127.0.0.2"}, Steps: []Step{ping("shop.test")}})
+	resolve := map[string]string{"shop.test": "127.0.0.2"}
+	j := compile(t, Spec{Proxy: "http://proxy.test", Resolve: resolve, Steps: []Step{ping("shop.test")}})
 	plan := j.Preview()[0].Transcript
 	for _, want := range []string{"A proxy cannot carry a ping", "shop.test is reached at 127.0.0.2.", "echo request to shop.test"} {
 		if !strings.Contains(plan, want) {

@@ -40,7 +40,8 @@ file_defaults: {addresses: each, every: 200ms, proxy: off}
 notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]
 journeys: [{name: shop, steps: [{url: "http://shop.test/"}]}]
 `, slacktest.Token, slacktest.Channel, slack.APIURL()))
-		p.Expect("check", exitJourneyFailed, "PASS  shop at 127.0.0.2", "FAIL  shop at 127.0.0.3", "PASS  shop at ::1", "2 passed, 1 failed")
+		p.Expect("check", exitJourneyFailed,
+			"PASS  shop at 127.0.0.2", "FAIL  shop at 127.0.0.3", "PASS  shop at ::1", "2 passed, 1 failed")
 
 		p.Start()
 		awaitMessage(t, slack, "its journey is failing at 127.0.0.3")
