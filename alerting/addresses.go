@@ -175,6 +175,7 @@ func (j *journeyState) noteNoAddress(r checks.Result) {
 // noteSetAside is for a pass that no detector weighs. The run at the address in doubt stays the journey's latest.
 func (j *journeyState) noteSetAside(r checks.Result) {
 	j.countAtOrigin(false)
+	j.blocked = false
 	j.setFreshUntil(j.expiry(r.StartedAt))
 	if j.last.Outcome == "" { // after a restart
 		j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
