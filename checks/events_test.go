@@ -61,6 +61,12 @@ func TestStreamThatEndsIsJudgedWhole(t *testing.T) {
 	wantFailure(t, expecting(`json.state == "done"`), ClassExpect, `json.state is "error"`)
 }
 
+func TestStreamThatEndsInTextIsNotCalledABodyWithoutJSON(t *testing.T) {
+	url := streaming(t, true, "data: {\"state\": \"error\"}\n\n", "data: [DONE]\n\n")
+	result := runSteps(t, Step{URL: url, Expect: []Text{`json.state == "done"`}})
+	wantFailure(t, result, ClassBody, "the last event that was read is not JSON")
+}
+
 func TestStreamWithoutTheEventTimesOutAndShowsWhatCame(t *testing.T) {
 	url := streaming(t, false, "data: starting\n\ndata: ready") // an event counts only once it is whole
 	j := compile(t, Spec{Timeout: 500 * time.Millisecond, Steps: []Step{{URL: url, Expect: []Text{`body.contains("ready")`}}}})

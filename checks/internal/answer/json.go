@@ -35,6 +35,8 @@ func (a *Answer) parseJSON() (ref.Val, error) {
 		return nil, a.Unusable
 	case len(document) == 0:
 		return nil, errors.New("the body is empty, not JSON")
+	case a.eventData != nil && !json.Valid(document):
+		return nil, errors.New("the data of the last event that was read is not JSON")
 	case !json.Valid(document):
 		return nil, fmt.Errorf("the body is not JSON (content type %s)", a.MediaType())
 	}
