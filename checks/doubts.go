@@ -1,12 +1,9 @@
 package checks
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/probe/probe/checks/internal/guard"
-	"github.com/probe/probe/checks/internal/jsondoc"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/graphqlstep"
 	"github.com/probe/probe/checks/internal/step/httpstep"
@@ -49,35 +46,12 @@ func hiddenMutation(s *step.Step) string {
 	if !isPlainHTTP || s.ReadOnly == "" {
 		return ""
 	}
-	sample := request.Sample()
-	texts := []string{sample.Raw}
-	for _, p := range slices.Concat(sample.Form, guard.QueryPairs(sample.URL.RawQuery)) {
-		texts = append(texts, p.Value)
-	}
-	_, _ = jsondoc.Parse(sample.Raw, func(_ []string, text string) jsondoc.Value { // a body need not be JSON
-		texts = append(texts, text)
-		return jsondoc.String(text)
-	})
-	if sample.JSON != nil {
-		texts = append(texts, stringsIn(*sample.JSON)...)
-	}
-	for _, text := range texts {
+	for _, text := range request.Texts() {
 		if mutation := graphqlstep.WriteIn(text); mutation != "" {
 			return mutation
 		}
 	}
 	return ""
-}
-
-func stringsIn(v jsondoc.Value) (texts []string) {
-	var text string
-	if json.Unmarshal([]byte(v.Encoded), &text) == nil {
-		texts = append(texts, text)
-	}
-	for _, m := range v.Members {
-		texts = append(texts, stringsIn(m.Value)...)
-	}
-	return texts
 }
 
 // doubtsOfCleanupVars finds the values that the cleanup needs, and that a run may not have when it comes to that.

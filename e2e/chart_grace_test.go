@@ -23,3 +23,12 @@ shared_steps: {name: order, ` + dryRun + `}
 		}
 	}
 }
+
+func TestChartWaitsForACleanup(t *testing.T) {
+	for timeout, want := range map[string]string{"3s": "28", "1m": "135"} {
+		output, err := render(t, "", "journeys: [{name: a, timeout: "+timeout+", steps: [{url: /}], cleanup: [{url: /logout}]}]")
+		if err != nil || !strings.Contains(output, "terminationGracePeriodSeconds: "+want+"\n") {
+			t.Errorf("%s: want a grace period of %s s in:\n%s", timeout, want, output)
+		}
+	}
+}

@@ -62,8 +62,8 @@
 {{- end -}}
 
 {{/*
-Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. Then
-notifications get 5 s and the database 5 s, and 5 s are spare.
+Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. A
+cleanup gets its timeout on top. Then notifications get 5 s and the database 5 s, and 5 s are spare.
 */}}
 {{- define "probe.grace" -}}
 {{- $config := include "probe.config" . | fromJson -}}
@@ -80,12 +80,14 @@ notifications get 5 s and the database 5 s, and 5 s are spare.
   {{- end -}}
 {{- end -}}
 {{- range $journey := $config.journeys -}}
-  {{- if include "probe.dryRuns" (dict "steps" $journey.steps "shared" $shared) -}}
+  {{- if or $journey.cleanup (include "probe.dryRuns" (dict "steps" $journey.steps "shared" $shared)) -}}
     {{- $timeout := $journey.timeout | default $usual | toString -}}
     {{- if regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" $timeout -}}
-      {{- $longest = toDate "2006-01-02Z07" "1970-01-01Z" | mustDateModify $timeout | mustDateModify "999ms" | unixEpoch | int | max $longest -}}
+      {{- $seconds := toDate "2006-01-02Z07" "1970-01-01Z" | mustDateModify $timeout | mustDateModify "999ms" | unixEpoch | int -}}
+      {{- if $journey.cleanup -}}{{- $seconds = add (max 10 $seconds) $seconds -}}{{- end -}}
+      {{- $longest = max $seconds $longest -}}
     {{- else if not $given -}}
-      {{- fail (printf "journey %v has a dry run and the timeout %s, which the chart cannot read; set terminationGracePeriodSeconds to 15 s more" $journey.name $timeout) -}}
+      {{- fail (printf "journey %v has a dry run or a cleanup, and the timeout %s, which the chart cannot read; set terminationGracePeriodSeconds to 15 s more, or to twice that with a cleanup" $journey.name $timeout) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
