@@ -73,3 +73,24 @@ func (s *vendureShop) stopDatabase() {
 	s.t.Helper()
 	mustRun(s.t, "unshare", s.postgres("pg_ctl", "stop", "--mode=fast")...)
 }
+
+// sql runs a statement, and returns its rows with a space between the columns.
+func (s *vendureShop) sql(statement string) string {
+	s.t.Helper()
+	return strings.TrimSpace(mustRun(s.t, vendureProgram("psql"), "--host=127.0.0.1", "--port="+s.databasePort, "--username=postgres",
+		"--no-psqlrc", "--no-align", "--tuples-only", "--field-separator= ", "--command="+statement))
+}
+
+// rows counts the rows of every table.
+func (s *vendureShop) rows() map[string]int {
+	s.t.Helper()
+	const counts = `
+		SELECT table_name, (xpath('/row/c/text()', query_to_xml(format('SELECT count(*) c FROM %I', table_name), false, true, '')))[1]
+		FROM information_schema.tables WHERE table_schema = 'public'`
+	rows := map[string]int{}
+	for line := range strings.Lines(s.sql(counts)) {
+		table, count, _ := strings.Cut(line, " ")
+		rows[table] = decode[int](s.t, count)
+	}
+	return rows
+}

@@ -33,6 +33,10 @@ func TestVendureWithoutItsDatabaseIsReadyButFailing(t *testing.T) {
 	if !strings.Contains(page.FirstText, "failing") || !strings.Contains(page.FirstText, "ECONNREFUSED") {
 		t.Error("want a page that says what fails, and quotes the shop's error")
 	}
+	probetest.Eventually(t, "the page to name both journeys", func() bool {
+		text := slack.Messages()[0].Text
+		return strings.Contains(text, "price, step look up") && strings.Contains(text, "checkout, step ")
+	})
 	p.AwaitVerdict("shop", alerting.ReadyButFailing)
 	if health, _ := probetest.Fetch(t, http.MethodGet, shop.url+"/health", ""); health.StatusCode != http.StatusOK {
 		t.Errorf("/health answers %d without the database, want 200", health.StatusCode)

@@ -1,12 +1,15 @@
 // A Vendure shop with two products. It fills the empty database that it is given, and then listens.
 const vendure = require('@vendure/core');
 const {populate} = require('@vendure/core/cli');
+const bcrypt = require('bcrypt');
 
 const config = {
   apiOptions: {hostname: '127.0.0.1', port: Number(process.env.SHOP_PORT)},
   authOptions: {
     tokenMethod: ['bearer', 'cookie'],
     requireVerification: false,
+    // With Vendure's own 12 rounds, signing in would take half of the test's time.
+    passwordHashingStrategy: {hash: password => bcrypt.hash(password, 4), check: bcrypt.compare},
     cookieOptions: {secret: 'local-only'},
     superadminCredentials: {identifier: 'admin', password: 'local-only'},
   },
