@@ -141,6 +141,9 @@ func (e *Engine) hasRecovered(s *serviceState, now time.Time) bool {
 }
 
 func headline(i Incident) string {
+	if title := checkInHeadline(i); title != "" {
+		return title
+	}
 	named := func(outcome checks.Outcome) string {
 		var names []string
 		for _, t := range i.Journeys {

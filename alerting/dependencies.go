@@ -92,7 +92,8 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 		own.unclear = s.Name
 	}
 	quarantined := func(j *journeyState) bool { return j.quarantined }
-	if len(s.journeys) > 0 && !slices.ContainsFunc(s.journeys, quarantined) {
+	canRun := func(j *journeyState) bool { return !j.CheckIn }
+	if slices.ContainsFunc(s.journeys, canRun) && !slices.ContainsFunc(s.journeys, quarantined) {
 		own.stalest = s.Name
 		for _, j := range s.journeys {
 			own.stalestAt = later(own.stalestAt, j.last.StartedAt)

@@ -151,7 +151,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 // resumeLastRun takes in a run from before the restart, if it is still recent.
 func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	j := e.journeys[r.Journey]
-	if j == nil || !now.Before(j.expiry(r.StartedAt)) {
+	if j == nil || j.CheckIn || !now.Before(j.expiry(r.StartedAt)) {
 		return
 	}
 	switch {
@@ -226,7 +226,10 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 			if j == nil {
 				j = &journeyState{}
 			}
-			rescheduled := j.Interval != journey.Interval
+			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn
+			if !journey.CheckIn {
+				j.checkIn = nil
+			}
 			j.Journey = journey
 			j.service = s
 			j.weights = weightsFor(journey.Rule, journey.Interval)
@@ -263,7 +266,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		run.Excuse = OwnNetwork
 		return run, false
 	}
-	if e.maintenanceDuring(s.Name, r.StartedAt, r.Duration) != nil {
+	if e.maintenanceDuring(s.Name, j.workBegan(r), r.Duration) != nil {
 		run.Excuse = InMaintenance
 	}
 	if wasBlocked(r) {

@@ -105,6 +105,9 @@ type Trouble struct {
 	// Addresses is set for a journey that takes its host's addresses in turn. Runs then leaves out the passes at an address
 	// that is not in doubt.
 	Addresses *Addresses `json:"addresses,omitempty"`
+	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
+	CheckIn bool   `json:"check_in,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.

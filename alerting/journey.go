@@ -38,6 +38,7 @@ type journeyState struct {
 	// lastBadReadiness is the readiness during lastBad. awaitsReadiness says that the source of readiness had not reported by then.
 	lastBadReadiness Readiness
 	awaitsReadiness  bool
+	checkIn          *CheckIn // nil for a journey with steps
 	// addresses is nil unless it takes its host's addresses in turn.
 	addresses *addressWatch
 }
@@ -52,6 +53,9 @@ type LastRun struct {
 
 // expiry is when a run that began at start stops being recent: once two more should have finished.
 func (j *journeyState) expiry(start time.Time) time.Time {
+	if j.CheckIn {
+		return forever
+	}
 	due := start.Add(2 * j.Interval)
 	if j.Next != nil {
 		due = j.Next(j.Next(start))
@@ -175,7 +179,7 @@ func (j *journeyState) trouble() Trouble {
 	}
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
-		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(),
+		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(), CheckIn: j.CheckIn, Message: j.slowMessage(),
 	}
 }
 

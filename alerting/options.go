@@ -50,6 +50,9 @@ type Journey struct {
 	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the
 	// certificate's life if that is less. A negative one means never.
 	CertificateNotice time.Duration
+	// CheckIn marks a journey whose results come from a job elsewhere. Its latest result stands until the next, so the
+	// caller must report a missed check-in as a failure. See [Engine.SetCheckIn].
+	CheckIn bool
 }
 
 // Rule decides when bad runs amount to an outage.

@@ -89,6 +89,9 @@ func (s *serviceState) pairWaitingRuns(r Readiness) {
 
 // readinessWhenBad is the readiness at the time of the journey's latest bad run.
 func (j *journeyState) readinessWhenBad() Readiness {
+	if j.CheckIn {
+		return Readiness{State: Unknown} // the pods say nothing of a job
+	}
 	if !j.service.HasReadiness && !j.service.readinessReported || j.lastBadReadiness.State == "" {
 		return j.service.readiness
 	}

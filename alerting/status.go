@@ -41,6 +41,8 @@ type JourneyStatus struct {
 	Debt   *checks.Debt
 	// Last is zero before the first run.
 	Last LastRun
+	// CheckIn is nil for a journey with steps. Do not modify it.
+	CheckIn *CheckIn
 }
 
 // Services returns every service, in the order of the options.
@@ -103,6 +105,7 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{
 			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
+			CheckIn: j.checkIn,
 		}
 		if j.Writes {
 			status.Journeys[i].Debt, status.Journeys[i].Debts = e.debtsOf(j.Name)

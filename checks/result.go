@@ -71,6 +71,8 @@ type Result struct {
 	Addresses []string
 	// Failure is set exactly when Outcome is Fail.
 	Failure *Failure
+	// Message is what a job said when it checked in.
+	Message string
 	// Certificates has one for each server that the run met over TLS.
 	Certificates []Certificate
 	// Steps ends with the step that failed, if one did.

@@ -48,6 +48,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if options.Pod != nil && j.writes != nil {
 		return Result{}, errWritesAtPod
 	}
+	if len(j.compiled.Steps) == 0 {
+		return Result{}, errAwaitsCheckIns
+	}
 	if err := j.checkMachine(); err != nil {
 		return Result{}, host.From(ctx).Blame(err)
 	}

@@ -46,6 +46,7 @@ journeys:
     vars: {id: "{{ uuid() }}"}
     steps: [{name: add, method: PUT, url: "/baskets/{{ vars.id }}", undone_by: drop}]
     cleanup: [{name: drop, method: DELETE, url: "/baskets/{{ vars.id }}", proof: json.total == 0}]
+  - {name: backup, every: 24h, check_in: {}}
   - {name: 東京, every: 2s, steps: [{url: /}]}
 `
 
@@ -75,6 +76,7 @@ func TestWriteFixture(t *testing.T) {
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 	p.Call(http.MethodPost, "/api/v1/journeys/pay/run", "", http.StatusAccepted)
 	said("basket may have left something", 1)
+	p.Call(http.MethodPost, "/api/v1/journeys/backup/check-in?duration=90&message=copied", "", http.StatusOK)
 	target.Set(probetest.PlacesOrders, "/refund")
 	said("refund is quarantined", 1)
 	p.Expect("release refund --addr "+p.Admin, 0)

@@ -90,8 +90,7 @@ func (s *subject) count(r *alerting.Run) {
 		t.Slow++
 	}
 	t.readiness = t.readiness.Lower(r.Readiness)
-	wasSent := r.Failure == nil || r.Failure.Class != checks.ClassHeld
-	if wasSent {
+	if r.IsTimed() {
 		t.addLatency(binOf(r.Duration), 1)
 	}
 }

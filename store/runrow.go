@@ -60,12 +60,13 @@ func (o outline) fits(r *alerting.Run) bool {
 	})
 }
 
-// detail is kept only for a run that did not pass, was started by hand, or took a cleanup. Any other has only its
-// address, if it was held to one.
+// detail is kept only for a run that did not pass, was started by hand, took a cleanup or has a message. Any other has
+// only its address, if it was held to one.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
 	Address string          `json:"address,omitempty"`
+	Message string          `json:"message,omitempty"`
 	// Checks has the checks of each step.
 	Checks  [][]checks.Check `json:"checks,omitempty"`
 	Writes  []string         `json:"writes,omitempty"`
@@ -95,13 +96,13 @@ func (c cleanupStep) result() checks.CleanupResult {
 }
 
 func detailOf(r *alerting.Run) sql.NullString {
-	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 {
+	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 && r.Message == "" {
 		if r.Address == "" {
 			return sql.NullString{}
 		}
 		return sql.NullString{String: document(detail{Address: r.Address}), Valid: true}
 	}
-	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes}
+	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes, Message: r.Message}
 	for _, c := range r.Cleanup {
 		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
 	}
@@ -201,6 +202,7 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 	for _, c := range d.Cleanup {
 		r.Cleanup = append(r.Cleanup, c.result())
 	}
+	r.Message = d.Message
 	for i := range min(len(r.Steps), len(d.Checks)) {
 		r.Steps[i].Checks = d.Checks[i]
 	}

@@ -1,10 +1,12 @@
 package web
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
 
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/api"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
@@ -18,6 +20,9 @@ type AdminOptions struct {
 	Monitor Monitor
 	History History
 	Actions Actions
+	// CheckIn, if set, takes what a job reports of itself. The result has Journey, Outcome (Pass or Fail), Duration and
+	// Message, which is as it was sent. A failure's own message says how the job reported it. Errors are as for [Actions].
+	CheckIn func(ctx context.Context, reported checks.Result) error
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
 	// SlackActions, if set, takes Slack's button clicks. It must check their signature itself.
@@ -42,7 +47,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
 	routes := router.New(authenticator, dashboard.FailurePage, orDiscard(options.Logger))
 
-	jsonAPI := &api.API{Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions}
+	jsonAPI := &api.API{Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn}
 	jsonAPI.AddRoutes(routes)
 	pages := &dashboard.Dashboard{
 		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,

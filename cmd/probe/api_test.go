@@ -39,7 +39,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	target, slack := probetest.NewTarget(t), slacktest.Start(t)
 	p := probetest.New(t, strings.Replace(shopConfig(target, slack), "    readiness:",
 		"    slo: {target: 99%}\n    labels: {team: a}\n    signals: [{preset: go, urls: 'http://127.0.0.1:1'}]\n    readiness:", 1)+
-		`  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run}}]}`)
+		`  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run}}]}`+
+		"\n  - {name: backup, every: 1h, slow: 1m, check_in: {}}")
 	target.Set(probetest.PlacesOrders, "/refund")
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 	target.Set(probetest.Broken, "/checkout")
@@ -83,6 +84,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("POST /bulletins/{id}/hide", incident, "", 200)
 	call("POST /bulletins/{id}/unhide", incident, "", 200)
 	call("POST /journeys/{name}/run", journey, "", 202)
+	call("POST /journeys/{name}/check-in", "backup", `{"duration": 90, "message": "done"}`, 200)
+	call("GET /journeys/{name}/runs", "backup", "", 200)
 	for operation, subject := range map[string]string{
 		"/services": "", "/services/{name}": "checkout",
 		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",

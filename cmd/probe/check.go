@@ -45,6 +45,10 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 		check.Plan(out, journeys)
 		return nil
 	}
+	journeys, err = withoutCheckIns(journeys, len(args) > 0)
+	if err != nil {
+		return err
+	}
 	ignoreClosedTerminal()
 	show := func(check.Check) {}
 	if o.format.value == "text" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
+	"slices"
 
 	"github.com/probe/probe/internal/app/heartbeat"
 	"github.com/probe/probe/internal/app/supervise"
@@ -24,6 +25,7 @@ type adapters struct {
 	collectors *supervise.Set[string, *signals.Collector] // by service
 	slackApps  *supervise.Set[string, slack.BotOptions]   // by app token
 	controls   *supervise.Set[single, *controls.Watch]
+	checkIns   *supervise.Set[single, single]
 	heartbeat  *supervise.Set[single, config.Heartbeat]
 	statusPage *supervise.Set[single, *web.StatusPage]
 }
@@ -46,6 +48,9 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 		controls: supervise.NewSet[single](team, identical, func(ctx context.Context, w *controls.Watch) {
 			m.faults.KeepRunning(ctx, metrics.Controls, w.Run)
 		}),
+		checkIns: supervise.NewSet[single](team, identical, func(ctx context.Context, _ single) {
+			m.faults.KeepRunning(ctx, metrics.Run, m.checkIns.Run)
+		}),
 		heartbeat: supervise.NewSet[single](team, identical, func(ctx context.Context, h config.Heartbeat) {
 			m.faults.KeepRunning(ctx, metrics.Heartbeat, m.newHeartbeat(h).Run)
 		}),
@@ -60,6 +65,7 @@ func (a *adapters) sync(g *generation, p *pages, collectors map[string]*signals.
 	a.collectors.Sync(collectors)
 	a.slackApps.Sync(socketModeApps(g.SlackApps))
 	a.controls.Sync(onlyIf(len(g.Controls) > 0, g.controls))
+	a.checkIns.Sync(onlyIf(slices.ContainsFunc(g.Journeys, config.Journey.AwaitsCheckIns), single{}))
 	a.heartbeat.Sync(onlyIf(g.Heartbeat.URL != "", g.Heartbeat))
 	a.statusPage.Sync(onlyIf(g.Listen.Public != "", p.status))
 }
@@ -80,7 +86,7 @@ func (m *Monitor) newHeartbeat(h config.Heartbeat) heartbeat.Heartbeat {
 	return heartbeat.Heartbeat{
 		URL:     h.URL,
 		Every:   h.Every,
-		AtWork:  func() bool { return m.runner.IsRunningJourneys() && m.Alive() },
+		AtWork:  func() bool { return m.runner.IsRunningJourneys() && m.checkIns.IsWatching() && m.Alive() },
 		OnError: func(err error) { m.faults.Log("the heartbeat failed", slog.String("error", err.Error())) },
 	}
 }

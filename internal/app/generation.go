@@ -47,6 +47,7 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 		m.evaluator.Configure(g.takeEvaluatorSettings())
 		m.outbox.Configure(m.containNotifiers(c.Destinations))
 		m.runner.Configure(g.runnerSettings())
+		m.checkIns.Configure(c)
 		m.investigator.Configure(m.evidenceOptions(c))
 		m.current.Store(g)
 	})

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/operator"
 	"github.com/probe/probe/internal/app/runner"
@@ -30,6 +31,7 @@ type Monitor struct {
 	metrics   *metrics.Metrics
 	faults    *supervise.Faults
 	adapters  *adapters
+	checkIns  *checkins.Watch
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
@@ -75,6 +77,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	checkIns, err := m.store.CheckIns(ctx)
+	if err != nil {
+		return err
+	}
 	g, err := m.prepare(ctx, c, nil)
 	if err != nil {
 		return err
@@ -96,10 +102,14 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
 		Store: m.store, Metrics: m.metrics, Faults: m.faults, Logger: m.logger,
 	})
+	m.checkIns = checkins.New(checkins.Options{
+		Config: c, Stored: checkIns, Offline: m.isOffline, Evaluator: m.evaluator, Store: m.store, Metrics: m.metrics,
+	})
 	m.investigator.Configure(m.evidenceOptions(c))
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Bulletins: m.bulletins, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
+		CheckIns: m.checkIns,
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.current.Store(g)

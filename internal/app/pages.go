@@ -37,6 +37,7 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 	options := web.AdminOptions{
 		Monitor: m.View,
 		Actions: m.Actions,
+		CheckIn: m.CheckIn,
 		History: m.store,
 		Metrics: m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
 		Logger:  m.logger,

@@ -44,6 +44,11 @@ func (m *Monitor) checkNetwork(found conditions) (offline bool) {
 	return offline
 }
 
+func (m *Monitor) isOffline() bool {
+	_, offline := m.current.Load().controls.Down()
+	return offline
+}
+
 func (m *Monitor) checkHost(found conditions, latest *evaluator.Snapshot) {
 	trouble, short := m.host.Trouble(latest.IsOpen(alerting.Monitor, "host"))
 	if short {

@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/notify/slack"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
+	"github.com/probe/probe/internal/secret"
 	"github.com/probe/probe/internal/telemetry/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
@@ -48,6 +49,8 @@ type Config struct {
 	Shard         shard.Shard
 	Elsewhere     map[string][]alerting.Service
 	ShardWarnings []string
+
+	secrets *secret.Set // nil unless a journey awaits check-ins
 }
 
 // Process is the part of the config that says where a probe listens and keeps its data.
@@ -105,6 +108,8 @@ type Journey struct {
 	Matrix string
 	// CertificateNotice is as in [alerting.Journey].
 	CertificateNotice time.Duration
+	// CheckIn is nil for a journey with steps.
+	CheckIn *CheckIn
 
 	dryRunGroups []string // as in [checks.DryRun]
 	// lacksSteps says that its list of steps could not be read.

@@ -95,6 +95,10 @@ func (r journeyReader) read(o *object, name string) Journey {
 	s := inherited.overriddenBy(o)
 	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, CertificateNotice: s.certificateNotice}
 	j.Schedule = readSchedule(o, s)
+	j.CheckIn = readCheckIn(o)
+	if j.CheckIn != nil {
+		return awaitCheckIns(o, j, name, inherited)
+	}
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
 	if s.spec.InsecureTLS && j.CertificateNotice == 0 {
 		j.CertificateNotice = noCertificateNotice
@@ -102,6 +106,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 
 	s.spec.Name = cmp.Or(name, "unnamed") // a missing name has been reported
 	ownSteps := o.steps("[{url: https://shop.example.com/}]")
+	o.describeEither("steps", "check_in")
 	before := len(o.problems)
 	var uses []*bindings
 	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.typedName()}, nil, &uses)

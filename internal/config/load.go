@@ -146,7 +146,8 @@ func (s *sections) config() (*Config, error) {
 		s.problems = append(s.problems, Problem{Position{File: s.path},
 			"the config has no journeys; add one, such as journeys: [{name: home, steps: [{url: https://shop.example.com/}]}]"})
 	}
-	c := &Config{Process: s.process(), Location: s.single("location").name()}
+	s.collectSecrets()
+	c := &Config{Process: s.process(), Location: s.single("location").name(), secrets: s.secrets}
 	services := s.readServices(c)
 	s.readJourneys(c, services)
 	services.finish(c)

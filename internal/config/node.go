@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 // decoder is the state of one Load.
@@ -17,6 +19,8 @@ type decoder struct {
 	spoiled map[*yaml.Node]bool
 	// lacksSecret is set once a variable or a secret file has been missing.
 	lacksSecret bool
+	// secrets is nil unless a journey awaits check-ins.
+	secrets *secret.Set
 	// expanded counts the values read through matrices and shared steps.
 	expanded int
 	// replaced counts the ${…} of the value that is being read.

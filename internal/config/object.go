@@ -61,6 +61,15 @@ func (o *object) describeAlso(read func(*object)) {
 	}
 }
 
+// describeEither has the schema accept another key in place of one that was declared with [object.need].
+func (o *object) describeEither(needed, other string) {
+	if o.describer != nil {
+		owner := o.describer.mappings[o.node]
+		owner.Required = slices.DeleteFunc(owner.Required, func(key string) bool { return key == needed })
+		owner.AnyOf = []*schema{{Required: []string{needed}}, {Required: []string{other}}}
+	}
+}
+
 // lookUp returns the value of a key that is declared elsewhere. An empty value counts as absent.
 func (o *object) lookUp(key string) value {
 	for _, e := range o.members {

@@ -127,6 +127,7 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		Timeout:           j.Timeout,
 		Rule:              j.Rule,
 		CertificateNotice: j.CertificateNotice,
+		CheckIn:           j.CheckIn != nil,
 	}
 	if j.Schedule.IsCron() {
 		journey.Next = j.Schedule.Next

@@ -90,6 +90,7 @@ func asTyped(text string) string { return text }
 func (v value) expand(keep func(typed string) string, insert func(name, text string) string) string {
 	typed, ok := v.raw()
 	if !strings.Contains(typed, "${") {
+		v.noteTypedSecret(typed)
 		return keep(typed)
 	}
 	if m := foreignReference.FindStringSubmatch(typed); m != nil {
@@ -113,6 +114,7 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 			text, found = v.variable(m[1], m[2], insert)
 		case m[3] != "":
 			text, found = v.secretFile(m[3])
+			v.noteSecret("file:"+m[3], text)
 			text = insert("file:"+m[3], text)
 		case m[4] != "":
 			text, found = v.refer(m[4], m[5], m[6], insert)
@@ -142,6 +144,7 @@ func (v value) variable(name, fallback string, insert func(name, text string) st
 		v.lacksSecret = true
 		v.problemf("the environment variable %s is not set; set it, or give a default with ${%s:-value}", name, name)
 	}
+	v.noteSecret(name, text)
 	return insert(name, text), set
 }
 

@@ -45,6 +45,9 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	if i.Kind != alerting.Availability && !isQuarantine {
 		return nil
 	}
+	if i.OnlyCheckIns() {
+		return nil // a job says itself what went wrong, and neither runs nor pods can add to that
+	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	q := in.inquiryFor(i, now)
@@ -124,13 +127,13 @@ func (q *inquiry) isDue(now time.Time) bool {
 	return now.Sub(q.explainedAt) >= refreshEvery && now.Sub(q.opened) <= refreshFor
 }
 
-// leadingJourney is the first that fails, or else the first that is slow.
+// leadingJourney is the first with steps that fails, or else the first that is slow.
 func leadingJourney(i alerting.Incident) string {
 	if i.Kind == alerting.Safety {
 		return i.Subject
 	}
 	for _, outcome := range []checks.Outcome{checks.Fail, checks.Slow} {
-		at := slices.IndexFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Outcome == outcome })
+		at := slices.IndexFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Outcome == outcome && !t.CheckIn })
 		if at >= 0 {
 			return i.Journeys[at].Journey
 		}

@@ -80,6 +80,9 @@ func unconfirmedSenders(i alerting.Incident) (senders []string, since time.Time)
 
 // Symptom says what a journey's latest bad run met.
 func Symptom(t alerting.Trouble) string {
+	if t.Failure == nil && t.CheckIn {
+		return slowCheckIn(t)
+	}
 	if t.Failure == nil {
 		return "passes, but took " + humanize.Duration(t.Duration)
 	}
@@ -91,6 +94,9 @@ func Symptom(t alerting.Trouble) string {
 
 // Tally gives "3 of 4 runs failed".
 func Tally(t alerting.Trouble) string {
+	if t.CheckIn {
+		return checkInTally(t)
+	}
 	verb := "failed"
 	if t.Outcome == checks.Slow || t.Failure == nil {
 		verb = "were slow"
@@ -134,7 +140,7 @@ func Story(i alerting.Incident) string {
 	}
 	for _, t := range i.Journeys[:min(len(i.Journeys), MostJourneys)] {
 		where := t.Journey
-		if t.Failure != nil {
+		if t.Failure != nil && t.Failure.Step != "" {
 			where += ", " + humanize.Step(t.Failure.Step)
 		}
 		if t.Outcome == checks.Pass && !i.Resolved() {

@@ -10,3 +10,10 @@ CREATE TABLE debts (
     id       TEXT PRIMARY KEY,
     document TEXT NOT NULL
 ) STRICT;
+
+-- For each journey that awaits check-ins: when the next is due, and how the last went. Runs cannot say that, since a
+-- new journey has none, and a monthly job's are pruned.
+CREATE TABLE check_ins (
+    journey  TEXT PRIMARY KEY,
+    document TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -53,6 +53,9 @@ type Trouble struct {
 	Failure    *checks.Failure `json:"failure"`
 	// Unconfirmed counts dry runs that may have been real writes.
 	Unconfirmed int `json:"unconfirmed_dry_runs"`
+	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
+	CheckIn bool   `json:"check_in,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // Episode is one stretch of an outage that recurs. EndedAt is null while it lasts.
@@ -78,6 +81,8 @@ func fromTrouble(t alerting.Trouble) Trouble {
 		DurationMS:  wholeMilliseconds(t.Duration),
 		Failure:     t.Failure,
 		Unconfirmed: t.Unconfirmed,
+		CheckIn:     t.CheckIn,
+		Message:     t.Message,
 	}
 }
 

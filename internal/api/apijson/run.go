@@ -22,6 +22,7 @@ type Run struct {
 	TraceID    string              `json:"trace_id,omitempty"`
 	TraceURL   string              `json:"trace_url,omitempty"`
 	Failure    *checks.Failure     `json:"failure"`
+	Message    string              `json:"message,omitempty"`
 	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
 	Excuse     alerting.Excuse     `json:"excuse,omitempty"`
 	Steps      []Step              `json:"steps"`
@@ -70,6 +71,7 @@ func FromResult(r checks.Result) Run {
 		Address:    r.Address,
 		TraceID:    r.TraceID.String(),
 		Failure:    r.Failure,
+		Message:    r.Message,
 		Steps:      Each(r.Steps, fromStep),
 		Writes:     r.Writes,
 		Cleanup:    Each(r.Cleanup, fromCleanup),

@@ -26,6 +26,7 @@ type Journey struct {
 	Verdict     alerting.Verdict `json:"verdict"`
 	Quarantined bool             `json:"quarantined"`
 	LastRun     *LastRun         `json:"last_run"`
+	CheckIn     *CheckIn         `json:"check_in,omitempty"`
 	// Debt is the oldest, if it has any.
 	Debt *Debt `json:"debt,omitempty"`
 }
@@ -41,6 +42,15 @@ type Debt struct {
 // FromDebt converts a debt.
 func FromDebt(d checks.Debt) Debt {
 	return Debt{Since: Time(d.Since), Writes: d.Writes, Attempts: d.Attempts, Reason: d.Reason}
+}
+
+// CheckIn is where a journey that awaits check-ins stands. DueAt and LateAt are null if none is ever due.
+type CheckIn struct {
+	DueAt  *time.Time `json:"due_at"`
+	LateAt *time.Time `json:"late_at"`
+	// LastAt and Message are those of the last check-in that came.
+	LastAt  *time.Time `json:"last_at"`
+	Message string     `json:"message,omitempty"`
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -88,6 +98,9 @@ func fromJourney(j alerting.JourneyStatus) Journey {
 	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
 	if j.Debt != nil {
 		out.Debt = new(FromDebt(*j.Debt))
+	}
+	if c := j.CheckIn; c != nil {
+		out.CheckIn = &CheckIn{OptionalTime(c.DueAt), OptionalTime(c.LateAt), OptionalTime(c.LastAt), c.Message}
 	}
 	if last := j.Last; last.Outcome != "" {
 		out.LastRun = &LastRun{

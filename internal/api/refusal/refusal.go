@@ -13,6 +13,8 @@ const (
 	KindConflict
 	// KindInvalid means that the request is malformed, or has a value that is out of range.
 	KindInvalid
+	// KindUnavailable means that the request is sound, and should be sent again later.
+	KindUnavailable
 )
 
 // Error is a refusal. Find one in a chain of errors with errors.AsType.
@@ -31,3 +33,6 @@ func Conflict(message string) error { return &Error{Kind: KindConflict, Message:
 
 // Invalid returns a refusal of [KindInvalid].
 func Invalid(message string) error { return &Error{Kind: KindInvalid, Message: message} }
+
+// Unavailable returns a refusal of [KindUnavailable].
+func Unavailable(message string) error { return &Error{Kind: KindUnavailable, Message: message} }

@@ -55,6 +55,13 @@ func (e *Evaluator) Postpone(journey string, until time.Time) {
 	e.engine.Postpone(journey, until)
 }
 
+// SetCheckIn says where a journey that awaits check-ins stands.
+func (e *Evaluator) SetCheckIn(c alerting.CheckIn) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.engine.SetCheckIn(c)
+}
+
 // SetReadiness records a service's readiness.
 func (e *Evaluator) SetReadiness(service string, r alerting.Readiness) {
 	e.mu.Lock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
+	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/store"
@@ -19,6 +20,7 @@ type Options struct {
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
 	Bulletins *Bulletins
+	CheckIns  *checkins.Watch
 	// Reload reads the config again, or says why it could not.
 	Reload func() error
 	Store  *store.Store
@@ -36,6 +38,9 @@ func (a *Actions) RunNow(journey, by string) error {
 	j := a.options.Runner.Journey(journey)
 	if j == nil {
 		return noSuchJourney(a.options.Runner.Config(), journey)
+	}
+	if j.CheckIn != nil {
+		return refusal.Conflict(fmt.Sprintf("journey %q has no steps to run; its job checks in at %s", journey, j.CheckInPath()))
 	}
 	if a.options.Runner.IsQuarantined(j) {
 		return refusal.Conflict(fmt.Sprintf("journey %q is quarantined; release it first", journey))

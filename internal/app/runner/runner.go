@@ -61,6 +61,8 @@ type settings struct {
 	Settings
 	journeys  map[string]*config.Journey
 	hasWrites bool
+	// hasSteps is false if there is nothing to run: every journey awaits check-ins, or there is none.
+	hasSteps bool
 }
 
 // Runner runs the journeys of one config at a time. Its methods are safe for concurrent use.
@@ -119,7 +121,7 @@ func New(ctx context.Context, options Options) *Runner {
 	for _, last := range options.Memory.LastRuns {
 		// Other journeys will run within seconds, and so prove that probe is alive.
 		j := r.Journey(last.Journey)
-		if j != nil && j.Schedule.IsCron() {
+		if j != nil && j.CheckIn == nil && j.Schedule.IsCron() {
 			r.liveness.noteRun(j, last.StartedAt)
 		}
 	}
@@ -134,6 +136,7 @@ func (r *Runner) Configure(next Settings) {
 		j := &next.Config.Journeys[i]
 		s.journeys[j.Name()] = j
 		s.hasWrites = s.hasWrites || j.Writes()
+		s.hasSteps = s.hasSteps || j.CheckIn == nil
 	}
 	r.settings.Store(s)
 	r.held.follow(next.Config.Journeys)
@@ -188,5 +191,5 @@ func (r *Runner) Turning() bool { return r.scheduler.Turning() }
 
 // IsRunningJourneys reports whether some journey has run lately, or there is none to run, as on an idle shard.
 func (r *Runner) IsRunningJourneys() bool {
-	return len(r.Config().Journeys) == 0 || r.liveness.holdsAt(time.Now())
+	return !r.settings.Load().hasSteps || r.liveness.holdsAt(time.Now())
 }

@@ -23,6 +23,9 @@ func (r *Runner) schedule(c *config.Config) {
 		j := &c.Journeys[i]
 		service := services[j.Service]
 		names = append(names, j.Name())
+		if j.CheckIn != nil {
+			continue
+		}
 		jobs = append(jobs, r.journeyJob(j, service))
 		// A cron journey is left out, since its pods would be asked outside its hours. So is one that writes.
 		if service.Pods.Every > 0 && !j.Schedule.IsCron() && !j.Writes() {

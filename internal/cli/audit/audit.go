@@ -78,6 +78,9 @@ var journeyChecks = []func(*subject, config.Journey) (Finding, bool){
 }
 
 func (r *Report) addJourney(s *subject, j config.Journey) {
+	if j.AwaitsCheckIns() {
+		return // these checks are about requests
+	}
 	for _, check := range journeyChecks {
 		if f, found := check(s, j); found {
 			f.Service = s.Name

@@ -148,6 +148,9 @@ func showTranscript(out *terminal.Printer, step checks.StepResult) {
 func Plan(out *terminal.Printer, journeys []config.Journey) {
 	for _, j := range journeys {
 		out.Line("PLAN  " + out.Paint(terminal.Bold, j.Name()))
+		if j.AwaitsCheckIns() {
+			planCheckIns(out, j)
+		}
 		if j.TakesEachAddress() {
 			out.Line("  Each run goes to one address of the host, in turn. probe check runs once at each.")
 		}

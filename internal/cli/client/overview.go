@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/humanize"
@@ -103,6 +104,8 @@ func lastRun(out *terminal.Printer, j apijson.Journey) string {
 		return out.Paint(terminal.Red, "quarantined")
 	case j.Debt != nil && (last == nil || last.Failure == nil):
 		return out.Paint(terminal.Yellow, "a write is not undone") + ": " + humanize.Cut(j.Debt.Reason, 70)
+	case j.CheckIn != nil:
+		return lastCheckIn(out, j)
 	case last == nil:
 		return out.Paint(terminal.Dim, "none yet")
 	case last.Failure != nil:
@@ -110,6 +113,26 @@ func lastRun(out *terminal.Printer, j apijson.Journey) string {
 	default:
 		return string(last.Outcome) + " in " + humanize.Duration(time.Duration(last.DurationMS)*time.Millisecond)
 	}
+}
+
+func lastCheckIn(out *terminal.Printer, j apijson.Journey) string {
+	text := "no check-in yet"
+	if at := j.CheckIn.LastAt; at != nil {
+		text = "checked in " + since(*at) + " ago"
+	}
+	switch last := j.LastRun; {
+	case last == nil:
+	case last.Failure == nil:
+		text = string(last.Outcome) + ", " + text
+	case last.Failure.Class == checks.ClassLate:
+		return out.Paint(terminal.Red, "late") + ", " + text
+	default:
+		return out.Paint(terminal.Red, "fail") + ": " + humanize.Cut(last.Failure.Message, 70)
+	}
+	if at := j.CheckIn.DueAt; at != nil {
+		text += "; due " + notify.Clock(*at)
+	}
+	return text
 }
 
 // PrintSilences lists silences.

@@ -52,7 +52,7 @@ func chapters(i apijson.IncidentInFull) []chapter {
 	for _, j := range i.Journeys {
 		t := alerting.Trouble{
 			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Since: j.Since, Unconfirmed: j.Unconfirmed,
-			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond,
+			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond, CheckIn: j.CheckIn, Message: j.Message,
 		}
 		related.Journeys = append(related.Journeys, t)
 		line := fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t))

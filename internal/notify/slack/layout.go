@@ -162,7 +162,7 @@ func trouble(t alerting.Trouble, over bool, room int) string {
 		return code(t.Journey) + " passes again."
 	}
 	where := code(t.Journey)
-	if t.Failure != nil {
+	if t.Failure != nil && t.Failure.Step != "" {
 		where += ", step " + code(strings.TrimPrefix(t.Failure.Step, "step "))
 	}
 	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), notify.Tally(t), localTime(t.Since))
@@ -170,7 +170,7 @@ func trouble(t alerting.Trouble, over bool, room int) string {
 
 func (l layout) footer(i alerting.Incident) []api.Block {
 	facts := []string{code(cmp.Or(string(i.Verdict), string(i.Kind))), "opened " + localTime(i.OpenedAt)}
-	if i.Kind == alerting.Availability {
+	if i.Kind == alerting.Availability && !i.OnlyCheckIns() {
 		facts = slices.Insert(facts, 1, i.Readiness.String())
 	}
 	for _, f := range []struct {

@@ -18,6 +18,7 @@ type journeyCounts struct {
 	runs    [len(outcomes)]uint64
 	buckets [len(bounds)]uint64 // not cumulative
 	seconds float64
+	untimed uint64 // check-ins that gave no duration, or never came
 	extra   uint64
 	dropped map[string]uint64 // by reason
 	// certificateEnd is in Unix seconds, or zero.
@@ -63,6 +64,10 @@ func (c *journeyCounts) count(r *alerting.Run) {
 		return
 	}
 	c.runs[slices.Index(outcomes[:], r.Outcome)]++
+	if !r.IsTimed() {
+		c.untimed++
+		return
+	}
 	c.seconds += r.Duration.Seconds()
 	if i, _ := slices.BinarySearch(bounds[:], r.Duration.Seconds()); i < len(bounds) {
 		c.buckets[i]++
@@ -83,6 +88,7 @@ func (c *journeyCounts) add(other *journeyCounts) {
 		c.buckets[i] += runs
 	}
 	c.seconds += other.seconds
+	c.untimed += other.untimed
 	c.extra += other.extra
 	if other.undo != nil {
 		c.addUndo(*other.undo)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -107,6 +108,18 @@ var families = []family{
 		},
 	},
 	{
+		name:      "probe_journey_last_check_in_timestamp_seconds",
+		help:      "When its job last checked in. Absent until it has.",
+		labels:    []string{"journey", "service"},
+		ofService: checkInTimes(func(c *alerting.CheckIn) time.Time { return c.LastAt }),
+	},
+	{
+		name:      "probe_journey_check_in_deadline_timestamp_seconds",
+		help:      "When its job's next check-in will be late. Absent if none is due.",
+		labels:    []string{"journey", "service"},
+		ofService: checkInTimes(func(c *alerting.CheckIn) time.Time { return c.LateAt }),
+	},
+	{
 		name:   "probe_journey_runs_total",
 		help:   "Scheduled runs on the service's own path.",
 		labels: []string{"journey", "service", "outcome"},
@@ -130,7 +143,7 @@ var families = []family{
 				below += c.buckets[i]
 				buckets[bound] = below
 			}
-			out(prometheus.MustNewConstHistogram(desc, total, c.seconds, buckets, journey, service))
+			out(prometheus.MustNewConstHistogram(desc, total-c.untimed, c.seconds, buckets, journey, service))
 		},
 	},
 	{
@@ -166,6 +179,17 @@ var families = []family{
 			}
 		},
 	},
+}
+
+// checkInTimes makes a series of one time for each journey that awaits check-ins, and has that time.
+func checkInTimes(pick func(*alerting.CheckIn) time.Time) func(sink, *prometheus.Desc, *alerting.ServiceStatus) {
+	return func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
+		for _, j := range s.Journeys {
+			if j.CheckIn != nil && !pick(j.CheckIn).IsZero() {
+				out.gauge(desc, float64(pick(j.CheckIn).Unix()), j.Name, s.Name)
+			}
+		}
+	}
 }
 
 // collect sends one service's series of a family to out. With perService, its journeys are added up under an empty name.

@@ -2,6 +2,7 @@
 package api
 
 import (
+	"context"
 	_ "embed"
 	"net/http"
 
@@ -42,12 +43,13 @@ type Actions interface {
 	Reload(by string) error
 }
 
-// API has the handlers. Every field is required.
+// API has the handlers. Every field but CheckIn is required.
 type API struct {
 	Reader  *query.Reader
 	Editor  *command.Editor
 	Monitor Monitor
 	Actions Actions
+	CheckIn func(ctx context.Context, reported checks.Result) error
 }
 
 // AddRoutes adds every route of the API.
@@ -61,6 +63,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/runs/{id}", read(a.getRun))
 	routes.Protected("POST /api/v1/journeys/{name}/run", actOn("name", http.StatusAccepted, a.Actions.RunNow))
 	routes.Protected("POST /api/v1/journeys/{name}/release", actOn("name", http.StatusOK, a.Actions.Release))
+	routes.Protected("POST /api/v1/journeys/{name}/check-in", write(http.StatusOK, a.checkIn))
 
 	routes.Protected("GET /api/v1/incidents", read(a.listIncidents))
 	routes.Protected("GET /api/v1/incidents/{id}", read(a.getIncident))

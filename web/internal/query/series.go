@@ -161,8 +161,7 @@ func (b *bucket) add(run alerting.Run) {
 		b.sum.Slow++
 	}
 	b.sum.Readiness = b.sum.Readiness.Lower(run.Readiness)
-	wasSent := run.Failure == nil || run.Failure.Class != checks.ClassHeld
-	if wasSent {
+	if run.IsTimed() {
 		b.durations = append(b.durations, run.Duration)
 	}
 }

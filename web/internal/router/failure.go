@@ -42,6 +42,8 @@ func failureOf(err error) Failure {
 			return Failure{http.StatusNotFound, "not_found", refused.Message}
 		case refusal.KindConflict:
 			return Failure{http.StatusConflict, "conflict", refused.Message}
+		case refusal.KindUnavailable:
+			return Failure{http.StatusServiceUnavailable, "unavailable", refused.Message}
 		}
 	}
 	switch {

@@ -1,0 +1,52 @@
+package checkins
+
+import (
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/config"
+)
+
+// likeness is all that a journey with check-ins has besides its name. service is empty if it goes by the journey's name.
+type likeness struct {
+	service, schedule string
+	grace             time.Duration
+}
+
+func likenessOf(journey, service, schedule string, grace time.Duration) likeness {
+	if service == journey {
+		service = ""
+	}
+	return likeness{service, schedule, grace}
+}
+
+// inherit gives the state with which each new journey begins, if it can be one that has gone under another name.
+//
+// If several are alike, probe cannot tell which is which. They all get the last of the deadlines, which is early for none.
+func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerting.CheckIn {
+	formers := map[likeness][]alerting.CheckIn{}
+	for _, s := range gone {
+		like := likenessOf(s.Journey, s.Service, s.Schedule, s.Grace)
+		formers[like] = append(formers[like], s)
+	}
+	heirs := map[likeness][]string{}
+	for _, j := range added {
+		like := likenessOf(j.Name(), j.Service, scheduleOf(j), j.CheckIn.Grace)
+		heirs[like] = append(heirs[like], j.Name())
+	}
+	states := map[string]alerting.CheckIn{}
+	for like, names := range heirs {
+		candidates := formers[like]
+		if len(candidates) < len(names) {
+			continue // one of them is new, and must have its full period
+		}
+		state := candidates[0]
+		for _, other := range candidates[1:] {
+			state = alerting.CheckIn{Schedule: like.schedule, SettledAt: later(state.SettledAt, other.SettledAt)}
+		}
+		for _, name := range names {
+			states[name] = state
+		}
+	}
+	return states
+}

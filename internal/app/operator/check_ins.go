@@ -1,0 +1,31 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/refusal"
+)
+
+// CheckIn takes what a job reports of itself. It returns nil only once that is on disk. It is no operator's action, so
+// it is kept among the journey's runs, and not in the record of actions.
+func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
+	const patience = 5 * time.Second
+	stored, awaited := a.options.CheckIns.Take(reported)
+	switch {
+	case !awaited && a.options.Runner.Journey(reported.Journey) == nil:
+		return noSuchJourney(a.options.Runner.Config(), reported.Journey)
+	case !awaited:
+		return refusal.Conflict(fmt.Sprintf("journey %q runs steps, and awaits no check-ins", reported.Journey))
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case <-stored:
+		return nil
+	case <-ctx.Done():
+		return refusal.Unavailable("the check-in counts for now, but probe cannot store it, so a restart would lose it; send it again")
+	}
+}
