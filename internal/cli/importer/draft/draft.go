@@ -41,6 +41,9 @@ type Journey struct {
 	OAuth2   *OAuth2
 	Audience Audience
 	Steps    []*Step
+	// AwaitsCheckIns takes the place of steps. Without a Grace, no check-in is ever late.
+	AwaitsCheckIns bool
+	Grace          time.Duration
 }
 
 // Connection is how a journey reaches its servers.

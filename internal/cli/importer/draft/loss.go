@@ -45,6 +45,9 @@ const UsualTimeout = 10 * time.Second
 
 // errTowardsFailing keeps a journey from being laxer than its original. Importers only say what they have lost.
 func (j *Journey) errTowardsFailing() {
+	if j.AwaitsCheckIns {
+		return // it has no step that could be made to fail
+	}
 	// What the journey as a whole has lost goes to its last step, so that the steps before it still run.
 	last := j.Steps[len(j.Steps)-1]
 	for _, note := range j.Notes {

@@ -47,10 +47,11 @@ type writer struct {
 // Write finishes the draft. source says where it came from, such as "a HAR recording".
 func (d *Draft) Write(source, input string) (Config, error) {
 	d.Journeys = slices.DeleteFunc(d.Journeys, func(j *Journey) bool {
-		if len(j.Steps) == 0 {
+		empty := len(j.Steps) == 0 && !j.AwaitsCheckIns
+		if empty {
 			d.Notes = append(d.Notes, j.Notes...)
 		}
-		return len(j.Steps) == 0
+		return empty
 	})
 	steps := 0
 	for _, j := range d.Journeys {
@@ -74,7 +75,7 @@ func (d *Draft) Write(source, input string) (Config, error) {
 			return Config{}, fmt.Errorf("the config would be larger than %d MiB; import it in parts", largestConfig>>20)
 		}
 	}
-	if steps == 0 {
+	if len(d.Journeys) == 0 {
 		return w.Config, errors.New("there is nothing that could be imported")
 	}
 	whole := Mapping("", journeys, w.notifiers(), w.routes())
@@ -132,6 +133,9 @@ func (w *writer) journey(j *Journey, names Names) *config.Tree {
 	comments := w.notes(name+": ", j.Notes)
 	service := w.prose(j.Service, longestName)
 	w.audiences.add(cmp.Or(service, name), j.Audience)
+	if j.AwaitsCheckIns {
+		return w.checkInJourney(j, name, service, comments)
+	}
 	base := sharedOrigin(j.Steps)
 	var alert, maxBody, addresses *config.Tree
 	if j.EachAddress {

@@ -1,4 +1,4 @@
-// Package gatus imports a Gatus config: each endpoint, and each suite, becomes a journey.
+// Package gatus imports a Gatus config: each endpoint, external endpoint and suite becomes a journey.
 package gatus
 
 import (
@@ -22,7 +22,7 @@ func Import(d *draft.Draft, name, text string) error {
 	alerts := readAlerting(d, documents)
 	for _, document := range documents {
 		top := draft.NewSection(document, &d.Notes)
-		if len(d.Journeys)+len(top.Items("endpoints"))+len(top.Items("suites")) > draft.MostSteps {
+		if len(d.Journeys)+len(top.Items("endpoints"))+len(top.Items("suites"))+len(top.Items("external-endpoints")) > draft.MostSteps {
 			return fmt.Errorf("%s: %w", name, draft.ErrTooManySteps)
 		}
 		for _, item := range top.Items("endpoints") {
@@ -31,8 +31,10 @@ func Import(d *draft.Draft, name, text string) error {
 		for _, item := range top.Items("suites") {
 			addSuite(d, item)
 		}
+		for _, item := range top.Items("external-endpoints") {
+			addExternalEndpoint(d, item, alerts)
+		}
 		top.Skip("alerting")
-		top.Lacks("external-endpoints", "probe takes no pushed results")
 		top.NoteRest()
 	}
 	d.Notef("Gatus follows a redirect anywhere; probe only to a journey's own origins and its allow_origins")
