@@ -24,9 +24,11 @@ func (w *world) shortageTimes() (times []span) {
 	return times
 }
 
-func (w *world) pauses() (times []span) {
+func (w *world) pauses() []span { return w.timesOf(pause) }
+
+func (w *world) timesOf(a action) (times []span) {
 	for _, h := range w.happened {
-		if h.action == pause {
+		if h.action == a {
 			times = append(times, span{h.at, h.at + h.length})
 		}
 	}
@@ -41,6 +43,9 @@ func (w *world) blindTimes(e *endpoint) []span {
 			blind = append(blind, span{h.at, h.at + h.length})
 		}
 	}
+	if e.writes {
+		blind = append(blind, w.timesOf(fullDisk)...)
+	}
 	if orders := w.ordersAt(e); len(orders) > 0 && w.isDetectable(e) {
 		quarantine := span{orders[0].at, w.ended}
 		for _, r := range w.releases {
@@ -49,6 +54,17 @@ func (w *world) blindTimes(e *endpoint) []span {
 			}
 		}
 		blind = append(blind, quarantine)
+	}
+	return blind
+}
+
+// timesWithoutSight adds the runs that a debt kept from seeing an outage. The debt's own page stands in for that outage's.
+func (w *world) timesWithoutSight(e *endpoint) []span {
+	blind := w.blindTimes(e)
+	for _, v := range w.visits {
+		if v.subject.endpoint == e && v.mayBeBlocked {
+			blind = append(blind, v.span)
+		}
 	}
 	return blind
 }
@@ -73,5 +89,6 @@ func afterClear(from moment, length time.Duration, gaps []span) moment {
 
 // isDisturbed reports whether something happened to probe during a run, so that it may not have judged it.
 func (w *world) isDisturbed(v *visit) bool {
-	return slices.ContainsFunc(w.absences(), span{v.from - settling, v.to + 2*settling}.overlaps)
+	around := span{v.from - settling, v.to + 2*settling}
+	return slices.ContainsFunc(w.absences(), around.overlaps) || v.isOfWriter() && slices.ContainsFunc(w.timesOf(fullDisk), around.overlaps)
 }

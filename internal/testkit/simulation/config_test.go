@@ -103,6 +103,9 @@ func (p *plan) config(n names) string {
 	var y yaml
 	y.line("listen: {admin: off, public: off}")
 	y.line("storage: {path: data/probe.db}")
+	if hasWrites(p.seed) {
+		y.line("safety: {allow_undo: true}")
+	}
 	if p.controls {
 		y.line("controls: [http://" + p.host("control", 0) + "/]")
 	}
@@ -150,6 +153,9 @@ func (p *plan) writeJourneys(y *yaml, e *endpoint, n names) {
 		y.line("    service: " + n.service(e, sku))
 		y.line("    base_url: http://" + p.host("shop", e.shop.id))
 		y.line(fmt.Sprintf("    every: %s\n    timeout: %s\n    slow: %s", e.every, e.timeout, slowAfter))
+		if e.writes {
+			writeCleanup(y, e, sku)
+		}
 	}
 	if !e.sharedSteps {
 		y.line("journeys:")
@@ -169,6 +175,12 @@ func (p *plan) writeJourneys(y *yaml, e *endpoint, n names) {
 
 func writeSteps(y *yaml, e *endpoint, sku string) {
 	y.line("    steps:")
+	if e.login {
+		y.line("      - {method: POST, url: '" + e.accountPath(sku) + "/login', read_only: signs in, capture: {token: json.token}}")
+	}
+	if e.writes {
+		y.line(fmt.Sprintf("      - {name: add, method: POST, url: '/%d/%s/add', undone_by: empty%s}", e.id, sku, e.cartKeys()))
+	}
 	y.line(fmt.Sprintf("      - url: /%d/%s/step", e.id, sku))
 	y.line("        expect: json.total > 0")
 	if !e.dryRun {
@@ -184,4 +196,35 @@ func writeSteps(y *yaml, e *endpoint, sku string) {
 	if e.verify {
 		y.line(fmt.Sprintf("          verify: {url: '/%d/%s/orders', expect: size(json.orders) == 0}", e.id, sku))
 	}
+}
+
+const sessionKeys = ", headers: {Authorization: 'Bearer {{ vars.token }}'}"
+
+func writeCleanup(y *yaml, e *endpoint, sku string) {
+	if e.uuidCart {
+		y.line("    vars: {cart: '{{ uuid() }}'}")
+	}
+	y.line("    cleanup:")
+	y.line("      - {name: empty, method: DELETE, url: '" + e.accountPath(sku) + "/empty', proof: json.items == 0" + e.cartKeys() + "}")
+	if e.logout {
+		y.line("      - {method: POST, url: '" + e.accountPath(sku) + "/logout', read_only: signs out" + sessionKeys + "}")
+	}
+}
+
+func (e *endpoint) accountPath(sku string) string {
+	if e.oneAccount {
+		sku = strconv.Itoa(everySKU)
+	}
+	return fmt.Sprintf("/%d/%s", e.id, sku)
+}
+
+// cartKeys are the keys by which a step says whose cart it means, and which.
+func (e *endpoint) cartKeys() (keys string) {
+	if e.login {
+		keys += sessionKeys
+	}
+	if e.uuidCart {
+		keys += ", query: {cart: '{{ vars.cart }}'}"
+	}
+	return keys
 }

@@ -35,12 +35,23 @@ func draw(seed uint64) *plan {
 	d := dice{&plan{seed: seed}, rand.New(rand.NewPCG(seed, 0))}
 	d.drawConfig()
 	// A seed has only a few kinds of fault, since all at once would hide each other.
-	for range d.count(1, 2) {
+	shopFaults := d.count(1, 2)
+	if hasWrites(seed) {
+		d.drawWriters()
+		if d.chance(60) {
+			d.drawWriteFault()
+			shopFaults--
+		}
+	}
+	for range shopFaults {
 		oneOf(d, d.drawBlip, d.drawOutage, d.drawOutage, d.drawOutage, d.drawRecurringOutage, d.drawMarker, d.drawMarker)()
 	}
 	for range d.count(0, 3) {
 		oneOf(d, d.drawRestart, d.drawCrashLoop, d.drawPauses, d.drawShortage, d.drawBlackout, d.drawRefusal,
 			d.drawRename, d.drawRename, d.drawRunsByHand)()
+	}
+	if hasWrites(seed) && d.chance(60) {
+		oneOf(d, d.drawMidWrite, d.drawMidWrite, d.drawFullDisk)()
 	}
 	slices.SortStableFunc(d.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return d.plan
@@ -115,6 +126,9 @@ func (d dice) tenseMoment() moment {
 	}
 	for _, m := range d.markers {
 		spans = append(spans, m.span)
+	}
+	for _, b := range d.brokenCleanups {
+		spans = append(spans, b.span)
 	}
 	s := oneOf(d, spans...)
 	near := oneOf(d, s.from, s.from+15*second, d.between(s.from, s.to), s.to)

@@ -18,12 +18,17 @@ func (w *world) judge() []violation {
 		{"load", w.checkLoad},
 		{"orders", w.checkOrders},
 		{"restarts", w.checkRestartsAddNoDryRun},
+		{"writes", w.checkWrites},
+		{"extra runs", w.checkExtraRuns},
 		{"pages", w.checkOutagesPage},
 		{"pages", w.checkFailuresAreConfirmed},
 		{"pages", w.checkOrdersPage},
 		{"pages", w.checkShortagesPage},
+		{"pages", w.checkDebtsPage},
+		{"pages", w.checkBrokenCleanupsPage},
 		{"delivery", w.checkDelivery},
 		{"resolves", w.checkEverythingResolves},
+		{"resolves", w.checkDebtsResolve},
 		{"false page", w.checkPagesHaveCause},
 		{"one page", w.checkOnePage},
 		{"one page", w.checkRecurrences},
@@ -59,6 +64,13 @@ func (w *world) report() string {
 	fmt.Fprintln(&text, "\nRuns:")
 	for _, v := range w.visits {
 		fmt.Fprintf(&text, "%s: shop %d, %v: %s; at a pod: %t; dry run: %t\n", v.span, v.shop.id, v.who(), v.symptom, v.atPod, v.dryRun)
+	}
+	fmt.Fprintln(&text, "\nWrites and cleanups:")
+	for _, wr := range w.writes {
+		fmt.Fprintf(&text, "%s: lands at %s; undone at %s; escaped: %t\n", wr, clock(wr.landsAt), clock(wr.undoneAt), wr.escaped)
+	}
+	for _, c := range w.cleanups {
+		fmt.Fprintf(&text, "%s: cleanup of %s: %s; may count: %t; must count: %t\n", c.span, c.account, c.met, c.mayCount, c.mustCount)
 	}
 	fmt.Fprintf(&text, "\nprobe's log:\n%s", &w.log)
 	return text.String()

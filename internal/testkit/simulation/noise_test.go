@@ -27,6 +27,9 @@ func (w *world) hasCause(m message, earlier inbox) bool {
 	case alerting.Availability:
 		return w.wasInTrouble(m, earlier)
 	case alerting.Safety:
+		if m.isOfDebt() {
+			return w.wasOverdue(m, earlier)
+		}
 		orders := w.ordersAt(w.named(m.Incident.Subject).endpoint)
 		return len(orders) > 0 && orders[0].at <= m.at
 	case alerting.Monitor:
@@ -58,7 +61,7 @@ func (w *world) wasInTrouble(m message, earlier inbox) bool {
 
 // wasRunByHand reports whether an operator had just asked for a run that failed. Three such runs can fit in one blip.
 func (w *world) wasRunByHand(v *visit) bool {
-	return failed(v) && slices.ContainsFunc(w.happened, func(h event) bool {
+	return failed(v) && v.symptom != blocked && slices.ContainsFunc(w.happened, func(h event) bool {
 		return h.action == runByHand && v.mayBe(subject{h.endpoint, everySKU}) && span{h.at, h.at + time.Second}.has(v.from)
 	})
 }
@@ -84,6 +87,7 @@ func (m message) claimsRecovery() bool {
 // How long probe's own trouble must have lasted before anybody is told.
 const (
 	shortagePatience = 15 * time.Second
+	storagePatience  = 15 * time.Second
 	stallPatience    = 90 * time.Second
 	notifierPatience = 2 * time.Minute
 	noDataPatience   = 2 * time.Minute
@@ -97,6 +101,8 @@ func (w *world) hadOwnTrouble(m message) bool {
 		return w.couldNotReach(name, m.at)
 	case name == "network":
 		return hasLasted(w.blackouts, 0, m.at)
+	case name == "storage":
+		return hasLasted(w.timesOf(fullDisk), storagePatience, m.at)
 	case name == "no-data":
 		return w.lackedRuns(m.at)
 	case name == "host":
@@ -156,9 +162,9 @@ func (w *world) checkOnePage(complain complaint) {
 			}
 			e := w.named(m.Incident.Subject).endpoint
 			first, found := find(in[:i], func(earlier message) bool {
-				return earlier.Incident.Kind == alerting.Safety && w.named(earlier.Incident.Subject).endpoint == e
+				return earlier.isOfOrders() && w.named(earlier.Incident.Subject).endpoint == e
 			})
-			if found && m.Incident.Kind == alerting.Safety {
+			if found && m.isOfOrders() {
 				complain(fmt.Sprintf("notifier %d got %q as well as %q", id, m, first))
 			}
 		}
@@ -211,5 +217,5 @@ func (w *world) wasAtRisk(m message) bool {
 }
 
 func (m message) isAboutTheSameAs(other message) bool {
-	return m.Incident.Kind == other.Incident.Kind && m.Incident.Subject == other.Incident.Subject
+	return m.Incident.Kind == other.Incident.Kind && m.isOfDebt() == other.isOfDebt() && m.Incident.Subject == other.Incident.Subject
 }

@@ -31,15 +31,25 @@ const (
 func (w *world) timeToPage(e *endpoint) time.Duration {
 	const longestPause = 12 * time.Second
 	interval := max(e.every, w.roundOfDescriptors()) + e.jitter()
-	wait := badRuns * (interval + e.timeout)
+	wait := badRuns * (interval + e.timeForRun())
 	if w.canConfirm(e) {
-		wait = min(wait, interval+badRuns*e.timeout+(badRuns-1)*longestPause)
+		wait = min(wait, interval+badRuns*e.timeForRun()+(badRuns-1)*longestPause)
 	}
 	if e.verify {
 		wait += verifyDelay
 	}
 	return wait + e.dependencyHold() + settling
 }
+
+// timeForRun includes the wait for another journey's run at the same account.
+func (e *endpoint) timeForRun() time.Duration {
+	if e.sharesAccount() {
+		return 2 * e.longestRun()
+	}
+	return e.longestRun()
+}
+
+func (e *endpoint) sharesAccount() bool { return e.oneAccount && e.journeys > 1 }
 
 // roundOfDescriptors is how long it takes all journeys to hang once, if they must queue for the few descriptors there are.
 func (w *world) roundOfDescriptors() (round time.Duration) {
@@ -48,14 +58,14 @@ func (w *world) roundOfDescriptors() (round time.Duration) {
 		return 0
 	}
 	for _, e := range w.endpoints {
-		round += time.Duration(e.journeys) * e.timeout / shareOfRuns
+		round += time.Duration(e.journeys) * e.longestRun() / shareOfRuns
 	}
 	return round
 }
 
 // timeOfTurn is how long a service that takes turns may page after the one before: three runs, or the room for them.
 func (e *endpoint) timeOfTurn() time.Duration {
-	return max(landingTime+badRuns*e.timeout, badRuns*(e.every+e.jitter()+e.timeout))
+	return max(landingTime+badRuns*e.timeForRun(), badRuns*(e.every+e.jitter()+e.timeForRun()))
 }
 
 // canConfirm reports whether an endpoint can count on extra runs: it needs no proof, and its shop has a budget to spare.
@@ -72,7 +82,7 @@ func (w *world) checkOutagesPage(complain complaint) {
 	for _, o := range where(w.outages, func(o outage) bool { return !o.partial }) {
 		for _, e := range where(w.endpoints, o.hits) {
 			wait := w.timeToPage(e)
-			for _, stretch := range clearStretches(o.span, w.blindTimes(e)) {
+			for _, stretch := range clearStretches(o.span, w.timesWithoutSight(e)) {
 				if stretch.length() <= wait {
 					continue
 				}
@@ -92,7 +102,7 @@ func (w *world) checkOutagesPage(complain complaint) {
 func (w *world) checkFailuresAreConfirmed(complain complaint) {
 	for _, o := range where(w.outages, func(o outage) bool { return !o.partial && o.symptom.fails() }) {
 		for _, e := range where(w.endpoints, func(e *endpoint) bool { return o.hits(e) && w.canConfirm(e) }) {
-			for _, stretch := range clearStretches(o.span, w.blindTimes(e)) {
+			for _, stretch := range clearStretches(o.span, w.timesWithoutSight(e)) {
 				first, found := find(w.runsOf(subject{e, everySKU}, stretch), func(v *visit) bool {
 					return v.subject.endpoint == e && failed(v) && !w.isDisturbed(v)
 				})
@@ -100,7 +110,9 @@ func (w *world) checkFailuresAreConfirmed(complain complaint) {
 					continue
 				}
 				due := first.from + confirmingTime + e.dependencyHold()
-				if stretch.has(due) && !w.hasSpentExtraRuns(e, due) {
+				// A journey that writes may have had its two extra runs before this one. checkOutagesPage has its bound.
+				mayLackRuns := e.writes && first.from > e.every/2
+				if stretch.has(due) && !w.hasSpentExtraRuns(e, due) && !mayLackRuns {
 					w.checkPaged(e, o, due, 1, complain)
 				}
 			}
@@ -125,9 +137,9 @@ func (e *endpoint) dependencyHold() time.Duration {
 	return dependencyHold
 }
 
-// takesTurns reports whether an endpoint's dry runs must go one at a time. Its services then page one after another.
+// takesTurns reports whether an endpoint's runs must go one at a time. Its services then page one after another.
 func (w *world) takesTurns(e *endpoint, at moment) bool {
-	return e.verify || e.dryRun && (len(w.ordersAt(e)) > 0 || w.hasUnproven(e, at))
+	return e.verify || e.sharesAccount() || e.dryRun && (len(w.ordersAt(e)) > 0 || w.hasUnproven(e, at))
 }
 
 // hasUnproven reports whether one of an endpoint's journeys may never have been seen to pass.
@@ -201,7 +213,7 @@ func (w *world) checkOrdersPage(complain complaint) {
 		due := afterClear(known, settling, w.absences())
 		for id, in := range w.inboxes {
 			paged := slices.ContainsFunc(in, func(m message) bool {
-				return m.Incident.Kind == alerting.Safety && w.named(m.Incident.Subject).endpoint == e && m.at <= due
+				return m.isOfOrders() && w.named(m.Incident.Subject).endpoint == e && m.at <= due
 			})
 			if told && !paged {
 				complain(fmt.Sprintf("%s told probe of an order at %s, and notifier %d had no page by %s", e, clock(known), id, clock(due)))

@@ -34,9 +34,10 @@ type plan struct {
 	reminders   bool
 	descriptors int
 
-	outages   []outage
-	markers   []ignoredMarker
-	shortages []shortage
+	outages        []outage
+	markers        []ignoredMarker
+	brokenCleanups []brokenCleanup
+	shortages      []shortage
 	// blackouts are the times when probe's own network delivers nothing.
 	blackouts []span
 	refusals  []refusal
@@ -67,6 +68,18 @@ type endpoint struct {
 	pods      int
 	askPods   bool
 	dependsOn *endpoint
+	// With writes, a journey puts an item in a cart before its step, and empties the cart in its cleanup.
+	writes, login, logout bool
+	// uuidCart gives each run a new cart, in place of its account's. With oneAccount, the journeys share their account.
+	uuidCart, oneAccount bool
+}
+
+// longestRun counts a timeout each for an earlier run's cleanup, for the steps, and for the run's own cleanup.
+func (e *endpoint) longestRun() time.Duration {
+	if e.writes {
+		return 3 * e.timeout
+	}
+	return e.timeout
 }
 
 func (e *endpoint) jitter() time.Duration { return e.every / 10 }
@@ -92,6 +105,8 @@ const (
 	overloaded symptom = "overloaded"
 	// unreached is a connection that probe's own network lost.
 	unreached symptom = "unreached"
+	// blocked is a run that stopped at the cleanup of an earlier write, in a way that says nothing about customers.
+	blocked symptom = "blocked"
 )
 
 func (s symptom) fails() bool { return s != served && s != sluggish }
@@ -105,6 +120,9 @@ type outage struct {
 	endpoint   *endpoint
 	symptom    symptom
 	retryAfter time.Duration
+	// atWrite moves an endpoint's trouble from its step to its write, which takes effect landsAfter it has arrived.
+	atWrite    bool
+	landsAfter time.Duration
 	// partial hits half of the requests.
 	partial bool
 	// With unready, the pods say so, but only after readinessLag, and go on saying so for recoveryLag.
@@ -120,12 +138,23 @@ func (o outage) hits(e *endpoint) bool {
 	return o.shop == e.shop && (o.endpoint == nil || o.endpoint == e)
 }
 
+// reaches takes the last part of a request's path.
+func (o outage) reaches(what string) bool {
+	if o.atWrite {
+		return what == "add"
+	}
+	return o.endpoint == nil || what == "step"
+}
+
 func (o outage) String() string {
 	text := fmt.Sprintf("%s: shop %d", o.span, o.shop.id)
 	if o.endpoint != nil {
 		text = fmt.Sprintf("%s: %s", o.span, o.endpoint)
 	}
 	text += ", " + string(o.symptom)
+	if o.atWrite {
+		text += fmt.Sprint(" for writes, which land after ", o.landsAfter)
+	}
 	if o.partial {
 		text += " for half of the requests"
 	}
@@ -146,6 +175,13 @@ type ignoredMarker struct {
 	lag time.Duration
 	// denies means that the answer claims a dry run all the same.
 	denies bool
+}
+
+// brokenCleanup is a time when an endpoint empties no cart, and answers with an error or with the item still there.
+type brokenCleanup struct {
+	span
+	endpoint *endpoint
+	symptom  symptom
 }
 
 // shortage is a time when probe's host cannot open sockets, or only half of them.
@@ -171,6 +207,7 @@ const (
 	restart        action = "restart"
 	crash          action = "crash"
 	pause          action = "pause"
+	fullDisk       action = "fill the disk"
 	reload         action = "reload"
 	renameJourneys action = "rename the journeys of"
 	renameServices action = "rename the services of"
@@ -181,11 +218,13 @@ const (
 type event struct {
 	at     moment
 	action action
-	// length is that of a pause, or the time until probe starts again.
+	// length is that of a pause or a full disk, or the time until probe starts again.
 	length   time.Duration
 	endpoint *endpoint
 	// byRestart brings a rename in by a restart, not by a reload.
 	byRestart bool
+	// afterWrite puts it off until so long after the next write, if one comes soon.
+	afterWrite time.Duration
 }
 
 func (e event) String() string {
@@ -195,6 +234,9 @@ func (e event) String() string {
 	}
 	if e.byRestart {
 		text += ", by a restart"
+	}
+	if e.afterWrite > 0 {
+		text += fmt.Sprintf(", %s after the next write", e.afterWrite)
 	}
 	if e.length > 0 {
 		text += fmt.Sprint(", for ", e.length)
@@ -209,6 +251,9 @@ func (p *plan) end() (end moment) {
 	}
 	for _, m := range p.markers {
 		end = max(end, m.to+m.lag)
+	}
+	for _, b := range p.brokenCleanups {
+		end = max(end, b.to)
 	}
 	for _, s := range p.shortages {
 		end = max(end, s.to)
@@ -241,6 +286,9 @@ func (p *plan) faults() string {
 	}
 	for _, m := range p.markers {
 		fmt.Fprintf(&text, "%s: %s ignores the marker; orders show after %s; denies it: %t\n", m.span, m.endpoint, m.lag, m.denies)
+	}
+	for _, b := range p.brokenCleanups {
+		fmt.Fprintf(&text, "%s: the cleanup of %s is broken: %s\n", b.span, b.endpoint, b.symptom)
 	}
 	for _, s := range p.shortages {
 		fmt.Fprintf(&text, "%s: probe's host fails with %q; only half of the time: %t\n", s.span, s.err, s.partial)

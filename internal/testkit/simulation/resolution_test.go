@@ -19,6 +19,10 @@ func (w *world) timeToResolve(e *endpoint) time.Duration {
 	}
 	// A journey that runs rarely looks again after as long as its trouble has lasted.
 	wait := min(e.every, max(time.Minute, w.end())*2) + time.Duration(passes)*min(e.every, 30*time.Second)
+	if e.writes {
+		// It gets three runs an interval at most.
+		wait = max(wait, time.Duration(2+passes/(1+mostExtraRuns))*e.every)
+	}
 	if e.dryRun && slices.ContainsFunc(outages, func(o outage) bool { return w.hasUnproven(e, o.to) }) {
 		// It gets no extra runs until it is proven. Its second run can be an interval and a half after its first.
 		wait += e.every*3/2 + e.jitter()

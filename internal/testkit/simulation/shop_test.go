@@ -23,7 +23,7 @@ type visit struct {
 	// span lasts from its first request to the last answer, or to the journey's timeout.
 	span
 	shop *shop
-	// subject is zero for a connection that never carried a request. It has no sku if only a shared verify was sent.
+	// subject is zero for a connection that never carried a request. It has no sku if it sent only requests that journeys share.
 	subject subject
 	atPod   bool
 	// symptom is the worst that it met. lasting says that this was an outage, and no blip.
@@ -33,7 +33,22 @@ type visit struct {
 	dryRun, verifiedAfter bool
 	// sawOrder says that its verify was shown an order.
 	sawOrder bool
+	// tookStep says that it got as far as the endpoint's own step.
+	tookStep bool
+	// mayBeBlocked says that probe may have put its failure down to the cleanup of an earlier write.
+	mayBeBlocked bool
+	// session is the token that it is signed in with.
+	session string
 }
+
+func (v *visit) meet(trouble outage) {
+	if trouble.symptom.fails() || trouble.symptom != served && !failed(v) {
+		v.symptom = trouble.symptom
+		v.lasting = !trouble.isBlip()
+	}
+}
+
+func (v *visit) isOfWriter() bool { return v.subject.endpoint != nil && v.subject.writes }
 
 // mayBe reports whether the visit could have been a run of s on the customer's path.
 func (v *visit) mayBe(s subject) bool {
@@ -115,12 +130,12 @@ func (w *world) refuses(s *shop) bool {
 	return found
 }
 
-// serve answers /ENDPOINT/SKU/step and /ENDPOINT/SKU/orders.
-func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
+// serve answers /ENDPOINT/SKU/WHAT.
+func (w *world) serve(s *shop, req *http.Request, atPod bool) (r reply) {
 	path := strings.Split(req.URL.Path, "/")
 	id, _ := strconv.Atoi(path[1])
 	sku, _ := strconv.Atoi(path[2])
-	e, isStep := w.endpoints[id], path[3] == "step"
+	e, what := w.endpoints[id], path[3]
 	trace := strings.Split(req.Header.Get("Traceparent"), "-")[1]
 	v := w.visitsByTrace[trace]
 	if v == nil {
@@ -129,18 +144,34 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
 		w.visits = append(w.visits, v)
 		w.noteLoad(s)
 	}
-	if isStep {
+	if sku != everySKU {
 		v.subject.sku = sku
 	}
 
-	trouble := w.troubleAt(e, isStep)
-	if trouble.symptom.fails() || trouble.symptom != served && !failed(v) {
-		v.symptom = trouble.symptom
-		v.lasting = !trouble.isBlip()
+	if what == "step" || what == "orders" {
+		r = w.serveStep(v, what, subject{e, sku}, req)
+	} else {
+		r = w.serveAccount(v, what, req)
 	}
+	switch {
+	case r.status != 0:
+		v.to = w.now() + r.after
+	case e.writes:
+		v.to = w.now() + e.timeout
+	default:
+		v.to = v.from + e.timeout
+	}
+	return r
+}
+
+// serveStep answers the endpoint's own step, or its verify.
+func (w *world) serveStep(v *visit, what string, of subject, req *http.Request) reply {
+	trouble := w.troubleAt(of.endpoint, what)
+	v.meet(trouble)
+	v.tookStep = v.tookStep || what == "step"
 	r := trouble.reply()
-	if !isStep && r.status == http.StatusOK {
-		shown := w.shownOrders(subject{e, sku})
+	if what == "orders" && r.status == http.StatusOK {
+		shown := w.shownOrders(of)
 		r.body = fmt.Sprintf(`{"orders":[%s]}`, strings.Join(shown, ","))
 		v.sawOrder = v.sawOrder || len(shown) > 0
 		v.verifiedAfter = v.dryRun
@@ -148,10 +179,6 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) reply {
 	if req.Method == http.MethodPost {
 		v.dryRun = true
 		r = w.takeDryRun(v, req, trouble.symptom, r)
-	}
-	v.to = w.now() + r.after
-	if r.status == 0 {
-		v.to = v.from + e.timeout
 	}
 	return r
 }
@@ -167,13 +194,13 @@ func (w *world) noteLoad(s *shop) {
 }
 
 // troubleAt returns the outage that a request meets. Slowness gives way to anything worse.
-func (w *world) troubleAt(e *endpoint, isStep bool) outage {
+func (w *world) troubleAt(e *endpoint, what string) outage {
 	now, worst := w.now(), outage{symptom: served}
 	if now < w.overloadedUntil[e.shop] {
 		worst.symptom = overloaded
 	}
 	for _, o := range w.outages {
-		meets := o.has(now) && o.hits(e) && (isStep || o.endpoint == nil) && o.symptom != refused
+		meets := o.has(now) && o.hits(e) && o.reaches(what) && o.symptom != refused
 		if meets && (o.symptom.fails() || worst.symptom == served) && (!o.partial || w.coin()) {
 			worst = o
 		}

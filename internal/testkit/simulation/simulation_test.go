@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", defaultSeeds, "how many seeds to play")
-	firstSeed = flag.Uint64("first-seed", 1, "the seed to begin with")
-	showAll   = flag.Bool("show-all", false, "print every run and probe's log too, and with -v also for a seed that passes")
+	seeds      = flag.Uint64("seeds", defaultSeeds, "how many seeds to play")
+	firstSeed  = flag.Uint64("first-seed", 1, "the seed to begin with")
+	onlyWrites = flag.Bool("only-writes", false, "leave out the seeds in which no journey writes")
+	showAll    = flag.Bool("show-all", false, "print every run and probe's log too, and with -v also for a seed that passes")
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +29,9 @@ func TestPromisesHoldWhenFaultsMeet(t *testing.T) {
 	var played totals
 	t.Cleanup(func() { t.Log(&played) })
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		if *onlyWrites && !hasWrites(seed) {
+			continue
+		}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { played.add(playAndJudge(t, seed)) })
 	}
 }
@@ -85,6 +89,7 @@ type totals struct {
 	mu                         sync.Mutex
 	time                       time.Duration
 	seeds, runs, orders, pages int
+	writes, escaped, debtPages int
 }
 
 func (all *totals) add(w *world) {
@@ -94,12 +99,15 @@ func (all *totals) add(w *world) {
 	all.time += w.ended
 	all.runs += len(w.visits)
 	all.orders += len(w.orders)
+	all.writes += len(w.writes)
+	all.escaped += len(where(w.writes, func(wr *write) bool { return wr.escaped }))
+	all.debtPages += len(where(w.inboxes[0], func(m message) bool { return m.Event == alerting.Opened && m.isOfDebt() }))
 	all.pages += len(where(w.inboxes[0], func(m message) bool { return m.Event == alerting.Opened }))
 }
 
 func (all *totals) String() string {
-	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders and %d pages",
-		all.seeds, all.time.Hours(), all.runs, all.orders, all.pages)
+	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders, %d writes (%d landed after their debt) and %d pages (%d for debts)",
+		all.seeds, all.time.Hours(), all.runs, all.orders, all.writes, all.escaped, all.pages, all.debtPages)
 }
 
 // scratchFolder is in memory where that can be had, since the store syncs every incident to disk.

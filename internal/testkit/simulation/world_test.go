@@ -19,6 +19,7 @@ import (
 	"github.com/probe/probe/internal/app"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/store"
 )
 
 // world plays a plan, and records what happens outside probe.
@@ -32,12 +33,16 @@ type world struct {
 	log     bytes.Buffer
 	logger  *slog.Logger
 	process *process
+	// written gets a value when a write arrives, if somebody waits for one.
+	written chan struct{}
 
 	mu              sync.Mutex
 	random          *rand.Rand
 	visitsByTrace   map[string]*visit
 	arrivals        map[*shop][]moment
 	overloadedUntil map[*shop]moment
+	// database is open from the first look at the debts until the process ends.
+	database *store.Shared
 	record
 }
 
@@ -45,6 +50,8 @@ type world struct {
 type record struct {
 	visits    []*visit
 	orders    []*order
+	writes    []*write
+	cleanups  []*cleanup
 	readiness []readinessAnswer
 	inboxes   []inbox
 	// happened has the events as they came about, which may be later and longer than planned.
@@ -76,7 +83,7 @@ func (w *world) must(err error) {
 func play(t *testing.T, p *plan, folder string) *world {
 	time.Sleep(p.offset)
 	w := &world{
-		plan: p, t: t, folder: folder, began: time.Now(), servers: map[string]server{},
+		plan: p, t: t, folder: folder, began: time.Now(), servers: map[string]server{}, written: make(chan struct{}),
 		names:         names{journeys: map[*endpoint]int{}, services: map[*endpoint]int{}},
 		random:        rand.New(rand.NewPCG(p.seed, 1)),
 		visitsByTrace: map[string]*visit{}, arrivals: map[*shop][]moment{}, overloadedUntil: map[*shop]moment{},
@@ -88,9 +95,13 @@ func play(t *testing.T, p *plan, folder string) *world {
 	w.start()
 	for _, e := range p.events {
 		w.waitUntil(e.at)
+		if e.afterWrite > 0 {
+			w.waitForWrite()
+			time.Sleep(e.afterWrite)
+		}
 		w.bringAbout(e)
 	}
-	w.waitUntil(p.end() + afterword)
+	w.waitUntil(max(p.end(), w.now()) + afterword)
 	w.waitForQuiet()
 	w.ended = w.now()
 	w.stop()
@@ -134,24 +145,36 @@ func (w *world) isQuiet() bool {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if slices.ContainsFunc(w.writes, func(wr *write) bool { return wr.isOwedAt(w.now()) && wr.at < w.now()-time.Second }) {
+		return false
+	}
 	return !slices.ContainsFunc(w.inboxes, func(in inbox) bool { return len(in.openAt(w.now())) > 0 })
+}
+
+func (w *world) waitForWrite() {
+	select {
+	case <-w.written:
+	case <-time.After(15 * time.Second):
+	}
 }
 
 func (w *world) waitUntil(at moment) {
 	for w.now() < at {
 		w.sleepUntil(min(at, w.now()+operatorsRound))
+		w.auditCarts()
 		w.answerSafetyPages()
 	}
 }
 
-// answerSafetyPages does as such a page says, once the server is fixed: it undoes the orders, and releases the journey.
+// answerSafetyPages does as a page for orders says, once the server is fixed: it undoes them, and releases the journey.
+// A debt is left to probe.
 func (w *world) answerSafetyPages() {
 	w.mu.Lock()
 	var released []message
 	for _, m := range w.inboxes[0].openAt(w.now()) {
 		e := w.named(m.Incident.Subject).endpoint
 		marker, _ := w.markerOf(e)
-		if m.Incident.Kind != alerting.Safety || w.now() < marker.to+marker.lag {
+		if !m.isOfOrders() || w.now() < marker.to+marker.lag {
 			continue
 		}
 		for _, o := range w.orders {
@@ -162,8 +185,9 @@ func (w *world) answerSafetyPages() {
 	w.mu.Unlock()
 	for _, m := range released {
 		at, journey := w.now(), w.named(m.Incident.Subject)
-		// It is refused if the resolution of an earlier release is still on its way.
-		if w.process.Release(w.names.journey(journey.endpoint, strconv.Itoa(journey.sku)), "operator") == nil {
+		// The resolution of an earlier release may still be on its way, and a second release would end the journey's debts.
+		isOpen := slices.ContainsFunc(w.process.OpenIncidents(), func(i alerting.Incident) bool { return i.ID == m.Incident.ID })
+		if isOpen && w.process.Release(w.names.journey(journey.endpoint, strconv.Itoa(journey.sku)), "operator") == nil {
 			w.releases = append(w.releases, event{at: at, endpoint: journey.endpoint})
 		}
 	}
@@ -187,6 +211,8 @@ func (w *world) bringAbout(e event) {
 		w.process.link.pausedUntil.Store(int64(e.at + e.length))
 		w.process.host.Pause(e.length)
 		time.Sleep(e.length)
+	case fullDisk:
+		w.fillDisk(e.length)
 	case runByHand:
 		for _, sku := range e.endpoint.skus() {
 			_ = w.process.RunNow(w.names.journey(e.endpoint, sku), "operator") // refused under a quarantine
@@ -247,6 +273,8 @@ func (w *world) stop() {
 	}
 	w.must(w.process.Stop(context.Background()))
 	close(w.process.link.dead)
+	w.auditCarts()
+	w.closeDatabase()
 }
 
 // kill is kill -9. The goroutines still have to be stopped, but nothing that they send or store from now on counts.
@@ -254,6 +282,8 @@ func (w *world) kill() {
 	data := filepath.Join(w.folder, "data")
 	saved := data + strconv.Itoa(len(w.happened))
 	synctest.Wait()
+	w.auditCarts()
+	w.closeDatabase()
 	w.must(os.CopyFS(saved, os.DirFS(data)))
 	w.logger.Info("killed; what it logs until the next start has no effect")
 	close(w.process.link.dead)
