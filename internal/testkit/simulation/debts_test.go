@@ -70,7 +70,7 @@ func (w *world) checkExtraRuns(complain complaint) {
 }
 
 func (w *world) findTooManyRuns(e *endpoint, runs []*visit) (window span, count int, found bool) {
-	const longestRow = 12 // a longer one has too many runs only if a part of it does, or nearly
+	const longestRow = 12 // looking at every longer row too would take quadratic time
 	for first := range runs {
 		for last := first; last < min(len(runs), first+longestRow); last++ {
 			window = span{runs[first].from, runs[last].from}
