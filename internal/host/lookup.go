@@ -57,7 +57,7 @@ func HasRoute(ctx context.Context, to netip.Addr) (bool, error) {
 		return false, h.Blame(err)
 	}
 	if err != nil {
-		return false, nil //nolint:nilerr // the refusal is the answer
+		return false, nil // the refusal is the answer
 	}
 	defer func() { _ = conn.Close() }()
 	// A host that has heard of an IPv6 router, but got no address, would send from one that is good on its link alone.

@@ -162,7 +162,7 @@ func takeICMPError(fd int) *icmpError {
 	control := make([]byte, 256)
 	_, size, _, _, err := unix.Recvmsg(fd, make([]byte, icmpHeaderSize), control, unix.MSG_ERRQUEUE)
 	if err != nil {
-		return nil
+		return nil //nolint:nilerr // the queue is empty
 	}
 	messages, _ := unix.ParseSocketControlMessage(control[:size]) // the kernel wrote them
 	for _, m := range messages {

@@ -229,7 +229,7 @@ func TestADeadAddressIsFoundAndHeldUnderEveryRule(t *testing.T) {
 		how      fault
 		every    time.Duration
 		// opens and resolves are in intervals.
-		opens, resolves time.Duration
+		opens, resolves int
 	}{
 		{"every: 10s, alert: {consecutive: 3}", refuses, 10 * time.Second, 11, 11},
 		{"every: 10s, alert: {confirm: false}", refuses, 10 * time.Second, 11, 8 + 15},
@@ -244,14 +244,14 @@ func TestADeadAddressIsFoundAndHeldUnderEveryRule(t *testing.T) {
 				f := startFarm(t, 8, shopConfig(c.settings))
 				f.stays(false, 3*c.every)
 				f.set(c.how, "192.0.2.3")
-				f.await(true, c.opens*c.every)
+				f.await(true, time.Duration(c.opens)*c.every)
 				latest := f.stays(true, 20*c.every)
 				wantAddresses(t, latest, "192.0.2.3", 7)
 				if latest.Impact == alerting.MajorOutage {
 					t.Error("one address in eight is called a major outage")
 				}
 				f.set("", "192.0.2.3")
-				f.await(false, c.resolves*c.every)
+				f.await(false, time.Duration(c.resolves)*c.every)
 			})
 		})
 	}
