@@ -132,17 +132,18 @@ func (j *jobs) expectNews(texts ...string) {
 	}
 }
 
-func (j *jobs) expectVerdict(service string, want alerting.Verdict) {
+// expectVerdict is about the service backup.
+func (j *jobs) expectVerdict(want alerting.Verdict) {
 	j.t.Helper()
-	if status, _ := j.Service(service); status.Verdict != want {
-		j.t.Fatalf("%s is %s, want %s", service, status.Verdict, want)
+	if status, _ := j.Service("backup"); status.Verdict != want {
+		j.t.Fatalf("backup is %s, want %s", status.Verdict, want)
 	}
 }
 
-// day sums up a journey's first day.
-func (j *jobs) day(journey string) alerting.Rollup {
+// day sums up the first day of the journey backup.
+func (j *jobs) day() alerting.Rollup {
 	time.Sleep(time.Second)
-	days, err := j.store.Rollups(j.t.Context(), alerting.RollupQuery{Journey: journey, Daily: true, From: time.Now(), To: time.Now()})
+	days, err := j.store.Rollups(j.t.Context(), alerting.RollupQuery{Journey: "backup", Daily: true, From: time.Now(), To: time.Now()})
 	probetest.Must(j.t, err)
 	return days[0]
 }

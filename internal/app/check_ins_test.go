@@ -23,9 +23,9 @@ const (
 
 func TestOneLateCheckInPagesAndOneGoodOneResolves(t *testing.T) {
 	watchJobs(t, nightly, func(t *testing.T, j *jobs) {
-		j.expectVerdict("backup", alerting.NoData)
+		j.expectVerdict(alerting.NoData)
 		j.checkIn("backup", "message=12+GB+copied")
-		j.expectVerdict("backup", alerting.Healthy)
+		j.expectVerdict(alerting.Healthy)
 		sleepUntil("00:14:55")
 		j.expectNews()
 		j.expectNews(late + "\n" +
@@ -51,11 +51,11 @@ func TestFailedAndSlowCheckIns(t *testing.T) {
 		j.checkIn("backup", "exit=0&duration=29")
 		j.expectNews(recovered)
 		j.checkIn("backup", "duration=45&message=a+large+table")
-		j.expectVerdict("backup", alerting.Degraded)
+		j.expectVerdict(alerting.Degraded)
 		j.expectNews("backup: the job succeeded, but took 45 s: a large table\n1 slow check-in since")
 		j.checkIn("backup", "")
 		j.expectNews(recovered)
-		if day := j.day("backup"); day.Runs != 4 || day.Failed != 1 || day.Slow != 1 || day.P50 < 25*time.Second {
+		if day := j.day(); day.Runs != 4 || day.Failed != 1 || day.Slow != 1 || day.P50 < 25*time.Second {
 			t.Errorf("a check-in without a duration must count, but not as a quick one: %+v", day)
 		}
 	})
@@ -66,7 +66,7 @@ func TestAJobThatStaysAwayIsOneIncidentAndCountsEachPeriod(t *testing.T) {
 		j.checkIn("backup", "")
 		sleepUntil("00:20:30")
 		j.expectNews(late) // and nothing about journeys that are not being checked
-		if day := j.day("backup"); day.Runs != 21 || day.Failed != 20 || j.OpenIncidents()[0].Journeys[0].Bad != 20 {
+		if day := j.day(); day.Runs != 21 || day.Failed != 20 || j.OpenIncidents()[0].Journeys[0].Bad != 20 {
 			t.Errorf("got %+v", day)
 		}
 		if beats := len(j.called()); beats != 21 {
@@ -79,7 +79,7 @@ func TestAJobThatIsNeverDueOnlyReportsFailures(t *testing.T) {
 	watchJobs(t, "journeys: [{name: backup, check_in: {grace: off}}]", func(_ *testing.T, j *jobs) {
 		j.checkIn("backup", "")
 		time.Sleep(20 * time.Minute)
-		j.expectVerdict("backup", alerting.Healthy)
+		j.expectVerdict(alerting.Healthy)
 		j.checkIn("backup", "outcome=fail")
 		j.expectNews("backup: the job reported a failure")
 	})
@@ -91,13 +91,13 @@ func TestAJobThatChecksInWithoutPauseIsBounded(t *testing.T) {
 			j.checkIn("backup", fmt.Sprint("exit=", i%2))
 			time.Sleep(200 * time.Millisecond)
 		}
-		j.expectVerdict("backup", alerting.Failing)
+		j.expectVerdict(alerting.Failing)
 		j.checkIn("backup", "")
 		time.Sleep(time.Minute + 2*time.Second) // for its ration, and the sweep after that
-		j.expectVerdict("backup", alerting.Healthy)
+		j.expectVerdict(alerting.Healthy)
 		incidents, err := j.store.Incidents(t.Context(), alerting.IncidentQuery{Limit: 1000})
 		probetest.Must(t, err)
-		if runs := j.day("backup").Runs; runs > 26 || len(incidents) > 13 {
+		if runs := j.day().Runs; runs > 26 || len(incidents) > 13 {
 			t.Errorf("%d runs and %d incidents", runs, len(incidents))
 		}
 	})
@@ -117,7 +117,7 @@ func TestReloadsAndRenamesKeepTheDeadline(t *testing.T) {
 		j.reload(fmt.Sprintf(yaml, "again"))
 		j.restart(time.Second, fmt.Sprintf(yaml, "last"))
 		j.expectNews()
-		j.expectVerdict("backup", alerting.Failing)
+		j.expectVerdict(alerting.Failing)
 		j.post("again/check-in", http.StatusNotFound)
 		j.checkIn("last", "")
 		j.expectNews(recovered)
@@ -145,7 +145,7 @@ func TestProbesOwnAbsenceIsNoAlarmForAFrequentJob(t *testing.T) {
 		time.Sleep(time.Minute)
 		j.checkIn("backup", "")
 		j.expectNews()
-		if day := j.day("backup"); day.Runs != 2 || day.Failed != 0 {
+		if day := j.day(); day.Runs != 2 || day.Failed != 0 {
 			t.Errorf("probe's downtime counts against the job: %+v", day)
 		}
 	})
@@ -174,11 +174,11 @@ func TestACrashLoopDoesNotPutTheAlertOff(t *testing.T) {
 }
 
 func TestTheVerdictOutlastsARestartAndOverrulesAStaleIncident(t *testing.T) {
-	watchJobs(t, nightly, func(t *testing.T, j *jobs) {
+	watchJobs(t, nightly, func(_ *testing.T, j *jobs) {
 		j.checkIn("backup", "exit=1")
 		j.expectNews("backup reported a failure")
 		j.restart(time.Minute, nightly)
-		j.expectVerdict("backup", alerting.Failing)
+		j.expectVerdict(alerting.Failing)
 		j.expectNews()
 
 		// This is what a kill leaves between a good check-in and the end of its incident.
@@ -226,7 +226,7 @@ func TestMaintenanceHoldsALateCheckInBack(t *testing.T) {
 		j.expectNews()
 		sleepUntil("00:20:30")
 		j.expectNews(late)
-		if day := j.day("backup"); day.Runs != 1 || day.Failed != 0 || day.Maintenance != 1 {
+		if day := j.day(); day.Runs != 1 || day.Failed != 0 || day.Maintenance != 1 {
 			t.Errorf("got %+v", day)
 		}
 	})
@@ -236,7 +236,7 @@ func TestAJobsPageSaysNothingOfPods(t *testing.T) {
 	const ready = `services: [{name: backup, readiness: {http: {urls: ["http://pod.test/ready"]}}}]`
 	watchJobs(t, nightly+ready, func(t *testing.T, j *jobs) {
 		j.checkIn("backup", "exit=1")
-		j.expectVerdict("backup", alerting.Failing)
+		j.expectVerdict(alerting.Failing)
 		if news := j.news(); len(news) != 1 || strings.Contains(news[0], "pod") {
 			t.Errorf("the pager heard %q", news)
 		}

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"net/url"
+	"slices"
 
 	"github.com/probe/probe/internal/config"
 )
@@ -19,6 +20,6 @@ func (w *writer) checkInJourney(j *Journey, name, service string, comments []str
 	if HasReference(name) {
 		address.Text = "point its job at the address that probe check --plan gives"
 	}
-	t.Comments = append(comments, w.notes(name+": ", Notes{address})...)
+	t.Comments = slices.Concat(comments, w.notes(name+": ", Notes{address}))
 	return t
 }
