@@ -135,7 +135,7 @@ func describeAddresses(t Trouble) string {
 	case len(a.Untried) > 0:
 		return text + "; it has not yet been tried at " + humanize.List(a.Untried, shown) + "."
 	case len(a.Passing) == 0:
-		return text + ", and its host has no other address that probe can use."
+		return text + ", and the lookup gave no other address that probe can use."
 	}
 	return text + "."
 }

@@ -10,7 +10,8 @@ import (
 
 // A journey that takes its host's addresses in turn is as healthy as its worst address. Two rules make that so:
 //
-//   - A good run at one address says nothing of another that is in doubt, so it is not weighed.
+//   - A good run at one address says nothing of another that is in doubt, so it is not weighed. If its own address
+//     turns bad soon after, the run counts towards the outage's failure rate after all.
 //   - While the evidence is unclear, runs go to the address in doubt. Otherwise scheduled runs take their turns, so that
 //     uptime shows the share of addresses that work.
 
@@ -22,6 +23,8 @@ const (
 	longestSurvey = 30 * time.Second
 	// shortRecovery is more passes than an address that was dead ever needs. One that only fails now and then may need many more.
 	shortRecovery = 15
+	// A bad run after more good ones than longestLull, at one address, is a stray or a new fault. It says nothing of the rate.
+	longestLull = 30
 	// mostRemembered bounds the memory of a name whose addresses keep changing.
 	mostRemembered = 256
 )
@@ -129,6 +132,29 @@ func (v addressView) saysNothing(address string) bool {
 	return v.stillBad() != "" || v.detector.active && !v.hasPart(address) && slices.ContainsFunc(v.offered, v.hasPart)
 }
 
+// leavesOut takes in the latest run, at this address, and reports whether the detector is to leave it out. When every
+// address fails now and then, one is always in doubt. Without the good runs in between, that outage would look total, and
+// a few lucky passes would end it.
+func (v addressView) leavesOut(address string) bool {
+	d := v.detector
+	if v.saysNothing(address) {
+		if d.setAside == nil || len(d.setAside) > mostRemembered {
+			d.setAside = map[string]int{}
+		}
+		d.setAside[address]++
+		return true
+	}
+	if v.streakAt(address).bad == 0 {
+		return false
+	}
+	if good := d.setAside[address]; d.active && good <= longestLull {
+		d.runs += good
+		d.recentRuns += float64(good)
+	}
+	delete(d.setAside, address)
+	return false
+}
+
 // noteAddress takes in a run before it is weighed, and says which detectors are to leave it out.
 func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowness bool) {
 	if r.Address == "" {
@@ -159,7 +185,7 @@ func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowne
 	w.failedEarly = 0
 	w.setAside = leading.saysNothing(r.Address)
 	w.mended = w.setAside && wasBad
-	return j.addressesFor(&j.failing).saysNothing(r.Address), j.addressesFor(&j.slowness).saysNothing(r.Address)
+	return j.addressesFor(&j.failing).leavesOut(r.Address), j.addressesFor(&j.slowness).leavesOut(r.Address)
 }
 
 func (j *journeyState) noteNoAddress(r checks.Result) {
@@ -208,12 +234,31 @@ func (j *journeyState) addressesWantRun(now time.Time) bool {
 	return j.addressToSurvey(now) != "" || w.mended || w.setAside && (j.weights.rare || !j.inTrouble())
 }
 
+// awaitsRound reports whether some of the journey's addresses may not have had their turn since then.
+func (j *journeyState) awaitsRound(since time.Time) bool {
+	if j.addresses == nil || len(j.addresses.offered) < 2 {
+		return false
+	}
+	due := since
+	for range j.addresses.offered {
+		if j.Next != nil {
+			due = j.Next(due)
+		} else {
+			due = due.Add(j.Interval)
+		}
+	}
+	return j.last.StartedAt.Before(due)
+}
+
 // NextAddress returns the address that the next run of a journey should go to, for [checks.RunOptions]. It is empty if the
 // run should take the next in turn.
 func (e *Engine) NextAddress(journey string, trigger checks.Trigger, now time.Time) string {
 	j := e.journeys[journey]
 	if j == nil || j.addresses == nil {
 		return ""
+	}
+	if j.blocked {
+		return "" // another address may take the cleanup that this one refuses
 	}
 	if address := j.addressToSurvey(now); address != "" {
 		return address

@@ -81,6 +81,6 @@ func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
 		witnesses = []*journeyState{j}
 	}
 	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {
-		return !j.quarantined && (j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since))
+		return !j.quarantined && (j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since) || j.awaitsRound(since))
 	})
 }

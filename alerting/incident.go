@@ -102,8 +102,8 @@ type Trouble struct {
 	Duration time.Duration   `json:"duration_ns"`
 	// Unconfirmed counts the journey's unconfirmed dry runs in the whole incident. Each may have been a real write.
 	Unconfirmed int `json:"unconfirmed,omitempty"`
-	// Addresses is set for a journey that takes its host's addresses in turn. Runs then leaves out the passes at an address
-	// that is not in doubt.
+	// Addresses is set for a journey that takes its host's addresses in turn. Runs then leaves out the passes at the
+	// addresses that the trouble spares.
 	Addresses *Addresses `json:"addresses,omitempty"`
 	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
 	CheckIn bool   `json:"check_in,omitempty"`
