@@ -22,12 +22,7 @@ func compileEachAddress(c *step.Compiler, spec Spec) *eachAddress {
 		return nil
 	}
 	j := c.Journey
-	home := j.Home
-	for _, server := range j.Servers() {
-		if server.Scheme == "icmp" {
-			home = cmp.Or(home, server.Address)
-		}
-	}
+	home := addressToPin(j)
 	each := &eachAddress{host: transport.HostOf(home), name: transport.HostOf(j.Dialer.AddressOf(home))}
 	if _, err := netip.ParseAddr(each.name); err == nil || home == "" {
 		return nil
@@ -39,6 +34,24 @@ func compileEachAddress(c *step.Compiler, spec Spec) *eachAddress {
 		}
 	}
 	return each
+}
+
+// addressToPin returns the journey's home, unless that is a base_url to which no step goes, as one from defaults may be.
+// The first step that connects then takes its place, or else the first ping.
+func addressToPin(j *step.Journey) string {
+	var connected, pinged string
+	for _, s := range j.Steps {
+		switch server := cmp.Or(s.Origin, s.Server); {
+		case server.IsZero() || server.Scheme == "dns" || s.Verifies != nil:
+		case transport.HostOf(server.Address) == transport.HostOf(j.Home):
+			return j.Home
+		case server.Scheme == "icmp":
+			pinged = cmp.Or(pinged, server.Address)
+		default:
+			connected = cmp.Or(connected, server.Address)
+		}
+	}
+	return cmp.Or(connected, pinged)
 }
 
 // TakesEachAddress reports whether [Spec.EachAddress] is set, and the journey's host is a name.

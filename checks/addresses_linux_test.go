@@ -108,6 +108,22 @@ func TestAnIPVersionWithoutARouteIsLeftOutUnlessItIsTheOnlyOne(t *testing.T) {
 	})
 }
 
+func TestABaseURLThatNoStepGoesToIsNotTheHost(t *testing.T) {
+	netns.Run(t, func() {
+		netns.AllowPing(t)
+		netns.SetHosts(t, "127.0.0.2 other.test", "127.0.0.3 other.test", "127.0.0.4 shop.test")
+		serveEverywhere(t, "127.0.0.2", "127.0.0.3", "127.0.0.4")
+		each := func(steps ...Step) *Journey {
+			return compile(t, Spec{EachAddress: true, BaseURL: "http://shop.test", Steps: steps})
+		}
+		other := Step{URL: "http://other.test/"}
+		for _, only := range []Step{other, ping("other.test"), {Protocol: TCP{Address: "other.test:80"}}} {
+			wantTurns(t, each(only), RunOptions{}, "127.0.0.2", "127.0.0.3")
+		}
+		wantTurns(t, each(other, Step{URL: "/"}), RunOptions{}, "127.0.0.4")
+	})
+}
+
 func TestEachAddressNeedsANameAndNoProxy(t *testing.T) {
 	shop := []Step{{URL: "http://shop.test/"}}
 	wantProblem(t, Spec{EachAddress: true, Proxy: "http://proxy.test", Steps: shop}, "addresses", "proxy: off, or addresses: any")
