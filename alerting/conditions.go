@@ -17,6 +17,8 @@ type Condition struct {
 	Except string
 	// Blinding says that journeys cannot give data meanwhile, so their silence needs no incident of its own.
 	Blinding bool
+	// NoPing says that the journeys that ping cannot give data meanwhile. They are left out of the incident about silence.
+	NoPing bool
 }
 
 const (
@@ -81,6 +83,9 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 		if c.Blinding {
 			e.blindAt = now
 		}
+		if c.NoPing {
+			e.noPingAt = now
+		}
 	}
 	if now.Before(e.noneStuckUntil) && e.noneStuckUntil.Sub(now) <= stuckAfter { // unless the clock has been set back
 		return nil
@@ -88,7 +93,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 	var stuck []string
 	overdue := now.Add(-stuckAfter)
 	// A blinding condition spares a new incident. It must not resolve an open one, as if the journeys ran again.
-	excusable := !e.blindAt.IsZero() && !e.IsOpen(Monitor, noDataSubject)
+	excusable := !e.IsOpen(Monitor, noDataSubject)
 	// A journey that runs, is added or is released from now on cannot be stuck this soon.
 	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
@@ -99,7 +104,12 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 			if due := j.freshUntil.Add(stuckAfter); due.Before(e.noneStuckUntil) {
 				e.noneStuckUntil = due
 			}
-			if j.freshUntil.Before(overdue) && (!excusable || j.expiry(e.blindAt).Before(overdue)) {
+			if !j.freshUntil.Before(overdue) {
+				continue
+			}
+			explainedBy := func(raisedAt time.Time) bool { return !raisedAt.IsZero() && !j.expiry(raisedAt).Before(overdue) }
+			isExcused := excusable && explainedBy(e.blindAt) || j.Pings && explainedBy(e.noPingAt)
+			if !isExcused {
 				stuck = append(stuck, j.Name)
 			}
 		}

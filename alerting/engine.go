@@ -33,6 +33,7 @@ type Engine struct {
 
 	startedAt      time.Time
 	blindAt        time.Time // when a blinding condition was last raised
+	noPingAt       time.Time // likewise, for the journeys that ping
 	noneStuckUntil time.Time
 	serial         uint64
 	pending        Changes

@@ -278,3 +278,24 @@ func TestJourneyWithoutRunsIsNotCalledCheckedWhenProbeGoesOffline(t *testing.T) 
 	r.wait(time.Second)
 	r.expect("slack opened network")
 }
+
+func TestAHostThatForbidsPingGetsOneWarningThatHidesNoOtherSilence(t *testing.T) {
+	gateway := service("gateway", "ping", "pay")
+	gateway.Journeys[0].Pings = true
+	r := newRig(t, Options{Services: []Service{gateway}})
+	r.SetConditions(map[string]Condition{"ping": {Severity: Warning, Title: "no ping", NoPing: true}})
+	r.play("pay=" + recovery)
+	r.expect("slack opened ping")
+	r.SetConditions(nil)
+	r.play("pay=......", "ping=  ....")
+	r.expect("slack resolved ping")
+
+	r.SetConditions(map[string]Condition{"ping": {Severity: Warning, Title: "no ping", NoPing: true}})
+	r.wait(time.Second)
+	r.wait(5 * time.Minute)
+	if title := r.expect("slack opened ping", "slack opened no-data")[1].Incident.Title; !strings.Contains(title, "pay") {
+		t.Errorf("the title is %q", title)
+	}
+	r.play("pay=" + recovery)
+	r.expect("slack resolved no-data")
+}

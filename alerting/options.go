@@ -45,6 +45,8 @@ type Journey struct {
 	Rule    Rule
 	// Writes says that it has steps that are undone.
 	Writes bool
+	// Pings says that it has a ping step. See [Condition.NoPing].
+	Pings bool
 	// Origin names the server that it tests, if known. Journeys with one origin help to tell when an outage is over.
 	Origin string
 	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the

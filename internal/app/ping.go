@@ -32,6 +32,7 @@ func (m *Monitor) checkPing(found conditions, latest *evaluator.Snapshot) {
 	if errors.Is(err, checks.ErrPingForbidden) || err != nil && latest.IsOpen(alerting.Monitor, subject) {
 		found[subject] = alerting.Condition{
 			Severity: alerting.Warning,
+			NoPing:   true,
 			Title:    "probe: its host forbids ping, so it cannot check " + humanize.List(journeys, shown),
 			Detail:   fmt.Sprintf("%v. Until then a journey with a ping step takes none of its steps, and counts against no service.", err),
 		}
