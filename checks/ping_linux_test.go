@@ -241,6 +241,17 @@ func TestWherePingIsForbiddenARunTakesNoStepAndSaysWhatToDo(t *testing.T) {
 	})
 }
 
+func TestAnIPv4PingThatTheHostsOwnFirewallRefusesFailsNoService(t *testing.T) {
+	netns.Run(t, func() {
+		netns.AllowPing(t)
+		netns.DropOutgoing(t)
+		_, err := compile(t, Spec{Steps: []Step{ping("127.0.0.2")}}).Run(t.Context(), RunOptions{})
+		if !errors.Is(err, ErrPingForbidden) || !strings.Contains(err.Error(), "its firewall refuses") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestPingsThatCannotWorkAreRefused(t *testing.T) {
 	for host, message := range map[Text]string{
 		"":                  "needs a name or an address",

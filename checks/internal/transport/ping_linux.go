@@ -102,7 +102,7 @@ func (s *pingSocket) send(message []byte) (err error) {
 	closed := s.raw.Control(func(fd uintptr) {
 		err = pastAdvice(int(fd), func() error { return unix.Send(int(fd), message, 0) })
 	})
-	if errors.Is(err, unix.EPERM) {
+	if errors.Is(err, unix.EPERM) { // Linux reports this for IPv4 alone
 		return fmt.Errorf("%w: its firewall refuses to send the echo request; allow outgoing ICMP, or use a tcp step", ErrPingForbidden)
 	}
 	return cmp.Or(closed, err)

@@ -61,7 +61,7 @@ func farmAddress(n int) string {
 }
 
 func shopConfig(settings string) string {
-	return `journeys: [{name: shop, addresses: each, steps: [{url: "http://shop.test/"}], ` + settings + "}]"
+	return `journeys: [{name: shop, addresses: each, proxy: off, steps: [{url: "http://shop.test/"}], ` + settings + "}]"
 }
 
 func startFarm(t *testing.T, size int, yaml string) *farm {
@@ -265,6 +265,7 @@ journeys:
   - name: shop
     every: 5m
     addresses: each
+    proxy: off
     base_url: http://shop.test
     steps: [{url: /}, {method: POST, url: /cart, undone_by: empty}]
     cleanup: [{name: empty, method: DELETE, url: /cart, proof: json.dry_run == true}]
@@ -373,7 +374,7 @@ func TestManyJourneysFindADeadAddressWithinTheLoadBudget(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				const journeys = 20
-				yaml := "defaults: {addresses: each, every: 10s, jitter: 0s}\njourneys:\n"
+				yaml := "defaults: {addresses: each, proxy: off, every: 10s, jitter: 0s}\njourneys:\n"
 				for n := range journeys {
 					yaml += fmt.Sprintf("  - {name: j%d, service: shop, steps: [%s]}\n", n, step)
 				}

@@ -27,7 +27,8 @@ func Run(t *testing.T, body func()) {
 	self, err := os.Executable()
 	must(t, err)
 	command := exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=5m", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
-	command.Env = append(os.Environ(), insideVariable+"="+t.Name())
+	// Neither the machine's proxy nor its name service, which the C library may ask first, knows this network.
+	command.Env = append(os.Environ(), insideVariable+"="+t.Name(), "NO_PROXY=*", "GODEBUG=netdns=go")
 	command.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
