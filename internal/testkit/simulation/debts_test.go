@@ -51,6 +51,19 @@ func (w *world) cleanupDue(wr *write) moment {
 	return max(w.resolutionDue(wr.account.endpoint), wr.at+wr.account.longestRun())
 }
 
+// troubledWrites are the times when an endpoint's debt could not be stored, or may have outlasted its run.
+func (w *world) troubledWrites(e *endpoint) (times []span) {
+	if e.writes {
+		times = w.timesOf(fullDisk)
+	}
+	for _, wr := range w.writes {
+		if wr.account.endpoint == e && (wr.undoneAt > wr.visit.to || w.isDisturbed(wr.visit)) {
+			times = append(times, wr.visit.span)
+		}
+	}
+	return times
+}
+
 // checkExtraRuns allows two runs for each that can have been scheduled, since a shop cannot tell the two kinds apart.
 func (w *world) checkExtraRuns(complain complaint) {
 	runs := map[subject][]*visit{}

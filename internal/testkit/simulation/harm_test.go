@@ -68,7 +68,7 @@ func (w *world) debuts(e *endpoint, window span) (count int) {
 
 func (w *world) checkLoad(complain complaint) {
 	for _, s := range w.shops {
-		visits := where(w.visits, func(v *visit) bool { return v.shop == s && v.symptom != unreached })
+		visits := where(w.visits, func(v *visit) bool { return v.shop == s && v.symptom != unreached && !v.continues })
 		first := 0
 		for last, v := range visits {
 			window := span{v.from - loadWindow, v.from}
@@ -206,7 +206,7 @@ func (w *world) calmUntil(e *endpoint) moment {
 		}
 	}
 	if e.every > makesUpAbove {
-		for _, s := range slices.Concat(w.pauses(), w.shortageTimes()) {
+		for _, s := range slices.Concat(w.pauses(), w.shortageTimes(), w.troubledWrites(e)) {
 			until = min(until, s.from)
 		}
 	}

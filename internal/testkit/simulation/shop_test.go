@@ -29,6 +29,8 @@ type visit struct {
 	// symptom is the worst that it met. lasting says that this was an outage, and no blip.
 	symptom symptom
 	lasting bool
+	// continues marks a refused connection that was for the next request of a run that writes, and so is no run of its own.
+	continues bool
 	// dryRun says that it sent one. verifiedAfter says that a verify was answered after that.
 	dryRun, verifiedAfter bool
 	// sawOrder says that its verify was shown an order.
@@ -125,7 +127,8 @@ func (w *world) refuses(s *shop) bool {
 		return o.shop == s && o.symptom == refused && o.has(now) && (!o.partial || w.coin())
 	})
 	if found {
-		w.visits = append(w.visits, &visit{span: span{now, now}, shop: s, symptom: refused, lasting: !o.isBlip()})
+		continues := slices.ContainsFunc(w.visits, func(v *visit) bool { return v.shop == s && v.isOfWriter() && v.to+connectTime == now })
+		w.visits = append(w.visits, &visit{span: span{now, now}, shop: s, symptom: refused, lasting: !o.isBlip(), continues: continues})
 	}
 	return found
 }

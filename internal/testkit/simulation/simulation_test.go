@@ -106,7 +106,7 @@ func (all *totals) add(w *world) {
 }
 
 func (all *totals) String() string {
-	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders, %d writes (%d landed after their debt) and %d pages (%d for debts)",
+	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders, %d writes (%d missed) and %d pages (%d for debts)",
 		all.seeds, all.time.Hours(), all.runs, all.orders, all.writes, all.escaped, all.pages, all.debtPages)
 }
 
