@@ -23,8 +23,6 @@ const (
 	longestSurvey = 30 * time.Second
 	// shortRecovery is more passes than an address that was dead ever needs. One that only fails now and then may need many more.
 	shortRecovery = 15
-	// A bad run after more good ones than longestLull, at one address, is a stray or a new fault. It says nothing of the rate.
-	longestLull = 30
 	// mostRemembered bounds the memory of a name whose addresses keep changing.
 	mostRemembered = 256
 )
@@ -87,9 +85,12 @@ func (v addressView) streakAt(address string) streak {
 	return v.states[address].slowness
 }
 
-// hasPart reports whether an address has had one of the bad runs that the detector is weighing.
+// hasPart reports whether an address has had one of the bad runs that the detector is weighing. A stray one is forgotten
+// at the next pass, or else passes at a healthy address could end the outage of another.
 func (v addressView) hasPart(address string) bool {
-	return v.detector.runs > 0 && !v.streakAt(address).lastBadAt.Before(v.detector.since)
+	s := v.streakAt(address)
+	isForgotten := s.good > 0 && v.detector.byAddress.hasOnlyStrays(address)
+	return v.detector.runs > 0 && !s.lastBadAt.Before(v.detector.since) && !isForgotten
 }
 
 // stillBad returns the offered address whose latest run was bad, or "". Of several, it is the one tried longest ago.
@@ -132,26 +133,15 @@ func (v addressView) saysNothing(address string) bool {
 	return v.stillBad() != "" || v.detector.active && !v.hasPart(address) && slices.ContainsFunc(v.offered, v.hasPart)
 }
 
-// leavesOut takes in the latest run, at this address, and reports whether the detector is to leave it out. When every
-// address fails now and then, one is always in doubt. Without the good runs in between, that outage would look total, and
-// a few lucky passes would end it.
+// leavesOut takes in the latest run, at this address, and reports whether the detector is to leave it out.
 func (v addressView) leavesOut(address string) bool {
-	d := v.detector
 	if v.saysNothing(address) {
-		if d.setAside == nil || len(d.setAside) > mostRemembered {
-			d.setAside = map[string]int{}
-		}
-		d.setAside[address]++
+		v.detector.tallyOfAddresses().setAside[address]++
 		return true
 	}
-	if v.streakAt(address).bad == 0 {
-		return false
+	if v.streakAt(address).bad > 0 {
+		v.detector.noteBadAt(address)
 	}
-	if good := d.setAside[address]; d.active && good <= longestLull {
-		d.runs += good
-		d.recentRuns += float64(good)
-	}
-	delete(d.setAside, address)
 	return false
 }
 

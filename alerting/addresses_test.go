@@ -119,6 +119,22 @@ func TestStrayFailuresElsewhereDoNotDrawOutTheRecoveryOfADeadAddress(t *testing.
 	}
 }
 
+func TestPassesAfterAStrayFailureElsewhereDoNotEndTheOutageOfAFlakyAddress(t *testing.T) {
+	for seed := range uint64(3) {
+		r := newAddressRig(t, 8, 10*time.Second)
+		r.playFor(time.Hour, func(*checks.Result) {})
+		random := rand.New(rand.NewPCG(seed, 1))
+		r.playFor(6*time.Hour, func(result *checks.Result) {
+			share := 0.003
+			if result.Address == r.addresses[2] {
+				share = 0.6
+			}
+			failShare(random, share)(result)
+		})
+		r.expect("slack opened checkout ready_but_failing")
+	}
+}
+
 func TestADebtThatOneAddressRefusesIsTakenToTheNext(t *testing.T) {
 	r := newAddressRig(t, 4, 10*time.Second)
 	owes := false

@@ -73,8 +73,8 @@ type detector struct {
 	earlierBad, earlierRuns float64
 	trickle                 trickle
 	peers                   peerCounts
-	// setAside counts the good runs that were not weighed at each address, since its last bad one. See addresses.go.
-	setAside map[string]int
+	// byAddress is nil unless the journey takes its host's addresses in turn.
+	byAddress *addressTally
 }
 
 func (d *detector) observe(w weights, s sample) {
