@@ -47,7 +47,7 @@ func DropOutgoing(t *testing.T) {
 // message is a netlink request for the family inet.
 func message(kind, flags uint16, attributes ...[]byte) []byte {
 	familyHeader := []byte{unix.NFPROTO_INET, unix.NFNETLINK_V0, 0, unix.NFNL_SUBSYS_NFTABLES}
-	body := append(familyHeader, slices.Concat(attributes...)...)
+	body := slices.Concat(familyHeader, slices.Concat(attributes...))
 	header := unix.NlMsghdr{Len: uint32(unix.NLMSG_HDRLEN + len(body)), Type: kind, Flags: flags | unix.NLM_F_REQUEST}
 	encoded, _ := binary.Append(nil, binary.NativeEndian, header) // its size is fixed
 	return append(encoded, body...)
