@@ -130,6 +130,9 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 			e.notify(t, d, Updated, nil, now)
 		}
 	}
+	if mayNotify && t.hasUnpaged() {
+		t.notePaged()
+	}
 	if t.changed || now.Sub(t.savedAt) >= saveSpacing {
 		e.pending.Incidents = append(e.pending.Incidents, t.Incident)
 		t.changed = false
@@ -140,7 +143,7 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 // nextEvent is the most urgent event that a destination has not heard, or "".
 func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 	switch {
-	case t.Severity != told.Severity, t.Verdict.Worse(told.Worst), t.owesPage(told):
+	case t.Severity != told.Severity, t.Verdict.Worse(told.Worst), t.owesPage(told), t.hasUnpaged():
 		return Escalated
 	case t.Verdict != told.Verdict && now.Sub(told.ChangedAt) >= changeSpacing:
 		return Changed
@@ -159,7 +162,7 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 		t.Told = append(t.Told, Told{Destination: d.Name, Fingerprint: d.Fingerprint})
 	}
 	told := &t.Told[t.toldIndex(d)]
-	raised := told.Severity == Warning && t.Severity == Critical || event == Escalated && t.owesPage(*told)
+	raised := told.Severity == Warning && t.Severity == Critical || event == Escalated && (t.owesPage(*told) || t.hasUnpaged())
 	if raised {
 		told.Raises++
 	}

@@ -41,7 +41,9 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 
 	t := s.incident
 	t.belongTo(s)
+	before := t.Journeys
 	removed := e.updateTroubles(s)
+	t.markUnpaged(before, now)
 	if warranted {
 		e.describeOutage(s, verdict, now)
 		return
@@ -62,6 +64,9 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.changed = t.changed || t.Verdict != verdict
 	t.Verdict = verdict
 	t.Readiness = s.readinessBehind(verdict, now)
+	if t.OnlyCheckIns() {
+		t.Evidence = nil // it is about an outage that has ended, and would pass for the cause of the next
+	}
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)

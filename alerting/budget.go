@@ -177,7 +177,7 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 		if long.Leaked < fewestLeaks || b.burnRate(long)*covered < limit || b.burnRate(short) < limit {
 			continue
 		}
-		if t == nil && s.incident != nil {
+		if t == nil && s.inOutage() {
 			return // the outage has paged already
 		}
 		if t == nil {
@@ -215,10 +215,10 @@ func (b *budget) describeBurn(c Counts, period string) string {
 	return fmt.Sprintf(format, c.Leaked, c.Runs, period, b.burnRate(c), target, max(0, b.status.Left*100))
 }
 
-// scheduledRuns leaves out uneven schedules, whose count cannot be told from their interval.
+// scheduledRuns leaves out uneven schedules and jobs, whose count cannot be told from their interval.
 func (s *serviceState) scheduledRuns(window time.Duration) (runs float64) {
 	for _, j := range s.journeys {
-		if j.Next == nil {
+		if j.Next == nil && j.hasSteps() {
 			runs += float64(window) / float64(j.Interval)
 		}
 	}

@@ -37,7 +37,7 @@ type CheckIn struct {
 var forever = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // SetCheckIn says where a journey that awaits check-ins stands. The first call for a journey also gives it the verdict
-// of c.Latest, which carries that verdict over a restart or a rename. Later results must go to [Engine.Observe].
+// of c.Latest, which carries that verdict over a restart. Later results must go to [Engine.Observe].
 func (e *Engine) SetCheckIn(c CheckIn) {
 	j := e.journeys[c.Journey]
 	if j == nil || !j.CheckIn {
@@ -78,11 +78,6 @@ func (j *journeyState) slowMessage() string {
 		return ""
 	}
 	return j.checkIn.Message
-}
-
-// OnlyCheckIns reports whether the incident has journeys, and all of them await check-ins.
-func (i Incident) OnlyCheckIns() bool {
-	return len(i.Journeys) > 0 && !slices.ContainsFunc(i.Journeys, func(t Trouble) bool { return !t.CheckIn })
 }
 
 // checkInHeadline is the title of an incident in which only check-ins are failing. It is empty for any other.

@@ -92,14 +92,15 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 		own.unclear = s.Name
 	}
 	quarantined := func(j *journeyState) bool { return j.quarantined }
-	canRun := func(j *journeyState) bool { return !j.CheckIn }
-	if slices.ContainsFunc(s.journeys, canRun) && !slices.ContainsFunc(s.journeys, quarantined) {
+	if slices.ContainsFunc(s.journeys, (*journeyState).hasSteps) && !slices.ContainsFunc(s.journeys, quarantined) {
 		own.stalest = s.Name
 		for _, j := range s.journeys {
-			own.stalestAt = later(own.stalestAt, j.last.StartedAt)
+			if j.hasSteps() {
+				own.stalestAt = later(own.stalestAt, j.last.StartedAt)
+			}
 		}
 	}
-	verdict := s.verdict(now)
+	verdict := s.verdictOfSteps(now) // a job that failed last night explains no outage of today
 	if s.incident == nil || verdict.Severity() == "" || verdict == AtRisk {
 		return own
 	}
@@ -125,7 +126,7 @@ func (s *serviceState) mayEndUntold() bool {
 func (s *serviceState) badAt(now time.Time) (at time.Time) {
 	const longStreak = 30
 	for _, j := range s.journeys {
-		if !j.inTrouble() {
+		if !j.inTrouble() || j.CheckIn {
 			continue
 		}
 		if j.leadingDetector().passes < longStreak {
@@ -142,7 +143,9 @@ func (e *Engine) relate(s *serviceState, now time.Time) {
 	var cause, waitsFor string
 	if t.Verdict != AtRisk {
 		cause, waitsFor = e.explainingDependency(s, now)
-		e.noteAffected(s, cause == "")
+		if s.inOutage() {
+			e.noteAffected(s, cause == "")
+		}
 	}
 	t.changed = t.changed || t.Cause != cause
 	t.Cause = cause

@@ -99,6 +99,7 @@ type Run struct {
 	Readiness Readiness
 	Excuse    Excuse
 	// InIncident says that the service had an availability incident open, even one that was held between episodes.
+	// An incident about jobs alone counts only for their failed check-ins.
 	InIncident bool
 }
 
@@ -258,7 +259,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	s := j.service
 	run.Service = s.Name
 	run.Readiness = s.readinessSince(r.StartedAt)
-	run.InIncident = s.incident != nil
+	run.InIncident = s.inOutage() || j.CheckIn && r.Outcome == checks.Fail
 	unconfirmed := r.Failure != nil && r.Failure.Unconfirmed
 	if unconfirmed && (ownNetwork || r.Target != "") {
 		j.noteUnconfirmed() // it is no evidence, but may have written all the same

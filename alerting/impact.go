@@ -25,10 +25,13 @@ func (s *serviceState) impact(now time.Time) Impact {
 	const nearlyAll = 0.9
 	var impact Impact
 	everyJourney := true
+	stepsFail := slices.ContainsFunc(s.journeys, (*journeyState).failsWithSteps)
 	for _, j := range s.journeys {
 		verdict := j.verdict(now)
 		switch {
 		case verdict == NoData:
+		case j.CheckIn && verdict.Severity() != Critical && stepsFail:
+			// Last night's good check-in does not make this outage a partial one.
 		case verdict.Severity() == Critical:
 			impact = PartialOutage
 			everyJourney = everyJourney && j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass()

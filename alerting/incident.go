@@ -108,6 +108,8 @@ type Trouble struct {
 	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
 	CheckIn bool   `json:"check_in,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Unpaged marks a failure that needs a page of its own although the incident has paged, until that page is sent.
+	Unpaged bool `json:"unpaged,omitempty"`
 }
 
 // UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.
@@ -135,7 +137,8 @@ type Told struct {
 	Causes []string `json:"causes,omitempty"`
 	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Raises is how often it has been paged anew, because a warning became critical or an episode was unusual.
+	// Raises is how often it has been paged anew, because a warning became critical, an episode was unusual, or a
+	// failure was [Trouble.Unpaged].
 	Raises int `json:"raises,omitempty"`
 	// Episode is the number of the episode in which it was last paged, at first or anew. A reminder does not count.
 	Episode int `json:"episode,omitempty"`

@@ -22,10 +22,10 @@ const (
 )
 
 // remember keeps a resolved incident in case its outage returns. It leaves out an incident that customers never met,
-// and one that ended because the config changed.
+// one about jobs alone, and one that ended because the config changed.
 func (e *Engine) remember(i Incident) {
 	unfinished := func(t Trouble) bool { return t.Outcome != checks.Pass }
-	if i.Kind != Availability || len(i.Journeys) == 0 || slices.ContainsFunc(i.Journeys, unfinished) {
+	if i.Kind != Availability || len(i.Journeys) == 0 || i.OnlyCheckIns() || slices.ContainsFunc(i.Journeys, unfinished) {
 		return
 	}
 	if (i.Impact != "" || i.Recurrences > 0) && i.ResolvedAt.After(e.recent[i.Subject].ResolvedAt) {

@@ -49,7 +49,7 @@ func (j *jobs) load(yaml string) *config.Config {
 	c, err := config.Parse("probe.yaml", []byte(yaml), func(string) (string, bool) { return "", false })
 	probetest.Must(j.t, err)
 	c.Storage.Path = j.path
-	c.Destinations = []alerting.Destination{{Name: "pager", Notifier: j}}
+	c.Destinations = []alerting.Destination{{Name: "pager", Notifier: j, Events: []alerting.Event{alerting.Escalated}}}
 	return c
 }
 

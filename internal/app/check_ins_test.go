@@ -116,11 +116,22 @@ func TestReloadsAndRenamesKeepTheDeadline(t *testing.T) {
 
 		j.reload(fmt.Sprintf(yaml, "again"))
 		j.restart(time.Second, fmt.Sprintf(yaml, "last"))
-		j.expectNews()
-		j.expectVerdict(alerting.Failing)
+		j.expectNews("name9 is no longer in the config")
 		j.post("again/check-in", http.StatusNotFound)
-		j.checkIn("last", "")
-		j.expectNews(recovered)
+		sleepUntil("00:40:55")
+		j.expectNews()
+		j.expectNews("backup: last did not check in on time")
+	})
+}
+
+func TestALookAlikeIsNotBlamedForTheJobThatItReplaces(t *testing.T) {
+	const yaml = "journeys: [{name: %s, every: 24h, check_in: {}}]"
+	watchJobs(t, fmt.Sprintf(yaml, "export"), func(_ *testing.T, j *jobs) {
+		j.checkIn("export", "exit=1&message=disk+full")
+		j.expectNews("export reported a failure")
+		j.reload(fmt.Sprintf(yaml, "backup"))
+		j.expectNews("export is no longer in the config")
+		j.expectVerdict(alerting.NoData)
 	})
 }
 
@@ -296,7 +307,10 @@ func TestCheckInsUnderRandomUpsets(t *testing.T) {
 			for range 4 {
 				upset()
 			}
-			j.expectNews("did not check in on time")
+			pages := func(text string) bool { return strings.Contains(text, "did not check in on time") }
+			if news := j.news(); !slices.ContainsFunc(news, pages) {
+				t.Fatalf("seed %d: the job has stopped, but the pager heard %q", seed, news)
+			}
 		})
 	}
 }

@@ -45,11 +45,12 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	if i.Kind != alerting.Availability && !isQuarantine {
 		return nil
 	}
-	if i.OnlyCheckIns() {
-		return nil // a job says itself what went wrong, and neither runs nor pods can add to that
-	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if i.OnlyCheckIns() {
+		delete(in.inquiries, i.ID) // an outage that begins while the job keeps the incident open is looked into anew
+		return nil                 // a job says itself what went wrong, and neither runs nor pods can add to that
+	}
 	q := in.inquiryFor(i, now)
 	if q == nil {
 		return finished(i.Evidence)
@@ -143,7 +144,7 @@ func leadingJourney(i alerting.Incident) string {
 
 // begin opens an inquiry, and queues its survey if the service has pods to ask.
 func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
-	since := i.LatestEpisode().Since
+	since := troubleBegan(i, journey)
 	q := &inquiry{
 		service: i.Service, journey: journey, safety: i.Kind == alerting.Safety,
 		since: since, opened: now, recurrences: i.Recurrences,
@@ -167,6 +168,16 @@ func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time
 		q.gaps = append(q.gaps, "the pods were not looked at: too many incidents are open at once")
 	}
 	return q
+}
+
+// troubleBegan is the start of the latest episode. In an incident that has a job, that may be a day before the journey's trouble.
+func troubleBegan(i alerting.Incident, journey string) time.Time {
+	hasJob := slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.CheckIn })
+	at := slices.IndexFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Journey == journey })
+	if hasJob && at >= 0 {
+		return i.Journeys[at].Since
+	}
+	return i.LatestEpisode().Since
 }
 
 func (in *Investigator) facts(q *inquiry) diagnosis.Facts {

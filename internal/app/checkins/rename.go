@@ -22,7 +22,8 @@ func likenessOf(journey, service, schedule string, grace time.Duration) likeness
 
 // inherit gives the state with which each new journey begins, if it can be one that has gone under another name.
 //
-// If several are alike, probe cannot tell which is which. They all get the last of the deadlines, which is early for none.
+// It gets the deadline, so that a rename puts no page off. It does not get the verdict or the last check-in, since it may
+// just as well be another job. If several are alike, they all get the last of the deadlines, which is early for none.
 func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerting.CheckIn {
 	formers := map[likeness][]alerting.CheckIn{}
 	for _, s := range gone {
@@ -41,6 +42,7 @@ func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerti
 			continue // one of them is new, and must have its full period
 		}
 		state := candidates[0]
+		state.LastAt, state.Message, state.Latest = time.Time{}, "", alerting.LastRun{}
 		for _, other := range candidates[1:] {
 			state = alerting.CheckIn{Schedule: like.schedule, SettledAt: later(state.SettledAt, other.SettledAt)}
 		}

@@ -54,6 +54,10 @@ type Watch struct {
 	store     *store.Store
 	metrics   *metrics.Metrics
 
+	// taking is held until a check-in has been evaluated, or a success that came meanwhile would hide a failure.
+	// It is taken before mu.
+	taking sync.Mutex
+
 	// mu is held while a change goes to the evaluator and the store, which keeps the changes in their order.
 	// Nothing may evaluate while it is held, since a reload takes it during an evaluation.
 	mu         sync.Mutex
@@ -141,9 +145,10 @@ func (w *Watch) follow(c *config.Config, now time.Time, adjust func(*job)) {
 // Take accepts what a job reports: Journey, Outcome, Duration, Message, and a Failure that says how it failed.
 // stored is closed when that is on disk. awaited is false if there is no such journey with check_in.
 func (w *Watch) Take(reported checks.Result) (stored <-chan struct{}, awaited bool) {
+	w.taking.Lock()
+	defer w.taking.Unlock()
 	stored, isNews := w.take(reported)
 	if isNews {
-		// At once, or a success that follows within a moment would hide this failure.
 		w.evaluator.Evaluate()
 	}
 	return stored, stored != nil
