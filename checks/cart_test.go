@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -108,9 +109,13 @@ func (c *cartRig) want(requests string, items, debts int) {
 	if got := c.TakeLog(); got != requests {
 		c.t.Errorf("the shop got %q, want %q", got, requests)
 	}
-	if c.Items() != items || len(c.ledger.Debts()) != debts || len(c.onDisk()) != debts {
+	if c.Items() != items || len(c.ledger.Debts()) != debts || c.standingOnDisk() != debts {
 		c.t.Fatalf("%d items and the debts %+v, stored as %s; want %d and %d", c.Items(), c.ledger.Debts(), c.onDisk(), items, debts)
 	}
+}
+
+func (c *cartRig) standingOnDisk() int {
+	return len(slices.DeleteFunc(c.onDisk(), func(document string) bool { return strings.Contains(document, "recheck_at") }))
 }
 
 // after is a fault that answers as usual, but late.

@@ -2,7 +2,6 @@ package checks
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
@@ -16,61 +15,63 @@ import (
 // After a failure that left nothing to undo, a page may be waiting, so a logout gets only this long.
 const hurriedCleanup = 2 * time.Second
 
-// cleanUp comes at the end of the run, however that has ended. It never changes the outcome.
-func (r *run) cleanUp(result *Result, passed bool) {
+// cleanUp comes at the end of the run, however that has ended. It never changes the outcome, which is Pass, Fail, or
+// empty for a run that says nothing.
+func (r *run) cleanUp(result *Result, outcome Outcome) {
 	steps := r.Journey.Cleanup[r.cleanedUpTo:]
 	if len(steps) == 0 {
 		return
 	}
 	debt := cmp.Or(r.debt, &ownDebt{})
-	debt.Passed = passed
-	round := cleanupRound{run: r, result: result, debt: debt, limit: r.Journey.Timeout}
-	if !passed && len(debt.Writes) == 0 {
-		round.limit = min(round.limit, hurriedCleanup)
+	debt.Outcome = string(outcome)
+	limit := r.Journey.Timeout
+	if outcome != Pass && len(debt.Writes) == 0 {
+		limit = min(limit, hurriedCleanup)
 	}
 	defer r.Scope.Remember()()
-	r.Budget.Aside(round.limit, func(ctx context.Context) { round.take(ctx, steps) })
+	round := cleanupRound{run: r, result: result, debt: debt, deadline: time.Now().Add(limit)}
+	round.take(steps)
 }
 
-// payEarlierDebts fails the run unless the cleanup of each standing debt is proven.
-func (r *run) payEarlierDebts(result *Result) (err error) {
-	debts := r.Turn.Debts()
-	if len(debts) == 0 {
-		return nil
-	}
-	r.Budget.Aside(r.Journey.Timeout, func(ctx context.Context) {
-		for _, d := range debts {
-			if err = r.pay(ctx, d, result); err != nil || result.Failure != nil {
-				return
-			}
+// payEarlierDebts fails the run unless the cleanup of each debt is proven.
+func (r *run) payEarlierDebts(result *Result) error {
+	deadline := time.Now().Add(r.Journey.Timeout)
+	for _, d := range r.Turn.Debts() {
+		isRecheck := !d.RecheckAt.IsZero()
+		if isRecheck && time.Until(deadline) < r.Journey.Timeout/2 {
+			continue // it is in no hurry, and must not fail the run for lack of time
 		}
-	})
-	return err
+		d.RecheckAt = time.Time{}
+		round := cleanupRound{run: r, result: result, debt: &ownDebt{Debt: d}, deadline: deadline, isEarlier: true}
+		if err := round.pay(); err != nil || result.Failure != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pay takes the cleanup as far as the debt needs it. What comes after, such as a logout, would keep the run from going on.
-func (r *run) pay(ctx context.Context, d ledger.Debt, result *Result) error {
-	round := cleanupRound{run: r, result: result, debt: &ownDebt{Debt: d}, limit: r.Journey.Timeout, isEarlier: true}
+func (c *cleanupRound) pay() error {
 	needed := 0
-	for _, w := range d.Writes {
-		needed = max(needed, 1+slices.Index(r.Journey.Cleanup, r.undoerOf(w)))
+	for _, w := range c.debt.Writes {
+		needed = max(needed, 1+slices.Index(c.Journey.Cleanup, c.undoerOf(w)))
 	}
-	defer r.Scope.Remember()()
-	r.RestoreVars(r.journey.writes.vars, d.Vars, d.Unstored)
-	round.take(ctx, r.Journey.Cleanup[:needed])
-	if len(round.debt.Writes) == 0 {
+	defer c.Scope.Remember()()
+	c.RestoreVars(c.journey.writes.vars, c.debt.Vars, c.debt.Unstored)
+	c.take(c.Journey.Cleanup[:needed])
+	if len(c.debt.Writes) == 0 {
 		return nil
 	}
-	r.cleanedUpTo = needed
-	if round.failed == nil {
-		return round.err
+	c.cleanedUpTo = needed
+	if c.failed == nil {
+		return c.err
 	}
-	r.block(round.failed, d.Passed, result)
+	c.block(c.failed, Outcome(c.debt.Outcome), c.result)
 	return nil
 }
 
 // block fails a run that cannot write, because an earlier write has not been undone.
-func (r *run) block(failed *attempt, writerPassed bool, result *Result) {
+func (r *run) block(failed *attempt, writer Outcome, result *Result) {
 	shown := failed.shown
 	shown.Name += " (cleanup)"
 	shown.Checks = nil
@@ -79,7 +80,7 @@ func (r *run) block(failed *attempt, writerPassed bool, result *Result) {
 	failure := *failed.failure
 	failure.Step = shown.Name
 	failure.Message += "; until an earlier run's write is undone, the journey goes no further"
-	if !failed.showsOutage(writerPassed) {
+	if !failed.showsOutage(writer) {
 		failure.Class = ClassCleanup
 	}
 	result.Outcome = Fail
@@ -91,24 +92,28 @@ type cleanupRound struct {
 	*run
 	result    *Result
 	debt      *ownDebt
-	limit     time.Duration
+	deadline  time.Time
 	isEarlier bool
 
-	// failed is the first attempt to undo a write that has failed, and lookup that of any other step.
-	failed, lookup *attempt
+	// failed is the first attempt to undo a write that has failed, and failedOrdinary that of any other step.
+	failed, failedOrdinary *attempt
 	// err is why a step could not be judged.
 	err error
 }
 
 // take goes on after a step that fails, since the next may undo another write, or end the session.
-func (c *cleanupRound) take(ctx context.Context, steps []*step.Step) {
+func (c *cleanupRound) take(steps []*step.Step) {
 	hadWrites := len(c.debt.Writes) > 0
 	c.Scope.Answer = c.NewAnswer(c.Journey.Steps[0]) // an empty one: of the steps before, only the cookies are left
-	for _, s := range steps {
+	for i, s := range steps {
+		limit := max(time.Until(c.deadline), 0)
+		if slices.ContainsFunc(steps[i+1:], c.isOwed) {
+			limit /= 2 // if it hangs, it must leave time to undo the other writes
+		}
 		if !s.Undoes() {
-			c.takeOrdinary(ctx, s)
-		} else if slices.ContainsFunc(c.debt.Writes, func(w ledger.Write) bool { return c.undoerOf(w) == s }) {
-			c.undo(ctx, s)
+			c.takeOrdinary(s, limit)
+		} else if c.isOwed(s) {
+			c.undo(s, limit)
 		}
 	}
 	if hadWrites && len(c.debt.Writes) > 0 {
@@ -117,21 +122,25 @@ func (c *cleanupRound) take(ctx context.Context, steps []*step.Step) {
 	}
 }
 
-func (c *cleanupRound) takeOrdinary(ctx context.Context, s *step.Step) {
-	a := c.attempt(ctx, s)
+func (c *cleanupRound) isOwed(undoer *step.Step) bool {
+	return slices.ContainsFunc(c.debt.Writes, func(w ledger.Write) bool { return c.undoerOf(w) == undoer })
+}
+
+func (c *cleanupRound) takeOrdinary(s *step.Step, limit time.Duration) {
+	a := c.attempt(s, limit)
 	switch {
 	case a == nil:
 	case a.failure == nil:
 		c.show(a)
-	case a.lacksValue() && !c.debt.Passed && !c.isEarlier: // the run never got as far as a session to end
+	case a.lacksValue() && Outcome(c.debt.Outcome) != Pass && !c.isEarlier: // the run never got as far as a session to end
 	default:
-		c.lookup = cmp.Or(c.lookup, a)
+		c.failedOrdinary = cmp.Or(c.failedOrdinary, a)
 		c.show(a)
 	}
 }
 
-func (c *cleanupRound) undo(ctx context.Context, s *step.Step) {
-	a := c.attempt(ctx, s)
+func (c *cleanupRound) undo(s *step.Step, limit time.Duration) {
+	a := c.attempt(s, limit)
 	if a == nil {
 		return
 	}
@@ -140,12 +149,11 @@ func (c *cleanupRound) undo(ctx context.Context, s *step.Step) {
 	if len(c.debt.Writes) < before {
 		c.Turn.Note(c.debt.Debt)
 	}
-	isStillOwed := slices.ContainsFunc(c.debt.Writes, func(w ledger.Write) bool { return c.undoerOf(w) == s })
 	switch {
-	case a.lacksValue() && !isStillOwed:
+	case a.lacksValue() && !c.isOwed(s):
 		return
-	case a.lacksValue() && c.lookup != nil:
-		c.failed = cmp.Or(c.failed, c.lookup) // it would have given the value
+	case a.lacksValue() && c.failedOrdinary != nil:
+		c.failed = cmp.Or(c.failed, c.failedOrdinary) // it would have given the value
 	case a.lacksValue():
 		a.failure.Message += "; the run that wrote never got that value, or it is a secret, which a restart loses"
 		c.failed = cmp.Or(c.failed, a)
@@ -163,7 +171,7 @@ func (c *cleanupRound) settles(a *attempt, w ledger.Write) bool {
 	return a.proven && !slices.Contains(c.debt.unanswered, w.Step)
 }
 
-// explainDebt says why the debt still stands, and counts the attempt.
+// explainDebt says why the debt has not ended, and counts the attempt.
 func (c *cleanupRound) explainDebt() {
 	d := c.debt
 	lost := slices.IndexFunc(d.Writes, func(w ledger.Write) bool { return c.undoerOf(w) == nil })
@@ -173,13 +181,17 @@ func (c *cleanupRound) explainDebt() {
 	switch {
 	case c.failed != nil:
 		d.Reason = "in " + humanize.Step(c.failed.shown.Name) + ", " + c.failed.failure.Message
-		if c.failed.counts(d.Passed) {
+		if c.failed.counts(Outcome(d.Outcome)) {
 			d.Attempts++
 		}
 	case c.err != nil:
 		d.Reason = "probe could not take the cleanup: " + c.Secrets().Hide(c.err.Error())
 	default:
-		d.Reason = "the write got no answer and could still land, so the next run cleans up once more"
+		d.Reason = "the write got no answer, and could have landed after its cleanup"
+		d.RecheckAt = time.Now().UTC()
+		if len(d.Vars) > 0 { // no later cleanup will come across what has an id of its own, so the recheck must not be early
+			d.RecheckAt = d.RecheckAt.Add(ledger.LandingTime)
+		}
 	}
 }
 

@@ -3,7 +3,7 @@ package checks
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"time"
 
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
@@ -24,33 +24,43 @@ type attempt struct {
 	fault   fault
 }
 
-// fault is whose a failed attempt seems to be.
+// fault is how far a failed attempt got.
 type fault int
 
 const (
-	ofCleanup   fault = iota // the server is at work, and does not do what the cleanup says
-	serverError              // it reports an error of its own
-	turnedAway               // it is overloaded, or a gateway answers in its place
+	notSent fault = iota
 	unanswered
+	turnedAway // the server is overloaded, or a gateway answers in its place
+	answered
 )
 
 // counts reports whether the attempt brings a safety incident nearer. One that met an outage does not: that has its
-// own page, and the debt is paid when it ends. writerPassed says that the service worked just before.
-func (a *attempt) counts(writerPassed bool) bool {
-	return a.fault != unanswered && (a.fault != turnedAway || writerPassed)
+// own page, and the debt is paid when it ends. writer is the outcome of the run that wrote.
+func (a *attempt) counts(writer Outcome) bool {
+	return a.fault != unanswered && (a.fault != turnedAway || writer == Pass)
 }
 
 // showsOutage reports whether the attempt is evidence that customers fail. Without it, a debt that was made as an outage
 // began would keep the journey from ever seeing that outage.
-func (a *attempt) showsOutage(writerPassed bool) bool {
-	return a.fault == unanswered || a.fault != ofCleanup && !writerPassed
+func (a *attempt) showsOutage(writer Outcome) bool {
+	goesOnFailing := writer == Fail && a.fault != notSent
+	return goesOnFailing || !a.counts(writer)
 }
 
 // lacksValue reports a step that was not sent, since one of its templates could not be filled.
 func (a *attempt) lacksValue() bool { return a.failure != nil && a.failure.Class == ClassTemplate }
 
 // attempt returns nil if probe itself kept the step from being judged.
-func (c *cleanupRound) attempt(ctx context.Context, s *step.Step) *attempt {
+func (c *cleanupRound) attempt(s *step.Step, limit time.Duration) (a *attempt) {
+	c.Budget.Aside(limit, func(ctx context.Context) { a = c.askAndProve(ctx, s) })
+	limit = limit.Round(100 * time.Millisecond)
+	if a != nil && a.fault == unanswered && a.failure.Class == ClassTimeout && limit < c.Journey.Timeout {
+		a.failure.Message = "no answer within the " + limit.String() + " that the cleanup had for this step"
+	}
+	return a
+}
+
+func (c *cleanupRound) askAndProve(ctx context.Context, s *step.Step) *attempt {
 	a := &attempt{}
 	if ofSteps := c.Transcript; ofSteps != nil {
 		a.transcript = &transcript.Transcript{}
@@ -79,9 +89,6 @@ func (c *cleanupRound) attempt(ctx context.Context, s *step.Step) *attempt {
 	if failure != nil {
 		a.failure = publicFailure(s, failure)
 	}
-	if a.fault == unanswered && failure.Class == report.Timeout && c.limit < c.Journey.Timeout {
-		a.failure.Message = "no answer within " + c.limit.String()
-	}
 	return a
 }
 
@@ -90,21 +97,17 @@ func faultOf(failure *report.Failure, out *report.Step) fault {
 	switch {
 	case out.Overloaded || out.Abandoned:
 		return turnedAway
-	case out.Status >= http.StatusInternalServerError:
-		return serverError
-	case failure == nil || failure.Class == report.Template || failure.Class == report.Guard:
-		return ofCleanup
-	case !out.Answered && out.Status == 0:
-		return unanswered
-	case out.Status >= http.StatusMultipleChoices:
-		return ofCleanup
+	case failure == nil || out.Answered || out.Status != 0:
+		return answered
+	case failure.Class == report.Template || failure.Class == report.Guard:
+		return notSent
 	}
-	return serverError // as GraphQL and gRPC report one
+	return unanswered
 }
 
 // attemptWithoutStep is for a write that an edit has left without a cleanup step.
 func attemptWithoutStep(w ledger.Write) *attempt {
-	message := "the journey no longer has " + humanize.Step(w.Step) + " to " + w.Origin + ", so it cannot undo that write"
+	message := "the journey no longer sends " + humanize.Step(w.Step) + " to the server that got it, so it cannot undo that write"
 	return &attempt{
 		shown:   StepResult{Name: w.UndoneBy, Method: w.Method, URL: w.URL},
 		failure: &Failure{Step: w.UndoneBy, Class: ClassCleanup, Message: message},

@@ -80,7 +80,7 @@ func TestALogoutDoesNotHoldUpAPage(t *testing.T) {
 		c.Set(after(time.Minute), "login", "logout")
 		start := time.Now()
 		r := c.run(compile(t, spec))
-		if took := time.Since(start); took != 12*time.Second || r.Cleanup[0].Failure.Message != "no answer within 2s" {
+		if took := time.Since(start); took != 12*time.Second || r.Cleanup[0].Failure.Message != "no answer within the 2s that the cleanup had for this step" {
 			t.Errorf("the run took %s, and its cleanup was %+v", took, r.Cleanup[0].Failure)
 		}
 	})
@@ -121,12 +121,12 @@ func TestAFailedCleanupIsToldApartFromAnOutage(t *testing.T) {
 		class        Class
 		attempts     int
 	}{
-		"only the cleanup fails":             {nil, carttest.Answer(500, ""), ClassCleanup, 2},
-		"only the cleanup is turned away":    {nil, carttest.Answer(503, ""), ClassCleanup, 2},
-		"the cleanup is not answered":        {nil, hang, ClassTimeout, 0},
-		"everything is turned away":          {carttest.Answer(503, ""), carttest.Answer(503, ""), ClassStatus, 0},
-		"everything fails":                   {carttest.Answer(500, ""), carttest.Answer(500, ""), ClassStatus, 2},
-		"a blip, and the cleanup is refused": {carttest.Answer(500, ""), carttest.Answer(403, ""), ClassCleanup, 2},
+		"only the cleanup fails":          {nil, carttest.Answer(500, ""), ClassCleanup, 2},
+		"only the cleanup is turned away": {nil, carttest.Answer(503, ""), ClassCleanup, 2},
+		"the cleanup is not answered":     {nil, hang, ClassTimeout, 0},
+		"everything is turned away":       {carttest.Answer(503, ""), carttest.Answer(503, ""), ClassStatus, 0},
+		"everything fails":                {carttest.Answer(500, ""), carttest.Answer(500, ""), ClassStatus, 2},
+		"everything is gone":              {carttest.Answer(404, ""), carttest.Answer(404, ""), ClassStatus, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withCart(t, func(t *testing.T, c *cartRig) {
@@ -144,16 +144,27 @@ func TestAFailedCleanupIsToldApartFromAnOutage(t *testing.T) {
 	}
 }
 
-func TestAWriteThatLandsAfterItsCleanupIsUndoneByTheNextRun(t *testing.T) {
+func TestAWriteThatLandsAfterItsCleanupIsUndoneByALaterRun(t *testing.T) {
 	withCart(t, func(t *testing.T, c *cartRig) {
 		j := compile(t, chosenCart())
-		c.Set(after(12*time.Second), "add")
+		c.Set(after(15*time.Second), "add")
 		wantFailure(t, c.run(j), ClassTimeout, "no answer")
-		time.Sleep(5 * time.Second)
-		c.want("add empty", 1, 1)
 		c.Set(nil, "add")
 		wantPass(t, c.run(j))
-		c.want("empty add quote empty", 0, 0)
+		time.Sleep(landingTime)
+		c.want("add empty add quote empty", 1, 0)
+		c.restartFrom(c.onDisk())
+		wantPass(t, c.run(j))
+		wantPass(t, c.run(j))
+		c.want("empty add quote empty add quote empty", 0, 0)
+	})
+	withCart(t, func(t *testing.T, c *cartRig) {
+		j := compile(t, accountCart())
+		c.Set(carttest.Answer(504, ""), "add")
+		c.run(j)
+		c.Set(nil, "add")
+		c.run(j)
+		c.want("login add empty logout login empty add quote empty logout", 0, 0)
 	})
 }
 
@@ -171,11 +182,15 @@ func TestNoWriteIsSentUnlessItsDebtIsStored(t *testing.T) {
 }
 
 func TestADebtSurvivesACrashWithItsValuesButNoSecret(t *testing.T) {
+	inURL := accountCart()
+	inURL.Steps[1].Auth, inURL.Steps[2].Auth = nil, nil
+	inURL.Cleanup = []Step{{Name: "empty", Method: "DELETE", URL: "/carts/mine?access_token={{ vars.t }}", Proof: "json.items == 0"}}
 	for _, tc := range []struct {
 		spec         Spec
 		crashAt, get string
 	}{
 		{accountCart(), "add", "login empty add quote empty logout"},
+		{inURL, "add", "login empty add quote empty"},
 		{chosenCart(), "add", "empty add quote empty"},
 		{createdCart(), "quote", "empty create quote empty"},
 	} {
@@ -224,9 +239,11 @@ func TestTheIDIsTakenFromAWriteThatFailsItsStep(t *testing.T) {
 func TestAWriteThatGaveNoIDNeedsAPersonUnlessItWasRefused(t *testing.T) {
 	withCart(t, func(t *testing.T, c *cartRig) {
 		j := compile(t, createdCart())
-		c.Set(carttest.Answer(401, `{"id":7}`), "create")
-		c.run(j)
-		c.want("create", 0, 0)
+		for _, refusal := range []int{401, 503, 307} {
+			c.Set(carttest.Answer(refusal, `{"id":7}`), "create")
+			c.run(j)
+			c.want("create", 0, 0)
+		}
 
 		c.Set(carttest.Answer(500, `{"id":7}`), "create") // the id of an error, not of a cart
 		c.run(j)
@@ -253,7 +270,7 @@ func TestEachWriteIsOwedOnItsOwn(t *testing.T) {
 		c.want("add quote empty", 0, 0)
 
 		c.Set(nil, "quote")
-		c.Set(carttest.Answer(500, ""), "drop")
+		c.Set(after(time.Minute), "drop")
 		c.run(j)
 		c.run(j)
 		c.want("add quote add drop empty drop", 1, 1)
@@ -279,10 +296,15 @@ func TestADebtFollowsARenameButNotToAnotherAccountOrServer(t *testing.T) {
 			t.Errorf("after the rename, the debt is %+v", d)
 		}
 
-		moved := as("new", "ANN_PASSWORD")
-		moved.BaseURL = "http://elsewhere.test"
-		wantFailure(t, c.run(compile(t, moved)), ClassCleanup, "no longer has step add to http://shop.test")
-		c.want("login logout", 1, 1)
+		for _, move := range []func(*Spec){
+			func(s *Spec) { s.BaseURL = "http://" + Insert("SHOP_HOST", "staging.test") },
+			func(s *Spec) { s.Resolve = map[string]string{"shop.test": "10.0.0.2"} },
+		} {
+			moved := as("new", "ANN_PASSWORD")
+			move(&moved)
+			wantFailure(t, c.run(compile(t, moved)), ClassCleanup, "no longer sends step add to the server that got it")
+			c.want("login logout", 1, 1)
+		}
 
 		edited := as("new", "ANN_PASSWORD")
 		edited.Steps[1].UndoneBy, edited.Cleanup[0].Name = "clear", "clear"
@@ -386,5 +408,26 @@ func TestAFormShopIsCleanedUpThroughRedirectsAndCookies(t *testing.T) {
 	}
 	if shown := r.Cleanup[0].Transcript; !strings.Contains(shown, "> POST") || strings.Contains(shown, "abcdefghijkl") {
 		t.Errorf("the cleanup's transcript is\n%s", shown)
+	}
+}
+
+func TestARedirectNeitherRepeatsAWriteNorProvesItsCleanup(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/add":
+			http.Redirect(w, r, "/add?again", http.StatusFound)
+		case "/empty":
+			http.Redirect(w, r, "/login", http.StatusFound)
+		}
+	})
+	ledger := NewLedger(LedgerOptions{})
+	r := mustRun(t, compile(t, Spec{
+		BaseURL: s.url(""), AllowUndo: true,
+		Steps:   []Step{{URL: "/add", UndoneBy: "empty"}},
+		Cleanup: []Step{{Name: "empty", Method: "DELETE", URL: "/empty", Proof: "status in [200, 404]"}},
+	}), RunOptions{Ledger: ledger})
+	wantFailure(t, r, ClassRedirect, "sent again")
+	if len(s.requests()) != 2 || len(ledger.Debts()) != 1 {
+		t.Errorf("the server got %+v, and the debts are %+v", s.requests(), ledger.Debts())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/step"
@@ -16,6 +17,8 @@ import (
 type writes struct {
 	first *step.Step
 	vars  []step.CleanupVar
+	// basePath is the path of base_url.
+	basePath string
 }
 
 // compileCleanup compiles the cleanup, and joins each write to the step that undoes it. It comes after the steps.
@@ -35,6 +38,10 @@ func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 	}
 	writeSteps := slices.DeleteFunc(slices.Clone(j.compiled.Steps), func(s *step.Step) bool { return !s.IsWrite() })
 	j.writes = &writes{first: writeSteps[0], vars: c.CleanupVars()}
+	if c.Base != nil {
+		j.writes.basePath = strings.Trim(c.Base.FixedRest(), "/")
+	}
+	checkOneWriteEach(c, spec.Steps, j.writes.vars)
 	for _, written := range spec.Steps {
 		if written.UndoneBy != "" {
 			writeSteps[0].UndoneBy = j.compiled.Cleanup[slices.Index(names, written.UndoneBy)]
@@ -77,6 +84,25 @@ func checkDeclaration(c *step.Compiler, at step.Path, written Step, cleanupNames
 	}
 }
 
+// checkOneWriteEach refuses a second write that captures over the id of what an earlier one has made.
+func checkOneWriteEach(c *step.Compiler, steps []Step, vars []step.CleanupVar) {
+	taken := map[string]bool{}
+	for i, written := range steps {
+		for _, capture := range written.Capture {
+			namesWhatWasMade := func(v step.CleanupVar) bool { return v.Name == capture.Name && !v.IsSecret }
+			if written.UndoneBy == "" || !slices.ContainsFunc(vars, namesWhatWasMade) {
+				continue
+			}
+			if taken[capture.Name] {
+				c.Problemf(step.Path{"steps", strconv.Itoa(i), "capture", capture.Name},
+					"an earlier write captures %s too, so the cleanup would find only what this one has made; "+
+						"give each capture its own name, and each write its own cleanup step", capture.Name)
+			}
+			taken[capture.Name] = true
+		}
+	}
+}
+
 // fingerprintOf sums up whom the cleanup asks, as whom and for what. It is stored, so what goes into it must never
 // change, and a secret counts by the name of its variable.
 func fingerprintOf(spec Spec, firstWrite int) string {
@@ -96,12 +122,14 @@ func wayToCleanup(spec Spec, before []Step) string {
 	add := func(encoded []byte, _ error) { text = append(text, encoded...) } // they are all text, numbers and lists
 	add(json.Marshal(spec.BaseURL))
 	add(json.Marshal(spec.Resolve))
+	add(json.Marshal(spec.ClientCert))
 	add(json.Marshal(spec.Headers))
 	add(json.Marshal(spec.Auth)) //nolint:gosec // only a digest is kept
 	for _, s := range slices.Concat(before, spec.Cleanup) {
 		add(json.Marshal([]Text{Text(s.Method), s.URL, s.JSON, s.Body}))
 		add(json.Marshal([][]Field{s.Query, s.Headers, s.Form}))
 		add(json.Marshal(s.Auth)) //nolint:gosec // only a digest is kept
+		add(json.Marshal(s.Multipart))
 		add(json.Marshal(s.Protocol))
 	}
 	return string(text)

@@ -25,8 +25,8 @@ type Debt struct {
 	Writes      []Write   `json:"writes"`
 	// Vars has, as JSON, the values that the cleanup needs, such as the id of a cart.
 	Vars map[string]string `json:"vars,omitempty"`
-	// Passed says that the run which wrote had passed, so that only its cleanup is known to fail.
-	Passed bool `json:"passed,omitempty"`
+	// Outcome is that of the run which wrote. It is empty if that run was cut off.
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Attempts counts the cleanups that failed although the server answered. Reason says why the debt stands.
 	Attempts int    `json:"attempts,omitempty"`
 	Reason   string `json:"reason,omitempty"`
@@ -34,6 +34,9 @@ type Debt struct {
 	Orphaned bool `json:"orphaned,omitempty"`
 	// RunsUntil is set while the run that made the debt goes on, and is when that will have ended.
 	RunsUntil time.Time `json:"runs_until,omitzero"`
+	// RecheckAt is set once the cleanup is proven, if the write got no answer and so could still land. The debt no longer
+	// stands, but the first run after that time cleans up once more.
+	RecheckAt time.Time `json:"recheck_at,omitzero"`
 	// OneOff marks the debt of a run with [RunOptions.VerifyAfter], which no next run follows.
 	OneOff bool `json:"one_off,omitempty"`
 }
@@ -44,8 +47,9 @@ type Write struct {
 	Method string `json:"method"`
 	// URL is as a result shows it.
 	URL      string `json:"url"`
-	Origin   string `json:"origin"`
 	UndoneBy string `json:"undone_by"`
+	// Server is an opaque digest of where it went.
+	Server string `json:"server"`
 }
 
 // IsOverdue reports whether the debt needs a person.
@@ -53,6 +57,9 @@ func (d Debt) IsOverdue() bool {
 	const mostAttempts = 3
 	return d.Orphaned || d.Attempts >= mostAttempts
 }
+
+// Stands reports whether a stored debt has outlasted its run, and is not proven.
+func (d Debt) Stands(now time.Time) bool { return now.After(d.RunsUntil) && d.RecheckAt.IsZero() }
 
 // Describe says what was left, and where.
 func (d Debt) Describe() string {
@@ -111,11 +118,12 @@ func (d Debt) internal() ledger.Debt {
 		Since:       d.Since,
 		Writes:      convertAll(d.Writes, func(w Write) ledger.Write { return ledger.Write(w) }),
 		Vars:        d.Vars,
-		Passed:      d.Passed,
+		Outcome:     string(d.Outcome),
 		Attempts:    d.Attempts,
 		Reason:      d.Reason,
 		Orphaned:    d.Orphaned,
 		RunsUntil:   d.RunsUntil,
+		RecheckAt:   d.RecheckAt,
 		OneOff:      d.OneOff,
 	}
 }
@@ -129,11 +137,12 @@ func publicDebt(d ledger.Debt) Debt {
 		Since:       d.Since,
 		Writes:      convertAll(d.Writes, func(w ledger.Write) Write { return Write(w) }),
 		Vars:        d.Vars,
-		Passed:      d.Passed,
+		Outcome:     Outcome(d.Outcome),
 		Attempts:    d.Attempts,
 		Reason:      d.Reason,
 		Orphaned:    d.Orphaned,
 		RunsUntil:   d.RunsUntil,
+		RecheckAt:   d.RecheckAt,
 		OneOff:      d.OneOff,
 	}
 }

@@ -47,7 +47,7 @@ func NewLedger(options LedgerOptions) *Ledger {
 		Quarantines: convertAll(options.Quarantines, func(q Quarantine) ledger.Quarantine { return ledger.Quarantine(q) }),
 		Proven:      options.Proven,
 		DryRuns:     convertAll(options.DryRuns, DryRunRecord.internal),
-		Owed:        convertAll(options.Debts, Debt.internal),
+		StoredDebts: convertAll(options.Debts, Debt.internal),
 		LastStarts:  map[string]time.Time{},
 		OnProven:    options.OnProven,
 	}

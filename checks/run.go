@@ -73,7 +73,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	limited := r.Begin(lease.In(ctx), result.StartedAt)
 	defer r.End()
 	if err := r.walk(limited, &result); err != nil {
-		r.cleanUp(&result, false)
+		r.cleanUp(&result, "")
 		return Result{}, r.Budget.Host.Blame(err)
 	}
 	r.measure(&result)
@@ -81,7 +81,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Passed = result.Failure == nil
 	dropped := r.whyDropped(ctx, &result)
 	foundWrite := r.verifyAfterFailure(&result)
-	r.cleanUp(&result, result.Failure == nil)
+	r.cleanUp(&result, customersOutcome(result.Failure, dropped))
 	if dropped != nil && !foundWrite {
 		return Result{}, dropped
 	}
@@ -89,6 +89,17 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.NoteOutcome(result.Outcome != Pass)
 	r.explain(&result)
 	return result, nil
+}
+
+// customersOutcome is Pass or Fail, or empty if the run says nothing of what customers meet.
+func customersOutcome(failure *Failure, dropped error) Outcome {
+	switch {
+	case failure == nil:
+		return Pass
+	case dropped != nil || failure.Class == ClassProof:
+		return ""
+	}
+	return Fail
 }
 
 // ledgerFor gives a run without a ledger the journey's own, or one that remembers nothing.

@@ -15,7 +15,7 @@ import (
 // ownDebt is the debt of one run.
 type ownDebt struct {
 	ledger.Debt
-	// unanswered names the writes that may still land after their cleanup. refused names those that got a 4xx.
+	// unanswered names the writes that may still land after their cleanup. refused names those that the server turned away.
 	unanswered, refused []string
 }
 
@@ -42,7 +42,7 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 		return err
 	case out.Abandoned || !out.Answered && out.Status == 0:
 		r.debt.unanswered = append(r.debt.unanswered, s.Name)
-	case out.Status/100 == 4 && out.Redirects == 0:
+	case out.Refused && out.Redirects == 0:
 		r.debt.refused = append(r.debt.refused, s.Name)
 	}
 	result.Writes = append(result.Writes, s.Name)
@@ -57,14 +57,18 @@ func (r *run) owe(s *step.Step) (err error) {
 		r.debt.Reason = "the run that wrote was cut off before its cleanup" // unless the cleanup has more to say
 	}
 	d := r.debt
-	write := ledger.Write{Step: s.Name, Method: s.Method, URL: s.ShownURL, Origin: r.originOf(s), UndoneBy: s.UndoneBy.Name}
+	write := ledger.Write{Step: s.Name, Method: s.Method, URL: s.ShownURL, UndoneBy: s.UndoneBy.Name, Server: r.serverOf(s)}
 	d.Writes = append(slices.Clip(d.Writes), write)
 	d.Vars, d.Unstored = r.SaveVars(r.journey.writes.vars)
 	r.Budget.Aside(r.Journey.Timeout, func(context.Context) { err = r.Turn.Owe(d.Debt) })
 	return err
 }
 
-func (r *run) originOf(s *step.Step) string { return r.Journey.Secrets.Hide(s.Permit.Origin.String()) }
+// serverOf tells staging from production, even if only a variable, resolve or the path of base_url does. It is stored.
+func (r *run) serverOf(s *step.Step) string {
+	origin := s.Permit.Origin
+	return ledger.Digest(origin.String(), r.Journey.Dialer.AddressOf(origin.Address), r.journey.writes.basePath)
+}
 
 // retract takes a write that is known not to have left out of the debt.
 func (r *run) retract(s *step.Step) {
@@ -102,7 +106,7 @@ func (r *run) undoerOf(w ledger.Write) *step.Step {
 		func(s *step.Step) bool { return s.Method == w.Method && s.ShownURL == w.URL },
 	} {
 		for _, s := range r.Journey.Steps {
-			if s.IsWrite() && r.originOf(s) == w.Origin && matches(s) {
+			if s.IsWrite() && r.serverOf(s) == w.Server && matches(s) {
 				return s.UndoneBy
 			}
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -66,9 +67,13 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 	default:
 		out.Line(result.Summary())
 	}
+	var orphans error
+	if len(args) == 0 { // otherwise the config may have been read only in part
+		orphans = check.Orphans(ctx, c)
+	}
 	switch {
-	case result.Unproven():
-		return &exitError{code: exitNotProven, err: err}
+	case result.Unproven() || orphans != nil:
+		return &exitError{code: exitNotProven, err: errors.Join(err, orphans)}
 	case err != nil:
 		return err
 	case result.Failed():

@@ -124,6 +124,8 @@ func TestCheckKeepsItsDebtsInTheDatabase(t *testing.T) {
 
 	shop.Set(carttest.Answer(500, ""), "empty")
 	p.Expect("check", 3)
+	p.Configure(fmt.Sprintf("journeys: [{name: home, steps: [{url: %q}]}]", url))
+	p.Expect("check", 3, "cart has left the config with a write that is not undone")
 	p.Expect("release cart", 0)
 	p.Expect("release cart", 2, "no write to undo")
 }

@@ -25,11 +25,12 @@ type Debt struct {
 	Since       time.Time
 	Writes      []Write
 	Vars        map[string]string
-	Passed      bool
+	Outcome     string
 	Attempts    int
 	Reason      string
 	Orphaned    bool
 	RunsUntil   time.Time
+	RecheckAt   time.Time
 	OneOff      bool
 	// Unstored has the values that the cleanup needs and that must not leave memory.
 	Unstored map[string]string
@@ -37,8 +38,8 @@ type Debt struct {
 
 // Write is a request that a cleanup step must undo.
 type Write struct {
-	Step, Method, URL, Origin string
-	UndoneBy                  string
+	Step, Method, URL, UndoneBy string
+	Server                      string
 }
 
 // Undo is what the ledger needs to know of a journey that writes.
@@ -61,7 +62,9 @@ type debts struct {
 	extraRuns map[string]int
 }
 
-func (d Debt) isStanding() bool { return d.RunsUntil.IsZero() }
+func (d Debt) isInFlight() bool { return !d.RunsUntil.IsZero() }
+
+func (d Debt) isStanding() bool { return !d.isInFlight() && d.RecheckAt.IsZero() }
 
 func (d Debt) concerns(j *Journey) bool {
 	return j.Undo != nil && (d.Journey == j.Name || d.Fingerprint == j.Undo.Fingerprint)
@@ -147,13 +150,16 @@ func (l *Ledger) assignDebts() {
 	if !l.debts.isFollowing {
 		return
 	}
-	for _, before := range l.debts.all {
-		if !before.isStanding() {
+	for _, before := range slices.Clone(l.debts.all) {
+		if before.isInFlight() {
 			continue
 		}
 		d := before
 		payer := l.payerOf(d)
 		d.Orphaned = payer == nil
+		if payer == nil && !d.isStanding() {
+			d.Writes = nil // it has been proven once, which must do
+		}
 		if payer != nil {
 			d.Journey = payer.Name
 			d.Fingerprint = payer.Undo.Fingerprint // so that an edit and a later rename do not lose it
@@ -177,8 +183,16 @@ func (l *Ledger) payerOf(d Debt) *Journey {
 	return nil
 }
 
-// Debts lists the standing debts that the run must pay before it writes.
-func (t *Turn) Debts() []Debt { return t.ledger.Owed(t.journey) }
+// Debts lists the debts that the run must pay before it writes: those that stand, and those whose recheck is due.
+func (t *Turn) Debts() []Debt {
+	l := t.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := time.Now()
+	return slices.DeleteFunc(slices.Clone(l.debts.all), func(d Debt) bool {
+		return !d.concerns(t.journey) || d.isInFlight() || now.Before(d.RecheckAt)
+	})
+}
 
 // NewDebt returns the debt of this run, which has no write yet. The run will have ended by until.
 func (t *Turn) NewDebt(until time.Time) Debt {

@@ -18,7 +18,7 @@ type Options struct {
 	Quarantines []Quarantine
 	Proven      []string
 	DryRuns     []DryRunRecord
-	Owed        []Debt
+	StoredDebts []Debt
 	// Debts is nil if they are kept in memory alone.
 	Debts DebtStore
 	// LastStarts has the start of each journey's latest run from before a restart.
@@ -69,7 +69,7 @@ func (l *Ledger) Start(options Options) {
 	for _, record := range options.DryRuns {
 		l.restore(record, time.Now())
 	}
-	for _, d := range options.Owed {
+	for _, d := range options.StoredDebts {
 		l.AddDebt(d)
 	}
 }

@@ -55,6 +55,8 @@ type Step struct {
 	Answered, Accepted bool
 	// Abandoned says that a gateway or a deadline has given up on the request, which may still be carried out.
 	Abandoned bool
+	// Refused says that the server has turned the request away, and so has made nothing of it.
+	Refused bool
 	// NeverLeft says that no connection could be made for the step's first request.
 	NeverLeft bool
 }

@@ -53,6 +53,20 @@ func (c *Compiler) noteVars(at Path, e *expr.Expression) {
 	}
 }
 
+var filledParameter = regexp.MustCompile(`([\w-]+)=\{\{(.*?)\}\}`)
+
+// noteParameters finds the vars that a URL or a raw body sends as a credential, as in ?access_token={{ vars.t }}.
+func (c *Compiler) noteParameters(source expr.Text) {
+	if !source.HasTemplate() {
+		return
+	}
+	for _, m := range filledParameter.FindAllStringSubmatch(string(source), -1) {
+		if secret.IsCertain(m[1]) {
+			c.uses.asCredential = append(c.uses.asCredential, word.FindAllString(m[2], -1)...)
+		}
+	}
+}
+
 func containsAny(all, wanted []string) bool {
 	return slices.ContainsFunc(wanted, func(name string) bool { return slices.Contains(all, name) })
 }

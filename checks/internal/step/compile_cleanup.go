@@ -42,11 +42,10 @@ func (c *Compiler) UndoGround(at Path, spec Spec) guard.Ground {
 func (c *Compiler) CompileCleanupStep(at Path, kind Kind, spec Spec) *Step {
 	j := c.Journey
 	home := j.Home
-	before := len(c.Problems)
 	c.inCleanup = true
 	s := c.CompileStep(at, kind, spec)
 	j.Home = home // a cleanup's host is never the journey's own
-	if spec.Undoes && len(c.Problems) == before && !s.Undoes() {
+	if spec.Undoes && !s.Undoes() && (s.Permit.Ground != guard.Refused || len(c.Problems) == 0) {
 		c.Problemf(at, "a %s step cannot undo a write; use HTTP, a GraphQL mutation or gRPC", s.Method)
 	}
 	c.compileCleanupProof(at, s, spec)
@@ -71,11 +70,14 @@ func (c *Compiler) compileCleanupProof(at Path, s *Step, spec Spec) {
 }
 
 // ProofJudgesStatus reports whether a cleanup step leaves it to its proof which statuses are good. A DELETE that is
-// repeated often answers 404.
-func (s Spec) ProofJudgesStatus() bool {
-	if s.Proof == "" || len(s.Status) > 0 {
-		return false
+// repeated often answers 404. alone says that the proof reads no body, so a login page at the end of a redirect would meet it.
+func (s Spec) ProofJudgesStatus() (judges, alone bool) {
+	if s.Proof == "" {
+		return false, false
 	}
 	proof, err := expr.Compile(s.Proof)
-	return err == nil && proof.Reads("status")
+	if err != nil || !proof.Reads("status") {
+		return false, false
+	}
+	return len(s.Status) == 0, !proof.ReadsBody()
 }

@@ -71,6 +71,7 @@ func (c *Compiler) ConditionOn(s *Step, at Path, source expr.Text) *expr.Express
 // Template compiles text of a request. Its expressions see the answer to the step before.
 func (c *Compiler) Template(at Path, source expr.Text) *expr.Template {
 	c.NoteSecrets(source)
+	c.noteParameters(source)
 	t, err := expr.SplitTemplate(source, func(code expr.Text) *expr.Expression {
 		e := c.expression(at, code)
 		steps := c.Journey.Steps

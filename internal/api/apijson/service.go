@@ -33,15 +33,24 @@ type Journey struct {
 
 // Debt is what a journey may have left in production.
 type Debt struct {
-	Since    time.Time      `json:"since"`
-	Writes   []checks.Write `json:"writes"`
-	Attempts int            `json:"attempts"`
-	Reason   string         `json:"reason"`
+	Since    time.Time `json:"since"`
+	Writes   []Write   `json:"writes"`
+	Attempts int       `json:"attempts"`
+	Reason   string    `json:"reason"`
+}
+
+// Write is a request that a cleanup step must undo.
+type Write struct {
+	Step     string `json:"step"`
+	Method   string `json:"method"`
+	URL      string `json:"url"`
+	UndoneBy string `json:"undone_by"`
 }
 
 // FromDebt converts a debt.
 func FromDebt(d checks.Debt) Debt {
-	return Debt{Since: Time(d.Since), Writes: d.Writes, Attempts: d.Attempts, Reason: d.Reason}
+	writes := Each(d.Writes, func(w checks.Write) Write { return Write{w.Step, w.Method, w.URL, w.UndoneBy} })
+	return Debt{Since: Time(d.Since), Writes: writes, Attempts: d.Attempts, Reason: d.Reason}
 }
 
 // CheckIn is where a journey that awaits check-ins stands. DueAt and LateAt are null if none is ever due.

@@ -11,7 +11,7 @@ import (
 	"github.com/probe/probe/internal/config"
 )
 
-// cleanupPause comes before a rare journey tries its cleanup again. By then a write that got no answer has landed.
+// cleanupPause comes before a rare journey tries its cleanup again.
 const cleanupPause = 30 * time.Second
 
 // debts keeps the evaluator in step with the ledger's debts, and the ledger with those of probe check.

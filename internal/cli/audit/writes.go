@@ -17,11 +17,8 @@ import (
 
 // Write is a step that writes to production, and is undone.
 type Write struct {
-	Journey  string `json:"journey"`
-	Step     string `json:"step"`
-	Method   string `json:"method"`
-	URL      string `json:"url"`
-	UndoneBy string `json:"undone_by"`
+	Journey string `json:"journey"`
+	apijson.Write
 }
 
 // Debt is a write that the database has as not undone.
@@ -38,7 +35,8 @@ func (r *Report) addWrites(ctx context.Context, c *config.Config) {
 	for _, j := range c.Journeys {
 		for _, step := range j.Plan() {
 			if step.UndoneBy != "" {
-				r.Writes = append(r.Writes, Write{j.Name(), step.Name, step.Method, step.URL, step.UndoneBy})
+				write := apijson.Write{Step: step.Name, Method: step.Method, URL: step.URL, UndoneBy: step.UndoneBy}
+				r.Writes = append(r.Writes, Write{j.Name(), write})
 			}
 		}
 		for _, d := range j.Doubts() {
@@ -55,7 +53,7 @@ func (r *Report) addWrites(ctx context.Context, c *config.Config) {
 		r.NotChecked = append(r.NotChecked, "writes that are not undone: "+err.Error())
 	}
 	for _, d := range debts {
-		if time.Now().After(d.RunsUntil) {
+		if d.Stands(time.Now()) {
 			r.Debts = append(r.Debts, Debt{d.Journey, apijson.FromDebt(d), d.Describe()})
 		}
 	}

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/store"
 )
 
@@ -87,4 +89,24 @@ func (s *sharedDebts) write(id string, change func(context.Context) error) (ok b
 		s.err = err
 	}
 	return err == nil
+}
+
+// Orphans returns an error that names the stored debts which no journey of the config can pay, or nil if there are none.
+func Orphans(ctx context.Context, c *config.Config) error {
+	db, err := store.OpenShared(ctx, c.Storage.Path)
+	if err != nil {
+		return nil //nolint:nilerr // there is no database, or the check has said what is wrong with it
+	}
+	defer func() { _ = db.Close() }() // it was only read
+	stored, err := db.Debts(ctx)
+	stored = slices.DeleteFunc(stored, func(d checks.Debt) bool { return !d.Stands(time.Now()) })
+	ledger := checks.NewLedger(checks.LedgerOptions{Debts: stored})
+	ledger.Follow(c.Compiled())
+	for _, d := range ledger.Debts() {
+		if d.Orphaned {
+			err = errors.Join(err, fmt.Errorf("%s has left the config with a write that is not undone: %s; undo it, then run: probe release %s",
+				d.Journey, d.Describe(), humanize.ShellWord(d.Journey)))
+		}
+	}
+	return err
 }

@@ -36,6 +36,12 @@ const (
 	codeUnauthenticated   = 16
 )
 
+// refusals are the statuses with which a server turns a call away before it does anything.
+var refusals = []string{
+	"INVALID_ARGUMENT", "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
+	"UNIMPLEMENTED", "UNAVAILABLE", "UNAUTHENTICATED",
+}
+
 // response is the outcome of a unary call.
 type response struct {
 	answer  *answer.Answer

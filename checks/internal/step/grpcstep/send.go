@@ -78,6 +78,7 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	if res.code == codeResourceExhausted || res.code == codeUnavailable {
 		out.Overloaded = true
 	}
+	out.Refused = slices.Contains(refusals, codeNames[res.code])
 	out.Abandoned = res.code == codeDeadlineExceeded
 	r.Transcript.Received("gRPC "+res.String(), a.Header, a.Body)
 	return step.Reply{Answer: a, Status: codeNames[res.code], TurnedDown: res.code != codeOK}, nil

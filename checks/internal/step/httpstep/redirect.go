@@ -18,6 +18,10 @@ func isRedirect(status int) bool {
 	return slices.Contains([]int{301, 302, 303, 307, 308}, status)
 }
 
+func asksToRepeat(status int) bool {
+	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
 // fetch sends a request and follows the redirects that the step may follow.
 func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (*answer.Answer, error) {
 	out.Redirects = 0
@@ -25,6 +29,7 @@ func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, ou
 	if err != nil {
 		return nil, err
 	}
+	first := req
 	for {
 		exchange := t.Exchange
 		if login.covers(req) {
@@ -40,6 +45,9 @@ func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, ou
 		req, err = redirect(req, a)
 		if err != nil {
 			return nil, err
+		}
+		if t.Step.Permit.Writes() && req.Method == first.Method && req.URL.Path == first.URL.Path {
+			return nil, report.Errorf(report.Redirect, "status %d asks for the write to be sent again, which probe never does", a.Status)
 		}
 		if err := learnSecretsIn(r, req.URL); err != nil {
 			return nil, err
@@ -63,7 +71,7 @@ func redirect(req guard.Request, a *answer.Answer) (guard.Request, error) {
 	if err != nil {
 		return req, report.Errorf(report.Redirect, "status %d has a Location that is not a URL", a.Status)
 	}
-	repeats := a.Status == http.StatusTemporaryRedirect || a.Status == http.StatusPermanentRedirect
+	repeats := asksToRepeat(a.Status)
 	if repeats && !guard.IsSafeMethod(req.Method) {
 		return req, report.Errorf(report.Redirect, "status %d asks for the %s to be sent again, which probe never does; point url at %s",
 			a.Status, req.Method, next.EscapedPath())

@@ -49,6 +49,7 @@ func NoteStatus(out *report.Step, status int) {
 	out.Status = status
 	out.Overloaded = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
 	out.Abandoned = status == http.StatusBadGateway || status == http.StatusGatewayTimeout
+	out.Refused = status/100 == 4 || out.Overloaded || asksToRepeat(status)
 }
 
 func (t *Template) wrongStatus(r *step.Run, a *answer.Answer) error {

@@ -37,9 +37,10 @@ func (Kind) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec
 	if s.Method == http.MethodHead {
 		s.IfBodyIsRead = &step.Problem{Path: at.To("method"), Message: "the answer to HEAD has no body to read; use GET"}
 	}
-	t := NewTemplate(s, Options{Method: s.Method, NoRedirects: spec.NoRedirects})
+	proofJudgesStatus, statusAlone := spec.ProofJudgesStatus()
+	t := NewTemplate(s, Options{Method: s.Method, NoRedirects: spec.NoRedirects || statusAlone})
 	t.CompileStatus(c, at, spec.Status)
-	if spec.ProofJudgesStatus() {
+	if proofJudgesStatus {
 		t.acceptEveryStatus()
 	}
 	t.CompileURL(c, at, spec.URL, spec.Query)
