@@ -70,7 +70,8 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	t.Detail = strings.TrimSpace(addressDetail(t.Journeys) + " " + t.recurrenceDetail())
+	details := []string{addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
+	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)
 }
 

@@ -23,6 +23,16 @@ func (e *Engine) debtsOf(journey string) (oldest *checks.Debt, count int) {
 	return oldest, count
 }
 
+// debtDetail tells whoever handles an outage that it has left a write behind. It is empty if it has not.
+func (e *Engine) debtDetail(s *serviceState) string {
+	for _, d := range e.debts {
+		if j := e.journeys[d.Journey]; j != nil && j.service == s {
+			return d.Journey + " has a write that is not undone yet. Each run that gets that far tries the cleanup again."
+		}
+	}
+	return ""
+}
+
 // wasBlocked reports a run that a cleanup's own failure has kept from doing what customers do.
 func wasBlocked(r checks.Result) bool {
 	return r.Failure != nil && r.Failure.Class == checks.ClassCleanup
@@ -62,7 +72,7 @@ func (e *Engine) evaluateDebts(now time.Time) {
 
 // describeDebt says in its first line what was left and where, which stays true, and in its second what happens next.
 func describeDebt(d checks.Debt) string {
-	outlook := "The cleanup is not proven: " + d.Reason + ". Each run tries it again, and does not test the rest of the journey until it is."
+	outlook := "The cleanup is not proven: " + d.Reason + ". Until it is, the journey stops before its first write."
 	if d.Orphaned {
 		outlook = "No journey in this probe's config can take its cleanup."
 	}

@@ -74,9 +74,9 @@ func (c *cleanupRound) pay() error {
 func (r *run) block(failed *attempt, writer Outcome, result *Result) {
 	shown := failed.shown
 	shown.Name += " (cleanup)"
-	shown.Checks = nil
 	result.Steps = append(result.Steps, shown)
-	r.blockedFor = shown.Duration
+	result.Blocked = true
+	r.blocker = failed
 	failure := *failed.failure
 	failure.Step = shown.Name
 	failure.Message += "; until an earlier run's write is undone, the journey goes no further"
@@ -131,11 +131,11 @@ func (c *cleanupRound) takeOrdinary(s *step.Step, limit time.Duration) {
 	switch {
 	case a == nil:
 	case a.failure == nil:
-		c.show(a)
+		c.attempts = append(c.attempts, a)
 	case a.lacksValue() && Outcome(c.debt.Outcome) != Pass && !c.isEarlier: // the run never got as far as a session to end
 	default:
 		c.failedOrdinary = cmp.Or(c.failedOrdinary, a)
-		c.show(a)
+		c.attempts = append(c.attempts, a)
 	}
 }
 
@@ -160,7 +160,7 @@ func (c *cleanupRound) undo(s *step.Step, limit time.Duration) {
 	case !a.proven:
 		c.failed = cmp.Or(c.failed, a)
 	}
-	c.show(a)
+	c.attempts = append(c.attempts, a)
 }
 
 // settles reports whether an attempt to undo the write ends the debt for it.
@@ -187,7 +187,7 @@ func (c *cleanupRound) explainDebt() {
 	case c.err != nil:
 		d.Reason = "probe could not take the cleanup: " + c.Secrets().Hide(c.err.Error())
 	default:
-		d.Reason = "the write got no answer, and could have landed after its cleanup"
+		d.Reason = "the server itself never answered the write, which could have landed after its cleanup"
 		d.RecheckAt = time.Now().UTC()
 		if len(d.Vars) > 0 { // no later cleanup will come across what has an id of its own, so the recheck must not be early
 			d.RecheckAt = d.RecheckAt.Add(ledger.LandingTime)
@@ -195,9 +195,16 @@ func (c *cleanupRound) explainDebt() {
 	}
 }
 
-func (c *cleanupRound) show(a *attempt) {
-	c.result.Cleanup = append(c.result.Cleanup, CleanupResult{StepResult: a.shown, Failure: a.failure, Earlier: c.isEarlier})
-	if a.transcript != nil {
-		c.cleanupTranscripts = append(c.cleanupTranscripts, a.transcript)
+// explainCleanup adds the cleanup to the result. It comes last, when every secret is known.
+func (r *run) explainCleanup(result *Result) {
+	for _, a := range r.attempts {
+		if a.transcript != nil {
+			a.shown.Transcript = a.transcript.Texts(r.Secrets())[0]
+		}
+		if a == r.blocker {
+			result.Steps[len(result.Steps)-1].Transcript = a.shown.Transcript
+		} else {
+			result.Cleanup = append(result.Cleanup, CleanupResult{StepResult: a.shown, Failure: a.failure, Earlier: a.isEarlier})
+		}
 	}
 }

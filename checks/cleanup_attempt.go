@@ -22,6 +22,8 @@ type attempt struct {
 	failure *Failure
 	proven  bool
 	fault   fault
+	// isEarlier says that it was made for the debt of an earlier run.
+	isEarlier bool
 }
 
 // fault is how far a failed attempt got.
@@ -61,7 +63,7 @@ func (c *cleanupRound) attempt(s *step.Step, limit time.Duration) (a *attempt) {
 }
 
 func (c *cleanupRound) askAndProve(ctx context.Context, s *step.Step) *attempt {
-	a := &attempt{}
+	a := &attempt{isEarlier: c.isEarlier}
 	if ofSteps := c.Transcript; ofSteps != nil {
 		a.transcript = &transcript.Transcript{}
 		c.Transcript = a.transcript
@@ -107,7 +109,7 @@ func faultOf(failure *report.Failure, out *report.Step) fault {
 
 // attemptWithoutStep is for a write that an edit has left without a cleanup step.
 func attemptWithoutStep(w ledger.Write) *attempt {
-	message := "the journey no longer sends " + humanize.Step(w.Step) + " to the server that got it, so it cannot undo that write"
+	message := "the journey no longer sends " + humanize.Step(w.Step) + " to the same server as the same account, so it cannot undo that write"
 	return &attempt{
 		shown:   StepResult{Name: w.UndoneBy, Method: w.Method, URL: w.URL},
 		failure: &Failure{Step: w.UndoneBy, Class: ClassCleanup, Message: message},

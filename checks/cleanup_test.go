@@ -251,6 +251,9 @@ func TestAWriteThatGaveNoIDNeedsAPersonUnlessItWasRefused(t *testing.T) {
 		c.run(j)
 		wantFailure(t, c.run(j), ClassCleanup, "vars.id is missing")
 		c.want("create", 0, 1)
+		if described := c.ledger.Debts()[0].Describe(); !strings.Contains(described, "which failed: status is 500") {
+			t.Errorf("the debt is described as %s", described)
+		}
 		if !c.ledger.Debts()[0].IsOverdue() || len(c.ledger.Forgive("cart", j)) != 1 {
 			t.Fatal("the debt is not overdue, or cannot be forgiven")
 		}
@@ -298,15 +301,18 @@ func TestADebtFollowsARenameButNotToAnotherAccountOrServer(t *testing.T) {
 
 		for _, move := range []func(*Spec){
 			func(s *Spec) { s.BaseURL = "http://" + Insert("SHOP_HOST", "staging.test") },
+			func(s *Spec) { s.Headers = []Field{{"X-Tenant", "other"}} },
+			func(s *Spec) { s.Steps[0].JSON = `{"password":"` + Insert("BOB_PASSWORD", "same-secret") + `"}` },
 			func(s *Spec) { s.Resolve = map[string]string{"shop.test": "10.0.0.2"} },
 		} {
 			moved := as("new", "ANN_PASSWORD")
 			move(&moved)
-			wantFailure(t, c.run(compile(t, moved)), ClassCleanup, "no longer sends step add to the server that got it")
+			wantFailure(t, c.run(compile(t, moved)), ClassCleanup, "no longer sends step add to the same server as the same account")
 			c.want("login logout", 1, 1)
 		}
 
 		edited := as("new", "ANN_PASSWORD")
+		edited.Steps[0].JSON = `{"password":"` + Insert("ANN_PASSWORD", "a-new-secret") + `"}`
 		edited.Steps[1].UndoneBy, edited.Cleanup[0].Name = "clear", "clear"
 		wantPass(t, c.run(compile(t, edited)))
 		c.want("login empty add quote empty logout", 0, 0)

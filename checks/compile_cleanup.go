@@ -2,11 +2,9 @@ package checks
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/step"
@@ -17,17 +15,22 @@ import (
 type writes struct {
 	first *step.Step
 	vars  []step.CleanupVar
-	// basePath is the path of base_url.
-	basePath string
+	// account is a digest of whom the journey signs in as.
+	account string
 }
 
 // compileCleanup compiles the cleanup, and joins each write to the step that undoes it. It comes after the steps.
 func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 	var names []string
 	for i, written := range spec.Cleanup {
-		written.Name = cmp.Or(written.Name, fmt.Sprint("cleanup ", i+1))
-		names = append(names, written.Name)
-		addCleanupStep(c, step.Path{"cleanup", strconv.Itoa(i)}, written, spec.Steps)
+		names = append(names, cmp.Or(written.Name, fmt.Sprint("cleanup ", i+1)))
+	}
+	isAstray := func(s Step) bool { return s.UndoneBy != "" && !slices.Contains(names, s.UndoneBy) }
+	for i, written := range spec.Cleanup {
+		written.Name = names[i]
+		isNamed := slices.ContainsFunc(spec.Steps, func(s Step) bool { return s.UndoneBy == written.Name })
+		wasMeant := written.Proof != "" && slices.ContainsFunc(spec.Steps, isAstray) // then one error will do
+		addCleanupStep(c, step.Path{"cleanup", strconv.Itoa(i)}, written, isNamed || wasMeant)
 	}
 	for i, written := range spec.Steps {
 		checkDeclaration(c, step.Path{"steps", strconv.Itoa(i)}, written, names, spec.AllowUndo)
@@ -37,10 +40,7 @@ func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 		return
 	}
 	writeSteps := slices.DeleteFunc(slices.Clone(j.compiled.Steps), func(s *step.Step) bool { return !s.IsWrite() })
-	j.writes = &writes{first: writeSteps[0], vars: c.CleanupVars()}
-	if c.Base != nil {
-		j.writes.basePath = strings.Trim(c.Base.FixedRest(), "/")
-	}
+	j.writes = &writes{first: writeSteps[0], vars: c.CleanupVars(), account: accountOf(c, spec, first)}
 	checkOneWriteEach(c, spec.Steps, j.writes.vars)
 	for _, written := range spec.Steps {
 		if written.UndoneBy != "" {
@@ -51,7 +51,7 @@ func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 	j.tracked.Undo = &ledger.Undo{Fingerprint: fingerprintOf(spec, first), Scratch: scratchOf(spec, first)}
 }
 
-func addCleanupStep(c *step.Compiler, at step.Path, written Step, steps []Step) {
+func addCleanupStep(c *step.Compiler, at step.Path, written Step, undoes bool) {
 	if written.DryRun != nil {
 		c.Problemf(at.To("dry_run"), "a dry run undoes nothing; move this step to steps")
 	}
@@ -59,7 +59,7 @@ func addCleanupStep(c *step.Compiler, at step.Path, written Step, steps []Step) 
 		c.Problemf(at.To("undone_by"), "nothing follows the cleanup, so its steps cannot be undone; remove undone_by")
 	}
 	spec := written.internal()
-	spec.Undoes = slices.ContainsFunc(steps, func(s Step) bool { return s.UndoneBy == written.Name })
+	spec.Undoes = undoes
 	c.CompileCleanupStep(at, written.kind(), spec)
 }
 
@@ -101,36 +101,4 @@ func checkOneWriteEach(c *step.Compiler, steps []Step, vars []step.CleanupVar) {
 			taken[capture.Name] = true
 		}
 	}
-}
-
-// fingerprintOf sums up whom the cleanup asks, as whom and for what. It is stored, so what goes into it must never
-// change, and a secret counts by the name of its variable.
-func fingerprintOf(spec Spec, firstWrite int) string {
-	vars, _ := json.Marshal(spec.Vars) // it is all text
-	return ledger.Digest(Text(vars).String(), Text(wayToCleanup(spec, spec.Steps[:firstWrite])).String())
-}
-
-// scratchOf is the same for journeys that sign in alike and clean up alike, whatever they look up on the way.
-func scratchOf(spec Spec, firstWrite int) string {
-	logins := slices.DeleteFunc(slices.Clone(spec.Steps[:firstWrite]), func(s Step) bool { return s.ReadOnly == "" })
-	return ledger.Digest(wayToCleanup(spec, logins))
-}
-
-// wayToCleanup writes out the requests of some steps and of the cleanup, without what is expected of their answers.
-func wayToCleanup(spec Spec, before []Step) string {
-	var text []byte
-	add := func(encoded []byte, _ error) { text = append(text, encoded...) } // they are all text, numbers and lists
-	add(json.Marshal(spec.BaseURL))
-	add(json.Marshal(spec.Resolve))
-	add(json.Marshal(spec.ClientCert))
-	add(json.Marshal(spec.Headers))
-	add(json.Marshal(spec.Auth)) //nolint:gosec // only a digest is kept
-	for _, s := range slices.Concat(before, spec.Cleanup) {
-		add(json.Marshal([]Text{Text(s.Method), s.URL, s.JSON, s.Body}))
-		add(json.Marshal([][]Field{s.Query, s.Headers, s.Form}))
-		add(json.Marshal(s.Auth)) //nolint:gosec // only a digest is kept
-		add(json.Marshal(s.Multipart))
-		add(json.Marshal(s.Protocol))
-	}
-	return string(text)
 }

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -138,14 +137,17 @@ func TestDoubts(t *testing.T) {
 	}
 }
 
-// A debt is stored with its fingerprint. If that changed, an upgrade that comes with a rename would orphan the debt.
-func TestStoredFingerprintOfADebtNeverChanges(t *testing.T) {
+// A debt is stored with these digests. If they changed, no journey could pay it after an upgrade.
+func TestStoredDigestsOfADebtNeverChange(t *testing.T) {
 	fingerprint := func(password string) string {
 		spec := accountCart()
 		spec.Steps[0].JSON = `{"password":"` + Insert("PASSWORD", password) + `"}`
-		return compile(t, spec).tracked.Undo.Fingerprint
+		j := compile(t, spec)
+		return j.tracked.Undo.Fingerprint + " " + j.writes.account
 	}
-	if got := fmt.Sprint(fingerprint("first-secret"), " ", fingerprint("second-secret")); got != "fca4fe9ca65e852985524890 fca4fe9ca65e852985524890" {
-		t.Errorf("the fingerprints are %s", got)
+	for _, password := range []string{"first-secret", "second-secret"} {
+		if got := fingerprint(password); got != "2ad54451a7917be916d5e3ef a8851f2b7a41d384943a6a9c" {
+			t.Errorf("the digests are %s", got)
+		}
 	}
 }

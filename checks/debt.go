@@ -48,8 +48,10 @@ type Write struct {
 	// URL is as a result shows it.
 	URL      string `json:"url"`
 	UndoneBy string `json:"undone_by"`
-	// Server is an opaque digest of where it went.
-	Server string `json:"server"`
+	// Target is an opaque digest of where it went, and for which account.
+	Target string `json:"target"`
+	// Failure is why its step failed, if it did.
+	Failure string `json:"failure,omitempty"`
 }
 
 // IsOverdue reports whether the debt needs a person.
@@ -65,7 +67,11 @@ func (d Debt) Stands(now time.Time) bool { return now.After(d.RunsUntil) && d.Re
 func (d Debt) Describe() string {
 	var writes []string
 	for _, w := range d.Writes {
-		writes = append(writes, fmt.Sprintf("%s (%s %s)", humanize.Step(w.Step), w.Method, w.URL))
+		request := w.Method + " " + w.URL
+		if w.Failure != "" {
+			request += ", which failed: " + humanize.Line(w.Failure, 200)
+		}
+		writes = append(writes, fmt.Sprintf("%s (%s)", humanize.Step(w.Step), request))
 	}
 	text := strings.Join(writes, " and ") + ", sent at " + d.Since.UTC().Format(time.RFC3339)
 	for _, name := range slices.Sorted(maps.Keys(d.Vars)) {

@@ -33,7 +33,7 @@ func (j *Journey) Doubts() (doubts []Doubt) {
 			doubts = append(doubts, Doubt{
 				Code: "proof_proves_nothing", Step: s.Name,
 				Reason: fmt.Sprintf("The proof of %s, `%s`, is also true of an answer that says nothing of it.", humanize.Step(s.Name), proof),
-				Fix:    "compare a value that only the right answer has, such as json.dry_run == true or json.items == 0",
+				Fix:    `ask for something that only the right answer has, such as json.items == 0 or body.contains("Your cart is empty")`,
 			})
 		}
 	}

@@ -81,6 +81,8 @@ type Result struct {
 	Writes []string
 	// Cleanup has the cleanup steps that were taken. Their time is no part of Duration.
 	Cleanup []CleanupResult
+	// Blocked says that the last of Steps is a cleanup step, which failed to undo an earlier run's write. It is not stored.
+	Blocked bool `json:"-"`
 }
 
 // CleanupResult is one cleanup step of a run.

@@ -30,11 +30,10 @@ type run struct {
 	// debt is nil until the first write.
 	debt *ownDebt
 	// cleanedUpTo counts the cleanup steps that have failed to pay an earlier debt, and are not taken again at the end.
-	// blockedFor is how long the one that failed took.
 	cleanedUpTo int
-	blockedFor  time.Duration
-	// cleanupTranscripts has one for each of the result's Cleanup, if transcripts are wanted.
-	cleanupTranscripts []*transcript.Transcript
+	// attempts has the cleanup steps that were taken, and blocker the one that stopped the run, if any.
+	attempts []*attempt
+	blocker  *attempt
 }
 
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
@@ -152,7 +151,10 @@ func (r *run) newResult(options RunOptions) Result {
 func (r *run) measure(result *Result) {
 	r.Budget.CountWork()
 	r.noteAddress(result)
-	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime() + r.blockedFor
+	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime()
+	if r.blocker != nil {
+		result.Duration += r.blocker.shown.Duration
+	}
 	result.Certificates = convertAll(r.Certificates, func(c report.Certificate) Certificate { return Certificate(c) })
 	slow := r.journey.slow
 	if result.Outcome == Pass && slow > 0 && result.Duration >= slow {
@@ -177,7 +179,5 @@ func (r *run) explain(result *Result) {
 		}
 	}
 	writeTranscripts(&r.Run, result.Steps)
-	for i, t := range r.cleanupTranscripts {
-		result.Cleanup[i].Transcript = t.Texts(r.Secrets())[0]
-	}
+	r.explainCleanup(result)
 }

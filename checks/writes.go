@@ -45,6 +45,10 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 	case out.Refused && out.Redirects == 0:
 		r.debt.refused = append(r.debt.refused, s.Name)
 	}
+	if result.Failure != nil {
+		r.debt.Writes = slices.Clone(r.debt.Writes) // the ledger shares them
+		r.debt.Writes[len(r.debt.Writes)-1].Failure = result.Failure.Message
+	}
 	result.Writes = append(result.Writes, s.Name)
 	return err
 }
@@ -57,17 +61,17 @@ func (r *run) owe(s *step.Step) (err error) {
 		r.debt.Reason = "the run that wrote was cut off before its cleanup" // unless the cleanup has more to say
 	}
 	d := r.debt
-	write := ledger.Write{Step: s.Name, Method: s.Method, URL: s.ShownURL, UndoneBy: s.UndoneBy.Name, Server: r.serverOf(s)}
+	write := ledger.Write{Step: s.Name, Method: s.Method, URL: s.ShownURL, UndoneBy: s.UndoneBy.Name, Target: r.targetOf(s)}
 	d.Writes = append(slices.Clip(d.Writes), write)
 	d.Vars, d.Unstored = r.SaveVars(r.journey.writes.vars)
 	r.Budget.Aside(r.Journey.Timeout, func(context.Context) { err = r.Turn.Owe(d.Debt) })
 	return err
 }
 
-// serverOf tells staging from production, even if only a variable, resolve or the path of base_url does. It is stored.
-func (r *run) serverOf(s *step.Step) string {
+// targetOf tells staging from production, even if only a variable or resolve does, and one account from another. It is stored.
+func (r *run) targetOf(s *step.Step) string {
 	origin := s.Permit.Origin
-	return ledger.Digest(origin.String(), r.Journey.Dialer.AddressOf(origin.Address), r.journey.writes.basePath)
+	return ledger.Digest(origin.String(), r.Journey.Dialer.AddressOf(origin.Address), r.journey.writes.account)
 }
 
 // retract takes a write that is known not to have left out of the debt.
@@ -98,7 +102,7 @@ func (r *run) keepCaptures(s *step.Step, result *Result) {
 }
 
 // undoerOf finds the cleanup step for a write, which an earlier config may have sent. It is nil if the journey no longer
-// has such a write to that server: the id of a cart there could be a customer's here.
+// has such a write to that target: an empty cart here would prove nothing, and the id of a cart could be a customer's.
 func (r *run) undoerOf(w ledger.Write) *step.Step {
 	for _, matches := range []func(*step.Step) bool{
 		func(s *step.Step) bool { return s.UndoneBy.Name == w.UndoneBy },
@@ -106,7 +110,7 @@ func (r *run) undoerOf(w ledger.Write) *step.Step {
 		func(s *step.Step) bool { return s.Method == w.Method && s.ShownURL == w.URL },
 	} {
 		for _, s := range r.Journey.Steps {
-			if s.IsWrite() && r.serverOf(s) == w.Server && matches(s) {
+			if s.IsWrite() && r.targetOf(s) == w.Target && matches(s) {
 				return s.UndoneBy
 			}
 		}

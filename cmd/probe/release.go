@@ -25,7 +25,7 @@ func releaseCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("Released %s. It runs again at its next scheduled time, as does any journey that shares its dry run.\n", args[0])
+			fmt.Printf("Released %s. Any journey that this had stopped runs again at its next scheduled time.\n", args[0])
 			return nil
 		},
 	}

@@ -2,10 +2,12 @@ package app
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
 )
@@ -66,11 +68,15 @@ func (m *Monitor) checkStore(found conditions) {
 	if health.Err == nil || time.Since(health.FailingSince) < storagePatience {
 		return
 	}
+	goesOn := "Journeys and alerts go on"
+	if slices.ContainsFunc(m.current.Load().Journeys, config.Journey.Writes) {
+		goesOn = "Journeys that write stop before their first write. Other journeys and alerts go on"
+	}
 	found["storage"] = alerting.Condition{
 		Severity: alerting.Warning,
 		Title:    "probe: cannot write to its database",
-		Detail: fmt.Sprintf("%v. Journeys and alerts go on, but a restart now would forget what has happened since %s.",
-			health.Err, notify.Clock(health.FailingSince)),
+		Detail: fmt.Sprintf("%v. %s, but a restart now would forget what has happened since %s.",
+			health.Err, goesOn, notify.Clock(health.FailingSince)),
 	}
 }
 

@@ -39,7 +39,7 @@ type Debt struct {
 // Write is a request that a cleanup step must undo.
 type Write struct {
 	Step, Method, URL, UndoneBy string
-	Server                      string
+	Target, Failure             string
 }
 
 // Undo is what the ledger needs to know of a journey that writes.

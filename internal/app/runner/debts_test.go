@@ -49,6 +49,9 @@ func TestAnOutageThatLeavesADebtPagesAsAnOutageAlone(t *testing.T) {
 		wantOpen(t, rig, alerting.Availability)
 		time.Sleep(10 * time.Minute)
 		wantOpen(t, rig, alerting.Availability)
+		if detail := rig.Evaluator.Snapshot().OpenIncidents()[0].Detail; !strings.Contains(detail, "not undone yet") {
+			t.Errorf("the outage does not mention the debt: %q", detail)
+		}
 		shop.Set(nil, "add", "quote", "empty")
 		time.Sleep(2 * time.Minute)
 		wantOpen(t, rig)

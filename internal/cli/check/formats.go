@@ -37,17 +37,28 @@ func Trace(out *terminal.Printer, c Check) {
 	default:
 		out.Line(out.Paint(terminal.Green, "PASS") + "  " + name + took)
 	}
+	firstOwn := slices.IndexFunc(c.Result.Cleanup, func(step checks.CleanupResult) bool { return !step.Earlier })
+	if firstOwn < 0 {
+		firstOwn = len(c.Result.Cleanup)
+	}
+	earlier, own := c.Result.Cleanup[:firstOwn], c.Result.Cleanup[firstOwn:]
 	for i, step := range c.Result.Steps {
 		var failure *checks.Failure
 		if i == len(c.Result.Steps)-1 {
 			failure = c.Result.Failure
+		}
+		if len(c.Result.Writes) > 0 && step.Name == c.Result.Writes[0] {
+			traceCleanup(out, earlier, " (cleanup of an earlier run)")
+			earlier = nil
 		}
 		if slices.Contains(c.Result.Writes, step.Name) {
 			step.Name += " (a write)"
 		}
 		traceStep(out, step, failure)
 	}
-	traceCleanup(out, c)
+	traceCleanup(out, earlier, " (cleanup of an earlier run)")
+	traceCleanup(out, own, " (cleanup)")
+	traceDebts(out, c)
 	switch {
 	case c.Quarantine != nil && c.Recorded:
 		out.Line("      " + out.Paint(terminal.Red, "Quarantined.") +
@@ -59,15 +70,14 @@ func Trace(out *terminal.Printer, c Check) {
 	out.Line("")
 }
 
-func traceCleanup(out *terminal.Printer, c Check) {
-	for _, step := range c.Result.Cleanup {
-		if step.Earlier {
-			step.Name += " (cleanup of an earlier run, before the first write)"
-		} else {
-			step.Name += " (cleanup)"
-		}
+func traceCleanup(out *terminal.Printer, steps []checks.CleanupResult, remark string) {
+	for _, step := range steps {
+		step.Name += remark
 		traceStep(out, step.StepResult, step.Failure)
 	}
+}
+
+func traceDebts(out *terminal.Printer, c Check) {
 	for _, d := range c.Debts {
 		out.Line(
 			"      "+out.Paint(terminal.Red, "Not undone:")+" "+d.Describe()+".",
@@ -90,6 +100,8 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 		answer = fmt.Sprint(step.Status)
 	case failure == nil:
 		answer = "ok"
+	case failure.Class == checks.ClassTemplate || failure.Class == checks.ClassCleanup && step.Duration == 0:
+		answer = "not sent"
 	case !step.IsHTTP():
 		answer = "failed"
 	}

@@ -108,6 +108,8 @@ func lastRun(out *terminal.Printer, j apijson.Journey) string {
 		return lastCheckIn(out, j)
 	case last == nil:
 		return out.Paint(terminal.Dim, "none yet")
+	case j.Debt != nil:
+		return out.Paint(terminal.Red, "fail") + " at " + last.Failure.Step + "; " + out.Paint(terminal.Yellow, "a write is not undone")
 	case last.Failure != nil:
 		return out.Paint(terminal.Red, "fail") + " at " + last.Failure.Step + ": " + humanize.Cut(last.Failure.Message, 70)
 	default:

@@ -41,6 +41,9 @@ func (c *journeyCounts) addUndo(more undoCounts) {
 
 func undoCountsOf(r *alerting.Run) undoCounts {
 	counts := undoCounts{writes: uint64(len(r.Writes))}
+	if r.Blocked {
+		counts.failed++
+	}
 	for _, step := range r.Cleanup {
 		if step.Failure == nil {
 			counts.passed++
@@ -52,7 +55,7 @@ func undoCountsOf(r *alerting.Run) undoCounts {
 }
 
 func (c *journeyCounts) count(r *alerting.Run) {
-	if len(r.Writes)+len(r.Cleanup) > 0 {
+	if len(r.Writes)+len(r.Cleanup) > 0 || r.Blocked {
 		c.addUndo(undoCountsOf(r))
 	}
 	if r.Excuse != "" && r.Excuse != alerting.InMaintenance {
