@@ -41,14 +41,24 @@ func (r *run) payEarlierDebts(result *Result) error {
 		if isRecheck && time.Until(deadline) < r.Journey.Timeout/2 {
 			continue // it is in no hurry, and must not fail the run for lack of time
 		}
-		d.RecheckAt = time.Time{}
-		round := cleanupRound{run: r, result: result, debt: &ownDebt{Debt: d}, deadline: deadline, isEarlier: true}
+		debt := &ownDebt{Debt: d}
+		debt.RecheckAt = time.Time{}
+		// No later cleanup will come across a cart that has an id of its own, so the last recheck must not be early.
+		if isRecheck && len(d.Vars) > 0 && time.Now().Before(r.landsBy(d)) {
+			for _, w := range d.Writes {
+				debt.unanswered = append(debt.unanswered, w.Step)
+			}
+		}
+		round := cleanupRound{run: r, result: result, debt: debt, deadline: deadline, isEarlier: true}
 		if err := round.pay(); err != nil || result.Failure != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// landsBy is when a write that got no answer is taken to have landed, if it ever does.
+func (r *run) landsBy(d ledger.Debt) time.Time { return d.Since.Add(r.Journey.Timeout + ledger.LandingTime) }
 
 // pay takes the cleanup as far as the debt needs it. What comes after, such as a logout, would keep the run from going on.
 func (c *cleanupRound) pay() error {
@@ -59,7 +69,7 @@ func (c *cleanupRound) pay() error {
 	defer c.Scope.Remember()()
 	c.RestoreVars(c.journey.writes.vars, c.debt.Vars, c.debt.Unstored)
 	c.take(c.Journey.Cleanup[:needed])
-	if len(c.debt.Writes) == 0 {
+	if len(c.debt.Writes) == 0 || !c.debt.RecheckAt.IsZero() {
 		return nil
 	}
 	c.cleanedUpTo = needed
@@ -189,8 +199,8 @@ func (c *cleanupRound) explainDebt() {
 	default:
 		d.Reason = "the server itself never answered the write, which could have landed after its cleanup"
 		d.RecheckAt = time.Now().UTC()
-		if len(d.Vars) > 0 { // no later cleanup will come across what has an id of its own, so the recheck must not be early
-			d.RecheckAt = d.RecheckAt.Add(ledger.LandingTime)
+		if c.isEarlier {
+			d.RecheckAt = c.landsBy(d.Debt)
 		}
 	}
 }

@@ -152,7 +152,7 @@ func TestAWriteThatLandsAfterItsCleanupIsUndoneByALaterRun(t *testing.T) {
 		c.Set(nil, "add")
 		wantPass(t, c.run(j))
 		time.Sleep(landingTime)
-		c.want("add empty add quote empty", 1, 0)
+		c.want("add empty empty add quote empty", 1, 0)
 		c.restartFrom(c.onDisk())
 		wantPass(t, c.run(j))
 		wantPass(t, c.run(j))
