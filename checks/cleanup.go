@@ -58,7 +58,9 @@ func (r *run) payEarlierDebts(result *Result) error {
 }
 
 // landsBy is when a write that got no answer is taken to have landed, if it ever does.
-func (r *run) landsBy(d ledger.Debt) time.Time { return d.Since.Add(r.Journey.Timeout + ledger.LandingTime) }
+func (r *run) landsBy(d ledger.Debt) time.Time {
+	return d.Since.Add(r.Journey.Timeout + ledger.LandingTime)
+}
 
 // pay takes the cleanup as far as the debt needs it. What comes after, such as a logout, would keep the run from going on.
 func (c *cleanupRound) pay() error {
