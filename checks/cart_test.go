@@ -61,6 +61,8 @@ func (c *cartRig) EndDebt(id string) {
 	delete(c.stored, id)
 }
 
+func (c *cartRig) TakeTurn(string) (func(), error) { return func() {}, nil }
+
 // onDisk is what a crash would leave now.
 func (c *cartRig) onDisk() []string {
 	c.mu.Lock()

@@ -196,6 +196,10 @@ func (c *cleanupRound) explainDebt() {
 		if c.failed.counts(Outcome(d.Outcome)) {
 			d.Attempts++
 		}
+		// Once the server has answered the cleanup itself, a gateway in its place is news, whatever came before.
+		if c.failed.fault == answered && Outcome(d.Outcome) == Pass {
+			d.Outcome = ""
+		}
 	case c.err != nil:
 		d.Reason = "probe could not take the cleanup: " + c.Secrets().Hide(c.err.Error())
 	default:

@@ -71,6 +71,7 @@ func (c *cleanupRound) askAndProve(ctx context.Context, s *step.Step) *attempt {
 	}
 	out := &report.Step{}
 	c.Open(s)
+	start := time.Now()
 	failure, err := c.Ask(ctx, s, out)
 	if err != nil {
 		c.err = cmp.Or(c.err, err)
@@ -87,6 +88,7 @@ func (c *cleanupRound) askAndProve(ctx context.Context, s *step.Step) *attempt {
 	if out.Overloaded {
 		c.noteShedding(s, out)
 	}
+	c.dropStalledTimings(start, out)
 	a.shown = publicStepResult(s, out)
 	if failure != nil {
 		a.failure = publicFailure(s, failure)

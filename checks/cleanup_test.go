@@ -144,6 +144,17 @@ func TestAFailedCleanupIsToldApartFromAnOutage(t *testing.T) {
 	}
 }
 
+func TestAnOutageShowsBehindABrokenCleanup(t *testing.T) {
+	withCart(t, func(t *testing.T, c *cartRig) {
+		j := compile(t, chosenCart())
+		c.Set(carttest.Answer(500, ""), "empty")
+		c.run(j)
+		wantFailure(t, c.run(j), ClassCleanup, "500")
+		c.Set(carttest.Answer(502, ""), "empty")
+		wantFailure(t, c.run(j), ClassStatus, "502")
+	})
+}
+
 func TestAWriteThatLandsAfterItsCleanupIsUndoneByALaterRun(t *testing.T) {
 	withCart(t, func(t *testing.T, c *cartRig) {
 		j := compile(t, chosenCart())

@@ -25,7 +25,7 @@ type Debt struct {
 	Writes      []Write   `json:"writes"`
 	// Vars has, as JSON, the values that the cleanup needs, such as the id of a cart.
 	Vars map[string]string `json:"vars,omitempty"`
-	// Outcome is that of the run which wrote. It is empty if that run was cut off.
+	// Outcome is that of the run which wrote. It is empty if that run was cut off, or its pass no longer explains the debt.
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Attempts counts the cleanups that failed although the server answered. Reason says why the debt stands.
 	Attempts int    `json:"attempts,omitempty"`
@@ -88,6 +88,8 @@ type DebtStore interface {
 	SaveDebt(Debt) (stored <-chan struct{})
 	// EndDebt removes one.
 	EndDebt(id string)
+	// TakeTurn keeps other processes from taking the turn with this key, until giveBack is called. That is nil if one has it.
+	TakeTurn(key string) (giveBack func(), err error)
 }
 
 // Debts lists the debts that have outlasted the runs which made them.
@@ -115,6 +117,8 @@ func (s internalDebtStore) Save(d ledger.Debt) <-chan struct{} {
 }
 
 func (s internalDebtStore) End(id string) { s.store.EndDebt(id) }
+
+func (s internalDebtStore) TakeTurn(key string) (func(), error) { return s.store.TakeTurn(key) }
 
 func (d Debt) internal() ledger.Debt {
 	return ledger.Debt{

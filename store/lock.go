@@ -15,10 +15,7 @@ var ErrInUse = errors.New("another probe is already running on it; stop that one
 // lock takes an advisory lock that ends with the process, however it dies. It is on a file of its own, because
 // closing any handle of the database itself would drop SQLite's locks.
 func lock(path string) (*os.File, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	file, err := os.OpenFile(filepath.Clean(path+".lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	file, err := os.OpenFile(filepath.Clean(resolved(path)+".lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("%w; probe must be able to write the database's folder", err)
 	}
@@ -30,6 +27,14 @@ func lock(path string) (*os.File, error) {
 		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}
 	return file, nil
+}
+
+// resolved gives all the links to one database the same lock.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }
 
 // lendReserve frees the space that the lock file holds, until the function that it returns is called. SQLite needs a

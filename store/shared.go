@@ -15,9 +15,10 @@ import (
 
 // Shared gives a short-lived process access to a database that another process may have open.
 type Shared struct {
-	path string
-	db   *sql.DB
-	lock *os.File
+	path  string
+	db    *sql.DB
+	lock  *os.File
+	turns turns
 	// format is that of the database, which may be older than this version's.
 	format int
 }
@@ -46,10 +47,11 @@ func OpenShared(ctx context.Context, path string) (*Shared, error) {
 
 // Close closes the database.
 func (s *Shared) Close() error {
+	err := errors.Join(s.db.Close(), s.turns.close())
 	if s.lock == nil {
-		return s.db.Close()
+		return err
 	}
-	return errors.Join(s.db.Close(), s.lock.Close())
+	return errors.Join(err, s.lock.Close())
 }
 
 // Claim keeps any probe from starting on the database until Close. It returns [ErrInUse] if one is running.

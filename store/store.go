@@ -29,6 +29,7 @@ type Store struct {
 	logger         *slog.Logger
 	writer, reader *sql.DB
 	lock           *os.File
+	turns          turns
 	wake           chan struct{}
 	stop           context.CancelFunc
 	stopped        chan struct{}
@@ -142,6 +143,7 @@ func (s *Store) release() error {
 			errs = append(errs, db.Close())
 		}
 	}
+	errs = append(errs, s.turns.close())
 	if s.lock != nil {
 		errs = append(errs, s.lock.Close())
 	}

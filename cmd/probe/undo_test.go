@@ -6,9 +6,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
@@ -149,5 +151,23 @@ func TestTheCheckoutGuideWorksAsItStands(t *testing.T) {
 	p.Expect("check", 0, "1 passed")
 	if got := shop.TakeLog(); got != "login add quote empty logout" || shop.Items() != 0 {
 		t.Errorf("the shop got %q, and has %d items", got, shop.Items())
+	}
+}
+
+func TestCheckTakesTurnsWithARunningProbe(t *testing.T) {
+	t.Parallel()
+	shop, url := startCartShop(t)
+	shop.Set(func(w http.ResponseWriter, usual func(http.ResponseWriter)) {
+		time.Sleep(400 * time.Millisecond) // another process has no virtual time
+		usual(w)
+	}, "quote")
+	p := probetest.New(t, fmt.Sprintf(cartConfig, "cart", url, "1s")).Start()
+	for range 6 {
+		p.Expect("check", 0)
+	}
+	p.Stop()
+	// A check may also clean up for a write that the running probe had in flight as the check began.
+	if rest := regexp.MustCompile(`login (empty )?add quote empty logout ?`).ReplaceAllString(shop.TakeLog(), ""); rest != "" {
+		t.Errorf("runs overlapped: %s", rest)
 	}
 }

@@ -3,7 +3,7 @@
 # Set SHOP_URL, SHOP_EMAIL and SHOP_PASSWORD, and run: probe check --config examples/vendure/probe.yaml
 # SHOP_PRODUCT is the slug of a product that is always in stock.
 #
-# Give each probe a customer account of its own, and use another for probe check while that probe is running.
+# Give each probe a customer account of its own, and another to a probe check that does not share its database.
 # An account has one cart. Signing out ends all of its sessions, and a run that loses its session leaves a guest's cart.
 
 safety: {allow_undo: true}

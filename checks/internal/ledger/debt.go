@@ -252,4 +252,6 @@ type DebtStore interface {
 	// Save returns a channel that is closed once the debt is stored, or nil if it cannot be.
 	Save(Debt) (stored <-chan struct{})
 	End(id string)
+	// TakeTurn returns nil if another process has the turn.
+	TakeTurn(key string) (giveBack func(), err error)
 }

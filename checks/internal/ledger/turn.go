@@ -50,6 +50,8 @@ type Turn struct {
 	sentAt time.Time
 	// debt is the id of the run's debt, if it has made one.
 	debt string
+	// giveBack lets other processes write again.
+	giveBack func()
 }
 
 // Begin comes before every run. Dry runs that could all be writes go one at a time, so that a server which ignores the
@@ -67,6 +69,10 @@ func (l *Ledger) Begin(ctx context.Context, j *Journey, occasion Occasion) (*Tur
 	}
 	if j.TakesTurns() {
 		if err := t.await(ctx); err != nil {
+			return nil, err
+		}
+		if err := t.awaitOtherProcesses(ctx); err != nil {
+			t.End()
 			return nil, err
 		}
 		return t, nil

@@ -1,8 +1,12 @@
 package ledger
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/goroutines/sleep"
 )
 
 // mostExtraWrites is how many extra runs in a row a journey that writes may get. With the run before them, that is
@@ -16,6 +20,30 @@ func (l *Ledger) isScratchBusy(j *Journey) bool {
 		other := t.journey
 		return other.Name == j.Name || other.Undo.Scratch == j.Undo.Scratch
 	})
+}
+
+// awaitOtherProcesses is isScratchBusy for the runs of other processes, such as probe check beside probe run.
+func (t *Turn) awaitOtherProcesses(ctx context.Context) error {
+	const pause = 50 * time.Millisecond
+	store := t.ledger.options.Debts
+	if t.journey.Undo == nil || store == nil {
+		return nil
+	}
+	deadline := time.Now().Add(longestTurnWait)
+	for {
+		giveBack, err := store.TakeTurn(t.journey.Undo.Scratch)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%w: %w", ErrDebtNotStored, err)
+		case giveBack != nil:
+			t.giveBack = giveBack
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w: another probe has been using its account for %s", ErrHeld, longestTurnWait)
+		case !sleep.Jittered(ctx, pause):
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // goesFirst reports a writer's extra run. Behind a whole matrix of runs that hang, it would make the page late.
@@ -40,6 +68,9 @@ func (l *Ledger) hasExtraRunLeft(j *Journey) bool {
 // endWriting lets what is left of the run's debt stand.
 func (t *Turn) endWriting() {
 	l := t.ledger
+	if t.giveBack != nil {
+		defer t.giveBack()
+	}
 	l.debts.writing = slices.DeleteFunc(l.debts.writing, func(other *Turn) bool { return other == t })
 	at := l.debtIndex(t.debt)
 	if at < 0 {

@@ -75,6 +75,8 @@ func (s *sharedDebts) EndDebt(id string) {
 	s.write(id, func(ctx context.Context) error { return s.db.EndDebt(ctx, id) })
 }
 
+func (s *sharedDebts) TakeTurn(key string) (giveBack func(), err error) { return s.db.TakeTurn(key) }
+
 // write leaves the debts of probe run as they are: its write may still be on the way, and it will clean up for itself.
 func (s *sharedDebts) write(id string, change func(context.Context) error) (ok bool) {
 	if slices.ContainsFunc(s.owed, func(d checks.Debt) bool { return d.ID == id && !d.OneOff }) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -86,11 +87,15 @@ func rollout(f Facts) []statement {
 // readinessAnswered finds a readiness endpoint that answers quickly while customers wait.
 func readinessAnswered(f Facts) []statement {
 	asked := where(f.Pods, func(p readiness.Pod) bool { return p.Ready && p.Answered > 0 })
-	if len(asked) == 0 || len(f.Bad) == 0 {
+	// A step in which probe itself stalled has no timings, and its duration is not what customers wait.
+	timed := where(f.Bad, func(r checks.Result) bool {
+		return culprit(r).Timings != checks.Timings{} || classOf(r) == checks.ClassTimeout
+	})
+	if len(asked) == 0 || len(timed) == 0 {
 		return nil
 	}
 	answered := median(asked, func(p readiness.Pod) time.Duration { return p.Answered })
-	waited := median(f.Bad, culpritDuration)
+	waited := median(timed, culpritDuration)
 	if waited < time.Second || waited < 10*answered {
 		return nil
 	}

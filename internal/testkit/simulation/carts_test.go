@@ -21,6 +21,8 @@ type write struct {
 	landsAt, undoneAt moment
 	// escaped says that it landed only after a later run had been shown an empty cart, which is a documented limit.
 	escaped bool
+	// cleanupWasAnswered says that the shop itself has failed a cleanup of it.
+	cleanupWasAnswered bool
 	// debt is the id of the debt that the database had for it when it arrived. uncoveredAt is when that was found gone too soon.
 	debt        string
 	uncoveredAt moment
@@ -144,13 +146,15 @@ func (w *world) classify(c *cleanup, trouble outage) {
 	switch c.met {
 	case hanging:
 		mayShowOutage = true
-	case wrong:
+	case wrong, erring:
 		c.mayCount, c.mustCount = true, true
-		mayBlock = true
-	case erring:
-		c.mayCount, c.mustCount = true, true
-		mayShowOutage, mayBlock = mayHaveFailed, mayHavePassed
+		wasCutOff := c.after == nil || w.isDisturbed(c.after.visit) || c.after.visit.sawOrder
+		mayShowOutage, mayBlock = mayHaveFailed, mayHavePassed || wasCutOff
+		if c.after != nil {
+			c.after.cleanupWasAnswered = true
+		}
 	default: // it was turned away
+		mayHaveFailed = mayHaveFailed || c.after.cleanupWasAnswered
 		c.mayCount, c.mustCount = mayHavePassed, !mayHaveFailed
 		mayShowOutage, mayBlock = mayHaveFailed, mayHavePassed
 	}
