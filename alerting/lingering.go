@@ -51,7 +51,7 @@ func (t *tracked) markUnpaged(before []Trouble, now time.Time) {
 			rest = append(rest, trouble)
 		}
 	}
-	t.Journeys = append(first, rest...)
+	t.Journeys = slices.Concat(first, rest)
 }
 
 func (t *tracked) hasUnpaged() bool { return slices.ContainsFunc(t.Journeys, Trouble.isUnpaged) }
