@@ -16,6 +16,8 @@ type Addresses struct {
 	// Passing has the others that have passed since the trouble began, and Untried the rest.
 	Passing []string `json:"passing,omitempty"`
 	Untried []string `json:"untried,omitempty"`
+	// Spread says that the outage spared some addresses at first, and has since reached them all.
+	Spread bool `json:"spread,omitempty"`
 }
 
 const (
@@ -23,6 +25,8 @@ const (
 	passesToClear = 3
 	// After so many runs in a row that reached no address, what passed before is no longer known to.
 	failuresToForget = 3
+	// So many failures in a row, the latest at every address among them, are no bad luck within a partial outage.
+	failuresForTotal = 10
 )
 
 // reportAddresses comes after a run has been weighed. During a recovery the report stays as it was, like the failure.
@@ -33,15 +37,17 @@ func (j *journeyState) reportAddresses() {
 	v := j.addressesFor(j.leadingDetector())
 	if !j.inTrouble() {
 		v.report = nil
+		v.sparedSome = false
 		return
 	}
 	if v.detector.passes > 0 {
 		return
 	}
-	var report Addresses
+	isTotal := j.failsAtEveryAddress()
+	report := Addresses{Spread: v.report.hasSpread() || isTotal && v.sparedSome}
 	for _, address := range v.offered {
 		switch {
-		case v.hasPart(address) && v.streakAt(address).good < passesToClear:
+		case isTotal, v.hasPart(address) && v.streakAt(address).good < passesToClear:
 			report.Bad = append(report.Bad, address)
 		case v.states[address].startedAt.Before(v.detector.since) || v.failedEarly >= failuresToForget:
 			report.Untried = append(report.Untried, address)
@@ -53,7 +59,21 @@ func (j *journeyState) reportAddresses() {
 	if len(report.Bad) > 0 {
 		v.report = &report
 	}
+	v.sparedSome = v.sparedSome || report.somePass()
 }
+
+// failsAtEveryAddress sees a total outage sooner than the failure rate can, which still remembers the passes before it.
+func (j *journeyState) failsAtEveryAddress() bool {
+	w := j.addresses
+	if w == nil || w.failedInARow < failuresForTotal {
+		return false
+	}
+	lastPassed := func(address string) bool { return w.states[address].failing.bad == 0 }
+	return w.failedEarly >= failuresToForget || !slices.ContainsFunc(w.offered, lastPassed)
+}
+
+// hasSpread is false for nil.
+func (a *Addresses) hasSpread() bool { return a != nil && a.Spread }
 
 func (j *journeyState) addressReport() *Addresses {
 	if j.addresses == nil {
@@ -67,7 +87,7 @@ func (j *journeyState) resumeAddresses(t Trouble) {
 	if t.Addresses == nil {
 		return
 	}
-	w := &addressWatch{report: t.Addresses, states: map[string]addressState{}}
+	w := &addressWatch{report: t.Addresses, sparedSome: t.Addresses.somePass(), states: map[string]addressState{}}
 	w.offered = slices.Concat(t.Addresses.Bad, t.Addresses.Passing, t.Addresses.Untried)
 	for _, address := range slices.Concat(t.Addresses.Bad, t.Addresses.Passing) {
 		isBad := slices.Contains(t.Addresses.Bad, address)
@@ -134,6 +154,8 @@ func describeAddresses(t Trouble) string {
 	switch {
 	case len(a.Untried) > 0:
 		return text + "; it has not yet been tried at " + humanize.List(a.Untried, shown) + "."
+	case len(a.Passing) == 0 && a.Spread:
+		return text + ": the outage has spread to every address."
 	case len(a.Passing) == 0:
 		return text + ", and the lookup gave no other address that probe can use."
 	}

@@ -36,7 +36,11 @@ type addressWatch struct {
 	setAside, mended bool
 	// failedEarly counts the latest runs in a row that failed before they chose an address.
 	failedEarly int
-	report      *Addresses
+	// failedInARow counts the latest runs that failed, at whatever address.
+	failedInARow int
+	// sparedSome says that an address has been reported as passing during the present trouble.
+	sparedSome bool
+	report     *Addresses
 }
 
 // addressState is the runs at one address, as each of the journey's two detectors sees them.
@@ -173,6 +177,10 @@ func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowne
 	w.states[r.Address] = state
 
 	w.failedEarly = 0
+	w.failedInARow++
+	if r.Outcome != checks.Fail {
+		w.failedInARow = 0
+	}
 	w.setAside = leading.saysNothing(r.Address)
 	w.mended = w.setAside && wasBad
 	return j.addressesFor(&j.failing).leavesOut(r.Address), j.addressesFor(&j.slowness).leavesOut(r.Address)
@@ -184,6 +192,7 @@ func (j *journeyState) noteNoAddress(r checks.Result) {
 		return
 	}
 	j.addresses.failedEarly++
+	j.addresses.failedInARow++
 	j.addresses.setAside = false
 	j.addresses.mended = false
 }

@@ -34,7 +34,8 @@ func (s *serviceState) impact(now time.Time) Impact {
 			// Last night's good check-in does not make this outage a partial one.
 		case verdict.Severity() == Critical:
 			impact = PartialOutage
-			everyJourney = everyJourney && j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass()
+			failsNearlyAlways := j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass()
+			everyJourney = everyJourney && (failsNearlyAlways || j.failsAtEveryAddress())
 		default:
 			everyJourney = false
 			if verdict == Degraded && impact == "" {

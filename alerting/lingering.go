@@ -29,9 +29,10 @@ func (i Incident) OnlyCheckIns() bool {
 func (s *serviceState) inOutage() bool { return s.incident != nil && !s.incident.OnlyCheckIns() }
 
 // markUnpaged finds the failures that have begun since the incident's journeys were as in before, and that need a page of
-// their own: that of any job, and the first among journeys with steps while a job keeps the incident open.
+// their own: that of any job, and the first among journeys with steps while a job keeps the incident open. So does the
+// outage of one address that has spread to all.
 func (t *tracked) markUnpaged(before []Trouble, now time.Time) {
-	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool { return trouble.CheckIn }) {
+	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool { return trouble.CheckIn || trouble.Addresses.hasSpread() }) {
 		return
 	}
 	former := make(map[string]Trouble, len(before))
@@ -42,12 +43,18 @@ func (t *tracked) markUnpaged(before []Trouble, now time.Time) {
 	var first, rest []Trouble // messages show only the first few
 	for _, trouble := range t.Journeys {
 		was := former[trouble.Journey]
-		isNews := trouble.Outcome == checks.Fail && was.Outcome != checks.Fail && (trouble.CheckIn || newOutage)
+		hasBegun := trouble.Outcome == checks.Fail && was.Outcome != checks.Fail && (trouble.CheckIn || newOutage)
+		hasSpread := trouble.Addresses.hasSpread() && !was.Addresses.hasSpread()
+		isNews := hasBegun || hasSpread
 		trouble.Unpaged = isNews || was.Unpaged && trouble.Outcome == checks.Fail
-		if isNews {
+		switch {
+		case hasSpread:
+			t.lapseAcknowledgement(trouble.Journey+" now fails at every address", now)
+			first = append(first, trouble)
+		case hasBegun:
 			t.lapseAcknowledgement(trouble.Journey+" has begun to fail", now)
 			first = append(first, trouble)
-		} else {
+		default:
 			rest = append(rest, trouble)
 		}
 	}

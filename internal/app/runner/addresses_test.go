@@ -396,3 +396,28 @@ func TestManyJourneysFindADeadAddressWithinTheLoadBudget(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOutageThatSpreadsToEveryAddressPagesAgain(t *testing.T) {
+	for name, spread := range map[string]func(*farm){
+		"they fail":      func(f *farm) { f.set(errs, farmAddress(1), farmAddress(2)) },
+		"they leave DNS": func(f *farm) { f.change(func() { f.addresses = nil }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := startFarm(t, 3, shopConfig("every: 5s")+"\nnotifiers: [{name: hook, webhook: {url: 'http://hook.test/'}}]")
+				f.set(refuses, farmAddress(0))
+				f.await(true, time.Minute)
+				if before := f.stays(true, 3*time.Minute); before.Told[0].Raises != 0 {
+					t.Fatalf("one dead address paged again: %+v", before)
+				}
+				spread(f)
+				for _, span := range []time.Duration{time.Minute, 10 * time.Minute} {
+					i := f.stays(true, span)
+					if i.Told[0].Raises != 1 || i.Impact != alerting.MajorOutage || !strings.Contains(i.Detail, "spread to every address") {
+						t.Errorf("after %s, the incident is %+v", span, i)
+					}
+				}
+			})
+		})
+	}
+}
