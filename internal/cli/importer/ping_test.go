@@ -6,6 +6,7 @@ func TestGatusPings(t *testing.T) {
 	wantExamples(t, Options{}, []example{
 		makes(`endpoints: [{name: a, url: "icmp://shop.test", conditions: ["[CONNECTED] == true", "[RESPONSE_TIME] < 30"]}]`,
 			"ping:\nhost: shop.test", `duration < duration("30ms")`, "sends up to four", "!LOST"),
+		makes(`endpoints: [{name: a, url: "icmp://shop.test", conditions: ["[IP] == 192.0.2.1"]}]`, `json.address == "192.0.2.1"`, "!LOST"),
 		makes(`endpoints: [{name: a, url: "icmp://[2001:db8::1]", client: {network: ip6}}]`, "2001:db8::1", "!LOST", "!json.address"),
 		makes(`endpoints: [{name: a, url: "icmp://shop.test", client: {network: ip4}}]`, "json.address.contains", "!LOST"),
 		makes(`endpoints: [{name: a, url: "icmp://shop.test", client: {network: ip6}}]`, "LOST: pinging by IPv6 alone"),

@@ -20,6 +20,8 @@ func addExternalEndpoint(d *draft.Draft, item *config.Tree, alerts *alerting) {
 	j.Grace = min(j.Every/10, 5*time.Minute)
 
 	alerts.readAlerts(j, s)
+	// In its group's service, a failed job would keep the incident of the other endpoints open. Its alerts needed the group.
+	j.Service = ""
 	if j.Consecutive > 1 {
 		j.Notef("one late or failed check-in alerts, where Gatus waited for %d", j.Consecutive)
 	}

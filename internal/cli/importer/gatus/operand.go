@@ -76,6 +76,8 @@ func (e *endpoint) operand(written string) (operand, bool) {
 		return operand{kind: milliseconds, code: "duration"}, true
 	case name == "CERTIFICATE_EXPIRATION" && (e.secure || e.kind == "http"):
 		return operand{kind: days, code: "tls.days_left"}, true
+	case name == "IP" && e.kind == "icmp":
+		return operand{kind: text, code: "json.address"}, true
 	case name == "DNS_RCODE" && e.kind == "dns":
 		return operand{kind: text, code: "json.rcode"}, true
 	}
