@@ -41,7 +41,7 @@ func publicEpisodes(o outage, c Component, bulletins map[string]alerting.Bulleti
 		if e.Impact == "" || bulletins[id].Hidden {
 			continue
 		}
-		entry := withBulletin(inCustomersWords(id, e, c), bulletins[id])
+		entry := withBulletin(o.inCustomersWords(id, e, c), bulletins[id])
 		if len(o.episodes) > 1 {
 			entry.Episode = e.Number
 		}

@@ -2,10 +2,12 @@ package publish
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/public"
 )
 
@@ -37,5 +39,26 @@ func TestEpisodeThatWasPublishedStandsWhenTheOutageReturns(t *testing.T) {
 	view.Incidents = shopCatalog.incidents([]outage{outageOf(incident)}, watching)
 	if ongoing := view.Ongoing(); len(ongoing) > 0 {
 		t.Errorf("still ongoing between episodes: %+v", ongoing)
+	}
+}
+
+func TestAJobIsNotPublishedAsFailingRequests(t *testing.T) {
+	job := alerting.Trouble{CheckIn: true, Outcome: checks.Fail}
+	for name, c := range map[string]struct {
+		incident alerting.Incident
+		want     string
+	}{
+		"a job":                {alerting.Incident{Journeys: []alerting.Trouble{job}}, "shows a problem"},
+		"a job and slow steps": {alerting.Incident{Journeys: []alerting.Trouble{job, {Outcome: checks.Slow}}}, "shows a problem"},
+		"the steps recovered":  {alerting.Incident{Journeys: []alerting.Trouble{job, {Outcome: checks.Pass}}}, "shows a problem"},
+		"the job was removed":  {alerting.Incident{Resolution: "backup is no longer in the config"}, "shows a problem"},
+		"the steps fail too":   {alerting.Incident{Journeys: []alerting.Trouble{job, {Outcome: checks.Fail}}}, "some requests"},
+	} {
+		c.incident.Service = "shop"
+		c.incident.Impact = alerting.PartialOutage
+		entry := shopCatalog.incidents([]outage{outageOf(c.incident)}, nil)[0]
+		if body := entry.Latest().Body; !strings.Contains(body, c.want) {
+			t.Errorf("%s: %s", name, body)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/web/internal/public"
 )
@@ -17,10 +18,33 @@ const incidentsPerComponent = 50
 type outage struct {
 	id, service string
 	episodes    []alerting.Episode // oldest first, and never empty
+	// vagueFrom is set if the impact may be that of a job. Episodes that end after it say nothing of requests.
+	vagueFrom *time.Time
 }
 
 func outageOf(i alerting.Incident) outage {
-	return outage{id: i.ID, service: i.Service, episodes: i.AllEpisodes()}
+	return outage{id: i.ID, service: i.Service, episodes: i.AllEpisodes(), vagueFrom: vagueFrom(i)}
+}
+
+// vagueFrom is nil for an incident without jobs, and while a journey with steps fails.
+func vagueFrom(i alerting.Incident) *time.Time {
+	if len(i.Journeys) == 0 && i.Resolution != "" {
+		return new(i.LatestEpisode().Since) // its journeys have left the config, and may have been jobs
+	}
+	var from *time.Time
+	for _, t := range i.Journeys {
+		switch {
+		case !t.CheckIn && t.Outcome == checks.Fail:
+			return nil
+		case t.CheckIn && (from == nil || t.Since.Before(*from)):
+			from = new(t.Since)
+		}
+	}
+	return from
+}
+
+func (o outage) isVague(e alerting.Episode) bool {
+	return o.vagueFrom != nil && (e.EndedAt.IsZero() || !e.EndedAt.Before(*o.vagueFrom))
 }
 
 // currentOutages gives an ongoing episode the impact that customers meet now. An episode that is over keeps its worst.
@@ -101,17 +125,20 @@ func withBulletin(i public.Incident, b alerting.Bulletin) public.Incident {
 }
 
 // inCustomersWords takes nothing from an episode but its impact and its times.
-func inCustomersWords(id string, e alerting.Episode, c Component) public.Incident {
+func (o outage) inCustomersWords(id string, e alerting.Episode, c Component) public.Incident {
 	name := humanize.Markdown(c.Name)
 	var title, body string
-	switch e.Impact {
-	case alerting.Slowness:
+	switch {
+	case o.isVague(e):
+		title = c.Name + " has a problem"
+		body = "Our monitoring shows a problem with " + name + "."
+	case e.Impact == alerting.Slowness:
 		title = c.Name + " is slower than usual"
 		body = "Our monitoring shows that " + name + " is responding slowly."
-	case alerting.PartialOutage:
+	case e.Impact == alerting.PartialOutage:
 		title = c.Name + " is failing for some requests"
 		body = "Our monitoring shows that some requests to " + name + " are failing."
-	case alerting.MajorOutage:
+	case e.Impact == alerting.MajorOutage:
 		title = c.Name + " is unavailable"
 		body = "Our monitoring shows that requests to " + name + " are failing."
 	}
