@@ -15,6 +15,7 @@ func TestAHostThatForbidsPingIsProbesOwnTroubleUntilItIsAllowed(t *testing.T) {
 		const advice = `sysctl -w net.ipv4.ping_group_range="0 0"`
 		p.Expect("check --plan", 0, "PING 127.0.0.2", "ICMP echo request")
 		p.Expect("check", exitOwnFault, "SKIP  gateway", "probe's host forbids ping", advice, "0 failed, 1 not run")
+		p.Expect("audit", exitJourneyFailed, "ping_forbidden", advice)
 
 		p.Start()
 		probetest.Eventually(t, "a warning", func() bool { return len(p.Incidents()) > 0 })

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
@@ -74,7 +75,19 @@ func Run(ctx context.Context, c *config.Config) Report {
 
 // journeyChecks each return a finding, and whether it applies.
 var journeyChecks = []func(*subject, config.Journey) (Finding, bool){
-	timeoutHidesDeadline, slowNearTimeout, timeoutFarFromLatency, alertsLate,
+	timeoutHidesDeadline, slowNearTimeout, timeoutFarFromLatency, alertsLate, pingForbidden,
+}
+
+func pingForbidden(_ *subject, j config.Journey) (Finding, bool) {
+	if !j.Pings() {
+		return Finding{}, false
+	}
+	err := checks.MayPing()
+	if !errors.Is(err, checks.ErrPingForbidden) {
+		return Finding{}, false
+	}
+	const reason = "It pings, which this host forbids. If probe runs here, the journey takes none of its steps, and nothing is checked."
+	return Finding{Code: "ping_forbidden", Reason: reason, Fix: err.Error()}, true
 }
 
 func (r *Report) addJourney(s *subject, j config.Journey) {
