@@ -27,6 +27,8 @@ const (
 	failuresToForget = 3
 	// So many failures in a row, the latest at every address among them, are no bad luck within a partial outage.
 	failuresForTotal = 10
+	// An incident's detail names so many journeys, and so many addresses in a list.
+	journeysShown, addressesShown = 3, 8
 )
 
 // reportAddresses comes after a run has been weighed. During a recovery the report stays as it was, like the failure.
@@ -130,10 +132,9 @@ func atAddresses(troubles []Trouble, outcome checks.Outcome) string {
 
 // addressDetail says how the addresses do, for the first few journeys in trouble that have several.
 func addressDetail(troubles []Trouble) string {
-	const mostJourneys = 3
 	var sentences []string
 	for _, t := range troubles {
-		if t.Outcome != checks.Pass && t.Addresses != nil && len(sentences) < mostJourneys {
+		if t.Outcome != checks.Pass && t.Addresses != nil && len(sentences) < journeysShown {
 			sentences = append(sentences, describeAddresses(t))
 		}
 	}
@@ -141,23 +142,47 @@ func addressDetail(troubles []Trouble) string {
 }
 
 func describeAddresses(t Trouble) string {
-	const shown = 8
 	a := t.Addresses
 	verb := "fails"
 	if t.Outcome == checks.Slow {
 		verb = "is slow"
 	}
-	text := fmt.Sprintf("%s %s at %s", t.Journey, verb, humanize.List(a.Bad, shown))
+	text := fmt.Sprintf("%s %s at %s", t.Journey, verb, humanize.List(a.Bad, addressesShown))
 	if len(a.Passing) > 0 {
-		text += ", but passes at " + humanize.List(a.Passing, shown)
+		text += ", but passes at " + humanize.List(a.Passing, addressesShown)
 	}
 	switch {
 	case len(a.Untried) > 0:
-		return text + "; it has not yet been tried at " + humanize.List(a.Untried, shown) + "."
+		return text + "; whether it passes at " + humanize.List(a.Untried, addressesShown) + " is not known."
 	case len(a.Passing) == 0 && a.Spread:
 		return text + ": the outage has spread to every address."
 	case len(a.Passing) == 0:
 		return text + ", and the lookup gave no other address that probe can use."
 	}
 	return text + "."
+}
+
+// pastAddresses takes the place of addressDetail once the journeys have recovered. left has the bad addresses that never
+// passed again, and are no longer in the lookup.
+func (e *Engine) pastAddresses(troubles []Trouble) (detail string, left []string) {
+	var sentences []string
+	for _, t := range troubles {
+		if t.Addresses == nil {
+			continue
+		}
+		verb := "failed"
+		if t.Failure == nil {
+			verb = "was slow"
+		}
+		sentences = append(sentences, fmt.Sprintf("%s %s at %s.", t.Journey, verb, humanize.List(t.Addresses.Bad, addressesShown)))
+		if j := e.journeys[t.Journey]; j != nil && j.addresses != nil {
+			left = append(left, slices.DeleteFunc(slices.Clone(t.Addresses.Bad), j.addresses.isOfferedOrMended)...)
+		}
+	}
+	slices.Sort(left)
+	return strings.Join(sentences[:min(len(sentences), journeysShown)], " "), slices.Compact(left)
+}
+
+func (w *addressWatch) isOfferedOrMended(address string) bool {
+	return slices.Contains(w.offered, address) || w.states[address].slowness.good >= passesToClear
 }

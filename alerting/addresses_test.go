@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -167,4 +168,48 @@ func TestACertificateAtOneAddressIsNotCalledRenewedBetweenItsTurns(t *testing.T)
 	r.expect("slack opened shop.test:443")
 	r.playFor(5*time.Hour, func(*checks.Result) {})
 	r.expect("slack resolved shop.test:443")
+}
+
+func deadAt(address string) func(*checks.Result) {
+	return func(result *checks.Result) {
+		if result.Address == address {
+			failAs(result, checks.ClassConnect)
+		}
+	}
+}
+
+func TestAResolutionSaysWhetherTheAddressLeftDNS(t *testing.T) {
+	for first, want := range []string{"checkout has recovered", "checkout has recovered; 192.0.2.1 is no longer in DNS"} {
+		r := newAddressRig(t, 3, 10*time.Second)
+		r.playFor(5*time.Minute, deadAt("192.0.2.1"))
+		r.addresses = r.addresses[first:]
+		r.playFor(10*time.Minute, func(result *checks.Result) {
+			if !slices.Contains(r.addresses, result.Address) {
+				result.Address = r.addresses[0] // as a run does when the lookup lacks the address that it is asked for
+			}
+		})
+		i := r.expect("slack opened checkout ready_but_failing", "slack resolved checkout ready_but_failing")[1].Incident
+		if i.Resolution != want || i.Detail != "pay failed at 192.0.2.1." {
+			t.Errorf("%q, %q", i.Resolution, i.Detail)
+		}
+	}
+}
+
+func TestAnAddressThatHasPassedIsNeverCalledUntried(t *testing.T) {
+	r := newAddressRig(t, 3, 10*time.Second)
+	expectDetail := func(want string) {
+		t.Helper()
+		if got := r.Open()[0].Detail; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	r.playFor(5*time.Minute, deadAt("192.0.2.1"))
+	r.restart()
+	r.playFor(time.Minute, deadAt("192.0.2.1"))
+	expectDetail("pay fails at 192.0.2.1, but passes at 192.0.2.2, 192.0.2.3.")
+	r.playFor(40*time.Second, func(result *checks.Result) {
+		result.Address, result.Addresses = "", nil
+		failAs(result, checks.ClassConnect)
+	})
+	expectDetail("pay fails at 192.0.2.1; whether it passes at 192.0.2.2, 192.0.2.3 is not known.")
 }

@@ -221,6 +221,12 @@ func (e *Engine) resolveRecovered(s *serviceState, now time.Time) {
 		t.endEpisode(now)
 		resolution = fmt.Sprintf("%s recovered at %s from the last of %s", s.Name, clock(t.LatestEpisode().EndedAt), t.episodes())
 	}
+	if detail, left := e.pastAddresses(t.Journeys); detail != "" {
+		t.Detail = detail
+		if len(left) > 0 {
+			resolution += "; " + isOrAre(left) + " no longer in DNS"
+		}
+	}
 	e.resolve(t, resolution, now)
 	e.remember(t.Incident)
 }

@@ -53,6 +53,8 @@ type Trouble struct {
 	Failure    *checks.Failure `json:"failure"`
 	// Unconfirmed counts dry runs that may have been real writes.
 	Unconfirmed int `json:"unconfirmed_dry_runs"`
+	// Addresses is set for a journey that takes its host's addresses in turn. Runs then leaves out those that pass.
+	Addresses *alerting.Addresses `json:"addresses,omitempty"`
 	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
 	CheckIn bool   `json:"check_in,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -81,6 +83,7 @@ func fromTrouble(t alerting.Trouble) Trouble {
 		DurationMS:  wholeMilliseconds(t.Duration),
 		Failure:     t.Failure,
 		Unconfirmed: t.Unconfirmed,
+		Addresses:   t.Addresses,
 		CheckIn:     t.CheckIn,
 		Message:     t.Message,
 	}

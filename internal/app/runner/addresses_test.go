@@ -273,7 +273,7 @@ journeys:
 		f.stays(false, 2*time.Minute)
 		f.set(refuses, farmAddress(1))
 		page := f.await(true, 11*time.Minute)
-		if took := page.OpenedAt.Sub(page.Since); took > time.Minute || !strings.Contains(page.Detail, "not yet been tried") {
+		if took := page.OpenedAt.Sub(page.Since); took > time.Minute || !strings.Contains(page.Detail, "is not known") {
 			t.Errorf("after %s, the page is %+v", took, page)
 		}
 		wantAddresses(t, f.stays(true, 25*time.Minute), farmAddress(1), 3)

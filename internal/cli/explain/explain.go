@@ -53,6 +53,7 @@ func chapters(i apijson.IncidentInFull) []chapter {
 		t := alerting.Trouble{
 			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Since: j.Since, Unconfirmed: j.Unconfirmed,
 			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond, CheckIn: j.CheckIn, Message: j.Message,
+			Addresses: j.Addresses,
 		}
 		related.Journeys = append(related.Journeys, t)
 		line := fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t))

@@ -121,3 +121,9 @@ func TestAStoredIncidentIsReadWithoutTheConfigsSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestACountThatLeavesOutThePassingAddressesSaysSo(t *testing.T) {
+	i := outage()
+	i.Journeys[0].Addresses = &alerting.Addresses{Bad: []string{"192.0.2.1"}, Passing: []string{"192.0.2.2"}}
+	wantParts(t, shown(i), "3 of 4 runs at affected addresses failed")
+}
