@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,11 +45,22 @@ var insteadOf = map[string]string{
 // readCheckIn returns nil for a journey without check_in.
 func readCheckIn(o *object) *CheckIn {
 	v := o.get("check_in", mapping, "Instead of steps: a job elsewhere reports here, on the journey's every or cron.")
-	if !v.present() {
-		return nil
-	}
+	const example = "write check_in: {} or check_in: {grace: 5m}, with every or cron beside it"
+	o.sayWhereKeysGo("under check_in, as in check_in: {grace: 5m}", "grace")
 	c := &CheckIn{Grace: defaultGrace}
+	if !v.present() {
+		bare := slices.IndexFunc(o.members, func(e entry) bool { return e.key == "check_in" })
+		if bare < 0 || o.lookUp("steps").present() {
+			return nil
+		}
+		o.members[bare].name.problemf("check_in is empty; " + example)
+		return c
+	}
+	if v.isText() {
+		v.spoilf("check_in must be a mapping; " + example)
+	}
 	v.object("check_in", func(o *object) {
+		o.sayWhereKeysGo("on the journey, beside check_in", "every", "cron", "timezone", "slow")
 		grace := o.get("grace", scalar, "How late a check-in may be. The default is 5m. With off, none is ever due.", "5m", "off")
 		if grace.isOff() {
 			c = &CheckIn{NeverLate: true}
@@ -79,6 +91,10 @@ func awaitCheckIns(o *object, j Journey, name string, inherited defaults) Journe
 	}
 	if o.lookUp("slow").present() { // an inherited one is meant for requests, which take far less time than a job
 		waiting.Slow = j.Slow
+	}
+	if !j.CheckIn.NeverLate && waiting.Slow > j.CheckIn.Grace {
+		o.lookUp("slow").warnf("slow (%s) is longer than the grace (%s), so a normal job can page as late; lengthen check_in.grace",
+			humanize.Duration(waiting.Slow), humanize.Duration(j.CheckIn.Grace))
 	}
 	return waiting
 }
@@ -121,11 +137,15 @@ func (v value) noteTypedSecret(typed string) {
 	}
 }
 
-// HideSecrets replaces the config's secrets in a job's message, and any value that is named like a secret.
+// urlPassword runs to the last @, since a password may hold an unescaped @ or /. Digits before a / are a port.
+var urlPassword = regexp.MustCompile(`(://[^\s"/:\[]*:)(?:\d*[^\s"\d/][^\s"]*|\d+)@`)
+
+// HideSecrets replaces the config's secrets in a job's message, the passwords of URLs, and any value that is named like a secret.
 func (c *Config) HideSecrets(message string) string {
 	message = secret.HideQuotedHeaders(message)
 	if c.secrets != nil {
 		message = secret.Hide(message, c.secrets)
 	}
+	message = urlPassword.ReplaceAllString(message, "${1}"+secret.Hidden+"@")
 	return secret.HideNamed(message, "${")
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ journeys:
 	if nightly.Schedule.String() != "cron 0 2 * * * (Asia/Tokyo)" || hourly.Slow != 20*time.Minute || *hourly.CheckIn != (CheckIn{}) {
 		t.Errorf("nightly is due at %s; hourly: %+v", nightly.Schedule, hourly)
 	}
-	if len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0].String(), "expects a check-in every 10s") {
+	if len(c.Warnings) != 2 || !strings.Contains(c.Warnings[1].String(), "expects a check-in every 10s") {
 		t.Errorf("warnings: %v", c.Warnings)
 	}
 }
@@ -67,5 +68,55 @@ journeys:
 	got := c.HideSecrets("probe used value-of-ADMIN, typed-in-place, https://hooks.test/T0/B0/abc and PGPASSWORD=hunter2 rows=5")
 	if want := "probe used ${ADMIN}, [hidden], [hidden] and PGPASSWORD=[hidden] rows=5"; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestThePasswordOfAURLIsHiddenInAJobsMessage(t *testing.T) {
+	for message, want := range map[string]string{
+		"postgres://u:pw12345@db/x is down": "postgres://u:[hidden]@db/x is down",
+		"redis://:123456@cache:6379":        "redis://:[hidden]@cache:6379",
+		"amqp://me@corp:p@s/s@mq":           "amqp://me@corp:[hidden]@mq",
+		"http://db:8080/@me, ssh://git@h:1": "http://db:8080/@me, ssh://git@h:1",
+	} {
+		if got := new(Config).HideSecrets(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestASlowThatOutlastsTheGraceIsWarnedOf(t *testing.T) {
+	for keys, warns := range map[string]bool{
+		`cron: "0 2 * * *", check_in: {}`:          true,
+		`cron: "0 2 * * *", check_in: {grace: 1h}`: false,
+		`check_in: {grace: off}`:                   false,
+	} {
+		c, err := parseJobs("journeys: [{name: backup, slow: 40m, " + keys + "}]")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := len(c.Warnings) == 1 && strings.Contains(c.Warnings[0].String(), "is longer than the grace"); got != warns {
+			t.Errorf("%s: %v", keys, c.Warnings)
+		}
+	}
+}
+
+func TestALikelyMistakeGetsOneErrorWithTheWayForward(t *testing.T) {
+	const steps = `steps: [{url: "http://a.test/"}]`
+	for keys, want := range map[string]string{
+		`check_in: `:                                "check_in is empty; write check_in: {}",
+		`check_in: true`:                            "write check_in: {}",
+		`check_in: {every: 1h}`:                     "every goes on the journey, beside check_in",
+		`check_in: {}, grace: 1h`:                   "grace goes under check_in",
+		`steps: [{url: "icmp://a.test"}]`:           "write ping: {host:",
+		`steps: [{icmp: {host: a.test}}]`:           `did you mean "ping"`,
+		`addresses: [a, b], ` + steps:               "addresses is each or any",
+		`teardown: [], ` + steps:                    `did you mean "cleanup"`,
+		`finally: [], ` + steps:                     `did you mean "cleanup"`,
+		`steps: [{url: "http://a.test/", undo: x}]`: `did you mean "undone_by"`,
+	} {
+		_, err := parseJobs("journeys: [{name: backup, every: 1h, " + keys + "}]")
+		if problems, _ := errors.AsType[Problems](err); len(problems) != 1 || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", keys, err, want)
+		}
 	}
 }

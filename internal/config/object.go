@@ -113,6 +113,15 @@ func (o *object) oneOf(options ...value) bool {
 	return len(given) == 1
 }
 
+// sayWhereKeysGo says where some keys belong, in place of the error that they are unknown.
+func (o *object) sayWhereKeysGo(where string, keys ...string) {
+	for _, e := range o.members {
+		if slices.Contains(keys, e.key) {
+			e.name.spoilf("%s goes %s", e.key, where)
+		}
+	}
+}
+
 func (o *object) hasMisspelt(key string) bool {
 	return slices.ContainsFunc(o.members, func(e entry) bool { return e.key != key && suggest(e.key, []string{key}) != "" })
 }
@@ -148,7 +157,8 @@ var otherNames = map[string][]string{
 	"data": {"form"}, "webhook": {"webhook_url"}, "url": {"webhook_url", "urls", "base_url"}, "k8s": {"kubernetes"},
 	"username": {"user"}, "token": {"bearer"}, "scope": {"scopes"}, "ws": {"websocket"}, "host": {"address"}, "target": {"address", "url"},
 	"metadata": {"headers"}, "variables": {"vars"}, "schema": {"json_schema"}, "insecure_skip_verify": {"insecure"}, "uses": {"use"},
-	"ca_file": {"ca"}, "cert_file": {"cert"}, "key_file": {"key"}, "proxy_url": {"proxy"},
+	"ca_file": {"ca"}, "cert_file": {"cert"}, "key_file": {"key"}, "proxy_url": {"proxy"}, "icmp": {"ping"},
+	"undo": {"undone_by", "cleanup"}, "teardown": {"cleanup", "undone_by"}, "finally": {"cleanup", "undone_by"},
 }
 
 func suggest(key string, known []string) string {

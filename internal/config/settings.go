@@ -65,6 +65,9 @@ func (s *settings) readRequestSettings(o *object) {
 		spec.ReuseConnections = choice(connections, "new", "new", "reuse") == "reuse"
 	}
 	if addresses := o.get("addresses", scalar, "Whether runs take the host's addresses in turn.", "any", "each"); addresses.present() {
+		if !addresses.isText() {
+			addresses.spoilf("addresses is each or any, since a lookup gives the addresses; for fixed ones, use resolve with a matrix")
+		}
 		spec.EachAddress = choice(addresses, "any", "any", "each") == "each"
 	}
 }

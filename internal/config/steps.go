@@ -76,6 +76,9 @@ func readRequest(o *object) checks.Step {
 		Auth:        readAuth(o),
 		NoRedirects: !o.get("follow_redirects", scalar, "The default is true.", "false").boolean(true),
 	}
+	if url := o.lookUp("url"); url.isText() && strings.HasPrefix(strings.ToLower(url.node.Value), "icmp://") {
+		url.spoilf("a ping is a step of its own; in place of url, write ping: {host: gateway.example.com}")
+	}
 	readBody(o, &step)
 	readExpectations(o, &step)
 	return step

@@ -41,6 +41,9 @@ func (a *API) checkIn(r *http.Request, _ string) (apijson.Done, error) {
 // readCheckInFields joins the query to the body, which is empty, JSON or a form. It goes by what the body looks like,
 // since curl calls every body a form.
 func readCheckInFields(r *http.Request) (url.Values, error) {
+	if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {
+		return nil, refusal.Invalid("a check-in takes no multipart form; with curl, use --data-urlencode in place of -F")
+	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return nil, err
@@ -57,6 +60,9 @@ func readCheckInFields(r *http.Request) (url.Values, error) {
 	fields, err := url.ParseQuery(encoded)
 	if err != nil {
 		return nil, refusal.Invalid("the query or the body is not URL-encoded; send text with curl --data-urlencode message=TEXT")
+	}
+	if fields.Has("success") {
+		return nil, refusal.Invalid(`a check-in has no field "success"; send outcome=fail for a failure, and outcome=pass or nothing otherwise`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(checkInFields, name) {

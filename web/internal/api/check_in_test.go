@@ -22,8 +22,8 @@ func TestACheckInIsReadOrRefusedButNeverTakenForASuccess(t *testing.T) {
 		{"", ` {"exit": 1, "duration": 0.25, "message": "a;b", "outcome": null}`, "fail 250ms (the job exited with code 1) a;b"},
 		{"exit=1", `{"duration": "2m"}`, "fail 2m0s (the job exited with code 1)"},
 
-		{"success=false", "", `a check-in has no field "success"; it can have exit, outcome, message, duration`},
-		{"", `{"status": "fail"}`, `a check-in has no field "status"`},
+		{"success=false", "", `a check-in has no field "success"; send outcome=fail`},
+		{"", `{"status": "fail"}`, `a check-in has no field "status"; it can have exit, outcome, message, duration`},
 		{"", "it broke", `a check-in has no field "it broke"`},
 		{"", `{"exit": 1`, "the body is not a JSON object"},
 		{"exit=", "", "exit must be the job's exit code"},
@@ -51,5 +51,14 @@ func TestACheckInIsReadOrRefusedButNeverTakenForASuccess(t *testing.T) {
 		if !strings.HasPrefix(got, c.want) {
 			t.Errorf("?%s with %q: got %q, want %q", c.query, c.body, got, c.want)
 		}
+	}
+}
+
+func TestAMultipartCheckInIsRefusedWithTheWayForward(t *testing.T) {
+	const body = "--b\r\nContent-Disposition: form-data; name=\"exit\"\r\n\r\n0\r\n--b--\r\n"
+	r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+	r.Header.Set("Content-Type", "multipart/form-data; boundary=b")
+	if _, err := readCheckInFields(r); err == nil || !strings.Contains(err.Error(), "in place of -F") {
+		t.Errorf("got %v", err)
 	}
 }
