@@ -95,7 +95,7 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 	listed := make(map[string]bool, len(t.Journeys))
 	for _, trouble := range t.Journeys {
 		j := e.journeys[trouble.Journey]
-		if j == nil || j.service != s {
+		if j == nil || j.service != s || j.CheckIn != trouble.CheckIn {
 			removed = append(removed, trouble.Journey)
 			continue
 		}

@@ -17,6 +17,7 @@ type CheckIn struct {
 	Grace    time.Duration `json:"grace_ns,omitempty"`
 
 	// The next check-in is due at the schedule's first time after SettledAt. That is DueAt, and it is missed at LateAt.
+	// Once one has been missed, LateAt stays as it was until a check-in comes.
 	SettledAt time.Time `json:"settled_at"`
 	DueAt     time.Time `json:"due_at,omitzero"`
 	LateAt    time.Time `json:"late_at,omitzero"`

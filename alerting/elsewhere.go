@@ -35,8 +35,14 @@ func (e *Engine) whyLeft(service string, journeys []string) string {
 		if shard := e.elsewhere.journeys[name]; shard != "" {
 			return fmt.Sprintf("%s: %s has moved to a service on shard %s", service, name, shard)
 		}
-		if j := e.journeys[name]; j != nil {
+		switch j := e.journeys[name]; {
+		case j == nil:
+		case j.service.Name != service:
 			return fmt.Sprintf("%s: %s has moved to the service %s", service, name, j.service.Name)
+		case j.CheckIn:
+			return fmt.Sprintf("%s: %s now awaits check-ins in place of its steps", service, name)
+		default:
+			return fmt.Sprintf("%s: %s now has steps in place of check-ins", service, name)
 		}
 	}
 	return fmt.Sprintf("%s: %s no longer in the config", service, isOrAre(journeys))

@@ -177,7 +177,7 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 	}
 	for _, t := range s.incident.Journeys {
 		j := e.journeys[t.Journey]
-		if j == nil || j.service != s || t.Outcome == checks.Pass {
+		if j == nil || j.service != s || j.CheckIn != t.CheckIn || t.Outcome == checks.Pass {
 			continue
 		}
 		j.resumeAddresses(t)
@@ -228,10 +228,10 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 			if j == nil {
 				j = &journeyState{}
 			}
-			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn
-			if !journey.CheckIn {
-				j.checkIn = nil
+			if j.CheckIn != journey.CheckIn { // steps say nothing of a job, nor a job of steps
+				j = &journeyState{quarantined: j.quarantined}
 			}
+			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn
 			j.Journey = journey
 			j.service = s
 			j.weights = weightsFor(journey.Rule, journey.Interval)
@@ -279,7 +279,8 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if s.budget != nil && run.Counts() {
 		s.budget.add(r.StartedAt, run.Tally())
 	}
-	if r.Target != "" {
+	beganBeforeReload := j.CheckIn && len(r.Steps) > 0
+	if r.Target != "" || beganBeforeReload {
 		return run, false
 	}
 	if wasHeldBack(r) {

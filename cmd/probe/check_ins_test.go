@@ -132,6 +132,10 @@ func TestAStallOfProbeMakesNoJobLate(t *testing.T) {
 	resumed := time.Now()
 	p.Signal(syscall.SIGCONT)
 	awaitMessage(t, slack, "did not check in on time")
+	wantText(t, p.Text("/service?name=backups"), "Late</span>", "Last checked in")
+	if lateAt := jobState(p).LateAt; lateAt.After(time.Now()) {
+		t.Errorf("the job is late, but late_at is %s", lateAt)
+	}
 	if since := p.Incidents()[0].Since; since.Before(resumed) {
 		t.Errorf("the incident is about a check-in that was due at %s, while probe was stopped", since)
 	}

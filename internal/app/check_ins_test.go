@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -311,6 +312,39 @@ func TestCheckInsUnderRandomUpsets(t *testing.T) {
 			if news := j.news(); !slices.ContainsFunc(news, pages) {
 				t.Fatalf("seed %d: the job has stopped, but the pager heard %q", seed, news)
 			}
+		})
+	}
+}
+
+func TestAMessageLosesItsColoursAndPasswords(t *testing.T) {
+	watchJobs(t, nightly, func(_ *testing.T, j *jobs) {
+		const message = "\x1b[1;31m3 of 40 failed\x1b(B\x1b[m at postgres://u:\x1b[1mpw12345\x1b[0m@db/x \x1b]8;;file:///log\alog"
+		j.checkIn("backup", "exit=1&message="+url.QueryEscape(message))
+		j.expectNews("code 1: 3 of 40 failed at postgres://u:[hidden]@db/x log\n")
+	})
+}
+
+func TestAJourneyThatChangesItsKindLosesItsVerdict(t *testing.T) {
+	const withSteps = `journeys: [{name: backup, every: 1m, steps: [{url: "http://shop.test/"}]}]`
+	for _, change := range []func(*jobs, string){(*jobs).reload, func(j *jobs, yaml string) { j.restart(time.Second, yaml) }} {
+		watchJobs(t, withSteps, func(_ *testing.T, j *jobs) {
+			j.answerForAWhile(http.StatusInternalServerError)
+			j.expectNews("its journey is failing")
+			change(j, nightly)
+			j.expectVerdict(alerting.NoData)
+			j.expectNews("backup now awaits check-ins in place of its steps")
+
+			j.answerWith(http.StatusOK)
+			j.checkIn("backup", "exit=1")
+			j.expectNews("backup reported a failure")
+			change(j, withSteps)
+			j.expectVerdict(alerting.NoData)
+			j.expectNews("backup now has steps in place of check-ins")
+
+			change(j, nightly)
+			j.checkIn("backup", "")
+			change(j, withSteps)
+			j.expectVerdict(alerting.NoData)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -23,12 +24,21 @@ func loadState(ctx context.Context, db *store.Store) (storedState, error) {
 	if err != nil {
 		return storedState{}, err
 	}
+	state.Memory.LastRuns = slices.DeleteFunc(state.Memory.LastRuns, isCheckIn)
 	dryRuns, err := db.DryRuns(ctx)
 	if err != nil {
 		return storedState{}, err
 	}
 	debts, err := db.Debts(ctx)
 	return storedState{State: state, dryRuns: dryRuns, debts: debts}, err
+}
+
+// isCheckIn finds the runs of jobs. Their verdicts are stored apart, and must not pass to a journey that now has steps.
+func isCheckIn(r checks.Result) bool {
+	if r.Failure == nil {
+		return len(r.Steps) == 0
+	}
+	return r.Failure.Class == checks.ClassLate || r.Failure.Class == checks.ClassReported
 }
 
 func (s storedState) forRunner() runner.Memory {

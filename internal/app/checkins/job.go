@@ -62,17 +62,28 @@ func (j *job) settle(through time.Time) {
 
 func (j *job) setDeadline() {
 	s := &j.state
-	s.DueAt, s.LateAt = time.Time{}, time.Time{}
+	s.DueAt = time.Time{}
 	if !j.settings.CheckIn.NeverLate {
 		s.DueAt = j.settings.Schedule.Next(s.SettledAt).UTC()
 	}
-	if !s.DueAt.IsZero() {
-		s.LateAt = later(s.DueAt.Add(s.Grace), s.ExtendedTo)
+	// A job that stays away has been late since the first deadline that it missed.
+	staysAway := s.Latest.Failure != nil && s.Latest.Failure.Class == checks.ClassLate
+	if !staysAway || s.DueAt.IsZero() || s.LateAt.IsZero() {
+		s.LateAt = j.deadline()
 	}
 }
 
+// deadline is when the check-in that is due will be missed. It is zero if none is due.
+func (j *job) deadline() time.Time {
+	s := &j.state
+	if s.DueAt.IsZero() {
+		return time.Time{}
+	}
+	return later(s.DueAt.Add(s.Grace), s.ExtendedTo)
+}
+
 func (j *job) isLate(now time.Time) bool {
-	return !j.state.LateAt.IsZero() && now.After(j.state.LateAt)
+	return !j.state.DueAt.IsZero() && now.After(j.deadline())
 }
 
 // isAhead reports a deadline that was set before the clock was put back.
@@ -136,15 +147,15 @@ func describeFailure(r checks.Result) string {
 // miss gives up on the check-in that is due, and returns that as a result.
 func (j *job) miss() checks.Result {
 	failure := &checks.Failure{Class: checks.ClassLate, Message: j.describeMiss()}
-	r := checks.Result{StartedAt: j.state.DueAt, Outcome: checks.Fail, Failure: failure}
+	r := j.conclude(checks.Result{StartedAt: j.state.DueAt, Outcome: checks.Fail, Failure: failure})
 	// Whatever else fell due while probe was away is not known to have been missed.
 	j.settle(later(j.state.DueAt, j.state.DoubtUntil))
-	return j.conclude(r)
+	return r
 }
 
 func (j *job) describeMiss() string {
 	s := &j.state
-	text := fmt.Sprintf("a check-in was due at %s, and had not come by %s.", notify.Clock(s.DueAt), notify.Clock(s.LateAt))
+	text := fmt.Sprintf("a check-in was due at %s, and had not come by %s.", notify.Clock(s.DueAt), notify.Clock(j.deadline()))
 	if s.Doubt != "" {
 		text += fmt.Sprintf(" It may have been lost: %s, up to %s.", s.Doubt, notify.Clock(s.DoubtUntil))
 	}
@@ -161,6 +172,7 @@ func (j *job) conclude(r checks.Result) checks.Result {
 	r.Journey = j.state.Journey
 	r.Trigger = checks.Scheduled
 	j.state.Latest = alerting.LastRun{StartedAt: r.StartedAt, Duration: r.Duration, Outcome: r.Outcome, Failure: r.Failure}
+	j.setDeadline()
 	return r
 }
 

@@ -81,7 +81,7 @@ func TestOnlyAnAbsenceThatCouldHaveLostACheckInIsMentioned(t *testing.T) {
 	if got := j.miss().Failure.Message; got != want {
 		t.Errorf("got %q", got)
 	}
-	if j.state.Doubt != "" || !j.state.LateAt.Equal(at(t, "2027-01-02 02:05:00")) {
+	if j.state.Doubt != "" || !j.deadline().Equal(at(t, "2027-01-02 02:05:00")) {
 		t.Errorf("the doubt outlived its check-in: %+v", j.state)
 	}
 }
@@ -92,5 +92,20 @@ func TestAClockThatIsPutBackIsNoticed(t *testing.T) {
 		if !j.isAhead(at(t, "2027-01-01 00:00:00")) || j.isAhead(at(t, "2029-12-31 23:59:50")) {
 			t.Errorf("%s: only a large step back must start the period anew", schedule)
 		}
+	}
+}
+
+func TestAJobIsLateSinceItsFirstMissUntilItChecksIn(t *testing.T) {
+	j := newJob(t, `cron: "0 2 * * *"`, at(t, "2027-01-01 00:00:00"))
+	for range 2 {
+		j.miss()
+		j.follow(j.settings, at(t, "2027-01-02 03:00:00"))
+		if !j.state.LateAt.Equal(at(t, "2027-01-01 02:05:00")) {
+			t.Errorf("while it stays away, it is late at %s", j.state.LateAt)
+		}
+	}
+	j.arrive(checks.Result{Outcome: checks.Pass}, at(t, "2027-01-02 12:00:00"))
+	if !j.state.LateAt.Equal(at(t, "2027-01-03 02:05:00")) {
+		t.Errorf("after a check-in, it is late at %s", j.state.LateAt)
 	}
 }

@@ -6,6 +6,7 @@ package checkins
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -34,6 +35,9 @@ const (
 	wasStalled = "probe itself was stalled"
 	wasOffline = "probe's own network was down"
 )
+
+// terminalCodes are colours and cursor movements, links and titles, and the choice of a character set.
+var terminalCodes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-9A-Z])`)
 
 // Options connects a Watch to the rest of probe.
 type Options struct {
@@ -161,7 +165,8 @@ func (w *Watch) take(reported checks.Result) (stored <-chan struct{}, isNews boo
 	if j == nil {
 		return nil, false
 	}
-	// Secrets go first: one that is cut in two would no longer be found.
+	// A secret that is split by a colour, or cut in two, would no longer be found.
+	reported.Message = terminalCodes.ReplaceAllString(reported.Message, "")
 	reported.Message = humanize.Printable(humanize.Line(w.config.HideSecrets(reported.Message), longestMessage))
 	now := wallClock()
 	before := j.runs.reported

@@ -115,7 +115,7 @@ var families = []family{
 	},
 	{
 		name:      "probe_journey_check_in_deadline_timestamp_seconds",
-		help:      "When its job's next check-in will be late. Absent if none is due.",
+		help:      "When its job will be late, or became late if it is. Absent if none is due.",
 		labels:    []string{"journey", "service"},
 		ofService: checkInTimes(func(c *alerting.CheckIn) time.Time { return c.LateAt }),
 	},
