@@ -153,7 +153,7 @@ func describeAddresses(t Trouble) string {
 	}
 	switch {
 	case len(a.Untried) > 0:
-		return text + "; whether it passes at " + humanize.List(a.Untried, addressesShown) + " is not known."
+		return text + "; how it does at " + humanize.List(a.Untried, addressesShown) + " is not known."
 	case len(a.Passing) == 0 && a.Spread:
 		return text + ": the outage has spread to every address."
 	case len(a.Passing) == 0:

@@ -211,5 +211,5 @@ func TestAnAddressThatHasPassedIsNeverCalledUntried(t *testing.T) {
 		result.Address, result.Addresses = "", nil
 		failAs(result, checks.ClassConnect)
 	})
-	expectDetail("pay fails at 192.0.2.1; whether it passes at 192.0.2.2, 192.0.2.3 is not known.")
+	expectDetail("pay fails at 192.0.2.1; how it does at 192.0.2.2, 192.0.2.3 is not known.")
 }
