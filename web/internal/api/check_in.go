@@ -62,7 +62,7 @@ func readCheckInFields(r *http.Request) (url.Values, error) {
 		return nil, refusal.Invalid("the query or the body is not URL-encoded; send text with curl --data-urlencode message=TEXT")
 	}
 	if fields.Has("success") {
-		return nil, refusal.Invalid(`a check-in has no field "success"; send outcome=fail for a failure, and outcome=pass or nothing otherwise`)
+		return nil, refusal.Invalid(`a check-in has no field "success"; send outcome=fail for a failure, and nothing for a success`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(checkInFields, name) {
