@@ -32,7 +32,8 @@ func (s *serviceState) inOutage() bool { return s.incident != nil && !s.incident
 // their own: that of any job, and the first among journeys with steps while a job keeps the incident open. So does the
 // outage of one address that has spread to all.
 func (t *tracked) markUnpaged(before []Trouble, now time.Time) {
-	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool { return trouble.CheckIn || trouble.Addresses.hasSpread() }) {
+	mayBeNews := func(trouble Trouble) bool { return trouble.CheckIn || trouble.Addresses.hasSpread() }
+	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, mayBeNews) {
 		return
 	}
 	former := make(map[string]Trouble, len(before))

@@ -150,7 +150,10 @@ func chosenCart() Spec {
 	return Spec{
 		Name: "cart", BaseURL: "http://shop.test", Proxy: NoProxy, AllowUndo: true, Vars: []Field{{"id", `"{{ uuid() }}"`}},
 		Steps: []Step{
-			{Name: "add", Method: "POST", URL: "/carts/{{ vars.id }}", Headers: []Field{{"Idempotency-Key", "{{ vars.id }}"}}, UndoneBy: "empty"},
+			{
+				Name: "add", Method: "POST", URL: "/carts/{{ vars.id }}", UndoneBy: "empty",
+				Headers: []Field{{"Idempotency-Key", "{{ vars.id }}"}},
+			},
 			{Name: "quote", URL: "/quote"},
 		},
 		Cleanup: []Step{{Name: "empty", Method: "DELETE", URL: "/carts/{{ vars.id }}", Proof: "json.items == 0"}},

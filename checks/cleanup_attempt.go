@@ -111,7 +111,8 @@ func faultOf(failure *report.Failure, out *report.Step) fault {
 
 // attemptWithoutStep is for a write that an edit has left without a cleanup step.
 func attemptWithoutStep(w ledger.Write) *attempt {
-	message := "the journey no longer sends " + humanize.Step(w.Step) + " to the same server as the same account, so it cannot undo that write"
+	message := "the journey no longer sends " + humanize.Step(w.Step) +
+		" to the same server as the same account, so it cannot undo that write"
 	return &attempt{
 		shown:   StepResult{Name: w.UndoneBy, Method: w.Method, URL: w.URL},
 		failure: &Failure{Step: w.UndoneBy, Class: ClassCleanup, Message: message},

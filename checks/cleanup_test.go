@@ -80,7 +80,8 @@ func TestALogoutDoesNotHoldUpAPage(t *testing.T) {
 		c.Set(after(time.Minute), "login", "logout")
 		start := time.Now()
 		r := c.run(compile(t, spec))
-		if took := time.Since(start); took != 12*time.Second || r.Cleanup[0].Failure.Message != "no answer within the 2s that the cleanup had for this step" {
+		const want = "no answer within the 2s that the cleanup had for this step"
+		if took := time.Since(start); took != 12*time.Second || r.Cleanup[0].Failure.Message != want {
 			t.Errorf("the run took %s, and its cleanup was %+v", took, r.Cleanup[0].Failure)
 		}
 	})
@@ -415,7 +416,10 @@ func TestAFormShopIsCleanedUpThroughRedirectsAndCookies(t *testing.T) {
 		BaseURL: s.url(""), AllowUndo: true,
 		Steps: []Step{{Method: "POST", URL: "/add", UndoneBy: "empty"}, {Method: "POST", URL: "/wish", UndoneBy: "forget"}},
 		Cleanup: []Step{
-			{Name: "empty", Method: "POST", URL: "/empty", Form: []Field{{"csrf", "{{ cookies.csrftoken }}"}}, Proof: `body.contains("is empty")`},
+			{
+				Name: "empty", Method: "POST", URL: "/empty", Proof: `body.contains("is empty")`,
+				Form: []Field{{"csrf", "{{ cookies.csrftoken }}"}},
+			},
 			{Name: "forget", Method: "DELETE", URL: "/wish", Proof: "status in [204, 404]"},
 		},
 	}), RunOptions{Ledger: ledger, Transcript: true})

@@ -51,7 +51,8 @@ func TestOnlyAMutationThatSignsInOrOutMayBeReadOnly(t *testing.T) {
 		return Spec{Steps: []Step{{Protocol: query, ReadOnly: "signs in"}}}
 	}
 	for _, name := range []string{
-		"login", "logout", "authenticate", "tokenCreate", "customerAccessTokenCreate", "revokeCustomerToken", "sign_in", "userLogIn __typename",
+		"login", "logout", "authenticate", "tokenCreate",
+		"customerAccessTokenCreate", "revokeCustomerToken", "sign_in", "userLogIn __typename",
 	} {
 		compile(t, declared(name))
 	}

@@ -203,3 +203,11 @@ func TestDigestInOtherProtocols(t *testing.T) {
 	}
 	wantProblem(t, Spec{Auth: annsDigest, Steps: []Step{{Protocol: GRPC{Address: "shop.test:443"}}}}, "steps.0.auth", "no Digest")
 }
+
+func TestAChallengeWithoutDigestCredentialsSaysWhatToAdd(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", `Digest realm="shop", nonce="abc", qop="auth"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	wantFailure(t, runSteps(t, Step{URL: s.url("/")}), ClassStatus, "auth: {digest")
+}

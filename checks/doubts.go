@@ -25,15 +25,17 @@ func (j *Journey) Doubts() (doubts []Doubt) {
 		if mutation := hiddenMutation(s); mutation != "" {
 			doubts = append(doubts, Doubt{
 				Code: "mutation_in_read_only", Step: s.Name,
-				Reason: fmt.Sprintf("The POST in %s is declared read_only, but it holds the GraphQL mutation %s.", humanize.Step(s.Name), mutation),
-				Fix:    "make it a graphql step, with dry_run if the server has one, or else with undone_by",
+				Reason: fmt.Sprintf("The POST in %s is declared read_only, but it holds the GraphQL mutation %s.",
+					humanize.Step(s.Name), mutation),
+				Fix: "make it a graphql step, with dry_run if the server has one, or else with undone_by",
 			})
 		}
 		if proof, isWeak := s.WeakProof(); isWeak {
 			doubts = append(doubts, Doubt{
 				Code: "proof_proves_nothing", Step: s.Name,
-				Reason: fmt.Sprintf("The proof of %s, `%s`, is also true of an answer that says nothing of it.", humanize.Step(s.Name), proof),
-				Fix:    `ask for something that only the right answer has, such as json.items == 0 or body.contains("Your cart is empty")`,
+				Reason: fmt.Sprintf("The proof of %s, `%s`, is also true of an answer that says nothing of it.",
+					humanize.Step(s.Name), proof),
+				Fix: `ask for something that only the right answer has, such as json.items == 0 or body.contains("Your cart is empty")`,
 			})
 		}
 	}
@@ -65,7 +67,8 @@ func (j *Journey) doubtsOfCleanupVars() (doubts []Doubt) {
 		doubt := Doubt{Code: "cleanup_may_lack_value", Step: j.writes.first.Name, IsAdvice: true}
 		switch {
 		case v.IsSecret && (source >= 0 || v.Varies):
-			doubt.Reason = "The cleanup needs vars." + v.Name + ", which is taken for a secret. It is not stored, and a later run cannot get it again."
+			doubt.Reason = "The cleanup needs vars." + v.Name +
+				", which is taken for a secret. It is not stored, and a later run cannot get it again."
 		case source >= 0:
 			doubt.Reason = "The cleanup needs vars." + v.Name + ", which " + humanize.Step(late[source].Name) +
 				" captures once the write has been sent. If that answer is lost, only a person can undo the write."

@@ -28,8 +28,9 @@ func (t *turns) take(database, key string) (giveBack func(), err error) {
 		}
 	}
 	file := t.file
+	offset := int64(crc32.ChecksumIEEE([]byte(key)))
 	set := func(kind int16) error {
-		return syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: kind, Start: int64(crc32.ChecksumIEEE([]byte(key))), Len: 1})
+		return syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: kind, Start: offset, Len: 1})
 	}
 	err = set(syscall.F_WRLCK)
 	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) {

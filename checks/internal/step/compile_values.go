@@ -82,7 +82,8 @@ func (c *Compiler) Template(at Path, source expr.Text) *expr.Template {
 		case e == nil || !e.ReadsAnswer():
 		case c.inCleanup && e.ReadsOnlyCookies():
 		case c.inCleanup && len(steps) == 0:
-			c.Problemf(at, "{{ %s }} reads an answer, but the cleanup can follow any step; capture the value, and read it from vars", e.Shown)
+			c.Problemf(at, "{{ %s }} reads an answer, but the cleanup can follow any step; "+
+				"capture the value, and read it from vars", e.Shown)
 		case len(steps) == 0:
 			c.Problemf(at, "{{ %s }} reads an answer, but this is the first step", e.Shown)
 		case e.ReadsBody():

@@ -106,8 +106,8 @@ func Orphans(ctx context.Context, c *config.Config) error {
 	ledger.Follow(c.Compiled())
 	for _, d := range ledger.Debts() {
 		if d.Orphaned {
-			err = errors.Join(err, fmt.Errorf("%s has left the config with a write that is not undone: %s; undo it, then run: probe release %s",
-				d.Journey, d.Describe(), humanize.ShellWord(d.Journey)))
+			err = errors.Join(err, fmt.Errorf("%s has left the config with a write that is not undone: %s; "+
+				"undo it, then run: probe release %s", d.Journey, d.Describe(), humanize.ShellWord(d.Journey)))
 		}
 	}
 	return err

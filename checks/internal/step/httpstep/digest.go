@@ -166,13 +166,18 @@ func (l *Login) sign(r *step.Run, req guard.Request) (guard.Request, error) {
 	return req, nil
 }
 
-// whyUnanswered says why a step with Digest credentials did not use them, or is empty.
+// whyUnanswered says why a Digest challenge was not answered, or is empty.
 func (t *Template) whyUnanswered(r *step.Run, a *answer.Answer) string {
-	if _, isDigest := t.auth.(digestAuth); !isDigest || a.Status != http.StatusUnauthorized {
+	if a.Status != http.StatusUnauthorized {
 		return ""
 	}
+	_, isDigest := t.auth.(digestAuth)
 	origin, _ := guard.OriginOf(a.URL)
 	switch {
+	case !isDigest && digestChallengeIn(a.Header) != nil:
+		return "; the server asks for Digest credentials, which go under auth: {digest: …}"
+	case !isDigest:
+		return ""
 	case digestChallengeIn(a.Header) == nil:
 		return "; the server sent no Digest challenge that probe can answer"
 	case r.Challenges[origin] == nil && t.Step.Permit.IsForOneUse():
