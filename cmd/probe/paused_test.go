@@ -48,7 +48,8 @@ func TestAnswersThatCameDuringAPauseAreJudgedOrDropped(t *testing.T) {
 	shop.BeforeAnswer.Store(new(held.wait))
 
 	const dryRun = `dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}`
-	config := fmt.Sprintf("defaults: {every: 1h, timeout: %s, slow: 1s, tls: {insecure: true}}\njourneys:\n", timeout)
+	// The first runs are spread out, so the read may wait for seconds before the pause. That must not make it slow.
+	config := fmt.Sprintf("defaults: {every: 1h, timeout: %s, slow: 5s, tls: {insecure: true}}\njourneys:\n", timeout)
 	for name, server := range map[string]*httptest.Server{"plain": plain, "secure": secure, "multiplexed": multiplexed} {
 		t.Cleanup(server.Close)
 		config += fmt.Sprintf("  - {name: %s, steps: [{method: POST, url: %q, %s}]}\n", name, server.URL, dryRun)

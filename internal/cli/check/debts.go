@@ -97,7 +97,7 @@ func (s *sharedDebts) write(id string, change func(context.Context) error) (ok b
 func Orphans(ctx context.Context, c *config.Config) error {
 	db, err := store.OpenShared(ctx, c.Storage.Path)
 	if err != nil {
-		return nil //nolint:nilerr // there is no database, or the check has said what is wrong with it
+		return nil // there is no database, or the check has said what is wrong with it
 	}
 	defer func() { _ = db.Close() }() // it was only read
 	stored, err := db.Debts(ctx)
