@@ -185,7 +185,7 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	f.Survey.Pods = slices.Clone(f.Survey.Pods)
 	if j := in.journeys[q.journey]; j != nil {
 		f.Bad, f.Runs = j.badSince(q.notBefore, q.safety)
-		f.Usual = j.usual
+		f.Usual = checks.Result{StartedAt: j.usualAt, Steps: j.usualSteps}
 	}
 	if s := in.services[q.service]; s != nil {
 		f.Changes = s.changes

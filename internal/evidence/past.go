@@ -17,8 +17,11 @@ const (
 
 // journeyPast is a journey's recent bad runs, and a good one to compare them with.
 type journeyPast struct {
-	usual checks.Result
-	bad   []checks.Result
+	// Every journey has a good run, so only what the rules read of it is kept.
+	usualAt    time.Time
+	usualSteps []checks.StepResult
+
+	bad []checks.Result
 	// passesBefore has, for each of bad, the passes that led up to it. passes counts those since the newest.
 	passesBefore []int
 	passes       int
@@ -47,7 +50,7 @@ func (in *Investigator) NoteRun(r checks.Result) {
 	if r.Outcome == checks.Pass {
 		j.passes++
 		if len(j.bad) == 0 || j.passes >= passesToForget {
-			*j = journeyPast{usual: r}
+			*j = journeyPast{usualAt: r.StartedAt, usualSteps: r.Steps}
 		}
 		return
 	}
