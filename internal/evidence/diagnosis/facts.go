@@ -17,7 +17,7 @@ type Facts struct {
 	// Bad holds the failed or slow runs of the incident's leading journey, oldest first, out of Runs in all.
 	Bad  []checks.Result
 	Runs int
-	// Usual is that journey's last good run before the trouble.
+	// Usual has the start and the steps of that journey's last good run before the trouble.
 	Usual   checks.Result
 	Signals signals.Snapshot
 	// Pods is the service's pods now; Inspected says that Kubernetes has filled in their details.
