@@ -6,7 +6,7 @@ import "time"
 // the journey's own schedule is paid for from the budget of its servers.
 func (l *Ledger) Admit(j *Journey, occasion Occasion) (wait time.Duration) {
 	onSchedule := occasion.Trigger == Scheduled && !occasion.AtPod
-	if onSchedule && !occasion.OffSchedule && len(j.DryRuns) == 0 {
+	if onSchedule && !occasion.OffSchedule && !j.TakesTurns() {
 		return 0
 	}
 	l.mu.Lock()
@@ -15,6 +15,9 @@ func (l *Ledger) Admit(j *Journey, occasion Occasion) (wait time.Duration) {
 	manual := occasion.Trigger == Manual
 	if wait := l.dryRunWait(j, manual, now); wait > 0 {
 		return wait
+	}
+	if onSchedule && l.hasQueue(j) {
+		return time.Second // a long queue would reach the server all at once when its outage ends, outside any budget
 	}
 	_, ranBefore := l.ranBefore[j.Name]
 	if onSchedule && (!occasion.OffSchedule || !ranBefore) {

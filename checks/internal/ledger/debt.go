@@ -189,9 +189,12 @@ func (t *Turn) Debts() []Debt {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
-	return slices.DeleteFunc(slices.Clone(l.debts.all), func(d Debt) bool {
+	due := slices.DeleteFunc(slices.Clone(l.debts.all), func(d Debt) bool {
 		return !d.concerns(t.journey) || d.isInFlight() || now.Before(d.RecheckAt)
 	})
+	// Those that stand come first. Otherwise a broken cleanup would make one more stand, and page again.
+	slices.SortStableFunc(due, func(a, b Debt) int { return a.RecheckAt.Compare(b.RecheckAt) })
+	return due
 }
 
 // NewDebt returns the debt of this run, which has no write yet. The run will have ended by until.

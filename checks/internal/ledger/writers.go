@@ -16,10 +16,17 @@ const mostExtraWrites = 2
 // isScratchBusy reports whether another run could be using what this journey writes to. Each would find the other's
 // items in its cart, or its own gone.
 func (l *Ledger) isScratchBusy(j *Journey) bool {
-	return j.Undo != nil && slices.ContainsFunc(l.debts.writing, func(t *Turn) bool {
-		other := t.journey
-		return other.Name == j.Name || other.Undo.Scratch == j.Undo.Scratch
-	})
+	return j.Undo != nil && slices.ContainsFunc(l.debts.writing, j.sharesScratch)
+}
+
+// hasQueue reports whether a run is already waiting for what this journey writes to.
+func (l *Ledger) hasQueue(j *Journey) bool {
+	return l.isScratchBusy(j) && slices.ContainsFunc(l.waiting, j.sharesScratch)
+}
+
+func (j *Journey) sharesScratch(t *Turn) bool {
+	other := t.journey
+	return other.Undo != nil && (other.Name == j.Name || other.Undo.Scratch == j.Undo.Scratch)
 }
 
 // awaitOtherProcesses is isScratchBusy for the runs of other processes, such as probe check beside probe run.

@@ -104,7 +104,7 @@ func (w *world) findTooManyRuns(e *endpoint, runs []*visit) (window span, count 
 // mostScheduled adds one for each start, new name and Run now, and for each pause, which puts a run off until just before the next.
 func (w *world) mostScheduled(e *endpoint, window span) int {
 	runs := 1 + int((window.length()+e.every/2)/e.every)
-	if e.sharesAccount() || w.descriptors == fewDescriptors {
+	if e.sharesAccount() || e.dryRun || w.descriptors == fewDescriptors {
 		runs++ // one that was due before the window, and had to wait
 	}
 	for _, h := range w.happened {

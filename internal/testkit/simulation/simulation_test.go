@@ -46,6 +46,8 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 		"a renamed matrix has unconfirmed dry runs":         2448,
 		"a pause takes a part of a failing run's time":      3406,
 		"first runs that were put off start together":       1046,
+		"a queue for one cart starts together":              8263,
+		"a recheck fails while another debt stands":         1391,
 	} {
 		t.Run(name, func(t *testing.T) { playAndJudge(t, seed) })
 	}

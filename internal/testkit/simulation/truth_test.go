@@ -156,7 +156,8 @@ func (w *world) checkVerdict(m message, untrue complaint) {
 		if w.podsSaid(s.endpoint, verdict == alerting.ReadyButFailing, during) {
 			return
 		}
-		judged[v.subject] = v.subject.endpoint != nil && v.to < m.at-settling && !w.isDisturbed(v)
+		isOfKnownJourney := v.subject.endpoint != nil && v.subject.sku != everySKU // a shared cleanup does not say whose run it is
+		judged[v.subject] = isOfKnownJourney && v.to < m.at-settling && !w.isDisturbed(v)
 	}
 	untrue("the pods said otherwise during the latest runs that failed")
 }
