@@ -73,6 +73,9 @@ type Result struct {
 	Failure *Failure
 	// Message is what a job said when it checked in.
 	Message string
+	// Vars has the values that the run drew for the journey's vars, without secrets. It is filled in if the run did not
+	// pass, or RunOptions.KeepAnswers is set.
+	Vars map[string]string
 	// Certificates has one for each server that the run met over TLS.
 	Certificates []Certificate
 	// Steps ends with the step that failed, if one did.
@@ -120,6 +123,13 @@ type StepResult struct {
 	Checks []Check
 	// Transcript is filled in if RunOptions.Transcript is set. Its lines start with > for sent, < for received and * for a remark.
 	Transcript string
+	// Answer is set for the step that failed, and for the longest step of a slow run. With RunOptions.KeepAnswers every
+	// step has one.
+	Answer *Answer
+	// LastPass is set beside the Answer of a step that did not pass, if the journey has passed before.
+	LastPass *PassingAnswer
+	// Curl is a command that repeats a safe step that did not pass. It names secrets, and does not hold them.
+	Curl string
 }
 
 // IsHTTP reports whether the step is plain HTTP or GraphQL.

@@ -17,6 +17,8 @@ type RunOptions struct {
 	VerifyAfter bool
 	// Trace records the values that passing checks saw, too.
 	Trace bool
+	// KeepAnswers gives the steps that pass an Answer too, so that they can be compared with those that do not.
+	KeepAnswers bool
 	// Pod, if set, takes the place of the service's own address.
 	Pod *Pod
 	// Address is taken out of turn by a journey with [Spec.EachAddress], if its host still has that address.
