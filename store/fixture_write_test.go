@@ -87,6 +87,7 @@ func TestWriteFixture(t *testing.T) {
 	said("checkout has recovered", 1)
 	p.Expect("incident post Delays Sorry --service checkout --addr "+p.Admin, 0)
 	p.Expect("silence refund --reason test --addr "+p.Admin, 0)
+	p.Expect("deploy checkout 2.4.1 --addr "+p.Admin, 0)
 	p.Stop()
 
 	// A crash leaves runs that are not in the rollups yet.

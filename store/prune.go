@@ -134,6 +134,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"silences", "id", "until < ?", old.UnixMilli()},
 		{"bulletins", "id", "changed_at < ?", old.UnixMilli()},
 		{"actions", "id", "at < ?", old.UnixMilli()},
+		{"deploys", "service, at", "at < ?", old.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},
 	} {
 		const format = `DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/api"
 	"github.com/probe/probe/web/internal/auth"
@@ -23,6 +24,8 @@ type AdminOptions struct {
 	// CheckIn, if set, takes what a job reports of itself. The result has Journey, Outcome (Pass or Fail), Duration and
 	// Message, which is as it was sent. A failure's own message says how the job reported it. Errors are as for [Actions].
 	CheckIn func(ctx context.Context, reported checks.Result) error
+	// MarkDeploy, if set, notes that a version of a service is being deployed. Errors are as for [Actions].
+	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
 	// SlackActions, if set, takes Slack's button clicks. It must check their signature itself.
@@ -47,7 +50,9 @@ func NewAdmin(options AdminOptions) http.Handler {
 	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
 	routes := router.New(authenticator, dashboard.FailurePage, orDiscard(options.Logger))
 
-	jsonAPI := &api.API{Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn}
+	jsonAPI := &api.API{
+		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn, MarkDeploy: options.MarkDeploy,
+	}
 	jsonAPI.AddRoutes(routes)
 	pages := &dashboard.Dashboard{
 		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,

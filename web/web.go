@@ -41,6 +41,8 @@ type Monitor interface {
 }
 
 // History reads what is stored; a *store.Store is one. Lists are newest first, but rollups are oldest first.
+//
+// The pages also show deploy markers if it has the method Deploys of a *store.Store.
 type History interface {
 	Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error)
 	Run(ctx context.Context, id int64) (alerting.Run, bool, error)

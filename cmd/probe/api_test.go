@@ -78,6 +78,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	var silence alerting.Silence
 	created := call("POST /silences", "", `{"service":"checkout","duration":"1h","reason":"test"}`, 201)
 	probetest.Must(t, json.Unmarshal([]byte(created), &silence))
+	call("POST /deploys", "", `{"service":"checkout","version":"2.4.1"}`, 201)
 	call("POST /incidents/{id}/acknowledge", incident, "", 200)
 	call("POST /bulletins", "", `{"title":"Slow mail","body":"Late.","impact":"slow","services":["checkout"]}`, 201)
 	call("POST /bulletins/{id}/updates", incident, update, 201)
@@ -90,7 +91,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		"/services": "", "/services/{name}": "checkout",
 		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
 		"/journeys/{name}/runs": journey, "/runs/{id}": "1", "/incidents": "", "/incidents/{id}": incident,
-		"/silences": "", "/notifiers": "",
+		"/silences": "", "/deploys": "", "/notifiers": "",
 		"/bulletins": "", "/actions": "", "/openapi.json": "",
 	} {
 		call("GET "+operation, subject, "", 200)
@@ -123,6 +124,11 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		{"GET /journeys/{name}/runs", "nothing", "", 404, "nothing"},
 		{"POST /journeys/{name}/release", journey, "", 409, "not quarantined"},
 		{"POST /silences", "", `{"service":"checkout","duration":60}`, 400, "duration"},
+		{"POST /deploys", "", `{"service":"chekout","version":"1"}`, 404, "did you mean"},
+		{"POST /deploys", "", `{"service":"dry-run-checkout","version":"1"}`, 404, "is a journey; name its service"},
+		{"POST /deploys", "", `{"service":"checkout","version":" "}`, 400, "version is missing"},
+		{"POST /deploys", "", `{"version":"1"}`, 400, "service is missing"},
+		{"POST /deploys", "", `{"service":"checkout","version":"` + strings.Repeat("a", 201) + `"}`, 400, "200 characters"},
 		{"POST /silences", "", `{"servce":"a"}`, 400, "servce"},
 		{"POST /bulletins", "", `{"title":"a","body":"b","services":["refund"]}`, 400, "not a public service"},
 		{"POST /bulletins/{id}/updates", incident, `{"body":"` + strings.Repeat("a", 70_000) + `"}`, 413, "64 KiB"},

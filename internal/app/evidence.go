@@ -18,7 +18,7 @@ func (m *Monitor) evidenceOptions(c *config.Config) evidence.Options {
 			services[s.Name] = s.Evidence
 		}
 	}
-	return evidence.Options{Services: services, TraceURL: c.TraceURL, Plan: m.runner.Plan, RunAt: m.runner.RunAt}
+	return evidence.Options{Services: services, TraceURL: c.TraceURL, Plan: m.runner.Plan, RunAt: m.runner.RunAt, Deploys: m.deployFacts(c)}
 }
 
 // explainIncidents answers the evaluator's questions until ctx ends.

@@ -32,6 +32,7 @@ type Monitor struct {
 	faults    *supervise.Faults
 	adapters  *adapters
 	checkIns  *checkins.Watch
+	deploys   *operator.Deploys
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
@@ -77,6 +78,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	m.deploys, err = operator.LoadDeploys(ctx, m.store)
+	if err != nil {
+		return err
+	}
 	checkIns, err := m.store.CheckIns(ctx)
 	if err != nil {
 		return err
@@ -109,7 +114,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Bulletins: m.bulletins, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
-		CheckIns: m.checkIns,
+		CheckIns: m.checkIns, Deploys: m.deploys,
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.current.Store(g)

@@ -44,6 +44,8 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		Token:   c.Listen.AdminToken,
 		URL:     c.Listen.AdminURL,
 		Site:    c.Site,
+
+		MarkDeploy: m.MarkDeploy,
 	}
 	var secrets []string
 	for _, app := range c.SlackApps {

@@ -62,6 +62,7 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	q.explainedAt = now
 
 	facts := in.facts(q)
+	facts.Deploys = in.deploys(i, q)
 	facts.Pods = q.answersWhenBad(facts, i.Readiness)
 	if q.safety {
 		facts = diagnosis.Facts{Bad: facts.Bad}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/diagnosis"
 	"github.com/probe/probe/internal/evidence/signals"
 	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/readiness/kubernetes"
@@ -32,6 +33,8 @@ type Options struct {
 	Plan func(journey string) []checks.PlannedStep
 	// RunAt runs a journey at a pod, or says why it may not.
 	RunAt func(ctx context.Context, journey string, pod checks.Pod) (checks.Result, error)
+	// Deploys, if set, gives the markers that bear on a journey of a service.
+	Deploys func(service, journey string) diagnosis.Deploys
 }
 
 // mostSurveys is how many incidents can have their pods asked at once. In a wider outage, the cause is hardly one pod.

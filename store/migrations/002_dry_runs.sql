@@ -17,3 +17,10 @@ CREATE TABLE check_ins (
     journey  TEXT PRIMARY KEY,
     document TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE deploys (
+    service  TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (service, at)
+) STRICT, WITHOUT ROWID;

@@ -8,14 +8,15 @@ import (
 
 // History is a service, or one of its journeys, over a range of time. Uptime is null without runs.
 type History struct {
-	From        time.Time  `json:"from"`
-	To          time.Time  `json:"to"`
-	StepSeconds int64      `json:"step_seconds"`
-	Uptime      *float64   `json:"uptime"`
-	Buckets     []Bucket   `json:"buckets"`
-	Signals     []Signal   `json:"signals"`
-	Incidents   []Incident `json:"incidents"`
-	Partial     string     `json:"partial,omitempty"`
+	From        time.Time         `json:"from"`
+	To          time.Time         `json:"to"`
+	StepSeconds int64             `json:"step_seconds"`
+	Uptime      *float64          `json:"uptime"`
+	Buckets     []Bucket          `json:"buckets"`
+	Signals     []Signal          `json:"signals"`
+	Incidents   []Incident        `json:"incidents"`
+	Deploys     []alerting.Deploy `json:"deploys"`
+	Partial     string            `json:"partial,omitempty"`
 }
 
 // Bucket sums up the runs that count towards uptime. Readiness is the lowest that they saw.
@@ -63,6 +64,18 @@ type Point struct {
 type ActionList struct {
 	Actions    []alerting.Action `json:"actions"`
 	NextCursor string            `json:"next_cursor,omitempty"`
+}
+
+// DeployList is a page of deploy markers.
+type DeployList struct {
+	Deploys    []alerting.Deploy `json:"deploys"`
+	NextCursor string            `json:"next_cursor,omitempty"`
+}
+
+// DeployRequest marks a deploy.
+type DeployRequest struct {
+	Service string `json:"service"`
+	Version string `json:"version"`
 }
 
 // BulletinList is a page of what operators have told customers.

@@ -20,6 +20,7 @@ type Options struct {
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
 	Bulletins *Bulletins
+	Deploys   *Deploys
 	CheckIns  *checkins.Watch
 	// Reload reads the config again, or says why it could not.
 	Reload func() error

@@ -12,7 +12,6 @@ import (
 // CheckIn takes what a job reports of itself. It returns nil only once that is on disk. It is no operator's action, so
 // it is kept among the journey's runs, and not in the record of actions.
 func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
-	const patience = 5 * time.Second
 	stored, awaited := a.options.CheckIns.Take(reported)
 	switch {
 	case !awaited && a.options.Runner.Journey(reported.Journey) == nil:
@@ -20,12 +19,21 @@ func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
 	case !awaited:
 		return refusal.Conflict(fmt.Sprintf("journey %q runs steps, and awaits no check-ins", reported.Journey))
 	}
+	if !reachesDisk(ctx, stored) {
+		return refusal.Unavailable("the check-in counts for now, but probe cannot store it, so a restart would lose it; send it again")
+	}
+	return nil
+}
+
+// reachesDisk waits for a write, for as long as a script's request can be kept waiting.
+func reachesDisk(ctx context.Context, stored <-chan struct{}) bool {
+	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	select {
 	case <-stored:
-		return nil
+		return true
 	case <-ctx.Done():
-		return refusal.Unavailable("the check-in counts for now, but probe cannot store it, so a restart would lose it; send it again")
+		return false
 	}
 }

@@ -139,6 +139,11 @@ func (c *Client) Silence(ctx context.Context, request apijson.SilenceRequest) (a
 	return call[alerting.Silence](ctx, c, http.MethodPost, "/silences", notify.Encode(request))
 }
 
+// MarkDeploy marks a deploy.
+func (c *Client) MarkDeploy(ctx context.Context, request apijson.DeployRequest) (alerting.Deploy, error) {
+	return call[alerting.Deploy](ctx, c, http.MethodPost, "/deploys", notify.Encode(request))
+}
+
 // Unsilence ends a silence.
 func (c *Client) Unsilence(ctx context.Context, id string) error {
 	_, err := call[apijson.Done](ctx, c, http.MethodDelete, "/silences/"+url.PathEscape(id), nil)

@@ -33,6 +33,7 @@ var rules = []func(Facts) []statement{
 	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding, proxyAnswer, phaseGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,
+	deployBefore, deployAfter,
 }
 
 // ranking puts what is specific, or upstream of the rest, first. The codes up to lastCause can be the likely cause;
@@ -41,7 +42,9 @@ var ranking = []string{
 	"dry_run_ignored", "tls", "dns", "one_version", "one_node", "one_zone", "one_pod", "in_front", "restarts", "pods_dropping",
 	"pool_exhausted", "descriptors_exhausted", "threads_exhausted", "slow_dependency", "breaker_open", "bulkhead_full",
 	"signal", "server_timing",
-	"cpu_saturated", "goroutines_piling_up", "rollout", "wrong_answer", "connect", "slow_network", "no_healthy_upstream", lastCause,
+	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy",
+	"wrong_answer", "connect", "slow_network", "no_healthy_upstream", lastCause,
+	"deploy_then_recovery", "deploy_marked_late", "deploy_nearby", "deploy_since",
 	"deadline", "hanging", "proxy_error", "every_pod", "some_pods", "readiness_blind", "slow_first_byte", "pod_dropped", "new_pods",
 }
 

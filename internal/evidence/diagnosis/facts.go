@@ -27,6 +27,8 @@ type Facts struct {
 	Changes []PodChange
 	// Survey holds the runs that went straight to pods.
 	Survey Survey
+	// Deploys has the deploy markers.
+	Deploys Deploys
 }
 
 // PodChange is a pod whose readiness changed.

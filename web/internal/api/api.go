@@ -43,13 +43,15 @@ type Actions interface {
 	Reload(by string) error
 }
 
-// API has the handlers. Every field but CheckIn is required.
+// API has the handlers. Every field but the functions is required.
 type API struct {
 	Reader  *query.Reader
 	Editor  *command.Editor
 	Monitor Monitor
 	Actions Actions
 	CheckIn func(ctx context.Context, reported checks.Result) error
+
+	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
 }
 
 // AddRoutes adds every route of the API.
@@ -72,6 +74,9 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/silences", read(a.listSilences))
 	routes.Protected("POST /api/v1/silences", write(http.StatusCreated, a.silence))
 	routes.Protected("DELETE /api/v1/silences/{id}", actOn("id", http.StatusOK, a.Actions.Unsilence))
+
+	routes.Protected("GET /api/v1/deploys", read(a.listDeploys))
+	routes.Protected("POST /api/v1/deploys", write(http.StatusCreated, a.markDeploy))
 
 	routes.Protected("GET /api/v1/bulletins", read(a.listBulletins))
 	routes.Protected("POST /api/v1/bulletins", write(http.StatusCreated, a.postBulletin))

@@ -41,6 +41,7 @@ func fromSeries(s query.Series) apijson.History {
 		Buckets:     apijson.Each(s.Buckets, apijson.FromRollup),
 		Signals:     apijson.Each(s.Signals, fromSignal),
 		Incidents:   apijson.Each(s.Incidents, apijson.FromIncident),
+		Deploys:     apijson.List(s.Deploys),
 		Partial:     s.Partial,
 	}
 	var total alerting.Counts

@@ -22,6 +22,7 @@ type chart struct {
 	Panels []panel
 	// Bands mark incidents, behind every panel.
 	Bands     []box
+	Deploys   []deployMark
 	Ticks     []time.Time
 	TickStyle string
 }
@@ -55,7 +56,7 @@ type plotter struct {
 func newChart(series query.Series, interval time.Duration) chart {
 	const tickIntervals = 5
 	p := plotter{Series: series, gap: series.Step + max(series.Step/2, interval*3/2)}
-	c := chart{Panels: []panel{p.outcomes(), p.latency()}, Bands: p.incidentBands(), TickStyle: "clock"}
+	c := chart{Panels: []panel{p.outcomes(), p.latency()}, Bands: p.incidentBands(), Deploys: p.deployMarks(), TickStyle: "clock"}
 	if series.Length > 24*time.Hour {
 		c.TickStyle = "day"
 	}

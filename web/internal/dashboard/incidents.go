@@ -36,6 +36,7 @@ type incidentPage struct {
 	frame
 	Incident   alerting.Incident
 	Deliveries []alerting.Receipt
+	Timeline   []timelineEntry
 	// Published has the incident's latest entries on the status page, if it has any.
 	Published []publishedEntry
 }
@@ -48,6 +49,9 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	}
 	page := incidentPage{frame: newFrame(r, who, "incidents", incident.Title), Incident: incident}
 	if page.Deliveries, err = d.Reader.Deliveries(r.Context(), incident.ID); err != nil {
+		return err
+	}
+	if page.Timeline, err = d.timeline(r.Context(), incident); err != nil {
 		return err
 	}
 	var bulletins []alerting.Bulletin

@@ -23,6 +23,9 @@ type servicePage struct {
 	Chart                  chart
 	Incidents              []alerting.Incident
 	IncidentCount          int
+	// Deploys has the latest of those on the chart, newest first.
+	Deploys     []alerting.Deploy
+	MoreDeploys int
 
 	// RunsOf is the journey whose runs are listed.
 	RunsOf  string
@@ -36,6 +39,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		journeysShown  = 50
 		runsShown      = 15
 		incidentsShown = 10
+		deploysShown   = 5
 	)
 	params := query.ParamsOf(r)
 	service, err := d.Reader.Service(params.Text("name"))
@@ -62,6 +66,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		OnlyBad:       params.Text("only") != "",
 	}
 	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)
+	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)
 	if len(service.Journeys) > 0 {
 		page.RunsOf = cmp.Or(journey, service.Journeys[0].Name)

@@ -68,6 +68,7 @@ type Series struct {
 	Buckets   []alerting.Rollup
 	Signals   []Signal
 	Incidents []alerting.Incident
+	Deploys   []alerting.Deploy
 	// Partial says what was left out, if anything.
 	Partial string
 }
@@ -102,6 +103,9 @@ func (r *Reader) Series(ctx context.Context, p *Params, service alerting.Service
 		return Series{}, err
 	}
 	if s.Signals, err = r.signals(ctx, service.Name, s.From, span.usesRollups()); err != nil {
+		return Series{}, err
+	}
+	if s.Deploys, err = r.DeploysAround(ctx, service.Name, s.From, to); err != nil {
 		return Series{}, err
 	}
 	s.Incidents, err = r.incidentsSince(ctx, service.Name, s.From)

@@ -1,0 +1,64 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// deployMark is a line across the chart. It stands for the deploys that are too close to draw apart.
+type deployMark struct {
+	X     float64
+	Label string
+}
+
+func (p plotter) deployMarks() []deployMark {
+	const leastApart = 5
+	var marks []deployMark
+	merged := 0
+	for _, d := range p.Deploys {
+		label := fmt.Sprintf("%s %s was deployed", d.Service, d.Version)
+		last := len(marks) - 1
+		if last >= 0 && p.x(d.At)-marks[last].X < leastApart {
+			merged++
+			marks[last].Label = fmt.Sprintf("%s, and %d more just before", label, merged)
+			continue
+		}
+		merged = 0
+		marks = append(marks, deployMark{X: p.x(d.At), Label: label})
+	}
+	return marks
+}
+
+// timelineEntry is something that happened in an incident, or a deploy about that time.
+type timelineEntry struct {
+	alerting.Entry
+	IsDeploy bool
+}
+
+// timeline sets the deploys from shortly before an incident, up to its end, among the incident's own entries.
+func (d *Dashboard) timeline(ctx context.Context, i alerting.Incident) ([]timelineEntry, error) {
+	const (
+		lookBack     = 30 * time.Minute
+		deploysShown = 20
+	)
+	deploys, err := d.Reader.DeploysAround(ctx, i.Service, i.Since.Add(-lookBack), cmp.Or(i.ResolvedAt, time.Now()))
+	if len(deploys) > deploysShown {
+		// Those about the start may have caused the incident, and the last may have ended it.
+		deploys = slices.Delete(deploys, deploysShown*3/4, len(deploys)-deploysShown/4)
+	}
+	var entries []timelineEntry
+	for _, deploy := range deploys {
+		text := fmt.Sprintf("%s %s, marked by %s", deploy.Service, deploy.Version, deploy.By)
+		entries = append(entries, timelineEntry{Entry: alerting.Entry{At: deploy.At, Text: text}, IsDeploy: true})
+	}
+	for _, entry := range i.Timeline {
+		entries = append(entries, timelineEntry{Entry: entry})
+	}
+	slices.SortStableFunc(entries, func(a, b timelineEntry) int { return a.At.Compare(b.At) })
+	return entries, err
+}
