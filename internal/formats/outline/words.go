@@ -1,0 +1,166 @@
+package outline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Weight is how much the words of an error say.
+type Weight int
+
+// The weights.
+const (
+	// Vague words say no more than a status does: "Something went wrong. Please try again later."
+	Vague Weight = iota
+	// Slight words name what failed, and no reason: "Could not load the cart."
+	Slight
+	// Specific words say several things that a stock phrase would not.
+	Specific
+	// Telling words give a reason, or name a part that failed: "connection refused", "the database is down".
+	Telling
+)
+
+func set(list string) map[string]bool {
+	all := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		all[word] = true
+	}
+	return all
+}
+
+var (
+	// failureWords say that something failed, and not why.
+	failureWords = set(`error errors err exception fail fails failed failing failure fault fatal unavailable unable cannot cant couldnt
+		not no invalid bad wrong down timeout timed denied forbidden unauthorized unauthorised unauthenticated unknown unexpected problem
+		problems issue issues trouble unprocessable unhandled uncaught broken didnt doesnt isnt wasnt offline panic unhealthy degraded
+		rejected aborted cancelled canceled conflict gone many large blocked lost closed`)
+	// fillerWords are the rest of what stock phrases and statuses are made of.
+	fillerWords = set(`a about access action admin administrator after again all allowed already am an and another any api apologies
+		apologise apologize app application are as at available aware back be been before being bit browser but by call can check client
+		code come complete completed condition contact content continue continues could currently customer details did difficulties do does
+		during either encountered end entity execute executing execution exist exists experiencing few fix fixing for found from fulfill
+		fulfilling gateway general generic get go going got had handle handling happened has have having help here home homepage how http i
+		id if implemented in inconvenience information internal into investigating is it its just know later let like load loading log
+		logged logs look looking looks may me media message method minute minutes moment moments more much my need notified now
+		occured occurred of oh ok on oops operation or our ours out owner page patience perform persists please possible prevented process
+		processing quite re reach received ref reference refresh reload report request requested requests resolve resource respond response
+		result retry return returned right runtime seconds see seems server servers service services shop shortly should side site so some
+		something soon sorry status store support system team technical temporarily temporary thank thanks that the their there theres
+		this time to too trace correlation try trying type uh unsuccessful up upstream url us very wait was we website well went were weve
+		what when while whoops will with working would yet you your youre nginx apache openresty about blank true false
+		ein fehler ist aufgetreten interner serverfehler bitte versuchen sie es später erneut une erreur est survenue interne du serveur
+		veuillez réessayer plus tard se ha producido ocurrido un interno del servidor algo salió mal`)
+	// reasonWords give a reason by themselves.
+	reasonWords = set(`refused reset unreachable expired exhausted exceeded exceeds maintenance deadlock deadlocked suspended revoked disabled
+		deactivated readonly corrupt corrupted malformed undefined nil overloaded overflow quota insufficient deprecated retired sunset
+		discontinued unsupported mismatch throttled throttling locked violates violation segfault oom misconfigured untrusted evicted
+		decommissioned unpaid overdue incompatible saturated starved misconf clusterdown sqlstate`)
+	// partWords name a part of a system or of a request. They give a reason beside a word of failure.
+	partWords = set(`database db sql sqlite postgres postgresql mysql mariadb mongo mongodb redis memcached cache elasticsearch opensearch
+		kafka rabbitmq broker queue disk space memory heap file files directory filesystem volume storage bucket socket connection
+		connections connect pool thread threads worker workers dns host hostname certificate tls ssl handshake token key signature secret
+		credentials password permission permissions license licence subscription billing config configuration variable flag migration
+		migrations table column relation schema index shard shards replica primary leader quorum cluster transaction lock query field
+		parameter argument header property properties module class function template version region route circuit breaker dependency
+		provider vault ldap smtp clock stock limit capacity deployment`)
+	// stateWords are words of failure beside a part, and harmless elsewhere.
+	stateWords = set(`full missing required open reached read removed pending stale null empty lag mismatched low starting shutting`)
+	wellWords  = set(`0 ok none null nil false success successful noerror noerrors na`)
+
+	// stockPhrases are on the default error pages of common servers, whatever the reason for the error.
+	stockPhrases = regexp.MustCompile(`either the server is overloaded or|maintenance downtime or capacity problems|` +
+		`temporary overload(ing)? or (scheduled )?maintenance|error or misconfiguration|no explicit mapping for /error.*|whitelabel|` +
+		`you (don.t|do not) have (the )?permission to access.*|could not verify that you are authorized.*|` +
+		`might have been removed, had its name changed.*|too much traffic or a configuration error|` +
+		`(may|might) (be|have) .* or .*|the full stack trace of the root cause.*|did not find a current representation.*|` +
+		`custom error settings.*|(server|client)-side exception.*|deadline.exceeded`)
+	// machineWords are written by programs and not by people: the name of an errno or of an exception.
+	machineWords = regexp.MustCompile(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
+		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|no such |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b`)
+	identifier = regexp.MustCompile(`\S+@\S+|https?://\S+|\b[\w-]*\d[\w-]*`)
+	// serviceWords name a part if a name goes with them, as in "inventory service" or "payment gateway".
+	serviceWords = set(`service api gateway upstream backend server`)
+)
+
+// words splits a text into words in lower case, also where they are written as oneWord or ONE_WORD.
+func words(text string) []string {
+	var spaced strings.Builder
+	var last rune
+	for _, r := range text {
+		switch {
+		case r == '\'' || r == '’':
+			continue
+		case !unicode.IsLetter(r):
+			r = ' '
+		case unicode.IsUpper(r) && unicode.IsLower(last):
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	return strings.Fields(spaced.String())
+}
+
+// Weigh says how much the words of an error say. It knows English, and takes other languages by their number of words.
+// own is the names of what was asked, such as the journey and its URL. To repeat those is to say nothing.
+func Weigh(text string, own ...string) Weight {
+	const several = 3
+	text = text[:min(len(text), 2*longestError)]
+	if at := stockPhrases.FindStringIndex(asciiLower(text)); at != nil {
+		return Weigh(text[:at[0]]+" "+text[at[1]:], own...)
+	}
+	ownWords := words(strings.Join(own, " "))
+	all := words(identifier.ReplaceAllString(text, " "))
+	isContent := func(word string) bool {
+		return len(word) > 1 && !failureWords[word] && !fillerWords[word] && (!slices.Contains(ownWords, word) || partWords[word])
+	}
+	var content int
+	var hasReason, hasPart, hasFailure bool
+	for i, word := range all {
+		if isContent(word) {
+			content++
+		}
+		besideName := i > 0 && isContent(all[i-1]) || word == "upstream" && i+1 < len(all) && isContent(all[i+1])
+		hasReason = hasReason || reasonWords[word]
+		hasPart = hasPart || partWords[word] || serviceWords[word] && besideName
+		hasFailure = hasFailure || failureWords[word] || stateWords[word]
+	}
+	switch {
+	case content == 0:
+		return Vague
+	case hasReason, hasPart && hasFailure, machineWords.MatchString(text):
+		return Telling
+	case content >= several:
+		return Specific
+	}
+	return Slight
+}
+
+// asciiLower keeps every byte in its place, which strings.ToLower does not.
+func asciiLower(text string) string {
+	lower := []byte(text)
+	for i, b := range lower {
+		if 'A' <= b && b <= 'Z' {
+			lower[i] = b + 'a' - 'A'
+		}
+	}
+	return string(lower)
+}
+
+// isAboutFailure tells "Payments are unavailable" from "Your trial has expired" and other notices of a healthy page.
+func isAboutFailure(text string) bool {
+	return soundsLikeMachine(text) || slices.ContainsFunc(words(text), func(word string) bool {
+		return failureWords[word] && word != "no" && word != "not" || word == "maintenance" || word == "disabled"
+	})
+}
+
+var networkError = regexp.MustCompile(`(?i)connection (refused|reset|timed out)|i/o timeout|no space left|read-only (mode|file|trans)`)
+
+func soundsLikeMachine(text string) bool {
+	text = text[:min(len(text), longestError)]
+	return machineWords.MatchString(text) || networkError.MatchString(text)
+}
+
+func saysAllIsWell(text string) bool { return wellWords[plainName(text)] }
