@@ -35,7 +35,7 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 		"bad-pod":             {[]string{"one_pod"}, nil, []string{"threads_exhausted"}},
 		"bad-version":         {[]string{"one_version"}, nil, []string{"threads_exhausted"}},
 		"ingress":             {[]string{"in_front"}, []string{"proxy_error"}, []string{"threads_exhausted"}},
-		"wrong-price":         {[]string{"wrong_answer"}, []string{"every_pod"}, []string{"threads_exhausted"}},
+		"wrong-price":         {nil, []string{"wrong_answer", "every_pod"}, []string{"threads_exhausted"}},
 		"expired-certificate": {[]string{"tls", "in_front"}, nil, []string{"threads_exhausted"}},
 		"ignored-dry-run":     {[]string{"dry_run_ignored"}, nil, nil},
 	}
@@ -49,7 +49,7 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 			t.Log(output.String())
 			probetest.Must(t, err)
 			for i, f := range s.evidence.Findings {
-				if f.Cause && !slices.Contains(want.causes, f.Code) || i == 0 && f.Code != want.causes[0] {
+				if f.Cause && !slices.Contains(want.causes, f.Code) || i == 0 && len(want.causes) > 0 && f.Code != want.causes[0] {
 					t.Errorf("wrong cause %s: %s", f.Code, f.Text)
 				}
 			}

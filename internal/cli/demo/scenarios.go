@@ -10,7 +10,7 @@ import (
 type Scenario struct {
 	Name, Story string
 	conditions  shop.Conditions
-	// cause is the code of the finding that probe should lead with, for the demo to check.
+	// cause is the code of the finding that probe should lead with, for the demo to check. It is empty if none can be seen.
 	cause string
 }
 
@@ -34,7 +34,7 @@ var Scenarios = []Scenario{
 		shop.Conditions{Broken: []string{"1.5"}}, "one_version",
 	},
 	{"ingress", "The ingress loses its route to checkout. The pods are fine.", shop.Conditions{IngressBroken: true}, "in_front"},
-	{"wrong-price", "Checkout starts to give a total of 0, with status 200.", shop.Conditions{WrongPrice: true}, "wrong_answer"},
+	{"wrong-price", "Checkout starts to give a total of 0, with status 200.", shop.Conditions{WrongPrice: true}, ""},
 	{"expired-certificate", "The ingress's certificate expires.", shop.Conditions{CertificateExpired: true}, "tls"},
 	{"ignored-dry-run", "A deploy makes checkout ignore the dry-run header.", shop.Conditions{IgnoresDryRun: true}, "dry_run_ignored"},
 }

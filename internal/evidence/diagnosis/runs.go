@@ -38,15 +38,6 @@ func withStatus(step checks.StepResult) string {
 	return fmt.Sprint(" with status ", step.Status)
 }
 
-func unreachable(f Facts) []statement {
-	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect, checks.ClassAuth} {
-		if runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class }); len(runs) > 0 {
-			return found(string(class), runs[len(runs)-1].Failure.Message)
-		}
-	}
-	return nil
-}
-
 func wrongAnswer(f Facts) []statement {
 	runs := f.mostly(func(r checks.Result) bool {
 		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) &&

@@ -1,0 +1,19 @@
+package secret
+
+import "regexp"
+
+var (
+	emailAddress = regexp.MustCompile(`[\pL\pN._+-]+(?:@|%40)(?:[\pL\pN-]+\.)+\pL{2,}`)
+	// Cards have 13 to 19 digits, written in one piece or in groups.
+	cardNumber = regexp.MustCompile(`\d{13,}|\b\d{4}(?:[ -]\d{3,6}){2}(?:[ -]\d{1,5}){1,2}\b|\b\d{4}[ -]\d{6}[ -]\d{4,5}\b`)
+	// Errors of database drivers quote their URL, whose password probe cannot know.
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+@`)
+)
+
+// HidePersonal masks e-mail addresses, numbers that could be a card's, and the passwords in URLs.
+// It is for a server's words that go to more people than the answer itself does.
+func HidePersonal(text string) string {
+	text = urlPassword.ReplaceAllString(text, "${1}"+Hidden+"@")
+	text = emailAddress.ReplaceAllString(text, "[e-mail]")
+	return cardNumber.ReplaceAllString(text, "[number]")
+}
