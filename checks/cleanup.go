@@ -103,7 +103,9 @@ func (r *run) explainCleanup(result *Result) {
 		if a.transcript != nil {
 			a.shown.Transcript = a.transcript.Texts(r.Secrets())[0]
 		}
+		r.show(&a.taken, &a.shown, a.failure != nil)
 		if a == r.blocker {
+			result.Steps[len(result.Steps)-1].Answer = a.shown.Answer
 			result.Steps[len(result.Steps)-1].Transcript = a.shown.Transcript
 		} else {
 			result.Cleanup = append(result.Cleanup, CleanupResult{StepResult: a.shown, Failure: a.failure, Earlier: a.isEarlier})

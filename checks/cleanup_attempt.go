@@ -17,6 +17,7 @@ import (
 // attempt is one try of a cleanup step.
 type attempt struct {
 	shown      StepResult
+	taken      takenStep
 	transcript *transcript.Transcript
 	// failure is nil if the step passed. It can be proven and still fail an expectation.
 	failure *Failure
@@ -90,6 +91,7 @@ func (c *cleanupRound) askAndProve(ctx context.Context, s *step.Step) *attempt {
 	}
 	c.dropStalledTimings(start, out)
 	a.shown = publicStepResult(s, out)
+	a.taken = takenStep{step: s, Latest: step.Latest{Exchange: c.Latest.Detached()}}
 	if failure != nil {
 		a.failure = publicFailure(s, failure)
 	}

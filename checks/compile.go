@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/probe/probe/checks/internal/expr"
+	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/step"
@@ -32,11 +34,13 @@ type Journey struct {
 	name string
 	slow time.Duration
 	// compiled is what its runs need, and tracked is what a ledger knows of it.
-	compiled  step.Journey
-	tracked   ledger.Journey
-	ownLedger *Ledger      // for runs that are given none; nil without dry runs or writes
-	writes    *writes      // nil without any
-	each      *eachAddress // nil unless it takes its host's addresses in turn
+	compiled    step.Journey
+	tracked     ledger.Journey
+	ownLedger   *Ledger      // for runs that are given none; nil without dry runs or writes
+	writes      *writes      // nil without any
+	each        *eachAddress // nil unless it takes its host's addresses in turn
+	edition     edition
+	ownLastPass atomic.Pointer[kept.LastPass] // for runs that are given no ledger
 }
 
 // Name returns the journey's name.
@@ -75,6 +79,7 @@ func Compile(spec Spec) (*Journey, error) {
 	if spec.ReuseConnections {
 		j.compiled.Kept = transport.NewShare(j.compiled.Dialer, j.compiled.Home, j.compiled.ServerName)
 	}
+	j.edition = editionOf(spec)
 	j.describeForLedger()
 	return j, nil
 }

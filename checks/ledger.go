@@ -39,6 +39,7 @@ type LedgerOptions struct {
 type Ledger struct {
 	state        ledger.Ledger
 	addressTurns addressTurns
+	lastPasses   lastPasses
 }
 
 // NewLedger returns a ledger that starts from the given records.
@@ -74,6 +75,7 @@ func NewLedger(options LedgerOptions) *Ledger {
 // so that a rename and a later edit do not add up to a release.
 func (l *Ledger) Follow(journeys []*Journey) {
 	l.addressTurns.follow(journeys)
+	l.lastPasses.follow(journeys)
 	l.state.Follow(convertAll(journeys, func(j *Journey) *ledger.Journey { return &j.tracked }))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
@@ -21,9 +22,13 @@ type run struct {
 	journey *Journey
 	// noNextRun is RunOptions.VerifyAfter: no later run will verify this one.
 	noNextRun bool
+	// keepsAll is RunOptions.KeepAnswers.
+	keepsAll bool
 	// recorded is the record of the step that is being taken.
 	recorded report.Step
-	passed   []passedStep
+	// taken has one for each of the result's steps, but for a cleanup step that has stopped the run.
+	taken    []takenStep
+	lastPass *kept.LastPass
 	// unverified is a dry run that failed, and whose write is still to be looked for.
 	unverified *sentDryRun
 
@@ -118,7 +123,8 @@ func (j *Journey) claimant(options RunOptions) string {
 }
 
 func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
-	r := &run{journey: j, noNextRun: options.VerifyAfter}
+	r := &run{journey: j, noNextRun: options.VerifyAfter, keepsAll: options.KeepAnswers, lastPass: j.lastPassFor(options)}
+	r.taken = make([]takenStep, 0, len(j.compiled.Steps))
 	r.Journey = &j.compiled
 	r.Turn = turn
 	r.TraceID = report.NewTraceID()
@@ -170,14 +176,17 @@ func (r *run) whyDropped(ctx context.Context, result *Result) error {
 	return r.ownTrouble(result)
 }
 
-// explain adds the transcripts and, if the run has gone wrong, what each step that passed saw.
+// explain adds the transcripts, the answers and, if the run has gone wrong, what each step that passed saw.
 func (r *run) explain(result *Result) {
 	r.Budget.Explaining = true
 	if result.Outcome != Pass && !r.Trace {
-		for i, p := range r.passed {
-			result.Steps[i].Checks = publicChecks(r.Recheck(p.step, p.answer))
+		for i, t := range r.taken {
+			if t.judged != nil {
+				result.Steps[i].Checks = publicChecks(r.Recheck(t.step, t.judged))
+			}
 		}
 	}
 	writeTranscripts(&r.Run, result.Steps)
+	r.keepAnswers(result)
 	r.explainCleanup(result)
 }

@@ -73,14 +73,13 @@ func (r *run) verifyAfterFailure(result *Result) (foundWrite bool) {
 	}
 	failure := result.Failure
 	taken := len(result.Steps)
-	passed := len(r.passed)
 	err := r.verifyAgain(r.Budget.Overtime(limit), *r.unverified, result)
-	r.passed = r.passed[:passed]
 	if err == nil && result.Failure.Class == ClassProof {
 		result.Duration += result.Steps[taken].Duration
 		return true
 	}
 	result.Steps = result.Steps[:taken]
+	r.taken = r.taken[:taken]
 	result.Failure = failure
 	r.Transcript.KeepSteps(taken)
 	return false

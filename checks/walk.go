@@ -5,17 +5,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 )
-
-// passedStep is kept until the run ends, in case a later step fails.
-type passedStep struct {
-	step   *step.Step
-	answer *answer.Answer
-}
 
 // walk takes the steps in order until one fails, and records them in result.
 func (r *run) walk(ctx context.Context, result *Result) error {
@@ -66,8 +59,9 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	}
 	r.dropStalledTimings(start, out)
 	result.Steps = append(result.Steps, publicStepResult(s, out))
+	r.taken = append(r.taken, takenStep{step: s, Latest: r.Latest})
 	if failure == nil {
-		r.passed = append(r.passed, passedStep{s, r.Scope.Answer})
+		r.taken[len(r.taken)-1].judged = r.Scope.Answer
 		return nil
 	}
 	result.Outcome = Fail

@@ -17,19 +17,29 @@ func cover(text string, spans []span) string {
 	if len(spans) == 0 {
 		return text
 	}
-	slices.SortStableFunc(spans, func(a, b span) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
-	})
 	var out strings.Builder
 	done := 0
-	for _, s := range spans {
-		if s.end <= done {
-			continue
-		}
+	for _, s := range outermost(spans) {
 		out.WriteString(text[done:max(done, s.start)])
 		out.WriteString(s.label)
 		done = s.end
 	}
 	out.WriteString(text[done:])
 	return out.String()
+}
+
+// outermost sorts the spans in place, and leaves out those that lie within others.
+func outermost(spans []span) []span {
+	slices.SortStableFunc(spans, func(a, b span) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
+	})
+	outer := spans[:0]
+	done := 0
+	for _, s := range spans {
+		if s.end > done {
+			outer = append(outer, s)
+			done = s.end
+		}
+	}
+	return outer
 }

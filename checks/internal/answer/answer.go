@@ -2,6 +2,7 @@
 package answer
 
 import (
+	"bytes"
 	"errors"
 	"mime"
 	"net/http"
@@ -26,6 +27,8 @@ const (
 	SmallBody = 256 << 10
 	// BodyHead is as much of a body as is ever quoted from.
 	BodyHead = 64 << 10
+	// discardedHead is as much as stays of a body that is let go.
+	discardedHead = 8 << 10
 )
 
 var errBodyNotKept = errors.New("the body was not kept")
@@ -52,6 +55,10 @@ type Answer struct {
 	Latency time.Duration
 	// Passed is set once the answer's step has passed.
 	Passed bool
+
+	// size counts the bytes that came, if Body lacks some. head is the start of a body that has been let go.
+	size int
+	head []byte
 
 	json    ref.Val
 	jsonErr error
@@ -83,9 +90,11 @@ func (a *Answer) ForgetParsed() {
 	a.xml, a.xmlErr = nil, nil
 }
 
-// Discard lets go of a large body.
+// Discard lets go of a large body, all but its start.
 func (a *Answer) Discard() {
 	if a.IsLarge() {
+		a.size = len(a.Body)
+		a.head = bytes.Clone(a.Body[:discardedHead])
 		a.Body = nil
 		a.Unusable = errBodyNotKept
 		a.ForgetParsed()

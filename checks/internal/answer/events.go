@@ -36,6 +36,7 @@ func (a *Answer) ReadEvents(res *http.Response, isWanted func(event *Answer) boo
 		return whole
 	}
 	a.Body = events.found.Body
+	a.size = 0
 	a.Unusable = nil
 	a.CutShort = false
 	a.Budget.Body.Fit(0)

@@ -25,10 +25,12 @@ func (a *Answer) Read(res *http.Response) (whole bool) {
 	case tooLarge || err == nil && int64(len(wire)) > wireLimit:
 		a.Body = decodeHead(wire, encoding)
 		a.Unusable = TooLargeError(limit)
+		a.size = sizeOf(res.ContentLength, int(limit)+1)
 	case err != nil:
 		a.Body = decodeHead(wire, encoding)
 		a.Unusable = err
 		a.CutShort = true
+		a.size = len(wire)
 	default:
 		whole = true
 		a.endsWithConnection = res.Close && res.ContentLength < 0 && res.TransferEncoding == nil
@@ -53,7 +55,9 @@ func (a *Answer) Skim(res *http.Response) (whole bool) {
 		a.Unusable = errBodyNotKept
 	}
 	if err == nil && !whole {
-		_, err = io.CopyN(io.Discard, res.Body, limit+1-int64(len(wire)))
+		var rest int64
+		rest, err = io.CopyN(io.Discard, res.Body, limit+1-int64(len(wire)))
+		a.size = len(wire) + int(rest)
 		whole = err == io.EOF //nolint:errorlint // anything that wraps it is a broken transfer
 	}
 	if err != nil && !whole {

@@ -22,6 +22,18 @@ func (j *JSON) NewSlot(t *Template) jsondoc.Value {
 // HasTemplate reports whether the document can differ from run to run.
 func (j *JSON) HasTemplate() bool { return len(j.templates) > 0 }
 
+// Expressions lists those of all its templates.
+func (j *JSON) Expressions() (all []*Expression) {
+	for _, t := range j.templates {
+		for _, p := range t.Parts {
+			if p.Expr != nil {
+				all = append(all, p.Expr)
+			}
+		}
+	}
+	return all
+}
+
 // Fill returns the document with every template replaced by its result.
 func (j *JSON) Fill(s *Scope) (jsondoc.Value, error) { return j.fill(j.Outline, s) }
 

@@ -4,6 +4,7 @@ package report
 
 import (
 	"crypto/x509"
+	"net/netip"
 	"time"
 )
 
@@ -94,4 +95,21 @@ type Handshake struct {
 	Version       uint16
 	// Protocol is the application protocol that was agreed, such as h2.
 	Protocol string
+	// LeafName tells the server's own certificate from any other.
+	LeafName string
+}
+
+// Peer is the server that a step has reached, or has tried to.
+type Peer struct {
+	// Address is not valid if no address was found, or a proxy chose it.
+	Address netip.AddrPort
+	// Certificate is as [Handshake.LeafName], also for one that was refused.
+	Certificate string
+}
+
+// Var is a value that a run has drawn for one of its journey's vars.
+type Var struct {
+	Name     string
+	JSON     []byte
+	IsSecret bool
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/transport"
@@ -25,6 +26,7 @@ func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Adm
 			req.Header.Set("X-Forwarded-Proto", scheme) // as the ingress would, or the pod may redirect to https
 		}
 	}
+	r.Latest.Exchange = answer.Exchange{URL: req.URL, IsForToken: s.IsShared}
 	if s.isAwaited() && !r.Scope.Previewing {
 		ctx = r.Budget.AwaitProof(ctx)
 	}

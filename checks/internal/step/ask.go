@@ -14,6 +14,7 @@ import (
 // An error means that the run says nothing about the service.
 func (r *Run) Ask(ctx context.Context, s *Step, out *report.Step) (*report.Failure, error) {
 	r.Transcript.BeginStep()
+	r.Latest = Latest{}
 	if s == r.Journey.Steps[0] {
 		if err := r.SetFirstVars(); err != nil {
 			return r.failureOf(err)
@@ -38,6 +39,7 @@ func (r *Run) Ask(ctx context.Context, s *Step, out *report.Step) (*report.Failu
 
 func (r *Run) askOnce(ctx context.Context, s *Step, out *report.Step) (*report.Failure, error) {
 	r.timer = timer{}
+	r.Latest = Latest{}
 	reply, err := s.Send(ctx, r, out)
 	r.Budget.EndProofWait()
 	r.remarkOnPin()

@@ -25,6 +25,7 @@ type Capture struct {
 
 // compileJudgement compiles what a step asks of its answer, whatever its protocol.
 func (c *Compiler) compileJudgement(at Path, s *Step, spec Spec) {
+	s.speaksOfLogin = suggestsLogin(s.Name + " " + s.ShownURL)
 	if spec.JSONSchema != "" {
 		s.schema = c.compileSchema(at.To("json_schema"), spec.JSONSchema)
 		s.NeedsBody = true
@@ -40,6 +41,7 @@ func (c *Compiler) compileJudgement(at Path, s *Step, spec Spec) {
 			isSecret := e.MakesCode || secret.Suggests(f.Name+" "+e.Shown)
 			s.Captures = append(s.Captures, Capture{name: f.Name, value: e, isSecret: isSecret})
 			s.NeedsBody = s.NeedsBody || e.ReadsBody()
+			s.speaksOfLogin = s.speaksOfLogin || isSecret
 		}
 		c.captured = append(c.captured, f.Name)
 	}

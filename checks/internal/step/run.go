@@ -46,6 +46,9 @@ type Run struct {
 	// SentAt is when the latest step left.
 	SentAt        time.Time
 	GaveUpPolling bool
+	Latest        Latest
+	// FirstVars has the values that the journey's own vars began with.
+	FirstVars []report.Var
 
 	hasFirstVars bool
 	guard        guard.Guard
@@ -101,7 +104,7 @@ func (r *Run) prepare(start time.Time) {
 // route is the journey's usual way to its servers.
 func (r *Run) route() transport.Route {
 	j := r.Journey
-	return transport.Route{Dialer: j.Dialer, Pool: r.pool, Home: j.Home, ServerName: j.ServerName, Pin: r.Pin}
+	return transport.Route{Dialer: j.Dialer, Pool: r.pool, Home: j.Home, ServerName: j.ServerName, Pin: r.Pin, Peer: &r.Latest.Peer}
 }
 
 // End gives back the run's memory and closes its own connections.

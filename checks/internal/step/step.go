@@ -94,6 +94,8 @@ type Step struct {
 	Verify, Verifies *Step
 	// HasOwnView says that the verify of one run might not see the write of the run before.
 	HasOwnView bool
+	// speaksOfLogin says that its name, its URL or a capture suggests a credential.
+	speaksOfLogin bool
 }
 
 // IsDryRun reports whether the step is permitted as a dry run.

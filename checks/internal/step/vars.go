@@ -2,12 +2,15 @@ package step
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -15,6 +18,10 @@ import (
 type variable struct {
 	name  string
 	value *expr.JSON
+	// isSecret says that an expression makes the value from a secret, into a form that may not be known as one.
+	isSecret bool
+	// holdsSecret says that one was inserted into the value.
+	holdsSecret bool
 }
 
 // CompileVars compiles the values that a run starts with. Each can read those before it.
@@ -23,10 +30,20 @@ func (c *Compiler) CompileVars(vars []Field) {
 		at := Path{"vars", f.Name}
 		c.checkVarName(at, f.Name)
 		if value := c.JSONTemplate(at, f.Value); value != nil {
-			c.Journey.vars = append(c.Journey.vars, variable{name: f.Name, value: value})
+			v := variable{name: f.Name, value: value, isSecret: c.isMadeOfSecret(value)}
+			v.holdsSecret = slices.ContainsFunc(f.Value.Fragments(), expr.Fragment.IsSecret)
+			c.Journey.vars = append(c.Journey.vars, v)
 		}
 		c.captured = append(c.captured, f.Name)
 	}
+}
+
+func (c *Compiler) isMadeOfSecret(value *expr.JSON) bool {
+	isSecretVar := func(v variable) bool { return v.isSecret || secret.Suggests(v.name) || v.holdsSecret }
+	return slices.ContainsFunc(value.Expressions(), func(e *expr.Expression) bool {
+		readsSecret := slices.ContainsFunc(c.Journey.vars, func(v variable) bool { return isSecretVar(v) && slices.Contains(e.Vars, v.name) })
+		return readsSecret || e.MakesCode || strings.Contains(e.Shown, "${")
+	})
 }
 
 var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -42,6 +59,7 @@ func (r *Run) SetFirstVars() error {
 	if r.hasFirstVars {
 		return nil
 	}
+	r.FirstVars = nil
 	for _, v := range r.Journey.vars {
 		filled, err := v.value.Fill(&r.Scope)
 		if err != nil {
@@ -56,6 +74,7 @@ func (r *Run) SetFirstVars() error {
 			r.Scope.Secrets.Add(string(text), redact.Hidden)
 		}
 		r.Scope.Set(v.name, value)
+		r.FirstVars = append(r.FirstVars, report.Var{Name: v.name, JSON: document.Body, IsSecret: v.isSecret})
 	}
 	r.hasFirstVars = true
 	return nil

@@ -103,7 +103,7 @@ func (n note) lines(known redact.Secrets) []string {
 	if !strings.HasPrefix(http.DetectContentType(n.body), "text/") && !strings.HasPrefix(n.header.Get("Content-Type"), "multipart/") {
 		return append(lines, "", fmt.Sprintf("(%d bytes that are not text)", n.size))
 	}
-	body := hideInMarkup(known.Hide(string(n.body)))
+	body := secret.HideInForms(known.Hide(string(n.body)))
 	if len(body) > longestShownBody {
 		body = body[:longestShownBody] + fmt.Sprintf("… (%d bytes in all)", n.size)
 	}
@@ -115,8 +115,6 @@ var (
 	cookieValue = regexp.MustCompile(`=[^;]+`)
 	// onlyLabels is a header value of which nothing is left but names, and perhaps a scheme.
 	onlyLabels = regexp.MustCompile(`^(\w+ )?(\$\{[^}]*\}|\[hidden\]|` + expr.PlaceholderPattern + `)$`)
-	formField  = regexp.MustCompile(`(?is)<(?:input|meta)\b[^>]*>`)
-	fieldValue = regexp.MustCompile(`(?is)\b(value|content)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)`)
 )
 
 func headerLine(name, value string, known redact.Secrets) string {
@@ -141,16 +139,6 @@ func hideCookie(cookie string) string {
 		return redact.Hidden
 	}
 	return cookieValue.ReplaceAllString(cookie, "="+redact.Hidden)
-}
-
-// hideInMarkup hides the tokens in a page's forms, whether or not a step captures them.
-func hideInMarkup(text string) string {
-	return formField.ReplaceAllStringFunc(text, func(tag string) string {
-		if !secret.Suggests(fieldValue.ReplaceAllString(tag, "")) {
-			return tag
-		}
-		return fieldValue.ReplaceAllString(tag, `$1="`+redact.Hidden+`"`)
-	})
 }
 
 // printable keeps a server's text from steering a terminal.

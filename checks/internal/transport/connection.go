@@ -28,6 +28,7 @@ type connection struct {
 	connectionKey
 	openedAt  time.Time
 	host      *host.Host
+	peer      report.Peer
 	handshake *report.Handshake // nil without TLS
 	forwarder *url.URL          // the proxy that it leads to, if that is to forward each request
 	streams   *http.ClientConn  // set if it speaks HTTP/2

@@ -23,11 +23,13 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 		return nil, err
 	}
 	c := &connection{connectionKey: dest.connectionKey, openedAt: time.Now(), host: host.From(ctx)}
+	defer func() { notePeer(dest.peer, c.peer) }()
 	address := dest.address()
 	isPlainHTTP1 := dest.to.Scheme == "http" && slices.Contains(protocols, http1)
 	switch {
 	case proxy == nil:
 		c.Conn, err = d.dialServer(ctx, address, timings)
+		c.peer.Address = dialledAddress(address, c.Conn, err)
 	case isPlainHTTP1 && address == dest.to.Address && !isSOCKS(proxy):
 		c.forwarder = proxy
 		c.Conn, err = d.dialProxy(ctx, proxy, timings)
@@ -47,10 +49,12 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 	}
 	secure, err := d.shakeHands(ctx, c.Conn, config, timings)
 	if err != nil {
+		c.peer.Certificate = refusedCertificate(err)
 		return nil, &DialError{report.TLS, address, err}
 	}
 	c.Conn = secure
 	c.handshake = handshakeOf(secure, dest.to)
+	c.peer.Certificate = c.handshake.LeafName
 	return c, nil
 }
 

@@ -26,6 +26,8 @@ type Route struct {
 	HTTP2Only bool
 	// Pin is nil if any address of a host will do.
 	Pin *Pin
+	// Peer, if set, is told of each server that the route reaches or tries to.
+	Peer *report.Peer
 }
 
 // destination is a route to one origin.
@@ -34,6 +36,7 @@ type destination struct {
 	dialer     *Dialer
 	serverName string // if it is not the origin's host
 	isHome     bool   // it is the journey's own host
+	peer       *report.Peer
 }
 
 func (r Route) destination(ctx context.Context, to guard.Origin, timings *report.Timings) (destination, error) {
@@ -42,7 +45,7 @@ func (r Route) destination(ctx context.Context, to guard.Origin, timings *report
 		return destination{}, err
 	}
 	to.Scheme = cmp.Or(r.Scheme, to.Scheme)
-	d := destination{connectionKey: connectionKey{to: to, pinned: pinned, http2Only: r.HTTP2Only}, dialer: r.Dialer}
+	d := destination{connectionKey: connectionKey{to: to, pinned: pinned, http2Only: r.HTTP2Only}, dialer: r.Dialer, peer: r.Peer}
 	if to.Address == r.Home {
 		d.serverName = r.ServerName
 		d.isHome = true
@@ -117,6 +120,7 @@ func (r Route) RoundTrip(ctx context.Context, req *guard.Admitted, timings *repo
 }
 
 func (r Route) send(conn *connection, req *guard.Admitted, timings *report.Timings) (Response, error) {
+	notePeer(r.Peer, conn.peer)
 	start := time.Now()
 	res, err := conn.roundTrip(req) //nolint:bodyclose // the caller closes it
 	timings.FirstByte += time.Since(start)

@@ -107,6 +107,7 @@ func handshakeOf(conn *tls.Conn, to guard.Origin) *report.Handshake {
 	return &report.Handshake{
 		FirstToExpire: certificate,
 		Leaf:          leaf,
+		LeafName:      describeCertificate(leaf),
 		Version:       state.Version,
 		Protocol:      state.NegotiatedProtocol,
 	}

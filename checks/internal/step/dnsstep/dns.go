@@ -119,6 +119,8 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	found := summarize(reply, s.recordType)
 	body, _ := json.Marshal(found) // a plain struct always encodes
 	r.Transcript.Received(found.Rcode, nil, body)
+	a := &answer.Answer{Status: reply.Rcode, Body: body}
+	r.NoteSummary(a)
 	wanted := cmp.Or(s.rcode, "NOERROR")
 	switch {
 	case found.Rcode != wanted:
@@ -126,7 +128,7 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	case s.rcode == "" && len(found.Records) == 0:
 		return step.Reply{}, report.Errorf(report.DNS, "%s has no %s record for %s", server, s.typeName, name)
 	}
-	return step.Reply{Answer: &answer.Answer{Status: reply.Rcode, Body: body}}, nil
+	return step.Reply{Answer: a}, nil
 }
 
 // CheckReply has nothing to add: a wrong code or a missing record has failed in Send.
@@ -144,6 +146,7 @@ func (s *sender) ask(ctx context.Context, r *step.Run, question transport.Questi
 	permit.Origin = guard.Origin{Scheme: "dns", Address: server}
 	admitted, route := r.AdmitConnection(&permit)
 	r.Transcript.Sent(s.typeName+" "+question.Name+" at "+server, nil, nil)
+	r.Latest.Peer.Address, _ = netip.ParseAddrPort(route.Dialer.AddressOf(server)) // a name gives none
 	reply, err = route.Dialer.Ask(ctx, admitted, question)
 	err = cmp.Or(ctx.Err(), err)
 	switch {

@@ -63,6 +63,7 @@ func call(ctx context.Context, r *step.Run, t *httpstep.Template, req guard.Requ
 	}
 	if a.Status == http.StatusOK {
 		out.Status = 0 // it says nothing about the call
+		r.Latest.Status = 0
 	}
 	maps.Copy(a.Header, a.Trailer)
 	code, codeErr := strconv.Atoi(a.Header.Get("Grpc-Status"))
@@ -84,6 +85,8 @@ func call(ctx context.Context, r *step.Run, t *httpstep.Template, req guard.Requ
 	res := response{answer: a, code: code, message: statusMessage(a)}
 	if code == codeOK {
 		res.payload, a.Unusable = unframe(a)
+	} else {
+		r.Latest.Error = res.inFull()
 	}
 	return res, nil
 }

@@ -72,6 +72,7 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	a := res.answer
 	a.Status = res.code
 	a.Body = nil
+	r.NoteSummary(a)
 	if res.code == codeOK && a.Unusable == nil {
 		a.Body, a.Unusable = decodeWithin(a, m, res.payload)
 	}

@@ -62,6 +62,7 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 	a.Header = res.Header
 	a.Handshake = res.Handshake
 	NoteStatus(out, a.Status)
+	r.NoteAnswer(a, a.Status)
 	isJudged := t.accepts(a.Status) || a.Vital && mayHaveWritten(a.Status)
 	KeepCookies(r, res.Response)
 	whole := t.readBody(r, a, res, t.Step.NeedsBody && isJudged)

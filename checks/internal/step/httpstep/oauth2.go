@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/redact"
@@ -37,6 +38,7 @@ type tokenSource struct {
 	mu               sync.Mutex
 	token            string
 	failure          error
+	refusal          answer.Exchange // what led to failure
 	askedAt, renewAt time.Time
 }
 
@@ -137,10 +139,11 @@ func (s *tokenSource) current(ctx context.Context, r *step.Run) (string, error) 
 		return "", s.errorf("gave no token within the journey's timeout of %s", r.Journey.Timeout)
 	}
 	s.mu.Lock()
-	token, failure := s.token, s.failure
+	token, failure, refusal := s.token, s.failure, s.refusal
 	isDue := !time.Now().Before(s.renewAt)
 	s.mu.Unlock()
 	if !isDue {
+		r.Latest.Exchange = refusal
 		return token, failure
 	}
 
@@ -149,7 +152,7 @@ func (s *tokenSource) current(ctx context.Context, r *step.Run) (string, error) 
 	if err != nil && (!report.IsSettled(err) || isRunsOwnFault(ctx, r, start)) {
 		return "", err // it says nothing about the token server, so other runs must not be told of it
 	}
-	return s.remember(fetched, err, r.Journey.Timeout)
+	return s.remember(fetched, err, r)
 }
 
 // isRunsOwnFault reports whether the run is over, or has been held up by probe itself since start.
@@ -161,12 +164,14 @@ func isRunsOwnFault(ctx context.Context, r *step.Run, start time.Time) bool {
 }
 
 // remember keeps the token server's answer for other runs, and returns it.
-func (s *tokenSource) remember(fetched *oauth2.Token, failure error, runTimeout time.Duration) (string, error) {
+func (s *tokenSource) remember(fetched *oauth2.Token, failure error, r *step.Run) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.askedAt = time.Now()
 	s.failure = failure
+	s.refusal = answer.Exchange{}
 	if failure != nil {
+		s.refusal = r.Latest.Detached()
 		s.token = ""
 		s.renewAt = s.askedAt.Add(tokenServerRest)
 		return "", failure
@@ -175,7 +180,7 @@ func (s *tokenSource) remember(fetched *oauth2.Token, failure error, runTimeout 
 	if !fetched.Expiry.IsZero() {
 		life = time.Until(fetched.Expiry)
 	}
-	margin := min(max(life/10, runTimeout), life/2) // the token must outlast the run that takes it last
+	margin := min(max(life/10, r.Journey.Timeout), life/2) // the token must outlast the run that takes it last
 	s.token = fetched.AccessToken
 	s.renewAt = s.askedAt.Add(life - margin)
 	return s.token, nil

@@ -32,6 +32,7 @@ func (s *tokenSource) fetch(ctx context.Context, r *step.Run) (*oauth2.Token, er
 	switch {
 	case err == nil:
 		r.Scope.Secrets.Add(token.AccessToken, redact.Hidden)
+		r.Latest.Exchange = answer.Exchange{} // whatever fails now, it is not the token server
 		return token, nil
 	case errors.Is(guarded.err, guard.ErrQuarantined) || host.IsLack(guarded.err) || r.Scope.Previewing:
 		return nil, guarded.err

@@ -53,6 +53,5 @@ func hasCredential(address string) bool {
 
 // isCredential passes over plain words, as in state=shipped, which would otherwise be hidden wherever they stand.
 func isCredential(name, value string) bool {
-	looksRandom := len(value) >= 16 || len(value) >= 6 && strings.ContainsAny(value, "0123456789")
-	return looksRandom && (secret.Suggests(name) || secret.IsOneTime(name))
+	return secret.LooksRandom(value) && (secret.Suggests(name) || secret.IsOneTime(name))
 }

@@ -90,6 +90,7 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	s.announce(r)
 	admitted, route := r.AdmitConnection(s.step.Permit)
 	echo, err := route.Ping(ctx, admitted, &out.Timings)
+	r.Latest.Peer.Address = netip.AddrPortFrom(echo.Address, 0)
 	if err != nil {
 		return step.Reply{}, s.explain(r, echo, err)
 	}
@@ -97,7 +98,9 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 
 	body, _ := json.Marshal(summary{echo.Address, echo.Sent}) // a plain struct always encodes
 	r.Transcript.Received("echo reply", nil, body)
-	return step.Reply{Answer: &answer.Answer{Body: body}}, nil
+	a := &answer.Answer{Body: body}
+	r.NoteSummary(a)
+	return step.Reply{Answer: a}, nil
 }
 
 // CheckReply has nothing to add: a reply has no status.

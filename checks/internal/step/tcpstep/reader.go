@@ -96,6 +96,7 @@ func (t *reader) add(chunk []byte) (err error) {
 	r := t.run
 	t.size += len(chunk)
 	if int64(t.size) > r.Journey.MaxBody {
+		_ = t.show() // for what is kept of the answer
 		return report.Errorf(report.Body, "%v", answer.TooLargeError(r.Journey.MaxBody))
 	}
 	if t.large != nil {

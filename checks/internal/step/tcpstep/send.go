@@ -58,10 +58,12 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 
 	a := r.NewAnswer(s.step)
 	a.Handshake = socket.Handshake()
+	r.NoteAnswer(a, 0)
 	err = s.converse(ctx, r, socket, message, a, out)
 	if len(a.Body) > 0 {
 		r.Transcript.Received("answer", nil, a.Body)
 	}
+	a.CutShort = err != nil
 	return step.Reply{Answer: a}, err
 }
 

@@ -19,6 +19,11 @@ import (
 	"github.com/probe/probe/checks/internal/transport"
 )
 
+// longestRefusal is as much as the library reads of an answer that is no upgrade.
+const longestRefusal = 1024
+
+var errOnlyStart = errors.New("only the start of the body was read")
+
 type sender struct {
 	step         *step.Step
 	upgrade      *httpstep.Template
@@ -111,7 +116,11 @@ func (s *sender) open(ctx context.Context, r *step.Run, socket *transport.WebSoc
 	defer func() { _ = res.Body.Close() }()
 	a := &answer.Answer{URL: res.Request.URL, Status: res.StatusCode, Header: res.Header, Handshake: socket.Handshake()}
 	a.Body, _ = io.ReadAll(res.Body) // it is in memory
+	if len(a.Body) >= longestRefusal {
+		a.Unusable = errOnlyStart
+	}
 	httpstep.NoteStatus(out, a.Status)
+	r.NoteAnswer(a, a.Status)
 	httpstep.KeepCookies(r, res)
 	status := report.StatusText(a.Status)
 	r.Transcript.Received(res.Proto+" "+status, a.Header, a.Body)
@@ -156,6 +165,7 @@ func (s *sender) await(r *step.Run, socket *transport.WebSocket, upgrade *answer
 		}
 		r.Budget.Body.Fit(int64(cap(a.Body)))
 		r.Scope.Answer = a
+		r.NoteAnswer(a, a.Status)
 		r.Transcript.Received("message", nil, a.Body)
 		if s.until == nil || s.until.IsTrue(&r.Scope) {
 			return a, nil
@@ -180,6 +190,9 @@ func (s *sender) whyNoMessage(r *step.Run, received int, unmet *report.Check, er
 	class, why := r.Describe(err)
 	if closed, ok := errors.AsType[*websocket.CloseError](err); ok {
 		why = report.WithExcerpt(fmt.Sprint("the server closed the WebSocket with code ", closed.Code), closed.Text)
+		if closed.Code != websocket.CloseAbnormalClosure { // whose text is the library's
+			r.Latest.Error = closed.Text
+		}
 	}
 	if received == 0 {
 		return report.Errorf(class, "connected, but %s", why)

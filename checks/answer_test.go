@@ -1,0 +1,234 @@
+package checks
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+// failedAnswer returns the answer of the step that failed.
+func failedAnswer(t *testing.T, r Result, class Class) *Answer {
+	t.Helper()
+	wantFailure(t, r, class, "")
+	a := r.Steps[len(r.Steps)-1].Answer
+	if a == nil {
+		t.Fatalf("the step that failed has no answer: %+v", r.Failure)
+	}
+	return a
+}
+
+func TestFailedStepKeepsWhereItEndedAndWhatCameBack(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/old" {
+			http.Redirect(w, r, "/new?page=2", http.StatusFound)
+			return
+		}
+		w.Header()["Via"] = []string{"edge", "sidecar"}
+		reply(500, `{"error":"connect ECONNREFUSED 10.0.0.5:5432"}`)(w, r)
+	})
+	a := failedAnswer(t, runSteps(t, Step{URL: shop.url("/old")}), ClassStatus)
+	if a.Status != 500 || a.URL != shop.URL+"/new?page=2" || a.Address != shop.Listener.Addr().String() || a.Headers["via"] != "edge, sidecar" {
+		t.Errorf("the answer is %+v", a)
+	}
+	if a.Body != `{"error":"connect ECONNREFUSED 10.0.0.5:5432"}` || a.Size != len(a.Body) || a.Cut {
+		t.Errorf("the body is %q, of %d bytes, cut: %v", a.Body, a.Size, a.Cut)
+	}
+}
+
+func TestEveryWayToFailKeepsWhatIsKnown(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/stall":
+			_, _ = io.WriteString(w, "the start of it\n")
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		case "/events":
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, "data: {\"state\":\"broken\"}\n\n")
+		case "/silent":
+			<-r.Context().Done()
+		case "/hangup":
+			hangUp(w, r)
+		case "/loop":
+			http.Redirect(w, r, "/loop", http.StatusFound)
+		case "/large":
+			_, _ = io.WriteString(w, strings.Repeat("much ", 1000))
+		case "/graphql":
+			reply(200, `{"errors":[{"message":"no database"}]}`)(w, r)
+		default:
+			reply(200, `{"orders":1}`)(w, r)
+		}
+	})
+	verified := checkout(shop.url("/orders"))
+	verified.DryRun.Verify = &Step{URL: shop.url("/count"), Expect: []Text{"json.orders == 0"}}
+	readsBody := []Text{`body == "x"`}
+	for name, c := range map[string]struct {
+		step   Step
+		class  Class
+		status int
+		body   string
+		isCut  bool
+	}{
+		"expect":          {Step{URL: shop.url("/"), Expect: []Text{"json.orders == 2"}}, ClassExpect, 200, `{"orders":1}`, false},
+		"capture":         {Step{URL: shop.url("/"), Capture: []Field{{"id", "json.id"}}}, ClassCapture, 200, `{"orders":1}`, false},
+		"proof":           {checkout(shop.url("/orders")), ClassProof, 200, `{"orders":1}`, false},
+		"verify":          {verified, ClassProof, 200, `{"orders":1}`, false},
+		"stalled body":    {Step{URL: shop.url("/stall"), Expect: readsBody}, ClassTimeout, 200, "the start of it", true},
+		"too large":       {Step{URL: shop.url("/large"), Expect: readsBody}, ClassBody, 200, "much much", true},
+		"no answer":       {Step{URL: shop.url("/silent")}, ClassTimeout, 0, "", false},
+		"hung up":         {Step{URL: shop.url("/hangup")}, ClassConnection, 0, "", false},
+		"redirect loop":   {Step{URL: shop.url("/loop")}, ClassRedirect, 302, "Found", false},
+		"event stream":    {Step{URL: shop.url("/events"), Expect: []Text{`json.state == "ok"`}}, ClassExpect, 200, `"broken"`, false},
+		"GraphQL":         {Step{Protocol: GraphQL{URL: shop.url("/graphql"), Query: "{ a }"}}, ClassExpect, 200, "no database", false},
+		"refused upgrade": {Step{Protocol: WebSocket{URL: "ws" + shop.url("/")[4:]}}, ClassStatus, 200, `{"orders":1}`, false},
+		"poll": {
+			Step{URL: shop.url("/"), Poll: &Poll{Until: "json.orders == 2", Every: 100 * time.Millisecond}}, ClassExpect, 200, `{"orders":1}`, false,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			timeout := 10 * time.Second
+			if c.class == ClassTimeout || c.step.Poll != nil {
+				timeout = time.Second
+			}
+			j := compile(t, Spec{Steps: []Step{c.step}, Timeout: timeout, MaxBody: 1000})
+			a := failedAnswer(t, mustRun(t, j, RunOptions{}), c.class)
+			isFromShop := strings.HasPrefix(a.URL, shop.URL) && a.Address == shop.Listener.Addr().String()
+			if !isFromShop || a.Status != c.status || !strings.Contains(a.Body, c.body) || a.Cut != c.isCut {
+				t.Errorf("the answer is %+v", a)
+			}
+		})
+	}
+}
+
+func TestAnswerNamesTheAddressThatRefused(t *testing.T) {
+	gone := serve(t, reply(200, "{}"))
+	gone.Close()
+	resolve := map[string]string{"shop.test": gone.Listener.Addr().String()}
+	j := compile(t, Spec{Steps: []Step{{URL: "http://shop.test/a"}}, Resolve: resolve, Proxy: NoProxy})
+	a := failedAnswer(t, mustRun(t, j, RunOptions{}), ClassConnect)
+	if a.Address != gone.Listener.Addr().String() || a.URL != "http://shop.test/a" || a.Status != 0 || a.Headers == nil {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestAnswerNamesACertificateAlikeWhetherOrNotItWasRefused(t *testing.T) {
+	shop := newServer(reply(500, "{}"))
+	shop.Config.ErrorLog = log.New(io.Discard, "", 0)
+	shop.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	shop.StartTLS()
+	t.Cleanup(shop.Close)
+	steps := []Step{{URL: shop.url("/")}}
+	refused := failedAnswer(t, runSteps(t, steps...), ClassTLS)
+	accepted := failedAnswer(t, mustRun(t, compile(t, Spec{Steps: steps, InsecureTLS: true}), RunOptions{}), ClassStatus)
+	if !strings.HasPrefix(refused.Certificate, "example.com (from ") || refused.Certificate != accepted.Certificate || refused.Address == "" {
+		t.Errorf("refused: %+v\naccepted: %+v", refused, accepted)
+	}
+}
+
+func TestAnswerIsTheTokenServersForEveryJourneyThatItRefuses(t *testing.T) {
+	login := serve(t, reply(401, `{"error":"invalid_client","error_description":"s3cret-of-probe has expired"}`))
+	auth := &Auth{OAuth2: &OAuth2{TokenURL: login.url("/token"), ClientID: "probe", ClientSecret: "s3cret-of-probe"}}
+	spec := Spec{Auth: auth, Steps: []Step{{URL: serve(t, reply(200, "{}")).url("/")}}}
+	for _, j := range []*Journey{compile(t, spec), compile(t, spec)} {
+		a := failedAnswer(t, mustRun(t, j, RunOptions{}), ClassAuth)
+		isOfLogin := a.URL == login.URL+"/token" && a.Address == login.Listener.Addr().String()
+		if !isOfLogin || a.Status != 401 || !strings.Contains(a.Body, "[hidden] has expired") {
+			t.Errorf("the answer is %+v", a)
+		}
+	}
+}
+
+func TestStepThatSentNothingHasItsURLAndNoEarlierAnswer(t *testing.T) {
+	shop := serve(t, reply(200, `{"a":1}`))
+	a := failedAnswer(t, runSteps(t, Step{URL: shop.url("/")}, Step{URL: shop.url("/{{ json.id }}")}), ClassTemplate)
+	if a.URL != shop.URL+"/{{ json.id }}" || a.Status != 0 || a.Body != "" || a.Address != "" {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestTCPStepKeepsWhatTheServerSaid(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _ = io.WriteString(conn, "421 too many connections\r\n")
+			_ = conn.Close()
+		}
+	}()
+	address := listener.Addr().String()
+	a := failedAnswer(t, runSteps(t, Step{Protocol: TCP{Address: Text(address), Until: `body.startsWith("220")`}}), ClassConnection)
+	if a.Body != "421 too many connections\n" || a.Address != address || a.Status != 0 {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestSlowRunKeepsTheAnswerOfItsLongestStep(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/search" {
+			time.Sleep(500 * time.Millisecond)
+		}
+		w.Header().Set("X-Cache", "MISS")
+	})
+	j := compile(t, Spec{Slow: 50 * time.Millisecond, Steps: []Step{{URL: shop.url("/search")}, {URL: shop.url("/")}}})
+	r := mustRun(t, j, RunOptions{})
+	if r.Outcome != Slow || r.Steps[0].Answer.Headers["x-cache"] != "MISS" || r.Steps[1].Answer != nil {
+		t.Errorf("the run is %+v", r)
+	}
+}
+
+func TestCleanupStepThatFailsKeepsItsAnswer(t *testing.T) {
+	shop, sessions := serve(t, reply(200, "{}")), serve(t, reply(500, `{"error":"no store"}`))
+	j := compile(t, Spec{Steps: []Step{{URL: shop.url("/")}}, Cleanup: []Step{{Name: "leave", URL: sessions.url("/leave")}}})
+	r := mustRun(t, j, RunOptions{})
+	wantPass(t, r)
+	if left := r.Cleanup[0]; left.Answer.Status != 500 || left.Answer.Body != `{"error":"no store"}` || left.Curl != "" {
+		t.Errorf("the cleanup is %+v", left)
+	}
+}
+
+func TestPassingRunHasAnswersAndVarsOnlyIfAskedFor(t *testing.T) {
+	shop := serve(t, reply(200, `{"ok":true}`))
+	j := compile(t, Spec{Vars: []Field{{"sku", `"A{{ 1 + 1 }}"`}, {"sizes", `[1,2]`}}, Steps: []Step{{URL: shop.url("/")}}})
+	if r := mustRun(t, j, RunOptions{}); r.Vars != nil || r.Steps[0].Answer != nil {
+		t.Errorf("the run has %v and %+v", r.Vars, r.Steps[0].Answer)
+	}
+	r := mustRun(t, j, RunOptions{KeepAnswers: true})
+	step := r.Steps[0]
+	if fmt.Sprint(r.Vars) != "map[sizes:[1,2] sku:A2]" || step.Answer.Body != `{"ok":true}` || step.LastPass != nil || step.Curl != "" {
+		t.Errorf("the run has %v and %+v", r.Vars, step)
+	}
+}
+
+func TestAnswerIsBoundedAndHarmless(t *testing.T) {
+	for name, c := range map[string]struct{ body, want string }{
+		"long":          {strings.Repeat("é ", 100_000), "é é"},
+		"binary":        {"\x89PNG\r\n\x1a\n\x00\x00", "(10 bytes that are not text)"},
+		"badly encoded": {"caf\xe9 \xff", "caf\uFFFD \uFFFD"},
+		"steering":      {"a\x1b[2Jb\u202ec", "a\uFFFD[2Jb\uFFFDc"},
+	} {
+		shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			for i := range 100 {
+				w.Header().Set(fmt.Sprint("X-", i), strings.Repeat("v", 600))
+			}
+			reply(500, c.body)(w, r)
+		})
+		a := failedAnswer(t, runSteps(t, Step{URL: shop.url("/")}), ClassStatus)
+		if !strings.HasPrefix(a.Body, c.want) || !utf8.ValidString(a.Body) || len(a.Body) > 4<<10 || a.Size != len(c.body) {
+			t.Errorf("%s: the body is %.80q, with %d of %d bytes", name, a.Body, len(a.Body), a.Size)
+		}
+		if len(a.Headers) != 64 || utf8.RuneCountInString(a.Headers["x-0"]) != 500 {
+			t.Errorf("%s: there are %d headers, such as %q", name, len(a.Headers), a.Headers["x-0"])
+		}
+	}
+}

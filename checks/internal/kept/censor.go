@@ -1,0 +1,82 @@
+package kept
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/probe/probe/checks/internal/answer"
+	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/secret"
+)
+
+// censor hides the secrets in the parts of one answer.
+type censor struct {
+	known *secret.Hider
+}
+
+// newCensor adds the answer's own secrets to the known ones, since one part may repeat what another names.
+func newCensor(known redact.Secrets, header http.Header, b body) *censor {
+	const mostLearnt = 24
+	var own redact.Secrets
+	found := slices.Concat(secretsInHeader(header), secretsInBody(b.bytes[:min(len(b.bytes), searched)]))
+	for _, value := range found[:min(len(found), mostLearnt)] {
+		own.Add(value, redact.Hidden)
+	}
+	return &censor{known: secret.NewHider(answer.SmallBody, slices.Concat(known, own)...)}
+}
+
+func secretsInHeader(header http.Header) (found []string) {
+	for name, values := range header {
+		if !isSecretHeader(name) {
+			continue
+		}
+		for _, value := range values {
+			if name == "Set-Cookie" {
+				pair, _, _ := strings.Cut(value, ";")
+				_, value, _ = strings.Cut(pair, "=")
+			}
+			if isToken(value) {
+				found = append(found, value)
+			}
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+var longMember = regexp.MustCompile(`"([\w.-]{1,64})"\s*:\s*"([^"\\\s]{8,})"`)
+
+func secretsInBody(start []byte) (found []string) {
+	for _, member := range longMember.FindAllSubmatch(start, -1) {
+		if value := string(member[2]); isToken(value) && secret.IsName(string(member[1])) {
+			found = append(found, value)
+		}
+	}
+	return found
+}
+
+// isToken passes over words such as TOKEN_HAS_EXPIRED, which would otherwise be hidden wherever they stand.
+func isToken(value string) bool {
+	return len(value) >= 8 && len(value) <= longestHeader && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, " ")
+}
+
+// hide applies every rule. A value that an earlier one has hidden is left alone by the later ones.
+func (c *censor) hide(text string) string {
+	text = c.known.Hide(secret.HideQuotedHeaders(text))
+	text = secret.HideNamed(text, "${", "{{")
+	return secret.HideByShape(secret.HideInForms(text))
+}
+
+// harmless keeps a server's text from steering a terminal, or from turning the text around it backwards.
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return utf8.RuneError
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}

@@ -1,0 +1,121 @@
+package kept
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"github.com/probe/probe/checks/internal/redact"
+)
+
+// perString is about what it costs to hold a string, beyond its bytes.
+const perString = 32
+
+// passedStep is one step of the last passing run. It holds secrets.
+type passedStep struct {
+	url           string
+	certificate   unique.Handle[string]
+	address       netip.AddrPort
+	status        int32
+	steadyAddress int32
+	headers       []passedHeader
+	body          passedBody
+	// shown is nil until a run asks for it.
+	shown *Passing
+}
+
+type passedHeader struct {
+	name  unique.Handle[string]
+	value string
+	// shared is set once the value has lasted, so that journeys hold one copy of such things as a security policy.
+	shared unique.Handle[string]
+	steady int32
+}
+
+func (s *passedStep) isSet() bool { return s.steadyAddress > 0 }
+
+// note takes the step of a run that is the last of so many passes in a row.
+func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
+	if !s.isSet() || s.certificate.Value() != taken.Peer.Certificate {
+		s.certificate = unique.Make(taken.Peer.Certificate)
+	}
+	if taken.Peer.Address != s.address {
+		s.steadyAddress = 0
+	}
+	if url := taken.url(); url != s.url {
+		s.url = url
+	}
+	s.address = taken.Peer.Address
+	s.steadyAddress = min(oneMore(s.steadyAddress), passes)
+	isNews := s.noteHeaders(taken.header(), passes) || s.status != int32(taken.Status)
+	s.status = int32(taken.Status)
+	s.body.note(taken, p, isNews)
+	s.shown = nil
+}
+
+// noteHeaders reports whether a header that had long been the same has changed, as at a deploy.
+func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool) {
+	const (
+		lasting = 3
+		long    = 30
+	)
+	isGone := func(h passedHeader) bool { return header[h.name.Value()] == nil }
+	if len(header) != len(s.headers) || slices.ContainsFunc(s.headers, isGone) {
+		s.renameHeaders(headerNames(header))
+	}
+	for i := range s.headers {
+		h := &s.headers[i]
+		if value := joined(header[h.name.Value()]); value != h.value {
+			isNews = isNews || h.steady >= long
+			*h = passedHeader{name: h.name, value: value}
+		}
+		h.steady = min(oneMore(h.steady), passes)
+		if h.steady == lasting {
+			h.shared = unique.Make(h.value)
+			h.value = h.shared.Value()
+		}
+	}
+	return isNews
+}
+
+// renameHeaders keeps what is known of the headers that are still there.
+func (s *passedStep) renameHeaders(names []string) {
+	before := s.headers
+	s.headers = make([]passedHeader, len(names))
+	for i, name := range names {
+		at, found := slices.BinarySearchFunc(before, name, func(h passedHeader, name string) int { return strings.Compare(h.name.Value(), name) })
+		if found {
+			s.headers[i] = before[at]
+		} else {
+			s.headers[i].name = unique.Make(name)
+		}
+	}
+}
+
+// bytes is about how much memory the step holds, if it shares nothing.
+func (s *passedStep) bytes() int {
+	total := len(s.url) + len(s.certificate.Value()) + s.body.bytes() + 8*perString
+	for _, h := range s.headers {
+		total += len(h.name.Value()) + len(h.value) + 2*perString
+	}
+	return total
+}
+
+func (s *passedStep) show(known redact.Secrets, at time.Time, passes int32) *Passing {
+	header := http.Header{}
+	for _, h := range s.headers {
+		header[h.name.Value()] = strings.Split(h.value, "\n")
+	}
+	c := newCensor(known, header, s.body.asItCame())
+	p := &Passing{At: at, Passes: int(passes), Steady: map[string]int{}, SteadyAddress: int(s.steadyAddress)}
+	p.Answer = c.head(int(s.status), s.url, s.address, s.certificate.Value())
+	p.Headers = c.headers(header)
+	for _, h := range s.headers {
+		p.Steady[c.headerName(h.name.Value())] = int(h.steady)
+	}
+	s.body.addTo(p, c)
+	return p
+}

@@ -1,0 +1,137 @@
+package checks
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// changingShop answers as it is told to, with an id that is new each time.
+type changingShop struct {
+	*server
+	status        atomic.Int32
+	version, body atomic.Pointer[string]
+	answers       atomic.Int32
+}
+
+func serveChanging(t *testing.T) *changingShop {
+	t.Helper()
+	s := &changingShop{}
+	s.set(200, "1", `{"price":5}`)
+	s.server = serve(t, func(w http.ResponseWriter, r *http.Request) {
+		id := fmt.Sprintf("%05d", s.answers.Add(1))
+		w.Header().Set("X-Request-Id", id)
+		if version := *s.version.Load(); version != "" {
+			w.Header().Set("X-Version", version)
+		}
+		reply(int(s.status.Load()), strings.ReplaceAll(*s.body.Load(), "<id>", id))(w, r)
+	})
+	return s
+}
+
+func (s *changingShop) set(status int32, version, body string) {
+	s.status.Store(status)
+	s.version.Store(&version)
+	s.body.Store(&body)
+}
+
+func passTimes(t *testing.T, j *Journey, options RunOptions, times int) (last Result) {
+	t.Helper()
+	for range times {
+		last = mustRun(t, j, options)
+		wantPass(t, last)
+	}
+	return last
+}
+
+// lastPassAtFailure breaks the shop for one run.
+func (s *changingShop) lastPassAtFailure(t *testing.T, j *Journey, options RunOptions) *PassingAnswer {
+	t.Helper()
+	s.status.Store(500)
+	defer s.status.Store(200)
+	r := mustRun(t, j, options)
+	wantFailure(t, r, ClassStatus, "")
+	return r.Steps[len(r.Steps)-1].LastPass
+}
+
+func TestLastPassCountsExactlyHowLongEachHeaderHasBeenTheSame(t *testing.T) {
+	shop := serveChanging(t)
+	j := compile(t, Spec{Steps: []Step{{URL: shop.url("/")}}})
+	if p := shop.lastPassAtFailure(t, j, RunOptions{}); p != nil {
+		t.Fatalf("a journey that never passed has %+v", p)
+	}
+	passTimes(t, j, RunOptions{}, 4)
+	shop.set(200, "", "{}")
+	passTimes(t, j, RunOptions{}, 1)
+	shop.set(200, "1", `{"price":6}`)
+	last := passTimes(t, j, RunOptions{}, 2)
+	for range 2 {
+		p := shop.lastPassAtFailure(t, j, RunOptions{})
+		if !p.At.Equal(last.StartedAt) || p.Status != 200 || p.Body != `{"price":6}` || p.Headers["x-request-id"] != "00008" {
+			t.Errorf("the last pass is %+v", p)
+		}
+		if p.Passes != 7 || p.SteadyAddress != 7 || p.Steady["content-type"] != 7 || p.Steady["x-version"] != 2 || p.Steady["x-request-id"] != 1 {
+			t.Errorf("of %d passes, the address was the same in %d, and the headers in %v", p.Passes, p.SteadyAddress, p.Steady)
+		}
+	}
+	passTimes(t, j, RunOptions{}, 1)
+	if p := shop.lastPassAtFailure(t, j, RunOptions{}); p.Passes != 1 || p.SteadyAddress != 1 || p.Steady["content-type"] != 1 {
+		t.Errorf("after a failure, the counts go on: %+v", p)
+	}
+}
+
+func TestLastPassOutlivesAReloadButNotAnEdit(t *testing.T) {
+	shop := serveChanging(t)
+	options := RunOptions{Ledger: NewLedger(LedgerOptions{})}
+	load := func(path string) *Journey {
+		j := compile(t, Spec{Steps: []Step{{URL: shop.url(path)}}})
+		options.Ledger.Follow([]*Journey{j})
+		return j
+	}
+	passTimes(t, load("/a"), options, 2)
+	if p := shop.lastPassAtFailure(t, load("/a"), options); p == nil || p.Passes != 2 {
+		t.Errorf("after a reload, the last pass is %+v", p)
+	}
+	for _, path := range []string{"/b", "/a"} {
+		if p := shop.lastPassAtFailure(t, load(path), options); p != nil {
+			t.Errorf("after an edit, the last pass is %+v", p)
+		}
+	}
+}
+
+func TestRunsAtPodsLeaveTheLastPassAlone(t *testing.T) {
+	shop, pod := serveChanging(t), serveChanging(t)
+	j := compile(t, Spec{Steps: []Step{{Name: "home", URL: shop.url("/")}}})
+	atPod := RunOptions{Pod: &Pod{Name: "a", Address: pod.Listener.Addr().String(), Steps: []string{"home"}}}
+	passTimes(t, j, RunOptions{}, 1)
+	pod.lastPassAtFailure(t, j, atPod)
+	passTimes(t, j, RunOptions{}, 1)
+	passTimes(t, j, atPod, 1)
+	if p := shop.lastPassAtFailure(t, j, RunOptions{}); p.Passes != 2 || p.Address != shop.Listener.Addr().String() {
+		t.Errorf("the last pass is %+v", p)
+	}
+}
+
+func TestLastPassIsOneWholeAnswerUnderConcurrentRuns(t *testing.T) {
+	shop := serveChanging(t)
+	shop.set(200, "1", `{"id":"<id>"}`)
+	j := compile(t, Spec{Steps: []Step{{URL: shop.url("/"), Expect: []Text{`int(json.id) % 3 != 0`}}}})
+	var runs sync.WaitGroup
+	for range 4 {
+		runs.Go(func() {
+			for range 15 {
+				r, err := j.Run(t.Context(), RunOptions{})
+				if err != nil || r.Steps[0].LastPass == nil {
+					continue
+				}
+				if p := r.Steps[0].LastPass; p.Body != `{"id":"`+p.Headers["x-request-id"]+`"}` || p.Steady["x-version"] != p.Passes {
+					t.Errorf("the last pass is %+v", p)
+				}
+			}
+		})
+	}
+	runs.Wait()
+}

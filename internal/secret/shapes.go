@@ -1,0 +1,172 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+// This file finds the secrets that nobody has named to probe, by how they look and where they stand.
+
+var (
+	formField  = regexp.MustCompile(`(?is)<(?:input|meta)\b[^>]*(?:>|$)`)
+	fieldValue = regexp.MustCompile(`(?is)\b(value|content)\s*=\s*("[^"]*"?|'[^']*'?|[^\s>]+)`)
+
+	urlLogin = regexp.MustCompile(`(:(?://|\\/\\/))([^\s/:@"'<>]*:[^\s/"'<>]*|[^\s/:@"'<>]{16,})@`)
+	jwt      = regexp.MustCompile(`eyJ[\w-]{8,}(?:\.[\w-]*)+`)
+	keyBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
+)
+
+// HideInForms hides the tokens in a page's forms, whether or not a step captures them.
+func HideInForms(text string) string {
+	if !strings.Contains(text, "<") {
+		return text
+	}
+	return formField.ReplaceAllStringFunc(text, func(tag string) string {
+		if strings.HasSuffix(tag, ">") && !Suggests(fieldValue.ReplaceAllString(tag, "")) {
+			return tag // one that was cut may have lost its name
+		}
+		return fieldValue.ReplaceAllString(tag, `$1="`+Hidden+`"`)
+	})
+}
+
+// HideByShape hides what [HideNamed] does not: logins in URLs, JSON web tokens, private keys, and what follows the name of
+// a secret in other syntaxes.
+func HideByShape(text string) string {
+	if strings.Contains(text, "@") {
+		text = urlLogin.ReplaceAllString(text, "${1}"+Hidden+"@")
+	}
+	text = jwt.ReplaceAllString(text, Hidden)
+	text = keyBlock.ReplaceAllString(text, Hidden)
+	var spans []span
+	for start, end := nextName(text, 0); start < len(text); start, end = nextName(text, end) {
+		if found, isSecret := secretAfter(text, start, end); isSecret {
+			spans = append(spans, found)
+			end = max(end, found.end)
+		}
+	}
+	return cover(text, spans)
+}
+
+// secretAfter finds the secret, if any, that follows the name from start to end.
+func secretAfter(text string, start, end int) (found span, isSecret bool) {
+	name := text[start:end]
+	before := text[:start]
+	rest := text[end:]
+	between := len(rest) - len(strings.TrimLeft(rest, `\"':=> `+whiteSpace))
+	marks := strings.Join(strings.Fields(rest[:between]), "")
+	at := end + between
+	value := text[at:]
+	switch {
+	case between == 0 || value == "" || strings.HasPrefix(value, Hidden) || strings.HasPrefix(value, "${"):
+		return span{}, false
+	case marks == `":` && (value[0] == '{' || value[0] == '['):
+		return span{at, at + nestedLength(value), `"` + Hidden + `"`}, Suggests(name)
+	case strings.HasPrefix(marks, ">") && opensElement(before):
+		length := elementLength(value)
+		return span{at, at + length, Hidden}, length > 0 && Suggests(name)
+	case isAssignment(marks):
+		return span{at, at + lengthUpTo(value, `\"'`+"\n"), Hidden}, IsCertain(name)
+	}
+	// Prose has such names too, as in "token expired", so here the value must look the part.
+	word := value[:lengthOfToken(value)]
+	found = span{at, at + len(word), Hidden}
+	switch {
+	case marks == "" && strings.EqualFold(name, "basic"):
+		return found, isRandom(word)
+	case marks == "":
+		return found, isRandom(word) && Suggests(name) || len(word) >= 16 && strings.EqualFold(name, "bearer")
+	case marks == "=" && IsOneTime(name):
+		return found, LooksRandom(word) && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "#") || isRandom(word))
+	}
+	return found, LooksRandom(word) && Suggests(name)
+}
+
+// isAssignment takes the marks between a name and a quoted value, as in a script or in JSON within a JSON string.
+func isAssignment(marks string) bool {
+	sign := strings.Trim(marks, `\"'`)
+	isQuoted := strings.HasSuffix(marks, `"`) || strings.HasSuffix(marks, `'`)
+	return isQuoted && (sign == ":" || sign == "=" || sign == "=>") && marks != `":"`
+}
+
+// opensElement takes the text before a name, which may have a prefix, as in <ns:token>.
+func opensElement(before string) bool {
+	if prefixed, hasPrefix := strings.CutSuffix(before, ":"); hasPrefix {
+		before = strings.TrimRightFunc(prefixed, func(r rune) bool { return r < 0x80 && isInName(byte(r)) })
+	}
+	return strings.HasSuffix(before, "<")
+}
+
+func elementLength(text string) int {
+	if !strings.HasPrefix(text, "<![CDATA[") {
+		return lengthUpTo(text, "<")
+	}
+	data, _, _ := strings.Cut(text, "]]>")
+	return len(data)
+}
+
+func lengthUpTo(text, stops string) int {
+	if end := strings.IndexAny(text, stops); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+// nestedLength measures a JSON object or array, or the rest of a text that was cut.
+func nestedLength(text string) int {
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i += 1 + quotedLength(text[i+1:])
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+			if depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(text)
+}
+
+func lengthOfToken(text string) int {
+	end := 0
+	for end < len(text) && (isInName(text[end]) || strings.IndexByte("+/=%~", text[end]) >= 0) {
+		end++
+	}
+	return end
+}
+
+// LooksRandom reports whether a value could be a credential, and not only a plain word.
+func LooksRandom(value string) bool {
+	return len(value) >= 16 || len(value) >= 6 && strings.ContainsAny(value, "0123456789")
+}
+
+// isRandom is stricter: the word is long, and changes often between digits, small letters and capitals.
+func isRandom(word string) bool {
+	const shortest = 16
+	changes := 0
+	for i := 1; i < len(word); i++ {
+		a, b := word[i-1], word[i]
+		if isInWord(a) && isInWord(b) && a != '_' && b != '_' && isDigit(a) != isDigit(b) {
+			changes += 2
+		} else if isLower(a) && isUpper(b) {
+			changes++
+		}
+	}
+	return len(word) >= shortest && changes >= 4 && 6*changes >= min(len(word), 48)
+}
+
+// HideRandom hides every long, random word. It is for the answer to a login, which can give its token any name, or none.
+func HideRandom(text string) string {
+	var spans []span
+	for at := 0; at < len(text); at++ {
+		length := lengthOfToken(text[at:])
+		if isRandom(text[at : at+length]) {
+			spans = append(spans, span{at, at + length, Hidden})
+		}
+		at += length
+	}
+	return cover(text, spans)
+}
