@@ -12,6 +12,7 @@ func (s *Store) Save(changes alerting.Changes) <-chan struct{} {
 	var statements []statement
 	for _, i := range changes.Incidents {
 		statements = append(statements, saveIncident(i))
+		s.answers.queue.noteOnsets(i)
 	}
 	for _, n := range changes.Notifications {
 		if n.Durable() {

@@ -13,6 +13,9 @@ type Retention struct {
 	// Runs is how long runs that passed are kept, by default 7 days. Failures is how long slow and failed runs are
 	// kept, by default 90 days, or as long as Runs if that is longer.
 	Runs, Failures time.Duration
+	// Answers is how long the answers of steps that did not pass are kept, by default 7 days. If it is negative, none are
+	// stored, and those in the database are removed.
+	Answers time.Duration
 	// MaxSize, unless 0, prunes the oldest runs early while the data is larger: first those that passed.
 	MaxSize int64
 }
@@ -21,6 +24,7 @@ type Retention struct {
 func (r Retention) WithDefaults() Retention {
 	r.Runs = cmp.Or(r.Runs, 7*day)
 	r.Failures = cmp.Or(r.Failures, max(r.Runs, 90*day))
+	r.Answers = cmp.Or(r.Answers, 7*day)
 	return r
 }
 

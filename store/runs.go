@@ -11,7 +11,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// Runs returns a journey's runs, newest first.
+// Runs returns a journey's runs, newest first, without their answers.
 func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error) {
 	journey, ok := s.history.lookUp(subjectKey{journeySubject, q.Journey})
 	if !ok {
@@ -49,9 +49,17 @@ func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, 
 	return runs[:min(len(runs), max(q.Limit, 0))], nil
 }
 
-// Run returns one run. ok is false if there is none with that id.
+// Run returns one run, with any answers that are kept for it. ok is false if there is none with that id.
 func (s *Store) Run(ctx context.Context, id int64) (run alerting.Run, ok bool, err error) {
-	runs, err := queryRuns(ctx, s.reader, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id = ?`, id)
+	run, ok, err = oneRun(ctx, s.reader, id)
+	if ok {
+		err = s.addAnswers(ctx, &run)
+	}
+	return run, ok, err
+}
+
+func oneRun(ctx context.Context, db querier, id int64) (run alerting.Run, ok bool, err error) {
+	runs, err := queryRuns(ctx, db, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id = ?`, id)
 	if err != nil || len(runs) == 0 {
 		return alerting.Run{}, false, err
 	}

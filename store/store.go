@@ -35,6 +35,7 @@ type Store struct {
 	stopped        chan struct{}
 	history        *history
 	pruner         pruner
+	answers        *answerKeeper
 
 	spareRuns []alerting.Run // only the writer uses it
 
@@ -75,6 +76,7 @@ func openIdle(ctx context.Context, options Options, scripts []string) (*Store, e
 		wake:    make(chan struct{}, 1),
 		stopped: make(chan struct{}),
 		pruner:  pruner{Retention: options.Retention},
+		answers: newAnswerKeeper(options.Path, options.Retention),
 		waiting: newBatch(),
 		unsaved: map[string]*alerting.Incident{},
 	}
@@ -127,6 +129,7 @@ func (s *Store) Close(ctx context.Context) error {
 	} else {
 		// If the checkpoint fails, nothing is lost: the next start reads the last runs again.
 		s.noteDamage(s.history.checkpoint(ctx, s.writer))
+		s.keepLastAnswers(ctx)
 	}
 	return errors.Join(err, s.release())
 }

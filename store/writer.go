@@ -34,9 +34,16 @@ type statement struct {
 // batch is what goes into one transaction.
 type batch struct {
 	runs       []alerting.Run
+	answers    []batchedAnswers
 	statements []statement
 	positions  map[string]int
 	stored     []chan struct{} // more than one after a failure has merged batches
+}
+
+// batchedAnswers ties a run's answers to its position in a batch, from which its id follows.
+type batchedAnswers struct {
+	position int
+	queued   *queuedAnswers
 }
 
 func newBatch() *batch { return &batch{positions: map[string]int{}} }
@@ -55,12 +62,19 @@ func (b *batch) add(st statement) (fits bool) {
 }
 
 // AddRun queues a run. It is on disk within a second, unless writes are failing.
+// The answers of its steps that did not pass follow it, as far as there is room for them.
 func (s *Store) AddRun(run alerting.Run) {
+	answers := takeAnswers(&run)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.waiting.runs) >= mostQueuedRuns {
 		s.health.Dropped++
 		return
+	}
+	if len(answers) > 0 && !s.answers.isOff() {
+		if queued := s.answers.queue.admit(&run, answers); queued != nil {
+			s.waiting.answers = append(s.waiting.answers, batchedAnswers{len(s.waiting.runs), queued})
+		}
 	}
 	s.waiting.runs = append(s.waiting.runs, run)
 }
@@ -108,6 +122,7 @@ func (s *Store) keepWriting(ctx context.Context) {
 		}
 		// Pruning goes on while writes fail, since on a full disk it may free the only room there is.
 		s.prune(context.WithoutCancel(ctx))
+		s.keepAnswers(context.WithoutCancel(ctx))
 	}
 }
 
@@ -160,6 +175,7 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 		return appending.insert(ctx, tx, b.runs)
 	})
 	if err == nil {
+		s.answers.runsStored(b, s.history.lastRun+1)
 		appending.committed(b.runs)
 	}
 	return err
@@ -199,6 +215,13 @@ func (s *Store) settle(b *batch, err error) {
 func (s *Store) requeue(b *batch) {
 	newer := s.waiting
 	room := min(len(newer.runs), mostQueuedRuns-len(b.runs))
+	for _, a := range newer.answers {
+		if a.position < room {
+			b.answers = append(b.answers, batchedAnswers{len(b.runs) + a.position, a.queued})
+		} else {
+			s.answers.queue.remove(a.queued)
+		}
+	}
 	b.runs = append(b.runs, newer.runs[:room]...)
 	s.health.Dropped += int64(len(newer.runs) - room)
 	for _, st := range newer.statements {

@@ -56,6 +56,8 @@ func withWarnings(c *config.Config, err error) (*config.Config, error) {
 
 func (g *globals) address() string { return cmp.Or(g.addr, os.Getenv("PROBE_ADDR")) }
 
+var errAdminOff = usagef("listen.admin is off in the config, so there is no probe to ask")
+
 // client finds the running probe. Given an address, it reads the config only if --config names one, so that the token
 // in a config that happens to lie here is not sent elsewhere.
 func (g *globals) client() (*client.Client, error) {
@@ -69,7 +71,7 @@ func (g *globals) client() (*client.Client, error) {
 	}
 	address := cmp.Or(g.address(), listen.Admin)
 	if address == "" {
-		return nil, usagef("listen.admin is off in the config, so there is no probe to ask")
+		return nil, errAdminOff
 	}
 	trust, err := trustFor(listen)
 	if err != nil {

@@ -39,11 +39,20 @@ func (s *Storage) read(o *object) {
 	s.Retention = store.Retention{
 		Runs:     o.get("keep_runs", scalar, "How long passing runs are kept.", "7d").duration(0, time.Hour),
 		Failures: failures.duration(0, time.Hour),
+		Answers:  o.get("keep_answers", scalar, "How long the answers of failed steps are kept.", "7d", "off").answersKept(),
 		MaxSize:  o.get("max_size", scalar, "Beyond it, the oldest runs go early.", "2GiB").size(0, 1<<20, 1<<50),
 	}.WithDefaults()
 	if s.Retention.Failures < s.Retention.Runs {
 		failures.problemf("keep_failures cannot be shorter than keep_runs (%s)", humanize.Duration(s.Retention.Runs))
 	}
+}
+
+// answersKept is as [store.Retention] has it.
+func (v value) answersKept() time.Duration {
+	if v.isOff() {
+		return -1
+	}
+	return v.duration(0, time.Minute)
 }
 
 func readListen(o *object) Listen {

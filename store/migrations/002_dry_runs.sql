@@ -24,3 +24,25 @@ CREATE TABLE deploys (
     document TEXT NOT NULL,
     PRIMARY KEY (service, at)
 ) STRICT, WITHOUT ROWID;
+
+-- What came back for the steps of a run that did not pass. The document gives each answer as changes to an answer_texts row.
+CREATE TABLE answers (
+    run        INTEGER PRIMARY KEY,
+    journey    TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    aside      INTEGER NOT NULL, -- the run says nothing of what customers met
+    place      INTEGER NOT NULL, -- 1 to 3 for the first of an incident, 4 for the first of a later episode, or else 0
+    size       INTEGER NOT NULL,
+    texts      TEXT NOT NULL,    -- a JSON list of the ids that the document refers to
+    document   TEXT NOT NULL
+) STRICT;
+CREATE INDEX answers_by_journey ON answers (journey, started_at);
+
+CREATE TABLE answer_texts (
+    id      INTEGER PRIMARY KEY,
+    journey TEXT NOT NULL,
+    shape   BLOB NOT NULL, -- equal for texts that differ only in words
+    size    INTEGER NOT NULL,
+    text    TEXT NOT NULL
+) STRICT;
+CREATE INDEX answer_texts_by_shape ON answer_texts (journey, shape);

@@ -131,6 +131,8 @@ type IncidentInFull struct {
 	Incident
 	Timeline   []alerting.Entry `json:"timeline"`
 	Deliveries []Delivery       `json:"deliveries"`
+	// AnsweredRuns has the ids of the first and the latest runs whose answers are kept, for a few of the journeys.
+	AnsweredRuns []int64 `json:"answered_runs,omitempty"`
 }
 
 // Delivery is one notification of an incident. EndedAt is null while it waits; Error says why it was given up.

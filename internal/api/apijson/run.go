@@ -52,6 +52,7 @@ type Step struct {
 	TLSMS       float64        `json:"tls_ms"`
 	FirstByteMS float64        `json:"first_byte_ms"`
 	Checks      []checks.Check `json:"checks,omitempty"`
+	KeptAnswer
 	// Transcript is set only by probe check --verbose.
 	Transcript string `json:"transcript,omitempty"`
 }
@@ -95,6 +96,7 @@ func fromStep(s checks.StepResult) Step {
 		TLSMS:       Milliseconds(s.Timings.TLS),
 		FirstByteMS: Milliseconds(s.Timings.FirstByte),
 		Checks:      s.Checks,
+		KeptAnswer:  keptAnswerOf(s),
 		Transcript:  s.Transcript,
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"slices"
@@ -126,11 +127,16 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 		}
 		out.Line("      " + mark(out, check.Passed) + " " + strings.TrimSpace(line))
 	}
-	if failure == nil || failureShown {
+	if failure == nil {
 		return
 	}
-	out.Line("      " + out.Paint(terminal.Red, string(failure.Class)+":") + " " + failure.Message)
-	if failure.Unconfirmed {
+	if !failureShown {
+		out.Line("      " + out.Paint(terminal.Red, string(failure.Class)+":") + " " + failure.Message)
+	}
+	if a := step.Answer; a != nil && !strings.Contains(failure.Message, cmp.Or(a.Error, a.Title)) {
+		out.Line("      " + terminal.OwnWords(a))
+	}
+	if failure.Unconfirmed && !failureShown {
 		out.Line("      The dry run is unconfirmed: this proves nothing either way.")
 	}
 }

@@ -168,6 +168,22 @@ func (c *Client) Incident(ctx context.Context, id string) (incident apijson.Inci
 	return incident, err == nil, err
 }
 
+// Runs fetches runs with their answers. It leaves out any that is no longer kept.
+func (c *Client) Runs(ctx context.Context, ids []int64) ([]apijson.Run, error) {
+	var runs []apijson.Run
+	for _, id := range ids {
+		run, err := call[apijson.Run](ctx, c, http.MethodGet, fmt.Sprint("/runs/", id), nil)
+		if refusal, refused := errors.AsType[*Refusal](err); refused && refusal.Status == http.StatusNotFound {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
 // newestIncident returns "" if there is none.
 func (c *Client) newestIncident(ctx context.Context) (id string, err error) {
 	for _, state := range []string{"open", "resolved"} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,24 +19,48 @@ import (
 	"github.com/probe/probe/store"
 )
 
-// StoredIncident reads an incident from the config's database, for when no probe is running. See [store.Shared.Incident].
-func StoredIncident(ctx context.Context, configPath, id string) (apijson.IncidentInFull, bool, error) {
+// Incident is an incident, with the runs whose answers bear on it.
+type Incident struct {
+	apijson.IncidentInFull
+	Runs []apijson.Run `json:"runs,omitempty"`
+}
+
+// StoredIncident reads an incident from the config's database, for when no probe answers. See [store.Shared.Incident].
+func StoredIncident(ctx context.Context, configPath, id string) (_ Incident, found bool, err error) {
 	process, err := config.LoadProcess(configPath)
 	if err != nil {
-		return apijson.IncidentInFull{}, false, err
+		return Incident{}, false, err
 	}
 	db, err := store.OpenShared(ctx, process.Storage.Path)
 	if err != nil {
-		return apijson.IncidentInFull{}, false, err
+		return Incident{}, false, err
 	}
-	incident, found, err := db.Incident(ctx, id)
-	return apijson.FromIncidentInFull(incident, nil), found, errors.Join(err, db.Close())
+	defer func() { err = errors.Join(err, db.Close()) }()
+	stored, found, err := db.Incident(ctx, id)
+	if !found {
+		return Incident{}, false, err
+	}
+	incident := Incident{IncidentInFull: apijson.FromIncidentInFull(stored, nil)}
+	runs, err := db.AnsweredRuns(ctx, stored)
+	for _, run := range runs {
+		// A probe that is stopped has not removed the answers whose time is up.
+		if time.Since(run.StartedAt) < process.Storage.Retention.Answers {
+			incident.AnsweredRuns = append(incident.AnsweredRuns, run.ID)
+			incident.Runs = append(incident.Runs, apijson.FromRun(run))
+		}
+	}
+	return incident, true, err
 }
 
 // chapter is a part of an explanation.
 type chapter struct {
 	title string
 	lines []string
+}
+
+// printableLines keeps a server's text from commanding a terminal. A line break of its own stays inside the chapter.
+func (c chapter) printableLines() []string {
+	return apijson.Each(strings.Split(strings.Join(c.lines, "\n"), "\n"), humanize.Printable)
 }
 
 func texts(findings []alerting.Finding) []string {
@@ -100,12 +125,13 @@ func timeline(i apijson.IncidentInFull) []alerting.Entry {
 }
 
 // Show prints an incident for a terminal.
-func Show(out *terminal.Printer, i apijson.IncidentInFull) {
-	out.Line(out.Paint(terminal.Bold, i.Title), summary(i))
+func Show(out *terminal.Printer, incident Incident) {
+	i := incident.IncidentInFull
+	out.Line(out.Paint(terminal.Bold, humanize.Printable(i.Title)), summary(i))
 	events := apijson.Each(timeline(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
-	for _, c := range append(chapters(i), chapter{"Timeline (UTC)", events}) {
+	for _, c := range slices.Concat(chapters(i), answerChapters(incident.Runs, true), []chapter{{"Timeline (UTC)", events}}) {
 		if len(c.lines) > 0 {
-			out.Line("", out.Paint(terminal.Bold, c.title), "  "+strings.Join(c.lines, "\n  "))
+			out.Line("", out.Paint(terminal.Bold, humanize.Printable(c.title)), "  "+strings.Join(c.printableLines(), "\n  "))
 		}
 	}
 	if i.Evidence != nil && i.Evidence.TraceURL != "" {
@@ -113,18 +139,22 @@ func Show(out *terminal.Printer, i apijson.IncidentInFull) {
 	}
 }
 
-// PostMortem writes an incident as Markdown.
-func PostMortem(i apijson.IncidentInFull) []byte {
+func markdownText(text string) string { return humanize.Markdown(humanize.Printable(text)) }
+
+// PostMortem writes an incident as Markdown. It is made to be passed on, so it leaves out the answers' headers and bodies.
+func PostMortem(incident Incident) []byte {
+	i := incident.IncidentInFull
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n%s\n", humanize.Markdown(i.Title), summary(i))
-	for _, c := range chapters(i) {
+	for _, c := range append(chapters(i), answerChapters(incident.Runs, false)...) {
 		if len(c.lines) > 0 {
-			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", c.title, strings.Join(apijson.Each(c.lines, humanize.Markdown), "\n- "))
+			items := apijson.Each(c.lines, markdownText)
+			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", markdownText(c.title), strings.Join(items, "\n- "))
 		}
 	}
 	b.WriteString("\n## Timeline\n\n| Time (UTC) | Event |\n|---|---|\n")
 	for _, e := range timeline(i) {
-		fmt.Fprintf(&b, "| %s | %s |\n", e.At.UTC().Format(time.DateTime), humanize.Markdown(e.Text))
+		fmt.Fprintf(&b, "| %s | %s |\n", e.At.UTC().Format(time.DateTime), markdownText(e.Text))
 	}
 	if i.Evidence != nil && i.Evidence.TraceURL != "" {
 		fmt.Fprintf(&b, "\n[The trace of a failing run](<%s>)\n", i.Evidence.TraceURL)

@@ -39,7 +39,7 @@ func outage() alerting.Incident {
 
 func shown(i alerting.Incident) string {
 	var out strings.Builder
-	Show(terminal.New(&out), apijson.FromIncidentInFull(i, nil))
+	Show(terminal.New(&out), Incident{IncidentInFull: apijson.FromIncidentInFull(i, nil)})
 	return out.String()
 }
 
@@ -96,7 +96,7 @@ func TestAPostMortemKeepsAServersTextAsText(t *testing.T) {
 	i.ResolvedAt = began.Add(23 * time.Minute)
 	i.Journeys[0].Failure.Message = "<b>*no*</b>"
 	i.Timeline[0].Text = "a | b"
-	wantParts(t, string(PostMortem(apijson.FromIncidentInFull(i, nil))),
+	wantParts(t, string(PostMortem(Incident{IncidentInFull: apijson.FromIncidentInFull(i, nil)})),
 		"# checkout: buy is failing\n", "resolved after 23 min.", `- buy: \<b>\*no\*\</b>`,
 		`| 2027-01-31 03:00:20 | a \| b |`, "(<https://traces.test/1>)")
 }

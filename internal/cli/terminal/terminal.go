@@ -10,11 +10,14 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Style is an ANSI attribute.
@@ -113,5 +116,24 @@ func JSON[T any](value T) []byte {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // plain structs always encode
-	return out.Bytes()
+	// The encoder lets through the controls above ASCII, which a terminal obeys too.
+	return lateControls.ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+		r, _ := utf8.DecodeRune(control)
+		return fmt.Appendf(nil, `\u%04x`, r)
+	})
+}
+
+var lateControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+
+// OwnWords is a line with what a server said of its error, or else with its page's title. It is empty if there is neither.
+func OwnWords(a *checks.Answer) string {
+	const longest = 500
+	switch {
+	case a == nil:
+	case a.Error != "":
+		return "The server says: " + humanize.Line(a.Error, longest)
+	case a.Title != "":
+		return "The page's title is: " + humanize.Line(a.Title, longest)
+	}
+	return ""
 }

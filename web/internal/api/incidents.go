@@ -20,7 +20,13 @@ func (a *API) getIncident(r *http.Request) (apijson.IncidentInFull, error) {
 		return apijson.IncidentInFull{}, err
 	}
 	deliveries, err := a.Reader.Deliveries(r.Context(), incident.ID)
-	return apijson.FromIncidentInFull(incident, deliveries), err
+	if err != nil {
+		return apijson.IncidentInFull{}, err
+	}
+	full := apijson.FromIncidentInFull(incident, deliveries)
+	answered, err := a.Reader.AnsweredRuns(r.Context(), incident)
+	full.AnsweredRuns = apijson.Each(answered, func(run alerting.Run) int64 { return run.ID })
+	return full, err
 }
 
 func (a *API) listSilences(r *http.Request) (apijson.SilenceList, error) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
@@ -37,6 +38,7 @@ type incidentPage struct {
 	Incident   alerting.Incident
 	Deliveries []alerting.Receipt
 	Timeline   []timelineEntry
+	Answered   []apijson.Run
 	// Published has the incident's latest entries on the status page, if it has any.
 	Published []publishedEntry
 }
@@ -54,6 +56,11 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	if page.Timeline, err = d.timeline(r.Context(), incident); err != nil {
 		return err
 	}
+	answered, err := d.Reader.AnsweredRuns(r.Context(), incident)
+	if err != nil {
+		return err
+	}
+	page.Answered = apijson.WithoutRepeats(apijson.Each(answered, apijson.FromRun))
 	var bulletins []alerting.Bulletin
 	for _, b := range d.Monitor.Bulletins() {
 		if incidentID, _ := publish.ParseEpisodeID(b.ID); incidentID == incident.ID {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/query"
@@ -16,6 +17,7 @@ type runPage struct {
 	frame
 	Run       alerting.Run
 	Waterfall [][]box
+	Answered  []apijson.Step
 	TraceURL  string
 }
 
@@ -28,6 +30,7 @@ func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Ide
 		frame:     newFrame(r, who, "overview", "A run of "+run.Journey),
 		Run:       run,
 		Waterfall: waterfall(run),
+		Answered:  apijson.FromRun(run).Answered(),
 		TraceURL:  d.Monitor.TraceURL(run.TraceID),
 	}
 	page.Live = false // a run never changes

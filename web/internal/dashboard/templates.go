@@ -38,6 +38,9 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"lasted":       lasted,
 	"newestFirst":  reversed[alerting.Episode],
 	"pathEscape":   url.PathEscape,
+
+	"side":         newAnswerSide,
+	"firstChanges": firstChanges,
 })
 
 // badge is a state in words. Tone is the CSS class that picks its colour and its icon.

@@ -1,0 +1,90 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+)
+
+// answerChapters has a chapter for each answer that says something new. Headers and bodies are given only inFull.
+func answerChapters(runs []apijson.Run, inFull bool) []chapter {
+	var all []chapter
+	for _, run := range apijson.WithoutRepeats(runs) {
+		for _, step := range run.Answered() {
+			lines := gist(step)
+			if inFull {
+				lines = append(lines, answerLines("This run", step.Answer, true)...)
+			}
+			if inFull && step.LastPass != nil {
+				lines = append(lines, answerLines("Last pass, "+notify.Clock(step.LastPass.At), &step.LastPass.Answer, false)...)
+			}
+			if step.Curl != "" {
+				lines = append(lines, "To repeat it: "+step.Curl)
+			}
+			title := fmt.Sprintf("What came back for %s, %s (run %d, %s)", run.Journey, humanize.Step(step.Name), run.ID, notify.Clock(run.StartedAt))
+			all = append(all, chapter{title, lines})
+		}
+	}
+	return all
+}
+
+// gist is the server's own words, and what has changed.
+func gist(step apijson.Step) []string {
+	const changesShown = 8
+	var lines []string
+	if words := terminal.OwnWords(step.Answer); words != "" {
+		lines = append(lines, words)
+	}
+	for _, change := range step.Difference[:min(len(step.Difference), changesShown)] {
+		lines = append(lines, "Changed: "+change.Text)
+	}
+	if more := len(step.Difference) - changesShown; more > 0 {
+		lines = append(lines, "And "+humanize.Count(more, "more change"))
+	}
+	return lines
+}
+
+func answerLines(title string, a *checks.Answer, withHeaders bool) []string {
+	const (
+		longestLine = 200
+		longestBody = 1000
+		bodyLines   = 12
+	)
+	head := title + ": "
+	if a.Status != 0 {
+		head += fmt.Sprint(a.Status, " from ")
+	}
+	head += a.URL
+	if a.Address != "" {
+		head += " at " + a.Address
+	}
+	lines := []string{head}
+	if a.Certificate != "" {
+		lines = append(lines, "  certificate: "+a.Certificate)
+	}
+	if withHeaders {
+		for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
+			lines = append(lines, "  "+humanize.Cut(name+": "+a.Headers[name], longestLine))
+		}
+	}
+	body := strings.TrimSpace(a.Body)
+	if body == "" {
+		return lines
+	}
+	shown := strings.Split(humanize.Cut(body, longestBody), "\n")
+	shown = shown[:min(len(shown), bodyLines)]
+	for _, line := range shown {
+		lines = append(lines, "  | "+line)
+	}
+	if a.Cut || strings.Join(shown, "\n") != body {
+		lines = append(lines, "  (the start of "+humanize.Count(a.Size, "byte")+")")
+	}
+	return lines
+}
