@@ -13,7 +13,7 @@ const (
 	Opened       Event = "opened"
 	Escalated    Event = "escalated" // worse than it has been so far
 	Changed      Event = "changed"   // another verdict, but no worse than before
-	Explained    Event = "explained" // a likely cause has been found since
+	Explained    Event = "explained" // a likely cause has been found since, or another one
 	Reminder     Event = "reminder"
 	Acknowledged Event = "acknowledged"
 	Resolved     Event = "resolved"
@@ -122,8 +122,11 @@ func (e *Engine) announce(t *tracked, now time.Time) {
 			continue
 		}
 		if event != "" {
+			onlyEdit := t.editSuffices(d, event, now)
 			t.recordTold(d, event, now)
-			e.notify(t, d, event, r.mentions, now)
+			if !onlyEdit {
+				e.notify(t, d, event, r.mentions, now)
+			}
 		}
 		refreshDue := d.Refresh > 0 && now.Sub(t.refreshedAt[d.Name]) >= d.Refresh
 		if event != Opened && (event != "" || hasNews || refreshDue) {
@@ -147,7 +150,7 @@ func (t *tracked) nextEvent(told Told, r recipient, now time.Time) Event {
 		return Escalated
 	case t.Verdict != told.Verdict && now.Sub(told.ChangedAt) >= changeSpacing:
 		return Changed
-	case t.untoldCause(told):
+	case t.untoldCause(told, now):
 		return Explained
 	case r.remind > 0 && t.AcknowledgedAt.IsZero() && now.Sub(told.PagedAt) >= r.remind:
 		return Reminder
@@ -173,9 +176,8 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	if t.Verdict.Worse(told.Worst) {
 		told.Worst = t.Verdict
 	}
-	cause, found := t.Evidence.LikelyCause()
-	if found && event != Changed && !slices.Contains(told.Causes, cause.Code) {
-		told.Causes = append(slices.Clip(told.Causes), cause.Code)
+	if cause, unheard := t.unheardCause(*told); unheard && event != Changed {
+		told.Causes = append(slices.Clip(told.Causes), cause)
 	}
 	if event == Changed {
 		told.ChangedAt = now.UTC()

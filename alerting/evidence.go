@@ -17,6 +17,9 @@ type Evidence struct {
 	// Gathering says that more is on its way.
 	Gathering bool      `json:"gathering"`
 	At        time.Time `json:"at"`
+	// Journey is the one that was looked into. Signature is a digest of how it fails, without figures or ids.
+	Journey   string `json:"journey,omitempty"`
+	Signature string `json:"signature,omitempty"`
 }
 
 // Finding is one observation, with its figures.
@@ -26,6 +29,10 @@ type Finding struct {
 	Text string `json:"text"`
 	// Cause marks a finding that could explain the incident, as against one that only describes it.
 	Cause bool `json:"cause"`
+	// Subject is set if the finding blames one value, as in "x-version 2.4.1".
+	Subject string `json:"subject,omitempty"`
+	// IncidentID is set if the finding is about another incident.
+	IncidentID string `json:"incident_id,omitempty"`
 }
 
 // LikelyCause returns the leading finding, if it is a cause. ev may be nil.
@@ -50,16 +57,13 @@ func (e *Engine) explain(t *tracked, now time.Time) {
 	}
 	old := t.Evidence
 	t.changed = t.changed || !sameFindings(old, fresh)
-	before, _ := old.LikelyCause()
-	if cause, found := fresh.LikelyCause(); found && cause.Code != before.Code {
-		t.note(now, "likely cause: "+cause.Text)
-	}
 	t.Evidence = fresh
+	t.followCause(old, now)
 }
 
 // sameFindings ignores the figures, since a figure that moves is not worth an edit of its own.
 func sameFindings(old, fresh *Evidence) bool {
-	if old == nil || old.Gathering != fresh.Gathering || len(old.Gaps) != len(fresh.Gaps) {
+	if old == nil || old.Gathering != fresh.Gathering || old.Signature != fresh.Signature || len(old.Gaps) != len(fresh.Gaps) {
 		return false
 	}
 	sameCode := func(a, b Finding) bool { return a.Code == b.Code }
@@ -73,10 +77,4 @@ func (t *tracked) endGathering() {
 		final.Gathering = false
 		t.Evidence = &final
 	}
-}
-
-// untoldCause reports a likely cause that the destination has not heard of, once the evidence is in.
-func (t *tracked) untoldCause(told Told) bool {
-	cause, found := t.Evidence.LikelyCause()
-	return found && !t.Evidence.Gathering && !slices.Contains(told.Causes, cause.Code)
 }

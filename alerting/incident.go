@@ -133,7 +133,7 @@ type Told struct {
 	Severity    Severity  `json:"severity"`
 	PagedAt     time.Time `json:"paged_at"`
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
-	// Causes holds the codes of the likely causes that it has heard of.
+	// Causes holds the likely causes that it has heard of, each as a code and the words that make up its gist.
 	Causes []string `json:"causes,omitempty"`
 	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string `json:"fingerprint,omitempty"`

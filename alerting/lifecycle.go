@@ -24,6 +24,7 @@ type tracked struct {
 	changed     bool
 	savedAt     time.Time
 	refreshedAt map[string]time.Time // by destination
+	causeSince  time.Time            // when the likely cause last changed
 
 	waitsFor string // the dependency that explains this incident, or may turn out to
 	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.

@@ -25,6 +25,8 @@ type Destination struct {
 	Events []Event
 	// Refresh is how often it is sent Updated for an open incident that has no news. Zero means never.
 	Refresh time.Duration
+	// EditsFirstCause spares it Explained for a first cause that soon follows the page, since Updated puts that in the page.
+	EditsFirstCause bool
 
 	// Pace is the least time between two calls. Updates keep a pace of their own.
 	Pace time.Duration

@@ -18,7 +18,9 @@ func (m *Monitor) evidenceOptions(c *config.Config) evidence.Options {
 			services[s.Name] = s.Evidence
 		}
 	}
-	return evidence.Options{Services: services, TraceURL: c.TraceURL, Plan: m.runner.Plan, RunAt: m.runner.RunAt, Deploys: m.deployFacts(c)}
+	return evidence.Options{
+		Services: services, TraceURL: c.TraceURL, Plan: m.runner.Plan, RunAt: m.runner.RunAt, Deploys: m.deployFacts(c), Archive: m.store,
+	}
 }
 
 // explainIncidents answers the evaluator's questions until ctx ends.

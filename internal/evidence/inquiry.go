@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	"github.com/probe/probe/internal/readiness"
 )
 
-// Evidence is worked out anew every refreshEvery, during the first refreshFor of an episode. After that it stays as it is.
+// Evidence is worked out anew every refreshEvery, during the first refreshFor of an episode. After that the pause grows
+// with the episode's age.
 const (
-	refreshEvery = 2 * time.Second
-	refreshFor   = 3 * time.Minute
+	refreshEvery   = 2 * time.Second
+	refreshFor     = 3 * time.Minute
+	longestRefresh = time.Minute
 )
 
 // inquiry is the work on one episode of an incident.
@@ -30,6 +33,10 @@ type inquiry struct {
 	podsWhenBad []readiness.Pod
 	badAt       time.Time
 	explainedAt time.Time
+	stage       stage
+	// archived is what came before the episode. lookedUp says that it has been asked for.
+	archived archived
+	lookedUp bool
 
 	gathering  bool
 	stopSurvey context.CancelCauseFunc // nil until the pods are being asked
@@ -51,74 +58,113 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 		delete(in.inquiries, i.ID) // an outage that begins while the job keeps the incident open is looked into anew
 		return nil                 // a job says itself what went wrong, and neither runs nor pods can add to that
 	}
-	q := in.inquiryFor(i, now)
-	if q == nil {
-		return finished(i.Evidence)
+	if isQuarantine && i.Evidence != nil && in.inquiries[i.ID] == nil {
+		return finished(i.Evidence) // its run is from before a restart, and no other will come
 	}
+	q := in.inquiryFor(i, now)
 	in.followBadRuns(q)
+	in.lookUp(q)
 	if !q.isDue(now) {
 		return nil
 	}
 	q.explainedAt = now
+	in.followStage(q, i.Evidence, now)
 
 	facts := in.facts(q)
 	facts.Deploys = in.deploys(i, q)
+	facts.Course = in.course(i, q)
 	facts.Pods = q.answersWhenBad(facts, i.Readiness)
 	if q.safety {
 		facts = diagnosis.Facts{Bad: facts.Bad}
 	}
 	// The bad runs may be from before a restart, or forgotten after a recovery. What the incident has is then better.
-	hasEvidence := i.Evidence != nil && !i.Evidence.Gathering
-	if len(facts.Bad) == 0 && q.journey != "" && (q.safety || hasEvidence) {
-		return nil
+	if len(facts.Bad) == 0 && q.journey != "" {
+		if q.stage.inherited != nil {
+			return finished(i.Evidence)
+		}
+		if q.safety || i.Evidence != nil && !i.Evidence.Gathering {
+			return nil
+		}
 	}
 	evidence := diagnosis.Explain(facts)
 	evidence.At = now.UTC()
 	evidence.Gathering = q.gathering
 	evidence.Gaps = append(evidence.Gaps, q.gaps...)
+	evidence.Journey, evidence.Signature = q.journey, q.stage.signature
 	if len(facts.Bad) > 0 {
 		evidence.TraceURL = in.traceURL(facts.Bad[0].TraceID)
 	}
+	q.stage.keepWhatWasFound(evidence)
 	return evidence
 }
 
 // KeepOnly drops what was gathered for any incident but the open ones.
 func (in *Investigator) KeepOnly(open []alerting.Incident) {
 	isOpen := make(map[string]bool, len(open))
+	inTrouble := map[string]bool{}
 	for _, i := range open {
 		isOpen[i.ID] = true
+		for _, t := range i.Journeys {
+			if i.Kind == alerting.Availability && t.Outcome != checks.Pass {
+				inTrouble[t.Journey] = true
+			}
+		}
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.inTrouble = inTrouble
 	maps.DeleteFunc(in.inquiries, func(id string, _ *inquiry) bool { return !isOpen[id] })
 }
 
 // inquiryFor returns the inquiry into the incident's latest episode, and begins one if that is needed.
-// An incident that has its evidence from before a restart gets none, since what is known now could only be less.
 func (in *Investigator) inquiryFor(i alerting.Incident, now time.Time) *inquiry {
 	journey := leadingJourney(i)
 	q := in.inquiries[i.ID]
+	if q == nil && i.Evidence != nil {
+		return in.resume(i, now)
+	}
 	if q == nil || q.recurrences != i.Recurrences {
-		if i.Evidence != nil {
-			return nil
+		next := in.begin(i, journey, now)
+		if q != nil && q.journey == journey {
+			in.countAnewIfChanged(next, q.stage.signature)
 		}
-		return in.begin(i, journey, now)
+		return next
 	}
-	// When the journey that was looked into has recovered, the evidence moves on to one that has not.
-	stillBad := slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Journey == q.journey && t.Outcome != checks.Pass })
-	if !stillBad && journey != "" && journey != q.journey {
-		return in.begin(i, journey, now)
+	q.service = i.Service // a reload may have renamed it
+	switch {
+	case isStillBad(i, q.journey) || journey == "" || journey == q.journey:
+		return q
+	case q.journey != "" && i.Evidence != nil && len(in.options.Plan(q.journey)) == 0:
+		return in.resume(i, now) // a reload has renamed or removed the journey
 	}
+	// The journey that was looked into has recovered, so the evidence moves on to one that has not.
+	return in.begin(i, journey, now)
+}
+
+func isStillBad(i alerting.Incident, journey string) bool {
+	return slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Journey == journey && t.Outcome != checks.Pass })
+}
+
+// resume opens an inquiry that adds to the evidence from one that was lost. The pods have had their turn.
+func (in *Investigator) resume(i alerting.Incident, now time.Time) *inquiry {
+	journey := i.Evidence.Journey
+	if !isStillBad(i, journey) {
+		journey = leadingJourney(i)
+	}
+	q := in.open(i, journey, now)
+	q.stage.signature = i.Evidence.Signature
+	q.stage.inherited = cmp.Or(finished(i.Evidence), i.Evidence)
 	return q
 }
 
-// finished marks evidence as complete whose gathering a restart has cut off. It returns nil for any other.
+// finished marks evidence as complete whose gathering was cut off. It returns nil for any other.
 func finished(evidence *alerting.Evidence) *alerting.Evidence {
-	if !evidence.Gathering {
+	if evidence == nil || !evidence.Gathering {
 		return nil
 	}
 	final := *evidence
 	final.Gathering = false
+	final.Gaps = append(slices.Clip(final.Gaps), "the look at the pods was cut short")
 	return &final
 }
 
@@ -126,7 +172,11 @@ func (q *inquiry) isDue(now time.Time) bool {
 	if q.explainedAt.IsZero() {
 		return true
 	}
-	return now.Sub(q.explainedAt) >= refreshEvery && now.Sub(q.opened) <= refreshFor
+	pause := refreshEvery
+	if age := now.Sub(q.opened); age > refreshFor {
+		pause = min(age/20, longestRefresh)
+	}
+	return now.Sub(q.explainedAt) >= pause
 }
 
 // leadingJourney is the first with steps that fails, or else the first that is slow.
@@ -143,12 +193,11 @@ func leadingJourney(i alerting.Incident) string {
 	return ""
 }
 
-// begin opens an inquiry, and queues its survey if the service has pods to ask.
-func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
+func (in *Investigator) open(i alerting.Incident, journey string, now time.Time) *inquiry {
 	since := troubleBegan(i, journey)
 	q := &inquiry{
 		service: i.Service, journey: journey, safety: i.Kind == alerting.Safety,
-		since: since, opened: now, recurrences: i.Recurrences,
+		since: since, opened: now, recurrences: i.Recurrences, stage: stage{noticedAt: now},
 	}
 	// Stray failures from long before belong to no incident.
 	q.notBefore = since.Add(-time.Minute)
@@ -156,7 +205,12 @@ func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time
 		q.notBefore = since
 	}
 	in.inquiries[i.ID] = q
+	return q
+}
 
+// begin opens an inquiry, and queues its survey if the service has pods to ask.
+func (in *Investigator) begin(i alerting.Incident, journey string, now time.Time) *inquiry {
+	q := in.open(i, journey, now)
 	service := in.options.Services[i.Service]
 	hasPods := service.Kubernetes != nil || len(service.Pods.Listed) > 0
 	if q.safety || !hasPods {
@@ -185,7 +239,8 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	f := diagnosis.Facts{Since: q.since, Signals: in.signals(q.service), Survey: q.survey, Pods: in.pods(q.service)}
 	f.Survey.Pods = slices.Clone(f.Survey.Pods)
 	if j := in.journeys[q.journey]; j != nil {
-		f.Bad, f.Runs = j.badSince(q.notBefore, q.safety)
+		f.Bad, f.Runs = results(in.badRuns(q))
+		f.Tally = j.tally
 		f.Usual = checks.Result{StartedAt: j.usualAt, Steps: j.usualSteps}
 	}
 	if s := in.services[q.service]; s != nil {
@@ -195,5 +250,12 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 		f.Pods = q.inspected
 		f.Inspected = true
 	}
-	return f
+	return q.stage.narrow(f)
+}
+
+func (in *Investigator) badRuns(q *inquiry) []badRun {
+	if j := in.journeys[q.journey]; j != nil {
+		return j.badSince(q.notBefore, q.safety)
+	}
+	return nil
 }

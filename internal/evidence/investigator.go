@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/probe/probe/internal/evidence/diagnosis"
 	"github.com/probe/probe/internal/evidence/signals"
 	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/kubernetes"
 )
 
@@ -35,6 +37,8 @@ type Options struct {
 	RunAt func(ctx context.Context, journey string, pod checks.Pod) (checks.Result, error)
 	// Deploys, if set, gives the markers that bear on a journey of a service.
 	Deploys func(service, journey string) diagnosis.Deploys
+	// Archive, if set, is read once for each episode.
+	Archive Archive
 }
 
 // mostSurveys is how many incidents can have their pods asked at once. In a wider outage, the cause is hardly one pod.
@@ -42,7 +46,7 @@ const mostSurveys = 8
 
 // Investigator remembers the recent past. Its methods are safe for concurrent use, and only Run does I/O.
 type Investigator struct {
-	surveys chan *inquiry
+	surveys, lookUps chan *inquiry
 
 	mu         sync.Mutex
 	options    Options
@@ -50,11 +54,17 @@ type Investigator struct {
 	journeys   map[string]*journeyPast
 	services   map[string]*servicePast
 	inquiries  map[string]*inquiry // by incident
+	// inTrouble has the journeys that are failing or slow in an open incident.
+	inTrouble map[string]bool
+	held      holdings
 }
 
 // New returns an investigator that knows nothing yet.
 func New(options Options) *Investigator {
-	in := &Investigator{surveys: make(chan *inquiry, mostSurveys), journeys: map[string]*journeyPast{}, inquiries: map[string]*inquiry{}}
+	in := &Investigator{
+		surveys: make(chan *inquiry, mostSurveys), lookUps: make(chan *inquiry, mostLookUps),
+		journeys: map[string]*journeyPast{}, inquiries: map[string]*inquiry{},
+	}
 	in.Configure(options)
 	return in
 }
@@ -79,27 +89,45 @@ func (in *Investigator) Configure(options Options) {
 			collectors[name] = signals.NewCollector(s.Signals, func() []string { return in.podHosts(name) })
 		}
 	}
-	for _, q := range in.inquiries {
-		if q.stopSurvey != nil && !reachesPodsAlike(in.options.Services[q.service], options.Services[q.service]) {
-			q.stopSurvey(errConfigChanged)
+	for name, j := range in.journeys {
+		if len(options.Plan(name)) == 0 {
+			in.held.release(j)
+			delete(in.journeys, name)
 		}
 	}
-	maps.DeleteFunc(in.journeys, func(name string, _ *journeyPast) bool { return len(options.Plan(name)) == 0 })
+	former := in.options.Services
 	in.options = options
 	in.services = services
 	in.collectors = collectors
+	for _, q := range in.inquiries {
+		if q.gathering && q.stopSurvey != nil && !in.reachesPodsAlike(q, former[q.service]) {
+			q.stopSurvey(errConfigChanged)
+		}
+	}
 }
 
-func reachesPodsAlike(a, b Service) bool {
-	return reflect.DeepEqual(a.Pods, b.Pods) && reflect.DeepEqual(a.Kubernetes, b.Kubernetes)
+// reachesPodsAlike reports whether the config in force would make the runs of a survey that began under another.
+func (in *Investigator) reachesPodsAlike(q *inquiry, former Service) bool {
+	service := in.options.Services[q.service]
+	if !reflect.DeepEqual(former.Kubernetes, service.Kubernetes) {
+		return false
+	}
+	was, is := former.Pods, service.Pods
+	isListed := func(p readiness.Pod) bool {
+		return slices.ContainsFunc(is.Listed, func(listed readiness.Pod) bool { return listed.Name == p.Name && listed.Address == p.Address })
+	}
+	keepsListed := (len(was.Listed) == 0) == (len(is.Listed) == 0) &&
+		!slices.ContainsFunc(was.Listed, func(p readiness.Pod) bool { return !isListed(p) })
+	return keepsListed && is.Sample >= was.Sample && is.Port == was.Port && is.Scheme == was.Scheme
 }
 
-// Run asks the pods of services with a new incident, until ctx ends.
+// Run asks the pods of services with a new incident, and reads what came before it, until ctx ends.
 func (in *Investigator) Run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	working := panics.Group{Cancel: cancel}
 	defer working.Wait()
+	working.Go(func() { in.readArchive(ctx) })
 	for range mostSurveys {
 		working.Go(func() {
 			for {

@@ -1,17 +1,19 @@
 package evidence
 
 import (
+	"slices"
 	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/diagnosis"
+	"github.com/probe/probe/internal/evidence/shared"
 	"github.com/probe/probe/internal/readiness"
 )
 
 const (
 	mostBadRuns    = 30
 	mostPodChanges = 200
-	// After so many passes in a row, a journey's bad runs are forgotten.
+	// A journey is in doubt from a bad run until so many passes in a row. Its bad runs are then forgotten.
 	passesToForget = 30
 )
 
@@ -21,10 +23,21 @@ type journeyPast struct {
 	usualAt    time.Time
 	usualSteps []checks.StepResult
 
-	bad []checks.Result
-	// passesBefore has, for each of bad, the passes that led up to it. passes counts those since the newest.
-	passesBefore []int
-	passes       int
+	bad []badRun
+	// passes counts those since the newest of bad. lastAt is when the latest run of any kind began.
+	passes int
+	lastAt time.Time
+	tally  *shared.Tally
+	// spells outlast the bad runs, since a rhythm has long pauses.
+	spells []diagnosis.Spell
+}
+
+type badRun struct {
+	checks.Result
+	passesBefore int
+	signature    string
+	// weight is about how many bytes its answers take.
+	weight int
 }
 
 // servicePast is a service's pods, and how their readiness has changed.
@@ -48,39 +61,92 @@ func (in *Investigator) NoteRun(r checks.Result) {
 		in.journeys[r.Journey] = j
 	}
 	if r.Outcome == checks.Pass {
-		j.passes++
-		if len(j.bad) == 0 || j.passes >= passesToForget {
-			*j = journeyPast{usualAt: r.StartedAt, usualSteps: r.Steps}
+		in.notePass(j, r)
+	} else {
+		in.noteBad(j, r)
+	}
+	j.lastAt = r.StartedAt
+}
+
+// InDoubt reports whether a journey's passing steps should keep their answers, to be compared with its bad runs.
+func (in *Investigator) InDoubt(journey string) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	j := in.journeys[journey]
+	return j != nil && j.tally != nil
+}
+
+func (in *Investigator) notePass(j *journeyPast, r checks.Result) {
+	j.passes++
+	if len(j.bad) > 0 && j.passes == 1 && len(j.spells) > 0 {
+		j.spells[len(j.spells)-1].Until = r.StartedAt
+	}
+	if len(j.bad) > 0 && (j.passes < passesToForget || in.inTrouble[r.Journey]) {
+		if j.tally != nil {
+			j.tally.Add(r)
 		}
 		return
 	}
-	if len(j.bad) == mostBadRuns {
-		j.bad = j.bad[1:]
-		j.passesBefore = j.passesBefore[1:]
+	in.held.release(j)
+	*j = journeyPast{usualAt: r.StartedAt, usualSteps: Trimmed(r).Steps, spells: withoutStray(j.spells)}
+}
+
+func (in *Investigator) noteBad(j *journeyPast, r checks.Result) {
+	if !endedInQuarantine(r) {
+		j.noteSpell(r.StartedAt)
+		if in.held.makeTally(j, in.inTrouble[r.Journey]) {
+			j.tally.Add(r)
+		}
 	}
-	j.bad = append(j.bad, r)
-	j.passesBefore = append(j.passesBefore, j.passes)
+	in.held.keep(j, badRun{Result: Trimmed(r), passesBefore: j.passes, signature: diagnosis.Signature(r)})
 	j.passes = 0
+}
+
+// noteSpell adds a bad run to the latest spell, or begins a new one.
+func (j *journeyPast) noteSpell(at time.Time) {
+	const passesToEnd, mostSpells = 3, 12
+	if last := len(j.spells) - 1; last >= 0 && len(j.bad) > 0 && j.passes < passesToEnd {
+		j.spells[last].Runs++
+		j.spells[last].Until = time.Time{}
+		return
+	}
+	spell := diagnosis.Spell{From: at, Runs: 1}
+	if !j.lastAt.IsZero() {
+		spell.Unsure = at.Sub(j.lastAt)
+	}
+	j.spells = withoutStray(j.spells)
+	j.spells = append(j.spells[max(0, len(j.spells)-mostSpells+1):], spell)
+}
+
+// withoutStray leaves out the latest spell if it was a single bad run.
+func withoutStray(spells []diagnosis.Spell) []diagnosis.Spell {
+	if last := len(spells) - 1; last >= 0 && spells[last].Runs == 1 {
+		return slices.Clone(spells[:last])
+	}
+	return spells
 }
 
 func endedInQuarantine(r checks.Result) bool {
 	return r.Failure != nil && r.Failure.Class == checks.ClassProof
 }
 
-// badSince returns the bad runs since a time, and counts all runs from the first of them to the last.
-// A run that ended in a quarantine explains that quarantine, and no outage.
-func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) (bad []checks.Result, runs int) {
-	for at, r := range j.bad {
-		if r.StartedAt.Before(since) || endedInQuarantine(r) != ofQuarantine {
-			continue
+// badSince returns the bad runs since a time. A run that ended in a quarantine explains that quarantine, and no outage.
+func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) []badRun {
+	return slices.DeleteFunc(slices.Clone(j.bad), func(r badRun) bool {
+		return r.StartedAt.Before(since) || endedInQuarantine(r.Result) != ofQuarantine
+	})
+}
+
+// results also counts all runs from the first of the bad ones to the last.
+func results(bad []badRun) (all []checks.Result, runs int) {
+	for at, r := range bad {
+		if at > 0 {
+			runs += r.passesBefore
 		}
-		if len(bad) > 0 {
-			runs += j.passesBefore[at]
-		}
-		bad = append(bad, r)
+		all = append(all, r.Result)
 		runs++
 	}
-	return bad, runs
+	return all, runs
 }
 
 // NotePods remembers a service's pods, and which have changed their readiness.

@@ -161,8 +161,9 @@ func (in *Investigator) runAt(ctx context.Context, q *inquiry, service Service, 
 	in.mu.Lock()
 	options := in.options
 	steps := in.stepsForPods(q.service, q.journey)
+	alike := in.reachesPodsAlike(q, service)
 	in.mu.Unlock()
-	if !reachesPodsAlike(service, options.Services[q.service]) || !slices.Equal(steps, pod.Steps) {
+	if !alike || !slices.Equal(steps, pod.Steps) {
 		return checks.Result{}, errConfigChanged
 	}
 	return options.RunAt(ctx, q.journey, pod)

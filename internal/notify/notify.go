@@ -109,3 +109,16 @@ func IncidentURL(adminURL string, i alerting.Incident) string {
 	}
 	return strings.TrimSuffix(adminURL, "/") + "/incident?id=" + i.ID
 }
+
+// EarlierURL links to the earlier incident that the evidence names. It is empty if there is none.
+func EarlierURL(adminURL string, i alerting.Incident) string {
+	if i.Evidence == nil {
+		return ""
+	}
+	for _, f := range i.Evidence.Findings {
+		if f.IncidentID != "" {
+			return IncidentURL(adminURL, alerting.Incident{ID: f.IncidentID})
+		}
+	}
+	return ""
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/scheduler"
 )
@@ -37,6 +38,7 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Begin = r.scheduling.Context()
+	options.KeepAnswers = options.Pod == nil && r.evidence.InDoubt(j.Name())
 	if j.TakesEachAddress() {
 		options.Address = r.evaluator.NextAddress(j.Name(), options.Trigger)
 	}
@@ -57,6 +59,7 @@ func (r *Runner) report(j *config.Journey, result checks.Result, ownNetwork bool
 		r.evidence.NoteRun(result)
 		r.held.noteOutcome(result)
 	}
+	result = evidence.Trimmed(result)
 	if result.Failure != nil && result.Failure.Class == checks.ClassProof {
 		r.publishQuarantines()
 	}

@@ -24,6 +24,7 @@ import (
 // Evidence is the part of the investigator that a runner needs.
 type Evidence interface {
 	NoteRun(checks.Result)
+	InDoubt(journey string) bool
 	NextPod(service, journey string, turn int) (checks.Pod, bool)
 }
 

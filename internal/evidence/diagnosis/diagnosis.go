@@ -16,6 +16,8 @@ import (
 type statement struct {
 	code, text string
 	kind       statementKind
+	// subject and incidentID are those of [alerting.Finding].
+	subject, incidentID string
 }
 
 type statementKind int
@@ -27,18 +29,25 @@ const (
 	gap
 )
 
-func found(code, text string) []statement    { return []statement{{code, text, finding}} }
-func excluded(code, text string) []statement { return []statement{{code, text, ruledOut}} }
-func notKnown(text string) []statement       { return []statement{{text: text, kind: gap}} }
+func found(code, text string) []statement {
+	return []statement{{code: code, text: text, kind: finding}}
+}
+func excluded(code, text string) []statement {
+	return []statement{{code: code, text: text, kind: ruledOut}}
+}
+func notKnown(text string) []statement { return []statement{{text: text, kind: gap}} }
 
 // described is a finding that is too weak to be a cause, though its code can be one.
-func described(code, text string) []statement { return []statement{{code, text, description}} }
+func described(code, text string) []statement {
+	return []statement{{code: code, text: text, kind: description}}
+}
 
 var rules = []func(Facts) []statement{
 	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding, proxyAnswer, phaseGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,
 	deployBefore, deployAfter,
+	failuresShare, changedAtOnset, rhythm, slowClimb, sameAsEarlier, failureChanged,
 }
 
 const mostFindings = 7
@@ -67,8 +76,9 @@ func Explain(f Facts) *alerting.Evidence {
 	slices.SortStableFunc(findings, func(a, b statement) int { return cmp.Compare(a.place(), b.place()) })
 	for _, s := range findings[:min(len(findings), mostFindings)] {
 		// Findings quote servers, and go to notifiers.
-		text := secret.HidePersonal(s.text)
-		evidence.Findings = append(evidence.Findings, alerting.Finding{Code: s.code, Text: text, Cause: s.isCause()})
+		evidence.Findings = append(evidence.Findings, alerting.Finding{
+			Code: s.code, Text: secret.HidePersonal(s.text), Cause: s.isCause(), Subject: secret.HidePersonal(s.subject), IncidentID: s.incidentID,
+		})
 	}
 	return evidence
 }

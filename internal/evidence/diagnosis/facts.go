@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/shared"
 	"github.com/probe/probe/internal/evidence/signals"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -27,6 +28,10 @@ type Facts struct {
 	Changes []PodChange
 	// Survey holds the runs that went straight to pods.
 	Survey Survey
+	// Tally compares the journey's bad runs with its passes. It may be nil.
+	Tally *shared.Tally
+	// Course is how the trouble has gone, and what came before it.
+	Course Course
 	// Deploys has the deploy markers.
 	Deploys Deploys
 }

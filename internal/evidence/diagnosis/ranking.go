@@ -18,6 +18,7 @@ var causes = []string{
 
 	// 3. One thing sets the failures apart from the passes, so there is something to take out or roll back.
 	"one_version", "one_node", "one_zone", "one_pod",
+	"failures_share", "changed_at_onset",
 	"in_front",
 
 	// 4. Something inside the service was measured at its limit.
@@ -31,7 +32,7 @@ var causes = []string{
 	"redirected", "fields_changed", "content_changed", "cached",
 
 	// 7. Something happened at the same time.
-	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy",
+	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy", "rhythm",
 
 	// 8. It is known only how far requests get.
 	"connect", "slow_network", "slow_in_front", "slow_download", "no_healthy_upstream", "load_shedding",
@@ -40,6 +41,7 @@ var causes = []string{
 // descriptions orders the findings that describe the failure. They come after all causes, and a code that is listed
 // nowhere comes last.
 var descriptions = []string{
+	"failure_changed", "same_as_earlier", "slow_climb",
 	"deploy_then_recovery", "deploy_marked_late", "deploy_nearby", "deploy_since",
 	"wrong_answer", "deadline", "hanging", "proxy_error", "every_pod", "some_pods", "readiness_blind",
 	"made_by_service", "slow_first_byte", "pod_dropped", "new_pods",

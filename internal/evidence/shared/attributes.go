@@ -62,7 +62,7 @@ func observe(r checks.Result) []observation {
 		all = append(all, observation{key: key{kind: Location}, values: []string{r.Location}})
 	}
 	// The last steps come first, so that a long journey's failing step finds room in the tally.
-	at := culpritOf(r)
+	at := Culprit(r)
 	for i, step := range slices.Backward(r.Steps) {
 		if step.Answer == nil || i == at && wentElsewhere(step) {
 			continue
@@ -83,8 +83,8 @@ func observe(r checks.Result) []observation {
 	return all
 }
 
-// culpritOf is the index of the step that failed or, in a slow run, of the longest. It is -1 for a pass.
-func culpritOf(r checks.Result) int {
+// Culprit is the index of the step that failed or, in a slow run, of the longest. It is -1 for a pass.
+func Culprit(r checks.Result) int {
 	if r.Outcome == checks.Pass {
 		return -1
 	}

@@ -40,7 +40,7 @@ type onset struct {
 }
 
 func (o *onset) add(r checks.Result) {
-	at := culpritOf(r)
+	at := Culprit(r)
 	if at < 0 {
 		o.badInARow = 0
 		// A value with which the journey passes is not what makes it fail.
@@ -102,7 +102,7 @@ func (c Change) valueIn(r checks.Result) string {
 		return ""
 	}
 	step := r.Steps[at]
-	isCulprit := at == culpritOf(r)
+	isCulprit := at == Culprit(r)
 	switch value := step.Answer.Headers[c.Name]; {
 	case isCulprit && wentElsewhere(step):
 	case c.Kind == Address:

@@ -147,6 +147,7 @@ func (l layout) links(i alerting.Incident) []string {
 		{i.Runbook, "Runbook"},
 		{i.Dashboard, "Dashboard"},
 		{traceURL, "Trace"},
+		{notify.EarlierURL(l.adminURL, i), "Earlier incident"},
 	} {
 		markup := link(to.address, to.label)
 		if to.address != "" && len(markup) <= room {
@@ -218,6 +219,9 @@ func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
 // brief is a one-line message, for an incident that an earlier message describes in full.
 func (l layout) brief(n alerting.Notification) message {
 	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
+	if cause, found := n.Incident.Evidence.LikelyCause(); found && n.Event == alerting.Explained {
+		line += "\nLikely cause: " + escape(cause.Text, longestSection/4)
+	}
 	context := []api.MixedElement{markdown(localTime(n.At))}
 	if address := notify.IncidentURL(l.adminURL, n.Incident); address != "" {
 		context = append(context, markdown(link(address, "Open in probe")))

@@ -1,0 +1,115 @@
+package evidence
+
+import (
+	"slices"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/shared"
+)
+
+const (
+	// The journeys that have bad runs share answerBytes evenly. Each may keep its latest fewestBadRuns whatever they
+	// weigh, until all together hold twice as much. Bad runs are then kept without their answers.
+	answerBytes   = 32 << 20
+	fewestBadRuns = 5
+	// So many journeys can be in doubt, and as many again if they are in an incident. A tally takes 40 kB at most.
+	mostTallies = 1000
+)
+
+// holdings keeps the memory that bad runs take within bounds, however many journeys fail at once.
+type holdings struct {
+	bytes, journeys, tallies int
+}
+
+// keep adds a bad run to a journey's past, and drops the oldest to make room.
+func (h *holdings) keep(j *journeyPast, r badRun) {
+	if len(j.bad) == 0 {
+		h.journeys++
+	}
+	r.weight = weigh(r.Result)
+	own := r.weight
+	for _, earlier := range j.bad {
+		own += earlier.weight
+	}
+	for len(j.bad) >= mostBadRuns || len(j.bad) >= fewestBadRuns && own > answerBytes/h.journeys {
+		own -= j.bad[0].weight
+		h.bytes -= j.bad[0].weight
+		j.bad = slices.Delete(j.bad, 0, 1)
+	}
+	if h.bytes+r.weight > 2*answerBytes {
+		r.Steps = slices.Clone(r.Steps)
+		for i := range r.Steps {
+			r.Steps[i].Answer, r.Steps[i].LastPass, r.Steps[i].Curl = nil, nil, ""
+		}
+		r.Vars, r.weight = nil, 0
+	}
+	h.bytes += r.weight
+	j.bad = append(j.bad, r)
+}
+
+// makeTally gives a journey a tally if there is room, and reports whether it has one.
+func (h *holdings) makeTally(j *journeyPast, inIncident bool) bool {
+	if j.tally == nil && (h.tallies < mostTallies || inIncident && h.tallies < 2*mostTallies) {
+		j.tally = &shared.Tally{}
+		h.tallies++
+	}
+	return j.tally != nil
+}
+
+// release accounts for a journey's past that is about to be dropped.
+func (h *holdings) release(j *journeyPast) {
+	if len(j.bad) > 0 {
+		h.journeys--
+	}
+	if j.tally != nil {
+		h.tallies--
+	}
+	for _, r := range j.bad {
+		h.bytes -= r.weight
+	}
+}
+
+func weigh(r checks.Result) int {
+	bytes := weighMap(r.Vars)
+	for _, step := range r.Steps {
+		bytes += len(step.Curl) + weighAnswer(step.Answer)
+		if step.LastPass != nil {
+			bytes += weighAnswer(&step.LastPass.Answer)
+		}
+	}
+	return bytes
+}
+
+func weighAnswer(a *checks.Answer) int {
+	if a == nil {
+		return 0
+	}
+	const ownSize = 200
+	return ownSize + len(a.URL) + len(a.Body) + len(a.Title) + len(a.Text) + len(a.Error) + weighMap(a.Headers) + weighMap(a.Fields)
+}
+
+func weighMap(m map[string]string) (bytes int) {
+	const perEntry = 64
+	for key, value := range m {
+		bytes += perEntry + len(key) + len(value)
+	}
+	return bytes
+}
+
+// Trimmed returns a run without the answers of its passing steps, which are of use only to [Investigator.NoteRun].
+func Trimmed(r checks.Result) checks.Result {
+	if r.Outcome == checks.Pass {
+		r.Vars = nil
+	}
+	if !slices.ContainsFunc(r.Steps, func(s checks.StepResult) bool { return s.Answer != nil }) {
+		return r
+	}
+	culprit := shared.Culprit(r)
+	r.Steps = slices.Clone(r.Steps)
+	for i := range r.Steps {
+		if i != culprit {
+			r.Steps[i].Answer = nil
+		}
+	}
+	return r
+}
