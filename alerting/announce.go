@@ -169,6 +169,7 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	if raised {
 		told.Raises++
 	}
+	told.Refused = t.Refusal != "" || told.Refused && t.Verdict.Severity() != Critical
 	if raised || event == Opened {
 		told.Episode = t.LatestEpisode().Number
 	}

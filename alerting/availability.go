@@ -63,6 +63,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t := s.incident
 	t.changed = t.changed || t.Verdict != verdict
 	t.Verdict = verdict
+	t.noteRefusal(s.refusal(), now)
 	t.Readiness = s.readinessBehind(verdict, now)
 	if t.OnlyCheckIns() {
 		t.Evidence = nil // it is about an outage that has ended, and would pass for the cause of the next
@@ -70,7 +71,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	details := []string{addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
+	details := []string{t.refusalDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
 	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)
 }
@@ -163,6 +164,9 @@ func headline(i Incident) string {
 		return isOrAre(names)
 	}
 	failingAt := atAddresses(i.Journeys, checks.Fail)
+	if i.Refusal != "" && i.Verdict.Severity() == Critical {
+		return refusalHeadline(i, named(checks.Fail)) + failingAt
+	}
 	switch i.Verdict {
 	case Down:
 		return fmt.Sprintf("%s is down: %s, and %s failing", i.Service, i.Readiness, named(checks.Fail)) + failingAt

@@ -109,6 +109,9 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 	if e.mutedBy(s.incident, now) != "" || len(e.audience(s.incident)) == 0 || s.mayEndUntold() {
 		return own
 	}
+	if s.refusal() != "" {
+		return own // nor must a page that says that it may be only probe
+	}
 	own.paging = pager{s.Name, s.badAt(now)}
 	if verdict.Severity() == Critical {
 		own.critical = own.paging

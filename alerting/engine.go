@@ -87,6 +87,7 @@ const (
 	InMaintenance Excuse = "maintenance"
 	OwnNetwork    Excuse = "network" // probe could not reach its controls either
 	InDebt        Excuse = "cleanup" // the run stopped at the cleanup of an earlier write, before what customers do
+	Refused       Excuse = "refused" // probe itself was turned away, and the status page has not called that an outage
 )
 
 // Run is a result with the circumstances in which it was observed.
@@ -184,6 +185,7 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 		j.slowness = resumed(t)
 		if t.Outcome == checks.Fail {
 			j.failing = j.slowness
+			j.resumeRefusal(s.incident.Refusal)
 		}
 		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
 		j.lastBadReadiness = s.incident.Readiness
@@ -267,6 +269,9 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if ownNetwork {
 		run.Excuse = OwnNetwork
 		return run, false
+	}
+	if r.Target == "" && j.excusesRefusal(r) {
+		run.Excuse = Refused
 	}
 	if e.maintenanceDuring(s.Name, j.workBegan(r), r.Duration) != nil {
 		run.Excuse = InMaintenance

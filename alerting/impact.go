@@ -51,13 +51,14 @@ func (s *serviceState) impact(now time.Time) Impact {
 
 func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 	t := s.incident
-	impact := s.impact(now)
+	impact, waited := s.publicImpact(now), t.Withheld != ""
+	t.withhold(s.withheldImpact(now), now)
 	if impact == "" || e.maintenanceFor(s.Name, now) != nil {
 		return
 	}
 	if t.Impact == "" {
 		t.ImpactSince = s.troubledSince(Failing).UTC()
-		if t.wasSuppressed {
+		if t.wasSuppressed || waited {
 			t.ImpactSince = now.UTC()
 		}
 	}

@@ -45,6 +45,10 @@ type Incident struct {
 	// Impact is the worst that customers have met outside maintenance, and ImpactSince when they first met any.
 	Impact      Impact    `json:"impact,omitempty"`
 	ImpactSince time.Time `json:"impact_since,omitzero"`
+	// Refusal is set while the failing journeys are only being turned away, so that customers may not be affected.
+	// Withheld is then the impact that the status page does not show until [Engine.Publish]. It is no part of Impact.
+	Refusal  checks.Refusal `json:"refusal,omitempty"`
+	Withheld Impact         `json:"withheld,omitempty"`
 
 	// Since is when the trouble began, which is before it was certain enough to open an incident.
 	Since      time.Time `json:"since"`
@@ -135,6 +139,8 @@ type Told struct {
 	ChangedAt   time.Time `json:"changed_at,omitzero"`
 	// Causes holds the likely causes that it has heard of, each as a code and the words that make up its gist.
 	Causes []string `json:"causes,omitempty"`
+	// Refused says that the incident had a Refusal when it last heard of it.
+	Refused bool `json:"refused,omitempty"`
 	// Fingerprint is the destination's [Destination.Fingerprint].
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Raises is how often it has been paged anew, because a warning became critical, an episode was unusual, or a

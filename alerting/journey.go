@@ -41,6 +41,7 @@ type journeyState struct {
 	checkIn          *CheckIn // nil for a journey with steps
 	// addresses is nil unless it takes its host's addresses in turn.
 	addresses *addressWatch
+	refusals  *refusalLog
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -84,7 +85,9 @@ func (j *journeyState) observe(r checks.Result) {
 	wasFailing := j.failing.active
 	blip := j.blipLength(r)
 	if !notForFailing {
-		j.failing.observe(j.weights, sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip})
+		failed := sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip}
+		j.failing.observe(j.weights, failed)
+		j.followRefusals(r, wasFailing, failed)
 	}
 	if !notForSlowness {
 		j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip})
@@ -210,7 +213,7 @@ func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 	case j.suspect() && j.last.Outcome != checks.Pass:
 		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.
 		return max(pause, 2*pause-j.last.Duration), true
-	case j.suspect(), j.failing.recovering(), j.slowness.recovering():
+	case j.suspect(), j.mayBeChangingKind(), j.failing.recovering(), j.slowness.recovering():
 		return pause, true
 	case rare && j.inTrouble() && j.last.Outcome == checks.Pass:
 		return pause, true

@@ -25,6 +25,8 @@ type Service struct {
 	Journeys []Journey
 	// HasReadiness says that [Engine.SetReadiness] will be called for this service.
 	HasReadiness bool
+	// OnStatusPage says that customers see its incidents and uptime. See [Incident.Withheld].
+	OnStatusPage bool
 	// AtRiskAfter is how long pods may be unready, while journeys pass, before an incident opens.
 	AtRiskAfter time.Duration
 	DependsOn   []string

@@ -28,7 +28,7 @@ func (e *Engine) remember(i Incident) {
 	if i.Kind != Availability || len(i.Journeys) == 0 || i.OnlyCheckIns() || slices.ContainsFunc(i.Journeys, unfinished) {
 		return
 	}
-	if (i.Impact != "" || i.Recurrences > 0) && i.ResolvedAt.After(e.recent[i.Subject].ResolvedAt) {
+	if (i.Impact != "" || i.Withheld != "" || i.Recurrences > 0) && i.ResolvedAt.After(e.recent[i.Subject].ResolvedAt) {
 		e.recent[i.Subject] = i
 	}
 }
@@ -134,8 +134,11 @@ func (t *tracked) missedEpisode(told Told) bool {
 	return told.Episode < t.LatestEpisode().Number
 }
 
-// owesPage reports whether a destination has yet to be paged for an unusual episode.
+// owesPage reports whether a destination has yet to be paged for an unusual episode, or for a refusal that became an outage.
 func (t *tracked) owesPage(told Told) bool {
+	if t.outgrewRefusal(told) {
+		return true
+	}
 	return t.Recurrences > 0 && t.LatestEpisode().Unusual != "" && t.missedEpisode(told) && t.AcknowledgedAt.IsZero()
 }
 
@@ -198,6 +201,7 @@ func (t *tracked) hold(now time.Time) {
 	t.HeldUntil = now.Add(t.usualGap()).UTC()
 	t.Verdict = Healthy
 	t.Cause = ""
+	t.Withheld = ""
 	t.endGathering()
 	detail := fmt.Sprintf("%s The latest ended at %s. The incident resolves at %s unless the outage returns.",
 		t.episodeCount(), clock(now), clock(t.HeldUntil))

@@ -73,7 +73,7 @@ func (r *rig) wait(d time.Duration) {
 var outcomes = map[byte]checks.Outcome{'.': checks.Pass, 'S': checks.Slow, 'F': checks.Fail, 'U': checks.Fail}
 
 // play runs journeys side by side, ten seconds a character: "pay=..FFS" passes twice, fails twice, and is slow.
-// A space is no run, and U is a failure with an unconfirmed dry run.
+// A space is no run, and U is a failure with an unconfirmed dry run. In R probe's credentials are refused, and in L it is rate-limited.
 func (r *rig) play(scripts ...string) {
 	for step := 0; ; step++ {
 		played := false
@@ -83,15 +83,7 @@ func (r *rig) play(scripts ...string) {
 			if step >= len(runs) || runs[step] == ' ' {
 				continue
 			}
-			result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
-			result.Outcome = outcomes[runs[step]]
-			if result.Outcome == checks.Fail {
-				result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
-				result.Failure.Unconfirmed = runs[step] == 'U'
-			}
-			r.last[journey] = result
-			run, _ := r.Observe(result, false, r.now)
-			r.runs = append(r.runs, run)
+			r.observe(journey, runs[step])
 		}
 		if !played {
 			return
@@ -99,6 +91,25 @@ func (r *rig) play(scripts ...string) {
 		r.wait(0)
 		r.now = r.now.Add(10 * time.Second)
 	}
+}
+
+var refusals = map[byte]checks.Refusal{'R': checks.RefusedCredentials, 'L': checks.RefusedByRateLimit}
+
+// observe gives the engine one run, written as for play, and does not evaluate.
+func (r *rig) observe(journey string, kind byte) {
+	result := checks.Result{Journey: journey, StartedAt: r.now, Trigger: checks.Scheduled, Duration: time.Second}
+	result.Outcome = outcomes[kind]
+	if refusals[kind] != "" {
+		result.Outcome = checks.Fail
+	}
+	if result.Outcome == checks.Fail {
+		result.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
+		result.Failure.Unconfirmed = kind == 'U'
+		result.Failure.Refusal = refusals[kind]
+	}
+	r.last[journey] = result
+	run, _ := r.Observe(result, false, r.now)
+	r.runs = append(r.runs, run)
 }
 
 var recovery = strings.Repeat(".", 30)

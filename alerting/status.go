@@ -12,8 +12,9 @@ import (
 type ServiceStatus struct {
 	Name    string
 	Verdict Verdict
-	// Impact is what customers meet, maintenance or not.
+	// Impact is what customers meet, maintenance or not. It leaves out an outage that is Withheld until an operator publishes it.
 	Impact        Impact
+	Withheld      bool
 	InMaintenance bool
 	Readiness     Readiness
 	HasReadiness  bool
@@ -91,7 +92,8 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	status := ServiceStatus{
 		Name:          s.Name,
 		Verdict:       s.verdict(now),
-		Impact:        s.impact(now),
+		Impact:        s.publicImpact(now),
+		Withheld:      s.withholds(),
 		InMaintenance: e.maintenanceFor(s.Name, now) != nil,
 		Readiness:     s.readiness,
 		HasReadiness:  s.HasReadiness,

@@ -33,6 +33,8 @@ const (
 type Journey struct {
 	name string
 	slow time.Duration
+	// identity tells a refusal of probe from other failures.
+	identity identity
 	// compiled is what its runs need, and tracked is what a ledger knows of it.
 	compiled    step.Journey
 	tracked     ledger.Journey
@@ -62,6 +64,7 @@ func Compile(spec Spec) (*Journey, error) {
 	c.CompileVars(internalFields(spec.Vars))
 	for i := range spec.Steps {
 		addStep(c, spec, i)
+		j.identity.note(spec, spec.Steps[i])
 	}
 	j.compileCleanup(c, spec)
 	j.each = compileEachAddress(c, spec)

@@ -104,6 +104,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Unconfirmed marks a dry run whose answer proves nothing either way.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Refusal is set if the server turned probe itself away.
+	Refusal Refusal `json:"refusal,omitempty"`
 }
 
 // StepResult is one step of a run.

@@ -92,6 +92,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Failed = result.Failure != nil
 	turn.NoteOutcome(result.Outcome != Pass)
 	r.explain(&result)
+	j.noteRefusal(&result)
 	return result, nil
 }
 

@@ -26,6 +26,8 @@ type AdminOptions struct {
 	CheckIn func(ctx context.Context, reported checks.Result) error
 	// MarkDeploy, if set, notes that a version of a service is being deployed. Errors are as for [Actions].
 	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
+	// PublishIncident, if set, tells customers of an outage that is [alerting.Incident.Withheld]. Errors are as for [Actions].
+	PublishIncident func(incidentID, by string) error
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
 	// SlackActions, if set, takes Slack's button clicks. It must check their signature itself.
@@ -48,6 +50,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 	authenticator := auth.New(options.Token, options.URL)
 	reader := query.NewReader(monitor, options.History, signalSource(monitor))
 	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
+	editor.Approve = options.PublishIncident
 	routes := router.New(authenticator, dashboard.FailurePage, orDiscard(options.Logger))
 
 	jsonAPI := &api.API{

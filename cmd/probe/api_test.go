@@ -80,6 +80,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	probetest.Must(t, json.Unmarshal([]byte(created), &silence))
 	call("POST /deploys", "", `{"service":"checkout","version":"2.4.1"}`, 201)
 	call("POST /incidents/{id}/acknowledge", incident, "", 200)
+	call("POST /incidents/{id}/publish", incident, "", 200) // it is public already, so nothing is recorded
 	call("POST /bulletins", "", `{"title":"Slow mail","body":"Late.","impact":"slow","services":["checkout"]}`, 201)
 	call("POST /bulletins/{id}/updates", incident, update, 201)
 	call("POST /bulletins/{id}/hide", incident, "", 200)

@@ -35,15 +35,16 @@ func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
 
 func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 	options := web.AdminOptions{
-		Monitor: m.View,
-		Actions: m.Actions,
-		CheckIn: m.CheckIn,
-		History: m.store,
-		Metrics: m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
-		Logger:  m.logger,
-		Token:   c.Listen.AdminToken,
-		URL:     c.Listen.AdminURL,
-		Site:    c.Site,
+		Monitor:         m.View,
+		Actions:         m.Actions,
+		CheckIn:         m.CheckIn,
+		PublishIncident: m.Actions.PublishIncident,
+		History:         m.store,
+		Metrics:         m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
+		Logger:          m.logger,
+		Token:           c.Listen.AdminToken,
+		URL:             c.Listen.AdminURL,
+		Site:            c.Site,
 
 		MarkDeploy: m.MarkDeploy,
 	}

@@ -61,6 +61,7 @@ func (d *serviceDraft) read(o *object, c *Config) {
 	d.MaxConcurrent = o.get("max_concurrent", scalar, "Runs in flight at once.").integer(0, 1, 10_000)
 	d.dependsOn = o.get("depends_on", scalars, "Services whose outage explains this one's.").list()
 	d.readPublic(o.get("public", scalar|mapping, "Puts it on the status page.", "true"))
+	d.OnStatusPage = d.Public != nil
 	o.get("slo", mapping, "An objective for scheduled runs.").object("slo", d.readSLO)
 	o.get("readiness", mapping, "What its pods say of themselves.").object("readiness", func(o *object) { d.readReadiness(o, c) })
 	d.readEvidence(o)

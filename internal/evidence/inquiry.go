@@ -74,6 +74,7 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	facts.Deploys = in.deploys(i, q)
 	facts.Course = in.course(i, q)
 	facts.Pods = q.answersWhenBad(facts, i.Readiness)
+	facts.Refusal = i.Refusal
 	if q.safety {
 		facts = diagnosis.Facts{Bad: facts.Bad}
 	}

@@ -31,6 +31,9 @@ type Incident struct {
 	Evidence  *alerting.Evidence  `json:"evidence,omitempty"`
 	// AlsoUnconfirmed has the journeys that are not in Journeys, but have sent dry runs that may have been real writes.
 	AlsoUnconfirmed []alerting.UnconfirmedRuns `json:"also_unconfirmed,omitempty"`
+	// Refusal is set while it may be only probe that is turned away. Withheld is the impact that waits for an operator.
+	Refusal  checks.Refusal  `json:"refusal,omitempty"`
+	Withheld alerting.Impact `json:"withheld,omitempty"`
 	// Dependency names a service that this one depends on, and that is in trouble too.
 	Dependency     string            `json:"troubled_dependency,omitempty"`
 	Affected       []string          `json:"affected"`
@@ -111,6 +114,8 @@ func FromIncident(i alerting.Incident) Incident {
 		HeldUntil:       OptionalTime(i.HeldUntil),
 		Journeys:        Each(i.Journeys, fromTrouble),
 		Evidence:        i.Evidence,
+		Refusal:         i.Refusal,
+		Withheld:        i.Withheld,
 		Dependency:      i.Cause,
 		Affected:        List(i.Affected),
 		Labels:          i.Labels,

@@ -94,6 +94,12 @@ func (e *Evaluator) Acknowledge(incidentID, by string) (found bool) {
 	return found
 }
 
+// Publish tells customers of an outage that was withheld, and evaluates. It reports whether that incident was waiting.
+func (e *Evaluator) Publish(incidentID, by string) (waited bool) {
+	e.change(func(now time.Time) { waited = e.engine.Publish(incidentID, by, now) })
+	return waited
+}
+
 // Silence adds a silence, and evaluates. It returns the silence with its id.
 func (e *Evaluator) Silence(s alerting.Silence) (added alerting.Silence) {
 	e.change(func(now time.Time) { added = e.engine.Silence(s, now) })

@@ -41,6 +41,8 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer) erro
 			state = "resolved"
 		} else if i.HeldUntil != nil {
 			state = "watching"
+		} else if i.Withheld != "" {
+			state += ", not published"
 		}
 		return []string{i.ID, state, notify.Clock(i.Since), i.Title}
 	})

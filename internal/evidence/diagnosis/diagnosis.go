@@ -43,6 +43,7 @@ func described(code, text string) []statement {
 }
 
 var rules = []func(Facts) []statement{
+	turnedAway,
 	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding, proxyAnswer, phaseGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,

@@ -18,6 +18,8 @@ type Facts struct {
 	// Bad holds the failed or slow runs of the incident's leading journey, oldest first, out of Runs in all.
 	Bad  []checks.Result
 	Runs int
+	// Refusal is the incident's.
+	Refusal checks.Refusal
 	// Usual has the start and the steps of that journey's last good run before the trouble.
 	Usual   checks.Result
 	Signals signals.Snapshot

@@ -70,6 +70,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/incidents", read(a.listIncidents))
 	routes.Protected("GET /api/v1/incidents/{id}", read(a.getIncident))
 	routes.Protected("POST /api/v1/incidents/{id}/acknowledge", actOn("id", http.StatusOK, a.Actions.Acknowledge))
+	routes.Protected("POST /api/v1/incidents/{id}/publish", actOn("id", http.StatusOK, a.Editor.PublishWithheld))
 
 	routes.Protected("GET /api/v1/silences", read(a.listSilences))
 	routes.Protected("POST /api/v1/silences", write(http.StatusCreated, a.silence))

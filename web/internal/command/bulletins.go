@@ -49,6 +49,9 @@ type IncidentFinder interface {
 
 // Editor changes what customers are told. The API and the dashboard must share one.
 type Editor struct {
+	// Approve lets a withheld outage onto the status page. It may be nil.
+	Approve func(incidentID, by string) error
+
 	catalog   publish.Catalog
 	bulletins BulletinLister
 	incidents IncidentFinder
@@ -157,6 +160,8 @@ func (e *Editor) entryIDs(ctx context.Context, id string) ([]string, error) {
 		return []string{id}, nil
 	case err != nil:
 		return nil, err
+	case incident.Withheld != "" && !incident.Resolved():
+		return nil, refusal.Conflict("customers have not been told of this incident; first run: probe incident publish " + incidentID)
 	case number > 0:
 		return nil, refusal.NotFound(fmt.Sprintf("incident %s has no episode %d on the status page", incidentID, number))
 	}

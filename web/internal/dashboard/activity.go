@@ -33,6 +33,7 @@ var actionPhrases = map[string]string{
 	"reload":      "Reloaded the",
 	"post":        "Posted incident",
 	"update":      "Updated customers on incident",
+	"publish":     "Published incident",
 	"hide":        "Hid incident",
 	"unhide":      "Showed incident",
 }

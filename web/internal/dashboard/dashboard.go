@@ -61,6 +61,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /run-now", button(d.Actions.RunNow))
 	routes.Protected("POST /release", button(d.Actions.Release))
 	routes.Protected("POST /acknowledge", button(d.Actions.Acknowledge))
+	routes.Protected("POST /publish-incident", button(d.Editor.PublishWithheld))
 	routes.Protected("POST /unsilence", button(d.Actions.Unsilence))
 	routes.Protected("POST /silence", form(d.silence))
 	routes.Protected("POST /post", form(d.postBulletin))

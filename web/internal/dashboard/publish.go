@@ -26,11 +26,18 @@ type publishPage struct {
 	frame
 	Components []publish.Component
 	Incidents  []publishedEntry
+	// Withheld has the open incidents that wait for an operator.
+	Withheld []alerting.Incident
 }
 
 func (d *Dashboard) publishPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	const resolvedShown = 5
 	page := publishPage{frame: newFrame(r, who, "publish", "Status page"), Components: d.Catalog.Components}
+	for _, i := range d.Monitor.OpenIncidents() {
+		if i.Withheld != "" {
+			page.Withheld = append(page.Withheld, i)
+		}
+	}
 	resolved := 0
 	for _, entry := range d.published(page.frame, d.Monitor.OpenIncidents(), d.Monitor.Bulletins()) {
 		if entry.Resolved() {

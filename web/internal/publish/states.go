@@ -21,7 +21,8 @@ func stateOf(impact alerting.Impact) public.State {
 	}
 }
 
-// detectedState comes from a service's journeys alone. Missing data is never operational.
+// detectedState comes from a service's journeys alone. Missing data is never operational, and a journey that is
+// turned away gives no data on what customers meet.
 func detectedState(s alerting.ServiceStatus) public.State {
 	lacksData := func(j alerting.JourneyStatus) bool { return j.Verdict == alerting.NoData }
 	switch {
@@ -29,7 +30,7 @@ func detectedState(s alerting.ServiceStatus) public.State {
 		return public.UnderMaintenance
 	case s.Impact != "":
 		return stateOf(s.Impact)
-	case s.Verdict == "" || len(s.Journeys) == 0 || slices.ContainsFunc(s.Journeys, lacksData):
+	case s.Withheld || s.Verdict == "" || len(s.Journeys) == 0 || slices.ContainsFunc(s.Journeys, lacksData):
 		return public.NoData
 	}
 	return public.Operational

@@ -1,0 +1,43 @@
+package diagnosis
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/humanize"
+)
+
+var refusalFindings = map[checks.Refusal]struct{ code, text string }{
+	checks.RefusedCredentials: {"probe_credentials", "the server does not accept the credentials of probe's account"},
+	checks.RefusedAccount:     {"probe_account", "probe's account is locked, has expired, or must change its password"},
+	checks.RefusedCertificate: {"probe_certificate", "the server does not accept probe's client certificate"},
+	checks.RefusedAsBot:       {"probe_blocked", "a firewall challenges or blocks probe as a bot"},
+	checks.RefusedByRateLimit: {"probe_rate_limited", "probe has run into a rate limit"},
+}
+
+// turnedAway says what is behind an incident's refusal. Whether there is one was decided with the incident.
+func turnedAway(f Facts) []statement {
+	runs := where(f.Bad, func(r checks.Result) bool { return r.Failure != nil && r.Failure.Refusal == f.Refusal })
+	if f.Refusal == "" || len(runs) == 0 {
+		return nil
+	}
+	said := refusalFindings[f.Refusal]
+	text := said.text + howRefused(lastStep(runs[len(runs)-1]))
+	return found(said.code, fmt.Sprintf("%s (%d of %d failures)", text, len(runs), len(f.Bad)))
+}
+
+func howRefused(step checks.StepResult) string {
+	const longest = 120
+	a := step.Answer
+	switch {
+	case a == nil:
+		return ""
+	case a.Error != "":
+		return fmt.Sprintf(": %q", humanize.Line(a.Error, longest))
+	case step.Redirects > 0:
+		page, _, _ := strings.Cut(a.URL, "?")
+		return ": " + humanize.Step(step.Name) + " is redirected to " + humanize.Line(page, longest)
+	}
+	return ""
+}

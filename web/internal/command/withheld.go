@@ -1,0 +1,11 @@
+package command
+
+import "github.com/probe/probe/internal/api/refusal"
+
+// PublishWithheld tells customers of an outage that waits for an operator.
+func (e *Editor) PublishWithheld(incidentID, actor string) error {
+	if e.Approve == nil {
+		return refusal.Conflict("this server cannot publish a withheld incident; post one by hand instead")
+	}
+	return e.Approve(incidentID, actor)
+}
