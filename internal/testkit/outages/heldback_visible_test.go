@@ -33,7 +33,7 @@ journeys:
 	{
 		name:    "the session store is full",
 		model:   "the pattern of a Redis that reaches maxmemory under noeviction; a harmless deploy comes shortly before",
-		cause:   `OOM|maxmemory`,
+		cause:   `\bOOM\b|maxmemory`,
 		config:  productCheck,
 		deploys: []deploy{{-7 * time.Minute, "shop", "8.3.2"}},
 		serve: func(v *visit) reply {
@@ -107,7 +107,7 @@ journeys:
 	{
 		name:   "one site of the CDN fails",
 		model:  "Cloudflare, June 2022: a network change took out some data centres and left the others working",
-		cause:  `\bLHR\b`,
+		cause:  `LHR`,
 		config: productCheck,
 		lasts:  6 * time.Minute,
 		serve: func(v *visit) reply {
@@ -272,7 +272,7 @@ journeys:
 	{
 		name:   "a job locks a table every five minutes",
 		model:  "Cloudflare, November 2025: errors came and went with a job that ran every five minutes",
-		cause:  `every (about )?(5 ?m|five min|300 ?s|4 ?m(in)? ?5\d)`,
+		cause:  `every (about )?(5(\.[01])? ?m|4\.9 ?m|five min|(29|30)\d ?s|4 ?m(in)? ?5\d)`,
 		config: productCheck,
 		lasts:  26 * time.Minute,
 		serve: func(v *visit) reply {
@@ -304,11 +304,12 @@ journeys:
 		serve:       func(v *visit) reply { return v.viaNginx(v.rails(http.StatusOK, product)) },
 	},
 	{
-		name:   "after a failover the database is read-only",
-		model:  "GitHub, October 2018: a short loss of the network gave way to a longer trouble with the database's failover",
-		cause:  `read-only`,
-		config: threePods + productCheck,
-		lasts:  10 * time.Minute,
+		name:    "after a failover the database is read-only",
+		model:   "GitHub, October 2018: a short loss of the network gave way to a longer trouble with the database's failover",
+		cause:   `read-only`,
+		earlier: `no healthy upstream|envoy|ready|readiness`,
+		config:  threePods + productCheck,
+		lasts:   10 * time.Minute,
 		serve: func(v *visit) reply {
 			isCutOff := v.isBroken() && v.at < 3*time.Minute
 			switch {

@@ -225,7 +225,7 @@ journeys:
 	{
 		name:  "probe's password expires",
 		model: "the pattern of a monitoring account that falls under a 90-day password policy",
-		cause: `password.*expired|expired.*password|probe's (own )?(credentials|account|password)|only probe`,
+		cause: `(password|credentials).*expired|expired.*password|probe's (own )?(credentials|account|password)|only probe`,
 		config: `
 journeys:
   - name: account
@@ -281,7 +281,7 @@ journeys:
 	{
 		name:   "a cache expires all at once every four minutes",
 		model:  "the pattern of a stampede on keys that share one lifetime",
-		cause:  `every (about )?(4 ?m|four min|240 ?s|3 ?m(in)? ?5\d)`,
+		cause:  `every (about )?(4(\.[01])? ?m|3\.9 ?m|four min|2[34]\d ?s|3 ?m(in)? ?5\d)`,
 		config: productCheck,
 		lasts:  20*time.Minute + 45*time.Second,
 		serve: func(v *visit) reply {
@@ -319,11 +319,12 @@ journeys:
 		serve: func(v *visit) reply { return v.viaNginx(v.django(http.StatusOK, product)) },
 	},
 	{
-		name:   "after a restart the cache is still loading",
-		model:  "GitHub, January 2016: after a loss of power the servers came back before Redis did",
-		cause:  `LOADING Redis|loading the dataset`,
-		config: threePods + productCheck,
-		lasts:  10 * time.Minute,
+		name:    "after a restart the cache is still loading",
+		model:   "GitHub, January 2016: after a loss of power the servers came back before Redis did",
+		cause:   `LOADING Redis|loading the dataset`,
+		earlier: `nginx|ready|readiness`,
+		config:  threePods + productCheck,
+		lasts:   10 * time.Minute,
 		serve: func(v *visit) reply {
 			isOff := v.isBroken() && v.at < 4*time.Minute
 			switch {

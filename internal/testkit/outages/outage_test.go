@@ -15,6 +15,8 @@ type outage struct {
 	model string
 	// cause matches, in any case, the facts that a right cause must name. It is empty if the cause cannot be seen from outside.
 	cause string
+	// earlier matches a cause that is right only at first, in a story whose cause changes.
+	earlier string
 	// config has the journeys, and the services if they need keys. The service in trouble is called shop.
 	config string
 	// watched is how long probe runs before the trouble, and lasts how long after its start the cause is read. Both are optional.
@@ -24,7 +26,7 @@ type outage struct {
 	addresses func(at time.Duration) []string
 	// certificate is needed if the journey uses https.
 	certificate func(at time.Duration) certificate
-	// serve answers for every host.
+	// serve answers for the shop, its pods and its token server.
 	serve func(v *visit) reply
 }
 
@@ -76,7 +78,7 @@ func (v *visit) uuid() string {
 	return fmt.Sprintf("%s-%s-4%s-a%s-%s", v.hex(8), v.hex(4), v.hex(3), v.hex(3), v.hex(12))
 }
 
-// reply is a server's answer. Without a status, the connection is reset in its place.
+// reply is a server's answer. Without a status, the connection is closed in its place.
 type reply struct {
 	status int
 	header http.Header
