@@ -78,7 +78,9 @@ func play(t *testing.T, o outage) sighting {
 	for n.now() < cmp.Or(o.lasts, usuallyLasts) {
 		time.Sleep(glance)
 		for len(deploys) > 0 && deploys[0].at <= n.now() {
-			markDeploy(t, monitor, deploys[0])
+			// This is what POST /api/v1/deploys calls. A listener would be a real socket, which stops virtual time.
+			_, err := monitor.MarkDeploy(t.Context(), deploys[0].service, deploys[0].version, "the pipeline")
+			probetest.Must(t, err)
 			deploys = deploys[1:]
 		}
 		for _, incident := range monitor.OpenIncidents() {
@@ -88,9 +90,6 @@ func play(t *testing.T, o outage) sighting {
 		}
 	}
 	return seen
-}
-
-func markDeploy(t *testing.T, monitor *app.Monitor, d deploy) {
 }
 
 func (s *sighting) note(incident alerting.Incident, now time.Duration) {
