@@ -15,6 +15,7 @@ const (
 	Changed      Event = "changed"   // another verdict, but no worse than before
 	Explained    Event = "explained" // a likely cause has been found since, or another one
 	Reminder     Event = "reminder"
+	Joined       Event = "joined" // more services share its page; see [Destination.Events]
 	Acknowledged Event = "acknowledged"
 	Resolved     Event = "resolved"
 	Updated      Event = "updated" // nothing to ping anyone about, but what is on show should be refreshed
@@ -33,6 +34,8 @@ type Notification struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Raises is how often the destination has been paged anew since Opened, as in [Told].
 	Raises int `json:"raises,omitempty"`
+	// Members are the other services that this page stands for, those that joined last coming first.
+	Members []Member `json:"members,omitempty"`
 
 	// Ref is what the notifier returned for the incident's earlier notifications.
 	Ref string `json:"-"`
@@ -80,12 +83,7 @@ func (e *Engine) audience(t *tracked) map[string]recipient {
 		}
 		matched = true
 		for _, name := range route.Destinations {
-			r := audience[name]
-			if route.Remind > 0 && (r.remind == 0 || route.Remind < r.remind) {
-				r.remind = route.Remind
-			}
-			r.mentions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.mentions, route.Mentions))))
-			audience[name] = r
+			audience[name] = audience[name].and(recipient{route.Remind, route.Mentions})
 		}
 	}
 	delete(audience, t.Except)
@@ -104,16 +102,26 @@ func (t *tracked) toldIndex(d Destination) int {
 	return slices.IndexFunc(t.Told, func(told Told) bool { return told.identity() == d.identity() })
 }
 
+func (e *Engine) mayNotify(t *tracked, now time.Time) bool {
+	return t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
+}
+
 // announce tells each destination what it does not know yet.
 func (e *Engine) announce(t *tracked, now time.Time) {
 	audience := e.audience(t)
-	mayNotify := t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
+	mayNotify := e.mayNotify(t, now)
 	hasNews := t.changed
 	for _, d := range e.destinations {
 		r, routed := audience[d.Name]
 		at := t.toldIndex(d)
+		shared := t.sharing[d.Name]
+		if shared != nil {
+			r = r.and(shared.members)
+		}
 		var event Event
 		switch {
+		case at >= 0 && t.Told[at].Under != "", shared != nil && shared.waits:
+			continue
 		case at >= 0 && mayNotify:
 			event = t.nextEvent(t.Told[at], r, now)
 		case at < 0 && routed && mayNotify:
@@ -187,9 +195,10 @@ func (t *tracked) recordTold(d Destination, event Event, now time.Time) {
 	}
 }
 
-// notify queues a notification, if the destination takes that event.
+// notify queues a notification, if the destination takes that event and the incident has its own page there.
 func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []string, now time.Time) {
-	if !d.takes(event) {
+	told := t.Told[t.toldIndex(d)]
+	if !d.takes(event) || told.Under != "" {
 		return
 	}
 	if t.refreshedAt == nil {
@@ -203,9 +212,9 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	}
 	// The severity is the one that the destination knows. A refresh must not reveal an escalation that is suppressed,
 	// and a resolution must end the alert that was raised.
-	told := t.Told[t.toldIndex(d)]
 	n.Incident.Severity = told.Severity
 	n.Raises = told.Raises
+	n.Members = told.Members
 	n.Fingerprint = d.Fingerprint
 	if event != Changed && event != Explained {
 		n.Mentions = mentions

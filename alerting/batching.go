@@ -85,9 +85,9 @@ func (q *queue) heads() []*item {
 }
 
 // mayShare reports whether a notification may go in a batch. A digest takes no edit, which belongs to one message,
-// and no safety or monitor incident, which people must not overlook.
+// no safety or monitor incident, which people must not overlook, and no shared page, whose members it would leave out.
 func (q *queue) mayShare(it *item) bool {
-	if q.destination.Batch <= 1 || it.alone {
+	if q.destination.Batch <= 1 || it.alone || len(it.Members) > 0 {
 		return false
 	}
 	fitsDigest := it.Event != Updated && it.Incident.Kind != Safety && it.Incident.Kind != Monitor

@@ -25,6 +25,7 @@ type Engine struct {
 
 	open            map[incidentKey]*tracked
 	recent          map[string]Incident // resolved within RecurrenceWindow, by service
+	closing         []*tracked          // resolved, with the Told of shared pages that are still open
 	silences        []Silence
 	quarantines     []checks.Quarantine
 	stoppedJourneys int // by the quarantines
@@ -110,7 +111,8 @@ func (r Run) Counts() bool { return r.Trigger == checks.Scheduled && r.Target ==
 // Memory is what an engine needs to carry on after a restart.
 type Memory struct {
 	Open []Incident
-	// Resolved has the availability incidents that resolved within [RecurrenceWindow].
+	// Resolved has the availability incidents that resolved within [RecurrenceWindow], and those that an open
+	// incident names in [Told.Under].
 	Resolved []Incident
 	Silences []Silence
 	// LastRuns has each journey's latest result.
@@ -148,6 +150,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 			e.askForExtraRun(j, now)
 		}
 	}
+	e.resumePages(memory.Resolved)
 	return e
 }
 
@@ -352,6 +355,7 @@ func (e *Engine) Decide(now time.Time) {
 
 // Announce is the second half of [Engine.Evaluate]. It asks [Options.Explain] for evidence, and returns what to store and send.
 func (e *Engine) Announce(now time.Time) Changes {
+	var open []*tracked
 	for _, t := range e.openInOrder() {
 		s := e.byName[t.Service]
 		switch {
@@ -364,9 +368,14 @@ func (e *Engine) Announce(now time.Time) Changes {
 		default:
 			e.explain(t, now)
 			e.suppress(t, now)
-			e.announce(t, now)
+			open = append(open, t)
 		}
 	}
+	e.sharePages(open, now)
+	for _, t := range open {
+		e.announce(t, now)
+	}
+	e.closePages(now)
 	changes := e.pending
 	e.pending = Changes{}
 	return changes

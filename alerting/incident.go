@@ -148,6 +148,12 @@ type Told struct {
 	Raises int `json:"raises,omitempty"`
 	// Episode is the number of the episode in which it was last paged, at first or anew. A reminder does not count.
 	Episode int `json:"episode,omitempty"`
+	// Members are the services that share the incident's page there.
+	Members []Member `json:"members,omitempty"`
+	// Under is the id of another incident, if the destination knows this one only as a member of that one's page.
+	// Sign is then what the failures of the two have in common, in a form that is the engine's own.
+	Under string `json:"under,omitempty"`
+	Sign  string `json:"sign,omitempty"`
 }
 
 // Resolved reports whether the incident is over.

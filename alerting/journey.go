@@ -42,6 +42,7 @@ type journeyState struct {
 	// addresses is nil unless it takes its host's addresses in turn.
 	addresses *addressWatch
 	refusals  *refusalLog
+	signs     *signLog // nil unless it has failed lately
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -117,6 +118,7 @@ func (j *journeyState) record(r checks.Result) {
 	if isQuarantining(r) {
 		return
 	}
+	j.noteSigns(r)
 	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
 		j.lastBad = j.last
 		j.pair(r)

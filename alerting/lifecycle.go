@@ -32,6 +32,8 @@ type tracked struct {
 	liftedAt      time.Time
 	affected      map[string]bool // Affected, as a set
 
+	sharing map[string]*sharing // by destination
+
 	certificate sighting // for a Certificate incident
 }
 
@@ -77,6 +79,7 @@ func (t *tracked) belongTo(s *serviceState) {
 }
 
 // resolve ends an incident. Every destination that heard of it is told, even if the incident is suppressed.
+// The resolution of a shared page is left to closePages.
 func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 	t.ResolvedAt = now.UTC()
 	t.Resolution = resolution
@@ -90,9 +93,12 @@ func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 		s.incident = nil
 	}
 	for _, d := range e.toldDestinations(t) {
-		e.notify(t, d, Resolved, nil, now)
-		e.notify(t, d, Updated, nil, now)
+		if told, _ := t.toldAt(d); len(told.Members) == 0 {
+			e.notify(t, d, Resolved, nil, now)
+			e.notify(t, d, Updated, nil, now)
+		}
 	}
+	e.keepPagesOpen(t.Incident, func(Told) bool { return true })
 	e.pending.Incidents = append(e.pending.Incidents, t.Incident)
 }
 

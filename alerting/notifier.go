@@ -21,7 +21,8 @@ type Destination struct {
 	// Fingerprint is a digest of where the notifier leads, by which it is recognised under a new name. It is stored,
 	// so it must give no secret away. Without one, a destination is known by its name alone.
 	Fingerprint string
-	// Events lists what it takes beyond Opened and Resolved.
+	// Events lists what it takes beyond Opened and Resolved. With Joined, services that begin to fail together in the same
+	// way give it one page, which lists them in [Notification.Members]. Without, it hears of each incident by itself.
 	Events []Event
 	// Refresh is how often it is sent Updated for an open incident that has no news. Zero means never.
 	Refresh time.Duration

@@ -186,6 +186,20 @@ func (o *Outbox) Withdraw(incidents []Incident) {
 	}
 }
 
+// TakeGivenUp returns the pages that have been given up since the last call, at destinations that take [Joined].
+// Pass them to [Engine.NoteGivenUp] before each evaluation, or the services that share such a page go untold.
+func (o *Outbox) TakeGivenUp() (lost []Notification) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, q := range o.queues {
+		q.mu.Lock()
+		lost = append(lost, q.lost...)
+		q.lost = nil
+		q.mu.Unlock()
+	}
+	return lost
+}
+
 // tidy forgets incidents that are long over, and removed destinations that are owed nothing more.
 func (o *Outbox) tidy() {
 	now := time.Now()

@@ -64,6 +64,7 @@ type queue struct {
 	removedAt      time.Time         // when the destination left the config, if it has
 	pages, updates lane
 	recent         map[Event][]time.Time // when the latest few of each event went out
+	lost           []Notification        // see [Outbox.TakeGivenUp]
 	draining       bool
 	status         DestinationStatus
 }
@@ -144,6 +145,7 @@ func (q *queue) giveUp(reason string, chosen func(*item) bool) {
 		}
 		if reason != supersededReason && reason != withdrawnReason && !it.kept {
 			q.status.GivenUp++
+			q.noteLost(it)
 		}
 		q.noteEnd(it)
 		if it.Durable() {
@@ -151,6 +153,14 @@ func (q *queue) giveUp(reason string, chosen func(*item) bool) {
 		}
 		return true
 	})
+}
+
+// noteLost keeps a notification that is given up, if other services may count on it.
+func (q *queue) noteLost(it *item) {
+	tellsOfMembers := it.Event == Opened || len(it.Members) > 0 && (it.Event == Joined || it.Event == Escalated)
+	if tellsOfMembers && q.destination.groups() && it.Incident.Kind == Availability && len(q.lost) < queueBound {
+		q.lost = append(q.lost, it.Notification)
+	}
 }
 
 func (q *queue) report() DestinationStatus {

@@ -72,6 +72,7 @@ func (e *Engine) beginOutage(s *serviceState, verdict Verdict, now time.Time) {
 // reopen continues a resolved incident. Everybody was told that it was over, so it forgets who was told, the severity
 // and the acknowledgement.
 func (e *Engine) reopen(former Incident, since, now time.Time) *tracked {
+	e.closePagesNow(former.ID, now)
 	t := &tracked{Incident: former}
 	t.addEpisode(since, now)
 	t.Told = nil
@@ -171,6 +172,7 @@ func (t *tracked) usualGap() time.Duration {
 func (e *Engine) holdOrResolve(s *serviceState, now time.Time) {
 	t := s.incident
 	t.Readiness = s.readiness
+	e.endWait(t, now)
 	if !e.mayHold(t) {
 		e.resolveRecovered(s, now)
 		return

@@ -56,6 +56,9 @@ func (e *Engine) setDestinations(current []Destination) {
 	for _, t := range e.open {
 		t.followDestinations(e.destinations, current)
 	}
+	for _, t := range e.closing {
+		t.followDestinations(e.destinations, current)
+	}
 	e.destinations = current
 }
 

@@ -22,9 +22,12 @@ type State struct {
 	Proven      []string
 }
 
-// liveIncidents selects the incidents of which a destination may hear more: those that are open, those with an unsent
+// sharedPages selects the incidents whose page an open incident shares.
+const sharedPages = `SELECT told.value ->> 'under' FROM incidents, json_each(document, '$.told') AS told WHERE resolved_at IS NULL`
+
+// liveIncidents selects the incidents of which a destination may hear more: those that are open or shared, those with an unsent
 // notification, and those with a delivery that ended after the time in its parameter.
-const liveIncidents = `SELECT id FROM incidents WHERE resolved_at IS NULL
+const liveIncidents = `SELECT id FROM incidents WHERE resolved_at IS NULL UNION ` + sharedPages + `
 	UNION SELECT incident FROM notifications WHERE ended_at IS NULL OR ended_at > ?`
 
 // Load reads the state that was stored before this process began.
@@ -49,9 +52,10 @@ func (s *Store) loadAt(ctx context.Context, now time.Time) (State, error) {
 	return state, nil
 }
 
-// recentlyResolved reads the incidents that an outage's return would continue.
+// recentlyResolved reads the incidents that an outage's return would continue, and those whose page an open incident shares.
 func (s *Store) recentlyResolved(ctx context.Context, now time.Time) ([]alerting.Incident, error) {
-	const query = `SELECT document FROM incidents WHERE kind = ? AND resolved_at >= ?`
+	const query = `SELECT document FROM incidents WHERE kind = ? AND resolved_at >= ?
+		UNION SELECT document FROM incidents WHERE resolved_at IS NOT NULL AND id IN (` + sharedPages + `)`
 	since := now.Add(-alerting.RecurrenceWindow)
 	return documents[alerting.Incident](ctx, s.reader, query, string(alerting.Availability), since.UnixMilli())
 }

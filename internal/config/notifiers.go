@@ -53,6 +53,7 @@ func (s *sections) readNotifiers(c *Config) notifierSet {
 func readNotifier(o *object, name string, c *Config) []alerting.Destination {
 	var destinations []alerting.Destination
 	var blocks []value
+	grouping := o.get("grouping", scalar, "Whether services that fail together share a page, in Slack and PagerDuty.", "on", "off")
 	for _, kind := range notifierKinds {
 		blocks = append(blocks, o.get(kind.key, mapping, kind.description))
 	}
@@ -60,7 +61,24 @@ func readNotifier(o *object, name string, c *Config) []alerting.Destination {
 	for i, kind := range notifierKinds {
 		blocks[i].object(kind.key, func(o *object) { destinations = append(destinations, kind.read(o, name, c)...) })
 	}
+	if grouping.present() {
+		setGrouping(grouping, destinations)
+	}
 	return destinations
+}
+
+func setGrouping(grouping value, destinations []alerting.Destination) {
+	isOn := grouping.onOrOff()
+	for i, d := range destinations {
+		at := slices.Index(d.Events, alerting.Joined)
+		switch {
+		case at < 0 && isOn:
+			grouping.problemf("a webhook and Alertmanager get every incident; remove grouping, which is for slack and pagerduty")
+			return
+		case at >= 0 && !isOn:
+			destinations[i].Events = slices.Delete(d.Events, at, at+1)
+		}
+	}
 }
 
 func readAlertmanager(o *object, name string, c *Config) []alerting.Destination {

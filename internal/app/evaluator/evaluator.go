@@ -133,8 +133,10 @@ func (e *Evaluator) evaluate() {
 
 // decide returns the open incidents, some of which nobody has been told of yet.
 func (e *Evaluator) decide(conditions map[string]alerting.Condition) []alerting.Incident {
+	givenUp := e.outbox.TakeGivenUp()
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.engine.NoteGivenUp(givenUp, time.Now())
 	e.engine.SetConditions(conditions)
 	e.engine.Decide(time.Now())
 	return e.engine.Open()

@@ -28,7 +28,7 @@ func (n Notifier) Destination(name string) alerting.Destination {
 		Name:           name,
 		Notifier:       n,
 		Fingerprint:    notify.Fingerprint("pagerduty", n.address(), nil, n.RoutingKey),
-		Events:         []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Acknowledged},
+		Events:         []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Joined, alerting.Acknowledged},
 		Pace:           500 * time.Millisecond, // PagerDuty takes 120 events a minute
 		LongestBackoff: time.Minute,
 	}
@@ -91,7 +91,7 @@ func (n Notifier) events(notification alerting.Notification) []event {
 	switch notification.Event {
 	case alerting.Acknowledged:
 		return []event{{Action: "acknowledge", DedupKey: key}}
-	case alerting.Explained:
+	case alerting.Explained, alerting.Joined:
 		return []event{n.trigger(key, notification)}
 	case alerting.Resolved:
 		events = append(events, event{Action: "resolve", DedupKey: key})
@@ -109,16 +109,17 @@ func (n Notifier) events(notification alerting.Notification) []event {
 
 func (n Notifier) trigger(key string, notification alerting.Notification) event {
 	const longestSummary = 1024 / 4 // the limit may be in bytes
+	const longestMembers = 40_000   // for each list of them; an event may have 512 KB
 	i := notification.Incident
 	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
 	e.Payload = &payload{
-		Summary:   humanize.Cut(notify.Headline(i), longestSummary),
+		Summary:   humanize.Cut(notify.PageHeadline(notification), longestSummary),
 		Source:    i.Subject,
 		Severity:  i.Severity,
 		Timestamp: apijson.Time(i.LatestEpisode().OpenedAt),
 		Component: i.Service,
 		Class:     cmp.Or(string(i.Verdict), string(i.Kind)),
-		Details:   details{Story: notify.Story(i), Location: i.Location},
+		Details:   details{Story: notify.PageStory(notification, longestMembers), Location: i.Location},
 	}
 	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
 		if l.Href != "" {

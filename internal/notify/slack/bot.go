@@ -44,11 +44,13 @@ func (o BotOptions) Destination(name string) alerting.Destination {
 			layout:  layout{adminURL: o.AdminURL, buttons: o.AppToken != "" || o.SigningSecret != ""},
 		},
 		Fingerprint: notify.Fingerprint("slack bot", cmp.Or(o.APIURL, api.APIURL), nil, o.Token, channel),
-		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Updated},
-		Refresh:     2 * time.Minute,
-		Pace:        pace,
-		Batch:       longestBatch,
-		Digest:      true,
+		Events: []alerting.Event{
+			alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Joined, alerting.Reminder, alerting.Updated,
+		},
+		Refresh: 2 * time.Minute,
+		Pace:    pace,
+		Batch:   longestBatch,
+		Digest:  true,
 
 		EditsFirstCause: true,
 	}

@@ -20,6 +20,7 @@ const (
 	longestBlocks  = 12_000 // as JSON; a message fails above about 13,200
 	longestTitle   = 400
 	longestLinks   = 2000
+	longestMembers = 1000 // for each list of them
 
 	acknowledgeAction = "probe_acknowledge"
 	silenceAction     = "probe_silence"
@@ -75,7 +76,7 @@ func mentions(batch ...alerting.Notification) string {
 // lead says what the event means, in one line.
 func lead(n alerting.Notification) string {
 	i := n.Incident
-	headline := notify.Headline(i)
+	headline := notify.PageHeadline(n)
 	switch n.Event {
 	case alerting.Escalated:
 		return "Worse: " + headline
@@ -83,6 +84,8 @@ func lead(n alerting.Notification) string {
 		return "Now: " + headline
 	case alerting.Explained:
 		return "Why: " + headline
+	case alerting.Joined:
+		return "Joined by more: " + headline
 	case alerting.Reminder:
 		return fmt.Sprintf("Still open after %s: %s", humanize.Duration(n.At.Sub(i.Since)), headline)
 	case alerting.Acknowledged:
@@ -99,17 +102,25 @@ func (l layout) full(n alerting.Notification) message {
 	head := title + mentions(n)
 	links := strings.Join(l.links(n.Incident), " · ")
 	// The links are in the text too, since Mattermost shows nothing else.
-	story := escape(notify.Story(n.Incident), longestText-len(head)-len(links))
+	story := escape(notify.PageStory(n, longestMembers), longestText-len(head)-len(links))
 	lines := slices.DeleteFunc([]string{head, story, links}, func(line string) bool { return line == "" })
 	m := message{text: strings.Join(lines, "\n")}
 	for room := longestSection; room >= leastRoom; room = room * 3 / 4 {
 		m.blocks = []api.Block{section(icon(n.Incident) + " *" + title + "*" + mentions(n))}
-		m.blocks = slices.Concat(m.blocks, body(n.Incident, room), l.footer(n.Incident))
+		m.blocks = slices.Concat(m.blocks, members(n, room), body(n.Incident, room), l.footer(n))
 		if m.fits() {
 			break
 		}
 	}
 	return m
+}
+
+// members lists the services that share a page.
+func members(n alerting.Notification, room int) []api.Block {
+	if len(n.Members) == 0 {
+		return nil
+	}
+	return []api.Block{section(escape(strings.Join(notify.Members(n, min(room, longestMembers)), "\n"), longestSection))}
 }
 
 // body gives each part of the story at most room bytes.
@@ -169,7 +180,8 @@ func trouble(t alerting.Trouble, over bool, room int) string {
 	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), notify.Tally(t), localTime(t.Since))
 }
 
-func (l layout) footer(i alerting.Incident) []api.Block {
+func (l layout) footer(n alerting.Notification) []api.Block {
+	i := n.Incident
 	facts := []string{code(cmp.Or(string(i.Verdict), string(i.Kind))), "opened " + localTime(i.OpenedAt)}
 	if i.Kind == alerting.Availability && !i.OnlyCheckIns() {
 		facts = slices.Insert(facts, 1, i.Readiness.String())
@@ -193,13 +205,15 @@ func (l layout) footer(i alerting.Incident) []api.Block {
 		elements = append(elements, markdown(markup))
 	}
 	blocks := []api.Block{api.NewContextBlock("", elements...)}
-	if buttons := l.buttonsFor(i); len(buttons) > 0 {
+	if buttons := l.buttonsFor(n); len(buttons) > 0 {
 		blocks = append(blocks, api.NewActionBlock("probe_actions", buttons...))
 	}
 	return blocks
 }
 
-func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
+func (l layout) buttonsFor(n alerting.Notification) []api.BlockElement {
+	const longestName = 50 // a label has 75 characters
+	i := n.Incident
 	if !l.buttons || i.Resolved() {
 		return nil
 	}
@@ -211,12 +225,16 @@ func (l layout) buttonsFor(i alerting.Incident) []api.BlockElement {
 		add(acknowledgeAction, "Acknowledge")
 	}
 	if i.Kind != alerting.Safety && i.SuppressedBy == "" {
-		add(silenceAction, "Silence 1h")
+		label := "Silence 1h"
+		if len(n.Members) > 0 {
+			label = "Silence only " + humanize.Cut(i.Service, longestName) + " 1h"
+		}
+		add(silenceAction, label)
 	}
 	return buttons
 }
 
-// brief is a one-line message, for an incident that an earlier message describes in full.
+// brief is a short message, for an incident that an earlier message describes in full.
 func (l layout) brief(n alerting.Notification) message {
 	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
 	if cause, found := n.Incident.Evidence.LikelyCause(); found && n.Event == alerting.Explained {
@@ -226,7 +244,9 @@ func (l layout) brief(n alerting.Notification) message {
 	if address := notify.IncidentURL(l.adminURL, n.Incident); address != "" {
 		context = append(context, markdown(link(address, "Open in probe")))
 	}
-	return message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line), api.NewContextBlock("", context...)}}
+	m := message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line)}}
+	m.blocks = append(append(m.blocks, members(n, longestMembers)...), api.NewContextBlock("", context...))
+	return m
 }
 
 // standalone is the message for a batch that has no thread.

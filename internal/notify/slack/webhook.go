@@ -32,7 +32,7 @@ func (w Webhook) Destination(name string) alerting.Destination {
 		Name:        name,
 		Notifier:    w,
 		Fingerprint: notify.Fingerprint("slack webhook", w.URL, nil),
-		Events:      []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Reminder},
+		Events:      []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Joined, alerting.Reminder},
 		Pace:        pace,
 		Batch:       longestBatch,
 		Digest:      true,
