@@ -382,7 +382,7 @@ func TestPageOutlivesItsLeaderThroughARestart(t *testing.T) {
 
 func TestLeaderThatFailsAgainEndsItsPageTruthfullyAndPages(t *testing.T) {
 	r := failingTogether(t, Options{})
-	r.rounds(30, all(noFault, "a"))
+	r.rounds(25, all(noFault, "a"))
 	r.hears()
 	r.rounds(3, all(notFound, "a"))
 	sent := r.hears("pager resolved a -b -c", "pager opened b +c", "pager opened a")

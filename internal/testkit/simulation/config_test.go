@@ -115,6 +115,9 @@ func (p *plan) config(n names) string {
 		notifiers = append(notifiers, n.notifier(id))
 		y.line(fmt.Sprintf("  - {name: %s, webhook: {url: 'http://%s/'}}", n.notifier(id), p.host("inbox", id)))
 	}
+	notifiers = append(notifiers, n.notifier(p.pagerID()))
+	y.line(fmt.Sprintf("  - {name: %s, pagerduty: {url: 'http://%s/', routing_key: %s}}",
+		n.notifier(p.pagerID()), p.host("pager", 0), strings.Repeat("k", 32)))
 	if p.reminders {
 		y.line("routes: [{notifiers: [" + strings.Join(notifiers, ", ") + "], remind: 1m}]")
 	}

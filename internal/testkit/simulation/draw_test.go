@@ -43,6 +43,10 @@ func draw(seed uint64) *plan {
 			shopFaults--
 		}
 	}
+	if hasSharedCause(seed) {
+		d.drawSharedCause()
+		shopFaults = 0
+	}
 	for range shopFaults {
 		oneOf(d, d.drawBlip, d.drawOutage, d.drawOutage, d.drawOutage, d.drawRecurringOutage, d.drawMarker, d.drawMarker)()
 	}

@@ -45,6 +45,7 @@ func (in inbox) openAt(at moment) (open []message) {
 
 func (w *world) openInboxes() {
 	w.inboxes = make([]inbox, w.notifiers)
+	w.servers[w.host("pager", 0)+":80"] = server{handle: w.receiveEvent}
 	for id := range w.notifiers {
 		w.servers[w.host("inbox", id)+":80"] = server{handle: func(_ *http.Request, body []byte) reply { return w.receive(id, body) }}
 	}

@@ -26,13 +26,17 @@ func (w *world) judge() []violation {
 		{"pages", w.checkShortagesPage},
 		{"pages", w.checkDebtsPage},
 		{"pages", w.checkBrokenCleanupsPage},
+		{"pages", w.checkPagerCoversOutages},
 		{"delivery", w.checkDelivery},
 		{"resolves", w.checkEverythingResolves},
 		{"resolves", w.checkDebtsResolve},
+		{"resolves", w.checkAlertsEnd},
 		{"false page", w.checkPagesHaveCause},
 		{"one page", w.checkOnePage},
 		{"one page", w.checkRecurrences},
+		{"one page", w.checkOneCauseOnePage},
 		{"truth", w.checkMessagesAreTrue},
+		{"truth", w.checkMembersFailAlike},
 	}
 	var broken []violation
 	for _, o := range oracles {
@@ -56,6 +60,10 @@ func (w *world) report() string {
 		for _, m := range in {
 			fmt.Fprintf(&text, "%s (arrived at %s)\n", m, clock(m.arrived))
 		}
+	}
+	fmt.Fprintln(&text, "\nThe pager:")
+	for _, e := range w.pager {
+		fmt.Fprintln(&text, e)
 	}
 	fmt.Fprintln(&text, "\nThe story ended at", clock(w.ended))
 	if !*showAll {

@@ -125,7 +125,8 @@ func (w *world) couldNotReach(notifier string, at moment) bool {
 		if strings.TrimRight(notifier, "x") != (names{}).notifier(r.notifier) {
 			continue
 		}
-		if r.status == http.StatusUnauthorized && hasLasted([]span{r.span}, 0, at) {
+		needsPerson := r.status == http.StatusUnauthorized || r.status == http.StatusBadRequest
+		if needsPerson && hasLasted([]span{r.span}, 0, at) {
 			return true
 		}
 		faults = append(faults, r.span)

@@ -60,7 +60,7 @@ func (w *world) lastResolution() (at moment) {
 	if slices.ContainsFunc(w.inboxes[0], func(m message) bool { return m.Incident.Subject == "host" }) {
 		at += longestHostHold
 	}
-	return at + deliveryTime
+	return at + deliveryTime + pagerBackoff
 }
 
 func (w *world) resolutionDue(e *endpoint) moment {

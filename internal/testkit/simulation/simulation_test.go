@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -92,6 +93,7 @@ type totals struct {
 	time                       time.Duration
 	seeds, runs, orders, pages int
 	writes, escaped, debtPages int
+	alerts, sharedAlerts       int
 }
 
 func (all *totals) add(w *world) {
@@ -104,12 +106,19 @@ func (all *totals) add(w *world) {
 	all.writes += len(w.writes)
 	all.escaped += len(where(w.writes, func(wr *write) bool { return wr.escaped }))
 	all.debtPages += len(where(w.inboxes[0], func(m message) bool { return m.Event == alerting.Opened && m.isOfDebt() }))
+	for _, a := range w.alerts() {
+		all.alerts++
+		if slices.ContainsFunc(a.events, func(e pagerEvent) bool { return len(e.members()) > 0 }) {
+			all.sharedAlerts++
+		}
+	}
 	all.pages += len(where(w.inboxes[0], func(m message) bool { return m.Event == alerting.Opened }))
 }
 
 func (all *totals) String() string {
-	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders, %d writes (%d missed) and %d pages (%d for debts)",
-		all.seeds, all.time.Hours(), all.runs, all.orders, all.writes, all.escaped, all.pages, all.debtPages)
+	return fmt.Sprintf("played %d seeds: %.0f hours, with %d runs, %d orders, %d writes (%d missed) and %d pages (%d for debts); "+
+		"the pager had %d alerts (%d shared)",
+		all.seeds, all.time.Hours(), all.runs, all.orders, all.writes, all.escaped, all.pages, all.debtPages, all.alerts, all.sharedAlerts)
 }
 
 // scratchFolder is in memory where that can be had, since the store syncs every incident to disk.

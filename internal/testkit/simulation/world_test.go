@@ -54,6 +54,9 @@ type record struct {
 	cleanups  []*cleanup
 	readiness []readinessAnswer
 	inboxes   []inbox
+	// pagerCalls includes the calls that the pager refused.
+	pager      []pagerEvent
+	pagerCalls []moment
 	// happened has the events as they came about, which may be later and longer than planned.
 	happened []event
 	releases []event
