@@ -19,9 +19,9 @@ func PageHeadline(n alerting.Notification) string {
 	case len(n.Members) == 0:
 		return Headline(i)
 	case i.Resolved() && len(troubled) > 0:
-		return Headline(i) + "; no recovery seen yet for " + humanize.List(troubled, shown)
+		// There is no duration, since the incident's own says nothing of the members'.
+		return fmt.Sprintf("Resolved: %s; no recovery seen yet for %s", i.Resolution, humanize.List(troubled, shown))
 	case i.Resolved():
-		// The leader may have recovered long before the last member, so its own duration would say too little.
 		return fmt.Sprintf("Resolved: %s; also recovered: %s", i.Resolution, humanize.List(servicesOf(n.Members, hasRecovered), shown))
 	case len(present) == 0, i.Verdict.Severity() != alerting.Critical:
 		return Headline(i)
@@ -32,7 +32,7 @@ func PageHeadline(n alerting.Notification) string {
 			shared = append(shared, m.Shared)
 		}
 	}
-	headline := fmt.Sprintf("%d services began to fail together, with %s: %s",
+	headline := fmt.Sprintf("%d services began to fail together (%s): %s",
 		len(present)+1, humanize.List(shared, 2), humanize.List(append([]string{i.Service}, present...), shown))
 	down := servicesOf(n.Members, func(m alerting.Member) bool { return isPresent(m) && m.Verdict == alerting.Down })
 	if i.Verdict == alerting.Down {
@@ -79,7 +79,7 @@ func Members(n alerting.Notification, room int) []string {
 		servicesOf(n.Members, func(m alerting.Member) bool { return m.Left && !hasRecovered(m) }))
 	add("Also affected, through those", slices.Compact(slices.Sorted(slices.Values(affected))))
 	if !n.Incident.Resolved() {
-		lines = append(lines, "Each has its own incident. The details are those of "+n.Incident.Title+".")
+		lines = append(lines, "Each has its own incident. This one is for "+n.Incident.Title+".")
 	}
 	return lines
 }

@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/notify"
 )
 
 // service stands in for PagerDuty: only a trigger that opens an alert notifies anybody.
@@ -183,5 +185,27 @@ func TestTriggerTellsTheStoryAndLinksToTheIncident(t *testing.T) {
 	p := got.Payload
 	if p.Summary != "shop is down" || p.Class != "down" || !strings.Contains(p.Details.Story, "2 unconfirmed dry runs") {
 		t.Errorf("the payload is %+v", p)
+	}
+}
+
+func TestServiceThatJoinsAPageNotifiesNobody(t *testing.T) {
+	r := newRig(t)
+	r.send(alerting.Opened, critical, 0)
+	r.send(alerting.Joined, critical, 0)
+	r.expect([]string{"triggered"}, critical)
+}
+
+func TestPageOfManyServicesKeepsToPagerDutysLimits(t *testing.T) {
+	n := alerting.Notification{Event: alerting.Opened, Incident: alerting.Incident{Verdict: alerting.Failing}}
+	for i := range 10_000 {
+		name := strings.Repeat("<", 60) + strconv.Itoa(i)
+		n.Members = append(n.Members, alerting.Member{
+			Service: name, Shared: name, Verdict: []alerting.Verdict{alerting.Down, alerting.Healthy}[i%2], Left: i%3 == 0,
+			Unconfirmed: 1, Affected: []string{name},
+		})
+	}
+	e := Notifier{}.events(n)[0]
+	if size := len(notify.Encode(e)); size > 512_000 || len(e.Payload.Summary) > 1024 {
+		t.Errorf("the event has %d bytes, and its summary %d", size, len(e.Payload.Summary))
 	}
 }

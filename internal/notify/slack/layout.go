@@ -120,7 +120,12 @@ func members(n alerting.Notification, room int) []api.Block {
 	if len(n.Members) == 0 {
 		return nil
 	}
-	return []api.Block{section(escape(strings.Join(notify.Members(n, min(room, longestMembers)), "\n"), longestSection))}
+	// The lines share one section, and each is cut by itself so that a long list hides no other.
+	lines := notify.Members(n, min(room, longestMembers))
+	for i, line := range lines {
+		lines[i] = escape(line, longestSection/len(lines)-1)
+	}
+	return []api.Block{section(strings.Join(lines, "\n"))}
 }
 
 // body gives each part of the story at most room bytes.
