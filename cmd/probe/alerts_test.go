@@ -138,18 +138,24 @@ func TestBrokenNotifierIsReportedOnTheOthersAndLosesNothing(t *testing.T) {
 	awaitMessage(t, slack, "[TEST]")
 }
 
-func TestFiftyServicesFailingGiveADigestWithinTheRateLimit(t *testing.T) {
+func TestFiftyServicesFailingGiveOnePageOrADigestWithinTheRateLimit(t *testing.T) {
 	var journeys strings.Builder
 	for i := range 50 {
 		fmt.Fprintf(&journeys, "  - {name: service-%02d, every: 1s, steps: [{url: /shared}]}\n", i)
 	}
-	_, target, slack := startShop(t, journeys.String())
+	slack := slacktest.Start(t)
+	ungrouped := fmt.Sprintf("---\nnotifiers: [{name: each, grouping: off, slack: {webhook_url: %q}}]\n", slack.WebhookURL())
+	_, target, grouped := startShop(t, journeys.String()+ungrouped)
 	target.Set(probetest.Broken, "/shared")
 	for i := range 50 {
 		awaitMessage(t, slack, fmt.Sprintf("service-%02d", i))
 	}
 	if len(slack.Messages()) > 6 || slack.Throttled() > 0 {
 		t.Errorf("%d calls were throttled; messages: %q", slack.Throttled(), posted(slack))
+	}
+	awaitMessage(t, grouped, "50 services began to fail together (status 503 Service Unavailable from "+target.URL+")")
+	if pages := slices.DeleteFunc(grouped.Messages(), func(m slacktest.Message) bool { return m.ThreadTS != "" }); len(pages) != 1 {
+		t.Errorf("messages: %q", posted(grouped))
 	}
 }
 

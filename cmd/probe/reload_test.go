@@ -25,7 +25,8 @@ func TestReloadKeepsIncidentsAndSchedulesAndRefusesABadConfig(t *testing.T) {
 	const hourly, search = "  - {name: hourly, every: 1h, steps: [{url: /hourly}]}\n", "  - {name: search, steps: [{url: /search}]}\n"
 	p, target, slack := startShop(t, hourly+search)
 	p.AwaitVerdict("hourly", alerting.Healthy)
-	target.Set(probetest.Broken, "/checkout", "/search")
+	target.Set(probetest.Broken, "/checkout")
+	target.Set(probetest.Drops, "/search") // in another way, so that it has its own page
 	awaitMessage(t, slack, headline)
 	awaitMessage(t, slack, "search: its journey is failing")
 

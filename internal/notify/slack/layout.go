@@ -249,9 +249,11 @@ func (l layout) brief(n alerting.Notification) message {
 	if address := notify.IncidentURL(l.adminURL, n.Incident); address != "" {
 		context = append(context, markdown(link(address, "Open in probe")))
 	}
-	m := message{text: line, blocks: []api.Block{section(icon(n.Incident) + " " + line)}}
-	m.blocks = append(append(m.blocks, members(n, longestMembers)...), api.NewContextBlock("", context...))
-	return m
+	blocks := append([]api.Block{section(icon(n.Incident) + " " + line)}, members(n, longestMembers)...)
+	if len(n.Members) > 0 {
+		line += "\n" + escape(strings.Join(notify.Members(n, longestMembers), "\n"), longestText-len(line)-1)
+	}
+	return message{text: line, blocks: append(blocks, api.NewContextBlock("", context...))}
 }
 
 // standalone is the message for a batch that has no thread.
