@@ -44,7 +44,8 @@ func described(code, text string) []statement {
 
 var rules = []func(Facts) []statement{
 	turnedAway,
-	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding, proxyAnswer, phaseGrew, serverTiming,
+	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding,
+	serverSays, whoMadeIt, answerChanged, addressChanged, cached, clockOff, phaseGrew, bodyGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,
 	deployBefore, deployAfter,

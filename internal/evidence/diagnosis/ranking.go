@@ -15,7 +15,7 @@ var causes = []string{
 	"probe_account", "probe_credentials", "probe_certificate", "probe_blocked", "probe_rate_limited",
 
 	// 2. Requests do not get to the service, for a reason that probe saw itself.
-	"tls", "dns", "address_changed", "auth",
+	"address_changed", "tls", "dns", "auth",
 
 	// 3. One thing sets the failures apart from the passes, so there is something to take out or roll back.
 	"one_version", "one_node", "one_zone", "one_pod",
@@ -30,13 +30,13 @@ var causes = []string{
 	"proxy_says", "server_says", "server_timing",
 
 	// 6. The answer has changed in a way that explains the failure.
-	"redirected", "fields_changed", "content_changed", "cached",
+	"redirected", "fields_changed", "content_changed", "cached", "clock_off",
 
 	// 7. Something happened at the same time.
 	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy", "rhythm",
 
 	// 8. It is known only how far requests get.
-	"connect", "slow_network", "slow_in_front", "slow_download", "no_healthy_upstream", "load_shedding",
+	"connect", "slow_network", "slow_in_front", "slow_download", "no_healthy_upstream", "stopped_at_proxy", "load_shedding",
 }
 
 // descriptions orders the findings that describe the failure. They come after all causes, and a code that is listed

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -47,8 +47,8 @@ func wrongAnswer(f Facts) []statement {
 		return nil
 	}
 	last := runs[len(runs)-1]
-	return found("wrong_answer", fmt.Sprintf("the answer is wrong, though it comes%s in %s: %s",
-		withStatus(lastStep(last)), humanize.Duration(median(runs, culpritDuration)), last.Failure.Message))
+	return found("wrong_answer", fmt.Sprintf("the service is reached, and its wrong answer comes%s in %s%s",
+		withStatus(lastStep(last)), humanize.Duration(median(runs, culpritDuration)), f.howMany(runs)))
 }
 
 // cutoff finds a duration after which most slow errors arrive, and counts them. Real work varies, so such a cluster
@@ -94,109 +94,25 @@ func deadline(f Facts) []statement {
 	return nil
 }
 
-// These phrases come from proxies' error pages. Operators can replace those pages, so their absence means nothing.
-var (
-	noUpstream = []string{"no healthy upstream", "no server is available", "no available server"}
-	badGateway = []string{"upstream connect error", "invalid or incomplete response"}
-)
+var overloadWords = regexp.MustCompile(`(?i)overload|overflow|shed|too busy|(at|over) capacity|concurren|too many|slow down`)
 
-// says reports whether a run failed on its status, with one of the phrases in the answer.
-func says(r checks.Result, phrases ...string) bool {
-	return classOf(r) == checks.ClassStatus && slices.ContainsFunc(phrases, func(p string) bool {
-		return strings.Contains(strings.ToLower(r.Failure.Message), p)
-	})
-}
-
+// shedding finds quick refusals. They are a cause only if the server says that it is overloaded, since a 503 is as quick
+// when the service is in maintenance, or has lost its database.
 func shedding(f Facts) []statement {
 	const fast = 500 * time.Millisecond
 	runs := where(f.Bad, func(r checks.Result) bool {
 		status := lastStep(r).Status
 		refused := status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
-		fromBrokenProxy := says(r, noUpstream...) || says(r, badGateway...) && !says(r, "overflow")
-		return refused && culpritDuration(r) < fast && !fromBrokenProxy
+		return refused && classOf(r) == checks.ClassStatus && culpritDuration(r) < fast && !madeByProxy(r)
 	})
 	if len(runs) == 0 || 3*len(runs) < len(f.Bad) {
 		return nil
 	}
-	return found("load_shedding", fmt.Sprintf(
-		"requests are turned away, not left hanging: %d after %s (%d of %d failures), as when a service sheds load",
-		lastStep(runs[len(runs)-1]).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(f.Bad)))
-}
-
-func proxyAnswer(f Facts) []statement {
-	if runs := where(f.Bad, func(r checks.Result) bool { return says(r, noUpstream...) }); len(runs) > 0 {
-		return found("no_healthy_upstream",
-			fmt.Sprintf("the proxy has no healthy pod to send requests to (%d of %d failures)", len(runs), len(f.Bad)))
+	last := runs[len(runs)-1]
+	text := fmt.Sprintf("requests are turned away, not left hanging: %d after %s (%d of %d failures)",
+		lastStep(last).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(f.Bad))
+	if lastStep(last).Status == http.StatusTooManyRequests || overloadWords.MatchString(wordsOfServer(last)) {
+		return found("load_shedding", text+", as when a service sheds load")
 	}
-	isBadGateway := func(r checks.Result) bool {
-		return lastStep(r).Status == http.StatusBadGateway || says(r, badGateway...)
-	}
-	if len(f.mostly(isBadGateway)) > 0 {
-		return found("proxy_error", "the error comes from a proxy, which could not connect to the service or got no valid answer from it")
-	}
-	// When the 504s cluster at one duration, the deadline rule says more than this would.
-	isGatewayTimeout := func(r checks.Result) bool { return lastStep(r).Status == http.StatusGatewayTimeout }
-	if _, clustered := f.cutoff(); clustered == 0 && len(f.mostly(isGatewayTimeout)) > 0 {
-		return found("proxy_error", "the 504 comes from a proxy, which gave up waiting for the service")
-	}
-	return nil
-}
-
-// phases are the parts of a request that are timed.
-var phases = []struct {
-	code, words string
-	of          func(checks.Timings) time.Duration
-}{
-	{"slow_network", "the name lookup", func(t checks.Timings) time.Duration { return t.DNS }},
-	{"slow_network", "connecting", func(t checks.Timings) time.Duration { return t.Connect }},
-	{"slow_network", "the TLS handshake", func(t checks.Timings) time.Duration { return t.TLS }},
-	{"slow_first_byte", "the wait for the server's answer", func(t checks.Timings) time.Duration { return t.FirstByte }},
-}
-
-// phaseGrew finds the phases that have grown, and take at least a third of the step.
-func phaseGrew(f Facts) []statement {
-	if len(f.Bad) == 0 {
-		return nil
-	}
-	name := culprit(f.Bad[len(f.Bad)-1]).Name
-	usual, known := f.usualStep(name)
-	if !known {
-		return nil
-	}
-	runs := where(f.Bad, func(r checks.Result) bool { return culprit(r).Name == name })
-	var statements []statement
-	for _, phase := range phases {
-		now := median(runs, func(r checks.Result) time.Duration { return phase.of(culprit(r).Timings) })
-		before := phase.of(usual.Timings)
-		if grew(now, before) && 3*now >= median(runs, culpritDuration) {
-			text := fmt.Sprintf("in %s, %s takes %s (was %s)",
-				humanize.Step(name), phase.words, humanize.Duration(now), humanize.Duration(before))
-			statements = append(statements, found(phase.code, text)...)
-		}
-	}
-	return statements
-}
-
-// serverTiming reads the newest Server-Timing header, and names a part that has grown to half of the step or more.
-func serverTiming(f Facts) []statement {
-	for _, r := range slices.Backward(f.Bad) {
-		step := culprit(r)
-		parts := where(step.ServerTimings, func(t checks.ServerTiming) bool { return !strings.EqualFold(t.Name, "total") })
-		if len(parts) == 0 {
-			continue
-		}
-		longest := slices.MaxFunc(parts, func(a, b checks.ServerTiming) int { return cmp.Compare(a.Duration, b.Duration) })
-		text := fmt.Sprintf("by the server's own timing, %s takes %s", longest.Name, humanize.Duration(longest.Duration))
-		var before time.Duration
-		usual, _ := f.usualStep(step.Name)
-		if i := slices.IndexFunc(usual.ServerTimings, func(t checks.ServerTiming) bool { return t.Name == longest.Name }); i >= 0 {
-			before = usual.ServerTimings[i].Duration
-			text += " (was " + humanize.Duration(before) + ")"
-		}
-		if 2*longest.Duration >= step.Duration && grew(longest.Duration, before) {
-			return found("server_timing", text)
-		}
-		return nil
-	}
-	return nil
+	return described("load_shedding", text)
 }

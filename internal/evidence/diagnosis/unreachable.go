@@ -18,6 +18,7 @@ var meanings = []struct {
 	{checks.ClassDNS, "", "the fault is in DNS, before any request is sent"},
 	{checks.ClassTLS, "ended the TLS session", "the server turns probe away during TLS, as when it does not accept a client certificate"},
 	{checks.ClassTLS, "remote error", "the server turns probe away during the TLS handshake"},
+	{checks.ClassTLS, "not valid before", "a certificate was put in use too early, or probe's clock is behind"},
 	{checks.ClassTLS, "expired", "a certificate was not renewed in time, or the new one is not in use"},
 	{checks.ClassTLS, "no TLS handshake", "the port takes connections, but whatever ends TLS there is stuck"},
 	{checks.ClassTLS, "certificate", "the server presents a certificate that probe cannot accept"},

@@ -91,7 +91,7 @@ func Between(passing, failing *checks.Answer) []Change {
 		}
 		changes = append(changes, fieldChanges(passing.Fields, failing.Fields)...)
 		if max(passing.Size, failing.Size) > 10*min(passing.Size, failing.Size) {
-			note(Size, bytes(passing.Size), bytes(failing.Size))
+			note(Size, Bytes(passing.Size), Bytes(failing.Size))
 		}
 	}
 	note(Certificate, passing.Certificate, failing.Certificate)
@@ -108,7 +108,8 @@ func MediaType(a *checks.Answer) string {
 	return strings.ToLower(strings.TrimSpace(mediaType))
 }
 
-func bytes(size int) string {
+// Bytes gives a size as "900 B" or "50 kB".
+func Bytes(size int) string {
 	if size < 10_000 {
 		return fmt.Sprint(size, " B")
 	}

@@ -132,5 +132,6 @@ func plain(name string) string {
 // IsAboutErrors reports whether a field is one that errors come in.
 func IsAboutErrors(path string) bool {
 	name := plain(LastName(path))
-	return strings.Contains(name, "error") || slices.Contains([]string{"err", "message", "msg", "detail", "exception", "fault"}, name)
+	others := []string{"err", "message", "msg", "detail", "exception", "fault", "warning", "warnings", "reason"}
+	return strings.Contains(name, "error") || slices.Contains(others, name)
 }

@@ -17,14 +17,14 @@ var (
 	// wordNames hold the words of an error, or more about it, if they stand in one.
 	wordNames = set(`message messages msg detail details description reason reasons title text summary output hint info explanation
 		statusmessage developermessage debugmessage internalmessage longmessage usermessage localizedmessage sqlmessage issue issues
-		extensions context meta metadata debug violations fieldviolations invalidparams problems diagnostics`)
+		extensions context meta metadata debug violations fieldviolations invalidparams problems diagnostics warning warnings notice`)
 	// causeNames hold what lies behind an error.
 	causeNames = set(`cause causes causedby rootcause inner innererror innerexception previous original originalerror underlying
 		stack stacktrace trace traceback backtrace`)
 	codeNames   = set(`code errorcode type errortype name errno faultcode`)
 	statusNames = set(`status state result outcome health statuscode httpstatus code level severity type`)
 	badStates   = set(`error err fail failed failure failing down unhealthy unavailable degraded critical fatal outofservice notserving
-		unreachable disconnected timeout offline red ko`)
+		unreachable disconnected timeout offline red ko maintenance readonly`)
 )
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

@@ -49,7 +49,8 @@ var (
 		result retry return returned right runtime seconds see seems server servers service services shop shortly should side site so some
 		something soon sorry status store support system team technical temporarily temporary thank thanks that the their there theres
 		this time to too trace correlation try trying type uh unsuccessful up upstream url us very wait was we website well went were weve
-		what when while whoops will with working would yet you your youre nginx apache openresty about blank true false
+		what when while whoops will with working would yet you your youre nginx apache openresty blank true false
+		right engineers apology cause caused due took taking long longer expected handled properly correctly successfully
 		ein fehler ist aufgetreten interner serverfehler bitte versuchen sie es später erneut une erreur est survenue interne du serveur
 		veuillez réessayer plus tard se ha producido ocurrido un interno del servidor algo salió mal`)
 	// reasonWords give a reason by themselves.
@@ -64,10 +65,12 @@ var (
 		credentials password permission permissions license licence subscription billing config configuration variable flag migration
 		migrations table column relation schema index shard shards replica primary leader quorum cluster transaction lock query field
 		parameter argument header property properties module class function template version region route circuit breaker dependency
-		provider vault ldap smtp clock stock limit capacity deployment`)
+		provider vault ldap smtp rate clock stock limit capacity deployment`)
 	// stateWords are words of failure beside a part, and harmless elsewhere.
 	stateWords = set(`full missing required open reached read removed pending stale null empty lag mismatched low starting shutting`)
-	wellWords  = set(`0 ok none null nil false success successful noerror noerrors na`)
+	// outWords say that something which has a name does not answer.
+	outWords  = set(`unavailable down offline timeout timed unhealthy unresponsive responding`)
+	wellWords = set(`0 ok none null nil false success successful noerror noerrors na`)
 
 	// stockPhrases are on the default error pages of common servers, whatever the reason for the error.
 	stockPhrases = regexp.MustCompile(`either the server is overloaded or|maintenance downtime or capacity problems|` +
@@ -75,7 +78,12 @@ var (
 		`you (don.t|do not) have (the )?permission to access.*|could not verify that you are authorized.*|` +
 		`might have been removed, had its name changed.*|too much traffic or a configuration error|` +
 		`(may|might) (be|have) .* or .*|the full stack trace of the root cause.*|did not find a current representation.*|` +
-		`custom error settings.*|(server|client)-side exception.*|deadline.exceeded`)
+		`custom error settings.*|(server|client)-side exception.*|^\W*deadline.exceeded\W*$|` +
+		`(check|clear) your [^.]*|(quote|include|mention|provide) (this|the following) [^.]*`)
+	// apology marks words that were written for customers, and are long only to be kind.
+	apology = regexp.MustCompile(`(?i)\b(we|our|us|sorry|oops|whoops)\b`)
+	// callThatFailed matches an error that gives the address of another server.
+	callThatFailed = regexp.MustCompile(`(?i)(https?://|\w:\d{4,5}\b)\S*.{0,40}(timeout|timed out|deadline|\bEOF\b|\b50\d\b)`)
 	// machineWords are written by programs and not by people: the name of an errno or of an exception.
 	machineWords = regexp.MustCompile(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
 		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|no such |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b`)
@@ -106,18 +114,34 @@ func words(text string) []string {
 // Weigh says how much the words of an error say. It knows English, and takes other languages by their number of words.
 // own is the names of what was asked, such as the journey and its URL. To repeat those is to say nothing.
 func Weigh(text string, own ...string) Weight {
-	const several = 3
 	text = text[:min(len(text), 2*longestError)]
 	if at := stockPhrases.FindStringIndex(asciiLower(text)); at != nil {
 		return Weigh(text[:at[0]]+" "+text[at[1]:], own...)
 	}
-	ownWords := words(strings.Join(own, " "))
-	all := words(identifier.ReplaceAllString(text, " "))
-	isContent := func(word string) bool {
-		return len(word) > 1 && !failureWords[word] && !fillerWords[word] && (!slices.Contains(ownWords, word) || partWords[word])
+	ownWords := map[string]bool{}
+	for _, word := range words(strings.Join(own, " ")) {
+		ownWords[strings.TrimSuffix(word, "s")] = !partWords[word] && !reasonWords[word]
 	}
+	isContent := func(word string) bool {
+		return len(word) > 1 && !failureWords[word] && !fillerWords[word] && !ownWords[strings.TrimSuffix(word, "s")]
+	}
+	weight := Vague
+	for sentence := range strings.SplitSeq(identifier.ReplaceAllString(text, " "), ". ") {
+		weight = max(weight, weighSentence(words(sentence), isContent))
+	}
+	switch {
+	case weight > Vague && machineWords.MatchString(text), callThatFailed.MatchString(text):
+		return Telling
+	case weight == Specific && apology.MatchString(text):
+		return Slight
+	}
+	return weight
+}
+
+func weighSentence(all []string, isContent func(string) bool) Weight {
+	const several = 3
 	var content int
-	var hasReason, hasPart, hasFailure bool
+	var hasReason, hasPart, hasFailure, namesWhatIsOut bool
 	for i, word := range all {
 		if isContent(word) {
 			content++
@@ -126,13 +150,14 @@ func Weigh(text string, own ...string) Weight {
 		hasReason = hasReason || reasonWords[word]
 		hasPart = hasPart || partWords[word] || serviceWords[word] && besideName
 		hasFailure = hasFailure || failureWords[word] || stateWords[word]
+		namesWhatIsOut = namesWhatIsOut || outWords[word]
 	}
 	switch {
 	case content == 0:
 		return Vague
-	case hasReason, hasPart && hasFailure, machineWords.MatchString(text):
+	case hasReason, hasPart && hasFailure:
 		return Telling
-	case content >= several:
+	case content >= several, namesWhatIsOut:
 		return Specific
 	}
 	return Slight

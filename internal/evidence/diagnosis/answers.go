@@ -1,0 +1,90 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/difference"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/secret"
+)
+
+// This file has what the rules that read answers share.
+
+// answerOf returns the answer of the step at fault. It is empty if there is none.
+func answerOf(r checks.Result) *checks.Answer {
+	step := culprit(r)
+	if step.Answer == nil {
+		return &checks.Answer{Status: step.Status}
+	}
+	return step.Answer
+}
+
+// passOf returns the answer to compare with, or nil. A token server's answer cannot be compared with the step's.
+func passOf(r checks.Result) *checks.PassingAnswer {
+	if step := culprit(r); step.Answer != nil && classOf(r) != checks.ClassAuth {
+		return step.LastPass
+	}
+	return nil
+}
+
+// hasErrorStatus reports whether a run failed on a status of 400 or more. A step may also expect such a status.
+func hasErrorStatus(r checks.Result) bool {
+	return answerOf(r).Status >= 400 && (classOf(r) == checks.ClassStatus || classOf(r) == checks.ClassAuth)
+}
+
+// failedOnContent reports whether a run got the status that it wanted, and failed on what came with it.
+func failedOnContent(r checks.Result) bool {
+	return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r))
+}
+
+// commonest reads each of the latest bad runs, and returns what most of them say. The newest wins a tie.
+// What fewer than a third of them say is no cause.
+func (f Facts) commonest(read func(checks.Result) []statement) []statement {
+	const latest = 10
+	runs := f.Bad[max(0, len(f.Bad)-latest):]
+	var best statement
+	var most int
+	counts := map[statement]int{}
+	for _, r := range runs {
+		for _, s := range read(r) {
+			alike := statement{s.code, difference.WithoutFigures(s.text), s.kind}
+			counts[alike]++
+			if counts[alike] >= most {
+				best = s
+				most = counts[alike]
+			}
+		}
+	}
+	switch {
+	case most == 0:
+		return nil
+	case most == len(runs):
+	case len(runs) < len(f.Bad):
+		best.text += fmt.Sprintf(" (%d of the last %d failures)", most, len(runs))
+	default:
+		best.text += fmt.Sprintf(" (%d of %d failures)", most, len(runs))
+	}
+	if 3*most < len(runs) {
+		best.kind = description
+	}
+	return []statement{best}
+}
+
+// brief shortens a server's text. It masks first, since half an address would no longer be known for one.
+func brief(text string, limit int) string { return humanize.Line(secret.HidePersonal(text), limit) }
+
+func quoted(text string) string {
+	const longest = 200
+	return "“" + brief(text, longest) + "”"
+}
+
+// bareURL leaves out the query, which can hold personal data.
+func bareURL(address string) string {
+	const longest = 100
+	address, _, _ = strings.Cut(address, "?")
+	address, _, _ = strings.Cut(address, "#")
+	return brief(address, longest)
+}

@@ -1,0 +1,238 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/difference"
+	"github.com/probe/probe/internal/formats/outline"
+)
+
+// answerChanged sets the failing answers against the last passing one. What follows from the failure is no cause of it:
+// an error has other fields, another title and another size.
+func answerChanged(f Facts) []statement {
+	return f.commonest(func(r checks.Result) []statement {
+		if r.Failure == nil || passOf(r) == nil {
+			return nil
+		}
+		if said := f.redirected(r); said != nil {
+			return said
+		}
+		if madeByProxy(r) || failedOnContent(r) && wordsOfServer(r) != "" {
+			return nil
+		}
+		changes := difference.Between(&passOf(r).Answer, answerOf(r))
+		switch {
+		case !failedOnContent(r):
+			return otherServer(r)
+		case answerOf(r).Fields != nil && passOf(r).Fields != nil:
+			return fieldsChanged(r, changes)
+		}
+		return contentChanged(r, changes)
+	})
+}
+
+func changeOf(changes []difference.Change, kind string) (difference.Change, bool) {
+	if at := slices.IndexFunc(changes, func(c difference.Change) bool { return c.Kind == kind }); at >= 0 {
+		return changes[at], true
+	}
+	return difference.Change{}, false
+}
+
+func hostOf(address string) string {
+	if parsed, err := url.Parse(address); err == nil {
+		return parsed.Host
+	}
+	return ""
+}
+
+// redirected finds a redirect that the last pass did not take. A URL can also differ because the journey's vars do.
+func (f Facts) redirected(r checks.Result) []statement {
+	step := culprit(r)
+	a := answerOf(r)
+	pass := passOf(r)
+	target := a.URL
+	if location := a.Headers["location"]; a.Status/100 == 3 && location != "" {
+		if pass.Status/100 == 3 && bareURL(pass.Headers["location"]) == bareURL(location) {
+			return nil
+		}
+		if strings.HasPrefix(r.Failure.Message, "still redirected") {
+			return found("redirected", fmt.Sprintf("requests now go round in a loop of redirects: %s leads to %s", bareURL(a.URL), bareURL(location)))
+		}
+		target = location
+	} else {
+		usual, known := f.usualStep(step.Name)
+		isNewHop := !known || step.Redirects > usual.Redirects
+		firstPart := func(address string) string {
+			part, _, _ := strings.Cut(pathOf(bareURL(address)), "/")
+			return hostOf(address) + "/" + difference.WithoutFigures(part)
+		}
+		isElsewhere := firstPart(a.URL) != firstPart(pass.URL)
+		if step.Redirects == 0 || bareURL(a.URL) == bareURL(pass.URL) || !isNewHop && !isElsewhere {
+			return nil
+		}
+	}
+	text := fmt.Sprintf("requests are now redirected to %s (the last pass ended at %s)", bareURL(target), bareURL(pass.URL))
+	if errorPath.MatchString(bareURL(target)) {
+		return described("redirected", text)
+	}
+	return found("redirected", text)
+}
+
+var (
+	errorPath  = regexp.MustCompile(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
+	identifier = regexp.MustCompile(`[\w-]+`)
+)
+
+// fieldsChanged is a cause only for a field that the failed expectation reads.
+func fieldsChanged(r checks.Result, changes []difference.Change) []statement {
+	const mostTold = 3
+	if hasNewErrorField(answerOf(r), passOf(r)) && outline.Weigh(answerOf(r).Body) <= outline.Slight || isErrorShape(changes) {
+		return nil
+	}
+	read, _, _ := strings.Cut(r.Failure.Message, " is {") // what follows is a value, with names that the step does not read
+	read, _, _ = strings.Cut(read, " is [")
+	names := identifier.FindAllString(read, -1)
+	var bearing, others, added []string
+	for _, c := range changes {
+		isRead := !slices.ContainsFunc(identifier.FindAllString(c.Name, -1), func(name string) bool { return !slices.Contains(names, name) })
+		switch c.Kind {
+		case difference.FieldNew:
+			added = append(added, c.String())
+		case difference.FieldRenamed, difference.FieldGone, difference.FieldType, difference.ListEmpty:
+			if isRead && r.Failure.Class != checks.ClassBody {
+				bearing = append(bearing, c.String())
+			} else {
+				others = append(others, c.String())
+			}
+		}
+	}
+	all := slices.Concat(bearing, others, added)
+	if len(all) == 0 {
+		return nil
+	}
+	text := brief(strings.Join(all[:min(len(all), mostTold)], "; "), 240)
+	if more := len(all) - mostTold; more > 0 {
+		text += fmt.Sprintf("; and %d more", more)
+	}
+	if len(bearing) == 0 {
+		return described("fields_changed", "fields that the step does not read have changed: "+text)
+	}
+	return found("fields_changed", "the answer has changed since the last pass: "+text)
+}
+
+// isErrorShape reports a new field that is named for errors. A new message may be part of an ordinary answer.
+func isErrorShape(changes []difference.Change) bool {
+	return slices.ContainsFunc(changes, func(c difference.Change) bool {
+		came := c.Kind == difference.FieldNew || c.Kind == difference.FieldType && c.After != outline.Null && c.After != outline.EmptyList
+		return came && strings.HasPrefix(strings.ToLower(difference.LastName(c.Name)), "error")
+	})
+}
+
+// contentChanged finds another kind of body, or another page, where the usual one should be.
+func contentChanged(r checks.Result, changes []difference.Change) []statement {
+	a := answerOf(r)
+	pass := passOf(r)
+	kind, hasOtherKind := changeOf(changes, difference.ContentType)
+	size, hasOtherSize := changeOf(changes, difference.Size)
+	_, hasOtherTitle := changeOf(changes, difference.Title)
+	var text string
+	switch {
+	case !culprit(r).IsHTTP():
+		return nil
+	case a.Size == 0 && pass.Size > 0 && classOf(r) != checks.ClassBody, a.Size == 0 && a.Headers["content-length"] == "0" && pass.Size > 0:
+		return found("content_changed", fmt.Sprintf("the body is now empty (was %s)", difference.Bytes(pass.Size)))
+	case hasOtherKind:
+		text = "another kind of answer is served: " + brief(kind.String(), 160)
+		if a.Title != "" {
+			text += ", with the title " + quoted(a.Title)
+		}
+	case hasOtherTitle:
+		text = fmt.Sprintf("another page is served: its title is “%s” (was “%s”)", brief(a.Title, 80), brief(pass.Title, 80))
+	case hasOtherSize && a.Size > pass.Size:
+		return found("content_changed", "the answer has grown: "+size.String())
+	case hasOtherSize:
+		return described("content_changed", size.String())
+	default:
+		return nil
+	}
+	// Some pages have another title each day, but they keep their site's name and about their size.
+	sharesWord := slices.ContainsFunc(wordsOf(a.Title), func(word string) bool { return slices.Contains(wordsOf(pass.Title), word) })
+	isSameSite := !hasOtherKind && sharesWord && max(a.Size, pass.Size) < 2*min(a.Size, pass.Size)
+	if isSameSite || errorTitle.MatchString(cmp.Or(a.Title, a.Text, a.Body)) {
+		return described("content_changed", text)
+	}
+	return found("content_changed", text+serverChange(a, pass))
+}
+
+var errorTitle = regexp.MustCompile(`(?i)\A.{0,80}(error|went wrong|oops|sorry|unavailable|\b5\d\d\b)`)
+
+// serverChange is a clause about another program in the Server header, or is empty. A new version is no other program.
+func serverChange(a *checks.Answer, pass *checks.PassingAnswer) string {
+	now, before := a.Headers["server"], pass.Headers["server"]
+	program := func(header string) string {
+		name, _, _ := strings.Cut(strings.ToLower(header), "/")
+		return name
+	}
+	if now == "" || before == "" || program(now) == program(before) {
+		return ""
+	}
+	return fmt.Sprintf("; the server header is now %s (was %s)", brief(now, 60), brief(before, 60))
+}
+
+// otherServer finds a 404 from another program than the one that had the page. Any other error may be a proxy's answer to a
+// fault behind it.
+func otherServer(r checks.Result) []statement {
+	change := serverChange(answerOf(r), passOf(r))
+	switch {
+	case change == "" || !hasErrorStatus(r):
+		return nil
+	case answerOf(r).Status == http.StatusNotFound:
+		return found("content_changed", "requests end at another server, which does not have this path"+change)
+	}
+	return described("content_changed", "the error is not from the server that usually answers"+change)
+}
+
+// addressChanged finds that requests go to another address than the one that had long been used.
+func addressChanged(f Facts) []statement {
+	const (
+		leastSteady = 5
+		longSteady  = 100
+	)
+	moved := func(r checks.Result) bool {
+		pass := passOf(r)
+		if r.Failure == nil || pass == nil || r.Address != "" || hostOf(answerOf(r).URL) != hostOf(pass.URL) {
+			return false
+		}
+		now, _ := netip.ParseAddrPort(answerOf(r).Address)
+		before, _ := netip.ParseAddrPort(pass.Address)
+		// When both families fail, the error is that of the first, which need not be the one that used to answer.
+		isOther := now.IsValid() && before.IsValid() && now.Addr() != before.Addr() && now.Addr().Is4() == before.Addr().Is4()
+		return isOther && pass.SteadyAddress >= max(leastSteady, min(pass.Passes, longSteady))
+	}
+	// One failure at the old address clears the new one.
+	if len(f.Bad) == 0 || len(where(f.Bad, moved)) < len(f.Bad) {
+		return nil
+	}
+	last := f.Bad[len(f.Bad)-1]
+	a := answerOf(last)
+	pass := passOf(last)
+	text := fmt.Sprintf("the name now leads to another address: %s (it was %s in the last %d passes)", a.Address, pass.Address, pass.SteadyAddress)
+	isStranger := a.Status/100 != 5 && (serverChange(a, pass) != "" || !difference.Alike(a.Title, pass.Title) || a.Status == http.StatusNotFound)
+	switch {
+	case classOf(last) == checks.ClassConnect:
+		return found("address_changed", text+", which takes no connection")
+	case classOf(last) == checks.ClassTLS:
+		return found("address_changed", text+", where TLS fails")
+	case a.Status != 0 && isStranger && wordsOfServer(last) == "":
+		return found("address_changed", text+", where something else answers")
+	}
+	return described("address_changed", text)
+}
