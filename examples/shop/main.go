@@ -55,19 +55,19 @@ func bestseller(w http.ResponseWriter, _ *http.Request) { answer(w, map[string]s
 type receipt struct {
 	Total  float64 `json:"total"`
 	DryRun bool    `json:"dry_run"`
+	Error  string  `json:"error,omitempty"`
 }
 
 func checkout(w http.ResponseWriter, r *http.Request) {
-	total := 19.99
+	bill := receipt{Total: 19.99}
 	if broken.Load() {
-		total = 0
+		bill = receipt{Error: "price database: connection refused"}
 	}
-	if len(r.Header.Values("X-Dry-Run")) > 0 {
-		answer(w, receipt{Total: total, DryRun: true})
-		return
+	bill.DryRun = len(r.Header.Values("X-Dry-Run")) > 0
+	if !bill.DryRun {
+		fmt.Println("A real order was placed.")
 	}
-	fmt.Println("A real order was placed.")
-	answer(w, receipt{Total: total})
+	answer(w, bill)
 }
 
 func pager(w http.ResponseWriter, r *http.Request) {

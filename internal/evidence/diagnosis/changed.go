@@ -12,7 +12,6 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
-	"github.com/probe/probe/internal/formats/outline"
 )
 
 // answerChanged sets the failing answers against the last passing one. What follows from the failure is no cause of it:
@@ -30,6 +29,8 @@ func answerChanged(f Facts) []statement {
 		}
 		changes := difference.Between(&passOf(r).Answer, answerOf(r))
 		switch {
+		case strings.HasPrefix(r.Failure.Message, "duration "): // no content explains that
+			return nil
 		case !failedOnContent(r):
 			return otherServer(r)
 		case answerOf(r).Fields != nil && passOf(r).Fields != nil:
@@ -87,14 +88,15 @@ func (f Facts) redirected(r checks.Result) []statement {
 }
 
 var (
-	errorPath  = regexp.MustCompile(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
-	identifier = regexp.MustCompile(`[\w-]+`)
+	errorPath   = regexp.MustCompile(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
+	failureFlag = regexp.MustCompile(`(?i)"(ok|success)": ?false|"(status|result)": ?"(error|fail)|"error": ?true|"__typename": ?"\w*Error"`)
+	identifier  = regexp.MustCompile(`[\w-]+`)
 )
 
 // fieldsChanged is a cause only for a field that the failed expectation reads.
 func fieldsChanged(r checks.Result, changes []difference.Change) []statement {
 	const mostTold = 3
-	if hasNewErrorField(answerOf(r), passOf(r)) && outline.Weigh(answerOf(r).Body) <= outline.Slight || isErrorShape(changes) {
+	if hasNewErrorField(answerOf(r), passOf(r)) || failureFlag.MatchString(answerOf(r).Body) && !failureFlag.MatchString(passOf(r).Body) {
 		return nil
 	}
 	read, _, _ := strings.Cut(r.Failure.Message, " is {") // what follows is a value, with names that the step does not read
@@ -126,14 +128,6 @@ func fieldsChanged(r checks.Result, changes []difference.Change) []statement {
 		return described("fields_changed", "fields that the step does not read have changed: "+text)
 	}
 	return found("fields_changed", "the answer has changed since the last pass: "+text)
-}
-
-// isErrorShape reports a new field that is named for errors. A new message may be part of an ordinary answer.
-func isErrorShape(changes []difference.Change) bool {
-	return slices.ContainsFunc(changes, func(c difference.Change) bool {
-		came := c.Kind == difference.FieldNew || c.Kind == difference.FieldType && c.After != outline.Null && c.After != outline.EmptyList
-		return came && strings.HasPrefix(strings.ToLower(difference.LastName(c.Name)), "error")
-	})
 }
 
 // contentChanged finds another kind of body, or another page, where the usual one should be.

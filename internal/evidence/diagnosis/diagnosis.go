@@ -74,7 +74,7 @@ func Explain(f Facts) *alerting.Evidence {
 			}
 		}
 	}
-	findings = slices.DeleteFunc(findings, func(s statement) bool { return f.repeatsFailure(s.text) })
+	findings = slices.DeleteFunc(findings, f.repeatsFailure)
 	slices.SortStableFunc(findings, func(a, b statement) int { return cmp.Compare(a.place(), b.place()) })
 	for _, s := range findings[:min(len(findings), mostFindings)] {
 		// Findings quote servers, and go to notifiers.

@@ -30,10 +30,11 @@ func whoMadeIt(f Facts) []statement {
 			return found("made_by_service", fmt.Sprintf("the %d was made behind the proxy, which only passed it on (it has %s)", a.Status, mark))
 		}
 		switch {
+		case a.Status != http.StatusBadGateway && a.Status != http.StatusGatewayTimeout:
 		case a.Fields != nil || wordsOfServer(r) != "": // an application can give a gateway's status too
 		case a.Status == http.StatusBadGateway:
 			return found("proxy_error", "a 502 usually comes from a proxy, which could not connect to the service or got no valid answer from it")
-		case a.Status == http.StatusGatewayTimeout && clustered == 0: // or else the deadline rule says more than this would
+		case clustered == 0: // or else the deadline rule says more than this would
 			return found("proxy_error", "a 504 usually comes from a proxy, which gave up waiting for the service")
 		}
 		return nil
@@ -55,7 +56,7 @@ func proxyStatement(r checks.Result) []statement {
 		what += ", in front of the token server"
 	}
 	for _, why := range slices.Concat(m.reasons, anyReasons) {
-		if match := why.pattern.FindStringSubmatchIndex(text); match != nil && why.why != "" {
+		if match := why.pattern.FindStringSubmatchIndex(text); match != nil {
 			return found(why.code, what+": "+brief(string(why.pattern.ExpandString(nil, why.why, text, match)), 200))
 		}
 	}
@@ -63,7 +64,7 @@ func proxyStatement(r checks.Result) []statement {
 }
 
 // localReply is an Envoy that answers without the header which it adds to every answer of the service.
-var localReply = maker{name: "Envoy", reasons: []reason{stopped(`\A404`, noRoute)}}
+var localReply = maker{name: "Envoy", reasons: []reason{stopped(hasStatus+`404`, noRoute)}}
 
 // makerOf returns the proxy that made a run's answer, or nil, and the answer as the makers' patterns read it.
 func makerOf(r checks.Result) (*maker, string) {
@@ -76,32 +77,41 @@ func makerOf(r checks.Result) (*maker, string) {
 		return nil, ""
 	}
 	text := answerText(a)
+	lowerText := strings.ToLower(text)
 	for i := range makers {
-		if makers[i].sign.MatchString(text) {
+		if makers[i].made(lowerText) {
 			return &makers[i], text
 		}
 	}
 	const upstreamTime = "x-envoy-upstream-service-time"
 	lacksTime := pass != nil && pass.Headers[upstreamTime] != "" && a.Headers[upstreamTime] == ""
-	if lacksTime && strings.Contains(a.Headers["server"], "envoy") && outline.Weigh(a.Body) == outline.Vague {
+	if lacksTime && strings.Contains(a.Headers["server"], "envoy") && strings.HasSuffix(text, noWordsMark) {
 		return &localReply, text
 	}
 	return nil, ""
 }
 
-const bodyMark = "body: "
+const (
+	statusMark = "@status "
+	bodyMark   = "@body "
+	// noWordsMark is the last line of an answer that gives no reason of its own.
+	noWordsMark = "@no words"
+)
 
 // answerText has the status, the headers in order, the body and what a reader sees, each from the start of a line.
 // It leaves out the body of an application that passes on what a proxy behind it said.
 func answerText(a *checks.Answer) string {
 	const mostRead = 1500
-	lines := []string{fmt.Sprint(a.Status)}
+	lines := []string{fmt.Sprint(statusMark, a.Status)}
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
 		lines = append(lines, name+": "+a.Headers[name][:min(len(a.Headers[name]), 200)])
 	}
 	isKong := strings.HasPrefix(a.Headers["server"], "kong")
 	if applicationMark(a) == "" && (a.Fields == nil || isKong) {
 		lines = append(lines, bodyMark+a.Body[:min(len(a.Body), mostRead)], a.Title, a.Text)
+	}
+	if words := cmp.Or(a.Text, a.Body); a.Fields == nil && len(words) < 100 && outline.Weigh(words) == outline.Vague {
+		lines = append(lines, noWordsMark)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -2,16 +2,25 @@ package diagnosis
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 )
 
 // maker is a CDN, firewall, load balancer or sidecar, and how to know the errors that it makes itself.
 // A header that only shows that an answer passed through it is no such sign.
 type maker struct {
-	name string
-	// sign matches the answer as answerText writes it.
-	sign *regexp.Regexp
+	name  string
+	signs []sign
 	// reasons are tried in order, before anyReasons.
 	reasons []reason
+}
+
+// sign is phrases in lower case that must all be in the answer, as answerText writes it.
+type sign []string
+
+func (m maker) made(lowerText string) bool {
+	lacks := func(phrase string) bool { return !strings.Contains(lowerText, phrase) }
+	return slices.ContainsFunc(m.signs, func(s sign) bool { return !slices.ContainsFunc(s, lacks) })
 }
 
 // reason is what an error means when a maker gives it. $1 in why stands for what the pattern's group matched.
@@ -23,139 +32,162 @@ type reason struct {
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?im)" + text) }
 
 // A proxy gives a reason, or shows only that requests end at it, or leaves the cause open.
-func because(text, why string) reason { return reason{pattern(text), "proxy_says", why} }
-func stopped(text, why string) reason { return reason{pattern(text), "stopped_at_proxy", why} }
+func because(text, why string) reason  { return reason{pattern(text), "proxy_says", why} }
+func stopped(text, why string) reason  { return reason{pattern(text), "stopped_at_proxy", why} }
+func noReason(text, why string) reason { return reason{pattern(text), "proxy_error", why} }
+
 func noPods(text string) reason {
 	return reason{pattern(text), "no_healthy_upstream", "it has no healthy pod or server to send requests to"}
 }
-func noReason(text, why string) reason { return reason{pattern(text), "proxy_error", why} }
 
 const (
 	blockedByRule = "a rule of its firewall blocks the request"
+	rateLimited   = "a rate limit of its own turns the request away"
 	gaveUpWaiting = "it gave up waiting for the service"
-	cannotConnect = "it cannot connect to the service"
 	noValidAnswer = "it could not connect to the service, or got no valid answer from it"
 	noRoute       = "it has no route for this host and path"
+	noOriginName  = "it cannot resolve the name of the service behind it"
+	itSays        = "it says “$1”"
+
+	hasStatus      = `\A` + statusMark
+	cloudflareCode = `(?:^cf-error-type: |error (?:code: )?)`
 )
 
 // anyReasons say what a status means from any proxy.
 var anyReasons = []reason{
-	stopped(`\A502`, noValidAnswer),
-	stopped(`\A503`, "it has no server to send requests to, or a limit or rule of its own turns them away"),
-	noReason(`\A504`, gaveUpWaiting),
-	stopped(`\A40[13]`, "a rule of its own denies the request"),
-	stopped(`\A404`, "it has no route or file for this host and path"),
-	stopped(`\A4(13|14|31)`, "the request is over a limit of size that it sets"),
-	stopped(`\A429`, "a rate limit of its own turns the request away"),
-	noReason(`\A`, ""),
+	stopped(hasStatus+`502`, noValidAnswer),
+	stopped(hasStatus+`503`, "it has no server to send requests to, or a limit or rule of its own turns them away"),
+	noReason(hasStatus+`504`, gaveUpWaiting),
+	stopped(hasStatus+`40[13]`, "a rule of its own denies the request"),
+	stopped(hasStatus+`404`, "it has no route or file for this host and path"),
+	stopped(hasStatus+`4(13|14|31)`, "the request is over a limit of size that it sets"),
+	stopped(hasStatus+`429`, rateLimited),
 }
 
 var makers = []maker{
-	{"a firewall", pattern(`^(cf-mitigated|x-amzn-waf-action): `), []reason{noReason(`\A`, "it is a challenge for bots")}},
+	{"a firewall", []sign{{"\ncf-mitigated: "}, {"\nx-amzn-waf-action: "}}, []reason{noReason(`\A`, "it is a challenge for bots")}},
 	{
 		"Cloudflare",
-		pattern(`^cf-error-type: |\A5(2\d|30)\n(?s:.*)^(server: cloudflare|cf-ray: )|<center>cloudflare</center>|` +
-			`^server: cloudflare(?s:.*)(error (code: )?1\d{3}\b|you have been blocked)`),
+		[]sign{
+			{"\ncf-error-type: "}, {"<center>cloudflare</center>"}, {bodyMark + "error code: 1"},
+			{statusMark + "52", "\nserver: cloudflare"}, {statusMark + "52", "\ncf-ray: "}, {statusMark + "530", "\nserver: cloudflare"},
+			// It also dresses the origin's own 502 and 504 in its page.
+			{statusMark + "4", "cloudflare ray id"}, {statusMark + "4", "| cloudflare"}, {statusMark + "500", "| cloudflare"},
+		},
 		[]reason{
+			because(hasStatus+`521`, "the origin refuses its connections"),
+			because(hasStatus+`522`, "its connections to the origin time out"),
+			because(hasStatus+`523`, "the origin is unreachable from it"),
+			because(hasStatus+`525`, "its TLS handshake with the origin fails"),
+			because(hasStatus+`526`, "the origin's certificate is not valid"),
+			stopped(hasStatus+`520`, "the origin gave an empty or invalid answer"),
+			noReason(hasStatus+`524`, "it connected to the origin, and gave up waiting for an answer"),
 			because(cloudflareCode+`10(00|01|16)\b`, "its DNS record for the origin is missing or wrong"),
 			because(cloudflareCode+`1033\b`, "its tunnel to the origin is down"),
 			because(cloudflareCode+`1101\b`, "a Worker threw an exception"),
 			because(cloudflareCode+`1(102|027)\b`, "a Worker is over its limits"),
-			because(cloudflareCode+`1015\b`, "a rate limit of its own turns the request away"),
+			because(cloudflareCode+`1015\b`, rateLimited),
 			because(cloudflareCode+`10(0[5-9]|10|12|20)\b|you have been blocked`, blockedByRule),
-			stopped(`\A520`, "the origin gave an empty or invalid answer"),
-			because(`\A521`, "the origin refuses its connections"),
-			because(`\A522`, "its connections to the origin time out"),
-			because(`\A523`, "the origin is unreachable from it"),
-			noReason(`\A524`, "it connected to the origin, and gave up waiting for an answer"),
-			because(`\A525`, "its TLS handshake with the origin fails"),
-			because(`\A526`, "the origin's certificate is not valid"),
 			stopped(cloudflareCode+`(1\d{3})\b`, "it gives its error $1"),
 		},
 	},
 	{
-		"CloudFront", pattern(`generated by cloudfront|^server: cloudfront(?s:.*)^x-cache: \w*error from`),
+		"CloudFront",
+		[]sign{{"generated by cloudfront"}, {"\nserver: cloudfront", "error from cloudfront"}},
 		[]reason{
 			because(`request blocked`, blockedByRule),
 			because(`block access from your country`, "it blocks requests from probe's country"),
-			because(`resolve the origin domain`, "it cannot resolve the origin's name"),
+			because(`resolve the origin domain`, noOriginName),
 			because(`(lambda|cloudfront) function|^x-cache: (lambda|function)`, "a function at its edge fails"),
 		},
 	},
 	{
-		"AWS's load balancer", pattern(`\A(40[03]|46\d|50[234]|561)\n(?s:.*)^server: awselb(?s:.*)<center><h1>`),
-		[]reason{noPods(`\A503`), because(`\A403`, blockedByRule)},
+		"AWS's load balancer",
+		[]sign{{"\nserver: awselb", statusMark + "50", noWordsMark}, {"\nserver: awselb", statusMark + "403", noWordsMark}},
+		[]reason{noPods(hasStatus + `503`), because(hasStatus+`403`, blockedByRule)},
 	},
-	{"Google's load balancer", pattern(`\A502(?s:.*)encountered a temporary error and could not complete your request`), nil},
-	{"Azure's Application Gateway", pattern(`<center>microsoft-azure-application-gateway`), []reason{because(`\A403`, blockedByRule)}},
+	{"Google's load balancer", []sign{{statusMark + "502", "encountered a temporary error and could not complete your request"}}, nil},
+	{"Azure's gateway", []sign{{"<center>microsoft-azure-application-gateway"}}, []reason{because(hasStatus+`403`, blockedByRule)}},
 	{
-		"Akamai", pattern(`reference\W#\d+\.[0-9a-f]+\.\d+|^server: akamaighost`),
-		[]reason{because(`reference\W#18\.`, blockedByRule), because(`dns failure`, "it cannot resolve the origin's name")},
+		"Akamai",
+		[]sign{{"errors.edgesuite.net"}, {"\nserver: akamaighost"}, {"reference #18."}},
+		[]reason{because(`reference #18\.`, blockedByRule), because(`dns failure`, noOriginName)},
 	},
-	{"Fastly", pattern(`error 54113|^fastly error: `), varnishReasons},
-	{"Varnish", pattern(`guru medit?ation|varnish cache server`), varnishReasons},
+	{"Fastly", []sign{{"error 54113"}, {"fastly error: "}}, varnishReasons},
+	{"Varnish", []sign{{"guru meditation"}, {"varnish cache server"}}, varnishReasons},
 	{
 		"Envoy",
-		pattern(bodyStart + `(no healthy upstream|upstream connect error|upstream request timeout|stream timeout|rbac: access denied|` +
-			`local_rate_limited|unconditional drop overload)|^x-envoy-(overloaded|ratelimited): `),
+		[]sign{
+			{bodyMark + "no healthy upstream"}, {bodyMark + "upstream connect error"}, {bodyMark + "upstream request timeout"},
+			{bodyMark + "stream timeout"}, {bodyMark + "rbac: access denied"}, {bodyMark + "local_rate_limited"},
+			{"\nx-envoy-overloaded: "}, {"\nx-envoy-ratelimited: "},
+		},
 		[]reason{
 			noPods(`no healthy upstream`),
-			because(`reset reason: overflow|^x-envoy-overloaded: |drop overload`, "its circuit breaker is at its limit, and sheds requests"),
+			because(`reset reason: overflow|^x-envoy-overloaded: `, "it sheds requests, as when its circuit breaker is at its limit"),
 			because(`rbac: access denied`, "its access policy denies the request (RBAC)"),
-			because(`local_rate_limited|^x-envoy-ratelimited: `, "a rate limit of its own turns the request away"),
+			because(`local_rate_limited|^x-envoy-ratelimited: `, rateLimited),
 			because(`failure reason: *(tls.{0,120})`, "its TLS with the service fails: “$1”"),
 			stopped(`reset reason: (.{1,120})`, noValidAnswer+": “$1”"),
 		},
 	},
 	{
 		"HAProxy",
-		pattern(`no server is available to handle|the server didn.t respond in time|returned an invalid or incomplete response|` +
-			`forbidden by administrative rules`),
+		[]sign{
+			{"no server is available to handle"}, {"the server didn't respond in time"}, {"returned an invalid or incomplete response"},
+			{"forbidden by administrative rules"},
+		},
 		// It gives the same page when its connection is refused, and when a request has waited too long in its queue.
-		[]reason{{pattern(`\A503`), "no_healthy_upstream", "no server behind it is healthy, or none takes the request"}},
+		[]reason{{pattern(hasStatus + `503`), "no_healthy_upstream", "no server behind it is healthy, or none takes the request"}},
 	},
-	{"Traefik", pattern(bodyStart + `no available server`), []reason{noPods(`\A`)}},
-	{"the ingress", pattern(bodyStart + `default backend - 404`), []reason{stopped(`\A`, noRoute)}},
-	{"nginx", pattern(`<center>(nginx|openresty)[^<]*</center>|faithfully yours, nginx`), []reason{
-		because(`<center>(the ssl certificate error|no required ssl certificate was sent|the plain http request was sent to https port|`+
-			`request header or cookie too large)`, "it says “$1”"),
-	}},
-	{"Apache", pattern(`the proxy server (received an invalid response|could not handle)`), []reason{
-		because(`^reason: (dns lookup failure.{0,80}|error during ssl handshake.{0,80})`, "it says “$1”"),
-	}},
+	{"Traefik", []sign{{bodyMark + "no available server"}}, []reason{noPods(`\A`)}},
+	{"the ingress", []sign{{bodyMark + "default backend - 404"}}, []reason{stopped(`\A`, noRoute)}},
 	{
-		"Kong", pattern(`^server: kong(?s:.*)^x-kong-response-latency: `),
+		"nginx",
+		[]sign{{"<hr><center>nginx"}, {"<hr><center>openresty"}, {"faithfully yours, nginx"}},
+		[]reason{because(`</h1></center>\s*<center>([^<]{1,80})`, itSays)},
+	},
+	{
+		"Apache",
+		[]sign{{"the proxy server received an invalid"}, {"the proxy server could not handle"}},
+		[]reason{because(`reason: (dns lookup failure.{0,80}|error during ssl handshake.{0,80})`, itSays)},
+	},
+	{
+		"Kong",
+		[]sign{{"\nserver: kong", "\nx-kong-response-latency: "}},
 		[]reason{
-			noPods(`ring-balancer`), stopped(`no route matched`, noRoute), because(`name resolution failed`, "it cannot resolve the service's name"),
-			because(`\A4(?s:.*)"message" ?: ?"([^"]{1,120})"`, "it says “$1”"),
+			noPods(`ring-balancer`), stopped(`no route matched`, noRoute), because(`name resolution failed`, noOriginName),
+			because(hasStatus+`4(?s:.*)"message" ?: ?"([^"]{1,120})"`, itSays),
 		},
 	},
-	{"Heroku's router", pattern(`herokucdn\.com/error-pages/`), []reason{
-		because(`maintenance-mode`, "the app is in maintenance mode"), stopped(`no-such-app`, noRoute),
-		stopped(`application-error`, "the app has crashed, or does not answer in time"),
-	}},
-	{"a firewall", pattern(`incapsula incident id|the requested url was rejected\. please consult|^x-sucuri-block: |generated by mod_security`),
-		[]reason{because(`\A`, "one of its rules blocks the request")}},
 	{
+		"Heroku's router",
+		[]sign{{"herokucdn.com/error-pages/"}},
+		[]reason{
+			because(`maintenance-mode`, "the app is in maintenance mode"), stopped(`no-such-app`, noRoute),
+			stopped(`application-error`, "the app has crashed, or does not answer in time"),
+		},
+	},
+	{
+		"a firewall",
+		[]sign{{"incapsula incident id"}, {"the requested url was rejected. please"}, {"\nx-sucuri-block: "}, {"generated by mod_security"}},
+		[]reason{because(`\A`, "one of its rules blocks the request")},
+	},
+	{
+		"a proxy",
 		// Of these headers, Proxy-Status is the standard one (RFC 9209).
-		"a proxy", pattern(`^proxy-status: .*\berror=|^(x-vercel-error|x-squid-error|l5d-proxy-error): `),
+		[]sign{{"\nproxy-status: ", "; error="}, {"\nproxy-status: ", ";error="}, {"\nx-vercel-error: "}, {"\nx-squid-error: "}, {"\nl5d-proxy-error: "}},
 		[]reason{
 			noReason(`^proxy-status: .*error=(http_response|connection_read)_timeout|^x-vercel-error: .*timeout`, gaveUpWaiting),
-			because(`^(?:proxy-status|x-vercel-error|x-squid-error|l5d-proxy-error): (.{1,120})`, "it says “$1”"),
+			because(`^(?:proxy-status|x-vercel-error|x-squid-error|l5d-proxy-error): (.{1,120})`, itSays),
 		},
 	},
 }
 
-const (
-	cloudflareCode = `(?:^cf-error-type: |error (?:code: )?)`
-	bodyStart      = `^` + bodyMark
-)
-
 var varnishReasons = []reason{
 	noPods(`backend is unhealthy|all backends failed|no healthy (backends|ip)`),
 	noReason(`(first byte|between bytes) timeout`, gaveUpWaiting),
-	because(`error 503 ([^\n<]*(certificate|ssl|tls|max_conn|maximum threads)[^\n<]{0,80})`, "it says “$1”"),
-	stopped(`connection (refused|timed out)`, cannotConnect),
-	stopped(`backend (fetch failed|read error|write error)`, noValidAnswer),
+	because(`error 503 ([^\n<]*(certificate|ssl|tls|max_conn|maximum threads)[^\n<]{0,80})`, itSays),
+	stopped(`backend (fetch failed|read error|write error)|connection (refused|timed out)`, noValidAnswer),
 	stopped(`unknown domain`, noRoute),
 }

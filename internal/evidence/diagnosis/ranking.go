@@ -66,10 +66,14 @@ func (s statement) place() int {
 	return 2 * len(ranking)
 }
 
-// repeatsFailure reports whether a text has hardly a word that the error line of a run lacks. The page has that line already.
-func (f Facts) repeatsFailure(text string) bool {
+// repeatsFailure reports whether a finding has hardly a word that the error line of a run lacks. The page has that line
+// already. The line may quote the start of the body, but a reason that the server gives there is still the cause.
+func (f Facts) repeatsFailure(s statement) bool {
 	const fewNewWords = 2
-	said := wordsOf(text)
+	if s.code == "server_says" && s.isCause() {
+		return false
+	}
+	said := wordsOf(s.text)
 	return slices.ContainsFunc(f.Bad, func(r checks.Result) bool {
 		if r.Failure == nil {
 			return false

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"html"
 	"maps"
 	"net/http"
 	"regexp"
@@ -65,16 +64,14 @@ func wordsInBody(r checks.Result) []string {
 	if outline.Weigh(a.Error) == outline.Telling {
 		return []string{a.Error}
 	}
-	// The words of a page can lie beyond the start of its markup.
-	asPage := "<html><p>" + strings.ReplaceAll(html.EscapeString(a.Text+"\n"+a.Title), "\n", "<p>")
 	switch {
 	case hasErrorStatus(r) && a.Text != "":
-		return []string{a.Error, outline.Complaint("text/html", asPage)}
+		return []string{a.Error, outline.Reason(a.Text + "\n" + a.Title)}
 	case hasErrorStatus(r):
 		return []string{a.Error, outline.Complaint(a.Headers["content-type"], a.Body)}
 	case !failedOnContent(r) || passOf(r) == nil:
 	case isShortNewPage(a, passOf(r)):
-		return []string{a.Error, outline.Complaint("text/html", asPage)}
+		return []string{a.Error, outline.Reason(a.Text + "\n" + a.Title)}
 	case hasNewErrorField(a, passOf(r)):
 		return []string{a.Error, outline.Complaint(a.Headers["content-type"], a.Body)}
 	}

@@ -41,6 +41,9 @@ func Complaint(contentType, body string) string {
 	return r.read(contentType, []byte(body)).Error
 }
 
+// Reason returns the first line of a page's Text that gives a reason, for a page that is known to be an error.
+func Reason(text string) string { return tellingSentences(strings.Split(text, "\n")) }
+
 type reader struct {
 	// failed says that the answer is known to be an error.
 	failed bool

@@ -69,17 +69,17 @@ var (
 	// stateWords are words of failure beside a part, and harmless elsewhere.
 	stateWords = set(`full missing required open reached read removed pending stale null empty lag mismatched low starting shutting`)
 	// outWords say that something which has a name does not answer.
-	outWords  = set(`unavailable down offline timeout timed unhealthy unresponsive responding`)
+	outWords  = set(`unavailable down offline timeout timed unhealthy unresponsive responding healthy`)
 	wellWords = set(`0 ok none null nil false success successful noerror noerrors na`)
 
-	// stockPhrases are on the default error pages of common servers, whatever the reason for the error.
-	stockPhrases = regexp.MustCompile(`either the server is overloaded or|maintenance downtime or capacity problems|` +
-		`temporary overload(ing)? or (scheduled )?maintenance|error or misconfiguration|no explicit mapping for /error.*|whitelabel|` +
-		`you (don.t|do not) have (the )?permission to access.*|could not verify that you are authorized.*|` +
-		`might have been removed, had its name changed.*|too much traffic or a configuration error|` +
-		`(may|might) (be|have) .* or .*|the full stack trace of the root cause.*|did not find a current representation.*|` +
-		`custom error settings.*|(server|client)-side exception.*|^\W*deadline.exceeded\W*$|` +
-		`(check|clear) your [^.]*|(quote|include|mention|provide) (this|the following) [^.]*`)
+	// stockPhrases are on error pages whatever the reason for the error. Each voids the rest of its sentence.
+	stockPhrases = []string{
+		"either the server is overloaded", "maintenance downtime or capacity", "temporary overload", "misconfiguration and was unable",
+		"no explicit mapping for", "whitelabel", "have permission to access", "have the permission to access", "could not verify that you",
+		"might have been removed", "might be too much traffic", "may be down", "might be down", "may be temporarily", "might be temporarily",
+		"may have moved", "may have been", "full stack trace of", "did not find a current representation", "custom error settings",
+		"server-side exception", "client-side exception", "check your", "clear your", "quote this", "quote the", "include this", "mention this",
+	}
 	// apology marks words that were written for customers, and are long only to be kind.
 	apology = regexp.MustCompile(`(?i)\b(we|our|us|sorry|oops|whoops)\b`)
 	// callThatFailed matches an error that gives the address of another server.
@@ -87,7 +87,6 @@ var (
 	// machineWords are written by programs and not by people: the name of an errno or of an exception.
 	machineWords = regexp.MustCompile(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
 		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|no such |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b`)
-	identifier = regexp.MustCompile(`\S+@\S+|https?://\S+|\b[\w-]*\d[\w-]*`)
 	// serviceWords name a part if a name goes with them, as in "inventory service" or "payment gateway".
 	serviceWords = set(`service api gateway upstream backend server`)
 )
@@ -115,9 +114,6 @@ func words(text string) []string {
 // own is the names of what was asked, such as the journey and its URL. To repeat those is to say nothing.
 func Weigh(text string, own ...string) Weight {
 	text = text[:min(len(text), 2*longestError)]
-	if at := stockPhrases.FindStringIndex(asciiLower(text)); at != nil {
-		return Weigh(text[:at[0]]+" "+text[at[1]:], own...)
-	}
 	ownWords := map[string]bool{}
 	for _, word := range words(strings.Join(own, " ")) {
 		ownWords[strings.TrimSuffix(word, "s")] = !partWords[word] && !reasonWords[word]
@@ -126,16 +122,32 @@ func Weigh(text string, own ...string) Weight {
 		return len(word) > 1 && !failureWords[word] && !fillerWords[word] && !ownWords[strings.TrimSuffix(word, "s")]
 	}
 	weight := Vague
-	for sentence := range strings.SplitSeq(identifier.ReplaceAllString(text, " "), ". ") {
-		weight = max(weight, weighSentence(words(sentence), isContent))
+	for sentence := range strings.SplitSeq(text, ". ") {
+		weight = max(weight, weighSentence(words(withoutStock(sentence)), isContent))
 	}
 	switch {
-	case weight > Vague && machineWords.MatchString(text), callThatFailed.MatchString(text):
+	case weight == Telling:
+	case weight > Vague && machineWords.MatchString(text), strings.Contains(text, ":") && callThatFailed.MatchString(text):
 		return Telling
 	case weight == Specific && apology.MatchString(text):
 		return Slight
 	}
 	return weight
+}
+
+// withoutStock leaves out a stock phrase, and ids and addresses.
+func withoutStock(sentence string) string {
+	lower := asciiLower(sentence)
+	for _, phrase := range stockPhrases {
+		if at := strings.Index(lower, phrase); at >= 0 && at < len(sentence) {
+			sentence = sentence[:at]
+		}
+	}
+	parts := strings.FieldsFunc(sentence, func(r rune) bool { return strings.ContainsRune(" [(=,", r) })
+	parts = slices.DeleteFunc(parts, func(part string) bool {
+		return strings.ContainsAny(part, "@0123456789") || strings.Contains(part, "://")
+	})
+	return strings.Join(parts, " ")
 }
 
 func weighSentence(all []string, isContent func(string) bool) Weight {
