@@ -28,7 +28,7 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 			[]string{"threads_exhausted", "slow_dependency"}, []string{"slow_dependency", "deadline", "every_pod", "readiness_blind"},
 			[]string{"cpu_saturated", "pool_exhausted"},
 		},
-		"after-fix": {[]string{"slow_dependency", "bulkhead_full", "load_shedding"},
+		"after-fix": {[]string{"slow_dependency", "bulkhead_full", "server_says"},
 			[]string{"bulkhead_full", "load_shedding"}, []string{"threads_exhausted", "cpu_saturated"}},
 		"fleet": {[]string{"pods_dropping", "threads_exhausted", "no_healthy_upstream"}, []string{"no_healthy_upstream"},
 			[]string{"cpu_saturated"}},

@@ -50,7 +50,7 @@ func (f Facts) commonest(read func(checks.Result) []statement) []statement {
 	counts := map[statement]int{}
 	for _, r := range runs {
 		for _, s := range read(r) {
-			alike := statement{s.code, difference.WithoutFigures(s.text), s.kind}
+			alike := statement{code: s.code, text: difference.WithoutFigures(s.text), kind: s.kind}
 			counts[alike]++
 			if counts[alike] >= most {
 				best = s

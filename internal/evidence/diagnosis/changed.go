@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -192,41 +191,4 @@ func otherServer(r checks.Result) []statement {
 		return found("content_changed", "requests end at another server, which does not have this path"+change)
 	}
 	return described("content_changed", "the error is not from the server that usually answers"+change)
-}
-
-// addressChanged finds that requests go to another address than the one that had long been used.
-func addressChanged(f Facts) []statement {
-	const (
-		leastSteady = 5
-		longSteady  = 100
-	)
-	moved := func(r checks.Result) bool {
-		pass := passOf(r)
-		if r.Failure == nil || pass == nil || r.Address != "" || hostOf(answerOf(r).URL) != hostOf(pass.URL) {
-			return false
-		}
-		now, _ := netip.ParseAddrPort(answerOf(r).Address)
-		before, _ := netip.ParseAddrPort(pass.Address)
-		// When both families fail, the error is that of the first, which need not be the one that used to answer.
-		isOther := now.IsValid() && before.IsValid() && now.Addr() != before.Addr() && now.Addr().Is4() == before.Addr().Is4()
-		return isOther && pass.SteadyAddress >= max(leastSteady, min(pass.Passes, longSteady))
-	}
-	// One failure at the old address clears the new one.
-	if len(f.Bad) == 0 || len(where(f.Bad, moved)) < len(f.Bad) {
-		return nil
-	}
-	last := f.Bad[len(f.Bad)-1]
-	a := answerOf(last)
-	pass := passOf(last)
-	text := fmt.Sprintf("the name now leads to another address: %s (it was %s in the last %d passes)", a.Address, pass.Address, pass.SteadyAddress)
-	isStranger := a.Status/100 != 5 && (serverChange(a, pass) != "" || !difference.Alike(a.Title, pass.Title) || a.Status == http.StatusNotFound)
-	switch {
-	case classOf(last) == checks.ClassConnect:
-		return found("address_changed", text+", which takes no connection")
-	case classOf(last) == checks.ClassTLS:
-		return found("address_changed", text+", where TLS fails")
-	case a.Status != 0 && isStranger && wordsOfServer(last) == "":
-		return found("address_changed", text+", where something else answers")
-	}
-	return described("address_changed", text)
 }

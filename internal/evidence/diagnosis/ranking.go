@@ -87,3 +87,13 @@ func (f Facts) repeatsFailure(s statement) bool {
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) })
 }
+
+// oncePerSubject keeps the first of the findings that blame the same value.
+func oncePerSubject(findings []statement) []statement {
+	told := map[string]bool{}
+	return where(findings, func(s statement) bool {
+		isNews := s.subject == "" || !told[s.subject]
+		told[s.subject] = true
+		return isNews
+	})
+}

@@ -47,6 +47,9 @@ func wrongAnswer(f Facts) []statement {
 		return nil
 	}
 	last := runs[len(runs)-1]
+	if answerOf(last).Error != "" { // it is an error, whatever its status
+		return nil
+	}
 	return found("wrong_answer", fmt.Sprintf("the service is reached, and its wrong answer comes%s in %s%s",
 		withStatus(lastStep(last)), humanize.Duration(median(runs, culpritDuration)), f.howMany(runs)))
 }
