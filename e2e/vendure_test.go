@@ -21,6 +21,7 @@ func vendureExample(t *testing.T, url string, slack *slacktest.Server) *probetes
 }
 
 func TestVendureWithoutItsDatabaseIsReadyButFailing(t *testing.T) {
+	const refusedConnection = "Likely cause: the server says “connect ECONNREFUSED 127.0.0.1:"
 	shop, slack := startVendure(t), slacktest.Start(t)
 	p := vendureExample(t, shop.url, slack)
 	p.Expect("check price --verbose", 0, "✓ look up", `"priceWithTax":1140`)
@@ -30,8 +31,8 @@ func TestVendureWithoutItsDatabaseIsReadyButFailing(t *testing.T) {
 	shop.stopDatabase()
 	page := awaitMessage(t, slack, "shop: 1/1 pods ready, but ")
 	t.Log("the page:\n" + page.FirstText)
-	if !strings.Contains(page.FirstText, "failing") || !strings.Contains(page.FirstText, "ECONNREFUSED") {
-		t.Error("want a page that says what fails, and quotes the shop's error")
+	if !strings.Contains(page.FirstText, "failing") || !strings.Contains(page.FirstText, refusedConnection) {
+		t.Error("want a page that says what fails, and quotes the shop's error as the cause")
 	}
 	probetest.Eventually(t, "the page to name both journeys", func() bool {
 		text := slack.Messages()[0].Text
@@ -47,4 +48,19 @@ func TestVendureWithoutItsDatabaseIsReadyButFailing(t *testing.T) {
 		t.Error("the recovery is not in the page's thread")
 	}
 	p.AwaitVerdict("shop", alerting.Healthy)
+	p.Stop()
+
+	// Without the price, the page has only the checkout's answers to go on.
+	slack = slacktest.Start(t)
+	const price = "  - name: price\n    service: shop\n    steps:\n      - {use: look up}\n"
+	example := strings.Replace(readFile(t, "../examples/vendure/probe.yaml"), price, "", 1)
+	alone := probetest.New(t, example+slackNotifier(slack)+"defaults: {every: 500ms, timeout: 30s}\n")
+	alone.Env = p.Env
+	alone.Start().AwaitVerdict("shop", alerting.Healthy)
+	shop.stopDatabase()
+	page = awaitMessage(t, slack, "checkout")
+	t.Log("the checkout's page:\n" + page.FirstText)
+	if !strings.Contains(page.FirstText, refusedConnection) || strings.Contains(page.FirstText, "price, step") {
+		t.Error("want the checkout's page to quote the refused connection")
+	}
 }

@@ -38,6 +38,8 @@ var varyingParts = []struct {
 	{regexp.MustCompile(`\d\d:\d\d:\d\d(\.\d+(Z|[+-]\d\d:\d\d))?`), "TIME"},
 	{regexp.MustCompile(`\b(\d+ min )?[\d.]+ (ms|s|min)\b`), "DURATION"},
 	{regexp.MustCompile(`\d+ of \d+ runs`), "SOME runs"},
+	{regexp.MustCompile(`\w{3}, \d\d \w{3} \d{4}`), "DATE"},
+	{regexp.MustCompile(`\(run \d+`), "(run NUMBER"},
 	{regexp.MustCompile(`Incident \w+`), "Incident ID"},
 	{regexp.MustCompile(`version=\S+`), "version=VERSION"},
 }

@@ -34,7 +34,7 @@ func howRefused(step checks.StepResult) string {
 	case a == nil:
 		return ""
 	case a.Error != "":
-		return fmt.Sprintf(": %q", humanize.Line(a.Error, longest))
+		return fmt.Sprintf(": %q", brief(a.Error, longest))
 	case step.Redirects > 0:
 		page, _, _ := strings.Cut(a.URL, "?")
 		return ": " + humanize.Step(step.Name) + " is redirected to " + humanize.Line(page, longest)
