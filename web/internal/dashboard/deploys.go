@@ -12,12 +12,15 @@ import (
 
 // deployMark is a line across the chart. It stands for the deploys that are too close to draw apart.
 type deployMark struct {
-	X     float64
-	Label string
+	X, Length float64
+	Label     string
 }
 
 func (p plotter) deployMarks() []deployMark {
-	const leastApart = 5
+	const (
+		leastApart = 5
+		mostLines  = 15
+	)
 	var marks []deployMark
 	merged := 0
 	for _, d := range p.Deploys {
@@ -29,7 +32,13 @@ func (p plotter) deployMarks() []deployMark {
 			continue
 		}
 		merged = 0
-		marks = append(marks, deployMark{X: p.x(d.At), Label: label})
+		marks = append(marks, deployMark{X: p.x(d.At), Length: chartHeight, Label: label})
+	}
+	// Many lines would hide what they are drawn over, so they become ticks along the upper edge.
+	if len(marks) > mostLines {
+		for i := range marks {
+			marks[i].Length = chartHeight / 8
+		}
 	}
 	return marks
 }
