@@ -139,6 +139,7 @@ func TestPagesInChromiumBehindAPathPrefix(t *testing.T) {
 	}
 	operator.inspect("overview-outage")
 
+	p.Call(http.MethodPost, "/api/v1/deploys", fmt.Sprintf(`{"service": "checkout", "version": %q}`, script), http.StatusCreated)
 	handleTheIncident(operator, customer)
 	useTheServicePage(p, target, operator, admin)
 
@@ -183,6 +184,9 @@ func handleTheIncident(operator, customer tab) {
 		return !strings.Contains(customer.text(`document.body.innerText`), "A supplier")
 	})
 	operator.press("Show")
+	operator.press("See the answer")
+	operator.await("The last pass")
+	operator.inspect("run-failed")
 	operator.press("Overview")
 	operator.press("End silence")
 }

@@ -115,6 +115,10 @@ func deployBefore(f Facts) []statement {
 	if f.Usual.StartedAt.IsZero() {
 		return found("deploy_nearby", text+", but probe has no earlier pass to show that the trouble is new")
 	}
+	if earlier, happened := f.sameWithoutDeploy(began); happened {
+		const format = "%s, but it failed in the same way %s earlier, with no deploy just before"
+		return found("deploy_nearby", fmt.Sprintf(format, text, timeApart(began, earlier.Since)))
+	}
 	var alongside []string
 	for _, m := range leads {
 		if m != suspect {
@@ -125,6 +129,18 @@ func deployBefore(f Facts) []statement {
 		text += "; also deployed about then: " + humanize.List(alongside, 3)
 	}
 	return found("deploy", text)
+}
+
+// sameWithoutDeploy finds an incident of the last day which shows that this failure needs no deploy.
+func (f Facts) sameWithoutDeploy(began time.Time) (EarlierIncident, bool) {
+	d := f.Deploys
+	for _, earlier := range slices.Backward(f.Course.earlierAlike()) {
+		nearby := d.between(earlier.Since.Add(-d.leadSpan()), earlier.Since)
+		if began.Sub(earlier.Since) < 24*time.Hour && len(nearby) == 0 {
+			return earlier, true
+		}
+	}
+	return EarlierIncident{}, false
 }
 
 // deployLongBefore tells of the last deploy before the trouble, when that is too old to be a lead.
@@ -175,7 +191,10 @@ func deployAfter(f Facts) []statement {
 		return found("deploy_marked_late", fmt.Sprintf(format, d.name(latest), timeApart(latest.At, began), firstBad))
 	}
 	text := fmt.Sprintf("%s was deployed %s after %s", d.name(latest), timeApart(latest.At, began), firstBad)
-	if lastBad.Sub(latest.At) > rolloutTakes && !recovered {
+	switch changed := f.Course.Change.At; {
+	case changed.After(latest.At) && changed.Sub(latest.At) <= d.leadSpan():
+		text += ", and " + timeApart(changed, latest.At) + " before the failure changed"
+	case lastBad.Sub(latest.At) > rolloutTakes && !recovered:
 		text += ", and has not ended the trouble"
 	}
 	return found("deploy_since", text)

@@ -29,6 +29,9 @@ func withMarkers(t *testing.T, markers ...string) Facts {
 
 func TestADeployIsBlamedOnlyWhenItsTimingMeansSomething(t *testing.T) {
 	hourly := func(f *Facts) { f.Deploys.Every, f.Usual.StartedAt = time.Hour, began.Add(-time.Hour) }
+	failedAlike := func(f *Facts) {
+		f.Course = Course{Signature: "same", Earlier: []EarlierIncident{{Signature: "same", Since: began.Add(-3 * time.Hour)}}}
+	}
 	for name, c := range map[string]struct {
 		markers string
 		change  func(*Facts)
@@ -39,12 +42,15 @@ func TestADeployIsBlamedOnlyWhenItsTimingMeansSomething(t *testing.T) {
 		"its own first":  {"checkout -2m,db -1m", nil, "cause deploy: checkout v1 was deployed 2 min before the first failure; also"},
 		"one release":    {"a -30m,b -30m,c -30m,a -1m", nil, "cause deploy: a v4"},
 		"others' habits": {"db -30m,db -20m,db -10m,checkout -1m", nil, "cause deploy: checkout v4"},
+		"a second try":   {"checkout -181m,checkout -1m", failedAlike, "cause deploy: checkout v2"},
 		"the next run":   {"checkout -40m", hourly, "cause deploy: checkout v1 was deployed 40 min before"},
 
 		"passes since":  {"checkout -12m", nil, "deploy_nearby: checkout v1 was deployed 12 min before the first failure, and a run still passed"},
 		"long before":   {"checkout -3h", nil, "ruled out: no deploy was marked in the 3 h"},
 		"a habit":       {"checkout -19m,checkout -13m,checkout -7m,checkout -1m", nil, "may be chance: there were 3 other deploys"},
 		"never passed":  {"checkout -1m", func(f *Facts) { f.Usual = checks.Result{} }, "no earlier pass"},
+		"nothing new":   {"checkout -1m", failedAlike, "but it failed in the same way 3 h"},
+		"a new error":   {"checkout 20m", func(f *Facts) { f.Course.Change.At = began.Add(22 * time.Minute) }, "before the failure changed"},
 		"marked late":   {"checkout -3h,checkout 30s", nil, "deploy_marked_late: checkout v2 was marked as deployed 30"},
 		"well after":    {"checkout 20m", nil, "deploy_since: checkout v1 was deployed 20 min after the first failure"},
 		"it recurs":     {"checkout -1m", func(f *Facts) { f.Deploys.FirstEpisode = began.Add(-time.Hour) }, "deploy_since"},
