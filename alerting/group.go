@@ -21,6 +21,8 @@ type Member struct {
 	Verdict Verdict `json:"verdict"`
 	// Left says that the page no longer stands for it, although it may still be in trouble.
 	Left bool `json:"left,omitempty"`
+	// Withheld says that its outage is kept off the status page, as in [Incident.Withheld].
+	Withheld bool `json:"withheld,omitempty"`
 	// Unconfirmed counts its unconfirmed dry runs, and Affected is its [Incident.Affected].
 	Unconfirmed int      `json:"unconfirmed,omitempty"`
 	Affected    []string `json:"affected,omitempty"`
@@ -181,7 +183,9 @@ func (e *Engine) pageFor(t *tracked, bySign map[sign][]*page) *page {
 	}
 	for _, own := range s.journeys[at].latestSigns() {
 		for _, p := range bySign[own] {
-			if _, all := p.signs.explains(s); all && beganTogether(s, e.byName[p.leader.Service]) {
+			_, all := p.signs.explains(s)
+			// A page says of all its services or of none that it may be only probe.
+			if all && t.Refusal == p.leader.Refusal && beganTogether(s, e.byName[p.leader.Service]) {
 				return p
 			}
 		}

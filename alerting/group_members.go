@@ -67,6 +67,8 @@ func (e *Engine) whyLeave(t *tracked, p *page, d Destination, now time.Time) str
 		return "that page has ended"
 	case p.leader.SuppressedBy != "":
 		return "the notifications of " + p.leader.Service + " are held back"
+	case p.leader.Refusal != "" && t.Refusal == "" && t.Verdict.Severity() == Critical && len(p.signs) > 0:
+		return "that page says that it may be only probe"
 	}
 	return e.whyUnexplained(t, p, d, now)
 }
@@ -126,6 +128,7 @@ func (t *tracked) leavePage(d Destination, why string, now time.Time) {
 
 func (e *Engine) asMember(t *tracked, told Told, now time.Time) Member {
 	m := Member{Service: t.Service, Shared: sign(told.Sign).text(), Verdict: e.byName[t.Service].verdict(now), Affected: t.Affected}
+	m.Withheld = t.Withheld != ""
 	for _, trouble := range t.Journeys {
 		m.Unconfirmed += trouble.Unconfirmed
 	}
@@ -167,7 +170,7 @@ func (e *Engine) updatePage(p *page, d Destination, now time.Time) {
 }
 
 func (e *Engine) asFormerMember(m Member, now time.Time) Member {
-	m.Verdict, m.Left = NoData, true
+	m.Verdict, m.Left, m.Withheld = NoData, true, false
 	if s := e.byName[m.Service]; s != nil {
 		m.Verdict = s.verdict(now)
 	}

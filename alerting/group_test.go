@@ -17,10 +17,11 @@ type fault struct {
 	class   checks.Class
 	message string
 	answer  checks.Answer
+	refusal checks.Refusal
 }
 
 func statusAt(status int, host string) fault {
-	return fault{checks.ClassStatus, fmt.Sprint("status is ", status), checks.Answer{Status: status, URL: "https://" + host + "/x"}}
+	return fault{checks.ClassStatus, fmt.Sprint("status is ", status), checks.Answer{Status: status, URL: "https://" + host + "/x"}, ""}
 }
 
 var (
@@ -49,7 +50,7 @@ func (r groupRig) meet(f fault, journeys ...string) {
 	for _, name := range journeys {
 		result := checks.Result{Journey: name, StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Pass}
 		if f.class != "" {
-			result.Outcome, result.Failure = checks.Fail, &checks.Failure{Class: f.class, Message: f.message}
+			result.Outcome, result.Failure = checks.Fail, &checks.Failure{Class: f.class, Message: f.message, Refusal: f.refusal}
 		}
 		r.last[name] = result
 		result.Steps = []checks.StepResult{{Method: "GET", Status: f.answer.Status, Answer: &f.answer}}
@@ -184,7 +185,7 @@ func TestWhatCountsAsOneCause(t *testing.T) {
 		return with(statusAt(500, "shop"), func(a *checks.Answer) { a.Error = words })
 	}
 	at := func(host string, class checks.Class, message string) fault {
-		return fault{class, message, checks.Answer{URL: "https://" + host, Certificate: "*.example.com"}}
+		return fault{class, message, checks.Answer{URL: "https://" + host, Certificate: "*.example.com"}, ""}
 	}
 	expired := func(host string) fault {
 		return at(host, checks.ClassTLS, "TLS with "+host+":443 failed: the certificate expired at 2027-01-04T12:00:00Z")
@@ -284,6 +285,19 @@ func TestWorseMemberLeadsOrEscalatesThePage(t *testing.T) {
 	if m := r.hears("pager escalated a +b +c")[0].Members[0]; m.Verdict != Down {
 		t.Errorf("the escalation has %+v", m)
 	}
+}
+
+func TestRealOutageIsNeverOnAPageThatMayBeOnlyProbe(t *testing.T) {
+	limited := statusAt(429, "shop")
+	limited.refusal = checks.RefusedByRateLimit
+	r := newGroupRig(t, Options{}, "a", "b", "c")
+	r.rounds(3, all(limited, "a", "b"))
+	r.hears("pager opened a +b")
+	r.pods("c", Unready)
+	r.rounds(3, all(limited, "a", "b", "c"))
+	r.hears("pager opened c")
+	r.rounds(5, map[string]fault{"a": limited, "b": badGateway, "c": limited})
+	r.hears("pager opened b", "pager escalated b")
 }
 
 func TestWarningIsNoPageToJoin(t *testing.T) {

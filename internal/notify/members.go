@@ -34,6 +34,9 @@ func PageHeadline(n alerting.Notification) string {
 	}
 	headline := fmt.Sprintf("%d services began to fail together (%s): %s",
 		len(present)+1, humanize.List(shared, 2), humanize.List(append([]string{i.Service}, present...), shown))
+	if i.Refusal != "" {
+		headline = "It may be only probe: " + headline
+	}
 	down := servicesOf(n.Members, func(m alerting.Member) bool { return isPresent(m) && m.Verdict == alerting.Down })
 	if i.Verdict == alerting.Down {
 		down = slices.Insert(down, 0, i.Service)
@@ -74,6 +77,8 @@ func Members(n alerting.Notification, room int) []string {
 			servicesOf(n.Members, func(m alerting.Member) bool { return m.Unconfirmed > 0 }))
 	}
 	add("Also on this page", servicesOf(n.Members, isPresent))
+	add("Not on the status page until their own incidents are published",
+		servicesOf(n.Members, func(m alerting.Member) bool { return m.Withheld }))
 	add("Recovered", servicesOf(n.Members, hasRecovered))
 	add("No longer on this page, and not seen to recover",
 		servicesOf(n.Members, func(m alerting.Member) bool { return m.Left && !hasRecovered(m) }))

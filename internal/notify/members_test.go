@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 )
 
 func TestSharedPageClaimsNoMoreThanIsSo(t *testing.T) {
@@ -14,6 +15,9 @@ func TestSharedPageClaimsNoMoreThanIsSo(t *testing.T) {
 	open := alerting.Incident{Service: "a", Verdict: alerting.Failing, Title: "a: its journey is failing", Since: now.Add(-time.Minute)}
 	resolved := open
 	resolved.ResolvedAt, resolved.Resolution = now, "a has recovered"
+	refused := open
+	refused.Refusal = checks.RefusedAsBot
+	withheld := alerting.Member{Service: "b", Shared: "403", Verdict: alerting.Failing, Withheld: true}
 	down := alerting.Member{Service: "b", Shared: shared, Verdict: alerting.Down}
 	recovered := alerting.Member{Service: "c", Shared: shared, Verdict: alerting.Healthy, Left: true}
 	removed := alerting.Member{Service: "d", Shared: shared, Verdict: alerting.NoData, Left: true}
@@ -24,6 +28,7 @@ func TestSharedPageClaimsNoMoreThanIsSo(t *testing.T) {
 	}{
 		{open, nil, open.Title, ""},
 		{open, []alerting.Member{down, recovered}, "2 services began to fail together (" + shared + "): a, b; down: b", "Also on this page: b."},
+		{refused, []alerting.Member{withheld}, "It may be only probe: 2 services began to fail together (403): a, b", "are published: b."},
 		{open, []alerting.Member{recovered}, open.Title, "Recovered: c."},
 		{resolved, []alerting.Member{recovered}, "Resolved: a has recovered; also recovered: c", "Recovered: c."},
 		{

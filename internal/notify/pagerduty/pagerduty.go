@@ -109,7 +109,7 @@ func (n Notifier) events(notification alerting.Notification) []event {
 
 func (n Notifier) trigger(key string, notification alerting.Notification) event {
 	const longestSummary = 1024 / 4 // the limit may be in bytes
-	const longestMembers = 15_000   // for each of five lists; an event may have 512 KB, and JSON may write a byte as six
+	const longestMembers = 12_000   // for each of six lists; an event may have 512 KB, and JSON may write a byte as six
 	i := notification.Incident
 	e := event{Action: "trigger", DedupKey: key, Client: "probe", ClientURL: notify.IncidentURL(n.AdminURL, i)}
 	e.Payload = &payload{
