@@ -14,6 +14,8 @@ type Signal struct {
 	Points []SignalPoint
 	// Limit is the most that the value can be, or 0.
 	Limit float64
+	// Problem, if set, says why there is no current reading, such as "cannot be read".
+	Problem string
 	// Format writes a value with its unit. It is required.
 	Format func(float64) string
 }
@@ -30,7 +32,7 @@ func signalSource(monitor Monitor) query.SignalSource {
 		signals, err := monitor.Signals(ctx, service, from, hourly)
 		converted := make([]query.Signal, len(signals))
 		for i, s := range signals {
-			converted[i] = query.Signal{Name: s.Name, Limit: s.Limit, Format: s.Format}
+			converted[i] = query.Signal{Name: s.Name, Limit: s.Limit, Problem: s.Problem, Format: s.Format}
 			for _, point := range s.Points {
 				converted[i].Points = append(converted[i].Points, query.Point(point))
 			}

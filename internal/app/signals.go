@@ -51,7 +51,8 @@ func (v *View) Signals(ctx context.Context, service string, from time.Time, hour
 func emptyChart(series signals.Series) web.Signal {
 	limit := series.Points[len(series.Points)-1].Limit
 	chart := web.Signal{
-		Name: series.Name,
+		Name:    series.Name,
+		Problem: series.Problem(time.Now()),
 		Format: func(value float64) string {
 			return series.Format(signals.Point{Value: value, Used: value, Limit: limit})
 		},

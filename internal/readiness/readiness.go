@@ -28,9 +28,15 @@ type Pod struct {
 	CreatedAt, RestartedAt time.Time
 	RestartReason          string
 	ReadinessURL           string
+	InspectedAt            time.Time
+	// CPULimit is in cores, for the container that serves customers. It is 0 without a limit, or else [UnknownLimit].
+	CPULimit float64
 	// Answered is how long its readiness endpoint took, if probe asked it directly.
 	Answered time.Duration
 }
+
+// UnknownLimit is the CPULimit of a pod in which it cannot be told which container serves customers.
+const UnknownLimit = -1
 
 // Port is a port that a Kubernetes Service sends traffic to.
 type Port struct {

@@ -46,27 +46,45 @@ func podsDropping(f Facts) []statement {
 }
 
 func restarts(f Facts) []statement {
+	known := f.inspectedPods()
 	restarted := where(f.Pods, func(p readiness.Pod) bool { return p.RestartedAt.After(f.Since.Add(-justBefore)) })
 	if len(restarted) > 0 {
 		p := restarted[0]
-		return found("restarts", fmt.Sprintf("%d of %s restarted, such as %s (%s)",
-			len(restarted), humanize.Count(len(f.Pods), "pod"), p.Name, cmp.Or(p.RestartReason, "no reason given")))
+		count := fmt.Sprintf("%d of %s restarted", len(restarted), humanize.Count(len(f.Pods), "pod"))
+		if len(known) > 0 && len(known) < len(f.Pods) {
+			count = fmt.Sprintf("%d restarted%s", len(restarted), inSample(len(known), len(f.Pods)))
+		}
+		return found("restarts", fmt.Sprintf("%s, such as %s (%s)", count, p.Name, cmp.Or(p.RestartReason, "no reason given")))
 	}
-	if f.Inspected {
-		return excluded("restarts", "no restarts")
+	if len(known) == 0 {
+		return nil
 	}
-	return nil
+	return excluded("restarts", "no restarts"+inSample(len(known), len(f.Pods))+f.untilInspection(known[0]))
+}
+
+// inspectedPods leaves out the pods whose objects were not read.
+func (f Facts) inspectedPods() []readiness.Pod {
+	return where(f.Pods, func(p readiness.Pod) bool { return f.Inspected && !p.CreatedAt.IsZero() })
+}
+
+// untilInspection dates a statement about pods that were read long before the latest bad run. It is empty otherwise.
+func (f Facts) untilInspection(p readiness.Pod) string {
+	if p.InspectedAt.IsZero() || len(f.Bad) == 0 || f.Bad[len(f.Bad)-1].StartedAt.Sub(p.InspectedAt) < time.Minute {
+		return ""
+	}
+	return " until " + p.InspectedAt.UTC().Format("15:04:05 UTC")
 }
 
 // rollout finds a new revision beside an older one. New pods alone could as well come from scaling or eviction.
 func rollout(f Facts) []statement {
-	if !f.Inspected {
+	known := f.inspectedPods()
+	if len(known) == 0 {
 		return nil
 	}
-	known := where(f.Pods, func(p readiness.Pod) bool { return !p.CreatedAt.IsZero() })
+	sample := inSample(len(known), len(f.Pods))
 	recent := func(p readiness.Pod) bool { return p.CreatedAt.After(f.Since.Add(-lookBack)) }
 	if !slices.ContainsFunc(known, recent) {
-		return excluded("rollout", "no rollout")
+		return excluded("rollout", "no rollout"+sample)
 	}
 	revision := func(p readiness.Pod) string { return cmp.Or(p.Revision, p.Version) }
 	slices.SortFunc(known, func(a, b readiness.Pod) int { return a.CreatedAt.Compare(b.CreatedAt) })
@@ -78,10 +96,10 @@ func rollout(f Facts) []statement {
 	case !recent(firstFresh) || firstFresh.CreatedAt.After(f.Since):
 		return nil
 	case len(fresh) < len(known):
-		return found("rollout", fmt.Sprintf("a rollout of %s began %s before the first failure, and is on %d of %d pods",
-			firstFresh.Version, before, len(fresh), len(known)))
+		return found("rollout", fmt.Sprintf("a rollout of %s began %s before the first failure, and is on %d of %d pods%s",
+			firstFresh.Version, before, len(fresh), len(known), sample))
 	}
-	return found("new_pods", fmt.Sprintf("every pod is new: the oldest was created %s before the first failure", before))
+	return found("new_pods", fmt.Sprintf("every pod%s is new: the oldest was created %s before the first failure", sample, before))
 }
 
 // readinessAnswered finds a readiness endpoint that answers quickly while customers wait.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/evidence/signals"
+	"github.com/probe/probe/internal/readiness"
 )
 
 // lookBack is how far before the trouble rules look.
@@ -78,13 +79,57 @@ func limits(f Facts) []statement {
 	var statements []statement
 	for _, r := range f.readings(func(s signals.Series) bool { return s.Above != nil || s.Below != nil }) {
 		role := atLimit[r.Role]
-		if r.worst.Beyond > 0 {
+		switch {
+		case r.worst.Beyond > 0:
 			statements = append(statements, found(role.code, role.meaning+r.String())...)
-		} else {
-			statements = append(statements, excluded(role.code, r.Name+" "+r.Format(r.worst))...)
+		case r.InCores:
+			statements = append(statements, f.againstCPULimit(r)...)
+		default:
+			statements = append(statements, f.ruleOut(role.code, r, r.Format(r.worst))...)
 		}
 	}
 	return statements
+}
+
+// ruleOut says nothing if a read has failed during the trouble: the pod that cannot answer may be the one at its limit.
+func (f Facts) ruleOut(code string, r reading, value string) []statement {
+	hasVanished := r.Stale && !r.Rate // a rate has no reading while nothing happens
+	if hasVanished || !r.MissedAt.IsZero() && !r.MissedAt.Before(f.Since) {
+		return nil
+	}
+	text := r.Name + " " + value
+	if r.worst.Unasked > 0 {
+		text += inSample(r.worst.Pods, r.worst.Pods+r.worst.Unasked)
+	}
+	return excluded(code, text)
+}
+
+// inSample is empty if all the pods were looked at.
+func inSample(seen, all int) string {
+	if seen == all {
+		return ""
+	}
+	return fmt.Sprintf(" in a sample of %d of %d pods", seen, all)
+}
+
+// againstCPULimit judges a share of GOMAXPROCS, which is at least 2. A pod that is pinned at half a core reads 25%.
+func (f Facts) againstCPULimit(r reading) []statement {
+	known := f.inspectedPods()
+	differs := func(p readiness.Pod) bool { return p.CPULimit != known[0].CPULimit }
+	if len(known) == 0 || known[0].CPULimit == readiness.UnknownLimit || slices.ContainsFunc(known, differs) {
+		return notKnown(fmt.Sprintf("%s is %s of GOMAXPROCS, but a container's limit may be lower", r.Name, r.Format(r.worst)))
+	}
+	role := atLimit[r.Role]
+	cores := known[0].CPULimit
+	if cores == 0 || cores >= r.worst.Limit {
+		return f.ruleOut(role.code, r, r.Format(r.worst))
+	}
+	share := r.worst.Used / cores
+	value := fmt.Sprintf("%s of its limit of %.0fm", r.Format(signals.Point{Value: share}), cores*1000)
+	if share >= *r.Above {
+		return found(role.code, role.meaning+r.Name+" "+value)
+	}
+	return f.ruleOut(role.code, r, value)
 }
 
 func seconds(p signals.Point) time.Duration { return time.Duration(p.Value * float64(time.Second)) }
@@ -95,8 +140,8 @@ func slowDependencies(f Facts) []statement {
 		switch {
 		case f.isSlowDependency(r):
 			statements = append(statements, found("slow_dependency", "a dependency is slow: "+r.String())...)
-		case r.hasUsual && f.isStillRead(r.Series):
-			statements = append(statements, excluded("slow_dependency", r.Name+" "+r.Format(r.worst))...)
+		case r.hasUsual && f.isStillRead(r.Series) && !r.mayBeSlowDependency():
+			statements = append(statements, f.ruleOut("slow_dependency", r, r.Format(r.worst))...)
 		}
 	}
 	return statements
@@ -110,6 +155,11 @@ func (f Facts) isSlowDependency(r reading) bool {
 		return grew(latency, seconds(r.usual)) && (latency >= time.Second || f.sustained(r))
 	}
 	return len(f.Bad) > 0 && latency >= max(time.Second, median(f.Bad, culpritDuration)/2)
+}
+
+// mayBeSlowDependency reports a rise that is too small a factor to be called the cause, and too long to be ruled out.
+func (r reading) mayBeSlowDependency() bool {
+	return seconds(r.worst)-seconds(r.usual) >= time.Second
 }
 
 // sustained tells a lasting rise from one spike.
@@ -142,7 +192,10 @@ func goroutinePileUp(f Facts) []statement {
 		if r.worst.Value >= leastFactor*r.usual.Value && r.worst.Value-r.usual.Value >= leastRise {
 			return found("goroutines_piling_up", "requests are piling up: "+r.String())
 		}
-		return excluded("goroutines_piling_up", r.Name+" "+r.Format(r.worst))
+		if r.worst.Value >= 2*r.usual.Value && r.worst.Value-r.usual.Value >= leastRise {
+			return nil // too few to blame, and too many to rule out
+		}
+		return f.ruleOut("goroutines_piling_up", r, r.Format(r.worst))
 	}
 	return nil
 }

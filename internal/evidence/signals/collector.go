@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -69,9 +68,9 @@ func (c *Collector) follow(ctx context.Context, index int, source Source) {
 	for sleep.Jittered(ctx, wait) {
 		var gaps []string
 		if source.Prometheus != "" {
-			gaps = c.query(ctx, source)
+			gaps = c.query(ctx, index)
 		} else {
-			previous, gaps = c.scrape(ctx, source, previous)
+			previous, gaps = c.scrape(ctx, index, previous)
 		}
 		c.mu.Lock()
 		c.gaps[index] = gaps
@@ -81,8 +80,9 @@ func (c *Collector) follow(ctx context.Context, index int, source Source) {
 }
 
 // query records the source's signals from a Prometheus server.
-func (c *Collector) query(ctx context.Context, source Source) (gaps []string) {
-	for _, s := range source.Signals {
+func (c *Collector) query(ctx context.Context, index int) (gaps []string) {
+	source := c.sources[index]
+	for at, s := range source.Signals {
 		samples, err := query(ctx, source.Prometheus, source.Header, s.Query)
 		if err != nil {
 			gaps = append(gaps, fmt.Sprintf("%s cannot be read: %v", s.Name, err))
@@ -93,7 +93,7 @@ func (c *Collector) query(ctx context.Context, source Source) (gaps []string) {
 		for _, sample := range samples {
 			readings = append(readings, map[string]Point{sample.labels[s.By]: {Value: sample.value}})
 		}
-		gaps = append(gaps, c.record(s, readings)...)
+		gaps = append(gaps, c.record(attempt{origin: origin{index, at}, readings: readings, missed: err != nil})...)
 	}
 	return gaps
 }
@@ -110,23 +110,26 @@ func (c *Collector) addresses(source Source) []string {
 
 // scrape records the source's signals from its metrics pages. It returns the pages by address, to be passed as
 // previous next time, since a rate needs two readings.
-func (c *Collector) scrape(ctx context.Context, source Source, previous map[string]scraped) (current map[string]scraped, gaps []string) {
+func (c *Collector) scrape(ctx context.Context, index int, previous map[string]scraped) (current map[string]scraped, gaps []string) {
+	source := c.sources[index]
 	addresses := c.addresses(source)
-	if len(addresses) == 0 {
-		return nil, []string{"metrics cannot be read: no pod's address is known"}
-	}
-	if len(addresses) > mostPods {
+	unasked := max(0, len(addresses)-mostPods)
+	if unasked > 0 {
 		gaps = append(gaps, fmt.Sprintf("metrics are read from only %d of %d pods", mostPods, len(addresses)))
 		addresses = addresses[:mostPods]
 	}
 	current, problem := scrapeAll(ctx, source, addresses)
+	if len(addresses) == 0 {
+		problem = "metrics cannot be read: no pod's address is known"
+	}
 	if problem != "" {
 		gaps = append(gaps, problem)
 	}
-	for _, s := range source.Signals {
-		gaps = append(gaps, c.recordFromPages(s, current, previous)...)
+	for at, s := range source.Signals {
+		readings := s.readPages(current, previous)
+		gaps = append(gaps, c.record(attempt{origin{index, at}, readings, problem != "", unasked})...)
 	}
-	return current, gaps
+	return current, append(gaps, missingFrom(current, source.Signals)...)
 }
 
 // scrapeAll reads the pages at the same time. problem describes the first that could not be read.
@@ -157,20 +160,33 @@ func scrapeAll(ctx context.Context, source Source, addresses []string) (byAddres
 	return byAddress, problem
 }
 
-// recordFromPages counts a signal as missing only if no page has its metrics.
-func (c *Collector) recordFromPages(s Signal, current, previous map[string]scraped) (gaps []string) {
-	var readings []map[string]Point
-	var absent string
+// readPages has the readings of each page that has the signal's metrics.
+func (s Signal) readPages(current, previous map[string]scraped) (readings []map[string]Point) {
 	for address, now := range current {
-		if metric := s.missing(now.page); metric != "" {
-			absent = metric
-		} else {
+		if s.missing(now.page) == "" {
 			readings = append(readings, s.read(now, previous[address]))
 		}
 	}
-	gaps = c.record(s, readings)
-	if len(readings) == 0 && absent != "" {
-		gaps = append(gaps, s.describeMissing(absent))
+	return readings
+}
+
+// missingFrom describes the signals that no page has. Signals of one role are alternatives, as the two kinds of bulkhead are.
+func missingFrom(pages map[string]scraped, signals []Signal) (gaps []string) {
+	settled := map[Role]bool{}
+	absent := make([]string, len(signals))
+	for at, s := range signals {
+		for _, p := range pages {
+			if absent[at] = s.missing(p.page); absent[at] == "" {
+				settled[s.Role] = true
+				break
+			}
+		}
+	}
+	for at, s := range signals {
+		if absent[at] != "" && (s.Role == Custom || !settled[s.Role]) {
+			gaps = append(gaps, s.describeMissing(absent[at]))
+			settled[s.Role] = true
+		}
 	}
 	return gaps
 }
@@ -183,15 +199,25 @@ func (s Signal) describeMissing(metric string) string {
 	return text
 }
 
+// attempt is one try to read a signal.
+type attempt struct {
+	origin
+	readings []map[string]Point
+	// missed says that a read failed. unasked counts the pods beyond the sample.
+	missed  bool
+	unasked int
+}
+
 // record adds a point to each of the signal's series. It only ever appends, which lets snapshots share the points.
-func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string) {
-	points := s.combine(readings, time.Now())
+func (c *Collector) record(a attempt) (gaps []string) {
+	s, now := c.sources[a.source].Signals[a.signal], time.Now()
+	points := s.combine(a.readings, now)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.series = slices.DeleteFunc(c.series, func(old Series) bool { return time.Since(old.Points[len(old.Points)-1].At) > forgetAfter })
 	room := mostSeries
 	for _, known := range c.series {
-		if known.Metric.Name == s.Metric.Name && known.Query == s.Query && strings.HasSuffix(known.Name, s.Name) {
+		if known.origin == a.origin {
 			room--
 		}
 	}
@@ -204,11 +230,29 @@ func (c *Collector) record(s Signal, readings []map[string]Point) (gaps []string
 		if i < 0 {
 			i = len(c.series)
 			room--
-			c.series = append(c.series, Series{Signal: s})
+			c.series = append(c.series, Series{Signal: s, origin: a.origin})
 			c.series[i].Name = name
 		}
 		history := &c.series[i]
-		history.Points = append(history.Points[max(0, len(history.Points)-mostPoints+1):], points[name])
+		point := points[name]
+		point.Unasked = a.unasked
+		history.Points = append(history.Points[max(0, len(history.Points)-mostPoints+1):], point)
 	}
+	c.noteFreshness(a, points, now)
 	return gaps
+}
+
+// noteFreshness keeps a series' last point from passing for the present.
+func (c *Collector) noteFreshness(a attempt, points map[string]Point, now time.Time) {
+	for i := range c.series {
+		series := &c.series[i]
+		if series.origin != a.origin {
+			continue
+		}
+		_, isFresh := points[series.Name]
+		series.Stale, series.Unreadable = !isFresh, !isFresh && a.missed
+		if a.missed {
+			series.MissedAt = now
+		}
+	}
 }

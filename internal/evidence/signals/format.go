@@ -43,3 +43,16 @@ func number(n float64) string {
 	}
 	return strconv.FormatFloat(n, 'g', 3, 64)
 }
+
+// Problem says why the series has no current reading, and what its last one was. It is empty if it has one.
+func (s Series) Problem(now time.Time) string {
+	if !s.Stale {
+		return ""
+	}
+	last := s.Points[len(s.Points)-1]
+	problem := "no new reading"
+	if s.Unreadable {
+		problem = "reads fail"
+	}
+	return fmt.Sprintf("%s; it was %s, %s ago", problem, s.Format(last), humanize.Duration(now.Sub(last.At).Round(time.Second)))
+}

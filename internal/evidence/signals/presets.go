@@ -24,6 +24,10 @@ var Presets = map[string]Preset{
 			Per:    named("resilience4j_bulkhead_max_allowed_concurrent_calls"),
 		},
 		{
+			Name: "bulkhead queue", Role: Bulkhead, Unit: OutOf, By: "name", Split: true, Above: new(1.0), Enable: resilience4j,
+			Metric: named("resilience4j_bulkhead_queue_depth"), Per: named("resilience4j_bulkhead_queue_capacity"),
+		},
+		{
 			Name: "circuit breaker", Role: Breaker, Unit: Open, By: "name", Split: true, Above: new(1.0), Enable: resilience4j,
 			Metric: mustSelect(`resilience4j_circuitbreaker_state{state=~"open|forced_open|half_open"}`),
 		},
@@ -58,7 +62,7 @@ var Presets = map[string]Preset{
 			Enable: "wrap HTTP clients with otelhttp",
 		},
 		{
-			Name: "CPU", Role: CPU, Unit: Percent, Rate: true, PerIsGauge: true, Above: new(0.9),
+			Name: "CPU", Role: CPU, Unit: Percent, Rate: true, PerIsGauge: true, InCores: true, Above: new(0.9),
 			Metric: named("process_cpu_seconds_total"), Per: named("go_sched_gomaxprocs_threads"),
 			Enable: "register the Go and process collectors of client_golang 1.20 or later",
 		},

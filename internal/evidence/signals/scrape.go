@@ -19,6 +19,17 @@ type page map[string][]sample
 
 var sampleLine = regexp.MustCompile(`^[a-zA-Z_:][\w:]*(\{.*\})?\s+[-+\d.NI]`)
 
+// sampleHead is a sample's name, labels and value. A label's value may hold any character.
+var sampleHead = regexp.MustCompile(`^[^{\s]+\s*(\{([^"}]|"([^"\\]|\\.)*")*\})?\s*[^\s#]+`)
+
+// upToValue drops a sample's timestamp and exemplar. OpenMetrics writes them in a way that the parser refuses.
+func upToValue(line []byte) []byte {
+	if head := sampleHead.Find(line); head != nil {
+		return head
+	}
+	return line
+}
+
 // scrape reads a metrics page. It parses only the wanted lines, so that a page of a hundred thousand series costs
 // little, and a malformed line elsewhere does no harm.
 func scrape(ctx context.Context, address string, header http.Header, wanted map[string]bool) (page, error) {
@@ -50,7 +61,7 @@ func copyWantedLines(kept *bytes.Buffer, body io.Reader, wanted map[string]bool)
 		if samples > mostSamples {
 			return fmt.Errorf("it has more than %d of the series asked for", mostSamples)
 		}
-		kept.Write(line)
+		kept.Write(upToValue(line))
 		kept.WriteByte('\n')
 	}
 	err := lines.Err()

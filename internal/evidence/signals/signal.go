@@ -44,6 +44,8 @@ type Signal struct {
 	Rate        bool
 	// PerIsGauge leaves Per out of Rate. Free says that Metric counts what is left of Per, not what is used.
 	PerIsGauge, Free bool
+	// InCores marks CPU time that is divided by a count of threads. A container's limit may be far below that count.
+	InCores bool
 	// By names a label whose values are read apart. Unless Split is set, only the worst of them is kept.
 	By    string
 	Split bool
@@ -74,13 +76,25 @@ type Point struct {
 	Used, Limit float64
 	// Pods is how many pods were read, and Beyond how many of those were at or beyond a limit.
 	Beyond, Pods int
+	// Unasked is how many more pods there were, beyond the sample.
+	Unasked int
 }
 
 // Series is a signal's history, oldest first. Its Name includes the label value, for a split signal.
 type Series struct {
 	Signal
 	Points []Point
+	// Stale says that the latest attempt added no point. Unreadable says that this was because a read failed.
+	Stale, Unreadable bool
+	// MissedAt is when a read last failed, if only at one pod.
+	MissedAt time.Time
+
+	// origin is the source and the signal that it comes from.
+	origin origin
 }
+
+// origin has the index of a source, and that of a signal within it.
+type origin struct{ source, signal int }
 
 // Snapshot is all that is known of a service's signals.
 type Snapshot struct {

@@ -46,7 +46,8 @@ func await(t *testing.T, sources []Source, want ...string) (got string) {
 		got = strings.Join(snapshot.Gaps, "\n")
 		for _, s := range snapshot.Series {
 			last := s.Points[len(s.Points)-1]
-			got += fmt.Sprintf("\n%s %s, %d of %d", s.Name, s.Format(last), last.Beyond, last.Pods)
+			got += fmt.Sprintf("\n%s %s, %d of %d (%d unasked) ", s.Name, s.Format(last), last.Beyond, last.Pods, last.Unasked)
+			got += s.Problem(time.Now())
 		}
 		for _, part := range want {
 			if !strings.Contains(got, part) {
@@ -127,4 +128,63 @@ func TestSignalWithManyLabelsCrowdsOutNoOther(t *testing.T) {
 	await(t, []Source{{URLs: []string{serve(t, text(page))}, Signals: []Signal{
 		{Name: "jobs", Metric: named("jobs"), By: "queue", Split: true}, {Name: "threads", Metric: named("threads")},
 	}}}, "threads 200", "jobs is read for only 20 values of queue")
+}
+
+func TestExemplarsAndTimestampsAreNoPartOfAValue(t *testing.T) {
+	page := `jobs{queue="a # {b}\""} 3 # {trace_id="0af7"} 1.0 1520879607.789
+jobs{queue="c"} 4 1520879607.789
+jobs 5 # {trace_id="0af8"} 1.0
+# EOF
+`
+	await(t, []Source{{URLs: []string{serve(t, text(page))}, Signals: []Signal{{Name: "jobs", Metric: named("jobs")}}}}, "jobs 12,")
+}
+
+func TestAThreadPoolBulkheadIsReadByItsQueue(t *testing.T) {
+	page := `resilience4j_bulkhead_queue_depth{name="pricing"} 100
+resilience4j_bulkhead_queue_capacity{name="pricing"} 100
+`
+	sources := []Source{{URLs: []string{serve(t, text(page))}, Signals: Presets["spring-boot"].Signals}}
+	if got := await(t, sources, "pricing bulkhead queue 100/100, 1 of 1", "CPU is missing"); strings.Contains(got, "bulkhead is missing") {
+		t.Errorf("one kind of bulkhead is enough, but: %s", got)
+	}
+}
+
+func TestAValueThatCannotBeReadAnyMoreIsNotCurrent(t *testing.T) {
+	for name, c := range map[string]struct {
+		after      http.HandlerFunc
+		prometheus bool
+		want       string
+	}{
+		"refused":       {after: http.NotFound, want: "reads fail; it was 12"},
+		"query refused": {after: http.NotFound, prometheus: true, want: "reads fail; it was 12"},
+		"gone":          {after: text("other 1\n"), want: "no new reading; it was 12"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var reads atomic.Int64
+			address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+				switch {
+				case reads.Add(1) > 1:
+					c.after(w, r)
+				case c.prometheus:
+					text(`{"data":{"resultType":"scalar","result":[1,"12"]}}`)(w, r)
+				default:
+					text("jobs 12\n")(w, r)
+				}
+			})
+			source := Source{URLs: []string{address}, Signals: []Signal{{Name: "jobs", Metric: named("jobs")}}}
+			if c.prometheus {
+				source = Source{Prometheus: address, Signals: []Signal{{Name: "jobs", Query: "jobs"}}}
+			}
+			await(t, []Source{source}, c.want)
+		})
+	}
+}
+
+func TestAReadingSaysHowManyPodsWereNotAsked(t *testing.T) {
+	address := serve(t, text("jobs 12\n"))
+	source := Source{Signals: []Signal{{Name: "jobs", Metric: named("jobs")}}}
+	for pod := range mostPods + 3 {
+		source.URLs = append(source.URLs, fmt.Sprint(address, "&pod=", pod))
+	}
+	await(t, []Source{source}, "jobs 12, 0 of 10 (3 unasked)")
 }

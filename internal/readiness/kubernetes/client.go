@@ -78,7 +78,7 @@ func (p Place) connect(apiPath string, group schema.GroupVersion) (*rest.RESTCli
 	config.UserAgent = version.UserAgent
 	config.WarningHandler = rest.NoWarnings{}
 	config.QPS = 10
-	config.Burst = MostInspected
+	config.Burst = mostRequests
 	client, err := rest.RESTClientFor(config)
 	return client, namespace, err
 }

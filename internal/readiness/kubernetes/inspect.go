@@ -7,59 +7,155 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
 
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 )
 
-// MostInspected is how many pods Inspect looks at.
-const MostInspected = 30
+const (
+	// mostRequests is how many requests one inspection makes, and mostListed how many pods one of them asks for.
+	mostRequests = 50
+	mostListed   = 250
+	// Up to fewPods are asked for by name alone.
+	fewPods = 10
+)
 
 // Inspect fills in what only the Pod objects say. It needs list on pods, which is optional.
+// Of very many pods it may leave some out, but it begins with those that are not ready.
 func (s Source) Inspect(ctx context.Context, pods []readiness.Pod) ([]readiness.Pod, error) {
 	client, namespace, err := s.connect("/api", corev1.SchemeGroupVersion)
 	if err != nil {
 		return pods, err
 	}
-	pods = append([]readiness.Pod(nil), pods...)
-	// Pods are asked for by name: the Service's selector would take one more permission, and the namespace may be huge.
-	for i := range pods[:min(len(pods), MostInspected)] {
-		request := client.Get().Namespace(namespace).Resource("pods").Param("fieldSelector", "metadata.name="+pods[i].Name)
-		answer, err := request.MaxRetries(0).DoRaw(ctx)
-		if apierrors.IsForbidden(err) {
-			return pods, fmt.Errorf("probe may not list pods in namespace %s; grant that to see versions, restarts and rollouts", namespace)
-		}
-		var list corev1.PodList
-		if err := errors.Join(outbound.WithoutURL(err), json.Unmarshal(answer, &list)); err != nil {
-			return pods, fmt.Errorf("the pods' details cannot be read: %w", err)
-		}
-		if len(list.Items) == 1 {
-			describe(&pods[i], list.Items[0])
+	in := inspection{client: client, namespace: namespace, pods: slices.Clone(pods), askedLabels: map[string]bool{}}
+	for _, ready := range []bool{false, true} {
+		for _, p := range in.pods { // it sees what earlier requests have filled in
+			if p.Ready != ready || !p.InspectedAt.IsZero() {
+				continue
+			}
+			if err := in.inspect(ctx, p.Name); err != nil {
+				return in.pods, err
+			}
 		}
 	}
-	return pods, nil
+	return in.pods, nil
+}
+
+type inspection struct {
+	client      *rest.RESTClient
+	namespace   string
+	pods        []readiness.Pod
+	askedLabels map[string]bool
+	requests    int
+}
+
+// inspect asks for a pod by name: the Service's selector would take one more permission, and the namespace may be huge.
+// If there are many pods, it then asks for those that have the same labels.
+func (in *inspection) inspect(ctx context.Context, name string) error {
+	found, err := in.list(ctx, "fieldSelector", "metadata.name="+name)
+	if err != nil || len(found) == 0 || len(in.pods) <= fewPods {
+		return err
+	}
+	selector := siblingsOf(found[0])
+	if selector == "" || in.askedLabels[selector] {
+		return nil
+	}
+	in.askedLabels[selector] = true
+	_, err = in.list(ctx, "labelSelector", selector)
+	return err
+}
+
+// list describes the Service's pods among those that it finds. It finds none once the requests are used up.
+func (in *inspection) list(ctx context.Context, parameter, selector string) ([]corev1.Pod, error) {
+	if in.requests == mostRequests {
+		return nil, nil
+	}
+	in.requests++
+	request := in.client.Get().Namespace(in.namespace).Resource("pods").Param(parameter, selector)
+	if parameter == "labelSelector" {
+		request = request.Param("limit", strconv.Itoa(mostListed))
+	}
+	answer, err := request.MaxRetries(0).DoRaw(ctx)
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("probe may not list pods in namespace %s; grant that to see versions, restarts and rollouts", in.namespace)
+	}
+	var list corev1.PodList
+	if err := errors.Join(outbound.WithoutURL(err), json.Unmarshal(answer, &list)); err != nil {
+		return nil, fmt.Errorf("the pods' details cannot be read: %w", err)
+	}
+	for _, object := range list.Items {
+		if at := slices.IndexFunc(in.pods, func(p readiness.Pod) bool { return p.Name == object.Name }); at >= 0 {
+			describe(&in.pods[at], object)
+		}
+	}
+	return list.Items, nil
+}
+
+// siblingsOf selects the pods of the same revision or, without one, those with the same labels.
+func siblingsOf(object corev1.Pod) string {
+	for _, name := range []string{"pod-template-hash", "controller-revision-hash"} {
+		if revision := object.Labels[name]; revision != "" {
+			return name + "=" + revision
+		}
+	}
+	return labels.Set(object.Labels).String()
 }
 
 func describe(pod *readiness.Pod, object corev1.Pod) {
-	labels := object.Labels
-	pod.Revision = cmp.Or(labels["pod-template-hash"], labels["controller-revision-hash"])
-	pod.Version = cmp.Or(labels["app.kubernetes.io/version"], labels["version"], pod.Revision)
+	pod.InspectedAt = time.Now()
+	pod.Revision = cmp.Or(object.Labels["pod-template-hash"], object.Labels["controller-revision-hash"])
+	pod.Version = cmp.Or(object.Labels["app.kubernetes.io/version"], object.Labels["version"], pod.Revision)
 	pod.CreatedAt = object.CreationTimestamp.Time
+	pod.CPULimit = cpuLimit(object.Spec, pod.Ports)
 	for _, status := range object.Status.ContainerStatuses {
-		if last := status.LastTerminationState.Terminated; last != nil && last.FinishedAt.After(pod.RestartedAt) {
-			pod.RestartedAt = last.FinishedAt.Time
-			pod.RestartReason = last.Reason
+		noteEnd(pod, status, "")
+	}
+	for _, status := range object.Status.InitContainerStatuses {
+		isSidecar := func(c corev1.Container) bool { return c.Name == status.Name && c.RestartPolicy != nil }
+		if slices.ContainsFunc(object.Spec.InitContainers, isSidecar) {
+			noteEnd(pod, status, " in its sidecar "+status.Name)
 		}
 	}
 	if pod.ReadinessURL == "" && pod.IP != "" {
 		pod.ReadinessURL = readinessURL(pod.IP, object.Spec.Containers)
 	}
+}
+
+// noteEnd keeps a container's latest end, whether or not the kubelet has started it again yet.
+func noteEnd(pod *readiness.Pod, status corev1.ContainerStatus, where string) {
+	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	if end != nil && end.FinishedAt.After(pod.RestartedAt) {
+		pod.RestartedAt = end.FinishedAt.Time
+		pod.RestartReason = cmp.Or(end.Reason, "no reason given") + where
+	}
+}
+
+// cpuLimit is that of the only container, or of the one that has a port of the Service. Without one, it is the pod's.
+func cpuLimit(spec corev1.PodSpec, ports []readiness.Port) float64 {
+	isServed := func(own corev1.ContainerPort) bool {
+		return slices.ContainsFunc(ports, func(p readiness.Port) bool { return p.Number == int(own.ContainerPort) })
+	}
+	serving := slices.DeleteFunc(slices.Clone(spec.Containers), func(c corev1.Container) bool {
+		return len(spec.Containers) > 1 && !slices.ContainsFunc(c.Ports, isServed)
+	})
+	if len(serving) != 1 {
+		return readiness.UnknownLimit
+	}
+	limit := serving[0].Resources.Limits.Cpu()
+	if limit.IsZero() && spec.Resources != nil {
+		limit = spec.Resources.Limits.Cpu()
+	}
+	return float64(limit.MilliValue()) / 1000
 }
 
 // readinessURL is the URL of the first HTTP readiness probe among the containers, or "".

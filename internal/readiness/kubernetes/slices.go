@@ -14,6 +14,7 @@ import (
 func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
 	pods := map[string]readiness.Pod{}
 	terminating := map[string]bool{}
+	family := familyChoice{hasRoute: hasRoute}
 	for _, name := range slices.Sorted(maps.Keys(bySliceName)) {
 		slice := bySliceName[name]
 		for _, e := range slice.Endpoints {
@@ -22,9 +23,10 @@ func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
 			}
 			id, pod := podOf(e, slice)
 			terminating[id] = terminating[id] || valueOf(e.Conditions.Terminating)
-			if known, ok := pods[id]; !ok || pod.Ready && !known.Ready {
-				pods[id] = pod
+			if known, ok := pods[id]; ok {
+				pod = family.merge(known, pod)
 			}
+			pods[id] = pod
 		}
 	}
 	maps.DeleteFunc(pods, func(id string, _ readiness.Pod) bool { return terminating[id] })

@@ -32,6 +32,18 @@ func writeList(w http.ResponseWriter, slices ...string) {
 		`"metadata":{"resourceVersion":"1"},"items":[%s]}`, strings.Join(slices, ","))
 }
 
+// writeKubeconfig returns the path of a file named kubeconfig.
+func writeKubeconfig(t *testing.T, server string) string {
+	t.Helper()
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
+		"clusters":[{"name":"c","cluster":{"server":%q}}],`+
+		`"contexts":[{"name":"c","context":{"cluster":"c","namespace":"shop"}}]}`, server), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(folder, "kubeconfig")
+}
+
 // watching returns a function that waits until readiness reads as wanted.
 func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want string) {
 	t.Helper()
@@ -40,12 +52,7 @@ func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want s
 		api(w, r)
 	}))
 	t.Cleanup(server.Close)
-	folder := t.TempDir()
-	if err := os.WriteFile(filepath.Join(folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
-		"clusters":[{"name":"c","cluster":{"server":%q}}],`+
-		`"contexts":[{"name":"c","context":{"cluster":"c","namespace":"shop"}}]}`, server.URL), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	folder := filepath.Dir(writeKubeconfig(t, server.URL))
 	reports := make(chan string)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup

@@ -224,11 +224,14 @@ func (p plotter) pods() (out panel, known bool) {
 }
 
 func (p plotter) signal(signal query.Signal) panel {
-	out := panel{Title: render.Capitalise(signal.Name), Summary: "no readings"}
+	out := panel{Title: render.Capitalise(signal.Name), Summary: cmp.Or(signal.Problem, "no readings")}
 	if len(signal.Points) == 0 {
 		return out
 	}
 	out.Summary = "latest " + signal.Format(latest(signal.Points))
+	if signal.Problem != "" {
+		out.Summary = signal.Problem
+	}
 	top := max(highest(signal.Points), signal.Limit)
 	if top == 0 {
 		top = 1

@@ -64,6 +64,16 @@ func TestChartDrawsNoLatencyForRunsThatWereHeldBack(t *testing.T) {
 	}
 }
 
+func TestChartCallsNoValueTheLatestWhileReadsFail(t *testing.T) {
+	const problem = "reads fail; it was 12, 5 min ago"
+	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}}
+	series.Signals = []query.Signal{{Points: []query.Point{{Value: 12}}, Problem: problem, Format: func(float64) string { return "12" }}}
+	panels := newChart(series, 10*time.Second).Panels
+	if got := panels[len(panels)-1].Summary; got != problem {
+		t.Errorf("the signal's panel says %q", got)
+	}
+}
+
 func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
 	from := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}, From: from}

@@ -18,6 +18,8 @@ type Signal struct {
 	Points []Point
 	// Limit is the most that the value can be, or 0.
 	Limit float64
+	// Problem, if set, says why there is no current reading.
+	Problem string
 	// Format writes a value with its unit.
 	Format func(float64) string
 }
