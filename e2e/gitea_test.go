@@ -45,8 +45,8 @@ func asNobody(t *testing.T) []string {
 	return []string{"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"}
 }
 
-// startGitea runs a Gitea that has the user ada, and returns its URL.
-func startGitea(t *testing.T) string {
+// startGitea runs a Gitea that has the user ada, and returns its URL. admin runs its command line's admin.
+func startGitea(t *testing.T) (address string, admin func(words ...string)) {
 	t.Helper()
 	home := t.TempDir()
 	port := freePort()
@@ -65,9 +65,9 @@ func startGitea(t *testing.T) string {
 	mustRun(t, "env", gitea("admin", "user", "create", "--username", "ada", "--email", "ada@example.test",
 		"--password", giteaPassword, "--must-change-password=false")...)
 	start(t, nil, "env", gitea("web")...)
-	address := fmt.Sprintf("http://127.0.0.1:%d", port)
+	address = fmt.Sprintf("http://127.0.0.1:%d", port)
 	awaitOK(t, http.DefaultClient, address+"/api/healthz")
-	return address
+	return address, func(words ...string) { mustRun(t, "env", gitea(append([]string{"admin"}, words...)...)...) }
 }
 
 // recordGiteaLogin signs in with Chromium, and returns the HAR that its DevTools export.
@@ -99,7 +99,8 @@ func recordGiteaLogin(t *testing.T, gitea string) string {
 
 func TestImportedGiteaLoginFailsWithTheWrongPassword(t *testing.T) {
 	p := probetest.New(t, "")
-	writeFile(t, filepath.Join(p.Folder, "login.har"), recordGiteaLogin(t, startGitea(t)))
+	gitea, _ := startGitea(t)
+	writeFile(t, filepath.Join(p.Folder, "login.har"), recordGiteaLogin(t, gitea))
 	p.Expect("import login.har -o login.yaml", 0, "SITE_PASSWORD")
 	imported := readFile(t, filepath.Join(p.Folder, "login.yaml"))
 	if strings.Contains(imported, "r1ght") {
