@@ -22,27 +22,39 @@ type Spell struct {
 type beat struct {
 	every, lasts time.Duration
 	spells       int
+	// chance is how likely it is that intervals which vary at random lie so close together.
+	chance float64
 }
+
+// Spells that chance would space so evenly once in a hundred times are a lead. Ten times as rare, they are a rhythm.
+const (
+	leadChance   = 0.01
+	rhythmChance = 0.001
+)
 
 // rhythm finds trouble that comes by the clock. Runs time it best; episodes reach back further, and across a restart.
 func rhythm(f Facts) []statement {
-	const meaning = ", as when something runs on a timer"
 	c := f.Course
 	if len(f.Bad) == 0 || len(c.Spells) == 0 {
 		return nil
 	}
 	unsure := max(median(c.Spells, func(s Spell) time.Duration { return s.Unsure }), time.Second)
-	if b, holds := findBeat(c.Spells, unsure); holds {
-		const format = "the trouble has a rhythm: it comes for %s in every %s%s (%d times in a row)"
-		return found("rhythm", fmt.Sprintf(format, roughly(b.lasts), roughly(b.every), meaning, b.spells))
-	}
 	var episodes []Spell
 	for _, earlier := range c.earlierAlike() {
 		episodes = append(episodes, earlier.Episodes...)
 	}
-	if b, holds := findBeat(append(episodes, c.Episodes...), unsure); holds {
-		const format = "the trouble has a rhythm: it comes every %s%s (%d times in a row, each over within about %s)"
-		return found("rhythm", fmt.Sprintf(format, roughly(b.every), meaning, b.spells, roughly(b.lasts)))
+	b := findBeat(c.Spells, unsure)
+	how := fmt.Sprintf("for %s in every %s", roughly(b.lasts), roughly(b.every))
+	if longer := findBeat(append(episodes, c.Episodes...), unsure); longer.spells > b.spells && longer.chance < b.chance {
+		b = longer
+		how = fmt.Sprintf("every %s, and was over within about %s", roughly(b.every), roughly(b.lasts))
+	}
+	switch {
+	case b.chance <= rhythmChance:
+		text := fmt.Sprintf("the trouble has a rhythm, as when something runs on a timer: %d times in a row, it came %s", b.spells, how)
+		return []statement{{code: "rhythm", text: text, subject: "rhythm"}}
+	case b.chance <= leadChance:
+		return described("rhythm", fmt.Sprintf("%d times in a row, the trouble came %s; that may be a timer, or still be chance", b.spells, how))
 	}
 	return nil
 }
@@ -60,20 +72,18 @@ func roughly(d time.Duration) string {
 
 // findBeat tries all the spells, and then ever fewer of the latest. The latest alone must be far more regular, since
 // flapping that goes on for long offers many such stretches.
-func findBeat(spells []Spell, unsure time.Duration) (beat, bool) {
-	const fewest, ofAll, ofLatest = 4, 0.01, 0.00001
-	allowed := ofAll
-	for ; len(spells) >= fewest; spells = spells[1:] {
-		if b, chance := measureBeat(spells, unsure); chance <= allowed {
-			return b, true
+func findBeat(spells []Spell, unsure time.Duration) beat {
+	const fewest, ofLatest = 4, 0.00001
+	for allowed := leadChance; len(spells) >= fewest; allowed = ofLatest {
+		if b := measureBeat(spells, unsure); b.chance <= allowed {
+			return b
 		}
-		allowed = ofLatest
+		spells = spells[1:]
 	}
-	return beat{}, false
+	return beat{chance: 1}
 }
 
-// measureBeat also returns the chance that intervals which vary at random would lie so close together.
-func measureBeat(spells []Spell, unsure time.Duration) (b beat, chance float64) {
+func measureBeat(spells []Spell, unsure time.Duration) beat {
 	const widest = 0.25
 	var intervals, lengths []time.Duration
 	for i, s := range spells[:len(spells)-1] {
@@ -81,7 +91,7 @@ func measureBeat(spells []Spell, unsure time.Duration) (b beat, chance float64) 
 		lengths = append(lengths, s.Until.Sub(s.From))
 	}
 	last := spells[len(spells)-1]
-	b = beat{
+	b := beat{
 		every:  last.From.Sub(spells[0].From) / time.Duration(len(intervals)),
 		lasts:  median(lengths, func(d time.Duration) time.Duration { return d }),
 		spells: len(spells),
@@ -90,8 +100,9 @@ func measureBeat(spells []Spell, unsure time.Duration) (b beat, chance float64) 
 	outlasts := last.Runs > 3*max(spells[0].Runs, spells[1].Runs) && spells[0].Runs > 0
 	spread := float64(max(slices.Max(intervals)-slices.Min(intervals), unsure)) / float64(b.every)
 	if slices.Min(lengths) <= 0 || slices.Max(lengths) > 3*slices.Min(lengths)/2+2*unsure || spread > widest || outlasts {
-		return b, 1
+		return beat{chance: 1}
 	}
 	n := float64(len(intervals))
-	return b, n * math.Pow(spread, n-1)
+	b.chance = n * math.Pow(spread, n-1)
+	return b
 }

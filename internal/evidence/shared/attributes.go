@@ -40,7 +40,7 @@ const (
 	passed    setting = iota // its step passed
 	lookalike                // it is wrong or late, but has the status and type of a passing answer
 	errorPage                // it has another status or type
-	foreign                  // it is an error page that lacks some of the usual headers, as when a proxy makes it
+	foreign                  // it is an error page that seems to be made by another server, such as a proxy
 )
 
 // observation is the values that a run has for an attribute. A run that says nothing of an attribute, as a timeout says
@@ -49,6 +49,14 @@ type observation struct {
 	key
 	values  []string
 	setting setting
+}
+
+// isOptional reports an attribute whose values are the names of things that an answer may lack.
+func (k key) isOptional() bool { return k.kind == HeaderName || k.kind == Cookie }
+
+// outlastsProxy reports an attribute that means the same on a proxy's error page as on the service's own answer.
+func (k key) outlastsProxy() bool {
+	return k.kind == Address || !k.isOptional() && topicOf(k.name) != unknown
 }
 
 func observe(r checks.Result) []observation {
@@ -77,7 +85,9 @@ func observe(r checks.Result) []observation {
 		}
 		for _, o := range ofStep {
 			o.step, o.setting = step.Name, shaped
-			all = append(all, o)
+			if shaped != foreign || o.outlastsProxy() {
+				all = append(all, o)
+			}
 		}
 	}
 	return all
@@ -121,13 +131,23 @@ func settingOf(step checks.StepResult) setting {
 	if now.Status == before.Status && now.Headers["content-type"] == before.Headers["content-type"] {
 		return lookalike
 	}
+	usual, lost := 0, 0
 	for name := range before.Headers {
 		_, kept := now.Headers[name]
-		if about := topicOf(name); !kept && about != ignored && about != cookies && about != cache {
-			return foreign
+		if about := topicOf(name); about != ignored && about != cookies && about != cache {
+			usual++
+			lost += index(!kept)
 		}
 	}
+	if lost > 0 && 2*lost >= usual || productOf(now.Headers["server"]) != productOf(before.Headers["server"]) {
+		return foreign
+	}
 	return errorPage
+}
+
+func productOf(software string) string {
+	product, _, _ := strings.Cut(software, "/")
+	return product
 }
 
 func observeHeaders(headers map[string]string) []observation {
@@ -147,7 +167,7 @@ func observeHeaders(headers map[string]string) []observation {
 		case about == serial:
 			note(key{kind: HeaderPart, name: name}, partsOf(value, about)...)
 		case about == software:
-			if product, _, hasVersion := strings.Cut(value, "/"); hasVersion && isName(value, release) {
+			if product := productOf(value); product != value && isName(value, release) {
 				note(key{kind: Header, name: name, product: product}, value)
 			}
 		default:
@@ -155,7 +175,7 @@ func observeHeaders(headers map[string]string) []observation {
 			if isName(value, about) {
 				note(key{kind: Header, name: name}, value)
 			}
-			if !failureWord.MatchString(value) {
+			if !tellsOfFailure(value, about) {
 				note(key{kind: HeaderPart, name: name}, partsOf(value, about)...)
 			}
 		}

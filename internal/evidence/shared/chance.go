@@ -17,6 +17,9 @@ func index(holds bool) int {
 	return 0
 }
 
+// agrees reports whether the second thing is at least as common when the first holds as when it does not.
+func (g grid) agrees() bool { return int64(g[0][0])*int64(g[1][1]) >= int64(g[0][1])*int64(g[1][0]) }
+
 func (g grid) transposed() grid { return grid{{g[0][0], g[1][0]}, {g[0][1], g[1][1]}} }
 
 // table is what is known of one trait over a series of runs. Its size does not grow with them.
@@ -44,6 +47,9 @@ func (t *table) surprise(having bool) float64 {
 	if !having {
 		runs[0], runs[1] = runs[1], runs[0]
 	}
+	if !runs.agrees() {
+		return math.Inf(-1)
+	}
 	return min(predicted(runs)-byChance(t.outcomeSteps), predicted(runs.transposed())-byChance(t.traitSteps))
 }
 
@@ -68,8 +74,7 @@ func logGamma(x float64) float64 {
 // byChance is the greatest log likelihood of a series, among the Markov chains that tend to stay as they are. A chain that
 // tends to alternate is left out: it would explain away a balancer that takes turns between a good and a bad server.
 func byChance(steps grid) float64 {
-	stays := int64(steps[0][0])*int64(steps[1][1]) >= int64(steps[0][1])*int64(steps[1][0])
-	if stays {
+	if steps.agrees() {
 		return atBestRate(steps[0][0], steps[0][1]) + atBestRate(steps[1][0], steps[1][1])
 	}
 	return atBestRate(steps[0][0]+steps[1][0], steps[0][1]+steps[1][1])

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/probe/probe/internal/secret"
 )
 
 // No test can tell a cause from what follows from an error, since both go with every failure. So this file reads what a
@@ -43,12 +45,22 @@ var topics = []struct {
 	{cache, strings.Fields("cache")},
 	{ignored, strings.Fields("status code result outcome response success")},
 	{serial, strings.Fields("ray request requestid req trace traceid traceparent tracestate span correlation transaction ref session")},
-	{release, strings.Fields("version ver release build revision rev commit sha git deploy deployment image")},
+	{release, strings.Fields(`version ver release build revision rev commit sha git deploy deployment image slot track color colour
+		canary variant experiment feature features flag flags`)},
 	{software, strings.Fields("powered")},
 	{source, strings.Fields(`via served server host hostname backend upstream origin instance pod node machine worker replica shard cell
-		cluster pool region zone az dc datacenter datacentre colo pop edge env environment stack slot track color colour
-		canary variant experiment bucket cohort feature features flag flags tenant`)},
+		cluster pool region zone az dc datacenter datacentre colo pop edge env environment stack bucket cohort tenant`)},
 }
+
+var rowOf = func() map[string]int {
+	rows := map[string]int{}
+	for at, row := range topics {
+		for _, word := range row.words {
+			rows[word] = at
+		}
+	}
+	return rows
+}()
 
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
@@ -58,24 +70,25 @@ func topicOf(name string) topic {
 	if name == "server" {
 		return software
 	}
-	words := wordsOf(name)
-	for _, row := range topics {
-		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(row.words, word) }) {
-			return row.topic
+	first := len(topics)
+	for _, word := range wordsOf(name) {
+		if row, listed := rowOf[word]; listed {
+			first = min(first, row)
 		}
 	}
-	return unknown
+	if first == len(topics) {
+		return unknown
+	}
+	return topics[first].topic
 }
 
 var (
 	// An id has a long run of letters and digits with a digit well inside, or is a UUID.
-	id      = regexp.MustCompile(`[[:alnum:]]{11}\d|\d[[:alnum:]]{11}|[[:xdigit:]]{8}-[[:xdigit:]]{4}-`)
-	figure  = regexp.MustCompile(`^[-+\d.,/ ]+(ms|s|%)?$`)
-	instant = regexp.MustCompile(`\d\d:\d\d:\d\d`)
-	// These are what a server says in the place of a name when it has failed.
-	failureWord = regexp.MustCompile(`(?i)error|fail|exception|denied|timeout|unavailable|fallback|nosrv|\[hidden]|` +
-		`^(none|null|unknown|-)$|(^|[/ =])[45]\d\d($|[ ;,])`)
-	cookieName = regexp.MustCompile(`(?:^|,)\s*([\w.-]+)=`)
+	id          = regexp.MustCompile(`[[:alnum:]]{11}\d|\d[[:alnum:]]{11}|[[:xdigit:]]{8}-[[:xdigit:]]{4}-`)
+	figure      = regexp.MustCompile(`^[-+\d.,/ ]+(ms|s|%)?$`)
+	instant     = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+	errorStatus = regexp.MustCompile(`(^|[/ =])[45]\d\d($|[ ;,])`)
+	cookieName  = regexp.MustCompile(`(?:^|,)\s*([\w.-]+)=`)
 )
 
 const (
@@ -83,9 +96,22 @@ const (
 	mostParts    = 8
 )
 
+// What a server says in the place of a name when it has failed, and what probe says in the place of a secret.
+var (
+	failureWords = []string{"error", "failed", "failure", "exception", "denied", "timeout", "unavailable", "fallback", "nosrv", secret.Hidden}
+	noNames      = []string{"", "-", "none", "null", "unknown", "fail"}
+)
+
+// tellsOfFailure reports a value that only says, in its own way, that the request has failed.
+func tellsOfFailure(value string, about topic) bool {
+	value = strings.ToLower(value)
+	return slices.Contains(noNames, value) || !about.namesAnswerer() && errorStatus.MatchString(value) ||
+		slices.ContainsFunc(failureWords, func(word string) bool { return strings.Contains(value, word) })
+}
+
 // isName reports whether a header's value could name something that several answers have in common.
 func isName(value string, about topic) bool {
-	if value == "" || len(value) > longestValue || failureWord.MatchString(value) {
+	if len(value) > longestValue || tellsOfFailure(value, about) {
 		return false
 	}
 	return about.namesAnswerer() || !id.MatchString(value) && !figure.MatchString(value) && !instant.MatchString(value)
@@ -93,7 +119,7 @@ func isName(value string, about topic) bool {
 
 // partsOf returns the pieces of a value that may recur, such as a host in Via, or the data centre at the end of a ray id.
 func partsOf(value string, about topic) []string {
-	if failureWord.MatchString(value) || instant.MatchString(value) {
+	if tellsOfFailure(value, about) || instant.MatchString(value) {
 		return nil
 	}
 	items := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ,;|()\"", r) })

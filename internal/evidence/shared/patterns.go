@@ -78,9 +78,6 @@ func (t *Tally) tried() int {
 	return max(tried, 1)
 }
 
-// isOptional reports an attribute whose values are the names of things that an answer may lack.
-func (a *attribute) isOptional() bool { return a.kind == HeaderName || a.kind == Cookie }
-
 // candidate is some values of one attribute, each of which has passed the test.
 type candidate struct {
 	traits []*trait
@@ -125,25 +122,12 @@ func (t *Tally) pattern(a *attribute, c candidate, latest int) (p Pattern, holds
 	if p.Bad.rate() < leastOfBad || p.Passes.rate() > mostOfPasses || ofLatest.rate() < leastOfLatest {
 		return p, false
 	}
-	doubtful := a.doubtfulFrom(p)
-	p.MayFollow = a.setting == doubtful
-	return p, a.setting < doubtful || p.MayFollow && a.setting == lookalike
-}
-
-// doubtfulFrom is the first setting in which a failure could itself have made the pattern.
-func (a *attribute) doubtfulFrom(p Pattern) setting {
-	const never = foreign + 1
-	if a.isOptional() {
-		switch namesAnswerer := topicOf(p.Values[0]).namesAnswerer(); {
-		case !namesAnswerer:
-			return lookalike
-		case p.Lacked:
-			return errorPage
-		}
-		return foreign
+	if !a.isOptional() {
+		return p, true
 	}
-	if (a.kind == Header || a.kind == HeaderPart) && topicOf(a.name) == unknown {
-		return foreign
-	}
-	return never
+	// An error page has headers and cookies of its own, and lacks others. So can a wrong answer, though less often.
+	namesAnswerer := topicOf(p.Values[0]).namesAnswerer()
+	mostlyIn := func(s setting) bool { return 2*int(a.settings[s]) >= p.Bad.Of }
+	p.MayFollow = !namesAnswerer && !mostlyIn(passed)
+	return p, !mostlyIn(errorPage) || namesAnswerer && !p.Lacked
 }

@@ -34,8 +34,8 @@ type attribute struct {
 	traits []*trait
 	// unseen is the table of a value that no run has had, and so the past of the next new one.
 	unseen table
-	// setting is the most that a failure may have shaped it.
-	setting setting
+	// settings counts the bad runs by how far their failure may have shaped it.
+	settings [foreign + 1]int32
 }
 
 // trait is one value of an attribute.
@@ -90,7 +90,7 @@ func (t *Tally) attribute(k key) *attribute {
 }
 
 func (t *Tally) count(a *attribute, o observation, bad bool) {
-	a.setting = max(a.setting, o.setting)
+	a.settings[o.setting] += int32(index(bad))
 	lostTrack := false
 	for _, value := range o.values {
 		if slices.ContainsFunc(a.traits, func(tr *trait) bool { return tr.value == value }) {
