@@ -95,7 +95,7 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	if len(facts.Bad) > 0 {
 		evidence.TraceURL = in.traceURL(facts.Bad[0].TraceID)
 	}
-	q.stage.keepWhatWasFound(evidence)
+	q.stage.keepWhatWasFound(evidence, in.badRuns(q))
 	return evidence
 }
 
@@ -131,7 +131,9 @@ func (in *Investigator) inquiryFor(i alerting.Incident, now time.Time) *inquiry 
 		}
 		return next
 	}
-	q.service = i.Service // a reload may have renamed it
+	if !q.gathering {
+		q.service = i.Service // a reload may have renamed it
+	}
 	switch {
 	case isStillBad(i, q.journey) || journey == "" || journey == q.journey:
 		return q

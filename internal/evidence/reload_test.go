@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/readiness"
 )
 
 // reloadDuringASurvey returns how many runs went to pods in all, and the gaps in the final evidence.
@@ -46,4 +48,27 @@ func TestASurveyStopsWhenAReloadChangesWhatMayGoToPods(t *testing.T) {
 			t.Errorf("when %s: %d runs at pods, and the gaps %q", name, runs, gaps)
 		}
 	}
+}
+
+func TestASurveyGoesOnThroughAReloadThatLeavesItsRunsAsTheyWere(t *testing.T) {
+	runs, gaps := reloadDuringASurvey(t, func(o *Options) {
+		pods := o.Services["shop"].Pods
+		pods.Every = time.Minute
+		pods.Listed = append([]readiness.Pod{{Name: "new", Address: "new:80"}}, pods.Listed...)
+		o.Services = map[string]Service{"shop": {Pods: pods}}
+	})
+	if runs != 9 || gaps != "" {
+		t.Errorf("%d runs at pods, and the gaps %q", runs, gaps)
+	}
+}
+
+func TestEvidenceThatARestartCutOffImprovesWithoutAskingThePodsAgain(t *testing.T) {
+	play(t, nil, oneOrigin, func(t *testing.T, s *scene) {
+		i := incident("i", s.fail("a", checks.ClassDNS))
+		i.Evidence = &alerting.Evidence{Gathering: true}
+		asked := s.settle(i)
+		if len(asked) > 0 || i.Evidence.Gathering || !finds(i.Evidence, "dns") || len(i.Evidence.Gaps) != 1 {
+			t.Errorf("asked %v; evidence %+v", asked, i.Evidence)
+		}
+	})
 }

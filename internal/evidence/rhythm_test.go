@@ -35,10 +35,10 @@ func rhythmAt(random *rand.Rand, outages int, next func() (pause, length float64
 	return 0
 }
 
-func TestARhythmIsFoundByItsSixthBeat(t *testing.T) {
+func TestARhythmIsFoundByItsFifthBeat(t *testing.T) {
 	beats := map[int]int{}
 	for seed := range uint64(200) {
-		beats[rhythmAt(rand.New(rand.NewPCG(seed, 1)), 6, func() (float64, float64) { return 260, 40 })]++
+		beats[rhythmAt(rand.New(rand.NewPCG(seed, 1)), 5, func() (float64, float64) { return 260, 40 })]++
 	}
 	t.Logf("found at these beats: %v", beats)
 	if beats[0] > 0 {

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ type stage struct {
 	causes []alerting.Finding
 	// inherited is the evidence from before a restart.
 	inherited *alerting.Evidence
+	// cause is the likely cause as of the latest bad run that was like the others, which began at causeAt.
+	cause   alerting.Finding
+	causeAt time.Time
 }
 
 // followStage settles the inquiry's stage when that is due, and begins another when the journey fails in a new way.
@@ -38,13 +42,12 @@ func (in *Investigator) followStage(q *inquiry, latest *alerting.Evidence, now t
 		s.signature, _ = commonestSignature(bad)
 	}
 	unlike := unlikeRuns(bad, s.signature)
-	if isYoung || len(unlike) == 0 {
+	if isYoung || q.gathering || len(unlike) == 0 {
 		return
 	}
-	next := stage{noticedAt: now, change: diagnosis.FailureChange{At: unlike[0].StartedAt, FormerCause: s.change.FormerCause}}
-	if cause, found := latest.LikelyCause(); found {
-		next.change.FormerCause = cause.Text
-	}
+	inheritedCause, _ := s.inherited.LikelyCause()
+	next := stage{noticedAt: now}
+	next.change = diagnosis.FailureChange{At: unlike[0].StartedAt, FormerCause: cmp.Or(s.cause.Text, inheritedCause.Text, s.change.FormerCause)}
 	next.signature, _ = commonestSignature(unlike)
 	former := s.signature
 	q.stage, q.notBefore = next, next.change.At
@@ -157,9 +160,19 @@ func (s *stage) lasting(series signals.Series) []signals.Point {
 }
 
 // keepWhatWasFound adds to fresh evidence what is still true of the stage, but can no longer be worked out.
-func (s *stage) keepWhatWasFound(fresh *alerting.Evidence) {
+func (s *stage) keepWhatWasFound(fresh *alerting.Evidence, bad []badRun) {
 	diagnosis.KeepCauses(fresh, s.causes)
 	if s.inherited != nil {
 		diagnosis.Inherit(fresh, s.inherited)
+	}
+	if len(bad) == 0 {
+		return
+	}
+	newest := bad[len(bad)-1]
+	if newest.StartedAt.Equal(s.causeAt) && diagnosis.OutlastsRecovery(s.cause) {
+		diagnosis.KeepCauses(fresh, []alerting.Finding{s.cause})
+	} else if newest.signature == s.signature {
+		s.cause, _ = fresh.LikelyCause()
+		s.causeAt = newest.StartedAt
 	}
 }

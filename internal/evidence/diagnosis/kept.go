@@ -14,6 +14,9 @@ func IsLastingCause(f alerting.Finding) bool {
 	return f.Cause && !isCounted(f)
 }
 
+// OutlastsRecovery reports a cause that passes alone do not disprove: a server that has been mended was still at fault.
+func OutlastsRecovery(f alerting.Finding) bool { return f.Code == "failures_share" }
+
 func isCounted(f alerting.Finding) bool {
 	return f.Code == "failures_share" || f.Code == "changed_at_onset" || f.Code == "rhythm"
 }
