@@ -123,7 +123,9 @@ func seedIncidents() (open, resolved []alerting.Incident) {
 			Verdict: alerting.ReadyButFailing, Severity: alerting.Critical, Impact: alerting.MajorOutage,
 			Since: ago(since), OpenedAt: ago(since), ImpactSince: ago(since),
 			Journeys: []alerting.Trouble{{Journey: "private-buy", Outcome: checks.Fail, Since: ago(since), Failure: timedOut}},
-			Evidence: &alerting.Evidence{Findings: []alerting.Finding{{Text: "A private pool is full", Cause: true}}},
+			Evidence: &alerting.Evidence{Findings: []alerting.Finding{
+				{Text: "A private pool is full", Cause: true}, {Text: "A private precedent", IncidentID: "old1"},
+			}},
 			Timeline: []alerting.Entry{{At: ago(since), Text: "A private entry"}},
 		}
 	}

@@ -160,6 +160,10 @@ func TestOverviewGivesTheTimesOfTheLatestEpisode(t *testing.T) {
 	wantOnPage(t, s, "/", "recovered "+shownTime(latest.EndedAt), "resolves "+shownTime(recurs.HeldUntil))
 }
 
+func TestIncidentPageLinksTheEarlierIncidentOfAFinding(t *testing.T) {
+	wantOnPage(t, seed(), "/incident?id=recurs", `A private precedent · <a href="incident?id=old1">`)
+}
+
 func TestIncidentPageTellsItsEpisodesApart(t *testing.T) {
 	s := seed()
 	wantOnPage(t, s, "/incident?id=recurs",

@@ -12,7 +12,7 @@ const (
 	// weigh, until all together hold twice as much. Bad runs are then kept without their answers.
 	answerBytes   = 32 << 20
 	fewestBadRuns = 5
-	// So many journeys can be in doubt, and as many again if they are in an incident. A tally takes 40 kB at most.
+	// So many journeys can be in doubt, and as many again if they are in an incident. A tally takes about 50 kB at most.
 	mostTallies = 1000
 )
 
