@@ -48,7 +48,8 @@ func watchShop(t *testing.T, yaml string, answer shopAnswer, test func(*testing.
 }
 
 func (s *watchedShop) load() *config.Config {
-	c, err := config.Parse("probe.yaml", []byte("listen: {admin: off, public: off}\n"+s.yaml), func(string) (string, bool) { return "", false })
+	yaml := "listen: {admin: off, public: off}\n" + s.yaml
+	c, err := config.Parse("probe.yaml", []byte(yaml), func(string) (string, bool) { return "", false })
 	probetest.Must(s.t, err)
 	c.Storage.Path = s.path
 	c.Destinations = []alerting.Destination{{Name: "pager", Notifier: s, Events: []alerting.Event{alerting.Explained}}}

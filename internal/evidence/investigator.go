@@ -114,7 +114,7 @@ func (in *Investigator) reachesPodsAlike(q *inquiry, former Service) bool {
 	}
 	was, is := former.Pods, service.Pods
 	isListed := func(p readiness.Pod) bool {
-		return slices.ContainsFunc(is.Listed, func(listed readiness.Pod) bool { return listed.Name == p.Name && listed.Address == p.Address })
+		return slices.ContainsFunc(is.Listed, func(now readiness.Pod) bool { return now.Name == p.Name && now.Address == p.Address })
 	}
 	keepsListed := (len(was.Listed) == 0) == (len(is.Listed) == 0) &&
 		!slices.ContainsFunc(was.Listed, func(p readiness.Pod) bool { return !isListed(p) })

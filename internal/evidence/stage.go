@@ -46,8 +46,8 @@ func (in *Investigator) followStage(q *inquiry, latest *alerting.Evidence, now t
 		return
 	}
 	inheritedCause, _ := s.inherited.LikelyCause()
-	next := stage{noticedAt: now}
-	next.change = diagnosis.FailureChange{At: unlike[0].StartedAt, FormerCause: cmp.Or(s.cause.Text, inheritedCause.Text, s.change.FormerCause)}
+	formerCause := cmp.Or(s.cause.Text, inheritedCause.Text, s.change.FormerCause)
+	next := stage{noticedAt: now, change: diagnosis.FailureChange{At: unlike[0].StartedAt, FormerCause: formerCause}}
 	next.signature, _ = commonestSignature(unlike)
 	former := s.signature
 	q.stage, q.notBefore = next, next.change.At
@@ -131,10 +131,11 @@ func (s *stage) narrow(f diagnosis.Facts) diagnosis.Facts {
 	f.Changes = slices.DeleteFunc(slices.Clone(f.Changes), func(c diagnosis.PodChange) bool {
 		return c.At.Before(s.change.At.Add(-time.Minute)) || !s.settledAt.IsZero() && c.At.After(s.settledAt)
 	})
+	isNotOfEarlierStage := func(at time.Time) bool { return at.Before(f.Since) || !at.Before(s.change.At) }
 	f.Signals.Series = slices.Clone(f.Signals.Series)
 	for i, series := range f.Signals.Series {
 		if s.settledAt.IsZero() {
-			f.Signals.Series[i].Points = pointsWhere(series.Points, func(at time.Time) bool { return at.Before(f.Since) || !at.Before(s.change.At) })
+			f.Signals.Series[i].Points = pointsWhere(series.Points, isNotOfEarlierStage)
 		} else {
 			f.Signals.Series[i].Points = slices.Concat(s.early[series.Name], s.lasting(series))
 		}

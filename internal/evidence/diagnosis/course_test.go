@@ -43,14 +43,16 @@ func TestARhythmIsFoundAcrossEarlierIncidentsOfTheSameFailure(t *testing.T) {
 	night := func(daysAgo int, late time.Duration, signature string) EarlierIncident {
 		since := began.AddDate(0, 0, -daysAgo).Add(late)
 		until := since.Add(5 * time.Minute)
-		return EarlierIncident{ID: "abc", Since: since, ResolvedAt: until, Signature: signature, Episodes: []Spell{{From: since, Until: until}}}
+		episodes := []Spell{{From: since, Until: until}}
+		return EarlierIncident{ID: "abc", Since: since, ResolvedAt: until, Signature: signature, Episodes: episodes}
 	}
 	f := Facts{Since: began, Bad: answered(500, 5, 5), Course: Course{
 		Signature: "same", Spells: []Spell{{From: began, Unsure: 10 * time.Second, Runs: 2}}, Episodes: []Spell{{From: began}},
 		Earlier: []EarlierIncident{night(3, time.Minute, "same"), night(2, 0, "same"), night(2, time.Hour, "other"), night(1, 0, "same")},
 	}}
 	findings := Explain(f).Findings
-	if len(findings) < 2 || !strings.Contains(findings[0].Text, "it came every 1 d") || findings[1].IncidentID != "abc" || findings[1].Cause {
+	if len(findings) < 2 || !strings.Contains(findings[0].Text, "it came every 1 d") ||
+		findings[1].IncidentID != "abc" || findings[1].Cause {
 		t.Errorf("found %+v", findings)
 	}
 	f.Course.Signature = "new"

@@ -80,7 +80,8 @@ func Explain(f Facts) *alerting.Evidence {
 	for _, s := range findings[:min(len(findings), mostFindings)] {
 		// Findings quote servers, and go to notifiers.
 		evidence.Findings = append(evidence.Findings, alerting.Finding{
-			Code: s.code, Text: secret.HidePersonal(s.text), Cause: s.isCause(), Subject: secret.HidePersonal(s.subject), IncidentID: s.incidentID,
+			Code: s.code, Text: secret.HidePersonal(s.text), Cause: s.isCause(),
+			Subject: secret.HidePersonal(s.subject), IncidentID: s.incidentID,
 		})
 	}
 	return evidence

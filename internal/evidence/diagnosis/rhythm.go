@@ -54,7 +54,8 @@ func rhythm(f Facts) []statement {
 		text := fmt.Sprintf("the trouble has a rhythm, as when something runs on a timer: %d times in a row, it came %s", b.spells, how)
 		return []statement{{code: "rhythm", text: text, subject: "rhythm"}}
 	case b.chance <= leadChance:
-		return described("rhythm", fmt.Sprintf("%d times in a row, the trouble came %s; that may be a timer, or still be chance", b.spells, how))
+		const format = "%d times in a row, the trouble came %s; that may be a timer, or still be chance"
+		return described("rhythm", fmt.Sprintf(format, b.spells, how))
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ const (
 
 // What a server says in the place of a name when it has failed, and what probe says in the place of a secret.
 var (
-	failureWords = []string{"error", "failed", "failure", "exception", "denied", "timeout", "unavailable", "fallback", "nosrv", secret.Hidden}
+	failureWords = strings.Fields("error failed failure exception denied timeout unavailable fallback nosrv " + secret.Hidden)
 	noNames      = []string{"", "-", "none", "null", "unknown", "fail"}
 )
 

@@ -117,7 +117,8 @@ func (c Change) valueIn(r checks.Result) string {
 // Changes returns what changed as the bad runs began, and has stayed so in them. A release comes first.
 func (t *Tally) Changes() []Change {
 	const fewestBad, leastOfBad = 2, 0.8
-	held := slices.DeleteFunc(slices.Clone(t.onset.changes), func(c Change) bool { return c.Bad.Runs < fewestBad || c.Bad.rate() < leastOfBad })
+	isWeak := func(c Change) bool { return c.Bad.Runs < fewestBad || c.Bad.rate() < leastOfBad }
+	held := slices.DeleteFunc(slices.Clone(t.onset.changes), isWeak)
 	slices.SortStableFunc(held, func(a, b Change) int { return index(b.IsRelease()) - index(a.IsRelease()) })
 	return held
 }

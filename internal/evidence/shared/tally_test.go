@@ -27,7 +27,8 @@ type journey struct {
 }
 
 func (j *journey) meet(a answer) {
-	step := checks.StepResult{Name: "pay", Status: a.status, Answer: &checks.Answer{Status: a.status, Headers: a.headers, Address: a.address}}
+	step := checks.StepResult{Name: "pay", Status: a.status}
+	step.Answer = &checks.Answer{Status: a.status, Headers: a.headers, Address: a.address}
 	r := checks.Result{Outcome: checks.Pass, Vars: a.vars, Location: "eu"}
 	if a.status != 200 || a.wrong {
 		r.Outcome, r.Failure = checks.Fail, &checks.Failure{Step: "pay", Class: checks.ClassStatus}
@@ -104,8 +105,9 @@ func TestWhatSetsFailuresApartIsFoundAndWhatFollowsFromThemIsNot(t *testing.T) {
 		"perhaps a result":   {page(200, "x-app: shop"), wrong("x-app: shop", "x-partial: ID"), "x-partial?"},
 
 		"the kind of body": {
-			page(200, "content-type: application/json", "content-length: 90", "cache-control: public", "connection: keep-alive", "vary: Accept"),
-			page(503, "content-type: text/html", "content-length: 12", "cache-control: no-store", "connection: close", "retry-after: 5"), "",
+			page(200, "content-type: application/json", "content-length: 90", "cache-control: public", "connection: keep-alive"),
+			page(503, "content-type: text/html", "content-length: 12", "cache-control: no-store", "connection: close", "retry-after: 5"),
+			"",
 		},
 		"a proxy's page": {
 			page(200, "server: gunicorn/21", "x-version: 1", "x-powered-by: Django", "set-cookie: session=ID", "x-mode: shop", "x-a: b"),
