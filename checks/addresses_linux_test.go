@@ -172,3 +172,19 @@ func TestEveryAddressGetsItsTurnWhateverTheResolverGives(t *testing.T) {
 		t.Errorf("after a restart, the turns go on at %s", got)
 	}
 }
+
+func TestLastPassAmongAddressesSaysThatTheAddressWasNotSteady(t *testing.T) {
+	netns.Run(t, func() {
+		netns.SetHosts(t, "127.0.0.2 shop.test", "127.0.0.3 shop.test", "127.0.0.4 shop.test")
+		serveEverywhere(t, "127.0.0.2", "127.0.0.3")
+		j := compile(t, Spec{EachAddress: true, Steps: []Step{{URL: "http://shop.test/"}}})
+		wantTurns(t, j, RunOptions{}, "127.0.0.2", "127.0.0.3")
+		failed := mustRun(t, j, RunOptions{}).Steps[0]
+		if p := failed.LastPass; failed.Answer.Address != "127.0.0.4:80" || p.Address != "127.0.0.3:80" || p.Passes != 2 || p.SteadyAddress != 1 {
+			t.Errorf("the answer is %+v, and the last pass %+v", failed.Answer, p)
+		}
+		if !strings.Contains(failed.Curl, "--connect-to 'shop.test:80:127.0.0.4:80'") {
+			t.Errorf("the command is %s", failed.Curl)
+		}
+	})
+}

@@ -1,16 +1,25 @@
 package checks
 
 import (
-	"crypto/tls"
+	"context"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/gorilla/websocket"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/probe/probe/internal/testkit/carttest"
+	"github.com/probe/probe/internal/testkit/grpctest"
 )
 
 // failedAnswer returns the answer of the step that failed.
@@ -34,7 +43,7 @@ func TestFailedStepKeepsWhereItEndedAndWhatCameBack(t *testing.T) {
 		reply(500, `{"error":"connect ECONNREFUSED 10.0.0.5:5432"}`)(w, r)
 	})
 	a := failedAnswer(t, runSteps(t, Step{URL: shop.url("/old")}), ClassStatus)
-	if a.Status != 500 || a.URL != shop.URL+"/new?page=2" || a.Address != shop.Listener.Addr().String() || a.Headers["via"] != "edge, sidecar" {
+	if a.Status != 500 || a.URL != shop.URL+"/new?page=2" || a.Address != shop.address() || a.Headers["via"] != "edge, sidecar" {
 		t.Errorf("the answer is %+v", a)
 	}
 	if a.Body != `{"error":"connect ECONNREFUSED 10.0.0.5:5432"}` || a.Size != len(a.Body) || a.Cut {
@@ -100,7 +109,7 @@ func TestEveryWayToFailKeepsWhatIsKnown(t *testing.T) {
 			}
 			j := compile(t, Spec{Steps: []Step{c.step}, Timeout: timeout, MaxBody: 1000})
 			a := failedAnswer(t, mustRun(t, j, RunOptions{}), c.class)
-			isFromShop := strings.HasPrefix(a.URL, shop.URL) && a.Address == shop.Listener.Addr().String()
+			isFromShop := strings.HasPrefix(a.URL, shop.URL) && a.Address == shop.address()
 			if !isFromShop || a.Status != c.status || !strings.Contains(a.Body, c.body) || a.Cut != c.isCut {
 				t.Errorf("the answer is %+v", a)
 			}
@@ -111,20 +120,16 @@ func TestEveryWayToFailKeepsWhatIsKnown(t *testing.T) {
 func TestAnswerNamesTheAddressThatRefused(t *testing.T) {
 	gone := serve(t, reply(200, "{}"))
 	gone.Close()
-	resolve := map[string]string{"shop.test": gone.Listener.Addr().String()}
+	resolve := map[string]string{"shop.test": gone.address()}
 	j := compile(t, Spec{Steps: []Step{{URL: "http://shop.test/a"}}, Resolve: resolve, Proxy: NoProxy})
 	a := failedAnswer(t, mustRun(t, j, RunOptions{}), ClassConnect)
-	if a.Address != gone.Listener.Addr().String() || a.URL != "http://shop.test/a" || a.Status != 0 || a.Headers == nil {
+	if a.Address != gone.address() || a.URL != "http://shop.test/a" || a.Status != 0 || a.Headers == nil {
 		t.Errorf("the answer is %+v", a)
 	}
 }
 
 func TestAnswerNamesACertificateAlikeWhetherOrNotItWasRefused(t *testing.T) {
-	shop := newServer(reply(500, "{}"))
-	shop.Config.ErrorLog = log.New(io.Discard, "", 0)
-	shop.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
-	shop.StartTLS()
-	t.Cleanup(shop.Close)
+	shop := serveTLS(t, reply(500, "{}"))
 	steps := []Step{{URL: shop.url("/")}}
 	refused := failedAnswer(t, runSteps(t, steps...), ClassTLS)
 	accepted := failedAnswer(t, mustRun(t, compile(t, Spec{Steps: steps, InsecureTLS: true}), RunOptions{}), ClassStatus)
@@ -139,7 +144,7 @@ func TestAnswerIsTheTokenServersForEveryJourneyThatItRefuses(t *testing.T) {
 	spec := Spec{Auth: auth, Steps: []Step{{URL: serve(t, reply(200, "{}")).url("/")}}}
 	for _, j := range []*Journey{compile(t, spec), compile(t, spec)} {
 		a := failedAnswer(t, mustRun(t, j, RunOptions{}), ClassAuth)
-		isOfLogin := a.URL == login.URL+"/token" && a.Address == login.Listener.Addr().String()
+		isOfLogin := a.URL == login.URL+"/token" && a.Address == login.address()
 		if !isOfLogin || a.Status != 401 || !strings.Contains(a.Body, "[hidden] has expired") {
 			t.Errorf("the answer is %+v", a)
 		}
@@ -155,18 +160,7 @@ func TestStepThatSentNothingHasItsURLAndNoEarlierAnswer(t *testing.T) {
 }
 
 func TestTCPStepKeepsWhatTheServerSaid(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		if conn, err := listener.Accept(); err == nil {
-			_, _ = io.WriteString(conn, "421 too many connections\r\n")
-			_ = conn.Close()
-		}
-	}()
-	address := listener.Addr().String()
+	address := listen(t, func(conn net.Conn) { _, _ = io.WriteString(conn, "421 too many connections\r\n") })
 	a := failedAnswer(t, runSteps(t, Step{Protocol: TCP{Address: Text(address), Until: `body.startsWith("220")`}}), ClassConnection)
 	if a.Body != "421 too many connections\n" || a.Address != address || a.Status != 0 {
 		t.Errorf("the answer is %+v", a)
@@ -231,4 +225,73 @@ func TestAnswerIsBoundedAndHarmless(t *testing.T) {
 			t.Errorf("%s: there are %d headers, such as %q", name, len(a.Headers), a.Headers["x-0"])
 		}
 	}
+}
+
+func TestGRPCStepKeepsItsStatusWithDetailsAndItsMetadata(t *testing.T) {
+	shop := grpctest.Start(t, "v1", grpc.UnaryInterceptor(
+		func(ctx context.Context, _ any, _ *grpc.UnaryServerInfo, _ grpc.UnaryHandler) (any, error) {
+			_ = grpc.SetTrailer(ctx, metadata.Pairs("x-served-by", "pod-2"))
+			failure, _ := status.New(codes.Unavailable, "no way in with pä ss%word").WithDetails(&errdetails.ErrorInfo{Reason: "POOL_EMPTY"})
+			return nil, failure.Err()
+		}))
+	health := Step{Protocol: GRPC{Address: Text(shop.Address), Plaintext: true}, Headers: []Field{{"X-Who", Insert("WHO", "pä ss%word")}}}
+	health.Headers[0].Value = `{{ base64.encode(bytes("` + health.Headers[0].Value + `")) }}`
+	r := runSteps(t, health)
+	a := failedAnswer(t, r, ClassStatus)
+	if a.Error != `no way in with ${WHO} (ErrorInfo {"reason":"POOL_EMPTY"})` || a.Status != 0 || a.Address != shop.Address {
+		t.Errorf("the answer is %+v", a)
+	}
+	if a.Headers["x-served-by"] != "pod-2" || a.Headers["grpc-message"] != "no way in with ${WHO}" || r.Steps[0].Curl != "" {
+		t.Errorf("the metadata is %v, and the command %q", a.Headers, r.Steps[0].Curl)
+	}
+
+	price := Step{Protocol: callTo(grpctest.Start(t, "v1"), "GetPrice", `{"sku":"A1"}`), Expect: []Text{"json.dry_run"}}
+	if a = failedAnswer(t, runSteps(t, price), ClassExpect); !strings.Contains(a.Body, "1999") || len(a.Fields) == 0 || a.Error != "" {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestWebSocketKeepsItsLastMessageAndWhyItWasClosed(t *testing.T) {
+	shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil); err == nil {
+			_ = socket.WriteMessage(websocket.TextMessage, []byte(`{"type":"hello"}`))
+			_ = socket.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseInternalServerErr, "no broker"))
+			_ = socket.Close()
+		}
+	})
+	r := runSteps(t, Step{Protocol: WebSocket{URL: "ws" + shop.url("/")[4:], Until: `json.type == "price"`}})
+	a := failedAnswer(t, r, ClassConnection)
+	if a.Body != `{"type":"hello"}` || a.Error != "no broker" || a.Headers["upgrade"] != "websocket" || a.Address != shop.address() {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestDNSStepKeepsTheReply(t *testing.T) {
+	server := serveDNS(t)
+	a := failedAnswer(t, runSteps(t, Step{Protocol: DNS{Name: "gone.test", Server: server}}), ClassDNS)
+	if !strings.Contains(a.Body, "NXDOMAIN") || a.Address != string(server) || a.Status != 0 {
+		t.Errorf("the answer is %+v", a)
+	}
+}
+
+func TestOutlineIsReadFromTheWholeBody(t *testing.T) {
+	items := strings.Repeat(`{"sku":"A1"},`, 40_000)
+	shop := serve(t, reply(200, `{"items":[`+items+`{}],"errors":[{"message":"connect ECONNREFUSED 10.0.0.5:5432"}]}`))
+	a := failedAnswer(t, runSteps(t, Step{URL: shop.url("/"), Expect: []Text{"json.total > 0"}}), ClassExpect)
+	if !a.Cut || a.Fields["items[].sku"] != "string" || !strings.Contains(a.Error, "ECONNREFUSED") {
+		t.Errorf("the error is %q, and the fields are %v", a.Error, a.Fields)
+	}
+}
+
+func TestCleanupStepThatStopsARunKeepsItsAnswer(t *testing.T) {
+	withCart(t, func(t *testing.T, c *cartRig) {
+		j := compile(t, accountCart())
+		c.Set(carttest.Answer(http.StatusConflict, "the cart is locked"), "empty")
+		c.run(j)
+		r := c.run(j)
+		last := r.Steps[len(r.Steps)-1]
+		if !r.Blocked || last.Answer.Body != "the cart is locked" || last.Curl != "" {
+			t.Errorf("the last step is %+v", last)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/probe/probe/checks/internal/answer"
+	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/step"
 )
@@ -17,6 +18,8 @@ type takenStep struct {
 	step.Latest
 	// judged is the answer that the step passed with. It is nil if the step failed.
 	judged *answer.Answer
+	// isRedirectRefused says that the step was sent where it may not go.
+	isRedirectRefused bool
 }
 
 func (t *takenStep) kept() kept.Step {
@@ -27,7 +30,7 @@ func (t *takenStep) kept() kept.Step {
 func (r *run) keepAnswers(result *Result) {
 	passed := result.Outcome == Pass
 	if !passed || r.keepsAll {
-		result.Vars = kept.Vars(r.FirstVars, r.Secrets())
+		result.Vars = kept.Vars(r.FirstVars, r.KeptSecrets())
 		slowest := r.slowest(result)
 		for i := range r.taken {
 			t := &r.taken[i]
@@ -58,18 +61,35 @@ func (r *run) show(t *takenStep, shown *StepResult, isAtFault bool) {
 		return
 	}
 	s := t.kept()
-	shown.Answer = new(Answer(s.Show(r.Secrets())))
+	shown.Answer = new(Answer(s.Show(r.KeptSecrets())))
 	if !isAtFault || t.step.Permit.IsCleanup {
 		return
+	}
+	if repeater, can := t.step.Sender.(step.Repeater); can && t.Request.Admitted != nil && isSafeToRepeat(t.step) {
+		shown.Curl = repeater.Curl(&r.Run, t.Request, shown.Redirects > 0 && !t.isRedirectRefused)
 	}
 	if p := r.lastPass.Of(t.step.Index, r.Journey.Secrets); p != nil {
 		shown.LastPass = &PassingAnswer{Answer: Answer(p.Answer), At: p.At, Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress}
 	}
 }
 
+// isSafeToRepeat is false for a dry run too. By hand, nobody would check its proof, or heed a quarantine, and it is asked
+// for just when the server does not behave.
+func isSafeToRepeat(s *step.Step) bool {
+	switch s.Permit.Ground {
+	case guard.SafeMethod, guard.ProvenRead:
+		return true
+	case guard.DeclaredReadOnly:
+		return hiddenMutation(s) == ""
+	default:
+		return false
+	}
+}
+
 func (r *run) notePass(result *Result) {
 	var room [4]kept.Step
 	pass := kept.Pass{StartedAt: result.StartedAt, Steps: room[:0], OfJourney: r.Journey.Secrets, OfRun: r.Scope.Secrets}
+	pass.OfRun = append(slices.Clip(pass.OfRun), r.Suspected...)
 	for i := range r.taken {
 		if t := &r.taken[i]; t.step.Index == len(pass.Steps) { // a verify may have been taken a second time
 			pass.Steps = append(pass.Steps, t.kept())

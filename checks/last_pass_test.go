@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -105,12 +106,12 @@ func TestLastPassOutlivesAReloadButNotAnEdit(t *testing.T) {
 func TestRunsAtPodsLeaveTheLastPassAlone(t *testing.T) {
 	shop, pod := serveChanging(t), serveChanging(t)
 	j := compile(t, Spec{Steps: []Step{{Name: "home", URL: shop.url("/")}}})
-	atPod := RunOptions{Pod: &Pod{Name: "a", Address: pod.Listener.Addr().String(), Steps: []string{"home"}}}
+	atPod := RunOptions{Pod: &Pod{Name: "a", Address: pod.address(), Steps: []string{"home"}}}
 	passTimes(t, j, RunOptions{}, 1)
 	pod.lastPassAtFailure(t, j, atPod)
 	passTimes(t, j, RunOptions{}, 1)
 	passTimes(t, j, atPod, 1)
-	if p := shop.lastPassAtFailure(t, j, RunOptions{}); p.Passes != 2 || p.Address != shop.Listener.Addr().String() {
+	if p := shop.lastPassAtFailure(t, j, RunOptions{}); p.Passes != 2 || p.Address != shop.address() {
 		t.Errorf("the last pass is %+v", p)
 	}
 }
@@ -134,4 +135,54 @@ func TestLastPassIsOneWholeAnswerUnderConcurrentRuns(t *testing.T) {
 		})
 	}
 	runs.Wait()
+}
+
+func TestLastPassOfALargeBodyFollowsItsShapeAndIsNeverDatedLater(t *testing.T) {
+	shop := serveChanging(t)
+	list := func(field string, items int) string {
+		return `{"id":"<id>","items":[` + strings.Repeat(`{"sku":"A1"},`, items) + `{}],"` + field + `":5}`
+	}
+	j := compile(t, Spec{Steps: []Step{{URL: shop.url("/"), Expect: []Text{`json.id != ""`}}, {URL: serve(t, reply(200, "")).url("/")}}})
+	want := func(from Result, field string) {
+		t.Helper()
+		p := shop.lastPassAtFailure(t, j, RunOptions{})
+		if !p.At.Equal(from.StartedAt) || p.Fields[field] != "number" || !p.Cut || len(p.Body) > 2<<10 || p.Size < 50_000 {
+			t.Errorf("the pass of %s with %d bytes has %v, want that of %s with %s", p.At, p.Size, p.Fields, from.StartedAt, field)
+		}
+	}
+	shop.set(200, "1", list("price", 8000))
+	first := passTimes(t, j, RunOptions{}, 1)
+	passTimes(t, j, RunOptions{}, 2)
+	want(first, "price")
+
+	shop.set(200, "1", list("cost", 4000))
+	want(passTimes(t, j, RunOptions{}, 1), "cost")
+
+	passTimes(t, j, RunOptions{}, 30)
+	shop.set(200, "2", list("total", 4000))
+	want(passTimes(t, j, RunOptions{}, 1), "total")
+}
+
+func TestLastPassOfAJourneyIsBounded(t *testing.T) {
+	shop := serveChanging(t)
+	heavy := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		for i := range 20 {
+			w.Header().Set(fmt.Sprint("X-", i), strings.Repeat("v", 4000))
+		}
+	})
+	for _, c := range []struct {
+		steps  []Step
+		isKept bool
+	}{
+		{[]Step{{URL: shop.url("/")}, {URL: heavy.url("/")}}, true},
+		{[]Step{{URL: heavy.url("/")}, {URL: shop.url("/")}}, true},
+		{append(slices.Repeat([]Step{{URL: serve(t, reply(200, strings.Repeat("x", 2000))).url("/")}}, 40), Step{URL: shop.url("/")}), false},
+	} {
+		shop.set(200, "1", strings.Repeat("x", 2000))
+		j := compile(t, Spec{Steps: c.steps})
+		passTimes(t, j, RunOptions{}, 1)
+		if p := shop.lastPassAtFailure(t, j, RunOptions{}); (p != nil) != c.isKept {
+			t.Errorf("of %d steps, the shop's has the last pass %+v", len(c.steps), p)
+		}
+	}
 }

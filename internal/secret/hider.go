@@ -86,8 +86,9 @@ func (h *Hider) WholeUpTo(text string) int {
 
 // startOfCut finds the longest end of text that is only the start of value. It returns the length of text if there is none.
 func startOfCut(text, value string) int {
+	const enough = 64 // to compare more would take quadratic time
 	for at := max(0, len(text)-len(value)+1); at <= len(text)-Shortest; at++ {
-		if strings.HasPrefix(value, text[at:]) {
+		if strings.HasPrefix(value, text[at:min(at+enough, len(text))]) {
 			return at
 		}
 	}

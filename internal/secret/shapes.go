@@ -47,38 +47,57 @@ func HideByShape(text string) string {
 	return cover(text, spans)
 }
 
-// secretAfter finds the secret, if any, that follows the name from start to end.
+// secretAfter finds the secret, if any, that follows the name from start to end. A value is measured only once it is known
+// to be a secret, which keeps the time linear.
 func secretAfter(text string, start, end int) (found span, isSecret bool) {
-	name := text[start:end]
-	before := text[:start]
-	rest := text[end:]
-	between := len(rest) - len(strings.TrimLeft(rest, `\"':=> `+whiteSpace))
-	marks := strings.Join(strings.Fields(rest[:between]), "")
-	at := end + between
-	value := text[at:]
-	switch {
-	case between == 0 || value == "" || strings.HasPrefix(value, Hidden) || strings.HasPrefix(value, "${"):
+	before, name := text[:start], text[start:end]
+	value := strings.TrimLeft(text[end:], `\"':=> `+whiteSpace)
+	at := len(text) - len(value)
+	if at == end || value == "" || strings.HasPrefix(value, Hidden) || strings.HasPrefix(value, "${") {
 		return span{}, false
-	case marks == `":` && (value[0] == '{' || value[0] == '['):
-		return span{at, at + nestedLength(value), `"` + Hidden + `"`}, Suggests(name)
-	case strings.HasPrefix(marks, ">") && opensElement(before):
-		length := elementLength(value)
-		return span{at, at + length, Hidden}, length > 0 && Suggests(name)
-	case isAssignment(marks):
-		return span{at, at + lengthUpTo(value, `\"'`+"\n"), Hidden}, IsCertain(name)
 	}
-	// Prose has such names too, as in "token expired", so here the value must look the part.
-	word := value[:lengthOfToken(value)]
-	found = span{at, at + len(word), Hidden}
+	found = span{start: at, end: at, label: Hidden}
+	switch marks := withoutSpace(text[end:at]); {
+	case marks == `":` && (value[0] == '{' || value[0] == '[') && Suggests(name):
+		found.end += nestedLength(value)
+		found.label = `"` + Hidden + `"`
+	case strings.HasPrefix(marks, ">") && opensElement(before) && Suggests(name):
+		found.end += elementLength(value)
+	case isAssignment(marks) && IsCertain(name):
+		found.end += lengthUpTo(value, `\"'`+"\n")
+	case isTokenAfter(before, name, marks, value):
+		found.end += lengthOfToken(value)
+	}
+	return found, found.end > at
+}
+
+func withoutSpace(marks string) string {
+	if marks = strings.Trim(marks, whiteSpace); len(marks) <= 2 {
+		return marks
+	}
+	return strings.Join(strings.Fields(marks), "")
+}
+
+// isTokenAfter is for where prose has such names too, as in "token expired". There, the value must look the part.
+func isTokenAfter(before, name, marks, value string) bool {
+	const enough = 64
+	word := value[:lengthOfToken(value[:min(len(value), enough)])]
 	switch {
-	case marks == "" && strings.EqualFold(name, "basic"):
-		return found, isRandom(word)
+	case !LooksRandom(word):
+		return false
+	case marks == "" && strings.EqualFold(name, "bearer"):
+		return true
 	case marks == "":
-		return found, isRandom(word) && Suggests(name) || len(word) >= 16 && strings.EqualFold(name, "bearer")
+		return isRandom(word) && (strings.EqualFold(name, "basic") || Suggests(name))
 	case marks == "=" && IsOneTime(name):
-		return found, LooksRandom(word) && (strings.HasSuffix(before, "?") || strings.HasSuffix(before, "#") || isRandom(word))
+		return isRandom(word) || startsParameter(before)
 	}
-	return found, LooksRandom(word) && Suggests(name)
+	return Suggests(name)
+}
+
+// startsParameter tells ?code=a1b2c3 from the code=ECONNREFUSED_5432 of a log line.
+func startsParameter(before string) bool {
+	return before != "" && strings.ContainsAny(before[len(before)-1:], "?&;#")
 }
 
 // isAssignment takes the marks between a name and a quoted value, as in a script or in JSON within a JSON string.
@@ -159,8 +178,17 @@ func isRandom(word string) bool {
 }
 
 // HideRandom hides every long, random word. It is for the answer to a login, which can give its token any name, or none.
-func HideRandom(text string) string {
-	var spans []span
+func HideRandom(text string) string { return cover(text, randomSpans(text)) }
+
+// RandomWords lists what [HideRandom] hides.
+func RandomWords(text string) (words []string) {
+	for _, s := range randomSpans(text) {
+		words = append(words, text[s.start:s.end])
+	}
+	return words
+}
+
+func randomSpans(text string) (spans []span) {
 	for at := 0; at < len(text); at++ {
 		length := lengthOfToken(text[at:])
 		if isRandom(text[at : at+length]) {
@@ -168,5 +196,5 @@ func HideRandom(text string) string {
 		}
 		at += length
 	}
-	return cover(text, spans)
+	return spans
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,17 @@ func (s *Scope) JSONOf(name string) (encoded string, isSet bool) {
 	}
 	encoded, err := valueJSON(value)
 	return encoded, err == nil
+}
+
+// NamesOfTexts returns the name of each var that is a string, by its value.
+func (s *Scope) NamesOfTexts() map[string]string {
+	names := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.vars)) {
+		if text, isText := s.vars[name].(types.String); isText {
+			names[string(text)] = name
+		}
+	}
+	return names
 }
 
 // Remember returns a function that puts the answer and the vars back as they are now.

@@ -50,6 +50,7 @@ type Step struct {
 func (s *Step) Show(known redact.Secrets) Answer {
 	b := s.body()
 	c := newCensor(known, s.header(), b)
+	c.isOfLogin = s.MaySignIn
 	shown := c.head(s.Status, s.url(), s.Peer.Address, s.Peer.Certificate)
 	shown.Headers = c.headers(s.header())
 	c.summarize(b, longestBody).addTo(&shown)
@@ -89,7 +90,8 @@ func (s *Step) body() body {
 
 // head returns an answer that says only who answered.
 func (c *censor) head(status int, url string, address netip.AddrPort, certificate string) Answer {
-	shown := Answer{Status: status, URL: c.line(url), Certificate: c.line(certificate)}
+	shown := Answer{Status: status, Certificate: c.line(certificate)}
+	shown.URL = humanize.Line(harmless(c.hideLink(url)), longestLine)
 	if address.Port() != 0 {
 		shown.Address = address.String()
 	} else if address.IsValid() {

@@ -73,7 +73,7 @@ func (c *censor) outlineOf(b body, hide func(string) string) outline.Outline {
 		return outline.Of("application/json", b.event, hide)
 	}
 	limit := len(b.bytes)
-	if limit > answer.SmallBody && b.from.MakeRoom(memoryPerByte*limit) != nil {
+	if limit > answer.SmallBody && (!isStructured(b.bytes) || b.from.MakeRoom(memoryPerByte*limit) != nil) {
 		limit = answer.BodyHead
 	}
 	content, isWhole := c.upTo(b, limit)
@@ -82,6 +82,12 @@ func (c *censor) outlineOf(b body, hide func(string) string) outline.Outline {
 		read.Fields = nil // those that are lacking would pass for fields that went
 	}
 	return read
+}
+
+// isStructured is true of JSON and markup, of which an outline searches only small parts for secrets.
+func isStructured(content []byte) bool {
+	start := bytes.TrimSpace(content)
+	return len(start) > 0 && bytes.ContainsAny(start[:1], "{[<")
 }
 
 // upTo returns at most limit bytes of the body. If that is not all of it, they do not end in a part of a secret.

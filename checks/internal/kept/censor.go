@@ -2,6 +2,7 @@ package kept
 
 import (
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,14 +16,19 @@ import (
 
 // censor hides the secrets in the parts of one answer.
 type censor struct {
-	known *secret.Hider
+	known     *secret.Hider
+	isOfLogin bool
 }
 
 // newCensor adds the answer's own secrets to the known ones, since one part may repeat what another names.
 func newCensor(known redact.Secrets, header http.Header, b body) *censor {
 	const mostLearnt = 24
 	var own redact.Secrets
-	found := slices.Concat(secretsInHeader(header), secretsInBody(b.bytes[:min(len(b.bytes), searched)]))
+	start := b.bytes[:min(len(b.bytes), searched)]
+	found := slices.Concat(secretsInHeader(header), secretsInBody(start))
+	if b.mayHoldToken {
+		found = append(found, secret.RandomWords(string(start))...)
+	}
 	for _, value := range found[:min(len(found), mostLearnt)] {
 		own.Add(value, redact.Hidden)
 	}
@@ -66,6 +72,40 @@ func isToken(value string) bool {
 
 // hide applies every rule. A value that an earlier one has hidden is left alone by the later ones.
 func (c *censor) hide(text string) string {
+	text = c.hideUnescaped(text)
+	if !strings.Contains(text, "%3D") && !strings.Contains(text, "%3d") && !strings.Contains(text, "%25") {
+		return text
+	}
+	// A parameter such as next holds a whole URL, whose own secrets are escaped once or twice more.
+	return escapedValue.ReplaceAllStringFunc(text, func(escaped string) string {
+		for decoded, depth := escaped, 0; depth < 2; depth++ {
+			decoded, _ = url.QueryUnescape(decoded) // what is not a whole escape leaves nothing to look at
+			if c.hideUnescaped(decoded) != decoded {
+				return redact.Hidden
+			}
+		}
+		return escaped
+	})
+}
+
+var escapedValue = regexp.MustCompile(`(?:[\w.~+-]*%[[:xdigit:]]{2})+[\w.~+-]*`)
+
+// hideLink is for a URL that a server chose. That of a login can have a token anywhere.
+func (c *censor) hideLink(text string) string {
+	if !c.isOfLogin {
+		return c.hide(text)
+	}
+	return linkPart.ReplaceAllStringFunc(c.hide(text), func(part string) string {
+		if strings.HasPrefix(part, "//") {
+			return part // the host says who answered
+		}
+		return secret.HideRandom(part)
+	})
+}
+
+var linkPart = regexp.MustCompile(`//[^/?#]*|[^/?#&=]+`)
+
+func (c *censor) hideUnescaped(text string) string {
 	text = c.known.Hide(secret.HideQuotedHeaders(text))
 	text = secret.HideNamed(text, "${", "{{")
 	return secret.HideByShape(secret.HideInForms(text))

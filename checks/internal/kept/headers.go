@@ -66,6 +66,8 @@ func (c *censor) headerLine(name, value string) string {
 		return redact.Hidden
 	case strings.HasSuffix(name, "-Bin"):
 		return "(not text)" // gRPC's binary metadata
+	case name == "Location", name == "Content-Location", name == "Link", name == "Refresh":
+		return c.hideLink(value)
 	case name == "Grpc-Message":
 		if decoded, err := url.PathUnescape(value); err == nil {
 			value = decoded

@@ -11,7 +11,7 @@ import (
 const (
 	costOfSummary = 50
 	// mostCredit leaves some to spare for news, since a summary that is only old is renewed with no less than all of it.
-	mostCredit = 3 * costOfSummary
+	mostCredit = 4 * costOfSummary
 	// A summary is renewed at this age whatever the credit. So a journey that runs seldom has one of every run.
 	oldSummary = 10 * time.Minute
 )
@@ -64,9 +64,8 @@ func (p *passedBody) note(taken *Step, run *Pass, isNews bool) {
 		large.isOutdated = false
 		return
 	}
-	hasOtherSize := 8*max(b.size-large.size, large.size-b.size) > large.size
-	large.isOutdated = large.isOutdated || isNews || hasOtherSize || b.contentType != large.contentType
-	if large.isDue(run.StartedAt) {
+	large.isOutdated = large.isOutdated || isNews || b.contentType != large.contentType
+	if large.isDue(run.StartedAt, b.size) {
 		large.renew(b, newCensor(run.known(), taken.header(), b))
 		large.at = run.StartedAt
 		large.hash = hash
@@ -84,8 +83,14 @@ func (p *passedBody) noteSmall(b body) {
 	p.small = unique.Make(smallBody{string(b.bytes), b.contentType, string(b.event), b.mayHoldToken})
 }
 
-func (l *largeBody) isDue(now time.Time) bool {
-	return l.credit == mostCredit || l.isOutdated && l.credit >= costOfSummary || now.Sub(l.at) >= oldSummary
+func (l *largeBody) isDue(now time.Time, size int) bool {
+	switch {
+	case l.isOutdated && l.credit >= costOfSummary:
+		return true
+	case 8*max(size-l.size, l.size-size) > l.size && l.credit >= 2*costOfSummary: // sizes can vary for ever, so this too leaves some
+		return true
+	}
+	return l.credit == mostCredit || now.Sub(l.at) >= oldSummary
 }
 
 func (l *largeBody) renew(b body, c *censor) {

@@ -21,8 +21,11 @@ type passedStep struct {
 	address       netip.AddrPort
 	status        int32
 	steadyAddress int32
+	maySignIn     bool
 	headers       []passedHeader
 	body          passedBody
+	// restsFor counts the passes until a step that did not fit is tried again, since each try may cost a summary.
+	restsFor int32
 	// shown is nil until a run asks for it.
 	shown *Passing
 }
@@ -45,13 +48,14 @@ func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
 	if taken.Peer.Address != s.address {
 		s.steadyAddress = 0
 	}
-	if url := taken.url(); url != s.url {
+	if url := taken.url(); url != s.url { // or the old copy, which has settled among the others, would be garbage
 		s.url = url
 	}
 	s.address = taken.Peer.Address
 	s.steadyAddress = min(oneMore(s.steadyAddress), passes)
 	isNews := s.noteHeaders(taken.header(), passes) || s.status != int32(taken.Status)
 	s.status = int32(taken.Status)
+	s.maySignIn = taken.MaySignIn
 	s.body.note(taken, p, isNews)
 	s.shown = nil
 }
@@ -110,6 +114,7 @@ func (s *passedStep) show(known redact.Secrets, at time.Time, passes int32) *Pas
 		header[h.name.Value()] = strings.Split(h.value, "\n")
 	}
 	c := newCensor(known, header, s.body.asItCame())
+	c.isOfLogin = s.maySignIn
 	p := &Passing{At: at, Passes: int(passes), Steady: map[string]int{}, SteadyAddress: int(s.steadyAddress)}
 	p.Answer = c.head(int(s.status), s.url, s.address, s.certificate.Value())
 	p.Headers = c.headers(header)

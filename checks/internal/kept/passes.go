@@ -62,12 +62,15 @@ func (l *LastPass) Note(p *Pass) {
 	}
 	for i := range l.steps {
 		s := &l.steps[i]
-		if room > 0 {
-			s.note(&p.Steps[i], p, l.passes)
-			room -= s.bytes()
+		if s.restsFor > 0 {
+			s.restsFor--
+			continue
 		}
-		if room <= 0 {
-			*s = passedStep{}
+		s.note(&p.Steps[i], p, l.passes)
+		if size := s.bytes(); size <= room {
+			room -= size
+		} else {
+			*s = passedStep{restsFor: costOfSummary}
 		}
 	}
 }

@@ -34,6 +34,7 @@ func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Adm
 	if err != nil {
 		return nil, route, err
 	}
+	r.noteRequest(s, admitted, route)
 	if s.IsDryRun() {
 		r.Unproven = s
 	}

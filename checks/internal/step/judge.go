@@ -70,6 +70,7 @@ func (r *Run) Judge(s *Step, out *report.Step) *report.Failure {
 			seen, class := r.explain(c.value, err, report.Capture)
 			return r.Fail(class, "capture "+c.name+" failed: "+seen)
 		}
+		r.suspect(s, value)
 		r.Scope.Set(c.name, a.Detached(value))
 	}
 	a.Passed = true

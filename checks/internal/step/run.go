@@ -47,6 +47,8 @@ type Run struct {
 	SentAt        time.Time
 	GaveUpPolling bool
 	Latest        Latest
+	// Suspected has values that may be credentials. They are hidden in what is kept of answers, but a debt may store them.
+	Suspected redact.Secrets
 	// FirstVars has the values that the journey's own vars began with.
 	FirstVars []report.Var
 

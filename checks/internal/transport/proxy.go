@@ -70,8 +70,21 @@ func (d *Dialer) proxyFor(to guard.Origin) (*url.URL, error) {
 	return u, nil
 }
 
+// ProxyOf returns the proxy that leads to an origin, with its port, or nil. It must not be shown: it may have a password.
+func (d *Dialer) ProxyOf(to guard.Origin) *url.URL {
+	u, _ := d.proxyFor(to) // one that is not usable leads nowhere
+	if u == nil {
+		return nil
+	}
+	return &url.URL{Scheme: u.Scheme, User: u.User, Host: proxyAddress(u)}
+}
+
+func proxyAddress(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), proxyPorts[u.Scheme]))
+}
+
 func (d *Dialer) dialProxy(ctx context.Context, u *url.URL, timings *report.Timings) (net.Conn, error) {
-	conn, err := d.dialTCP(ctx, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), proxyPorts[u.Scheme])), timings)
+	conn, err := d.dialTCP(ctx, proxyAddress(u), timings)
 	if failed, ok := errors.AsType[*DialError](err); ok {
 		failed.peer = theProxy
 	}
