@@ -87,8 +87,8 @@ func isSafeToRepeat(s *step.Step) bool {
 }
 
 func (r *run) notePass(result *Result) {
-	var room [4]kept.Step
-	pass := kept.Pass{StartedAt: result.StartedAt, Steps: room[:0], OfJourney: r.Journey.Secrets, OfRun: r.Scope.Secrets}
+	pass := kept.Pass{StartedAt: result.StartedAt, OfJourney: r.Journey.Secrets, OfRun: r.Scope.Secrets}
+	pass.Steps = make([]kept.Step, 0, len(r.Journey.Steps))
 	pass.OfRun = append(slices.Clip(pass.OfRun), r.Suspected...)
 	for i := range r.taken {
 		if t := &r.taken[i]; t.step.Index == len(pass.Steps) { // a verify may have been taken a second time

@@ -172,6 +172,9 @@ func isRandom(word string) bool {
 			changes += 2
 		} else if isLower(a) && isUpper(b) {
 			changes++
+			if i+1 == len(word) || !isLower(word[i+1]) {
+				changes++ // no word in camel case goes on like this
+			}
 		}
 	}
 	return len(word) >= shortest && changes >= 4 && 6*changes >= min(len(word), 48)

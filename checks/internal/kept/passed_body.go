@@ -9,23 +9,20 @@ import (
 
 // Summing a large body up costs many times what a run does. Each pass earns one credit, and a summary costs this many.
 const (
-	costOfSummary = 50
+	costOfSummary = 250
 	// mostCredit leaves some to spare for news, since a summary that is only old is renewed with no less than all of it.
 	mostCredit = 4 * costOfSummary
-	// A summary is renewed at this age whatever the credit. So a journey that runs seldom has one of every run.
-	oldSummary = 10 * time.Minute
+	// A summary is renewed at this age whatever the credit. That is for journeys that run seldom.
+	oldSummary = time.Hour
 )
 
-// passedBody is a body of the last passing run: a small one as it came, and a large one summed up.
+// passedBody is a body of the last passing run: a small one as it came, with its secrets, and a large one summed up.
 type passedBody struct {
-	small unique.Handle[smallBody]
+	content, event lastingText
+	contentType    string
+	mayHoldToken   bool
+	// large is nil for a small body.
 	large *largeBody
-}
-
-// smallBody holds secrets. Journeys that are answered alike share one.
-type smallBody struct {
-	content, contentType, event string
-	mayHoldToken                bool
 }
 
 // largeBody holds no secrets.
@@ -52,9 +49,8 @@ func (p *passedBody) note(taken *Step, run *Pass, isNews bool) {
 		p.noteSmall(b)
 		return
 	}
-	p.small = unique.Handle[smallBody]{}
 	if p.large == nil {
-		p.large = &largeBody{credit: mostCredit, isOutdated: true}
+		*p = passedBody{large: &largeBody{credit: mostCredit, isOutdated: true}}
 	}
 	large := p.large
 	large.credit = min(large.credit+1, mostCredit)
@@ -74,13 +70,10 @@ func (p *passedBody) note(taken *Step, run *Pass, isNews bool) {
 
 func (p *passedBody) noteSmall(b body) {
 	p.large = nil
-	if p.small != (unique.Handle[smallBody]{}) {
-		was := p.small.Value()
-		if was.content == string(b.bytes) && was.contentType == b.contentType && was.mayHoldToken == b.mayHoldToken {
-			return
-		}
-	}
-	p.small = unique.Make(smallBody{string(b.bytes), b.contentType, string(b.event), b.mayHoldToken})
+	p.content.noteBytes(b.bytes)
+	p.event.noteBytes(b.event)
+	p.contentType = b.contentType
+	p.mayHoldToken = b.mayHoldToken
 }
 
 func (l *largeBody) isDue(now time.Time, size int) bool {
@@ -110,8 +103,7 @@ func (p *passedBody) bytes() int {
 	if p.large != nil {
 		return len(p.large.start.Value()) + len(p.large.outline.Value())
 	}
-	small := p.small.Value()
-	return len(small.content) + len(small.event)
+	return len(p.content.text) + len(p.event.text)
 }
 
 // asItCame is empty for a large body.
@@ -119,10 +111,9 @@ func (p *passedBody) asItCame() body {
 	if p.large != nil {
 		return body{}
 	}
-	small := p.small.Value()
 	return body{
-		bytes: []byte(small.content), size: len(small.content), isWhole: true,
-		contentType: small.contentType, event: []byte(small.event), mayHoldToken: small.mayHoldToken,
+		bytes: []byte(p.content.text), size: len(p.content.text), isWhole: true,
+		contentType: p.contentType, event: []byte(p.event.text), mayHoldToken: p.mayHoldToken,
 	}
 }
 

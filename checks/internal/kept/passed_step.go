@@ -17,7 +17,7 @@ const perString = 32
 // passedStep is one step of the last passing run. It holds secrets.
 type passedStep struct {
 	url           string
-	certificate   unique.Handle[string]
+	certificate   lastingText
 	address       netip.AddrPort
 	status        int32
 	steadyAddress int32
@@ -31,10 +31,8 @@ type passedStep struct {
 }
 
 type passedHeader struct {
-	name  unique.Handle[string]
-	value string
-	// shared is set once the value has lasted, so that journeys hold one copy of such things as a security policy.
-	shared unique.Handle[string]
+	name   unique.Handle[string]
+	value  lastingText
 	steady int32
 }
 
@@ -42,9 +40,7 @@ func (s *passedStep) isSet() bool { return s.steadyAddress > 0 }
 
 // note takes the step of a run that is the last of so many passes in a row.
 func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
-	if !s.isSet() || s.certificate.Value() != taken.Peer.Certificate {
-		s.certificate = unique.Make(taken.Peer.Certificate)
-	}
+	s.certificate.note(taken.Peer.Certificate)
 	if taken.Peer.Address != s.address {
 		s.steadyAddress = 0
 	}
@@ -62,25 +58,18 @@ func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
 
 // noteHeaders reports whether a header that had long been the same has changed, as at a deploy.
 func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool) {
-	const (
-		lasting = 3
-		long    = 30
-	)
+	const long = 30
 	isGone := func(h passedHeader) bool { return header[h.name.Value()] == nil }
 	if len(header) != len(s.headers) || slices.ContainsFunc(s.headers, isGone) {
 		s.renameHeaders(headerNames(header))
 	}
 	for i := range s.headers {
 		h := &s.headers[i]
-		if value := joined(header[h.name.Value()]); value != h.value {
+		if !h.value.note(joined(header[h.name.Value()])) {
 			isNews = isNews || h.steady >= long
-			*h = passedHeader{name: h.name, value: value}
+			h.steady = 0
 		}
 		h.steady = min(oneMore(h.steady), passes)
-		if h.steady == lasting {
-			h.shared = unique.Make(h.value)
-			h.value = h.shared.Value()
-		}
 	}
 	return isNews
 }
@@ -101,9 +90,9 @@ func (s *passedStep) renameHeaders(names []string) {
 
 // bytes is about how much memory the step holds, if it shares nothing.
 func (s *passedStep) bytes() int {
-	total := len(s.url) + len(s.certificate.Value()) + s.body.bytes() + 8*perString
+	total := len(s.url) + len(s.certificate.text) + s.body.bytes() + 8*perString
 	for _, h := range s.headers {
-		total += len(h.name.Value()) + len(h.value) + 2*perString
+		total += len(h.name.Value()) + len(h.value.text) + 2*perString
 	}
 	return total
 }
@@ -111,12 +100,12 @@ func (s *passedStep) bytes() int {
 func (s *passedStep) show(known redact.Secrets, at time.Time, passes int32) *Passing {
 	header := http.Header{}
 	for _, h := range s.headers {
-		header[h.name.Value()] = strings.Split(h.value, "\n")
+		header[h.name.Value()] = strings.Split(h.value.text, "\n")
 	}
 	c := newCensor(known, header, s.body.asItCame())
 	c.isOfLogin = s.maySignIn
 	p := &Passing{At: at, Passes: int(passes), Steady: map[string]int{}, SteadyAddress: int(s.steadyAddress)}
-	p.Answer = c.head(int(s.status), s.url, s.address, s.certificate.Value())
+	p.Answer = c.head(int(s.status), s.url, s.address, s.certificate.text)
 	p.Headers = c.headers(header)
 	for _, h := range s.headers {
 		p.Steady[c.headerName(h.name.Value())] = int(h.steady)
