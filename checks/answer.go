@@ -5,17 +5,17 @@ import "time"
 // Answer is what came back for a step. It is bounded in size and holds no secrets, but it can hold personal data.
 // Its maps and slices are shared between copies: do not modify them.
 type Answer struct {
-	// Status is zero when no answer came, and for protocols other than HTTP.
+	// Status is the HTTP status, also of a WebSocket's upgrade. It is zero when no answer came, and for other protocols.
 	Status int `json:"status"`
 	// URL is where the redirects ended. If a token server refused the step its token, the answer is that server's.
 	URL string `json:"url"`
-	// Address is the IP address and port that answered, or that did not.
+	// Address is the IP address and port that answered, or that did not. It is empty if a proxy chose it.
 	Address string `json:"address,omitempty"`
 	// Certificate names the server's own certificate, also one that was refused.
 	Certificate string `json:"certificate,omitempty"`
 	// Headers has the names in lower case. The values of a repeated header are joined with commas.
 	Headers map[string]string `json:"headers"`
-	// Body is the start of the body, as text. Size counts the bytes of all of it, and Cut says that Body lacks some.
+	// Body is the start of the body, as text. Size counts the bytes of all that came, and Cut says that Body lacks some.
 	Body string `json:"body"`
 	Size int    `json:"size"`
 	Cut  bool   `json:"cut,omitempty"`
@@ -27,16 +27,18 @@ type Answer struct {
 	Text  string `json:"text,omitempty"`
 	// Error is the server's own words for what went wrong.
 	Error string `json:"error,omitempty"`
-	// Fields has the type of each field of a JSON body, by its path, such as "items[].price": "number".
+	// Fields has the type of each field of a JSON body, by its path, such as "items[].price": "number". It is empty if
+	// only a part of the body was read.
 	Fields map[string]string `json:"fields,omitempty"`
 }
 
 // PassingAnswer is a step's answer in the last run that passed.
 type PassingAnswer struct {
 	Answer
-	// At is when that run started.
+	// At is when that run started. A large body that keeps changing is read only now and then, and At is then the start of
+	// the earlier run that it is from.
 	At time.Time `json:"at"`
-	// Passes counts the passing runs in a row that ended with it. Steady says, for each header, in how many of the last of
+	// Passes counts the passing runs in a row, up to the last. Steady says, for each header, in how many of the last of
 	// those the header had this same value, and SteadyAddress says so of the address. They are not stored.
 	Passes        int            `json:"-"`
 	Steady        map[string]int `json:"-"`

@@ -34,8 +34,8 @@ type LedgerOptions struct {
 }
 
 // Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, which
-// writes are still to be undone, and how much more load each server may get. Share one among all journeys. It is safe for
-// concurrent use.
+// writes are still to be undone, and how much more load each server may get. It also has each journey's last passing
+// answers. Share one among all journeys. It is safe for concurrent use.
 type Ledger struct {
 	state        ledger.Ledger
 	addressTurns addressTurns

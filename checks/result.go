@@ -128,9 +128,11 @@ type StepResult struct {
 	// Answer is set for the step that failed, and for the longest step of a slow run. With RunOptions.KeepAnswers every
 	// step has one.
 	Answer *Answer
-	// LastPass is set beside the Answer of a step that did not pass, if the journey has passed before.
+	// LastPass is set beside the Answer of a step that did not pass, if the journey has passed before. A cleanup step
+	// has none.
 	LastPass *PassingAnswer
-	// Curl is a command that repeats a safe step that did not pass. It names secrets, and does not hold them.
+	// Curl is a shell command that repeats an HTTP step that did not pass, unless it could write. It names secrets as
+	// variables, and does not hold them.
 	Curl string
 }
 

@@ -5,10 +5,10 @@ package kept
 import (
 	"cmp"
 	"net/http"
-	"net/netip"
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -51,7 +51,7 @@ func (s *Step) Show(known redact.Secrets) Answer {
 	b := s.body()
 	c := newCensor(known, s.header(), b)
 	c.isOfLogin = s.MaySignIn
-	shown := c.head(s.Status, s.url(), s.Peer.Address, s.Peer.Certificate)
+	shown := c.head(s.Status, s.url(), s.Peer)
 	shown.Headers = c.headers(s.header())
 	c.summarize(b, longestBody).addTo(&shown)
 	shown.Error = cmp.Or(c.line(s.Error), shown.Error)
@@ -89,10 +89,10 @@ func (s *Step) body() body {
 }
 
 // head returns an answer that says only who answered.
-func (c *censor) head(status int, url string, address netip.AddrPort, certificate string) Answer {
-	shown := Answer{Status: status, Certificate: c.line(certificate)}
+func (c *censor) head(status int, url string, peer report.Peer) Answer {
+	shown := Answer{Status: status, Certificate: c.line(peer.Certificate)}
 	shown.URL = humanize.Line(harmless(c.hideLink(url)), longestLine)
-	if address.Port() != 0 {
+	if address := peer.Address; address.Port() != 0 {
 		shown.Address = address.String()
 	} else if address.IsValid() {
 		shown.Address = address.Addr().String() // of a ping

@@ -2,70 +2,100 @@ package kept
 
 import (
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/checks/internal/report"
 )
 
 // perString is about what it costs to hold a string, beyond its bytes.
 const perString = 32
 
-// passedStep is one step of the last passing run. It holds secrets.
+// passedStep is one step of the last passing run. It holds secrets. Every journey has some, so its size matters.
 type passedStep struct {
-	url           string
-	certificate   lastingText
-	address       netip.AddrPort
-	status        int32
-	steadyAddress int32
-	maySignIn     bool
-	headers       []passedHeader
-	body          passedBody
-	// restsFor counts the passes until a step that did not fit is tried again, since each try may cost a summary.
-	restsFor int32
+	url     string
+	headers []passedHeader
+	// reply is nil if the step has no last pass, and large is nil if the reply has the body.
+	reply *passedReply
+	large *largeBody
 	// shown is nil until a run asks for it.
-	shown *Passing
+	shown         *Passing
+	steadyAddress int32
+	// restsFor counts the passes until a step that did not fit is tried again, since each try may cost a summary.
+	restsFor      int16
+	isReplyShared bool
+}
+
+// passedReply is what the journeys of one server often have in common.
+type passedReply struct {
+	peer                    report.Peer
+	status                  int
+	maySignIn, mayHoldToken bool
+	// body is a small one, as it came.
+	body, contentType, event string
 }
 
 type passedHeader struct {
-	name   unique.Handle[string]
-	value  lastingText
-	steady int32
+	*headerLines
+	steady   int32
+	isShared bool
 }
 
-func (s *passedStep) isSet() bool { return s.steadyAddress > 0 }
+type headerLines struct{ name, value string }
+
+var (
+	lastingReplies lasting[passedReply]
+	lastingHeaders lasting[headerLines]
+)
 
 // note takes the step of a run that is the last of so many passes in a row.
 func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
-	s.certificate.note(taken.Peer.Certificate)
-	if taken.Peer.Address != s.address {
+	var before passedReply
+	if s.reply != nil {
+		before = *s.reply
+	}
+	s.shown = nil
+	s.url = taken.url()
+	if s.url == taken.ShownURL {
+		s.url = taken.ShownURL // which the journey holds anyway
+	}
+	if taken.Peer.Address != before.peer.Address {
 		s.steadyAddress = 0
 	}
-	if url := taken.url(); url != s.url { // or the old copy, which has settled among the others, would be garbage
-		s.url = url
-	}
-	s.address = taken.Peer.Address
 	s.steadyAddress = min(oneMore(s.steadyAddress), passes)
-	isNews := s.noteHeaders(taken.header(), passes) || s.status != int32(taken.Status)
-	s.status = int32(taken.Status)
-	s.maySignIn = taken.MaySignIn
-	s.body.note(taken, p, isNews)
-	s.shown = nil
+	isNews := s.noteHeaders(taken.header(), passes) || taken.Status != before.status
+
+	reply := passedReply{peer: taken.Peer, status: taken.Status, maySignIn: taken.MaySignIn}
+	if b := taken.body(); b.isWhole && len(b.bytes) <= longestPassingBody {
+		reply.body, reply.event = asText(b.bytes, before.body), asText(b.event, before.event)
+		reply.contentType, reply.mayHoldToken = b.contentType, b.mayHoldToken
+		s.large = nil
+	} else {
+		s.large = s.large.note(taken, p, isNews)
+	}
+	lastingReplies.note(&s.reply, &s.isReplyShared, reply)
+}
+
+// asText copies the bytes only if they are new.
+func asText(bytes []byte, before string) string {
+	if string(bytes) == before {
+		return before
+	}
+	return string(bytes)
 }
 
 // noteHeaders reports whether a header that had long been the same has changed, as at a deploy.
 func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool) {
 	const long = 30
-	isGone := func(h passedHeader) bool { return header[h.name.Value()] == nil }
+	isGone := func(h passedHeader) bool { return header[h.name] == nil }
 	if len(header) != len(s.headers) || slices.ContainsFunc(s.headers, isGone) {
-		s.renameHeaders(headerNames(header))
+		s.renameHeaders(header)
 	}
 	for i := range s.headers {
 		h := &s.headers[i]
-		if !h.value.note(joined(header[h.name.Value()])) {
+		if !lastingHeaders.note(&h.headerLines, &h.isShared, headerLines{h.name, joined(header[h.name])}) {
 			isNews = isNews || h.steady >= long
 			h.steady = 0
 		}
@@ -75,24 +105,24 @@ func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool)
 }
 
 // renameHeaders keeps what is known of the headers that are still there.
-func (s *passedStep) renameHeaders(names []string) {
-	before := s.headers
+func (s *passedStep) renameHeaders(header http.Header) {
+	before, names := s.headers, headerNames(header)
 	s.headers = make([]passedHeader, len(names))
 	for i, name := range names {
-		at, found := slices.BinarySearchFunc(before, name, func(h passedHeader, name string) int { return strings.Compare(h.name.Value(), name) })
+		at, found := slices.BinarySearchFunc(before, name, func(h passedHeader, name string) int { return strings.Compare(h.name, name) })
 		if found {
 			s.headers[i] = before[at]
 		} else {
-			s.headers[i].name = unique.Make(name)
+			s.headers[i].headerLines = &headerLines{name: name}
 		}
 	}
 }
 
 // bytes is about how much memory the step holds, if it shares nothing.
 func (s *passedStep) bytes() int {
-	total := len(s.url) + len(s.certificate.text) + s.body.bytes() + 8*perString
+	total := len(s.url) + len(s.reply.peer.Certificate) + len(s.reply.body) + len(s.reply.event) + s.large.bytes() + 8*perString
 	for _, h := range s.headers {
-		total += len(h.name.Value()) + len(h.value.text) + 2*perString
+		total += len(h.name) + len(h.value) + 2*perString
 	}
 	return total
 }
@@ -100,16 +130,25 @@ func (s *passedStep) bytes() int {
 func (s *passedStep) show(known redact.Secrets, at time.Time, passes int32) *Passing {
 	header := http.Header{}
 	for _, h := range s.headers {
-		header[h.name.Value()] = strings.Split(h.value.text, "\n")
+		header[h.name] = strings.Split(h.value, "\n")
 	}
-	c := newCensor(known, header, s.body.asItCame())
-	c.isOfLogin = s.maySignIn
+	r := s.reply
+	small := body{
+		bytes: []byte(r.body), size: len(r.body), isWhole: true,
+		contentType: r.contentType, event: []byte(r.event), mayHoldToken: r.mayHoldToken,
+	}
+	c := newCensor(known, header, small)
+	c.isOfLogin = r.maySignIn
 	p := &Passing{At: at, Passes: int(passes), Steady: map[string]int{}, SteadyAddress: int(s.steadyAddress)}
-	p.Answer = c.head(int(s.status), s.url, s.address, s.certificate.text)
+	p.Answer = c.head(r.status, s.url, r.peer)
 	p.Headers = c.headers(header)
 	for _, h := range s.headers {
-		p.Steady[c.headerName(h.name.Value())] = int(h.steady)
+		p.Steady[c.headerName(h.name)] = int(h.steady)
 	}
-	s.body.addTo(p, c)
+	if s.large != nil {
+		s.large.addTo(p)
+	} else {
+		c.summarize(small, longestPassingBody).addTo(&p.Answer)
+	}
 	return p
 }

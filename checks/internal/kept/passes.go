@@ -102,7 +102,7 @@ func (l *LastPass) End() {
 func (l *LastPass) Of(step int, ofJourney redact.Secrets) *Passing {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if step >= len(l.steps) || !l.steps[step].isSet() {
+	if step >= len(l.steps) || l.steps[step].reply == nil {
 		return nil
 	}
 	s := &l.steps[step]
