@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Answers have transactions of their own, after the runs', so that they can neither spoil nor hold up another write.
-	answerSpell = flushEvery / 4
+	// Answers have transactions of their own, between the runs'. One ends early for an urgent write, such as an incident.
+	answerSpell = flushEvery * 3 / 5
 	answerRest  = 10 * time.Second
 	// diskReserve is the free space that answers leave for runs and incidents: twice the largest write-ahead log.
 	diskReserve = 32 << 20

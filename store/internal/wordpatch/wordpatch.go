@@ -33,12 +33,13 @@ func words(text string) iter.Seq2[int, string] {
 
 // Shape is a text's separators without its words.
 func Shape(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(separators, r) {
-			return r
+	var shape strings.Builder
+	for _, word := range words(text) {
+		if word != "" && strings.IndexByte(separators, word[len(word)-1]) >= 0 {
+			shape.WriteByte(word[len(word)-1])
 		}
-		return -1
-	}, text)
+	}
+	return shape.String()
 }
 
 // Between returns the patch that turns base into text. ok is false if no patch can.
