@@ -73,7 +73,7 @@ func freeSpace(folder string) int64 {
 	if err := syscall.Statfs(folder, &disk); err != nil || disk.Blocks == 0 {
 		return diskReserve
 	}
-	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:gosec,unconvert // the types differ from system to system
+	return int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // the types differ from system to system
 }
 
 // runsStored takes the answers of a batch, whose first run has been given that id.
