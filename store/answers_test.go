@@ -130,7 +130,8 @@ func TestOnlyTheStepsThatDidNotPassKeepTheirAnswers(t *testing.T) {
 		step := checks.StepResult{Answer: &checks.Answer{}}
 		shared := []checks.StepResult{{Answer: step.Answer, Duration: time.Second}, step}
 		run := alerting.Run{Result: checks.Result{
-			Outcome: outcome, Steps: shared, Cleanup: []checks.CleanupResult{{StepResult: step}, {StepResult: step, Failure: &checks.Failure{}}},
+			Outcome: outcome, Steps: shared,
+			Cleanup: []checks.CleanupResult{{StepResult: step}, {StepResult: step, Failure: &checks.Failure{}}},
 		}}
 		var got []stepPlace
 		for _, a := range takeAnswers(&run) {
@@ -263,6 +264,17 @@ func TestAnswersWaitWithinBoundsForAStuckDiskAndFindTheirRunsAgain(t *testing.T)
 	}
 }
 
+func TestARunThatCanBeReadHasItsAnswerWhileTheWriterWorks(t *testing.T) {
+	r := &answerRig{Store: open(t, tempPath(t)), t: t, began: time.Now().UTC().Truncate(time.Second)}
+	for range 30 {
+		id := r.fail("buy", noise(2000))
+		await(t, r.journal())
+		if !r.has(id) || !r.has(max(1, id-1)) {
+			t.Fatalf("run %d or the one before it has no answer", id)
+		}
+	}
+}
+
 // BenchmarkAnswersOfManyFailingJourneys stores an 8 kB answer that is like no other, with the budget spent.
 func BenchmarkAnswersOfManyFailingJourneys(b *testing.B) {
 	s, err := openIdle(b.Context(), Options{Path: b.TempDir() + "/probe.db"}, migrations())
@@ -273,7 +285,8 @@ func BenchmarkAnswersOfManyFailingJourneys(b *testing.B) {
 	r := &answerRig{Store: s, began: time.Now().Add(-time.Hour)}
 	add := func() {
 		if id := r.fail(fmt.Sprint("j", len(r.added)%2000), noise(8000)); id%200 == 0 {
-			if err := errors.Join(s.flush(b.Context(), false), s.answers.work(b.Context(), s.writer, func() bool { return true })); err != nil {
+			err := errors.Join(s.flush(b.Context(), false), s.answers.work(b.Context(), s.writer, func() bool { return true }))
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -54,7 +54,8 @@ func NewAdmin(options AdminOptions) http.Handler {
 	routes := router.New(authenticator, dashboard.FailurePage, orDiscard(options.Logger))
 
 	jsonAPI := &api.API{
-		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn, MarkDeploy: options.MarkDeploy,
+		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn,
+		MarkDeploy: options.MarkDeploy,
 	}
 	jsonAPI.AddRoutes(routes)
 	pages := &dashboard.Dashboard{

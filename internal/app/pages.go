@@ -38,7 +38,7 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		Monitor:         m.View,
 		Actions:         m.Actions,
 		CheckIn:         m.CheckIn,
-		PublishIncident: m.Actions.PublishIncident,
+		PublishIncident: m.PublishIncident,
 		History:         m.store,
 		Metrics:         m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
 		Logger:          m.logger,

@@ -89,7 +89,7 @@ func (a *Actions) MarkDeploy(ctx context.Context, service, version, by string) (
 	marker, stored := a.options.Deploys.mark(alerting.Deploy{Service: service, Version: version, By: by})
 	a.options.Logger.Info("deploy marked", "service", service, "version", version, "by", by)
 	if !reachesDisk(ctx, stored) {
-		return marker, refusal.Unavailable("the marker counts for now, but probe cannot store it, so a restart would lose it; send it again")
+		return marker, refusal.Unavailable("the marker counts for now, but cannot be stored, so a restart would lose it; send it again")
 	}
 	return marker, nil
 }

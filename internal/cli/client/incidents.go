@@ -37,11 +37,12 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer) erro
 	bulletins, err := call[apijson.BulletinList](ctx, c, http.MethodGet, "/bulletins?limit=20", nil)
 	rows := apijson.Each(detected.Incidents, func(i apijson.Incident) []string {
 		state := out.Paint(terminal.StyleOf(i.Severity), string(i.Severity))
-		if i.ResolvedAt != nil {
+		switch {
+		case i.ResolvedAt != nil:
 			state = "resolved"
-		} else if i.HeldUntil != nil {
+		case i.HeldUntil != nil:
 			state = "watching"
-		} else if i.Withheld != "" {
+		case i.Withheld != "":
 			state += ", not published"
 		}
 		return []string{i.ID, state, notify.Clock(i.Since), i.Title}

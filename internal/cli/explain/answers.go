@@ -28,7 +28,8 @@ func answerChapters(runs []apijson.Run, inFull bool) []chapter {
 			if step.Curl != "" {
 				lines = append(lines, "To repeat it: "+step.Curl)
 			}
-			title := fmt.Sprintf("What came back for %s, %s (run %d, %s)", run.Journey, humanize.Step(step.Name), run.ID, notify.Clock(run.StartedAt))
+			when := fmt.Sprintf("run %d, %s", run.ID, notify.Clock(run.StartedAt))
+			title := fmt.Sprintf("What came back for %s, %s (%s)", run.Journey, humanize.Step(step.Name), when)
 			all = append(all, chapter{title, lines})
 		}
 	}

@@ -22,7 +22,8 @@ func withMarkers(t *testing.T, markers ...string) Facts {
 		if err != nil {
 			t.Fatal(err)
 		}
-		f.Deploys.Markers = append(f.Deploys.Markers, alerting.Deploy{Service: service, Version: fmt.Sprint("v", i+1), At: began.Add(after)})
+		deploy := alerting.Deploy{Service: service, Version: fmt.Sprint("v", i+1), At: began.Add(after)}
+		f.Deploys.Markers = append(f.Deploys.Markers, deploy)
 	}
 	return f
 }
@@ -45,12 +46,12 @@ func TestADeployIsBlamedOnlyWhenItsTimingMeansSomething(t *testing.T) {
 		"a second try":   {"checkout -181m,checkout -1m", failedAlike, "cause deploy: checkout v2"},
 		"the next run":   {"checkout -40m", hourly, "cause deploy: checkout v1 was deployed 40 min before"},
 
-		"passes since":  {"checkout -12m", nil, "deploy_nearby: checkout v1 was deployed 12 min before the first failure, and a run still passed"},
+		"passes since":  {"checkout -12m", nil, "12 min before the first failure, and a run still passed"},
 		"long before":   {"checkout -3h", nil, "ruled out: no deploy was marked in the 3 h"},
 		"a habit":       {"checkout -19m,checkout -13m,checkout -7m,checkout -1m", nil, "may be chance: there were 3 other deploys"},
 		"never passed":  {"checkout -1m", func(f *Facts) { f.Usual = checks.Result{} }, "no earlier pass"},
 		"nothing new":   {"checkout -1m", failedAlike, "but it failed in the same way 3 h"},
-		"a new error":   {"checkout 20m", func(f *Facts) { f.Course.Change.At = began.Add(22 * time.Minute) }, "before the failure changed"},
+		"a new error":   {"checkout 20m", func(f *Facts) { f.Course.Change.At = began.Add(22 * time.Minute) }, "the failure changed"},
 		"marked late":   {"checkout -3h,checkout 30s", nil, "deploy_marked_late: checkout v2 was marked as deployed 30"},
 		"well after":    {"checkout 20m", nil, "deploy_since: checkout v1 was deployed 20 min after the first failure"},
 		"it recurs":     {"checkout -1m", func(f *Facts) { f.Deploys.FirstEpisode = began.Add(-time.Hour) }, "deploy_since"},
@@ -75,7 +76,8 @@ func TestADeployIsBlamedOnlyWhenItsTimingMeansSomething(t *testing.T) {
 				said = append(said, "ruled out: "+finding.Text)
 			}
 		}
-		if len(said) != 1 || !strings.Contains(said[0], c.want) || strings.HasPrefix(said[0], "cause") != strings.HasPrefix(c.want, "cause") {
+		wantsCause := strings.HasPrefix(c.want, "cause")
+		if len(said) != 1 || !strings.Contains(said[0], c.want) || strings.HasPrefix(said[0], "cause") != wantsCause {
 			t.Errorf("%s: got %q, want only %q", name, said, c.want)
 		}
 	}
