@@ -138,7 +138,7 @@ func (s *stage) breakShop(ctx context.Context) error {
 				doneAt = cmp.Or(doneAt, time.Now())
 			}
 		}
-		return !doneAt.IsZero() && time.Since(doneAt) > settle
+		return !doneAt.IsZero() && time.Since(doneAt) > settle && !s.needsMoreRuns()
 	})
 	if err != nil {
 		return err
@@ -153,6 +153,12 @@ func (s *stage) breakShop(ctx context.Context) error {
 	s.say("The fault stays for another 15 s, for a look at the two pages.")
 	until := time.Now().Add(15 * time.Second)
 	return s.await(ctx, "the end of the outage", func() bool { return time.Now().After(until) })
+}
+
+// needsMoreRuns allows for a canary. Chance decides how soon probe has met it often enough to blame it.
+func (s *stage) needsMoreRuns() bool {
+	cause, _ := s.evidence.LikelyCause()
+	return s.Scenario.conditions.Canary && cause.Code != s.Scenario.cause
 }
 
 func (s *stage) allHealthy() bool {

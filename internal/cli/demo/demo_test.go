@@ -38,6 +38,9 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 		"wrong-price":         {nil, []string{"wrong_answer", "every_pod"}, []string{"threads_exhausted"}},
 		"expired-certificate": {[]string{"tls", "in_front"}, nil, []string{"threads_exhausted"}},
 		"ignored-dry-run":     {[]string{"dry_run_ignored"}, nil, nil},
+		"canary":              {[]string{"failures_share", "in_front"}, nil, []string{"threads_exhausted"}},
+		"database-down":       {[]string{"server_says"}, []string{"every_pod"}, []string{"threads_exhausted"}},
+		"bot-challenge":       {[]string{"probe_blocked", "in_front"}, nil, []string{"threads_exhausted"}},
 	}
 	for _, scenario := range Scenarios {
 		t.Run(scenario.Name, func(t *testing.T) {

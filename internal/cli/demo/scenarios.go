@@ -37,4 +37,13 @@ var Scenarios = []Scenario{
 	{"wrong-price", "Checkout starts to give a total of 0, with status 200.", shop.Conditions{WrongPrice: true}, ""},
 	{"expired-certificate", "The ingress's certificate expires.", shop.Conditions{CertificateExpired: true}, "tls"},
 	{"ignored-dry-run", "A deploy makes checkout ignore the dry-run header.", shop.Conditions{IgnoresDryRun: true}, "dry_run_ignored"},
+	{
+		"canary", "A broken canary of version 1.6 starts to take half of the checkouts. It is not in probe's list of pods.",
+		shop.Conditions{Canary: true}, "failures_share",
+	},
+	{"database-down", "The database stops. Checkout says so in its answers, and stays ready.", shop.Conditions{DatabaseDown: true}, "server_says"},
+	{
+		"bot-challenge", "A new firewall rule takes probe for a bot. Customers still check out.",
+		shop.Conditions{ChallengesBots: true}, "probe_blocked",
+	},
 }

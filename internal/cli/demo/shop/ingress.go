@@ -3,6 +3,7 @@ package shop
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -12,7 +13,12 @@ import (
 func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 	upstream := s.pricingURL
 	if r.URL.Path != "/price" {
-		if s.conditions.Load().IngressBroken {
+		c := s.conditions.Load()
+		if c.ChallengesBots && isFromProbe(r) {
+			challenge(w)
+			return
+		}
+		if c.IngressBroken {
 			http.Error(w, "Bad Gateway", http.StatusBadGateway)
 			return
 		}
@@ -27,6 +33,9 @@ func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		upstream = ready[rand.IntN(len(ready))].URL
+		if c.Canary && rand.IntN(2) == 0 {
+			upstream = s.canaryURL
+		}
 	}
 	a, err := s.call(r.Context(), Deadline, r.Method, upstream+r.URL.RequestURI(), r.Header, r.Body)
 	switch {
@@ -40,4 +49,12 @@ func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(a.status)
 		_, _ = w.Write(a.body)
 	}
+}
+
+// challenge asks for a browser, with the header that Cloudflare uses.
+func challenge(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html")
+	w.Header().Set("Cf-Mitigated", "challenge")
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = io.WriteString(w, "<!DOCTYPE html><title>Just a moment...</title><p>Enable JavaScript and cookies to continue")
 }

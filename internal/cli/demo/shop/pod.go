@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -96,11 +95,17 @@ func (p *Pod) serveCustomer(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		return
 	}
-	switch c := p.shop.conditions.Load(); {
+	c := p.shop.conditions.Load()
+	if c.Canary {
+		w.Header().Set("X-Version", p.Version) // the rollout turns this on, to compare the releases
+	}
+	switch {
 	case r.Method != http.MethodPost || r.URL.Path != "/checkout":
 		http.NotFound(w, r)
 	case slices.Contains(c.Broken, p.Name) || slices.Contains(c.Broken, p.Version):
 		writeJSON(w, http.StatusInternalServerError, `{"error":"internal error"}`)
+	case c.DatabaseDown:
+		writeJSON(w, http.StatusInternalServerError, `{"error":{"message":"connect ECONNREFUSED 10.0.3.17:5432"}}`)
 	case !p.readCart() || !p.quote(c.Fixed):
 		writeJSON(w, http.StatusServiceUnavailable, `{"error":"pricing is unavailable"}`)
 	default:
@@ -156,7 +161,7 @@ func (p *Pod) order(w http.ResponseWriter, r *http.Request, c *Conditions) {
 	case r.Header.Get("X-Dry-Run") == "true" && !c.IgnoresDryRun:
 		s.dryRuns.Add(1)
 		writeJSON(w, http.StatusOK, `{"dry_run":true,"total":%v}`, total)
-	case strings.HasPrefix(r.UserAgent(), "probe/"):
+	case isFromProbe(r):
 		writeJSON(w, http.StatusCreated, `{"order":%d,"total":%v}`, s.probeOrders.Add(1), total)
 	default:
 		writeJSON(w, http.StatusCreated, `{"order":%d,"total":%v}`, s.customerOrders.Add(1), total)

@@ -36,8 +36,12 @@ type Conditions struct {
 	Fixed bool
 	// Broken names the pods, or versions, that answer 500.
 	Broken []string
+	// Canary sends half of the checkouts to a broken release, which is none of the Pods.
+	Canary bool
+	// ChallengesBots puts a firewall before checkout, which lets only customers through.
+	ChallengesBots bool
 
-	DatastoreStuck, IngressBroken, WrongPrice, CertificateExpired, IgnoresDryRun bool
+	DatastoreStuck, DatabaseDown, IngressBroken, WrongPrice, CertificateExpired, IgnoresDryRun bool
 }
 
 // Shop is a running shop.
@@ -48,9 +52,9 @@ type Shop struct {
 	CA   string
 	Pods []*Pod
 
-	pricingURL string
-	conditions atomic.Pointer[Conditions]
-	client     *http.Client
+	pricingURL, canaryURL string
+	conditions            atomic.Pointer[Conditions]
+	client                *http.Client
 
 	// Orders placed by customers and by probe, and dry runs answered.
 	customerOrders, probeOrders, dryRuns atomic.Int64
@@ -70,6 +74,7 @@ func Start(ctx context.Context) (*Shop, error) {
 	s.Set(Conditions{})
 	s.pricingURL = s.serve(s.pricing, nil)
 	s.PricingReadiness = s.serve(func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, true) }, nil) + readinessPath
+	s.canaryURL = s.serve(canary, nil)
 	for i := range 3 {
 		s.Pods = append(s.Pods, s.newPod(i))
 	}
@@ -137,6 +142,14 @@ func (s *Shop) pricing(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusOK, `{"sku":"A1","price":19.99}`)
 	}
 }
+
+// canary is a release that fails every checkout.
+func canary(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("X-Version", "1.6")
+	writeJSON(w, http.StatusInternalServerError, `{"error":"internal error"}`)
+}
+
+func isFromProbe(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "probe/") }
 
 // sendCustomers does not wait for answers, because real customers do not wait for each other.
 func (s *Shop) sendCustomers() {
