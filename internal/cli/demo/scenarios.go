@@ -41,7 +41,10 @@ var Scenarios = []Scenario{
 		"canary", "A broken canary of version 1.6 starts to take half of the checkouts. It is not in probe's list of pods.",
 		shop.Conditions{Canary: true}, "failures_share",
 	},
-	{"database-down", "The database stops. Checkout says so in its answers, and stays ready.", shop.Conditions{DatabaseDown: true}, "server_says"},
+	{
+		"database-down", "The database stops. Checkout says so in its answers, and stays ready.",
+		shop.Conditions{DatabaseDown: true}, "server_says",
+	},
 	{
 		"bot-challenge", "A new firewall rule takes probe for a bot. Customers still check out.",
 		shop.Conditions{ChallengesBots: true}, "probe_blocked",

@@ -94,7 +94,8 @@ journeys:
 				r := v.express(http.StatusInternalServerError, expressErrorPage)
 				return v.viaCloudflare(r.with("X-App", "shop-api/2.4.1 (node 20.11.0)", "X-Request-Id", v.uuid()))
 			}
-			return v.viaCloudflare(v.express(http.StatusOK, product).with("X-App", "shop-api/2.4.0 (node 20.11.0)", "X-Request-Id", v.uuid()))
+			r := v.express(http.StatusOK, product)
+			return v.viaCloudflare(r.with("X-App", "shop-api/2.4.0 (node 20.11.0)", "X-Request-Id", v.uuid()))
 		},
 	},
 	{
@@ -215,7 +216,8 @@ journeys:
 			ray := v.hex(16)
 			page := `<!DOCTYPE html><html lang="en-US"><head><title>Just a moment...</title>` +
 				`<meta name="robots" content="noindex,nofollow"><meta http-equiv="refresh" content="360"></head><body>` +
-				`<div class="main-wrapper" role="main"><noscript><span id="challenge-error-text">Enable JavaScript and cookies to continue` +
+				`<div class="main-wrapper" role="main"><noscript><span id="challenge-error-text">` +
+				`Enable JavaScript and cookies to continue` +
 				`</span></noscript></div><script>(function(){window._cf_chl_opt={cType:'managed',cRay:'` + ray + `',md:'` + v.base64(900) +
 				`'};}());</script></body></html>`
 			return v.answer(http.StatusForbidden, htmlType, page).with("Server", "cloudflare", "CF-Ray", ray+"-FRA",
