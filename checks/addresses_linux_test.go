@@ -180,7 +180,8 @@ func TestLastPassAmongAddressesSaysThatTheAddressWasNotSteady(t *testing.T) {
 		j := compile(t, Spec{EachAddress: true, Steps: []Step{{URL: "http://shop.test/"}}})
 		wantTurns(t, j, RunOptions{}, "127.0.0.2", "127.0.0.3")
 		failed := mustRun(t, j, RunOptions{}).Steps[0]
-		if p := failed.LastPass; failed.Answer.Address != "127.0.0.4:80" || p.Address != "127.0.0.3:80" || p.Passes != 2 || p.SteadyAddress != 1 {
+		p := failed.LastPass
+		if failed.Answer.Address != "127.0.0.4:80" || p.Address != "127.0.0.3:80" || p.Passes != 2 || p.SteadyAddress != 1 {
 			t.Errorf("the answer is %+v, and the last pass %+v", failed.Answer, p)
 		}
 		if !strings.Contains(failed.Curl, "--connect-to 'shop.test:80:127.0.0.4:80'") {

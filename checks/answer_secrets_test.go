@@ -106,7 +106,9 @@ func TestTokenThatNoStepCapturesIsHiddenWhereverItIsNamed(t *testing.T) {
 }
 
 func TestAnswerToALoginShowsNoTokenWhateverItIsCalled(t *testing.T) {
-	for _, token := range []string{liveToken, "9f86d081884c7d659a2feaa0c55ad015", "0b9f1c52-7e3a-4d18-9c64-5a2e8f7b3d10", "QwErTyUiOpAsDfGhJkLz"} {
+	for _, token := range []string{
+		liveToken, "9f86d081884c7d659a2feaa0c55ad015", "0b9f1c52-7e3a-4d18-9c64-5a2e8f7b3d10", "QwErTyUiOpAsDfGhJkLz",
+	} {
 		for _, body := range []string{"%s", `{"id":"%s","user":"probe"}`, "<html><title>%s</title><p>%[1]s"} {
 			for _, step := range []Step{{Method: "POST", URL: "/a", ReadOnly: "signs in"}, {URL: "/v1/sign-in"}} {
 				wantNoPartOf(t, passThenFail(t, step, http.Header{"X-Next": {token}}, fmt.Sprintf(body, token)), token)
@@ -192,7 +194,7 @@ func TestSecretThatACutRunsThroughIsHidden(t *testing.T) {
 		}
 	}
 	for _, start := range []string{"said " + phrase[:20], `{"token":"` + liveToken[:9], "at postgres://shop:" + liveToken[:9]} {
-		shop := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		shop := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "1000")
 			_, _ = io.WriteString(w, start)
 		})

@@ -98,7 +98,8 @@ func TestEveryWayToFailKeepsWhatIsKnown(t *testing.T) {
 		"GraphQL":         {Step{Protocol: GraphQL{URL: shop.url("/graphql"), Query: "{ a }"}}, ClassExpect, 200, "no database", false},
 		"refused upgrade": {Step{Protocol: WebSocket{URL: "ws" + shop.url("/")[4:]}}, ClassStatus, 200, `{"orders":1}`, false},
 		"poll": {
-			Step{URL: shop.url("/"), Poll: &Poll{Until: "json.orders == 2", Every: 100 * time.Millisecond}}, ClassExpect, 200, `{"orders":1}`, false,
+			Step{URL: shop.url("/"), Poll: &Poll{Until: "json.orders == 2", Every: 100 * time.Millisecond}},
+			ClassExpect, 200, `{"orders":1}`, false,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -133,7 +134,8 @@ func TestAnswerNamesACertificateAlikeWhetherOrNotItWasRefused(t *testing.T) {
 	steps := []Step{{URL: shop.url("/")}}
 	refused := failedAnswer(t, runSteps(t, steps...), ClassTLS)
 	accepted := failedAnswer(t, mustRun(t, compile(t, Spec{Steps: steps, InsecureTLS: true}), RunOptions{}), ClassStatus)
-	if !strings.HasPrefix(refused.Certificate, "example.com (from ") || refused.Certificate != accepted.Certificate || refused.Address == "" {
+	isNamed := strings.HasPrefix(refused.Certificate, "example.com (from ")
+	if !isNamed || refused.Certificate != accepted.Certificate || refused.Address == "" {
 		t.Errorf("refused: %+v\naccepted: %+v", refused, accepted)
 	}
 }
@@ -231,7 +233,8 @@ func TestGRPCStepKeepsItsStatusWithDetailsAndItsMetadata(t *testing.T) {
 	shop := grpctest.Start(t, "v1", grpc.UnaryInterceptor(
 		func(ctx context.Context, _ any, _ *grpc.UnaryServerInfo, _ grpc.UnaryHandler) (any, error) {
 			_ = grpc.SetTrailer(ctx, metadata.Pairs("x-served-by", "pod-2"))
-			failure, _ := status.New(codes.Unavailable, "no way in with pä ss%word").WithDetails(&errdetails.ErrorInfo{Reason: "POOL_EMPTY"})
+			detail := &errdetails.ErrorInfo{Reason: "POOL_EMPTY"}
+			failure, _ := status.New(codes.Unavailable, "no way in with pä ss%word").WithDetails(detail)
 			return nil, failure.Err()
 		}))
 	health := Step{Protocol: GRPC{Address: Text(shop.Address), Plaintext: true}, Headers: []Field{{"X-Who", Insert("WHO", "pä ss%word")}}}

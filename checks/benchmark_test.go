@@ -22,13 +22,14 @@ func BenchmarkRun(b *testing.B) {
 // BenchmarkRunWithChangingBody has bodies that differ in every run, whose last passing answer costs the most to keep.
 func BenchmarkRunWithChangingBody(b *testing.B) {
 	items := strings.Repeat(`{"sku":"A1","name":"A teapot","price":19.99},`, 2200)
+	paragraphs := strings.Repeat(`<p class="item">A teapot, 19.99</p>`, 2800)
 	for _, c := range []struct {
 		name, body string
 		expect     []Text
 	}{
 		{"small JSON", `{"id":"` + changingPart + `",` + price[1:], []Text{"json.price > 0"}},
 		{"100 kB of JSON", `{"id":"` + changingPart + `","items":[` + items + `{}],"price":1}`, []Text{"json.price > 0"}},
-		{"100 kB of HTML unread", "<html><title>" + changingPart + "</title>" + strings.Repeat(`<p class="item">A teapot, 19.99</p>`, 2800), nil},
+		{"100 kB of HTML unread", "<html><title>" + changingPart + "</title>" + paragraphs, nil},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			step := Step{URL: Text("http://" + serveCanned(b, c.body)), Expect: c.expect}

@@ -69,7 +69,9 @@ func (r *run) show(t *takenStep, shown *StepResult, isAtFault bool) {
 		shown.Curl = repeater.Curl(&r.Run, t.Request, shown.Redirects > 0 && !t.isRedirectRefused)
 	}
 	if p := r.lastPass.Of(t.step.Index, r.Journey.Secrets); p != nil {
-		shown.LastPass = &PassingAnswer{Answer: Answer(p.Answer), At: p.At, Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress}
+		shown.LastPass = &PassingAnswer{
+			Answer: Answer(p.Answer), At: p.At, Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress,
+		}
 	}
 }
 

@@ -21,7 +21,8 @@ type changingShop struct {
 func serveChanging(t *testing.T) *changingShop {
 	t.Helper()
 	s := &changingShop{}
-	s.set(200, "1", `{"price":5}`)
+	s.status.Store(200)
+	s.set("1", `{"price":5}`)
 	s.server = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		id := fmt.Sprintf("%05d", s.answers.Add(1))
 		w.Header().Set("X-Request-Id", id)
@@ -33,8 +34,7 @@ func serveChanging(t *testing.T) *changingShop {
 	return s
 }
 
-func (s *changingShop) set(status int32, version, body string) {
-	s.status.Store(status)
+func (s *changingShop) set(version, body string) {
 	s.version.Store(&version)
 	s.body.Store(&body)
 }
@@ -65,16 +65,17 @@ func TestLastPassCountsExactlyHowLongEachHeaderHasBeenTheSame(t *testing.T) {
 		t.Fatalf("a journey that never passed has %+v", p)
 	}
 	passTimes(t, j, RunOptions{}, 4)
-	shop.set(200, "", "{}")
+	shop.set("", "{}")
 	passTimes(t, j, RunOptions{}, 1)
-	shop.set(200, "1", `{"price":6}`)
+	shop.set("1", `{"price":6}`)
 	last := passTimes(t, j, RunOptions{}, 2)
 	for range 2 {
 		p := shop.lastPassAtFailure(t, j, RunOptions{})
 		if !p.At.Equal(last.StartedAt) || p.Status != 200 || p.Body != `{"price":6}` || p.Headers["x-request-id"] != "00008" {
 			t.Errorf("the last pass is %+v", p)
 		}
-		if p.Passes != 7 || p.SteadyAddress != 7 || p.Steady["content-type"] != 7 || p.Steady["x-version"] != 2 || p.Steady["x-request-id"] != 1 {
+		areHeadersRight := p.Steady["content-type"] == 7 && p.Steady["x-version"] == 2 && p.Steady["x-request-id"] == 1
+		if p.Passes != 7 || p.SteadyAddress != 7 || !areHeadersRight {
 			t.Errorf("of %d passes, the address was the same in %d, and the headers in %v", p.Passes, p.SteadyAddress, p.Steady)
 		}
 	}
@@ -118,7 +119,7 @@ func TestRunsAtPodsLeaveTheLastPassAlone(t *testing.T) {
 
 func TestLastPassIsOneWholeAnswerUnderConcurrentRuns(t *testing.T) {
 	shop := serveChanging(t)
-	shop.set(200, "1", `{"id":"<id>"}`)
+	shop.set("1", `{"id":"<id>"}`)
 	j := compile(t, Spec{Steps: []Step{{URL: shop.url("/"), Expect: []Text{`int(json.id) % 3 != 0`}}}})
 	var runs sync.WaitGroup
 	for range 4 {
@@ -150,21 +151,22 @@ func TestLastPassOfALargeBodyFollowsItsShapeAndIsNeverDatedLater(t *testing.T) {
 			t.Errorf("the pass of %s with %d bytes has %v, want that of %s with %s", p.At, p.Size, p.Fields, from.StartedAt, field)
 		}
 	}
-	shop.set(200, "1", list("price", 8000))
+	shop.set("1", list("price", 8000))
 	first := passTimes(t, j, RunOptions{}, 1)
 	passTimes(t, j, RunOptions{}, 2)
 	want(first, "price")
 
-	shop.set(200, "1", list("cost", 4000))
+	shop.set("1", list("cost", 4000))
 	want(passTimes(t, j, RunOptions{}, 1), "cost")
 
 	passTimes(t, j, RunOptions{}, 30)
-	shop.set(200, "2", list("total", 4000))
+	shop.set("2", list("total", 4000))
 	want(passTimes(t, j, RunOptions{}, 1), "total")
 }
 
 func TestLastPassOfAJourneyIsBounded(t *testing.T) {
 	shop := serveChanging(t)
+	wordy := serve(t, reply(200, strings.Repeat("x", 2000)))
 	heavy := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		for i := range 20 {
 			w.Header().Set(fmt.Sprint("X-", i), strings.Repeat("v", 4000))
@@ -176,9 +178,9 @@ func TestLastPassOfAJourneyIsBounded(t *testing.T) {
 	}{
 		{[]Step{{URL: shop.url("/")}, {URL: heavy.url("/")}}, true},
 		{[]Step{{URL: heavy.url("/")}, {URL: shop.url("/")}}, true},
-		{append(slices.Repeat([]Step{{URL: serve(t, reply(200, strings.Repeat("x", 2000))).url("/")}}, 40), Step{URL: shop.url("/")}), false},
+		{append(slices.Repeat([]Step{{URL: wordy.url("/")}}, 40), Step{URL: shop.url("/")}), false},
 	} {
-		shop.set(200, "1", strings.Repeat("x", 2000))
+		shop.set("1", strings.Repeat("x", 2000))
 		j := compile(t, Spec{Steps: c.steps})
 		passTimes(t, j, RunOptions{}, 1)
 		if p := shop.lastPassAtFailure(t, j, RunOptions{}); (p != nil) != c.isKept {

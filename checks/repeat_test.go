@@ -175,7 +175,9 @@ func TestCurlTakesTheJourneysWayToTheServer(t *testing.T) {
 	roots, rootsFile := pemFile(t, "CERTIFICATE", shop.Certificate().Raw)
 	cert, certFile := pemFile(t, "CERTIFICATE", issueCertificate(t, "probe", nil, asItIs).Raw)
 	key, keyPath := keyFile(t)
-	variables := []string{"STEP_CA_FILE=" + rootsFile, "STEP_CERT_FILE=" + certFile, "STEP_KEY_FILE=" + keyPath, "STEP_PROXY_PASSWORD=pr0xy-pw"}
+	variables := []string{
+		"STEP_CA_FILE=" + rootsFile, "STEP_CERT_FILE=" + certFile, "STEP_KEY_FILE=" + keyPath, "STEP_PROXY_PASSWORD=pr0xy-pw",
+	}
 	repeat := func(spec Spec, options RunOptions) {
 		t.Helper()
 		spec.ClientCert, spec.ClientKey = cert, key
@@ -185,7 +187,8 @@ func TestCurlTakesTheJourneysWayToTheServer(t *testing.T) {
 		wantNoPartOf(t, r, "pr0xy-pw")
 		wantRepeated(t, shop, r, variables...)
 	}
-	repeat(Spec{Resolve: map[string]string{"shop.invalid": shop.address()}, ServerName: "example.com", RootCAs: roots, Proxy: NoProxy}, RunOptions{})
+	resolve := map[string]string{"shop.invalid": shop.address()}
+	repeat(Spec{Resolve: resolve, ServerName: "example.com", RootCAs: roots, Proxy: NoProxy}, RunOptions{})
 	repeat(Spec{InsecureTLS: true}, RunOptions{Pod: &Pod{Name: "a", Address: shop.address(), Steps: []string{"home"}}})
 	repeat(Spec{InsecureTLS: true, Proxy: "http://me:pr0xy-pw@" + proxy}, RunOptions{})
 	if ofProbe, ofCurl := <-tunnels, <-tunnels; ofProbe != ofCurl {

@@ -41,8 +41,8 @@ func (c *Compiler) CompileVars(vars []Field) {
 func (c *Compiler) isMadeOfSecret(value *expr.JSON) bool {
 	isSecretVar := func(v variable) bool { return v.isSecret || secret.Suggests(v.name) || v.holdsSecret }
 	return slices.ContainsFunc(value.Expressions(), func(e *expr.Expression) bool {
-		readsSecret := slices.ContainsFunc(c.Journey.vars, func(v variable) bool { return isSecretVar(v) && slices.Contains(e.Vars, v.name) })
-		return readsSecret || e.MakesCode || strings.Contains(e.Shown, "${")
+		isSecretInput := func(v variable) bool { return isSecretVar(v) && slices.Contains(e.Vars, v.name) }
+		return slices.ContainsFunc(c.Journey.vars, isSecretInput) || e.MakesCode || strings.Contains(e.Shown, "${")
 	})
 }
 
