@@ -47,7 +47,9 @@ func misbehave(slack *slacktest.Server, seed uint64) (lostReplies func() int) {
 func told(slack *slacktest.Server) (story []string, duplicates int) {
 	ids := map[string]string{} // by message
 	for _, m := range slack.Messages() {
-		_, id, _ := strings.Cut(m.Blocks, "incident ")
+		// The footer comes last. The evidence before it may name an earlier incident.
+		parts := strings.Split(m.Blocks, "incident ")
+		id := parts[len(parts)-1]
 		if m.ThreadTS != "" {
 			id = ids[m.ThreadTS]
 		}
