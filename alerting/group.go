@@ -289,7 +289,8 @@ func (e *Engine) admitLate(p *page, d Destination, now time.Time) {
 // isRecovering reports whether an incident may be over before a wait is.
 func (e *Engine) isRecovering(t *tracked) bool {
 	const passes = 2
-	return !slices.ContainsFunc(e.byName[t.Service].journeys, func(j *journeyState) bool { return j.isFailing() && j.failing.passes < passes })
+	stillFails := func(j *journeyState) bool { return j.isFailing() && j.failing.passes < passes }
+	return !slices.ContainsFunc(e.byName[t.Service].journeys, stillFails)
 }
 
 func keepWaiting(d Destination, incidents []*tracked) {

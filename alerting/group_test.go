@@ -102,8 +102,8 @@ func (r groupRig) hears(want ...string) []Notification {
 }
 
 // failingTogether has a page for a, which b and c share.
-func failingTogether(t *testing.T, options Options) groupRig {
-	r := newGroupRig(t, options, "a", "b", "c")
+func failingTogether(t *testing.T) groupRig {
+	r := newGroupRig(t, Options{}, "a", "b", "c")
 	r.rounds(3, all(badGateway, "a", "b", "c"))
 	r.hears("pager opened a +b +c")
 	return r
@@ -208,19 +208,26 @@ func TestWhatCountsAsOneCause(t *testing.T) {
 			"the token server https://login answered 503 Service Unavailable",
 		},
 		"a token server that hangs": {
-			token("one", "gave no token within the journey's timeout of 5s"), token("two", "failed: no answer within the journey's timeout of 3s"),
+			token("one", "gave no token within the journey's timeout of 5s"),
+			token("two", "failed: no answer within the journey's timeout of 3s"),
 			"the token server https://login gave no token in time",
 		},
-		"one error with two ids":      {saying("no db, request a81f"), saying("no db, request 77c0"), "status 500 Internal Server Error from https://shop"},
-		"one wrong answer":            {expect("shop", "total > 0: saw 0"), expect("shop", "total > 0: saw 0"), "total > 0: saw 0 at https://shop"},
+		"one error with two ids": {
+			saying("no db, request a81f"), saying("no db, request 77c0"), "status 500 Internal Server Error from https://shop",
+		},
+		"one wrong answer": {
+			expect("shop", "total > 0: saw 0"), expect("shop", "total > 0: saw 0"), "total > 0: saw 0 at https://shop",
+		},
 		"two errors with one status":  {a: saying("no db"), b: saying("out of stock")},
 		"two statuses at one address": {a: behindIngress(statusAt(503, "one")), b: behindIngress(statusAt(500, "two"))},
 		"two origins":                 {a: statusAt(502, "one"), b: statusAt(502, "two")},
 		"two expectations":            {a: expect("shop", "total > 0: saw 0"), b: expect("shop", "stock > 0: saw 0")},
 		"wrong answers of two hosts":  {a: expect("one", "up: saw false"), b: expect("two", "up: saw false")},
 		"a certificate that works":    {a: at("one", checks.ClassTimeout, "no answer"), b: at("two", checks.ClassTimeout, "no answer")},
-		"two reasons for no token":    {a: token("one", "answered 400 Bad Request: invalid_scope"), b: token("two", "answered 400 Bad Request: invalid_client")},
-		"templates":                   {a: at("shop", checks.ClassTemplate, "no value"), b: at("shop", checks.ClassTemplate, "no value")},
+		"two reasons for no token": {
+			a: token("one", "answered 400 Bad Request: invalid_scope"), b: token("two", "answered 400 Bad Request: invalid_client"),
+		},
+		"templates": {a: at("shop", checks.ClassTemplate, "no value"), b: at("shop", checks.ClassTemplate, "no value")},
 		"refused and timed out": {
 			a: at("shop", checks.ClassConnect, "cannot connect to shop:443: connection refused"),
 			b: at("shop", checks.ClassConnect, "cannot connect to shop:443 within 3s"),
@@ -254,7 +261,9 @@ func TestEveryRouteHasItsPeopleToldAndReminded(t *testing.T) {
 	}
 	r := newGroupRig(t, Options{
 		Destinations: []Destination{{Name: "all", Events: groupingEvents}, {Name: "team", Events: groupingEvents}},
-		Routes:       []Route{route("a", "all", "A", 0), route("b", "all", "B", time.Minute), route("c", "all", "C", 0), route("b", "team", "T", 0)},
+		Routes: []Route{
+			route("a", "all", "A", 0), route("b", "all", "B", time.Minute), route("c", "all", "C", 0), route("b", "team", "T", 0),
+		},
 	}, "a", "b", "c")
 	r.rounds(3, all(badGateway, "a", "b"))
 	r.hears("all opened a +b @A @B", "team opened b @T")
@@ -278,7 +287,7 @@ func TestWorseMemberLeadsOrEscalatesThePage(t *testing.T) {
 	r.rounds(3, all(badGateway, "a", "b"))
 	r.hears("pager opened b +a")
 
-	r = failingTogether(t, Options{})
+	r = failingTogether(t)
 	r.pods("b", Unready)
 	r.pods("c", Unready)
 	r.rounds(5, all(badGateway, "a", "b", "c"))
@@ -351,7 +360,7 @@ func TestMembersThatStillFailPageWhenTheirPageNoLongerStandsForThem(t *testing.T
 	} {
 		for _, restart := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", restart ", restart), func(t *testing.T) {
-				r := failingTogether(t, Options{})
+				r := failingTogether(t)
 				if restart {
 					r.restart()
 					for _, s := range r.options.Services {
@@ -373,7 +382,7 @@ func TestMembersThatStillFailPageWhenTheirPageNoLongerStandsForThem(t *testing.T
 }
 
 func TestFailuresThatTakeTurnsStayOnOnePage(t *testing.T) {
-	r := failingTogether(t, Options{})
+	r := failingTogether(t)
 	for range 20 {
 		r.rounds(1, map[string]fault{"a": badGateway, "b": notFound, "c": badGateway})
 		r.rounds(1, map[string]fault{"a": notFound, "b": badGateway, "c": notFound})
@@ -382,7 +391,7 @@ func TestFailuresThatTakeTurnsStayOnOnePage(t *testing.T) {
 }
 
 func TestPageOutlivesItsLeaderThroughARestart(t *testing.T) {
-	r := failingTogether(t, Options{})
+	r := failingTogether(t)
 	r.rounds(30, all(noFault, "a"))
 	r.restart()
 	r.hears()
@@ -395,7 +404,7 @@ func TestPageOutlivesItsLeaderThroughARestart(t *testing.T) {
 }
 
 func TestLeaderThatFailsAgainEndsItsPageTruthfullyAndPages(t *testing.T) {
-	r := failingTogether(t, Options{})
+	r := failingTogether(t)
 	r.rounds(25, all(noFault, "a"))
 	r.hears()
 	r.rounds(3, all(notFound, "a"))
@@ -406,7 +415,7 @@ func TestLeaderThatFailsAgainEndsItsPageTruthfullyAndPages(t *testing.T) {
 }
 
 func TestSharedOutageThatRecursPagesTwiceAndAgainWhenItLasts(t *testing.T) {
-	r := failingTogether(t, Options{})
+	r := failingTogether(t)
 	episode := func() {
 		r.rounds(30, all(noFault, "a", "b", "c"))
 		r.rounds(2, all(badGateway, "c"))

@@ -35,7 +35,8 @@ journeys:
 `, slacktest.Token, slacktest.Channel, grouped.APIURL(), single.WebhookURL())
 	services := []string{"billing", "cart", "search"}
 	for _, name := range services {
-		config += fmt.Sprintf("  - {name: %s, every: 1s, timeout: 1s, steps: [{url: %q, auth: {oauth2: {token_url: %q, client_id: probe}}}]}\n",
+		config += fmt.Sprintf(
+			"  - {name: %s, every: 1s, timeout: 1s, steps: [{url: %q, auth: {oauth2: {token_url: %q, client_id: probe}}}]}\n",
 			name, probetest.NewTarget(t).URL, login.URL)
 	}
 	p := probetest.New(t, config).Start()

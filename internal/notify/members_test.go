@@ -27,8 +27,14 @@ func TestSharedPageClaimsNoMoreThanIsSo(t *testing.T) {
 		headline, line string
 	}{
 		{open, nil, open.Title, ""},
-		{open, []alerting.Member{down, recovered}, "2 services began to fail together (" + shared + "): a, b; down: b", "Also on this page: b."},
-		{refused, []alerting.Member{withheld}, "It may be only probe: 2 services began to fail together (403): a, b", "are published: b."},
+		{
+			open, []alerting.Member{down, recovered},
+			"2 services began to fail together (" + shared + "): a, b; down: b", "Also on this page: b.",
+		},
+		{
+			refused, []alerting.Member{withheld},
+			"It may be only probe: 2 services began to fail together (403): a, b", "are published: b.",
+		},
 		{open, []alerting.Member{recovered}, open.Title, "Recovered: c."},
 		{resolved, []alerting.Member{recovered}, "Resolved: a has recovered; also recovered: c", "Recovered: c."},
 		{

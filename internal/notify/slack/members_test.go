@@ -27,7 +27,8 @@ func TestPageOfManyServicesKeepsToSlacksLimits(t *testing.T) {
 			ref += send(t, to, n)
 		}
 		for _, m := range s.Messages() {
-			if !strings.Contains(m.Blocks, "500 unconfirmed dry runs") || !strings.Contains(m.Blocks, "Also on this page") || len(m.Pings) > 0 {
+			saysAll := strings.Contains(m.Blocks, "500 unconfirmed dry runs") && strings.Contains(m.Blocks, "Also on this page")
+			if !saysAll || len(m.Pings) > 0 {
 				t.Errorf("%s: %+v", name, m)
 			}
 		}

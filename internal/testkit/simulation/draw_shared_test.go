@@ -25,6 +25,7 @@ func (d dice) drawSharedCause() {
 	}
 	if d.chance(35) {
 		status := oneOf(d, http.StatusBadRequest, http.StatusBadRequest, http.StatusInternalServerError, http.StatusUnauthorized)
-		d.refusals = append(d.refusals, refusal{span: span{o.from, o.from + d.between(20*second, 60*second)}, notifier: d.pagerID(), status: status})
+		during := span{o.from, o.from + d.between(20*second, 60*second)}
+		d.refusals = append(d.refusals, refusal{span: during, notifier: d.pagerID(), status: status})
 	}
 }
