@@ -34,15 +34,16 @@ func addressChanged(f Facts) []statement {
 	last := f.Bad[len(f.Bad)-1]
 	a := answerOf(last)
 	pass := passOf(last)
-	text := fmt.Sprintf("the name now leads to another address: %s (it was %s in the last %d passes)", a.Address, pass.Address, pass.SteadyAddress)
-	isStranger := a.Status/100 != 5 && (serverChange(a, pass) != "" || !difference.Alike(a.Title, pass.Title) || a.Status == http.StatusNotFound)
+	text := fmt.Sprintf("the name now leads to another address: %s (it was %s in the last %d passes)",
+		a.Address, pass.Address, pass.SteadyAddress)
+	isStranger := serverChange(a, pass) != "" || !difference.Alike(a.Title, pass.Title) || a.Status == http.StatusNotFound
 	said := statement{code: "address_changed", text: text, subject: subject(shared.Address, "", a.Address)}
 	switch {
 	case classOf(last) == checks.ClassConnect:
 		said.text += ", which takes no connection"
 	case classOf(last) == checks.ClassTLS:
 		said.text += ", where TLS fails"
-	case a.Status != 0 && isStranger && wordsOfServer(last) == "":
+	case a.Status != 0 && a.Status < http.StatusInternalServerError && isStranger && wordsOfServer(last) == "":
 		said.text += ", where something else answers"
 	default:
 		said.kind = description

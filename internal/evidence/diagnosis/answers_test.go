@@ -111,7 +111,7 @@ func wantEvidence(t *testing.T, f Facts, want string) {
 var (
 	loopback        = regexp.MustCompile(`http://127.0.0.1:\d+`)
 	readFromAnswers = strings.Fields(`server_says proxy_says stopped_at_proxy no_healthy_upstream proxy_error made_by_service redirected
-		fields_changed content_changed address_changed cached clock_off slow_in_front slow_first_byte slow_download server_timing
+		fields_changed content_changed address_changed cut_short cached clock_off slow_in_front slow_first_byte slow_download server_timing
 		tls dns connect auth`)
 )
 
@@ -143,15 +143,17 @@ func TestTheServersWordsAreACauseIfTheyGiveAReason(t *testing.T) {
 			serve(500, page("Acme", "<style>"+strings.Repeat("p{}", 3000)+"</style><h1>Hm</h1><p>Redis is out of memory.</p>"))),
 		"a notice with status 200": failsWith(says+"“This account has been suspended.”",
 			serve(200, page("Hosting", "<p>This account has been suspended.</p>"))),
-		"in a header":                 failsWith(says+"“ledger database is read-only”", serve(500, "", "X-Error-Message: ledger database is read-only")),
+		"in a header": failsWith(says+"“ledger database is read-only”",
+			serve(500, "", "X-Error-Message: ledger database is read-only")),
 		"a retired API":               failsWith(says+"“Sunset: Fri, 01 Jan 2027", serve(410, "", "Sunset: Fri, 01 Jan 2027 00:00:00 GMT")),
 		"another service":             failsWith(says+"“pricing is unavailable”", serve(503, `{"error":"pricing is unavailable"}`)),
 		"what a proxy behind it said": failsWith(says+"“tax: no healthy upstream”", serve(502, `{"error":"tax: no healthy upstream"}`)),
 		"a refused request":           failsWith(says+"“Bad currency”", serve(400, `{"message":"Bad currency"}`)),
 		"personal data": failsWith(says+"“card [number] of [e-mail] has expired”",
 			serve(500, `{"error":"card 4242 4242 4242 4242 of ann@example.com has expired"}`)),
-		"mixed failures":    failsWith(says+"“pool exhausted after 31 ms” (2 of 4 failures)", poolError(30), blank, poolError(31), blank),
-		"one stray":         failsWith(noCause+"|• the server says “pool exhausted after 30 ms” (1 of 4 failures)", blank, poolError(30), blank, blank),
+		"mixed failures": failsWith(says+"“pool exhausted after 31 ms” (2 of 4 failures)", poolError(30), blank, poolError(31), blank),
+		"one stray": failsWith(noCause+"|• the server says “pool exhausted after 30 ms” (1 of 4 failures)",
+			blank, poolError(30), blank, blank),
 		"the status again":  failsWith(noCause, serve(500, `{"error":"Internal Server Error","message":"Something went wrong"}`)),
 		"the journey again": failsWith(noCause, serve(503, `{"error":"The checkout service is unavailable"}`)),
 		"no reason":         failsWith(noCause, serve(500, `{"error":"Could not load the basket"}`)),
@@ -159,7 +161,8 @@ func TestTheServersWordsAreACauseIfTheyGiveAReason(t *testing.T) {
 		"advice":            failsWith(noCause, serve(500, page("Error", "<p>An error occurred, please check your connection.</p>"))),
 		"said in the last pass too": failsWith(noCause, serve(200, page("Cart", banner))).
 			after(serve(200, page("Cart", banner+"<p>Total</p>")), `body.contains("Total")`),
-		"a usual GraphQL error": failsWith(noCause, serve(200, `{"total":0,"errors":[{"message":"reviews database timed out after 51 ms"}]}`)).
+		"a usual GraphQL error": failsWith(noCause,
+			serve(200, `{"total":0,"errors":[{"message":"reviews database timed out after 51 ms"}]}`)).
 			after(serve(200, `{"total":5,"errors":[{"message":"reviews database timed out after 50 ms"}]}`), "json.total > 0"),
 	})
 }
@@ -175,7 +178,8 @@ func TestAChangeIsACauseIfItBearsOnTheFailure(t *testing.T) {
 	playAll(t, map[string]outage{
 		"renamed": failsWith(changed+"field total is gone, and totalCents is new; field id is gone",
 			serve(200, `{"totalCents":1140,"items":[{"sku":"A1"}]}`)),
-		"another type":  failsWith(changed+"field total is now a string (was a number)", serve(200, `{"id":7,"total":"11.40","items":[{"sku":"A1"}]}`)),
+		"another type": failsWith(changed+"field total is now a string (was a number)",
+			serve(200, `{"id":7,"total":"11.40","items":[{"sku":"A1"}]}`)),
 		"an empty list": failsWith(changed+"field items is now an empty list", serve(200, `{"id":7,"total":1,"items":[]}`)),
 		"a field that is not read": failsWith(noCause+"|• fields that the step does not read have changed: field id is gone",
 			serve(200, `{"total":0,"items":[{"sku":"A1"}]}`)),
@@ -184,18 +188,23 @@ func TestAChangeIsACauseIfItBearsOnTheFailure(t *testing.T) {
 		"the fields of a failure": failsWith(noCause, serve(200, `{"success":false,"total":null}`)),
 		"the page of an error":    failsWith(noCause, serve(500, page("Acme", "<p>Hello</p>"))),
 		"an error page with 200":  failsWith(noCause+"|• another kind of answer", serve(200, page("Oops", "<p>Something went wrong</p>"))),
-		"an empty body":           failsWith("Likely cause: the body is now empty (was 44 B)", serve(200, "")),
-		"a page for an API": failsWith("Likely cause: another kind of answer is served: the content type is now text/html (was application/json)",
+		"cut at one size": failsWith("Likely cause: the body always breaks off after 16 of its usual 44 bytes",
+			serve(200, free[:16], "Content-Length: 44"), serve(200, free[:16])),
+		"cut anywhere":  failsWith(noCause, serve(200, free[:16]), serve(200, free[:20])),
+		"an empty body": failsWith("Likely cause: the body is now empty (was 44 B)", serve(200, "")),
+		"a page for an API": failsWith("Likely cause: another kind of answer is served: the content type is now text/html (was",
 			serve(200, page("Acme", `<div id="root"></div>`))),
-		"a default site": failsWith("Likely cause: another page is served: its title is “Welcome to nginx!” (was “Cart at Acme”); the server",
+		"a default site": failsWith("Likely cause: another page is served: its title is “Welcome to nginx!” (was “Cart at Acme”); ",
 			serve(200, page("Welcome to nginx!", "<p>It works.</p>"), "Server: nginx")).after(cart, `body.contains("Total")`),
 		"the title of the day": failsWith(noCause+"|• another page is served", serve(200, page("Sale at Acme", "<p>Sum</p>"))).
 			after(cart, `body.contains("Total")`),
-		"another server's 404": failsWith("Likely cause: requests end at another server", serve(404, "", "Server: Caddy")).after(cart, "true"),
-		"a new version's 404":  failsWith(noCause, serve(404, "", "Server: gunicorn/23")).after(cart, "true"),
-		"to a login":           redirect("/login?user=ann", "Likely cause: requests are now redirected to /login (the last pass ended at /cart)"),
-		"to an error page":     redirect("/500.html", noCause+"|• requests are now redirected to /500.html"),
-		"in a loop":            redirect("/cart", "Likely cause: requests now go round in a loop of redirects"),
+		"another server's 404": failsWith("Likely cause: requests end at another server",
+			serve(404, "", "Server: Caddy")).after(cart, "true"),
+		"a new version's 404": failsWith(noCause, serve(404, "", "Server: gunicorn/23")).after(cart, "true"),
+		"to a login": redirect("/login?user=ann",
+			"Likely cause: requests are now redirected to /login (the last pass ended at /cart)"),
+		"to an error page": redirect("/500.html", noCause+"|• requests are now redirected to /500.html"),
+		"in a loop":        redirect("/cart", "Likely cause: requests now go round in a loop of redirects"),
 		"a stale copy": failsWith("Likely cause: a cache serves a stale copy, 2 h old",
 			serve(200, free, "Age: 7200", "Cache-Control: max-age=60", hourAgo)),
 		"a fresh copy":   failsWith(noCause, serve(200, free, "Age: 40", "Cache-Control: max-age=60", "X-Cache: HIT")),
@@ -211,25 +220,30 @@ func TestPassingThroughAProxyIsNotBeingMadeByIt(t *testing.T) {
 		upstream = "X-Envoy-Upstream-Service-Time: 3"
 	)
 	stock := func(status int, footer string) string {
-		return fmt.Sprintf("<html>\r\n<head><title>%d %s</title></head>\r\n<body>\r\n<center><h1>%[1]d %[2]s</h1></center>\r\n%s</body></html>",
+		return fmt.Sprintf("<html>\r\n<head><title>%d %s</title></head><body><center><h1>%[1]d %[2]s</h1></center>\r\n%s</body></html>",
 			status, http.StatusText(status), footer)
 	}
 	cloudflare := []string{"Server: cloudflare", "Cf-Ray: 8f1c-AMS"}
 	playAll(t, map[string]outage{
-		"nginx": failsWith(cause+"nginx made this 502 itself: it could not connect", serve(502, stock(502, "<hr><center>nginx/1.27.0</center>"))),
+		"nginx": failsWith(cause+"nginx made this 502 itself: it could not connect",
+			serve(502, stock(502, "<hr><center>nginx/1.27.0</center>"))),
 		"a timeout has no known cause": failsWith(noCause+"|• nginx made this 504 itself: it gave up waiting",
 			serve(504, stock(504, "<hr><center>nginx</center>"))),
-		"through nginx": failsWith(noCause+"|• the 500 was made behind the proxy", serve(500, "", "Server: nginx", "X-Powered-By: Express")),
-		"nobody's 502":  failsWith(noCause+"|• a 502 usually comes from a proxy", serve(502, "Bad Gateway", "Server: nginx")),
-		"Cloudflare":    failsWith(cause+"Cloudflare made this 526 itself: the origin's certificate", serve(526, "error code: 526", cloudflare...)),
-		"a Worker":      failsWith(cause+"Cloudflare made this 500 itself: a Worker threw", serve(500, "", "Cf-Error-Type: 1101")),
-		"a tunnel":      failsWith(cause+"Cloudflare made this 530 itself: its tunnel", serve(530, "error code: 1033", cloudflare...)),
+		"through nginx": failsWith(noCause+"|• the 500 was made behind the proxy",
+			serve(500, "", "Server: nginx", "X-Powered-By: Express")),
+		"nobody's 502": failsWith(noCause+"|• a 502 usually comes from a proxy", serve(502, "Bad Gateway", "Server: nginx")),
+		"Cloudflare": failsWith(cause+"Cloudflare made this 526 itself: the origin's certificate",
+			serve(526, "error code: 526", cloudflare...)),
+		"a Worker": failsWith(cause+"Cloudflare made this 500 itself: a Worker threw", serve(500, "", "Cf-Error-Type: 1101")),
+		"a tunnel": failsWith(cause+"Cloudflare made this 530 itself: its tunnel", serve(530, "error code: 1033", cloudflare...)),
 		"MySQL through Cloudflare": failsWith(says+"“Error 1040: Too many connections”",
 			serve(500, "Error 1040: Too many connections", cloudflare...)),
 		"CloudFront": failsWith(cause+"CloudFront made this 403 itself: a rule of its firewall",
-			serve(403, page("ERROR: The request could not be satisfied", "Request blocked.<pre>Generated by cloudfront (CloudFront)</pre>"))),
-		"through CloudFront":     failsWith(noCause, serve(500, "", "X-Cache: Error from cloudfront", "Server: gunicorn")),
-		"an ALB":                 failsWith(cause+"AWS's load balancer made this 503 itself: it has no healthy", serve(503, stock(503, ""), "Server: awselb/2.0")),
+			serve(403, page("ERROR: The request could not be satisfied",
+				"Request blocked.<pre>Generated by cloudfront (CloudFront)</pre>"))),
+		"through CloudFront": failsWith(noCause, serve(500, "", "X-Cache: Error from cloudfront", "Server: gunicorn")),
+		"an ALB": failsWith(cause+"AWS's load balancer made this 503 itself: it has no healthy",
+			serve(503, stock(503, ""), "Server: awselb/2.0")),
 		"a Lambda behind an ALB": failsWith(says+"“table is locked”", serve(503, `{"error":"table is locked"}`, "Server: awselb/2.0")),
 		"Akamai": failsWith(cause+"Akamai made this 403 itself: a rule of its firewall",
 			serve(403, page("Access Denied", "Reference&#32;&#35;18&#46;2d351ab8&#46;1798761600&#46;a4e16ab"))),
@@ -270,7 +284,8 @@ func TestOnlyAnAddressThatWasSteadyCanBeBlamed(t *testing.T) {
 		steady  int
 		want    string
 	}{
-		"moved":            {checks.ClassConnect, 0, "192.0.2.9:443", 40, "Likely cause: the name now leads to another address|• " + refused},
+		"moved": {checks.ClassConnect, 0, "192.0.2.9:443", 40,
+			"Likely cause: the name now leads to another address|• " + refused},
 		"rotates anyway":   {checks.ClassConnect, 0, "192.0.2.9:443", 6, "Likely cause: " + refused},
 		"the same":         {checks.ClassConnect, 0, "192.0.2.1:443", 40, "Likely cause: " + refused},
 		"another family":   {checks.ClassConnect, 0, "[2001:db8::1]:443", 40, "Likely cause: " + refused},
@@ -307,8 +322,9 @@ func TestWhereTheTimeWent(t *testing.T) {
 			want:  "Likely cause: by the server's own timing, db takes 2.8 s" + waits,
 		},
 		"in all of the service": {parts: []checks.ServerTiming{timing("app", 2950)}, want: noCause + waits},
-		"in a large body":       {firstByte: time.Millisecond, size: 3_000_000, want: "Likely cause: the body has grown to 3000 kB (was 20 kB)"},
-		"after the first byte":  {firstByte: time.Millisecond, size: 20_000, want: noCause + "|• step pay goes on for 3.0 s"},
+		"in a large body": {firstByte: time.Millisecond, size: 3_000_000,
+			want: "Likely cause: the body has grown to 3000 kB (was 20 kB)"},
+		"after the first byte": {firstByte: time.Millisecond, size: 20_000, want: noCause + "|• step pay goes on for 3.0 s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := checks.Answer{Status: 200, Size: c.size, Headers: map[string]string{c.header: c.value}}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
+	"github.com/probe/probe/internal/formats/outline"
 )
 
 // answerChanged sets the failing answers against the last passing one. What follows from the failure is no cause of it:
@@ -32,7 +33,7 @@ func answerChanged(f Facts) []statement {
 			return nil
 		case !failedOnContent(r):
 			return otherServer(r)
-		case answerOf(r).Fields != nil && passOf(r).Fields != nil:
+		case answerOf(r).Fields != nil && passOf(r).Fields != nil && classOf(r) != checks.ClassBody:
 			return fieldsChanged(r, changes)
 		}
 		return contentChanged(r, changes)
@@ -64,7 +65,8 @@ func (f Facts) redirected(r checks.Result) []statement {
 			return nil
 		}
 		if strings.HasPrefix(r.Failure.Message, "still redirected") {
-			return found("redirected", fmt.Sprintf("requests now go round in a loop of redirects: %s leads to %s", bareURL(a.URL), bareURL(location)))
+			return found("redirected", fmt.Sprintf("requests now go round in a loop of redirects: %s leads to %s",
+				bareURL(a.URL), bareURL(location)))
 		}
 		target = location
 	} else {
@@ -88,8 +90,9 @@ func (f Facts) redirected(r checks.Result) []statement {
 
 var (
 	errorPath   = regexp.MustCompile(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
-	failureFlag = regexp.MustCompile(`(?i)"(ok|success)": ?false|"(status|result)": ?"(error|fail)|"error": ?true|"__typename": ?"\w*Error"`)
-	identifier  = regexp.MustCompile(`[\w-]+`)
+	failureFlag = regexp.MustCompile(`(?i)"(ok|success)": ?false|"(status|result)": ?"(error|fail)|` +
+		`"error": ?true|"__typename": ?"\w*Error"`)
+	identifier = regexp.MustCompile(`[\w-]+`)
 )
 
 // fieldsChanged is a cause only for a field that the failed expectation reads.
@@ -101,14 +104,15 @@ func fieldsChanged(r checks.Result, changes []difference.Change) []statement {
 	read, _, _ := strings.Cut(r.Failure.Message, " is {") // what follows is a value, with names that the step does not read
 	read, _, _ = strings.Cut(read, " is [")
 	names := identifier.FindAllString(read, -1)
+	isUnread := func(name string) bool { return !slices.Contains(names, name) }
 	var bearing, others, added []string
 	for _, c := range changes {
-		isRead := !slices.ContainsFunc(identifier.FindAllString(c.Name, -1), func(name string) bool { return !slices.Contains(names, name) })
+		isRead := !slices.ContainsFunc(identifier.FindAllString(c.Name, -1), isUnread)
 		switch c.Kind {
 		case difference.FieldNew:
 			added = append(added, c.String())
 		case difference.FieldRenamed, difference.FieldGone, difference.FieldType, difference.ListEmpty:
-			if isRead && r.Failure.Class != checks.ClassBody {
+			if isRead {
 				bearing = append(bearing, c.String())
 			} else {
 				others = append(others, c.String())
@@ -149,7 +153,7 @@ func contentChanged(r checks.Result, changes []difference.Change) []statement {
 		}
 	case hasOtherTitle:
 		text = fmt.Sprintf("another page is served: its title is “%s” (was “%s”)", brief(a.Title, 80), brief(pass.Title, 80))
-	case hasOtherSize && a.Size > pass.Size:
+	case hasOtherSize && a.Size > pass.Size && classOf(r) == checks.ClassBody:
 		return found("content_changed", "the answer has grown: "+size.String())
 	case hasOtherSize:
 		return described("content_changed", size.String())
@@ -191,4 +195,20 @@ func otherServer(r checks.Result) []statement {
 		return found("content_changed", "requests end at another server, which does not have this path"+change)
 	}
 	return described("content_changed", "the error is not from the server that usually answers"+change)
+}
+
+// cutShort finds bodies that all break off at the same size. A crash or a lost connection would not be so exact.
+func cutShort(f Facts) []statement {
+	runs := f.mostly(func(r checks.Result) bool {
+		a := answerOf(r)
+		endsEarly := classOf(r) == checks.ClassConnection || classOf(r) == checks.ClassBody && a.Fields[outline.Root] == outline.PartlyRead
+		sameSize := a.Size == answerOf(f.Bad[len(f.Bad)-1]).Size
+		return endsEarly && sameSize && a.Size > 0 && passOf(r) != nil && a.Size < passOf(r).Size
+	})
+	if len(runs) < 2 {
+		return nil
+	}
+	last := runs[len(runs)-1]
+	return found("cut_short", fmt.Sprintf("the body always breaks off after %d of its usual %d bytes, as at a limit or a full buffer%s",
+		answerOf(last).Size, passOf(last).Size, f.howMany(runs)))
 }

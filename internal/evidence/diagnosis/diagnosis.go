@@ -45,7 +45,8 @@ func described(code, text string) []statement {
 var rules = []func(Facts) []statement{
 	turnedAway,
 	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding,
-	serverSays, whoMadeIt, answerChanged, addressChanged, cached, clockOff, phaseGrew, bodyGrew, serverTiming,
+	serverSays, whoMadeIt, answerChanged, addressChanged, cutShort, cached, clockOff,
+	phaseGrew, bodyGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,
 	deployBefore, deployAfter,

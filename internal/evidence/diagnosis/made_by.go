@@ -27,13 +27,14 @@ func whoMadeIt(f Facts) []statement {
 			if !passedThroughProxy(a) {
 				return nil
 			}
-			return found("made_by_service", fmt.Sprintf("the %d was made behind the proxy, which only passed it on (it has %s)", a.Status, mark))
+			const format = "the %d was made behind the proxy, which only passed it on (it has %s)"
+			return found("made_by_service", fmt.Sprintf(format, a.Status, mark))
 		}
 		switch {
 		case a.Status != http.StatusBadGateway && a.Status != http.StatusGatewayTimeout:
 		case a.Fields != nil || wordsOfServer(r) != "": // an application can give a gateway's status too
 		case a.Status == http.StatusBadGateway:
-			return found("proxy_error", "a 502 usually comes from a proxy, which could not connect to the service or got no valid answer from it")
+			return found("proxy_error", "a 502 usually comes from a proxy, and means that "+noValidAnswer)
 		case clustered == 0: // or else the deadline rule says more than this would
 			return found("proxy_error", "a 504 usually comes from a proxy, which gave up waiting for the service")
 		}

@@ -30,7 +30,7 @@ var causes = []string{
 	"proxy_says", "server_says", "server_timing",
 
 	// 6. The answer has changed in a way that explains the failure.
-	"redirected", "fields_changed", "content_changed", "cached", "clock_off",
+	"redirected", "fields_changed", "content_changed", "cut_short", "cached", "clock_off",
 
 	// 7. Something happened at the same time.
 	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy", "rhythm",

@@ -142,7 +142,8 @@ func bodyGrew(f Facts) []statement {
 		humanize.Step(usual.Name), humanize.Duration(now), humanize.Duration(rest(usual)))
 	switch {
 	case a.Size >= max(3*pass.Size, 50_000):
-		return found("slow_download", fmt.Sprintf("the body has grown to %s (was %s): %s", difference.Bytes(a.Size), difference.Bytes(pass.Size), text))
+		return found("slow_download", fmt.Sprintf("the body has grown to %s (was %s): %s",
+			difference.Bytes(a.Size), difference.Bytes(pass.Size), text))
 	case pass.Headers["content-encoding"] != "" && a.Headers["content-encoding"] == "":
 		return found("slow_download", "the body is no longer compressed: "+text)
 	}

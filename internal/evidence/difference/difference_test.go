@@ -71,7 +71,8 @@ func TestChangesOfTheWayAndThePage(t *testing.T) {
 		Headers: map[string]string{"content-type": "text/plain", "x-version": "2.4.1"},
 	}
 	want := "the status is now 404 (was 200); the final URL is now https://shop.test/v2/cart (was https://shop.test/v1/cart); " +
-		"the content type is now text/plain (was text/html); the title is now “Lost” (was “Cart”); the body's size is now 90 B (was 50 kB); " +
+		"the content type is now text/plain (was text/html); the title is now “Lost” (was “Cart”); " +
+		"the body's size is now 90 B (was 50 kB); " +
 		"header x-version is now 2.4.1 (was 2.4.0); header x-powered-by is gone (was Express)"
 	if got := sentences(passing, failing); got != want {
 		t.Errorf("got %q, want %q", got, want)

@@ -74,7 +74,8 @@ func fieldChanges(before, after map[string]string) []Change {
 		case is == outline.EmptyList && (was == outline.List || was == outline.PartlyRead):
 			retyped = append(retyped, Change{Kind: ListEmpty, Name: path, Before: outline.List, After: is})
 		default:
-			retyped = append(retyped, Change{Kind: FieldType, Name: path, Before: strings.Replace(was, outline.PartlyRead, "value", 1), After: is})
+			was = strings.Replace(was, outline.PartlyRead, "value", 1)
+			retyped = append(retyped, Change{Kind: FieldType, Name: path, Before: was, After: is})
 		}
 	}
 	for _, path := range came {

@@ -32,7 +32,8 @@ var errorBodies = []struct{ name, contentType, body, want string }{
 		"errors":[{"message":"connect ECONNREFUSED 127.0.0.1:5432","path":["order"],"extensions":{"code":"INTERNAL_SERVER_ERROR"}}]}`,
 		"connect ECONNREFUSED 127.0.0.1:5432"},
 	{"GraphQL with a masked message", jsonType,
-		`{"errors":[{"message":"Unexpected error.","extensions":{"stacktrace":["Error: Redis is loading, not ready","    at run (/a.js:1:1)"]}}]}`,
+		`{"errors":[{"message":"Unexpected error.",
+		"extensions":{"stacktrace":["Error: Redis is loading, not ready","    at run (/a.js:1:1)"]}}]}`,
 		"Error: Redis is loading, not ready"},
 	{"GraphQL union", jsonType,
 		`{"data":{"addItem":{"__typename":"InsufficientStockError","message":"No items were added due to insufficient stock"}}}`,
@@ -43,19 +44,22 @@ var errorBodies = []struct{ name, contentType, body, want string }{
 		"caused_by":{"type":"circuit_breaking_exception","reason":"[parent] Data too large, over the limit of 1.8gb"}},"status":503}`,
 		"all shards failed: [parent] Data too large, over the limit of 1.8gb"},
 	{"Spring with a trace", jsonType, `{"timestamp":"2027-01-01T00:00:00Z","status":500,"error":"Internal Server Error","path":"/pay",
-		"trace":"org.acme.shop.PayException: no quote\n\tat org.acme.Pay.run(Pay.java:1)\nCaused by: java.net.UnknownHostException: tax\n\t... 9 more"}`,
+		"trace":"org.acme.PayException: no quote\n\tat run(P.java:1)\nCaused by: java.net.UnknownHostException: tax\n\t... 9 more"}`,
 		"PayException: no quote: UnknownHostException: tax"},
 	{"Actuator", jsonType, `{"status":"DOWN","components":{"ping":{"status":"UP"},
 		"db":{"status":"DOWN","details":{"error":"Failed to obtain JDBC Connection"}}}}`, "db: Failed to obtain JDBC Connection"},
 	{"a terse health report", jsonType, `{"status":"degraded","checks":{"api":"ok","search":"down"}}`, "search is down"},
-	{"a list of checks", jsonType, `{"status":"fail","checks":[{"name":"db","status":"pass"},{"name":"mail","status":"fail"}]}`, "mail is fail"},
+	{"a list of checks", jsonType, `{"status":"fail","checks":[{"name":"db","status":"pass"},{"name":"mail","status":"fail"}]}`,
+		"mail is fail"},
 	{"Slack's way", jsonType, `{"ok":false,"error":"token_revoked"}`, "token_revoked"},
 	{"a flag and a message", jsonType, `{"success":false,"message":"Tax provider timed out"}`, "Tax provider timed out"},
 	{"errors by field", jsonType, `{"errors":{"currency":["is required"]}}`, "currency: is required"},
-	{"JSON-RPC", jsonType, `{"error":{"code":-32603,"message":"Internal error","data":"disk quota exceeded"},"id":1}`, "disk quota exceeded"},
+	{"JSON-RPC", jsonType, `{"error":{"code":-32603,"message":"Internal error","data":"disk quota exceeded"},"id":1}`,
+		"disk quota exceeded"},
 	{"a code beside vague words", jsonType, `{"error":{"message":"Something went wrong","code":"DB_POOL_EXHAUSTED"}}`, "DB_POOL_EXHAUSTED"},
 	{"JSON that is cut", htmlType, `{"error":"no space left on device","rows":[1,2,`, "no space left on device"},
-	{"SOAP 1.1", xmlType, `<?xml version="1.0" encoding="ISO-8859-1"?><s:Envelope xmlns:s="x"><s:Body><s:Fault><faultcode>s:Server</faultcode>
+	{"SOAP 1.1", xmlType, `<?xml version="1.0" encoding="ISO-8859-1"?><s:Envelope xmlns:s="x"><s:Body>
+		<s:Fault><faultcode>s:Server</faultcode>
 		<faultstring>ORA-01653: unable to extend table ORDERS</faultstring></s:Fault></s:Body></s:Envelope>`,
 		"ORA-01653: unable to extend table ORDERS"},
 	{"SOAP 1.2", "application/soap+xml", `<e:Envelope><e:Body><e:Fault><e:Code><e:Value>e:Receiver</e:Value></e:Code>
@@ -69,11 +73,13 @@ var errorBodies = []struct{ name, contentType, body, want string }{
 		"Fatal error: Allowed memory size of 134217728 bytes exhausted in /app/cart.php"},
 	{"an alert in a page", htmlType, shopPage(`<h1>Cart</h1><div class="alert alert-danger">The payment gateway is unavailable.</div>`),
 		"The payment gateway is unavailable."},
-	{"maintenance", htmlType, shopPage(`<h1>We'll be back soon</h1><p>Sorry for the inconvenience. We are doing maintenance until 04:00.</p>`),
+	{"maintenance", htmlType,
+		shopPage(`<h1>We'll be back soon</h1><p>Sorry for the inconvenience. We are doing maintenance until 04:00.</p>`),
 		"We are doing maintenance until 04:00."},
 	{"Django", htmlType, `<title>OperationalError at /cart</title><h1>OperationalError at /cart</h1>
 		<pre class="exception_value">FATAL: sorry, too many clients already</pre>`, "FATAL: sorry, too many clients already"},
-	{"Express", htmlType, `<title>Error</title><pre>TypeError: Cannot read properties of undefined<br> &nbsp; at pay (/app/pay.js:3:9)</pre>`,
+	{"Express", htmlType,
+		`<title>Error</title><pre>TypeError: Cannot read properties of undefined<br> &nbsp; at pay (/app/pay.js:3:9)</pre>`,
 		"TypeError: Cannot read properties of undefined"},
 	{"Python", textType, "Traceback (most recent call last):\n  File \"a.py\", line 1, in pay\n    rate = rates[code]\nKeyError: 'EUR'\n",
 		"KeyError: 'EUR'"},
@@ -136,12 +142,35 @@ func TestWordsThatRestateTheStatusAreNoError(t *testing.T) {
 			capacity problems. Please try again later.</p>`,
 		`<html><h1>Internal Server Error</h1><p>The server encountered an internal error and was unable to complete your request.
 			Either the server is overloaded or there is an error in the application.</p>`,
-		`<html><h1>Whitelabel Error Page</h1><p>This application has no explicit mapping for /error, so you are seeing this as a fallback.</p>
+		`<html><h1>Whitelabel Error Page</h1>
+			<p>This application has no explicit mapping for /error, so you are seeing this as a fallback.</p>
 			<div>There was an unexpected error (type=Internal Server Error, status=500).</div>`,
 		shopPage("<h1>Well, this is awkward</h1><p>Our hamsters have fallen off their wheel.</p>"),
 	} {
 		if got := Complaint("", body); got != "" {
 			t.Errorf("found %q in %.80q", got, body)
+		}
+	}
+}
+
+func TestWordsAreWeighedByWhatTheyAdd(t *testing.T) {
+	for text, want := range map[string]Weight{
+		"deadline exceeded":                            Vague,
+		"The web server reported a bad gateway error.": Vague,
+		"The carts service is unavailable":             Vague,
+		"File not found":                               Vague,
+		"Could not create a new order record":          Slight,
+		"Произошла внутренняя ошибка сервера":          Slight,
+		"Sorry, we dropped your lovely basket":         Slight,
+		"Free shipping, no limit!":                     Specific,
+		"jwt issued in the future":                     Specific,
+		"The mail server is down":                      Specific,
+		"File not found: /etc/shop/rates.yaml":         Telling,
+		"payments returned 503":                        Telling,
+		"Get \"http://tax:8080/rate\": EOF":            Telling,
+	} {
+		if got := Weigh(text, "/cart"); got != want {
+			t.Errorf("%q weighs %d, want %d", text, got, want)
 		}
 	}
 }
@@ -174,7 +203,8 @@ func TestNoCutLeavesHalfASecret(t *testing.T) {
 	hide := strings.NewReplacer(password, "[hidden]").Replace
 	for pad := 0; pad < longestText; pad += 7 {
 		said := "Error: disk full " + strings.Repeat("x", pad) + password
-		for _, body := range []string{said, `{"` + password + `":1,"error":"` + said + `"}`, "<html><title>" + said + "</title><p>" + said} {
+		page := "<html><title>" + said + "</title><p>" + said
+		for _, body := range []string{said, `{"` + password + `":1,"error":"` + said + `"}`, page} {
 			o := Of("", []byte(body), hide)
 			if _, named := o.Fields[password]; named || strings.Contains(o.Title+o.Text+o.Error, "hunt") {
 				t.Fatalf("the secret shows in %+v", o)
@@ -190,8 +220,9 @@ func hostileBodies() map[string]string {
 		"deep JSON": fill("", `{"error":`), "long list": fill("[", "0,"), "many errors": fill(`{"errors":[`, `{"message":"disk full"},`),
 		"long message": fill(`{"error":"`, "may be a ") + `"}`, "deep page": fill("<html>", "<div class=error><b>x"),
 		"stray end tags": fill("<html>"+strings.Repeat("<div>", 300), "</i>"), "one block": fill("<html><p>", "no. "),
-		"attributes": fill("<html><p ", "class=error ") + ">", "deep XML": fill("", "<error>"), "wide XML": fill("<r>", "<error>a b c</error>"),
-		"lines": fill("", "a\n"), "events": fill("", "data: {\"error\":\"a\"}\n"),
+		"attributes": fill("<html><p ", "class=error ") + ">", "deep XML": fill("", "<error>"),
+		"wide XML": fill("<r>", "<error>a b c</error>"),
+		"lines":    fill("", "a\n"), "events": fill("", "data: {\"error\":\"a\"}\n"),
 	}
 }
 

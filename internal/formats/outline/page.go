@@ -27,8 +27,8 @@ var (
 	unreadMarks = set(`cookie cookies cookiebanner consent gdpr onetrust navbar navigation breadcrumb breadcrumbs contentinfo`)
 	alertMarks  = set(`alert error errors exception danger negative maintenance outage`)
 
-	errorHeading = regexp.MustCompile(`(?i)error|exception|\b[45]\d\d\b|unavailable|maintenance|denied|forbidden|blocked|suspended|expired|` +
-		`not found|went wrong|be back|offline|\bdown\b|\bfail|disabled|problem`)
+	errorHeading = regexp.MustCompile(`(?i)error|exception|\b[45]\d\d\b|unavailable|maintenance|denied|forbidden|blocked|suspended|` +
+		`expired|not found|went wrong|be back|offline|\bdown\b|\bfail|disabled|problem`)
 )
 
 // block is a paragraph, heading or the like.

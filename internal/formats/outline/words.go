@@ -51,21 +51,25 @@ var (
 		this time to too trace correlation try trying type uh unsuccessful up upstream url us very wait was we website well went were weve
 		what when while whoops will with working would yet you your youre nginx apache openresty blank true false
 		right engineers apology cause caused due took taking long longer expected handled properly correctly successfully
+		add create data display endpoint engineering fetch find incident item items list new place ready record reported retrieve save
+		show submit update web
 		ein fehler ist aufgetreten interner serverfehler bitte versuchen sie es später erneut une erreur est survenue interne du serveur
 		veuillez réessayer plus tard se ha producido ocurrido un interno del servidor algo salió mal`)
+	// foreignErrorWords mean "error". Beside one, a few words that are not known are most likely a stock phrase.
+	foreignErrorWords = set(`fehler erreur erro errore fout fel fejl feil virhe błąd chyba hiba hata kesalahan lỗi ошибка помилка`)
 	// reasonWords give a reason by themselves.
-	reasonWords = set(`refused reset unreachable expired exhausted exceeded exceeds maintenance deadlock deadlocked suspended revoked disabled
-		deactivated readonly corrupt corrupted malformed undefined nil overloaded overflow quota insufficient deprecated retired sunset
-		discontinued unsupported mismatch throttled throttling locked violates violation segfault oom misconfigured untrusted evicted
-		decommissioned unpaid overdue incompatible saturated starved misconf clusterdown sqlstate`)
+	reasonWords = set(`refused upgrading unreachable expired exhausted exceeded exceeds maintenance deadlock deadlocked suspended
+		revoked disabled deactivated readonly corrupt corrupted malformed undefined nil overloaded overflow quota insufficient
+		deprecated retired sunset discontinued unsupported mismatch throttled throttling locked violates violation segfault oom
+		misconfigured untrusted evicted decommissioned unpaid overdue incompatible saturated starved misconf clusterdown sqlstate`)
 	// partWords name a part of a system or of a request. They give a reason beside a word of failure.
-	partWords = set(`database db sql sqlite postgres postgresql mysql mariadb mongo mongodb redis memcached cache elasticsearch opensearch
-		kafka rabbitmq broker queue disk space memory heap file files directory filesystem volume storage bucket socket connection
-		connections connect pool thread threads worker workers dns host hostname certificate tls ssl handshake token key signature secret
-		credentials password permission permissions license licence subscription billing config configuration variable flag migration
-		migrations table column relation schema index shard shards replica primary leader quorum cluster transaction lock query field
-		parameter argument header property properties module class function template version region route circuit breaker dependency
-		provider vault ldap smtp rate clock stock limit capacity deployment`)
+	partWords = set(`database db sql sqlite postgres postgresql mysql mariadb mongo mongodb redis memcached cache elasticsearch
+		opensearch kafka rabbitmq broker queue disk space memory heap file files directory filesystem volume storage bucket socket
+		connection connections connect pool thread threads worker workers dns hostname certificate tls ssl handshake token key signature
+		secret credentials password permission permissions license licence subscription billing config configuration variable flag
+		migration migrations table column relation schema index shard shards replica primary leader quorum cluster transaction lock
+		query field parameter argument header property properties module class function template version region route circuit breaker
+		dependency provider vault ldap smtp rate clock stock limit capacity deployment`)
 	// stateWords are words of failure beside a part, and harmless elsewhere.
 	stateWords = set(`full missing required open reached read removed pending stale null empty lag mismatched low starting shutting`)
 	// outWords say that something which has a name does not answer.
@@ -75,10 +79,12 @@ var (
 	// stockPhrases are on error pages whatever the reason for the error. Each voids the rest of its sentence.
 	stockPhrases = []string{
 		"either the server is overloaded", "maintenance downtime or capacity", "temporary overload", "misconfiguration and was unable",
-		"no explicit mapping for", "whitelabel", "have permission to access", "have the permission to access", "could not verify that you",
-		"might have been removed", "might be too much traffic", "may be down", "might be down", "may be temporarily", "might be temporarily",
-		"may have moved", "may have been", "full stack trace of", "did not find a current representation", "custom error settings",
-		"server-side exception", "client-side exception", "check your", "clear your", "quote this", "quote the", "include this", "mention this",
+		"no explicit mapping for", "whitelabel", "have permission to access", "have the permission to access",
+		"could not verify that you", "might have been removed", "might be too much traffic", "may be down", "might be down",
+		"may be temporarily", "might be temporarily", "may have moved", "may have been", "full stack trace of",
+		"did not find a current representation", "custom error settings", "server-side exception", "client-side exception",
+		"check your", "clear your", "quote this", "quote the", "include this", "mention this", "file not found\n",
+		"does not contain the requested", "javascript is", "cookies are", "forgot",
 	}
 	// apology marks words that were written for customers, and are long only to be kind.
 	apology = regexp.MustCompile(`(?i)\b(we|our|us|sorry|oops|whoops)\b`)
@@ -86,9 +92,11 @@ var (
 	callThatFailed = regexp.MustCompile(`(?i)(https?://|\w:\d{4,5}\b)\S*.{0,40}(timeout|timed out|deadline|\bEOF\b|\b50\d\b)`)
 	// machineWords are written by programs and not by people: the name of an errno or of an exception.
 	machineWords = regexp.MustCompile(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
-		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|no such |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b`)
+		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|` +
+		`(?i:no (such|space left|available|free) |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b|connection reset|` +
+		`reset by peer|socket hang up|unknown host|in your (country|region)|(returned|answered|responded).{0,20}\b[45]\d\d\b)`)
 	// serviceWords name a part if a name goes with them, as in "inventory service" or "payment gateway".
-	serviceWords = set(`service api gateway upstream backend server`)
+	serviceWords = set(`service api gateway upstream backend`)
 )
 
 // words splits a text into words in lower case, also where they are written as oneWord or ONE_WORD.
@@ -114,6 +122,9 @@ func words(text string) []string {
 // own is the names of what was asked, such as the journey and its URL. To repeat those is to say nothing.
 func Weigh(text string, own ...string) Weight {
 	text = text[:min(len(text), 2*longestError)]
+	if plainName(text) == "deadlineexceeded" { // the name of a status in gRPC
+		return Vague
+	}
 	ownWords := map[string]bool{}
 	for _, word := range words(strings.Join(own, " ")) {
 		ownWords[strings.TrimSuffix(word, "s")] = !partWords[word] && !reasonWords[word]
@@ -137,7 +148,7 @@ func Weigh(text string, own ...string) Weight {
 
 // withoutStock leaves out a stock phrase, and ids and addresses.
 func withoutStock(sentence string) string {
-	lower := asciiLower(sentence)
+	lower := asciiLower(sentence) + "\n"
 	for _, phrase := range stockPhrases {
 		if at := strings.Index(lower, phrase); at >= 0 && at < len(sentence) {
 			sentence = sentence[:at]
@@ -153,7 +164,7 @@ func withoutStock(sentence string) string {
 func weighSentence(all []string, isContent func(string) bool) Weight {
 	const several = 3
 	var content int
-	var hasReason, hasPart, hasFailure, namesWhatIsOut bool
+	var hasReason, hasPart, hasFailure, namesWhatIsOut, isForeign bool
 	for i, word := range all {
 		if isContent(word) {
 			content++
@@ -161,7 +172,8 @@ func weighSentence(all []string, isContent func(string) bool) Weight {
 		besideName := i > 0 && isContent(all[i-1]) || word == "upstream" && i+1 < len(all) && isContent(all[i+1])
 		hasReason = hasReason || reasonWords[word]
 		hasPart = hasPart || partWords[word] || serviceWords[word] && besideName
-		hasFailure = hasFailure || failureWords[word] || stateWords[word]
+		hasFailure = hasFailure || failureWords[word] && word != "no" || stateWords[word]
+		isForeign = isForeign || foreignErrorWords[word]
 		namesWhatIsOut = namesWhatIsOut || outWords[word]
 	}
 	switch {
@@ -169,6 +181,7 @@ func weighSentence(all []string, isContent func(string) bool) Weight {
 		return Vague
 	case hasReason, hasPart && hasFailure:
 		return Telling
+	case isForeign && content < 2*several:
 	case content >= several, namesWhatIsOut:
 		return Specific
 	}
