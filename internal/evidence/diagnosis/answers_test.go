@@ -304,8 +304,8 @@ func TestOnlyAnAddressThatWasSteadyCanBeBlamed(t *testing.T) {
 
 func TestWhereTheTimeWent(t *testing.T) {
 	const waits = "|• in step pay, the wait for the server's answer takes 3.0 s (was 80 ms)"
-	timing := func(name string, ms time.Duration) checks.ServerTiming {
-		return checks.ServerTiming{Name: name, Duration: ms * time.Millisecond}
+	timing := func(name string, ms int) checks.ServerTiming {
+		return checks.ServerTiming{Name: name, Duration: time.Duration(ms) * time.Millisecond}
 	}
 	for name, c := range map[string]struct {
 		header, value string

@@ -44,7 +44,7 @@ var (
 		fulfilling gateway general generic get go going got had handle handling happened has have having help here home homepage how http i
 		id if implemented in inconvenience information internal into investigating is it its just know later let like load loading log
 		logged logs look looking looks may me media message method minute minutes moment moments more much my need notified now
-		occured occurred of oh ok on oops operation or our ours out owner page patience perform persists please possible prevented process
+		occurred of oh ok on oops operation or our ours out owner page patience perform persists please possible prevented process
 		processing quite re reach received ref reference refresh reload report request requested requests resolve resource respond response
 		result retry return returned right runtime seconds see seems server servers service services shop shortly should side site so some
 		something soon sorry status store support system team technical temporarily temporary thank thanks that the their there theres
