@@ -49,7 +49,10 @@ func TestGiteaWithAnExpiredPasswordPointsAtProbesAccountAndCustomersAreNotTold(t
 	// After a start with a wrong password there is no passing run to compare with.
 	for _, steps := range []string{giteaForm, giteaAPI} {
 		p, slack := watchGitea(t, gitea, steps, "wr0ng-password")
-		t.Log(awaitMessage(t, slack, "git refuses probe's credentials").FirstText)
+		page := awaitMessage(t, slack, "git refuses probe's credentials").FirstText
+		if steps == giteaForm && !strings.Contains(page, "Username or password is incorrect") {
+			t.Errorf("the page does not quote the form's error: %s", page)
+		}
 		p.Stop()
 	}
 

@@ -34,6 +34,7 @@ type inquiry struct {
 	badAt       time.Time
 	explainedAt time.Time
 	stage       stage
+	refusal     checks.Refusal // the incident's, when it was last explained
 	// archived is what came before the episode. lookedUp says that it has been asked for.
 	archived archived
 	lookedUp bool
@@ -61,7 +62,7 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	if isQuarantine && i.Evidence != nil && in.inquiries[i.ID] == nil {
 		return finished(i.Evidence) // its run is from before a restart, and no other will come
 	}
-	q := in.inquiryFor(i, now)
+	q := in.followRefusal(in.inquiryFor(i, now), i, now)
 	in.followBadRuns(q)
 	in.lookUp(q)
 	if !q.isDue(now) {
@@ -96,6 +97,9 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 		evidence.TraceURL = in.traceURL(facts.Bad[0].TraceID)
 	}
 	q.stage.keepWhatWasFound(evidence, in.badRuns(q))
+	if i.Refusal == "" {
+		evidence.Findings = slices.DeleteFunc(slices.Clone(evidence.Findings), diagnosis.BlamesRefusal)
+	}
 	return evidence
 }
 

@@ -60,6 +60,8 @@ func (f Failed) Refusal() Refusal {
 	switch {
 	case f.isChallenge():
 		return Bot
+	case f.Use == None && f.Status != http.StatusForbidden && f.Status != http.StatusTooManyRequests:
+		return "" // most failures end here, before any text is searched
 	case f.Status >= http.StatusInternalServerError || serverFault.MatchString(f.words()):
 		return ""
 	case f.Status == http.StatusForbidden && blockPage.MatchString(f.words()):

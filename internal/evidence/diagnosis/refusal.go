@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 )
 
 var refusalFindings = map[checks.Refusal]struct{ code, text string }{
 	checks.RefusedCredentials: {"probe_credentials", "the server does not accept the credentials of probe's account"},
-	checks.RefusedAccount:     {"probe_account", "probe's account is locked, has expired, or must change its password"},
+	checks.RefusedAccount:     {"probe_account", "probe's account is treated as locked, expired or due for a new password"},
 	checks.RefusedCertificate: {"probe_certificate", "the server does not accept probe's client certificate"},
 	checks.RefusedAsBot:       {"probe_blocked", "a firewall challenges or blocks probe as a bot"},
 	checks.RefusedByRateLimit: {"probe_rate_limited", "probe has run into a rate limit"},
@@ -25,6 +26,16 @@ func turnedAway(f Facts) []statement {
 	said := refusalFindings[f.Refusal]
 	text := said.text + howRefused(lastStep(runs[len(runs)-1]))
 	return found(said.code, fmt.Sprintf("%s (%d of %d failures)", text, len(runs), len(f.Bad)))
+}
+
+// BlamesRefusal reports a finding that holds only while its incident has a refusal.
+func BlamesRefusal(f alerting.Finding) bool {
+	for _, said := range refusalFindings {
+		if said.code == f.Code {
+			return true
+		}
+	}
+	return false
 }
 
 func howRefused(step checks.StepResult) string {

@@ -13,7 +13,7 @@ func TestARefusalIsTheCauseOnlyWhileTheIncidentSaysSo(t *testing.T) {
 		r.Steps[0].Redirects = 1
 		r.Steps[0].Answer = &checks.Answer{Status: 200, URL: "https://shop.test/change_password?next=cart"}
 	}
-	const want = "probe's account is locked, has expired, or must change its password: step pay is redirected to " +
+	const want = "probe's account is treated as locked, expired or due for a new password: step pay is redirected to " +
 		"https://shop.test/change_password (2 of 2 failures)"
 	if cause, _ := Explain(f).LikelyCause(); cause.Code != "probe_account" || cause.Text != want {
 		t.Errorf("the cause is %+v", cause)

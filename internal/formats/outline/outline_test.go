@@ -105,6 +105,7 @@ func TestHealthyAnswersHaveNoError(t *testing.T) {
 		`{"status":"UP","last_error":"connection refused","default":"disabled"}`,
 		`<rss><channel><title>Database down</title><description>It was refused</description></channel></rss>`,
 		shopPage(`<h1>Hats</h1><p>Offer expired? No stock? Ask us.</p><p class="error" hidden>The password is invalid</p>`),
+		shopPage(`<h1>Sign in</h1><div class="ui negative message tw-hidden">Timeout reached before your key could be read</div>`),
 		shopPage(`<h1>Fixing a database error</h1><article><pre>Error: connect ECONNREFUSED</pre>` + strings.Repeat("<p>Read on.", 400)),
 		"OK", "\x89PNG\r\n\x1a\n\x00error: disk full", "",
 	} {

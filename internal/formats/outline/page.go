@@ -23,6 +23,8 @@ var (
 	unread = set(`script style noscript template svg nav footer aside select button textarea iframe`)
 	inline = set(`a abbr b bdi cite code em font i kbd mark q s samp small span strong sub sup time tt u var`)
 	void   = set(`area base br col embed hr img input link meta source track wbr`)
+	// These are the classes by which style sheets hide an element.
+	hidingClasses = set(`hidden d-none tw-hidden is-hidden`)
 	// These are words in an element's id, class or role.
 	unreadMarks = set(`cookie cookies cookiebanner consent gdpr onetrust navbar navigation breadcrumb breadcrumbs contentinfo`)
 	alertMarks  = set(`alert error errors exception danger negative maintenance outage`)
@@ -126,7 +128,7 @@ func (p *pageReader) element(tokens *html.Tokenizer) openElement {
 			e.isUnread = e.isUnread || bytes.Contains(value, []byte("display:none")) || bytes.Contains(value, []byte("display: none"))
 		case "id", "class", "role":
 			classes := strings.Fields(string(value[:min(len(value), 200)]))
-			e.isUnread = e.isUnread || slices.Contains(classes, "hidden") || slices.Contains(classes, "d-none")
+			e.isUnread = e.isUnread || slices.ContainsFunc(classes, func(class string) bool { return hidingClasses[class] })
 			for _, word := range words(strings.Join(classes, " ")) {
 				e.isUnread = e.isUnread || unreadMarks[word]
 				e.isAlert = e.isAlert || alertMarks[word]

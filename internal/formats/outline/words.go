@@ -35,7 +35,7 @@ var (
 	failureWords = set(`error errors err exception fail fails failed failing failure fault fatal unavailable unable cannot cant couldnt
 		not no invalid bad wrong down timeout timed denied forbidden unauthorized unauthorised unauthenticated unknown unexpected problem
 		problems issue issues trouble unprocessable unhandled uncaught broken didnt doesnt isnt wasnt offline panic unhealthy degraded
-		rejected aborted cancelled canceled conflict gone many large blocked lost closed`)
+		incorrect rejected aborted cancelled canceled conflict gone many large blocked lost closed`)
 	// fillerWords are the rest of what stock phrases and statuses are made of.
 	fillerWords = set(`a about access action admin administrator after again all allowed already am an and another any api apologies
 		apologise apologize app application are as at available aware back be been before being bit browser but by call can check client

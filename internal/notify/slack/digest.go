@@ -60,6 +60,9 @@ func digestLine(n alerting.Notification) string {
 		text += " — " + notify.Symptom(i.Journeys[0])
 	}
 	text = notify.WithUnconfirmed(escape(text, longestLine), i)
+	if i.Withheld != "" && !i.Resolved() {
+		text += " · customers have not been told: " + code("probe incident publish "+i.ID)
+	}
 	return fmt.Sprintf("%s %s (%s)\n", icon(i), text, localTime(n.At))
 }
 
