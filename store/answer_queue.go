@@ -22,6 +22,7 @@ type stepAnswer struct {
 	answer   *checks.Answer
 	lastPass *checks.PassingAnswer
 	curl     string
+	vars     map[string]string // the run's
 }
 
 // stepPlace finds a step in a run.
@@ -41,6 +42,7 @@ func (a stepAnswer) putInto(r *alerting.Run) {
 		return
 	}
 	step.Answer, step.LastPass, step.Curl = a.answer, a.lastPass, a.curl
+	r.Vars = a.vars
 }
 
 // weight is roughly the bytes that a step's answers take in memory.
@@ -49,7 +51,7 @@ func (a stepAnswer) weight() int {
 	weigh := func(a *checks.Answer) int {
 		return perAnswer + len(a.Body) + len(a.Text) + perEntry*(len(a.Headers)+len(a.Fields))
 	}
-	weight := len(a.curl) + weigh(a.answer)
+	weight := len(a.curl) + perEntry*len(a.vars) + weigh(a.answer)
 	if a.lastPass != nil {
 		weight += weigh(&a.lastPass.Answer)
 	}
@@ -78,7 +80,7 @@ func badStep(r *alerting.Run) int {
 func takeAnswers(r *alerting.Run) (taken []stepAnswer) {
 	take := func(step *checks.StepResult, place stepPlace, isBad bool) {
 		if isBad && step.Answer != nil {
-			taken = append(taken, stepAnswer{place, step.Answer, step.LastPass, step.Curl})
+			taken = append(taken, stepAnswer{place, step.Answer, step.LastPass, step.Curl, r.Vars})
 		}
 		step.Answer, step.LastPass, step.Curl = nil, nil, ""
 	}
@@ -95,6 +97,7 @@ func takeAnswers(r *alerting.Run) (taken []stepAnswer) {
 			take(&r.Cleanup[i].StepResult, stepPlace{Index: i, Cleanup: true}, r.Cleanup[i].Failure != nil)
 		}
 	}
+	r.Vars = nil
 	return taken
 }
 

@@ -164,9 +164,10 @@ func (k *answerKeeper) work(ctx context.Context, db *sql.DB, hasTime func() bool
 // storedStep is a stepAnswer as an answers row has it.
 type storedStep struct {
 	stepPlace
-	Answer   textRef `json:"answer"`
-	LastPass textRef `json:"last_pass"`
-	Curl     textRef `json:"curl"`
+	Answer   textRef           `json:"answer"`
+	LastPass textRef           `json:"last_pass"`
+	Curl     textRef           `json:"curl"`
+	Vars     map[string]string `json:"vars,omitempty"`
 }
 
 // textRef is a JSON value: a row of answer_texts, and the words in which the value differs from it.
@@ -189,7 +190,7 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 			}
 			textIDs = append(textIDs, refs[i].ID)
 		}
-		steps = append(steps, storedStep{stepPlace: step.stepPlace, Answer: refs[0], LastPass: refs[1], Curl: refs[2]})
+		steps = append(steps, storedStep{stepPlace: step.stepPlace, Answer: refs[0], LastPass: refs[1], Curl: refs[2], Vars: step.vars})
 	}
 	record := compactDocument(steps)
 	size := int64(rowOverhead + len(record))

@@ -36,7 +36,7 @@ func storedAnswers(ctx context.Context, db querier, run int64) ([]stepAnswer, er
 	answers := make([]stepAnswer, len(steps))
 	for i, step := range steps {
 		a := &answers[i]
-		a.stepPlace = step.stepPlace
+		a.stepPlace, a.vars = step.stepPlace, step.Vars
 		err = errors.Join(err,
 			json.Unmarshal(text(step.Answer), &a.answer),
 			json.Unmarshal(text(step.LastPass), &a.lastPass),

@@ -40,6 +40,7 @@ func (r *answerRig) fail(journey, body string) int64 {
 	}
 	run.Steps[0].LastPass = &checks.PassingAnswer{Answer: checks.Answer{Status: 200, Body: "<p>Welcome</p>"}, At: r.began}
 	run.Steps[0].Curl = "curl 'https://shop.test/login'"
+	run.Vars = map[string]string{"sku": rand.Text()}
 	run.ID = int64(len(r.added) + 1)
 	r.AddRun(run)
 	r.added = append(r.added, run)
@@ -64,7 +65,7 @@ func (r *answerRig) has(id int64) bool {
 	if !found || err != nil {
 		r.t.Fatalf("run %d is lost: %v", id, err)
 	}
-	if got.Steps[0].Answer != nil && !reflect.DeepEqual(got.Steps, r.added[id-1].Steps) {
+	if got.Steps[0].Answer != nil && !reflect.DeepEqual(got, r.added[id-1]) {
 		r.t.Fatalf("run %d has %+v, but got %+v", id, got.Steps[0].Answer, r.added[id-1].Steps[0].Answer)
 	}
 	return got.Steps[0].Answer != nil

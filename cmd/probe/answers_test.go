@@ -58,8 +58,9 @@ journeys: [{name: buy, service: shop, every: 200ms, timeout: 5s, steps: [{name: 
 		t.Errorf("the answer is %+v", step.Answer)
 	}
 	wantText(t, fmt.Sprint(step.Answer.Body, step.LastPass.Body, step.Difference), "<script>", "personal-before", "total is gone")
+	wantText(t, step.Curl, "curl --url")
 	wantText(t, p.Text("/incident?id="+incident.ID), `href="run?id=`+first+`"`, "ECONNREFUSED &lt;db&gt;")
-	wantText(t, p.Text("/run?id="+first), "The server says", "total is gone", "personal-&lt;script&gt;", "personal-before")
+	wantText(t, p.Text("/run?id="+first), "The server says", "total is gone", "personal-&lt;script&gt;", "personal-before", "curl --url")
 	p.Expect("check", exitJourneyFailed, "connect ECONNREFUSED <db>")
 
 	others := map[string]string{"the webhook": hooked.String(), "the log": p.Log.String()}
@@ -78,7 +79,8 @@ journeys: [{name: buy, service: shop, every: 200ms, timeout: 5s, steps: [{name: 
 
 	explains := func(args string) {
 		t.Helper()
-		if said := p.Expect(args, 0, "connect ECONNREFUSED <db>", "total is gone", "personal-before"); strings.Contains(said, "\u009b") {
+		said := p.Expect(args, 0, "connect ECONNREFUSED <db>", "total is gone", "personal-before", "curl --url")
+		if strings.Contains(said, "\u009b") {
 			t.Errorf("%s prints a control character: %q", args, said)
 		}
 	}

@@ -26,6 +26,8 @@ type Run struct {
 	Readiness  *alerting.Readiness `json:"readiness,omitempty"`
 	Excuse     alerting.Excuse     `json:"excuse,omitempty"`
 	Steps      []Step              `json:"steps"`
+	// Vars has the values that the run drew. They are kept with its answers.
+	Vars map[string]string `json:"vars,omitempty"`
 	// Writes names the steps with undone_by that may have been sent.
 	Writes  []string      `json:"writes,omitempty"`
 	Cleanup []CleanupStep `json:"cleanup,omitempty"`
@@ -74,6 +76,7 @@ func FromResult(r checks.Result) Run {
 		Failure:    r.Failure,
 		Message:    r.Message,
 		Steps:      Each(r.Steps, fromStep),
+		Vars:       r.Vars,
 		Writes:     r.Writes,
 		Cleanup:    Each(r.Cleanup, fromCleanup),
 	}

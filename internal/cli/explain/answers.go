@@ -20,20 +20,29 @@ func answerChapters(runs []apijson.Run, inFull bool) []chapter {
 		for _, step := range run.Answered() {
 			lines := gist(step)
 			if inFull {
+				for _, name := range slices.Sorted(maps.Keys(run.Vars)) {
+					lines = append(lines, "With vars."+name+" = "+run.Vars[name])
+				}
 				lines = append(lines, answerLines("This run", step.Answer, true)...)
 			}
 			if inFull && step.LastPass != nil {
 				lines = append(lines, answerLines("Last pass, "+notify.Clock(step.LastPass.At), &step.LastPass.Answer, false)...)
 			}
-			if step.Curl != "" {
-				lines = append(lines, "To repeat it: "+step.Curl)
-			}
 			when := fmt.Sprintf("run %d, %s", run.ID, notify.Clock(run.StartedAt))
 			title := fmt.Sprintf("What came back for %s, %s (%s)", run.Journey, humanize.Step(step.Name), when)
-			all = append(all, chapter{title, lines})
+			all = append(all, chapter{title: title, lines: lines, command: pastable(step.Curl)})
 		}
 	}
 	return all
+}
+
+// pastable returns a command only if printing it is harmless. With a character replaced, it would send another request.
+func pastable(command string) string {
+	bare := strings.NewReplacer("\n", "", "\t", "").Replace(command)
+	if humanize.Printable(bare) != bare {
+		return "# The command has characters that cannot be printed. See probe explain --format json."
+	}
+	return command
 }
 
 // gist is the server's own words, and what has changed.

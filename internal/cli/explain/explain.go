@@ -56,6 +56,8 @@ func StoredIncident(ctx context.Context, configPath, id string) (_ Incident, fou
 type chapter struct {
 	title string
 	lines []string
+	// command follows the lines. It is not indented, since a line break may be part of a quoted word.
+	command string
 }
 
 // printableLines keeps a server's text from commanding a terminal. A line break of its own stays inside the chapter.
@@ -88,7 +90,7 @@ func chapters(i apijson.IncidentInFull) []chapter {
 		seen = append(seen, line)
 	}
 	seen = append(seen, notify.Relations(related)...)
-	all := []chapter{{"What was seen", seen}}
+	all := []chapter{{title: "What was seen", lines: seen}}
 	if ev := i.Evidence; ev != nil {
 		cause := "No cause found."
 		findings := ev.Findings
@@ -100,10 +102,10 @@ func chapters(i apijson.IncidentInFull) []chapter {
 			cause += " (Evidence is still being gathered.)"
 		}
 		all = append(all,
-			chapter{"Likely cause", []string{cause}},
-			chapter{"Findings", texts(findings)},
-			chapter{"Ruled out", texts(ev.RuledOut)},
-			chapter{"Not known", ev.Gaps},
+			chapter{title: "Likely cause", lines: []string{cause}},
+			chapter{title: "Findings", lines: texts(findings)},
+			chapter{title: "Ruled out", lines: texts(ev.RuledOut)},
+			chapter{title: "Not known", lines: ev.Gaps},
 		)
 	}
 	return all
@@ -129,9 +131,12 @@ func Show(out *terminal.Printer, incident Incident) {
 	i := incident.IncidentInFull
 	out.Line(out.Paint(terminal.Bold, humanize.Printable(i.Title)), summary(i))
 	events := apijson.Each(timeline(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
-	for _, c := range slices.Concat(chapters(i), answerChapters(incident.Runs, true), []chapter{{"Timeline (UTC)", events}}) {
+	for _, c := range slices.Concat(chapters(i), answerChapters(incident.Runs, true), []chapter{{title: "Timeline (UTC)", lines: events}}) {
 		if len(c.lines) > 0 {
 			out.Line("", out.Paint(terminal.Bold, humanize.Printable(c.title)), "  "+strings.Join(c.printableLines(), "\n  "))
+		}
+		if c.command != "" {
+			out.Line("  To repeat it:", c.command)
 		}
 	}
 	if i.Evidence != nil && i.Evidence.TraceURL != "" {
@@ -147,9 +152,12 @@ func PostMortem(incident Incident) []byte {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n%s\n", humanize.Markdown(i.Title), summary(i))
 	for _, c := range append(chapters(i), answerChapters(incident.Runs, false)...) {
-		if len(c.lines) > 0 {
-			items := apijson.Each(c.lines, markdownText)
-			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", markdownText(c.title), strings.Join(items, "\n- "))
+		if len(c.lines) == 0 {
+			continue
+		}
+		fmt.Fprintf(&b, "\n## %s\n\n- %s\n", markdownText(c.title), strings.Join(apijson.Each(c.lines, markdownText), "\n- "))
+		if c.command != "" {
+			fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", strings.ReplaceAll(c.command, "\n", "\n    "))
 		}
 	}
 	b.WriteString("\n## Timeline\n\n| Time (UTC) | Event |\n|---|---|\n")

@@ -127,3 +127,24 @@ func TestACountThatLeavesOutThePassingAddressesSaysSo(t *testing.T) {
 	i.Journeys[0].Addresses = &alerting.Addresses{Bad: []string{"192.0.2.1"}, Passing: []string{"192.0.2.2"}}
 	wantParts(t, shown(i), "3 of 4 runs at affected addresses failed")
 }
+
+func TestAnAnswerCannotCommandTheTerminalAndItsCommandStaysExact(t *testing.T) {
+	const command = "curl --url 'https://shop.test' \\\n  --data-raw 'two\nlines'"
+	run := func(words, curl string) apijson.Run {
+		answer := &checks.Answer{Status: 500, Error: words, Body: "personal\x1b]0;title\a\r", Headers: map[string]string{"x": "\u009b2J"}}
+		return apijson.FromResult(checks.Result{Journey: "buy", Steps: []checks.StepResult{{Name: "pay", Answer: answer, Curl: curl}}})
+	}
+	incident := Incident{
+		IncidentInFull: apijson.FromIncidentInFull(outage(), nil),
+		Runs:           []apijson.Run{run("pool 17 is full", command), run("pool 18 is full", command), run("\x1b[2Jdisk", "curl '\x1b'")},
+	}
+	var out strings.Builder
+	Show(terminal.New(&out), incident)
+	wantParts(t, out.String(), "The server says: pool 17 is full", "\n"+command+"\n", "[2Jdisk", "| personal", "cannot be printed")
+	if strings.ContainsAny(out.String(), "\x1b\a\r\u009b") || strings.Contains(out.String(), "pool 18") {
+		t.Errorf("got %q", out.String())
+	}
+	if text := string(PostMortem(incident)); strings.Contains(text, "personal") || !strings.Contains(text, "\n    lines'\n") {
+		t.Errorf("the post-mortem is %s", text)
+	}
+}
