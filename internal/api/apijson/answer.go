@@ -50,6 +50,9 @@ func withHeaders(a checks.Answer) checks.Answer {
 	return a
 }
 
+// IsEmpty reports that nothing came back, as when no connection could be made.
+func IsEmpty(a *checks.Answer) bool { return a.Status == 0 && a.Size == 0 && len(a.Headers) == 0 }
+
 // Answered returns the run's steps, and then its cleanup steps, that have an answer.
 func (r Run) Answered() []Step {
 	steps := slices.Concat(r.Steps, Each(r.Cleanup, func(c CleanupStep) Step { return c.Step }))

@@ -25,7 +25,7 @@ func answerChapters(runs []apijson.Run, inFull bool) []chapter {
 				}
 				lines = append(lines, answerLines("This run", step.Answer, true)...)
 			}
-			if inFull && step.LastPass != nil {
+			if inFull && step.LastPass != nil && !apijson.IsEmpty(step.Answer) {
 				lines = append(lines, answerLines("Last pass, "+notify.Clock(step.LastPass.At), &step.LastPass.Answer, false)...)
 			}
 			when := fmt.Sprintf("run %d, %s", run.ID, notify.Clock(run.StartedAt))
@@ -70,6 +70,8 @@ func answerLines(title string, a *checks.Answer, withHeaders bool) []string {
 	head := title + ": "
 	if a.Status != 0 {
 		head += fmt.Sprint(a.Status, " from ")
+	} else if apijson.IsEmpty(a) {
+		head += "nothing from "
 	}
 	head += a.URL
 	if a.Address != "" {

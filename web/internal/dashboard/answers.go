@@ -39,7 +39,7 @@ func (s answerSide) LaidOut() string {
 }
 
 // IsEmpty reports that nothing came back.
-func (s answerSide) IsEmpty() bool { return s.Status == 0 && s.Size == 0 && len(s.Headers) == 0 }
+func (s answerSide) IsEmpty() bool { return apijson.IsEmpty(s.Answer) }
 
 // firstChanges are as many as the incident's page has room for.
 func firstChanges(changes []apijson.Change) []apijson.Change {
