@@ -150,7 +150,7 @@ func (e *Engine) formPages(d Destination, outages []*tracked, now time.Time) {
 	}
 	slices.SortStableFunc(untold, func(a, b *tracked) int { return slices.Index(verdicts, a.Verdict) - slices.Index(verdicts, b.Verdict) })
 	for _, t := range untold {
-		if p := e.pageFor(t, bySign); p != nil {
+		if p := e.pageFor(t, d, bySign); p != nil {
 			p.joiners = append(p.joiners, t)
 		} else {
 			lead(t)
@@ -175,7 +175,7 @@ func (e *Engine) isRouted(t *tracked, d Destination) bool {
 }
 
 // pageFor finds a page that explains all of an incident's failures.
-func (e *Engine) pageFor(t *tracked, bySign map[sign][]*page) *page {
+func (e *Engine) pageFor(t *tracked, d Destination, bySign map[sign][]*page) *page {
 	s := e.byName[t.Service]
 	at := slices.IndexFunc(s.journeys, (*journeyState).isFailing)
 	if at < 0 {
@@ -185,12 +185,27 @@ func (e *Engine) pageFor(t *tracked, bySign map[sign][]*page) *page {
 		for _, p := range bySign[own] {
 			_, all := p.signs.explains(s)
 			// A page says of all its services or of none that it may be only probe.
-			if all && t.Refusal == p.leader.Refusal && beganTogether(s, e.byName[p.leader.Service]) {
+			if all && t.Refusal == p.leader.Refusal && beganTogether(s, e.byName[p.leader.Service]) && !e.wouldMissReminders(t, p, d) {
 				return p
 			}
 		}
 	}
 	return nil
+}
+
+// wouldMissReminders reports an incident whose people are new to a page that somebody else has acknowledged.
+func (e *Engine) wouldMissReminders(t *tracked, p *page, d Destination) bool {
+	if p.leader.AcknowledgedAt.IsZero() || !d.takes(Reminder) {
+		return false
+	}
+	asked := e.recipientOf([]*tracked{t}, d)
+	return asked.remind > 0 && len(e.newTo(p, d, asked.mentions)) > 0
+}
+
+// newTo returns those of the mentions that a page does not have.
+func (e *Engine) newTo(p *page, d Destination, mentions []string) []string {
+	mentioned := e.audience(p.leader)[d.Name].and(p.leader.sharingAt(d).members).mentions
+	return slices.DeleteFunc(slices.Clone(mentions), func(who string) bool { return slices.Contains(mentioned, who) })
 }
 
 // onset returns the times between which a service began to fail: that of its first failed run, and an interval before.
@@ -262,9 +277,8 @@ func (e *Engine) admitLate(p *page, d Destination, now time.Time) {
 	}
 	told, _ := p.leader.toldAt(d)
 	own := p.leader.sharingAt(d)
-	mentioned := e.audience(p.leader)[d.Name].and(own.members).mentions
 	mentions := e.recipientOf(p.joiners, d).mentions
-	unmentioned := slices.DeleteFunc(slices.Clone(mentions), func(who string) bool { return slices.Contains(mentioned, who) })
+	unmentioned := e.newTo(p, d, mentions)
 	isWorse := p.joiners[0].Verdict.Worse(told.Worst)
 
 	own.joinedAt = cmp.Or(own.joinedAt, told.PagedAt)
@@ -344,11 +358,15 @@ func (e *Engine) escalatePage(leader, member *tracked, d Destination, mentions [
 	e.notify(leader, d, Escalated, e.audience(leader)[d.Name].and(recipient{mentions: mentions}).mentions, now)
 }
 
-// recipientOf sums up what the routes of some incidents ask for one destination. One that is acknowledged asks for no reminder.
+// recipientOf sums up what the routes of some incidents ask for one destination.
+// One that is acknowledged or between episodes asks for no reminder, and one that is suppressed asks for nothing.
 func (e *Engine) recipientOf(incidents []*tracked, d Destination) (all recipient) {
 	for _, t := range incidents {
+		if t.SuppressedBy != "" {
+			continue
+		}
 		r := e.audience(t)[d.Name]
-		if !t.AcknowledgedAt.IsZero() || t.SuppressedBy != "" || t.Held() {
+		if !t.AcknowledgedAt.IsZero() || t.Held() {
 			r.remind = 0
 		}
 		all = all.and(r)

@@ -301,8 +301,8 @@ func (e *Engine) NoteGivenUp(lost []Notification, now time.Time) {
 			}
 			t.editTold(d).Members = nil
 			t.changed = true
-			if n.Event == Opened && len(n.Members) > 0 {
-				e.notify(t, d, Opened, e.audience(t)[d.Name].mentions, now)
+			if n.Event != Joined && len(n.Members) > 0 {
+				e.notify(t, d, n.Event, e.audience(t)[d.Name].mentions, now)
 			}
 		}
 	}

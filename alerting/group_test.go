@@ -281,6 +281,41 @@ func TestEveryRouteHasItsPeopleToldAndReminded(t *testing.T) {
 	}
 }
 
+// remindedTeams has a route for each of a, b and c. Those of a and c mention the same team.
+func remindedTeams(t *testing.T) groupRig {
+	var routes []Route
+	for service, team := range map[string]string{"a": "A", "b": "B", "c": "A"} {
+		route := Route{Services: []string{service}, Destinations: []string{"pager"}, Mentions: []string{team}, Remind: time.Minute}
+		routes = append(routes, route)
+	}
+	return newGroupRig(t, Options{Routes: routes}, "a", "b", "c")
+}
+
+func TestAcknowledgementDoesNotStandForATeamThatComesLater(t *testing.T) {
+	r := remindedTeams(t)
+	r.rounds(3, all(badGateway, "a"))
+	r.Acknowledge(r.incidentOf("a"), "kim", r.now)
+	r.rounds(16, all(badGateway, "a", "b", "c"))
+	r.hears("pager opened a @A", "pager acknowledged a", "pager joined a +c", "pager opened b @B", "pager reminder b @B")
+}
+
+func TestSilencedMemberHasNobodyPinged(t *testing.T) {
+	r := remindedTeams(t)
+	r.rounds(3, all(badGateway, "a", "b"))
+	r.Silence(Silence{Service: "b", Until: r.now.Add(time.Hour)}, r.now)
+	r.rounds(12, all(badGateway, "a", "b"))
+	r.hears("pager opened a +b @A @B", "pager reminder a +b @A")
+}
+
+func TestEscalationThatIsGivenUpIsSentAgainWithoutItsMembers(t *testing.T) {
+	r := failingTogether(t)
+	r.pods("a", Unready)
+	r.rounds(1, all(badGateway, "a", "b", "c"))
+	r.NoteGivenUp(r.hears("pager escalated a +b +c"), r.now)
+	r.wait(time.Second)
+	r.hears("pager escalated a", "pager opened b", "pager opened c")
+}
+
 func TestWorseMemberLeadsOrEscalatesThePage(t *testing.T) {
 	r := newGroupRig(t, Options{}, "a", "b")
 	r.pods("b", Unready)
