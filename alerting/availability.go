@@ -63,6 +63,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t := s.incident
 	t.changed = t.changed || t.Verdict != verdict
 	t.Verdict = verdict
+	t.behindOutage = verdict.Severity() == Critical && e.suspectsBehind(s, now).critical.name != ""
 	t.noteRefusal(s.refusal(), now)
 	t.Readiness = s.readinessBehind(verdict, now)
 	if t.OnlyCheckIns() {

@@ -65,7 +65,7 @@ func (t *tracked) addEpisode(since, now time.Time) {
 	t.Withheld = ""
 	t.Resolution = ""
 	t.Evidence = nil
-	t.wasSuppressed = false
+	t.wasSuppressed, t.behindOutage = false, false
 	t.changed = true
 }
 

@@ -27,6 +27,8 @@ type tracked struct {
 	causeSince  time.Time            // when the likely cause last changed
 
 	waitsFor string // the dependency that explains this incident, or may turn out to
+	// behindOutage says that a dependency, however distant, pages for an outage that is no mere refusal of probe.
+	behindOutage bool
 	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.
 	wasSuppressed bool
 	liftedAt      time.Time

@@ -227,6 +227,9 @@ func (e *Engine) resolveRecovered(s *serviceState, now time.Time) {
 		t.endEpisode(now)
 		resolution = fmt.Sprintf("%s recovered at %s from the last of %s", s.Name, clock(t.LatestEpisode().EndedAt), t.episodes())
 	}
+	if t.Withheld != "" {
+		t.Detail = neverPublished
+	}
 	if detail, left := e.pastAddresses(t.Journeys); detail != "" {
 		t.Detail = detail
 		if len(left) > 0 {

@@ -119,6 +119,7 @@ func (s *serviceState) showsRealOutage() bool {
 	dependencyFails := slices.ContainsFunc(s.dependencies, func(d *serviceState) bool {
 		return slices.ContainsFunc(d.journeys, func(j *journeyState) bool { return j.failsOtherwise() && j.hasSteps() })
 	})
+	dependencyFails = dependencyFails || s.inOutage() && s.incident.behindOutage
 	return s.failsOtherwise() || s.readiness.State == Unready || dependencyFails
 }
 
@@ -142,8 +143,10 @@ func (j *journeyState) excusesRefusal(r checks.Result) bool {
 	case refusal == "" || !s.OnStatusPage || s.hasOutageOnRecord() || s.showsRealOutage():
 		return false
 	}
+	// Refusals that come and go may open no incident, so they must count, or not even an SLO would tell of them.
 	refusedLately := j.refusals != nil && r.StartedAt.Sub(j.refusals.refusedAt) < strayRefusalsWithin
-	return !refusedLately || !j.isRelapse(refusal) || j.failing.active
+	isStray := refusedLately && j.last.Outcome != checks.Fail && !j.failing.active
+	return !isStray
 }
 
 var refusalTitles = map[checks.Refusal]string{

@@ -216,3 +216,31 @@ func TestRefusalsAloneNeverShowAnOutageAtAnyMoment(t *testing.T) {
 		}
 	}
 }
+
+// A limit that turns away one request in fifty opens no outage, so the SLO is all that can tell of it.
+func TestRareRateLimitsSpendTheErrorBudget(t *testing.T) {
+	r := newRig(t, Options{Services: []Service{publicService("checkout", "pay")}})
+	r.play("pay=" + strings.Repeat(recovery+recovery+"L", 4))
+	if r.downtime() != 3 {
+		t.Errorf("%d of 4 refusals count, want all but the first", r.downtime())
+	}
+}
+
+func TestARefusalThatADistantDependencyExplainsIsPublished(t *testing.T) {
+	options := Options{Services: []Service{publicService("checkout", "pay"), service("gateway", "route"), service("accounts", "login")}}
+	options.Services[0].DependsOn = []string{"gateway"}
+	options.Services[1].DependsOn = []string{"accounts"}
+	r := newRig(t, options)
+	r.play("pay=.RRRR", "route=.....", "login=.FFFF")
+	r.expect("slack opened accounts ready_but_failing")
+	r.expectPublic(MajorOutage, false)
+}
+
+func TestTheResolutionOfAWithheldOutageDoesNotAskToPublishIt(t *testing.T) {
+	r, _ := refusedRig(t)
+	r.play("pay="+recovery, "browse="+recovery)
+	detail := r.expect("slack resolved checkout ready_but_failing")[0].Incident.Detail
+	if strings.Contains(detail, "incident publish") || !strings.Contains(detail, "probe incident post") {
+		t.Errorf("the resolution says %q", detail)
+	}
+}

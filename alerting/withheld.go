@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// neverPublished is the detail of an incident that ends while it is withheld, and so can no longer be published.
+const neverPublished = `Customers were not told of an outage. If they were affected, tell them with "probe incident post".`
+
 // publicImpact is the impact that customers are told of. While an outage is withheld, that is slowness at most.
 func (s *serviceState) publicImpact(now time.Time) Impact {
 	if !s.withholds() {
