@@ -27,3 +27,16 @@ func TestPageLinksAnEarlierIncidentAndALaterCauseGoesInItsThread(t *testing.T) {
 		t.Errorf("the reply: %+v", m[1])
 	}
 }
+
+func TestACauseThatComesWithAnEscalationOrAReminderIsTold(t *testing.T) {
+	for _, kind := range []alerting.Event{alerting.Escalated, alerting.Reminder} {
+		s := slacktest.Start(t)
+		to := app(s).Destination("").Notifier
+		later := event(kind, send(t, to, event(alerting.Opened, "")))
+		later.Incident.Evidence = &alerting.Evidence{Findings: []alerting.Finding{{Text: "the database is gone", Cause: true}}}
+		send(t, to, later)
+		if reply := s.Messages()[1].Text; !strings.Contains(reply, "Likely cause: the database is gone") {
+			t.Errorf("%s says %q", kind, reply)
+		}
+	}
+}

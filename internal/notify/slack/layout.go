@@ -242,7 +242,9 @@ func (l layout) buttonsFor(n alerting.Notification) []api.BlockElement {
 // brief is a short message, for an incident that an earlier message describes in full.
 func (l layout) brief(n alerting.Notification) message {
 	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
-	if cause, found := n.Incident.Evidence.LikelyCause(); found && n.Event == alerting.Explained {
+	// With any of these events the cause counts as told, so no Explained will follow.
+	tellsCause := n.Event == alerting.Explained || n.Event == alerting.Escalated || n.Event == alerting.Reminder
+	if cause, found := n.Incident.Evidence.LikelyCause(); found && tellsCause {
 		line += "\nLikely cause: " + escape(cause.Text, longestSection/4)
 	}
 	context := []api.MixedElement{markdown(localTime(n.At))}
