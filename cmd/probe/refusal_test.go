@@ -58,10 +58,13 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]
 	wantNoPublicOutage(t, p)
 	_, page := probetest.Fetch(t, http.MethodGet, p.Public+"/", "")
 	wantText(t, page, "Some systems have no recent data", "100% uptime")
+	_, summary := probetest.Fetch(t, http.MethodGet, p.Public+"/api/v2/summary.json", "")
+	wantText(t, summary, `"indicator":"none"`, `"status":"operational"`, `"no_data":true`)
 	for _, path := range []string{"/", "/publish", "/incident?id=" + id} {
 		wantText(t, p.Text(path), `action="publish-incident"`)
 	}
 	wantText(t, p.Text("/api/v1/incidents/"+id), `"refusal":"credentials"`, `"withheld":"major_outage"`)
+	wantText(t, p.Text("/service?name=api"), "leave out runs in which probe was turned away")
 	p.Expect("incident --addr "+p.Admin, 0, "not published")
 	p.Expect("incident update "+id+" identified Soon. --addr "+p.Admin, 2, "probe incident publish "+id)
 	if metrics := p.Text("/metrics"); strings.Contains(metrics, `outcome="fail",service="api"} 0`) {

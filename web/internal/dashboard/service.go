@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -23,6 +24,8 @@ type servicePage struct {
 	Chart                  chart
 	Incidents              []alerting.Incident
 	IncidentCount          int
+	// LacksRefusals says that the uptime and the chart leave out an outage that was withheld from customers.
+	LacksRefusals bool
 	// Deploys has the latest of those on the chart, newest first.
 	Deploys     []alerting.Deploy
 	MoreDeploys int
@@ -63,6 +66,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		Spans:         query.Spans,
 		Chart:         newChart(series, longestInterval(service.Journeys)),
 		IncidentCount: len(series.Incidents),
+		LacksRefusals: slices.ContainsFunc(series.Incidents, func(i alerting.Incident) bool { return i.Withheld != "" }),
 		OnlyBad:       params.Text("only") != "",
 	}
 	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)

@@ -32,6 +32,8 @@ type View struct {
 type Component struct {
 	ID, Name, Group, Description string
 	State                        State
+	// Undecided says that the State is NoData only because an operator has yet to say whether there is an outage.
+	Undecided bool
 	// Uptime is a figure such as 99.9%, or "" without runs.
 	Uptime string
 	Days   []Day

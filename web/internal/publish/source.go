@@ -73,12 +73,14 @@ func (s *Source) View(now time.Time) public.View {
 			// No recovery has been seen, so the component must not contradict an incident that the page shows as ongoing.
 			state = public.Worst(state, ongoing[id])
 		}
+		state = public.Worst(state, posted[c.Service])
 		view.Components = append(view.Components, public.Component{
 			ID:          id,
 			Name:        c.Name,
 			Group:       c.Group,
 			Description: c.Description,
-			State:       public.Worst(state, posted[c.Service]),
+			State:       state,
+			Undecided:   state == public.NoData && status.Withheld,
 			Uptime:      past.uptime[c.Service],
 			Days:        past.days[c.Service],
 		})

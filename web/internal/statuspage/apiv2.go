@@ -55,7 +55,8 @@ type v2Component struct {
 	StartDate          *string      `json:"start_date"`
 	CreatedAt          v2Time       `json:"created_at"`
 	UpdatedAt          v2Time       `json:"updated_at"`
-	// NoData is probe's own. The format has no unknown state, so such a component reads as degraded, never as operational.
+	// NoData is probe's own. The format has no unknown state, so such a component reads as degraded,
+	// unless it is [public.Component.Undecided].
 	NoData bool `json:"no_data,omitempty"`
 }
 

@@ -32,7 +32,7 @@ func (s Site) v2Documents(view public.View, now time.Time) map[string]v2Document
 	for _, g := range view.Groups() {
 		b.addGroup(g)
 	}
-	status := v2Status{Indicator: indicators[view.State], Description: view.Headline()}
+	status := v2Status{Indicator: indicators[announcedState(view.Components)], Description: view.Headline()}
 	ongoing := b.incidents(view.Ongoing())
 	planned := b.windows(view, public.Scheduled, public.InProgress)
 	allWindows := b.windows(view, public.Scheduled, public.InProgress, public.Completed)
@@ -49,12 +49,29 @@ func (s Site) v2Documents(view public.View, now time.Time) map[string]v2Document
 	}
 }
 
+// announced makes an undecided component operational. The clients of this format tell customers of any other state.
+func announced(c public.Component) public.Component {
+	if c.Undecided {
+		c.State = public.Operational
+	}
+	return c
+}
+
+func announcedState(components []public.Component) public.State {
+	all := make([]public.Component, len(components))
+	for i, c := range components {
+		all[i] = announced(c)
+	}
+	return public.Overall(all)
+}
+
 // addGroup adds a group's components. In this format, a named group is a component too.
 func (b *v2Builder) addGroup(g public.Group) {
 	var groupID string
 	if g.Name != "" {
 		groupID = public.ID("group", g.Name)
-		group := v2Component{ID: groupID, Name: g.Name, Status: g.State, Group: true}
+		group := v2Component{ID: groupID, Name: g.Name, Status: announcedState(g.Components), Group: true}
+		group.NoData = g.State == public.NoData
 		for _, c := range g.Components {
 			group.Members = append(group.Members, c.ID)
 		}
@@ -62,7 +79,8 @@ func (b *v2Builder) addGroup(g public.Group) {
 	}
 	for _, c := range g.Components {
 		b.addComponent(v2Component{
-			ID: c.ID, Name: c.Name, Status: c.State, Description: orNull(c.Description), GroupID: orNull(groupID), Showcase: true,
+			ID: c.ID, Name: c.Name, Description: orNull(c.Description), GroupID: orNull(groupID), Showcase: true,
+			Status: announced(c).State, NoData: c.Undecided,
 		})
 	}
 }
