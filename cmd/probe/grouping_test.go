@@ -73,3 +73,41 @@ journeys:
 		t.Errorf("the channel has %+v", messages)
 	}
 }
+
+func TestServicesOfSeveralOriginsShareAPageByAddressOrCertificate(t *testing.T) {
+	t.Parallel()
+	answer := func(status int) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+	}
+	hang := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	serve := func(server *httptest.Server) string {
+		t.Cleanup(server.Close)
+		return server.Listener.Addr().String()
+	}
+	broken, hung := serve(httptest.NewServer(answer(http.StatusBadGateway))), serve(httptest.NewServer(hang))
+	// These have one certificate, which probe does not trust.
+	first, second := serve(httptest.NewTLSServer(answer(http.StatusOK))), serve(httptest.NewTLSServer(answer(http.StatusOK)))
+
+	slack := slacktest.Start(t)
+	config := fmt.Sprintf("notifiers: [{name: oncall, slack: {token: %s, channel: %q, api_url: %q}}]\njourneys:\n",
+		slacktest.Token, slacktest.Channel, slack.APIURL())
+	for _, j := range []struct{ name, scheme, address string }{
+		{"cart", "http", broken}, {"search", "http", broken},
+		{"login", "http", hung}, {"stock", "http", hung},
+		{"images", "https", first}, {"fonts", "https", second},
+	} {
+		config += fmt.Sprintf(
+			"  - {name: %[1]s, every: 1s, timeout: 900ms, proxy: off, resolve: {%[1]s.example.com: %[3]q},"+
+				" steps: [{url: '%[2]s://%[1]s.example.com'}]}\n", j.name, j.scheme, j.address)
+	}
+	probetest.New(t, config).Start()
+
+	const together = "2 services began to fail together ("
+	awaitMessage(t, slack, together+"status 502 Bad Gateway from "+broken+")")
+	awaitMessage(t, slack, together+"no answer in time from "+hung+")")
+	awaitMessage(t, slack, together+"a TLS failure with the certificate ")
+	pages := slices.DeleteFunc(slack.Messages(), func(m slacktest.Message) bool { return m.ThreadTS != "" })
+	if len(pages) != 3 {
+		t.Errorf("the channel has %+v", pages)
+	}
+}

@@ -39,14 +39,13 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		Actions:         m.Actions,
 		CheckIn:         m.CheckIn,
 		PublishIncident: m.PublishIncident,
+		MarkDeploy:      m.MarkDeploy,
 		History:         m.store,
 		Metrics:         m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
 		Logger:          m.logger,
 		Token:           c.Listen.AdminToken,
 		URL:             c.Listen.AdminURL,
 		Site:            c.Site,
-
-		MarkDeploy: m.MarkDeploy,
 	}
 	var secrets []string
 	for _, app := range c.SlackApps {
