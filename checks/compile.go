@@ -59,6 +59,7 @@ func (j *Journey) Close() {
 func Compile(spec Spec) (*Journey, error) {
 	j := &Journey{name: spec.Name, slow: spec.Slow, compiled: settingsOf(spec)}
 	c := &step.Compiler{Journey: &j.compiled, Headers: internalFields(spec.Headers), Auth: spec.Auth.internal()}
+	spec, places := withPageRequests(c, spec)
 	checkSettings(c, spec)
 	compileOrigins(c, spec)
 	c.CompileVars(internalFields(spec.Vars))
@@ -71,7 +72,7 @@ func Compile(spec Spec) (*Journey, error) {
 	secrets := j.compiled.Secrets
 	if len(c.Problems) > 0 {
 		return nil, Problems(convertAll(c.Problems, func(p step.Problem) Problem {
-			return Problem{Path: p.Path, Message: secrets.Hide(p.Message)}
+			return Problem{Path: places.asWritten(p.Path), Message: secrets.Hide(p.Message)}
 		}))
 	}
 	if len(secrets) > 0 {

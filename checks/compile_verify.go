@@ -24,6 +24,10 @@ func compileVerify(c *step.Compiler, dryRunAt step.Path, dryRun Step) *step.Step
 	if spec.Name == dryRun.Name {
 		c.Problemf(at.To("name"), "the dry run is also named %q; give each its own name", spec.Name)
 	}
+	if _, isBrowser := spec.Protocol.(Browser); isBrowser {
+		c.Problemf(at.To("browser"), "verify cannot be a browser step; use a GET, which has the browser's cookies")
+		return nil
+	}
 	if key := keyThatMayWrite(spec); key != "" {
 		c.Problemf(at.To(key), "verify must need no declaration; use a GET, a GraphQL query or a gRPC method without side effects")
 		return nil

@@ -183,6 +183,7 @@ func publicStepResult(s *step.Step, recorded *report.Step) StepResult {
 		Timings:       Timings(recorded.Timings),
 		ServerTimings: convertAll(recorded.ServerTimings, func(t report.ServerTiming) ServerTiming { return ServerTiming(t) }),
 		Checks:        publicChecks(recorded.Checks),
+		Page:          publicPage(recorded.Page),
 	}
 }
 

@@ -27,6 +27,9 @@ type PlannedStep struct {
 	UndoneBy string
 	// Cleanup marks a step of the cleanup.
 	Cleanup bool
+	// Within names the browser step whose page makes this request. Stop says that the request is never sent.
+	Within string
+	Stop   bool
 }
 
 // Writes reports whether the journey has a step with UndoneBy.
@@ -43,6 +46,9 @@ func (j *Journey) Plan() []PlannedStep {
 			Verify:   s.Verifies != nil,
 			ReadOnly: s.ReadOnly,
 			Cleanup:  s.Permit.IsCleanup,
+		}
+		if s.Within != nil {
+			planned.Within, planned.Stop = s.Within.Name, s.IsStopped
 		}
 		if s.UndoneBy != nil {
 			planned.UndoneBy = s.UndoneBy.Name

@@ -12,7 +12,7 @@ import (
 )
 
 // Protocol makes a step speak something other than plain HTTP. It is one of [GraphQL], [GRPC], [WebSocket], [TCP],
-// [TLS], [DNS] and [Ping].
+// [TLS], [DNS], [Ping] and [Browser].
 type Protocol interface {
 	kind() step.Kind
 }

@@ -111,7 +111,7 @@ type Failure struct {
 // StepResult is one step of a run.
 type StepResult struct {
 	Name string
-	// Method is the HTTP method, or else GRPC, WEBSOCKET, TCP, TLS, DNS or PING.
+	// Method is the HTTP method, or else GRPC, WEBSOCKET, TCP, TLS, DNS, PING or BROWSER.
 	Method string
 	// URL is the step's URL as written, with templates unfilled and secrets hidden.
 	URL string
@@ -134,6 +134,8 @@ type StepResult struct {
 	// Curl is a shell command that repeats an HTTP step that did not pass, unless it could write. It names secrets as
 	// variables, and does not hold them.
 	Curl string
+	// Page is set for a browser step. It is not stored.
+	Page *Page `json:"-"`
 }
 
 // IsHTTP reports whether the step is plain HTTP or GraphQL.

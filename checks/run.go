@@ -20,6 +20,7 @@ var errWritesAtPod = errors.New("a journey that writes is never run at a pod")
 type run struct {
 	step.Run
 	journey *Journey
+	browser *lentBrowser // nil without a browser step
 	// noNextRun is RunOptions.VerifyAfter: no later run will verify this one.
 	noNextRun bool
 	// keepsAll is RunOptions.KeepAnswers.
@@ -44,7 +45,7 @@ type run struct {
 // Run walks the journey once. A journey that fails is a Result. An error means that the run says nothing about the
 // service: ctx ended, the journey is quarantined ([ErrQuarantined]), its dry run is held back ([ErrHeld]), its debt
 // could not be stored ([ErrDebtNotStored]), or this machine was short of sockets, memory or CPU time, or forbids ping
-// ([ErrPingForbidden]).
+// ([ErrPingForbidden]), or its browser is not working ([ErrBrowser]).
 //
 // Once a dry run or a write has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout. The
 // cleanup is taken then too, and has as long again.
@@ -64,6 +65,11 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, err
 	}
 	defer turn.End()
+	browser, err := j.openBrowser(waiting, options.Browsers)
+	if err != nil {
+		return Result{}, host.From(ctx).Blame(err)
+	}
+	defer browser.close()
 	lease, err := host.Admit(ctx, waiting, j.claimant(options))
 	if err != nil {
 		return Result{}, err
@@ -73,10 +79,12 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Start()
 
 	r := j.newRun(turn, options)
+	r.useBrowser(browser)
 	result := r.newResult(options)
 	limited := r.Begin(lease.In(ctx), result.StartedAt)
 	defer r.End()
 	if err := r.walk(limited, &result); err != nil {
+		browser.noteError(err)
 		r.cleanUp(&result, "")
 		return Result{}, r.Budget.Host.Blame(err)
 	}
@@ -189,5 +197,6 @@ func (r *run) explain(result *Result) {
 	}
 	writeTranscripts(&r.Run, result.Steps)
 	r.keepAnswers(result)
+	r.hidePages(result)
 	r.explainCleanup(result)
 }

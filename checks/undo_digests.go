@@ -41,6 +41,7 @@ func accountOf(c *step.Compiler, spec Spec, firstWrite int) string {
 	for _, login := range loginsOf(spec, firstWrite) {
 		d.addRequest(login)
 	}
+	d.addTyped(spec.Steps[:firstWrite])
 	for _, v := range spec.Vars {
 		if strings.Contains(string(d), "vars."+v.Name) {
 			d.add(json.Marshal(v))

@@ -8,33 +8,45 @@ import (
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/step/browserstep"
 )
 
 // walk takes the steps in order until one fails, and records them in result.
 func (r *run) walk(ctx context.Context, result *Result) error {
 	defer r.reportUnproven() // also after a panic
+	defer r.disconnectBrowser()
 	for _, s := range r.Journey.Steps {
-		before := r.Scope.Answer
-		take := r.takeStep
-		if s.IsWrite() {
-			take = r.takeWrite
+		if isUpToPage(s) {
+			continue
 		}
-		if err := take(ctx, s, result); err != nil {
+		if err := r.takeWhole(ctx, s, result); err != nil || result.Failure != nil {
 			return err
 		}
-		r.keepCaptures(s, result)
-		if r.VerifiesAfter(s) {
-			if err := r.verifyAfter(ctx, sentDryRun{s, before}, result); err != nil {
-				return err
-			}
+	}
+	return nil
+}
+
+// takeWhole is takeStep with all that goes with it: a debt, a browser's visit, or a verify afterwards.
+func (r *run) takeWhole(ctx context.Context, s *step.Step, result *Result) error {
+	before := r.Scope.Answer
+	take := r.takeStep
+	if s.IsWrite() {
+		take = r.takeWrite
+	} else if browserstep.IsBrowser(s) {
+		take = r.takeVisit
+	}
+	if err := take(ctx, s, result); err != nil {
+		return err
+	}
+	r.keepCaptures(s, result)
+	if r.VerifiesAfter(s) {
+		if err := r.verifyAfter(ctx, sentDryRun{s, before}, result); err != nil {
+			return err
 		}
-		if result.Failure != nil {
-			return nil
-		}
-		if s.Verifies != nil {
-			r.Turn.NoteClean(s.Verifies.DryRun, result.StartedAt)
-			r.Scope.Answer = before // the dry run's templates read the answer to the step that was written before it
-		}
+	}
+	if result.Failure == nil && s.Verifies != nil {
+		r.Turn.NoteClean(s.Verifies.DryRun, result.StartedAt)
+		r.Scope.Answer = before // the dry run's templates read the answer to the step that was written before it
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 	if r.SetFirstVars() != nil || ctx.Err() != nil {
 		return r.takeStep(ctx, s, result) // which fails for that reason, before the guard is asked
 	}
-	if s == r.journey.writes.first {
+	if r.debt == nil { // this is the run's first write, and a page may make its own in any order
 		if err := r.payEarlierDebts(result); err != nil || result.Failure != nil {
 			return err
 		}

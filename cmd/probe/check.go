@@ -16,8 +16,8 @@ import (
 
 // checkOptions are the flags of probe check.
 type checkOptions struct {
-	format        *choice
-	verbose, plan bool
+	format                *choice
+	verbose, plan, headed bool
 }
 
 func checkCommand(g *globals) *cobra.Command {
@@ -30,6 +30,7 @@ func checkCommand(g *globals) *cobra.Command {
 	options.format = choiceFlag(command, "format", "how to write the results", "text", "json", "junit")
 	command.Flags().BoolVarP(&options.verbose, "verbose", "v", false, "show each request and answer, without secrets")
 	command.Flags().BoolVar(&options.plan, "plan", false, "show what would be sent, and send nothing")
+	command.Flags().BoolVar(&options.headed, "headed", false, "show the browser of browser steps")
 	return command
 }
 
@@ -50,6 +51,7 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 	if err != nil {
 		return err
 	}
+	c.Browser.Headed = o.headed
 	ignoreClosedTerminal()
 	show := func(check.Check) {}
 	if o.format.value == "text" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/config"
@@ -23,7 +24,9 @@ type generation struct {
 	controls    *controls.Watch
 	traces      *tracing.Exporter // nil unless asked for
 	pastBudgets map[string][]alerting.Rollup
-	pinging     []string // the journeys that have a ping step
+	pinging     []string         // the journeys that have a ping step
+	browsing    []string         // those that have a browser step
+	browsers    *checks.Browsers // nil without any
 }
 
 // restartError refuses a change that only a restart can make.
@@ -73,6 +76,7 @@ func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generat
 		former = &generation{Config: &config.Config{}, controls: controls.New(nil)}
 	}
 	g := &generation{Config: c, controls: former.controls, pinging: pingingJourneys(c)}
+	g.prepareBrowsers(former)
 	if !slices.Equal(c.Controls, former.Controls) {
 		g.controls = controls.New(c.Controls)
 	}
@@ -100,7 +104,7 @@ func (g *generation) takeEvaluatorSettings() evaluator.Settings {
 }
 
 func (g *generation) runnerSettings() runner.Settings {
-	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces}
+	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces, Browsers: g.browsers}
 }
 
 // publish gives a generation to the pages and the adapters. The evaluator and the runner must have it already.
@@ -115,6 +119,9 @@ func (m *Monitor) publish(g *generation) {
 func (m *Monitor) retire(former, next *generation) {
 	m.loops.Go(func(ctx context.Context) {
 		former.closeJourneys()
+		if former.browsers != next.browsers {
+			former.closeBrowsers()
+		}
 		if former.traces != next.traces {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryGrace)
 			defer cancel()

@@ -27,6 +27,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	offline := m.checkNetwork(found)
 	m.checkHost(found, latest)
 	m.checkPing(found, latest)
+	m.checkBrowser(found)
 	m.checkStore(found)
 	m.checkNotifiers(found, latest, offline)
 	return found

@@ -46,6 +46,7 @@ func (m *Monitor) deliverLastAlerts(ctx context.Context) {
 
 	g := m.current.Load()
 	g.closeJourneys()
+	g.closeBrowsers()
 	g.closeTraces(ctx)
 }
 

@@ -41,6 +41,7 @@ type Config struct {
 	TraceURL          string
 	MetricsPerService bool
 	OTLP              *tracing.Options
+	Browser           checks.BrowserOptions
 
 	// Warnings are about things that are allowed but probably not meant.
 	Warnings Problems

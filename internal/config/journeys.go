@@ -122,6 +122,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 			step.DryRun.Group = r.groups.of(written)
 			j.dryRunGroups = append(j.dryRunGroups, step.DryRun.Group)
 		}
+		j.dryRunGroups = append(j.dryRunGroups, r.groups.groupPageRequests(step, written)...)
 		s.spec.Steps = append(s.spec.Steps, step)
 	}
 	for _, written := range cleanup {

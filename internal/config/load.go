@@ -58,6 +58,7 @@ var topLevelKeys = []struct {
 	{"file_defaults", mapping, "Settings for the journeys of this file alone, on top of defaults."},
 	{"shared_steps", mappings, "Steps that journeys take in with use."},
 	{"safety", mapping, "What journeys may do beyond reading."},
+	{"browser", mapping, "The browser of browser steps."},
 	{"services", mappings, "What journeys test."},
 	{"notifiers", mappings, "Where alerts go. Each has a name, and one kind of destination."},
 	{"routes", mappings, "Which alerts go to which notifiers. One that matches no route goes to all."},
@@ -157,6 +158,7 @@ func (s *sections) config() (*Config, error) {
 	s.readSelfChecks(c)
 	s.readStatusPage(c)
 	s.readTracing(c)
+	s.readBrowserOptions(c)
 	s.single("metrics").object("metrics", func(o *object) {
 		per := o.get("per", scalar, "With service, its journeys are added up, which makes far fewer series.", "journey", "service")
 		c.MetricsPerService = choice(per, "journey", "journey", "service") == "service"

@@ -9,11 +9,13 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// protocols has a reader for each key that makes a step something other than plain HTTP.
-var protocols = []struct {
+type protocolKey struct {
 	key, description, example string
 	read                      func(*object) checks.Protocol
-}{
+}
+
+// protocols has a reader for each key that makes a step something other than plain HTTP, and that a verify may have too.
+var protocols = []protocolKey{
 	{"graphql", "A query may run; a mutation needs dry_run.", `{url: /graphql, query: "{ shop { name } }"}`, readGraphQL},
 	{"grpc", "A health check, or a unary call.", `{address: "shop.example.com:443", health: true}`, readGRPC},
 	{"websocket", "Sending needs read_only.", "{url: wss://shop.example.com/prices}", readWebSocket},
@@ -23,7 +25,7 @@ var protocols = []struct {
 	{"ping", "An ICMP echo. It needs Linux.", "{host: gateway.example.com}", readPing},
 }
 
-func readProtocol(step *object) (protocol checks.Protocol) {
+func readProtocol(step *object, protocols []protocolKey) (protocol checks.Protocol) {
 	var previous string
 	for _, p := range protocols {
 		v := step.get(p.key, mapping, p.description)

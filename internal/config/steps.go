@@ -21,7 +21,7 @@ func readStep(v value) checks.Step {
 		v.spoilf("a step is a mapping; write - url: followed by the URL")
 	}
 	v.object("a step", func(o *object) {
-		step = readRequest(o)
+		step = readRequest(o, withBrowser())
 		readDeclaration(o, &step)
 		// A step with use has been replaced by now. Its keys belong in the schema, and use among those that an error lists.
 		o.describeAlso(func(o *object) { readUse(o) })
@@ -52,7 +52,7 @@ func readVerify(v value) *checks.Step {
 	}
 	var step checks.Step
 	v.object("verify", func(o *object) {
-		step = readRequest(o)
+		step = readRequest(o, protocols)
 		// The compiler says why these are refused. They are not offered among the keys.
 		if o.member("read_only").present() || o.member("dry_run").present() || o.member("undone_by").present() {
 			readDeclaration(o, &step)
@@ -63,12 +63,12 @@ func readVerify(v value) *checks.Step {
 }
 
 // readRequest reads all of a step but its declaration.
-func readRequest(o *object) checks.Step {
+func readRequest(o *object, protocols []protocolKey) checks.Step {
 	method := o.get("method", scalar, "All but GET, HEAD and OPTIONS need dry_run, read_only or undone_by.",
 		"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 	step := checks.Step{
 		Name:        o.get("name", scalar, "The default is step N.").name(),
-		Protocol:    readProtocol(o),
+		Protocol:    readProtocol(o, protocols),
 		Method:      method.text(),
 		URL:         o.get("url", scalar, "A full URL, or a path under base_url.").template(),
 		Query:       o.get("query", dictionary, "Query parameters.").parameters(),

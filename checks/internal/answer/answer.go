@@ -46,7 +46,9 @@ type Answer struct {
 	Header, Trailer http.Header
 	// Handshake is nil without TLS.
 	Handshake *report.Handshake
-	Body      []byte
+	// Page is nil for any answer but a browser's.
+	Page *report.Page
+	Body []byte
 	// Unusable is why Body is not the whole, decoded body. CutShort says that the transfer was the reason.
 	Unusable error
 	CutShort bool

@@ -4,11 +4,12 @@ package chromium
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/probe/probe/checks/internal/report"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 // ErrTrouble is wrapped by every error that is the browser's own, and so says nothing about a site.
-var ErrTrouble = errors.New("probe's browser is not working")
+var ErrTrouble = report.ErrBrowser
 
 var (
 	errCrashed     = troublef("it has crashed")

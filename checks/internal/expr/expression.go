@@ -38,6 +38,7 @@ var environment = sync.OnceValue(func() *cel.Env {
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("cookies", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("tls", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("page", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("html", pageType),
 		cel.Variable("xml", documentType),
 		cel.Variable("body", cel.StringType),

@@ -101,6 +101,8 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.Cookies, true
 	case "tls":
 		return tlsValue(a.Handshake), true
+	case "page":
+		return pageValue(a.Page), true
 	case "html":
 		return pageOf(a), true
 	case "xml":

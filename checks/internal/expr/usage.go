@@ -61,7 +61,7 @@ func usageOf(tree *ast.AST) usage {
 	return w.usage
 }
 
-var variableNames = []string{"status", "headers", "body", "json", "html", "xml", "url", "cookies", "tls", "duration", "vars"}
+var variableNames = []string{"status", "headers", "body", "json", "html", "xml", "url", "cookies", "tls", "page", "duration", "vars"}
 
 // usageWalker finds what an expression reads, leaving out the names that its own loops bind.
 type usageWalker struct {
@@ -134,6 +134,8 @@ func (w *usageWalker) noteVariable(name string, e ast.NavigableExpr) {
 		w.Vars = append(w.Vars, key)
 	case name == "headers":
 		w.headers = append(w.headers, key)
+	case name == "page" && !slices.Contains(pageKeys, key):
+		w.mistake = fmt.Errorf("page has no %s; it has %s", key, strings.Join(pageKeys, ", "))
 	case name == "tls" && !slices.Contains(tlsKeys, key):
 		w.mistake = fmt.Errorf("tls has no %s; it has %s", key, strings.Join(tlsKeys, ", "))
 	}

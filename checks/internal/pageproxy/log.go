@@ -39,6 +39,7 @@ type Entry struct {
 	Header    http.Header
 	Handshake *report.Handshake
 	Timings   report.Timings
+	Peer      report.Peer
 	// Err is why no whole answer came. It is nil if the page gave the request up.
 	Err error
 	// Block and Reason are also set for a WebSocket that is open, but has had a message blocked.

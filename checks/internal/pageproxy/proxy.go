@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/transport"
 )
 
@@ -63,6 +64,13 @@ type Network struct {
 	Quarantine guard.Quarantine
 	// MaxBody caps the body of a request, and a message of a WebSocket.
 	MaxBody int64
+}
+
+// route returns one for a single request, since a route notes whom it has reached.
+func (n *Network) route() transport.Route {
+	route := n.Route
+	route.Peer = &report.Peer{}
+	return route
 }
 
 // Listen starts a proxy that sends nothing until Connect. The caller must close it.

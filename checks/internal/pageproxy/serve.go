@@ -133,7 +133,9 @@ func (p *Proxy) relayRead(ctx context.Context, w http.ResponseWriter, r *request
 		return
 	}
 	var timings report.Timings
-	res, err := network.Route.RoundTrip(sending, admitted, &timings)
+	route := network.route()
+	res, err := route.RoundTrip(sending, admitted, &timings)
+	p.update(r.entry, func(e *Entry) { e.Peer = *route.Peer })
 	if err != nil {
 		p.fail(ctx, w, r, err)
 		return

@@ -31,7 +31,7 @@ func (p *Proxy) relaySocket(w http.ResponseWriter, in *http.Request, r *request,
 		p.block(w, r, Refused, err.Error())
 		return
 	}
-	server, err := network.Route.ConnectWebSocket(sending, admitted, &report.Timings{})
+	server, err := network.route().ConnectWebSocket(sending, admitted, &report.Timings{})
 	if err != nil {
 		p.fail(ctx, w, r, err)
 		return

@@ -60,6 +60,8 @@ type Step struct {
 	Refused bool
 	// NeverLeft says that no connection could be made for the step's first request.
 	NeverLeft bool
+	// Page is set for a browser step.
+	Page *Page
 }
 
 // Timings splits a step into phases.

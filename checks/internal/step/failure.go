@@ -22,7 +22,8 @@ func (r *Run) Fail(class report.Class, message string) *report.Failure {
 
 // failureOf turns the error of a step into a failure, or passes it on if the service is not at fault.
 func (r *Run) failureOf(err error) (*report.Failure, error) {
-	if errors.Is(err, guard.ErrQuarantined) || errors.Is(err, transport.ErrPingForbidden) || host.IsLack(err) {
+	if errors.Is(err, guard.ErrQuarantined) || errors.Is(err, transport.ErrPingForbidden) || host.IsLack(err) ||
+		errors.Is(err, report.ErrBrowser) {
 		return nil, err
 	}
 	if unfilled, ok := errors.AsType[*expr.TemplateError](err); ok {

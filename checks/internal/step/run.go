@@ -31,6 +31,8 @@ type Run struct {
 	Pin *transport.Pin
 	// Transcript is nil unless one is wanted.
 	Transcript *transcript.Transcript
+	// Browser is nil unless the journey has a browser step. Only that kind of step knows more of it.
+	Browser interface{ Close() }
 
 	Budget budget.Budget
 	Scope  expr.Scope

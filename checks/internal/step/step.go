@@ -85,6 +85,9 @@ type Step struct {
 	schema   *jsonschema.Schema
 	poll     *poll
 
+	// Within is the browser step whose page makes this request, if one does. IsStopped says that it is never sent.
+	Within    *Step
+	IsStopped bool
 	// UndoneBy is the cleanup step that undoes this write, if it is one.
 	UndoneBy *Step
 	// DryRun and proof are set for a dry run. A cleanup step may have a proof too.
@@ -127,6 +130,8 @@ type Journey struct {
 	Kept *transport.Share
 	// Pings says that a step needs a machine that allows ping.
 	Pings bool
+	// Browses says that a step needs a browser.
+	Browses bool
 
 	vars []variable
 }

@@ -37,6 +37,7 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
+	options.Browsers = r.settings.Load().Browsers
 	options.Begin = r.scheduling.Context()
 	options.KeepAnswers = options.Pod == nil && r.evidence.InDoubt(j.Name())
 	if j.TakesEachAddress() {
@@ -97,6 +98,10 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 	case errors.Is(err, checks.ErrPingForbidden):
 		count("forbidden")
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+	case errors.Is(err, checks.ErrBrowser):
+		count("browser")
+		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))
+		r.makeUpFor(j, 10*time.Second)
 	case isLack:
 		count(string(lack.Of))
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", lack.Error()))

@@ -55,6 +55,8 @@ type Settings struct {
 	Controls *controls.Watch
 	// Traces is nil unless traces are exported.
 	Traces *tracing.Exporter
+	// Browsers is nil unless a journey has a browser step.
+	Browsers *checks.Browsers
 }
 
 // settings does not change. Configure replaces it whole.

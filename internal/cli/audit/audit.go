@@ -55,6 +55,7 @@ type subject struct {
 func Run(ctx context.Context, c *config.Config) Report {
 	report := Report{Findings: []Finding{}, Suggestions: missingVerifies(c.Journeys), Claims: []Claim{}, NotChecked: []string{}}
 	report.addWrites(ctx, c)
+	report.addBrowser(c)
 	p99, err := storedP99(ctx, c.Storage.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(p99) == 0 {
 		report.NotChecked = append(report.NotChecked, "timeouts against real latency: no journey has 100 stored runs yet")

@@ -158,6 +158,8 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 	}
 	close(next)
 	options := checks.RunOptions{Ledger: stored.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
+	options.Browsers = checks.NewBrowsers(c.Browser)
+	defer options.Browsers.Close()
 	var workers sync.WaitGroup
 	for range atOnce {
 		workers.Go(func() {

@@ -52,6 +52,9 @@ func Trace(out *terminal.Printer, c Check) {
 			traceCleanup(out, earlier, " (cleanup of an earlier run)")
 			earlier = nil
 		}
+		if isStopped(c.Journey, step.Name) {
+			step.Name += " (stopped, not sent)"
+		}
 		if slices.Contains(c.Result.Writes, step.Name) {
 			step.Name += " (a write)"
 		}
@@ -115,6 +118,7 @@ func traceStep(out *terminal.Printer, step checks.StepResult, failure *checks.Fa
 		out.Line("      " + out.Paint(terminal.Dim, phases))
 	}
 	showTranscript(out, step)
+	tracePage(out, step.Page)
 	failureShown := false
 	for _, check := range step.Checks {
 		line := check.Expression + "  " + out.Paint(terminal.Dim, check.Seen)
@@ -188,6 +192,8 @@ func remarkOn(step checks.PlannedStep) string {
 		remarks = append(remarks, "cleanup")
 	}
 	switch {
+	case step.Stop:
+		remarks = append(remarks, "stopped")
 	case step.DryRun:
 		remarks = append(remarks, "a dry run")
 	case step.Verify:

@@ -134,6 +134,8 @@ func (t *Template) withDefaults(r *step.Run, req guard.Request) http.Header {
 		left := max(time.Until(r.Budget.Deadline).Milliseconds(), 1)
 		header[name] = []string{strconv.FormatInt(left, 10)}
 	}
-	addCookies(r, req.URL, header)
+	if !t.leavesCookies {
+		addCookies(r, req.URL, header)
+	}
 	return header
 }

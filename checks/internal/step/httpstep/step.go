@@ -90,11 +90,16 @@ func (t *Template) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 	if err != nil {
 		return step.Reply{}, err
 	}
+	return t.ReplyOf(a), nil
+}
+
+// ReplyOf says whether an answer could be that to a real write.
+func (t *Template) ReplyOf(a *answer.Answer) step.Reply {
 	reply := step.Reply{Answer: a, TurnedDown: !mayHaveWritten(a.Status) || isAcceptedChallenge(a)}
 	if t.Step.IsDryRun() {
 		reply.Status = report.StatusText(a.Status)
 	}
-	return reply, nil
+	return reply
 }
 
 // CheckReply implements [step.Sender].

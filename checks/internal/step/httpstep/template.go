@@ -32,6 +32,8 @@ type Template struct {
 	parts    []textproto.MIMEHeader // one for each field, if the form is multipart
 	raw      *expr.Template
 	status   []int
+
+	leavesCookies bool
 }
 
 // Options are what a kind of step needs of its requests.
