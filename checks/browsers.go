@@ -16,6 +16,8 @@ import (
 // that has waited too long for a free one.
 var ErrBrowser = report.ErrBrowser
 
+var errBrowserAtPod = errors.New("a journey with a browser step is never run at a pod")
+
 // BrowserOptions say how browsers are started. The zero value is ready to use.
 type BrowserOptions struct {
 	// Path defaults to a Chromium or Chrome on PATH.

@@ -97,5 +97,8 @@ func (r *run) notePass(result *Result) {
 			pass.Steps = append(pass.Steps, t.kept())
 		}
 	}
+	if r.browser != nil {
+		pass.Steps = r.keptInPlanOrder()
+	}
 	r.lastPass.Note(&pass)
 }

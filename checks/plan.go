@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/step/browserstep"
 	"github.com/probe/probe/checks/internal/transcript"
 	"github.com/probe/probe/checks/internal/transport"
 )
@@ -27,6 +28,8 @@ type PlannedStep struct {
 	UndoneBy string
 	// Cleanup marks a step of the cleanup.
 	Cleanup bool
+	// Browser marks a browser step.
+	Browser bool
 	// Within names the browser step whose page makes this request. Stop says that the request is never sent.
 	Within string
 	Stop   bool
@@ -46,6 +49,7 @@ func (j *Journey) Plan() []PlannedStep {
 			Verify:   s.Verifies != nil,
 			ReadOnly: s.ReadOnly,
 			Cleanup:  s.Permit.IsCleanup,
+			Browser:  browserstep.IsBrowser(s),
 		}
 		if s.Within != nil {
 			planned.Within, planned.Stop = s.Within.Name, s.IsStopped

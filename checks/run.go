@@ -53,6 +53,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if options.Pod != nil && j.writes != nil {
 		return Result{}, errWritesAtPod
 	}
+	if options.Pod != nil && j.Browses() {
+		return Result{}, errBrowserAtPod
+	}
 	if len(j.compiled.Steps) == 0 {
 		return Result{}, errAwaitsCheckIns
 	}

@@ -2,7 +2,9 @@ package checks
 
 import (
 	"context"
+	"slices"
 
+	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/internal/humanize"
@@ -54,6 +56,15 @@ func (r *run) takePageRequests(ctx context.Context, s *step.Step, result *Result
 		}
 	}
 	return nil
+}
+
+// keptInPlanOrder has an item for each step of the journey, although a page makes its requests in any order, or not at all.
+func (r *run) keptInPlanOrder() []kept.Step {
+	steps := slices.Repeat([]kept.Step{{IsUntaken: true}}, len(r.Journey.Steps))
+	for _, t := range slices.Backward(r.taken) { // of a verify that was taken twice, the first counts
+		steps[t.step.Index] = t.kept()
+	}
+	return steps
 }
 
 // hidePages comes last, when every secret is known.

@@ -302,9 +302,8 @@ func TestBrowserStepWaitsForEachElement(t *testing.T) {
             - fill: {label: Card number, value: "4242"}
             - click: {role: button, name: Use this card}
             - see: "[card 4242]"
-        expect: >-
-          html.text("#said") == "[width ` + width + `][email zoë@example.com][day 2027-01-31][searched mug][terms true][hovered]" +
-          "[country fr][continued][slid finished][shadow true][card 4242]"`
+            - see: "[width ` + width + `][email zoë@example.com][day 2027-01-31][searched mug][terms true][hovered][country fr]"
+        expect: html.text("#said").split("fr]")[1] == "[continued][slid finished][shadow true][card 4242]"`
 	}
 
 	checkConfig(t, 0, "journeys:"+journey("desktop", "1280 false")+journey("phone", "390 true"))
@@ -315,6 +314,7 @@ func TestBrowserStepSaysWhatWasThereInstead(t *testing.T) {
 	s.page("/broken", `<script src="/app.js"></script><script src="/gone.js"></script><p>Loading`)
 	s.page("/app.js", "window.boot(;")
 	s.page("/spinning", "<p>Ready<script>setTimeout(() => { for (;;); }, 50)</script>")
+	s.page("/stuck", `<button onclick="x = new XMLHttpRequest(); x.open('GET', '/slow?2', false); x.send()">Go</button>`)
 	s.page("/link", `<a href="/gone">On</a> <a href="https://elsewhere.example.com/">Away</a>`)
 	s.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	const controls = "url: /controls.html, do: "
@@ -331,7 +331,8 @@ func TestBrowserStepSaysWhatWasThereInstead(t *testing.T) {
 		"url: /spinning, do: [{see: Done}]":                   "a script keeps the page from answering",
 		"url: /link, do: [{click: {text: \"On\"}}, {see: x}]": "status is 404 Not Found, expected 2xx",
 		"url: /link, do: [{click: {text: Away}}]":             "went on to GET https://elsewhere.example.com/, which was blocked",
-		"url: /slow": "GET " + s.URL + "/slow has no answer yet",
+		"url: /slow":                         "did not finish loading within the journey's timeout of 8s; GET " + s.URL + "/slow has no answer yet",
+		"url: /stuck, do: [{click: button}]": "the page did not answer; GET " + s.URL + "/slow has no answer yet",
 		fmt.Sprintf("url: \"http://127.0.0.1:%d/\"", freePort()): "connection refused",
 	} {
 		config = append(config, fmt.Sprintf("{name: j%d, base_url: %q, timeout: 8s, steps: [{browser: {%s}}]}", len(config), s.URL, browser))

@@ -157,11 +157,6 @@ func (s *sharedCredentials) follow(j *checks.Journey, steps []checks.Step, block
 		return
 	}
 	plan := slices.DeleteFunc(j.Plan(), func(planned checks.PlannedStep) bool { return planned.Within != "" })
-	for i, planned := range plan {
-		if planned.Method == "BROWSER" {
-			plan[i].Origin = planned.URL // its credentials go to the host of that
-		}
-	}
 	if blocks[0].file == s.defaults.file {
 		for _, planned := range plan {
 			s.ownHosts[hostOf(planned.Origin)] = true

@@ -118,7 +118,7 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 	named := in.options.Services[service].Pods.Steps
 	plan := in.options.Plan(journey)
-	if in.writes(journey) {
+	if in.writes(journey) || slices.ContainsFunc(plan, func(s checks.PlannedStep) bool { return s.Browser }) {
 		return nil
 	}
 	// A verify asks about the whole service, and the ingress may well send it to another.

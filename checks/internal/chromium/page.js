@@ -136,7 +136,9 @@
     await nextPaint();
     const before = place();
     await nextPaint();
-    return element.isConnected && place() === before;
+    // An animation that has been asked for can take a few paints to begin.
+    const isAboutToMove = document.getAnimations().some(({ pending, effect }) => pending && effect?.target?.contains(element));
+    return element.isConnected && place() === before && !isAboutToMove;
   }
 
   function whyCovered(element) {

@@ -22,7 +22,10 @@ import (
 
 const startPatience = 30 * time.Second
 
-var programNames = []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"}
+var programNames = []string{
+	"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome",
+	"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+}
 
 // Find returns the program that a path, or the lack of one, stands for.
 func Find(path string) (string, error) {
@@ -128,6 +131,9 @@ func environmentIn(folder string) []string {
 		if value, isSet := os.LookupEnv(name); isSet {
 			environment = append(environment, name+"="+value)
 		}
+	}
+	if _, isSet := os.LookupEnv("XAUTHORITY"); !isSet { // for a browser that is shown
+		environment = append(environment, "XAUTHORITY="+filepath.Join(os.Getenv("HOME"), ".Xauthority"))
 	}
 	return environment
 }

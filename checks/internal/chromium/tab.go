@@ -113,9 +113,21 @@ func (t *Tab) prepare(ctx context.Context) error {
 	)
 }
 
-// Trouble returns the browser's own fault, if it has one. It takes a while if the page is not answering.
-// isBusy says that the browser is sound, but a script of the page keeps it from answering.
-func (t *Tab) Trouble(ctx context.Context) (isBusy bool, err error) {
+// Condition is what a page that has failed is doing.
+type Condition int
+
+// The conditions of a page in a sound browser.
+const (
+	Idle Condition = iota
+	// Waiting is for a server, so that the page answers nothing meanwhile.
+	Waiting
+	// Busy is with a script that does not end.
+	Busy
+)
+
+// Examine tells a page's own faults from the browser's, which are its error. If the page does not answer, it calls
+// disconnect, which must end the page's requests.
+func (t *Tab) Examine(ctx context.Context, disconnect func()) (Condition, error) {
 	answers := func(limit time.Duration, ask func(context.Context) error) bool {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer cancel()
@@ -123,23 +135,33 @@ func (t *Tab) Trouble(ctx context.Context) (isBusy bool, err error) {
 		_ = ask(ctx) // a refusal is an answer too
 		return ctx.Err() == nil
 	}
-	isIdle := answers(time.Second, func(ctx context.Context) error {
+	inTurn := func(ctx context.Context) error {
 		return do(ctx, t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
-	})
+	}
 	// This is one of the few commands that interrupt a script.
-	isAlive := isIdle || answers(patience, func(ctx context.Context) error {
-		return do(ctx, t.session, performance.GetMetrics, cdp.Empty{})
-	})
+	outOfTurn := func(ctx context.Context) error { return do(ctx, t.session, performance.GetMetrics, cdp.Empty{}) }
+
+	condition, isAlive := Idle, answers(time.Second/2, inTurn)
+	if !isAlive {
+		disconnect()
+		condition, isAlive = Waiting, answers(time.Second, inTurn)
+	}
+	if !isAlive {
+		isAlive = answers(patience, outOfTurn)
+		if !answers(time.Second/2, inTurn) {
+			condition = Busy
+		}
+	}
 	switch {
 	case t.session.isLost():
-		return false, errCrashed
+		return condition, errCrashed
 	case t.crashed.Err() != nil:
-		return false, errPageCrashed
+		return condition, errPageCrashed
 	case !isAlive:
 		t.crash() // so that the browser is replaced
-		return false, errHung
+		return condition, errHung
 	}
-	return !isIdle, nil
+	return condition, nil
 }
 
 // Close removes all that the run has stored, and gives the browser back.

@@ -44,6 +44,8 @@ type Step struct {
 	ShownURL string
 	// MaySignIn says that the step could be answered with a new credential.
 	MaySignIn bool
+	// IsUntaken marks a request that a page may make, but did not.
+	IsUntaken bool
 }
 
 // Show returns the step's answer. known is all that its run has learnt to hide.

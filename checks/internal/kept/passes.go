@@ -62,6 +62,10 @@ func (l *LastPass) Note(p *Pass) {
 	}
 	for i := range l.steps {
 		s := &l.steps[i]
+		if p.Steps[i].IsUntaken {
+			*s = passedStep{}
+			continue
+		}
 		if s.restsFor > 0 {
 			s.restsFor--
 			continue

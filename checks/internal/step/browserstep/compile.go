@@ -89,9 +89,10 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 	if b.opens {
 		b.page.CompileURL(c, at, k.URL, nil)
 	} else {
-		b.page.URL, s.ShownURL, s.Permit.Origin = before.page.URL, "the open page", before.page.Step.Permit.Origin
+		b.page.URL = before.page.URL
+		s.ShownURL = "the open page"
+		s.Origin = before.page.Step.Origin
 	}
-	s.Origin = guard.Origin{} // no pod takes the place of all that a page asks for
 	b.page.CompileStatus(c, stepAt, spec.Status)
 	b.page.CompileHeaders(c, stepAt, spec)
 	if b.page.UsesDigest() {

@@ -29,20 +29,22 @@ func (b *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 		return step.Reply{}, v.err
 	}
 	o := v.outcome
-	isBusy := false
+	condition := chromium.Idle
 	if o.err != nil {
 		var trouble error
-		if isBusy, trouble = v.session.tab.Trouble(ctx); trouble != nil || errors.Is(o.err, chromium.ErrTrouble) {
+		condition, trouble = v.session.tab.Examine(ctx, v.session.Disconnect)
+		if trouble != nil || errors.Is(o.err, chromium.ErrTrouble) {
 			return step.Reply{}, cmp.Or(trouble, o.err)
 		}
 	}
-	if o.err != nil && !isBusy && !errors.Is(o.err, chromium.ErrStillLoading) {
+	isSettled := condition == chromium.Idle && !errors.Is(o.err, chromium.ErrStillLoading)
+	if o.err != nil && isSettled {
 		o.snapshot = v.lastLook(ctx)
 	}
-	document := documentIn(v.log, v.session.tab.Document())
+	document := documentIn(v.log, v.document)
 	a := v.answerOf(o.snapshot, document, out)
 	switch {
-	case errors.Is(o.err, chromium.ErrStillLoading) || isBusy:
+	case !isSettled:
 	case document.Block != pageproxy.NotBlocked:
 		return step.Reply{}, report.Errorf(report.Guard, "the page went on to %s, which was blocked: %s", describe(document), document.Reason)
 	case document.Err != nil:
@@ -50,7 +52,7 @@ func (b *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	case o.err == nil || !b.page.Accepts(a.Status) && document.URL != nil:
 		return step.Reply{Answer: a}, nil
 	}
-	return step.Reply{}, v.whyFailed(o, isBusy, a.Page)
+	return step.Reply{}, v.whyFailed(o, condition, a.Page)
 }
 
 // lastLook is what the page shows after a failure. That is worth a moment, even if the time has run out.
@@ -95,8 +97,8 @@ func (v *Visit) answerOf(snapshot chromium.Snapshot, document pageproxy.Entry, o
 	a.Header = http.Header{}
 	maps.Copy(a.Header, document.Header)
 	a.Header.Set("Content-Type", "text/html; charset=utf-8") // that of the live document
-	if v.session.tab.Document().IsErrorPage {
-		snapshot = chromium.Snapshot{} // the browser's words are not the server's
+	if v.document.IsErrorPage || document.Status == 0 {
+		snapshot = chromium.Snapshot{} // these are the browser's words, or the proxy's
 	}
 	if current, err := url.Parse(snapshot.URL); err == nil && current.Host != "" {
 		a.URL = current
@@ -108,7 +110,7 @@ func (v *Visit) answerOf(snapshot chromium.Snapshot, document pageproxy.Entry, o
 	}
 	own := v.log[v.session.logged:]
 	v.session.logged = len(v.log)
-	a.Page = &report.Page{URL: snapshot.URL, Title: snapshot.Title, LCP: snapshot.LCP, CLS: snapshot.CLS, Errors: v.session.tab.TakeErrors()}
+	a.Page = &report.Page{URL: snapshot.URL, Title: snapshot.Title, LCP: snapshot.LCP, CLS: snapshot.CLS, Errors: v.thrown}
 	v.listRequests(a.Page, own)
 	out.Page = a.Page
 	out.Timings = document.Timings
@@ -124,19 +126,21 @@ func (v *Visit) answerOf(snapshot chromium.Snapshot, document pageproxy.Entry, o
 }
 
 // whyFailed says what was sought and what was there instead, and then what else has gone wrong on the page.
-func (v *Visit) whyFailed(o outcome, isBusy bool, page *report.Page) error {
+func (v *Visit) whyFailed(o outcome, condition chromium.Condition, page *report.Page) error {
 	r := v.run
 	class, doing := report.Expect, cmp.Or(o.doing, "read the page")
 	within := "within the journey's timeout of " + r.Journey.Timeout.String()
 	miss, isMiss := errors.AsType[*chromium.Miss](o.err)
 	var message string
 	switch {
-	case isBusy:
+	case condition == chromium.Busy:
 		class, message = report.Timeout, fmt.Sprintf("could not %s %s: a script keeps the page from answering", doing, within)
 	case errors.Is(o.err, errNeverCame):
 		message = fmt.Sprintf("the page did not send %s %s", v.awaited[0], within)
-	case errors.Is(o.err, chromium.ErrStillLoading) || report.IsTimeout(o.err) && !isMiss:
+	case errors.Is(o.err, chromium.ErrStillLoading):
 		class, message = report.Timeout, fmt.Sprintf("could not %s: the page did not finish loading %s", doing, within)
+	case report.IsTimeout(o.err) || isMiss && condition == chromium.Waiting:
+		class, message = report.Timeout, fmt.Sprintf("could not %s %s: the page did not answer", doing, within)
 	case isMiss:
 		message = fmt.Sprintf("could not %s %s: %s", doing, within, miss.Why)
 	case errors.Is(o.err, chromium.ErrBadSelector):
@@ -192,7 +196,7 @@ func (b *sender) CheckReply(r *step.Run, a *answer.Answer) error { return b.page
 func (b *sender) Preview(ctx context.Context, r *step.Run) error {
 	header, err := b.page.FillHeader(ctx, r)
 	if len(header) > 0 {
-		r.Transcript.Sent("With each request to "+cmp.Or(b.page.Step.Permit.Origin.Address, "the page's origin")+":", header, nil)
+		r.Transcript.Sent("With each request to "+cmp.Or(b.page.Step.Origin.Address, "the page's origin")+":", header, nil)
 	}
 	for _, a := range b.actions {
 		r.Transcript.Remark(a.String())

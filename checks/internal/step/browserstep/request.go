@@ -55,7 +55,6 @@ func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step
 	default:
 		d.compileSent(c, at, s, spec)
 	}
-	s.Origin = guard.Origin{} // as for the page
 	if u := d.template.URL; u != nil {
 		escaped, _, _ := strings.Cut(u.FixedRest(), "?")
 		path, _ := url.PathUnescape(escaped) // the template has escaped it

@@ -23,7 +23,7 @@ type Tab interface {
 	TakeErrors() []string
 	Cookies(context.Context) ([]chromium.Cookie, error)
 	SetCookie(context.Context, chromium.Cookie) error
-	Trouble(context.Context) (isBusy bool, err error)
+	Examine(ctx context.Context, disconnect func()) (chromium.Condition, error)
 	Close()
 }
 

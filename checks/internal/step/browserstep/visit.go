@@ -32,8 +32,10 @@ type Visit struct {
 	took      time.Duration
 	rules     pageproxy.Rules
 	mostHTML  int64
-	// log has the requests of the whole run, as they stood at End.
-	log []pageproxy.Entry
+	// log has the requests of the whole run. It, the document and the page's errors are as they stood at End.
+	log      []pageproxy.Entry
+	document chromium.Document
+	thrown   []string
 	// awaited has the declared requests that are still to come. allCame is closed when there are none.
 	awaited   []*declared
 	allCame   chan struct{}
@@ -120,6 +122,11 @@ func (v *Visit) prepare(ctx context.Context) ([]move, error) {
 	}
 	if v.rules.Credentials.Get("Traceparent") == "" {
 		v.rules.Credentials.Set("Traceparent", r.TraceID.Traceparent(v.page.Step.Index))
+	}
+	for _, s := range r.Journey.Steps {
+		if d, isDeclared := s.Sender.(*declared); isDeclared && !d.ReadOnly {
+			v.rules.Writes = append(v.rules.Writes, &d.Declaration)
+		}
 	}
 	rules := v.rules
 	for _, d := range v.requests {
@@ -214,6 +221,8 @@ func (v *Visit) End(ctx context.Context) {
 	if !errors.Is(v.err, chromium.ErrTrouble) {
 		v.err = cmp.Or(v.session.takeCookies(ctx, v.run), v.err)
 	}
+	v.document = v.session.tab.Document()
+	v.thrown = v.session.tab.TakeErrors()
 	v.log = v.session.proxy.Log()
 	v.learnFromLog()
 }
