@@ -118,7 +118,7 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 	named := in.options.Services[service].Pods.Steps
 	plan := in.options.Plan(journey)
-	if in.writes(journey) || slices.ContainsFunc(plan, func(s checks.PlannedStep) bool { return s.Browser }) {
+	if in.writes(journey) || in.browses(journey) {
 		return nil
 	}
 	// A verify asks about the whole service, and the ingress may well send it to another.
@@ -137,6 +137,11 @@ func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
 // writes reports a journey that is never run at a pod, since each such run would be one more write.
 func (in *Investigator) writes(journey string) bool {
 	return slices.ContainsFunc(in.options.Plan(journey), func(s checks.PlannedStep) bool { return s.UndoneBy != "" })
+}
+
+// browses reports a journey that is never run at a pod, since no pod serves all that a page asks for.
+func (in *Investigator) browses(journey string) bool {
+	return slices.ContainsFunc(in.options.Plan(journey), func(s checks.PlannedStep) bool { return s.Browser })
 }
 
 // aim says which steps of a run go to the pod, and how.

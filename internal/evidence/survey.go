@@ -116,8 +116,12 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, service Service,
 	began := time.Now()
 	in.mu.Lock()
 	steps := in.stepsForPods(q.service, q.journey)
-	writes := in.writes(q.journey)
+	writes, browses := in.writes(q.journey), in.browses(q.journey)
 	in.mu.Unlock()
+	if browses {
+		in.noteGap(q, "the pods were not asked directly: "+q.journey+" has a browser step, so it is never run at a pod")
+		return
+	}
 	if writes {
 		in.noteGap(q, "the pods were not asked directly: "+q.journey+" writes, so it is never run at a pod")
 		return

@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -189,52 +185,4 @@ func (t *Tab) press(ctx context.Context, name string) error {
 		}
 	}
 	return nil
-}
-
-// Viewport is the size of a screen, in CSS pixels.
-type Viewport struct {
-	Width, Height int64
-	IsPhone       bool
-}
-
-// SetViewport also makes a phone tell servers that it is one.
-func (t *Tab) SetViewport(ctx context.Context, v Viewport) error {
-	userAgent := t.userAgent
-	if v.IsPhone {
-		userAgent = regexp.MustCompile(`^(\S+) \(.*?\)(.*) Safari/`).ReplaceAllString(userAgent, "$1 (Linux; Android 10; K)$2 Mobile Safari/")
-	}
-	return errors.Join(
-		do(ctx, t.session, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
-			Width: v.Width, Height: v.Height, DeviceScaleFactor: 1, Mobile: v.IsPhone,
-		}),
-		do(ctx, t.session, emulation.SetTouchEmulationEnabled, emulation.SetTouchEmulationEnabledParams{Enabled: v.IsPhone}),
-		do(ctx, t.session, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: userAgent}),
-	)
-}
-
-// Snapshot is a page as it stands.
-type Snapshot struct {
-	URL, Title string
-	// HTML is the live document. It is empty if IsTooLarge.
-	HTML       string
-	IsTooLarge bool
-	// LCP is the time to the largest contentful paint, and CLS the cumulative layout shift.
-	LCP time.Duration
-	CLS float64
-}
-
-// Inspect describes the page once it has loaded. mostHTML limits the size of its document.
-func (t *Tab) Inspect(ctx context.Context, mostHTML int64) (snapshot Snapshot, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(t.crashed, cancel)()
-	err = t.until(ctx, Action{}, func() (string, error) {
-		frames := t.frames()
-		if len(frames) == 0 {
-			return "no page is open", do(ctx, t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"})
-		}
-		snapshot, err = evaluate[Snapshot](ctx, t, frames[0], "inspect", fmt.Append(nil, mostHTML))
-		return "", err
-	})
-	return snapshot, err
 }

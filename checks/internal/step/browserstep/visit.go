@@ -91,7 +91,7 @@ func (s *Session) Begin(ctx context.Context, r *step.Run, browserStep *step.Step
 	go func() {
 		defer close(v.done)
 		if caught := panics.Call(func() { v.outcome = v.act(acting, moves) }); caught != nil {
-			v.outcome.err = fmt.Errorf("%w: %w", chromium.ErrTrouble, caught)
+			v.outcome.err = fmt.Errorf("%w: probe panicked while it acted on the page: %v", chromium.ErrTrouble, caught.Value)
 		}
 	}()
 	return v
