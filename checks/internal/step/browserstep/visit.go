@@ -91,7 +91,7 @@ func (s *Session) Begin(ctx context.Context, r *step.Run, browserStep *step.Step
 	go func() {
 		defer close(v.done)
 		if caught := panics.Call(func() { v.outcome = v.act(acting, moves) }); caught != nil {
-			v.outcome.err = fmt.Errorf("%w: probe panicked while it acted on the page: %v", chromium.ErrTrouble, caught.Value)
+			v.outcome.err = fmt.Errorf("%w: probe panicked while it acted on the page: %s", chromium.ErrTrouble, caught.Cause)
 		}
 	}()
 	return v
