@@ -147,7 +147,10 @@ func TestGetThatIsDeclaredToWriteIsNoReadInAnyStep(t *testing.T) {
 	before.Name, after.Name = "before", "after"
 	j := compile(t, Spec{BaseURL: s.url(""), Steps: []Step{before, visit(PageRequest{Method: "GET", URL: "/cart?do=buy", Stop: true}), after}})
 
-	wantPass(t, mustRun(t, j, RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) { p.submit("GET", "/cart?sku=1&do=buy", "") })}))
+	wantPass(t, mustRun(t, j, RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
+		p.send("HEAD", "/cart?do=buy", "")
+		p.submit("GET", "/cart?sku=1&do=buy", "")
+	})}))
 
 	wantSeen(t, s)
 }

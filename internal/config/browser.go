@@ -34,8 +34,8 @@ func readBrowser(o *object) checks.Protocol {
 	return checks.Browser{
 		URL:      o.get("url", scalar, "The page to open. A later browser step may leave it out, to go on with the open page.").template(),
 		Viewport: o.get("viewport", scalar, "The default is desktop.", "desktop", "phone", "1024x768").name(),
-		Do:       each(o.get("do", mappings, "What a person does, in order. Each item has one key."), readAction),
-		Requests: each(o.get("requests", mappings, "What the page may send beyond reads. All else is blocked."), readPageRequest),
+		Do:       each(o.get("do", mappings|reused, "What a person does, in order. Each item has one key."), readAction),
+		Requests: each(o.get("requests", mappings|reused, "What the page may send beyond reads. All else is blocked."), readPageRequest),
 	}
 }
 
@@ -61,11 +61,9 @@ func readAction(v value) (action checks.Action) {
 		readTarget(get("see", scalar|mapping, "Waits for a text, or for an element."), &action)
 		action.Value += get("press", scalar, "Presses a key.", "Enter", "Tab", "Escape").template()
 		action.Value += get("goto", scalar, "Opens a full URL, or a path under base_url.").template()
-		if !reportEmptyAction(o) && !o.hasUnknown() {
-			o.oneOf(verbs...)
-		}
-		if action.Verb == "" {
-			o.spoiled[o.node] = true
+		if reportEmptyAction(o) || o.hasUnknown() && action.Verb == "" || !o.oneOf(verbs...) {
+			o.spoiled[o.node] = true // further errors would mislead
+			action = checks.Action{}
 		}
 	})
 	return action
@@ -129,7 +127,7 @@ func readPageRequest(v value) (request checks.PageRequest) {
 			Expect:    each(o.get("expect", scalars, "CEL conditions on the answer, or with stop on the request."), value.template),
 			Capture:   o.get("capture", dictionary, "Names and CEL expressions, for later steps to read from vars.").fields(),
 		}
-		dryRun := o.get("dry_run", mapping, "A marker that tells the server not to write, and a proof that it did not.")
+		dryRun := o.get("dry_run", mapping|reused, "A marker that tells the server not to write, and a proof that it did not.")
 		if dryRun.present() {
 			request.DryRun = readDryRun(dryRun)
 		}

@@ -117,6 +117,14 @@ func (a *activeRules) match(r *request) (found *Declaration, isFresh bool) {
 	return found, false
 }
 
+// isWrite reports whether the journey says that a request writes, although it looks like a read.
+func (a *activeRules) isWrite(r request) bool {
+	if r.method == http.MethodHead {
+		r.method = http.MethodGet // most servers answer both with the same code
+	}
+	return slices.ContainsFunc(a.Writes, func(d *Declaration) bool { return d.covers(&r) })
+}
+
 // hopByHop are the headers that concern only one connection.
 var hopByHop = []string{
 	"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding",

@@ -99,7 +99,7 @@ func (p *Proxy) decide(ctx context.Context, w http.ResponseWriter, r *request, n
 		p.stop(ctx, w, r)
 	case declared != nil && !(declared.ReadOnly && isRead):
 		p.block(w, r, Repeated, "it has been sent once already")
-	case isRead && !slices.ContainsFunc(rules.Writes, func(d *Declaration) bool { return d.covers(r) }):
+	case isRead && !rules.isWrite(*r):
 		p.relayRead(ctx, w, r, r.guarded(rules), network)
 	default:
 		p.block(w, r, Undeclared, "it could write, and is not declared")
