@@ -60,8 +60,8 @@ func (p *scriptedPage) send(method, address, body string, headers ...string) str
 }
 
 // submit sends a request as a form would, which a stop does not keep waiting.
-func (p *scriptedPage) submit(method, address, body string, headers ...string) string {
-	return p.send(method, address, body, append(headers, "Upgrade-Insecure-Requests", "1")...)
+func (p *scriptedPage) submit(method, address, body string) string {
+	return p.send(method, address, body, "Upgrade-Insecure-Requests", "1")
 }
 
 func (p *scriptedPage) want(got, start string) {
@@ -110,7 +110,8 @@ func (p *scriptedPage) Close()                                               { p
 
 // visit is a browser step that opens / and clicks once.
 func visit(requests ...PageRequest) Step {
-	return Step{Name: "visit", Protocol: Browser{URL: "/", Do: []Action{{Verb: "click", Target: Locator{CSS: "button"}}}, Requests: requests}}
+	click := Action{Verb: "click", Target: Locator{CSS: "button"}}
+	return Step{Name: "visit", Protocol: Browser{URL: "/", Do: []Action{click}, Requests: requests}}
 }
 
 func runPage(t *testing.T, s *server, step Step, script func(*scriptedPage)) Result {

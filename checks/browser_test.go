@@ -68,7 +68,9 @@ func TestPageCredentialsGoOnlyToItsOwnOrigin(t *testing.T) {
 	s, other := serve(t, reply(200, "{}")), serve(t, reply(200, "{}"))
 	j := compile(t, Spec{
 		BaseURL: s.url(""), Auth: &Auth{Bearer: "staff-token"}, Headers: []Field{{"X-Api-Key", "staff-key"}},
-		Steps: []Step{visit(PageRequest{URL: other.url("/token"), ReadOnly: "gets a token"}, PageRequest{URL: "/search", ReadOnly: "searches"})},
+		Steps: []Step{visit(
+			PageRequest{URL: other.url("/token"), ReadOnly: "gets a token"}, PageRequest{URL: "/search", ReadOnly: "searches"},
+		)},
 	})
 
 	wantPass(t, mustRun(t, j, RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
@@ -80,7 +82,8 @@ func TestPageCredentialsGoOnlyToItsOwnOrigin(t *testing.T) {
 	for at, want := range map[*server]string{s: "Bearer staff-token,staff-key,probe,", other: ",,probe,"} {
 		for _, r := range at.requests() {
 			h := r.header
-			if got := strings.Join([]string{h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("X-Synthetic"), h.Get("Proxy-Authorization")}, ","); got != want {
+			got := strings.Join([]string{h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("X-Synthetic"), h.Get("Proxy-Authorization")}, ",")
+			if got != want {
 				t.Errorf("%s %s carried %q, want %q", r.method, r.uri, got, want)
 			}
 		}
@@ -96,7 +99,8 @@ func TestPageChecksTheServersCertificate(t *testing.T) {
 }
 
 func TestDeclaredRequestIsSentOnceHoweverOftenThePageAsks(t *testing.T) {
-	for name, answer := range map[string]http.HandlerFunc{"answered": reply(200, "{}"), "dropped": hangUp, "307": redirectTo(307, "/a/search")} {
+	answers := map[string]http.HandlerFunc{"answered": reply(200, "{}"), "dropped": hangUp, "307": redirectTo(307, "/a/search")}
+	for name, answer := range answers {
 		s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
 				answer(w, r)
@@ -145,7 +149,8 @@ func TestGetThatIsDeclaredToWriteIsNoReadInAnyStep(t *testing.T) {
 	s := serve(t, reply(200, "{}"))
 	before, after := visit(), visit()
 	before.Name, after.Name = "before", "after"
-	j := compile(t, Spec{BaseURL: s.url(""), Steps: []Step{before, visit(PageRequest{Method: "GET", URL: "/cart?do=buy", Stop: true}), after}})
+	buy := PageRequest{Method: "GET", URL: "/cart?do=buy", Stop: true}
+	j := compile(t, Spec{BaseURL: s.url(""), Steps: []Step{before, visit(buy), after}})
 
 	wantPass(t, mustRun(t, j, RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
 		p.send("HEAD", "/cart?do=buy", "")
@@ -366,13 +371,15 @@ func TestBrowserThatDoesNotStartIsProbesOwnTrouble(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	for path, want := range map[string]string{filepath.Join(programs, "none"): "browser.path cannot be run", unsandboxed: "browser.sandbox: off"} {
+	missing := filepath.Join(programs, "none")
+	for path, want := range map[string]string{missing: "browser.path cannot be run", unsandboxed: "browser.sandbox: off"} {
 		browsers := NewBrowsers(BrowserOptions{Path: path, MaxConcurrent: 1})
 		for range 3 {
 			if trouble := browsers.Trouble(); trouble != nil {
 				t.Errorf("it is too soon for trouble: %v", trouble)
 			}
-			if _, err := j.Run(t.Context(), RunOptions{Browsers: browsers}); !errors.Is(err, ErrBrowser) || !strings.Contains(err.Error(), want) {
+			_, err := j.Run(t.Context(), RunOptions{Browsers: browsers})
+			if !errors.Is(err, ErrBrowser) || !strings.Contains(err.Error(), want) {
 				t.Errorf("the run gave %v, want %q", err, want)
 			}
 		}
@@ -438,7 +445,8 @@ func TestBrowserStepIsRefusedUnlessItIsSafeAndClear(t *testing.T) {
 	}
 	base := Text("https://shop.example.com")
 	wantProblem(t, Spec{BaseURL: base, Steps: []Step{{URL: "/"}}, Cleanup: []Step{visit()}}, "cleanup.0.browser", "use an HTTP step")
-	wantProblem(t, Spec{BaseURL: base, Steps: []Step{visit(PageRequest{URL: "/a", Stop: true}), {Method: "PUT", URL: "/"}}}, "steps.1.method", "PUT")
+	afterRequests := []Step{visit(PageRequest{URL: "/a", Stop: true}), {Method: "PUT", URL: "/"}}
+	wantProblem(t, Spec{BaseURL: base, Steps: afterRequests}, "steps.1.method", "PUT")
 }
 
 func TestBrowserConversionsLoseNoField(t *testing.T) { wantSameFields(t, Action.internal) }

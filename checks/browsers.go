@@ -51,7 +51,8 @@ type Browsers struct {
 func NewBrowsers(o BrowserOptions) *Browsers {
 	const usualMost = 2
 	pool := chromium.NewPool(chromium.Options{
-		Path: o.Path, Most: cmp.Or(max(o.MaxConcurrent, 0), usualMost), NoSandbox: o.NoSandbox, Headed: o.Headed, TrustedKey: pageproxy.KeyDigest,
+		Path: o.Path, Most: cmp.Or(max(o.MaxConcurrent, 0), usualMost), NoSandbox: o.NoSandbox, Headed: o.Headed,
+		TrustedKey: pageproxy.KeyDigest,
 	})
 	open := func(ctx context.Context, proxy chromium.Proxy) (browserstep.Tab, error) { return pool.Open(ctx, proxy) }
 	return &Browsers{pool: pool, open: open}

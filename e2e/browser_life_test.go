@@ -77,7 +77,8 @@ func TestBrowserThatCrashesOrHangsIsProbesOwnTrouble(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, false)
 			s.page("/page", `<script>onload = () => fetch("/fault").then(() => document.body.append("Done"))</script><body>`)
-			p := newBrowsingProbe(t, `journeys: [{name: home, timeout: 15s, steps: [{browser: {url: "`+s.URL+`/page", do: [{see: Done}]}}]}]`)
+			p := newBrowsingProbe(t, `journeys:
+  [{name: home, timeout: 15s, steps: [{browser: {url: "`+s.URL+`/page", do: [{see: Done}]}}]}]`)
 			s.HandleFunc("/fault", func(http.ResponseWriter, *http.Request) { p.signal(fault.toPages, fault.signal) })
 
 			output, _ := p.Command("check")

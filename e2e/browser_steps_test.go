@@ -319,24 +319,24 @@ func TestBrowserStepSaysWhatWasThereInstead(t *testing.T) {
 	s.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	const controls = "url: /controls.html, do: "
 	var config, wanted []string
-	for browser, message := range map[string]string{
-		controls + "[{click: {role: button, name: Pay}}]":     `there is none; the page has button "Continue", button "Continue shopping"`,
-		controls + "[{click: {text: Sold out}}]":              "it is disabled",
-		controls + "[{click: {text: Secret}}]":                "it is there, but hidden",
-		controls + "[{click: {text: Twin}}]":                  "2 elements match",
-		controls + "[{click: {text: Beneath}}]":               "it is covered by div#banner",
-		controls + `[{click: "a:::b"}]`:                       "this is not a CSS selector",
-		"url: /broken, do: [{see: Welcome}]":                  "app.js:1 threw SyntaxError: Unexpected token ';'; GET " + s.URL + "/gone.js answered 404",
-		"url: /blank, requests: [{url: /buy, stop: true}]":    "the page did not send POST " + s.URL + "/buy",
-		"url: /spinning, do: [{see: Done}]":                   "a script keeps the page from answering",
-		"url: /link, do: [{click: {text: \"On\"}}, {see: x}]": "status is 404 Not Found, expected 2xx",
-		"url: /link, do: [{click: {text: Away}}]":             "went on to GET https://elsewhere.example.com/, which was blocked",
-		"url: /slow":                         "did not finish loading within the journey's timeout of 8s; GET " + s.URL + "/slow has no answer yet",
-		"url: /stuck, do: [{click: button}]": "the page did not answer; GET " + s.URL + "/slow has no answer yet",
-		fmt.Sprintf("url: \"http://127.0.0.1:%d/\"", freePort()): "connection refused",
+	for _, c := range []struct{ browser, message string }{
+		{controls + "[{click: {role: button, name: Pay}}]", `there is none; the page has button "Continue", button "Continue shopping"`},
+		{controls + "[{click: {text: Sold out}}]", "it is disabled"},
+		{controls + "[{click: {text: Secret}}]", "it is there, but hidden"},
+		{controls + "[{click: {text: Twin}}]", "2 elements match"},
+		{controls + "[{click: {text: Beneath}}]", "it is covered by div#banner"},
+		{controls + `[{click: "a:::b"}]`, "this is not a CSS selector"},
+		{"url: /broken, do: [{see: Welcome}]", "app.js:1 threw SyntaxError: Unexpected token ';'; GET " + s.URL + "/gone.js answered 404"},
+		{"url: /blank, requests: [{url: /buy, stop: true}]", "the page did not send POST " + s.URL + "/buy"},
+		{"url: /spinning, do: [{see: Done}]", "a script keeps the page from answering"},
+		{"url: /link, do: [{click: {text: \"On\"}}, {see: x}]", "status is 404 Not Found, expected 2xx"},
+		{"url: /link, do: [{click: {text: Away}}]", "went on to GET https://elsewhere.example.com/, which was blocked"},
+		{"url: /slow", "did not finish loading within the journey's timeout of 8s; GET " + s.URL + "/slow has no answer yet"},
+		{"url: /stuck, do: [{click: button}]", "the page did not answer; GET " + s.URL + "/slow has no answer yet"},
+		{fmt.Sprintf("url: \"http://127.0.0.1:%d/\"", freePort()), "connection refused"},
 	} {
-		config = append(config, fmt.Sprintf("{name: j%d, base_url: %q, timeout: 8s, steps: [{browser: {%s}}]}", len(config), s.URL, browser))
-		wanted = append(wanted, message)
+		config = append(config, fmt.Sprintf("{name: j%d, base_url: %q, timeout: 8s, steps: [{browser: {%s}}]}", len(config), s.URL, c.browser))
+		wanted = append(wanted, c.message)
 	}
 
 	output := checkConfig(t, 1, "browser: {max_concurrent: 3}\njourneys: ["+strings.Join(config, ", ")+"]")

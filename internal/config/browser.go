@@ -12,7 +12,7 @@ import (
 
 // withBrowser is the protocols of a step. A verify lacks the browser, whose requests can have a verify in turn.
 func withBrowser() []protocolKey {
-	browser := protocolKey{"browser", "A real page in Chromium, which can write only what it declares.", "{url: /, do: [{see: Welcome}]}", readBrowser}
+	browser := protocolKey{"browser", "A real page, which can write only what is declared.", "{url: /, do: [{see: Welcome}]}", readBrowser}
 	return append(slices.Clip(protocols), browser)
 }
 
@@ -21,8 +21,8 @@ func (s *sections) readBrowserOptions(c *Config) {
 		path := o.get("path", scalar, "The default is a Chromium or Chrome on PATH.", "/usr/bin/chromium")
 		c.Browser = checks.BrowserOptions{
 			Path:          path.name(),
-			MaxConcurrent: o.get("max_concurrent", scalar, "How many runs may have a browser at once. The default is 2.", "2").integer(0, 1, 64),
-			NoSandbox:     !o.get("sandbox", scalar, "Turn it off only where it cannot work. As root it is always off.", "off").boolean(true),
+			MaxConcurrent: o.get("max_concurrent", scalar, "How many runs may have a browser at once.", "2").integer(0, 1, 64),
+			NoSandbox:     !o.get("sandbox", scalar, "Turn it off only where it cannot work.", "off").boolean(true),
 		}
 		if strings.Contains(c.Browser.Path, "/") {
 			c.Browser.Path = path.path()
@@ -118,7 +118,7 @@ func readPageRequest(v value) (request checks.PageRequest) {
 		request = checks.PageRequest{
 			Name:      o.get("name", scalar, "The default is made of the step's name, the method and the URL.").name(),
 			Method:    o.get("method", scalar, "The default is POST.", "POST", "PUT", "PATCH", "DELETE", "WEBSOCKET").text(),
-			URL:       o.get("url", scalar|required, "A full URL, or a path under base_url. * stands for text within a segment.").template(),
+			URL:       o.get("url", scalar|required, "A full URL, or a path under base_url. * is for what varies.").template(),
 			Operation: o.get("operation", scalar, "The name of a GraphQL operation, or of its mutation.").name(),
 			Stop:      o.get("stop", scalar, "Awaits the request and judges it, but never sends it.", "true").boolean(false),
 			ReadOnly:  o.get("read_only", scalar, "Why this writes nothing, in words.").text(),

@@ -8,7 +8,13 @@ import (
 )
 
 func withBrowserStep(step string) string {
-	return "journeys:\n  - name: buy\n    base_url: https://shop.example.com\n    steps:\n      - {url: /}\n      - browser:\n          " + step
+	return `journeys:
+  - name: buy
+    base_url: https://shop.example.com
+    steps:
+      - {url: /}
+      - browser:
+          ` + step
 }
 
 func TestBrowserStepIsRead(t *testing.T) {
@@ -17,7 +23,8 @@ func TestBrowserStepIsRead(t *testing.T) {
           requests: [{url: /orders, stop: true}]`)
 
 	for _, want := range []string{
-		"click #add", `see "Added"`, `fill the field "Email"`, `select "L" in test_id "size"`, "go to https://shop.example.com/cart", "never sent",
+		"click #add", `see "Added"`, `fill the field "Email"`, `select "L" in test_id "size"`,
+		"go to https://shop.example.com/cart", "never sent",
 	} {
 		if got := preview(mustParse(t, text)); !strings.Contains(got, want) {
 			t.Errorf("the plan lacks %s:\n%s", want, got)

@@ -28,7 +28,7 @@ func (t *Tab) Cookies(ctx context.Context) (cookies []Cookie, err error) {
 	}
 	for _, c := range stored.Cookies {
 		host, isForDomain := strings.CutPrefix(c.Domain, ".")
-		cookie := &http.Cookie{Name: c.Name, Value: c.Value, Path: c.Path, Secure: c.Secure}
+		cookie := &http.Cookie{Name: c.Name, Value: c.Value, Path: c.Path, Secure: c.Secure} //nolint:gosec // it is the site's
 		if isForDomain {
 			cookie.Domain = host
 		}
@@ -47,7 +47,8 @@ func (t *Tab) SetCookie(ctx context.Context, c Cookie) error {
 		http.SameSiteNoneMode:   network.CookieSameSiteNone,
 	}
 	param := &network.CookieParam{
-		Name: c.Name, Value: c.Value, URL: c.From.String(), Path: c.Path, Secure: c.Secure, HTTPOnly: c.HttpOnly, SameSite: sameSite[c.SameSite],
+		Name: c.Name, Value: c.Value, URL: c.From.String(), Path: c.Path, Secure: c.Secure, HTTPOnly: c.HttpOnly,
+		SameSite: sameSite[c.SameSite],
 	}
 	if c.Domain != "" {
 		param.Domain = "." + strings.TrimPrefix(c.Domain, ".")

@@ -90,7 +90,8 @@ func (t *Tab) reply(m *cdproto.Message) {
 		login := &fetch.AuthChallengeResponse{
 			Response: fetch.AuthChallengeResponseResponseProvideCredentials, Username: t.proxy.User, Password: t.proxy.Password,
 		}
-		_, _ = post(t.session, fetch.ContinueWithAuth, fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: login}, nil)
+		params := fetch.ContinueWithAuthParams{RequestID: e.RequestID, AuthChallengeResponse: login}
+		_, _ = post(t.session, fetch.ContinueWithAuth, params, nil)
 	}
 }
 

@@ -46,7 +46,8 @@ func isRefusal(err error) bool {
 // evaluate calls a function of pageScript.
 func evaluate[R any](ctx context.Context, t *Tab, w world, function string, argument []byte) (result R, err error) {
 	reply, err := call(ctx, t.session, runtime.Evaluate, runtime.EvaluateParams{
-		Expression: fmt.Sprintf("probe.%s(%s)", function, argument), UniqueContextID: w.id, ReturnByValue: new(true), AwaitPromise: new(true),
+		Expression: fmt.Sprintf("probe.%s(%s)", function, argument), UniqueContextID: w.id,
+		ReturnByValue: new(true), AwaitPromise: new(true),
 	})
 	switch {
 	case isRefusal(err) || err == nil && reply.ExceptionDetails != nil:

@@ -18,7 +18,8 @@ type Viewport struct {
 func (t *Tab) SetViewport(ctx context.Context, v Viewport) error {
 	userAgent := t.userAgent
 	if v.IsPhone {
-		userAgent = regexp.MustCompile(`^(\S+) \(.*?\)(.*) Safari/`).ReplaceAllString(userAgent, "$1 (Linux; Android 10; K)$2 Mobile Safari/")
+		system := regexp.MustCompile(`^(\S+) \(.*?\)(.*) Safari/`)
+		userAgent = system.ReplaceAllString(userAgent, "$1 (Linux; Android 10; K)$2 Mobile Safari/")
 	}
 	return errors.Join(
 		do(ctx, t.session, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{

@@ -97,7 +97,7 @@ func (p *Proxy) decide(ctx context.Context, w http.ResponseWriter, r *request, n
 		p.handOver(ctx, w, r, declared, rules)
 	case declared != nil && declared.Stop:
 		p.stop(ctx, w, r)
-	case declared != nil && !(declared.ReadOnly && isRead):
+	case declared != nil && (!declared.ReadOnly || !isRead):
 		p.block(w, r, Repeated, "it has been sent once already")
 	case isRead && !rules.isWrite(*r):
 		p.relayRead(ctx, w, r, r.guarded(rules), network)

@@ -11,7 +11,7 @@ import (
 )
 
 func isStopped(j config.Journey, step string) bool {
-	return j.Journey != nil && j.Browses() && slices.ContainsFunc(j.Plan(), func(s checks.PlannedStep) bool { return s.Stop && s.Name == step })
+	return j.Journey != nil && slices.ContainsFunc(j.Plan(), func(s checks.PlannedStep) bool { return s.Stop && s.Name == step })
 }
 
 // tracePage shows what a browser step has seen. page is nil for any other step.
@@ -42,5 +42,5 @@ func tracePage(out *terminal.Printer, page *checks.Page) {
 		}
 	}
 	suggest("allow_origins", "If the page needs one of these origins, add it to the journey:")
-	suggest("requests", "If the page needs one of these requests, add it under browser. To send it, put read_only, dry_run or undone_by for stop:")
+	suggest("requests", "If the page needs one of these, add it under browser. To have it sent, replace stop with a declaration:")
 }

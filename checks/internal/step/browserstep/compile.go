@@ -70,7 +70,8 @@ var (
 // Compile implements [step.Kind].
 func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec step.Spec) step.Sender {
 	at := stepAt.To("browser")
-	for key, given := range map[string]bool{"read_only": spec.ReadOnly != "", "dry_run": spec.DryRun != nil, "undone_by": spec.UndoneBy != ""} {
+	declarations := map[string]bool{"read_only": spec.ReadOnly != "", "dry_run": spec.DryRun != nil, "undone_by": spec.UndoneBy != ""}
+	for key, given := range declarations {
 		if given {
 			c.Problemf(stepAt.To(key), "a page makes many requests, so %s goes on one of them, under browser.requests", key)
 		}
@@ -82,7 +83,8 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 	s.Method = Method
 	s.NeedsBody = true
 	before := latestIn(c.Journey)
-	b := &sender{page: httpstep.NewTemplate(s, httpstep.Options{Method: http.MethodGet}), opens: k.URL != "" || before == nil, viewport: desktop}
+	b := &sender{page: httpstep.NewTemplate(s, httpstep.Options{Method: http.MethodGet}), viewport: desktop}
+	b.opens = k.URL != "" || before == nil
 	if before != nil {
 		b.viewport = before.viewport
 	}

@@ -44,7 +44,8 @@ func (b *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	switch {
 	case !isSettled:
 	case document.Block != pageproxy.NotBlocked:
-		return step.Reply{}, report.Errorf(report.Guard, "the page went on to %s, which was blocked: %s", describe(document), document.Reason)
+		return step.Reply{}, report.Errorf(report.Guard,
+			"the page went on to %s, which was blocked: %s", describe(document), document.Reason)
 	case document.Err != nil:
 		return step.Reply{}, document.Err
 	case o.err == nil || !b.page.Accepts(a.Status) && document.URL != nil:

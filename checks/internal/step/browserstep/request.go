@@ -41,7 +41,8 @@ var formStatuses = []int{200, 201, 202, 203, 204, 205, 206, 207, 301, 302, 303}
 func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec) step.Sender {
 	c.RefuseOtherKeys(at, "a page's request", spec, "method", "url", "read_only", "dry_run", "undone_by", "status")
 	spec.Method = httpstep.MethodOf(cmp.Or(spec.Method, http.MethodPost))
-	d := &declared{Declaration: pageproxy.Declaration{Method: spec.Method, Operation: k.Operation, Stop: k.Stop, ReadOnly: spec.ReadOnly != ""}}
+	d := &declared{Declaration: pageproxy.Declaration{Method: spec.Method, Operation: k.Operation, Stop: k.Stop}}
+	d.ReadOnly = spec.ReadOnly != ""
 	d.isAwaited = !d.ReadOnly || len(spec.Expect)+len(spec.Capture) > 0
 	if spec.URL.HasTemplate() {
 		c.Problemf(at.To("url"), "the url of a page's request cannot hold a template; write * for a part of the path that varies")
@@ -193,7 +194,8 @@ func (d *declared) answerPage(claim *pageproxy.Claim, a *answer.Answer) {
 	header := a.Header.Clone()
 	header.Del("Content-Encoding")
 	header.Del("Content-Length")
-	if mediaType, parameters, _ := mime.ParseMediaType(header.Get("Content-Type")); parameters["charset"] != "" || mediaType == "text/html" {
+	mediaType, parameters, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	if parameters["charset"] != "" || mediaType == "text/html" {
 		header.Set("Content-Type", mediaType+"; charset=utf-8")
 	}
 	claim.Answer(a.Status, header, a.Body)

@@ -49,7 +49,9 @@ func Open(ctx context.Context, open Opener) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	tab, err := open(ctx, chromium.Proxy{Port: proxy.Port(), User: pageproxy.User, Password: proxy.Password(), SignInURL: pageproxy.SignInURL})
+	tab, err := open(ctx, chromium.Proxy{
+		Port: proxy.Port(), User: pageproxy.User, Password: proxy.Password(), SignInURL: pageproxy.SignInURL,
+	})
 	if err != nil {
 		proxy.Close()
 		return nil, err
@@ -57,7 +59,7 @@ func Open(ctx context.Context, open Opener) (*Session, error) {
 	s := &Session{tab: tab, proxy: proxy, jar: &sharedJar{CookieJar: newJar()}}
 	if !proxy.HasSignedIn() {
 		s.Close()
-		return nil, fmt.Errorf("%w: it does not use probe's proxy; look for a policy that sets another, at chrome://policy", chromium.ErrTrouble)
+		return nil, fmt.Errorf("%w: it does not use probe's proxy; look for a policy that sets another", chromium.ErrTrouble)
 	}
 	return s, nil
 }
