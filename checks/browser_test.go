@@ -82,7 +82,7 @@ func TestPageCredentialsGoOnlyToItsOwnOrigin(t *testing.T) {
 	for at, want := range map[*server]string{s: "Bearer staff-token,staff-key,probe,", other: ",,probe,"} {
 		for _, r := range at.requests() {
 			h := r.header
-			got := strings.Join([]string{h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("X-Synthetic"), h.Get("Proxy-Authorization")}, ",")
+			got := h.Get("Authorization") + "," + h.Get("X-Api-Key") + "," + h.Get("X-Synthetic") + "," + h.Get("Proxy-Authorization")
 			if got != want {
 				t.Errorf("%s %s carried %q, want %q", r.method, r.uri, got, want)
 			}

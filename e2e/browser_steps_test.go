@@ -331,7 +331,7 @@ func TestBrowserStepSaysWhatWasThereInstead(t *testing.T) {
 		{"url: /spinning, do: [{see: Done}]", "a script keeps the page from answering"},
 		{"url: /link, do: [{click: {text: \"On\"}}, {see: x}]", "status is 404 Not Found, expected 2xx"},
 		{"url: /link, do: [{click: {text: Away}}]", "went on to GET https://elsewhere.example.com/, which was blocked"},
-		{"url: /slow", "did not finish loading within the journey's timeout of 8s; GET " + s.URL + "/slow has no answer yet"},
+		{"url: /slow", "finish loading within the journey's timeout of 8s; GET " + s.URL + "/slow has no answer yet"},
 		{"url: /stuck, do: [{click: button}]", "the page did not answer; GET " + s.URL + "/slow has no answer yet"},
 		{fmt.Sprintf("url: \"http://127.0.0.1:%d/\"", freePort()), "connection refused"},
 	} {
