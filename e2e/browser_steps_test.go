@@ -143,6 +143,12 @@ func TestBrowserStepBlocksEveryWayToWrite(t *testing.T) {
 }
 
 func TestBrowserStepHasNoWayAroundItsProxy(t *testing.T) {
+	// WebRTC does not even try without a default route on a device other than loopback. This one stays in the namespace.
+	mustRun(t, "ip", "link", "add", "near", "type", "veth", "peer", "name", "far")
+	defer mustRun(t, "ip", "link", "del", "near")
+	for _, change := range []string{"addr add 10.245.0.1/24 dev near", "link set near up", "link set far up", "route add default dev near"} {
+		mustRun(t, "ip", strings.Fields(change)...)
+	}
 	s := newSite(t, false)
 	port := fmt.Sprint(freePort())
 	var reached atomic.Int32

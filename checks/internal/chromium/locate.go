@@ -38,6 +38,9 @@ var ErrBadSelector = errors.New("this is not a CSS selector; for a text, write {
 // errMovedOn is the error of a script whose document has been replaced.
 var errMovedOn = errors.New("the page kept changing")
 
+// errCannotSearch is wrapped by an exception of pageScript. That the element was not found then says nothing of the site.
+var errCannotSearch = errors.New("probe's script cannot search this page")
+
 func isRefusal(err error) bool {
 	_, is := errors.AsType[*cdproto.Error](err)
 	return is
@@ -50,8 +53,10 @@ func evaluate[R any](ctx context.Context, t *Tab, w world, function string, argu
 		ReturnByValue: new(true), AwaitPromise: new(true),
 	})
 	switch {
-	case isRefusal(err) || err == nil && reply.ExceptionDetails != nil:
+	case isRefusal(err):
 		return result, errMovedOn
+	case err == nil && reply.ExceptionDetails != nil:
+		return result, fmt.Errorf("%w: %s", errCannotSearch, describeException(reply.ExceptionDetails))
 	case err == nil:
 		err = json.Unmarshal(reply.Result.Value, &result)
 	}
@@ -79,23 +84,29 @@ type matches struct {
 func (t *Tab) until(ctx context.Context, a Action, attempt func() (why string, err error)) error {
 	const shortestPause, longestPause = 10 * time.Millisecond, 150 * time.Millisecond
 	lastWhy := "the page did not answer"
+	var ownFault error
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		if err := t.awaitLoad(ctx); err != nil {
 			return err
 		}
 		why, err := attempt()
 		switch {
+		case errors.Is(err, errCannotSearch):
+			ownFault = troublef("%w", err)
 		case errors.Is(err, errMovedOn) || isRefusal(err):
 			lastWhy = errMovedOn.Error()
 		case err != nil && ctx.Err() != nil:
 		case err != nil || why == "":
 			return err
 		default:
-			lastWhy = why
+			lastWhy, ownFault = why, nil
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
+			if ownFault != nil {
+				return ownFault
+			}
 			return t.explain(ctx, a, lastWhy)
 		}
 	}
@@ -107,10 +118,14 @@ const notThere = "there is none"
 func (t *Tab) locate(ctx context.Context, a Action) (found world, why string, err error) {
 	var all matches
 	var exact, partial world
+	var unsearched error
 	for _, w := range t.frames() {
 		m, err := evaluate[matches](ctx, t, w, "count", a.encoded())
-		if errors.Is(err, errMovedOn) {
-			continue
+		if errors.Is(err, errCannotSearch) {
+			unsearched = err
+		}
+		if errors.Is(err, errMovedOn) || errors.Is(err, errCannotSearch) {
+			continue // another frame may have it
 		}
 		if err != nil {
 			return found, "", err
@@ -133,6 +148,8 @@ func (t *Tab) locate(ctx context.Context, a Action) (found world, why string, er
 	switch {
 	case count > 1 && a.Verb != See:
 		why = fmt.Sprintf("%d elements match, so say more exactly which one is meant", count)
+	case count == 0 && unsearched != nil:
+		return found, "", unsearched
 	case count == 0 && all.Hidden > 0:
 		why = "it is there, but hidden"
 	case count == 0:

@@ -2,6 +2,8 @@
 (() => {
   const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
   const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
+  // The fields of a form hide its properties of the same name, so what a field could be called is read with care.
+  const ownLabels = (element) => (element.localName === "form" ? [] : [...(element.labels ?? [])]);
   const unseenTags = new Set(["script", "style", "noscript", "template", "head"]);
 
   // Every element of the document and of its open shadow roots.
@@ -35,7 +37,8 @@
       const isShown = style.display === "contents" ? isInShown : node.checkVisibility({ visibilityProperty: true });
       if (isInShown && !isShown) return "";
       if (isName && node.ariaHidden === "true") return "";
-      if (isName && (node.ariaLabel || node.alt)) return ` ${node.ariaLabel || node.alt} `;
+      const spoken = isName && (node.ariaLabel || node.getAttribute("alt"));
+      if (spoken) return ` ${spoken} `;
       if (isButtonInput(node)) return ` ${node.value} `;
       if (node.localName === "textarea" || (isName && node.localName === "select")) return "";
       if (!known.has(node)) known.set(node, [...childrenOf(node)].map((child) => read(child, isShown)).join(""));
@@ -70,7 +73,7 @@
     const ids = tidy(element.getAttribute("aria-labelledby")).split(" ");
     const namers = ids.map((id) => id && element.getRootNode().getElementById(id)).filter(Boolean);
     const asName = (namer) => textOf(namer, { isName: true });
-    const labels = [namers.map(asName).join(" "), tidy(element.ariaLabel), ...[...(element.labels ?? [])].map(asName)];
+    const labels = [namers.map(asName).join(" "), tidy(element.ariaLabel), ...ownLabels(element).map(asName)];
     return [...labels, tidy(element.getAttribute("placeholder"))].filter(Boolean);
   }
 
@@ -91,7 +94,10 @@
       .map((element) => ({ element, texts: [textOf(element, { known })] }))
       .filter(({ texts }) => texts[0].toLowerCase().includes(wanted));
     // Only the innermost are meant. A hidden one must not stand in for a visible one around it.
-    const outer = new Set(holders.filter(({ element }) => isVisible(element)).map(({ element }) => parentOf(element)));
+    const outer = new Set();
+    for (const { element } of holders.filter(({ element }) => isVisible(element))) {
+      for (let at = parentOf(element); at && !outer.has(at); at = parentOf(at)) outer.add(at);
+    }
     return holders.filter(({ element }) => !outer.has(element));
   }
 
@@ -99,7 +105,7 @@
   function handleOf(element) {
     const isTickable = ["checkbox", "radio"].includes(element.type);
     const isTiny = element.getBoundingClientRect().width <= 1;
-    return (isTickable && (isTiny || !isVisible(element)) && [...element.labels].find(isVisible)) || element;
+    return (isTickable && (isTiny || !isVisible(element)) && ownLabels(element).find(isVisible)) || element;
   }
 
   function find(target) {
@@ -117,7 +123,8 @@
   // A long name is left out and not cut, since half of a secret could no longer be hidden.
   function describe(element) {
     const name = nameOf(element);
-    const kind = roleOf(element) || element.localName + (element.id && `#${element.id}`);
+    const id = element.getAttribute("id");
+    const kind = roleOf(element) || element.localName + (id ? `#${id}` : "");
     return name && name.length <= 60 ? `${kind} "${name}"` : kind;
   }
 
