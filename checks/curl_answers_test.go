@@ -276,6 +276,13 @@ func TestOnlyATrueChallengeSparesADryRunItsProof(t *testing.T) {
 	wantFailure(t, answering("cf-mitigated: challenge", ""), ClassProof, "real write")
 }
 
+func TestAChallengedDryRunIsNotSaidToHaveGoneNoFurther(t *testing.T) {
+	r := runSteps(t, checkout(serveRaw(t, "HTTP/1.1 403 Forbidden\r\ncf-mitigated: challenge\r\nContent-Length: 0\r\n\r\n", true)))
+	if wantFailure(t, r, ClassStatus, "firewall's challenge"); !r.Failure.Unconfirmed || strings.Contains(r.Failure.Message, "not asked") {
+		t.Errorf("the failure is %+v", r.Failure)
+	}
+}
+
 func TestHostHeaderTakesNoCookieToAnotherServer(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "session=abc") })
 	address := strings.TrimPrefix(s.URL, "http://")

@@ -1,6 +1,7 @@
 package httpstep
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -42,6 +43,10 @@ func (t *Template) checkChallenge(a *answer.Answer) error {
 	if t.accepts(a.Status) && (readsHeader || a.Status/100 != 2) {
 		return nil
 	}
-	return report.Errorf(report.Status, "status is %s, but it is a firewall's challenge (%s: %s), and the service was not asked; "+
-		"let probe's requests through the firewall", report.StatusText(a.Status), header, a.Header.Get(header))
+	status := report.StatusText(a.Status)
+	message := fmt.Sprintf("status is %s, but it is a firewall's challenge (%s: %s)", status, header, a.Header.Get(header))
+	if !t.Step.IsDryRun() { // which stays unconfirmed, since a header is no proof that nothing was written
+		message += ", and the service was not asked"
+	}
+	return report.Errorf(report.Status, "%s; let probe's requests through the firewall", message)
 }
