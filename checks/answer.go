@@ -35,9 +35,11 @@ type Answer struct {
 // PassingAnswer is a step's answer in the last run that passed.
 type PassingAnswer struct {
 	Answer
-	// At is when that run started. A large body that keeps changing is read only now and then, and At is then the start of
-	// the earlier run that it is from.
+	// At is when that run started.
 	At time.Time `json:"at"`
+	// BodyAt is zero unless the body, and what is read from it, is that of an earlier passing run, which started then.
+	// A large body that keeps changing is read only now and then.
+	BodyAt time.Time `json:"body_at,omitzero"`
 	// Passes counts the passing runs in a row, up to the last. Steady says, for each header, in how many of the last of
 	// those the header had this same value, and SteadyAddress says so of the address. They are not stored.
 	Passes        int            `json:"-"`

@@ -70,7 +70,8 @@ func (r *run) show(t *takenStep, shown *StepResult, isAtFault bool) {
 	}
 	if p := r.lastPass.Of(t.step.Index, r.Journey.Secrets); p != nil {
 		shown.LastPass = &PassingAnswer{
-			Answer: Answer(p.Answer), At: p.At, Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress,
+			Answer: Answer(p.Answer), At: p.At, BodyAt: p.BodyAt,
+			Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress,
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -147,14 +148,17 @@ func TestLastPassOfALargeBodyFollowsItsShapeAndIsNeverDatedLater(t *testing.T) {
 	want := func(from Result, field string) {
 		t.Helper()
 		p := shop.lastPassAtFailure(t, j, RunOptions{})
-		if !p.At.Equal(from.StartedAt) || p.Fields[field] != "number" || !p.Cut || len(p.Body) > 2<<10 || p.Size < 50_000 {
-			t.Errorf("the pass of %s with %d bytes has %v, want that of %s with %s", p.At, p.Size, p.Fields, from.StartedAt, field)
+		if at := cmp.Or(p.BodyAt, p.At); !at.Equal(from.StartedAt) || p.Fields[field] != "number" || !p.Cut || len(p.Body) > 2<<10 || p.Size < 50_000 {
+			t.Errorf("the pass of %s with %d bytes has %v, want that of %s with %s", at, p.Size, p.Fields, from.StartedAt, field)
 		}
 	}
 	shop.set("1", list("price", 8000))
 	first := passTimes(t, j, RunOptions{}, 1)
-	passTimes(t, j, RunOptions{}, 2)
+	last := passTimes(t, j, RunOptions{}, 2)
 	want(first, "price")
+	if p := shop.lastPassAtFailure(t, j, RunOptions{}); !p.At.Equal(last.StartedAt) {
+		t.Errorf("the last pass, of %s, is dated %s", last.StartedAt, p.At)
+	}
 
 	shop.set("1", list("cost", 4000))
 	want(passTimes(t, j, RunOptions{}, 1), "cost")

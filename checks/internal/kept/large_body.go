@@ -86,12 +86,14 @@ func (l *largeBody) bytes() int {
 	return len(l.start.Value()) + len(l.outline.Value())
 }
 
-// addTo dates the answer back if its body is that of an earlier run.
+// addTo also dates the body, if it is that of an earlier run.
 func (l *largeBody) addTo(p *Passing) {
 	s := summary{start: l.start.Value(), size: l.size, isCut: l.isCut}
 	if !l.isOutdated { // or it could blame a field that went while the runs still passed
 		_ = json.Unmarshal([]byte(l.outline.Value()), &s.Outline) // renew wrote it
 	}
 	s.addTo(&p.Answer)
-	p.At = l.at
+	if !l.at.Equal(p.At) {
+		p.BodyAt = l.at
+	}
 }

@@ -14,7 +14,7 @@ const mostBytes = 64 << 10
 // Passing mirrors checks.PassingAnswer, which documents it.
 type Passing struct {
 	Answer
-	At            time.Time
+	At, BodyAt    time.Time
 	Passes        int
 	Steady        map[string]int
 	SteadyAddress int

@@ -36,7 +36,7 @@ func keptAnswerOf(s checks.StepResult) KeptAnswer {
 	}
 	kept := KeptAnswer{Answer: new(withHeaders(*s.Answer)), Curl: s.Curl}
 	if s.LastPass != nil {
-		kept.LastPass = &checks.PassingAnswer{Answer: withHeaders(s.LastPass.Answer), At: Time(s.LastPass.At)}
+		kept.LastPass = &checks.PassingAnswer{Answer: withHeaders(s.LastPass.Answer), At: Time(s.LastPass.At), BodyAt: Time(s.LastPass.BodyAt)}
 		kept.Difference = Each(difference.Between(&s.LastPass.Answer, s.Answer), fromChange)
 	}
 	return kept

@@ -27,6 +27,9 @@ func answerChapters(runs []apijson.Run, inFull bool) []chapter {
 			}
 			if inFull && step.LastPass != nil && !apijson.IsEmpty(step.Answer) {
 				lines = append(lines, answerLines("Last pass, "+notify.Clock(step.LastPass.At), &step.LastPass.Answer, false)...)
+				if at := step.LastPass.BodyAt; !at.IsZero() {
+					lines = append(lines, "  (this body is from an earlier pass, at "+notify.Clock(at)+")")
+				}
 			}
 			when := fmt.Sprintf("run %d, %s", run.ID, notify.Clock(run.StartedAt))
 			title := fmt.Sprintf("What came back for %s, %s (%s)", run.Journey, humanize.Step(step.Name), when)
