@@ -101,7 +101,7 @@ func (r *run) block(failed *attempt, writer Outcome, result *Result) {
 func (r *run) explainCleanup(result *Result) {
 	for _, a := range r.attempts {
 		if a.transcript != nil {
-			a.shown.Transcript = a.transcript.Texts(r.Secrets())[0]
+			a.shown.Transcript = a.transcript.Texts(r.QuotedSecrets())[0]
 		}
 		r.show(&a.taken, &a.shown, a.failure != nil)
 		if a == r.blocker {

@@ -87,7 +87,7 @@ func writeTranscripts(r *step.Run, steps []StepResult) {
 	if r.Transcript == nil {
 		return
 	}
-	known := r.Secrets()
+	known := r.QuotedSecrets()
 	for i, text := range r.Transcript.Texts(known) {
 		steps[i].Transcript = r.Scope.RestorePlaceholders(text, known)
 	}

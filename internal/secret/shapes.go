@@ -51,7 +51,7 @@ func HideByShape(text string) string {
 // to be a secret, which keeps the time linear.
 func secretAfter(text string, start, end int) (found span, isSecret bool) {
 	before, name := text[:start], text[start:end]
-	value := strings.TrimLeft(text[end:], `\"':=>`+whiteSpace)
+	value := strings.TrimLeft(text[end:], `"':=>\`+whiteSpace)
 	at := len(text) - len(value)
 	if at == end || value == "" || strings.HasPrefix(value, Hidden) || strings.HasPrefix(value, "${") {
 		return span{}, false

@@ -20,6 +20,7 @@ import (
 	"github.com/probe/probe/internal/formats/retryafter"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/secret"
 )
 
 const (
@@ -114,9 +115,9 @@ func (a *Answer) MediaType() string {
 
 var markup = regexp.MustCompile(`(?is)<(?:script|style|title)\b.*?(?:</(?:script|style|title)>|$)|<[^>]*>`)
 
-// Excerpt is the start of the body, in words.
+// Excerpt is the start of the body, in words. It goes to notifiers, so it also masks what is plainly personal.
 func (a *Answer) Excerpt(known redact.Secrets) string {
-	const shown = 160
+	const shown, searched = 160, 500
 	head := a.Body[:min(len(a.Body), BodyHead)]
 	if !strings.HasPrefix(http.DetectContentType(head), "text/") {
 		return ""
@@ -125,7 +126,7 @@ func (a *Answer) Excerpt(known redact.Secrets) string {
 	if a.MediaType() == "text/html" {
 		text = markup.ReplaceAllString(text, " ")
 	}
-	return humanize.Line(text, shown)
+	return humanize.Line(secret.HidePersonal(redact.QuoteHidden(text, searched)), shown)
 }
 
 // RetryAfter is how long the server asked to be left alone.

@@ -137,6 +137,9 @@ type TemplateError struct {
 
 func (e *TemplateError) Error() string { return fmt.Sprintf("{{ %s }}: %v", e.Expr.Shown, e.Cause) }
 
+// MakesSecret reports whether the expression's result is a one-time code, or is computed from a secret of the config.
+func (e *Expression) MakesSecret() bool { return e.MakesCode || strings.Contains(e.Shown, "${") }
+
 func (p Part) fill(s *Scope, write Writer) (string, error) {
 	if p.Expr == nil {
 		return p.Text, nil
@@ -146,7 +149,7 @@ func (p Part) fill(s *Scope, write Writer) (string, error) {
 	}
 	var text string
 	value, err := p.Expr.Eval(s)
-	if err == nil && p.Expr.MakesCode {
+	if err == nil && p.Expr.MakesSecret() {
 		s.Secrets.Add(textOf(value), redact.Hidden)
 	}
 	if err == nil {

@@ -17,7 +17,6 @@ import (
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/internal/formats/jsonstring"
-	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -132,7 +131,7 @@ func (e *Expression) Seen(s *Scope, known redact.Secrets, cause error) string {
 		parts = append(parts, known.Hide(source)+" is "+showValue(source, value, known))
 	}
 	if !explained {
-		parts = append(parts, "so "+known.Hide(plainCause(cause)))
+		parts = append(parts, "so "+known.Censor(plainCause(cause)))
 	}
 	return strings.TrimPrefix(strings.Join(parts, ", "), "so ")
 }
@@ -159,13 +158,13 @@ func showValue(source string, v ref.Val, known redact.Secrets) string {
 		}
 		// Searched for secrets well past what is shown, or the first half of one would show.
 		text := strings.TrimSpace(string(v))
-		return `"` + humanize.Line(known.Hide(text[:min(len(text), answer.BodyHead)]), report.LongestValue) + `"`
+		return `"` + known.Quote(text[:min(len(text), answer.BodyHead)], report.LongestValue) + `"`
 	case types.Duration:
 		return v.Round(100 * time.Microsecond).String()
 	}
 	w := jsonWriter{limit: answer.BodyHead}
 	if w.write(v) != nil {
-		return humanize.Line(known.Hide(fmt.Sprint(v.Value())), report.LongestValue)
+		return known.Quote(fmt.Sprint(v.Value()), report.LongestValue)
 	}
-	return humanize.Line(known.Hide(w.out.String()), report.LongestValue)
+	return known.Quote(w.out.String(), report.LongestValue)
 }

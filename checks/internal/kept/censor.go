@@ -2,7 +2,6 @@ package kept
 
 import (
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,25 +69,7 @@ func isToken(value string) bool {
 	return len(value) >= 8 && len(value) <= longestHeader && strings.ContainsAny(value, "0123456789") && !strings.Contains(value, " ")
 }
 
-// hide applies every rule. A value that an earlier one has hidden is left alone by the later ones.
-func (c *censor) hide(text string) string {
-	text = c.hideUnescaped(text)
-	if !strings.Contains(text, "%3D") && !strings.Contains(text, "%3d") && !strings.Contains(text, "%25") {
-		return text
-	}
-	// A parameter such as next holds a whole URL, whose own secrets are escaped once or twice more.
-	return escapedValue.ReplaceAllStringFunc(text, func(escaped string) string {
-		for decoded, depth := escaped, 0; depth < 2; depth++ {
-			decoded, _ = url.QueryUnescape(decoded) // what is not a whole escape leaves nothing to look at
-			if c.hideUnescaped(decoded) != decoded {
-				return redact.Hidden
-			}
-		}
-		return escaped
-	})
-}
-
-var escapedValue = regexp.MustCompile(`(?:[\w.~+-]*%[[:xdigit:]]{2})+[\w.~+-]*`)
+func (c *censor) hide(text string) string { return redact.Censor(text, c.hideKnown) }
 
 // hideLink is for a URL that a server chose. That of a login can have a token anywhere.
 func (c *censor) hideLink(text string) string {
@@ -105,10 +86,9 @@ func (c *censor) hideLink(text string) string {
 
 var linkPart = regexp.MustCompile(`//[^/?#]*|[^/?#&=]+`)
 
-func (c *censor) hideUnescaped(text string) string {
-	text = c.known.Hide(secret.HideQuotedHeaders(text))
-	text = secret.HideNamed(text, "${", "{{")
-	return secret.HideByShape(secret.HideInForms(text))
+// hideKnown is [redact.Secrets.Hide], made quick for the many parts of an answer.
+func (c *censor) hideKnown(text string) string {
+	return secret.HideNamed(c.known.Hide(secret.HideQuotedHeaders(text)), "${", "{{")
 }
 
 // harmless keeps a server's text from steering a terminal, or from turning the text around it backwards.

@@ -12,12 +12,11 @@ import (
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/transport"
 	"github.com/probe/probe/internal/host"
-	"github.com/probe/probe/internal/humanize"
 )
 
 // Fail returns a failure whose message is one line and holds no secrets.
 func (r *Run) Fail(class report.Class, message string) *report.Failure {
-	return &report.Failure{Class: class, Message: humanize.Line(r.Secrets().Hide(message), report.LongestMessage)}
+	return &report.Failure{Class: class, Message: r.QuotedSecrets().Quote(message, report.LongestMessage)}
 }
 
 // failureOf turns the error of a step into a failure, or passes it on if the service is not at fault.
@@ -27,7 +26,7 @@ func (r *Run) failureOf(err error) (*report.Failure, error) {
 		return nil, err
 	}
 	if unfilled, ok := errors.AsType[*expr.TemplateError](err); ok {
-		seen := unfilled.Expr.Seen(&r.Scope, r.Secrets(), unfilled.Cause)
+		seen := unfilled.Expr.Seen(&r.Scope, r.QuotedSecrets(), unfilled.Cause)
 		return r.Fail(report.Template, "{{ "+unfilled.Expr.Shown+" }} failed: "+seen), nil
 	}
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
@@ -76,5 +75,5 @@ func (r *Run) CutShort(a *answer.Answer) error {
 
 // WithExcerpt adds the start of the answer's body to a message.
 func (r *Run) WithExcerpt(message string, a *answer.Answer) string {
-	return report.WithExcerpt(message, a.Excerpt(r.Secrets()))
+	return report.WithExcerpt(message, a.Excerpt(r.QuotedSecrets()))
 }

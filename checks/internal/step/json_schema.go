@@ -86,7 +86,7 @@ func (r *Run) checkSchema(schema *jsonschema.Schema) (report.Check, report.Class
 	}
 	check.Passed = err == nil
 	if err != nil {
-		check.Seen = humanize.Line(r.Secrets().Hide(firstViolation(err)), report.LongestMessage)
+		check.Seen = r.QuotedSecrets().Quote(firstViolation(err), report.LongestMessage)
 	}
 	return check, report.Expect
 }

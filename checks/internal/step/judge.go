@@ -156,7 +156,7 @@ func (r *Run) explain(e *expr.Expression, cause error, class report.Class) (stri
 			return r.WithExcerpt(err.Error(), a), report.Body
 		}
 	}
-	return e.Seen(&r.Scope, r.Secrets(), cause), class
+	return e.Seen(&r.Scope, r.QuotedSecrets(), cause), class
 }
 
 // Recheck says what the proof and the expectations of a step that passed saw in its answer.

@@ -55,6 +55,7 @@ type Run struct {
 	FirstVars []report.Var
 
 	hasFirstVars bool
+	logins       map[*Step]*answer.Answer
 	guard        guard.Guard
 	// pool is the journey's kept one, or else ownPool.
 	pool          *transport.Pool
@@ -127,7 +128,9 @@ func (r *Run) Secrets() redact.Secrets { return slices.Concat(r.Journey.Secrets,
 
 // NewAnswer returns an empty answer to s, whose memory the run pays for.
 func (r *Run) NewAnswer(s *Step) *answer.Answer {
-	return &answer.Answer{Budget: &r.Budget, Vital: s.isAwaited()}
+	a := &answer.Answer{Budget: &r.Budget, Vital: s.isAwaited()}
+	r.noteLogin(s, a)
+	return a
 }
 
 // NoteHandshake keeps the certificate that expires first of those that an address has shown. h is nil without TLS.

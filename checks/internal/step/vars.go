@@ -3,7 +3,6 @@ package step
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"cel.dev/cel-go/common/types"
 
@@ -42,7 +41,7 @@ func (c *Compiler) isMadeOfSecret(value *expr.JSON) bool {
 	isSecretVar := func(v variable) bool { return v.isSecret || secret.Suggests(v.name) || v.holdsSecret }
 	return slices.ContainsFunc(value.Expressions(), func(e *expr.Expression) bool {
 		isSecretInput := func(v variable) bool { return isSecretVar(v) && slices.Contains(e.Vars, v.name) }
-		return slices.ContainsFunc(c.Journey.vars, isSecretInput) || e.MakesCode || strings.Contains(e.Shown, "${")
+		return slices.ContainsFunc(c.Journey.vars, isSecretInput) || e.MakesSecret()
 	})
 }
 
@@ -72,6 +71,8 @@ func (r *Run) SetFirstVars() error {
 		}
 		if text, ok := value.(types.String); ok && secret.Suggests(v.name) {
 			r.Scope.Secrets.Add(string(text), redact.Hidden)
+		} else if ok && v.isSecret {
+			r.Suspected.Add(string(text), redact.Hidden)
 		}
 		r.Scope.Set(v.name, value)
 		r.FirstVars = append(r.FirstVars, report.Var{Name: v.name, JSON: document.Body, IsSecret: v.isSecret})

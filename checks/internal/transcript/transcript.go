@@ -91,10 +91,14 @@ func (t *Transcript) Texts(known redact.Secrets) []string {
 }
 
 func (n note) lines(known redact.Secrets) []string {
-	lines := []string{known.Hide(n.title)}
+	hide := known.Hide
+	if n.mark == "<" {
+		hide = known.Censor
+	}
+	lines := []string{hide(n.title)}
 	for _, name := range slices.Sorted(maps.Keys(n.header)) {
 		for _, value := range n.header[name] {
-			lines = append(lines, headerLine(name, value, known))
+			lines = append(lines, headerLine(name, value, hide))
 		}
 	}
 	if n.size == 0 {
@@ -103,7 +107,7 @@ func (n note) lines(known redact.Secrets) []string {
 	if !strings.HasPrefix(http.DetectContentType(n.body), "text/") && !strings.HasPrefix(n.header.Get("Content-Type"), "multipart/") {
 		return append(lines, "", fmt.Sprintf("(%d bytes that are not text)", n.size))
 	}
-	body := secret.HideInForms(known.Hide(string(n.body)))
+	body := secret.HideInForms(hide(string(n.body)))
 	if len(body) > longestShownBody {
 		body = body[:longestShownBody] + fmt.Sprintf("… (%d bytes in all)", n.size)
 	}
@@ -117,7 +121,7 @@ var (
 	onlyLabels = regexp.MustCompile(`^(\w+ )?(\$\{[^}]*\}|\[hidden\]|` + expr.PlaceholderPattern + `)$`)
 )
 
-func headerLine(name, value string, known redact.Secrets) string {
+func headerLine(name, value string, hide func(string) string) string {
 	switch {
 	case strings.ContainsAny(name, "=;"):
 		return redact.Hidden // a cookie whose line lost its colon, or was broken in two
@@ -125,11 +129,11 @@ func headerLine(name, value string, known redact.Secrets) string {
 		return name + ": " + cookieValue.ReplaceAllString(value, "="+redact.Hidden)
 	case name == "Set-Cookie":
 		cookie, attributes, _ := strings.Cut(value, ";")
-		return name + ": " + strings.TrimSuffix(hideCookie(cookie)+";"+known.Hide(attributes), ";")
-	case secret.Suggests(name) && !onlyLabels.MatchString(known.Hide(value)):
+		return name + ": " + strings.TrimSuffix(hideCookie(cookie)+";"+hide(attributes), ";")
+	case secret.Suggests(name) && !onlyLabels.MatchString(hide(value)):
 		return name + ": " + redact.Hidden
 	default:
-		return known.Hide(name + ": " + value)
+		return hide(name + ": " + value)
 	}
 }
 

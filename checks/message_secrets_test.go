@@ -1,0 +1,73 @@
+package checks
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+// wantUnsaid looks in all that a result says in words. Its failure's message goes to notifiers.
+func wantUnsaid(t *testing.T, r Result, secret string) {
+	t.Helper()
+	said := r.Failure.Message
+	for _, s := range r.Steps {
+		said += fmt.Sprintln(s.Checks, s.Transcript)
+	}
+	if strings.Contains(said, secret[:6]) {
+		t.Errorf("%q shows in %s", secret, said)
+	}
+}
+
+func TestMessagesAndTranscriptsHideWhatAnAnswerHides(t *testing.T) {
+	for _, body := range []string{
+		`{"error":"cannot reach postgres://shop:%s@db:5432/shop"}`,
+		strings.Repeat("a", 125) + " postgres://shop:%s@db", // the quotation ends before the @
+		`{"tokens":["%s"]}`,
+		`{"error":"refused Bearer %s"}`,
+		`{"data":"eyJhbGciOiJIUzI1NiJ9.%s.c2ln"}`,
+		`<r><password>%s</password></r>`,
+		`<input name="csrf" value="%s">`,
+		"see /login?next=" + strings.ReplaceAll(url.QueryEscape("/back?token="), "%", "%%") + "%s",
+	} {
+		for status, expect := range map[int][]Text{500: nil, 200: {`body == ""`}} {
+			shop := serve(t, reply(status, fmt.Sprintf(body, liveToken)))
+			j := compile(t, Spec{Steps: []Step{{URL: shop.url("/"), Expect: expect}}})
+			wantUnsaid(t, mustRun(t, j, RunOptions{Transcript: true}), liveToken)
+		}
+	}
+}
+
+func TestWhatIsSaidOfALoginShowsNoTokenWhateverItIsCalled(t *testing.T) {
+	shop, broken := serve(t, reply(200, `{"t":"`+liveToken+`"}`)), serve(t, reply(500, "{}"))
+	login := shop.url("/login")
+	for _, steps := range [][]Step{
+		{{URL: login, Status: []int{201}}},
+		{{URL: login, Expect: []Text{`body == ""`}}},
+		{{URL: login, Expect: []Text{`json.t != ""`}}, {URL: broken.url("/")}},
+	} {
+		wantUnsaid(t, mustRun(t, compile(t, Spec{Steps: steps}), RunOptions{Transcript: true}), liveToken)
+	}
+}
+
+func TestAQuotedBodyHasNoEmailAddressOrCardNumber(t *testing.T) {
+	shop := serve(t, reply(500, "cannot charge 4111 1111 1111 1111 of ada@shop.test"))
+	wantFailure(t, runSteps(t, Step{URL: shop.url("/")}), ClassStatus, "cannot charge [number] of [e-mail]")
+}
+
+func TestCurlHidesWhatIsComputedFromASecret(t *testing.T) {
+	computed := "{{ '" + Insert("SHOP_PW", "tq8vyx2mzk") + "'.upperAscii() }}"
+	shop := serve(t, reply(500, "{}"))
+	for _, spec := range []Spec{
+		{Steps: []Step{{URL: shop.url("/"), Headers: []Field{{"X-Who", computed}}}}},
+		{Vars: []Field{{"who", `"` + computed + `"`}}, Steps: []Step{{URL: shop.url("/"), Headers: []Field{{"X-Who", "{{ vars.who }}"}}}}},
+		{
+			Vars:  []Field{{"plain", `"` + Insert("SHOP_PW", "tq8vyx2mzk") + `"`}, {"who", `"{{ vars.plain.upperAscii() }}"`}},
+			Steps: []Step{{URL: shop.url("/"), Headers: []Field{{"X-Who", "{{ vars.who }}"}}}},
+		},
+	} {
+		r := mustRun(t, compile(t, spec), RunOptions{})
+		failedAnswer(t, r, ClassStatus)
+		wantNoPartOf(t, r, "TQ8VYX2MZK")
+	}
+}
