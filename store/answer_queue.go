@@ -10,7 +10,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// Once crowdedQueue bytes of answers wait, only a journey that has none waiting may add one, up to fullQueue.
+// Once crowdedQueue bytes of answers wait, only the first of a journey's spell of bad runs is let in, up to fullQueue.
 const (
 	crowdedQueue = 8 << 20
 	fullQueue    = 48 << 20
@@ -107,8 +107,10 @@ type queuedAnswers struct {
 	startedAt time.Time
 	traceID   checks.TraceID
 	aside     bool
-	steps     []stepAnswer
-	weight    int
+	// isFirst marks the first answers since the journey last passed. They go before all others.
+	isFirst bool
+	steps   []stepAnswer
+	weight  int
 	// run is set by the writer, once the run is stored.
 	run int64
 }
@@ -124,12 +126,14 @@ type answerQueue struct {
 	mu        sync.Mutex
 	byJourney map[string][]*queuedAnswers
 	weight    int
+	// hasFirst has the journeys whose first answers have been let in since they last passed.
+	hasFirst map[string]bool
 	// onsets has the journeys whose first answers in an incident are still to be marked.
 	onsets map[string]onset
 }
 
 func newAnswerQueue() *answerQueue {
-	return &answerQueue{byJourney: map[string][]*queuedAnswers{}, onsets: map[string]onset{}}
+	return &answerQueue{byJourney: map[string][]*queuedAnswers{}, hasFirst: map[string]bool{}, onsets: map[string]onset{}}
 }
 
 // admit returns nil if there is no room.
@@ -141,12 +145,25 @@ func (q *answerQueue) admit(r *alerting.Run, steps []stepAnswer) *queuedAnswers 
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.weight >= fullQueue || q.weight >= crowdedQueue && len(q.byJourney[r.Journey]) > 0 {
+	// A journey that flaps has one such place at a time.
+	firstWaits := slices.ContainsFunc(q.byJourney[r.Journey], func(a *queuedAnswers) bool { return a.isFirst })
+	queued.isFirst = !aside && !q.hasFirst[r.Journey] && !firstWaits
+	if q.weight >= fullQueue || q.weight >= crowdedQueue && !queued.isFirst {
 		return nil
+	}
+	if queued.isFirst {
+		q.hasFirst[r.Journey] = true
 	}
 	q.weight += queued.weight
 	q.byJourney[r.Journey] = append(q.byJourney[r.Journey], queued)
 	return queued
+}
+
+// notePass ends a journey's spell of bad runs.
+func (q *answerQueue) notePass(journey string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.hasFirst, journey)
 }
 
 // remove frees the room of answers that were written or given up.

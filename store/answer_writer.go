@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// Answers have transactions of their own, between the runs'. One ends early for an urgent write, such as an incident.
+	// Answers have transactions of their own, between the runs'. One ends early for an urgent write, such as an incident,
+	// but not before leastSpell: in a wide outage, there always is one.
 	answerSpell = flushEvery * 3 / 5
+	leastSpell  = 25 * time.Millisecond
 	answerRest  = 10 * time.Second
 	// diskReserve is the free space that answers leave for runs and incidents: twice the largest write-ahead log.
 	diskReserve = 32 << 20
@@ -38,7 +40,7 @@ type answerKeeper struct {
 	budget    int64
 	freeSpace func() int64
 
-	// ready has the answers whose runs are stored, oldest first.
+	// ready has the answers whose runs are stored, oldest first, but with all that are their journey's first in front.
 	ready []*queuedAnswers
 	// uses is nil until it has been read from the database. total sums it up.
 	uses  map[string]answerUse
@@ -78,10 +80,20 @@ func freeSpace(folder string) int64 {
 
 // runsStored takes the answers of a batch, whose first run has been given that id.
 func (k *answerKeeper) runsStored(b *batch, firstRun int64) {
+	var firsts []*queuedAnswers
 	for _, a := range b.answers {
 		a.queued.run = firstRun + int64(a.position)
-		k.ready = append(k.ready, a.queued)
+		if a.queued.isFirst {
+			firsts = append(firsts, a.queued)
+		} else {
+			k.ready = append(k.ready, a.queued)
+		}
 	}
+	at := slices.IndexFunc(k.ready, func(a *queuedAnswers) bool { return !a.isFirst })
+	if at < 0 {
+		at = len(k.ready)
+	}
+	k.ready = slices.Insert(k.ready, at, firsts...)
 }
 
 // keepAnswers works on answers for up to answerSpell. If that fails they go on waiting, and nothing else is affected.
@@ -91,7 +103,10 @@ func (s *Store) keepAnswers(ctx context.Context) {
 	if began.Before(k.restUntil) || s.damaged() != nil {
 		return
 	}
-	hasTime := func() bool { return time.Since(began) < answerSpell && len(s.wake) == 0 }
+	hasTime := func() bool {
+		spent := time.Since(began)
+		return spent < leastSpell || spent < answerSpell && len(s.wake) == 0
+	}
 	err := k.work(ctx, s.writer, hasTime)
 	s.noteDamage(err)
 	if err != nil {

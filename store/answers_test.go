@@ -265,6 +265,50 @@ func TestAnswersWaitWithinBoundsForAStuckDiskAndFindTheirRunsAgain(t *testing.T)
 	}
 }
 
+func TestInAWideOutageEachJourneysFirstAnswerIsWrittenBeforeAnyRepeat(t *testing.T) {
+	const journeys = 20
+	r := newAnswerRig(t, tempPath(t), Retention{})
+	r.fail("recovered", "an earlier outage")
+	passed := sampleRun("recovered", r.began, checks.Pass)
+	r.AddRun(passed)
+	r.added = append(r.added, passed)
+	r.drain()
+
+	body := noise(100_000)
+	for range 200 {
+		r.fail("noisy", body)
+	}
+	firsts := []int64{r.fail("recovered", "a new outage")}
+	for j := range journeys {
+		firsts = append(firsts, r.fail(fmt.Sprint("j", j), "its first"))
+	}
+	r.flushRuns()
+	steps := len(firsts) // and one more, for the first of noisy
+	must(0, r.answers.work(t.Context(), r.writer, func() bool { steps--; return steps >= 0 }))(t)
+	for _, id := range firsts {
+		if r.number(fmt.Sprint(`SELECT count(*) FROM answers WHERE run = `, id)) != 1 {
+			t.Fatalf("the first answer of %s is not on disk", r.added[id-1].Journey)
+		}
+	}
+}
+
+func TestRepeatsLeaveRoomInACrowdedQueueForJourneysThatFailLater(t *testing.T) {
+	r := newAnswerRig(t, tempPath(t), Retention{})
+	const journeys = 60
+	for j := range journeys {
+		r.fail(fmt.Sprint("j", j), "its first")
+	}
+	r.drain()
+	body := strings.Repeat("a", fullQueue/(journeys-10))
+	for j := range journeys {
+		r.fail(fmt.Sprint("j", j), body)
+	}
+	late := r.fail("late", "its first")
+	if r.flushRuns(); !r.has(late) {
+		t.Error("the first answer of a journey was given up for the repeats of others")
+	}
+}
+
 func TestARunThatCanBeReadHasItsAnswerWhileTheWriterWorks(t *testing.T) {
 	r := &answerRig{Store: open(t, tempPath(t)), t: t, began: time.Now().UTC().Truncate(time.Second)}
 	for range 30 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/checkpoints"
 )
 
@@ -65,6 +66,9 @@ func (b *batch) add(st statement) (fits bool) {
 // The answers of its steps that did not pass follow it, as far as there is room for them.
 func (s *Store) AddRun(run alerting.Run) {
 	answers := takeAnswers(&run)
+	if run.Outcome == checks.Pass && run.Target == "" {
+		s.answers.queue.notePass(run.Journey)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.waiting.runs) >= mostQueuedRuns {
