@@ -63,6 +63,9 @@ func (s *Store) addAnswers(ctx context.Context, run *alerting.Run) (err error) {
 	return err
 }
 
+// AnswersKeptFor is how long answers are kept. It is negative if none are.
+func (s *Store) AnswersKeptFor() time.Duration { return s.answers.keep }
+
 // AnsweredRuns returns the first and the latest run of an incident that have their answers, for up to five of its journeys.
 // For an incident about safety it returns the latest alone.
 func (s *Store) AnsweredRuns(ctx context.Context, incident alerting.Incident) ([]alerting.Run, error) {

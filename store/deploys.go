@@ -29,9 +29,21 @@ func (s *Store) SaveDeploy(d alerting.Deploy) <-chan struct{} {
 
 // Deploys reads a service's markers from the given time on, oldest first. For an empty name it reads those of every service.
 func (s *Store) Deploys(ctx context.Context, service string, from time.Time) ([]alerting.Deploy, error) {
+	return deploysSince(ctx, s.reader, service, from)
+}
+
+// Deploys is as [Store.Deploys].
+func (s *Shared) Deploys(ctx context.Context, service string, from time.Time) ([]alerting.Deploy, error) {
+	if s.format < 2 {
+		return nil, nil
+	}
+	return deploysSince(ctx, s.db, service, from)
+}
+
+func deploysSince(ctx context.Context, db querier, service string, from time.Time) ([]alerting.Deploy, error) {
 	if service == "" {
-		return documents[alerting.Deploy](ctx, s.reader, `SELECT document FROM deploys WHERE at >= ? ORDER BY at`, from.UnixMilli())
+		return documents[alerting.Deploy](ctx, db, `SELECT document FROM deploys WHERE at >= ? ORDER BY at`, from.UnixMilli())
 	}
 	const query = `SELECT document FROM deploys WHERE service = ? AND at >= ? ORDER BY at`
-	return documents[alerting.Deploy](ctx, s.reader, query, service, from.UnixMilli())
+	return documents[alerting.Deploy](ctx, db, query, service, from.UnixMilli())
 }

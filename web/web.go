@@ -42,7 +42,8 @@ type Monitor interface {
 
 // History reads what is stored; a *store.Store is one. Lists are newest first, but rollups are oldest first.
 //
-// If it has the methods Deploys and AnsweredRuns of a *store.Store, the pages also show deploys and an incident's answers.
+// If it has the methods Deploys, AnsweredRuns and AnswersKeptFor of a *store.Store, the pages also show deploys and an
+// incident's answers.
 type History interface {
 	Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error)
 	Run(ctx context.Context, id int64) (alerting.Run, bool, error)

@@ -97,4 +97,5 @@ journeys: [{name: buy, service: shop, every: 200ms, timeout: 5s, steps: [{name: 
 	if said := p.Expect("explain", 0) + p.Start().Text("/api/v1/runs/"+first); strings.Contains(said, "personal") {
 		t.Errorf("with keep_answers: off, there is still %s", said)
 	}
+	wantText(t, p.Text("/run?id="+first), "No answer is kept for this run. storage.keep_answers is off.")
 }

@@ -35,8 +35,11 @@ journeys:
 	})
 	wantText(t, p.Text("/incident?id="+p.Incidents()[0].ID), `<span class="tag">deploy</span> pricing &lt;b&gt;2.4.1, marked by`)
 	wantText(t, p.Text("/service?name=shop"), `<line class="deploy"`, "pricing &lt;b&gt;2.4.1 was deployed")
+	p.Expect("explain --addr "+p.Admin, 0, "deploy: pricing <b>2.4.1, marked by")
+	p.Expect("deploy shop 7.0 --addr "+p.Admin, 0)
 
 	p.Stop()
+	p.Expect("explain", 0, "deploy: shop 7.0, marked by")
 	p.Configure(strings.ReplaceAll(config, "pricing", "prices"))
 	wantText(t, p.Start().Text("/api/v1/deploys?service=pricing"), "2.4.1")
 }

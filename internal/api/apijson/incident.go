@@ -136,6 +136,8 @@ type IncidentInFull struct {
 	Incident
 	Timeline   []alerting.Entry `json:"timeline"`
 	Deliveries []Delivery       `json:"deliveries"`
+	// Deploys has the markers from shortly before the incident up to its end.
+	Deploys []alerting.Deploy `json:"deploys,omitempty"`
 	// AnsweredRuns has the ids of the first and the latest runs whose answers are kept, for a few of the journeys.
 	AnsweredRuns []int64 `json:"answered_runs,omitempty"`
 }

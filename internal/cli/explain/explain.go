@@ -41,6 +41,9 @@ func StoredIncident(ctx context.Context, configPath, id string) (_ Incident, fou
 		return Incident{}, false, err
 	}
 	incident := Incident{IncidentInFull: apijson.FromIncidentInFull(stored, nil)}
+	if incident.Deploys, err = storedDeploys(ctx, db, stored); err != nil {
+		return Incident{}, false, err
+	}
 	runs, err := db.AnsweredRuns(ctx, stored)
 	for _, run := range runs {
 		// A probe that is stopped has not removed the answers whose time is up.
@@ -50,6 +53,22 @@ func StoredIncident(ctx context.Context, configPath, id string) (_ Incident, fou
 		}
 	}
 	return incident, true, err
+}
+
+// storedDeploys knows only of the dependency that the incident names, since the config's services are not read.
+func storedDeploys(ctx context.Context, db *store.Shared, i alerting.Incident) ([]alerting.Deploy, error) {
+	var all []alerting.Deploy
+	for _, service := range []string{i.Service, i.Cause} {
+		if service == "" {
+			continue
+		}
+		deploys, err := db.Deploys(ctx, service, i.Since.Add(-apijson.DeployLookBack))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, deploys...)
+	}
+	return apijson.DeploysOf(i, all), nil
 }
 
 // chapter is a part of an explanation.
@@ -120,10 +139,18 @@ func summary(i apijson.IncidentInFull) string {
 }
 
 func timeline(i apijson.IncidentInFull) []alerting.Entry {
-	if !i.Since.Before(i.OpenedAt) {
-		return i.Timeline
+	var entries []alerting.Entry
+	for _, deploy := range i.Deploys {
+		entry := apijson.DeployEntry(deploy)
+		entry.Text = "deploy: " + entry.Text
+		entries = append(entries, entry)
 	}
-	return append([]alerting.Entry{{At: i.Since, Text: "the first sign of trouble"}}, i.Timeline...)
+	if i.Since.Before(i.OpenedAt) {
+		entries = append(entries, alerting.Entry{At: i.Since, Text: "the first sign of trouble"})
+	}
+	entries = append(entries, i.Timeline...)
+	slices.SortStableFunc(entries, func(a, b alerting.Entry) int { return a.At.Compare(b.At) })
+	return entries
 }
 
 // Show prints an incident for a terminal.

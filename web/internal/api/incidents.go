@@ -24,6 +24,9 @@ func (a *API) getIncident(r *http.Request) (apijson.IncidentInFull, error) {
 		return apijson.IncidentInFull{}, err
 	}
 	full := apijson.FromIncidentInFull(incident, deliveries)
+	if full.Deploys, err = a.Reader.DeploysOf(r.Context(), incident); err != nil {
+		return apijson.IncidentInFull{}, err
+	}
 	answered, err := a.Reader.AnsweredRuns(r.Context(), incident)
 	full.AnsweredRuns = apijson.Each(answered, func(run alerting.Run) int64 { return run.ID })
 	return full, err

@@ -1,13 +1,12 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
 )
 
 // deployMark is a line across the chart. It stands for the deploys that are too close to draw apart.
@@ -51,19 +50,10 @@ type timelineEntry struct {
 
 // timeline sets the deploys from shortly before an incident, up to its end, among the incident's own entries.
 func (d *Dashboard) timeline(ctx context.Context, i alerting.Incident) ([]timelineEntry, error) {
-	const (
-		lookBack     = 30 * time.Minute
-		deploysShown = 20
-	)
-	deploys, err := d.Reader.DeploysAround(ctx, i.Service, i.Since.Add(-lookBack), cmp.Or(i.ResolvedAt, time.Now()))
-	if len(deploys) > deploysShown {
-		// Those about the start may have caused the incident, and the last may have ended it.
-		deploys = slices.Delete(deploys, deploysShown*3/4, len(deploys)-deploysShown/4)
-	}
+	deploys, err := d.Reader.DeploysOf(ctx, i)
 	var entries []timelineEntry
 	for _, deploy := range deploys {
-		text := fmt.Sprintf("%s %s, marked by %s", deploy.Service, deploy.Version, deploy.By)
-		entries = append(entries, timelineEntry{Entry: alerting.Entry{At: deploy.At, Text: text}, IsDeploy: true})
+		entries = append(entries, timelineEntry{Entry: apijson.DeployEntry(deploy), IsDeploy: true})
 	}
 	for _, entry := range i.Timeline {
 		entries = append(entries, timelineEntry{Entry: entry})

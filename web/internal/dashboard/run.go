@@ -18,7 +18,9 @@ type runPage struct {
 	Run       alerting.Run
 	Waterfall [][]box
 	Answered  []apijson.Step
-	TraceURL  string
+	// WhyNoAnswer is for a run that should have one.
+	WhyNoAnswer string
+	TraceURL    string
 }
 
 func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
@@ -27,11 +29,12 @@ func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Ide
 		return err
 	}
 	page := runPage{
-		frame:     newFrame(r, who, "overview", "A run of "+run.Journey),
-		Run:       run,
-		Waterfall: waterfall(run),
-		Answered:  apijson.FromRun(run).Answered(),
-		TraceURL:  d.Monitor.TraceURL(run.TraceID),
+		frame:       newFrame(r, who, "overview", "A run of "+run.Journey),
+		Run:         run,
+		Waterfall:   waterfall(run),
+		Answered:    apijson.FromRun(run).Answered(),
+		WhyNoAnswer: d.Reader.WhyNoAnswer(run),
+		TraceURL:    d.Monitor.TraceURL(run.TraceID),
 	}
 	page.Live = false // a run never changes
 	return writePage(w, http.StatusOK, "run", page)

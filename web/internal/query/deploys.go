@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
 )
 
 // deployHistory is a History that has deploy markers.
@@ -22,8 +23,14 @@ func (r *Reader) Deploys(ctx context.Context, service string, from time.Time) ([
 	return history.Deploys(ctx, service, from)
 }
 
-// DeploysAround returns the markers of a service and of those that it directly depends on, between two times.
-func (r *Reader) DeploysAround(ctx context.Context, service string, from, to time.Time) ([]alerting.Deploy, error) {
+// DeploysOf returns the markers for an incident's timeline.
+func (r *Reader) DeploysOf(ctx context.Context, i alerting.Incident) ([]alerting.Deploy, error) {
+	deploys, err := r.deploysAround(ctx, i.Service, i.Since.Add(-apijson.DeployLookBack), time.Now())
+	return apijson.DeploysOf(i, deploys), err
+}
+
+// deploysAround returns the markers of a service and of those that it directly depends on, between two times.
+func (r *Reader) deploysAround(ctx context.Context, service string, from, to time.Time) ([]alerting.Deploy, error) {
 	const mostServices = 20
 	if service == "" {
 		return nil, nil

@@ -107,7 +107,7 @@ func (r *Reader) Series(ctx context.Context, p *Params, service alerting.Service
 	if s.Signals, err = r.signals(ctx, service.Name, s.From, span.usesRollups()); err != nil {
 		return Series{}, err
 	}
-	if s.Deploys, err = r.DeploysAround(ctx, service.Name, s.From, to); err != nil {
+	if s.Deploys, err = r.deploysAround(ctx, service.Name, s.From, to); err != nil {
 		return Series{}, err
 	}
 	s.Incidents, err = r.incidentsSince(ctx, service.Name, s.From)
