@@ -68,6 +68,9 @@ func (r *run) show(t *takenStep, shown *StepResult, isAtFault bool) {
 	if repeater, can := t.step.Sender.(step.Repeater); can && t.Request.Admitted != nil && isSafeToRepeat(t.step) {
 		shown.Curl = repeater.Curl(&r.Run, t.Request, shown.Redirects > 0 && !t.isRedirectRefused)
 	}
+	if t.IsForToken {
+		return // the last pass is the service's answer, so all of it would seem to have changed
+	}
 	if p := r.lastPass.Of(t.step.Index, r.Journey.Secrets); p != nil {
 		shown.LastPass = &PassingAnswer{
 			Answer: Answer(p.Answer), At: p.At, BodyAt: p.BodyAt,

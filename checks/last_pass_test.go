@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // changingShop answers as it is told to, with an id that is new each time.
@@ -191,4 +192,25 @@ func TestLastPassOfAJourneyIsBounded(t *testing.T) {
 			t.Errorf("of %d steps, the shop's has the last pass %+v", len(c.steps), p)
 		}
 	}
+}
+
+func TestATokenServersRefusalIsNotSetAgainstTheServicesLastPass(t *testing.T) {
+	onSmallMachine(t, func(m *smallMachine, mux *http.ServeMux) {
+		var isDown atomic.Bool
+		issue := issueTokens()
+		tokens := serveVirtually(mux, func(w http.ResponseWriter, r *http.Request) {
+			if isDown.Load() {
+				reply(503, `{"error":"down"}`)(w, r)
+				return
+			}
+			issue(w, r)
+		})
+		j := oauthJourney(m.t, tokens, serveVirtually(mux, reply(200, `{"total":5}`)), "s3cret/+")
+		wantPass(m.t, m.mustRunJourney(j))
+		isDown.Store(true)
+		time.Sleep(2 * time.Hour)
+		if step := m.mustRunJourney(j).Steps[0]; step.Answer.Status != 503 || step.LastPass != nil {
+			m.t.Errorf("the answer %+v stands beside %+v", step.Answer, step.LastPass)
+		}
+	})
 }

@@ -71,3 +71,14 @@ func TestCurlHidesWhatIsComputedFromASecret(t *testing.T) {
 		wantNoPartOf(t, r, "TQ8VYX2MZK")
 	}
 }
+
+func TestAPortAndPathAreNoSecretAfterAHostNamedAuth(t *testing.T) {
+	const address = "http://auth.shop.test:8443/realms/v2"
+	shop := serve(t, reply(500, "cannot reach redis://session-store:6379/12"))
+	spec := Spec{Proxy: NoProxy, Resolve: map[string]string{"auth.shop.test": shop.address()}, Steps: []Step{{URL: address}}}
+	r := mustRun(t, compile(t, spec), RunOptions{})
+	wantFailure(t, r, ClassStatus, "redis://session-store:6379/12")
+	if step := r.Steps[0]; step.Answer.URL != address || !strings.Contains(step.Curl, "'"+address+"'") {
+		t.Errorf("the URL is kept as %s, and the command is %s", step.Answer.URL, step.Curl)
+	}
+}

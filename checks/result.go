@@ -129,7 +129,7 @@ type StepResult struct {
 	// step has one.
 	Answer *Answer
 	// LastPass is set beside the Answer of a step that did not pass, if the journey has passed before. A cleanup step
-	// has none.
+	// has none, and nor has a step whose Answer is a token server's.
 	LastPass *PassingAnswer
 	// Curl is a shell command that repeats an HTTP step that did not pass, unless it could write. It names secrets as
 	// variables, and does not hold them.

@@ -11,9 +11,10 @@ var (
 	formField  = regexp.MustCompile(`(?is)<(?:input|meta)\b[^>]*(?:>|$)`)
 	fieldValue = regexp.MustCompile(`(?is)\b(value|content)\s*=\s*("[^"]*"?|'[^']*'?|[^\s>]+)`)
 
-	urlLogin = regexp.MustCompile(`(:(?://|\\/\\/))([^\s/:@"'<>]*:[^\s/"'<>]*|[^\s/:@"'<>]{16,})@`)
-	jwt      = regexp.MustCompile(`eyJ[\w-]{8,}(?:\.[\w-]*)+`)
-	keyBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
+	urlLogin    = regexp.MustCompile(`(:(?://|\\/\\/))([^\s/:@"'<>]*:[^\s/"'<>]*|[^\s/:@"'<>]{16,})@`)
+	jwt         = regexp.MustCompile(`eyJ[\w-]{8,}(?:\.[\w-]*)+`)
+	portAndPath = regexp.MustCompile(`^\d{2,5}/`)
+	keyBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
 )
 
 // HideInForms hides the tokens in a page's forms, whether or not a step captures them.
@@ -84,6 +85,8 @@ func isTokenAfter(before, name, marks, value string) bool {
 	word := value[:lengthOfToken(value[:min(len(value), enough)])]
 	switch {
 	case !LooksRandom(word):
+		return false
+	case marks == ":" && portAndPath.MatchString(word): // as in https://auth.example.com:8443/login
 		return false
 	case marks == "" && strings.EqualFold(name, "bearer"):
 		return true
