@@ -184,6 +184,12 @@ func TestWhatCountsAsOneCause(t *testing.T) {
 	saying := func(words string) fault {
 		return with(statusAt(500, "shop"), func(a *checks.Answer) { a.Error = words })
 	}
+	inHeader := func(words string) fault {
+		return with(saying("Internal Server Error"), func(a *checks.Answer) { a.Headers = map[string]string{"x-error-message": words} })
+	}
+	inPage := func(words string) fault {
+		return with(statusAt(500, "shop"), func(a *checks.Answer) { a.Title, a.Text = "Shop", "Sorry\n"+words })
+	}
 	at := func(host string, class checks.Class, message string) fault {
 		return fault{class, message, checks.Answer{URL: "https://" + host, Certificate: "*.example.com"}, ""}
 	}
@@ -218,6 +224,11 @@ func TestWhatCountsAsOneCause(t *testing.T) {
 		"one wrong answer": {
 			expect("shop", "total > 0: saw 0"), expect("shop", "total > 0: saw 0"), "total > 0: saw 0 at https://shop",
 		},
+		"one error in a header": {
+			inHeader("redis refused request a81f"), inHeader("redis refused request 77c0"), "status 500 Internal Server Error from https://shop",
+		},
+		"two errors in a header":      {a: inHeader("disk quota exceeded"), b: inHeader("redis connection refused")},
+		"two errors under one title":  {a: inPage("disk quota exceeded"), b: inPage("redis connection refused")},
 		"two errors with one status":  {a: saying("no db"), b: saying("out of stock")},
 		"two statuses at one address": {a: behindIngress(statusAt(503, "one")), b: behindIngress(statusAt(500, "two"))},
 		"two origins":                 {a: statusAt(502, "one"), b: statusAt(502, "two")},

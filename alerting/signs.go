@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/difference"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -77,14 +78,22 @@ func signsOf(r checks.Result) []sign {
 			break
 		}
 		way := strings.TrimSpace(fmt.Sprintf("status %d %s", step.Status, http.StatusText(step.Status)))
-		words := cmp.Or(answer.Error, answer.Title, answer.Text)
-		add(way+" from", figures.ReplaceAllString(words, "#"), origin, answer.Address)
+		words := figures.ReplaceAllString(cmp.Or(answer.Error, answer.Title, answer.Text), "#")
+		add(way+" from", words+reasonGiven(r.Failure.Class, step), origin, answer.Address)
 	case checks.ClassExpect, checks.ClassCapture, checks.ClassBody, checks.ClassRedirect:
 		// A wrong answer is the application's own, so the address of an ingress in front of it says nothing.
-		add(humanize.Line(message, longestSign/2)+" at", message+answer.Error, origin)
+		add(humanize.Line(message, longestSign/2)+" at", message+answer.Error+reasonGiven(r.Failure.Class, step), origin)
 	default:
 	}
 	return signs
+}
+
+// reasonGiven is what the evidence would quote of a step's answer. Two causes must not hide behind one error page.
+func reasonGiven(class checks.Class, step checks.StepResult) string {
+	if step.Answer == nil {
+		return ""
+	}
+	return figures.ReplaceAllString(difference.NewWords(class, step.Answer, step.LastPass), "#")
 }
 
 // reasonIn returns what a message has after the server's name. A timeout has nothing there, whatever its limit was.

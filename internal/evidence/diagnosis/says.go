@@ -1,10 +1,8 @@
 package diagnosis
 
 import (
-	"maps"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/probe/probe/checks"
@@ -46,81 +44,8 @@ func pathOf(address string) string {
 	return path
 }
 
-// wordsOfServer returns the weightiest words of an answer that the last passing one did not have.
 func wordsOfServer(r checks.Result) string {
-	a := answerOf(r)
-	pass := passOf(r)
-	best := ""
-	for _, said := range append(wordsInBody(r), wordsInHeaders(a, pass)...) {
-		if said != "" && !wasSaidBefore(said, pass) && outline.Weigh(said) > outline.Weigh(best) {
-			best = said
-		}
-	}
-	return best
-}
-
-func wordsInBody(r checks.Result) []string {
-	a := answerOf(r)
-	if outline.Weigh(a.Error) == outline.Telling {
-		return []string{a.Error}
-	}
-	switch {
-	case hasErrorStatus(r) && a.Text != "":
-		return []string{a.Error, outline.Reason(a.Text + "\n" + a.Title)}
-	case hasErrorStatus(r):
-		return []string{a.Error, outline.Complaint(a.Headers["content-type"], a.Body)}
-	case !failedOnContent(r) || passOf(r) == nil:
-	case isShortNewPage(a, passOf(r)):
-		return []string{a.Error, outline.Reason(a.Text + "\n" + a.Title)}
-	case hasNewErrorField(a, passOf(r)):
-		return []string{a.Error, outline.Complaint(a.Headers["content-type"], a.Body)}
-	}
-	return []string{a.Error}
-}
-
-// isShortNewPage reports a notice that stands in the place of the usual answer.
-func isShortNewPage(a *checks.Answer, pass *checks.PassingAnswer) bool {
-	const short = 500
-	return a.Text != "" && len(a.Text) < short && (pass.Fields != nil || !difference.Alike(a.Title, pass.Title))
-}
-
-func hasNewErrorField(a *checks.Answer, pass *checks.PassingAnswer) bool {
-	return slices.ContainsFunc(difference.Between(&pass.Answer, a), func(c difference.Change) bool {
-		wasEmpty := c.Kind == difference.FieldType && (c.Before == outline.Null || c.Before == outline.EmptyList)
-		return (c.Kind == difference.FieldNew || wasEmpty) && difference.IsAboutErrors(c.Name)
-	})
-}
-
-var (
-	tellingHeader    = regexp.MustCompile(`(^|-)(error|errortype|errormessage|reason|message|warning|exception|fault|failure)($|-)`)
-	errorDescription = regexp.MustCompile(`error_description="([^"]+)"`)
-)
-
-func wordsInHeaders(a *checks.Answer, pass *checks.PassingAnswer) []string {
-	var all []string
-	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
-		value := a.Headers[name]
-		if pass != nil && difference.Alike(pass.Headers[name], value) {
-			continue
-		}
-		if tellingHeader.MatchString(name) {
-			all = append(all, value)
-		} else if match := errorDescription.FindStringSubmatch(value); match != nil {
-			all = append(all, match[1])
-		}
-	}
-	if sunset := a.Headers["sunset"]; sunset != "" && (a.Status == http.StatusGone || a.Status == http.StatusNotFound) {
-		all = append(all, "Sunset: "+sunset)
-	}
-	return all
-}
-
-func wasSaidBefore(said string, pass *checks.PassingAnswer) bool {
-	if pass == nil {
-		return false
-	}
-	before := difference.WithoutFigures(pass.Error + "\n" + pass.Title + "\n" + pass.Text + "\n" + pass.Body)
-	return strings.Contains(before, difference.WithoutFigures(said))
+	return difference.NewWords(classOf(r), answerOf(r), passOf(r))
 }
 
 var (
