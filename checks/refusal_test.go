@@ -48,7 +48,12 @@ func TestARefusalOfProbeIsToldFromAFaultOfTheServer(t *testing.T) {
 		want   Refusal
 	}{
 		"401 to a token":           {bearer, answering(401, ""), RefusedCredentials},
-		"403 to a key":             {apiKey, answering(403, `{"message": "Forbidden"}`), RefusedCredentials},
+		"403 to a key":             {apiKey, answering(403, `{"message": "API key not valid"}`), RefusedCredentials},
+		"403 for a scope":          {bearer, answering(403, "", "WWW-Authenticate", `Bearer error="insufficient_scope"`), RefusedCredentials},
+		"403 with the form":        {login, answering(403, signInPage), RefusedCredentials},
+		"nginx's own 403":          {apiKey, answering(403, "<html><title>403 Forbidden</title><hr><center>nginx/1.22.1</center>"), ""},
+		"bare 403 as JSON":         {bearer, answering(403, `{"status": 403, "error": "Forbidden"}`), ""},
+		"403 about CSRF":           {login, answering(403, "The CSRF token is invalid"), ""},
 		"401 to a public page":     {anonymous, answering(401, ""), ""},
 		"403 to a CSRF token":      {csrf, answering(403, ""), ""},
 		"401 for a dead store":     {bearer, answering(401, `{"error": "connect ECONNREFUSED 10.0.0.5:6379"}`), ""},
@@ -117,6 +122,8 @@ func TestATokenServerRefusesProbeOnlyIfItSaysSo(t *testing.T) {
 	}{
 		{401, `{"error": "invalid_client"}`, RefusedCredentials},
 		{400, `{"error": "invalid_grant", "error_description": "Account disabled"}`, RefusedAccount},
+		{403, `{"error": "unauthorized_client"}`, RefusedCredentials},
+		{403, "Forbidden", ""},
 		{400, `{"error": "temporarily_unavailable"}`, ""},
 		{503, `{"error": "invalid_client"}`, ""},
 	} {

@@ -139,20 +139,30 @@ func (f Failed) byTokenServer() Refusal {
 		return ""
 	case unusableAccount.MatchString(f.Message):
 		return Account
+	case strings.Contains(f.Message, "answered 403 ") && !blamesCredentials(f.Message):
+		return ""
 	}
 	return Credentials
 }
 
 func (f Failed) refusesCredentials() bool {
 	switch {
-	case f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden:
+	case f.Status == http.StatusUnauthorized:
 		return true
+	case f.Status == http.StatusForbidden:
+		return f.Headers["www-authenticate"] != "" || blamesCredentials(f.words()) || f.Use == SignsIn && passwordInput.MatchString(f.Body)
 	case grpcRefusal.MatchString(f.Message) || refusalCode.MatchString(f.Body) || badCredentials.MatchString(f.complaint()):
 		return true
 	case f.Use == SignsIn:
 		return f.isSignInFormAgain()
 	}
 	return f.isSentTo(signInPath.MatchString)
+}
+
+// blamesCredentials is for the words of a 403. Without such words it may be given to everybody, as for a file that the server
+// cannot read, or by a rule that is too wide.
+func blamesCredentials(words string) bool {
+	return badCredentials.MatchString(words) || deniedCredentials.MatchString(words) && !forgeryCheck.MatchString(words)
 }
 
 func (f Failed) isSignInFormAgain() bool {

@@ -47,6 +47,13 @@ var (
 		`(account|user) (is |was |has been |has )?(temporarily )?(locked|disabled|suspended|deactivated|expired|prohibited)`,
 		`"(account_(locked|disabled|expired)|password_expired)"`,
 	)
+	// These tell only beside a 403.
+	deniedCredentials = anyOf(
+		`(`+invalid+`|expired|unknown)[ _]?(token|client|grant|access.?key|signature)`, `unauthori[sz]ed_client|invalid_(credentials|auth)`,
+		`(token|key|session)\b[^.\n]{0,40}\b(invalid|not valid|expired|revoked)`, `insufficient[ _](\w+ )?scope`,
+		`credentials were not provided`, `SignatureDoesNotMatch`,
+	)
+	forgeryCheck = anyOf(`csrf|xsrf|forgery|authenticity`)
 )
 
 const (

@@ -245,6 +245,8 @@ func TestPassingThroughAProxyIsNotBeingMadeByIt(t *testing.T) {
 		"an ALB": failsWith(cause+"AWS's load balancer made this 503 itself: it has no healthy",
 			serve(503, stock(503, ""), "Server: awselb/2.0")),
 		"a Lambda behind an ALB": failsWith(says+"“table is locked”", serve(503, `{"error":"table is locked"}`, "Server: awselb/2.0")),
+		"nginx's 403": failsWith(cause+"nginx made this 403 itself: it cannot read the file, the folder has no index, or a rule",
+			serve(403, "<html><center><h1>403 Forbidden</h1></center><hr><center>nginx/1.22.1</center></html>")),
 		"Akamai": failsWith(cause+"Akamai made this 403 itself: a rule of its firewall",
 			serve(403, page("Access Denied", "Reference&#32;&#35;18&#46;2d351ab8&#46;1798761600&#46;a4e16ab"))),
 		"Fastly": failsWith(cause+"Fastly made this 503 itself: it has no healthy",

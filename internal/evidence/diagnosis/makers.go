@@ -145,7 +145,10 @@ var makers = []maker{
 	{
 		"nginx",
 		[]sign{{"<hr><center>nginx"}, {"<hr><center>openresty"}, {"faithfully yours, nginx"}},
-		[]reason{because(`</h1></center>\s*<center>([^<]{1,80})`, itSays)},
+		[]reason{
+			because(`</h1></center>\s*<center>([^<]{1,80})`, itSays),
+			stopped(hasStatus+`403`, "it cannot read the file, the folder has no index, or a rule denies the request"),
+		},
 	},
 	{
 		"Apache",
