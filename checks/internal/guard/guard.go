@@ -45,7 +45,8 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 	if !slices.Contains(g.origins, to) {
 		return nil, fmt.Errorf("%s is not an origin of this journey; if it is expected, add it to allow_origins", to)
 	}
-	if name := r.MethodOverride(); name != "" {
+	mayOverride := r.Method == http.MethodPost && r.StandsFor != "" && permit.IsForOneUse()
+	if name := r.MethodOverride(); name != "" && !mayOverride {
 		return nil, fmt.Errorf("the request carries %s, which can change its method", name)
 	}
 	isTheWrite := permit.Writes() && !g.HasUsed(permit) // and not a redirect that follows it
@@ -65,6 +66,7 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 
 // admitUnsafe decides on a request whose method could write.
 func (g *Guard) admitUnsafe(permit *Permit, r Request, to Origin) error {
+	r.Method = cmp.Or(r.StandsFor, r.Method)
 	declared := permit.Ground == DryRun || permit.Writes() || permit.Ground == DeclaredReadOnly && r.Method == http.MethodPost
 	asPermitted := r.Method == permit.Method && to == permit.Origin
 	switch {

@@ -27,6 +27,8 @@ type Request struct {
 	Encode func(body []byte) ([]byte, error)
 	// ProvenRead is for a permit whose ground is [ProvenEachTime].
 	ProvenRead bool
+	// StandsFor is set for a page's POST whose method overrides all name this method. It needs a permit for that.
+	StandsFor string
 }
 
 // Pair is a header, or a field of a query or form.

@@ -42,6 +42,9 @@ func (p *Proxy) handOver(ctx context.Context, w http.ResponseWriter, r *request,
 		Declaration: d, Request: r.guarded(rules), PageHeader: r.header, IsBatch: r.graphQL.IsBatch,
 		proxy: p, entry: r.entry, answer: make(chan claimAnswer, 1),
 	}
+	if r.overrides {
+		claim.Request.StandsFor = r.meantMethod
+	}
 	select {
 	case p.claims <- claim:
 	case <-rules.ended:

@@ -1,6 +1,7 @@
 package pageproxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,13 +20,16 @@ import (
 
 // request is what the page has asked for.
 type request struct {
-	method  string
-	origin  guard.Origin
-	url     *url.URL
-	header  http.Header
-	body    string
-	graphQL graphqlstep.Call
-	entry   *Entry
+	method string
+	// meantMethod is another if the request overrides its method, as with _method. It is empty if that is in doubt.
+	meantMethod string
+	overrides   bool
+	origin      guard.Origin
+	url         *url.URL
+	header      http.Header
+	body        string
+	graphQL     graphqlstep.Call
+	entry       *Entry
 }
 
 // guarded returns the request as the guard takes it.
@@ -60,9 +64,8 @@ func (p *Proxy) serve(w http.ResponseWriter, in *http.Request, scheme, host stri
 		p.block(w, r, Refused, "its body is cut short, or larger than max_body")
 		return
 	}
-	r.body = string(body)
-	r.graphQL = graphqlstep.ReadCall(r.method, r.url, r.header, r.body)
-	p.update(r.entry, func(e *Entry) { e.Operation = r.graphQL.Name() })
+	r.readContent(string(body))
+	p.update(r.entry, func(e *Entry) { e.Method, e.Operation = cmp.Or(r.meantMethod, r.method), r.graphQL.Name() })
 	p.decide(in.Context(), w, r, network)
 }
 
@@ -79,6 +82,7 @@ func newRequest(in *http.Request, scheme, host string) (*request, error) {
 	if in.Method == http.MethodGet && websocket.IsWebSocketUpgrade(in) {
 		r.method = WebSocket
 	}
+	r.meantMethod = r.method
 	for _, name := range hopByHop {
 		r.header.Del(name)
 	}
@@ -99,6 +103,8 @@ func (p *Proxy) decide(ctx context.Context, w http.ResponseWriter, r *request, n
 		p.stop(ctx, w, r)
 	case declared != nil && (!declared.ReadOnly || !isRead):
 		p.block(w, r, Repeated, "it has been sent once already")
+	case r.meantMethod == "":
+		p.block(w, r, Refused, "it overrides its method, and is not a POST that stands for one of PUT, PATCH and DELETE")
 	case isRead && !rules.isWrite(*r):
 		p.relayRead(ctx, w, r, r.guarded(rules), network)
 	default:

@@ -43,6 +43,7 @@ func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step
 	spec.Method = httpstep.MethodOf(cmp.Or(spec.Method, http.MethodPost))
 	d := &declared{Declaration: pageproxy.Declaration{Method: spec.Method, Operation: k.Operation, Stop: k.Stop}}
 	d.ReadOnly = spec.ReadOnly != ""
+	d.DryRun = spec.DryRun != nil
 	d.isAwaited = !d.ReadOnly || len(spec.Expect)+len(spec.Capture) > 0
 	if spec.URL.HasTemplate() {
 		c.Problemf(at.To("url"), "the url of a page's request cannot hold a template; write * for a part of the path that varies")
@@ -147,11 +148,13 @@ func stopped(r *step.Run, s *step.Step, claim *pageproxy.Claim) *answer.Answer {
 	return a
 }
 
-// withReadableBody parses the body if the guard must put a marker into it. Any other body is sent byte for byte.
+// withReadableBody parses the body if the guard must put a marker into it, or see that it does not contradict one.
+// Any other body is sent byte for byte.
 func withReadableBody(req guard.Request, marker guard.Marker) guard.Request {
 	mediaType, _, _ := mime.ParseMediaType(req.Header.Get("Content-Type"))
+	readsJSON := marker.JSON != nil || len(marker.Query) > 0
 	switch {
-	case marker.JSON != nil && strings.HasSuffix(mediaType, "json") && json.Valid([]byte(req.Raw)):
+	case readsJSON && strings.HasSuffix(mediaType, "json") && json.Valid([]byte(req.Raw)):
 		document, _ := jsondoc.Parse(req.Raw, func(_ []string, text string) jsondoc.Value { return jsondoc.String(text) })
 		req.JSON, req.Raw = &document, ""
 	case marker.JSON != nil:

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"mime"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -71,33 +70,57 @@ func (c Call) Name() string {
 	return all[0].name
 }
 
-// ReadCall finds the GraphQL in a request: in its JSON body, or in its query.
-func ReadCall(method string, address *url.URL, header http.Header, body string) (c Call) {
-	hasParameters := false
-	for _, p := range guard.QueryPairs(address.RawQuery) {
-		name := strings.ToLower(p.Name)
-		hasParameters = hasParameters || name == "query" || name == "extensions" || name == "documentid"
-		if name == "query" {
+// ReadCall finds the GraphQL in a request. parameters are those of its query and of its form.
+func ReadCall(method string, parameters []guard.Pair, header http.Header, body string) (c Call) {
+	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	// A server could read other bodies as a form, and act on a field that probe knows nothing of.
+	mayBeRead := method == http.MethodPost &&
+		(strings.HasSuffix(mediaType, "json") || mediaType == "text/plain" || mediaType == "application/graphql")
+	hasParameters, operationName := false, ""
+	for _, p := range parameters {
+		switch strings.ToLower(p.Name) {
+		case "query":
+			hasParameters = true
 			c.Operations = append(c.Operations, operationsIn(p.Value)...)
+		case "extensions", "documentid":
+			hasParameters = true
+		case "operationname":
+			operationName = p.Value
+		case "operations":
+			if mediaType == "multipart/form-data" { // an upload has its JSON here
+				body = p.Value
+			}
 		}
 	}
-	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
-	if !strings.HasSuffix(mediaType, "json") || !json.Valid([]byte(body)) { // Valid also bounds the depth
-		return c
+	hasExtras := false
+	switch {
+	case json.Valid([]byte(body)): // whatever its type says; Valid also bounds the depth
+		c.IsAmbiguous = hasParameters
+		hasExtras = c.addJSON(body)
+	case mediaType == "application/graphql":
+		c.IsAmbiguous = hasParameters
+		c.Operations = append(c.Operations, operationsIn(body)...)
+	case body == "" && len(c.Operations) == 0 && operationName != "":
+		c.Operations = []Operation{{name: operationName, isPersisted: true}}
+	default:
+		mayBeRead = false
 	}
+	c.IsRead = mayBeRead && len(c.Operations) > 0 && len(c.Writes()) == 0 && !c.IsAmbiguous && !hasExtras
+	return c
+}
+
+// addJSON is addEnvelope for a body that has one, or a list of them.
+func (c *Call) addJSON(body string) (hasExtras bool) {
 	document, _ := jsondoc.Parse(body, func(_ []string, text string) jsondoc.Value { return jsondoc.String(text) })
 	envelopes := []jsondoc.Member{{Value: document}}
 	if document.Kind == jsondoc.Array {
 		envelopes = document.Members
 		c.IsBatch = true
 	}
-	c.IsAmbiguous = hasParameters
-	hasExtras := false
 	for _, envelope := range envelopes {
 		hasExtras = c.addEnvelope(envelope.Value) || hasExtras
 	}
-	c.IsRead = method == http.MethodPost && len(c.Operations) > 0 && len(c.Writes()) == 0 && !c.IsAmbiguous && !hasExtras
-	return c
+	return hasExtras
 }
 
 // addEnvelope reports whether the object has a key that is not GraphQL's, which could be what the server acts on.
