@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -40,24 +41,43 @@ func failedOnContent(r checks.Result) bool {
 	return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r))
 }
 
-// commonest reads each of the latest bad runs, and returns what most of them say. The newest wins a tie.
-// What fewer than a third of them say is no cause.
-func (f Facts) commonest(read func(checks.Result) []statement) []statement {
+// isAboutTime reports a run whose trouble is that it took too long, whether for probe or for a proxy.
+func isAboutTime(r checks.Result) bool {
+	return r.Failure == nil || classOf(r) == checks.ClassTimeout || failedOnDuration(r) ||
+		slices.Contains([]int{http.StatusRequestTimeout, http.StatusGatewayTimeout, cloudflareTimeout}, culprit(r).Status)
+}
+
+const cloudflareTimeout = 524
+
+func failedOnDuration(r checks.Result) bool {
+	return r.Failure != nil && strings.HasPrefix(r.Failure.Message, "duration ")
+}
+
+// latestBad returns the bad runs whose answers are read. Reading is costly, and older ones would add little.
+func (f Facts) latestBad() []checks.Result {
 	const latest = 10
-	runs := f.Bad[max(0, len(f.Bad)-latest):]
-	var best statement
-	var most int
-	counts := map[statement]int{}
+	return f.Bad[max(0, len(f.Bad)-latest):]
+}
+
+// commonest reads each of the latest bad runs, and returns what most of them say. The newest wins a tie.
+// It is a cause only if a third of the runs give a cause of its kind, though their words may differ.
+func (f Facts) commonest(read func(checks.Result) []statement) []statement {
+	runs := f.latestBad()
+	var all []statement
+	causesOf := map[string]int{}
 	for _, r := range runs {
 		for _, s := range read(r) {
-			alike := statement{code: s.code, text: difference.WithoutFigures(s.text), kind: s.kind}
-			counts[alike]++
-			if counts[alike] >= most {
-				best = s
-				most = counts[alike]
+			all = append(all, s)
+			if s.isCause() {
+				causesOf[s.code]++
 			}
 		}
 	}
+	isBorneOut := func(s statement) bool { return s.isCause() && 3*causesOf[s.code] >= len(runs) }
+	if slices.ContainsFunc(all, isBorneOut) {
+		all = where(all, isBorneOut)
+	}
+	best, most := mostFrequent(all)
 	switch {
 	case most == 0:
 		return nil
@@ -67,10 +87,24 @@ func (f Facts) commonest(read func(checks.Result) []statement) []statement {
 	default:
 		best.text += fmt.Sprintf(" (%d of %d failures)", most, len(runs))
 	}
-	if 3*most < len(runs) {
+	if !isBorneOut(best) {
 		best.kind = description
 	}
 	return []statement{best}
+}
+
+// mostFrequent takes statements that differ only in their figures for the same.
+func mostFrequent(all []statement) (best statement, times int) {
+	counts := map[statement]int{}
+	for _, s := range all {
+		alike := statement{code: s.code, text: difference.WithoutFigures(s.text), kind: s.kind}
+		counts[alike]++
+		if counts[alike] >= times {
+			best = s
+			times = counts[alike]
+		}
+	}
+	return best, times
 }
 
 // brief shortens a server's text. It masks first, since half an address would no longer be known for one.

@@ -29,7 +29,7 @@ func answerChanged(f Facts) []statement {
 		}
 		changes := difference.Between(&passOf(r).Answer, answerOf(r))
 		switch {
-		case strings.HasPrefix(r.Failure.Message, "duration "): // no content explains that
+		case failedOnDuration(r): // no content explains that
 			return nil
 		case !failedOnContent(r):
 			return otherServer(r)
@@ -61,7 +61,7 @@ func (f Facts) redirected(r checks.Result) []statement {
 	pass := passOf(r)
 	target := a.URL
 	if location := a.Headers["location"]; a.Status/100 == 3 && location != "" {
-		if pass.Status/100 == 3 && bareURL(pass.Headers["location"]) == bareURL(location) {
+		if pass.Status/100 == 3 && difference.SameURL(bareURL(pass.Headers["location"]), bareURL(location)) {
 			return nil
 		}
 		if strings.HasPrefix(r.Failure.Message, "still redirected") {
@@ -160,9 +160,9 @@ func contentChanged(r checks.Result, changes []difference.Change) []statement {
 	default:
 		return nil
 	}
-	// Some pages have another title each day, but they keep their site's name and about their size.
+	// A title can change by the day or with the journey's vars. The page then keeps about its size.
 	sharesWord := slices.ContainsFunc(wordsOf(a.Title), func(word string) bool { return slices.Contains(wordsOf(pass.Title), word) })
-	isSameSite := !hasOtherKind && sharesWord && max(a.Size, pass.Size) < 2*min(a.Size, pass.Size)
+	isSameSite := !hasOtherKind && (sharesWord || a.URL != pass.URL) && max(a.Size, pass.Size) < 2*min(a.Size, pass.Size)
 	if isSameSite || errorTitle.MatchString(cmp.Or(a.Title, a.Text, a.Body)) {
 		return described("content_changed", text)
 	}

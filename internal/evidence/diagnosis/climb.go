@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -48,12 +49,23 @@ func risesSteadily(values []time.Duration) bool {
 	return last >= 2*first && rise >= leastRise
 }
 
-// slowClimb is a lead: it says what sort of cause to look for.
+// continuesClimb reports trouble that is only the end of a climb: runs took ever longer, until that was too long.
+func (f Facts) continuesClimb() bool {
+	c := f.Course.Climb
+	runs := f.mostly(isAboutTime)
+	return c.Over > 0 && len(runs) > 0 && 3*c.To >= median(runs, func(r checks.Result) time.Duration { return r.Duration })
+}
+
+// slowClimb says what sort of cause to look for. Before errors or a sudden hang it may be only the day's traffic.
 func slowClimb(f Facts) []statement {
 	c := f.Course.Climb
 	if c.Over == 0 || len(f.Bad) == 0 {
 		return nil
 	}
-	return found("slow_climb", fmt.Sprintf("runs grew steadily slower in the %s before, from %s to %s, as when something leaks or fills up",
-		roughly(c.Over), humanize.Duration(c.From), humanize.Duration(c.To)))
+	text := fmt.Sprintf("runs grew steadily slower in the %s before, from %s to %s, as when something leaks or fills up, or load grows",
+		roughly(c.Over), humanize.Duration(c.From), humanize.Duration(c.To))
+	if !f.continuesClimb() {
+		return described("slow_climb", text)
+	}
+	return found("slow_climb", text)
 }

@@ -119,6 +119,9 @@ func deployBefore(f Facts) []statement {
 		const format = "%s, but it failed in the same way %s earlier, with no deploy just before"
 		return found("deploy_nearby", fmt.Sprintf(format, text, timeApart(began, earlier.Since)))
 	}
+	if f.continuesClimb() && f.Course.Climb.Over > 2*began.Sub(suspect.At) {
+		return found("deploy_nearby", text+", but runs had been growing slower long before it")
+	}
 	var alongside []string
 	for _, m := range leads {
 		if m != suspect {

@@ -77,7 +77,7 @@ func Explain(f Facts) *alerting.Evidence {
 	}
 	findings = slices.DeleteFunc(findings, f.repeatsFailure)
 	slices.SortStableFunc(findings, func(a, b statement) int { return cmp.Compare(a.place(), b.place()) })
-	findings = oncePerSubject(findings)
+	findings = toldOnce(findings)
 	for _, s := range findings[:min(len(findings), mostFindings)] {
 		// Findings quote servers, and go to notifiers.
 		evidence.Findings = append(evidence.Findings, alerting.Finding{

@@ -77,7 +77,7 @@ func makerOf(r checks.Result) (*maker, string) {
 	if !hasErrorStatus(r) && !standsIn && !isChallenge {
 		return nil, ""
 	}
-	text := answerText(a)
+	text := answerText(a, pass)
 	lowerText := strings.ToLower(text)
 	for i := range makers {
 		if makers[i].made(lowerText) {
@@ -95,17 +95,22 @@ func makerOf(r checks.Result) (*maker, string) {
 const (
 	statusMark = "@status "
 	bodyMark   = "@body "
+	// otherServerMark is a line of an answer whose Server header the last pass did not have.
+	otherServerMark = "@other server"
 	// noWordsMark is the last line of an answer that gives no reason of its own.
 	noWordsMark = "@no words"
 )
 
 // answerText has the status, the headers in order, the body and what a reader sees, each from the start of a line.
 // It leaves out the body of an application that passes on what a proxy behind it said.
-func answerText(a *checks.Answer) string {
+func answerText(a *checks.Answer, pass *checks.PassingAnswer) string {
 	const mostRead = 1500
 	lines := []string{fmt.Sprint(statusMark, a.Status)}
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
 		lines = append(lines, name+": "+a.Headers[name][:min(len(a.Headers[name]), 200)])
+	}
+	if pass == nil || pass.Headers["server"] != a.Headers["server"] {
+		lines = append(lines, otherServerMark)
 	}
 	isKong := strings.HasPrefix(a.Headers["server"], "kong")
 	if applicationMark(a) == "" && (a.Fields == nil || isKong) {

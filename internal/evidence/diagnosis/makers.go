@@ -103,7 +103,12 @@ var makers = []maker{
 	},
 	{
 		"AWS's load balancer",
-		[]sign{{"\nserver: awselb", statusMark + "50", noWordsMark}, {"\nserver: awselb", statusMark + "403", noWordsMark}},
+		// It may also sign the answers that it passes on, if they have no Server header.
+		[]sign{
+			{"\nserver: awselb", "<center><h1>50"}, {"\nserver: awselb", "<center><h1>403"},
+			{"\nserver: awselb", otherServerMark, statusMark + "50", noWordsMark},
+			{"\nserver: awselb", otherServerMark, statusMark + "403", noWordsMark},
+		},
 		[]reason{noPods(hasStatus + `503`), because(hasStatus+`403`, blockedByRule)},
 	},
 	{"Google's load balancer", []sign{{statusMark + "502", "encountered a temporary error and could not complete your request"}}, nil},

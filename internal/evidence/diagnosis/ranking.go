@@ -1,6 +1,8 @@
 package diagnosis
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,11 +25,12 @@ var causes = []string{
 	"in_front",
 
 	// 4. Something inside the service was measured at its limit.
-	"restarts", "pods_dropping",
+	"restarts",
 	"pool_exhausted", "descriptors_exhausted", "threads_exhausted", "slow_dependency", "breaker_open", "bulkhead_full", "signal",
 
 	// 5. Whoever made the answer says why, or where the time went.
 	"proxy_says", "server_says", "server_timing",
+	"pods_dropping", // they leave for a reason, which the answer may give
 
 	// 6. The answer has changed in a way that explains the failure.
 	"redirected", "fields_changed", "content_changed", "cut_short", "cached", "clock_off",
@@ -35,14 +38,15 @@ var causes = []string{
 	// 7. Something happened at the same time.
 	"cpu_saturated", "goroutines_piling_up", "rollout", "deploy", "rhythm",
 
-	// 8. It is known only how far requests get.
+	// 8. It is known only how far requests get, or how the trouble grew.
 	"connect", "slow_network", "slow_in_front", "slow_download", "no_healthy_upstream", "stopped_at_proxy", "load_shedding",
+	"slow_climb",
 }
 
 // descriptions orders the findings that describe the failure. They come after all causes, and a code that is listed
 // nowhere comes last.
 var descriptions = []string{
-	"failure_changed", "same_as_earlier", "slow_climb",
+	"failure_changed", "same_as_earlier",
 	"deploy_then_recovery", "deploy_marked_late", "deploy_nearby", "deploy_since",
 	"wrong_answer", "deadline", "hanging", "proxy_error", "every_pod", "some_pods", "readiness_blind",
 	"made_by_service", "slow_first_byte", "pod_dropped", "new_pods",
@@ -88,12 +92,15 @@ func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-// oncePerSubject keeps the first of the findings that blame the same value.
-func oncePerSubject(findings []statement) []statement {
+var quotation = regexp.MustCompile(`“.*”`)
+
+// toldOnce keeps the first of the findings that blame the same value, or quote the same words.
+func toldOnce(findings []statement) []statement {
 	told := map[string]bool{}
 	return where(findings, func(s statement) bool {
-		isNews := s.subject == "" || !told[s.subject]
-		told[s.subject] = true
+		about := cmp.Or(s.subject, quotation.FindString(s.text))
+		isNews := about == "" || !told[about]
+		told[about] = true
 		return isNews
 	})
 }

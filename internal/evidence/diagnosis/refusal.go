@@ -2,7 +2,6 @@ package diagnosis
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -39,16 +38,14 @@ func BlamesRefusal(f alerting.Finding) bool {
 }
 
 func howRefused(step checks.StepResult) string {
-	const longest = 120
 	a := step.Answer
 	switch {
 	case a == nil:
 		return ""
 	case a.Error != "":
-		return fmt.Sprintf(": %q", brief(a.Error, longest))
+		return ": " + quoted(a.Error)
 	case step.Redirects > 0:
-		page, _, _ := strings.Cut(a.URL, "?")
-		return ": " + humanize.Step(step.Name) + " is redirected to " + humanize.Line(page, longest)
+		return ": " + humanize.Step(step.Name) + " is redirected to " + bareURL(a.URL)
 	}
 	return ""
 }

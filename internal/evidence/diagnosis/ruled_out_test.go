@@ -64,7 +64,9 @@ func TestNothingIsRuledOutByAMeasureThatCannotRuleItOut(t *testing.T) {
 		"goroutines have tripled": {signal("go", "goroutines", 400, 400, 1200), []string{nothing}},
 		"latency has doubled":     {signal("go", "latency", 2, 2, 5, 5, 5), []string{nothing}},
 
-		"a sample of pods": {sample, []string{nothing, "Ruled out: no restarts in a sample of 1 of 2 pods, no rollout in a sample of 1 of 2 pods"}},
+		"a sample of pods": {sample, []string{
+			nothing, "Ruled out: no restarts in a sample of 1 of 2 pods, no rollout in a sample of 1 of 2 pods",
+		}},
 		"a restart in a sample": {killedInSample, []string{
 			"Likely cause: 1 restarted in a sample of 1 of 2 pods, such as p (OOMKilled)", "Ruled out: no rollout in a sample of 1 of 2 pods",
 		}},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -40,8 +39,7 @@ func withStatus(step checks.StepResult) string {
 
 func wrongAnswer(f Facts) []statement {
 	runs := f.mostly(func(r checks.Result) bool {
-		return slices.Contains([]checks.Class{checks.ClassExpect, checks.ClassBody, checks.ClassCapture}, classOf(r)) &&
-			(lastStep(r).Status/100 == 2 || !lastStep(r).IsHTTP())
+		return failedOnContent(r) && !failedOnDuration(r) && (lastStep(r).Status/100 == 2 || !lastStep(r).IsHTTP())
 	})
 	if len(runs) == 0 {
 		return nil

@@ -54,7 +54,7 @@ func cached(f Facts) []statement {
 			return found("cached", "the error is a copy from a cache"+age+", and the service may have recovered since")
 		case hasErrorStatus(r) && cacheHit.MatchString(cacheStatus(a)):
 			return described("cached", "the error is a copy from a cache"+age)
-		case !failedOnContent(r) || pass == nil || isStale(&pass.Answer):
+		case !failedOnContent(r) || failedOnDuration(r) || pass == nil || isStale(&pass.Answer):
 		case isStale(a), ageOf(a) >= max(time.Hour, 10*ageOf(&pass.Answer)):
 			return found("cached", "a cache serves a stale copy"+age)
 		}
@@ -69,6 +69,9 @@ func clockOff(f Facts) []statement {
 		date, err := http.ParseTime(a.Headers["date"])
 		isFresh := a.Headers["age"] == "" && !cacheHit.MatchString(cacheStatus(a))
 		return date.Sub(at), err == nil && isFresh
+	}
+	if f.dateStandsStill() {
+		return nil
 	}
 	return f.commonest(func(r checks.Result) []statement {
 		pass := passOf(r)
@@ -92,4 +95,14 @@ func clockOff(f Facts) []statement {
 		}
 		return found("clock_off", text)
 	})
+}
+
+// dateStandsStill reports that the latest bad runs got one Date, as from a cache that does not say that it is one.
+func (f Facts) dateStandsStill() bool {
+	runs := f.latestBad()
+	if len(runs) == 0 {
+		return false
+	}
+	first, last := runs[0], runs[len(runs)-1]
+	return last.StartedAt.Sub(first.StartedAt) > 2*time.Second && answerOf(first).Headers["date"] == answerOf(last).Headers["date"]
 }

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,6 +58,17 @@ func phaseGrew(f Facts) []statement {
 			statements = append(statements, splitWait(text, runs, now, before)...)
 		} else {
 			statements = append(statements, found(phase.code, text)...)
+		}
+	}
+	return causesOfDelay(runs, statements)
+}
+
+// causesOfDelay lets findings about time be causes only if most of the runs took too long. An error often closes its
+// connection, so the next run is slower for it.
+func causesOfDelay(runs []checks.Result, statements []statement) []statement {
+	if 2*len(where(runs, isAboutTime)) < len(runs) {
+		for i := range statements {
+			statements[i].kind = description
 		}
 	}
 	return statements
@@ -142,12 +154,13 @@ func bodyGrew(f Facts) []statement {
 		humanize.Step(usual.Name), humanize.Duration(now), humanize.Duration(rest(usual)))
 	switch {
 	case a.Size >= max(3*pass.Size, 50_000):
-		return found("slow_download", fmt.Sprintf("the body has grown to %s (was %s): %s",
-			difference.Bytes(a.Size), difference.Bytes(pass.Size), text))
+		text = fmt.Sprintf("the body has grown to %s (was %s): %s", difference.Bytes(a.Size), difference.Bytes(pass.Size), text)
 	case pass.Headers["content-encoding"] != "" && a.Headers["content-encoding"] == "":
-		return found("slow_download", "the body is no longer compressed: "+text)
+		text = "the body is no longer compressed: " + text
+	default:
+		return described("slow_download", text)
 	}
-	return described("slow_download", text)
+	return causesOfDelay(timed, found("slow_download", text))
 }
 
 // wholeOfService are names in Server-Timing that stand for all of the service's work, and so point to no part of it.
@@ -174,6 +187,10 @@ func serverTiming(f Facts) []statement {
 		text := fmt.Sprintf("by the server's own timing, %s takes %s", brief(part.Name, 60), humanize.Duration(part.Duration))
 		if was, known := before[part.Name]; known {
 			text += " (was " + humanize.Duration(was) + ")"
+		}
+		// A service may give up on a slow part with an error, but slowness explains no wrong answer.
+		if !isAboutTime(r) && step.Status < http.StatusInternalServerError {
+			return described("server_timing", text)
 		}
 		return found("server_timing", text)
 	})

@@ -8,23 +8,25 @@ import (
 )
 
 // meanings say what the error of a request that never got to the service means. The first row that matches counts.
+// An error also names its host, so each phrase has a space.
 var meanings = []struct {
 	class           checks.Class
 	phrase, meaning string
 }{
 	{checks.ClassDNS, "no such host", "the name is not in DNS, so its record or its domain is missing"},
 	{checks.ClassDNS, "no reply", "the DNS server is down or out of reach"},
-	{checks.ClassDNS, "misbehaving", "the DNS server fails for this name, as when its zone or DNSSEC is broken"},
+	{checks.ClassDNS, " misbehaving", "the DNS server fails for this name, as when its zone or DNSSEC is broken"},
 	{checks.ClassDNS, "", "the fault is in DNS, before any request is sent"},
 	{checks.ClassTLS, "ended the TLS session", "the server turns probe away during TLS, as when it does not accept a client certificate"},
 	{checks.ClassTLS, "remote error", "the server turns probe away during the TLS handshake"},
-	{checks.ClassTLS, "not valid before", "a certificate was put in use too early, or probe's clock is behind"},
-	{checks.ClassTLS, "expired", "a certificate was not renewed in time, or the new one is not in use"},
+	{checks.ClassTLS, "is not valid before", "a certificate was put in use too early, or probe's clock is behind"},
+	{checks.ClassTLS, "certificate expired", "a certificate was not renewed in time, or the new one is not in use"},
 	{checks.ClassTLS, "no TLS handshake", "the port takes connections, but whatever ends TLS there is stuck"},
-	{checks.ClassTLS, "certificate", "the server presents a certificate that probe cannot accept"},
+	{checks.ClassTLS, " certificate ", "the server presents a certificate that probe cannot accept"},
 	{checks.ClassTLS, "", "the fault is where TLS ends, before any request is sent"},
-	{checks.ClassConnect, "proxy", "probe does not get through its own proxy"},
-	{checks.ClassConnect, "refused", "nothing is listening on the port, or a firewall rejects it"},
+	{checks.ClassConnect, "through the proxy", "probe's proxy cannot reach the host, or will not"},
+	{checks.ClassConnect, "the proxy", "probe does not get through its own proxy"},
+	{checks.ClassConnect, " refused", "nothing is listening on the port, or a firewall rejects it"},
 	{checks.ClassConnect, "", "the host is down or out of reach, or packets to it are dropped"},
 	{checks.ClassAuth, "", "the service was not even asked, for lack of a token"},
 }
@@ -51,7 +53,7 @@ func unreachable(f Facts) []statement {
 
 func meaningOf(failure *checks.Failure) string {
 	for _, m := range meanings {
-		if m.class == failure.Class && strings.Contains(failure.Message, m.phrase) {
+		if m.class == failure.Class && strings.Contains(failure.Message+" ", m.phrase) {
 			return m.meaning
 		}
 	}

@@ -82,7 +82,7 @@ func Between(passing, failing *checks.Answer) []Change {
 	// If no answer came, all of it is gone, and only the way to it is worth comparing.
 	if failing.Status != 0 || failing.Size > 0 || len(failing.Headers) > 0 {
 		note(Status, strconv.Itoa(passing.Status), strconv.Itoa(failing.Status))
-		if before, after := withoutQuery(passing.URL), withoutQuery(failing.URL); !sameURL(before, after) {
+		if before, after := withoutQuery(passing.URL), withoutQuery(failing.URL); !SameURL(before, after) {
 			note(URL, before, after)
 		}
 		note(ContentType, MediaType(passing), MediaType(failing))
@@ -123,8 +123,8 @@ func withoutQuery(address string) string {
 	return address
 }
 
-// sameURL takes two paths that differ only in their ids for the same.
-func sameURL(a, b string) bool {
+// SameURL takes two paths that differ only in their ids for the same.
+func SameURL(a, b string) bool {
 	first, err := url.Parse(a)
 	second, otherErr := url.Parse(b)
 	if err != nil || otherErr != nil {

@@ -56,7 +56,8 @@ var (
 		ein fehler ist aufgetreten interner serverfehler bitte versuchen sie es später erneut une erreur est survenue interne du serveur
 		veuillez réessayer plus tard se ha producido ocurrido un interno del servidor algo salió mal`)
 	// foreignErrorWords mean "error". Beside one, a few words that are not known are most likely a stock phrase.
-	foreignErrorWords = set(`fehler erreur erro errore fout fel fejl feil virhe błąd chyba hiba hata kesalahan lỗi ошибка помилка`)
+	foreignErrorWords = set(`fehler erreur erro errore fout fel fejl feil virhe błąd chyba hiba hata
+		kesalahan lỗi ошибка помилка`)
 	// reasonWords give a reason by themselves.
 	reasonWords = set(`refused upgrading unreachable expired exhausted exceeded exceeds maintenance deadlock deadlocked suspended
 		revoked disabled deactivated readonly corrupt corrupted malformed undefined nil overloaded overflow quota insufficient
