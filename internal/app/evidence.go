@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -35,13 +37,22 @@ func (m *Monitor) explainIncidents(ctx context.Context) {
 	}
 }
 
+// refreshFor is how long one evaluation waits for evidence that is only being brought up to date.
+const refreshFor = 25 * time.Millisecond
+
+// explain takes every incident that may be about to page, and as many others as there is time for, the stalest first.
 func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
 	m.investigator.KeepOnly(open)
+	explainedAt := func(i alerting.Incident) time.Time { return cmp.Or(i.Evidence, &alerting.Evidence{}).At }
+	open = slices.SortedStableFunc(slices.Values(open), func(a, b alerting.Incident) int { return explainedAt(a).Compare(explainedAt(b)) })
 	var explanations []evaluator.Explanation
 	now := time.Now()
 	for _, i := range open {
 		if i.Held() {
 			continue // its outage is over for now, so there is nothing to look at
+		}
+		if time.Since(now) > refreshFor && !m.investigator.IsNews(i) {
+			continue
 		}
 		var found *alerting.Evidence
 		// After a panic the page goes out without evidence, which is better than no page.

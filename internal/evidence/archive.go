@@ -132,7 +132,7 @@ func (in *Investigator) course(i alerting.Incident, q *inquiry) diagnosis.Course
 	// An incident that has opened again may still be stored as resolved.
 	c.Earlier = slices.DeleteFunc(slices.Clone(q.archived.earlier), func(e diagnosis.EarlierIncident) bool { return e.ID == i.ID })
 	if j := in.journeys[q.journey]; j != nil {
-		c.Spells = withoutStray(j.spells)
+		c.Spells = slices.Clone(withoutStray(j.spells))
 	}
 	return c
 }

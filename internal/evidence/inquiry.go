@@ -53,26 +53,46 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	if i.Kind != alerting.Availability && !isQuarantine {
 		return nil
 	}
+	d, instead := in.prepare(i, now)
+	if d == nil {
+		return instead
+	}
+	// Every run needs the lock, and the rules can take milliseconds.
+	d.facts.Deploys = d.deploys()
+	return in.conclude(d, diagnosis.Explain(d.facts))
+}
+
+// dossier is an inquiry as it stood at one moment. Its facts can be read without the lock.
+type dossier struct {
+	inquiry *inquiry
+	facts   diagnosis.Facts
+	deploys func() diagnosis.Deploys
+	bad     []badRun
+	// frame has the parts of the evidence that do not come from the rules.
+	frame alerting.Evidence
+}
+
+// prepare brings the inquiry up to date. If the rules have nothing to do, it returns what Explain should instead.
+func (in *Investigator) prepare(i alerting.Incident, now time.Time) (d *dossier, instead *alerting.Evidence) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if i.OnlyCheckIns() {
 		delete(in.inquiries, i.ID) // an outage that begins while the job keeps the incident open is looked into anew
-		return nil                 // a job says itself what went wrong, and neither runs nor pods can add to that
+		return nil, nil            // a job says itself what went wrong, and neither runs nor pods can add to that
 	}
-	if isQuarantine && i.Evidence != nil && in.inquiries[i.ID] == nil {
-		return finished(i.Evidence) // its run is from before a restart, and no other will come
+	if i.Kind == alerting.Safety && i.Evidence != nil && in.inquiries[i.ID] == nil {
+		return nil, finished(i.Evidence) // its run is from before a restart, and no other will come
 	}
 	q := in.followRefusal(in.inquiryFor(i, now), i, now)
 	in.followBadRuns(q)
 	in.lookUp(q)
 	if !q.isDue(now) {
-		return nil
+		return nil, nil
 	}
 	q.explainedAt = now
 	in.followStage(q, i.Evidence, now)
 
 	facts := in.facts(q)
-	facts.Deploys = in.deploys(i, q)
 	facts.Course = in.course(i, q)
 	facts.Pods = q.answersWhenBad(facts, i.Readiness)
 	facts.Refusal = i.Refusal
@@ -82,25 +102,43 @@ func (in *Investigator) Explain(i alerting.Incident, now time.Time) *alerting.Ev
 	// The bad runs may be from before a restart, or forgotten after a recovery. What the incident has is then better.
 	if len(facts.Bad) == 0 && q.journey != "" {
 		if q.stage.inherited != nil {
-			return finished(i.Evidence)
+			return nil, finished(i.Evidence)
 		}
 		if q.safety || i.Evidence != nil && !i.Evidence.Gathering {
-			return nil
+			return nil, nil
 		}
 	}
-	evidence := diagnosis.Explain(facts)
-	evidence.At = now.UTC()
-	evidence.Gathering = q.gathering
-	evidence.Gaps = append(evidence.Gaps, q.gaps...)
-	evidence.Journey, evidence.Signature = q.journey, q.stage.signature
-	if len(facts.Bad) > 0 {
-		evidence.TraceURL = in.traceURL(facts.Bad[0].TraceID)
+	d = &dossier{inquiry: q, facts: facts, deploys: in.deploys(i, q), bad: in.badRuns(q)}
+	d.frame = alerting.Evidence{
+		At: now.UTC(), Gathering: q.gathering, Gaps: slices.Clone(q.gaps), Journey: q.journey, Signature: q.stage.signature,
 	}
-	q.stage.keepWhatWasFound(evidence, in.badRuns(q))
-	if i.Refusal == "" {
+	if len(facts.Bad) > 0 {
+		d.frame.TraceURL = in.traceURL(facts.Bad[0].TraceID)
+	}
+	return d, nil
+}
+
+// conclude joins what the rules found to what the inquiry already knew.
+func (in *Investigator) conclude(d *dossier, found *alerting.Evidence) *alerting.Evidence {
+	evidence := d.frame
+	evidence.Findings = found.Findings
+	evidence.RuledOut = found.RuledOut
+	evidence.Gaps = append(found.Gaps, d.frame.Gaps...)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	d.inquiry.stage.keepWhatWasFound(&evidence, d.bad)
+	if d.facts.Refusal == "" {
 		evidence.Findings = slices.DeleteFunc(slices.Clone(evidence.Findings), diagnosis.BlamesRefusal)
 	}
-	return evidence
+	return &evidence
+}
+
+// IsNews reports an incident that may be about to page: it has not been explained in this episode, or with this refusal.
+func (in *Investigator) IsNews(i alerting.Incident) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	q := in.inquiries[i.ID]
+	return q == nil || q.recurrences != i.Recurrences || q.refusal != i.Refusal
 }
 
 // KeepOnly drops what was gathered for any incident but the open ones.
@@ -247,7 +285,7 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	f.Survey.Pods = slices.Clone(f.Survey.Pods)
 	if j := in.journeys[q.journey]; j != nil {
 		f.Bad, f.Runs = results(in.badRuns(q))
-		f.Tally = j.tally
+		f.Shared = j.tally.Summary(len(f.Bad))
 		f.Usual = checks.Result{StartedAt: j.usualAt, Steps: j.usualSteps}
 	}
 	if s := in.services[q.service]; s != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/diagnosis"
 	"github.com/probe/probe/internal/readiness"
 )
 
@@ -114,4 +115,44 @@ func TestEvidenceMovesOnToAJourneyThatStillFails(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARunIsNotedWhileAnIncidentIsBeingExplained(t *testing.T) {
+	var in *Investigator
+	noted := false
+	in = New(Options{Deploys: func(string, string) diagnosis.Deploys {
+		if noted = in.mu.TryLock(); noted {
+			in.mu.Unlock()
+		}
+		return diagnosis.Deploys{}
+	}})
+	in.NoteRun(failure(time.Now(), checks.ClassStatus))
+	i := *incident("i", alerting.Trouble{Journey: "pay", Outcome: checks.Fail})
+	wasNews := in.IsNews(i)
+	if in.Explain(i, time.Now()) == nil || !noted {
+		t.Error("the rules hold the lock")
+	}
+	again := i
+	again.Recurrences++
+	if !wasNews || in.IsNews(i) || !in.IsNews(again) {
+		t.Error("only a new incident or episode is news")
+	}
+
+	// The race detector sees to it that the rules read nothing that a run writes.
+	var running sync.WaitGroup
+	in.Configure(Options{Plan: func(string) []checks.PlannedStep { return oneOrigin }})
+	running.Go(func() {
+		for turn := range 300 {
+			r := failure(time.Now(), checks.ClassStatus)
+			if turn%7 > 2 {
+				r.Outcome, r.Failure = checks.Pass, nil
+			}
+			r.Steps[0].Answer = &checks.Answer{Headers: map[string]string{"x-pod": string(r.Outcome)}}
+			in.NoteRun(r)
+		}
+	})
+	for minutes := range time.Duration(100) {
+		in.Explain(i, time.Now().Add(minutes*time.Minute))
+	}
+	running.Wait()
 }

@@ -30,8 +30,8 @@ type Facts struct {
 	Changes []PodChange
 	// Survey holds the runs that went straight to pods.
 	Survey Survey
-	// Tally compares the journey's bad runs with its passes. It may be nil.
-	Tally *shared.Tally
+	// Shared is what sets the journey's bad runs apart from its passes.
+	Shared shared.Summary
 	// Course is how the trouble has gone, and what came before it.
 	Course Course
 	// Deploys has the deploy markers.

@@ -101,17 +101,18 @@ var overloadWords = regexp.MustCompile(`(?i)overload|overflow|shed|too busy|(at|
 // when the service is in maintenance, or has lost its database.
 func shedding(f Facts) []statement {
 	const fast = 500 * time.Millisecond
-	runs := where(f.Bad, func(r checks.Result) bool {
+	latest := f.latestBad()
+	runs := where(latest, func(r checks.Result) bool {
 		status := lastStep(r).Status
 		refused := status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests
 		return refused && classOf(r) == checks.ClassStatus && culpritDuration(r) < fast && !madeByProxy(r)
 	})
-	if len(runs) == 0 || 3*len(runs) < len(f.Bad) {
+	if len(runs) == 0 || 3*len(runs) < len(latest) {
 		return nil
 	}
 	last := runs[len(runs)-1]
 	text := fmt.Sprintf("requests are turned away, not left hanging: %d after %s (%d of %d failures)",
-		lastStep(last).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(f.Bad))
+		lastStep(last).Status, humanize.Duration(median(runs, culpritDuration)), len(runs), len(latest))
 	if lastStep(last).Status == http.StatusTooManyRequests || overloadWords.MatchString(wordsOfServer(last)) {
 		return found("load_shedding", text+", as when a service sheds load")
 	}

@@ -14,16 +14,13 @@ import (
 // failuresShare tells what sets the bad runs apart from the passes between them.
 func failuresShare(f Facts) []statement {
 	const mostAlike = 2
-	if f.Tally == nil || len(f.Bad) == 0 {
-		return nil
-	}
-	patterns := f.Tally.Patterns(len(f.Bad))
-	if len(patterns) == 0 {
+	patterns := f.Shared.Patterns
+	if len(patterns) == 0 || len(f.Bad) == 0 {
 		return nil
 	}
 	best := patterns[0]
 	text := fmt.Sprintf("%d of %d %s %s%s; %d of %d passes do",
-		best.Bad.Runs, best.Bad.Of, f.Tally.BadRuns(), f.predicate(best), f.inStep(best), best.Passes.Runs, best.Passes.Of)
+		best.Bad.Runs, best.Bad.Of, f.Shared.BadRuns, f.predicate(best), f.inStep(best), best.Passes.Runs, best.Passes.Of)
 	told := []shared.Pattern{best}
 	var alike []string
 	for _, p := range patterns[1:] {
@@ -119,12 +116,12 @@ func (f Facts) inStep(p shared.Pattern) string {
 
 // changedAtOnset tells of a long steady value that changed just as the bad runs began.
 func changedAtOnset(f Facts) []statement {
-	if f.Tally == nil || len(f.Bad) == 0 || len(f.Tally.Changes()) == 0 {
+	if len(f.Shared.Changes) == 0 || len(f.Bad) == 0 {
 		return nil
 	}
-	c := f.Tally.Changes()[0]
+	c := f.Shared.Changes[0]
 	isTold := func(p shared.Pattern) bool { return p.Name == c.Name && p.Kind == c.Kind }
-	if slices.ContainsFunc(f.Tally.Patterns(len(f.Bad)), isTold) {
+	if slices.ContainsFunc(f.Shared.Patterns, isTold) {
 		return nil
 	}
 	after, before := humanize.Line(c.After, longestQuote), humanize.Line(c.Before, longestQuote)
@@ -133,6 +130,6 @@ func changedAtOnset(f Facts) []statement {
 		what, verb, after = "the address", "went to", f.withPod(after)
 	}
 	text := fmt.Sprintf("%s changed as the trouble began: %d of %d %s %s %s; the %d passes before them all had %s",
-		what, c.Bad.Runs, c.Bad.Of, f.Tally.BadRuns(), verb, after, c.Steady, before)
+		what, c.Bad.Runs, c.Bad.Of, f.Shared.BadRuns, verb, after, c.Steady, before)
 	return []statement{{code: "changed_at_onset", text: text, subject: subject(c.Kind, c.Name, c.After)}}
 }

@@ -131,8 +131,7 @@ func (t *Tally) dropRarest(a *attribute) bool {
 
 func (tr *trait) seen() int32 { return tr.runs[1][0] + tr.runs[1][1] }
 
-// BadRuns is what to call the bad runs that were counted.
-func (t *Tally) BadRuns() string {
+func (t *Tally) badRuns() string {
 	switch t.slow {
 	case 0:
 		return "failures"
@@ -140,4 +139,20 @@ func (t *Tally) BadRuns() string {
 		return "slow runs"
 	}
 	return "failed or slow runs"
+}
+
+// Summary is what a tally has found so far. It shares no memory with the tally.
+type Summary struct {
+	Patterns []Pattern
+	Changes  []Change
+	// BadRuns is what to call the bad runs that were counted.
+	BadRuns string
+}
+
+// Summary tests the counts. A pattern must also hold for the latest so many bad runs. The tally may be nil.
+func (t *Tally) Summary(latest int) Summary {
+	if t == nil || latest == 0 {
+		return Summary{}
+	}
+	return Summary{Patterns: t.Patterns(latest), Changes: t.Changes(), BadRuns: t.badRuns()}
 }

@@ -122,6 +122,9 @@ func words(text string) []string {
 // Weigh says how much the words of an error say. It knows English, and takes other languages by their number of words.
 // own is the names of what was asked, such as the journey and its URL. To repeat those is to say nothing.
 func Weigh(text string, own ...string) Weight {
+	if text == "" {
+		return Vague
+	}
 	text = text[:min(len(text), 2*longestError)]
 	if plainName(text) == "deadlineexceeded" { // the name of a status in gRPC
 		return Vague
