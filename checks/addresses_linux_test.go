@@ -189,3 +189,15 @@ func TestLastPassAmongAddressesSaysThatTheAddressWasNotSteady(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailedDialSaysWhetherItsAddressWasOneOfSeveral(t *testing.T) {
+	netns.Run(t, func() {
+		netns.SetHosts(t, "127.0.0.2 shop.test", "127.0.0.3 shop.test", "127.0.0.2 lone.test")
+		for name, want := range map[Text]bool{"shop.test": true, "lone.test": false} {
+			r := mustRun(t, compile(t, Spec{Steps: []Step{{URL: "http://" + name + "/"}}}), RunOptions{})
+			if a := r.Steps[0].Answer; a.OneOfSeveral != want || a.Address == "" || !strings.HasSuffix(r.Failure.Message, "refused") {
+				t.Errorf("%s: %s, with the answer %+v", name, r.Failure.Message, a)
+			}
+		}
+	})
+}

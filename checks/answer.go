@@ -11,6 +11,8 @@ type Answer struct {
 	URL string `json:"url"`
 	// Address is the IP address and port that answered, or that did not. It is empty if a proxy chose it.
 	Address string `json:"address,omitempty"`
+	// OneOfSeveral says that no connection was made, and that the name has other addresses like this one. It is not stored.
+	OneOfSeveral bool `json:"-"`
 	// Certificate names the server's own certificate, also one that was refused.
 	Certificate string `json:"certificate,omitempty"`
 	// Headers has the names in lower case. The values of a repeated header are joined with commas.

@@ -23,18 +23,19 @@ const (
 
 // Answer mirrors checks.Answer, which documents it.
 type Answer struct {
-	Status      int
-	URL         string
-	Address     string
-	Certificate string
-	Headers     map[string]string
-	Body        string
-	Size        int
-	Cut         bool
-	Title       string
-	Text        string
-	Error       string
-	Fields      map[string]string
+	Status       int
+	URL          string
+	Address      string
+	OneOfSeveral bool
+	Certificate  string
+	Headers      map[string]string
+	Body         string
+	Size         int
+	Cut          bool
+	Title        string
+	Text         string
+	Error        string
+	Fields       map[string]string
 }
 
 // Step is a step that has been taken.
@@ -92,7 +93,7 @@ func (s *Step) body() body {
 
 // head returns an answer that says only who answered.
 func (c *censor) head(status int, url string, peer report.Peer) Answer {
-	shown := Answer{Status: status, Certificate: c.line(peer.Certificate)}
+	shown := Answer{Status: status, OneOfSeveral: peer.OneOfSeveral, Certificate: c.line(peer.Certificate)}
 	shown.URL = humanize.Line(harmless(c.hideLink(url)), longestLine)
 	if address := peer.Address; address.Port() != 0 {
 		shown.Address = address.String()

@@ -105,6 +105,8 @@ type Handshake struct {
 type Peer struct {
 	// Address is not valid if no address was found, or a proxy chose it.
 	Address netip.AddrPort
+	// OneOfSeveral says that no connection was made, and that the name has other addresses of the same family.
+	OneOfSeveral bool
 	// Certificate is as [Handshake.LeafName], also for one that was refused.
 	Certificate string
 }

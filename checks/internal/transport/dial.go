@@ -3,6 +3,7 @@ package transport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http/httptrace"
 	"net/netip"
@@ -30,6 +31,7 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 	case proxy == nil:
 		c.Conn, err = d.dialServer(ctx, address, timings)
 		c.peer.Address = dialledAddress(address, c.Conn, err)
+		_, c.peer.OneOfSeveral = errors.AsType[firstOfSeveralError](err)
 	case isPlainHTTP1 && address == dest.to.Address && !isSOCKS(proxy):
 		c.forwarder = proxy
 		c.Conn, err = d.dialProxy(ctx, proxy, timings)
@@ -70,8 +72,9 @@ func (d *Dialer) dialServer(ctx context.Context, address string, timings *report
 
 // lookupPhase notes how far a name lookup got. Its hooks may fire after the dial has returned.
 type lookupPhase struct {
-	mu   sync.Mutex
-	done time.Time
+	mu    sync.Mutex
+	done  time.Time
+	found []net.IPAddr
 }
 
 func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Timings) (net.Conn, error) {
@@ -89,10 +92,12 @@ func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Ti
 			defer lookup.mu.Unlock()
 			if info.Err == nil {
 				lookup.done = time.Now()
+				lookup.found = info.Addrs
 			}
 		}}), &tcp, "tcp", address)
 		lookup.mu.Lock()
 		resolved := lookup.done
+		err = amongSeveral(err, lookup.found)
 		lookup.mu.Unlock()
 		if resolved.IsZero() && host.From(ctx).IsSimulated() {
 			resolved = start

@@ -36,6 +36,25 @@ func dialledAddress(asked string, conn net.Conn, err error) netip.AddrPort {
 	return literal
 }
 
+// firstOfSeveralError is the error of the first address that a dial tried. Those of the others are lost.
+type firstOfSeveralError struct{ error }
+
+func (e firstOfSeveralError) Unwrap() error { return e.error }
+
+// amongSeveral marks the error of a dial whose lookup found several addresses of one family.
+func amongSeveral(err error, found []net.IPAddr) error {
+	ipv4 := 0
+	for _, address := range found {
+		if address.IP.To4() != nil {
+			ipv4++
+		}
+	}
+	if err == nil || max(ipv4, len(found)-ipv4) < 2 {
+		return err
+	}
+	return firstOfSeveralError{err}
+}
+
 // refusedCertificate names the certificate that failed a handshake, if one did.
 func refusedCertificate(err error) string {
 	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(refused.UnverifiedCertificates) > 0 {

@@ -21,6 +21,9 @@ func addressChanged(f Facts) []statement {
 		if r.Failure == nil || pass == nil || r.Address != "" || hostOf(answerOf(r).URL) != hostOf(pass.URL) {
 			return false
 		}
+		if answerOf(r).OneOfSeveral {
+			return false // the old address may be among those that were tried after it
+		}
 		now, _ := netip.ParseAddrPort(answerOf(r).Address)
 		before, _ := netip.ParseAddrPort(pass.Address)
 		// When both families fail, the error is that of the first, which need not be the one that used to answer.

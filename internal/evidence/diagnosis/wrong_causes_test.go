@@ -150,3 +150,9 @@ func TestAClimbIsTheCauseOnlyOfTroubleThatContinuesIt(t *testing.T) {
 		})
 	}
 }
+
+func TestAFirstAddressThatWasAlwaysDeadIsNoMove(t *testing.T) {
+	pass := checks.PassingAnswer{Answer: checks.Answer{Status: 200, Address: "192.0.2.2:443"}, Passes: 40, SteadyAddress: 40}
+	r := withAnswers(run(checks.ClassConnect, 0, 1), checks.Answer{Address: "192.0.2.1:443", OneOfSeveral: true}, pass)
+	wantCause(t, Facts{Bad: []checks.Result{r}}, "connect")
+}
