@@ -164,9 +164,9 @@ func TestAProductThatFailsIsFoundAmongTheVars(t *testing.T) {
 func TestARolloutIsKeptThroughAReloadAndARestartUntilTheFailureChanges(t *testing.T) {
 	watchShop(t, shopJourney, func(w http.ResponseWriter, _ *http.Request, age time.Duration) {
 		switch {
-		case age < 5*time.Minute:
+		case age < 22*time.Minute:
 			w.Header().Set("X-Build", "411")
-		case age < 40*time.Minute:
+		case age < 50*time.Minute:
 			w.Header().Set("X-Build", "412")
 			w.WriteHeader(http.StatusInternalServerError)
 		default:
@@ -174,21 +174,21 @@ func TestARolloutIsKeptThroughAReloadAndARestartUntilTheFailureChanges(t *testin
 		}
 	}, func(t *testing.T, s *watchedShop) {
 		const rollout = "Likely cause: x-build changed as the trouble began"
-		s.expectAt(6, rollout)
-		s.expectAt(25, rollout)
+		s.expectAt(23, rollout)
+		s.expectAt(35, rollout)
 		s.yaml = strings.Replace(s.yaml, "slow: 4s", "slow: 3s", 1)
 		probetest.Must(t, s.apply(t.Context(), s.load()))
-		s.expectAt(27, rollout)
+		s.expectAt(37, rollout)
 		s.stop()
 		s.start()
-		s.expectAt(39, rollout)
+		s.expectAt(49, rollout)
 		s.expectEvents("opened")
-		if why := s.expectAt(43, "in another way since 00:40", "healthy"); strings.Contains(why, rollout) {
+		if why := s.expectAt(53, "in another way since 00:50", "healthy"); strings.Contains(why, rollout) {
 			t.Error("the former cause still leads")
 		}
 		s.stop()
 		s.start()
-		s.expectAt(50, "in another way since 00:40")
+		s.expectAt(60, "in another way since 00:50")
 		s.expectEvents("opened", "explained")
 	})
 }

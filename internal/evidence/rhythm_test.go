@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/evidence/diagnosis"
 )
 
 // rhythmAt plays outages with these pauses and lengths, in seconds, and looks for a rhythm in each. It returns the
@@ -19,16 +20,17 @@ func rhythmAt(random *rand.Rand, outages int, next func() (pause, length float64
 		pause, length := next()
 		from := until + pause
 		until = from + length
-		var now time.Time
 		for ; clock < until; clock += 9 + 2*random.Float64() {
-			now = start.Add(time.Duration(clock * float64(time.Second)))
+			now := start.Add(time.Duration(clock * float64(time.Second)))
 			if clock < from {
 				in.NoteRun(checks.Result{Journey: "pay", StartedAt: now, Outcome: checks.Pass})
 			} else {
 				in.NoteRun(failure(now, checks.ClassStatus))
 			}
 		}
-		if cause, _ := in.Explain(i, now).LikelyCause(); cause.Code == "rhythm" {
+		// The other rules would take most of the time.
+		facts := diagnosis.Facts{Bad: []checks.Result{{}}, Course: in.course(i, &inquiry{journey: "pay"})}
+		if cause, _ := diagnosis.Explain(facts).LikelyCause(); cause.Code == "rhythm" {
 			return outage
 		}
 	}

@@ -131,5 +131,8 @@ func changedAtOnset(f Facts) []statement {
 	}
 	text := fmt.Sprintf("%s changed as the trouble began: %d of %d %s %s %s; the %d passes before them all had %s",
 		what, c.Bad.Runs, c.Bad.Of, f.Shared.BadRuns, verb, after, c.Steady, before)
+	if c.MayBeChance {
+		return described("changed_at_onset", text+". So few passes do not rule out chance")
+	}
 	return []statement{{code: "changed_at_onset", text: text, subject: subject(c.Kind, c.Name, c.After)}}
 }

@@ -40,17 +40,17 @@ func (t *table) add(has, bad bool) {
 	t.begun, t.lastHas, t.lastBad = true, has, bad
 }
 
-// surprise is the logarithm of the odds against chance, that failures go with having the trait or else with lacking it.
-// It is worked out in both directions, so it holds if either the failures or the trait behave as chance is assumed to.
-func (t *table) surprise(having bool) float64 {
+// isBeyondChance reports whether failures go with having the trait, or else with lacking it. needed is the logarithm of
+// the odds against chance. It tests both directions, so it holds if either the failures or the trait behave as chance is
+// assumed to.
+func (t *table) isBeyondChance(having bool, needed float64) bool {
 	runs := t.runs
 	if !having {
 		runs[0], runs[1] = runs[1], runs[0]
 	}
-	if !runs.agrees() {
-		return math.Inf(-1)
-	}
-	return min(predicted(runs)-byChance(t.outcomeSteps), predicted(runs.transposed())-byChance(t.traitSteps))
+	return runs.agrees() &&
+		predicted(runs)-byChance(t.outcomeSteps) >= needed &&
+		predicted(runs.transposed())-byChance(t.traitSteps) >= needed
 }
 
 // predicted is the log probability of the columns given the rows, for a prior that expects the two to agree.

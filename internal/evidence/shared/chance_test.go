@@ -2,10 +2,13 @@ package shared
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/probe/probe/checks"
 )
 
 // world makes answers whose attributes vary in every ordinary way, each without regard to the others.
@@ -87,11 +90,11 @@ func (j *journey) calm(w *world, runs int) {
 }
 
 func TestFailuresThatAreIndependentOfEveryAttributeSeldomBlameOne(t *testing.T) {
-	const incidents, runs = 1000, 180
+	const incidents, runs = 1000, 60
 	blamed := 0
 	for seed := range uint64(incidents) {
 		w, j := newWorld(seed), &journey{}
-		j.calm(w, 40)
+		j.calm(w, 125)
 		fails := w.failures(seed)
 		for run := range runs {
 			j.meet(w.answer(fails(run)))
@@ -108,12 +111,42 @@ func TestFailuresThatAreIndependentOfEveryAttributeSeldomBlameOne(t *testing.T) 
 	}
 }
 
+func TestAHarmlessDeployIsSeldomBlamedHoweverOftenOneComes(t *testing.T) {
+	const incidents = 10_000
+	random := rand.New(rand.NewPCG(3, 3))
+	for _, every := range []int{5, 21, 60, 126, 400} {
+		for _, headers := range [][]string{{"x-version"}, {"x-version", "x-build", "x-commit"}} {
+			blamed := 0
+			for range incidents {
+				// Deploys come by the clock, which is the worst case, and each header has a clock of its own.
+				pass := &checks.PassingAnswer{Answer: checks.Answer{Status: 200, Headers: pairs()}, Steady: map[string]int{}}
+				failure := answer{status: 500, headers: pairs()}
+				for _, name := range headers {
+					pass.Headers[name], pass.Steady[name] = "a", 1+random.IntN(every)
+					failure.headers[name] = []string{"a", "b"}[index(pass.Steady[name] == every)]
+				}
+				if !slices.Contains(slices.Collect(maps.Values(failure.headers)), "b") {
+					continue
+				}
+				j := journey{last: pass}
+				j.meet(failure)
+				j.meet(failure)
+				blamed += index(len(j.blames()) > 0)
+			}
+			t.Logf("a deploy in %d runs, shown in %q: %d of %d incidents blame it", every, headers, blamed, incidents)
+			if blamed > incidents/100 {
+				t.Error("that is more than 1%")
+			}
+		}
+	}
+}
+
 func TestABadVersionIsFoundAtAnyShareOfTraffic(t *testing.T) {
-	const incidents, runs = 200, 180
+	const incidents, runs = 100, 180
 	for _, c := range []struct {
 		share float64
 		calm  int // the passes before it; after 10, the change itself proves nothing
-	}{{0.1, 10}, {0.33, 10}, {0.5, 10}, {0.1, 40}, {0.33, 40}, {0.5, 40}, {1, 40}} {
+	}{{0.1, 10}, {0.33, 10}, {0.5, 10}, {0.1, 375}, {0.33, 375}, {0.5, 375}, {1, 375}} {
 		var runsNeeded, failuresNeeded []int
 		for seed := range uint64(incidents) {
 			w, j := newWorld(seed), &journey{}

@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,8 +13,10 @@ import (
 // ends a streak of n, so that is the exact chance of the coincidence.
 
 const (
-	// A release header is tested by itself, and at a lower bar: like a deploy marker, it is the first suspect anyway.
-	releaseRisk = 0.05
+	// Of a risk of 1%, the release headers get most, since they are the first suspects.
+	releaseRisk, otherRisk = 0.008, 0.002
+	// A release that may well be chance is still worth knowing of, as a deploy marker is.
+	releaseLeadRisk = 0.05
 	// The first failures of a rollout may be a proxy's, which do not have the header.
 	badRunsToShow = 3
 	mostChanges   = 8
@@ -27,10 +30,20 @@ type Change struct {
 	// Steady counts the passes in a row that had Before. Bad counts the bad runs that have After.
 	Steady int
 	Bad    Share
+	// MayBeChance says that the value had not been steady for long enough to blame it.
+	MayBeChance bool
 }
 
 // IsRelease reports whether the value names a version of the software.
 func (c Change) IsRelease() bool { return topicOf(c.Name) == release }
+
+// risk is the chance of a false finding that all values of its sort may take together.
+func (c Change) risk() float64 {
+	if c.IsRelease() {
+		return releaseRisk
+	}
+	return otherRisk
+}
 
 // onset follows the values that were steady when the bad runs began.
 type onset struct {
@@ -67,7 +80,7 @@ func (o *onset) add(r checks.Result) {
 	})
 }
 
-// steadyValues returns the values that were steady for so long that a change now would be beyond chance.
+// steadyValues returns the values that were steady for so long that a change now would be worth telling.
 func steadyValues(step checks.StepResult) []Change {
 	pass := step.LastPass
 	if pass == nil {
@@ -82,13 +95,15 @@ func steadyValues(step checks.StepResult) []Change {
 	if pass.Address != "" {
 		tried = append(tried, Change{Kind: Address, Step: step.Name, Before: pass.Address, Steady: pass.SteadyAddress})
 	}
+	rivals := map[bool]int{}
+	for _, c := range tried {
+		rivals[c.IsRelease()]++
+	}
 	var steady []Change
 	for _, c := range tried {
-		allowed := risk / float64(len(tried))
-		if c.IsRelease() {
-			allowed = releaseRisk
-		}
-		if float64(c.Steady)*allowed >= 1 && len(steady) < mostChanges {
+		c.MayBeChance = float64(c.Steady)*c.risk() < float64(rivals[c.IsRelease()])
+		isLead := c.IsRelease() && float64(c.Steady)*releaseLeadRisk >= 1
+		if (!c.MayBeChance || isLead) && len(steady) < mostChanges {
 			steady = append(steady, c)
 		}
 	}
@@ -114,11 +129,14 @@ func (c Change) valueIn(r checks.Result) string {
 	return ""
 }
 
-// Changes returns what changed as the bad runs began, and has stayed so in them. A release comes first.
+// Changes returns what changed as the bad runs began, and has stayed so in them. What is beyond chance comes first,
+// and then a release.
 func (t *Tally) Changes() []Change {
 	const fewestBad, leastOfBad = 2, 0.8
 	isWeak := func(c Change) bool { return c.Bad.Runs < fewestBad || c.Bad.rate() < leastOfBad }
 	held := slices.DeleteFunc(slices.Clone(t.onset.changes), isWeak)
-	slices.SortStableFunc(held, func(a, b Change) int { return index(b.IsRelease()) - index(a.IsRelease()) })
+	slices.SortStableFunc(held, func(a, b Change) int {
+		return cmp.Or(index(a.MayBeChance)-index(b.MayBeChance), index(b.IsRelease())-index(a.IsRelease()))
+	})
 	return held
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// risk is the chance of a false finding that each of the two comparisons may take, in a whole incident.
+// risk is the chance of a false finding among the patterns, in a whole incident.
 const risk = 0.005
 
 // Pattern is an attribute that sets the bad runs apart.
@@ -88,11 +88,11 @@ func (a *attribute) candidates(needed float64) []candidate {
 	var all []candidate
 	together := candidate{having: true}
 	for _, tr := range a.traits {
-		if a.isOptional() && tr.surprise(false) >= needed {
+		if a.isOptional() && tr.isBeyondChance(false, needed) {
 			all = append(all, candidate{[]*trait{tr}, false})
 		}
 		switch {
-		case tr.surprise(true) < needed:
+		case !tr.isBeyondChance(true, needed):
 		case a.isOptional() || a.kind == HeaderPart: // a run can have several of these, so their counts do not add up
 			all = append(all, candidate{[]*trait{tr}, true})
 		case tr.runs[1][1] > tr.runs[1][0] || len(together.traits) == 0:

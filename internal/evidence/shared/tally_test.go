@@ -69,7 +69,9 @@ func (j *journey) blames() (all []string) {
 		all = append(all, text)
 	}
 	for _, c := range j.Changes() {
-		all = append(all, c.Name+" now "+c.After)
+		if !c.MayBeChance {
+			all = append(all, c.Name+" now "+c.After)
+		}
 	}
 	return all
 }
@@ -199,10 +201,10 @@ func TestAPatternThatBeginsLateInAnOutageIsFound(t *testing.T) {
 
 func TestOnlyAChangeAtTheVeryStartOfAnOutageIsBlamed(t *testing.T) {
 	// Each letter is a run: a and b pass with that version, A and B fail with it, and - is a proxy's error.
-	calm := strings.Repeat("a", 25)
+	calm := strings.Repeat("a", 125)
 	for runs, want := range map[string]string{
 		calm + "BBB": "x-version now b", calm + "--BBB": "x-version now b", calm + "BBBaaaaa": "x-version now b",
-		calm + "bBBB": "", calm + "AAABBBBBBBBBBBBBBBBBBBB": "", calm + "-----BBB": "", calm + "BBBb": "", "aaaaaBBB": "",
+		calm + "bBBB": "", calm + "AAABBBBBBBBBBBBBBBBBBBB": "", calm + "-----BBB": "", calm + "BBBb": "", calm[1:] + "BBB": "",
 	} {
 		var j journey
 		for _, run := range runs {
