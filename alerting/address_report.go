@@ -21,8 +21,8 @@ type Addresses struct {
 }
 
 const (
-	// An address is named as bad until it has passed so many runs in a row.
-	passesToClear = 3
+	// An address is named as bad until it has passed so many runs in a row. One that fails now and then needs more.
+	passesToClear, passesAfterRelapse = 3, 8
 	// After so many runs in a row that reached no address, what passed before is no longer known to.
 	failuresToForget = 3
 	// So many failures in a row, the latest at every address among them, are no bad luck within a partial outage.
@@ -49,7 +49,7 @@ func (j *journeyState) reportAddresses() {
 	report := Addresses{Spread: v.report.hasSpread() || isTotal && v.sparedSome}
 	for _, address := range v.offered {
 		switch {
-		case isTotal, v.hasPart(address) && v.streakAt(address).good < passesToClear:
+		case isTotal, v.hasPart(address) && !v.streakAt(address).isCleared():
 			report.Bad = append(report.Bad, address)
 		case v.states[address].startedAt.Before(v.detector.since) || v.failedEarly >= failuresToForget:
 			report.Untried = append(report.Untried, address)
@@ -62,6 +62,10 @@ func (j *journeyState) reportAddresses() {
 		v.report = &report
 	}
 	v.sparedSome = v.sparedSome || report.somePass()
+}
+
+func (s streak) isCleared() bool {
+	return s.good >= passesAfterRelapse || s.good >= passesToClear && !s.relapsed
 }
 
 // failsAtEveryAddress sees a total outage sooner than the failure rate can, which still remembers the passes before it.

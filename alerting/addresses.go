@@ -55,12 +55,14 @@ type streak struct {
 	bad, good int
 	since     time.Time
 	lastBadAt time.Time
+	// relapsed says that the latest bad runs came soon after others, with passes between.
+	relapsed bool
 }
 
 func (s *streak) add(bad bool, at time.Time) {
 	switch {
 	case bad && s.bad == 0:
-		*s = streak{bad: 1, since: at, lastBadAt: at}
+		*s = streak{bad: 1, since: at, lastBadAt: at, relapsed: !s.lastBadAt.IsZero() && s.good <= longestLull}
 	case bad:
 		s.bad++
 		s.lastBadAt = at

@@ -105,6 +105,27 @@ func TestAPartialOutageBehindEveryAddressIsNotCalledTotalOrOver(t *testing.T) {
 	}
 }
 
+func TestAnOutageThatComesAndGoesAtEveryAddressIsNotTitledAfterOne(t *testing.T) {
+	named, looks := 0, 0
+	for seed := range uint64(10) {
+		r := newAddressRig(t, 2, 10*time.Second)
+		spoil := failShare(rand.New(rand.NewPCG(seed, 1)), 0.5)
+		r.playFor(5*time.Minute, spoil)
+		for range 50 {
+			r.playFor(20*time.Second, spoil)
+			for _, i := range r.stored {
+				looks++
+				if strings.Contains(i.Title, " at 192.") {
+					named++
+				}
+			}
+		}
+	}
+	if looks == 0 || named > looks/50 {
+		t.Errorf("the title names an address at %d of %d looks", named, looks)
+	}
+}
+
 func TestStrayFailuresElsewhereDoNotDrawOutTheRecoveryOfADeadAddress(t *testing.T) {
 	for seed := range uint64(3) {
 		r := newAddressRig(t, 8, 10*time.Second)
