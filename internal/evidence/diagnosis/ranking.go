@@ -25,12 +25,11 @@ var causes = []string{
 	"in_front",
 
 	// 4. Something inside the service was measured at its limit.
-	"restarts",
+	"restarts", "pods_dropping",
 	"pool_exhausted", "descriptors_exhausted", "threads_exhausted", "slow_dependency", "breaker_open", "bulkhead_full", "signal",
 
 	// 5. Whoever made the answer says why, or where the time went.
 	"proxy_says", "server_says", "server_timing",
-	"pods_dropping", // they leave for a reason, which the answer may give
 
 	// 6. The answer has changed in a way that explains the failure.
 	"redirected", "fields_changed", "content_changed", "cut_short", "cached", "clock_off",

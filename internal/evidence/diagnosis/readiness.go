@@ -41,8 +41,12 @@ func podsDropping(f Facts) []statement {
 	case 1:
 		return found("pod_dropped", dropped[0]+" turned unready"+back)
 	}
-	return found("pods_dropping", fmt.Sprintf("pods are taking themselves out: %s turned unready within %s%s",
-		humanize.List(dropped, 4), humanize.Duration(last.Sub(first).Round(time.Second)+time.Second), back))
+	text := fmt.Sprintf("pods are taking themselves out: %s turned unready within %s%s",
+		humanize.List(dropped, 4), humanize.Duration(last.Sub(first).Round(time.Second)+time.Second), back)
+	if slices.ContainsFunc(serverSays(f), statement.isCause) {
+		return described("pods_dropping", text) // they leave for a reason, and the server has given it
+	}
+	return found("pods_dropping", text)
 }
 
 func restarts(f Facts) []statement {
