@@ -134,6 +134,7 @@ func Clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC"
 
 // Story describes an incident in plain lines, without its headline.
 func Story(i alerting.Incident) string {
+	i = WithoutRepeats(i)
 	var lines []string
 	if i.Detail != "" {
 		lines = append(lines, i.Detail)

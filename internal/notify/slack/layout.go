@@ -130,6 +130,7 @@ func members(n alerting.Notification, room int) []api.Block {
 
 // body gives each part of the story at most room bytes.
 func body(i alerting.Incident, room int) []api.Block {
+	i = notify.WithoutRepeats(i)
 	var blocks []api.Block
 	if i.Resolved() {
 		blocks = append(blocks, section("It was: "+escape(i.Title, longestTitle)))
