@@ -16,6 +16,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/secret"
 	"github.com/probe/probe/store"
 )
 
@@ -173,7 +174,17 @@ func Show(out *terminal.Printer, incident Incident) {
 
 func markdownText(text string) string { return humanize.Markdown(humanize.Printable(text)) }
 
-// PostMortem writes an incident as Markdown. It is made to be passed on, so it leaves out the answers' headers and bodies.
+// masked returns a chapter that may be passed on. Its command is left out if need be, since a masked one sends another request.
+func (c chapter) masked() chapter {
+	c.lines = apijson.Each(c.lines, secret.HidePersonal)
+	if secret.HidePersonal(c.command) != c.command {
+		c.command = "# The command may hold personal data. See probe explain without --format."
+	}
+	return c
+}
+
+// PostMortem writes an incident as Markdown. It is made to be passed on, so it leaves out the answers' headers and bodies,
+// and masks what a notification would.
 func PostMortem(incident Incident) []byte {
 	i := incident.IncidentInFull
 	var b strings.Builder
@@ -182,6 +193,7 @@ func PostMortem(incident Incident) []byte {
 		if len(c.lines) == 0 {
 			continue
 		}
+		c = c.masked()
 		fmt.Fprintf(&b, "\n## %s\n\n- %s\n", markdownText(c.title), strings.Join(apijson.Each(c.lines, markdownText), "\n- "))
 		if c.command != "" {
 			fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", strings.ReplaceAll(c.command, "\n", "\n    "))

@@ -148,3 +148,17 @@ func TestAnAnswerCannotCommandTheTerminalAndItsCommandStaysExact(t *testing.T) {
 		t.Errorf("the post-mortem is %s", text)
 	}
 }
+
+func TestAPostMortemMasksThePersonalDataOfAnAnswer(t *testing.T) {
+	answer := &checks.Answer{Status: 500, Error: "cannot charge 4111 1111 1111 1111 of ada@shop.test"}
+	step := checks.StepResult{Name: "pay", Answer: answer, Curl: "curl --url 'https://shop.test/?for=ada%40shop.test'"}
+	incident := Incident{
+		IncidentInFull: apijson.FromIncidentInFull(outage(), nil),
+		Runs:           []apijson.Run{apijson.FromResult(checks.Result{Journey: "buy", Steps: []checks.StepResult{step}})},
+	}
+	text := string(PostMortem(incident))
+	wantParts(t, text, `cannot charge \[number] of \[e-mail]`, "may hold personal data")
+	if strings.Contains(text, "4111") || strings.Contains(text, "ada") {
+		t.Errorf("the post-mortem is %s", text)
+	}
+}
