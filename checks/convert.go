@@ -8,6 +8,7 @@ import (
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/internal/secret"
 )
 
 // This file converts between the public types and their mirrors in the internal packages. Where two structs are
@@ -188,5 +189,5 @@ func publicStepResult(s *step.Step, recorded *report.Step) StepResult {
 }
 
 func publicFailure(s *step.Step, f *report.Failure) *Failure {
-	return &Failure{Step: s.Name, Class: Class(f.Class), Message: f.Message, Unconfirmed: f.Unconfirmed}
+	return &Failure{Step: s.Name, Class: Class(f.Class), Message: secret.HidePersonal(f.Message), Unconfirmed: f.Unconfirmed}
 }

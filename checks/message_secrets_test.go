@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -80,5 +81,35 @@ func TestAPortAndPathAreNoSecretAfterAHostNamedAuth(t *testing.T) {
 	wantFailure(t, r, ClassStatus, "redis://session-store:6379/12")
 	if step := r.Steps[0]; step.Answer.URL != address || !strings.Contains(step.Curl, "'"+address+"'") {
 		t.Errorf("the URL is kept as %s, and the command is %s", step.Answer.URL, step.Curl)
+	}
+}
+
+func TestAKeyOrASettingThatAServerRepeatsIsHiddenEverywhere(t *testing.T) {
+	const value = "q7Lm" + "N3pR8tWz" + "Yb2KdE9x"
+	for _, body := range []string{
+		`{"error":"charge failed with sk_` + `live_%s for a customer"}`,
+		`{"error":"Invalid API Key provided: %s"}`,
+		`<html><h1>Error</h1><table><tr><td>AWS_SECRET_ACCESS_KEY</td><td class="code"><pre>'%s'</pre></td></tr></table>`,
+		"<html><table><tr><th><b>DB password:</b></th>\n<td>two %s</td></tr></table>",
+		`<html><dl><dt>STRIPE_KEY</dt><dd>%s`,
+	} {
+		shop := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusInternalServerError)
+			_, _ = fmt.Fprintf(w, body, value)
+		})
+		r := mustRun(t, compile(t, Spec{Steps: []Step{{URL: shop.url("/")}}}), RunOptions{Transcript: true})
+		wantUnsaid(t, r, value)
+		if kept := fmt.Sprint(*failedAnswer(t, r, ClassStatus)); strings.Contains(kept, value[:6]) {
+			t.Errorf("the answer is %s", kept)
+		}
+	}
+}
+
+func TestAValueThatAnExpectationSawIsMaskedInTheMessageAlone(t *testing.T) {
+	shop := serve(t, reply(200, `{"owner":"ada@shop.test"}`))
+	r := runSteps(t, Step{URL: shop.url("/"), Expect: []Text{`json.owner == ""`}})
+	wantFailure(t, r, ClassExpect, "[e-mail]")
+	if seen := fmt.Sprint(r.Steps[0].Checks); !strings.Contains(seen, "ada@shop.test") {
+		t.Errorf("the checks are %s", seen)
 	}
 }

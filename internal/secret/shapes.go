@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,12 @@ var (
 	keyBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
 )
 
+// keyPrefixes are how some well-known issuers begin their keys.
+var keyPrefixes = []string{
+	"sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "sk-", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-",
+	"xoxb-", "xoxp-", "xapp-", "shpat_", "AKIA", "ASIA", "AIza", "SG.",
+}
+
 // HideInForms hides the tokens in a page's forms, whether or not a step captures them.
 func HideInForms(text string) string {
 	if !strings.Contains(text, "<") {
@@ -30,8 +37,8 @@ func HideInForms(text string) string {
 	})
 }
 
-// HideByShape hides what [HideNamed] does not: logins in URLs, JSON web tokens, private keys, and what follows the name of
-// a secret in other syntaxes.
+// HideByShape hides what [HideNamed] does not: logins in URLs, JSON web tokens, private keys, well-known kinds of API
+// key, and what follows the name of a secret in other syntaxes.
 func HideByShape(text string) string {
 	if strings.Contains(text, "@") {
 		text = urlLogin.ReplaceAllString(text, "${1}"+Hidden+"@")
@@ -40,12 +47,32 @@ func HideByShape(text string) string {
 	text = keyBlock.ReplaceAllString(text, Hidden)
 	var spans []span
 	for start, end := nextName(text, 0); start < len(text); start, end = nextName(text, end) {
-		if found, isSecret := secretAfter(text, start, end); isSecret {
+		if word := strings.TrimRight(text[start:end], "."); isIssuedKey(word) || followsMention(text[:start], word) {
+			spans = append(spans, span{start, start + len(word), Hidden})
+		} else if found, isSecret := secretAfter(text, start, end); isSecret {
 			spans = append(spans, found)
 			end = max(end, found.end)
 		}
 	}
 	return cover(text, spans)
+}
+
+func isIssuedKey(word string) bool {
+	const shortest = 20
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(word, prefix) }
+	if len(word) < shortest || !slices.ContainsFunc(keyPrefixes, hasPrefix) {
+		return false
+	}
+	isCapitals := word == strings.ToUpper(word) && !strings.ContainsAny(word, "_-.")
+	return isCapitals || isRandom(word)
+}
+
+var mention = regexp.MustCompile(`(?i)(api.?key|token|secret|password) (provided|given|supplied|used|received|is|was):? ['"]?$`)
+
+// followsMention finds the secret in "Invalid API key provided: …", where a word stands between it and its name.
+func followsMention(before, word string) bool {
+	const enough = 24
+	return isRandom(word) && mention.MatchString(before[max(0, len(before)-enough):])
 }
 
 // secretAfter finds the secret, if any, that follows the name from start to end. A value is measured only once it is known

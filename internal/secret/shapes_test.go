@@ -51,3 +51,16 @@ func BenchmarkHideByShape(b *testing.B) {
 		})
 	}
 }
+
+func TestWhatOnlyResemblesAKeyOrASettingStays(t *testing.T) {
+	for _, text := range []string{
+		"sk-learn-model-server-2 is down in ASIA_PACIFIC_SOUTHEAST_2",
+		"the token is expired_or_not_yet_valid",
+		`<tr><th>Password</th><th>Changed</th></tr><tr><td>DB_HOST</td><td>db</td></tr>`,
+		`<tr><td>Password:</td><td> <input type="password"> </td><td>Forgotten?</td></tr>`,
+	} {
+		if got := HideByShape(HideInTables(text)); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}

@@ -124,7 +124,7 @@ func (a *Answer) Excerpt(known redact.Secrets) string {
 	}
 	text := known.Hide(string(head))
 	if a.MediaType() == "text/html" {
-		text = markup.ReplaceAllString(text, " ")
+		text = markup.ReplaceAllString(secret.HideInTables(text), " ")
 	}
 	return humanize.Line(secret.HidePersonal(redact.QuoteHidden(text, searched)), shown)
 }

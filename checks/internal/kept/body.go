@@ -77,6 +77,9 @@ func (c *censor) outlineOf(b body, hide func(string) string) outline.Outline {
 		limit = answer.BodyHead
 	}
 	content, isWhole := c.upTo(b, limit)
+	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("<")) {
+		content = []byte(secret.HideInTables(string(content))) // the outline reads each cell apart from its name
+	}
 	read := outline.Of(b.contentType, content, hide)
 	if !isWhole {
 		read.Fields = nil // those that are lacking would pass for fields that went

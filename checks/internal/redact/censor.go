@@ -28,7 +28,9 @@ var escapedValue = regexp.MustCompile(`(?:[\w.~+-]*%[[:xdigit:]]{2})+[\w.~+-]*`)
 
 // Censor applies hideKnown, and then the rules that go by shape. These leave alone a value that is hidden already.
 func Censor(text string, hideKnown func(string) string) string {
-	hide := func(text string) string { return secret.HideByShape(secret.HideInForms(hideKnown(text))) }
+	hide := func(text string) string {
+		return secret.HideByShape(secret.HideInTables(secret.HideInForms(hideKnown(text))))
+	}
 	text = hide(text)
 	if !strings.Contains(text, "%3D") && !strings.Contains(text, "%3d") && !strings.Contains(text, "%25") {
 		return text

@@ -107,7 +107,7 @@ func (n note) lines(known redact.Secrets) []string {
 	if !strings.HasPrefix(http.DetectContentType(n.body), "text/") && !strings.HasPrefix(n.header.Get("Content-Type"), "multipart/") {
 		return append(lines, "", fmt.Sprintf("(%d bytes that are not text)", n.size))
 	}
-	body := secret.HideInForms(hide(string(n.body)))
+	body := secret.HideInTables(secret.HideInForms(hide(string(n.body))))
 	if len(body) > longestShownBody {
 		body = body[:longestShownBody] + fmt.Sprintf("… (%d bytes in all)", n.size)
 	}
