@@ -34,6 +34,9 @@ const (
 type archived struct {
 	climb   diagnosis.Climb
 	earlier []diagnosis.EarlierIncident
+	// passedAt is the last pass before the incident. neverPassed says that all stored runs were read, and none was one.
+	passedAt    time.Time
+	neverPassed bool
 }
 
 // lookUp queues an inquiry for the archive. If the queue is full, the next evaluation tries again.
@@ -63,13 +66,18 @@ func (in *Investigator) readArchive(ctx context.Context) {
 func (in *Investigator) readFor(ctx context.Context, q *inquiry) {
 	in.mu.Lock()
 	archive, service := in.options.Archive, q.service
+	markersOf, found := in.options.Deploys, q.archived
 	in.mu.Unlock()
 	reading, cancel := context.WithTimeout(ctx, lookUpFor)
 	defer cancel()
-	climb, errClimb := readClimb(reading, archive, q.journey, q.since)
-	earlier, errEarlier := readEarlier(reading, archive, service, q.journey)
-	in.change(q, func() { q.archived = archived{climb, earlier} })
-	if errors.Join(errClimb, errEarlier) != nil && ctx.Err() == nil {
+	var errClimb, errEarlier, errPass error
+	found.climb, errClimb = readClimb(reading, archive, q.journey, q.since)
+	found.earlier, errEarlier = readEarlier(reading, archive, service, q.journey)
+	if found.passedAt.IsZero() && markersOf != nil && markersOf(service, q.journey).HasLead(q.firstSince) {
+		found.passedAt, found.neverPassed, errPass = readLastPass(reading, archive, q.journey, q.firstSince)
+	}
+	in.change(q, func() { q.archived = found })
+	if errors.Join(errClimb, errEarlier, errPass) != nil && ctx.Err() == nil {
 		in.noteGap(q, "earlier runs and incidents could not be read from the database")
 	}
 }
@@ -102,6 +110,28 @@ func readClimb(ctx context.Context, archive Archive, journey string, since time.
 	return diagnosis.FindClimb(timed, fewestForMedian, since), err
 }
 
+// readLastPass finds the pass before the trouble, which a restart takes from memory. It gives up after many runs.
+func readLastPass(ctx context.Context, archive Archive, journey string, before time.Time) (at time.Time, isNone bool, err error) {
+	const mostPages = 25
+	query := alerting.RunQuery{Journey: journey, Limit: runsLookedAt}
+	for range mostPages {
+		runs, err := archive.Runs(ctx, query)
+		if err != nil {
+			return time.Time{}, false, err
+		}
+		for _, r := range runs {
+			if r.StartedAt.Before(before) && r.Outcome == checks.Pass && r.Target == "" {
+				return r.StartedAt, false, nil
+			}
+		}
+		if len(runs) < query.Limit {
+			return time.Time{}, true, nil
+		}
+		query.Before = runs[len(runs)-1].ID
+	}
+	return time.Time{}, false, nil
+}
+
 // readEarlier returns the journey's resolved incidents, oldest first.
 func readEarlier(ctx context.Context, archive Archive, service, journey string) ([]diagnosis.EarlierIncident, error) {
 	query := alerting.IncidentQuery{Service: service, Kind: alerting.Availability, OnlyResolved: true, Limit: incidentsLookedAt}
@@ -129,6 +159,9 @@ func episodesOf(i alerting.Incident) (spells []diagnosis.Spell) {
 // course sets an episode beside those before it.
 func (in *Investigator) course(i alerting.Incident, q *inquiry) diagnosis.Course {
 	c := diagnosis.Course{Signature: q.stage.signature, Change: q.stage.change, Episodes: episodesOf(i), Climb: q.archived.climb}
+	c.FormerSignature = q.formerSignature
+	c.StoredPass = q.archived.passedAt
+	c.PastUnread = in.options.Archive != nil && !q.archived.neverPassed
 	// An incident that has opened again may still be stored as resolved.
 	c.Earlier = slices.DeleteFunc(slices.Clone(q.archived.earlier), func(e diagnosis.EarlierIncident) bool { return e.ID == i.ID })
 	if j := in.journeys[q.journey]; j != nil {

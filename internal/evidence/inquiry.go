@@ -29,6 +29,9 @@ type inquiry struct {
 	// recurrences is the incident's when the episode began. Runs before notBefore belong to no part of the episode.
 	recurrences int
 	notBefore   time.Time
+	// firstSince is when the first episode began, and formerSignature how the one before this failed.
+	firstSince      time.Time
+	formerSignature string
 	// podsWhenBad is the pods as they stood after the bad run that began at badAt.
 	podsWhenBad []readiness.Pod
 	badAt       time.Time
@@ -170,6 +173,7 @@ func (in *Investigator) inquiryFor(i alerting.Incident, now time.Time) *inquiry 
 		next := in.begin(i, journey, now)
 		if q != nil && q.journey == journey {
 			in.countAnewIfChanged(next, q.stage.signature)
+			next.formerSignature, next.archived.passedAt = q.stage.signature, q.archived.passedAt
 		}
 		return next
 	}
@@ -246,8 +250,9 @@ func (in *Investigator) open(i alerting.Incident, journey string, now time.Time)
 	}
 	// Stray failures from long before belong to no incident.
 	q.notBefore = since.Add(-time.Minute)
+	q.firstSince = since
 	if i.Recurrences > 0 {
-		q.notBefore = since
+		q.notBefore, q.firstSince = since, i.Since
 	}
 	in.inquiries[i.ID] = q
 	return q

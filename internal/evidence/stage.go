@@ -163,8 +163,11 @@ func (s *stage) lasting(series signals.Series) []signals.Point {
 // keepWhatWasFound adds to fresh evidence what is still true of the stage, but can no longer be worked out.
 func (s *stage) keepWhatWasFound(fresh *alerting.Evidence, bad []badRun) {
 	diagnosis.KeepCauses(fresh, s.causes)
-	if s.inherited != nil {
-		diagnosis.Inherit(fresh, s.inherited)
+	if earlier := s.inherited; earlier != nil {
+		if len(bad) >= fewestBadRuns {
+			earlier = diagnosis.WithoutOldCounts(earlier, fresh)
+		}
+		diagnosis.Inherit(fresh, earlier)
 	}
 	if len(bad) == 0 {
 		return

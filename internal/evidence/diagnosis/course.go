@@ -23,6 +23,12 @@ type Course struct {
 	// Earlier has the journey's resolved incidents, oldest first.
 	Earlier []EarlierIncident
 	Climb   Climb
+	// FormerSignature says how the journey failed in the episode before this one, if that is known.
+	FormerSignature string
+	// StoredPass is the last stored pass before the first episode. It is looked for only if there are deploys to weigh.
+	// PastUnread says that there may be one which has not been found.
+	StoredPass time.Time
+	PastUnread bool
 }
 
 // FailureChange is when a journey began to fail in another way, and the last likely cause before that, if there was one.

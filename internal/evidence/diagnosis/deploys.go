@@ -43,6 +43,9 @@ func (d Deploys) between(after, until time.Time) []alerting.Deploy {
 	return where(d.Markers, func(m alerting.Deploy) bool { return m.At.After(after) && !m.At.After(until) })
 }
 
+// HasLead reports whether a deploy came shortly before a time.
+func (d Deploys) HasLead(at time.Time) bool { return len(d.between(at.Add(-d.leadSpan()), at)) > 0 }
+
 func (d Deploys) isOwn(m alerting.Deploy) bool { return m.Service == d.Service }
 
 // likeliest is the last of the service's own markers, or else the last of all. It needs at least one.
@@ -94,8 +97,62 @@ func timeApart(a, b time.Time) string {
 	return humanize.Duration(max(time.Second, a.Sub(b).Abs().Round(time.Second)))
 }
 
-// deployBefore finds a deploy that came shortly before the trouble. It is a cause only if chance explains that badly.
+// deployBefore weighs the deploys before the first episode, and those before the present one.
 func deployBefore(f Facts) []statement {
+	first := deployBeforeOnset(f)
+	suspect, hasLead := f.leadOfReturn()
+	if !hasLead {
+		return first
+	}
+	d := f.Deploys
+	text := fmt.Sprintf("%s was deployed %s before the trouble came back", d.name(suspect), timeApart(f.Since, suspect.At))
+	failsAnew := f.Course.FormerSignature != "" && f.Course.FormerSignature != f.Course.Signature
+	switch {
+	case d.othersBefore(suspect, routineSpans*d.leadSpan()) >= routineDeploys:
+		text += ", but that may be chance: deploys are frequent"
+	case failsAnew:
+		return found("deploy", text+" in another form")
+	case len(first) > 0 && first[0].isCause():
+		return found("deploy", first[0].text+"; "+text)
+	default:
+		text += ", but it had first begun " + timeApart(suspect.At, d.FirstEpisode) + " before that deploy"
+	}
+	return append(found("deploy_nearby", text), first...)
+}
+
+// leadOfReturn finds a deploy shortly before the present episode. One that was marked during the last episode may be its cure.
+func (f Facts) leadOfReturn() (alerting.Deploy, bool) {
+	d := f.Deploys
+	episodes := f.Course.Episodes
+	if len(f.Bad) == 0 || len(episodes) < 2 {
+		return alerting.Deploy{}, false
+	}
+	lastEnded := episodes[len(episodes)-2].Until
+	leads := where(d.between(f.Since.Add(-d.leadSpan()), f.Since), func(m alerting.Deploy) bool { return m.At.After(lastEnded) })
+	if len(leads) == 0 {
+		return alerting.Deploy{}, false
+	}
+	return d.likeliest(leads), true
+}
+
+// doubtIfNew ends a sentence about a deploy, if no pass shows that all was well before it.
+func (f Facts) doubtIfNew(suspect alerting.Deploy) (doubt string, isInDoubt bool) {
+	pass := f.Course.StoredPass
+	switch {
+	case !f.Usual.StartedAt.IsZero():
+		return "", false
+	case !pass.IsZero() && suspect.At.Sub(pass) <= f.Deploys.leadSpan():
+		return "", false
+	case !pass.IsZero():
+		return ", but the last pass was " + timeApart(suspect.At, pass) + " before it, so the trouble may be older", true
+	case f.Course.PastUnread:
+		return "", true
+	}
+	return ", but probe has no earlier pass to show that the trouble is new", true
+}
+
+// deployBeforeOnset finds a deploy that came shortly before the trouble. It is a cause only if chance explains that badly.
+func deployBeforeOnset(f Facts) []statement {
 	d := f.Deploys
 	if len(f.Bad) == 0 || len(d.Markers) == 0 {
 		return nil
@@ -112,8 +169,8 @@ func deployBefore(f Facts) []statement {
 		const format = "%s, but that may be chance: there were %d other deploys in the %s before it"
 		return found("deploy_nearby", fmt.Sprintf(format, text, others, humanize.Duration(span)))
 	}
-	if f.Usual.StartedAt.IsZero() {
-		return found("deploy_nearby", text+", but probe has no earlier pass to show that the trouble is new")
+	if doubt, isInDoubt := f.doubtIfNew(suspect); isInDoubt {
+		return found("deploy_nearby", text+doubt)
 	}
 	if earlier, happened := f.sameWithoutDeploy(began); happened {
 		const format = "%s, but it failed in the same way %s earlier, with no deploy just before"
@@ -187,9 +244,11 @@ func deployAfter(f Facts) []statement {
 		const format = "runs pass again since about when %s was deployed: the last %d did"
 		return found("deploy_then_recovery", fmt.Sprintf(format, d.name(latest), d.PassesSince))
 	}
+	if lead, hasLead := f.leadOfReturn(); hasLead && !latest.At.After(lead.At) {
+		return nil // it is told as coming before this episode
+	}
 	// After a deploy that came just before the trouble, the next one is more likely its rollback.
-	followsLead := len(d.between(began.Add(-d.leadSpan()), began)) > 0
-	if latest.At.Sub(began) <= rolloutTakes && !followsLead {
+	if latest.At.Sub(began) <= rolloutTakes && !d.HasLead(began) {
 		const format = "%s was marked as deployed %s after %s; if that was the end of its rollout, the rollout may be the cause"
 		return found("deploy_marked_late", fmt.Sprintf(format, d.name(latest), timeApart(latest.At, began), firstBad))
 	}

@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/probe/probe/alerting"
@@ -32,6 +33,19 @@ func KeepCauses(fresh *alerting.Evidence, causes []alerting.Finding) {
 	if len(lost) > 0 {
 		replaceFindings(fresh, lost)
 	}
+}
+
+var countOfFailures = regexp.MustCompile(`\(\d+ of (the last )?\d+ failures\)`)
+
+// WithoutOldCounts leaves out of earlier evidence what it counted in runs that are no longer the latest. A cause stays
+// unless it has been found again.
+func WithoutOldCounts(earlier, fresh *alerting.Evidence) *alerting.Evidence {
+	causes := where(fresh.Findings, func(f alerting.Finding) bool { return f.Cause })
+	rest := *earlier
+	rest.Findings = where(earlier.Findings, func(f alerting.Finding) bool {
+		return !countOfFailures.MatchString(f.Text) || f.Cause && !hasCode(causes, f.Code)
+	})
+	return &rest
 }
 
 // Inherit joins the evidence from before a restart to what has been found since. Where both speak, the earlier wins:
