@@ -149,7 +149,8 @@ func TestLastPassOfALargeBodyFollowsItsShapeAndIsNeverDatedLater(t *testing.T) {
 	want := func(from Result, field string) {
 		t.Helper()
 		p := shop.lastPassAtFailure(t, j, RunOptions{})
-		if at := cmp.Or(p.BodyAt, p.At); !at.Equal(from.StartedAt) || p.Fields[field] != "number" || !p.Cut || len(p.Body) > 2<<10 || p.Size < 50_000 {
+		at := cmp.Or(p.BodyAt, p.At)
+		if !at.Equal(from.StartedAt) || p.Fields[field] != "number" || !p.Cut || len(p.Body) > 2<<10 || p.Size < 50_000 {
 			t.Errorf("the pass of %s with %d bytes has %v, want that of %s with %s", at, p.Size, p.Fields, from.StartedAt, field)
 		}
 	}

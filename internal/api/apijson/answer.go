@@ -35,9 +35,9 @@ func keptAnswerOf(s checks.StepResult) KeptAnswer {
 		return KeptAnswer{}
 	}
 	kept := KeptAnswer{Answer: new(withHeaders(*s.Answer)), Curl: s.Curl}
-	if s.LastPass != nil {
-		kept.LastPass = &checks.PassingAnswer{Answer: withHeaders(s.LastPass.Answer), At: Time(s.LastPass.At), BodyAt: Time(s.LastPass.BodyAt)}
-		kept.Difference = Each(difference.Between(&s.LastPass.Answer, s.Answer), fromChange)
+	if pass := s.LastPass; pass != nil {
+		kept.LastPass = &checks.PassingAnswer{Answer: withHeaders(pass.Answer), At: Time(pass.At), BodyAt: Time(pass.BodyAt)}
+		kept.Difference = Each(difference.Between(&pass.Answer, s.Answer), fromChange)
 	}
 	return kept
 }
