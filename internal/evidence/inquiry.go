@@ -126,7 +126,8 @@ func (in *Investigator) conclude(d *dossier, found *alerting.Evidence) *alerting
 	evidence := d.frame
 	evidence.Findings = found.Findings
 	evidence.RuledOut = found.RuledOut
-	evidence.Gaps = append(found.Gaps, d.frame.Gaps...)
+	evidence.Gaps = found.Gaps
+	evidence.Gaps = append(evidence.Gaps, d.frame.Gaps...)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	d.inquiry.stage.keepWhatWasFound(&evidence, d.bad)

@@ -151,8 +151,8 @@ func TestARunIsNotedWhileAnIncidentIsBeingExplained(t *testing.T) {
 			in.NoteRun(r)
 		}
 	})
-	for minutes := range time.Duration(100) {
-		in.Explain(i, time.Now().Add(minutes*time.Minute))
+	for minutes := range 100 {
+		in.Explain(i, time.Now().Add(time.Duration(minutes)*time.Minute))
 	}
 	running.Wait()
 }

@@ -98,7 +98,8 @@ var (
 // fieldsChanged is a cause only for a field that the failed expectation reads.
 func fieldsChanged(r checks.Result, changes []difference.Change) []statement {
 	const mostTold = 3
-	if difference.HasNewErrorField(answerOf(r), passOf(r)) || failureFlag.MatchString(answerOf(r).Body) && !failureFlag.MatchString(passOf(r).Body) {
+	if difference.HasNewErrorField(answerOf(r), passOf(r)) ||
+		failureFlag.MatchString(answerOf(r).Body) && !failureFlag.MatchString(passOf(r).Body) {
 		return nil
 	}
 	read, _, _ := strings.Cut(r.Failure.Message, " is {") // what follows is a value, with names that the step does not read

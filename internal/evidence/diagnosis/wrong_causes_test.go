@@ -76,10 +76,10 @@ func TestADateThatStandsStillIsNoClock(t *testing.T) {
 	}
 	for tick, want := range map[time.Duration]string{0: "", 10 * time.Second: "clock_off"} {
 		var f Facts
-		for i := range time.Duration(3) {
+		for i := range 3 {
 			pass := checks.PassingAnswer{Answer: dated(began), At: began}
-			r := withAnswers(run(checks.ClassExpect, 200, 5), dated(began.Add(i*tick)), pass)
-			r.StartedAt = began.Add(time.Hour + i*10*time.Second)
+			r := withAnswers(run(checks.ClassExpect, 200, 5), dated(began.Add(time.Duration(i)*tick)), pass)
+			r.StartedAt = began.Add(time.Hour + time.Duration(i)*10*time.Second)
 			f.Bad = append(f.Bad, r)
 		}
 		wantCause(t, f, want)
@@ -90,7 +90,7 @@ func TestALoadBalancerThatSignsEveryAnswerHasNotMadeThemAll(t *testing.T) {
 	const signed = "Server: awselb/2.0"
 	playAll(t, map[string]outage{
 		"the service's 503": failsWith(noCause, serve(503, "Service Unavailable", signed)).after(serve(200, "", signed), "true"),
-		"its own page": failsWith("Likely cause: AWS's", serve(503, "<html><center><h1>503 Service Unavailable</h1></center></html>", signed)).
+		"its own page": failsWith("Likely cause: AWS's", serve(503, "<html><center><h1>503</h1></center></html>", signed)).
 			after(serve(200, "", signed), "true"),
 		"its own empty 503": failsWith("Likely cause: AWS's", serve(503, "", signed)),
 	})
