@@ -96,6 +96,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"new":                "choose scenarios with -run",
 		"-per-service 0":     "at least 1",
 		"-every 1s":          "-window at least as long",
+		"-playwright sh":     "needs -chromium",
 		"-gatus ./not/there": "./not/there",
 	} {
 		if code, _, progress := tiny(t, strings.Fields(args)...); code != 2 || !strings.Contains(progress, want) {

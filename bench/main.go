@@ -40,6 +40,7 @@ var scenarios = []scenario{
 	{"history", (*bench).pagesWithHistory},
 	{"status", (*bench).statusPage},
 	{"metrics", (*bench).scrapeMetrics},
+	{"browser", (*bench).besidePlaywright},
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }

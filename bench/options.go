@@ -15,11 +15,12 @@ import (
 
 type options struct {
 	probe, gatus, cloudprober, blackbox string
+	chromium, playwright                string
 	probeConfig, folder                 string
 	scenarios                           []scenario
 	journeys, perService, components    int
 	every, window                       time.Duration
-	days                                int
+	days, browserRuns                   int
 }
 
 func parseFlags(args []string, usage io.Writer) (options, error) {
@@ -31,12 +32,15 @@ func parseFlags(args []string, usage io.Writer) (options, error) {
 	flags.StringVar(&o.gatus, "gatus", "", "a Gatus `binary` to compare with")
 	flags.StringVar(&o.cloudprober, "cloudprober", "", "a Cloudprober `binary` to compare with")
 	flags.StringVar(&o.blackbox, "blackbox", "", "a blackbox_exporter `binary` to compare with")
+	flags.StringVar(&o.chromium, "chromium", "", "the Chromium `binary` for the browser scenario")
+	flags.StringVar(&o.playwright, "playwright", "", "the `path` of node_modules/.bin/playwright, to compare with")
 	flags.StringVar(&o.probeConfig, "probe-config", "", "top-level `YAML` to add to probe's config")
 	flags.StringVar(&o.folder, "dir", os.TempDir(), "the `folder` for configs and databases, on a real disk")
 	flags.IntVar(&o.journeys, "journeys", 10_000, "how many journeys")
 	flags.IntVar(&o.perService, "per-service", 10, "journeys in each service")
 	flags.IntVar(&o.components, "components", 100, "components of the status page, and checks beside Gatus")
 	flags.IntVar(&o.days, "days", 90, "days of history to seed")
+	flags.IntVar(&o.browserRuns, "browser-runs", 100, "probe's runs of the browser journey; Playwright makes a fifth as many")
 	flags.DurationVar(&o.every, "every", 10*time.Second, "the journeys' interval")
 	flags.DurationVar(&o.window, "window", 20*time.Second, "how long to measure after the warm-up")
 	if err := flags.Parse(args); err != nil {
@@ -45,8 +49,10 @@ func parseFlags(args []string, usage io.Writer) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("%q is not a flag; choose scenarios with -run", flags.Arg(0))
-	case min(o.journeys, o.perService, o.components, o.days) < 1:
-		return o, errors.New("-journeys, -per-service, -components and -days must be at least 1")
+	case min(o.journeys, o.perService, o.components, o.days, o.browserRuns) < 1:
+		return o, errors.New("-journeys, -per-service, -components, -days and -browser-runs must be at least 1")
+	case o.playwright != "" && o.chromium == "":
+		return o, errors.New("-playwright needs -chromium, so that both use the same browser")
 	case o.every < 100*time.Millisecond || o.window < o.every:
 		return o, errors.New("-every must be at least 100ms, and -window at least as long as -every")
 	}
@@ -80,7 +86,7 @@ func (o *options) chooseScenarios(list string) error {
 // resolvePaths makes the paths absolute, since each program runs in a folder of its own.
 // It looks for the binaries at once, so that a mistyped path does not come to light ten minutes in.
 func (o *options) resolvePaths() (err error) {
-	for _, binary := range []*string{&o.probe, &o.gatus, &o.cloudprober, &o.blackbox} {
+	for _, binary := range []*string{&o.probe, &o.gatus, &o.cloudprober, &o.blackbox, &o.chromium, &o.playwright} {
 		if *binary == "" {
 			continue
 		}

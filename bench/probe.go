@@ -116,6 +116,10 @@ func finishProbe(t *trial, r *result) error {
 		r.cpuPerRun += r.rollupCPU
 		r.writtenPerRun += float64(stopping.written) / runs
 	}
+	return readDatabase(t, r)
+}
+
+func readDatabase(t *trial, r *result) error {
 	db, err := store.Open(t.ctx, store.Options{Path: t.database})
 	if err != nil {
 		return err

@@ -111,18 +111,20 @@ func (t *trial) stop() (usage, error) {
 	return usage{cpu: cpu - before.cpu, written: total.Oublock*block - before.written}, nil
 }
 
-// roleVariable makes this program the target or the floor, which need processes of their own to be measured apart.
+// roleVariable makes this program the target, the floor or a meter, which need processes of their own to be measured apart.
 const roleVariable = "PROBE_BENCH_ROLE"
 
 type role struct {
 	Floor bool
 	Load  load
 	Site  site
+	// Meter is a command to run and measure.
+	Meter []string
 }
 
 var jsonLine = regexp.MustCompile(`(?m)^\{.*\}\n`)
 
-func (t *trial) launchRole(r role) (*process, error) {
+func (t *trial) launchRole(r role, env ...string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -131,13 +133,16 @@ func (t *trial) launchRole(r role) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.launch(self, []string{roleVariable + "=" + string(encoded)})
+	return t.launch(self, append(env, roleVariable+"="+string(encoded)))
 }
 
 func playRole(ctx context.Context, encoded string, out io.Writer) error {
 	var r role
 	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		return fmt.Errorf("%s: %w", roleVariable, err)
+	}
+	if r.Meter != nil {
+		return meterTree(ctx, r.Meter, out)
 	}
 	if r.Floor {
 		return runFloor(ctx, r.Load, r.Site, out)

@@ -24,6 +24,26 @@ func usageOf(pid int) (usage, error) {
 	return usage{cpu: time.Duration(cpu.Nano()), peak: peak << 10, written: written}, errors.Join(cpuErr, peakErr, writtenErr)
 }
 
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// pssBelow adds up the PSS of a process's descendants, in bytes. One that ends meanwhile counts as nothing.
+func pssBelow(ancestor int) int64 {
+	children := map[int][]int{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			parent, _ := procNumber(fmt.Sprintf("/proc/%d/status", pid), "PPid")
+			children[int(parent)] = append(children[int(parent)], pid)
+		}
+	}
+	var kilobytes int64
+	for queue := children[ancestor]; len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
+		pss, _ := procNumber(fmt.Sprintf("/proc/%d/smaps_rollup", queue[0]), "Pss")
+		kilobytes += pss
+	}
+	return kilobytes << 10
+}
+
 // idleTime is how long the machine's cores have had nothing to do, all together.
 func idleTime() (time.Duration, error) {
 	text, err := os.ReadFile("/proc/uptime")

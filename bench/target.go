@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"embed"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -32,6 +33,11 @@ const (
 		`{"sku":"A1-B","colour":"blue","stock":41},{"sku":"A1-G","colour":"green","stock":7},{"sku":"A1-W","colour":"white","stock":0}],` +
 		`"rating":{"average":4.6,"count":212},"updated_at":"2026-01-31T03:02:11Z"}`
 )
+
+// shopFiles are the page of the browser journey.
+//
+//go:embed shop
+var shopFiles embed.FS
 
 // site says where a target listens.
 type site struct {
@@ -121,6 +127,10 @@ func (t *target) shop() http.Handler {
 	route("POST /{journey}/login", `{"token":"`+token+`"}`, false, false)
 	route("GET /{journey}/product", product, true, false)
 	route("POST /{journey}/checkout", `{"dry_run":true,"price":19.99}`, true, true)
+	route("POST /{journey}/quote", `{"total":19.99}`, false, true)
+	for pattern, file := range map[string]string{"GET /{journey}/shop": "shop/shop.html", "GET /{journey}/shop.js": "shop/shop.js"} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, shopFiles, file) })
+	}
 	return mux
 }
 
