@@ -50,12 +50,15 @@ func (c *identity) useOf(journey Spec, s Step) access.Use {
 	if slices.ContainsFunc(body, passwordName.MatchString) {
 		return access.SignsIn
 	}
+	if browser, is := s.Protocol.(Browser); is && slices.ContainsFunc(browser.Do, Action.typesPassword) {
+		return access.TypesPassword
+	}
 	auth := s.Auth
 	if auth == nil {
 		auth = journey.Auth
 	}
 	hasAuth := auth != nil && *auth != Auth{}
-	hasSession := slices.Contains(c.uses, access.SignsIn)
+	hasSession := slices.Contains(c.uses, access.SignsIn) || slices.Contains(c.uses, access.TypesPassword)
 	fields := slices.Concat(journey.Headers, s.Headers, s.Query)
 	if hasAuth || hasSession || c.hasClientCert || slices.ContainsFunc(fields, Field.isCredential) {
 		return access.Carries
@@ -64,6 +67,11 @@ func (c *identity) useOf(journey Spec, s Step) access.Use {
 		return access.Carries
 	}
 	return access.None
+}
+
+func (a Action) typesPassword() bool {
+	l := a.Target
+	return a.Verb == "fill" && passwordName.MatchString((l.CSS + l.Name + l.Label + l.Text + l.TestID).String())
 }
 
 func (f Field) isCredential() bool {
@@ -113,9 +121,21 @@ func (j *Journey) noteRefusal(result *Result) {
 		URL: last.URL, Redirected: last.Redirects > 0, Status: last.Status,
 		Class: report.Class(result.Failure.Class), Message: result.Failure.Message,
 	}
+	if last.Page != nil && j.isPageAtFault(result.Steps, at) {
+		failed.Use = access.None
+	}
 	if a := last.Answer; a != nil {
 		failed.Status, failed.FinalURL, failed.Headers = a.Status, a.URL, a.Headers
 		failed.Body, failed.Title, failed.Text, failed.Error = a.Body, a.Title, a.Text, a.Error
 	}
 	result.Failure.Refusal = Refusal(failed.Refusal())
+}
+
+// isPageAtFault is for a browser step that has failed. If a script has thrown, or the password never left the page,
+// the words on the page are not the server's verdict on probe.
+func (j *Journey) isPageAtFault(taken []StepResult, at int) bool {
+	hasSent := slices.ContainsFunc(j.compiled.Steps, func(s *step.Step) bool {
+		return s.Within == j.compiled.Steps[at] && slices.ContainsFunc(taken, func(t StepResult) bool { return t.Name == s.Name })
+	})
+	return len(taken[len(taken)-1].Page.Errors) > 0 || j.identity.uses[at] == access.TypesPassword && !hasSent
 }

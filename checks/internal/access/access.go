@@ -32,6 +32,9 @@ const (
 	None    Use = iota
 	Carries     // in a header or a field, or as the session of an earlier step
 	SignsIn     // it sends a password in its body
+	// TypesPassword is for a browser step. A page that still shows its sign-in form proves nothing, since a broken script
+	// leaves it there too. So the server must say what is wrong.
+	TypesPassword
 )
 
 // Failed is what is known of a step that failed.
@@ -77,6 +80,8 @@ func (f Failed) Refusal() Refusal {
 	case f.Use == None:
 		return ""
 	case f.isSentTo(changePasswordPath.MatchString) || unusableAccount.MatchString(f.complaint()):
+		return Account
+	case f.Use == TypesPassword && changePasswordPath.MatchString(pathOf(f.FinalURL)):
 		return Account
 	case f.refusesCredentials():
 		return Credentials
