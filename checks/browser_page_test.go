@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -27,6 +28,8 @@ type scriptedPage struct {
 	ctx    context.Context
 	opened *url.URL
 	fault  error
+	// waited is how long it claims to have had no CPU.
+	waited time.Duration
 }
 
 // browsersWith returns browsers whose every page has this script.
@@ -90,6 +93,10 @@ func (p *scriptedPage) Do(ctx context.Context, a chromium.Action) error {
 		p.script(p)
 	}
 	return p.fault
+}
+
+func (p *scriptedPage) WatchCPU() func() time.Duration {
+	return func() time.Duration { return p.waited }
 }
 
 func (p *scriptedPage) Document() chromium.Document { return chromium.Document{URL: p.opened.String()} }

@@ -11,6 +11,10 @@ import (
 // ownTrouble returns why a run that did not pass says nothing about the service, or nil if it does.
 func (r *run) ownTrouble(result *Result) error {
 	lost := r.Budget.Watch.Lost(host.WakesPerRequest * len(result.Steps))
+	isOutOfTime := result.Duration >= r.Journey.Timeout*9/10
+	if r.BrowserWaited >= host.LeastStall && (result.Outcome == Slow || result.Failure != nil && isOutOfTime) {
+		lost = max(lost, r.BrowserWaited)
+	}
 	switch {
 	case result.Outcome == Pass:
 		r.Budget.Host.NotePassed(r.journey.name, result.Duration-lost)

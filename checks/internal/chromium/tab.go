@@ -40,7 +40,9 @@ type Tab struct {
 	mainFrame cdp.FrameID
 	proxy     Proxy
 	userAgent string
-	giveBack  func(isSound bool)
+	// group is the id of the browser's process group.
+	group    int
+	giveBack func(isSound bool)
 	// crashed ends when the page's process does.
 	crashed context.Context
 	crash   context.CancelFunc
@@ -56,7 +58,7 @@ func openTab(ctx context.Context, p *process, proxy Proxy) (*Tab, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	t := &Tab{session: p.root(), proxy: proxy, userAgent: p.userAgent}
+	t := &Tab{session: p.root(), proxy: proxy, userAgent: p.userAgent, group: p.command.Process.Pid}
 	t.changed = make(chan struct{})
 	t.crashed, t.crash = context.WithCancel(context.Background())
 	err := t.create(ctx)

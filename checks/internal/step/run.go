@@ -33,6 +33,8 @@ type Run struct {
 	Transcript *transcript.Transcript
 	// Browser is nil unless the journey has a browser step. Only that kind of step knows more of it.
 	Browser interface{ Close() }
+	// BrowserWaited is how long the browser has had no CPU, as far as that could explain a slow run or a timeout.
+	BrowserWaited time.Duration
 
 	Budget budget.Budget
 	Scope  expr.Scope

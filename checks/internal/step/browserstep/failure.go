@@ -57,7 +57,7 @@ func (v *Visit) clues(page *report.Page) (clues []string) {
 	}
 	var waiting, blocked []string
 	for _, e := range v.log {
-		if !e.IsOver && !e.IsStopped && e.Status == 0 {
+		if isUnanswered(e) {
 			waiting = append(waiting, describe(e))
 		}
 	}

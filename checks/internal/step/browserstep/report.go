@@ -41,6 +41,7 @@ func (b *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	}
 	document := documentIn(v.log, v.document)
 	a := v.answerOf(o.snapshot, document, out)
+	v.noteStarvation(condition, a.Page)
 	switch {
 	case !isSettled:
 	case document.Block != pageproxy.NotBlocked:

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"time"
 
 	"github.com/probe/probe/checks/internal/chromium"
 	"github.com/probe/probe/checks/internal/guard"
@@ -16,6 +17,7 @@ import (
 
 // Tab is what the steps need of a [chromium.Tab].
 type Tab interface {
+	WatchCPU() (waited func() time.Duration)
 	SetViewport(context.Context, chromium.Viewport) error
 	Do(context.Context, chromium.Action) error
 	Document() chromium.Document

@@ -46,6 +46,8 @@ type Visit struct {
 	// err is what has gone wrong on the run's side.
 	err error
 
+	waitedForCPU func() time.Duration
+
 	stopActing context.CancelFunc
 	done       chan struct{}
 	// outcome may be read once done is closed.
@@ -88,6 +90,7 @@ func (s *Session) Begin(ctx context.Context, r *step.Run, browserStep *step.Step
 		return v
 	}
 	r.LeaveFor(browserStep)
+	v.waitedForCPU = s.tab.WatchCPU()
 	go func() {
 		defer close(v.done)
 		if caught := panics.Call(func() { v.outcome = v.act(acting, moves) }); caught != nil {

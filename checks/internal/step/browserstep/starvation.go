@@ -1,0 +1,24 @@
+package browserstep
+
+import (
+	"slices"
+
+	"github.com/probe/probe/checks/internal/chromium"
+	"github.com/probe/probe/checks/internal/pageproxy"
+	"github.com/probe/probe/checks/internal/report"
+)
+
+// noteStarvation tells the run how long the browser has waited for a CPU. That excuses no failure for which the page
+// itself shows a reason, or a busy machine would hide a broken shop.
+func (v *Visit) noteStarvation(condition chromium.Condition, page *report.Page) {
+	waited := min(v.waitedForCPU(), v.took)
+	v.run.BrowserWaited += waited
+	// A script that never ends looks the same as one that gets next to no CPU.
+	spins := condition == chromium.Busy && waited < v.took*9/10
+	showsReason := spins || len(page.Errors)+len(page.Failed) > 0 || slices.ContainsFunc(v.log, isUnanswered)
+	if v.outcome.err != nil && showsReason {
+		v.run.BrowserWaited = 0
+	}
+}
+
+func isUnanswered(e pageproxy.Entry) bool { return !e.IsOver && !e.IsStopped && e.Status == 0 }
