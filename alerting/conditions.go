@@ -19,6 +19,8 @@ type Condition struct {
 	Blinding bool
 	// NoPing says that the journeys that ping cannot give data meanwhile. They are left out of the incident about silence.
 	NoPing bool
+	// NoBrowser says the same of the journeys that need a browser.
+	NoBrowser bool
 }
 
 const (
@@ -86,6 +88,9 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 		if c.NoPing {
 			e.noPingAt = now
 		}
+		if c.NoBrowser {
+			e.noBrowserAt = now
+		}
 	}
 	if now.Before(e.noneStuckUntil) && e.noneStuckUntil.Sub(now) <= stuckAfter { // unless the clock has been set back
 		return nil
@@ -108,7 +113,8 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 				continue
 			}
 			explainedBy := func(raisedAt time.Time) bool { return !raisedAt.IsZero() && !j.expiry(raisedAt).Before(overdue) }
-			isExcused := excusable && explainedBy(e.blindAt) || j.Pings && explainedBy(e.noPingAt)
+			hasOwnWarning := j.Pings && explainedBy(e.noPingAt) || j.Browses && explainedBy(e.noBrowserAt)
+			isExcused := excusable && explainedBy(e.blindAt) || hasOwnWarning
 			if !isExcused {
 				stuck = append(stuck, j.Name)
 			}

@@ -35,6 +35,7 @@ type Engine struct {
 	startedAt      time.Time
 	blindAt        time.Time // when a blinding condition was last raised
 	noPingAt       time.Time // likewise, for the journeys that ping
+	noBrowserAt    time.Time // likewise, for those that need a browser
 	noneStuckUntil time.Time
 	serial         uint64
 	pending        Changes

@@ -279,6 +279,21 @@ func TestJourneyWithoutRunsIsNotCalledCheckedWhenProbeGoesOffline(t *testing.T) 
 	r.expect("slack opened network")
 }
 
+func TestAMissingBrowserGetsOneWarningThatHidesNoOtherSilence(t *testing.T) {
+	shop := service("shop", "walk", "pay")
+	shop.Journeys[0].Browses = true
+	r := newRig(t, Options{Services: []Service{shop}})
+	r.SetConditions(map[string]Condition{"browser": {Severity: Warning, Title: "no browser", NoBrowser: true}})
+	r.play("pay=" + recovery)
+	r.expect("slack opened browser")
+
+	r.wait(5 * time.Minute)
+
+	if title := r.expect("slack opened no-data")[0].Incident.Title; !strings.Contains(title, "pay") || strings.Contains(title, "walk") {
+		t.Errorf("the title is %q", title)
+	}
+}
+
 func TestAHostThatForbidsPingGetsOneWarningThatHidesNoOtherSilence(t *testing.T) {
 	gateway := service("gateway", "ping", "pay")
 	gateway.Journeys[0].Pings = true

@@ -49,6 +49,8 @@ type Journey struct {
 	Writes bool
 	// Pings says that it has a ping step. See [Condition.NoPing].
 	Pings bool
+	// Browses says that it has a browser step. See [Condition.NoBrowser].
+	Browses bool
 	// Origin names the server that it tests, if known. Journeys with one origin help to tell when an outage is over.
 	Origin string
 	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the

@@ -40,9 +40,10 @@ func (m *Monitor) checkBrowser(found conditions) {
 	}
 	if err := cmp.Or(g.Browser.Find(), g.browsers.Trouble()); err != nil {
 		found["browser"] = alerting.Condition{
-			Severity: alerting.Warning,
-			Title:    "probe: its browser is not working, so it cannot check " + humanize.List(g.browsing, shown),
-			Detail:   fmt.Sprintf("%v. The runs that this spoils are dropped, and count against no service.", err),
+			Severity:  alerting.Warning,
+			NoBrowser: true,
+			Title:     "probe: its browser is not working, so it cannot check " + humanize.List(g.browsing, shown),
+			Detail:    fmt.Sprintf("%v. The runs that this spoils are dropped, and count against no service.", err),
 		}
 	}
 }

@@ -136,6 +136,7 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 	if j.Journey != nil {
 		journey.Writes = j.Writes()
 		journey.Pings = j.Pings()
+		journey.Browses = j.Browses()
 		for _, step := range j.Plan() {
 			if step.Cleanup {
 				journey.Timeout = 3 * j.Timeout // a run may clean up before its first write, and again at its end
