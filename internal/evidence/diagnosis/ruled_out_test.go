@@ -68,7 +68,8 @@ func TestNothingIsRuledOutByAMeasureThatCannotRuleItOut(t *testing.T) {
 			nothing, "Ruled out: no restarts in a sample of 1 of 2 pods, no rollout in a sample of 1 of 2 pods",
 		}},
 		"a restart in a sample": {killedInSample, []string{
-			"Likely cause: 1 restarted in a sample of 1 of 2 pods, such as p (OOMKilled)", "Ruled out: no rollout in a sample of 1 of 2 pods",
+			"Likely cause: 1 restarted in a sample of 1 of 2 pods, such as p (OOMKilled)",
+			"Ruled out: no rollout in a sample of 1 of 2 pods",
 		}},
 		"no pod was found":   {Facts{Inspected: true, Pods: []readiness.Pod{{Name: "gone"}}}, []string{nothing}},
 		"pods read long ago": {longAgo, []string{nothing, "Ruled out: no restarts until 11:58:00 UTC, no rollout"}},
