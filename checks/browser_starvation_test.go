@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -13,13 +14,14 @@ import (
 func TestBrowserWithoutCPUIsProbesOwnTroubleUnlessThePageShowsAReason(t *testing.T) {
 	const timeout = time.Second
 	for name, c := range map[string]struct {
-		waited   time.Duration
-		asksFor  string
-		isExcuse bool
+		waited, usual time.Duration
+		asksFor       string
+		isExcuse      bool
 	}{
-		"it was starved":               {timeout, "/", true},
-		"it waited a little":           {timeout / 10, "/", false},
-		"it was starved, and got 502s": {timeout, "/app.js", false},
+		"it had next to no CPU":                {timeout, 0, "/", true},
+		"it had less than it usually needs":    {timeout * 7 / 10, timeout * 8 / 10, "/", true},
+		"it had as much as it usually needs":   {timeout * 7 / 10, timeout / 10, "/", false},
+		"it had next to no CPU, and got a 502": {timeout, 0, "/app.js", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -29,8 +31,10 @@ func TestBrowserWithoutCPUIsProbesOwnTroubleUnlessThePageShowsAReason(t *testing
 				}
 			})
 			j := compile(t, Spec{BaseURL: s.url(""), Timeout: timeout, Steps: []Step{visit()}})
+			machine := host.New(host.Machine{Dial: new(net.Dialer).DialContext}) // which notices no stalls of the test's own
+			machine.NotePassed(j.Name(), c.usual)
 
-			result, err := j.Run(t.Context(), RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
+			result, err := j.Run(host.With(t.Context(), machine), RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
 				p.send("GET", c.asksFor, "")
 				<-p.ctx.Done()
 				p.waited, p.fault = c.waited, &chromium.Miss{Why: "there is none"}

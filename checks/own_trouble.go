@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -11,8 +12,7 @@ import (
 // ownTrouble returns why a run that did not pass says nothing about the service, or nil if it does.
 func (r *run) ownTrouble(result *Result) error {
 	lost := r.Budget.Watch.Lost(host.WakesPerRequest * len(result.Steps))
-	isOutOfTime := result.Duration >= r.Journey.Timeout*9/10
-	if r.BrowserWaited >= host.LeastStall && (result.Outcome == Slow || result.Failure != nil && isOutOfTime) {
+	if result.Outcome == Slow && r.BrowserWaited >= host.LeastStall {
 		lost = max(lost, r.BrowserWaited)
 	}
 	switch {
@@ -38,6 +38,26 @@ func (r *run) ownTrouble(result *Result) error {
 		return r.Budget.Watch.Stalled(lost)
 	}
 	r.admitLostTime(lost, result.Failure)
+	return r.starvedBrowser(result)
+}
+
+// starvedBrowser asks more than explainsFailure does. A browser that looks in vain for an element waits for the CPU at
+// each look, so on a busy machine half of the time would excuse every missing button.
+func (r *run) starvedBrowser(result *Result) error {
+	waited, nearlyAll := r.BrowserWaited, r.Journey.Timeout*9/10
+	if waited < r.Journey.Timeout/10 || result.Duration < nearlyAll {
+		return nil
+	}
+	hadTooLittle := result.Duration-waited < r.Budget.Host.Usual(r.journey.name)*5/4
+	if hadTooLittle {
+		r.Budget.Host.NoteExcused(r.journey.name)
+	}
+	if hadTooLittle || waited >= nearlyAll {
+		return r.Budget.Host.Lack(host.CPU, fmt.Errorf("its browser was held up for %s", waited.Round(time.Millisecond)))
+	}
+	if waited >= r.Journey.Timeout/2 {
+		result.Failure.Message += "; probe's browser was held up for " + waited.Round(time.Millisecond).String() + " of that time"
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 // noteStarvation tells the run how long the browser has waited for a CPU. That excuses no failure for which the page
 // itself shows a reason, or a busy machine would hide a broken shop.
 func (v *Visit) noteStarvation(condition chromium.Condition, page *report.Page) {
-	waited := min(v.waitedForCPU(), v.took)
+	waited := min(v.waited, v.took)
 	v.run.BrowserWaited += waited
 	// A script that never ends looks the same as one that gets next to no CPU.
 	spins := condition == chromium.Busy && waited < v.took*9/10

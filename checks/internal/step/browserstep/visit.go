@@ -46,7 +46,9 @@ type Visit struct {
 	// err is what has gone wrong on the run's side.
 	err error
 
+	// waited is how long the browser has had no CPU, as waitedForCPU told at End.
 	waitedForCPU func() time.Duration
+	waited       time.Duration
 
 	stopActing context.CancelFunc
 	done       chan struct{}
@@ -220,6 +222,9 @@ func (v *Visit) End(ctx context.Context) {
 	v.session.proxy.SetRules(v.rules)
 	v.stopActing()
 	<-v.done
+	if v.waitedForCPU != nil {
+		v.waited = v.waitedForCPU()
+	}
 	v.took = time.Since(v.startedAt) - (v.run.Budget.OwnTime() - v.ownBefore)
 	if !errors.Is(v.err, chromium.ErrTrouble) {
 		v.err = cmp.Or(v.session.takeCookies(ctx, v.run), v.err)
