@@ -14,6 +14,8 @@ type Evidence struct {
 	Gaps []string `json:"gaps"`
 	// TraceURL links to the trace of a failing run.
 	TraceURL string `json:"trace_url,omitempty"`
+	// Screenshot says that a failing run has one.
+	Screenshot bool `json:"screenshot,omitempty"`
 	// Gathering says that more is on its way.
 	Gathering bool      `json:"gathering"`
 	At        time.Time `json:"at"`

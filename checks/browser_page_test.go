@@ -113,6 +113,8 @@ func (p *scriptedPage) SetViewport(context.Context, chromium.Viewport) error { r
 func (p *scriptedPage) TakeErrors() []string                                 { return nil }
 func (p *scriptedPage) Cookies(context.Context) ([]chromium.Cookie, error)   { return nil, nil }
 func (p *scriptedPage) SetCookie(context.Context, chromium.Cookie) error     { return nil }
+func (p *scriptedPage) Exceptions() []chromium.Exception                     { return nil }
+func (p *scriptedPage) Freeze(context.Context) error                         { return nil }
 func (p *scriptedPage) Close()                                               { p.client.CloseIdleConnections() }
 
 // visit is a browser step that opens / and clicks once.
@@ -139,4 +141,8 @@ func wantSeen(t *testing.T, s *server, want ...string) {
 	if fmt.Sprint(seen) != fmt.Sprint(want) {
 		t.Errorf("the server saw %q, want %q", seen, want)
 	}
+}
+
+func (p *scriptedPage) Picture(context.Context) (chromium.Picture, error) {
+	return chromium.Picture{}, chromium.ErrTrouble
 }

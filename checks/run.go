@@ -25,6 +25,8 @@ type run struct {
 	noNextRun bool
 	// keepsAll is RunOptions.KeepAnswers.
 	keepsAll bool
+	// wantsScreenshot is RunOptions.Screenshot.
+	wantsScreenshot bool
 	// recorded is the record of the step that is being taken.
 	recorded report.Step
 	// taken has one for each of the result's steps, but for a cleanup step that has stopped the run.
@@ -103,6 +105,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Failed = result.Failure != nil
 	turn.NoteOutcome(result.Outcome != Pass)
 	r.explain(&result)
+	r.keepBrowserLog(ctx, &result)
 	j.noteRefusal(&result)
 	return result, nil
 }
@@ -139,6 +142,7 @@ func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
 	r.taken = make([]takenStep, 0, len(j.compiled.Steps))
 	r.Journey = &j.compiled
 	r.Turn = turn
+	r.wantsScreenshot = options.Screenshot
 	r.TraceID = report.NewTraceID()
 	r.Trace = options.Trace
 	r.Pod = (*step.Pod)(options.Pod)

@@ -19,6 +19,8 @@ type RunOptions struct {
 	Trace bool
 	// KeepAnswers gives the steps that pass an Answer too, so that they can be compared with those that do not.
 	KeepAnswers bool
+	// Screenshot has one taken if the run fails at a page.
+	Screenshot bool
 	// Browsers should be shared by all journeys. Without it, a run with a [Browser] step starts and stops one of its own.
 	Browsers *Browsers
 	// Pod, if set, takes the place of the service's own address.

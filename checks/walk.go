@@ -15,6 +15,7 @@ import (
 func (r *run) walk(ctx context.Context, result *Result) error {
 	defer r.reportUnproven() // also after a panic
 	defer r.disconnectBrowser()
+	defer r.freezePage(ctx, result)
 	for _, s := range r.Journey.Steps {
 		if isUpToPage(s) {
 			continue

@@ -22,7 +22,8 @@ type stepAnswer struct {
 	answer   *checks.Answer
 	lastPass *checks.PassingAnswer
 	curl     string
-	vars     map[string]string // the run's
+	vars     map[string]string  // the run's
+	browser  *checks.BrowserLog // the run's, with the step at fault
 }
 
 // stepPlace finds a step in a run.
@@ -43,6 +44,7 @@ func (a stepAnswer) putInto(r *alerting.Run) {
 	}
 	step.Answer, step.LastPass, step.Curl = a.answer, a.lastPass, a.curl
 	r.Vars = a.vars
+	r.Browser = cmp.Or(a.browser, r.Browser)
 }
 
 // weight is roughly the bytes that a step's answers take in memory.
@@ -51,7 +53,7 @@ func (a stepAnswer) weight() int {
 	weigh := func(a *checks.Answer) int {
 		return perAnswer + len(a.Body) + len(a.Text) + perEntry*(len(a.Headers)+len(a.Fields))
 	}
-	weight := len(a.curl) + perEntry*len(a.vars) + weigh(a.answer)
+	weight := len(a.curl) + perEntry*len(a.vars) + weigh(a.answer) + weighBrowser(a.browser)
 	if a.lastPass != nil {
 		weight += weigh(&a.lastPass.Answer)
 	}
@@ -80,7 +82,8 @@ func badStep(r *alerting.Run) int {
 func takeAnswers(r *alerting.Run) (taken []stepAnswer) {
 	take := func(step *checks.StepResult, place stepPlace, isBad bool) {
 		if isBad && step.Answer != nil {
-			taken = append(taken, stepAnswer{place, step.Answer, step.LastPass, step.Curl, r.Vars})
+			taken = append(taken, stepAnswer{place, step.Answer, step.LastPass, step.Curl, r.Vars, r.Browser})
+			r.Browser = nil
 		}
 		step.Answer, step.LastPass, step.Curl = nil, nil, ""
 	}
@@ -97,7 +100,7 @@ func takeAnswers(r *alerting.Run) (taken []stepAnswer) {
 			take(&r.Cleanup[i].StepResult, stepPlace{Index: i, Cleanup: true}, r.Cleanup[i].Failure != nil)
 		}
 	}
-	r.Vars = nil
+	r.Vars, r.Browser = nil, nil
 	return taken
 }
 

@@ -183,6 +183,7 @@ type storedStep struct {
 	LastPass textRef           `json:"last_pass"`
 	Curl     textRef           `json:"curl"`
 	Vars     map[string]string `json:"vars,omitempty"`
+	Browser  *storedBrowser    `json:"browser,omitempty"`
 }
 
 // textRef is a JSON value: a row of answer_texts, and the words in which the value differs from it.
@@ -205,7 +206,15 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 			}
 			textIDs = append(textIDs, refs[i].ID)
 		}
-		steps = append(steps, storedStep{stepPlace: step.stepPlace, Answer: refs[0], LastPass: refs[1], Curl: refs[2], Vars: step.vars})
+		stored := storedStep{stepPlace: step.stepPlace, Answer: refs[0], LastPass: refs[1], Curl: refs[2], Vars: step.vars}
+		if step.browser != nil {
+			var err error
+			if stored.Browser, err = k.storeBrowser(ctx, tx, a, *step.browser); err != nil {
+				return err
+			}
+			textIDs = append(textIDs, stored.Browser.Log.ID, stored.Browser.Screenshot.ID)
+		}
+		steps = append(steps, stored)
 	}
 	record := compactDocument(steps)
 	size := int64(rowOverhead + len(record))
@@ -223,8 +232,7 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 
 // storeText refers to a text that the journey has already, if that differs in little. Otherwise it stores this one.
 func (k *answerKeeper) storeText(ctx context.Context, tx *sql.Tx, a *queuedAnswers, text string) (ref textRef, err error) {
-	period := a.startedAt.UnixNano() / int64(max(1, k.keep/textPeriods))
-	digest := sha256.Sum256(fmt.Append(nil, period, wordpatch.Shape(text)))
+	digest := sha256.Sum256(fmt.Append(nil, k.periodOf(a), wordpatch.Shape(text)))
 	shape := digest[:12]
 
 	var base string
@@ -241,6 +249,14 @@ func (k *answerKeeper) storeText(ctx context.Context, tx *sql.Tx, a *queuedAnswe
 			return textRef{ID: ref.ID, Patch: patch}, nil
 		}
 	}
+	return k.insertText(ctx, tx, a, shape, text)
+}
+
+func (k *answerKeeper) periodOf(a *queuedAnswers) int64 {
+	return a.startedAt.UnixNano() / int64(max(1, k.keep/textPeriods))
+}
+
+func (k *answerKeeper) insertText(ctx context.Context, tx *sql.Tx, a *queuedAnswers, shape []byte, text string) (ref textRef, err error) {
 	size := int64(rowOverhead + len(text))
 	k.count(a, answerUse{bytes: size})
 	const insert = `INSERT INTO answer_texts (journey, shape, size, text) VALUES (?, ?, ?, ?) RETURNING id`

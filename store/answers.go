@@ -37,7 +37,9 @@ func storedAnswers(ctx context.Context, db querier, run int64) ([]stepAnswer, er
 	for i, step := range steps {
 		a := &answers[i]
 		a.stepPlace, a.vars = step.stepPlace, step.Vars
-		err = errors.Join(err,
+		var browserErr error
+		a.browser, browserErr = step.Browser.read(text)
+		err = errors.Join(err, browserErr,
 			json.Unmarshal(text(step.Answer), &a.answer),
 			json.Unmarshal(text(step.LastPass), &a.lastPass),
 			json.Unmarshal(text(step.Curl), &a.curl))

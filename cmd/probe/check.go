@@ -18,6 +18,7 @@ import (
 type checkOptions struct {
 	format                *choice
 	verbose, plan, headed bool
+	screenshots           string
 }
 
 func checkCommand(g *globals) *cobra.Command {
@@ -31,6 +32,7 @@ func checkCommand(g *globals) *cobra.Command {
 	command.Flags().BoolVarP(&options.verbose, "verbose", "v", false, "show each request and answer, without secrets")
 	command.Flags().BoolVar(&options.plan, "plan", false, "show what would be sent, and send nothing")
 	command.Flags().BoolVar(&options.headed, "headed", false, "show the browser of browser steps")
+	command.Flags().StringVar(&options.screenshots, "screenshots", "", "save the page of each failed browser step in this `folder`")
 	return command
 }
 
@@ -51,22 +53,31 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 	if err != nil {
 		return err
 	}
+	if o.screenshots != "" {
+		if err := os.MkdirAll(o.screenshots, 0o700); err != nil {
+			return usagef("--screenshots needs a folder: %w", err)
+		}
+	}
 	c.Browser.Headed = o.headed
 	ignoreClosedTerminal()
 	show := func(check.Check) {}
 	if o.format.value == "text" {
 		show = func(done check.Check) { check.Trace(out, done) }
 	}
-	result, err := check.Run(ctx, c, journeys, o.verbose, show)
+	result, err := check.Run(ctx, c, journeys, check.Keep{Transcripts: o.verbose, Screenshots: o.screenshots != ""}, show)
 	if len(result) == 0 {
 		return err
 	}
+	err = errors.Join(err, result.SaveScreenshots(o.screenshots))
 	switch o.format.value {
 	case "json":
 		out.Raw(result.JSON())
 	case "junit":
 		out.Raw(result.JUnit())
 	default:
+		for _, line := range result.ScreenshotLines() {
+			out.Line(line)
+		}
 		out.Line(result.Summary())
 	}
 	var orphans error

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/evidence/shared"
 )
 
@@ -26,6 +27,8 @@ func (h *holdings) keep(j *journeyPast, r badRun) {
 	if len(j.bad) == 0 {
 		h.journeys++
 	}
+	r.hasScreenshot = apijson.HasScreenshot(r.Result)
+	r.Browser = forRules(r.Browser)
 	r.weight = weigh(r.Result)
 	own := r.weight
 	for _, earlier := range j.bad {
@@ -41,7 +44,7 @@ func (h *holdings) keep(j *journeyPast, r badRun) {
 		for i := range r.Steps {
 			r.Steps[i].Answer, r.Steps[i].LastPass, r.Steps[i].Curl = nil, nil, ""
 		}
-		r.Vars, r.weight = nil, 0
+		r.Vars, r.Browser, r.weight = nil, nil, 0
 	}
 	h.bytes += r.weight
 	j.bad = append(j.bad, r)
@@ -70,7 +73,7 @@ func (h *holdings) release(j *journeyPast) {
 }
 
 func weigh(r checks.Result) int {
-	bytes := weighMap(r.Vars)
+	bytes := weighMap(r.Vars) + weighBrowser(r.Browser)
 	for _, step := range r.Steps {
 		bytes += len(step.Curl) + weighAnswer(step.Answer)
 		if step.LastPass != nil {

@@ -118,6 +118,7 @@ func (in *Investigator) prepare(i alerting.Incident, now time.Time) (d *dossier,
 	if len(facts.Bad) > 0 {
 		d.frame.TraceURL = in.traceURL(facts.Bad[0].TraceID)
 	}
+	d.frame.Screenshot = slices.ContainsFunc(d.bad, func(r badRun) bool { return r.hasScreenshot })
 	return d, nil
 }
 

@@ -34,8 +34,9 @@ type journeyPast struct {
 
 type badRun struct {
 	checks.Result
-	passesBefore int
-	signature    string
+	passesBefore  int
+	signature     string
+	hasScreenshot bool
 	// weight is about how many bytes its answers take.
 	weight int
 }

@@ -102,6 +102,14 @@ func ForStatus(status int, retryAfter time.Duration, err error) *alerting.Delive
 // LongestRetryAfter keeps a mistaken header from switching a destination off for a day.
 const LongestRetryAfter = time.Hour
 
+// ScreenshotURL links to a failing run that has a screenshot, or is empty.
+func ScreenshotURL(adminURL string, i alerting.Incident) string {
+	if i.Evidence == nil || !i.Evidence.Screenshot {
+		return ""
+	}
+	return strings.Replace(IncidentURL(adminURL, i), "/incident?id=", "/screenshot?incident=", 1)
+}
+
 // IncidentURL links to an incident's page. It is empty if probe does not know its own address.
 func IncidentURL(adminURL string, i alerting.Incident) string {
 	if adminURL == "" {

@@ -28,6 +28,8 @@ type state struct {
 	isLoading bool
 	askedAt   time.Time
 	errors    []string
+	// exceptions outlasts TakeErrors.
+	exceptions []Exception
 }
 
 type world struct {
@@ -70,6 +72,9 @@ func (t *Tab) handle(m *cdproto.Message) {
 	const mostErrors = 50
 	if e, is := eventOf(m, runtime.ExceptionThrown); is && len(t.errors) < mostErrors {
 		t.errors = append(t.errors, describeException(e.ExceptionDetails))
+	}
+	if e, is := eventOf(m, runtime.ExceptionThrown); is {
+		t.noteException(describeException(e.ExceptionDetails))
 	}
 	if string(m.Method) == inspector.TargetCrashed.Method {
 		t.crash()

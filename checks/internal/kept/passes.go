@@ -31,6 +31,7 @@ type LastPass struct {
 	isEnded bool // a run has not passed since
 	steps   []passedStep
 	secrets []runSecret
+	noise   *noise // nil without a browser
 }
 
 type runSecret struct{ value, label string }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
+	"time"
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
@@ -34,6 +36,9 @@ type Entry struct {
 	Operation string
 	// IsNavigation says that it asks for the document of a page or a frame. Only then is Header kept.
 	IsNavigation bool
+	IsImage      bool
+	// EndedAt is zero until IsOver.
+	StartedAt, EndedAt time.Time
 
 	Status    int
 	Header    http.Header
@@ -63,7 +68,8 @@ func (p *Proxy) Log() []Entry {
 func (p *Proxy) begin(r *request) bool {
 	// Unlike Sec-Fetch-Mode, this header is sent without TLS too.
 	isNavigation := r.header.Get("Upgrade-Insecure-Requests") != ""
-	r.entry = &Entry{Method: r.method, Origin: r.origin, URL: r.url, IsNavigation: isNavigation}
+	r.entry = &Entry{Method: r.method, Origin: r.origin, URL: r.url, IsNavigation: isNavigation, StartedAt: time.Now()}
+	r.entry.IsImage = strings.HasPrefix(r.header.Get("Accept"), "image/")
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	hasRoom := len(p.log) < mostRequests
@@ -83,4 +89,4 @@ func (p *Proxy) update(e *Entry, change func(*Entry)) {
 	change(e)
 }
 
-func (p *Proxy) end(e *Entry) { p.update(e, func(e *Entry) { e.IsOver = true }) }
+func (p *Proxy) end(e *Entry) { p.update(e, func(e *Entry) { e.IsOver, e.EndedAt = true, time.Now() }) }

@@ -1,6 +1,7 @@
 package apijson
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -31,6 +32,8 @@ type Run struct {
 	// Writes names the steps with undone_by that may have been sent.
 	Writes  []string      `json:"writes,omitempty"`
 	Cleanup []CleanupStep `json:"cleanup,omitempty"`
+	// Browser is kept with the answers too.
+	Browser *Browser `json:"browser,omitempty"`
 }
 
 // CleanupStep is one step of a run's cleanup.
@@ -55,6 +58,7 @@ type Step struct {
 	FirstByteMS float64        `json:"first_byte_ms"`
 	Checks      []checks.Check `json:"checks,omitempty"`
 	KeptAnswer
+	Page *Page `json:"page,omitempty"`
 	// Transcript is set only by probe check --verbose.
 	Transcript string `json:"transcript,omitempty"`
 }
@@ -79,6 +83,7 @@ func FromResult(r checks.Result) Run {
 		Vars:       r.Vars,
 		Writes:     r.Writes,
 		Cleanup:    Each(r.Cleanup, fromCleanup),
+		Browser:    fromBrowserLog(r.Browser),
 	}
 }
 
@@ -100,6 +105,7 @@ func fromStep(s checks.StepResult) Step {
 		FirstByteMS: Milliseconds(s.Timings.FirstByte),
 		Checks:      s.Checks,
 		KeptAnswer:  keptAnswerOf(s),
+		Page:        fromPage(s.Page),
 		Transcript:  s.Transcript,
 	}
 }
@@ -110,5 +116,8 @@ func FromRun(r alerting.Run) Run {
 	out.ID = r.ID
 	out.Readiness = &r.Readiness
 	out.Excuse = r.Excuse
+	if HasScreenshot(r.Result) {
+		out.Browser.Screenshot = fmt.Sprintf("/api/v1/runs/%d/screenshot", r.ID)
+	}
 	return out
 }

@@ -38,6 +38,7 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Browsers = r.settings.Load().Browsers
+	options.Screenshot = j.Browses() && r.Config().Storage.Retention.Answers >= 0
 	options.Begin = r.scheduling.Context()
 	options.KeepAnswers = options.Pod == nil && r.evidence.InDoubt(j.Name())
 	if j.TakesEachAddress() {

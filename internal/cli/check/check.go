@@ -29,6 +29,8 @@ type Check struct {
 	// Debts has what the journey may have left in production, whether from before or from this run.
 	Debts []checks.Debt
 	Err   error
+	// screenshot is the file that the run's was saved in.
+	screenshot string
 }
 
 // Report is the checks in the order of the config.
@@ -135,8 +137,11 @@ func (s *storedLedger) close() error {
 	return errors.Join(s.failure(), s.db.Close())
 }
 
+// Keep says what the results are to have.
+type Keep struct{ Transcripts, Screenshots bool }
+
 // Run runs each journey once, a few at a time, and calls show for each in order. The error is about probe itself.
-func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbose bool, show func(Check)) (Report, error) {
+func Run(ctx context.Context, c *config.Config, journeys []config.Journey, keep Keep, show func(Check)) (Report, error) {
 	const atOnce = 8
 	writes := slices.ContainsFunc(journeys, config.Journey.Writes)
 	if writes {
@@ -157,7 +162,8 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, verbo
 		next <- i
 	}
 	close(next)
-	options := checks.RunOptions{Ledger: stored.ledger, Location: c.Location, Trace: true, Transcript: verbose, VerifyAfter: true}
+	options := checks.RunOptions{Ledger: stored.ledger, Location: c.Location, Trace: true, Transcript: keep.Transcripts, VerifyAfter: true}
+	options.Screenshot = keep.Screenshots
 	options.Browsers = checks.NewBrowsers(c.Browser)
 	defer options.Browsers.Close()
 	var workers sync.WaitGroup

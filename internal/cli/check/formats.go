@@ -260,7 +260,7 @@ func (r Report) JSON() []byte {
 			out.Skipped = append(out.Skipped, jsonSkipped{c.Journey.Name(), c.Quarantine != nil, c.notRun(), c.Address})
 		} else {
 			debts := apijson.Each(c.Debts, apijson.FromDebt)
-			out.Runs = append(out.Runs, jsonRun{apijson.FromResult(c.Result), c.Journey.Service, c.Quarantine != nil, debts})
+			out.Runs = append(out.Runs, jsonRun{c.asJSON(), c.Journey.Service, c.Quarantine != nil, debts})
 		}
 	}
 	out.OK = !r.Failed() && !r.Unproven() && len(out.Skipped) == 0

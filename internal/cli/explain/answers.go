@@ -17,6 +17,9 @@ import (
 func answerChapters(runs []apijson.Run, inFull bool) []chapter {
 	var all []chapter
 	for _, run := range apijson.WithoutRepeats(runs) {
+		if run.Browser != nil {
+			all = append(all, browserChapter(run))
+		}
 		for _, step := range run.Answered() {
 			lines := gist(step)
 			if inFull {

@@ -45,7 +45,7 @@ func described(code, text string) []statement {
 var rules = []func(Facts) []statement{
 	turnedAway,
 	dryRunIgnored, unreachable, wrongAnswer, deadline, shedding,
-	serverSays, whoMadeIt, answerChanged, addressChanged, cutShort, cached, clockOff,
+	pageTroubles, serverSays, whoMadeIt, answerChanged, addressChanged, cutShort, cached, clockOff,
 	phaseGrew, bodyGrew, serverTiming,
 	limits, slowDependencies, goroutinePileUp,
 	whichPods, podsDropping, restarts, rollout, readinessAnswered,

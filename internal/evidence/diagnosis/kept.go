@@ -65,6 +65,7 @@ func Inherit(fresh, earlier *alerting.Evidence) {
 		fresh.RuledOut)
 	replaceFindings(fresh, where(earlier.Findings, func(f alerting.Finding) bool { return !isBetterNow(f) }))
 	fresh.Gaps = append(where(fresh.Gaps, func(gap string) bool { return !slices.Contains(earlier.Gaps, gap) }), earlier.Gaps...)
+	fresh.Screenshot = fresh.Screenshot || earlier.Screenshot
 	fresh.TraceURL = cmp.Or(earlier.TraceURL, fresh.TraceURL)
 }
 

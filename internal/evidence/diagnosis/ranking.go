@@ -28,7 +28,8 @@ var causes = []string{
 	"restarts", "pods_dropping",
 	"pool_exhausted", "descriptors_exhausted", "threads_exhausted", "slow_dependency", "breaker_open", "bulkhead_full", "signal",
 
-	// 5. Whoever made the answer says why, or where the time went.
+	// 5. The page shows what broke, or whoever made the answer says why, or where the time went.
+	"request_failed", "script_error", "blocked_by_probe",
 	"proxy_says", "server_says", "server_timing",
 
 	// 6. The answer has changed in a way that explains the failure.

@@ -121,7 +121,7 @@ func (n Notifier) trigger(key string, notification alerting.Notification) event 
 		Class:     cmp.Or(string(i.Verdict), string(i.Kind)),
 		Details:   details{Story: notify.PageStory(notification, longestMembers), Location: i.Location},
 	}
-	for _, l := range []link{{i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
+	for _, l := range []link{{notify.ScreenshotURL(n.AdminURL, i), "Screenshot"}, {i.Runbook, "Runbook"}, {i.Dashboard, "Dashboard"}} {
 		if l.Href != "" {
 			e.Links = append(e.Links, l)
 		}

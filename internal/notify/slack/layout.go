@@ -161,6 +161,7 @@ func (l layout) links(i alerting.Incident) []string {
 	room := longestLinks
 	for _, to := range []struct{ address, label string }{
 		{notify.IncidentURL(l.adminURL, i), "Open in probe"},
+		{notify.ScreenshotURL(l.adminURL, i), "Screenshot"},
 		{i.Runbook, "Runbook"},
 		{i.Dashboard, "Dashboard"},
 		{traceURL, "Trace"},

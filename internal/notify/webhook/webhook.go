@@ -40,18 +40,21 @@ type Payload struct {
 	Text     string           `json:"text"`
 	URL      string           `json:"url,omitempty"`
 	Incident apijson.Incident `json:"incident"`
+	// ScreenshotURL links to a failing run that has a screenshot.
+	ScreenshotURL string `json:"screenshot_url,omitempty"`
 }
 
 // Notify implements [alerting.Notifier].
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
 	event := batch[0]
 	body := notify.Encode(Payload{
-		ID:       event.ID,
-		Event:    event.Event,
-		At:       apijson.Time(event.At),
-		Text:     notify.WithUnconfirmed(notify.Headline(event.Incident), event.Incident),
-		URL:      notify.IncidentURL(n.AdminURL, event.Incident),
-		Incident: apijson.FromIncident(event.Incident),
+		ID:            event.ID,
+		Event:         event.Event,
+		At:            apijson.Time(event.At),
+		Text:          notify.WithUnconfirmed(notify.Headline(event.Incident), event.Incident),
+		URL:           notify.IncidentURL(n.AdminURL, event.Incident),
+		ScreenshotURL: notify.ScreenshotURL(n.AdminURL, event.Incident),
+		Incident:      apijson.FromIncident(event.Incident),
 	})
 	header := http.Header{"X-Probe-Delivery": {event.ID}}
 	for name, values := range n.Header {

@@ -25,6 +25,8 @@ type journeyCounts struct {
 	certificateEnd int64
 	// undo is nil until a run has taken a cleanup.
 	undo *undoCounts
+	// vitals is of the latest scheduled run. It is nil without a browser.
+	vitals *vitals
 }
 
 // undoCounts counts requests, in runs of any kind.
@@ -71,6 +73,7 @@ func (c *journeyCounts) count(r *alerting.Run) {
 		c.untimed++
 		return
 	}
+	c.vitals = vitalsOf(r)
 	c.seconds += r.Duration.Seconds()
 	if i, _ := slices.BinarySearch(bounds[:], r.Duration.Seconds()); i < len(bounds) {
 		c.buckets[i]++
@@ -93,6 +96,7 @@ func (c *journeyCounts) add(other *journeyCounts) {
 	c.seconds += other.seconds
 	c.untimed += other.untimed
 	c.extra += other.extra
+	c.vitals = worse(c.vitals, other.vitals)
 	if other.undo != nil {
 		c.addUndo(*other.undo)
 	}

@@ -179,6 +179,26 @@ var families = []family{
 			}
 		},
 	},
+	{
+		name:   "probe_journey_lcp_seconds",
+		help:   "The worst largest contentful paint in its latest scheduled run. Absent if no page was painted.",
+		labels: []string{"journey", "service"},
+		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+			if c.vitals != nil {
+				out.gauge(desc, c.vitals.lcp.Seconds(), journey, service)
+			}
+		},
+	},
+	{
+		name:   "probe_journey_cls_score",
+		help:   "The worst cumulative layout shift in its latest scheduled run. Absent if no page was painted.",
+		labels: []string{"journey", "service"},
+		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+			if c.vitals != nil {
+				out.gauge(desc, c.vitals.cls, journey, service)
+			}
+		},
+	},
 }
 
 // checkInTimes makes a series of one time for each journey that awaits check-ins, and has that time.

@@ -63,6 +63,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/journeys/{name}/runs", read(a.listRuns))
 	routes.Protected("GET /api/v1/journeys/{name}/runs.csv", a.exportRuns)
 	routes.Protected("GET /api/v1/runs/{id}", read(a.getRun))
+	routes.Protected("GET /api/v1/runs/{id}/screenshot", a.getScreenshot)
 	routes.Protected("POST /api/v1/journeys/{name}/run", actOn("name", http.StatusAccepted, a.Actions.RunNow))
 	routes.Protected("POST /api/v1/journeys/{name}/release", actOn("name", http.StatusOK, a.Actions.Release))
 	routes.Protected("POST /api/v1/journeys/{name}/check-in", write(http.StatusOK, a.checkIn))

@@ -55,6 +55,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /incident", d.incidentPage)
 	routes.Protected("GET /service", d.servicePage)
 	routes.Protected("GET /run", d.runPage)
+	routes.Protected("GET /screenshot", d.findScreenshot)
 	routes.Protected("GET /publish", d.publishPage)
 	routes.Protected("GET /activity", d.activityPage)
 

@@ -18,6 +18,7 @@ type runPage struct {
 	Run       alerting.Run
 	Waterfall [][]box
 	Answered  []apijson.Step
+	Browser   *browserCard
 	// WhyNoAnswer is for a run that should have one.
 	WhyNoAnswer string
 	TraceURL    string
@@ -28,11 +29,13 @@ func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Ide
 	if err != nil {
 		return err
 	}
+	shown := apijson.FromRun(run)
 	page := runPage{
 		frame:       newFrame(r, who, "overview", "A run of "+run.Journey),
 		Run:         run,
 		Waterfall:   waterfall(run),
-		Answered:    apijson.FromRun(run).Answered(),
+		Answered:    shown.Answered(),
+		Browser:     newBrowserCard(shown.Browser),
 		WhyNoAnswer: d.Reader.WhyNoAnswer(run),
 		TraceURL:    d.Monitor.TraceURL(run.TraceID),
 	}

@@ -23,6 +23,9 @@ type Tab interface {
 	Document() chromium.Document
 	Inspect(ctx context.Context, mostHTML int64) (chromium.Snapshot, error)
 	TakeErrors() []string
+	Exceptions() []chromium.Exception
+	Freeze(context.Context) error
+	Picture(context.Context) (chromium.Picture, error)
 	Cookies(context.Context) ([]chromium.Cookie, error)
 	SetCookie(context.Context, chromium.Cookie) error
 	Examine(ctx context.Context, disconnect func()) (chromium.Condition, error)
@@ -42,7 +45,8 @@ type Session struct {
 	// visit is that of the latest browser step.
 	visit *Visit
 	// logged counts the requests that earlier steps have reported.
-	logged int
+	logged   int
+	isFrozen bool
 }
 
 // Open waits for a browser. The caller must close the session.

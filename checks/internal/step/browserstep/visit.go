@@ -28,6 +28,7 @@ type Visit struct {
 	run     *step.Run
 
 	startedAt time.Time
+	endedAt   time.Time
 	ownBefore time.Duration
 	took      time.Duration
 	rules     pageproxy.Rules
@@ -62,6 +63,8 @@ type outcome struct {
 	doing    string
 	err      error
 	snapshot chromium.Snapshot
+	// movedAt is when the last action began.
+	movedAt time.Time
 }
 
 var (
@@ -150,6 +153,7 @@ func (v *Visit) act(ctx context.Context, moves []move) (o outcome) {
 		return o
 	}
 	for _, m := range moves {
+		o.movedAt = time.Now()
 		o.err = tab.Do(ctx, m.Action)
 		if o.err == nil && !v.acceptsDocument() {
 			o.err = errBadPage
@@ -232,6 +236,7 @@ func (v *Visit) End(ctx context.Context) {
 	v.document = v.session.tab.Document()
 	v.thrown = v.session.tab.TakeErrors()
 	v.log = v.session.proxy.Log()
+	v.endedAt = time.Now()
 	v.learnFromLog()
 }
 

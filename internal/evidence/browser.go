@@ -1,0 +1,26 @@
+package evidence
+
+import (
+	"slices"
+
+	"github.com/probe/probe/checks"
+)
+
+// forRules returns what the rules read of a browser's log: its first request, and its troubles that are not the usual ones.
+func forRules(log *checks.BrowserLog) *checks.BrowserLog {
+	if log == nil || len(log.Events) == 0 {
+		return nil
+	}
+	rest := slices.DeleteFunc(slices.Clone(log.Events[1:]), func(e checks.PageEvent) bool { return !e.IsTrouble() || e.Compared == "usual" })
+	return &checks.BrowserLog{Events: slices.Concat(log.Events[:1], rest), HasPass: log.HasPass}
+}
+
+func weighBrowser(log *checks.BrowserLog) (bytes int) {
+	const perEvent = 160
+	if log != nil {
+		for _, e := range log.Events {
+			bytes += perEvent + len(e.URL) + len(e.Text) + len(e.Allow)
+		}
+	}
+	return bytes
+}
