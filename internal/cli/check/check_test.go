@@ -45,7 +45,7 @@ func startShop(t *testing.T) (*config.Config, *probetest.Target) {
 func run(t *testing.T, c *config.Config) (Report, string) {
 	t.Helper()
 	var out strings.Builder
-	report, err := Run(t.Context(), c, c.Journeys, false, func(c Check) { Trace(terminal.New(&out), c) })
+	report, err := Run(t.Context(), c, c.Journeys, Keep{}, func(c Check) { Trace(terminal.New(&out), c) })
 	probetest.Must(t, err)
 	return report, out.String() + report.Summary()
 }
