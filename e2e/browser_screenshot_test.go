@@ -120,8 +120,8 @@ journeys: [{name: shop, every: 5s, timeout: 4s, steps: [{browser: {url: "`+s.URL
 		answer, _ := probetest.Fetch(t, http.MethodGet, p.Admin+link, "")
 		return strings.HasPrefix(answer.Header.Get("Location"), "run?id=")
 	})
-	incident := probetest.Get[apijson.IncidentInFull](p.Probe, "incidents/"+page.Incident.ID)
-	run := probetest.Get[apijson.Run](p.Probe, fmt.Sprint("runs/", incident.AnsweredRuns[0]))
+	incident := probetest.Get[apijson.IncidentInFull](p.Probe, "/incidents/"+page.Incident.ID)
+	run := probetest.Get[apijson.Run](p.Probe, fmt.Sprint("/runs/", incident.AnsweredRuns[0]))
 	if _, blue := colours(t, []byte(p.Text(run.Browser.Screenshot))); blue < 100 {
 		t.Error("the screenshot does not show the page")
 	}
