@@ -3,6 +3,8 @@ package checks
 import (
 	"net/http"
 	"testing"
+
+	"github.com/gorilla/websocket"
 )
 
 // These tests are about which declaration, if any, a page's request falls under.
@@ -194,4 +196,31 @@ func TestQueryMarkerIsNotSentBesideThePagesOwnWordInJSON(t *testing.T) {
 
 	wantFailure(t, result, ClassGuard, "collides")
 	wantSeen(t, s)
+}
+
+func TestDeclaredWebSocketSubscribesButSendsNoMutation(t *testing.T) {
+	heard := make(chan string, 1)
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !websocket.IsWebSocketUpgrade(r) {
+			return
+		}
+		socket, _ := new(websocket.Upgrader).Upgrade(w, r, nil)
+		defer func() { _ = socket.Close() }()
+		_, message, _ := socket.ReadMessage()
+		heard <- string(message)
+		_, _, _ = socket.ReadMessage() // until the run ends it
+	})
+	const subscription = `{"type": "subscribe", "payload": {"query": "subscription { prices }"}}`
+
+	result := runPage(t, s, visit(PageRequest{Method: "WEBSOCKET", URL: "/api", ReadOnly: "subscribes"}), func(p *scriptedPage) {
+		socket := p.dial("/api")
+		t.Cleanup(func() { _ = socket.Close() })
+		_ = socket.WriteMessage(websocket.TextMessage, []byte(`{"type": "subscribe", "payload": {"query": "mutation { pay }"}}`))
+		_ = socket.WriteMessage(websocket.TextMessage, []byte(subscription))
+		p.want(<-heard, subscription)
+	})
+
+	if blocked := result.Steps[0].Page.Blocked; len(blocked) != 1 || blocked[0].Reason != "a message has the mutation pay" {
+		t.Errorf("blocked: %+v", blocked)
+	}
 }

@@ -11,7 +11,7 @@ import (
 // Rules are what one step lets the page do beyond reading, and what it adds to the page's requests.
 type Rules struct {
 	Declared []*Declaration
-	// Writes has what any step of the journey says would write. None of it passes for a read, whatever its method.
+	// Writes has what any browser step of the journey says would write. None of it passes for a read, whatever its method.
 	Writes []*Declaration
 	// Credentials are added to the requests for Home alone, and Common to all.
 	Home                guard.Origin

@@ -1,6 +1,7 @@
 package pageproxy
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step/graphqlstep"
 	"github.com/probe/probe/checks/internal/transport"
 )
 
@@ -90,10 +92,21 @@ func (p *Proxy) passToServer(page *websocket.Conn, server *transport.WebSocket, 
 			p.update(r.entry, func(e *Entry) { e.Block, e.Reason = Undeclared, "its messages could write, and are not declared" })
 			continue
 		}
+		if mutation := mutationIn(message); mutation != "" {
+			p.update(r.entry, func(e *Entry) { e.Block, e.Reason = Refused, "a message has the mutation "+mutation })
+			continue
+		}
 		if server.SendAs(kind, admitted[0], time.Now().Add(messagePatience)) != nil {
 			return
 		}
 	}
+}
+
+// mutationIn finds a write in GraphQL over a WebSocket, where a page that subscribes may send its order too.
+func mutationIn(message []byte) string {
+	var call struct{ Payload struct{ Query string } }
+	_ = json.Unmarshal(message, &call) // any other message has no query
+	return graphqlstep.WriteIn(call.Payload.Query)
 }
 
 // permitFor goes by the rules of the moment, since a socket can outlast the step that declares it.
