@@ -3,7 +3,7 @@ SHELL := bash
 FUZZTIME ?= 30s
 SEEDS ?= 10000
 
-.PHONY: build test lint promises e2e simulate simulate-faults bench fuzz image dist
+.PHONY: build test lint promises e2e simulate simulate-faults outages bench fuzz image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -34,6 +34,9 @@ simulate: ## the detection table in docs/alerting.md
 
 simulate-faults: ## the whole monitor under SEEDS stories of faults; see docs/simulation.md
 	set -o pipefail; go test ./internal/testkit/simulation -run Promises -v -timeout 4h -seeds $(SEEDS) | grep -Ev '^=== |--- PASS'
+
+outages: ## how often the likely cause is right; see docs/outages.md
+	set -o pipefail; go test ./internal/testkit/outages -run TestOutages -v -open -held-back | grep -Ev '^=== |--- PASS'
 
 bench: ## ARGS goes to the benchmark
 	go run ./bench $(ARGS)

@@ -23,12 +23,35 @@ var halves = []struct {
 	{"held-back", flag.Bool("held-back", false, "play the held-back half"), slices.Concat(heldBackVisible, heldBackInvisible)},
 }
 
-// TestOutages measures. It fails only if an outage could not be played, or opened no incident.
+// TestOutages runs only when asked, since it takes minutes under the race detector.
 func TestOutages(t *testing.T) {
 	for _, half := range halves {
 		if *half.isWanted {
-			t.Run(half.name, func(t *testing.T) { fmt.Print(report(half.name, playAll(t, half.outages))) })
+			t.Run(half.name, func(t *testing.T) {
+				results := playAll(t, half.outages)
+				fmt.Print(report(half.name, results))
+				checkGoal(t, results)
+			})
 		}
+	}
+}
+
+// checkGoal wants the right cause for nine visible outages in ten, and no wrong one.
+func checkGoal(t *testing.T, results []result) {
+	visible, found := 0, 0
+	for _, r := range results {
+		if r.isVisible() {
+			visible++
+		}
+		switch r.score(r.seen) {
+		case right:
+			found++
+		case wrong:
+			t.Errorf("%s: the cause is wrong: %s", r.name, r.likelyCause())
+		}
+	}
+	if found*10 < visible*9 {
+		t.Errorf("the cause was found for %d of %d visible outages, want nine in ten", found, visible)
 	}
 }
 
