@@ -7,6 +7,7 @@ import (
 	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/browserstep"
 	"github.com/probe/probe/internal/secret"
 )
@@ -53,7 +54,7 @@ func (e PageEvent) IsTrouble() bool { return report.PageEvent(e).IsTrouble() }
 
 // isAtPage reports whether the step at fault is a browser step, or one that its page has asked for.
 func (r *run) isAtPage(result *Result) bool {
-	if r.browser == nil || result.Outcome == Pass || r.blocker != nil {
+	if r.browser == nil || result.Outcome == Pass || r.blocker != nil || len(r.taken) == 0 {
 		return false
 	}
 	atFault := r.slowest(result)
@@ -73,10 +74,14 @@ func (r *run) freezePage(ctx context.Context, result *Result) {
 
 // keepBrowserLog comes after the verdict and the cleanup, so that it can change neither, and knows every secret.
 func (r *run) keepBrowserLog(ctx context.Context, result *Result) {
-	if r.browser == nil || len(result.Steps) == 0 {
+	if r.browser == nil {
 		return
 	}
-	history := r.browser.History(result.Steps[len(result.Steps)-1].Status)
+	statuses := map[*step.Step]int{}
+	for i, t := range r.taken {
+		statuses[t.step] = result.Steps[i].Status
+	}
+	history := r.browser.History(statuses)
 	if len(history.Events) > 0 && r.isAtPage(result) {
 		known := r.QuotedSecrets()
 		log := &BrowserLog{HasPass: r.lastPass.CompareWithNoise(history.Events, history.LastMove)}

@@ -16,6 +16,7 @@ func (r *run) useBrowser(browser *lentBrowser) {
 	if browser != nil {
 		r.browser = browser
 		browser.Join(&r.Run)
+		browser.IsUsual = r.lastPass.IsNoise
 	}
 }
 

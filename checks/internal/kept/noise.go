@@ -40,6 +40,13 @@ func (l *LastPass) NoteNoise(events []report.PageEvent, lasted time.Duration) {
 	}
 }
 
+// IsNoise reports a trouble that a recent pass has had.
+func (l *LastPass) IsNoise(e report.PageEvent) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.noise != nil && l.noise.lastSeen[markOf(e)] > 0
+}
+
 // CompareWithNoise says of each trouble whether it is new, and reports whether there is a pass to compare with.
 // lastMove is when the run's last action began.
 func (l *LastPass) CompareWithNoise(events []report.PageEvent, lastMove time.Duration) bool {

@@ -32,6 +32,9 @@ func troublesOf(r checks.Result) (all []statement) {
 		return nil
 	}
 	suspects := where(r.Browser.Events, isSuspect)
+	if culprit(r).Method == "BROWSER" { // the failure names its own page
+		suspects = where(suspects, func(e checks.PageEvent) bool { return !e.IsStep })
+	}
 	cause := -1
 	if isWaitingForPage(r) {
 		cause = rootAmong(suspects)
@@ -70,7 +73,7 @@ func isSuspect(e checks.PageEvent) bool {
 // isWaitingForPage is false if the step's own request has failed. The failure says so already, and what an error page
 // goes on to do explains nothing.
 func isWaitingForPage(r checks.Result) bool {
-	hasFailed := func(e checks.PageEvent) bool { return e.IsStep && e.Kind == "failed" }
+	hasFailed := func(e checks.PageEvent) bool { return e.IsStep && e.IsTrouble() }
 	if slices.ContainsFunc(r.Browser.Events, hasFailed) {
 		return false
 	}

@@ -44,6 +44,7 @@ func scrape(t *testing.T, options Options) string {
 		if i < 2 {
 			run.Certificates = []checks.Certificate{{NotAfter: time.Unix(4e9, 0)}, {NotAfter: time.Unix(int64(2e9+i*1e9), 0)}}
 			m.Dropped(name, "late", 2)
+			run.Steps = []checks.StepResult{{Page: &checks.Page{LCP: time.Duration(2-i) * time.Second}}, {Page: &checks.Page{LCP: 1, CLS: 0.25}}}
 		}
 		m.Run(&run)
 	}
@@ -82,6 +83,16 @@ func TestEveryJourneyHasSixteenSeries(t *testing.T) {
 		`probe_journey_runs_total{journey="# \"j\" 29-9",location="eu",outcome="pass",service="s29"} 1`+"\n",
 		`probe_journey_certificate_expiry_timestamp_seconds{journey="# \"j\" 0-1",location="eu",service="s0"} 3e+09`,
 		`probe_service_suppressed{location="eu",reason="maintenance",service="s0"} 1`+"\n")
+}
+
+func TestOnlyJourneysWithAPageHaveItsWorstLCPAndCLS(t *testing.T) {
+	text := scrape(t, Options{})
+	wantSeries(t, text, 16*300, `probe_journey_lcp_seconds{journey="# \"j\" 0-1",service="s0"} 1`+"\n",
+		`probe_journey_cls_score{journey="# \"j\" 0-1",service="s0"} 0.25`+"\n")
+	if got := strings.Count(text, "\nprobe_journey_lcp_seconds{"); got != 2 {
+		t.Errorf("%d journeys have an LCP", got)
+	}
+	wantSeries(t, scrape(t, Options{PerService: true}), 16*30, `probe_journey_lcp_seconds{journey="",service="s0"} 2`+"\n")
 }
 
 func TestPerServiceAddsUpItsJourneys(t *testing.T) {

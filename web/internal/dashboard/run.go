@@ -76,5 +76,9 @@ type phase struct {
 func phasesOf(step checks.StepResult) []phase {
 	t := step.Timings
 	rest := step.Duration - t.DNS - t.Connect - t.TLS - t.FirstByte
-	return []phase{{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte}, {"Body", rest}}
+	restName := "Body"
+	if step.Method == "BROWSER" {
+		restName = "On the page"
+	}
+	return []phase{{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte}, {restName, rest}}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/screenshot"
+	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/internal/goroutines/panics"
 )
 
@@ -24,8 +25,8 @@ type History struct {
 	LastMove, End time.Duration
 }
 
-// History is given the status of the last step taken, since the proxy is not told what became of a declared request that failed.
-func (s *Session) History(lastStatus int) (h History) {
+// History is given the status of each step that was taken, since the proxy is not told that of a declared request which failed.
+func (s *Session) History(statuses map[*step.Step]int) (h History) {
 	v := s.visit
 	if v == nil || len(v.log) == 0 {
 		return h
@@ -33,18 +34,20 @@ func (s *Session) History(lastStatus int) (h History) {
 	start := v.log[0].StartedAt
 	h.LastMove, h.End = max(0, v.outcome.movedAt.Sub(start)), v.endedAt.Sub(start)
 	document := documentIn(v.log, v.document)
-	for _, e := range v.log {
+	for i, e := range v.log {
 		if e.URL.Path == "/favicon.ico" {
 			continue
 		}
 		isFailedClaim := v.claim != nil && v.claim.Request.URL == e.URL
 		if isFailedClaim {
-			e.Status, e.IsOver, e.IsStopped = lastStatus, true, v.claimed().Stop
+			status, isTaken := statuses[v.claimed().template.Step]
+			e.Status, e.IsOver, e.IsStopped = status, true, v.claimed().Stop || !isTaken
 		}
 		event := v.eventOf(e)
 		event.At = e.StartedAt.Sub(start).Round(time.Millisecond)
 		event.Duration = cmp.Or(e.EndedAt, v.endedAt).Sub(e.StartedAt).Round(time.Millisecond)
-		event.IsStep = isFailedClaim || v.claim == nil && e.URL == document.URL
+		neverOpened := i == 0 && e.Status == 0
+		event.IsStep = isFailedClaim || v.claim == nil && e.URL == document.URL || neverOpened
 		if isFailedClaim && event.Kind == report.GivenUp {
 			event.Kind, event.Text = report.Failed, "got no answer"
 		}
@@ -78,6 +81,20 @@ func (v *Visit) eventOf(e pageproxy.Entry) report.PageEvent {
 		event.Kind = report.Waiting
 	}
 	return event
+}
+
+// unusual leaves out the clues that passing runs have too, which would lead a reader astray.
+func (s *Session) unusual(clues []string) []string {
+	for _, e := range s.History(nil).Events {
+		if !e.IsTrouble() || !s.IsUsual(e) {
+			continue
+		}
+		request := e.Method + " " + e.URL
+		clues = slices.DeleteFunc(slices.Clone(clues), func(clue string) bool {
+			return clue == e.Text || clue == request+" "+e.Text || clue == request && e.Kind != report.Failed
+		})
+	}
+	return clues
 }
 
 // Freeze keeps the page as it is. It comes before Disconnect, or the screenshot would show what a page says without a network.

@@ -46,6 +46,7 @@ func (v *Visit) whyFailed(o outcome, condition chromium.Condition, page *report.
 // clues has the first of each kind of thing that could be why the page did not do its part.
 func (v *Visit) clues(page *report.Page) (clues []string) {
 	add := func(all []string, what string) {
+		all = v.session.unusual(all)
 		if len(all) == 0 {
 			return
 		}

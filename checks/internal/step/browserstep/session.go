@@ -11,6 +11,7 @@ import (
 	"github.com/probe/probe/checks/internal/chromium"
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/pageproxy"
+	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
 )
@@ -37,6 +38,9 @@ type Opener func(context.Context, chromium.Proxy) (Tab, error)
 
 // Session is the browser of one run. Its page stays open from one browser step to the next.
 type Session struct {
+	// IsUsual reports a trouble that passing runs have too. It must be set before the first step.
+	IsUsual func(report.PageEvent) bool
+
 	tab   Tab
 	proxy *pageproxy.Proxy
 	jar   *sharedJar
