@@ -35,7 +35,8 @@ func TestFailedRunKeepsABoundedLogWithoutSecretsAndNeedsNoScreenshot(t *testing.
 	if len(log.Events) != 150 || log.Omitted != 13 || !last.IsStep || last.Kind != "failed" || last.Text != "answered 502" {
 		t.Errorf("there are %d events and %d more, and the last is %+v", len(log.Events), log.Omitted, last)
 	}
-	if slices.ContainsFunc(log.Events, func(e PageEvent) bool { return strings.Contains(e.URL, "staff") || strings.Contains(e.URL, "card") }) {
+	leaks := func(e PageEvent) bool { return strings.Contains(e.URL, "staff") || strings.Contains(e.URL, "card") }
+	if slices.ContainsFunc(log.Events, leaks) {
 		t.Errorf("a secret or a query is kept: %+v", log.Events[1])
 	}
 }

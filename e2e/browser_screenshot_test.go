@@ -112,7 +112,8 @@ journeys: [{name: shop, every: 5s, timeout: 4s, steps: [{browser: {url: "`+s.URL
 	if cause.Code != "script_error" || !strings.HasPrefix(cause.Text, "app.js:1 threw TypeError") {
 		t.Errorf("the first page has the evidence %+v", page.Incident.Evidence)
 	}
-	if said := page.Incident.Journeys[0].Failure.Message; !strings.Contains(said, "app.js:1 threw") || strings.Contains(said, "chatWidget") {
+	said := page.Incident.Journeys[0].Failure.Message
+	if !strings.Contains(said, "app.js:1 threw") || strings.Contains(said, "chatWidget") {
 		t.Errorf("the failure is %q", said)
 	}
 	link, hasLink := strings.CutPrefix(page.ScreenshotURL, "https://probe.example.com")

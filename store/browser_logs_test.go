@@ -16,7 +16,8 @@ func TestScreenshotsAreStoredOnceAndWithinTheJourneysBudget(t *testing.T) {
 		runs++
 		run := sampleRun("shop", r.began.Add(time.Duration(runs)*time.Millisecond), checks.Fail)
 		run.Steps[0].Answer = &checks.Answer{Status: 200}
-		run.Browser = &checks.BrowserLog{Events: []checks.PageEvent{{Kind: "threw", At: time.Duration(runs)}}, Screenshot: []byte(screenshot)}
+		events := []checks.PageEvent{{Kind: "threw", At: time.Duration(runs)}}
+		run.Browser = &checks.BrowserLog{Events: events, Screenshot: []byte(screenshot)}
 		r.AddRun(run)
 		r.drain()
 		if got, _, err := r.Run(t.Context(), runs); err != nil || !reflect.DeepEqual(got.Browser, run.Browser) {

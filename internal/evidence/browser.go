@@ -11,7 +11,8 @@ func forRules(log *checks.BrowserLog) *checks.BrowserLog {
 	if log == nil || len(log.Events) == 0 {
 		return nil
 	}
-	rest := slices.DeleteFunc(slices.Clone(log.Events[1:]), func(e checks.PageEvent) bool { return !e.IsTrouble() || e.Compared == "usual" })
+	isOfNoUse := func(e checks.PageEvent) bool { return !e.IsTrouble() || e.Compared == "usual" }
+	rest := slices.DeleteFunc(slices.Clone(log.Events[1:]), isOfNoUse)
 	return &checks.BrowserLog{Events: slices.Concat(log.Events[:1], rest), HasPass: log.HasPass}
 }
 

@@ -15,7 +15,8 @@ func TestNoiseOutlastsABuildAndWhatComesLateIsNotNew(t *testing.T) {
 		return report.PageEvent{Kind: report.Failed, Method: "GET", URL: "https://shop.test" + path, Status: status}
 	}
 	var l LastPass
-	l.NoteNoise([]report.PageEvent{threw("app.1a2b.js:3 threw TypeError: e.open is not a function", 0), failed("/carts/17", 404)}, time.Second)
+	old := threw("app.1a2b.js:3 threw TypeError: e.open is not a function", 0)
+	l.NoteNoise([]report.PageEvent{old, failed("/carts/17", 404)}, time.Second)
 	l.NoteNoise(nil, time.Second)
 
 	for event, want := range map[report.PageEvent]string{

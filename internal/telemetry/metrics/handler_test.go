@@ -44,7 +44,8 @@ func scrape(t *testing.T, options Options) string {
 		if i < 2 {
 			run.Certificates = []checks.Certificate{{NotAfter: time.Unix(4e9, 0)}, {NotAfter: time.Unix(int64(2e9+i*1e9), 0)}}
 			m.Dropped(name, "late", 2)
-			run.Steps = []checks.StepResult{{Page: &checks.Page{LCP: time.Duration(2-i) * time.Second}}, {Page: &checks.Page{LCP: 1, CLS: 0.25}}}
+			slowest := &checks.Page{LCP: time.Duration(2-i) * time.Second}
+			run.Steps = []checks.StepResult{{Page: slowest}, {Page: &checks.Page{LCP: 1, CLS: 0.25}}}
 		}
 		m.Run(&run)
 	}
