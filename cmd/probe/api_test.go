@@ -41,6 +41,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		"    slo: {target: 99%}\n    labels: {team: a}\n    signals: [{preset: go, urls: 'http://127.0.0.1:1'}]\n    readiness:", 1)+
 		`  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run}}]}`+
 		"\n  - {name: backup, every: 1h, slow: 1m, check_in: {}}")
+	storeBrowserRun(t, p)
 	target.Set(probetest.PlacesOrders, "/refund")
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 	target.Set(probetest.Broken, "/checkout")
@@ -88,10 +89,13 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("POST /journeys/{name}/run", journey, "", 202)
 	call("POST /journeys/{name}/check-in", "backup", `{"duration": 90, "message": "done"}`, 200)
 	call("GET /journeys/{name}/runs", "backup", "", 200)
+	call("GET /runs/{id}", "1", "", 200)
+	call("GET /runs/{id}/screenshot", "1", "", 200)
+	call("GET /runs/{id}/screenshot", "2", "", 404)
 	for operation, subject := range map[string]string{
 		"/services": "", "/services/{name}": "checkout",
 		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
-		"/journeys/{name}/runs": journey, "/runs/{id}": "1", "/incidents": "", "/incidents/{id}": incident,
+		"/journeys/{name}/runs": journey, "/runs/{id}": "2", "/incidents": "", "/incidents/{id}": incident,
 		"/silences": "", "/deploys": "", "/notifiers": "",
 		"/bulletins": "", "/actions": "", "/openapi.json": "",
 	} {
