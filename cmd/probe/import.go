@@ -24,12 +24,13 @@ func importCommand() *cobra.Command {
 	var output, prometheus string
 	var fileSD []string
 	command := &cobra.Command{
-		Use: "import [FILE]", Short: "Write a config from curl, a HAR, Gatus or blackbox_exporter, and send nothing",
+		Use: "import [FILE]", Short: "Write a config from curl, a HAR, Chrome's Recorder, Gatus or blackbox_exporter, and send nothing",
 		Long: `Reads a file, or the standard input, and prints a config. Secrets become ${VARIABLES}. A request that could
 write is left undeclared, so probe validate refuses it until you decide. What is not carried over is listed, and
 a step that has lost a check, or a part of its request, fails until you have dealt with that.`,
 		Example: `  pbpaste | probe import -o probe.yaml
   probe import login.har --host api.example.net
+  probe import checkout.json -o checkout.yaml
   probe import blackbox.yml --prometheus prometheus.yml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
@@ -150,6 +151,9 @@ func writeImported(imported draft.Config, output string) error {
 	printList("Set these environment variables:", variables)
 	printList("These steps could write. The config is refused until you declare or remove them:", imported.Undeclared)
 	printList("These steps have lost something. Each fails until you delete its LOST lines:", imported.Failing)
+	if imported.Browses {
+		printList("No write is declared, so the page can only read:", draft.PageAdvice())
+	}
 	fmt.Fprintln(os.Stderr, summary)
 	return nil
 }

@@ -242,8 +242,9 @@
       const handle = handleOf(element);
       handle.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
       if (!(await isStable(handle))) return { why: "it keeps moving" };
+      // A recording does not always say whether a field is a <select>, so fill takes one too.
+      if (verb === "select" || (verb === "fill" && element.localName === "select")) return select(element, value);
       if (verb === "fill") return prepareToFill(element, value);
-      if (verb === "select") return select(element, value);
       this.target = handle;
       return { why: whyCovered(handle) };
     },

@@ -12,6 +12,8 @@ import (
 // signs tell the formats apart. Where several are found, the earliest counts: a later one may be inside a body.
 var signs = map[string]*regexp.Regexp{
 	"har":        regexp.MustCompile(`^\s*\{\s*"log"\s*:`),
+	"recorder":   regexp.MustCompile(`^\s*\{\s*"(?:title|steps|timeout|selectorAttribute)"\s*:`),
+	"script":     regexp.MustCompile(`(?m)^(?:const|import) .*['"]@?puppeteer`),
 	"curl":       regexp.MustCompile(`(?im)^[ \t]*(?:[^\s#:'"]*[ \t]+){0,3}(?:[^\s#'"]*[/\\>])?curl(?:\.exe)?[ \t\\]`),
 	"gatus":      regexp.MustCompile(`(?m)^[ {]*"?(?:endpoints|suites|external-endpoints)"? *:`),
 	"blackbox":   regexp.MustCompile(`(?m)^[ {]*"?modules"? *:`),
@@ -22,10 +24,11 @@ var signs = map[string]*regexp.Regexp{
 }
 
 var notFormats = map[string]string{
-	"":           "this is not a curl command, a HAR, or a Gatus or blackbox_exporter config; if it is one, name it with --format",
+	"":           "this is not a curl command, a HAR, a Recorder export, or a Gatus or blackbox_exporter config; if it is, name it with --format",
 	"prometheus": "this is Prometheus's config; import blackbox_exporter's, and give this one as --prometheus",
 	"probe":      "this is a probe config already",
 	"other copy": `this is not curl; in the browser, choose "Copy as cURL"`,
+	"script":     "this is a Puppeteer script; in the Recorder, export as JSON",
 	"archive":    "this is compressed; unpack it first",
 }
 

@@ -1,4 +1,4 @@
-// Package importer turns curl commands, HAR recordings and other monitors' configs into a probe config. It sends
+// Package importer turns curl commands, browser recordings and other monitors' configs into a probe config. It sends
 // nothing, and reads no file.
 package importer
 
@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/cli/importer/gatus"
 	"github.com/probe/probe/internal/cli/importer/har"
+	"github.com/probe/probe/internal/cli/importer/recorder"
 	"github.com/probe/probe/internal/formats/textfile"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 // Formats lists the values of Options.Format.
-var Formats = []string{"curl", "har", "gatus", "blackbox"}
+var Formats = []string{"curl", "har", "recorder", "gatus", "blackbox"}
 
 // Input is a file's content, and what errors call it.
 type Input struct {
@@ -63,6 +64,9 @@ func Import(in Input, o Options) (draft.Config, error) {
 	case "har":
 		source = "a HAR recording"
 		err = inFile(in.Name, har.Import(d, data, o.Hosts))
+	case "recorder":
+		source = "Chrome's Recorder"
+		err = inFile(in.Name, recorder.Import(d, data))
 	case "curl":
 		source = "curl"
 		err = inFile(in.Name, curl.Import(d, text))

@@ -18,6 +18,7 @@ func TestInputAsEditorsSaveIt(t *testing.T) {
 		{"curl 'https://shop.test/é' \\\n -H 'A: b'\n", Options{}},
 		{strings.ReplaceAll(harExamples[0].input, `},`, "},\n"), Options{}},
 		{gatusExamples[0].input, Options{}},
+		{recorded(click("text/Café")), Options{}},
 		{"modules:\n  é:\n    prober: http\n", Options{Targets: []string{"shop.test"}}},
 	} {
 		want := imported(t, e.text, e.o)
@@ -74,6 +75,12 @@ func TestRefusalsSayWhyAndQuoteNoValue(t *testing.T) {
 		{input: `{"log": {"pages": []}}`, want: "no list at log.entries"},
 		{input: `{"log": {"entries": [` + strings.Repeat("{},", 100_000) + "{}]}}", want: "more than 100000 requests"},
 		{input: recording(slices.Repeat([]string{"POST https://shop.test/ => 200"}, 2001)...), want: "more than 2000 requests"},
+		{input: "const puppeteer = require('puppeteer'); // hunter2", want: "export as JSON"},
+		{input: "{\"title\":\n\"hunter2", want: "cut short, at line 2"},
+		{input: `{"title": "hunter2"}`, want: "not a Recorder export"},
+		{input: recorded(`{"type": "click", "selectors": "hunter2"}`), want: "step 3 has no type, or a value of the wrong kind"},
+		{input: `{"title": "a", "steps": [` + change("hunter2", "#a") + `]}`, want: "nothing that could be imported"},
+		{input: recorded(slices.Repeat([]string{"{}"}, 2000)...), want: "more than 2000 steps"},
 		{input: "endpoints:\n  - password: *hunter2\n", want: "input:2:15: this is not valid YAML"},
 		{input: bomb + "endpoints: *a11", want: "aliases expanded"},
 		{input: "modules: {a: {prober: http}, b: {prober: tcp}}", want: "--target MODULE=TARGET with one of: a, b"},

@@ -65,7 +65,7 @@ type OAuth2 struct {
 // Field is a named value.
 type Field struct{ Name, Value string }
 
-// Step is an HTTP request, unless Protocol is set.
+// Step is an HTTP request, unless Protocol or Page is set.
 type Step struct {
 	Notes
 	Name string
@@ -75,6 +75,8 @@ type Step struct {
 	Sends    bool
 	// GraphQL says that the request is GraphQL, though its path may not.
 	GraphQL bool
+	// Page makes it a browser step.
+	Page *Page
 
 	Status      []string
 	NoRedirects bool

@@ -250,6 +250,7 @@ func (d *Draft) screen(j *Journey) {
 			return v.Screen(place, name, value)
 		})
 		eachText(Child(s.Protocol, "send"), v.screenText)
+		s.Page.screen(v)
 		for i, expression := range s.Expect {
 			s.Expect[i] = v.hideTokens(expression)
 		}

@@ -29,6 +29,8 @@ type Config struct {
 	Undeclared, Failing []string
 	// Notes says what was not carried over as it was.
 	Notes []string
+	// Browses says that there are browser steps, whose writes are not known before they have run.
+	Browses bool
 }
 
 // writer is the state of one Write.
@@ -197,10 +199,11 @@ func duration(key string, d time.Duration) *config.Tree {
 	return Text(key, strings.Replace(text, "h0m", "h", 1))
 }
 
-// sharedOrigin is the first step's origin, if a later step has it too.
+// sharedOrigin is the first step's origin, if a later step has it too. A page always has further requests.
 func sharedOrigin(steps []*Step) string {
 	origin := steps[0].URL.Origin
-	if strings.HasPrefix(origin, "http") && slices.ContainsFunc(steps[1:], func(s *Step) bool { return s.URL.Origin == origin }) {
+	isShared := slices.ContainsFunc(steps[1:], func(s *Step) bool { return s.URL.Origin == origin })
+	if strings.HasPrefix(origin, "http") && (isShared || steps[0].Page != nil) {
 		return origin
 	}
 	return ""

@@ -30,6 +30,8 @@ func (w *writer) step(s *Step, journey, base string, names Names) *config.Tree {
 	}
 	advice := s.advice(query != nil, mutates)
 	switch {
+	case s.Page != nil:
+		children = append(children, w.page(s, base), w.auth(s))
 	case s.Protocol != nil:
 		for _, child := range s.Protocol.Children {
 			if child.Key == "send" {

@@ -1,0 +1,75 @@
+package recorder
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/secret"
+)
+
+// A recording does not say which fields hide their text, and a password's label may be in any language. So what was
+// typed is a secret unless its field is known to be for something else.
+var (
+	ordinaryWords = draft.Set(`search q query filter quantity qty size color colour sort email mail user username name firstname
+		lastname surname company address street city town state region country zip zipcode postcode postal phone tel
+		title subject message comment note notes description`)
+	// secretWords are those of forms, beyond the names that are secret everywhere.
+	secretWords = draft.Set(`card cardnumber cc csc cvn expiry expiration exp security maiden answer verification code
+		social tax passport licence license routing bank birth dob`)
+
+	postalCode = regexp.MustCompile(`(postal|post|zip|country)_code`)
+	cardNumber = regexp.MustCompile(`(?:\d[ -]?){12,}\d`)
+	notLetters = regexp.MustCompile(`[^a-z]+`)
+)
+
+// wordsOf takes each text in pieces, since a name for a variable is cut short.
+func wordsOf(texts ...string) (words []string) {
+	for _, text := range texts {
+		var snakes []string
+		for piece := range strings.FieldsSeq(text) {
+			snakes = append(snakes, draft.SnakeCase(piece))
+		}
+		words = append(words, notLetters.Split(postalCode.ReplaceAllString(strings.Join(snakes, "_"), "$1"), -1)...)
+	}
+	return words
+}
+
+// ownName is the field's accessible name, even where that needs a chain to be unique.
+func (e element) ownName() string {
+	if e.name == "" && len(e.nearNames) > 0 {
+		return e.nearNames[len(e.nearNames)-1]
+	}
+	return e.name
+}
+
+func (e element) takesSecret() bool {
+	words := wordsOf(e.ownName(), e.ownCSS())
+	hasOneOf := func(set map[string]bool) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return set[word] })
+	}
+	if hasOneOf(secretWords) || secret.Suggests(strings.Join(words, "_")) {
+		return true
+	}
+	// An id such as user_kennwort says whose field it is, and not what for. So only its last word counts.
+	words = wordsOf(e.ownName())
+	if inCSS := slices.DeleteFunc(wordsOf(e.ownCSS()), func(word string) bool { return word == "" }); len(inCSS) > 0 {
+		words = append(words, inCSS[len(inCSS)-1])
+	}
+	return !hasOneOf(ordinaryWords) && e.tag != "select"
+}
+
+// typed returns the value of a change, or a variable in its place.
+func typed(vault draft.Vault, e *event) string {
+	field := e.element
+	what := "what was typed into " + cmp.Or(field.ownName(), field.css, "a field")
+	switch {
+	case cardNumber.MatchString(e.Value):
+		return vault.Hide("card_number", what, e.Value)
+	case field.takesSecret():
+		return vault.Hide(cmp.Or(draft.SnakeCase(field.ownName()), draft.SnakeCase(field.ownCSS()), "field"), what, e.Value)
+	}
+	return vault.Screen(draft.InBody, "", e.Value)
+}
