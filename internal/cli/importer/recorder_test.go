@@ -118,6 +118,7 @@ var recorderExamples = []example{
 		"step 3 (waitForExpression)", "step 4 (customStep)", "step 5 (new)", "LOST", "!hunter2"),
 	makes(recorded(click("#a"), on("doubleClick", "", "#a")), "do:\n- click: {css: '#a'}\nexpect", "clicks once"),
 	makes(recorded(on("click", `, "button": "secondary"`, "#a")), "LOST", "!do:"),
+	makes(recorded(on("click", leadsTo("https://shop.test/a"), "#a"), `{"type": "click", "target": "https://pay.test/"}`), "LOST"),
 	makes(recorded(`{"type": "close", "target": "https://pay.test/"}`), "LOST", "popup"),
 }
 

@@ -50,6 +50,9 @@ func (w *writer) page(s *Step, base string) *config.Tree {
 		do.Children = append(do.Children, Mapping("", action))
 	}
 	page := Mapping("browser", address, Optional("viewport", s.Page.Viewport), do)
+	if page == nil { // it has lost all its actions
+		page = &config.Tree{Kind: config.TreeMapping, Key: "browser"}
+	}
 	if !w.Browses {
 		w.Browses = true
 		page.Comments = append([]string{"No write is declared, so the page can only read."}, PageAdvice()...)
