@@ -3,7 +3,7 @@ SHELL := bash
 FUZZTIME ?= 30s
 SEEDS ?= 10000
 
-.PHONY: build test lint promises e2e simulate simulate-faults outages bench fuzz image dist
+.PHONY: build test lint promises e2e simulate simulate-faults outages bench fuzz image browser-image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -53,6 +53,9 @@ fuzz: ## every Fuzz function, for FUZZTIME each
 
 image: ## stamped with VERSION
 	buildah bud --format docker --build-arg VERSION='$(VERSION)' -t probe .
+
+browser-image: ## the same with Chromium
+	buildah bud --format docker --build-arg VERSION='$(VERSION)' --target browser -t probe:browser .
 
 dist: ## archives and checksums in dist/; takes VERSION, and PLATFORMS such as "linux/amd64 darwin/arm64"
 	deploy/dist.sh

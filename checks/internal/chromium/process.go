@@ -80,7 +80,7 @@ func start(ctx context.Context, options Options) (*process, error) {
 func whyNotStarted(output string, err error) string {
 	switch {
 	case strings.Contains(strings.ToLower(output), "sandbox"):
-		return "its sandbox does not work here; allow user namespaces, or set browser.sandbox: off"
+		return "its sandbox does not work here; allow user namespaces (in a container, by its seccomp profile), or set browser.sandbox: off"
 	case strings.Contains(output, "$DISPLAY"):
 		return "there is no display to show it on"
 	case errors.Is(err, context.DeadlineExceeded):

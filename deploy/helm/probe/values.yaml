@@ -8,6 +8,15 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# For browser steps. Chromium's sandbox needs a decision of yours: see "With a browser" in docs/deploying.md.
+browser:
+  enabled: false
+  # The image that the Dockerfile's target browser builds, in image.repository. The default tag is image.tag and -browser.
+  tag: ""
+  digest: ""
+  # These replace resources.requests. They are for two browsers, which is the config's default.
+  requests: {cpu: 500m, memory: 1Gi}
+
 # probe's config, as a mapping or as text (--set-file config=probe.yaml). The chart owns listen and storage.path.
 # It goes into a ConfigMap, so write secrets as ${VAR} or ${file:/secrets/NAME/KEY}.
 config:

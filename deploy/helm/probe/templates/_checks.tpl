@@ -8,8 +8,14 @@
   {{- $problems = append $problems "image.repository is not set; build the Dockerfile, push it, and name it here" -}}
 {{- else if regexMatch ":[^/]*$" $v.image.repository -}}
   {{- $problems = append $problems "image.repository has a tag; move that to image.tag" -}}
+{{- else if and ($v.browser).enabled (or $v.browser.tag $v.browser.digest) -}}
+{{- else if and ($v.browser).enabled $v.image.digest -}}
+  {{- $problems = append $problems "browser.enabled needs another image than image.digest names; set browser.digest or browser.tag" -}}
 {{- else if not (or $v.image.tag $v.image.digest) -}}
   {{- $problems = append $problems "image has no version; set image.tag or image.digest" -}}
+{{- end -}}
+{{- if and (include "probe.browses" .) (not ($v.browser).enabled) -}}
+  {{- $problems = append $problems "config has a browser step, but the image has no browser; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
 {{- if not $v.adminToken.secretName -}}
   {{- $problems = append $problems (printf "adminToken.secretName is not set; name a Secret whose key %s holds the token for the dashboard and the API" $v.adminToken.key) -}}

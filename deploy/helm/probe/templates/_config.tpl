@@ -58,6 +58,9 @@
 {{- range include "probe.mappings" .steps | fromJsonArray -}}
   {{- $use := .use | default "" | toString -}}
   {{- if or .dry_run (has $use $shared) (and $shared (contains "${" $use)) -}}yes{{- end -}}
+  {{- range include "probe.mappings" .browser | fromJsonArray -}}
+    {{- include "probe.dryRuns" (dict "steps" .requests "shared" list) -}}
+  {{- end -}}
 {{- end -}}
 {{- end -}}
 

@@ -20,7 +20,7 @@ imagePullSecrets:
 {{- end }}
 containers:
   - name: probe
-    image: "{{ $v.image.repository }}{{ with $v.image.tag }}:{{ . }}{{ end }}{{ with $v.image.digest }}@{{ . }}{{ end }}"
+    image: {{ include "probe.image" . | quote }}
     imagePullPolicy: {{ $v.image.pullPolicy }}
     args:
       - run
@@ -64,7 +64,7 @@ containers:
       allowPrivilegeEscalation: false
       readOnlyRootFilesystem: true
       capabilities: {drop: [ALL]}
-    {{- with $v.resources }}
+    {{- with include "probe.resources" . | fromJson }}
     resources: {{- toYaml . | nindent 6 }}
     {{- end }}
     volumeMounts:
@@ -79,6 +79,7 @@ containers:
       - {name: secret-{{ $i }}, mountPath: /secrets/{{ $name }}, readOnly: true}
       {{- end }}
 volumes:
+  {{- /* A browser keeps its profile and its shared memory here too, so the size of /dev/shm does not matter. */}}
   - {name: tmp, emptyDir: {}}
   - name: config
     projected:
