@@ -177,6 +177,16 @@ func TestAnyPrintableNameWorks(t *testing.T) {
 	}
 }
 
+func TestDemoSaysHowToGetABrowser(t *testing.T) {
+	t.Parallel()
+	p := probetest.New(t, "")
+	p.Env = []string{"PATH=" + t.TempDir()}
+	if _, err := os.Stat("/Applications/Google Chrome.app"); err == nil {
+		t.Skip("this Chrome is found whatever the PATH")
+	}
+	p.Expect("demo --exit --scenario broken-bundle", 1, "needs a browser", "apt-get install chromium", "--target browser")
+}
+
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	slack := slacktest.Start(t)

@@ -48,6 +48,9 @@ func newStage(options Options) *stage {
 }
 
 func (s *stage) play(ctx context.Context) (err error) {
+	if err := s.findBrowser(); err != nil {
+		return err
+	}
 	s.shop, err = shop.Start(ctx)
 	if err != nil {
 		return err
@@ -92,6 +95,9 @@ func (s *stage) perform(ctx context.Context) error {
 		return err
 	}
 	s.say("All is well: every pod is ready, and price-lookup and dry-run-checkout pass.")
+	if err := s.awaitBrowser(ctx); err != nil {
+		return err
+	}
 
 	if err := s.breakShop(ctx); err != nil {
 		return err
@@ -146,6 +152,9 @@ func (s *stage) breakShop(ctx context.Context) error {
 	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
 	if cause, _ := s.evidence.LikelyCause(); cause.Code != s.Scenario.cause {
 		return fmt.Errorf("the likely cause should have been %s", s.Scenario.cause)
+	}
+	if err := s.showScreenshot(alert); err != nil {
+		return err
 	}
 	if s.Exit {
 		return nil

@@ -43,6 +43,9 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 		"bot-challenge":       {[]string{"probe_blocked", "in_front"}, nil, []string{"threads_exhausted"}},
 	}
 	for _, scenario := range Scenarios {
+		if scenario.browses() {
+			continue // e2e has it, with Chromium
+		}
 		t.Run(scenario.Name, func(t *testing.T) {
 			t.Parallel()
 			var output probetest.Output

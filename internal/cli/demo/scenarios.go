@@ -49,4 +49,8 @@ var Scenarios = []Scenario{
 		"bot-challenge", "A new firewall rule takes probe for a bot. Customers still check out.",
 		shop.Conditions{ChallengesBots: true}, "probe_blocked",
 	},
+	{
+		"broken-bundle", "A deploy cuts the storefront's script short. Every answer is still 200, so it takes a browser to see it.",
+		shop.Conditions{BundleBroken: true}, "script_error",
+	},
 }

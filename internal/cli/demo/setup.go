@@ -39,6 +39,9 @@ func (s *stage) config(folder string) (*config.Config, error) {
 		}
 	}
 	text := configText
+	if s.Scenario.browses() {
+		text += browserText
+	}
 	if s.SlackWebhook != "" {
 		text += slackSection
 	}

@@ -11,6 +11,9 @@ import (
 
 // ingress spreads requests over the ready pods, and answers its own errors in Envoy's words.
 func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
+	if s.serveStorefront(w, r) {
+		return
+	}
 	upstream := s.pricingURL
 	if r.URL.Path != "/price" {
 		c := s.conditions.Load()

@@ -40,6 +40,8 @@ type Conditions struct {
 	Canary bool
 	// ChallengesBots puts a firewall before checkout, which lets only customers through.
 	ChallengesBots bool
+	// BundleBroken cuts the storefront's script short.
+	BundleBroken bool
 
 	DatastoreStuck, DatabaseDown, IngressBroken, WrongPrice, CertificateExpired, IgnoresDryRun bool
 }
@@ -149,7 +151,7 @@ func canary(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusInternalServerError, `{"error":"internal error"}`)
 }
 
-func isFromProbe(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "probe/") }
+func isFromProbe(r *http.Request) bool { return r.Header.Get("X-Synthetic") == "probe" }
 
 // sendCustomers does not wait for answers, because real customers do not wait for each other.
 func (s *Shop) sendCustomers() {
