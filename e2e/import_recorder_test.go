@@ -114,7 +114,6 @@ func TestImportedRecordingWalksTheCheckoutAndOrdersNothing(t *testing.T) {
 
 	p.Env = []string{"SITE_KENNWORT=" + recordedPassword, "SITE_CARD_NUMBER=4000 0000 0000 0002"}
 	p.Expect("validate", 0, "")
-	p.Configure(strings.Replace(config, "timeout: 30s", "timeout: 5s", 1))
 	p.Expect("check", 1, "/session")
 	s.wantWrites(t, "POST /session", "POST /orders")
 

@@ -90,6 +90,7 @@ var recorderExamples = []example{
 		change("918273", "aria/Email code"), change("69001", "aria/Postal code"), change("a@b.test", "#user_email")),
 		"${SHOP_CARD_NUMBER}", "!4242", "!737", "!Byron", "!918273", `"69001"`, "a@b.test"),
 	makes(recorded(click("div > input", "text/autofilled"), click("#\\:r1\\:", "text/autofilled")), "!autofilled"),
+	makes(recorded(change("sehr geheim", "aria/Kennwort", "#k"), click("form > label", "text/Kennwort sehr")), "form > label", "!sehr"),
 	makes(recorded(click("#pin"), key("§"), key("¶")), "LOST", "!§", "!¶"),
 	makes(recorded(`{"type": "navigate", "url": "https://me:hunter2@shop.test/in?token=abcdef123#/cart?access_token=xyz98765"}`),
 		"/in?token=${SHOP_TOKEN}#/cart?access_token=${SHOP_ACCESS_TOKEN}", "user: me", "!hunter2", "!abcdef123", "!xyz98765"),

@@ -33,6 +33,7 @@ func Import(d *draft.Draft, data []byte) error {
 	if err != nil {
 		return err
 	}
+	forgetTypedTexts(r.events)
 	b := &builder{draft: d, journey: &draft.Journey{Name: r.title}, events: condense(r.events)}
 	d.Journeys = append(d.Journeys, b.journey)
 	for _, e := range b.events {

@@ -61,6 +61,28 @@ func (e element) takesSecret() bool {
 	return !hasOneOf(ordinaryWords) && e.tag != "select"
 }
 
+// forgetTypedTexts is for an element around a field, such as its label. The Recorder reads the field's value into its text.
+func forgetTypedTexts(events []*event) {
+	const shortest = 3
+	var pairs []string
+	for _, e := range events {
+		if e.Type != "change" || !e.element.takesSecret() && !cardNumber.MatchString(e.Value) {
+			continue
+		}
+		for word := range strings.FieldsSeq(e.Value) {
+			if len(word) >= shortest {
+				pairs = append(pairs, word, "")
+			}
+		}
+	}
+	withoutTyped := strings.NewReplacer(pairs...).Replace
+	for _, e := range events {
+		if withoutTyped(e.element.text) != e.element.text {
+			e.element.text = ""
+		}
+	}
+}
+
 // typed returns the value of a change, or a variable in its place.
 func typed(vault draft.Vault, e *event) string {
 	field := e.element
