@@ -10,5 +10,6 @@ import (
 
 func TestDemoPagesForABrokenBundleThatHTTPMisses(t *testing.T) {
 	t.Log(probetest.New(t, "").Expect("demo --exit --scenario broken-bundle", 0,
-		"ALERT", "Likely cause: app.js", "SyntaxError", "The HTTP journeys still pass", "/screenshot?incident=", "RESOLVED", "No order was placed"))
+		"ALERT", "Likely cause: app.js", "SyntaxError", "The HTTP journeys still pass",
+		"/screenshot?incident=", "RESOLVED", "No order was placed"))
 }

@@ -25,7 +25,8 @@ func newRecordedShop(t *testing.T) *site {
 	t.Helper()
 	s := newSite(t, false)
 	s.page("/door", `<meta charset=utf-8><form method=post action=/session>
-		<label>Email <input name=email id=who></label><label>Kennwort <input type=password name=word id=what></label><button>Sign in</button>`)
+		<label>Email <input name=email id=who></label>
+		<label>Kennwort <input type=password name=word id=what></label><button>Sign in</button>`)
 	s.HandleFunc("POST /session", func(w http.ResponseWriter, r *http.Request) {
 		if r.PostFormValue("email") != "ada@example.com" || r.PostFormValue("word") != recordedPassword {
 			http.Error(w, "Refused", http.StatusForbidden)
@@ -39,7 +40,8 @@ func newRecordedShop(t *testing.T) *site {
 		<label>Card number <input name=card id=number></label>
 		<input type=hidden name=wrap><gift-wrap><template shadowrootmode=open>
 			<button type=button onclick="document.forms[0].wrap.value = 'yes'">Wrap it</button></template></gift-wrap>
-		<input type=hidden name=fast><iframe srcdoc="<button onclick='parent.document.forms[0].fast.value = 1'>Send it fast</button>"></iframe>
+		<input type=hidden name=fast>
+		<iframe srcdoc="<button onclick='parent.document.forms[0].fast.value = 1'>Send it fast</button>"></iframe>
 		<button id=pay>Pay now</button></form>`)
 	s.HandleFunc("POST /orders", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Thank you") })
 	return s
@@ -53,7 +55,8 @@ func (b tab) clickAt(script string) {
 		const frame = element.ownerDocument.defaultView.frameElement?.getBoundingClientRect() ?? {x: 0, y: 0}
 		return (frame.x + box.x + box.width / 2) + " " + (frame.y + box.y + box.height / 2) })()`), &x, &y)
 	probetest.Must(b.t, err)
-	for _, kind := range []input.DispatchMouseEventType{input.DispatchMouseEventTypeMousePressed, input.DispatchMouseEventTypeMouseReleased} {
+	kinds := []input.DispatchMouseEventType{input.DispatchMouseEventTypeMousePressed, input.DispatchMouseEventTypeMouseReleased}
+	for _, kind := range kinds {
 		event := input.DispatchMouseEventParams{Type: kind, X: x, Y: y, Button: input.MouseButtonLeft, ClickCount: 1}
 		_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, event)
 		probetest.Must(b.t, err)

@@ -24,7 +24,7 @@ var signs = map[string]*regexp.Regexp{
 }
 
 var notFormats = map[string]string{
-	"":           "this is not a curl command, a HAR, a Recorder export, or a Gatus or blackbox_exporter config; if it is, name it with --format",
+	"":           "this is not a curl command, a recording, or a Gatus or blackbox_exporter config; if it is one, name it with --format",
 	"prometheus": "this is Prometheus's config; import blackbox_exporter's, and give this one as --prometheus",
 	"probe":      "this is a probe config already",
 	"other copy": `this is not curl; in the browser, choose "Copy as cURL"`,

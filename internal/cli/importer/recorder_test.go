@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -72,7 +73,8 @@ var recorderExamples = []example{
 		"do:\n- fill: {label: Search, value: mug}\n- press: ArrowDown\n- press: Enter\n", "!LOST"),
 	makes(recorded(change("a", "#q"), key("Enter"), change("b", "#q")), "value: a}\n- press: Enter\n- fill"),
 	makes(recorded(change("a", "#note"), key("Enter"), change("a\nb", "#note")), "do:\n- fill: {css: '#note', value: \"a\\nb\"}\n"),
-	makes(recorded(on("doubleClick", "", "#qty"), chord("Meta", key("a")), change("", "#qty")), "do:\n- fill: {css: '#qty', value: \"\"}\n"),
+	makes(recorded(on("doubleClick", "", "#qty"), chord("Meta", key("a")), change("", "#qty")),
+		"do:\n- fill: {css: '#qty', value: \"\"}\n"),
 	makes(recorded(change("Ada", "#name"), key("Tab"), key("L"), change("Lyon", "#city")), "Ada}\n- press: Tab\n- fill", "!LOST"),
 	makes(recorded(click("aria/Wrap", "select"), change("red", "aria/Wrap", "select")), "do:\n- select: {label: Wrap, value: red}"),
 	makes(recorded(click("form > label", "text/I agree to"), click("aria/I agree to it", "#agree")), "do:\n- click: {css: '#agree'}\n"),
@@ -124,5 +126,25 @@ var recorderExamples = []example{
 }
 
 func TestRecorder(t *testing.T) { wantExamples(t, Options{}, recorderExamples) }
+
+func TestRecordingInAnyOrderLoadsAndHidesItsPassword(t *testing.T) {
+	steps := []string{
+		click("#a"), click("aria/PIN", "#p", "text/hunter2"), click("p > b", "text/PIN hunter2"), click(), on("doubleClick", "", "#p"),
+		change("hunter2", "aria/PIN", "#p"), change("", "#q"), change("hunter2", "text/hunt"), change("x", "aria/ ", "pierce/", "xpath/"),
+		key("Enter"), key("h"), chord("Shift", key("Tab")), on("waitForElement", "", "#a"), on("hover", leadsTo(""), "#a"),
+		on("click", leadsTo("https://pay.test/{{a}}/hunter2?p=hunter2"), "#a"), `{"type": "scroll"` + leadsTo("https://shop.test/b") + `}`,
+		`{"type": "navigate", "url": "https://other.test//a b#{{c}}"}`, `{"type": "navigate", "url": "file:///a"}`, `{"type": "setViewport"}`,
+		`{"type": "keyDown", "key": "Tab", "target": "https://pay.test/"}`, `{"type": "click", "target": "popup"}`,
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		chosen := []string{steps[5]}
+		for range random.IntN(8) {
+			chosen = append(chosen, steps[random.IntN(len(steps))])
+		}
+		random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+		wantParts(t, imported(t, recorded(chosen...), Options{}), "!hunter2")
+	}
+}
 
 func FuzzRecorder(f *testing.F) { fuzz(f, recorderExamples, Options{Format: "recorder"}) }
