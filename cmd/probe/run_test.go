@@ -184,7 +184,7 @@ func TestDemoSaysHowToGetABrowser(t *testing.T) {
 	if _, err := os.Stat("/Applications/Google Chrome.app"); err == nil {
 		t.Skip("this Chrome is found whatever the PATH")
 	}
-	p.Expect("demo --exit --scenario broken-bundle", 1, "needs a browser", "apt-get install chromium", "--target browser")
+	p.Expect("demo --exit --scenario broken-bundle", 4, "needs a browser", "apt-get install chromium", "--target browser")
 }
 
 func TestDemo(t *testing.T) {
