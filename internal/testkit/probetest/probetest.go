@@ -189,3 +189,6 @@ func (p *Probe) Wait() {
 	p.running = nil
 	Must(p.t, running.Wait())
 }
+
+// ProcessID is that of the running probe.
+func (p *Probe) ProcessID() int { return p.running.Process.Pid }
