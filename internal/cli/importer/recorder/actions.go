@@ -20,8 +20,20 @@ func (b *builder) act(e *event) {
 		b.change(e)
 	case !e.isPlainClick():
 		b.lose(e, "probe clicks only with the main button")
-	case b.onElement(e, "click", nil) && e.Type == "doubleClick":
+	default:
+		b.click(e)
+	}
+}
+
+func (b *builder) click(e *event) {
+	if !b.onElement(e, "click", nil) {
+		return
+	}
+	if e.Type == "doubleClick" {
 		b.lose(e, "probe clicks once")
+	}
+	if e.isChord {
+		b.lose(e, "probe clicks with no key held")
 	}
 }
 

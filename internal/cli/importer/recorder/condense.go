@@ -19,6 +19,7 @@ var (
 
 // condense leaves one event for each thing that the person meant to do.
 func condense(events []*event) (kept []*event) {
+	markChordedClicks(events)
 	held := map[string]bool{}
 	for _, e := range events {
 		switch {
@@ -44,12 +45,34 @@ func condense(events []*event) (kept []*event) {
 	return kept
 }
 
+// markChordedClicks marks those between a modifier's press and its release. A press alone may be that of Alt+Tab.
+func markChordedClicks(events []*event) {
+	pressedAt := map[string]int{}
+	for i, e := range events {
+		modifier := withoutSide(e.Key)
+		from, isHeld := pressedAt[modifier]
+		switch {
+		case e.Type == "keyDown" && modifiers[modifier]:
+			pressedAt[modifier] = i
+		case e.Type == "keyUp" && isHeld:
+			for _, between := range events[from:i] {
+				between.isChord = between.isChord || between.isPlainClick()
+			}
+			delete(pressedAt, modifier)
+		}
+	}
+}
+
+func withoutSide(key string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(key, "Left"), "Right")
+}
+
 // isPress keeps track of the modifiers that are held, and gives the key the name that probe knows.
 func isPress(e *event, held map[string]bool) bool {
 	if alias := keyAliases[e.Key]; alias != "" {
 		e.Key = alias
 	}
-	modifier := strings.TrimSuffix(strings.TrimSuffix(e.Key, "Left"), "Right")
+	modifier := withoutSide(e.Key)
 	switch {
 	case modifiers[modifier] && e.Type == "keyDown":
 		held[modifier] = true
@@ -109,5 +132,6 @@ func isEchoOf(click, before *event) bool {
 	}
 	label := before.element
 	isLabel := label.tag == "label" && label.text != "" && strings.HasPrefix(click.element.name, label.text)
-	return isLabel || click.Type == "doubleClick" && click.element.is(before.element)
+	mayBeTickable := click.element.isTickable() || click.element.role == "" && slices.Contains([]string{"", "input"}, click.element.tag)
+	return isLabel && mayBeTickable || click.Type == "doubleClick" && click.element.is(before.element)
 }

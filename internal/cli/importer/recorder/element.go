@@ -22,6 +22,9 @@ type element struct {
 	// css is empty if no selector can be written as CSS. inShadow says that it is unique only within its shadow root.
 	css      string
 	inShadow bool
+	// hosts are the selectors of the shadow roots around it, and frame is the way to its frame.
+	hosts chain
+	frame []int
 	// tag is empty if no selector shows it.
 	tag string
 }
@@ -52,8 +55,8 @@ func describe(chains []chain) (e element) {
 			fromXPath = cmp.Or(fromXPath, cssOfXPath(rest))
 		case len(c) == 1:
 			whole = cmp.Or(whole, strings.TrimPrefix(last, "pierce/"))
-		default:
-			shadowed = cmp.Or(shadowed, strings.TrimPrefix(last, "pierce/"))
+		case shadowed == "":
+			shadowed, e.hosts = strings.TrimPrefix(last, "pierce/"), c[:len(c)-1]
 		}
 	}
 	e.css = cmp.Or(whole, shadowed, fromXPath)
@@ -107,8 +110,11 @@ func (e element) ownCSS() string { return lastCompound.FindString(e.css) }
 
 // is compares by CSS where it can, since a name or a text may change while a person types.
 func (e element) is(other element) bool {
+	if !slices.Equal(e.frame, other.frame) {
+		return false
+	}
 	if e.css != "" && other.css != "" {
-		return e.css == other.css && (!e.inShadow || e.name == other.name)
+		return e.css == other.css && (!e.inShadow || slices.Equal(e.hosts, other.hosts))
 	}
 	return e.name != "" && e.name == other.name
 }

@@ -13,6 +13,7 @@ const mostEvents = 2000
 type event struct {
 	Type      string
 	Target    string
+	Frame     []int
 	Selectors []chain
 	Timeout   float64
 
@@ -29,7 +30,7 @@ type event struct {
 	// number counts from 1, as the events are listed in the Recorder.
 	number  int
 	element element
-	// isChord says that a key was pressed together with a modifier that changes its meaning.
+	// isChord says that a key or a button was pressed together with a modifier that changes its meaning.
 	isChord bool
 }
 
@@ -76,6 +77,7 @@ func read(data []byte) (recording, error) {
 			return recording{}, fmt.Errorf("step %d has no type, or a value of the wrong kind; mend it, or export the recording again", i+1)
 		}
 		e.element = describe(e.Selectors)
+		e.element.frame = e.Frame
 		r.events = append(r.events, e)
 	}
 	return r, nil

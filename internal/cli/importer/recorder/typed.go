@@ -16,13 +16,18 @@ var (
 	ordinaryWords = draft.Set(`search q query filter quantity qty size color colour sort email mail user username name firstname
 		lastname surname company address street city town state region country zip zipcode postcode postal phone tel
 		title subject message comment note notes description`)
+	fillerWords = draft.Set(`a an the your my our of for or and to e enter first last full given family middle number line
+		billing shipping delivery home work mobile contact order gift product products optional required`)
 	// secretWords are those of forms, beyond the names that are secret everywhere.
 	secretWords = draft.Set(`card cardnumber cc csc cvn expiry expiration exp security maiden answer verification code
 		social tax passport licence license routing bank birth dob`)
 
-	postalCode = regexp.MustCompile(`(postal|post|zip|country)_code`)
-	cardNumber = regexp.MustCompile(`(?:\d[ -]?){12,}\d`)
-	notLetters = regexp.MustCompile(`[^a-z]+`)
+	postalCode  = regexp.MustCompile(`(postal|post|zip|country)_code`)
+	cardNumber  = regexp.MustCompile(`(?:\d[ -]?){12,}\d`)
+	onlyLetters = regexp.MustCompile(`[a-z]+`)
+	lastClass   = regexp.MustCompile(`\.[^\]]*$`)
+	// foreignLetter is one that wordsOf leaves out.
+	foreignLetter = regexp.MustCompile(`[^\PLa-zA-Z]`)
 )
 
 // wordsOf takes each text in pieces, since a name for a variable is cut short.
@@ -32,7 +37,7 @@ func wordsOf(texts ...string) (words []string) {
 		for piece := range strings.FieldsSeq(text) {
 			snakes = append(snakes, draft.SnakeCase(piece))
 		}
-		words = append(words, notLetters.Split(postalCode.ReplaceAllString(strings.Join(snakes, "_"), "$1"), -1)...)
+		words = append(words, onlyLetters.FindAllString(postalCode.ReplaceAllString(strings.Join(snakes, "_"), "$1"), -1)...)
 	}
 	return words
 }
@@ -53,12 +58,24 @@ func (e element) takesSecret() bool {
 	if hasOneOf(secretWords) || secret.Suggests(strings.Join(words, "_")) {
 		return true
 	}
-	// An id such as user_kennwort says whose field it is, and not what for. So only its last word counts.
-	words = wordsOf(e.ownName())
-	if inCSS := slices.DeleteFunc(wordsOf(e.ownCSS()), func(word string) bool { return word == "" }); len(inCSS) > 0 {
-		words = append(words, inCSS[len(inCSS)-1])
+	return !isOrdinaryLabel(e.ownName()) && !isOrdinaryID(e.ownCSS()) && e.tag != "select"
+}
+
+// isOrdinaryLabel must know every word, since E-Mail-Kennwort has an ordinary one too. Only a search can be for anything.
+func isOrdinaryLabel(label string) bool {
+	words := wordsOf(label)
+	if len(words) > 0 && words[0] == "search" {
+		return true
 	}
-	return !hasOneOf(ordinaryWords) && e.tag != "select"
+	isOrdinary := func(word string) bool { return ordinaryWords[word] }
+	isUnknown := func(word string) bool { return !ordinaryWords[word] && !fillerWords[word] }
+	return slices.ContainsFunc(words, isOrdinary) && !slices.ContainsFunc(words, isUnknown) && !foreignLetter.MatchString(label)
+}
+
+// isOrdinaryID goes by the last word, since user_kennwort says whose field it is, and not what for. A class says neither.
+func isOrdinaryID(css string) bool {
+	words := wordsOf(css)
+	return len(words) > 0 && ordinaryWords[words[len(words)-1]] && !lastClass.MatchString(css) && !foreignLetter.MatchString(css)
 }
 
 // forgetTypedTexts is for an element around a field, such as its label. The Recorder reads the field's value into its text.
