@@ -74,6 +74,8 @@ var (
 	// A build changes the hashes in the names of files, and the short names that a minifier gives.
 	figure   = regexp.MustCompile(`\w*\d\w*`)
 	minified = regexp.MustCompile(`\b[\w$]{1,2}\b`)
+	// scriptName is the plain word that a file's name starts with. It tells the shop's SyntaxError from a widget's.
+	scriptName = regexp.MustCompile(`^([a-z]+)[.-]\S*js:`)
 )
 
 // markOf is the same for two troubles that differ only as runs and builds do.
@@ -81,8 +83,11 @@ func markOf(e report.PageEvent) uint64 {
 	var what string
 	switch {
 	case e.Kind == report.Threw:
-		_, what, _ = strings.Cut(e.Text, " threw ")
-		what = figure.ReplaceAllString(minified.ReplaceAllString(what, ""), "")
+		script, thrown, _ := strings.Cut(e.Text, " threw ")
+		what = figure.ReplaceAllString(minified.ReplaceAllString(thrown, ""), "")
+		if name := scriptName.FindStringSubmatch(script); name != nil {
+			what += " in " + name[1]
+		}
 	case e.Key == "allow_origins":
 		what = e.Allow
 	default:

@@ -31,6 +31,16 @@ func TestNoiseOutlastsABuildAndWhatComesLateIsNotNew(t *testing.T) {
 			t.Errorf("got %+v, want %q", events[0], want)
 		}
 	}
+	l.NoteNoise([]report.PageEvent{threw("chat.js:1 threw SyntaxError", 0), threw("DkLmNoPq.js:1 threw RangeError", 0)}, time.Second)
+	for text, want := range map[string]bool{
+		"chat-BxKqLmNo.js:9 threw SyntaxError": true,
+		"app.js:1 threw SyntaxError":           false,
+		"cartWqRs.js:1 threw RangeError":       true,
+	} {
+		if l.IsNoise(threw(text, 0)) != want {
+			t.Errorf("%s: want noise: %t", text, want)
+		}
+	}
 	for range 30 {
 		l.NoteNoise(nil, time.Second)
 	}

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -83,12 +84,19 @@ func isWaitingForPage(r checks.Result) bool {
 // lacksSomething matches what a script throws when a file or an answer has not come.
 var lacksSomething = regexp.MustCompile(`is not defined|Failed to fetch|[Ll]oading (CSS )?chunk|not valid JSON|\b403\b|Forbidden`)
 
+// reportingPath matches where pages commonly post their errors and events. A page that fails does so because it has failed.
+var reportingPath = regexp.MustCompile(`(?i)[/_-](envelope|log|error|exception|report|event|track|collect|beacon|rum|telemetry)s?/?$`)
+
+func isReport(e checks.PageEvent) bool {
+	return e.Method == http.MethodPost && reportingPath.MatchString(e.URL)
+}
+
 // rootAmong returns the new trouble that the others may follow from, or -1. That is the first. But a release may add a
 // tracker as it breaks a script, and a broken page reports its errors. So a blocked request is the root only if nothing
-// else is new, or if a script then misses something.
+// else is new, or if a script then misses something. A blocked report never is.
 func rootAmong(suspects []checks.PageEvent) int {
 	isNew := func(e checks.PageEvent) bool { return e.Compared == "new" }
-	blocked := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return isNew(e) && e.Kind == "blocked" })
+	blocked := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return isNew(e) && e.Kind == "blocked" && !isReport(e) })
 	own := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return isNew(e) && e.Kind != "blocked" })
 	if own < 0 || 0 <= blocked && blocked < own && suspects[own].Kind == "threw" && lacksSomething.MatchString(suspects[own].Text) {
 		return blocked

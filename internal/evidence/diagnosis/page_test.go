@@ -20,6 +20,8 @@ func TestOnlyWhatIsNewOnAPageIsACause(t *testing.T) {
 	quote := checks.PageEvent{Kind: "failed", Method: "POST", URL: "https://shop.test/quote", Text: "answered 502", Compared: "new"}
 	cdn := checks.PageEvent{Kind: "blocked", Method: "GET", URL: "https://cdn.test/a.js", Compared: "new"}
 	cdn.Key, cdn.Allow = "allow_origins", "https://cdn.test"
+	report := cdn
+	report.Method, report.URL = "POST", "https://o1.ingest.test/api/7/envelope/"
 	image, declared, hangs, brief := quote, quote, quote, quote
 	image.IsImage, declared.IsStep = true, true
 	hangs.Kind, hangs.Duration = "waiting", 9*time.Second
@@ -41,6 +43,7 @@ func TestOnlyWhatIsNewOnAPageIsACause(t *testing.T) {
 		"only blocked":      {"BROWSER", events{cdn}, blocked},
 		"blocked and used":  {"BROWSER", events{cdn, threw("ReferenceError: Cart is not defined", "new")}, blocked + "|• app.js:1"},
 		"a new tracker too": {"BROWSER", events{cdn, threw("SyntaxError", "new")}, "Likely cause: app.js:1|• probe itself blocked"},
+		"an error's report": {"BROWSER", events{report}, "No cause found.|• probe itself blocked"},
 		"an error page":     {"BROWSER", events{declared, cdn}, "No cause found.|• probe itself blocked"},
 		"the step itself":   {"POST", events{declared}, "No cause found.|• POST /quote answered 502"},
 	} {
