@@ -100,7 +100,7 @@ func TestGiteaWithABrokenBundlePagesWithAScreenshot(t *testing.T) {
 	page := awaitMessage(t, slack, "git: browser is failing")
 
 	t.Log(page.FirstText)
-	wantPrinted(t, page.FirstText, "Likely cause: index.js:1 threw SyntaxError")
+	wantPrinted(t, page.FirstText, "Likely cause: index.js:1 threw SyntaxError", "such a label that is tied to no field")
 	if runs := probetest.Get[apijson.RunList](p, "/journeys/plain/runs?limit=1000").Runs; slices.ContainsFunc(runs, hasFailed) {
 		t.Error("the journey without a browser has failed too, so the fault is not one that only a browser finds")
 	}

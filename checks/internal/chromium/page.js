@@ -128,6 +128,12 @@
     return name && name.length <= 60 ? `${kind} "${name}"` : kind;
   }
 
+  // A person sees such a label beside its field, and would not believe that there is none.
+  function hasLooseLabel(text) {
+    const isLoose = (element) => element.localName === "label" && !element.control && isVisible(element);
+    return everyElement().some((element) => isLoose(element) && textOf(element).toLowerCase().includes(tidy(text).toLowerCase()));
+  }
+
   function isDisabled(element) {
     for (let at = element; at; at = parentOf(at)) {
       if (at.ariaDisabled === "true" || (at.localName !== "fieldset" && at.matches(":disabled"))) return true;
@@ -260,6 +266,7 @@
       };
       const show = (element) => (target.testID ? `test_id "${element.dataset.testid}"` : describe(element));
       const others = everyElement().filter(isAlike).filter(isVisible).slice(0, 50).map(show);
+      if (target.label && hasLooseLabel(target.label)) others.unshift("such a label that is tied to no field");
       return { others: [...new Set(others)], text: document.body ? textOf(document.body).slice(0, 4000) : "" };
     },
 
