@@ -111,7 +111,8 @@ func (b *bench) besidePlaywright(ctx context.Context) error {
 		b.report.table("A browser journey", "Two clicks, a field, a quote and an order that is stopped, over TLS. All processes count.",
 			[]string{"", "CPU per run", "Peak PSS", "Runs", "Passed"}, rows)
 	}
-	b.report.atMostTimes("CPU per browser run, against Playwright", ours.millisecondsPerRun(), peer.millisecondsPerRun(), 0.5, inMilliseconds)
+	b.report.atMostTimes("CPU per browser run, against Playwright",
+		ours.millisecondsPerRun(), peer.millisecondsPerRun(), 0.5, inMilliseconds)
 	b.report.atMostTimes("Peak PSS of a browser run, against Playwright", ours.peakBytes(), peer.peakBytes(), 1, inMegabytes)
 	return failures
 }
