@@ -35,6 +35,8 @@ var quiet = []string{
 var steady = []string{
 	"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
 	"--disable-hang-monitor", "--disable-ipc-flooding-protection", "--disable-back-forward-cache", "--disable-dev-shm-usage",
+	// Otherwise an animated text is drawn ahead of its place in the layout, and slips out from under a screenshot's mask.
+	"--disable-threaded-animation",
 	// A page's frames share its process, which saves memory and lets one connection reach them all.
 	"--disable-site-isolation-trials",
 	// If the network code crashes, so does the browser. A crash of its own would look like the site's failure.

@@ -33,6 +33,7 @@ type document struct {
 // page can turn and scale it.
 func piecesOf(l chromium.Layout, index int64, frame *box) (pieces []piece) {
 	d := newDocument(l, index)
+	isInSecretCell := d.besideSecretNames()
 	for i, node := range d.Layout.NodeIndex {
 		bounds := d.Layout.Bounds[i]
 		at := box{bounds[0], bounds[1], bounds[2], bounds[3]}
@@ -41,7 +42,7 @@ func piecesOf(l chromium.Layout, index int64, frame *box) (pieces []piece) {
 		}
 		add := func(text string, isSecret bool) {
 			if strings.TrimSpace(text) != "" {
-				pieces = append(pieces, piece{box: at, text: text, isSecret: isSecret})
+				pieces = append(pieces, piece{box: at, text: text, isSecret: isSecret || isInSecretCell[node]})
 			}
 		}
 		add(d.text(d.Layout.Text[i]), false)
@@ -77,7 +78,7 @@ func newDocument(l chromium.Layout, index int64) document {
 	}
 	// An option has no place of its own. The browser draws it in its <select>.
 	for node, parent := range d.Nodes.ParentIndex {
-		isOption := d.name(int64(node)) == "OPTION"
+		isOption := d.name(int64(node)) == "OPTION" || d.name(int64(node)) == "OPTGROUP"
 		if !isOption && d.name(parent) != "OPTION" {
 			continue
 		}
