@@ -49,6 +49,25 @@ func TestBrowserWithoutCPUIsProbesOwnTroubleUnlessThePageShowsAReason(t *testing
 	}
 }
 
+func TestPagesUsualTroubleDoesNotBlameTheSiteForAStarvedBrowser(t *testing.T) {
+	t.Parallel()
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/old-theme.css" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	})
+	j := compile(t, Spec{BaseURL: s.url(""), Timeout: time.Second, Steps: []Step{visit()}})
+	mustRun(t, j, RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) { p.send("GET", "/old-theme.css", "") })})
+
+	result, err := j.Run(t.Context(), RunOptions{Browsers: browsersWith(t, func(p *scriptedPage) {
+		p.send("GET", "/old-theme.css", "")
+		<-p.ctx.Done()
+		p.waited, p.fault = time.Second, &chromium.Miss{Why: "there is none"}
+	})})
+
+	wantLack(t, host.CPU, result, err)
+}
+
 func TestRunIsNotSlowForTheTimeThatItsBrowserWaited(t *testing.T) {
 	s := serve(t, reply(200, "ok"))
 	j := compile(t, Spec{BaseURL: s.url(""), Slow: 500 * time.Millisecond, Steps: []Step{visit()}})

@@ -15,10 +15,14 @@ func (v *Visit) noteStarvation(condition chromium.Condition, page *report.Page) 
 	v.run.BrowserWaited += waited
 	// A script that never ends looks the same as one that gets next to no CPU.
 	spins := condition == chromium.Busy && waited < v.took*9/10
-	showsReason := spins || len(page.Errors)+len(page.Failed) > 0 || slices.ContainsFunc(v.log, isUnanswered)
-	if v.outcome.err != nil && showsReason {
+	if v.outcome.err != nil && (spins || v.showsReason(page)) {
 		v.run.BrowserWaited = 0
 	}
+}
+
+// showsReason leaves out the errors that passing runs have too, since nearly every real page has some.
+func (v *Visit) showsReason(page *report.Page) bool {
+	return len(v.session.unusual(slices.Concat(page.Errors, page.Failed))) > 0 || slices.ContainsFunc(v.log, isUnanswered)
 }
 
 func isUnanswered(e pageproxy.Entry) bool { return !e.IsOver && !e.IsStopped && e.Status == 0 }
