@@ -68,7 +68,9 @@ func (r *run) isAtPage(result *Result) bool {
 // freezePage comes before the page loses its network.
 func (r *run) freezePage(ctx context.Context, result *Result) {
 	if r.wantsScreenshot && result.Failure != nil && r.isAtPage(result) {
+		began := time.Now()
 		r.browser.Freeze(ctx)
+		r.freezing = time.Since(began)
 	}
 }
 

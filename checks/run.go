@@ -27,6 +27,8 @@ type run struct {
 	keepsAll bool
 	// wantsScreenshot is RunOptions.Screenshot.
 	wantsScreenshot bool
+	// freezing is the wait for a failed page to stand still. It is no part of the run's time, by which a run can be dropped.
+	freezing time.Duration
 	// recorded is the record of the step that is being taken.
 	recorded report.Step
 	// taken has one for each of the result's steps, but for a cleanup step that has stopped the run.
@@ -173,7 +175,7 @@ func (r *run) newResult(options RunOptions) Result {
 func (r *run) measure(result *Result) {
 	r.Budget.CountWork()
 	r.noteAddress(result)
-	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime()
+	result.Duration = time.Since(result.StartedAt) - r.Budget.OwnTime() - r.freezing
 	if r.blocker != nil {
 		result.Duration += r.blocker.shown.Duration
 	}

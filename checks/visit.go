@@ -7,7 +7,6 @@ import (
 	"github.com/probe/probe/checks/internal/kept"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
-	"github.com/probe/probe/internal/humanize"
 )
 
 // This file takes a browser step, and the steps that its page asks for meanwhile.
@@ -73,8 +72,8 @@ func (r *run) hidePages(result *Result) {
 	if r.browser == nil {
 		return
 	}
-	known := r.Secrets()
-	hide := func(text string) string { return humanize.Line(known.Hide(text), report.LongestMessage) }
+	known := r.QuotedSecrets()
+	hide := func(text string) string { return known.Quote(text, report.LongestMessage) }
 	for _, s := range result.Steps {
 		if p := s.Page; p != nil {
 			p.URL, p.Title = hide(p.URL), hide(p.Title)

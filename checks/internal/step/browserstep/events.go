@@ -106,14 +106,15 @@ func (s *Session) Freeze(ctx context.Context) {
 
 // Screenshot has a deadline of its own, since the run's may have passed. Its error is fit to be shown.
 func (s *Session) Screenshot(ctx context.Context, known redact.Secrets) (file []byte, err error) {
-	if !s.isFrozen {
-		return nil, errors.New("the page's scripts could not be stopped, so its secrets could not be masked for certain")
-	}
 	if document := s.tab.Document(); document.IsErrorPage || documentIn(s.visit.log, document).Status == 0 {
 		return nil, errors.New("no page had been loaded")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
 	defer cancel()
+	// On a busy machine, Freeze may have given up before the browser answered.
+	if !s.isFrozen && s.tab.Freeze(ctx) != nil {
+		return nil, errors.New("the page's scripts could not be stopped, so its secrets could not be masked for certain")
+	}
 	for range 3 {
 		picture, pictureErr := s.tab.Picture(ctx)
 		if pictureErr != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/probe/probe/checks/internal/chromium"
 	"github.com/probe/probe/checks/internal/report"
-	"github.com/probe/probe/internal/humanize"
 )
 
 // whyFailed says what was sought and what was there instead, and then what else has gone wrong on the page.
@@ -38,7 +37,7 @@ func (v *Visit) whyFailed(o outcome, condition chromium.Condition, page *report.
 	r.GaveUpPolling = !time.Now().Before(r.Budget.Deadline)
 	clues := v.clues(page)
 	if isMiss && miss.PageText != "" {
-		clues = append(clues, `the page shows "`+humanize.Line(r.Secrets().Hide(miss.PageText), report.LongestValue)+`"`)
+		clues = append(clues, `the page shows "`+r.QuotedSecrets().Quote(miss.PageText, report.LongestValue)+`"`)
 	}
 	return report.Errorf(class, "%s", strings.Join(append([]string{message}, clues...), "; "))
 }
@@ -50,7 +49,7 @@ func (v *Visit) clues(page *report.Page) (clues []string) {
 		if len(all) == 0 {
 			return
 		}
-		clue := humanize.Line(v.run.Secrets().Hide(all[0]), report.LongestValue) + what
+		clue := v.run.QuotedSecrets().Quote(all[0], report.LongestValue) + what
 		if len(all) > 1 {
 			clue += fmt.Sprintf(" (and %d more)", len(all)-1)
 		}
