@@ -11,10 +11,8 @@ import (
 )
 
 // withBrowser is the protocols of a step. A verify lacks the browser, whose requests can have a verify in turn.
-func withBrowser() []protocolKey {
-	browser := protocolKey{"browser", "A real page, which can write only what is declared.", "{url: /, do: [{see: Welcome}]}", readBrowser}
-	return append(slices.Clip(protocols), browser)
-}
+var withBrowser = append(slices.Clip(protocols),
+	protocolKey{"browser", "A real page, which can write only what is declared.", "{url: /, do: [{see: Welcome}]}", readBrowser})
 
 func (s *sections) readBrowserOptions(c *Config) {
 	s.single("browser").object("browser", func(o *object) {

@@ -21,7 +21,7 @@ func readStep(v value) checks.Step {
 		v.spoilf("a step is a mapping; write - url: followed by the URL")
 	}
 	v.object("a step", func(o *object) {
-		step = readRequest(o, withBrowser())
+		step = readRequest(o, withBrowser)
 		readDeclaration(o, &step)
 		// A step with use has been replaced by now. Its keys belong in the schema, and use among those that an error lists.
 		o.describeAlso(func(o *object) { readUse(o) })

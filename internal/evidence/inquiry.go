@@ -293,7 +293,7 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	if j := in.journeys[q.journey]; j != nil {
 		f.Bad, f.Runs = results(in.badRuns(q))
 		f.Shared = j.tally.Summary(len(f.Bad))
-		f.Usual = checks.Result{StartedAt: j.usualAt, Steps: j.usualSteps}
+		f.Usual = j.usual.result()
 	}
 	if s := in.services[q.service]; s != nil {
 		f.Changes = s.changes

@@ -19,9 +19,7 @@ const (
 
 // journeyPast is a journey's recent bad runs, and a good one to compare them with.
 type journeyPast struct {
-	// Every journey has a good run, so only what the rules read of it is kept.
-	usualAt    time.Time
-	usualSteps []checks.StepResult
+	usual usualRun
 
 	bad []badRun
 	// passes counts those since the newest of bad. lastAt is when the latest run of any kind began.
@@ -89,7 +87,7 @@ func (in *Investigator) notePass(j *journeyPast, r checks.Result) {
 		return
 	}
 	in.held.release(j)
-	*j = journeyPast{usualAt: r.StartedAt, usualSteps: Trimmed(r).Steps, spells: withoutStray(j.spells)}
+	*j = journeyPast{usual: j.usual.replacedBy(r), spells: withoutStray(j.spells)}
 }
 
 func (in *Investigator) noteBad(j *journeyPast, r checks.Result) {

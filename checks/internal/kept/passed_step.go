@@ -70,7 +70,7 @@ func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
 	reply := passedReply{peer: taken.Peer, status: taken.Status, maySignIn: taken.MaySignIn}
 	if b := taken.body(); b.isWhole && len(b.bytes) <= longestPassingBody {
 		reply.body, reply.event = asText(b.bytes, before.body), asText(b.event, before.event)
-		reply.contentType, reply.mayHoldToken = b.contentType, b.mayHoldToken
+		reply.contentType, reply.mayHoldToken = detached(b.contentType, before.contentType), b.mayHoldToken
 		s.large = nil
 	} else {
 		s.large = s.large.note(taken, p, isNews)
@@ -86,6 +86,14 @@ func asText(bytes []byte, before string) string {
 	return string(bytes)
 }
 
+// detached copies a header's value if it is new. As it came, it is part of one string that holds all the headers.
+func detached(value, before string) string {
+	if value == before {
+		return before
+	}
+	return strings.Clone(value)
+}
+
 // noteHeaders reports whether a header that had long been the same has changed, as at a deploy.
 func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool) {
 	const long = 30
@@ -95,7 +103,8 @@ func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool)
 	}
 	for i := range s.headers {
 		h := &s.headers[i]
-		if !lastingHeaders.note(&h.headerLines, &h.isShared, headerLines{h.name, joined(header[h.name])}) {
+		value := detached(joined(header[h.name]), h.value)
+		if !lastingHeaders.note(&h.headerLines, &h.isShared, headerLines{h.name, value}) {
 			isNews = isNews || h.steady >= long
 			h.steady = 0
 		}
@@ -113,7 +122,7 @@ func (s *passedStep) renameHeaders(header http.Header) {
 		if found {
 			s.headers[i] = before[at]
 		} else {
-			s.headers[i].headerLines = &headerLines{name: name}
+			s.headers[i].headerLines = &headerLines{name: strings.Clone(name)}
 		}
 	}
 }

@@ -20,7 +20,7 @@ type Facts struct {
 	Runs int
 	// Refusal is the incident's.
 	Refusal checks.Refusal
-	// Usual has the start and the steps of that journey's last good run before the trouble.
+	// Usual is that journey's last good run before the trouble. It has only the start, and each step's name, redirects and times.
 	Usual   checks.Result
 	Signals signals.Snapshot
 	// Pods is the service's pods now; Inspected says that Kubernetes has filled in their details.
