@@ -75,7 +75,7 @@ func (s *passedStep) note(taken *Step, p *Pass, passes int32) {
 	} else {
 		s.large = s.large.note(taken, p, isNews)
 	}
-	lastingReplies.note(&s.reply, &s.isReplyShared, reply)
+	lastingReplies.note(&s.reply, &s.isReplyShared, reply, passes == 1)
 }
 
 // asText copies the bytes only if they are new.
@@ -104,7 +104,7 @@ func (s *passedStep) noteHeaders(header http.Header, passes int32) (isNews bool)
 	for i := range s.headers {
 		h := &s.headers[i]
 		value := detached(joined(header[h.name]), h.value)
-		if !lastingHeaders.note(&h.headerLines, &h.isShared, headerLines{h.name, value}) {
+		if !lastingHeaders.note(&h.headerLines, &h.isShared, headerLines{h.name, value}, passes == 1) {
 			isNews = isNews || h.steady >= long
 			h.steady = 0
 		}
