@@ -44,6 +44,8 @@ type PageRequest struct {
 	URL Text
 	// Operation names a GraphQL operation, or the one mutation in it.
 	Operation string
+	// Form has fields that the request's form must have, or strings of its JSON object. A value has no templates, and may be *.
+	Form []Field
 
 	// Stop awaits the request and never sends it. Expect and Capture then read the request, and not an answer.
 	Stop bool
@@ -69,7 +71,7 @@ type Page struct {
 
 // BlockedRequest is a request of a page that was not sent.
 type BlockedRequest struct {
-	// Request is its method and URL, without the query.
+	// Request is its method and URL, without the query. Allow has the parameters that may choose the action.
 	Request, Reason string
 	// Allow is an item, in YAML, for the config's list of the name Key. Both are empty if no item would help.
 	Key, Allow string

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/browserstep"
 )
@@ -63,12 +64,16 @@ func withPageRequests(c *step.Compiler, spec Spec) (Spec, writtenPlaces) {
 
 func (p PageRequest) asStep(within string, earlier []Step) Step {
 	what := cmp.Or(p.Operation, strings.ToUpper(cmp.Or(p.Method, "POST"))+" "+p.URL.String())
+	request := pageRequest{Operation: p.Operation, Stop: p.Stop}
+	for _, field := range p.Form {
+		request.Form = append(request.Form, guard.Pair{Name: field.Name, Value: field.Value.String()})
+	}
 	name := fmt.Sprintf("%s (%s)", within, what)
 	for count := 2; slices.ContainsFunc(earlier, func(s Step) bool { return s.Name == name }); count++ {
 		name = fmt.Sprintf("%s (%s, %d)", within, what, count)
 	}
 	return Step{
-		Name: cmp.Or(p.Name, name), Protocol: pageRequest{Operation: p.Operation, Stop: p.Stop}, Method: p.Method, URL: p.URL,
+		Name: cmp.Or(p.Name, name), Protocol: request, Method: p.Method, URL: p.URL,
 		ReadOnly: p.ReadOnly, DryRun: p.DryRun, UndoneBy: p.UndoneBy, Status: p.Status, Expect: p.Expect, Capture: p.Capture,
 	}
 }

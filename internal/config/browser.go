@@ -118,6 +118,7 @@ func readPageRequest(v value) (request checks.PageRequest) {
 			Method:    o.get("method", scalar, "The default is POST.", "POST", "PUT", "PATCH", "DELETE", "WEBSOCKET").text(),
 			URL:       o.get("url", scalar|required, "A full URL, or a path under base_url. * is for what varies.").template(),
 			Operation: o.get("operation", scalar, "The name of a GraphQL operation, or of its mutation.").name(),
+			Form:      o.get("form", dictionary, "Fields that tell it from other requests to its URL. * is for any value.").fields(),
 			Stop:      o.get("stop", scalar, "Awaits the request and judges it, but never sends it.", "true").boolean(false),
 			ReadOnly:  o.get("read_only", scalar, "Why this writes nothing, in words.").text(),
 			UndoneBy:  o.get("undone_by", scalar, "The cleanup step that undoes this write. It needs safety.allow_undo.").name(),

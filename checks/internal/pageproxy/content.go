@@ -3,6 +3,7 @@ package pageproxy
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -17,7 +18,11 @@ import (
 // readContent finds what a request asks of the server beyond its method and URL.
 func (r *request) readContent(body string) {
 	r.body = body
-	parameters := slices.Concat(guard.QueryPairs(r.url.RawQuery), r.formFields())
+	r.fields = r.formFields()
+	parameters := slices.Concat(r.query, r.fields)
+	if r.isForm = len(r.fields) > 0; !r.isForm {
+		r.fields = r.jsonFields()
+	}
 	r.graphQL = graphqlstep.ReadCall(r.method, parameters, r.header, body)
 	r.overrides = guard.Request{URL: r.url, Header: r.header, Raw: body}.MethodOverride() != ""
 	if r.overrides {
@@ -38,6 +43,19 @@ func (r *request) formFields() (fields []guard.Pair) {
 				value, _ := io.ReadAll(part) // a fault ends the loop
 				fields = append(fields, guard.Pair{Name: part.FormName(), Value: string(value)})
 			}
+		}
+	}
+	return fields
+}
+
+// jsonFields has the members of a JSON object that are strings.
+func (r *request) jsonFields() (fields []guard.Pair) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(r.body), &members) // any other body has none
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		var text *string
+		if json.Unmarshal(members[name], &text) == nil && text != nil {
+			fields = append(fields, guard.Pair{Name: name, Value: *text})
 		}
 	}
 	return fields

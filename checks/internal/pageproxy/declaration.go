@@ -26,6 +26,8 @@ type Declaration struct {
 	Origin guard.Origin
 	// Operation names a GraphQL operation, or is empty.
 	Operation string
+	// Form has fields that the body must have.
+	Form []guard.Pair
 	// Stop says that the request is never sent, DryRun that it gets a marker, and ReadOnly that it is claimed to write nothing.
 	Stop, DryRun, ReadOnly bool
 
@@ -59,7 +61,7 @@ func (d *Declaration) strictness() int {
 
 // includes reports whether d means every request that the other does.
 func (d *Declaration) includes(other *Declaration) bool {
-	return d.path.MatchString(other.writtenPath) && hasParameters(other.query, d.query) &&
+	return d.path.MatchString(other.writtenPath) && hasParameters(other.query, d.query) && hasParameters(other.Form, d.Form) &&
 		(d.Operation == "" || d.Operation == other.Operation)
 }
 
@@ -78,15 +80,16 @@ func hasParameters(query, wanted []guard.Pair) bool {
 
 func isValue(value, wanted string) bool { return value == wanted || wanted == anyText }
 
-// hasTarget reports whether a request has the declared method and URL beyond doubt.
+// hasTarget reports whether a request has the declared method, URL and fields beyond doubt.
 func (d *Declaration) hasTarget(r *request) bool {
-	sent := guard.QueryPairs(r.url.RawQuery)
-	for _, wanted := range d.query {
+	sent := slices.Concat(r.query, r.fields) // many servers read a parameter from either
+	for _, wanted := range slices.Concat(d.query, d.Form) {
 		if slices.ContainsFunc(sent, func(p guard.Pair) bool { return p.Name == wanted.Name && !isValue(p.Value, wanted.Value) }) {
 			return false
 		}
 	}
-	return d.Method == r.meantMethod && d.Origin == r.origin && d.path.MatchString(r.url.Path) && hasParameters(sent, d.query)
+	return d.Method == r.meantMethod && d.Origin == r.origin && d.path.MatchString(r.url.Path) &&
+		hasParameters(r.query, d.query) && hasParameters(r.fields, d.Form)
 }
 
 // permits reports whether a request is the declared one, and has nothing else in it that could write.
@@ -94,7 +97,7 @@ func (d *Declaration) permits(r *request) bool {
 	isNamed := func(op graphqlstep.Operation) bool { return op.IsNamed(d.Operation) }
 	writes := r.graphQL.Writes()
 	switch {
-	case !d.hasTarget(r):
+	case !d.hasTarget(r) || len(d.unnamed(r.actions())) > 0:
 		return false
 	case d.Operation == "":
 		return len(writes) == 0 && !r.graphQL.IsRead
@@ -110,7 +113,7 @@ func (d *Declaration) permits(r *request) bool {
 // shop can have several names.
 func (d *Declaration) resembles(r *request) bool {
 	switch {
-	case !d.resemblesURL(r.url):
+	case !d.resemblesTarget(r):
 		return false
 	case d.Operation == "":
 		return (d.Method == r.method || d.Method == r.meantMethod) && !r.graphQL.IsRead
@@ -123,18 +126,18 @@ func (d *Declaration) resembles(r *request) bool {
 // mayHideIn reports whether the declared operation could be in a request whose GraphQL probe cannot read.
 func (d *Declaration) mayHideIn(r *request) bool {
 	isUnread := len(r.graphQL.Operations) == 0 || r.graphQL.IsAmbiguous
-	return d.Operation != "" && isUnread && d.resemblesURL(r.url)
+	return d.Operation != "" && isUnread && d.resemblesTarget(r)
 }
 
-func (d *Declaration) resemblesURL(u *url.URL) bool {
-	wanted := slices.Clone(d.query)
+func (d *Declaration) resemblesTarget(r *request) bool {
+	wanted := slices.Concat(d.query, d.Form)
 	for i := range wanted {
 		if wanted[i].Value == "" {
 			wanted[i].Value = anyText
 		}
 	}
-	hasPath := d.pathInAnyCase.MatchString(u.Path) || d.pathInAnyCase.MatchString(plainPath(u))
-	return hasPath && hasParameters(guard.QueryPairs(u.RawQuery), wanted)
+	hasPath := d.pathInAnyCase.MatchString(r.url.Path) || d.pathInAnyCase.MatchString(plainPath(r.url))
+	return hasPath && hasParameters(slices.Concat(r.query, r.fields), wanted)
 }
 
 // plainPath is the path as a lenient server reads it: without parameters and empty segments, and split before it is decoded.

@@ -23,7 +23,7 @@ const (
 	OtherOrigin
 	Undeclared
 	Repeated
-	// Refused is for what no line of the config would allow.
+	// Refused is for what no line of the config would allow, or none that is safe to suggest.
 	Refused
 )
 
@@ -34,6 +34,8 @@ type Entry struct {
 	URL    *url.URL
 	// Operation names its GraphQL operation, if it has one.
 	Operation string
+	// Choice is set if it was blocked as Undeclared.
+	Choice Choice
 	// IsNavigation says that it asks for the document of a page or a frame. Only then is Header kept.
 	IsNavigation bool
 	IsImage      bool

@@ -23,12 +23,13 @@ type Rules struct {
 // activeRules are the rules in force, and what has been made of them.
 type activeRules struct {
 	Rules
-	used  map[*Declaration]bool
+	// used has the request that each declaration was used for.
+	used  map[*Declaration]*request
 	ended chan struct{}
 }
 
 func newActiveRules(rules Rules) *activeRules {
-	return &activeRules{Rules: rules, used: map[*Declaration]bool{}, ended: make(chan struct{})}
+	return &activeRules{Rules: rules, used: map[*Declaration]*request{}, ended: make(chan struct{})}
 }
 
 // SetRules replaces the rules. A request that waits to be claimed under the old ones is blocked.
@@ -47,13 +48,23 @@ func (a *activeRules) match(r *request) (found *Declaration, isFresh bool) {
 		if slices.ContainsFunc(covering, d.isWiderThan) {
 			continue
 		}
-		if !a.used[d] {
-			a.used[d] = true
+		if a.used[d] != nil {
+			if found == nil || r.repeats(a.used[d]) {
+				found = d
+			}
+		} else if d.Stop || !a.hasSentAnotherAction(d, r, covering) {
+			a.used[d] = r
 			return d, true
 		}
-		found = d
 	}
 	return found, false
+}
+
+// hasSentAnotherAction keeps an item that is listed twice to one action, so that its second use cannot be the order.
+func (a *activeRules) hasSentAnotherAction(d *Declaration, r *request, covering []*Declaration) bool {
+	return slices.ContainsFunc(covering, func(twin *Declaration) bool {
+		return a.used[twin] != nil && twin.includes(d) && d.includes(twin) && d.isAnotherAction(r, a.used[twin])
+	})
 }
 
 func (a *activeRules) covers(d *Declaration, r *request) bool {

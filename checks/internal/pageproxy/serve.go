@@ -28,8 +28,11 @@ type request struct {
 	url         *url.URL
 	header      http.Header
 	body        string
-	graphQL     graphqlstep.Call
-	entry       *Entry
+	// fields are those of a form if isForm, or else the strings of a JSON object.
+	query, fields []guard.Pair
+	isForm        bool
+	graphQL       graphqlstep.Call
+	entry         *Entry
 }
 
 // guarded returns the request as the guard takes it.
@@ -78,7 +81,7 @@ func newRequest(in *http.Request, scheme, host string) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &request{method: in.Method, origin: origin, url: address, header: in.Header.Clone()}
+	r := &request{method: in.Method, origin: origin, url: address, header: in.Header.Clone(), query: guard.QueryPairs(address.RawQuery)}
 	if in.Method == http.MethodGet && websocket.IsWebSocketUpgrade(in) {
 		r.method = WebSocket
 	}
@@ -94,6 +97,7 @@ func (p *Proxy) decide(ctx context.Context, w http.ResponseWriter, r *request, n
 	p.mu.Lock()
 	rules := p.rules
 	declared, isFresh := rules.match(r)
+	earlier := rules.used[declared]
 	p.mu.Unlock()
 	isRead := r.graphQL.IsRead || guard.IsSafeMethod(r.method) && !r.graphQL.HasMutation()
 	switch {
@@ -102,13 +106,27 @@ func (p *Proxy) decide(ctx context.Context, w http.ResponseWriter, r *request, n
 	case declared != nil && declared.Stop:
 		p.stop(ctx, w, r)
 	case declared != nil && (!declared.ReadOnly || !isRead):
-		p.block(w, r, Repeated, "it has been sent once already")
+		p.blockFurther(w, r, declared, earlier)
 	case r.meantMethod == "":
 		p.block(w, r, Refused, "it overrides its method, and is not a POST that stands for one of PUT, PATCH and DELETE")
 	case isRead && !rules.isWrite(*r):
 		p.relayRead(ctx, w, r, r.guarded(rules), network)
 	default:
+		p.update(r.entry, func(e *Entry) { e.Choice = r.choice(nil) })
 		p.block(w, r, Undeclared, "it could write, and is not declared")
+	}
+}
+
+// blockFurther is for a request whose declaration an earlier one has used.
+func (p *Proxy) blockFurther(w http.ResponseWriter, r *request, d *Declaration, earlier *request) {
+	switch {
+	case r.repeats(earlier):
+		p.block(w, r, Repeated, "it has been sent once already")
+	case r.url.Path != earlier.url.Path || d.isAnotherAction(r, earlier):
+		p.update(r.entry, func(e *Entry) { e.Choice = r.choice(earlier) })
+		p.block(w, r, Undeclared, "it could write, and is not the request that its item has sent")
+	default:
+		p.block(w, r, Refused, "its item has sent a request with other content; find out what this one does before you declare it")
 	}
 }
 

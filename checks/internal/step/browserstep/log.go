@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/probe/probe/checks/internal/pageproxy"
 	"github.com/probe/probe/checks/internal/report"
@@ -72,13 +73,33 @@ func inYAML(text string) string {
 	return strconv.Quote(text)
 }
 
-// blocked suggests a stop for what could write, since that is the one declaration which is always safe to copy.
-func (v *Visit) blocked(e pageproxy.Entry) report.BlockedRequest {
-	b := report.BlockedRequest{Request: describe(e), Reason: e.Reason}
-	target := "method: " + inYAML(e.Method) + ", url: " + inYAML(e.Origin.String()+cmp.Or(e.URL.EscapedPath(), "/"))
+// targetOf has the keys of an item that say which request is meant.
+func targetOf(e pageproxy.Entry) string {
+	address := e.Origin.String() + cmp.Or(e.URL.EscapedPath(), "/")
+	var query, form []string
+	for _, p := range e.Choice.Query {
+		query = append(query, strings.TrimSuffix(p.Name+"="+p.Value, "="))
+	}
+	if query != nil {
+		address += "?" + strings.Join(query, "&")
+	}
+	target := "method: " + inYAML(e.Method) + ", url: " + inYAML(address)
+	for _, p := range e.Choice.Form {
+		form = appendNew(form, inYAML(p.Name)+": "+inYAML(p.Value))
+	}
+	if form != nil {
+		target += ", form: {" + strings.Join(form, ", ") + "}"
+	}
 	if e.Operation != "" {
 		target += ", operation: " + inYAML(e.Operation)
 	}
+	return target
+}
+
+// blocked suggests a stop for what could write, since that is the one declaration which is always safe to copy.
+func (v *Visit) blocked(e pageproxy.Entry) report.BlockedRequest {
+	b := report.BlockedRequest{Request: describe(e), Reason: e.Reason}
+	target := targetOf(e)
 	switch {
 	case e.Block == pageproxy.OtherOrigin:
 		b.Key, b.Allow = "allow_origins", e.Origin.String()

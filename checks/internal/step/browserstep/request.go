@@ -23,6 +23,7 @@ import (
 // is in its own spec.
 type Request struct {
 	Operation string
+	Form      []guard.Pair
 	Stop      bool
 }
 
@@ -41,13 +42,18 @@ var formStatuses = []int{200, 201, 202, 203, 204, 205, 206, 207, 301, 302, 303}
 func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec) step.Sender {
 	c.RefuseOtherKeys(at, "a page's request", spec, "method", "url", "read_only", "dry_run", "undone_by", "status")
 	spec.Method = httpstep.MethodOf(cmp.Or(spec.Method, http.MethodPost))
-	d := &declared{Declaration: pageproxy.Declaration{Method: spec.Method, Operation: k.Operation, Stop: k.Stop}}
+	d := &declared{Declaration: pageproxy.Declaration{Method: spec.Method, Operation: k.Operation, Form: k.Form, Stop: k.Stop}}
 	d.ReadOnly = spec.ReadOnly != ""
 	d.DryRun = spec.DryRun != nil
 	d.isAwaited = !d.ReadOnly || len(spec.Expect)+len(spec.Capture) > 0
 	if spec.URL.HasTemplate() {
 		c.Problemf(at.To("url"), "the url of a page's request cannot hold a template; write * for a part of the path that varies")
 		spec.URL = "https://shop.example.com/"
+	}
+	for _, field := range k.Form {
+		if strings.Contains(field.Value, "{{") {
+			c.Problemf(at.To("form", field.Name), "a field of a page's request cannot hold a template; write * for a value that varies")
+		}
 	}
 	switch {
 	case spec.Method == pageproxy.WebSocket:
@@ -71,7 +77,7 @@ func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step
 
 func (d *declared) compileSocket(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec) {
 	s.Method = pageproxy.WebSocket
-	if d.Stop || d.Operation != "" || spec.UndoneBy != "" || spec.Status != nil || len(spec.Expect)+len(spec.Capture) > 0 {
+	if d.Stop || d.Operation != "" || spec.UndoneBy != "" || spec.Status != nil || len(d.Form)+len(spec.Expect)+len(spec.Capture) > 0 {
 		c.Problemf(at, "a WebSocket takes only url and read_only, since probe cannot judge its messages")
 	}
 	d.template = httpstep.NewTemplate(s, httpstep.Options{Method: http.MethodGet, RewriteURL: func(address string) string {
@@ -209,6 +215,9 @@ func (d *declared) Preview(_ context.Context, r *step.Run) error {
 	marker := d.template.Step.Permit.Marker
 	if d.Operation != "" {
 		r.Transcript.Remark("Only for the GraphQL operation " + d.Operation + ".")
+	}
+	for _, field := range d.Form {
+		r.Transcript.Remark("Only with the field " + field.Name + "=" + field.Value + ".")
 	}
 	switch {
 	case d.Stop:
