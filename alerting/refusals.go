@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -23,16 +24,31 @@ type refusalLog struct {
 	refusedAt, failedOtherwiseAt time.Time
 }
 
-func refusalOf(r checks.Result) checks.Refusal {
-	if r.Failure == nil {
+func (j *journeyState) refusalOf(r checks.Result) checks.Refusal {
+	switch {
+	case r.Failure == nil:
 		return ""
+	case r.Failure.Refusal == "" && j.refusal() == checks.RefusedByGuard && isStillBlocked(r):
+		return checks.RefusedByGuard
 	}
 	return r.Failure.Refusal
 }
 
+// isStillBlocked is for the runs after a restart, which have no pass to tell them what is new. So only a grave trouble counts.
+func isStillBlocked(r checks.Result) bool {
+	if r.Browser == nil || r.Browser.HasPass || r.Failure.Class != checks.ClassExpect && r.Failure.Class != checks.ClassGuard {
+		return false
+	}
+	isBlocked := func(e checks.PageEvent) bool { return e.Kind == "blocked" }
+	isGrave := func(e checks.PageEvent) bool {
+		return e.Kind == "failed" && !e.IsImage && (e.IsStep || e.Status == 0 || e.Status >= http.StatusInternalServerError)
+	}
+	return slices.ContainsFunc(r.Browser.Events, isBlocked) && !slices.ContainsFunc(r.Browser.Events, isGrave)
+}
+
 // mayComeAndGo is false for credentials. If the same ones pass now and then, it is the server that is at fault.
 func mayComeAndGo(refusal checks.Refusal) bool {
-	return refusal == checks.RefusedAsBot || refusal == checks.RefusedByRateLimit
+	return refusal == checks.RefusedAsBot || refusal == checks.RefusedByRateLimit || refusal == checks.RefusedByGuard
 }
 
 // followRefusals is called after the detectors have weighed a run, and before it is recorded as the latest.
@@ -43,7 +59,7 @@ func (j *journeyState) followRefusals(r checks.Result, wasFailing bool, s sample
 	if j.refusals == nil {
 		j.refusals = &refusalLog{}
 	}
-	log, refusal := j.refusals, refusalOf(r)
+	log, refusal := j.refusals, j.refusalOf(r)
 	if refusal != "" {
 		log.refusedAt = r.StartedAt
 	} else if r.Outcome == checks.Fail {
@@ -136,7 +152,7 @@ func (s *serviceState) withholds() bool {
 // excusesRefusal reports whether a run stays out of uptime, which is public. It is asked before the run is weighed,
 // since the first refusals come before their incident.
 func (j *journeyState) excusesRefusal(r checks.Result) bool {
-	s, refusal := j.service, refusalOf(r)
+	s, refusal := j.service, j.refusalOf(r)
 	switch {
 	case wasHeldBack(r):
 		return j.refusal() != "" && s.withholds()
@@ -155,6 +171,7 @@ var refusalTitles = map[checks.Refusal]string{
 	checks.RefusedCertificate: "refuses probe's client certificate",
 	checks.RefusedAsBot:       "takes probe for a bot",
 	checks.RefusedByRateLimit: "rate-limits probe",
+	checks.RefusedByGuard:     "makes a new request that probe blocks",
 }
 
 // refusalHeadline is the title of an incident that may be only probe's.
@@ -168,6 +185,8 @@ func (t *tracked) refusalDetail() string {
 	switch {
 	case t.Refusal == "":
 		return ""
+	case t.Refusal == checks.RefusedByGuard:
+		detail = "Open the page yourself. If it works, declare the request, as \"probe check\" suggests."
 	case mayComeAndGo(t.Refusal):
 		detail = "Check that the firewall and its limits let probe through. A rule that is too strict would stop customers in the same way."
 	case t.Refusal == checks.RefusedCertificate:

@@ -93,7 +93,7 @@ func (r *rig) play(scripts ...string) {
 	}
 }
 
-var refusals = map[byte]checks.Refusal{'R': checks.RefusedCredentials, 'L': checks.RefusedByRateLimit}
+var refusals = map[byte]checks.Refusal{'R': checks.RefusedCredentials, 'L': checks.RefusedByRateLimit, 'G': checks.RefusedByGuard}
 
 // observe gives the engine one run, written as for play, and does not evaluate.
 func (r *rig) observe(journey string, kind byte) {

@@ -20,6 +20,7 @@ const (
 	RefusedCertificate Refusal = "certificate" // its client certificate was not accepted
 	RefusedAsBot       Refusal = "bot"         // a firewall challenged or blocked it
 	RefusedByRateLimit Refusal = "rate_limit"  // it has used up a limit of its own
+	RefusedByGuard     Refusal = "guard"       // no server did: probe blocked a request that its page has begun to make
 )
 
 // identity is what a journey shows servers of who it is.
@@ -129,6 +130,9 @@ func (j *Journey) noteRefusal(result *Result) {
 		failed.Body, failed.Title, failed.Text, failed.Error = a.Body, a.Title, a.Text, a.Error
 	}
 	result.Failure.Refusal = Refusal(failed.Refusal())
+	if result.Failure.Refusal == "" && lacksBlockedRequest(result) {
+		result.Failure.Refusal = RefusedByGuard
+	}
 }
 
 // isPageAtFault is for a browser step that has failed. If a script has thrown, or the password never left the page,

@@ -106,7 +106,7 @@ type Failure struct {
 	Message string `json:"message"`
 	// Unconfirmed marks a dry run whose answer proves nothing either way.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Refusal is set if the server turned probe itself away.
+	// Refusal is set if the server turned probe itself away, or probe blocked a new request of the page.
 	Refusal Refusal `json:"refusal,omitempty"`
 }
 

@@ -1,15 +1,12 @@
 package diagnosis
 
 import (
-	"net/http"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/formats/pagetrouble"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -65,10 +62,8 @@ func codeOf(e checks.PageEvent) string {
 
 // isSuspect leaves out the usual noise, and what a page works without.
 func isSuspect(e checks.PageEvent) bool {
-	const longWait = 2 * time.Second
-	isFont := slices.Contains([]string{".woff", ".woff2", ".ttf", ".otf"}, path.Ext(e.URL))
-	isBrief := e.Kind == "waiting" && e.Duration < longWait
-	return e.IsTrouble() && e.Compared != "usual" && !e.IsImage && !isFont && !isBrief
+	isBrief := e.Kind == "waiting" && e.Duration < pagetrouble.LongWait
+	return e.IsTrouble() && e.Compared != "usual" && !e.IsImage && !pagetrouble.IsFont(e.URL) && !isBrief
 }
 
 // isWaitingForPage is false if the step's own request has failed. The failure says so already, and what an error page
@@ -81,15 +76,7 @@ func isWaitingForPage(r checks.Result) bool {
 	return culprit(r).Method == "BROWSER" && classOf(r) != checks.ClassTemplate
 }
 
-// lacksSomething matches what a script throws when a file or an answer has not come.
-var lacksSomething = regexp.MustCompile(`is not defined|Failed to fetch|[Ll]oading (CSS )?chunk|not valid JSON|\b403\b|Forbidden`)
-
-// reportingPath matches where pages commonly post their errors and events. A page that fails does so because it has failed.
-var reportingPath = regexp.MustCompile(`(?i)[/_-](envelope|log|error|exception|report|event|track|collect|beacon|rum|telemetry)s?/?$`)
-
-func isReport(e checks.PageEvent) bool {
-	return e.Method == http.MethodPost && reportingPath.MatchString(e.URL)
-}
+func isReport(e checks.PageEvent) bool { return pagetrouble.IsReport(e.Method, e.URL) }
 
 // rootAmong returns the new trouble that the others may follow from, or -1. That is the first. But a release may add a
 // tracker as it breaks a script, and a broken page reports its errors. So a blocked request is the root only if nothing
@@ -98,7 +85,7 @@ func rootAmong(suspects []checks.PageEvent) int {
 	isNew := func(e checks.PageEvent) bool { return e.Compared == "new" }
 	blocked := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return isNew(e) && e.Kind == "blocked" && !isReport(e) })
 	own := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return isNew(e) && e.Kind != "blocked" })
-	if own < 0 || 0 <= blocked && blocked < own && suspects[own].Kind == "threw" && lacksSomething.MatchString(suspects[own].Text) {
+	if own < 0 || 0 <= blocked && blocked < own && suspects[own].Kind == "threw" && pagetrouble.LacksSomething(suspects[own].Text) {
 		return blocked
 	}
 	return own

@@ -19,10 +19,10 @@ var refusalFindings = map[checks.Refusal]struct{ code, text string }{
 // turnedAway says what is behind an incident's refusal. Whether there is one was decided with the incident.
 func turnedAway(f Facts) []statement {
 	runs := where(f.Bad, func(r checks.Result) bool { return r.Failure != nil && r.Failure.Refusal == f.Refusal })
-	if f.Refusal == "" || len(runs) == 0 {
+	said, isServers := refusalFindings[f.Refusal] // pageTroubles tells of what probe's own guard has blocked
+	if !isServers || len(runs) == 0 {
 		return nil
 	}
-	said := refusalFindings[f.Refusal]
 	text := said.text + howRefused(lastStep(runs[len(runs)-1]))
 	return found(said.code, fmt.Sprintf("%s (%d of %d failures)", text, len(runs), len(f.Bad)))
 }
