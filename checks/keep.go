@@ -71,7 +71,7 @@ func (r *run) show(t *takenStep, shown *StepResult, isAtFault bool) {
 	if t.IsForToken {
 		return // the last pass is the service's answer, so all of it would seem to have changed
 	}
-	if p := r.lastPass.Of(t.step.Index, r.Journey.Secrets); p != nil {
+	if p := r.lastPass.Of(t.step.Index, r.JourneySecrets()); p != nil {
 		shown.LastPass = &PassingAnswer{
 			Answer: Answer(p.Answer), At: p.At, BodyAt: p.BodyAt,
 			Passes: p.Passes, Steady: p.Steady, SteadyAddress: p.SteadyAddress,
@@ -93,7 +93,7 @@ func isSafeToRepeat(s *step.Step) bool {
 }
 
 func (r *run) notePass(result *Result) {
-	pass := kept.Pass{StartedAt: result.StartedAt, OfJourney: r.Journey.Secrets, OfRun: r.Scope.Secrets}
+	pass := kept.Pass{StartedAt: result.StartedAt, OfJourney: r.JourneySecrets(), OfRun: r.Scope.Secrets}
 	pass.Steps = make([]kept.Step, 0, len(r.Journey.Steps))
 	pass.OfRun = append(slices.Clip(pass.OfRun), r.Suspected...)
 	for i := range r.taken {

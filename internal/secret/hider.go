@@ -26,11 +26,13 @@ func (s *Set) All() iter.Seq2[string, string] {
 type Hider struct {
 	sets  []*Set
 	forms [][]known // of each set
+	// reworked is nil unless one of the sets is [Reworked].
+	reworked *reworkedFinder
 }
 
 // NewHider returns a hider for texts of up to longest bytes.
 func NewHider(longest int, sets ...*Set) *Hider {
-	h := &Hider{sets: sets}
+	h := &Hider{sets: sets, reworked: newReworkedFinder(sets)}
 	for _, s := range sets {
 		h.forms = append(h.forms, s.forms(longest))
 	}
@@ -66,7 +68,7 @@ func (h *Hider) find(text string) (spans []span) {
 			spans = append(spans, newMatcher(present).find(text)...)
 		}
 	}
-	return spans
+	return append(spans, h.reworked.find(text)...)
 }
 
 // WholeUpTo is for a text that was cut. It returns the length of the text without any secret that the cut runs through.

@@ -75,7 +75,7 @@ func Hide(text string, sets ...*Set) string {
 		spans = append(spans, s.find(text)...)
 		spans = append(spans, s.findShort(text)...)
 	}
-	return cover(text, spans)
+	return cover(text, append(spans, newReworkedFinder(sets).find(text)...))
 }
 
 func (s *Set) find(text string) []span {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -53,6 +54,9 @@ func (s *Secrets) AddField(name, value string) {
 	}
 	s.Add(value, Hidden)
 }
+
+// AlsoReworked returns secrets that are hidden in the forms that a page's script may give them too. Add nothing to them.
+func (s Secrets) AlsoReworked() Secrets { return append(slices.Clip(s), secret.Reworked) }
 
 // Hide replaces the secrets in text. Its time is in proportion to the text, whatever a server put in it.
 func (s Secrets) Hide(text string) string {

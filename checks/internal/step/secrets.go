@@ -17,7 +17,18 @@ import (
 // This file finds the values that a run only suspects of being credentials.
 
 // KeptSecrets returns all that must be hidden in what is kept of the run.
-func (r *Run) KeptSecrets() redact.Secrets { return slices.Concat(r.Secrets(), r.Suspected) }
+func (r *Run) KeptSecrets() redact.Secrets {
+	return slices.Concat(r.JourneySecrets(), r.Scope.Secrets, r.Suspected)
+}
+
+// JourneySecrets is the part of [Run.KeptSecrets] that every run has. A page may show a secret in another form, and any
+// later step may be answered with that.
+func (r *Run) JourneySecrets() redact.Secrets {
+	if r.Browser != nil {
+		return r.Journey.Secrets.AlsoReworked()
+	}
+	return r.Journey.Secrets
+}
 
 // QuotedSecrets returns all that must be hidden in a message or a transcript. A login can give its token any name, so
 // that includes the random words at the start of its answer.
