@@ -35,8 +35,13 @@ type declared struct {
 	isAwaited bool
 }
 
-// A browser follows these after a form has been posted.
-var formStatuses = []int{200, 201, 202, 203, 204, 205, 206, 207, 301, 302, 303}
+// formStatuses is 2xx, and the redirects that a browser follows after a form has been posted.
+func formStatuses() (statuses []int) {
+	for status := http.StatusOK; status < http.StatusMultipleChoices; status++ {
+		statuses = append(statuses, status)
+	}
+	return append(statuses, http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther)
+}
 
 // Compile implements [step.Kind].
 func (k Request) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec) step.Sender {
@@ -113,7 +118,7 @@ func (d *declared) compileSent(c *step.Compiler, at step.Path, s *step.Step, spe
 		spec.Method = http.MethodGet // one error will do
 	}
 	if spec.Status == nil && spec.DryRun == nil {
-		spec.Status = formStatuses
+		spec.Status = formStatuses()
 	}
 	headers, auth := c.Headers, c.Auth
 	c.Headers, c.Auth = nil, nil // the proxy adds those of the browser step, where they belong

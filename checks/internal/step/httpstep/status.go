@@ -74,5 +74,8 @@ func describeStatuses(statuses []int) string {
 			statuses = statuses[1:]
 		}
 	}
+	if last := len(wanted) - 1; last > 1 {
+		wanted = []string{strings.Join(wanted[:last], ", "), wanted[last]}
+	}
 	return cmp.Or(strings.Join(wanted, " or "), "2xx")
 }
