@@ -83,9 +83,9 @@ func commonestSignature(bad []badRun) (signature string, runs int) {
 }
 
 // unlikeRuns returns the latest bad runs if they fail in one way that is new. Where several ways were mixed before,
-// it takes more runs to show that one of them has ended.
+// it takes more runs to show that one of them has ended. Where the former way has long been absent, it takes fewer.
 func unlikeRuns(bad []badRun, signature string) []badRun {
-	const afterMixture = 20
+	const afterMixture, afterLull = 20, 3
 	from := len(bad)
 	for from > 0 && bad[from-1].signature != signature {
 		from--
@@ -94,6 +94,8 @@ func unlikeRuns(bad []badRun, signature string) []badRun {
 	needed := fewestBadRuns
 	if _, alike := commonestSignature(earlier); 10*alike < 9*len(earlier) {
 		needed = afterMixture
+	} else if len(earlier) > 0 && len(unlike) > 0 && unlike[0].StartedAt.Sub(earlier[from-1].StartedAt) > refreshFor {
+		needed = afterLull
 	}
 	if _, alike := commonestSignature(unlike); len(unlike) < needed || 2*alike < len(unlike) {
 		return nil

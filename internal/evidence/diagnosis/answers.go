@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
@@ -65,9 +66,11 @@ func (f Facts) commonest(read func(checks.Result) []statement) []statement {
 	runs := f.latestBad()
 	var all []statement
 	causesOf := map[string]int{}
+	lastSaid := map[statement]time.Time{}
 	for _, r := range runs {
 		for _, s := range read(r) {
 			all = append(all, s)
+			lastSaid[s.alike()] = r.StartedAt
 			if s.isCause() {
 				causesOf[s.code]++
 			}
@@ -78,9 +81,11 @@ func (f Facts) commonest(read func(checks.Result) []statement) []statement {
 		all = where(all, isBorneOut)
 	}
 	best, most := mostFrequent(all)
-	switch {
-	case most == 0:
+	if most == 0 {
 		return nil
+	}
+	date := dateIfPast(runs, lastSaid[best.alike()])
+	switch {
 	case most == len(runs):
 	case len(runs) < len(f.Bad):
 		best.text += fmt.Sprintf(" (%d of the last %d failures)", most, len(runs))
@@ -89,15 +94,30 @@ func (f Facts) commonest(read func(checks.Result) []statement) []statement {
 	}
 	if !isBorneOut(best) {
 		best.kind = description
+		best.text = date + best.text
 	}
 	return []statement{best}
+}
+
+// dateIfPast is the start of a statement that was last true of a run long before the latest.
+func dateIfPast(runs []checks.Result, lastSaid time.Time) string {
+	const long = time.Minute
+	if runs[len(runs)-1].StartedAt.Sub(lastSaid) <= long {
+		return ""
+	}
+	return "earlier, last at " + lastSaid.UTC().Format(time.TimeOnly) + " UTC: "
+}
+
+// alike is the same for statements that differ only in their figures.
+func (s statement) alike() statement {
+	return statement{code: s.code, text: difference.WithoutFigures(s.text), kind: s.kind}
 }
 
 // mostFrequent takes statements that differ only in their figures for the same.
 func mostFrequent(all []statement) (best statement, times int) {
 	counts := map[statement]int{}
 	for _, s := range all {
-		alike := statement{code: s.code, text: difference.WithoutFigures(s.text), kind: s.kind}
+		alike := s.alike()
 		counts[alike]++
 		if counts[alike] >= times {
 			best = s

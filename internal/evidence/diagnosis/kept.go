@@ -11,8 +11,9 @@ import (
 // This file joins fresh evidence to earlier evidence of the same failure.
 
 // IsLastingCause reports a cause that later runs cannot disprove. One that rests on counts is tested anew each time.
+// So is one that only says which request fails.
 func IsLastingCause(f alerting.Finding) bool {
-	return f.Cause && !isCounted(f)
+	return f.Cause && !isCounted(f) && f.Code != "declared_request_failed"
 }
 
 // OutlastsRecovery reports a cause that passes alone do not disprove: a server that has been mended was still at fault.

@@ -12,7 +12,7 @@ import (
 
 // This file reads what a browser's page has done. Real pages always have some errors, so only a new one can be a cause.
 
-var pageCodes = []string{"request_failed", "script_error", "blocked_by_probe"}
+var pageCodes = []string{"declared_request_failed", "request_failed", "script_error", "blocked_by_probe"}
 
 // pageTroubles names a request that failed, a script that threw, and a request that probe blocked.
 func pageTroubles(f Facts) (all []statement) {
@@ -36,6 +36,8 @@ func troublesOf(r checks.Result) (all []statement) {
 	cause := -1
 	if isWaitingForPage(r) {
 		cause = rootAmong(suspects)
+	} else if hasErrorStatus(r) {
+		cause = slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return e.IsStep })
 	}
 	for _, code := range pageCodes {
 		at := slices.IndexFunc(suspects, func(e checks.PageEvent) bool { return codeOf(e) == code })
@@ -56,6 +58,9 @@ func codeOf(e checks.PageEvent) string {
 		return "script_error"
 	case "blocked":
 		return "blocked_by_probe"
+	}
+	if e.IsStep {
+		return "declared_request_failed" // it ranks last, since its answer may say why
 	}
 	return "request_failed"
 }

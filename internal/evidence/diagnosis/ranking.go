@@ -40,7 +40,7 @@ var causes = []string{
 
 	// 8. It is known only how far requests get, or how the trouble grew.
 	"connect", "slow_network", "slow_in_front", "slow_download", "no_healthy_upstream", "stopped_at_proxy", "load_shedding",
-	"slow_climb",
+	"slow_climb", "declared_request_failed",
 }
 
 // descriptions orders the findings that describe the failure. They come after all causes, and a code that is listed
