@@ -50,7 +50,8 @@ func TestNoTextOfAPageHasASecretThatThePageReworked(t *testing.T) {
 
 	const want = "Card ${CARD} code ${CVC} ${VOUCHER} ${VOUCHER}…"
 	step := failed.Steps[0]
-	for _, text := range []string{failed.Failure.Message, step.Answer.Body, step.Answer.Text, step.LastPass.Body, passed.Steps[0].Page.Title} {
+	texts := []string{failed.Failure.Message, step.Answer.Body, step.Answer.Text, step.LastPass.Body, passed.Steps[0].Page.Title}
+	for _, text := range texts {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in %q", want, text)
 		}

@@ -133,15 +133,17 @@ func startsOf(value, text []byte) iter.Seq2[int, int] {
 	}
 }
 
+var ellipses = []string{"…", "...", "**", "•"}
+
 // Chromium's errors put the ellipsis outside their quotes.
 func startsWithEllipsis(text string) bool {
 	text = strings.TrimLeft(text, `"-_ `)
-	return strings.HasPrefix(text, "…") || strings.HasPrefix(text, "...") || strings.HasPrefix(text, "**") || strings.HasPrefix(text, "•")
+	return slices.ContainsFunc(ellipses, func(ellipsis string) bool { return strings.HasPrefix(text, ellipsis) })
 }
 
 func endsWithEllipsis(text string) bool {
 	text = strings.TrimRight(text, `"-_ `)
-	return strings.HasSuffix(text, "…") || strings.HasSuffix(text, "...") || strings.HasSuffix(text, "**") || strings.HasSuffix(text, "•")
+	return slices.ContainsFunc(ellipses, func(ellipsis string) bool { return strings.HasSuffix(text, ellipsis) })
 }
 
 func reversed(letters []byte) []byte {

@@ -81,7 +81,8 @@ func TestWhatADeclaredRequestsAnswerSaysOutranksItsStatus(t *testing.T) {
 
 func TestFindingFromOldFailuresIsDated(t *testing.T) {
 	old := badGateway(time.Date(2026, 1, 1, 0, 19, 10, 0, time.UTC), "")
-	for later, want := range map[time.Duration]string{15 * time.Second: "• a 502", 6 * time.Minute: "• earlier, last at 00:19:10 UTC: a 502"} {
+	wanted := map[time.Duration]string{15 * time.Second: "• a 502", 6 * time.Minute: "• earlier, last at 00:19:10 UTC: a 502"}
+	for later, want := range wanted {
 		latest := run(checks.ClassTimeout, 0, 12000)
 		latest.StartedAt = old.StartedAt.Add(later)
 
