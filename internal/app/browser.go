@@ -43,7 +43,22 @@ func (m *Monitor) checkBrowser(found conditions) {
 			Severity:  alerting.Warning,
 			NoBrowser: true,
 			Title:     "probe: its browser is not working, so it cannot check " + humanize.List(g.browsing, shown),
-			Detail:    fmt.Sprintf("%v. The runs that this spoils are dropped, and count against no service.", err),
+			Detail:    fmt.Sprintf("%v. The runs that this spoils are dropped, and count against no service.", err) + m.unpaidNote(g),
 		}
 	}
+}
+
+// unpaidNote is needed because a run that gets no browser takes no step, not even of its cleanup.
+func (m *Monitor) unpaidNote(g *generation) string {
+	const shown = 3
+	var owing []string
+	for _, j := range g.Journeys {
+		if j.Browses() && m.runner.Owes(&j) {
+			owing = append(owing, j.Name())
+		}
+	}
+	if len(owing) == 0 {
+		return ""
+	}
+	return " What " + humanize.List(owing, shown) + " wrote cannot be undone until the browser works."
 }

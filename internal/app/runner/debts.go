@@ -29,10 +29,13 @@ func (r *Runner) Forgive(journey string) bool {
 	return len(forgiven) > 0
 }
 
+// Owes reports whether a write of the journey is still to be undone.
+func (r *Runner) Owes(j *config.Journey) bool { return len(r.ledger.Owed(j.Journey)) > 0 }
+
 // followUpWrites comes after each run of a journey that writes, also one that was dropped.
 func (r *Runner) followUpWrites(j *config.Journey) {
 	r.publishDebts()
-	if len(r.ledger.Owed(j.Journey)) > 0 && !r.IsQuarantined(j) {
+	if r.Owes(j) && !r.IsQuarantined(j) {
 		r.makeUpFor(j, cleanupPause)
 	}
 }
