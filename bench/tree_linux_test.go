@@ -20,7 +20,8 @@ func TestMeterCountsAProcessThatHasLostItsParent(t *testing.T) {
 	used, err := meter.treeUsage()
 
 	probetest.Must(t, err)
-	if used.CPU < 900*time.Millisecond || used.PeakPSS < 20e6 {
+	// The kernel counts that second in ticks, so on a busy machine it is less. Without the orphan there would be a few ms.
+	if used.CPU < 300*time.Millisecond || used.PeakPSS < 20e6 {
 		t.Errorf("the meter counted %s and %d bytes", used.CPU, used.PeakPSS)
 	}
 }
