@@ -43,10 +43,11 @@ func checkGoal(t *testing.T, results []result) {
 		if r.isVisible() {
 			visible++
 		}
-		switch r.score(r.seen) {
-		case right:
+		got := r.score(r.seen)
+		if got == right {
 			found++
-		case wrong:
+		}
+		if got == wrong {
 			t.Errorf("%s: the cause is wrong: %s", r.name, r.likelyCause())
 		}
 	}
