@@ -9,6 +9,7 @@ debian libspring-web-servlet-java libjetty9-java libjackson2-databind-java
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
 gitea_server
+mail_server
 vendure_shop
 node_packages
 

@@ -36,6 +36,11 @@ gitea_server() {
   export GITEA=$TOOLS/gitea/bin/gitea # not on the PATH, where its git would hide the system's
 }
 
+mail_server() {
+  [[ -x $TOOLS/mailpit/bin/mailpit ]] || conda_forge mailpit mailpit=1.30.1
+  export MAILPIT=$TOOLS/mailpit/bin/mailpit
+}
+
 # Debian's PostgreSQL would start a cluster of its own, and Debian 12's Node.js is too old for Vendure.
 vendure_shop() {
   export VENDURE=$TOOLS/vendure
