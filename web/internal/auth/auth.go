@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -25,6 +26,7 @@ type Identity struct {
 	// Name is what the sender calls themselves, or "". It is taken on trust.
 	Name       string
 	Credential Credential
+	Role       access.Role
 }
 
 // Credential is how a sender was recognised.
@@ -65,11 +67,11 @@ func New(token, ownURL string) *Authenticator {
 func (a *Authenticator) Identify(r *http.Request) (who Identity, ok bool) {
 	name := CleanName(r.Header.Get(userHeader))
 	if a.token == "" {
-		return Identity{Name: name, Credential: None}, true
+		return Identity{Name: name, Credential: None, Role: admin}, true
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") && a.isToken(token) {
-		return Identity{Name: name, Credential: Token}, true
+		return Identity{Name: name, Credential: Token, Role: admin}, true
 	}
 	return a.readSession(r)
 }

@@ -25,8 +25,8 @@ func TestIdentifyByToken(t *testing.T) {
 		want                 Identity
 		ok                   bool
 	}{
-		{"", "", Identity{Name: "Ada", Credential: None}, true},
-		{"right", "bearer  right", Identity{Name: "Ada", Credential: Token}, true},
+		{"", "", Identity{Name: "Ada", Credential: None, Role: admin}, true},
+		{"right", "bearer  right", Identity{Name: "Ada", Credential: Token, Role: admin}, true},
 		{"right", "Bearer wrong", Identity{}, false},
 		{"right", "Basic right", Identity{}, false},
 		{"right", "", Identity{}, false},
@@ -50,7 +50,7 @@ func TestSessionKeepsItsNameUntilItExpiresOrTheTokenChanges(t *testing.T) {
 		signedIn := request(http.MethodGet, "Cookie", cookie, userHeader, "Bo")
 
 		time.Sleep(sessionLength - time.Second)
-		if who, ok := a.Identify(signedIn); !ok || who != (Identity{Name: "Ada L.", Credential: Session}) {
+		if who, ok := a.Identify(signedIn); !ok || who != (Identity{Name: "Ada L.", Credential: Session, Role: admin}) {
 			t.Errorf("signed in as %+v, %t", who, ok)
 		}
 		if _, ok := a.Identify(request(http.MethodGet, "Cookie", cookie+"x")); ok {

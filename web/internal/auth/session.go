@@ -47,7 +47,7 @@ func (a *Authenticator) readSession(r *http.Request) (Identity, bool) {
 	if time.Now().Unix() >= seconds {
 		return Identity{}, false
 	}
-	return Identity{Name: name, Credential: Session}, true
+	return Identity{Name: name, Credential: Session, Role: admin}, true
 }
 
 // setCookie sets no path, so the browser takes that of the page, with any prefix that a proxy has added.

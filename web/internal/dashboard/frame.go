@@ -17,6 +17,7 @@ type frame struct {
 	Self     string
 	SignedIn bool
 	User     string
+	who      auth.Identity
 	// Live has the page's script keep it fresh.
 	Live bool
 }
@@ -28,18 +29,25 @@ func newFrame(r *http.Request, who auth.Identity, section, title string) frame {
 		Self:     relativeAddress(r),
 		SignedIn: who.Credential != auth.None,
 		User:     who.Name,
+		who:      who,
 		Live:     true,
 	}
 }
 
 func relativeAddress(r *http.Request) string { return strings.TrimPrefix(r.URL.RequestURI(), "/") }
 
-// action is a button that posts Subject to Path, and then returns to Back.
-type action struct{ Path, Subject, Label, Back string }
+// May reports whether the viewer's role may post to a form's action, such as "silence".
+func (f frame) May(action string) bool { return f.who.May(action) }
+
+// action is a button that posts Subject to Path, and then returns to Back. It is shown only if it is Allowed.
+type action struct {
+	Path, Subject, Label, Back string
+	Allowed                    bool
+}
 
 // Action is called by templates, which cannot build a struct themselves.
 func (f frame) Action(path, subject, label string) action {
-	return action{Path: path, Subject: subject, Label: label, Back: f.Self}
+	return action{Path: path, Subject: subject, Label: label, Back: f.Self, Allowed: f.May(path)}
 }
 
 // With is the page's own address with one parameter set, or removed if value is "".

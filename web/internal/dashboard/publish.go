@@ -12,12 +12,16 @@ import (
 type publishedEntry struct {
 	publish.Entry
 	Back string
+	who  auth.Identity
 }
+
+// May is as for a frame.
+func (e publishedEntry) May(action string) bool { return e.who.May(action) }
 
 func (d *Dashboard) published(f frame, detected []alerting.Incident, bulletins []alerting.Bulletin) []publishedEntry {
 	var entries []publishedEntry
 	for _, entry := range d.Catalog.Preview(d.Monitor, detected, bulletins) {
-		entries = append(entries, publishedEntry{Entry: entry, Back: f.Self})
+		entries = append(entries, publishedEntry{Entry: entry, Back: f.Self, who: f.who})
 	}
 	return entries
 }

@@ -3,9 +3,11 @@ package router
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/auth"
@@ -22,9 +24,17 @@ func (f Failure) Error() string { return f.Message }
 
 var (
 	errUnauthorized = Failure{http.StatusUnauthorized, "unauthorized", "send the admin token as Authorization: Bearer TOKEN"}
+	errNoRole       = Failure{http.StatusForbidden, "forbidden", "this route is missing from the table of roles, so nobody may use it"}
 	errTooLarge     = Failure{http.StatusRequestEntityTooLarge, "too_large", "the body is larger than 64 KiB"}
 	errInternal     = Failure{http.StatusInternalServerError, "internal", "probe could not answer; its log says why"}
 )
+
+func forbidden(has, needed access.Role) Failure {
+	if needed == "" {
+		return errNoRole
+	}
+	return Failure{http.StatusForbidden, "forbidden", fmt.Sprintf("this needs the role %s, and yours is %s", needed, has)}
+}
 
 // failureOf says how to answer an error. The text of an error that it does not know is kept from the client.
 func failureOf(err error) Failure {

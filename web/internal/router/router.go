@@ -55,13 +55,18 @@ func New(authenticator Authenticator, failurePage FailurePage, logger *slog.Logg
 	}
 }
 
-// Protected adds a route that needs a credential.
+// Protected adds a route that needs the role that [auth.RoleFor] gives it.
 func (rt *Router) Protected(pattern string, handle Handler) {
 	rt.protected = append(rt.protected, pattern)
+	needed := auth.RoleFor(pattern)
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		who, ok := rt.auth.Identify(r)
 		if !ok {
 			rt.fail(w, r, errUnauthorized)
+			return
+		}
+		if !who.Role.Includes(needed) {
+			rt.fail(w, r, forbidden(who.Role, needed))
 			return
 		}
 		if err := handle(w, r, who); err != nil {
@@ -71,11 +76,23 @@ func (rt *Router) Protected(pattern string, handle Handler) {
 }
 
 // Open adds a route that needs no credential.
-func (rt *Router) Open(pattern string, handler http.Handler) { rt.mux.Handle(pattern, handler) }
+func (rt *Router) Open(pattern string, handler http.Handler) {
+	rt.mux.Handle(pattern, rt.ifOpen(pattern, handler))
+}
+
+// ifOpen refuses every request to a route that the table of roles does not open to anyone.
+func (rt *Router) ifOpen(pattern string, handler http.Handler) http.Handler {
+	if auth.RoleFor(pattern) == auth.Anyone {
+		return handler
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { rt.fail(w, r, errNoRole) })
+}
 
 // Webhook adds a POST route that another service calls. The handler gets none of the router's checks and limits,
 // so it must check the caller's signature and bound the body itself.
-func (rt *Router) Webhook(path string, handler http.Handler) { rt.webhooks[path] = handler }
+func (rt *Router) Webhook(path string, handler http.Handler) {
+	rt.webhooks[path] = rt.ifOpen("POST "+path, handler)
+}
 
 // ProtectedPatterns lists the routes that were added with [Router.Protected].
 func (rt *Router) ProtectedPatterns() []string { return slices.Clone(rt.protected) }

@@ -44,8 +44,8 @@ func TestRefusalsAreShownAndOtherErrorsAreOnlyLogged(t *testing.T) {
 	} {
 		var log strings.Builder
 		rt := newRouter(&log)
-		rt.Protected("GET /a", func(http.ResponseWriter, *http.Request, auth.Identity) error { return c.err })
-		answer := send(rt, http.MethodGet, "/a", "Authorization", "Bearer token")
+		rt.Protected("GET /run", func(http.ResponseWriter, *http.Request, auth.Identity) error { return c.err })
+		answer := send(rt, http.MethodGet, "/run", "Authorization", "Bearer token")
 		body := answer.Body.String()
 		if answer.Code != c.status || !strings.Contains(body, c.body) || strings.Contains(body, "disk") {
 			t.Errorf("%v: %d %s", c.err, answer.Code, body)
@@ -59,20 +59,20 @@ func TestRefusalsAreShownAndOtherErrorsAreOnlyLogged(t *testing.T) {
 func TestProtectedHandlerRunsOnlyForSomeoneWhoIsLetIn(t *testing.T) {
 	var callers []auth.Identity
 	rt := newRouter(io.Discard)
-	rt.Protected("POST /a", func(_ http.ResponseWriter, _ *http.Request, who auth.Identity) error {
+	rt.Protected("POST /post", func(_ http.ResponseWriter, _ *http.Request, who auth.Identity) error {
 		callers = append(callers, who)
 		return nil
 	})
 	statuses := []int{
-		send(rt, http.MethodPost, "/a").Code,
-		send(rt, http.MethodPost, "/a", "Authorization", "Bearer token", "Sec-Fetch-Site", "cross-site").Code,
-		send(rt, http.MethodGet, "/a", "Authorization", "Bearer token").Code,
-		send(rt, http.MethodPost, "/a", "Authorization", "Bearer token", "X-Probe-User", "Ada").Code,
+		send(rt, http.MethodPost, "/post").Code,
+		send(rt, http.MethodPost, "/post", "Authorization", "Bearer token", "Sec-Fetch-Site", "cross-site").Code,
+		send(rt, http.MethodGet, "/post", "Authorization", "Bearer token").Code,
+		send(rt, http.MethodPost, "/post", "Authorization", "Bearer token", "X-Probe-User", "Ada").Code,
 	}
 	if !slices.Equal(statuses, []int{401, 403, 405, 200}) {
 		t.Errorf("statuses: %v", statuses)
 	}
-	if !slices.Equal(callers, []auth.Identity{{Name: "Ada", Credential: auth.Token}}) {
+	if !slices.Equal(callers, []auth.Identity{{Name: "Ada", Credential: auth.Token, Role: "admin"}}) {
 		t.Errorf("callers: %+v", callers)
 	}
 }
@@ -82,6 +82,23 @@ func TestBrowserGetsAFailurePageOnlyAtTheTopLevel(t *testing.T) {
 		got := send(newRouter(io.Discard), http.MethodGet, path, "Accept", "text/html").Body.String()
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s", path, got)
+		}
+	}
+}
+
+func TestRouteWithoutARoleIsRefusedEvenToAnAdmin(t *testing.T) {
+	rt := newRouter(io.Discard)
+	reached := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was served", r.URL) })
+	rt.Protected("POST /a", func(w http.ResponseWriter, r *http.Request, _ auth.Identity) error {
+		reached(w, r)
+		return nil
+	})
+	rt.Open("POST /b", reached)
+	rt.Webhook("/c", reached)
+	rt.Open("POST /release", reached) // its row asks for a role
+	for _, path := range []string{"/a", "/b", "/c", "/release"} {
+		if answer := send(rt, http.MethodPost, path, "Authorization", "Bearer token"); answer.Code != http.StatusForbidden {
+			t.Errorf("%s: %d", path, answer.Code)
 		}
 	}
 }
