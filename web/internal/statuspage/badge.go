@@ -1,7 +1,6 @@
 package statuspage
 
 import (
-	"cmp"
 	"fmt"
 	"html"
 
@@ -9,22 +8,7 @@ import (
 
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/web/internal/public"
-	"github.com/probe/probe/web/internal/render"
 )
-
-// badges makes the page's own badge, and two for each component under both its id and its name.
-func badges(view public.View) snapshot {
-	answers := snapshot{"/badge.svg": badge("status", view.State.Label(), view.State)}
-	for _, c := range view.Components {
-		status := badge(c.Name, c.State.Label(), c.State)
-		uptime := badge(fmt.Sprintf("%s uptime, %d days", c.Name, public.HistoryDays), cmp.Or(c.Uptime, "no data"), public.NoData)
-		for _, key := range []string{c.ID, c.Name} {
-			answers["/badges/"+key+"/status.svg"] = status
-			answers["/badges/"+key+"/uptime.svg"] = uptime
-		}
-	}
-	return answers
-}
 
 // badgeColours all have enough contrast with white text.
 var badgeColours = map[public.State]string{
@@ -49,7 +33,7 @@ func textWidth(text string) int {
 }
 
 // badge draws a label on grey, and a value on the colour of a state.
-func badge(label, value string, colourOf public.State) *render.Resource {
+func badge(label, value string, colourOf public.State) []byte {
 	const padding = 7
 	label = humanize.Cut(label, 60)
 	left := textWidth(label) + 2*padding
@@ -66,6 +50,5 @@ func badge(label, value string, colourOf public.State) *render.Resource {
 	svg = append(svg, `<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">`...)
 	svg = fmt.Appendf(svg, text, padding, left-2*padding, label)
 	svg = fmt.Appendf(svg, text, left+padding, right-2*padding, value)
-	svg = append(svg, `</g></svg>`...)
-	return render.NewResource(render.SVG, svg)
+	return append(svg, `</g></svg>`...)
 }

@@ -5,7 +5,6 @@
 package statuspage
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,18 +30,6 @@ type Source interface {
 	RefreshHistory(ctx context.Context)
 }
 
-// Site is how the page looks, and where it is.
-type Site struct {
-	Title, URL string
-	Accent     string
-	Logo       []byte
-	LogoType   string
-	Links      []Link
-}
-
-// Link is shown at the top of the page.
-type Link struct{ Name, URL string }
-
 const (
 	viewEvery    = time.Second
 	historyEvery = 15 * time.Second
@@ -54,10 +42,9 @@ type Page struct {
 	source Source
 	logger *slog.Logger
 
-	assets  snapshot
+	assets  map[string]*render.Resource
 	current atomic.Pointer[snapshot]
-	// view is what current shows. Only Run's goroutine uses it once New has returned.
-	view public.View
+	drawing sync.Mutex
 	// inFlight has an element for each request that is being answered.
 	inFlight chan struct{}
 }
@@ -65,9 +52,13 @@ type Page struct {
 // New returns a page that shows the source's view as it is now. [Page.Run] keeps it fresh.
 func New(site Site, source Source, logger *slog.Logger) *Page {
 	p := &Page{site: site, source: source, logger: logger, assets: site.assets(), inFlight: make(chan struct{}, mostInFlight)}
-	p.refresh()
+	now := time.Now()
+	p.current.Store(newSnapshot(site, source.View(now), now, &p.drawing))
 	return p
 }
+
+// View is what the page shows now. The caller must not change it.
+func (p *Page) View() public.View { return p.current.Load().view }
 
 // Run refreshes the page until ctx ends. History is read in another goroutine, so that a stuck disk cannot hide an outage.
 func (p *Page) Run(ctx context.Context) {
@@ -119,18 +110,13 @@ func signal(c chan<- struct{}) {
 func (p *Page) refresh() (stateChanged bool) {
 	now := time.Now()
 	view := p.source.View(now)
-	if reflect.DeepEqual(view, p.view) {
+	shown := p.View()
+	if reflect.DeepEqual(view, shown) {
 		return false
 	}
+	p.current.Store(newSnapshot(p.site, view, now, &p.drawing))
 	sameState := func(a, b public.Component) bool { return a.State == b.State }
-	stateChanged = !slices.EqualFunc(view.Components, p.view.Components, sameState)
-	fresh, err := p.site.snapshotOf(view, now)
-	if err != nil {
-		p.logger.Error("the status page cannot be rendered", "error", err)
-	}
-	p.view = view
-	p.current.Store(&fresh)
-	return stateChanged
+	return !slices.EqualFunc(view.Components, shown.Components, sameState)
 }
 
 var commonHeader = http.Header{
@@ -154,13 +140,11 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The status page is busy. Please try again shortly.", http.StatusServiceUnavailable)
 		return
 	}
-	current := *p.current.Load()
-	resource := cmp.Or(current[r.URL.Path], p.assets[r.URL.Path])
 	switch {
-	case resource == nil:
-		http.Error(w, "There is nothing at this address.", http.StatusNotFound)
 	case r.Method == http.MethodGet, r.Method == http.MethodHead:
-		resource.ServeHTTP(w, r)
+		p.answer(w, r)
+	case !p.has(r.URL.Path):
+		http.Error(w, "There is nothing at this address.", http.StatusNotFound)
 	case r.Method == http.MethodOptions:
 		header.Set("Access-Control-Allow-Headers", "*")
 		header.Set("Access-Control-Max-Age", "86400")
@@ -169,4 +153,22 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		header.Set("Allow", "GET, HEAD, OPTIONS")
 		http.Error(w, "This page can only be read.", http.StatusMethodNotAllowed)
 	}
+}
+
+func (p *Page) has(path string) bool {
+	return p.assets[path] != nil || p.current.Load().catalog().route(path).status == http.StatusOK
+}
+
+func (p *Page) answer(w http.ResponseWriter, r *http.Request) {
+	if asset := p.assets[r.URL.Path]; asset != nil {
+		asset.ServeHTTP(w, r)
+		return
+	}
+	answer, err := p.current.Load().answerTo(r.URL.Path)
+	if err != nil {
+		p.logger.Error("the status page cannot be rendered", "path", r.URL.Path, "error", err)
+		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)
+		return
+	}
+	answer.ServeHTTP(w, r)
 }

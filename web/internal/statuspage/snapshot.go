@@ -1,73 +1,100 @@
 package statuspage
 
 import (
-	"cmp"
-	"embed"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
+	"net/http"
+	"sync"
 	"time"
 
 	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
 )
 
-//go:embed assets templates
-var files embed.FS
+// mostKeptBytes bounds the answers that a snapshot keeps. A crawler can ask for every day of every component.
+const mostKeptBytes = 16 << 20
 
-var templates = render.NewTemplates(files, nil)
+// snapshot is one view, and the answers that visitors have asked of it so far.
+type snapshot struct {
+	// catalog is made for the first visitor, so a view that nobody asks for costs nothing.
+	catalog func() *catalog
+	view    public.View
+	// drawing is held while an answer is drawn. All snapshots share it, so visitors never draw with more than one core.
+	drawing *sync.Mutex
 
-// snapshot has an answer for each path.
-type snapshot map[string]*render.Resource
+	mu        sync.RWMutex
+	kept      map[string]answer
+	keptBytes int
+}
 
-// assets makes the answers that do not depend on the view.
-func (s Site) assets() snapshot {
-	const defaultAccent = "#2457d6"
-	assets := render.Assets(files)
-	assets["/assets/theme.css"] = render.NewResource(render.CSS, fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, defaultAccent)))
-	if len(s.Logo) > 0 {
-		assets["/assets/logo"] = render.NewResource(s.LogoType, s.Logo)
+// answer is ready to send.
+type answer struct {
+	http.Handler
+	bytes int
+}
+
+func newSnapshot(site Site, view public.View, at time.Time, drawing *sync.Mutex) *snapshot {
+	return &snapshot{
+		catalog: sync.OnceValue(func() *catalog { return newCatalog(site, view, at) }),
+		view:    view,
+		drawing: drawing,
+		kept:    map[string]answer{},
 	}
-	return assets
 }
 
-// pageData is what the templates are filled in with.
-type pageData struct {
-	Site
-	View public.View
+// answerTo draws a path's answer at its first request, and keeps it for the requests that follow.
+func (s *snapshot) answerTo(path string) (http.Handler, error) {
+	if known, found := s.lookUp(path); found {
+		return known, nil
+	}
+	route := s.catalog().route(path)
+	if known, found := s.lookUp(route.key); found {
+		return known, nil
+	}
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	if known, found := s.lookUp(route.key); found { // another visitor drew it meanwhile
+		return known, nil
+	}
+	body, err := route.draw()
+	if err != nil {
+		return nil, err
+	}
+	fresh := newAnswer(route, body)
+	s.keep(route.key, fresh)
+	return fresh, nil
 }
 
-// snapshotOf makes every answer that depends on the view. After an error, it still returns the answers that it could make.
-func (s Site) snapshotOf(view public.View, now time.Time) (snapshot, error) {
-	answers := badges(view)
-	var errs []error
-	add := func(path, contentType string, body []byte, err error) {
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", path, err))
-			return
+func (s *snapshot) lookUp(key string) (answer, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	known, found := s.kept[key]
+	return known, found
+}
+
+// keep makes room by dropping answers at random.
+func (s *snapshot) keep(key string, fresh answer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keptBytes += fresh.bytes
+	for other, old := range s.kept {
+		if s.keptBytes <= mostKeptBytes {
+			break
 		}
-		answers[path] = render.NewResource(contentType, body)
+		s.keptBytes -= old.bytes
+		delete(s.kept, other)
 	}
-	for path, name := range map[string]string{"/": "status", "/history": "history"} {
-		page, err := render.Page(templates, name, pageData{Site: s, View: view})
-		add(path, render.HTML, page, err)
-	}
-	feed, err := s.feed(view, now)
-	add("/history.atom", "application/atom+xml; charset=utf-8", feed, err)
-	for path, document := range s.v2Documents(view, now) {
-		body, err := json.Marshal(document)
-		add("/api/v2/"+path, render.JSON, body, err)
-	}
-	return answers, errors.Join(errs...)
+	s.kept[key] = fresh
 }
 
-// linkTo is absolute if the site knows its address, and otherwise relative to the page's folder.
-func (s Site) linkTo(page string) string {
-	return strings.TrimSuffix(cmp.Or(s.URL, "."), "/") + "/" + page
+func newAnswer(r route, body []byte) answer {
+	const headerBytes = 1 << 10
+	size := headerBytes + cap(body) + len(body)/2 // at most half as much again for the compressed form
+	if r.status == http.StatusOK {
+		return answer{Handler: render.NewResource(r.contentType, body), bytes: size}
+	}
+	return answer{bytes: size, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", r.contentType)
+		w.Header().Set("Cache-Control", "no-cache") // what was withdrawn can come back
+		w.WriteHeader(r.status)
+		_, _ = w.Write(body) // fails only if the client has gone
+	})}
 }
-
-// mostListed is how many incidents or windows the feed and the API list. It is Atlassian Statuspage's limit.
-const mostListed = 50
-
-func firstListed[T any](all []T) []T { return all[:min(len(all), mostListed)] }

@@ -1,0 +1,41 @@
+package statuspage
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/probe/probe/web/internal/render"
+)
+
+//go:embed assets templates
+var files embed.FS
+
+// Site is how the page looks, and where it is.
+type Site struct {
+	Title, URL string
+	Accent     string
+	Logo       []byte
+	LogoType   string
+	Links      []Link
+}
+
+// Link is shown at the top of the page.
+type Link struct{ Name, URL string }
+
+// assets makes the answers that do not depend on the view.
+func (s Site) assets() map[string]*render.Resource {
+	const defaultAccent = "#2457d6"
+	assets := render.Assets(files)
+	assets["/assets/theme.css"] = render.NewResource(render.CSS, fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, defaultAccent)))
+	if len(s.Logo) > 0 {
+		assets["/assets/logo"] = render.NewResource(s.LogoType, s.Logo)
+	}
+	return assets
+}
+
+// linkTo is absolute if the site knows its address, and otherwise relative to the page's folder.
+func (s Site) linkTo(page string) string {
+	return strings.TrimSuffix(cmp.Or(s.URL, "."), "/") + "/" + page
+}
