@@ -44,4 +44,6 @@ type Action struct {
 	By      string    `json:"by"`
 	What    string    `json:"action"`
 	Subject string    `json:"subject"`
+	// Reason is why, if the operator said.
+	Reason string `json:"reason,omitempty"`
 }

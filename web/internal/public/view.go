@@ -5,44 +5,69 @@
 package public
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/record/publicid"
 )
 
 // HistoryDays is how far back the status page goes.
 const HistoryDays = 90
 
 // ID returns a stable id for a thing of some kind. The id does not spell out the name that it is made from.
-func ID(kind, name string) string {
-	sum := sha256.Sum256([]byte(kind + " " + name))
-	return hex.EncodeToString(sum[:6])
-}
+func ID(kind, name string) string { return publicid.Of(kind, name) }
 
 // View is all that the status page knows. No route can show what is not in here.
 type View struct {
-	State       State
-	Components  []Component
+	// State is the banner's: that of the components, or of an ongoing incident that is about the whole page.
+	State State
+	// Zone is where days begin. Nil is UTC. The view's times are in UTC, but for the dates of days and months.
+	Zone       *time.Location
+	Components []Component
+	// Incidents and Maintenance cover all that is kept. Views share them: do not modify them.
 	Incidents   []Incident    // newest first
-	Maintenance []Maintenance // earliest first
+	Maintenance []Maintenance // earliest first; past and cancelled occurrences too
+	// Months goes back to the first month of which anything is known. Newest first.
+	Months []Month
+}
+
+// Month is a calendar month of the whole page.
+type Month struct {
+	// Start is its first moment, in the view's zone.
+	Start time.Time
+	// Uptime is the mean of the components' uptimes, or "" without runs.
+	Uptime string
+	// Days has the month's days up to today, oldest first, each with the worst state of any component.
+	Days []Day
 }
 
 // Component is a public service, under its public name.
 type Component struct {
 	ID, Name, Group, Description string
-	State                        State
+	// FullName is Name, with the group if another component has the same name.
+	FullName string
+	State    State
 	// Undecided says that the State is NoData only because an operator has yet to say whether there is an outage.
 	Undecided bool
 	// Uptime is a figure such as 99.9%, or "" without runs.
 	Uptime string
-	Days   []Day
+	// Since is the date from which Uptime counts, in the view's zone. It is zero if Uptime covers all of Days.
+	Since time.Time
+	// Days has the last [HistoryDays], oldest first, or none until the history has been read.
+	Days []Day
 }
 
 // Day is one bar of a component's history.
 type Day struct {
+	// Date is the day's first moment, in the view's zone.
+	Date  time.Time
 	State State
+	// Uptime is a figure such as 99.9%, or "" without runs.
+	Uptime string
+	// Label has the date, the state and the uptime in words.
 	Label string
+	// Incidents and Maintenance have the ids of those that touched the day, oldest first.
+	Incidents, Maintenance []string
 }
 
 // Group is the components that have the same Group. Name is "" for those that have none.
@@ -58,6 +83,10 @@ type Maintenance struct {
 	Start, End            time.Time
 	Status                string
 	Components            []string // ids
+	// Affected has the components under the names that they had then. It is empty if the maintenance is for all.
+	Affected []Affected
+	// Updates is newest first. Their stages are the values of Status.
+	Updates []Update
 }
 
 // The values of [Maintenance.Status].
@@ -65,11 +94,12 @@ const (
 	Scheduled  = "scheduled"
 	InProgress = "in_progress"
 	Completed  = "completed"
+	Cancelled  = "cancelled"
 )
 
 // Headline sums up the page.
 func (v View) Headline() string {
-	if len(v.Components) == 0 {
+	if len(v.Components) == 0 && v.State == NoData {
 		return "No components are published"
 	}
 	return wordings[v.State].headline
@@ -105,7 +135,7 @@ func (v View) Past(limit int) []Incident {
 
 // Planned lists the maintenance that is in progress or to come.
 func (v View) Planned() []Maintenance {
-	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool { return m.Status == Completed })
+	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool { return m.Status == Completed || m.Status == Cancelled })
 }
 
 // Named returns the components with the given ids.

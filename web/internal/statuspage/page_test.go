@@ -43,7 +43,9 @@ func get(handler http.Handler, path string) *httptest.ResponseRecorder {
 // The page cannot show what it has no type for. So it may import only those of probe's packages that hold no private data.
 func TestPageCanReachOnlyPublicData(t *testing.T) {
 	const module = "github.com/probe/probe/"
-	allowed := []string{"web/internal/public", "web/internal/render", "internal/humanize", "internal/goroutines/panics"}
+	allowed := []string{
+		"web/internal/public", "web/internal/render", "internal/humanize", "internal/goroutines/panics", "internal/record/publicid",
+	}
 	for _, folder := range append([]string{"web/internal/statuspage"}, allowed...) {
 		pkg, err := build.ImportDir(filepath.Join("../../..", folder), 0)
 		if err != nil {
