@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
 	"slices"
 )
@@ -29,6 +28,9 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 	if err := writeCheckpoint(ctx, tx, dirty, h.lastRun); err != nil {
 		return err
 	}
+	if err := writeRunQuarters(ctx, tx, h.recent); err != nil {
+		return err
+	}
 	h.moving.Lock()
 	defer h.moving.Unlock()
 	if err := tx.Commit(); err != nil {
@@ -36,8 +38,9 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	clear(h.recent)
 	for _, s := range dirty {
-		s.hours = nil
+		s.quarters = nil
 		s.dirty = false
 	}
 	return nil
@@ -45,7 +48,7 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 
 func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
 	const subjectsAtOnce = 1000
-	const writeRollup = `REPLACE INTO rollups (span, subject, ` + rollupColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	const writeRollup = `REPLACE INTO rollups (span, subject, slot, ` + tallyColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 	// The transaction closes its statements.
 	write, writeErr := tx.PrepareContext(ctx, writeRollup)
 	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
@@ -55,7 +58,7 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 	// A statement under a context that can end costs a goroutine, and the transaction ends with ctx in any case.
 	ctx = context.WithoutCancel(ctx)
 	for subjects := range slices.Chunk(dirty, subjectsAtOnce) {
-		if err := errors.Join(addToRollups(ctx, tx, write, subjects, 1), addToRollups(ctx, tx, write, subjects, 24)); err != nil {
+		if err := errors.Join(addToRollups(ctx, tx, write, subjects, hourly), addToRollups(ctx, tx, write, subjects, daily)); err != nil {
 			return err
 		}
 		for _, s := range subjects {
@@ -71,54 +74,51 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 	return err
 }
 
-// addToRollups adds the subjects' hours to their stored rollups of span hours. The subjects must be sorted by id, so
-// that one query finds a slot's rollups for them all.
-func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*subject, span int64) error {
-	bySlot := map[int64]map[int64]*tally{}
-	for _, s := range subjects {
-		for _, t := range s.hours {
-			slot := t.hour / span
-			if bySlot[slot] == nil {
-				bySlot[slot] = make(map[int64]*tally, len(subjects))
-			}
-			if bySlot[slot][s.id] == nil {
-				bySlot[slot][s.id] = &tally{}
-			}
-			bySlot[slot][s.id].add(t.tally)
-		}
-	}
-	const query = `SELECT subject, ` + tallyColumns + ` FROM rollups WHERE span = ? AND slot = ? AND subject BETWEEN ? AND ?`
-	for slot, tallies := range bySlot {
-		err := eachRow(ctx, tx, func(rows *sql.Rows) error {
-			id, stored, err := scanRollup(rows.Scan)
-			if fresh := tallies[id]; fresh != nil {
-				stored.add(*fresh)
-				*fresh = stored
-			}
+// writeRunQuarters notes where the runs of each quarter of an hour lie.
+func writeRunQuarters(ctx context.Context, tx *sql.Tx, recent map[int64]runIDs) error {
+	const query = `INSERT INTO run_quarters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last_run = excluded.last_run`
+	for q, ids := range recent {
+		if _, err := tx.ExecContext(ctx, query, q, ids.first, ids.last); err != nil {
 			return err
-		}, query, span, slot, subjects[0].id, subjects[len(subjects)-1].id)
-		if err != nil {
-			return err
-		}
-		for _, s := range subjects {
-			r := tallies[s.id]
-			if r == nil {
-				continue
-			}
-			_, err := write.ExecContext(ctx, span, s.id, slot, r.Runs, r.Slow, r.Failed, r.Leaked, r.Maintenance,
-				code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, r.packedLatencies())
-			if err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
-func (r *tally) packedLatencies() []byte {
-	packed := make([]byte, 0, 2*len(r.latencies))
-	for _, b := range r.latencies {
-		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(b.bin)), uint64(b.count))
+// addToRollups adds the subjects' quarters to their stored rollups of span hours. The subjects must be sorted by id, so
+// that one query finds a slot's rollups for them all.
+func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*subject, span int64) error {
+	slotOf := func(t quarterTally) int64 { return t.quarter / quartersInAnHour / span }
+	bySlot := map[int64][]*subject{}
+	for _, s := range subjects {
+		for _, t := range s.quarters {
+			if listed := bySlot[slotOf(t)]; len(listed) == 0 || listed[len(listed)-1] != s {
+				bySlot[slotOf(t)] = append(listed, s)
+			}
+		}
 	}
-	return packed
+	const query = `SELECT subject, ` + tallyColumns + ` FROM rollups WHERE span = ? AND slot = ? AND subject BETWEEN ? AND ?`
+	for slot, changed := range bySlot {
+		stored := make(map[int64]rollup, len(changed))
+		err := eachRow(ctx, tx, func(rows *sql.Rows) error {
+			id, r, err := scanRollup(rows.Scan)
+			stored[id] = r
+			return err
+		}, query, span, slot, changed[0].id, changed[len(changed)-1].id)
+		if err != nil {
+			return err
+		}
+		for _, s := range changed {
+			r := stored[s.id]
+			for _, t := range s.quarters {
+				if slotOf(t) == slot {
+					r.addQuarter(span, t)
+				}
+			}
+			if err := r.write(ctx, write, span, s.id, slot); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -1,9 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -25,8 +29,26 @@ type subjectKey struct {
 type subject struct {
 	id int64
 	ends
-	hours []hourTally
-	dirty bool
+	quarters []quarterTally
+	dirty    bool
+}
+
+// tallyAt returns the tally of the quarter of an hour that holds a time.
+func (s *subject) tallyAt(at time.Time) *tally {
+	q := quarterOf(at)
+	i := slices.IndexFunc(s.quarters, func(t quarterTally) bool { return t.quarter == q })
+	if i < 0 {
+		i = len(s.quarters)
+		s.quarters = append(s.quarters, quarterTally{quarter: q})
+	}
+	return &s.quarters[i].tally
+}
+
+// runIDs is the lowest and the highest id of some runs, or zeros if there are none.
+type runIDs struct{ first, last int64 }
+
+func (ids runIDs) with(id int64) runIDs {
+	return runIDs{min(cmp.Or(ids.first, id), id), max(ids.last, id)}
 }
 
 // ends has the ids of a journey's latest run and latest bad run, and the latest run's outline. Each stored run links
@@ -50,12 +72,14 @@ type history struct {
 	mu       sync.Mutex
 	subjects map[subjectKey]*subject
 	lastRun  int64
+	// recent has the runs since the last checkpoint, by the quarter of an hour in which they started.
+	recent map[int64]runIDs
 	// moving is held while tallies pass from memory to disk, so that no reader counts them twice or not at all.
 	moving sync.RWMutex
 }
 
 func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
-	h := &history{subjects: map[subjectKey]*subject{}}
+	h := &history{subjects: map[subjectKey]*subject{}, recent: map[int64]runIDs{}}
 	if err := db.QueryRowContext(ctx, `SELECT last_run FROM checkpoint`).Scan(&h.lastRun); err != nil {
 		return nil, err
 	}
@@ -75,21 +99,26 @@ func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
 		if err == nil {
 			h.lastRun = r.ID
 			h.subjects[subjectKey{journeySubject, r.Journey}].extend(r.ID, r.Outcome)
-			h.count(&r)
+			h.count(r.ID, &r)
 		}
 		return err
 	}, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id > ? ORDER BY r.id`, h.lastRun)
 }
 
-func (h *history) count(r *alerting.Run) {
+func (h *history) count(id int64, r *alerting.Run) {
+	q := quarterOf(r.StartedAt)
+	h.recent[q] = h.recent[q].with(id)
 	for _, key := range [...]subjectKey{{journeySubject, r.Journey}, {serviceSubject, r.Service}} {
 		if s := h.subjects[key]; s != nil {
 			s.dirty = true
-			s.count(r)
+			if isTallied(r) {
+				s.tallyAt(r.StartedAt).count(r)
+			}
 		}
 	}
 }
 
+// lookUp returns a subject without its tallies.
 func (h *history) lookUp(key subjectKey) (subject, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -97,13 +126,21 @@ func (h *history) lookUp(key subjectKey) (subject, bool) {
 	if !ok {
 		return subject{}, false
 	}
-	snapshot := *s
-	snapshot.hours = make([]hourTally, len(s.hours))
-	for i, t := range s.hours {
-		snapshot.hours[i].hour = t.hour
-		snapshot.hours[i].add(t.tally)
+	return subject{id: s.id, ends: s.ends}, true
+}
+
+// view copies what is in memory of a subject. One that is unknown has the id 0, which no row has.
+func (h *history) view(key subjectKey) *view {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	v := &view{key: key, recent: maps.Clone(h.recent)}
+	if s, ok := h.subjects[key]; ok {
+		v.subject = subject{id: s.id, ends: s.ends, quarters: slices.Clone(s.quarters)}
+		for i, t := range s.quarters {
+			v.subject.quarters[i].latencies = slices.Clone(t.latencies)
+		}
 	}
-	return snapshot, true
+	return v
 }
 
 // appending is one transaction's changes to the history. They take effect only once it has committed.
@@ -213,6 +250,6 @@ func (a *appending) committed(runs []alerting.Run) {
 		s.ends = e
 	}
 	for i := range runs {
-		h.count(&runs[i])
+		h.count(a.lastRun-int64(len(runs)-1-i), &runs[i])
 	}
 }

@@ -46,3 +46,17 @@ CREATE TABLE answer_texts (
     text    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX answer_texts_by_shape ON answer_texts (journey, shape);
+
+-- Both are varints, in which a row of zeros is a 0 and its length. left_out has a count for each excuse after maintenance.
+-- quarters, which only a day has, gives each count for each of its quarters of an hour: they add up to a day in any zone.
+ALTER TABLE rollups ADD COLUMN left_out BLOB;
+ALTER TABLE rollups ADD COLUMN quarters BLOB;
+
+-- Where in the runs table to look for the runs that started in a quarter of an hour.
+CREATE TABLE run_quarters (
+    quarter   INTEGER PRIMARY KEY, -- since 1970
+    first_run INTEGER NOT NULL,
+    last_run  INTEGER NOT NULL
+) STRICT;
+INSERT INTO run_quarters SELECT started_at / 900000, id, id FROM runs WHERE true ORDER BY id
+    ON CONFLICT DO UPDATE SET last_run = excluded.last_run;

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/totals"
+)
+
+// scatteredRuns returns runs of two journeys of one service and one of another, in bursts across the days that are kept.
+func scatteredRuns(random *rand.Rand, now time.Time) []alerting.Run {
+	var runs []alerting.Run
+	for _, daysAgo := range []int{399, 300, 120, 60, 30, 5, 2} {
+		at := now.Add(-time.Duration(daysAgo) * day)
+		for end := at.Add(2*day - time.Hour); at.Before(end); at = at.Add(time.Duration(random.IntN(20*60_000)) * time.Millisecond) {
+			journey := random.IntN(3)
+			runs = append(runs, alerting.Run{
+				Service: []string{"shop", "shop", "other"}[journey],
+				Excuse:  excuses[max(0, random.IntN(30)-30+len(excuses))],
+				Result: checks.Result{
+					Journey:   fmt.Sprint("j", journey),
+					StartedAt: at.Add(-time.Duration(random.IntN(600)) * time.Second), // runs are stored as they end
+					Duration:  time.Duration(1+random.IntN(900)) * time.Millisecond,
+					Outcome:   outcomes[max(0, random.IntN(10)-7)],
+					Trigger:   triggers[max(0, random.IntN(20)-17)],
+				},
+			})
+		}
+	}
+	return runs
+}
+
+// checkTotals compares totals with the runs in the ranges that they say they cover.
+func checkTotals(t *testing.T, runs []alerting.Run, q totals.Query, got totals.Totals) {
+	t.Helper()
+	var want totals.Totals
+	var durations []time.Duration
+	for _, r := range runs {
+		within := func(span totals.Range) bool { return !r.StartedAt.Before(span.From) && r.StartedAt.Before(span.To) }
+		if r.Trigger != checks.Scheduled || (r.Journey != q.Journey && r.Service != q.Service) {
+			continue
+		}
+		if r.Counts() && within(got.Measures.Covered) {
+			durations = append(durations, r.Duration)
+		}
+		switch {
+		case !within(got.Covered):
+		case r.Excuse != "":
+			want.LeaveOut(r.Excuse, 1)
+		case r.Outcome == checks.Slow:
+			want.Slow++
+			fallthrough
+		default:
+			want.Add(r.Tally())
+		}
+	}
+	if got.Counts != want.Counts || got.Slow != want.Slow || !maps.Equal(got.LeftOut, want.LeftOut) {
+		t.Fatalf("%+v: got %+v, want %+v", q, got, want)
+	}
+	if got.Since.IsZero() != (got.Runs == 0) {
+		t.Fatalf("%d runs since %v", got.Runs, got.Since)
+	}
+	slices.Sort(durations)
+	for share, got := range map[float64]time.Duration{0.5: got.Measures.P50, 0.95: got.Measures.P95, 0.99: got.Measures.P99} {
+		var want time.Duration
+		if len(durations) > 0 {
+			want = durations[int(math.Ceil(share*float64(len(durations))))-1]
+		}
+		if (got - want).Abs() > want/20 {
+			t.Fatalf("%+v: the percentile %v is %v, want %v", q, share, got, want)
+		}
+	}
+}
+
+func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
+	ctx, now := t.Context(), time.Now().Truncate(time.Millisecond)
+	random := rand.New(rand.NewPCG(1, 2))
+	runs := scatteredRuns(random, now)
+	s := must(openIdle(ctx, Options{Path: tempPath(t)}, migrations()))(t)
+	defer func() { _ = s.release() }()
+	for some := range slices.Chunk(runs, 170) {
+		must(0, s.history.checkpoint(ctx, s.writer))(t) // the last of the runs stay in memory
+		must(0, s.write(ctx, &batch{runs: some}))(t)
+	}
+	queries := []totals.Query{{Service: "shop", Measure: true}, {Journey: "j1", Measure: true}, {Service: "unknown"}}
+	// check allows an edge of a given age to move by half of what precision returns.
+	check := func(precision func(age time.Duration) time.Duration) {
+		t.Helper()
+		for i := range 45 {
+			var edges []time.Time
+			for range 3 {
+				edges = append(edges, runs[random.IntN(len(runs))].StartedAt)
+			}
+			slices.SortFunc(edges, time.Time.Compare)
+			q := queries[i%len(queries)]
+			parts := must(s.Totals(ctx, q, edges))(t)
+			for _, part := range parts {
+				checkTotals(t, runs, q, part)
+				if moved := part.Covered.To.Sub(part.Asked.To).Abs(); moved > precision(now.Sub(part.Asked.To))/2 {
+					t.Fatalf("an edge moved by %v: %+v", moved, part)
+				}
+			}
+			checkTotals(t, runs, q, totals.Sum(parts...))
+		}
+	}
+	check(func(time.Duration) time.Duration { return 0 })
+
+	for !now.Before(s.pruner.restUntil) {
+		must(0, s.pruner.step(ctx, s.writer, now))(t)
+	}
+	check(func(age time.Duration) time.Duration {
+		if age < 7*day {
+			return 0
+		}
+		return quarter
+	})
+	for _, name := range []string{"UTC", "Asia/Kolkata", "Asia/Kathmandu", "America/Santiago", "Australia/Lord_Howe"} {
+		q := totals.Query{Service: "shop"}
+		for _, d := range must(totals.Days(ctx, s, q, now.Add(-398*day), now, must(time.LoadLocation(name))(t)))(t) {
+			checkTotals(t, runs, q, d)
+			if !d.Exact() {
+				t.Fatalf("a day in %s is not exact: %+v", name, d)
+			}
+		}
+	}
+	if old := must(totals.Over(ctx, s, queries[0], now.Add(-900*day), now))(t); old.Covered.From.Before(now.Add(-401 * day)) {
+		t.Errorf("the totals claim days that are not kept: %v", old.Covered)
+	}
+
+	// Format 1 had no quarters.
+	must(s.writer.ExecContext(ctx, `UPDATE rollups SET quarters = NULL`))(t)
+	check(func(age time.Duration) time.Duration {
+		if age < keepHourly {
+			return time.Hour
+		}
+		return day
+	})
+}
