@@ -31,6 +31,7 @@ func scanRollup(scan func(...any) error) (key int64, r rollup, err error) {
 	err = scan(&key, &c[countRuns], &c[countSlow], &c[countFailed], &c[countLeaked], &c[countMaintenance],
 		&state, &r.readiness.Ready, &r.readiness.Total, &latencies, &leftOut, &r.quarters)
 	r.readiness.State = decode(states, state)
+	r.readiness = alerting.Readiness{}.Lower(r.readiness) // an unknown one is the zero value
 	r.latencies = make([]latencyBin, 0, len(latencies)/2)
 	for packed := varints(latencies); len(packed) > 0; {
 		r.latencies = append(r.latencies, latencyBin{int32(packed.next()), int32(packed.next())})
