@@ -73,8 +73,30 @@ func (b tab) press(label string) {
 		b.do(chromedp.Click("(" + selector + ")[1]"))
 		return
 	}
+	if b.isSentInPlace(selector) {
+		b.do(chromedp.Click("(" + selector + ")[1]"))
+		b.until(`!document.querySelector("[aria-busy]")`)
+		return
+	}
 	_, err := chromedp.RunResponse(b.ctx, chromedp.Click("("+selector+")[1]"))
 	probetest.Must(b.t, err)
+}
+
+// isSentInPlace reports whether an XPath finds the button of a form that the dashboard sends without leaving the page.
+func (b tab) isSentInPlace(path string) bool {
+	b.t.Helper()
+	element := fmt.Sprintf(`document.evaluate(%q, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue`, path)
+	b.until(element)
+	return b.text(`String(typeof managed == "string" && `+element+`.form?.matches(managed))`) == "true"
+}
+
+// until waits for a script to give something true. An evaluation can fail while the page is navigating.
+func (b tab) until(condition string) {
+	b.t.Helper()
+	probetest.Eventually(b.t, condition, func() bool {
+		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState == "complete" && Boolean(`+condition+`)`))
+		return holds
+	})
 }
 
 func (b tab) fill(selector, text string) {

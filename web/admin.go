@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/repeats"
 	"github.com/probe/probe/web/internal/api"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
@@ -43,6 +44,9 @@ type AdminOptions struct {
 	Logger *slog.Logger
 }
 
+// repeatKeeper is Actions that remember what was asked of them for longer than one handler lives.
+type repeatKeeper interface{ Repeats() *repeats.Book }
+
 // NewAdmin returns the handler for the dashboard, the API, metrics and health.
 func NewAdmin(options AdminOptions) http.Handler {
 	monitor := options.Monitor
@@ -51,16 +55,19 @@ func NewAdmin(options AdminOptions) http.Handler {
 	reader := query.NewReader(monitor, options.History, signalSource(monitor))
 	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
 	editor.Approve = options.PublishIncident
-	routes := router.New(authenticator, dashboard.FailurePage, orDiscard(options.Logger))
+	pages := &dashboard.Dashboard{
+		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,
+	}
+	routes := router.New(authenticator, pages.ShowFailure, orDiscard(options.Logger))
+	if lasting, ok := options.Actions.(repeatKeeper); ok {
+		routes.Repeats = lasting.Repeats()
+	}
 
 	jsonAPI := &api.API{
 		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn,
 		MarkDeploy: options.MarkDeploy,
 	}
 	jsonAPI.AddRoutes(routes)
-	pages := &dashboard.Dashboard{
-		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,
-	}
 	pages.AddRoutes(routes)
 
 	routes.Open("GET /healthz", healthCheck(monitor.Alive, "the scheduler or the evaluation loop has stalled"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
+	"github.com/probe/probe/internal/api/repeats"
 	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
@@ -29,10 +30,16 @@ type Options struct {
 }
 
 // Actions is what an operator can do. Each method's by says who did it. They are safe for concurrent use.
-type Actions struct{ options Options }
+type Actions struct {
+	options Options
+	repeats repeats.Book
+}
 
 // New returns the actions of one probe.
-func New(options Options) *Actions { return &Actions{options} }
+func New(options Options) *Actions { return &Actions{options: options} }
+
+// Repeats has the answers to recent requests, which must outlast a reload of the config.
+func (a *Actions) Repeats() *repeats.Book { return &a.repeats }
 
 // RunNow starts a journey outside its schedule.
 func (a *Actions) RunNow(journey, by string) error {

@@ -45,11 +45,14 @@ type Dashboard struct {
 	Monitor  Monitor
 	Actions  Actions
 	Sessions Sessions
+
+	routes *router.Router
 }
 
 // AddRoutes adds the pages, their forms and their assets.
 // Every page is at the top level, so that the same relative link works from all of them.
 func (d *Dashboard) AddRoutes(routes *router.Router) {
+	d.routes = routes
 	routes.Protected("GET /{$}", d.overviewPage)
 	routes.Protected("GET /incidents", d.incidentsPage)
 	routes.Protected("GET /incident", d.incidentPage)

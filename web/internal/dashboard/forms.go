@@ -17,6 +17,7 @@ import (
 const unnamedActor = "the dashboard"
 
 // form makes a handler that acts on a posted form, and returns to the form's page.
+// Package forms says how to write the form, and what it then gets without asking.
 func form(act func(r *http.Request, actor string) error) router.Handler {
 	return func(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 		if err := r.ParseForm(); err != nil {
@@ -35,9 +36,15 @@ func button(act func(subject, by string) error) router.Handler {
 	return form(func(r *http.Request, actor string) error { return act(r.PostFormValue("subject"), actor) })
 }
 
-// goBack returns to the page that a form was on, or to the overview if the form names anything but a page of the dashboard.
+// goBack returns to the page that a form was on.
 // It does not use http.Redirect, which would make the address absolute and so lose a proxy's prefix.
 func goBack(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Location", backAddress(r))
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// backAddress is the page that a form was on, or the overview if the form names anything but a page of the dashboard.
+func backAddress(r *http.Request) string {
 	page, rawQuery, _ := strings.Cut(r.PostFormValue("back"), "?")
 	location := "./"
 	if strings.Trim(page, "abcdefghijklmnopqrstuvwxyz-") == "" {
@@ -46,8 +53,7 @@ func goBack(w http.ResponseWriter, r *http.Request) {
 			location += "?" + values.Encode()
 		}
 	}
-	w.Header().Set("Location", location)
-	w.WriteHeader(http.StatusSeeOther)
+	return location
 }
 
 func (d *Dashboard) silence(r *http.Request, actor string) error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/web/internal/auth"
+	"github.com/probe/probe/web/internal/forms"
 	"github.com/probe/probe/web/internal/render"
 )
 
@@ -70,10 +71,14 @@ func writePage[T any](w http.ResponseWriter, status int, name string, data T) er
 	if err != nil {
 		return err
 	}
+	writeHTML(w, status, forms.AddKeys(page))
+	return nil
+}
+
+func writeHTML(w http.ResponseWriter, status int, page []byte) {
 	w.Header().Set("Content-Type", render.HTML)
 	w.WriteHeader(status)
 	_, _ = w.Write(page) // fails only if the client has gone
-	return nil
 }
 
 // firstOf returns the first n items of a list, and how many are left out.

@@ -74,8 +74,7 @@ func (rt *Router) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="probe"`)
 	}
 	// A page's relative links work only at the top level, so a deeper path gets JSON even in a browser.
-	atTopLevel := strings.Count(r.URL.Path, "/") <= 1
-	if atTopLevel && strings.Contains(r.Header.Get("Accept"), "text/html") {
+	if isPage(r) && strings.Contains(r.Header.Get("Accept"), "text/html") {
 		rt.failurePage(w, r, f)
 		return
 	}

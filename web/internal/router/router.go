@@ -12,12 +12,15 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/api/refusal"
+	"github.com/probe/probe/internal/api/repeats"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/render"
 )
 
 const (
-	largestBody    = 64 << 10
+	largestBody = 64 << 10
+	// largestForm is larger, because a form takes up to twelve bytes for a character.
+	largestForm    = 1 << 20
 	requestTimeout = 15 * time.Second
 )
 
@@ -35,6 +38,9 @@ type FailurePage func(w http.ResponseWriter, r *http.Request, f Failure)
 
 // Router is an [http.Handler]. Add all routes before it serves.
 type Router struct {
+	// Repeats may be replaced with a book that outlives the router.
+	Repeats *repeats.Book
+
 	auth        Authenticator
 	failurePage FailurePage
 	logger      *slog.Logger
@@ -47,6 +53,7 @@ type Router struct {
 // New returns a router without routes.
 func New(authenticator Authenticator, failurePage FailurePage, logger *slog.Logger) *Router {
 	return &Router{
+		Repeats:     &repeats.Book{},
 		auth:        authenticator,
 		failurePage: failurePage,
 		logger:      logger,
@@ -58,6 +65,7 @@ func New(authenticator Authenticator, failurePage FailurePage, logger *slog.Logg
 // Protected adds a route that needs the role that [auth.RoleFor] gives it.
 func (rt *Router) Protected(pattern string, handle Handler) {
 	rt.protected = append(rt.protected, pattern)
+	handle = rt.once(handle)
 	needed := auth.RoleFor(pattern)
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		who, ok := rt.auth.Identify(r)
@@ -113,8 +121,15 @@ func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
-	r.Body = http.MaxBytesReader(w, r.Body, largestBody)
+	r.Body = http.MaxBytesReader(w, r.Body, mostBytesFor(r))
 	rt.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func mostBytesFor(r *http.Request) int64 {
+	if isPage(r) {
+		return largestForm
+	}
+	return largestBody
 }
 
 // checkRoute replaces the mux's own 404 and 405, which are not JSON.
