@@ -10,6 +10,7 @@ command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
 gitea_server
 mail_server
+push_server
 vendure_shop
 node_packages
 

@@ -36,6 +36,11 @@ gitea_server() {
   export GITEA=$TOOLS/gitea/bin/gitea # not on the PATH, where its git would hide the system's
 }
 
+push_server() {
+  [[ -x $TOOLS/ntfy/bin/ntfy ]] || conda_forge ntfy ntfy=2.21.0
+  export NTFY=$TOOLS/ntfy/bin/ntfy
+}
+
 mail_server() {
   [[ -x $TOOLS/mailpit/bin/mailpit ]] || conda_forge mailpit mailpit=1.30.1
   export MAILPIT=$TOOLS/mailpit/bin/mailpit

@@ -4,18 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/notify/slack"
 )
 
 func initCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
+	var wantsManifest bool
+	command := &cobra.Command{
 		Use: "init [URL]", Short: "Write a config to start from, and send nothing", Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if wantsManifest {
+				return printSlackManifest(strings.Join(args, ""))
+			}
 			address := "https://example.com/"
 			every := "5m" // seldom, since it is somebody else's server
 			if len(args) > 0 {
@@ -40,6 +47,17 @@ func initCommand(g *globals) *cobra.Command {
 			return nil
 		},
 	}
+	command.Flags().BoolVar(&wantsManifest, "slack-manifest", false,
+		"print a Slack app's manifest instead, for Socket Mode or, if URL is the dashboard's, for calls to it")
+	return command
+}
+
+func printSlackManifest(adminURL string) error {
+	if u, err := url.Parse(adminURL); adminURL != "" && (err != nil || u.Scheme != "https" || u.Host == "") {
+		return usagef("Slack calls only an https URL; give the dashboard's, or leave it out to use Socket Mode")
+	}
+	_, err := os.Stdout.Write(slack.Manifest(adminURL))
+	return err
 }
 
 // writeNew refuses to replace a file, and leaves none behind if it fails.

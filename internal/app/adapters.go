@@ -43,7 +43,7 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 			m.faults.KeepRunning(ctx, metrics.Evidence, c.Run)
 		}),
 		slackApps: supervise.NewSet[string](team, identical, func(ctx context.Context, app slack.BotOptions) {
-			m.faults.KeepRunning(ctx, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m.Actions, m.logger) })
+			m.faults.KeepRunning(ctx, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
 		}),
 		controls: supervise.NewSet[single](team, identical, func(ctx context.Context, w *controls.Watch) {
 			m.faults.KeepRunning(ctx, metrics.Controls, w.Run)
@@ -69,6 +69,9 @@ func (a *adapters) sync(g *generation, p *pages, collectors map[string]*signals.
 	a.heartbeat.Sync(onlyIf(g.Heartbeat.URL != "", g.Heartbeat))
 	a.statusPage.Sync(onlyIf(g.Listen.Public != "", p.status))
 }
+
+// SlackBots lists the Slack bots of the config that is in force.
+func (m *Monitor) SlackBots() []slack.BotOptions { return m.current.Load().SlackApps }
 
 // socketModeApps gives each Slack app one connection, since Slack sends a click to any one of an app's connections.
 func socketModeApps(bots []slack.BotOptions) map[string]slack.BotOptions {

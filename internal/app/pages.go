@@ -54,7 +54,7 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		}
 	}
 	if len(secrets) > 0 {
-		options.SlackActions = slack.ActionHandler(func() []string { return secrets }, m.Actions, m.logger)
+		options.SlackActions = slack.ActionHandler(func() []string { return secrets }, m, m.logger)
 	}
 	return web.NewAdmin(options)
 }

@@ -25,18 +25,24 @@ func (v value) jsonDocument() checks.Text {
 const largestJSON = 8 << 20
 
 func (v value) jsonValue() checks.Text {
-	var w jsonWriter
+	insert := func(name, text string) string { return string(checks.Insert(name, text)) }
+	return checks.Text(v.writeJSON(&jsonWriter{insert: insert}))
+}
+
+func (v value) writeJSON(w *jsonWriter) string {
 	w.value(v, 0)
 	if w.refused {
 		v.spoiled[v.node] = true
 		return "null"
 	}
-	return checks.Text(w.text.String())
+	return w.text.String()
 }
 
 // jsonWriter holds a document to its limits.
 type jsonWriter struct {
-	text strings.Builder
+	// insert writes what a ${…} stands for.
+	insert func(name, text string) string
+	text   strings.Builder
 	// size is that of the document as it is sent. text is longer, since it frames each inserted value.
 	size    int
 	refused bool
@@ -113,7 +119,7 @@ func (w *jsonWriter) string(v value) {
 		if w.refused || !w.fits(v, escapedSize(text)) {
 			return ""
 		}
-		inserted := string(checks.Insert(name, text))
+		inserted := w.insert(name, text)
 		framed += len(inserted)
 		return inserted
 	})

@@ -3,18 +3,21 @@ package config
 import (
 	"fmt"
 	"maps"
+	netmail "net/mail"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify/alertmanager"
+	"github.com/probe/probe/internal/notify/email"
 	"github.com/probe/probe/internal/notify/pagerduty"
 	"github.com/probe/probe/internal/notify/slack"
+	"github.com/probe/probe/internal/notify/teams"
 	"github.com/probe/probe/internal/notify/webhook"
 )
 
-// notifierSet has each notifier's destinations. Only an Alertmanager cluster has more than one.
+// notifierSet has each notifier's destinations. An Alertmanager cluster has one for each instance, and email one for each address.
 type notifierSet map[string][]string
 
 // notifierKinds has a reader for each key that says where a notifier sends.
@@ -25,6 +28,8 @@ var notifierKinds = []struct {
 	{"slack", "A bot token and a channel, or a webhook.", readSlack},
 	{"alertmanager", "An Alertmanager cluster.", readAlertmanager},
 	{"pagerduty", "Events API v2.", readPagerDuty},
+	{"email", "An SMTP relay, and whom to write to.", readEmail},
+	{"teams", "A Microsoft Teams workflow.", readTeams},
 	{"webhook", "JSON to a URL of yours.", readWebhook},
 }
 
@@ -39,7 +44,7 @@ func (s *sections) readNotifiers(c *Config) notifierSet {
 			set[name] = nil
 			for _, d := range readNotifier(o, name, c) {
 				if name != "" && destinationNames[d.Name] {
-					at.problemf("the name %q is taken by an Alertmanager instance; choose another", d.Name)
+					at.problemf("the name %q is taken by an Alertmanager instance or an email address; choose another", d.Name)
 				}
 				destinationNames[d.Name] = true
 				c.Destinations = append(c.Destinations, d)
@@ -53,7 +58,7 @@ func (s *sections) readNotifiers(c *Config) notifierSet {
 func readNotifier(o *object, name string, c *Config) []alerting.Destination {
 	var destinations []alerting.Destination
 	var blocks []value
-	grouping := o.get("grouping", scalar, "Whether services that fail together share a page, in Slack and PagerDuty.", "on", "off")
+	grouping := o.get("grouping", scalar, "Whether services that fail together share a page, where people read it.", "on", "off")
 	for _, kind := range notifierKinds {
 		blocks = append(blocks, o.get(kind.key, mapping, kind.description))
 	}
@@ -73,7 +78,7 @@ func setGrouping(grouping value, destinations []alerting.Destination) {
 		at := slices.Index(d.Events, alerting.Joined)
 		switch {
 		case at < 0 && isOn:
-			grouping.problemf("a webhook and Alertmanager get every incident; remove grouping, which is for slack and pagerduty")
+			grouping.problemf("a webhook and Alertmanager get every incident; remove grouping, which is for notifiers that people read")
 			return
 		case at >= 0 && !isOn:
 			destinations[i].Events = slices.Delete(d.Events, at, at+1)
@@ -90,14 +95,46 @@ func readAlertmanager(o *object, name string, c *Config) []alerting.Destination 
 	}
 	var destinations []alerting.Destination
 	for i, address := range addresses {
-		instance := name
-		if len(addresses) > 1 {
-			instance = fmt.Sprintf("%s/%d", name, i+1)
-		}
 		n := alertmanager.Notifier{URL: address, Header: header, AdminURL: c.Listen.AdminURL}
-		destinations = append(destinations, n.Destination(instance))
+		destinations = append(destinations, n.Destination(instanceName(name, i, len(addresses))))
 	}
 	return destinations
+}
+
+// instanceName names one of a notifier's destinations.
+func instanceName(name string, index, count int) string {
+	if count == 1 {
+		return name
+	}
+	return fmt.Sprintf("%s/%d", name, index+1)
+}
+
+func readEmail(o *object, name string, c *Config) []alerting.Destination {
+	const most = 20 // each has a connection of its own
+	server := readMailServer(o)
+	to := o.need("to", scalars, "Who is written to.", "[oncall@example.com]")
+	var addresses []netmail.Address
+	for _, v := range to.list() {
+		address := v.mailAddress()
+		isSame := func(other netmail.Address) bool { return strings.EqualFold(other.Address, address.Address) }
+		if !slices.ContainsFunc(addresses, isSame) {
+			addresses = append(addresses, address)
+		}
+	}
+	if to.present() && (len(addresses) == 0 || len(addresses) > most) {
+		to.problemf("to must have from 1 to %d addresses; for more, use a mailing list", most)
+	}
+	var destinations []alerting.Destination
+	for i, address := range addresses {
+		n := email.Notifier{Server: server, To: address, AdminURL: c.Listen.AdminURL}
+		destinations = append(destinations, n.Destination(instanceName(name, i, len(addresses))))
+	}
+	return destinations
+}
+
+func readTeams(o *object, name string, c *Config) []alerting.Destination {
+	address := o.need("webhook_url", scalar, "The workflow's URL.", `"${TEAMS_WEBHOOK_URL}"`).url()
+	return []alerting.Destination{teams.Notifier{URL: address, AdminURL: c.Listen.AdminURL}.Destination(name)}
 }
 
 func readPagerDuty(o *object, name string, c *Config) []alerting.Destination {
@@ -118,9 +155,31 @@ func readWebhook(o *object, name string, c *Config) []alerting.Destination {
 		URL:      o.need("url", scalar, "The URL.", "https://hooks.example.com/probe").url(),
 		Secret:   o.get("secret", scalar, "Signs each body.").secret(),
 		Header:   o.get("headers", dictionary, "Sent with each request.").header(),
+		Body:     o.get("body", scalar|dictionary, "JSON to send in place of probe's own, with values such as {{ message }}.").bodyTemplate(),
 		AdminURL: c.Listen.AdminURL,
 	}
 	return []alerting.Destination{n.Destination(name)}
+}
+
+// bodyTemplate reads JSON that is written as text, or as YAML.
+func (v value) bodyTemplate() *webhook.Template {
+	if !v.present() {
+		return nil
+	}
+	var source string
+	if v.isText() {
+		source = v.substitute(func(_, text string) string {
+			quoted := quote(text)
+			return quoted[1 : len(quoted)-1]
+		})
+	} else {
+		source = v.writeJSON(&jsonWriter{insert: func(_, text string) string { return text }})
+	}
+	template, err := webhook.ParseTemplate(source)
+	if err != nil && !v.spoiled[v.node] {
+		v.problemf("body cannot be used: %v", err)
+	}
+	return template
 }
 
 func readSlack(o *object, name string, c *Config) []alerting.Destination {

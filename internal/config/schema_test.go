@@ -99,7 +99,7 @@ func validateAgainstSchema(t *testing.T) func(text string) error {
 	}
 }
 
-var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
+var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?\n) *```")
 
 // documentedConfigs returns the example, and each block of the docs that is a config or part of one.
 func documentedConfigs(t testing.TB) []string {

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,6 +74,9 @@ func (r Request) hide(text string, u *url.URL) string {
 	// A webhook's key is the end of its path, and some servers quote that alone.
 	if key := path.Base(u.Path); len(key) >= shortestKey {
 		secrets = append(secrets, key)
+	}
+	for _, values := range u.Query() {
+		secrets = append(secrets, slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestKey })...)
 	}
 	for _, values := range r.Header {
 		secrets = append(secrets, strings.Fields(strings.Join(values, " "))...)

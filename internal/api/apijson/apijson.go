@@ -75,6 +75,9 @@ type SilenceList struct {
 	NextCursor string             `json:"next_cursor,omitempty"`
 }
 
+// LongestSilence is how long a silence may last. One that is forgotten loses real alerts.
+const LongestSilence = 30 * 24 * time.Hour
+
 // SilenceRequest asks for a silence.
 type SilenceRequest struct {
 	Service  string `json:"service"`

@@ -22,7 +22,7 @@ func SelectNotifiers(destinations []alerting.Destination, names []string) ([]ale
 		return nil, errors.New("the config has no notifiers")
 	}
 	return pick("notifier", destinations, func(d alerting.Destination) string {
-		// An Alertmanager cluster's instances are named NAME/1, NAME/2 and so on.
+		// An Alertmanager cluster's instances and an email's addresses are named NAME/1, NAME/2 and so on.
 		if at := strings.LastIndex(d.Name, "/"); at >= 0 && slices.Contains(names, d.Name[:at]) {
 			return d.Name[:at]
 		}

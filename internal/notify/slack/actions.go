@@ -18,17 +18,24 @@ import (
 
 	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/outbound"
 )
 
 // Actions is what the buttons do. A click can arrive twice, so both must be idempotent.
 type Actions interface {
+	Commands
 	Acknowledge(incidentID, by string) error
 	SilenceIncident(incidentID string, duration time.Duration, by string) error
 }
 
+// inSlack is the name under which a person's action is recorded.
+func inSlack(name, id string) string {
+	return humanize.Line(cmp.Or(name, id, "someone"), 80) + " in Slack"
+}
+
 func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
-	by := humanize.Line(cmp.Or(click.User.Name, click.User.ID, "someone"), 80) + " in Slack"
+	by := inSlack(click.User.Name, click.User.ID)
 	for _, button := range click.ActionCallback.BlockActions {
 		var err error
 		switch button.ActionID {
@@ -43,7 +50,7 @@ func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
 	}
 }
 
-// ActionHandler takes the clicks that Slack posts, if they are signed with one of the secrets.
+// ActionHandler takes the clicks and commands that Slack posts, if they are signed with one of the secrets.
 func ActionHandler(signingSecrets func() []string, actions Actions, logger *slog.Logger) http.Handler {
 	const longestBody = 1 << 20
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -54,6 +61,16 @@ func ActionHandler(signingSecrets func() []string, actions Actions, logger *slog
 			return
 		}
 		form, _ := url.ParseQuery(string(body))
+		if form.Has("ssl_check") {
+			return // Slack is checking the certificate
+		}
+		if form.Has("command") {
+			r.PostForm = form
+			command, _ := api.SlashCommandParse(r) // the form has been parsed
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(notify.Encode(answer(command, actions))) // fails only if Slack has gone
+			return
+		}
 		var click api.InteractionCallback
 		if err := json.Unmarshal([]byte(form.Get("payload")), &click); err != nil {
 			http.Error(w, "the payload is not an interaction", http.StatusBadRequest)
@@ -72,7 +89,7 @@ func isSigned(header http.Header, body []byte, secret string) bool {
 	return verifier.Ensure() == nil
 }
 
-// Listen takes clicks over Socket Mode until ctx ends. It reconnects whenever it must.
+// Listen takes clicks and commands over Socket Mode until ctx ends. It reconnects whenever it must.
 func (o BotOptions) Listen(ctx context.Context, actions Actions, logger *slog.Logger) {
 	o.listen(ctx, 10*time.Second, actions, logger)
 }
@@ -124,7 +141,9 @@ func takeClicks(ctx context.Context, client *socketmode.Client, actions Actions,
 		case <-ctx.Done():
 			return
 		case event := <-client.Events:
-			if event.Request != nil && event.Request.EnvelopeID != "" {
+			if command, ok := event.Data.(api.SlashCommand); ok {
+				_ = client.AckCtx(ctx, event.Request.EnvelopeID, answer(command, actions)) // Slack tells the sender if this is lost
+			} else if event.Request != nil && event.Request.EnvelopeID != "" {
 				_ = client.AckCtx(ctx, event.Request.EnvelopeID, nil) // Slack sends it again if this is lost
 			}
 			switch data := event.Data.(type) {

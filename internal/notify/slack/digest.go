@@ -10,23 +10,9 @@ import (
 	"github.com/probe/probe/internal/notify"
 )
 
-var digestVerbs = map[alerting.Event]string{
-	alerting.Opened:       "opened",
-	alerting.Escalated:    "got worse",
-	alerting.Changed:      "changed",
-	alerting.Reminder:     "are still open",
-	alerting.Acknowledged: "were acknowledged",
-	alerting.Explained:    "have a likely cause",
-	alerting.Resolved:     "resolved",
-}
-
 // digest lists many incidents with the same event. As many as fit get a line, and the rest are counted and named.
 func (l layout) digest(batch []alerting.Notification) message {
-	title := fmt.Sprintf("%d incidents %s", len(batch), digestVerbs[batch[0].Event])
-	if location := batch[0].Incident.Location; location != "" {
-		title += ", seen from " + location
-	}
-	title = escape(title, longestTitle)
+	title := escape(notify.DigestTitle(batch), longestTitle)
 	m := message{text: title + ": " + subjects(batch) + mentions(batch...)}
 	var footer []api.Block
 	if l.adminURL != "" {
@@ -53,13 +39,7 @@ func (l layout) digest(batch []alerting.Notification) message {
 func digestLine(n alerting.Notification) string {
 	const longestLine = 280
 	i := n.Incident
-	text := notify.Headline(i)
-	if cause, found := i.Evidence.LikelyCause(); found && !i.Resolved() {
-		text += " — " + cause.Text
-	} else if len(i.Journeys) > 0 && !i.Resolved() {
-		text += " — " + notify.Symptom(i.Journeys[0])
-	}
-	text = notify.WithUnconfirmed(escape(text, longestLine), i)
+	text := notify.WithUnconfirmed(escape(notify.Headline(i)+notify.DigestReason(i), longestLine), i)
 	if i.Withheld != "" && !i.Resolved() {
 		text += " · customers have not been told: " + code("probe incident publish "+i.ID)
 	}

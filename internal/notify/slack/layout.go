@@ -46,18 +46,15 @@ func markdown(text string) *api.TextBlockObject {
 
 func section(text string) api.Block { return api.NewSectionBlock(markdown(text), nil, nil) }
 
+var icons = map[notify.State]string{
+	notify.Critical: ":red_circle:", notify.Warning: ":warning:", notify.Watching: ":eyes:", notify.Resolved: ":white_check_mark:",
+}
+
 func icon(i alerting.Incident) string {
-	switch {
-	case i.Resolved():
-		return ":white_check_mark:"
-	case i.Held():
-		return ":eyes:"
-	case i.Kind == alerting.Safety:
+	if i.Kind == alerting.Safety && !i.Resolved() {
 		return ":no_entry:"
-	case cmp.Or(i.Verdict.Severity(), i.Severity) == alerting.Critical:
-		return ":red_circle:"
 	}
-	return ":warning:"
+	return icons[notify.StateOf(i)]
 }
 
 func mentions(batch ...alerting.Notification) string {
@@ -73,32 +70,10 @@ func mentions(batch ...alerting.Notification) string {
 	return strings.Join(all, "")
 }
 
-// lead says what the event means, in one line.
-func lead(n alerting.Notification) string {
-	i := n.Incident
-	headline := notify.PageHeadline(n)
-	switch n.Event {
-	case alerting.Escalated:
-		return "Worse: " + headline
-	case alerting.Changed:
-		return "Now: " + headline
-	case alerting.Explained:
-		return "Why: " + headline
-	case alerting.Joined:
-		return "Joined by more: " + headline
-	case alerting.Reminder:
-		return fmt.Sprintf("Still open after %s: %s", humanize.Duration(n.At.Sub(i.Since)), headline)
-	case alerting.Acknowledged:
-		return fmt.Sprintf("Acknowledged by %s: %s", i.AcknowledgedBy, headline)
-	default:
-		return headline
-	}
-}
-
 // full describes the whole incident. Its longest parts are cut until it fits.
 func (l layout) full(n alerting.Notification) message {
 	const leastRoom = 200
-	title := escape(lead(n), longestTitle)
+	title := escape(notify.Lead(n), longestTitle)
 	head := title + mentions(n)
 	links := strings.Join(l.links(n.Incident), " · ")
 	// The links are in the text too, since Mattermost shows nothing else.
@@ -156,19 +131,10 @@ func body(i alerting.Incident, room int) []api.Block {
 
 // links returns the incident's links as markup. A link that is too long is left out, since it cannot be cut.
 func (l layout) links(i alerting.Incident) []string {
-	traceURL := cmp.Or(i.Evidence, &alerting.Evidence{}).TraceURL
 	var links []string
 	room := longestLinks
-	for _, to := range []struct{ address, label string }{
-		{notify.IncidentURL(l.adminURL, i), "Open in probe"},
-		{notify.ScreenshotURL(l.adminURL, i), "Screenshot"},
-		{i.Runbook, "Runbook"},
-		{i.Dashboard, "Dashboard"},
-		{traceURL, "Trace"},
-		{notify.EarlierURL(l.adminURL, i), "Earlier incident"},
-	} {
-		markup := link(to.address, to.label)
-		if to.address != "" && len(markup) <= room {
+	for _, to := range notify.Links(l.adminURL, i) {
+		if markup := link(to.URL, to.Label); len(markup) <= room {
 			links = append(links, markup)
 			room -= len(markup)
 		}
@@ -243,7 +209,7 @@ func (l layout) buttonsFor(n alerting.Notification) []api.BlockElement {
 
 // brief is a short message, for an incident that an earlier message describes in full.
 func (l layout) brief(n alerting.Notification) message {
-	line := notify.WithUnconfirmed(escape(lead(n), longestTitle), n.Incident) + mentions(n)
+	line := notify.WithUnconfirmed(escape(notify.Lead(n), longestTitle), n.Incident) + mentions(n)
 	// With any of these events the cause counts as told, so no Explained will follow.
 	tellsCause := n.Event == alerting.Explained || n.Event == alerting.Escalated || n.Event == alerting.Reminder
 	if cause, found := n.Incident.Evidence.LikelyCause(); found && tellsCause {

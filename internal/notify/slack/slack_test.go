@@ -186,6 +186,7 @@ func TestPostWhoseReplyWasLostIsNotRepeatedEvenAfterARestart(t *testing.T) {
 }
 
 type clicks struct {
+	Commands
 	mu   sync.Mutex
 	seen []string
 }

@@ -28,15 +28,7 @@ type Webhook struct {
 
 // Destination returns the notifier with the events that it takes and the limits on calls to it.
 func (w Webhook) Destination(name string) alerting.Destination {
-	return alerting.Destination{
-		Name:        name,
-		Notifier:    w,
-		Fingerprint: notify.Fingerprint("slack webhook", w.URL, nil),
-		Events:      []alerting.Event{alerting.Escalated, alerting.Explained, alerting.Joined, alerting.Reminder},
-		Pace:        pace,
-		Batch:       longestBatch,
-		Digest:      true,
-	}
+	return notify.ForPeople(name, w, notify.Fingerprint("slack webhook", w.URL, nil), pace)
 }
 
 // Notify implements [alerting.Notifier].

@@ -19,15 +19,26 @@ import (
 type Notifier struct {
 	URL, Secret string
 	Header      http.Header
-	AdminURL    string
+	// Body, if set, is sent in place of a [Payload].
+	Body     *Template
+	AdminURL string
 }
 
 // Destination returns the notifier with the events that it takes.
 func (n Notifier) Destination(name string) alerting.Destination {
+	// Telegram takes twenty messages a minute in a group, and the other chat services more.
+	const chatPace = 3 * time.Second
+	fingerprint := notify.Fingerprint("webhook", n.URL, n.Header)
+	if n.Body != nil {
+		fingerprint = notify.Fingerprint("webhook", n.URL, n.Header, n.Body.source) // it often names the channel
+	}
+	if n.Body != nil && n.Body.isForPeople() {
+		return notify.ForPeople(name, n, fingerprint, chatPace)
+	}
 	return alerting.Destination{
 		Name:        name,
 		Notifier:    n,
-		Fingerprint: notify.Fingerprint("webhook", n.URL, n.Header),
+		Fingerprint: fingerprint,
 		Events:      []alerting.Event{alerting.Escalated, alerting.Changed, alerting.Explained, alerting.Reminder, alerting.Acknowledged},
 	}
 }
@@ -47,6 +58,12 @@ type Payload struct {
 // Notify implements [alerting.Notifier].
 func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]string, error) {
 	event := batch[0]
+	if n.Body != nil {
+		return nil, notify.SendOrShorten(notify.Describe(batch, n.AdminURL), "check url and body", func(m notify.Message) error {
+			v := values{first: event, isDigest: len(batch) > 1, message: m, adminURL: n.AdminURL}
+			return n.post(ctx, event.ID, n.Body.fill(v.get))
+		})
+	}
 	body := notify.Encode(Payload{
 		ID:            event.ID,
 		Event:         event.Event,
@@ -56,7 +73,11 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 		ScreenshotURL: notify.ScreenshotURL(n.AdminURL, event.Incident),
 		Incident:      apijson.FromIncident(event.Incident),
 	})
-	header := http.Header{"X-Probe-Delivery": {event.ID}}
+	return nil, n.post(ctx, event.ID, body)
+}
+
+func (n Notifier) post(ctx context.Context, id string, body []byte) error {
+	header := http.Header{"X-Probe-Delivery": {id}}
 	for name, values := range n.Header {
 		header[name] = values
 	}
@@ -69,5 +90,5 @@ func (n Notifier) Notify(ctx context.Context, batch []alerting.Notification) ([]
 		header.Set("X-Probe-Timestamp", timestamp)
 		header.Set("X-Probe-Signature", "sha256="+hex.EncodeToString(mac.Sum(nil)))
 	}
-	return nil, notify.Post(ctx, notify.Request{URL: n.URL, Header: header, Body: body})
+	return notify.Post(ctx, notify.Request{URL: n.URL, Header: header, Body: body})
 }

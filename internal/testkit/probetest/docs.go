@@ -14,9 +14,9 @@ func CodeBlock(t testing.TB, page, heading, language string) string {
 	_, section, _ := strings.Cut(string(text), "# "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	_, rest, _ := strings.Cut(section, "```"+language+"\n")
-	block, _, found := strings.Cut(rest, "```")
+	block, _, found := strings.Cut(rest, "\n```")
 	if !found {
 		t.Fatalf("%s has no %s block under %q", page, language, heading)
 	}
-	return block
+	return block + "\n"
 }

@@ -33,7 +33,24 @@ func (m Message) Click(label string) string {
 
 // SignedRequest is how Slack posts an interaction to an app's request URL.
 func SignedRequest(address, interaction, secret string, at time.Time) (*http.Request, error) {
-	body := url.Values{"payload": {interaction}}.Encode()
+	return SignedForm(address, url.Values{"payload": {interaction}}, secret, at)
+}
+
+// Command is what Slack sends when sam types /probe and some text in a channel, such as [Channel].
+func Command(channel, text string) url.Values {
+	id := "C0ELSEWHERE"
+	if channel == Channel {
+		id = ChannelID
+	}
+	text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
+	return url.Values{
+		"command": {"/probe"}, "text": {text}, "user_id": {"U1"}, "user_name": {"sam"}, "channel_id": {id}, "channel_name": {channel[1:]},
+	}
+}
+
+// SignedForm is how Slack posts a [Command] to an app's request URL.
+func SignedForm(address string, form url.Values, secret string, at time.Time) (*http.Request, error) {
+	body := form.Encode()
 	timestamp := strconv.FormatInt(at.Unix(), 10)
 	req, err := http.NewRequest(http.MethodPost, address, strings.NewReader(body))
 	if err != nil {
@@ -47,6 +64,11 @@ func SignedRequest(address, interaction, secret string, at time.Time) (*http.Req
 	return req, nil
 }
 
+type acknowledgement struct {
+	EnvelopeID string          `json:"envelope_id"`
+	Payload    json.RawMessage `json:"payload"`
+}
+
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	socket, err := (&websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}).Upgrade(w, r, nil)
 	if err != nil {
@@ -58,14 +80,12 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	_ = socket.WriteMessage(websocket.TextMessage, []byte(`{"type":"hello","num_connections":1}`))
 	s.mu.Unlock()
 	for {
-		var ack struct {
-			EnvelopeID string `json:"envelope_id"`
-		}
+		var ack acknowledgement
 		if socket.ReadJSON(&ack) != nil {
 			return
 		}
 		select {
-		case s.acks <- ack.EnvelopeID:
+		case s.acks <- ack:
 		default:
 		}
 	}
@@ -90,23 +110,38 @@ func (s *Server) Disconnect() {
 
 // SendOverSocket delivers an interaction, and waits the 3 s that Slack allows for its acknowledgement.
 func (s *Server) SendOverSocket(interaction string) error {
+	_, err := s.sendEnvelope("interactive", []byte(interaction))
+	return err
+}
+
+// CommandOverSocket delivers a [Command], and returns the JSON of the app's reply.
+func (s *Server) CommandOverSocket(command url.Values) (string, error) {
+	fields := map[string]string{}
+	for name := range command {
+		fields[name] = command.Get(name)
+	}
+	payload, _ := json.Marshal(fields) // strings always encode
+	return s.sendEnvelope("slash_commands", payload)
+}
+
+func (s *Server) sendEnvelope(kind string, payload []byte) (string, error) {
 	envelope := strconv.FormatInt(time.Now().UnixNano(), 36)
 	err := errors.New("no app is connected")
 	s.mu.Lock()
 	if s.socket != nil {
-		frame := fmt.Appendf(nil, `{"type":"interactive","envelope_id":%q,"payload":%s}`, envelope, interaction)
+		frame := fmt.Appendf(nil, `{"type":%q,"envelope_id":%q,"payload":%s}`, kind, envelope, payload)
 		err = s.socket.WriteMessage(websocket.TextMessage, frame)
 	}
 	s.mu.Unlock()
 	for deadline := time.After(3 * time.Second); err == nil; {
 		select {
 		case acked := <-s.acks:
-			if acked == envelope {
-				return nil
+			if acked.EnvelopeID == envelope {
+				return string(acked.Payload), nil
 			}
 		case <-deadline:
 			err = errors.New("the app did not acknowledge in time")
 		}
 	}
-	return err
+	return "", err
 }

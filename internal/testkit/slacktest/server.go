@@ -66,7 +66,7 @@ type Server struct {
 	allowance map[string]*allowance
 	throttled int
 	socket    *websocket.Conn
-	acks      chan string
+	acks      chan acknowledgement
 
 	refusesMetadata bool
 	hookDeleted     bool
@@ -76,7 +76,7 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{
-		faults: func(string) Fault { return None }, acks: make(chan string, 16),
+		faults: func(string) Fault { return None }, acks: make(chan acknowledgement, 16),
 		allowance: map[string]*allowance{
 			"chat.postMessage": {burst: 3, every: time.Second}, "webhook": {burst: 3, every: time.Second},
 			"chat.update": {burst: 50, every: time.Minute / 50},

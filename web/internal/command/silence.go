@@ -14,10 +14,7 @@ import (
 	"github.com/probe/probe/web/internal/auth"
 )
 
-const (
-	longestSilence = 30 * 24 * time.Hour
-	longestReason  = 500
-)
+const longestReason = 500
 
 // Silencer starts silences.
 type Silencer interface {
@@ -39,7 +36,7 @@ func Silence(silencer Silencer, request apijson.SilenceRequest, actor string) (a
 		return s, refusal.Invalid(`service is missing; name one, or "*" for all`)
 	case err != nil:
 		return s, refusal.Invalid(fmt.Sprintf("duration %q is not usable: %v", request.Duration, err))
-	case duration <= 0 || duration > longestSilence:
+	case duration <= 0 || duration > apijson.LongestSilence:
 		return s, refusal.Invalid("duration must be more than zero and at most 30d")
 	case s.Reason == "":
 		return s, refusal.Invalid("reason is missing; say why, for whoever finds the silence")
