@@ -31,7 +31,8 @@ journeys: [{name: the cart, steps: [{url: %s/cart}], every: 1s}, {name: home, st
 		return reply
 	}
 	overHTTP := func(channel, text string) string {
-		req, err := slacktest.SignedForm(p.Admin+"/api/v1/slack/actions", slacktest.Command(channel, text), slacktest.SigningSecret, time.Now())
+		command := slacktest.Command(channel, text)
+		req, err := slacktest.SignedForm(p.Admin+"/api/v1/slack/actions", command, slacktest.SigningSecret, time.Now())
 		probetest.Must(t, err)
 		res, err := http.DefaultClient.Do(req)
 		probetest.Must(t, err)

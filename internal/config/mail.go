@@ -19,7 +19,7 @@ func readMailServer(o *object) mail.Server {
 	host := o.need("host", scalar, "The SMTP relay.", "smtp.example.com")
 	user := o.get("user", scalar, "To sign in to the relay.")
 	password := o.get("password", scalar, "With user.", "${SMTP_PASSWORD}")
-	encryption := o.get("tls", scalar, "By default implicit on port 465, off on loopback, and otherwise starttls.", "starttls", "implicit", "off")
+	encryption := o.get("tls", scalar, "The default follows from host and port.", "starttls", "implicit", "off")
 	ca := o.get("ca", scalar, "PEM certificates to trust instead of the system's.", "${file:ca.pem}")
 	server := mail.Server{
 		Host:     host.name(),

@@ -155,7 +155,7 @@ func readWebhook(o *object, name string, c *Config) []alerting.Destination {
 		URL:      o.need("url", scalar, "The URL.", "https://hooks.example.com/probe").url(),
 		Secret:   o.get("secret", scalar, "Signs each body.").secret(),
 		Header:   o.get("headers", dictionary, "Sent with each request.").header(),
-		Body:     o.get("body", scalar|dictionary, "JSON to send in place of probe's own, with values such as {{ message }}.").bodyTemplate(),
+		Body:     o.get("body", scalar|dictionary, "JSON of your own, with values such as {{ message }}.").bodyTemplate(),
 		AdminURL: c.Listen.AdminURL,
 	}
 	return []alerting.Destination{n.Destination(name)}

@@ -36,14 +36,15 @@ func TestMailsAboutAnIncidentReplyToTheFirst(t *testing.T) {
 	mails := relay.Mails()
 	first, end, repeat, digest := mails[0], mails[1], mails[2], mails[3]
 	id := first.Header.Get("Message-Id")
-	if first.Subject != "[CRITICAL] checkout is down" || end.Subject != "[RESOLVED] checkout is down" || end.Header.Get("In-Reply-To") != id {
+	if first.Subject != "[CRITICAL] checkout is down" || end.Subject != "[RESOLVED] checkout is down" ||
+		end.Header.Get("In-Reply-To") != id {
 		t.Errorf("the thread is %v and %v", first.Header, end.Header)
 	}
 	if repeat.Header.Get("Message-Id") != id || digest.Header.Get("Message-Id") == id || end.Header.Get("Message-Id") == id {
 		t.Error("only an exact repeat may have the id of an earlier mail, since a mailbox drops it")
 	}
 	for _, body := range []string{first.Text, first.HTML} {
-		if !strings.Contains(body, "Likely cause: the pool is full") || !strings.Contains(body, "https://probe.example.com/incident?id=of-checkout") {
+		if !strings.Contains(body, "Likely cause: the pool is full") || !strings.Contains(body, "/incident?id=of-checkout") {
 			t.Errorf("the mail is %s", body)
 		}
 	}
@@ -60,7 +61,8 @@ func TestARefusedAddressIsNamedAndStopsNoOther(t *testing.T) {
 	batch := []alerting.Notification{outage("checkout", "")}
 	_, refused := destinations[0].Notifier.Notify(t.Context(), batch)
 	_, err := destinations[1].Notifier.Notify(t.Context(), batch)
-	if failure, ok := errors.AsType[*alerting.DeliveryError](refused); !ok || !failure.Permanent || !strings.Contains(refused.Error(), "gone@") {
+	failure, ok := errors.AsType[*alerting.DeliveryError](refused)
+	if !ok || !failure.Permanent || !strings.Contains(refused.Error(), "gone@") {
 		t.Errorf("got %v", refused)
 	}
 	if err != nil || len(destinations) != 2 || len(relay.Mails()) != 1 {

@@ -20,7 +20,8 @@ import (
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
-const hostileWords = "@everyone @here @someone_real <@1> <@&2> <users/all> <!channel> <at>Ann</at> [x](https://evil.test) ``` \"\\ {{ id }} \xff"
+const hostileWords = "@everyone @here @someone_real <@1> <@&2> <users/all> <!channel> <at>Ann</at> " +
+	"[x](https://evil.test) ``` \"\\ {{ id }} \xff"
 
 // outage is an incident whose server has said something.
 func outage(service, said string) alerting.Notification {
@@ -125,7 +126,8 @@ func TestEachChatServiceGetsTheCauseWithinItsLimitsAndNobodyIsMentioned(t *testi
 			return text
 		}
 		for _, said := range []string{hostileWords, strings.Repeat("界😀", 9000), strings.Repeat(hostileWords, 300)} {
-			if text := send(outage("checkout", said)); !strings.Contains(text, "checkout is down") || !strings.Contains(text, "the pool is full") {
+			text := send(outage("checkout", said))
+			if !strings.Contains(text, "checkout is down") || !strings.Contains(text, "the pool is full") {
 				t.Errorf("%s: the page is %s", name, text)
 			}
 			if text := send(storm(said)...); !strings.Contains(text, "50 incidents opened") || strings.Count(text, "service-1") != 50 {
@@ -192,7 +194,8 @@ func TestARejectedPageGoesWithoutItsDetailsOrElseWaits(t *testing.T) {
 			t.Errorf("got %s", text)
 		}
 		_, err = d.Notifier.Notify(t.Context(), []alerting.Notification{outage("disliked", "")})
-		if failure, ok := errors.AsType[*alerting.DeliveryError](err); !ok || !failure.Permanent || strings.Contains(err.Error(), signature) {
+		failure, ok := errors.AsType[*alerting.DeliveryError](err)
+		if !ok || !failure.Permanent || strings.Contains(err.Error(), signature) {
 			t.Errorf("got %#v: %[1]v", err)
 		}
 	}

@@ -142,5 +142,6 @@ func silenceLine(s alerting.Silence) string {
 	if s.Service == alerting.AllServices {
 		what = "Every service"
 	}
-	return fmt.Sprintf(":mute: %s is silenced until %s by %s: %s", what, localTime(s.Until), escape(s.By, 100), escape(s.Reason, longestReason))
+	reason := escape(s.Reason, longestReason)
+	return fmt.Sprintf(":mute: %s is silenced until %s by %s: %s", what, localTime(s.Until), escape(s.By, 100), reason)
 }

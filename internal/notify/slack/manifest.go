@@ -28,7 +28,10 @@ func Manifest(adminURL string) []byte {
 	m.OAuthConfig.Scopes.Bot = scopes
 	m.Features.BotUser = api.BotUser{DisplayName: "probe", AlwaysOnline: true}
 	m.Features.SlashCommands = []api.ManifestSlashCommand{{
-		Command: "/probe", Description: "See what is failing, or silence a service", UsageHint: "status | silence SERVICE 1h REASON", Url: requestURL,
+		Command:     "/probe",
+		Description: "See what is failing, or silence a service",
+		UsageHint:   "status | silence SERVICE 1h REASON",
+		Url:         requestURL,
 	}}
 	m.Settings.Interactivity = &api.Interactivity{IsEnabled: true, RequestUrl: requestURL}
 	m.Settings.SocketModeEnabled = requestURL == ""

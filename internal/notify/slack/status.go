@@ -24,7 +24,9 @@ func status(probe Commands, service string) string {
 		}
 		lines[0] = "*" + code(service) + ": " + verdictWords(services[at].Verdict) + "*"
 		incidents = slices.DeleteFunc(incidents, func(i alerting.Incident) bool { return i.Service != service })
-		silences = slices.DeleteFunc(silences, func(s alerting.Silence) bool { return s.Service != service && s.Service != alerting.AllServices })
+		silences = slices.DeleteFunc(silences, func(s alerting.Silence) bool {
+			return s.Service != service && s.Service != alerting.AllServices
+		})
 	}
 	if probe.ConfigProblem() != "" {
 		lines = append(lines, ":warning: The last change to the config was refused. The one before it is in force.")
@@ -37,7 +39,8 @@ func status(probe Commands, service string) string {
 	slices.SortStableFunc(incidents, func(a, b alerting.Incident) int {
 		return cmp.Compare(notify.StateOf(a).Rank(), notify.StateOf(b).Rank())
 	})
-	lines = append(lines, firstFew(incidents, 10, "more incident", func(i alerting.Incident) string { return incidentLine(i, adminURL) })...)
+	describe := func(i alerting.Incident) string { return incidentLine(i, adminURL) }
+	lines = append(lines, firstFew(incidents, 10, "more incident", describe)...)
 	if len(incidents) == 0 {
 		lines = append(lines, "No incident is open.")
 	}
