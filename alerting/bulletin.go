@@ -44,6 +44,8 @@ type Action struct {
 	By      string    `json:"by"`
 	What    string    `json:"action"`
 	Subject string    `json:"subject"`
+	// Name is what people know the subject as, if Subject is the id of something that does not last, such as a silence.
+	Name string `json:"name,omitempty"`
 	// Reason is why, if the operator said.
 	Reason string `json:"reason,omitempty"`
 }

@@ -2,10 +2,10 @@ package alerting
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
+	searches "github.com/probe/probe/internal/search"
 )
 
 // ServiceStatus is the current state of a service.
@@ -59,24 +59,25 @@ func (e *Engine) Services(now time.Time) []ServiceStatus {
 type ServiceVerdict struct {
 	Name    string
 	Verdict Verdict
-	// Found says that the search text is in its name, a journey's name, or a label written as name=value.
+	// Found says that each term of the search is in its name or a journey's name, or is a label written as name=value.
 	Found bool
 }
 
 // Survey returns every service's verdict, far more cheaply than [Engine.Services], and marks those that a search finds.
-// The search ignores case, and an empty search finds all.
+// A search has terms with spaces between them, and finds the services that have them all. It ignores case.
 func (e *Engine) Survey(search string, now time.Time) []ServiceVerdict {
-	search = strings.ToLower(search)
-	has := func(text string) bool { return strings.Contains(strings.ToLower(text), search) }
+	terms := searches.Parse(search)
 	all := make([]ServiceVerdict, len(e.services))
 	for i, s := range e.services {
-		found := has(s.Name) || slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return has(j.Name) })
-		for name, value := range s.Labels {
-			found = found || has(name+"="+value)
-		}
+		found := !slices.ContainsFunc(terms, s.lacks)
 		all[i] = ServiceVerdict{s.Name, s.verdict(now), found}
 	}
 	return all
+}
+
+func (s *serviceState) lacks(term searches.Term) bool {
+	inJourney := func(j *journeyState) bool { return term.InName(j.Name) }
+	return !term.InName(s.Name) && !term.InLabels(s.Labels) && !slices.ContainsFunc(s.journeys, inJourney)
 }
 
 // Service returns one service.

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -111,7 +112,7 @@ func (e *Engine) suppress(t *tracked, now time.Time) {
 	t.SuppressedBy = by
 	t.changed = true
 	if by != "" {
-		t.note(now, "notifications held back by "+by)
+		t.note(now, "notifications held back by "+e.describeHold(by))
 		return
 	}
 	t.note(now, "notifications no longer held back")
@@ -119,6 +120,16 @@ func (e *Engine) suppress(t *tracked, now time.Time) {
 		t.liftedAt = now
 		e.lookAgain(s, time.Second, (*journeyState).inTrouble)
 	}
+}
+
+// describeHold puts words in place of a silence's id, which means nothing once the silence has ended.
+func (e *Engine) describeHold(by string) string {
+	for _, s := range e.silences {
+		if by == "silence:"+s.ID {
+			return "a silence by " + s.By + ": " + s.Reason
+		}
+	}
+	return strings.Replace(by, ":", " ", 1)
 }
 
 // stillBad reports whether an incident that was suppressed deserves its first page. It does not if its journeys pass

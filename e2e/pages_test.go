@@ -172,7 +172,7 @@ func handleTheIncident(operator, customer tab) {
 	operator.press("Silence…")
 	operator.fill("[name=reason]", "we know")
 	operator.press("Silence checkout")
-	operator.await("Held back by silence")
+	operator.await("Held back by a silence by Sam")
 	operator.fill("[name=status]", "Identified")
 	operator.fill("[name=body]", "A supplier is slow. We are **switching to another**.")
 	operator.press("Post the update")

@@ -36,6 +36,7 @@ func incidentCommand(g *globals) *cobra.Command {
 		})
 	}
 	command.AddCommand(updateCommand(g), postCommand(g))
+	command.AddCommand(timelineCommand(g))
 	return command
 }
 

@@ -55,6 +55,8 @@ type ErrorDetail struct {
 type ServiceList struct {
 	Services   []Service `json:"services"`
 	NextCursor string    `json:"next_cursor,omitempty"`
+	// ConfigProblem says why the config on disk was refused. The services are then those of the config before it.
+	ConfigProblem string `json:"config_problem,omitempty"`
 }
 
 // IncidentList is a page of incidents.

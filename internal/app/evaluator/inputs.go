@@ -88,10 +88,15 @@ func (e *Evaluator) SetDebts(debts []checks.Debt) {
 // Hurry asks for an evaluation soon, and does not wait for it.
 func (e *Evaluator) Hurry() { signal(e.wake) }
 
-// Acknowledge stops an incident's reminders, and evaluates. It reports whether that incident is open.
-func (e *Evaluator) Acknowledge(incidentID, by string) (found bool) {
-	e.change(func(now time.Time) { _, found = e.engine.Acknowledge(incidentID, by, now) })
-	return found
+// Acknowledge stops an incident's reminders, and evaluates. It reports whether that incident is open,
+// and whether this was its acknowledgement or it had one already.
+func (e *Evaluator) Acknowledge(incidentID, by string) (found, isFirst bool) {
+	e.change(func(now time.Time) {
+		var incident alerting.Incident
+		incident, found = e.engine.Acknowledge(incidentID, by, now)
+		isFirst = incident.AcknowledgedAt.Equal(now) && incident.AcknowledgedBy == by
+	})
+	return found, isFirst
 }
 
 // Publish tells customers of an outage that was withheld, and evaluates. It reports whether that incident was waiting.

@@ -5,6 +5,7 @@ package operator
 import (
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -33,6 +34,8 @@ type Options struct {
 type Actions struct {
 	options Options
 	repeats repeats.Book
+	// silencing is held from looking for a silence to adding one, so that two requests at once add one.
+	silencing sync.Mutex
 }
 
 // New returns the actions of one probe.
@@ -73,10 +76,13 @@ func (a *Actions) Release(journey, by string) error {
 
 // Acknowledge stops an incident's reminders.
 func (a *Actions) Acknowledge(incidentID, by string) error {
-	if !a.options.Evaluator.Acknowledge(incidentID, by) {
+	found, isFirst := a.options.Evaluator.Acknowledge(incidentID, by)
+	if !found {
 		return noOpenIncident(incidentID)
 	}
-	a.record("acknowledge", incidentID, by)
+	if isFirst {
+		a.record("acknowledge", incidentID, by)
+	}
 	return nil
 }
 
@@ -103,8 +109,13 @@ func (a *Actions) Publish(b alerting.Bulletin, what, by string) alerting.Bulleti
 // record notes an action, and lets it reach the disk before it is confirmed, unless the disk is stuck.
 // Writes keep their order, so what the action changed is on disk by then too.
 func (a *Actions) record(what, subject, by string) {
-	a.options.Logger.Info("operator action", "action", what, "subject", subject, "by", by)
-	stored := a.options.Store.SaveAction(alerting.Action{At: time.Now().UTC(), By: by, What: what, Subject: subject})
+	a.save(alerting.Action{At: time.Now().UTC(), By: by, What: what, Subject: subject})
+}
+
+// save is record for an action that has more to it, such as a reason.
+func (a *Actions) save(action alerting.Action) {
+	a.options.Logger.Info("operator action", "action", action.What, "subject", action.Subject, "by", action.By)
+	stored := a.options.Store.SaveAction(action)
 	select {
 	case <-stored:
 	case <-time.After(time.Second):

@@ -10,13 +10,27 @@ import (
 )
 
 // Silence holds back the notifications of a service, of an open incident's subject, or of everything.
+// If the same person has just asked for the same, it returns that silence.
 func (a *Actions) Silence(s alerting.Silence) (alerting.Silence, error) {
+	return a.silenceUnless(s, func(old alerting.Silence) bool {
+		return old.Service == s.Service && old.By == s.By && old.Reason == s.Reason && s.Until.Sub(old.Until).Abs() < time.Minute
+	})
+}
+
+// silenceUnless starts a silence, unless one that is in force will do.
+func (a *Actions) silenceUnless(s alerting.Silence, willDo func(alerting.Silence) bool) (alerting.Silence, error) {
+	a.silencing.Lock()
+	defer a.silencing.Unlock()
+	inForce := a.options.Evaluator.Snapshot().Silences()
+	if at := slices.IndexFunc(inForce, willDo); at >= 0 {
+		return inForce[at], nil
+	}
 	known := a.namesToSilence()
 	if !slices.Contains(known, s.Service) {
 		return s, noSuchService(a.options.Runner.Config(), s.Service, known)
 	}
 	s = a.options.Evaluator.Silence(s)
-	a.record("silence", s.Service, s.By)
+	a.save(alerting.Action{At: s.CreatedAt, By: s.By, What: "silence", Subject: s.Service, Reason: s.Reason})
 	return s, nil
 }
 
@@ -35,25 +49,24 @@ func (a *Actions) namesToSilence() []string {
 
 // SilenceIncident is the button in Slack. It does nothing if the incident is silenced already.
 func (a *Actions) SilenceIncident(incidentID string, duration time.Duration, by string) error {
-	snapshot := a.options.Evaluator.Snapshot()
-	open := snapshot.OpenIncidents()
+	open := a.options.Evaluator.Snapshot().OpenIncidents()
 	at := slices.IndexFunc(open, func(i alerting.Incident) bool { return i.ID == incidentID })
 	if at < 0 {
 		return noOpenIncident(incidentID)
 	}
 	name := open[at].SilenceName()
-	if slices.ContainsFunc(snapshot.Silences(), func(s alerting.Silence) bool { return s.Service == name }) {
-		return nil
-	}
-	_, err := a.Silence(alerting.Silence{Service: name, Until: time.Now().Add(duration), By: by, Reason: "during incident " + incidentID})
+	s := alerting.Silence{Service: name, Until: time.Now().Add(duration), By: by, Reason: "during the incident: " + open[at].Title}
+	_, err := a.silenceUnless(s, func(old alerting.Silence) bool { return old.Service == name })
 	return err
 }
 
 // Unsilence ends a silence early.
 func (a *Actions) Unsilence(id, by string) error {
-	if !a.options.Evaluator.Unsilence(id) {
+	inForce := a.options.Evaluator.Snapshot().Silences()
+	at := slices.IndexFunc(inForce, func(s alerting.Silence) bool { return s.ID == id })
+	if at < 0 || !a.options.Evaluator.Unsilence(id) {
 		return refusal.NotFound(fmt.Sprintf("no silence in force has the id %q", id))
 	}
-	a.record("unsilence", id, by)
+	a.save(alerting.Action{At: time.Now().UTC(), By: by, What: "unsilence", Subject: id, Name: inForce[at].Service})
 	return nil
 }

@@ -168,6 +168,11 @@ func (c *Client) Incident(ctx context.Context, id string) (incident apijson.Inci
 	return incident, err == nil, err
 }
 
+// Timeline fetches an incident's timeline as Markdown.
+func (c *Client) Timeline(ctx context.Context, id string) ([]byte, error) {
+	return c.send(ctx, http.MethodGet, "/api/v1/incidents/"+url.PathEscape(id)+"/timeline.md", nil)
+}
+
 // Runs fetches runs with their answers. It leaves out any that is no longer kept.
 func (c *Client) Runs(ctx context.Context, ids []int64) ([]apijson.Run, error) {
 	var runs []apijson.Run

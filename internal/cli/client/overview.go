@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -24,6 +25,8 @@ type Overview struct {
 	Incidents []apijson.Incident `json:"incidents"`
 	Silences  []alerting.Silence `json:"silences"`
 	Notifiers []apijson.Notifier `json:"notifiers"`
+	// ConfigProblem says why the config on disk was refused.
+	ConfigProblem string `json:"config_problem,omitempty"`
 }
 
 // Overview fetches every service, and what is open, silenced or undeliverable.
@@ -36,6 +39,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 			return o, err
 		}
 		o.Services = append(o.Services, page.Services...)
+		o.ConfigProblem = page.ConfigProblem
 		cursor = page.NextCursor
 		if cursor == "" {
 			break
@@ -81,7 +85,7 @@ func (o Overview) Print(out *terminal.Printer) {
 			state += ", acknowledged by " + i.AcknowledgedBy
 		}
 		if i.SuppressedBy != "" {
-			state += ", held back by " + i.SuppressedBy
+			state += ", held back by " + o.describeHold(i.SuppressedBy)
 		}
 		out.Line("", out.Paint(terminal.StyleOf(i.Severity), i.Title), "  "+state+"; incident "+i.ID)
 	}
@@ -90,10 +94,25 @@ func (o Overview) Print(out *terminal.Printer) {
 			out.Line("", out.Paint(terminal.Red, "Alerts are not reaching "+n.Name)+": "+n.LastError)
 		}
 	}
+	if o.ConfigProblem != "" {
+		out.Line("", out.Paint(terminal.Yellow, "The config on disk was refused")+"; the one before it stays in force:")
+		for line := range strings.Lines(o.ConfigProblem) {
+			out.Line("  " + strings.TrimRight(humanize.Printable(line), " "))
+		}
+	}
 	if len(o.Silences) > 0 {
 		out.Line("")
 		PrintSilences(out, o.Silences)
 	}
+}
+
+func (o Overview) describeHold(suppressedBy string) string {
+	for _, s := range o.Silences {
+		if suppressedBy == "silence:"+s.ID {
+			return "a silence by " + s.By
+		}
+	}
+	return strings.Replace(suppressedBy, ":", " ", 1)
 }
 
 func since(t time.Time) string { return humanize.Duration(time.Since(t).Round(time.Second)) }

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/api/timeline"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
@@ -131,34 +132,11 @@ func chapters(i apijson.IncidentInFull) []chapter {
 	return all
 }
 
-func summary(i apijson.IncidentInFull) string {
-	state := "still open"
-	if i.ResolvedAt != nil {
-		state = "resolved after " + humanize.Duration(i.ResolvedAt.Sub(i.Since))
-	}
-	return fmt.Sprintf("Incident %s: %s, began %s, %s.", i.ID, i.Severity, notify.Clock(i.Since), state)
-}
-
-func timeline(i apijson.IncidentInFull) []alerting.Entry {
-	var entries []alerting.Entry
-	for _, deploy := range i.Deploys {
-		entry := apijson.DeployEntry(deploy)
-		entry.Text = "deploy: " + entry.Text
-		entries = append(entries, entry)
-	}
-	if i.Since.Before(i.OpenedAt) {
-		entries = append(entries, alerting.Entry{At: i.Since, Text: "the first sign of trouble"})
-	}
-	entries = append(entries, i.Timeline...)
-	slices.SortStableFunc(entries, func(a, b alerting.Entry) int { return a.At.Compare(b.At) })
-	return entries
-}
-
 // Show prints an incident for a terminal.
 func Show(out *terminal.Printer, incident Incident) {
 	i := incident.IncidentInFull
-	out.Line(out.Paint(terminal.Bold, humanize.Printable(i.Title)), summary(i))
-	events := apijson.Each(timeline(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
+	out.Line(out.Paint(terminal.Bold, humanize.Printable(i.Title)), timeline.Summary(i))
+	events := apijson.Each(timeline.Of(i), func(e alerting.Entry) string { return e.At.UTC().Format(time.TimeOnly) + "  " + e.Text })
 	for _, c := range slices.Concat(chapters(i), answerChapters(incident.Runs, true), []chapter{{title: "Timeline (UTC)", lines: events}}) {
 		if len(c.lines) > 0 {
 			out.Line("", out.Paint(terminal.Bold, humanize.Printable(c.title)), "  "+strings.Join(c.printableLines(), "\n  "))
@@ -188,7 +166,7 @@ func (c chapter) masked() chapter {
 func PostMortem(incident Incident) []byte {
 	i := incident.IncidentInFull
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n%s\n", humanize.Markdown(i.Title), summary(i))
+	fmt.Fprintf(&b, "# %s\n\n%s\n", humanize.Markdown(i.Title), timeline.Summary(i))
 	for _, c := range append(chapters(i), answerChapters(incident.Runs, false)...) {
 		if len(c.lines) == 0 {
 			continue
@@ -199,10 +177,7 @@ func PostMortem(incident Incident) []byte {
 			fmt.Fprintf(&b, "\nTo repeat it:\n\n    %s\n", strings.ReplaceAll(c.command, "\n", "\n    "))
 		}
 	}
-	b.WriteString("\n## Timeline\n\n| Time (UTC) | Event |\n|---|---|\n")
-	for _, e := range timeline(i) {
-		fmt.Fprintf(&b, "| %s | %s |\n", e.At.UTC().Format(time.DateTime), markdownText(e.Text))
-	}
+	b.WriteString("\n## Timeline\n\n" + timeline.Table(timeline.Of(i)))
 	if i.Evidence != nil && i.Evidence.TraceURL != "" {
 		fmt.Fprintf(&b, "\n[The trace of a failing run](<%s>)\n", i.Evidence.TraceURL)
 	}

@@ -31,6 +31,7 @@ type Monitor interface {
 	Bulletins() []alerting.Bulletin
 	Notifiers() []alerting.DestinationStatus
 	TraceURL(id checks.TraceID) string
+	ConfigProblem() string
 }
 
 // Actions is what an operator can do through the API, apart from editing bulletins.
@@ -70,6 +71,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 
 	routes.Protected("GET /api/v1/incidents", read(a.listIncidents))
 	routes.Protected("GET /api/v1/incidents/{id}", read(a.getIncident))
+	routes.Protected("GET /api/v1/incidents/{id}/timeline.md", a.getTimeline)
 	routes.Protected("POST /api/v1/incidents/{id}/acknowledge", actOn("id", http.StatusOK, a.Actions.Acknowledge))
 	routes.Protected("POST /api/v1/incidents/{id}/publish", actOn("id", http.StatusOK, a.Editor.PublishWithheld))
 

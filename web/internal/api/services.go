@@ -16,7 +16,8 @@ func (a *API) listServices(r *http.Request) (apijson.ServiceList, error) {
 	if err != nil {
 		return apijson.ServiceList{}, err
 	}
-	return apijson.ServiceList{Services: apijson.Each(a.Reader.Statuses(page.Items), apijson.FromService), NextCursor: page.Next}, nil
+	services := apijson.Each(a.Reader.Statuses(page.Items), apijson.FromService)
+	return apijson.ServiceList{Services: services, NextCursor: page.Next, ConfigProblem: a.Monitor.ConfigProblem()}, nil
 }
 
 func (a *API) getService(r *http.Request) (apijson.Service, error) {

@@ -45,6 +45,7 @@ var roles = map[string]access.Role{
 	"POST /acknowledge": responder,
 	"POST /silence":     responder,
 	"POST /unsilence":   responder,
+	"POST /reload":      admin,
 	"POST /release":     admin,
 
 	"POST /publish-incident": responder,
@@ -68,6 +69,7 @@ var roles = map[string]access.Role{
 
 	"GET /api/v1/incidents":                   viewer,
 	"GET /api/v1/incidents/{id}":              viewer,
+	"GET /api/v1/incidents/{id}/timeline.md":  viewer,
 	"POST /api/v1/incidents/{id}/acknowledge": responder,
 	"POST /api/v1/incidents/{id}/publish":     responder,
 

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 
 	"github.com/probe/probe/alerting"
@@ -9,10 +10,50 @@ import (
 	"github.com/probe/probe/web/internal/query"
 )
 
+// subjectKind says what the subject of an action is, and so how it is named and where it links to.
+type subjectKind int
+
+const (
+	plainSubject subjectKind = iota // shown as its Name if it has one, and otherwise as it is
+	noSubject                       // the phrase says it all
+	journeySubject
+	serviceSubject // or anything else that a silence can cover
+	incidentSubject
+)
+
+// actionKind puts an action into words, which its subject follows.
+type actionKind struct {
+	phrase  string
+	subject subjectKind
+}
+
+// actionKinds has a row for each value of [alerting.Action.What].
+var actionKinds = map[string]actionKind{
+	"run":         {"Ran journey", journeySubject},
+	"release":     {"Released journey", journeySubject},
+	"acknowledge": {"Acknowledged", incidentSubject},
+	"silence":     {"Silenced", serviceSubject},
+	"unsilence":   {"Ended silence of", serviceSubject},
+	"reload":      {"Reloaded the config", noSubject},
+	"post":        {"Posted", incidentSubject},
+	"update":      {"Updated customers on", incidentSubject},
+	"publish":     {"Published", incidentSubject},
+	"hide":        {"Hid", incidentSubject},
+	"unhide":      {"Showed", incidentSubject},
+}
+
 type activityPage struct {
 	frame
-	Actions []alerting.Action
+	Actions []activityRow
 	Next    string
+}
+
+type activityRow struct {
+	alerting.Action
+	Phrase string
+	Link   link
+	// InForce is the silence that the action began, while that lasts.
+	InForce *silenceInForce
 }
 
 func (d *Dashboard) activityPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
@@ -20,23 +61,33 @@ func (d *Dashboard) activityPage(w http.ResponseWriter, r *http.Request, who aut
 	if err != nil {
 		return err
 	}
-	page := activityPage{frame: newFrame(r, who, "activity", "Activity"), Actions: actions.Items, Next: actions.Next}
+	page := activityPage{frame: newFrame(r, who, "activity", "Activity"), Next: actions.Next}
+	silences := d.holds(page.frame).AllSilences()
+	for _, a := range actions.Items {
+		kind := actionKinds[a.What]
+		row := activityRow{Action: a, Phrase: cmp.Or(kind.phrase, a.What), Link: d.subjectOf(r.Context(), a, kind.subject)}
+		for i, s := range silences {
+			if a.What == "silence" && s.Service == a.Subject && s.CreatedAt.Equal(a.At) {
+				row.InForce = &silences[i]
+			}
+		}
+		page.Actions = append(page.Actions, row)
+	}
 	return writePage(w, http.StatusOK, "activity", page)
 }
 
-var actionPhrases = map[string]string{
-	"run":         "Ran journey",
-	"release":     "Released journey",
-	"acknowledge": "Acknowledged incident",
-	"silence":     "Silenced",
-	"unsilence":   "Ended silence",
-	"reload":      "Reloaded the",
-	"post":        "Posted incident",
-	"update":      "Updated customers on incident",
-	"publish":     "Published incident",
-	"hide":        "Hid incident",
-	"unhide":      "Showed incident",
+func (d *Dashboard) subjectOf(ctx context.Context, a alerting.Action, kind subjectKind) link {
+	name := cmp.Or(a.Name, a.Subject)
+	switch kind {
+	case noSubject:
+		return link{}
+	case journeySubject:
+		return d.journeyLink(name)
+	case serviceSubject:
+		return d.silenced(name)
+	case incidentSubject:
+		return d.linkToIncident(ctx, a.Subject)
+	default:
+		return link{Text: name}
+	}
 }
-
-// actionPhrase puts an action into words, which its subject follows.
-func actionPhrase(what string) string { return cmp.Or(actionPhrases[what], what) }

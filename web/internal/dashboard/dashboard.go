@@ -20,6 +20,7 @@ type Monitor interface {
 	Notifiers() []alerting.DestinationStatus
 	TraceURL(id checks.TraceID) string
 	ConfigProblem() string
+	ServiceOf(journey string) (service string, ok bool)
 }
 
 // Actions is what an operator can do on the dashboard, apart from editing bulletins.
@@ -29,6 +30,7 @@ type Actions interface {
 	Release(journey, by string) error
 	Acknowledge(incidentID, by string) error
 	Unsilence(id, by string) error
+	Reload(by string) error
 }
 
 // Sessions signs browsers in and out.
@@ -64,9 +66,10 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 
 	routes.Protected("POST /run-now", button(d.Actions.RunNow))
 	routes.Protected("POST /release", button(d.Actions.Release))
-	routes.Protected("POST /acknowledge", button(d.Actions.Acknowledge))
+	routes.Protected("POST /acknowledge", button(unlessOver(d.Actions.Acknowledge)))
 	routes.Protected("POST /publish-incident", button(d.Editor.PublishWithheld))
-	routes.Protected("POST /unsilence", button(d.Actions.Unsilence))
+	routes.Protected("POST /unsilence", button(unlessOver(d.Actions.Unsilence)))
+	routes.Protected("POST /reload", button(func(_, by string) error { return d.Actions.Reload(by) }))
 	routes.Protected("POST /silence", form(d.silence))
 	routes.Protected("POST /post", form(d.postBulletin))
 	routes.Protected("POST /update", form(d.updateBulletin))

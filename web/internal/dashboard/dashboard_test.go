@@ -42,15 +42,29 @@ func TestChangeOfFilterStartsFromTheFirstPage(t *testing.T) {
 	}
 }
 
-func TestJourneysAreSortedBySearchAndThenWorstFirst(t *testing.T) {
-	browse := alerting.JourneyStatus{Name: "Browse", Verdict: alerting.Healthy}
-	buy := alerting.JourneyStatus{Name: "buy", Verdict: alerting.Down}
-	find := alerting.JourneyStatus{Name: "find", Verdict: alerting.Degraded}
-	for search, want := range map[string][]alerting.JourneyStatus{"": {buy, find, browse}, "brow": {browse, buy, find}} {
-		if got := sortedJourneys([]alerting.JourneyStatus{find, browse, buy}, search); !slices.Equal(got, want) {
-			t.Errorf("search %q: %+v", search, got)
+func TestFailingJourneysComeFirstAndASearchAddsThoseThatItNames(t *testing.T) {
+	var journeys []alerting.JourneyStatus
+	for _, name := range []string{"a", "b", "c", "d", "Wanted"} {
+		journeys = append(journeys, alerting.JourneyStatus{Name: name, Verdict: alerting.AtRisk})
+	}
+	journeys = append(journeys,
+		alerting.JourneyStatus{Name: "slow", Verdict: alerting.Degraded}, alerting.JourneyStatus{Name: "down", Verdict: alerting.Down})
+	expect := func(search string, want ...string) {
+		t.Helper()
+		var got []string
+		for _, j := range journeysToShow(journeys, search) {
+			got = append(got, j.Name)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("search %q: %q", search, got)
 		}
 	}
+	expect("", "down", "slow", "a", "b")
+	expect("tier=1 want", "down", "slow", "Wanted", "a")
+	for i := range 4 {
+		journeys[i].Verdict = alerting.Down
+	}
+	expect("want", "a", "b", "c", "d", "Wanted")
 }
 
 func TestChartDrawsNoLatencyForRunsThatWereHeldBack(t *testing.T) {

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -34,6 +35,18 @@ func form(act func(r *http.Request, actor string) error) router.Handler {
 // button makes a handler of a form that has only a subject.
 func button(act func(subject, by string) error) router.Handler {
 	return form(func(r *http.Request, actor string) error { return act(r.PostFormValue("subject"), actor) })
+}
+
+// unlessOver is for an action on an incident or a silence, which may have ended since its page was drawn.
+// That is no mistake of the person's, and the page that they return to shows it.
+func unlessOver(act func(subject, by string) error) func(subject, by string) error {
+	return func(subject, by string) error {
+		err := act(subject, by)
+		if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Kind == refusal.KindNotFound {
+			return nil
+		}
+		return err
+	}
 }
 
 // goBack returns to the page that a form was on.

@@ -65,6 +65,20 @@ func (f frame) With(name, value string) string {
 	return strings.TrimSuffix("./"+page+"?"+values.Encode(), "?")
 }
 
+// pager has the links below a list that is newest first. Either may be "".
+type pager struct{ Newest, Older string }
+
+// Pager takes the cursor of the next page.
+func (f frame) Pager(next string) (p pager) {
+	if _, rawQuery, _ := strings.Cut(f.Self, "?"); strings.Contains("&"+rawQuery, "&cursor=") {
+		p.Newest = f.With("cursor", "")
+	}
+	if next != "" {
+		p.Older = f.With("cursor", next)
+	}
+	return p
+}
+
 // writePage sends a page. If it returns an error, it has written nothing.
 func writePage[T any](w http.ResponseWriter, status int, name string, data T) error {
 	page, err := render.Page(templates, name, data)

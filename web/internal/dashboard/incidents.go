@@ -2,9 +2,12 @@ package dashboard
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
@@ -35,12 +38,22 @@ func (d *Dashboard) incidentsPage(w http.ResponseWriter, r *http.Request, who au
 
 type incidentPage struct {
 	frame
+	holds
 	Incident   alerting.Incident
-	Deliveries []alerting.Receipt
+	Deliveries []delivery
+	Shared     []sharedPage
 	Timeline   []timelineEntry
 	Answered   []apijson.Run
 	// Published has the incident's latest entries on the status page, if it has any.
 	Published []publishedEntry
+}
+
+// HasSaid reports whether the likely cause or an error line has a server's words already.
+func (p incidentPage) HasSaid(words string) bool {
+	if cause, found := p.Incident.Evidence.LikelyCause(); found && strings.Contains(cause.Text, words) {
+		return true
+	}
+	return slices.ContainsFunc(p.Incident.Journeys, func(t alerting.Trouble) bool { return strings.Contains(notify.Symptom(t), words) })
 }
 
 func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
@@ -49,8 +62,10 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	if err != nil {
 		return err
 	}
-	page := incidentPage{frame: newFrame(r, who, "incidents", incident.Title), Incident: incident}
-	if page.Deliveries, err = d.Reader.Deliveries(r.Context(), incident.ID); err != nil {
+	page := incidentPage{frame: newFrame(r, who, "incidents", incident.Title), Incident: notify.WithoutRepeats(incident)}
+	page.holds = d.holds(page.frame)
+	page.Shared = d.sharedPages(r.Context(), incident)
+	if page.Deliveries, err = d.deliveries(r.Context(), incident.ID); err != nil {
 		return err
 	}
 	if page.Timeline, err = d.timeline(r.Context(), incident); err != nil {

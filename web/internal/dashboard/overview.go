@@ -2,36 +2,48 @@ package dashboard
 
 import (
 	"cmp"
+	"math"
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/search"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/query"
+)
+
+const (
+	servicesShown = 50
+	journeysShown = 4
 )
 
 type overviewPage struct {
 	frame
 	summary
+	holds
 	ConfigProblem    string
 	FailingNotifiers []alerting.DestinationStatus
 	OpenIncidents    int
 	Incidents        []alerting.Incident
 	MoreIncidents    int
 	Search, Filter   string
-	Services         []serviceRow
-	Next             string
-	Silences         []alerting.Silence
+	// Found counts the services that the search finds, and Tallies counts them by verdict.
+	Found    int
+	Tallies  []verdictTally
+	Services []serviceRow
+	Place    placeInList
+	Silences []silenceRow
+
+	recent map[string][]query.RecentRun
 }
 
 // summary counts all services, whatever the search and the filter.
 type summary struct {
-	Total int
 	// Disagreeing services have readiness and journeys that tell different stories. Troubled is the others with a problem.
 	Disagreeing, Troubled int
 	WithoutData           int
-	Tallies               []verdictTally
 }
 
 type verdictTally struct {
@@ -45,11 +57,33 @@ type serviceRow struct {
 	More int
 }
 
+type silenceRow struct {
+	silenceInForce
+	Covers link
+}
+
+// placeInList says which services a page has, counting from 1. Previous and Next are addresses, or "".
+type placeInList struct {
+	First, Last, Of int
+	Previous, Next  string
+}
+
+// labelLink adds a label to the search, or takes it out if it is InSearch.
+type labelLink struct {
+	link
+	InSearch bool
+}
+
+// Label is called by the template.
+func (p overviewPage) Label(name, value string) labelLink {
+	toggled, had := search.Toggle(p.Search, name, value)
+	return labelLink{link: link{Text: name + "=" + value, Address: p.With("q", toggled)}, InSearch: had}
+}
+
+// Strip is called by the template.
+func (p overviewPage) Strip(journey string) *strip { return newStrip(p.recent[journey]) }
+
 func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
-	const (
-		servicesShown = 50
-		journeysShown = 4
-	)
 	params := query.ParamsOf(r)
 	all, matching := d.Reader.Services(params)
 	slices.SortStableFunc(matching, func(a, b alerting.ServiceVerdict) int { return byAttention(a.Verdict, b.Verdict) })
@@ -59,49 +93,79 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 	}
 
 	page := overviewPage{
-		frame:         newFrame(r, who, "overview", "Overview"),
-		summary:       summarise(all),
-		ConfigProblem: d.Monitor.ConfigProblem(),
-		Search:        params.Text("q"),
-		Filter:        params.Text("verdict"),
-		Next:          services.Next,
-		Silences:      d.Monitor.Silences(),
+		frame:            newFrame(r, who, "overview", "Overview"),
+		summary:          summarise(all),
+		ConfigProblem:    d.Monitor.ConfigProblem(),
+		FailingNotifiers: d.failingNotifiers(),
+		Search:           params.Text("q"),
+		Filter:           params.Text("verdict"),
 	}
-	for _, notifier := range d.Monitor.Notifiers() {
-		if notifier.LastError != "" {
-			page.FailingNotifiers = append(page.FailingNotifiers, notifier)
-		}
+	page.Found, page.Tallies = tally(all, alerting.Verdict(page.Filter))
+	page.Place = placeOf(page.frame, int(params.Number("cursor", 0, 1, math.MaxInt32)), len(matching))
+	page.holds = d.holds(page.frame)
+	for _, s := range page.AllSilences() {
+		page.Silences = append(page.Silences, silenceRow{silenceInForce: s, Covers: d.silenced(s.Service)})
 	}
 	open := d.Monitor.OpenIncidents()
 	page.OpenIncidents = len(open)
 	page.Incidents, page.MoreIncidents = incidentsToShow(open)
+	var journeys []alerting.JourneyStatus
 	for _, status := range d.Reader.Statuses(services.Items) {
 		row := serviceRow{ServiceStatus: status}
-		row.Journeys, row.More = firstOf(sortedJourneys(status.Journeys, page.Search), journeysShown)
+		row.Journeys = journeysToShow(status.Journeys, page.Search)
+		row.More = len(status.Journeys) - len(row.Journeys)
 		page.Services = append(page.Services, row)
+		journeys = append(journeys, row.Journeys...)
 	}
+	page.recent = d.Reader.Recent(r.Context(), journeys)
 	return writePage(w, http.StatusOK, "overview", page)
 }
 
 func summarise(services []alerting.ServiceVerdict) summary {
-	s := summary{Total: len(services)}
-	counts := map[alerting.Verdict]int{}
+	var s summary
 	for _, service := range services {
-		counts[service.Verdict]++
 		switch {
 		case service.Verdict == alerting.ReadyButFailing || service.Verdict == alerting.AtRisk:
 			s.Disagreeing++
 		case service.Verdict.Severity() != "":
 			s.Troubled++
-		}
-	}
-	s.WithoutData = counts[alerting.NoData]
-	for _, verdict := range attentionOrder {
-		if counts[verdict] > 0 {
-			s.Tallies = append(s.Tallies, verdictTally{Verdict: verdict, Count: counts[verdict]})
+		case service.Verdict == alerting.NoData:
+			s.WithoutData++
 		}
 	}
 	return s
+}
+
+// tally counts the services that the search has found. The chosen verdict keeps its chip even if none has it.
+func tally(services []alerting.ServiceVerdict, chosen alerting.Verdict) (found int, tallies []verdictTally) {
+	counts := map[alerting.Verdict]int{}
+	for _, service := range services {
+		if service.Found {
+			found++
+			counts[service.Verdict]++
+		}
+	}
+	for _, verdict := range attentionOrder {
+		if counts[verdict] > 0 || verdict == chosen {
+			tallies = append(tallies, verdictTally{Verdict: verdict, Count: counts[verdict]})
+		}
+	}
+	return found, tallies
+}
+
+// placeOf takes how many services come before the page. That may be more than there are, if some have recovered meanwhile.
+func placeOf(f frame, before, total int) placeInList {
+	before = min(before, total)
+	place := placeInList{First: before + 1, Last: min(before+servicesShown, total), Of: total}
+	if before > servicesShown {
+		place.Previous = f.With("cursor", strconv.Itoa(before-servicesShown))
+	} else if before > 0 {
+		place.Previous = f.With("cursor", "")
+	}
+	if place.Last < total {
+		place.Next = f.With("cursor", strconv.Itoa(place.Last))
+	}
+	return place
 }
 
 // incidentsToShow picks the most severe of the open incidents, and says how many it left out. It never leaves out
@@ -131,16 +195,52 @@ func byAttention(a, b alerting.Verdict) int {
 	return slices.Index(attentionOrder, a) - slices.Index(attentionOrder, b)
 }
 
-// sortedJourneys returns a copy in which the journeys that match the search come first, and then the worst.
-func sortedJourneys(journeys []alerting.JourneyStatus, search string) []alerting.JourneyStatus {
-	search = strings.ToLower(strings.TrimSpace(search))
-	searchRank := func(j alerting.JourneyStatus) int {
-		if search == "" || strings.Contains(strings.ToLower(j.Name), search) {
-			return 0
+// journeysToShow picks the worst journeys, and after them a few that the search names if none of those is among them.
+func journeysToShow(journeys []alerting.JourneyStatus, text string) []alerting.JourneyStatus {
+	terms := search.Parse(text)
+	var named, others []alerting.JourneyStatus
+	for _, j := range journeys {
+		if isNamed(j, terms) {
+			named = append(named, j)
+		} else {
+			others = append(others, j)
 		}
-		return 1
 	}
-	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int {
-		return cmp.Or(searchRank(a)-searchRank(b), byAttention(a.Verdict, b.Verdict))
-	})
+	shown, _ := firstOf(sortedJourneys(slices.Concat(named, others), ""), journeysShown)
+	if slices.ContainsFunc(shown, func(j alerting.JourneyStatus) bool { return isNamed(j, terms) }) {
+		return shown
+	}
+	named, _ = firstOf(sortedJourneys(named, ""), journeysShown)
+	return slices.Concat(shown, named)
+}
+
+func isNamed(j alerting.JourneyStatus, terms []search.Term) bool {
+	return slices.ContainsFunc(terms, func(term search.Term) bool { return term.InName(j.Name) })
+}
+
+// sortedJourneys returns a copy that begins with the chosen journey, if any, and then goes from worst to best.
+func sortedJourneys(journeys []alerting.JourneyStatus, chosen string) []alerting.JourneyStatus {
+	rank := func(j alerting.JourneyStatus) int {
+		if j.Name == chosen {
+			return -1
+		}
+		return journeyRank(j)
+	}
+	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int { return rank(a) - rank(b) })
+}
+
+// journeyRank is lowest for the worst. A journey that is AtRisk passes, and only its service's pods are in trouble.
+func journeyRank(j alerting.JourneyStatus) int {
+	switch {
+	case j.Verdict.Severity() == alerting.Critical:
+		return 0
+	case j.Quarantined, j.Debt != nil, j.Last.Outcome == checks.Fail:
+		return 1
+	case j.Verdict == alerting.Degraded:
+		return 2
+	case j.Verdict == alerting.NoData:
+		return 3
+	default:
+		return 4
+	}
 }

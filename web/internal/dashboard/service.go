@@ -14,6 +14,7 @@ import (
 
 type servicePage struct {
 	frame
+	holds
 	Service      alerting.ServiceStatus
 	MoreJourneys int
 
@@ -69,6 +70,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		LacksRefusals: slices.ContainsFunc(series.Incidents, func(i alerting.Incident) bool { return i.Withheld != "" }),
 		OnlyBad:       params.Text("only") != "",
 	}
+	page.holds = d.holds(page.frame)
 	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)

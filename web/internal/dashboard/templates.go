@@ -32,12 +32,11 @@ var templates = render.NewTemplates(files, template.FuncMap{
 
 	"symptom":   notify.Symptom,
 	"tally":     notify.Tally,
-	"relations": notify.Relations,
+	"relations": unlinkedRelations,
 
-	"actionPhrase": actionPhrase,
-	"lasted":       lasted,
-	"newestFirst":  reversed[alerting.Episode],
-	"pathEscape":   url.PathEscape,
+	"lasted":      lasted,
+	"newestFirst": reversed[alerting.Episode],
+	"pathEscape":  url.PathEscape,
 
 	"side":         newAnswerSide,
 	"firstChanges": firstChanges,
@@ -90,6 +89,12 @@ func severityBadge(s alerting.Severity) badge {
 		return badge{"Critical", "bad"}
 	}
 	return badge{"Warning", "warn"}
+}
+
+// unlinkedRelations leaves out the related services, which the page gives as links.
+func unlinkedRelations(i alerting.Incident) []string {
+	i.Cause, i.Affected = "", nil
+	return notify.Relations(i)
 }
 
 // lasted says how long an incident lasted, or has lasted so far.

@@ -37,11 +37,12 @@ type Reader struct {
 	monitor Monitor
 	history History
 	signals SignalSource
+	recent  *recentCache
 }
 
 // NewReader returns a reader.
 func NewReader(monitor Monitor, history History, signals SignalSource) *Reader {
-	return &Reader{monitor: monitor, history: history, signals: signals}
+	return &Reader{monitor: monitor, history: history, signals: signals, recent: newRecentCache()}
 }
 
 // Actions returns a page of what operators did. It reads the parameters limit and cursor.

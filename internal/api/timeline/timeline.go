@@ -1,0 +1,71 @@
+// Package timeline puts what happened in an incident in order, and writes it as Markdown for a post-mortem.
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/notify"
+)
+
+// Of returns an incident's own entries with its first sign, its deploys and any others, oldest first.
+func Of(i apijson.IncidentInFull, others ...alerting.Entry) []alerting.Entry {
+	var entries []alerting.Entry
+	for _, deploy := range i.Deploys {
+		entry := apijson.DeployEntry(deploy)
+		entry.Text = "deploy: " + entry.Text
+		entries = append(entries, entry)
+	}
+	if i.Since.Before(i.OpenedAt) {
+		entries = append(entries, alerting.Entry{At: i.Since, Text: "the first sign of trouble"})
+	}
+	entries = slices.Concat(entries, i.Timeline, others)
+	slices.SortStableFunc(entries, func(a, b alerting.Entry) int { return a.At.Compare(b.At) })
+	return entries
+}
+
+// Pages has an entry for each notifier that was first told of the incident, and for each notification that was given up.
+func Pages(i apijson.IncidentInFull) []alerting.Entry {
+	var entries []alerting.Entry
+	for _, d := range i.Deliveries {
+		switch {
+		case d.EndedAt == nil:
+		case d.Error != "":
+			entries = append(entries, alerting.Entry{At: *d.EndedAt, Text: fmt.Sprintf("could not notify %s: %s", d.Notifier, d.Error)})
+		case d.Event == alerting.Opened:
+			entries = append(entries, alerting.Entry{At: *d.EndedAt, Text: "notified " + d.Notifier})
+		}
+	}
+	return entries
+}
+
+// Summary says in a sentence how bad an incident was, and how long.
+func Summary(i apijson.IncidentInFull) string {
+	state := "still open"
+	if i.ResolvedAt != nil {
+		state = "resolved after " + humanize.Duration(i.ResolvedAt.Sub(i.Since))
+	}
+	return fmt.Sprintf("Incident %s: %s, began %s, %s.", i.ID, i.Severity, notify.Clock(i.Since), state)
+}
+
+// Table writes entries as a Markdown table. Their text stays text.
+func Table(entries []alerting.Entry) string {
+	var b strings.Builder
+	b.WriteString("| Time (UTC) | Event |\n|---|---|\n")
+	for _, e := range entries {
+		fmt.Fprintf(&b, "| %s | %s |\n", e.At.UTC().Format(time.DateTime), text(e.Text))
+	}
+	return b.String()
+}
+
+// Markdown writes an incident's title, summary and timeline. told is what customers were told.
+func Markdown(i apijson.IncidentInFull, told []alerting.Entry) string {
+	return fmt.Sprintf("## %s\n\n%s\n\n%s", text(i.Title), Summary(i), Table(Of(i, append(Pages(i), told...)...)))
+}
+
+func text(plain string) string { return humanize.Markdown(humanize.Printable(plain)) }
