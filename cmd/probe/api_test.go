@@ -96,7 +96,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		"/services": "", "/services/{name}": "checkout",
 		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
 		"/journeys/{name}/runs": journey, "/runs/{id}": "2", "/incidents": "", "/incidents/{id}": incident,
-		"/silences": "", "/deploys": "", "/notifiers": "",
+		"/silences": "", "/deploys": "", "/notifiers": "", "/incidents/{id}/timeline.md": incident,
 		"/bulletins": "", "/actions": "", "/openapi.json": "",
 	} {
 		call("GET "+operation, subject, "", 200)
