@@ -9,6 +9,7 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
@@ -28,7 +29,9 @@ var markdownDialect = goldmark.New(
 		parser.WithInlineParsers(
 			util.Prioritized(parser.NewCodeSpanParser(), 1),
 			util.Prioritized(parser.NewLinkParser(), 2),
-			util.Prioritized(parser.NewEmphasisParser(), 3),
+			util.Prioritized(parser.NewAutoLinkParser(), 3),
+			util.Prioritized(parser.NewEmphasisParser(), 4),
+			util.Prioritized(extension.NewLinkifyParser(), 5),
 		),
 		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1)),
 	)),
@@ -38,16 +41,20 @@ var markdownDialect = goldmark.New(
 // linkRemover replaces images, which would call another host, and links that are not to the web with their text.
 type linkRemover struct{}
 
-func (linkRemover) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+func (linkRemover) Transform(document *ast.Document, reader text.Reader, _ parser.Context) {
+	source := reader.Source()
 	var unwanted []ast.Node
 	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		if entering && isUnwanted(n) {
+		if entering && isUnwanted(n, source) {
 			unwanted = append(unwanted, n)
 		}
 		return ast.WalkContinue, nil
 	})
 	for _, n := range unwanted {
 		parent := n.Parent()
+		if link, isBare := n.(*ast.AutoLink); isBare {
+			parent.InsertBefore(parent, n, ast.NewString(link.Label(source)))
+		}
 		for n.FirstChild() != nil {
 			parent.InsertBefore(parent, n, n.FirstChild())
 		}
@@ -55,9 +62,12 @@ func (linkRemover) Transform(document *ast.Document, _ text.Reader, _ parser.Con
 	}
 }
 
-func isUnwanted(n ast.Node) bool {
-	if link, isLink := n.(*ast.Link); isLink {
+func isUnwanted(n ast.Node, source []byte) bool {
+	switch link := n.(type) {
+	case *ast.Link:
 		return !isWebLink(string(link.Destination))
+	case *ast.AutoLink:
+		return link.AutoLinkType == ast.AutoLinkURL && !isWebLink(string(link.URL(source)))
 	}
 	return n.Kind() == ast.KindImage
 }
@@ -67,7 +77,8 @@ func isWebLink(address string) bool {
 	return err == nil && slices.Contains([]string{"https", "http", "mailto"}, strings.ToLower(u.Scheme))
 }
 
-// Markdown renders what an operator wrote for customers. The result has no raw HTML, images or headings.
+// Markdown renders what an operator wrote for customers. Addresses become links.
+// The result has no raw HTML, images or headings.
 func Markdown(source string) template.HTML {
 	var out bytes.Buffer
 	_ = markdownDialect.Convert([]byte(source), &out) // a buffer cannot fail

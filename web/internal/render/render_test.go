@@ -50,11 +50,25 @@ func TestMarkdownIsSafe(t *testing.T) {
 	for source, want := range map[string]string{
 		"**Fixed**, see [this](https://a.test/?a=1&b)": `<p><strong>Fixed</strong>, see <a href="https://a.test/?a=1&amp;b">this</a></p>`,
 		"<script>alert(1)</script>":                    "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
-		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a &lt;javascript:x&gt;</p>",
+		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a javascript:x</p>",
 		"![chart](https://a.test/pixel.png)":           "<p>chart</p>",
 		"# Big\n- one":                                 "<p># Big</p>\n<ul>\n<li>one</li>\n</ul>",
 	} {
 		if got := strings.TrimSpace(string(Markdown(source))); got != want {
+			t.Errorf("%q became %q", source, got)
+		}
+	}
+}
+
+func TestAddressesInMarkdownBecomeLinks(t *testing.T) {
+	for source, want := range map[string]string{
+		"See https://a.test/x_y_z?a=1&b.":  `See <a href="https://a.test/x_y_z?a=1&amp;b">https://a.test/x_y_z?a=1&amp;b</a>.`,
+		"(<https://a.test>)":               `(<a href="https://a.test">https://a.test</a>)`,
+		"Write to help@a.test":             `Write to <a href="mailto:help@a.test">help@a.test</a>`,
+		"[https://a.test](https://b.test)": `<a href="https://b.test">https://a.test</a>`,
+		"`https://a.test` ftp://a.test":    `<code>https://a.test</code> ftp://a.test`,
+	} {
+		if got := string(Markdown(source)); got != "<p>"+want+"</p>\n" {
 			t.Errorf("%q became %q", source, got)
 		}
 	}
