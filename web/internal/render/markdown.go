@@ -16,9 +16,18 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// markdownDialect has no parser for HTML, so tags stay text, and none for headings, which belong to the page.
-var markdownDialect = goldmark.New(
-	goldmark.WithParser(parser.NewParser(
+// A message has no headings, which belong to the page. An article is long enough to need them.
+var (
+	messageDialect = newDialect()
+	articleDialect = newDialect(
+		parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)),
+		parser.WithASTTransformers(util.Prioritized(headingLeveller{}, 2)),
+	)
+)
+
+// newDialect has no parser for HTML, so tags stay text.
+func newDialect(more ...parser.Option) goldmark.Markdown {
+	reader := parser.NewParser(
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewListParser(), 1),
 			util.Prioritized(parser.NewListItemParser(), 2),
@@ -34,9 +43,22 @@ var markdownDialect = goldmark.New(
 			util.Prioritized(extension.NewLinkifyParser(), 5),
 		),
 		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1)),
-	)),
-	goldmark.WithRendererOptions(html.WithHardWraps()),
-)
+	)
+	reader.AddOptions(more...)
+	return goldmark.New(goldmark.WithParser(reader), goldmark.WithRendererOptions(html.WithHardWraps()))
+}
+
+// headingLeveller puts every heading below those of the page.
+type headingLeveller struct{}
+
+func (headingLeveller) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+	_ = ast.Walk(document, func(n ast.Node, _ bool) (ast.WalkStatus, error) {
+		if heading, isHeading := n.(*ast.Heading); isHeading {
+			heading.Level = 4
+		}
+		return ast.WalkContinue, nil
+	})
+}
 
 // linkRemover replaces images, which would call another host, and links that are not to the web with their text.
 type linkRemover struct{}
@@ -79,8 +101,13 @@ func isWebLink(address string) bool {
 
 // Markdown renders what an operator wrote for customers. Addresses become links.
 // The result has no raw HTML, images or headings.
-func Markdown(source string) template.HTML {
+func Markdown(source string) template.HTML { return convert(messageDialect, source) }
+
+// Article is [Markdown] with headings, for a post-mortem.
+func Article(source string) template.HTML { return convert(articleDialect, source) }
+
+func convert(dialect goldmark.Markdown, source string) template.HTML {
 	var out bytes.Buffer
-	_ = markdownDialect.Convert([]byte(source), &out) // a buffer cannot fail
-	return template.HTML(out.String())                //nolint:gosec // the dialect escapes all text and has no raw HTML
+	_ = dialect.Convert([]byte(source), &out) // a buffer cannot fail
+	return template.HTML(out.String())        //nolint:gosec // the dialects escape all text and have no raw HTML
 }

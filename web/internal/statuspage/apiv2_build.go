@@ -3,7 +3,7 @@ package statuspage
 import (
 	"cmp"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/web/internal/public"
@@ -20,33 +20,57 @@ var indicators = map[public.State]string{
 
 // v2Builder holds what every part of an answer shares.
 type v2Builder struct {
-	site       Site
+	*catalog
 	page       v2Page
 	components []v2Component
+	// positions finds a component by its id.
+	positions map[string]int
 }
 
-// v2Documents makes the API's answers, by their paths under /api/v2/.
-func (s Site) v2Documents(view public.View, now time.Time) map[string]v2Document {
-	page := v2Page{ID: public.ID("page", s.Title), Name: s.Title, URL: s.URL, TimeZone: "Etc/UTC", UpdatedAt: v2Time(now)}
-	b := &v2Builder{site: s, page: page, components: []v2Component{}}
-	for _, g := range view.Groups() {
+// v2Answers makes the API's answers, by their paths under /api/v2/.
+var v2Answers = map[string]func(*v2Builder) v2Document{
+	"summary.json": func(b *v2Builder) v2Document {
+		planned := b.windows(public.Scheduled, public.InProgress)
+		return v2Document{Status: b.status(), Components: b.components, Incidents: b.incidents(b.view.Ongoing()), Maintenances: planned}
+	},
+	"status.json":     func(b *v2Builder) v2Document { return v2Document{Status: b.status()} },
+	"components.json": func(b *v2Builder) v2Document { return v2Document{Components: b.components} },
+	"incidents.json": func(b *v2Builder) v2Document {
+		return v2Document{Incidents: b.incidents(firstListed(b.view.Incidents))}
+	},
+	"incidents/unresolved.json": func(b *v2Builder) v2Document { return v2Document{Incidents: b.incidents(b.view.Ongoing())} },
+
+	"scheduled-maintenances.json":          v2Windows(public.Scheduled, public.InProgress, public.Completed),
+	"scheduled-maintenances/upcoming.json": v2Windows(public.Scheduled),
+	"scheduled-maintenances/active.json":   v2Windows(public.InProgress),
+}
+
+// v2Windows is never asked for cancelled maintenance, for which the format has no status.
+func v2Windows(statuses ...string) func(*v2Builder) v2Document {
+	return func(b *v2Builder) v2Document { return v2Document{Maintenances: b.windows(statuses...)} }
+}
+
+func (c *catalog) v2Document(name string) v2Document {
+	page := v2Page{ID: public.ID("page", c.site.Title), Name: c.site.Title, URL: c.site.URL, TimeZone: c.zone.String(), UpdatedAt: v2Time(c.at)}
+	if page.TimeZone == "UTC" {
+		page.TimeZone = "Etc/UTC"
+	}
+	b := &v2Builder{catalog: c, page: page, components: []v2Component{}, positions: map[string]int{}}
+	for _, g := range c.view.Groups() {
 		b.addGroup(g)
 	}
-	status := v2Status{Indicator: indicators[announcedState(view.Components)], Description: view.Headline()}
-	ongoing := b.incidents(view.Ongoing())
-	planned := b.windows(view, public.Scheduled, public.InProgress)
-	allWindows := b.windows(view, public.Scheduled, public.InProgress, public.Completed)
-	return map[string]v2Document{
-		"summary.json": {Page: page, Status: status, Components: b.components, Incidents: ongoing, Maintenances: planned},
+	document := v2Answers[name](b)
+	document.Page = page
+	return document
+}
 
-		"status.json":                          {Page: page, Status: status},
-		"components.json":                      {Page: page, Components: b.components},
-		"incidents.json":                       {Page: page, Incidents: b.incidents(firstListed(view.Incidents))},
-		"incidents/unresolved.json":            {Page: page, Incidents: ongoing},
-		"scheduled-maintenances.json":          {Page: page, Maintenances: allWindows},
-		"scheduled-maintenances/upcoming.json": {Page: page, Maintenances: b.windows(view, public.Scheduled)},
-		"scheduled-maintenances/active.json":   {Page: page, Maintenances: b.windows(view, public.InProgress)},
+// status is the banner's, unless the banner tells only of undecided components.
+func (b *v2Builder) status() v2Status {
+	state := b.view.State
+	if state == public.NoData {
+		state = announcedState(b.view.Components)
 	}
+	return v2Status{Indicator: indicators[state], Description: b.view.Headline()}
 }
 
 // announced makes an undecided component operational. The clients of this format tell customers of any other state.
@@ -78,14 +102,19 @@ func (b *v2Builder) addGroup(g public.Group) {
 		b.addComponent(group)
 	}
 	for _, c := range g.Components {
-		b.addComponent(v2Component{
+		component := v2Component{
 			ID: c.ID, Name: c.Name, Description: orNull(c.Description), GroupID: orNull(groupID), Showcase: true,
 			Status: announced(c).State, NoData: c.Undecided,
-		})
+		}
+		if !c.Since.IsZero() {
+			component.StartDate = new(c.Since.Format(time.DateOnly))
+		}
+		b.addComponent(component)
 	}
 }
 
 func (b *v2Builder) addComponent(c v2Component) {
+	b.positions[c.ID] = len(b.components)
 	c.Position = len(b.components) + 1
 	c.PageID = b.page.ID
 	c.CreatedAt = b.page.UpdatedAt
@@ -106,9 +135,9 @@ func orNull(text string) *string {
 
 func (b *v2Builder) named(ids []string) []v2Component {
 	named := []v2Component{}
-	for _, c := range b.components {
-		if slices.Contains(ids, c.ID) {
-			named = append(named, c)
+	for _, id := range ids {
+		if position, found := b.positions[id]; found {
+			named = append(named, b.components[position])
 		}
 	}
 	return named
@@ -123,56 +152,67 @@ func (b *v2Builder) incidents(incidents []public.Incident) []v2Incident {
 }
 
 func (b *v2Builder) incident(i public.Incident) v2Incident {
+	e := b.incidentEvent(i)
+	out := b.event(e)
+	out.Status = string(i.Latest().Stage)
+	out.Impact = indicators[i.State]
+	out.ResolvedAt = v2Time(e.End)
+	if n := slices.IndexFunc(i.Updates, func(u public.Update) bool { return u.Stage == public.Monitoring }); n >= 0 {
+		out.MonitoringAt = v2Time(i.Updates[n].At)
+	}
+	if p := i.Postmortem; p != nil && i.Resolved() {
+		out.Status = "postmortem"
+		update := public.Update{ID: public.ID("postmortem", i.ID), At: p.At, EditedAt: p.EditedAt, Stage: "postmortem", Body: p.Body}
+		out.Updates = slices.Insert(out.Updates, 0, newV2Update(i.ID, update))
+	}
+	return out
+}
+
+// event has what incidents and maintenance have in common.
+func (b *v2Builder) event(e event) v2Incident {
 	out := v2Incident{
-		ID:         i.ID,
-		Name:       i.Title,
-		Status:     string(i.Latest().Stage),
-		Impact:     indicators[i.State],
-		Shortlink:  b.site.linkTo("history#" + i.ID),
+		ID:         e.ID,
+		Name:       e.Title,
+		Shortlink:  b.site.linkTo(e.Path),
 		PageID:     b.page.ID,
-		CreatedAt:  v2Time(i.StartedAt()),
-		StartedAt:  v2Time(i.StartedAt()),
-		UpdatedAt:  v2Time(i.Latest().At),
-		Components: b.named(i.Components),
+		CreatedAt:  v2Time(e.announcedAt()),
+		StartedAt:  v2Time(e.Start),
+		UpdatedAt:  v2Time(e.UpdatedAt),
+		Components: b.named(e.components),
 	}
 	// Oldest first, because each update gives the components' state before it.
 	before := public.Operational
-	for _, u := range slices.Backward(i.Updates) {
-		after := i.State
-		if u.Stage == public.Resolved {
-			after = public.Operational
-		}
-		if u.Stage == public.Monitoring {
-			out.MonitoringAt = v2Time(u.At)
-		}
-		number := len(out.Updates) + 1
-		update := newV2Update(i.ID, strconv.Itoa(number), string(u.Stage), u.Body, v2Time(u.At))
-		update.Affected = []v2Affected{}
-		for _, c := range out.Components {
+	for _, u := range slices.Backward(e.updates) {
+		after := stateAfter(u)
+		update := newV2Update(e.ID, u)
+		for _, c := range e.Affected {
 			update.Affected = append(update.Affected, v2Affected{Code: c.ID, Name: c.Name, OldStatus: before, NewStatus: after})
 		}
 		out.Updates = append(out.Updates, update)
 		before = after
 	}
 	slices.Reverse(out.Updates)
-	if i.Resolved() {
-		out.ResolvedAt = out.UpdatedAt
-	}
 	return out
 }
 
-// newV2Update makes an update. key tells it from the incident's other updates.
-func newV2Update(incidentID, key, status, body string, at v2Time) v2Update {
+func stateAfter(u public.Update) public.State {
+	if u.Stage == public.InProgress {
+		return public.UnderMaintenance
+	}
+	return cmp.Or(u.State, public.Operational)
+}
+
+func newV2Update(incidentID string, u public.Update) v2Update {
 	return v2Update{
-		ID: public.ID("update", incidentID+key), IncidentID: incidentID, Status: status, Body: body,
-		CreatedAt: at, UpdatedAt: at, DisplayAt: at,
+		ID: u.ID, IncidentID: incidentID, Status: string(u.Stage), Body: u.Body,
+		CreatedAt: v2Time(u.At), UpdatedAt: v2Time(latest(u.At, u.EditedAt)), DisplayAt: v2Time(u.At),
 	}
 }
 
 // windows lists the maintenance that has one of the statuses, latest first.
-func (b *v2Builder) windows(view public.View, statuses ...string) []v2Incident {
+func (b *v2Builder) windows(statuses ...string) []v2Incident {
 	out := []v2Incident{}
-	for _, m := range slices.Backward(view.Maintenance) {
+	for _, m := range slices.Backward(b.view.Maintenance) {
 		if slices.Contains(statuses, m.Status) && len(out) < mostListed {
 			out = append(out, b.window(m))
 		}
@@ -181,30 +221,18 @@ func (b *v2Builder) windows(view public.View, statuses ...string) []v2Incident {
 }
 
 func (b *v2Builder) window(m public.Maintenance) v2Incident {
-	// A window comes from the config, which does not say when it was written.
-	changed := b.page.UpdatedAt
-	var resolved v2Time
-	switch m.Status {
-	case public.InProgress:
-		changed = v2Time(m.Start)
-	case public.Completed:
-		changed = v2Time(m.End)
-		resolved = changed
+	out := b.event(b.maintenanceEvent(m))
+	out.Status = m.Status
+	out.Impact = "maintenance"
+	out.ScheduledFor = v2Time(m.Start)
+	out.ScheduledUntil = v2Time(m.End)
+	if m.Status == public.Completed {
+		out.ResolvedAt = v2Time(m.End)
 	}
-	return v2Incident{
-		ID:             m.ID,
-		Name:           m.Name,
-		Status:         m.Status,
-		Impact:         "maintenance",
-		Shortlink:      b.site.linkTo("#" + m.ID),
-		PageID:         b.page.ID,
-		CreatedAt:      changed,
-		UpdatedAt:      changed,
-		StartedAt:      v2Time(m.Start),
-		ResolvedAt:     resolved,
-		ScheduledFor:   v2Time(m.Start),
-		ScheduledUntil: v2Time(m.End),
-		Components:     b.named(m.Components),
-		Updates:        []v2Update{newV2Update(m.ID, m.Status, m.Status, cmp.Or(m.Description, "Planned maintenance."), changed)},
+	// The format has no place for a description but an update.
+	announcement := &out.Updates[len(out.Updates)-1]
+	if !strings.Contains(announcement.Body, m.Description) {
+		announcement.Body = strings.TrimSpace(announcement.Body + "\n\n" + m.Description)
 	}
+	return out
 }

@@ -144,7 +144,7 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet, r.Method == http.MethodHead:
 		p.answer(w, r)
 	case !p.has(r.URL.Path):
-		http.Error(w, "There is nothing at this address.", http.StatusNotFound)
+		http.Error(w, nothingHere, http.StatusNotFound)
 	case r.Method == http.MethodOptions:
 		header.Set("Access-Control-Allow-Headers", "*")
 		header.Set("Access-Control-Max-Age", "86400")

@@ -1,62 +1,121 @@
 package statuspage
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
 )
 
-// route says how to answer a path. Paths that get the same answer have the same key.
+const (
+	atomType     = "application/atom+xml; charset=utf-8"
+	calendarType = "text/calendar; charset=utf-8"
+	plainType    = "text/plain; charset=utf-8"
+)
+
+// route says how to answer a path. Finding it is cheap, and drawing may not be.
 type route struct {
+	// key is the same for paths that get the same answer.
 	key         string
 	status      int
 	contentType string
-	draw        func() ([]byte, error)
+	draw        drawing
 }
 
+type drawing func() ([]byte, error)
+
 func (c *catalog) route(path string) route {
-	found := func(contentType string, draw func() ([]byte, error)) route {
+	if contentType, draw := c.find(path); draw != nil {
 		return route{key: path, status: http.StatusOK, contentType: contentType, draw: draw}
 	}
-	page := func(name string, live int) route {
-		return found(render.HTML, func() ([]byte, error) {
-			return render.Page(templates, name, frame{Site: c.site, View: c.view, Root: rootOf(path), Live: live})
-		})
+	f := c.frameAt(path)
+	folder, id, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	const deepestPage = 3
+	switch {
+	case (folder == "incidents" || folder == "maintenance") && id != "" && !strings.Contains(id, "/"):
+		// The view cannot tell what was withdrawn from what never was, and so neither can a visitor.
+		return route{key: "withdrawn", status: http.StatusGone, contentType: render.HTML, draw: f.withdrawn}
+	case folder == "api" || folder == "badges" || folder == "assets" || strings.Count(path, "/") > deepestPage:
+		nothing := func() ([]byte, error) { return fmt.Appendln(nil, nothingHere), nil }
+		return route{key: "nothing", status: http.StatusNotFound, contentType: plainType, draw: nothing}
 	}
-	svg := func(label, value string, state public.State) route {
-		return found(render.SVG, func() ([]byte, error) { return badge(label, value, state), nil })
+	return route{key: "missing " + f.Root, status: http.StatusNotFound, contentType: render.HTML, draw: f.missing}
+}
+
+const nothingHere = "There is nothing at this address."
+
+// find returns a nil drawing if there is nothing at the path.
+func (c *catalog) find(path string) (contentType string, draw drawing) {
+	switch path {
+	case "/history.atom":
+		return atomType, c.historyFeed
+	case "/updates.atom":
+		return atomType, c.updatesFeed
+	case "/maintenance.ics":
+		return calendarType, c.iCalendar
+	case "/badge.svg":
+		return render.SVG, func() ([]byte, error) { return badge("status", c.view.State.Label(), c.view.State), nil }
 	}
+	if name, isAPI := strings.CutPrefix(path, "/api/v2/"); isAPI && v2Answers[name] != nil {
+		return render.JSON, func() ([]byte, error) { return json.Marshal(c.v2Document(name)) }
+	}
+	if rest, isBadge := strings.CutPrefix(path, "/badges/"); isBadge {
+		return render.SVG, c.findBadge(rest)
+	}
+	return render.HTML, c.findPage(path)
+}
+
+func (c *catalog) findBadge(path string) drawing {
+	for ending, draw := range map[string]func(public.Component) []byte{"/status.svg": statusBadge, "/uptime.svg": uptimeBadge} {
+		name, hasEnding := strings.CutSuffix(path, ending)
+		if !hasEnding {
+			continue
+		}
+		// A name that several groups have gives the first, whose badge then names its group.
+		i := slices.IndexFunc(c.view.Components, func(k public.Component) bool { return name == k.ID || name == fullName(k) })
+		if i < 0 {
+			i = slices.IndexFunc(c.view.Components, func(k public.Component) bool { return name == k.Name || name == k.Group+"/"+k.Name })
+		}
+		if i >= 0 {
+			return func() ([]byte, error) { return draw(c.view.Components[i]), nil }
+		}
+	}
+	return nil
+}
+
+func (c *catalog) findPage(path string) drawing {
+	f := c.frameAt(path)
 	switch path {
 	case "/":
-		return page("status", 5)
+		return f.front
 	case "/history":
-		return page("history", 5)
+		return f.history
+	case "/calendar":
+		return f.calendar
 	case "/subscribe":
-		return page("subscribe", 0)
-	case "/history.atom":
-		return found("application/atom+xml; charset=utf-8", func() ([]byte, error) { return c.site.feed(c.view, c.at) })
-	case "/badge.svg":
-		return svg("status", c.view.State.Label(), c.view.State)
+		return f.subscribe
 	}
-	if name, isAPI := strings.CutPrefix(path, "/api/v2/"); isAPI {
-		if document, known := c.site.v2Documents(c.view, c.at)[name]; known {
-			return found(render.JSON, func() ([]byte, error) { return json.Marshal(document) })
+	folder, name, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	switch folder {
+	case "incidents", "maintenance":
+		if e, found := c.eventsByID()[name]; found && "/"+e.Path == path {
+			return func() ([]byte, error) { return f.event(e) }
+		}
+	case "history":
+		return f.findMonth(name)
+	case "days":
+		return f.findDay(name)
+	case "components":
+		id, date, hasDate := strings.Cut(name, "/")
+		if component, found := c.components[id]; found && hasDate {
+			return f.findComponentDay(component, date)
+		} else if found {
+			return func() ([]byte, error) { return f.component(component) }
 		}
 	}
-	for _, component := range c.view.Components {
-		switch path {
-		case "/badges/" + component.ID + "/status.svg", "/badges/" + component.Name + "/status.svg":
-			return svg(component.Name, component.State.Label(), component.State)
-		case "/badges/" + component.ID + "/uptime.svg", "/badges/" + component.Name + "/uptime.svg":
-			return svg(fmt.Sprintf("%s uptime, %d days", component.Name, public.HistoryDays), cmp.Or(component.Uptime, "no data"), public.NoData)
-		}
-	}
-	return route{key: "missing", status: http.StatusNotFound, contentType: "text/plain; charset=utf-8", draw: func() ([]byte, error) {
-		return []byte("There is nothing at this address.\n"), nil
-	}}
+	return nil
 }

@@ -19,6 +19,9 @@ type Site struct {
 	Logo       []byte
 	LogoType   string
 	Links      []Link
+	// DarkLogo takes Logo's place in dark mode.
+	DarkLogo     []byte
+	DarkLogoType string
 }
 
 // Link is shown at the top of the page.
@@ -31,6 +34,9 @@ func (s Site) assets() map[string]*render.Resource {
 	assets["/assets/theme.css"] = render.NewResource(render.CSS, fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, defaultAccent)))
 	if len(s.Logo) > 0 {
 		assets["/assets/logo"] = render.NewResource(s.LogoType, s.Logo)
+	}
+	if len(s.DarkLogo) > 0 {
+		assets["/assets/logo-dark"] = render.NewResource(s.DarkLogoType, s.DarkLogo)
 	}
 	return assets
 }
