@@ -1,6 +1,8 @@
 package web
 
 import (
+	"time"
+
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/statuspage"
@@ -18,6 +20,11 @@ type Site struct {
 	Links       []Link
 	Components  []Component
 	Maintenance []alerting.Maintenance
+	// Zone is where the page's days begin. Nil is UTC.
+	Zone *time.Location
+	// DarkLogo takes Logo's place in dark mode. Without it, Logo is shown there on white.
+	DarkLogo     []byte
+	DarkLogoType string
 }
 
 // Link is shown at the top of the page.
@@ -38,6 +45,8 @@ func (s Site) catalog() publish.Catalog {
 // appearance is the part of the site that is public as it is.
 func (s Site) appearance() statuspage.Site {
 	site := statuspage.Site{Title: s.Title, URL: s.URL, Accent: s.Accent, Logo: s.Logo, LogoType: s.LogoType}
+	site.DarkLogo = s.DarkLogo
+	site.DarkLogoType = s.DarkLogoType
 	for _, link := range s.Links {
 		site.Links = append(site.Links, statuspage.Link(link))
 	}

@@ -51,6 +51,7 @@ func (s *sections) readServices(c *Config) *serviceSet {
 			draft.read(o, c)
 		})
 	}
+	set.warnOfSharedPublicNames()
 	return set
 }
 

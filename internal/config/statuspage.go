@@ -24,7 +24,8 @@ func (s *sections) readStatusPage(c *Config) {
 		site.Title = cmp.Or(o.get("title", scalar, "The default is Status.").name(), site.Title)
 		site.URL = o.get("url", scalar, "Its public address, for feeds.").url()
 		site.Accent = readAccent(o)
-		o.get("logo", scalar, "The path of an image.").logo(site)
+		readLogos(o, site)
+		site.Zone = o.get("timezone", scalar, "Where its days begin. The default is UTC.", "Europe/Berlin").zone()
 		for _, v := range o.get("links", mappings, "Links for visitors.").list() {
 			v.object("a link", func(o *object) { site.Links = append(site.Links, readLink(o)) })
 		}
@@ -58,20 +59,52 @@ func readLink(o *object) web.Link {
 	return web.Link{Name: name, URL: address.url()}
 }
 
+func readLogos(o *object, site *web.Site) {
+	light := o.get("logo", scalar, "The path of an image.")
+	dark := o.get("logo_dark", scalar, "The path of an image that replaces the logo in dark mode.")
+	site.Logo, site.LogoType = light.logo()
+	site.DarkLogo, site.DarkLogoType = dark.logo()
+	if dark.present() && !light.present() {
+		dark.problemf("logo_dark replaces logo in dark mode; give logo too")
+	}
+}
+
 // logo is read from a file, so that visitors' browsers call no other host.
-func (v value) logo(site *web.Site) {
+func (v value) logo() (image []byte, contentType string) {
 	if !v.present() {
-		return
+		return nil, ""
 	}
 	path := v.text()
-	site.LogoType = imageTypes[strings.ToLower(filepath.Ext(path))]
-	if site.LogoType == "" || strings.Contains(path, "://") {
-		v.problemf("logo must be the path of an .svg, .png, .jpg or .webp file")
-		return
+	contentType = imageTypes[strings.ToLower(filepath.Ext(path))]
+	if contentType == "" || strings.Contains(path, "://") {
+		v.problemf("%s must be the path of an .svg, .png, .jpg or .webp file", v.key)
+		return nil, ""
 	}
-	logo, err := v.include(path)
+	image, err := v.include(path)
 	if err != nil {
 		v.problemf("cannot read the logo: %v", err)
 	}
-	site.Logo = logo
+	return image, contentType
+}
+
+// warnOfSharedPublicNames looks for services that customers would know by the same name.
+func (set *serviceSet) warnOfSharedPublicNames() {
+	firstByName := map[string]*serviceDraft{}
+	firstInGroup := map[[2]string]*serviceDraft{}
+	for _, d := range set.inOrder {
+		if d.Public == nil {
+			continue
+		}
+		name := d.Public.Name
+		place := [2]string{d.Public.Group, name}
+		if twin := firstInGroup[place]; twin != nil {
+			d.declaredAt.warnf("services %q and %q have the public name %q in one group, so customers cannot tell them apart; rename one",
+				twin.Name, d.Name, name)
+		} else if namesake := firstByName[name]; namesake != nil {
+			d.declaredAt.warnf("services %q and %q have the public name %q, so incidents add the group to it; "+
+				"link to their badges as /badges/GROUP/NAME/status.svg, or rename one", namesake.Name, d.Name, name)
+		}
+		firstByName[name] = cmp.Or(firstByName[name], d)
+		firstInGroup[place] = cmp.Or(firstInGroup[place], d)
+	}
 }

@@ -221,7 +221,8 @@ func (b *v2Builder) windows(statuses ...string) []v2Incident {
 }
 
 func (b *v2Builder) window(m public.Maintenance) v2Incident {
-	out := b.event(b.maintenanceEvent(m))
+	e := b.maintenanceEvent(m)
+	out := b.event(e)
 	out.Status = m.Status
 	out.Impact = "maintenance"
 	out.ScheduledFor = v2Time(m.Start)
@@ -231,8 +232,6 @@ func (b *v2Builder) window(m public.Maintenance) v2Incident {
 	}
 	// The format has no place for a description but an update.
 	announcement := &out.Updates[len(out.Updates)-1]
-	if !strings.Contains(announcement.Body, m.Description) {
-		announcement.Body = strings.TrimSpace(announcement.Body + "\n\n" + m.Description)
-	}
+	announcement.Body = strings.TrimSpace(announcement.Body + "\n\n" + e.Preface())
 	return out
 }

@@ -86,6 +86,14 @@ var maintenanceLabels = map[string]string{
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
+// Preface is the description, unless an update has the same words.
+func (e event) Preface() string {
+	if slices.ContainsFunc(e.updates, func(u public.Update) bool { return u.Body == e.Description }) {
+		return ""
+	}
+	return e.Description
+}
+
 // IsMaintenance tells the two kinds apart.
 func (e event) IsMaintenance() bool { return e.Status != "" }
 

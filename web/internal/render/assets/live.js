@@ -138,7 +138,8 @@ async function refresh() {
     const address = location.href;
     const answer = await fetch(address, request);
     isSignedOut = answer.status === 401 || answer.type === "opaqueredirect";
-    if (!answer.ok) throw new Error(`status ${answer.status}`);
+    const isWithdrawn = answer.status === 410; // the answer says so, in place of what is on show
+    if (!answer.ok && !isWithdrawn) throw new Error(`status ${answer.status}`);
     const text = await answer.text();
     if (address === location.href) show(text, askedAt);
     failures = 0;
