@@ -19,10 +19,7 @@ import (
 // A message has no headings, which belong to the page. An article is long enough to need them.
 var (
 	messageDialect = newDialect()
-	articleDialect = newDialect(
-		parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)),
-		parser.WithASTTransformers(util.Prioritized(headingLeveller{}, 2)),
-	)
+	articleDialect = newDialect(parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)))
 )
 
 // newDialect has no parser for HTML, so tags stay text.
@@ -42,19 +39,22 @@ func newDialect(more ...parser.Option) goldmark.Markdown {
 			util.Prioritized(parser.NewEmphasisParser(), 4),
 			util.Prioritized(extension.NewLinkifyParser(), 5),
 		),
-		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1)),
+		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1), util.Prioritized(blockAdjuster{}, 2)),
 	)
 	reader.AddOptions(more...)
 	return goldmark.New(goldmark.WithParser(reader), goldmark.WithRendererOptions(html.WithHardWraps()))
 }
 
-// headingLeveller puts every heading below those of the page.
-type headingLeveller struct{}
+// blockAdjuster puts headings below those of the page, and the bullets of a right-to-left list on its right.
+type blockAdjuster struct{}
 
-func (headingLeveller) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+func (blockAdjuster) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
 	_ = ast.Walk(document, func(n ast.Node, _ bool) (ast.WalkStatus, error) {
-		if heading, isHeading := n.(*ast.Heading); isHeading {
-			heading.Level = 4
+		switch block := n.(type) {
+		case *ast.Heading:
+			block.Level = 4
+		case *ast.List:
+			block.SetAttributeString("dir", []byte("auto"))
 		}
 		return ast.WalkContinue, nil
 	})

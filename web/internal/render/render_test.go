@@ -52,7 +52,7 @@ func TestMarkdownIsSafe(t *testing.T) {
 		"<script>alert(1)</script>":                    "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
 		"[a](JavaScript:alert(1)) <javascript:x>":      "<p>a javascript:x</p>",
 		"![chart](https://a.test/pixel.png)":           "<p>chart</p>",
-		"# Big\n- one":                                 "<p># Big</p>\n<ul>\n<li>one</li>\n</ul>",
+		"# Big\n- one":                                 "<p># Big</p>\n<ul dir=\"auto\">\n<li>one</li>\n</ul>",
 	} {
 		if got := strings.TrimSpace(string(Markdown(source))); got != want {
 			t.Errorf("%q became %q", source, got)

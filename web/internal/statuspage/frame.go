@@ -91,7 +91,9 @@ func (f frame) withdrawn() ([]byte, error) {
 		"<p>This incident or maintenance has been withdrawn, or is too old to be kept. A false alarm is withdrawn, for example.</p>")
 }
 
-func (f frame) missing() ([]byte, error) { return f.notice("Not found", "<p>"+nothingHere+"</p>") }
+func (f frame) missing() ([]byte, error) {
+	return f.notice("Not found", "<p>This page has no such component, day or month. It may have been removed, or be too old to be kept.</p>")
+}
 
 func (f frame) notice(heading string, content template.HTML) ([]byte, error) {
 	return render.Page(templates, "notice", struct {

@@ -142,9 +142,9 @@ type componentPage struct {
 func (f frame) component(component public.Component) ([]byte, error) {
 	c := f.catalog
 	page := componentPage{frame: f.titled(fullName(component), "status", livePresent), Component: f.Bars(component)}
-	for _, day := range slices.Backward(component.Days) {
-		if len(page.Grids) == 0 || monthName(page.Grids[len(page.Grids)-1].Start) != monthName(day.Date) {
-			page.Grids = append(page.Grids, f.gridOf(day.Date, "", page.Component.Links))
+	for _, m := range f.View.Months {
+		if len(component.Days) > 0 && monthName(m.Start) >= monthName(component.Days[0].Date) {
+			page.Grids = append(page.Grids, f.gridOf(m.Start, "", page.Component.Links))
 		}
 	}
 	// An incident that names no component is about the whole page.

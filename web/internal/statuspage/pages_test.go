@@ -56,7 +56,7 @@ func TestBarLeadsToItsDayAndThatDaysIncidents(t *testing.T) {
 		wantInOrder(t, front, `href="components/eu/`+dateAgo(ago))
 	}
 	day := read(t, page, "/components/eu/"+dateAgo(12))
-	wantInOrder(t, day, daysAgo(12).Format("Monday, 2 January 2006"), dateAgo(13), dateAgo(11), "Major outage", "97.22%", "(40 min)")
+	wantInOrder(t, day, daysAgo(12).Format("Monday, 2 January 2006"), dateAgo(13), dateAgo(11), "Major outage", "97.22%", "for 40 min")
 	wantInOrder(t, read(t, page, "/components/us/"+dateAgo(12)), "No incidents or maintenance")
 	wantInOrder(t, read(t, page, "/days/"+dateAgo(12)), "All components", "API (Europe)", "On this day", "API (Europe) is unavailable")
 }
@@ -74,7 +74,7 @@ func TestMaintenanceIsAtTheTopWhileItMatters(t *testing.T) {
 	page := pageOf(view)
 	front := read(t, page, "/")
 	end := daysAgo(0).Format(dateLayout) + ", 02:00"
-	wantInOrder(t, front, `id="overall"`, "expected to end", end, `id="now"`, `id="soon"`, `id="pay"`, `id="planned"`, `id="later"`)
+	wantInOrder(t, front, `id="overall"`, "expected to end", end, `id="planned"`, `id="now"`, `id="soon"`, `id="pay"`, `id="later"`)
 	if strings.Contains(front, `id="off"`) || strings.Contains(front, `id="done"`) {
 		t.Error("the front page has maintenance that is over or cancelled")
 	}

@@ -34,16 +34,15 @@ func (c *catalog) route(path string) route {
 	}
 	f := c.frameAt(path)
 	folder, id, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	const deepestPage = 3
 	switch {
 	case (folder == "incidents" || folder == "maintenance") && id != "" && !strings.Contains(id, "/"):
 		// The view cannot tell what was withdrawn from what never was, and so neither can a visitor.
 		return route{key: "withdrawn", status: http.StatusGone, contentType: render.HTML, draw: f.withdrawn}
-	case folder == "api" || folder == "badges" || folder == "assets" || strings.Count(path, "/") > deepestPage:
-		nothing := func() ([]byte, error) { return fmt.Appendln(nil, nothingHere), nil }
-		return route{key: "nothing", status: http.StatusNotFound, contentType: plainType, draw: nothing}
+	case slices.Contains([]string{"components", "days", "history"}, folder) && strings.Count(id, "/") <= 1:
+		return route{key: "missing " + f.Root, status: http.StatusNotFound, contentType: render.HTML, draw: f.missing}
 	}
-	return route{key: "missing " + f.Root, status: http.StatusNotFound, contentType: render.HTML, draw: f.missing}
+	nothing := func() ([]byte, error) { return fmt.Appendln(nil, nothingHere), nil }
+	return route{key: "nothing", status: http.StatusNotFound, contentType: plainType, draw: nothing}
 }
 
 const nothingHere = "There is nothing at this address."

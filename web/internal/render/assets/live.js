@@ -12,7 +12,7 @@ const formats = {
 };
 
 function localise(root) {
-  for (const time of root.querySelectorAll("time[data-style]")) {
+  for (const time of root.querySelectorAll("time[data-style]:not(.page-zone time)")) {
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, formats[time.dataset.style]);
   }
 }
