@@ -26,13 +26,15 @@ func (s *Store) Bulletins(ctx context.Context, since time.Time) ([]alerting.Bull
 }
 
 // SaveAction queues a record of what an operator did. The channel is closed when it is on disk.
-func (s *Store) SaveAction(a alerting.Action) <-chan struct{} {
+func (s *Store) SaveAction(a alerting.Action) <-chan struct{} { return s.journal(saveAction(a)) }
+
+func saveAction(a alerting.Action) statement {
 	record := document(a)
-	return s.journal(statement{
+	return statement{
 		key:   "action " + record,
 		query: `INSERT INTO actions (at, document) VALUES (?, ?)`,
 		args:  []any{a.At.UnixMilli(), record},
-	})
+	}
 }
 
 // Actions reads what operators did, newest first. before continues after the action with that id, unless it is 0.

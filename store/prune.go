@@ -138,6 +138,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"silences", "id", "until < ?", old.UnixMilli()},
 		{"bulletins", "id", "changed_at < ?", old.UnixMilli()},
+		{"public_entries", "id", "kept_from < ?", old.UnixMilli()},
 		{"actions", "id", "at < ?", old.UnixMilli()},
 		{"deploys", "service, at", "at < ?", old.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},

@@ -58,12 +58,23 @@ func (r *Record) listing(service string) (Listing, bool) {
 	return r.listings[at], true
 }
 
+// component returns a component as it is listed now or, if it is no longer public, as it was given.
+func (r *Record) component(c Component) (now Component, isPublic bool) {
+	at, isPublic := r.byID[c.ID]
+	if !isPublic {
+		return c, false
+	}
+	return r.listings[at].Component, true
+}
+
 func (r *Record) setListings(listings []Listing) {
 	r.listings = listings
 	r.current = make(map[string]int, len(listings))
+	r.byID = make(map[string]int, len(listings))
 	for at, l := range listings {
 		if l.isPublic() {
 			r.current[l.Service] = at
+			r.byID[l.ID] = at
 		}
 	}
 }
@@ -79,7 +90,7 @@ func (r *Record) List(components []Component, now time.Time) {
 		return
 	}
 	r.setListings(listings)
-	if !isFirst { // the first are stored by CatchUp, with the history that they bring
+	if r.hasBegun { // the first are stored by TakeOver, with the history that they bring
 		r.commit(Documents{Listings: listings})
 	}
 }

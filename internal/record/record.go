@@ -53,6 +53,9 @@ type Record struct {
 
 	listings []Listing
 	current  map[string]int // the position of its listing, by public service
+	byID     map[string]int // the same, by the id of the component
+	// hasBegun says that the journal has listings, which mark a store whose history has been taken over.
+	hasBegun bool
 }
 
 // New returns a record that carries on from what a journal has kept.
@@ -63,6 +66,7 @@ func New(stored Documents, journal Journal) *Record {
 		bySource: map[string]string{},
 		followed: map[string]*watch{},
 		changed:  make(chan struct{}),
+		hasBegun: stored.Listings != nil,
 	}
 	r.setListings(stored.Listings)
 	for _, e := range stored.Entries {

@@ -60,3 +60,17 @@ CREATE TABLE run_quarters (
 ) STRICT;
 INSERT INTO run_quarters SELECT started_at / 900000, id, id FROM runs WHERE true ORDER BY id
     ON CONFLICT DO UPDATE SET last_run = excluded.last_run;
+
+-- The public record: all that customers have been told. It takes over the bulletins, which are no longer written.
+CREATE TABLE public_entries (
+    id        TEXT PRIMARY KEY,
+    kept_from INTEGER, -- null while the entry must be kept
+    document  TEXT NOT NULL
+) STRICT;
+CREATE INDEX public_entries_by_age ON public_entries (kept_from);
+
+-- Which services have been public, and when. Without this row, the record has yet to take over the history.
+CREATE TABLE public_listings (
+    id       INTEGER PRIMARY KEY CHECK (id = 1),
+    document TEXT NOT NULL
+) STRICT;

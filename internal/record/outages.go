@@ -1,0 +1,218 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// outage is one episode of an incident.
+type outage struct {
+	incident *alerting.Incident
+	alerting.Episode
+}
+
+func (o outage) id() string   { return EpisodeID(o.incident.ID, o.Number) }
+func (o outage) isOver() bool { return !o.EndedAt.IsZero() }
+
+func (e Entry) latestSource() Source { return e.Sources[len(e.Sources)-1] }
+
+func (v *revision) followIncidents(incidents []alerting.Incident) {
+	for at := range incidents {
+		i := &incidents[at]
+		for _, episode := range i.AllEpisodes() {
+			if episode.Impact != "" {
+				v.followOutage(outage{i, episode})
+			}
+		}
+		v.closeEarlierEpisodes(*i)
+	}
+}
+
+func (v *revision) followOutage(o outage) {
+	e, wasKnown := v.entries[v.bySource[o.id()]]
+	if !wasKnown {
+		var isPublic bool
+		if e, isPublic = v.publish(o); !isPublic {
+			return
+		}
+	}
+	source := e.latestSource()
+	if source.Incident != o.incident.ID || source.Episode != o.Number {
+		return
+	}
+	if !o.isOver() {
+		v.ongoing[e.ID] = o
+	}
+	if !e.IsDetecting() || e.AwaitsRecovery {
+		return
+	}
+
+	component, isPublic := v.component(source.Component)
+	if isPublic && o.Impact.Worse(e.worstDetected()) {
+		at := v.now
+		if o.isOver() {
+			at = o.EndedAt
+		}
+		v.add(&e, o.finding(e, o.Impact, component, at))
+	}
+	switch w := v.followed[e.ID]; {
+	case !o.isOver():
+		w.troubled = w.troubled[:0]
+		for _, t := range o.incident.Journeys {
+			w.troubled = append(w.troubled, t.Journey)
+		}
+	case wasKnown && isPublic && o.endedUnseen(w.troubled):
+		e.AwaitsRecovery = true
+		v.save(e)
+	default:
+		v.add(&e, allClear(component, o.EndedAt))
+	}
+}
+
+// publish gives an outage its entry, unless its service was private at the time, or it is too old to be kept.
+func (v *revision) publish(o outage) (e Entry, isPublic bool) {
+	listing, isPublic := v.listing(o.incident.Service)
+	if !isPublic {
+		return e, false
+	}
+	publicFrom := listing.latest().From
+	if o.isOver() && (!o.EndedAt.After(publicFrom) || v.now.Sub(o.EndedAt) > KeptFor) {
+		return e, false
+	}
+	source := Source{Incident: o.incident.ID, Episode: o.Number, Component: listing.Component}
+
+	if e, found := v.unfinished(listing.ID, o); found {
+		e.Sources = append(slices.Clip(e.Sources), source)
+		e.AwaitsRecovery = false
+		v.save(e)
+		return e, true
+	}
+	e = Entry{ID: o.id(), Kind: Detected, Components: []Component{listing.Component}, Sources: []Source{source}}
+	v.add(&e, o.finding(e, o.Impact, listing.Component, later(o.ImpactSince, publicFrom)))
+	return e, true
+}
+
+// unfinished finds the entry of an earlier outage from which the component has not recovered. To customers, both are one.
+func (v *revision) unfinished(componentID string, next outage) (Entry, bool) {
+	for id := range v.followed {
+		e := v.entries[id]
+		_, goesOn := v.ongoing[id]
+		if e.Kind != Detected || e.Retraction != nil || goesOn {
+			continue
+		}
+		if e.latestSource().Component.ID == componentID && next.OpenedAt.After(e.Updates[0].At) {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+// endedUnseen reports an outage that has ended because journeys have left the config, as when one is renamed.
+func (o outage) endedUnseen(troubled []string) bool {
+	i := o.incident
+	hasLeft := func(name string) bool {
+		return !slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Journey == name })
+	}
+	isLatest := o.Number == i.LatestEpisode().Number
+	return isLatest && (len(i.Journeys) == 0 && i.Resolution != "" || slices.ContainsFunc(troubled, hasLeft))
+}
+
+// closeEarlierEpisodes resolves the entries that an operator has reopened between episodes, once a later episode has
+// ended. Further updates go to the entries of later episodes, so nothing else would.
+func (v *revision) closeEarlierEpisodes(i alerting.Incident) {
+	for at, episode := range i.Episodes {
+		e, isKnown := v.entries[v.bySource[EpisodeID(i.ID, episode.Number)]]
+		if !isKnown || !e.IsOngoing() || e.IsDetecting() {
+			continue
+		}
+		following := i.Episodes[at+1:]
+		next := slices.IndexFunc(following, func(f alerting.Episode) bool { return f.EndedAt.After(e.Latest().At) })
+		if component, isPublic := v.component(e.latestSource().Component); isPublic && next >= 0 {
+			v.add(&e, allClear(component, following[next].EndedAt))
+		}
+	}
+}
+
+const (
+	// settleFor is how long a component must be better before customers are told, while its incident is still open.
+	// A recovery passes through milder impacts, which are not worth an update each.
+	settleFor = time.Minute
+	// mostFindings bounds the updates of an outage that wavers. After so many, it is not called better until it ends.
+	mostFindings = 12
+)
+
+// reviewOutages compares each outage that lasts with the present state of its service.
+func (v *revision) reviewOutages(service func(string) (alerting.ServiceStatus, bool)) {
+	var ids []string
+	for id := range v.followed {
+		ids = append(ids, id)
+	}
+	for id := range v.ongoing {
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		e := v.entries[id]
+		if e.Kind != Detected {
+			continue
+		}
+		if component, isPublic := v.component(e.latestSource().Component); isPublic {
+			status, _ := service(component.Service)
+			v.review(e, component, status)
+		} else if e.IsDetecting() {
+			e.AwaitsRecovery = false
+			v.add(&e, unlisted(component, v.now))
+		}
+	}
+}
+
+func (v *revision) review(e Entry, component Component, status alerting.ServiceStatus) {
+	o, isOpen := v.ongoing[e.ID]
+	told, present := e.detectedImpact(), status.Impact
+	if isOpen && present.Worse(o.Impact) {
+		present = o.Impact // the engine has not made it part of the incident
+	}
+	if isOpen && present.Worse(told) && !status.InMaintenance {
+		v.add(&e, o.finding(e, present, component, v.now))
+		told = present
+	}
+	w := v.followed[e.ID]
+	if w == nil {
+		return
+	}
+
+	isBetter := told.Worse(present) && isEvident(status, e.AwaitsRecovery)
+	if isOpen {
+		isBetter = isBetter && len(e.findings()) < mostFindings && (present == "" || e.IsOngoing())
+	} else {
+		isBetter = isBetter && present == ""
+	}
+	if !isBetter {
+		w.betterSince = time.Time{}
+		return
+	}
+	if w.betterSince.IsZero() {
+		w.betterSince = v.now
+	}
+	if (isOpen || e.AwaitsRecovery) && v.now.Sub(w.betterSince) < settleFor {
+		return
+	}
+	w.betterSince = time.Time{}
+	e.AwaitsRecovery = false
+	if present == "" {
+		v.add(&e, allClear(component, v.now))
+	} else {
+		v.add(&e, o.finding(e, present, component, v.now))
+	}
+}
+
+// worstDetected is the worst impact that probe has published, whatever operators have made of it.
+func (e Entry) worstDetected() alerting.Impact {
+	var worst alerting.Impact
+	for _, u := range e.Updates {
+		worst = worseOf(worst, u.Impact)
+	}
+	return worst
+}
