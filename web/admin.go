@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
 	"github.com/probe/probe/web/internal/dashboard"
+	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/router"
 )
@@ -57,6 +58,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 	editor.Approve = options.PublishIncident
 	pages := &dashboard.Dashboard{
 		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,
+		Records: publish.NewRecords(catalog, monitor, options.History, options.Actions),
 	}
 	routes := router.New(authenticator, pages.ShowFailure, orDiscard(options.Logger))
 	if lasting, ok := options.Actions.(repeatKeeper); ok {

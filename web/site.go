@@ -35,7 +35,7 @@ type Component struct{ Service, Name, Group, Description string }
 
 // catalog is the part of the site that says what is published. It names services, so the status page never gets it.
 func (s Site) catalog() publish.Catalog {
-	catalog := publish.Catalog{Maintenance: s.Maintenance}
+	catalog := publish.Catalog{Maintenance: s.Maintenance, Zone: s.Zone}
 	for _, c := range s.Components {
 		catalog.Components = append(catalog.Components, publish.Component(c))
 	}

@@ -17,20 +17,26 @@ type StatusOptions struct {
 	Monitor Monitor
 	// History is asked only for Rollups and Incidents, and only by [StatusPage.Run].
 	History History
+	// Former, if set, is the page that this one replaces. Its history shows until this page has read its own.
+	Former *StatusPage
 	// Logger may be nil.
 	Logger *slog.Logger
 }
 
 // StatusPage serves customers from a snapshot: a visit reads neither the database nor the monitor.
 type StatusPage struct {
-	page *statuspage.Page
+	page   *statuspage.Page
+	source *publish.Source
 }
 
 // NewStatusPage returns a page that shows the current state. [StatusPage.Run] adds the history and keeps both fresh.
 func NewStatusPage(options StatusOptions) *StatusPage {
 	logger := orDiscard(options.Logger)
 	source := publish.NewSource(options.Site.catalog(), options.Monitor, options.History, logger)
-	return &StatusPage{page: statuspage.New(options.Site.appearance(), source, logger)}
+	if options.Former != nil {
+		source.Succeed(options.Former.source)
+	}
+	return &StatusPage{source: source, page: statuspage.New(options.Site.appearance(), source, logger)}
 }
 
 // Run refreshes the page until ctx ends. The current state stays fresh even while History does not answer.

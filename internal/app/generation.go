@@ -52,6 +52,7 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 		m.runner.Configure(g.runnerSettings())
 		m.checkIns.Configure(c)
 		m.investigator.Configure(m.evidenceOptions(c))
+		m.record.List(c.PublicComponents(), time.Now())
 		m.current.Store(g)
 	})
 	m.publish(g)

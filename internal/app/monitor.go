@@ -74,10 +74,6 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	m.bulletins, err = operator.LoadBulletins(ctx, m.store)
-	if err != nil {
-		return err
-	}
 	m.deploys, err = operator.LoadDeploys(ctx, m.store)
 	if err != nil {
 		return err
@@ -95,13 +91,19 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		g.closeTraces(ctx)
 		return err
 	}
+	m.record, err = m.openRecord(ctx, c) // last, since a start that fails must not make a service public
+	if err != nil {
+		m.listeners.close()
+		g.closeTraces(ctx)
+		return err
+	}
 
 	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), alerting.OutboxOptions{
 		Unsent: stored.Unsent, Receipts: stored.Receipts, OnReceipt: m.store.SaveReceipt, Logger: m.logger,
 	})
 	m.evaluator = evaluator.New(evaluator.Options{
 		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
-		Store: m.store, Outbox: m.outbox, Logger: m.logger,
+		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers,
 	})
 	m.runner = runner.New(ctx, runner.Options{
 		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
@@ -113,7 +115,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.investigator.Configure(m.evidenceOptions(c))
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
-		Runner: m.runner, Evaluator: m.evaluator, Bulletins: m.bulletins, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
+		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys,
 	})
 	m.adapters = m.newAdapters(ctx)

@@ -22,13 +22,18 @@ type pages struct {
 	site   web.Site
 }
 
-// newPages keeps the former status page if it can, since a new one has no history for a moment. former is nil at the start.
+// newPages keeps the former status page if it can, and otherwise its history. former is nil at the start.
 func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
 	p := &pages{admin: m.newAdmin(c), site: c.Site}
-	if former != nil && reflect.DeepEqual(former.site, c.Site) {
+	if former == nil {
+		former = &pages{}
+	}
+	if former.status != nil && reflect.DeepEqual(former.site, c.Site) {
 		p.status = former.status
 	} else {
-		p.status = web.NewStatusPage(web.StatusOptions{Site: c.Site, Monitor: m.View, History: m.store, Logger: m.logger})
+		p.status = web.NewStatusPage(web.StatusOptions{
+			Site: c.Site, Monitor: m.View, History: m.store, Former: former.status, Logger: m.logger,
+		})
 	}
 	return p
 }

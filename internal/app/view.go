@@ -7,9 +7,9 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/app/evaluator"
-	"github.com/probe/probe/internal/app/operator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
 )
 
@@ -18,7 +18,7 @@ type View struct {
 	evaluator    *evaluator.Evaluator
 	runner       *runner.Runner
 	investigator *evidence.Investigator
-	bulletins    *operator.Bulletins
+	record       *record.Record
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	store        *store.Store
@@ -48,9 +48,6 @@ func (v *View) OpenIncidents() []alerting.Incident { return v.evaluator.Snapshot
 
 // Silences lists the silences in force.
 func (v *View) Silences() []alerting.Silence { return v.evaluator.Snapshot().Silences() }
-
-// Bulletins lists what operators have told customers, the latest change last.
-func (v *View) Bulletins() []alerting.Bulletin { return v.bulletins.List() }
 
 // Notifiers reports on delivery.
 func (v *View) Notifiers() []alerting.DestinationStatus { return v.outbox.Status() }

@@ -181,30 +181,40 @@ func (e *Entry) SetImpact(impact alerting.Impact, now time.Time) {
 
 // ShownImpact is the present impact of an ongoing incident, and the worst of one that is over.
 func (e Entry) ShownImpact() alerting.Impact {
-	present, worst := e.impacts()
 	if e.IsOngoing() {
-		return present
+		return e.PresentImpact()
 	}
-	return worst
+	return e.WorstImpact()
 }
 
 // PresentImpact is the latest impact that the incident has had.
 func (e Entry) PresentImpact() alerting.Impact {
-	present, _ := e.impacts()
+	present, _ := e.impacts(e.findings())
 	return present
 }
 
 // WorstImpact is the worst impact that the incident has had.
 func (e Entry) WorstImpact() alerting.Impact {
-	_, worst := e.impacts()
+	_, worst := e.impacts(e.findings())
 	return worst
 }
 
-func (e Entry) impacts() (present, worst alerting.Impact) {
+// ImpactAt is the impact that the incident had at the time of one of its updates.
+func (e Entry) ImpactAt(t time.Time) alerting.Impact {
+	findings := e.findings()
+	for len(findings) > 1 && findings[len(findings)-1].At.After(t) {
+		findings = findings[:len(findings)-1]
+	}
+	then, _ := e.impacts(findings)
+	return then
+}
+
+// impacts weighs probe's findings against an operator's word.
+func (e Entry) impacts(findings []Update) (present, worst alerting.Impact) {
 	present, worst = e.Impact, e.Impact
 	setByOperator := !e.ImpactSetAt.IsZero()
 	var worstSeen alerting.Impact
-	for _, u := range e.findings() {
+	for _, u := range findings {
 		isNewWorst := u.Impact.Worse(worstSeen)
 		if isNewWorst {
 			worstSeen = u.Impact

@@ -196,7 +196,8 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 	if w.betterSince.IsZero() {
 		w.betterSince = v.now
 	}
-	if (isOpen || e.AwaitsRecovery) && v.now.Sub(w.betterSince) < settleFor {
+	isFirstSight := v.isHistory && v.touched[e.ID]
+	if (isOpen || e.AwaitsRecovery) && !isFirstSight && v.now.Sub(w.betterSince) < settleFor {
 		return
 	}
 	w.betterSince = time.Time{}

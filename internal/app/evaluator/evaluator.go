@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	// Conditions, if set, says what is wrong with probe itself, by subject. It gets the latest snapshot, and must not evaluate.
 	// Every evaluation asks anew, so that the first one after a pause knows why the journeys have been silent.
 	Conditions func(*Snapshot) map[string]alerting.Condition
+	// Follow, if set, gets the outcome of each evaluation for the public record. It must neither wait nor evaluate.
+	Follow func(record.Observation)
 }
 
 // Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
@@ -39,6 +42,7 @@ type Evaluator struct {
 	store      *store.Store
 	outbox     *alerting.Outbox
 	conditions func(*Snapshot) map[string]alerting.Condition
+	follow     func(record.Observation)
 
 	wake      chan struct{}
 	evaluated chan struct{}
@@ -62,6 +66,7 @@ func New(options Options) *Evaluator {
 		store:      options.Store,
 		outbox:     options.Outbox,
 		conditions: options.Conditions,
+		follow:     options.Follow,
 		wake:       make(chan struct{}, 1),
 		evaluated:  make(chan struct{}, 1),
 		questions:  make(chan []alerting.Incident, 1),
@@ -123,6 +128,9 @@ func (e *Evaluator) evaluate() {
 	stored := e.store.Save(changes)
 	e.outbox.Withdraw(changes.Incidents)
 	e.outbox.Add(changes.Notifications, stored)
+	if e.follow != nil {
+		e.follow(e.observation(changes, snapshot))
+	}
 
 	e.snapshot.Store(snapshot)
 	for _, i := range changes.Incidents {

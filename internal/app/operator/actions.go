@@ -14,6 +14,7 @@ import (
 	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
 )
 
@@ -21,7 +22,7 @@ import (
 type Options struct {
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
-	Bulletins *Bulletins
+	Record    *record.Record
 	Deploys   *Deploys
 	CheckIns  *checkins.Watch
 	// Reload reads the config again, or says why it could not.
@@ -96,14 +97,6 @@ func (a *Actions) Reload(by string) error {
 	}
 	a.record("reload", "config", by)
 	return nil
-}
-
-// Publish adds or replaces a bulletin, and returns it as it is kept. what says how it changed, for the record.
-func (a *Actions) Publish(b alerting.Bulletin, what, by string) alerting.Bulletin {
-	b.ChangedAt = time.Now().UTC()
-	a.options.Bulletins.put(b)
-	a.record(what, b.ID, by)
-	return b
 }
 
 // record notes an action, and lets it reach the disk before it is confirmed, unless the disk is stuck.

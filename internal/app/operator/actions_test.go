@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/app/operator"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/testkit/apprig"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
@@ -20,9 +21,9 @@ import (
 // desk is a probe whose search is failing, and whose checkout is quarantined.
 type desk struct {
 	*operator.Actions
-	rig       *apprig.Rig
-	bulletins *operator.Bulletins
-	outage    string // the id of search's incident
+	rig    *apprig.Rig
+	public *record.Record
+	outage string // the id of search's incident
 }
 
 func atTheDesk(t *testing.T, test func(*testing.T, *desk)) {
@@ -37,10 +38,10 @@ journeys:
   - {name: price, matrix: {sku: [A]}, steps: [{url: "/pay?sku=${matrix.sku}"}]}
   - {name: checkout, steps: [{method: POST, url: /pay, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
 `, shop)
-		bulletins, err := operator.LoadBulletins(t.Context(), rig.Store)
+		public, err := record.Open(t.Context(), rig.Store, nil, nil)
 		probetest.Must(t, err)
-		d := &desk{rig: rig, bulletins: bulletins, Actions: operator.New(operator.Options{
-			Runner: rig.Runner, Evaluator: rig.Evaluator, Bulletins: bulletins, Store: rig.Store, Logger: slog.New(slog.DiscardHandler),
+		d := &desk{rig: rig, public: public, Actions: operator.New(operator.Options{
+			Runner: rig.Runner, Evaluator: rig.Evaluator, Record: public, Store: rig.Store, Logger: slog.New(slog.DiscardHandler),
 		})}
 		time.Sleep(time.Minute)
 		for _, i := range rig.Evaluator.Snapshot().OpenIncidents() {
@@ -124,11 +125,12 @@ func TestTheSilenceButtonClickedTwiceMakesOneSilence(t *testing.T) {
 
 func TestABulletinReplacesItsEarlierVersionAndOutlivesARestart(t *testing.T) {
 	atTheDesk(t, func(t *testing.T, d *desk) {
-		d.Publish(alerting.Bulletin{ID: "a", Title: "Slow"}, "post", "support")
-		d.Publish(alerting.Bulletin{ID: "a", Title: "Down"}, "update", "support")
-		restarted, err := operator.LoadBulletins(t.Context(), d.rig.Store)
+		updates := []alerting.Update{{Stage: alerting.Identified, Body: "A supplier is slow."}}
+		d.Publish(alerting.Bulletin{ID: "a", Title: "Slow", Updates: updates}, "post", "support")
+		d.Publish(alerting.Bulletin{ID: "a", Title: "Down", Updates: updates}, "update", "support")
+		restarted, err := record.Open(t.Context(), d.rig.Store, nil, nil)
 		probetest.Must(t, err)
-		for _, list := range [][]alerting.Bulletin{d.bulletins.List(), restarted.List()} {
+		for _, list := range [][]alerting.Bulletin{d.public.Bulletins(), restarted.Bulletins()} {
 			if len(list) != 1 || list[0].Title != "Down" {
 				t.Errorf("the bulletins are %+v", list)
 			}

@@ -1,48 +1,48 @@
 package operator
 
 import (
-	"context"
-	"slices"
-	"sync"
+	"cmp"
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/store"
+	"github.com/probe/probe/internal/record"
 )
 
-// bulletinsKept is as far back as the status page looks.
-const bulletinsKept = 90 * 24 * time.Hour
-
-// Bulletins is what operators have told customers. Its methods are safe for concurrent use.
-type Bulletins struct {
-	store *store.Store
-
-	mu   sync.Mutex
-	list []alerting.Bulletin
-}
-
-// LoadBulletins carries on from the bulletins in the store.
-func LoadBulletins(ctx context.Context, db *store.Store) (*Bulletins, error) {
-	list, err := db.Bulletins(ctx, time.Now().Add(-bulletinsKept))
-	if err != nil {
-		return nil, err
+// Publish makes a bulletin's latest change in the public record, and returns the bulletin as it is kept.
+// what is post, update, hide or unhide.
+func (a *Actions) Publish(b alerting.Bulletin, what, by string) alerting.Bulletin {
+	public := a.options.Record
+	id := b.ID
+	var components []record.Component
+	if what == "post" {
+		id = ""
+		for _, service := range b.Services {
+			if listing, isPublic := public.Listing(service); isPublic {
+				components = append(components, listing.Component)
+			}
+		}
+	} else if found := public.Find(id); len(found) > 0 {
+		id = found[0].ID // an outage that a rename has carried on is in the entry of its first incident
 	}
-	return &Bulletins{store: db, list: list}, nil
-}
 
-// List returns the bulletins, the latest change last.
-func (b *Bulletins) List() []alerting.Bulletin {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Clone(b.list)
-}
-
-func (b *Bulletins) put(fresh alerting.Bulletin) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.list = slices.DeleteFunc(b.list, func(old alerting.Bulletin) bool {
-		return old.ID == fresh.ID || time.Since(old.ChangedAt) > bulletinsKept
+	entry, err := public.Change(id, record.Act{What: what, By: by}, func(e *record.Entry, now time.Time) error {
+		if what == "post" {
+			e.ID, e.Kind, e.Components = b.ID, record.Posted, components
+			e.SetImpact(b.Impact, now)
+		}
+		if what == "hide" || what == "unhide" {
+			e.Hidden = b.Hidden
+			return nil
+		}
+		e.Title = cmp.Or(b.Title, e.Title)
+		for _, u := range b.Updates[max(0, len(b.Updates)-1):] {
+			e.Updates = append(e.Updates, record.Update{Stage: u.Stage, Body: u.Body})
+		}
+		return nil
 	})
-	b.list = append(b.list, fresh)
-	b.store.SaveBulletin(fresh) // under the lock, so that the store gets the changes in the same order
+	if err != nil {
+		a.options.Logger.Error("a bulletin was not published", "id", b.ID, "error", err)
+		return b
+	}
+	return entry.Bulletin()
 }

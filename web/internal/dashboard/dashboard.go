@@ -44,6 +44,7 @@ type Dashboard struct {
 	Reader   *query.Reader
 	Editor   *command.Editor
 	Catalog  publish.Catalog
+	Records  *publish.Records
 	Monitor  Monitor
 	Actions  Actions
 	Sessions Sessions

@@ -9,7 +9,6 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/web/internal/auth"
-	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
 )
 
@@ -76,12 +75,12 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 		return err
 	}
 	page.Answered = apijson.WithoutRepeats(apijson.Each(answered, apijson.FromRun))
-	var bulletins []alerting.Bulletin
-	for _, b := range d.Monitor.Bulletins() {
-		if incidentID, _ := publish.ParseEpisodeID(b.ID); incidentID == incident.ID {
-			bulletins = append(bulletins, b)
-		}
+	kept, err := d.Records.Record(r.Context())
+	if err != nil {
+		return err
 	}
-	page.Published, _ = firstOf(d.published(page.frame, []alerting.Incident{incident}, bulletins), entriesShown)
+	entries := kept.Find(incident.ID)
+	slices.Reverse(entries)
+	page.Published, _ = firstOf(d.published(page.frame, entries), entriesShown)
 	return writePage(w, http.StatusOK, "incident", page)
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/publish"
 )
@@ -18,9 +19,9 @@ type publishedEntry struct {
 // May is as for a frame.
 func (e publishedEntry) May(action string) bool { return e.who.May(action) }
 
-func (d *Dashboard) published(f frame, detected []alerting.Incident, bulletins []alerting.Bulletin) []publishedEntry {
+func (d *Dashboard) published(f frame, kept []record.Entry) []publishedEntry {
 	var entries []publishedEntry
-	for _, entry := range d.Catalog.Preview(d.Monitor, detected, bulletins) {
+	for _, entry := range publish.Preview(kept) {
 		entries = append(entries, publishedEntry{Entry: entry, Back: f.Self, who: f.who})
 	}
 	return entries
@@ -42,8 +43,12 @@ func (d *Dashboard) publishPage(w http.ResponseWriter, r *http.Request, who auth
 			page.Withheld = append(page.Withheld, i)
 		}
 	}
+	kept, err := d.Records.Record(r.Context())
+	if err != nil {
+		return err
+	}
 	resolved := 0
-	for _, entry := range d.published(page.frame, d.Monitor.OpenIncidents(), d.Monitor.Bulletins()) {
+	for _, entry := range d.published(page.frame, kept.Entries()) {
 		if entry.Resolved() {
 			resolved++
 		}

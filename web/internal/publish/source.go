@@ -1,32 +1,17 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/record"
+	"github.com/probe/probe/internal/totals"
 	"github.com/probe/probe/web/internal/public"
 )
-
-// Services reports the current state of a service.
-type Services interface {
-	Service(name string) (alerting.ServiceStatus, bool)
-}
-
-// Monitor reports the current state of services, incidents and bulletins.
-type Monitor interface {
-	Services
-	OpenIncidents() []alerting.Incident
-	Bulletins() []alerting.Bulletin
-}
-
-// History reads stored uptime and incidents.
-type History interface {
-	Rollups(ctx context.Context, q alerting.RollupQuery) ([]alerting.Rollup, error)
-	Incidents(ctx context.Context, q alerting.IncidentQuery) ([]alerting.Incident, error)
-}
 
 // historyTimeout bounds one reading of all components' history.
 const historyTimeout = 15 * time.Second
@@ -35,97 +20,193 @@ const historyTimeout = 15 * time.Second
 type Source struct {
 	catalog Catalog
 	monitor Monitor
-	history History
+	records *Records
+	runs    totals.Reader
 	logger  *slog.Logger
 
-	stored atomic.Pointer[stored]
+	// mu is never held while storage is read. The maps are by the id of the component.
+	mu      sync.Mutex
+	cal     *calendar
+	digest  *digest
+	tallies map[string]*tally
+	bars    map[string]*bars
+	months  []public.Month
+	states  map[string]public.State
+	// changedAt is when a view first showed the component's present state.
+	changedAt map[string]time.Time
 	// failing keeps a broken disk from being logged at every attempt.
-	failing atomic.Bool
+	failing bool
 }
 
-// stored is the part of the view that comes from storage. Its maps are by service.
-type stored struct {
-	uptime  map[string]string
-	days    map[string][]public.Day
-	outages []outage
-}
-
-// NewSource returns a source whose views have no history until [Source.RefreshHistory] is called.
+// NewSource returns a source whose views have no bars until [Source.RefreshHistory] is called.
 func NewSource(catalog Catalog, monitor Monitor, history History, logger *slog.Logger) *Source {
-	s := &Source{catalog: catalog, monitor: monitor, history: history, logger: logger}
-	s.stored.Store(&stored{})
-	return s
+	return &Source{
+		catalog: catalog, monitor: monitor, logger: logger,
+		records: NewRecords(catalog, monitor, history, nil), runs: totals.ReaderOf(history),
+		tallies: map[string]*tally{}, bars: map[string]*bars{}, states: map[string]public.State{}, changedAt: map[string]time.Time{},
+	}
+}
+
+// Succeed takes the history of the source that this one replaces, until it has read its own. Call it before any view.
+func (s *Source) Succeed(former *Source) {
+	former.mu.Lock()
+	defer former.mu.Unlock()
+	for id, t := range former.tallies {
+		s.tallies[id] = &tally{first: t.first, days: t.days, since: t.since}
+	}
+	if !s.records.isStored && !former.records.isStored {
+		s.records.record = former.records.record
+		s.records.record.List(s.catalog.listed(), time.Now())
+	}
 }
 
 // View returns what customers are to see. It does not read storage, so it answers even while the disk is stuck.
 func (s *Source) View(now time.Time) public.View {
-	past := s.stored.Load()
-	bulletins := s.monitor.Bulletins()
-	outages := append(currentOutages(s.monitor, s.monitor.OpenIncidents()), past.outages...)
-	view := public.View{Incidents: s.catalog.incidents(outages, bulletins), Maintenance: s.catalog.maintenanceAt(now)}
-	posted := postedStates(bulletins)
-	ongoing := ongoingStates(view.Incidents)
-	for _, c := range s.catalog.Components {
-		status, _ := s.monitor.Service(c.Service) // an unknown service has no data
-		id := componentID(c.Service)
-		state := detectedState(status)
-		if state == public.NoData {
-			// No recovery has been seen, so the component must not contradict an incident that the page shows as ongoing.
-			state = public.Worst(state, ongoing[id])
-		}
-		state = public.Worst(state, posted[c.Service])
-		view.Components = append(view.Components, public.Component{
-			ID:          id,
-			Name:        c.Name,
-			Group:       c.Group,
-			Description: c.Description,
-			State:       state,
-			Undecided:   state == public.NoData && status.Withheld,
-			Uptime:      past.uptime[c.Service],
-			Days:        past.days[c.Service],
-		})
+	rec := s.records.present(now)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cal := s.calendar(now)
+	entries := rec.Entries()
+	isNew := !s.digest.isOf(entries, cal, now)
+	if isNew {
+		s.digest = digestOf(entries, s.componentIDs(rec), cal, now)
 	}
-	view.State = public.Overall(view.Components)
+	d := s.digest
+
+	view := public.View{Zone: s.catalog.Zone, Incidents: d.incidents, Maintenance: d.maintenance}
+	var pasts []past
+	for _, c := range s.catalog.Components {
+		listing, isPublic := rec.Listing(c.Service)
+		if !isPublic {
+			continue // a reload has just made it private
+		}
+		component := s.component(listing.Component, now)
+		component.Description = c.Description
+		if t := s.tallies[listing.ID]; t != nil {
+			p := past{cal: cal, tally: t, own: d.marks[listing.ID], page: d.marks[wholePage], now: later(d.madeAt, t.readAt)}
+			b := s.bars[listing.ID]
+			if b == nil || !p.givesSameBars(b.of) {
+				b, isNew = p.bars(), true
+				s.bars[listing.ID] = b
+			}
+			b.of.own, b.of.page = p.own, p.page // so that the former marks can be freed
+			component.Days, component.Uptime, component.Since = b.days, b.uptime, b.since
+			pasts = append(pasts, b.of)
+		}
+		view.Components = append(view.Components, component)
+	}
+	if isNew {
+		s.months = monthsOf(pasts, d.marks, cal)
+	}
+	view.Months = s.months
+	view.Notice = d.noticeAbout(view.Components)
+	view.State = public.Banner(view.Components, view.Notice)
 	return view
 }
 
-// RefreshHistory reads storage for the views that follow. If that fails, they keep the history that was read before.
-func (s *Source) RefreshHistory(ctx context.Context) {
-	fresh, err := s.readHistory(ctx)
-	wasFailing := s.failing.Swap(err != nil)
-	if err == nil {
-		s.stored.Store(fresh)
-	} else if !wasFailing && ctx.Err() == nil {
-		s.logger.Error("the status page cannot read its history", "error", err)
+func (s *Source) component(c record.Component, now time.Time) public.Component {
+	status, _ := s.monitor.Service(c.Service) // an unknown service has no data
+	state, isByHand := s.digest.standing.stateOf(c.ID, status, now)
+	if !s.records.isStored && s.digest.standing.detected[c.ID] == "" {
+		// Another program's monitor need not keep incidents, nor say when its maintenance is.
+		if status.InMaintenance {
+			state = public.Worst(public.UnderMaintenance, s.digest.standing.told[c.ID])
+		} else if state != public.UnderMaintenance {
+			state = public.Worst(state, stateOf(status.Impact))
+		}
+	}
+	if state != s.states[c.ID] {
+		s.states[c.ID], s.changedAt[c.ID] = state, now
+	}
+	return public.Component{
+		ID: c.ID, Name: c.Name, FullName: c.FullName(), Group: c.Group,
+		State: state, Undecided: state == public.NoData && status.Withheld && !isByHand,
 	}
 }
 
-func (s *Source) readHistory(ctx context.Context) (*stored, error) {
-	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
-	defer cancel()
-	now := time.Now()
-	from := now.AddDate(0, 0, 1-public.HistoryDays)
-	fresh := &stored{uptime: map[string]string{}, days: map[string][]public.Day{}}
+func (s *Source) componentIDs(rec *record.Record) []string {
+	var ids []string
 	for _, c := range s.catalog.Components {
-		days, err := s.history.Rollups(ctx, alerting.RollupQuery{Service: c.Service, Daily: true, From: from, To: now})
-		if err != nil {
-			return nil, err
-		}
-		fresh.uptime[c.Service] = Uptime(days...)
-		for _, day := range days {
-			fresh.days[c.Service] = append(fresh.days[c.Service], dayOf(day))
-		}
-
-		latest := alerting.IncidentQuery{Service: c.Service, Kind: alerting.Availability, Limit: incidentsPerComponent}
-		incidents, err := s.history.Incidents(ctx, latest)
-		if err != nil {
-			return nil, err
-		}
-		for _, i := range incidents {
-			if !i.Resolved() || i.ResolvedAt.After(from) {
-				fresh.outages = append(fresh.outages, outageOf(i))
-			}
+		if listing, isPublic := rec.Listing(c.Service); isPublic {
+			ids = append(ids, listing.ID)
 		}
 	}
-	return fresh, nil
+	return ids
+}
+
+func (s *Source) calendar(now time.Time) *calendar {
+	if s.cal == nil || !s.cal.isToday(now) {
+		s.cal = newCalendar(now, cmp.Or(s.catalog.Zone, time.UTC))
+	}
+	return s.cal
+}
+
+// RefreshHistory reads storage for the views that follow. It reads only what may have changed, so it can be called often.
+// If it fails, the views keep the history that was read before.
+func (s *Source) RefreshHistory(ctx context.Context) {
+	err := s.readHistory(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil && !s.failing && ctx.Err() == nil {
+		s.logger.Error("the status page cannot read its history", "error", err)
+	}
+	s.failing = err != nil
+}
+
+func (s *Source) readHistory(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
+	defer cancel()
+	rec, err := s.records.Record(ctx)
+	if err != nil {
+		return err
+	}
+	for _, due := range s.dueReadings(rec) {
+		fresh, err := readTally(ctx, s.runs, due.listing, due.cal, due.former, due.correctedAt)
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.tallies[due.listing.ID] = fresh
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// reading is a component whose runs are to be read.
+type reading struct {
+	listing     record.Listing
+	cal         *calendar
+	former      *tally
+	correctedAt time.Time
+}
+
+func (r reading) lastAt() time.Time {
+	if r.former == nil {
+		return time.Time{}
+	}
+	return r.former.readAt
+}
+
+// dueReadings puts the stalest first, so that a disk too slow for all of them leaves none out for good.
+func (s *Source) dueReadings(rec *record.Record) []reading {
+	correctedAt := map[string]time.Time{}
+	for _, e := range rec.Entries() {
+		for _, source := range e.Sources {
+			correctedAt[source.Component.ID] = later(correctedAt[source.Component.ID], e.ChangedAt)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	var due []reading
+	for _, c := range s.catalog.Components {
+		listing, isPublic := rec.Listing(c.Service)
+		r := reading{listing, s.calendar(now), s.tallies[listing.ID], correctedAt[listing.ID]}
+		hasNews := !r.lastAt().After(later(r.correctedAt, s.changedAt[listing.ID]))
+		if isPublic && (hasNews || now.Sub(r.lastAt()) >= todayEvery) {
+			due = append(due, r)
+		}
+	}
+	slices.SortStableFunc(due, func(a, b reading) int { return a.lastAt().Compare(b.lastAt()) })
+	return due
 }

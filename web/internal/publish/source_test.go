@@ -29,11 +29,12 @@ func (s *shop) Service(string) (alerting.ServiceStatus, bool) {
 	if s.quarantined {
 		return alerting.ServiceStatus{Verdict: alerting.NoData}, true
 	}
-	return alerting.ServiceStatus{Verdict: alerting.Failing, Impact: alerting.PartialOutage}, true
+	journeys := []alerting.JourneyStatus{{Verdict: alerting.Failing}}
+	return alerting.ServiceStatus{Verdict: alerting.Failing, Impact: alerting.PartialOutage, Journeys: journeys}, true
 }
 
 func (s *shop) Rollups(context.Context, alerting.RollupQuery) ([]alerting.Rollup, error) {
-	return []alerting.Rollup{{Counts: alerting.Counts{Runs: 10}}}, s.diskError
+	return []alerting.Rollup{{Start: time.Now().Truncate(24 * time.Hour), Counts: alerting.Counts{Runs: 10}}}, s.diskError
 }
 
 func (s *shop) Incidents(context.Context, alerting.IncidentQuery) ([]alerting.Incident, error) {
@@ -46,10 +47,11 @@ func TestBrokenDiskKeepsTheLastHistoryAndIsLoggedOnce(t *testing.T) {
 	source := NewSource(shopCatalog, s, s, slog.New(slog.NewTextHandler(&log, nil)))
 	source.RefreshHistory(t.Context())
 	s.diskError = errors.New("the disk is broken")
+	source.View(time.Now()) // it shows a new state, so the runs are read again
 	source.RefreshHistory(t.Context())
 	source.RefreshHistory(t.Context())
 
-	if got := source.View(time.Now()).Components[0]; got.Uptime != "100%" || len(got.Days) != 1 {
+	if got := source.View(time.Now()).Components[0]; got.Uptime != "100%" || len(got.Days) != public.HistoryDays {
 		t.Errorf("component: %+v", got)
 	}
 	if strings.Count(log.String(), "the disk is broken") != 1 {
@@ -74,7 +76,11 @@ func TestHiddenIncidentIsInThePreviewAlone(t *testing.T) {
 		ID: "a", Manual: true, Hidden: true, Impact: alerting.MajorOutage, Services: []string{"shop"},
 		Updates: []alerting.Update{{Stage: alerting.Identified}},
 	}}}
-	if got := shopCatalog.Preview(s, nil, s.bulletins); len(got) != 1 || !got[0].Hidden {
+	kept, err := NewRecords(shopCatalog, s, s, nil).Record(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := Preview(kept.Entries()); len(got) != 1 || !got[0].Hidden {
 		t.Errorf("preview: %+v", got)
 	}
 	if got := NewSource(shopCatalog, s, s, slog.Default()).View(time.Now()); len(got.Incidents) > 0 || got.State != public.PartialOutage {

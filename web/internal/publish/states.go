@@ -2,9 +2,10 @@ package publish
 
 import (
 	"slices"
+	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/web/internal/public"
 )
 
@@ -21,85 +22,72 @@ func stateOf(impact alerting.Impact) public.State {
 	}
 }
 
-// detectedState comes from a service's journeys alone. Missing data is never operational, and a journey that is
-// turned away gives no data on what customers meet.
-func detectedState(s alerting.ServiceStatus) public.State {
-	lacksData := func(j alerting.JourneyStatus) bool { return j.Verdict == alerting.NoData }
+// wholePage stands in for a component's id where an entry names none.
+const wholePage = ""
+
+func componentsOf(e record.Entry) []string {
+	if len(e.Components) == 0 {
+		return []string{wholePage}
+	}
+	ids, _ := affected(e.Components)
+	return ids
+}
+
+// standing is what the record says of the present. Its maps are by the id of the component.
+type standing struct {
+	// told is the worst state among the ongoing incidents that customers see.
+	told map[string]public.State
+	// detected is the state of an outage that probe still sees, even if an operator has hidden or resolved its incident.
+	detected    map[string]public.State
+	maintenance map[string]bool
+	// overrides has those that have not ended, the latest change last.
+	overrides map[string][]record.Entry
+}
+
+func standingOf(entries []record.Entry, now time.Time) standing {
+	s := standing{map[string]public.State{}, map[string]public.State{}, map[string]bool{}, map[string][]record.Entry{}}
+	for _, e := range entries {
+		if e.IsDetecting() && e.Retraction == nil {
+			id := e.Sources[len(e.Sources)-1].Component.ID
+			s.detected[id] = public.Worst(s.detected[id], stateOf(e.PresentImpact()))
+		}
+		isInForce := e.IsOngoing() || e.MaintenanceStage() == record.InProgress || e.Kind == record.Override && now.Before(e.End)
+		if !isInForce || !e.IsShown() {
+			continue
+		}
+		for _, id := range componentsOf(e) {
+			switch e.Kind {
+			case record.Maintenance:
+				s.maintenance[id] = true
+			case record.Override:
+				s.overrides[id] = append(s.overrides[id], e)
+			default:
+				s.told[id] = public.Worst(s.told[id], stateOf(e.PresentImpact()))
+			}
+		}
+	}
+	for _, overrides := range s.overrides {
+		slices.SortStableFunc(overrides, func(a, b record.Entry) int { return a.ChangedAt.Compare(b.ChangedAt) })
+	}
+	return s
+}
+
+// stateOf is the one place that decides a component's state. The status adds only whether there is data, and whether an
+// outage that customers are not being told of still lasts. Missing data is never operational.
+func (s standing) stateOf(id string, status alerting.ServiceStatus, now time.Time) (state public.State, isByHand bool) {
+	for _, e := range slices.Backward(s.overrides[id]) {
+		if !now.Before(e.Start) && now.Before(e.End) {
+			return public.State(e.State), true
+		}
+	}
+	state = public.Operational
 	switch {
-	case s.InMaintenance:
-		return public.UnderMaintenance
-	case s.Impact != "":
-		return stateOf(s.Impact)
-	case s.Withheld || s.Verdict == "" || len(s.Journeys) == 0 || slices.ContainsFunc(s.Journeys, lacksData):
-		return public.NoData
-	}
-	return public.Operational
-}
-
-// postedStates gives, by service, the worst state among the ongoing incidents that were posted by hand.
-func postedStates(bulletins []alerting.Bulletin) map[string]public.State {
-	states := map[string]public.State{}
-	for _, b := range bulletins {
-		if !isShownManual(b) || b.Updates[len(b.Updates)-1].Stage == alerting.Over {
-			continue
-		}
-		for _, service := range b.Services {
-			states[service] = public.Worst(states[service], stateOf(b.Impact))
-		}
-	}
-	return states
-}
-
-// ongoingStates gives, by component id, the worst state among the incidents that are not resolved.
-func ongoingStates(incidents []public.Incident) map[string]public.State {
-	states := map[string]public.State{}
-	for _, i := range incidents {
-		if i.Resolved() {
-			continue
-		}
-		for _, id := range i.Components {
-			states[id] = public.Worst(states[id], i.State)
-		}
-	}
-	return states
-}
-
-// Uptime is the figure that both pages show for some rollups. It is "" without runs.
-func Uptime(rollups ...alerting.Rollup) string {
-	var total alerting.Counts
-	for _, r := range rollups {
-		total.Add(r.Counts)
-	}
-	if share, ok := total.Uptime(); ok {
-		return humanize.Uptime(share)
-	}
-	return ""
-}
-
-func dayOf(r alerting.Rollup) public.Day {
-	state := dayState(r)
-	if r.Maintenance > 0 && (state == public.Operational || state == public.NoData) {
+	case s.maintenance[id] || s.maintenance[wholePage]:
 		state = public.UnderMaintenance
+	case status.Impact != "" && s.detected[id] != "":
+		state = s.detected[id]
+	case status.Impact == "" && record.LacksData(status):
+		state = public.NoData
 	}
-	label := r.Start.Format("2 Jan 2006") + ": " + state.Label()
-	if uptime := Uptime(r); uptime != "" {
-		label += ", " + uptime + " uptime"
-	}
-	return public.Day{State: state, Label: label}
-}
-
-func dayState(r alerting.Rollup) public.State {
-	share, hasRuns := r.Uptime()
-	failedInIncident := r.Failed > r.Leaked
-	switch {
-	case !hasRuns:
-		return public.NoData
-	case share < 0.95:
-		return public.MajorOutage
-	case share < 0.99 || failedInIncident:
-		return public.PartialOutage
-	case r.Slow*20 >= r.Runs:
-		return public.Degraded
-	}
-	return public.Operational
+	return public.Worst(state, s.told[id]), false
 }

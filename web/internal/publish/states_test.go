@@ -2,6 +2,7 @@ package publish
 
 import (
 	"testing"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web/internal/public"
@@ -19,8 +20,10 @@ func TestDaysAndUptime(t *testing.T) {
 	states := []public.State{
 		public.Operational, public.NoData, public.UnderMaintenance, public.PartialOutage, public.MajorOutage, public.Degraded,
 	}
+	cal := newCalendar(time.Now(), time.UTC)
 	for i, want := range states {
-		if got := dayOf(days[i]); got.State != want {
+		tallied := &tally{days: []dayRuns{{days[i].Counts, days[i].Slow, days[i].Maintenance}}, first: cal.numbers[0]}
+		if got, _ := (past{cal: cal, tally: tallied}).judge(0); got != want {
 			t.Errorf("day %d is %+v, want %s", i, got, want)
 		}
 	}

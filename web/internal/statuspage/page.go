@@ -80,7 +80,7 @@ func (p *Page) Run(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if stateChanged := p.refresh(); stateChanged {
-			signal(historyWanted) // an incident may have ended, and is then found only in storage
+			signal(historyWanted) // the day's figures change with it
 		}
 	}
 }
@@ -106,7 +106,7 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// refresh makes a new snapshot if the view has changed. It reports whether the state of a component has changed.
+// refresh makes a new snapshot if the view has changed. It reports whether a state, or the number of incidents, has.
 func (p *Page) refresh() (stateChanged bool) {
 	now := time.Now()
 	view := p.source.View(now)
@@ -116,7 +116,7 @@ func (p *Page) refresh() (stateChanged bool) {
 	}
 	p.current.Store(newSnapshot(p.site, view, now, &p.drawing))
 	sameState := func(a, b public.Component) bool { return a.State == b.State }
-	return !slices.EqualFunc(view.Components, shown.Components, sameState)
+	return !slices.EqualFunc(view.Components, shown.Components, sameState) || len(view.Incidents) != len(shown.Incidents)
 }
 
 var commonHeader = http.Header{

@@ -1,0 +1,129 @@
+package publish
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/web/internal/public"
+)
+
+// Uptime is the figure for some rollups. It is "" without runs.
+func Uptime(rollups ...alerting.Rollup) string {
+	var total uptime
+	for _, r := range rollups {
+		total.add(uptime{float64(r.Runs), float64(r.Failed)})
+	}
+	return total.String()
+}
+
+// uptime counts runs. Downtime that operators have posted counts as the runs that it would have failed.
+type uptime struct{ runs, failed float64 }
+
+func (u *uptime) add(other uptime) {
+	u.runs += other.runs
+	u.failed += other.failed
+}
+
+func (u uptime) String() string {
+	if u.runs == 0 {
+		return ""
+	}
+	return humanize.Uptime(1 - u.failed/u.runs)
+}
+
+// past is what a component's days are made from.
+type past struct {
+	cal   *calendar
+	tally *tally
+	// own has the component's marks, and page those of the entries that name no component.
+	own, page marks
+	// now is when the marks were made.
+	now time.Time
+}
+
+// judge returns a day's state and uptime. The state is never better than an incident that touched the day.
+func (p past) judge(day int) (public.State, uptime) {
+	runs, marked := p.tally.on(p.cal.numbers[day]), p.own[day]
+	up := uptime{float64(runs.Runs), float64(runs.Failed)}
+	start, end := p.cal.edges[day], p.cal.edges[day+1]
+	if down := marked.downtime(start, end); down > 0 {
+		watched := earlier(end, p.now).Sub(later(start, p.tally.since))
+		up.failed = min(up.runs, up.failed+up.runs*down.Seconds()/max(watched, down).Seconds())
+	}
+
+	state := runs.state()
+	hadMaintenance := runs.maintenance > 0 || marked.state == public.UnderMaintenance || runs.Runs > 0 && len(p.page[day].maintenance) > 0
+	if hadMaintenance && (state == public.Operational || state == public.NoData) {
+		state = public.UnderMaintenance
+	}
+	return public.Worst(state, marked.state), up
+}
+
+func (r dayRuns) state() public.State {
+	share, hasRuns := r.Uptime()
+	failedInIncident := r.Failed > r.Leaked
+	switch {
+	case !hasRuns:
+		return public.NoData
+	case share < 0.95:
+		return public.MajorOutage
+	case share < 0.99 || failedInIncident:
+		return public.PartialOutage
+	case r.slow*20 >= r.Runs:
+		return public.Degraded
+	}
+	return public.Operational
+}
+
+// bars is the part of a component that shows its past.
+type bars struct {
+	of     past
+	days   []public.Day
+	uptime string
+	since  time.Time
+}
+
+func (p past) bars() *bars {
+	b := &bars{of: p, days: make([]public.Day, 0, public.HistoryDays)}
+	first := p.cal.days() - public.HistoryDays
+	var total uptime
+	for at := first; at < p.cal.days(); at++ {
+		state, up := p.judge(at)
+		total.add(up)
+		day := p.cal.day(at, state, up.String())
+		day.Incidents, day.Maintenance = p.own[at].incidents, p.own[at].maintenance
+		if state != public.NoData && len(p.page[at].maintenance) > 0 {
+			day.Maintenance = slices.Concat(day.Maintenance, p.page[at].maintenance)
+		}
+		b.days = append(b.days, day)
+	}
+	b.uptime = total.String()
+	if firstRun := slices.IndexFunc(b.days, func(d public.Day) bool { return d.Uptime != "" }); firstRun > 0 {
+		start := b.days[firstRun].Date
+		b.since = later(start, p.tally.since).In(start.Location())
+	}
+	return b
+}
+
+// givesSameBars reports whether the bars of p would be those of other.
+func (p past) givesSameBars(other past) bool {
+	return p.cal == other.cal && p.tally == other.tally && p.own.equal(other.own) && p.page.equal(other.page)
+}
+
+func (m marks) equal(other marks) bool {
+	return maps.EqualFunc(m, other, func(a, b mark) bool {
+		return a.state == b.state && slices.Equal(a.incidents, b.incidents) && slices.Equal(a.maintenance, b.maintenance) &&
+			slices.Equal(a.outages, b.outages)
+	})
+}
+
+func (c *calendar) day(at int, state public.State, uptime string) public.Day {
+	label := c.dates[at] + ": " + state.Label()
+	if uptime != "" {
+		label += ", " + uptime + " uptime"
+	}
+	return public.Day{Date: c.edges[at], State: state, Uptime: uptime, Label: label}
+}
