@@ -140,6 +140,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"bulletins", "id", "changed_at < ?", old.UnixMilli()},
 		{"public_entries", "id", "kept_from < ?", old.UnixMilli()},
 		{"actions", "id", "at < ?", old.UnixMilli()},
+		{"sign_ins", "id", "expires_at < ?", now.UnixMilli()},
 		{"deploys", "service, at", "at < ?", old.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/api/repeats"
 	"github.com/probe/probe/web/internal/api"
 	"github.com/probe/probe/web/internal/auth"
@@ -16,6 +17,7 @@ import (
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/router"
+	"github.com/probe/probe/web/internal/signin"
 )
 
 // AdminOptions is what the admin handler serves. Monitor, History and Actions are required.
@@ -52,15 +54,17 @@ type repeatKeeper interface{ Repeats() *repeats.Book }
 func NewAdmin(options AdminOptions) http.Handler {
 	monitor := options.Monitor
 	catalog := options.Site.catalog()
-	authenticator := auth.New(options.Token, options.URL)
+	logger := orDiscard(options.Logger)
+	authenticator := auth.New(peopleOf(options), access.Dashboard, logger)
 	reader := query.NewReader(monitor, options.History, signalSource(monitor))
 	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
 	editor.Approve = options.PublishIncident
 	pages := &dashboard.Dashboard{
-		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions, Sessions: authenticator,
+		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions,
+		SignIn:  signin.New(authenticator, "probe", logger),
 		Records: publish.NewRecords(catalog, monitor, options.History, options.Actions),
 	}
-	routes := router.New(authenticator, pages.ShowFailure, orDiscard(options.Logger))
+	routes := router.New(authenticator, pages.ShowFailure, logger)
 	if lasting, ok := options.Actions.(repeatKeeper); ok {
 		routes.Repeats = lasting.Repeats()
 	}

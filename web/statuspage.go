@@ -25,8 +25,9 @@ type StatusOptions struct {
 
 // StatusPage serves customers from a snapshot: a visit reads neither the database nor the monitor.
 type StatusPage struct {
-	page   *statuspage.Page
-	source *publish.Source
+	page    *statuspage.Page
+	source  *publish.Source
+	handler http.Handler
 }
 
 // NewStatusPage returns a page that shows the current state. [StatusPage.Run] adds the history and keeps both fresh.
@@ -36,14 +37,15 @@ func NewStatusPage(options StatusOptions) *StatusPage {
 	if options.Former != nil {
 		source.Succeed(options.Former.source)
 	}
-	return &StatusPage{source: source, page: statuspage.New(options.Site.appearance(), source, logger)}
+	page := statuspage.New(options.Site.appearance(), source, logger)
+	return &StatusPage{source: source, page: page, handler: guarded(page, page.IsAsset, options)}
 }
 
 // Run refreshes the page until ctx ends. The current state stays fresh even while History does not answer.
 func (p *StatusPage) Run(ctx context.Context) { p.page.Run(ctx) }
 
 // ServeHTTP serves the page, its history, its feed, its badges and its API.
-func (p *StatusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.page.ServeHTTP(w, r) }
+func (p *StatusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.handler.ServeHTTP(w, r) }
 
 func orDiscard(logger *slog.Logger) *slog.Logger {
 	return cmp.Or(logger, slog.New(slog.DiscardHandler))

@@ -40,7 +40,7 @@ func silenceCommand(g *globals) *cobra.Command {
 	}
 	command.Flags().StringVar(&request.Duration, "for", "1h", "how long, at most 30d")
 	command.Flags().StringVar(&request.Reason, "reason", "", "why")
-	command.Flags().StringVar(&request.By, "by", "", "who (default: your user name)")
+	command.Flags().StringVar(&request.By, "by", "", "who (default: your user name); a named token gives its own")
 	command.Flags().StringVar(&end, "end", "", "end the silence with this `id`")
 	return command
 }

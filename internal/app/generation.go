@@ -111,6 +111,7 @@ func (g *generation) runnerSettings() runner.Settings {
 // publish gives a generation to the pages and the adapters. The evaluator and the runner must have it already.
 func (m *Monitor) publish(g *generation) {
 	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
+	m.people.Configure(g.Access())
 	pages := m.newPages(g.Config, m.pages.Load())
 	m.pages.Store(pages)
 	m.adapters.sync(g, pages, m.investigator.Collectors())

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/operator"
@@ -75,6 +76,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		return err
 	}
 	m.deploys, err = operator.LoadDeploys(ctx, m.store)
+	if err != nil {
+		return err
+	}
+	m.people, err = access.Load(ctx, m.store, c.Access())
 	if err != nil {
 		return err
 	}

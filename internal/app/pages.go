@@ -48,8 +48,6 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		History:         m.store,
 		Metrics:         m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
 		Logger:          m.logger,
-		Token:           c.Listen.AdminToken,
-		URL:             c.Listen.AdminURL,
 		Site:            c.Site,
 	}
 	var secrets []string

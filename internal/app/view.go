@@ -6,6 +6,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/evidence"
@@ -19,11 +20,15 @@ type View struct {
 	runner       *runner.Runner
 	investigator *evidence.Investigator
 	record       *record.Record
+	people       *access.People
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	store        *store.Store
 	ready        atomic.Bool
 }
+
+// People says who is let in to the pages, and who is signed in.
+func (v *View) People() *access.People { return v.people }
 
 // Services returns every service as it stands.
 func (v *View) Services() []alerting.ServiceStatus { return v.evaluator.Services() }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/notify/slack"
@@ -51,6 +52,9 @@ type Config struct {
 	Elsewhere     map[string][]alerting.Service
 	ShardWarnings []string
 
+	// PrivateStatusPage limits the status page to people who have signed in.
+	PrivateStatusPage bool
+
 	secrets *secret.Set // nil unless a journey awaits check-ins
 }
 
@@ -64,10 +68,17 @@ type Process struct {
 type Listen struct {
 	Admin, Public string
 	AdminToken    string
+	Tokens        []access.Token
+	// OIDC is nil without a provider.
+	OIDC *access.OIDC
+	// SignInLifetime is 0 for the default.
+	SignInLifetime time.Duration
 	// AdminURL is how people reach the admin listener, for links in alerts.
 	AdminURL string
 	// AdminTLS and PublicTLS are nil for plain HTTP.
 	AdminTLS, PublicTLS *tls.Certificate
+
+	hasCredential bool // even if it could not be read
 }
 
 // Storage locates the database.

@@ -30,6 +30,7 @@ func LoadProcess(path string) (Process, error) {
 	if !s.unreadable {
 		s.problems = nil
 	}
+	s.skipsPeople = true
 	process := s.process()
 	if len(s.problems) > 0 {
 		return Process{}, s.problems.tidy()

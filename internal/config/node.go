@@ -19,6 +19,8 @@ type decoder struct {
 	spoiled map[*yaml.Node]bool
 	// lacksSecret is set once a variable or a secret file has been missing.
 	lacksSecret bool
+	// skipsPeople leaves named tokens and the provider unread, for commands that must work without their secrets.
+	skipsPeople bool
 	// secrets is nil unless a journey awaits check-ins.
 	secrets *secret.Set
 	// expanded counts the values read through matrices and shared steps.

@@ -57,7 +57,7 @@ func (v value) answersKept() time.Duration {
 
 func readListen(o *object) Listen {
 	admin := o.get("admin", scalar, "Dashboard, API and metrics.", DefaultAdmin, "off")
-	token := o.get("admin_token", scalar, "Required if admin is not on loopback.", "${PROBE_ADMIN_TOKEN}")
+	token := o.get("admin_token", scalar, "A shared token that may do everything.", "${PROBE_ADMIN_TOKEN}")
 	l := Listen{
 		Admin:      admin.address(DefaultAdmin),
 		Public:     o.get("public", scalar, "The status page.", DefaultPublic, "off").address(DefaultPublic),
@@ -66,9 +66,10 @@ func readListen(o *object) Listen {
 		AdminTLS:   o.get("admin_tls", mapping, "Serves the admin listener over TLS.").listenerTLS(),
 		PublicTLS:  o.get("public_tls", mapping, "Serves the status page over TLS.").listenerTLS(),
 	}
+	l.hasCredential = l.readPeople(o) || token.present()
 	host, _, _ := net.SplitHostPort(l.Admin)
-	if l.Admin != "" && !loopback.Is(host) && !token.present() {
-		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}"`)
+	if l.Admin != "" && !loopback.Is(host) && !l.hasCredential {
+		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}", or tokens, or oidc`)
 	}
 	if l.Admin == l.Public && l.Admin != "" && !strings.HasSuffix(l.Admin, ":0") {
 		o.problemf("admin and public are both %s; the status page needs a port of its own", l.Admin)

@@ -23,6 +23,7 @@ func (s *sections) readStatusPage(c *Config) {
 	s.single("status_page").object("status_page", func(o *object) {
 		site.Title = cmp.Or(o.get("title", scalar, "The default is Status.").name(), site.Title)
 		site.URL = o.get("url", scalar, "Its public address, for feeds.").url()
+		c.readPrivacy(o)
 		site.Accent = readAccent(o)
 		readLogos(o, site)
 		site.Zone = o.get("timezone", scalar, "Where its days begin. The default is UTC.", "Europe/Berlin").zone()

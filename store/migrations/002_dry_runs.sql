@@ -18,6 +18,13 @@ CREATE TABLE check_ins (
     document TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- Who is signed in. The id is a digest of the cookie.
+CREATE TABLE sign_ins (
+    id         TEXT PRIMARY KEY,
+    expires_at INTEGER NOT NULL,
+    document   TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE deploys (
     service  TEXT NOT NULL,
     at       INTEGER NOT NULL,

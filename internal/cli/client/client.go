@@ -107,7 +107,7 @@ func (c *Client) explainFailure(err error) error {
 
 func (c *Client) explainRefusal(res *http.Response, answer []byte) string {
 	if res.StatusCode == http.StatusUnauthorized {
-		return "the admin token is missing or wrong; set PROBE_ADMIN_TOKEN, or name the config with --config"
+		return "the token is missing or wrong; set PROBE_ADMIN_TOKEN to yours, or name a config that has admin_token with --config"
 	}
 	if bytes.Contains(answer, []byte("HTTP request to an HTTPS server")) {
 		return fmt.Sprintf("%s speaks TLS; write --addr https://%[1]s", c.base.Host)

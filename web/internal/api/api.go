@@ -76,7 +76,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /api/v1/incidents/{id}/publish", actOn("id", http.StatusOK, a.Editor.PublishWithheld))
 
 	routes.Protected("GET /api/v1/silences", read(a.listSilences))
-	routes.Protected("POST /api/v1/silences", write(http.StatusCreated, a.silence))
+	routes.Protected("POST /api/v1/silences", a.silence)
 	routes.Protected("DELETE /api/v1/silences/{id}", actOn("id", http.StatusOK, a.Actions.Unsilence))
 
 	routes.Protected("GET /api/v1/deploys", read(a.listDeploys))

@@ -5,8 +5,10 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
 	"github.com/probe/probe/web/internal/query"
+	"github.com/probe/probe/web/internal/router"
 )
 
 func (a *API) listIncidents(r *http.Request) (apijson.IncidentList, error) {
@@ -37,10 +39,14 @@ func (a *API) listSilences(r *http.Request) (apijson.SilenceList, error) {
 	return apijson.SilenceList{Silences: apijson.List(page.Items), NextCursor: page.Next}, err
 }
 
-func (a *API) silence(r *http.Request, actor string) (alerting.Silence, error) {
+func (a *API) silence(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	request, err := readBody[apijson.SilenceRequest](r)
 	if err != nil {
-		return alerting.Silence{}, err
+		return err
 	}
-	return command.Silence(a.Actions, request, actor)
+	silence, err := command.Silence(a.Actions, request, who.Claiming(request.By).Actor(unnamedActor))
+	if err != nil {
+		return err
+	}
+	return router.WriteJSON(w, http.StatusCreated, silence)
 }

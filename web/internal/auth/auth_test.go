@@ -2,13 +2,18 @@ package auth
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/probe/probe/internal/access"
 )
 
 func request(method string, headers ...string) *http.Request {
@@ -19,50 +24,116 @@ func request(method string, headers ...string) *http.Request {
 	return r
 }
 
-func TestIdentifyByToken(t *testing.T) {
+func guarding(t *testing.T, rules access.Rules) *Authenticator {
+	t.Helper()
+	people, err := access.Load(t.Context(), nil, rules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(people, access.Dashboard, slog.New(slog.DiscardHandler))
+}
+
+var (
+	shared = access.Rules{AdminToken: "right"}
+	named  = access.Rules{AdminToken: "right", Tokens: []access.Token{{Name: "ci", Secret: "ci's", Role: access.Automation}}}
+)
+
+func TestTokenDecidesTheRoleAndWhetherAGivenNameIsBelieved(t *testing.T) {
 	for _, c := range []struct {
-		token, authorization string
-		want                 Identity
-		ok                   bool
+		rules                     access.Rules
+		authorization, name, want string
 	}{
-		{"", "", Identity{Name: "Ada", Credential: None, Role: admin}, true},
-		{"right", "bearer  right", Identity{Name: "Ada", Credential: Token, Role: admin}, true},
-		{"right", "Bearer wrong", Identity{}, false},
-		{"right", "Basic right", Identity{}, false},
-		{"right", "", Identity{}, false},
+		{access.Rules{}, "", "Ada", "Ada, admin"},
+		{shared, "bearer  right", "Ada", "Ada, admin"},
+		{shared, "Bearer right", "", "nobody, admin"},
+		{shared, "Bearer wrong", "Ada", "refused"},
+		{shared, "Basic OnJpZ2h0", "Ada", "refused"},
+		{shared, "", "Ada", "refused"},
+		{named, "Bearer ci's", "Ada", "ci, automation"},
+		{named, "Bearer right", "ci", "ci (admin token), admin"},
+		{named, "Bearer right", "ci\u202e", "ci  (admin token), admin"},
+		{named, "Bearer right", strings.Repeat("a", 99), strings.Repeat("a", 79) + "… (admin token), admin"},
+		{access.Rules{Tokens: named.Tokens}, "Bearer ", "", "refused"},
+		{access.Rules{OIDC: &access.OIDC{}}, "", "", "refused"},
 	} {
-		who, ok := New(c.token, "").Identify(request(http.MethodGet, "Authorization", c.authorization, userHeader, "Ada"))
-		if who != c.want || ok != c.ok {
-			t.Errorf("token %q, Authorization %q: %+v, %t", c.token, c.authorization, who, ok)
+		got := "refused"
+		if who, ok := guarding(t, c.rules).Identify(request(http.MethodGet, "Authorization", c.authorization, userHeader, c.name)); ok {
+			got = who.Actor("nobody") + ", " + string(who.Role)
+		}
+		if got != c.want {
+			t.Errorf("%q as %q: got %q, want %q", c.authorization, c.name, got, c.want)
 		}
 	}
 }
 
-func TestSessionKeepsItsNameUntilItExpiresOrTheTokenChanges(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := New("right", "")
-		answer := httptest.NewRecorder()
-		if a.SignIn(answer, request(http.MethodPost), "Ada", "wrong") || len(answer.Header()) > 0 {
-			t.Fatal("a wrong token started a session")
-		}
-		a.SignIn(answer, request(http.MethodPost), "Ada L.", "right")
-		cookie, _, _ := strings.Cut(answer.Header().Get("Set-Cookie"), ";")
-		signedIn := request(http.MethodGet, "Cookie", cookie, userHeader, "Bo")
+func signIn(t *testing.T, a *Authenticator, headers ...string) *http.Cookie {
+	t.Helper()
+	answer := httptest.NewRecorder()
+	if err := a.SignInWithToken(answer, request(http.MethodPost, headers...), "right", "Ada L."); err != nil {
+		t.Fatal(err)
+	}
+	return answer.Result().Cookies()[0]
+}
 
-		time.Sleep(sessionLength - time.Second)
-		if who, ok := a.Identify(signedIn); !ok || who != (Identity{Name: "Ada L.", Credential: Session, Role: admin}) {
-			t.Errorf("signed in as %+v, %t", who, ok)
+func TestSignInKeepsItsNameAndEndsTheBrowsersFormerOne(t *testing.T) {
+	a := guarding(t, shared)
+	first := "probe_session=" + signIn(t, a).Value
+	second := "probe_session=" + signIn(t, a, "Cookie", first).Value
+	if _, ok := a.Identify(request(http.MethodGet, "Cookie", first)); ok {
+		t.Error("the former sign-in still works")
+	}
+	// A proxy adds a token of its own, and a probe under a longer path has set a cookie too.
+	who, _ := a.Identify(request(http.MethodGet, "Cookie", first+"; "+second, userHeader, "Bo", "Authorization", "Bearer other"))
+	if who != (Identity{Name: "Ada L.", Credential: Session, Role: admin}) {
+		t.Errorf("signed in as %+v", who)
+	}
+}
+
+func TestCookieIsSecureOnlyWhereTheBrowserUsesTLS(t *testing.T) {
+	a := guarding(t, access.Rules{AdminToken: "right", AdminURL: "https://probe.example.com"})
+	if signIn(t, a, "Origin", "http://10.0.0.1:9470").Secure {
+		t.Error("a browser that goes round the proxy would drop the cookie")
+	}
+	if !signIn(t, a, "Origin", "https://probe.example.com").Secure || !signIn(t, a, "X-Forwarded-Proto", "https").Secure {
+		t.Error("the cookie could leave without TLS")
+	}
+}
+
+func TestWrongTokensWaitAndTheRightOneNeverDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := guarding(t, shared)
+		try := func(token string) (waited time.Duration, ok bool) {
+			began := time.Now()
+			_, ok = a.Identify(request(http.MethodGet, "Authorization", "Bearer "+token))
+			return time.Since(began), ok
 		}
-		if _, ok := a.Identify(request(http.MethodGet, "Cookie", cookie+"x")); ok {
-			t.Error("a cookie with another name was accepted")
+		began := time.Now()
+		guesses := 0
+		for ; time.Since(began) < time.Minute; guesses++ {
+			try("wrong")
 		}
-		if _, ok := New("changed", "").Identify(signedIn); ok {
-			t.Error("the session outlived its token")
+		if guesses < 40 || guesses > 50 {
+			t.Errorf("%d guesses in a minute", guesses)
 		}
-		time.Sleep(time.Second)
-		if _, ok := a.Identify(signedIn); ok {
-			t.Error("the session outlived its expiry")
+
+		var flood sync.WaitGroup
+		var waiting atomic.Int32
+		for range 200 {
+			waiting.Add(1)
+			flood.Go(func() {
+				_ = a.SignInWithToken(httptest.NewRecorder(), request(http.MethodPost), "wrong", "")
+				waiting.Add(-1)
+			})
 		}
+		synctest.Wait()
+		if waiting.Load() != mostHeld {
+			t.Errorf("wrong tokens hold %d connections", waiting.Load())
+		}
+		if waited, ok := try("right"); waited > 0 || !ok {
+			t.Errorf("in a flood, the right token took %s and was let in: %t", waited, ok)
+		}
+		signIn(t, a)
+		flood.Wait()
 	})
 }
 
@@ -79,7 +150,8 @@ func TestCheckOrigin(t *testing.T) {
 	} {
 		r := request(c.method, "Sec-Fetch-Site", c.site)
 		r.Host = c.host
-		if err := New(c.token, "https://probe.example.com/admin/").CheckOrigin(r); !errors.Is(err, c.want) {
+		a := guarding(t, access.Rules{AdminToken: c.token, AdminURL: "https://probe.example.com/admin/"})
+		if err := a.CheckOrigin(r); !errors.Is(err, c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

@@ -28,9 +28,12 @@ var roles = map[string]access.Role{
 	"GET /metrics":               Anyone,
 	"POST /api/v1/slack/actions": Anyone,
 
-	assetRoutes:      Anyone,
-	"POST /sign-in":  Anyone,
-	"POST /sign-out": Anyone,
+	assetRoutes:          Anyone,
+	"GET /sign-in":       Anyone,
+	"GET /oidc-start":    Anyone,
+	"GET /oidc-callback": Anyone,
+	"POST /sign-in":      Anyone,
+	"POST /sign-out":     Anyone,
 
 	"GET /{$}":        viewer,
 	"GET /incidents":  viewer,

@@ -3,7 +3,6 @@
 package command
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/web/internal/auth"
 )
 
 const longestReason = 500
@@ -21,14 +19,14 @@ type Silencer interface {
 	Silence(s alerting.Silence) (alerting.Silence, error)
 }
 
-// Silence starts a silence in the name of actor, unless the request names someone.
+// Silence starts a silence in the name of actor. Whether to believe the request's own By is for the caller to say.
 // Every silence must end, because one that is forgotten loses real alerts.
 func Silence(silencer Silencer, request apijson.SilenceRequest, actor string) (alerting.Silence, error) {
 	duration, err := humanize.ParseDuration(request.Duration)
 	s := alerting.Silence{
 		Service: request.Service,
 		Until:   time.Now().Add(duration),
-		By:      cmp.Or(auth.CleanName(request.By), actor),
+		By:      actor,
 		Reason:  humanize.Line(request.Reason, longestReason),
 	}
 	switch {

@@ -2,8 +2,6 @@
 package dashboard
 
 import (
-	"net/http"
-
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/command"
@@ -11,6 +9,7 @@ import (
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/render"
 	"github.com/probe/probe/web/internal/router"
+	"github.com/probe/probe/web/internal/signin"
 )
 
 // Monitor reports what the dashboard shows without a query.
@@ -33,21 +32,15 @@ type Actions interface {
 	Reload(by string) error
 }
 
-// Sessions signs browsers in and out.
-type Sessions interface {
-	SignIn(w http.ResponseWriter, r *http.Request, name, token string) bool
-	SignOut(w http.ResponseWriter, r *http.Request)
-}
-
 // Dashboard has the handlers. Every field is required.
 type Dashboard struct {
-	Reader   *query.Reader
-	Editor   *command.Editor
-	Catalog  publish.Catalog
-	Records  *publish.Records
-	Monitor  Monitor
-	Actions  Actions
-	Sessions Sessions
+	Reader  *query.Reader
+	Editor  *command.Editor
+	Catalog publish.Catalog
+	Records *publish.Records
+	Monitor Monitor
+	Actions Actions
+	SignIn  *signin.Pages
 
 	routes *router.Router
 }
@@ -77,8 +70,9 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /hide", form(d.hideBulletin))
 	routes.Protected("POST /unhide", form(d.unhideBulletin))
 
-	routes.Open("POST /sign-in", http.HandlerFunc(d.signIn))
-	routes.Open("POST /sign-out", http.HandlerFunc(d.signOut))
+	for pattern, handler := range d.SignIn.Routes() {
+		routes.Open(pattern, handler)
+	}
 	for path, asset := range render.Assets(files) {
 		routes.Open("GET "+path, asset)
 	}

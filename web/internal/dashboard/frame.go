@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/forms"
 	"github.com/probe/probe/web/internal/render"
@@ -18,6 +19,7 @@ type frame struct {
 	Self     string
 	SignedIn bool
 	User     string
+	Role     access.Role
 	who      auth.Identity
 	// Live has the page's script keep it fresh.
 	Live bool
@@ -30,6 +32,7 @@ func newFrame(r *http.Request, who auth.Identity, section, title string) frame {
 		Self:     relativeAddress(r),
 		SignedIn: who.Credential != auth.None,
 		User:     who.Name,
+		Role:     who.Role,
 		who:      who,
 		Live:     true,
 	}

@@ -63,6 +63,6 @@ func newUnsentPage(refused forms.Refused, back string) unsentPage {
 // ShowFailure shows a browser why its request failed.
 func (d *Dashboard) ShowFailure(w http.ResponseWriter, r *http.Request, f router.Failure) {
 	if !d.showRefused(w, r, f) {
-		FailurePage(w, r, f)
+		d.failurePage(w, r, f)
 	}
 }

@@ -23,7 +23,7 @@ type Failure struct {
 func (f Failure) Error() string { return f.Message }
 
 var (
-	errUnauthorized = Failure{http.StatusUnauthorized, "unauthorized", "send the admin token as Authorization: Bearer TOKEN"}
+	errUnauthorized = Failure{http.StatusUnauthorized, "unauthorized", "send a token as Authorization: Bearer TOKEN"}
 	errNoRole       = Failure{http.StatusForbidden, "forbidden", "this route is missing from the table of roles, so nobody may use it"}
 	errTooLarge     = Failure{http.StatusRequestEntityTooLarge, "too_large", "the body is larger than 64 KiB"}
 	errInternal     = Failure{http.StatusInternalServerError, "internal", "probe could not answer; its log says why"}

@@ -55,7 +55,7 @@ func identify(r *http.Request, who auth.Identity) (key, request repeats.Digest, 
 		var body []byte
 		body, err = io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		key = repeats.DigestOf(who.Name, given)
+		key = repeats.DigestOf(who.Actor(""), given)
 		request = repeats.DigestOf(r.Method, r.URL.RequestURI(), string(body))
 	case isPage(r):
 		if r.ParseForm() != nil {
@@ -63,7 +63,7 @@ func identify(r *http.Request, who auth.Identity) (key, request repeats.Digest, 
 		}
 		// The forms of a page share a key, and a person may go back and change one. So only the very same form is a copy.
 		if r.PostForm.Has(forms.KeyField) {
-			request = repeats.DigestOf(who.Name, r.URL.RequestURI(), r.PostForm.Encode())
+			request = repeats.DigestOf(who.Actor(""), r.URL.RequestURI(), r.PostForm.Encode())
 			key = request
 		}
 	}

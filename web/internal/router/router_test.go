@@ -1,6 +1,7 @@
 package router
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,13 +12,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/web/internal/auth"
 )
 
 func newRouter(log io.Writer) *Router {
 	page := func(w http.ResponseWriter, _ *http.Request, f Failure) { http.Error(w, "page: "+f.Message, f.Status) }
-	return New(auth.New("token", ""), page, slog.New(slog.NewTextHandler(log, nil)))
+	logger := slog.New(slog.NewTextHandler(log, nil))
+	people, _ := access.Load(context.Background(), nil, access.Rules{AdminToken: "token"}) // only a store can fail
+	return New(auth.New(people, access.Dashboard, logger), page, logger)
 }
 
 func send(rt *Router, method, path string, headers ...string) *httptest.ResponseRecorder {

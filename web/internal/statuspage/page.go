@@ -155,6 +155,9 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// IsAsset reports whether a path is that of a style sheet, a script or an image, which say nothing of any service.
+func (p *Page) IsAsset(path string) bool { return p.assets[path] != nil }
+
 func (p *Page) has(path string) bool {
 	return p.assets[path] != nil || p.current.Load().catalog().route(path).status == http.StatusOK
 }

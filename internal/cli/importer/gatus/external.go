@@ -27,7 +27,7 @@ func addExternalEndpoint(d *draft.Draft, item *config.Tree, alerts *alerting) {
 	}
 	s.Skip("token")
 	s.NoteRest()
-	d.Notef("jobs must send the admin token in place of their own, exit=1 or outcome=fail in place of success=false, " +
+	d.Notef("jobs must send a token with the role automation in place of their own, exit=1 or outcome=fail in place of success=false, " +
 		"and message in place of error; success=true is simply left out")
 	d.Journeys = append(d.Journeys, j)
 }
