@@ -55,7 +55,7 @@ func TestDefaults(t *testing.T) {
 		j.Slow != 0 || j.Rule != (alerting.Rule{Tolerate: 0.01, Confirm: true, MergeRecurrences: true}) {
 		t.Errorf("journey: %+v", j)
 	}
-	if c.Listen != (Listen{Admin: "127.0.0.1:9470", Public: "127.0.0.1:9471"}) || c.Storage.Path != "probe.db" ||
+	if !reflect.DeepEqual(c.Listen, Listen{Admin: "127.0.0.1:9470", Public: "127.0.0.1:9471"}) || c.Storage.Path != "probe.db" ||
 		c.Services[0].Public != nil {
 		t.Errorf("config: %+v", c)
 	}
@@ -89,7 +89,7 @@ journeys:
   alert: {confirm: OFF, flapping: OFF}
   steps: {url: "http://shop.test/"}
 `, "OFF", off))
-		if c.Listen != (Listen{}) || c.Services[0].Pods.Sample != 0 || c.Services[0].Public != nil {
+		if !reflect.DeepEqual(c.Listen, Listen{}) || c.Services[0].Pods.Sample != 0 || c.Services[0].Public != nil {
 			t.Errorf("%s: listeners %+v, service %+v", off, c.Listen, c.Services[0])
 		}
 		if j := c.Journeys[0]; j.Slow != 0 || j.CertificateNotice >= 0 || j.Rule.Confirm || j.Rule.MergeRecurrences {
