@@ -103,6 +103,9 @@ func (t *tracked) toldIndex(d Destination) int {
 }
 
 func (e *Engine) mayNotify(t *tracked, now time.Time) bool {
+	if s := e.byName[t.Service]; s != nil && s.incident == t && s.awaitsBadRun() {
+		return false
+	}
 	return t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
 }
 

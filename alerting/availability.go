@@ -52,6 +52,8 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	switch {
 	case len(removed) > 0 && len(t.Journeys) == 0:
 		e.resolve(t, e.whyLeft(s.Name, removed), now)
+	case s.restsOnPause():
+		t.describePause(now)
 	case t.heldTooLong(now):
 		e.resolveRecovered(s, now)
 	case e.hasRecovered(s, now):
@@ -72,7 +74,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	details := []string{t.refusalDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
+	details := []string{t.waitingDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
 	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)
 }
@@ -101,12 +103,17 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 			removed = append(removed, trouble.Journey)
 			continue
 		}
-		unconfirmed := trouble.Unconfirmed
-		trouble.Outcome = checks.Pass
-		if j.inTrouble() {
+		former := trouble
+		switch {
+		case j.inTrouble():
 			trouble = j.trouble()
+			trouble.Worst = t.worstOutcome(former, trouble)
+		case j.owedPasses > 0 && trouble.Outcome != checks.Pass:
+			trouble.Paused, trouble.Unpaged = true, false
+		default:
+			trouble.Outcome, trouble.Paused = checks.Pass, false
 		}
-		trouble.Unconfirmed = unconfirmed + t.takeUnconfirmed(j)
+		trouble.Unconfirmed = former.Unconfirmed + t.takeUnconfirmed(j)
 		troubles = append(troubles, trouble)
 		listed[j.Name] = true
 	}
@@ -115,6 +122,7 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 		case listed[j.Name]:
 		case j.inTrouble():
 			trouble := j.trouble()
+			trouble.Worst = trouble.Outcome
 			trouble.Unconfirmed = t.takeAlsoUnconfirmed(j.Name) + t.takeUnconfirmed(j)
 			troubles = append(troubles, trouble)
 		default:
@@ -126,7 +134,8 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 		slices.SortStableFunc(troubles, byUrgency)
 	}
 	same := func(a, b Trouble) bool {
-		return a.Journey == b.Journey && a.Outcome == b.Outcome && a.Addresses.equal(b.Addresses)
+		return a.Journey == b.Journey && a.Outcome == b.Outcome && a.Addresses.equal(b.Addresses) &&
+			a.Paused == b.Paused && a.InMaintenance == b.InMaintenance
 	}
 	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, same)
 	t.Journeys = troubles
@@ -144,7 +153,11 @@ func (e *Engine) hasRecovered(s *serviceState, now time.Time) bool {
 	if len(t.Journeys) == 0 {
 		return !s.HasReadiness || s.readiness.State == Ready
 	}
-	unhealthy := func(trouble Trouble) bool { return e.journeys[trouble.Journey].verdict(now) != Healthy }
+	unhealthy := func(trouble Trouble) bool {
+		verdict := e.journeys[trouble.Journey].verdict(now)
+		pausedAfterRecovery := verdict == Paused && trouble.Outcome == checks.Pass
+		return verdict != Healthy && !pausedAfterRecovery
+	}
 	return !slices.ContainsFunc(t.Journeys, unhealthy)
 }
 
@@ -155,7 +168,7 @@ func headline(i Incident) string {
 	named := func(outcome checks.Outcome) string {
 		var names []string
 		for _, t := range i.Journeys {
-			if t.Outcome == outcome {
+			if t.Outcome == outcome && !t.Paused {
 				names = append(names, t.Journey)
 			}
 		}

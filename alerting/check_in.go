@@ -44,7 +44,7 @@ func (e *Engine) SetCheckIn(c CheckIn) {
 	if j == nil || !j.CheckIn {
 		return
 	}
-	if j.checkIn == nil && c.Latest.Outcome != "" {
+	if j.checkIn == nil && c.Latest.Outcome != "" && !j.isPaused() {
 		j.resumeCheckIn(c.Latest)
 	}
 	j.checkIn = &c
@@ -86,7 +86,7 @@ func checkInHeadline(i Incident) string {
 	var late, failed []string
 	for _, t := range i.Journeys {
 		switch {
-		case t.Outcome != checks.Fail:
+		case t.Outcome != checks.Fail || t.Paused:
 		case t.Failure != nil && t.Failure.Class == checks.ClassLate:
 			late = append(late, t.Journey)
 		case t.Failure != nil && t.Failure.Class == checks.ClassReported:

@@ -92,7 +92,8 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 		own.unclear = s.Name
 	}
 	quarantined := func(j *journeyState) bool { return j.quarantined }
-	if slices.ContainsFunc(s.journeys, (*journeyState).hasSteps) && !slices.ContainsFunc(s.journeys, quarantined) {
+	runs := func(j *journeyState) bool { return j.hasSteps() && !j.isPaused() }
+	if slices.ContainsFunc(s.journeys, runs) && !slices.ContainsFunc(s.journeys, quarantined) {
 		own.stalest = s.Name
 		for _, j := range s.journeys {
 			if j.hasSteps() {
@@ -122,7 +123,8 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 // mayEndUntold reports whether the service's page was held back, and is not due because its journeys pass again.
 func (s *serviceState) mayEndUntold() bool {
 	t := s.incident
-	return t.wasSuppressed && len(t.Told) == 0 && !slices.ContainsFunc(s.journeys, (*journeyState).isStillBad)
+	passesAgain := t.wasSuppressed && !slices.ContainsFunc(s.journeys, (*journeyState).isStillBad)
+	return len(t.Told) == 0 && (passesAgain || s.awaitsBadRun())
 }
 
 // badAt is when the service was last bad. That is now, unless it has long been passing and only lacks the runs to resolve.

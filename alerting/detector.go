@@ -71,8 +71,10 @@ type detector struct {
 	recentBad, recentRuns float64
 	// Runs from before the outage's start that suggest a lower rate. They only delay a recovery, and fade like the others.
 	earlierBad, earlierRuns float64
-	trickle                 trickle
-	peers                   peerCounts
+	// excused is how many of the bad runs came before the end of a maintenance window.
+	excused int
+	trickle trickle
+	peers   peerCounts
 	// byAddress is nil unless the journey takes its host's addresses in turn.
 	byAddress *addressTally
 }

@@ -16,6 +16,7 @@ type Engine struct {
 	destinations []Destination
 	routes       []Route
 	windows      []window
+	review       bool
 
 	services []*serviceState // in the order given
 	causal   []*serviceState // dependencies first
@@ -31,6 +32,8 @@ type Engine struct {
 	stoppedJourneys int // by the quarantines
 	debts           []checks.Debt
 	conditions      map[string]Condition
+	pauses          map[string]time.Time // their ends, by journey
+	nextResumeAt    time.Time
 
 	startedAt      time.Time
 	blindAt        time.Time // when a blinding condition was last raised
@@ -90,6 +93,7 @@ const (
 	OwnNetwork    Excuse = "network" // probe could not reach its controls either
 	InDebt        Excuse = "cleanup" // the run stopped at the cleanup of an earlier write, before what customers do
 	Refused       Excuse = "refused" // probe itself was turned away, and the status page has not called that an outage
+	InPause       Excuse = "paused"  // its journey was paused: it was already under way, or it is a check-in
 )
 
 // Run is a result with the circumstances in which it was observed.
@@ -185,11 +189,19 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 		if j == nil || j.service != s || j.CheckIn != t.CheckIn || t.Outcome == checks.Pass {
 			continue
 		}
+		if t.Paused {
+			j.resumePausedTrouble(t)
+			continue
+		}
 		j.resumeAddresses(t)
 		j.slowness = resumed(t)
 		if t.Outcome == checks.Fail {
 			j.failing = j.slowness
 			j.resumeRefusal(s.incident.Refusal)
+		}
+		j.badInMaintenance = t.InMaintenance
+		if t.InMaintenance {
+			j.failing.excused = j.failing.bad
 		}
 		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
 		j.lastBadReadiness = s.incident.Readiness
@@ -205,11 +217,10 @@ func (e *Engine) Configure(options Options, now time.Time) {
 	e.shard = options.Shard
 	e.elsewhere = newElsewhere(options.Elsewhere)
 	e.setDestinations(options.Destinations)
-	e.windows = make([]window, len(options.Maintenance))
-	for i, m := range options.Maintenance {
-		e.windows[i].Maintenance = m
-	}
+	e.review = options.Review
+	e.SetMaintenance(options.Maintenance)
 	e.setServices(options.Services, now)
+	e.followPauses(now)
 	e.linkDependencies()
 }
 
@@ -265,7 +276,14 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	s := j.service
 	run.Service = s.Name
 	run.Readiness = s.readinessSince(r.StartedAt)
-	run.InIncident = s.inOutage() || j.CheckIn && r.Outcome == checks.Fail
+	run.InIncident = s.inOutage() && !s.restsOnPause() || j.CheckIn && r.Outcome == checks.Fail
+	if j.isPaused() && !now.Before(j.pausedUntil) {
+		e.followPauses(now)
+	}
+	if j.isPaused() {
+		run.Excuse = InPause
+		return run, false
+	}
 	unconfirmed := r.Failure != nil && r.Failure.Unconfirmed
 	if unconfirmed && (ownNetwork || r.Target != "") {
 		j.noteUnconfirmed() // it is no evidence, but may have written all the same
@@ -305,13 +323,15 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	}
 
 	wasFailing, wasSlow, wasSuspect := j.failing.active, j.slowness.active, j.suspect()
+	awaitedBadRun := j.awaitsBadRun()
 	j.observe(r)
+	j.noteMaintenance(r, run.Excuse == InMaintenance)
 	s.calm = s.calm && !j.inTrouble()
 	e.askForExtraRun(j, now)
 	if j.suspect() && !wasSuspect {
 		e.lookAtNeighbours(s, now)
 	}
-	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow
+	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow || awaitedBadRun && !j.badInMaintenance
 	return run, verdictChanged || unconfirmed && j.inTrouble()
 }
 
@@ -340,6 +360,9 @@ func (e *Engine) Evaluate(now time.Time) Changes {
 func (e *Engine) Decide(now time.Time) {
 	e.silences = slices.DeleteFunc(e.silences, func(s Silence) bool { return !now.Before(s.Until) })
 	e.forgetOldIncidents(now)
+	if !now.Before(e.nextResumeAt) {
+		e.followPauses(now)
+	}
 	e.round++
 	e.linksSearched = 0
 	for _, s := range e.causal {

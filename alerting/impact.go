@@ -15,16 +15,27 @@ const (
 	MajorOutage   Impact = "major_outage" // every journey fails nearly every time
 )
 
+// failuresOfTotalOutage is how many failed runs show that an outage is total. A partial one can begin with a few in a row.
+const failuresOfTotalOutage = 8
+
 // Worse reports whether i is worse than other.
 func (i Impact) Worse(other Impact) bool {
 	order := []Impact{Slowness, PartialOutage, MajorOutage}
 	return slices.Index(order, i) > slices.Index(order, other)
 }
 
-func (s *serviceState) impact(now time.Time) Impact {
-	const nearlyAll = 0.9
+func worseOf(a, b Impact) Impact {
+	if b.Worse(a) {
+		return b
+	}
+	return a
+}
+
+// impact is what the runs show. Outside maintenance, it leaves out the trouble that was last seen in maintenance.
+func (s *serviceState) impact(inMaintenance bool, now time.Time) Impact {
 	var impact Impact
 	everyJourney := true
+	failures := 0
 	stepsFail := slices.ContainsFunc(s.journeys, (*journeyState).failsWithSteps)
 	for _, j := range s.journeys {
 		verdict := j.verdict(now)
@@ -32,10 +43,13 @@ func (s *serviceState) impact(now time.Time) Impact {
 		case verdict == NoData:
 		case j.CheckIn && verdict.Severity() != Critical && stepsFail:
 			// Last night's good check-in does not make this outage a partial one.
+		case verdict == Paused:
+		case j.awaitsBadRun() && !inMaintenance:
+			everyJourney = everyJourney && j.isStillBad()
 		case verdict.Severity() == Critical:
 			impact = PartialOutage
-			failsNearlyAlways := j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass()
-			everyJourney = everyJourney && (failsNearlyAlways || j.failsAtEveryAddress())
+			everyJourney = everyJourney && j.failsNearlyAlways()
+			failures += j.failuresShown(inMaintenance)
 		default:
 			everyJourney = false
 			if verdict == Degraded && impact == "" {
@@ -43,37 +57,51 @@ func (s *serviceState) impact(now time.Time) Impact {
 			}
 		}
 	}
-	if impact == PartialOutage && everyJourney {
+	if everyJourney && failures >= failuresOfTotalOutage {
 		return MajorOutage
 	}
 	return impact
 }
 
+func (j *journeyState) failsNearlyAlways() bool {
+	const nearlyAll = 0.9
+	return j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass() || j.failsAtEveryAddress()
+}
+
+// failuresShown is what a failing journey adds to the proof of a total outage.
+func (j *journeyState) failuresShown(inMaintenance bool) int {
+	switch {
+	case j.CheckIn:
+		return failuresOfTotalOutage // a check-in is no sample: it is all that the job did
+	case inMaintenance:
+		return j.failing.bad
+	}
+	return j.failing.bad - j.failing.excused
+}
+
+// recordedImpact is what customers have been told of the present episode.
+func (s *serviceState) recordedImpact() Impact {
+	if s.incident == nil || s.incident.Held() {
+		return ""
+	}
+	return s.incident.Impact
+}
+
 func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 	t := s.incident
-	impact, waited := s.publicImpact(now), t.Withheld != ""
-	t.withhold(s.withheldImpact(now), now)
-	if impact == "" || e.maintenanceFor(s.Name, now) != nil {
+	inMaintenance := e.maintenanceFor(s.Name, now) != nil
+	impact, withheld := e.splitImpact(s, inMaintenance, now)
+	waited := t.Withheld != ""
+	t.withhold(withheld, now)
+	if inMaintenance || !impact.Worse(t.Impact) {
 		return
 	}
 	if t.Impact == "" {
 		t.ImpactSince = s.troubledSince(Failing).UTC()
-		if t.wasSuppressed || waited {
+		if t.wasSuppressed || waited || e.maintenanceFor(s.Name, t.ImpactSince) != nil {
 			t.ImpactSince = now.UTC()
 		}
 	}
-	overstated := t.Impact == MajorOutage && impact == PartialOutage && !e.isImpactSettled(t)
-	if impact.Worse(t.Impact) || overstated {
-		t.Impact = impact
-		t.changed = true
-	}
-}
-
-// isImpactSettled is false early in an outage: a partial one can begin with a few failures in a row, and look total.
-func (e *Engine) isImpactSettled(t *tracked) bool {
-	const settledAfter = 8 // bad runs
-	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
-		settled := trouble.Bad >= settledAfter || !e.journeys[trouble.Journey].inTrouble()
-		return settled && !t.isOfEarlierEpisode(trouble)
-	})
+	t.Impact = impact
+	t.changed = true
 }

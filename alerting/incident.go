@@ -46,7 +46,8 @@ type Incident struct {
 	Impact      Impact    `json:"impact,omitempty"`
 	ImpactSince time.Time `json:"impact_since,omitzero"`
 	// Refusal is set while the failing journeys are only being turned away, so that customers may not be affected.
-	// Withheld is then the impact that the status page does not show until [Engine.Publish]. It is no part of Impact.
+	// Withheld is then the impact that the status page does not show until [Engine.Publish], as it is for any incident
+	// under [Options.Review]. It is no part of Impact.
 	Refusal  checks.Refusal `json:"refusal,omitempty"`
 	Withheld Impact         `json:"withheld,omitempty"`
 
@@ -79,7 +80,7 @@ type Incident struct {
 	Runbook   string            `json:"runbook,omitempty"`
 	Dashboard string            `json:"dashboard,omitempty"`
 
-	// SuppressedBy names what holds notifications back: "silence:ID", "maintenance:NAME" or "dependency:SERVICE".
+	// SuppressedBy names what holds notifications back: "silence:ID", "maintenance:NAME", "pause:JOURNEY" or "dependency:SERVICE".
 	SuppressedBy   string    `json:"suppressed_by,omitempty"`
 	AcknowledgedBy string    `json:"acknowledged_by,omitempty"`
 	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
@@ -114,6 +115,12 @@ type Trouble struct {
 	Message string `json:"message,omitempty"`
 	// Unpaged marks a failure that needs a page of its own although the incident has paged, until that page is sent.
 	Unpaged bool `json:"unpaged,omitempty"`
+	// Worst is the worst Outcome that it has had in the latest episode that it was part of.
+	Worst checks.Outcome `json:"worst,omitempty"`
+	// Paused says that the journey was paused, and has not been judged since. The other fields are as they were before the pause.
+	Paused bool `json:"paused,omitempty"`
+	// InMaintenance says that the latest bad run touched a maintenance window.
+	InMaintenance bool `json:"in_maintenance,omitempty"`
 }
 
 // UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.

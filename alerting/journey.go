@@ -33,6 +33,9 @@ type journeyState struct {
 	heldBack          bool // a run has been held back since its last pass, which therefore says nothing of the present
 	freshUntil        time.Time
 	postponedUntil    time.Time // zero unless it is in trouble
+	pausedUntil       time.Time // zero unless it is paused
+	owedPasses        int       // how many passes it still needs, if it was paused while in trouble
+	badInMaintenance  bool      // its latest bad run touched a maintenance window
 	last              LastRun
 	lastBad           LastRun
 	// lastBadReadiness is the readiness during lastBad. awaitsReadiness says that the source of readiness had not reported by then.
@@ -102,6 +105,7 @@ func (j *journeyState) observe(r checks.Result) {
 	if r.Failure != nil && r.Failure.Unconfirmed {
 		j.noteUnconfirmed()
 	}
+	j.payOwedPass(r)
 	j.record(r)
 }
 
@@ -146,13 +150,15 @@ func (j *journeyState) noteHeldBack(r checks.Result) {
 
 func (j *journeyState) verdict(now time.Time) Verdict {
 	switch {
+	case j.isPaused():
+		return Paused
 	case j.quarantined || j.blocked || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
 	case j.failing.active:
 		return failingVerdict(j.readinessWhenBad().State)
 	case j.slowness.active:
 		return Degraded
-	case !j.hasPassed || j.heldBack:
+	case !j.hasPassed || j.heldBack || j.owedPasses > 0:
 		return NoData
 	case j.service.readiness.State == Unready:
 		return AtRisk
@@ -185,6 +191,7 @@ func (j *journeyState) trouble() Trouble {
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
 		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(), CheckIn: j.CheckIn, Message: j.slowMessage(),
+		InMaintenance: j.badInMaintenance,
 	}
 }
 
@@ -204,7 +211,7 @@ func (j *journeyState) blipLength(r checks.Result) time.Duration {
 
 // extraPause says whether an extra run would settle something, and how long to wait before it.
 func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
-	if !j.Rule.Confirm {
+	if !j.Rule.Confirm || j.isPaused() {
 		return 0, false
 	}
 	pause := j.usualPause()
@@ -216,6 +223,8 @@ func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.
 		return max(pause, 2*pause-j.last.Duration), true
 	case j.suspect(), j.mayBeChangingKind(), j.failing.recovering(), j.slowness.recovering():
+		return pause, true
+	case j.owedPasses > 0 && j.last.Outcome == checks.Pass:
 		return pause, true
 	case rare && j.inTrouble() && j.last.Outcome == checks.Pass:
 		return pause, true

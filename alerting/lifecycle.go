@@ -32,6 +32,7 @@ type tracked struct {
 	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.
 	wasSuppressed bool
 	liftedAt      time.Time
+	wasPaused     bool            // its title has spoken of a pause
 	affected      map[string]bool // Affected, as a set
 
 	sharing map[string]*sharing // by destination

@@ -8,12 +8,15 @@ import (
 )
 
 // A job's verdict stands until its next check-in, which may be a day away, and keeps its service's incident open that long.
+// So does a pause.
 // This file keeps such an incident from swallowing the page for anything else that goes wrong meanwhile.
 
 func (t Trouble) isBadJob() bool       { return t.CheckIn && t.Outcome != checks.Pass }
 func (t Trouble) isBadWithSteps() bool { return !t.CheckIn && t.Outcome != checks.Pass }
-func (t Trouble) failsWithSteps() bool { return !t.CheckIn && t.Outcome == checks.Fail }
-func (t Trouble) isUnpaged() bool      { return t.Unpaged && t.Outcome == checks.Fail }
+func (t Trouble) failsWithSteps() bool { return !t.CheckIn && t.isFailing() }
+func (t Trouble) isFailing() bool      { return t.Outcome == checks.Fail && !t.Paused }
+func (t Trouble) lingers() bool        { return t.isBadJob() || t.Paused }
+func (t Trouble) isUnpaged() bool      { return t.Unpaged && t.isFailing() }
 
 // OnlyCheckIns reports whether the incident is about jobs alone: it has no journey with steps, or those have recovered
 // and a job keeps it open.
@@ -29,25 +32,25 @@ func (i Incident) OnlyCheckIns() bool {
 func (s *serviceState) inOutage() bool { return s.incident != nil && !s.incident.OnlyCheckIns() }
 
 // markUnpaged finds the failures that have begun since the incident's journeys were as in before, and that need a page of
-// their own: that of any job, and the first among journeys with steps while a job keeps the incident open. So does the
-// outage of one address that has spread to all.
+// their own: that of any job, and the first among journeys with steps while a job or a pause keeps the incident open.
+// So does the outage of one address that has spread to all.
 func (t *tracked) markUnpaged(before []Trouble, now time.Time) {
-	mayBeNews := func(trouble Trouble) bool { return trouble.CheckIn || trouble.Addresses.hasSpread() }
-	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, mayBeNews) {
+	mayBeNews := func(trouble Trouble) bool { return trouble.CheckIn || trouble.Paused || trouble.Addresses.hasSpread() }
+	if len(t.Told) == 0 || !slices.ContainsFunc(t.Journeys, mayBeNews) && !slices.ContainsFunc(before, mayBeNews) {
 		return
 	}
 	former := make(map[string]Trouble, len(before))
 	for _, trouble := range before {
 		former[trouble.Journey] = trouble
 	}
-	newOutage := slices.ContainsFunc(before, Trouble.isBadJob) && !slices.ContainsFunc(before, Trouble.failsWithSteps)
+	newOutage := slices.ContainsFunc(before, Trouble.lingers) && !slices.ContainsFunc(before, Trouble.failsWithSteps)
 	var first, rest []Trouble // messages show only the first few
 	for _, trouble := range t.Journeys {
 		was := former[trouble.Journey]
-		hasBegun := trouble.Outcome == checks.Fail && was.Outcome != checks.Fail && (trouble.CheckIn || newOutage)
+		hasBegun := trouble.isFailing() && !was.isFailing() && (trouble.CheckIn || newOutage)
 		hasSpread := trouble.Addresses.hasSpread() && !was.Addresses.hasSpread()
 		isNews := hasBegun || hasSpread
-		trouble.Unpaged = isNews || was.Unpaged && trouble.Outcome == checks.Fail
+		trouble.Unpaged = isNews || was.Unpaged && trouble.isFailing()
 		switch {
 		case hasSpread:
 			t.lapseAcknowledgement(trouble.Journey+" now fails at every address", now)

@@ -61,7 +61,7 @@ func (e *Engine) lookAgain(s *serviceState, pause time.Duration, wanted func(*jo
 	const most = 5
 	asked := 0
 	for _, j := range s.journeys {
-		if asked < most && j.Rule.Confirm && wanted(j) {
+		if asked < most && j.Rule.Confirm && !j.isPaused() && wanted(j) {
 			asked++
 			e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, pause * time.Duration(asked)})
 		}

@@ -10,6 +10,8 @@ type Options struct {
 	// Routes pick destinations. An incident that no route matches goes to all of them.
 	Routes      []Route
 	Maintenance []Maintenance
+	// Review keeps every incident off the status page until [Engine.Publish]. Each episode waits anew.
+	Review bool
 	// Location names where probe runs, and is copied to incidents.
 	Location string
 	// Shard, such as "0/3", is set if several engines split the services. Elsewhere has the others' services, by shard.

@@ -171,6 +171,9 @@ func (t *tracked) usualGap() time.Duration {
 // holdOrResolve ends the episode of a service that has recovered, and resolves its incident unless that is to be held.
 func (e *Engine) holdOrResolve(s *serviceState, now time.Time) {
 	t := s.incident
+	if !t.Held() {
+		t.sumUp()
+	}
 	t.Readiness = s.readiness
 	e.endWait(t, now)
 	if !e.mayHold(t) {

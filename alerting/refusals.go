@@ -128,7 +128,8 @@ func (s *serviceState) refusal() checks.Refusal {
 
 // showsRealOutage reports a sign that more than probe is affected. One that an episode has shown stands until its end.
 func (s *serviceState) showsRealOutage() bool {
-	if s.hasOutageOnRecord() && s.incident.Refusal == "" {
+	inReview := s.incident != nil && s.incident.Withheld.Worse(Slowness)
+	if (s.hasOutageOnRecord() || inReview) && s.incident.Refusal == "" {
 		return true
 	}
 	// A sign-in service that is down has its dependents refuse everybody.
@@ -141,7 +142,7 @@ func (s *serviceState) showsRealOutage() bool {
 
 // hasOutageOnRecord reports whether the present episode has an impact that is worse than slowness.
 func (s *serviceState) hasOutageOnRecord() bool {
-	return s.incident != nil && !s.incident.Held() && s.incident.Impact.Worse(Slowness)
+	return s.recordedImpact().Worse(Slowness)
 }
 
 // withholds reports whether the status page waits for an operator. What it has shown is never taken back.

@@ -166,7 +166,7 @@ func TestRefusalsAndDependencies(t *testing.T) {
 	r := newRig(t, options)
 	r.play("pay=.RRRR", "login=.FFFF")
 	r.expect("slack opened accounts ready_but_failing")
-	r.expectPublic(MajorOutage, false)
+	r.expectPublic(PartialOutage, false)
 
 	r = newRig(t, options)
 	r.play("pay=.FFFF", "login=.RRRR")
@@ -185,7 +185,7 @@ func TestAnEpisodeThatIsRealPagesAfterEpisodesOfRefusal(t *testing.T) {
 	r.sent = nil
 	r.play("pay=FFFF")
 	r.expect("slack escalated checkout ready_but_failing")
-	r.expectPublic(MajorOutage, false)
+	r.expectPublic(PartialOutage, false)
 }
 
 // The status page reads a service's status at any moment, also between a run and the next evaluation.
@@ -233,7 +233,7 @@ func TestARefusalThatADistantDependencyExplainsIsPublished(t *testing.T) {
 	r := newRig(t, options)
 	r.play("pay=.RRRR", "route=.....", "login=.FFFF")
 	r.expect("slack opened accounts ready_but_failing")
-	r.expectPublic(MajorOutage, false)
+	r.expectPublic(PartialOutage, false)
 }
 
 func TestTheResolutionOfAWithheldOutageDoesNotAskToPublishIt(t *testing.T) {

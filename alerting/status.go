@@ -12,9 +12,12 @@ import (
 type ServiceStatus struct {
 	Name    string
 	Verdict Verdict
-	// Impact is what customers meet, maintenance or not. It leaves out an outage that is Withheld until an operator publishes it.
-	Impact        Impact
-	Withheld      bool
+	// Impact is what customers meet, maintenance or not. Withheld says that it leaves out trouble that customers may or may not
+	// meet: until an operator publishes it, or until the first run after a maintenance window.
+	Impact   Impact
+	Withheld bool
+	// InReview says that what is Withheld waits for approval under [Options.Review].
+	InReview      bool
 	InMaintenance bool
 	Readiness     Readiness
 	HasReadiness  bool
@@ -36,6 +39,8 @@ type JourneyStatus struct {
 	Interval    time.Duration
 	Verdict     Verdict
 	Quarantined bool
+	// PausedUntil is zero unless the journey is paused.
+	PausedUntil time.Time
 	// Writes says that it has steps that are undone. Debts counts its debts, and Debt is the oldest of them, or nil.
 	Writes bool
 	Debts  int
@@ -90,12 +95,16 @@ func (e *Engine) Service(name string, now time.Time) (ServiceStatus, bool) {
 }
 
 func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
+	inMaintenance := e.maintenanceFor(s.Name, now) != nil
+	impact, withheld := e.splitImpact(s, inMaintenance, now)
+	inReview := withheld != "" && e.awaitsApproval(s)
 	status := ServiceStatus{
 		Name:          s.Name,
 		Verdict:       s.verdict(now),
-		Impact:        s.publicImpact(now),
-		Withheld:      s.withholds(),
-		InMaintenance: e.maintenanceFor(s.Name, now) != nil,
+		Impact:        impact,
+		Withheld:      inReview || s.withholds() || !inMaintenance && slices.ContainsFunc(s.journeys, (*journeyState).isUnseenSinceWindow),
+		InReview:      inReview,
+		InMaintenance: inMaintenance,
 		Readiness:     s.readiness,
 		HasReadiness:  s.HasReadiness,
 		Journeys:      make([]JourneyStatus, len(s.journeys)),
@@ -108,7 +117,7 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{
 			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
-			CheckIn: j.checkIn,
+			CheckIn: j.checkIn, PausedUntil: j.pausedUntil,
 		}
 		if j.Writes {
 			status.Journeys[i].Debt, status.Journeys[i].Debts = e.debtsOf(j.Name)

@@ -67,7 +67,7 @@ func (e *Engine) Silences(now time.Time) []Silence {
 	return slices.DeleteFunc(slices.Clone(e.silences), func(s Silence) bool { return !now.Before(s.Until) })
 }
 
-// mutedBy names the silence or maintenance window that covers an incident.
+// mutedBy names the silence, maintenance window or pause that covers an incident.
 func (e *Engine) mutedBy(t *tracked, now time.Time) string {
 	if t.Kind == Safety {
 		return ""
@@ -76,7 +76,11 @@ func (e *Engine) mutedBy(t *tracked, now time.Time) string {
 	if t.Service == "" || t.Kind == Certificate && by != "" {
 		return by
 	}
-	return e.serviceMutedBy(t.Service, now)
+	by = e.serviceMutedBy(t.Service, now)
+	if s := e.byName[t.Service]; by == "" && s != nil && s.incident == t && s.restsOnPause() && s.verdict(now) != AtRisk {
+		return "pause:" + t.pausedTroubles()[0]
+	}
+	return by
 }
 
 func (e *Engine) serviceMutedBy(service string, now time.Time) string {
@@ -140,7 +144,7 @@ func (e *Engine) stillBad(t *tracked, now time.Time) bool {
 	}
 	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
 		j := e.journeys[trouble.Journey]
-		if j == nil || !j.isStillBad() {
+		if j == nil || !j.isStillBad() || !j.deservesPage() {
 			return false
 		}
 		ranSinceLifted := !j.last.StartedAt.Before(t.liftedAt)

@@ -54,10 +54,11 @@ const (
 	Degraded        Verdict = "degraded"
 	AtRisk          Verdict = "at_risk"
 	NoData          Verdict = "no_data"
+	Paused          Verdict = "paused"
 	Healthy         Verdict = "healthy"
 )
 
-var verdicts = []Verdict{Down, ReadyButFailing, Failing, Degraded, AtRisk, NoData, Healthy}
+var verdicts = []Verdict{Down, ReadyButFailing, Failing, Degraded, AtRisk, NoData, Paused, Healthy}
 
 // Verdicts lists every verdict, worst first.
 func Verdicts() []Verdict { return slices.Clone(verdicts) }

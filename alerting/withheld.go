@@ -8,23 +8,41 @@ import (
 // neverPublished is the detail of an incident that ends while it is withheld, and so can no longer be published.
 const neverPublished = `Customers were not told of an outage. If they were affected, tell them with "probe incident post".`
 
-// publicImpact is the impact that customers are told of. While an outage is withheld, that is slowness at most.
-func (s *serviceState) publicImpact(now time.Time) Impact {
-	if !s.withholds() {
-		return s.impact(now)
+// splitImpact returns the impact that customers are told of, and the one that they would be told of if an operator published it.
+func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time) (public, withheld Impact) {
+	impact := s.impact(inMaintenance, now)
+	if slices.ContainsFunc(s.journeys, (*journeyState).awaitsBadRun) {
+		impact = worseOf(impact, s.recordedImpact()) // what was published before the window has not been seen to end
 	}
-	if slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return j.verdict(now) == Degraded }) {
-		return Slowness
+	switch {
+	case e.awaitsApproval(s):
+		if inMaintenance {
+			impact = ""
+		}
+		if s.incident != nil {
+			impact = worseOf(impact, s.incident.Withheld)
+		}
+		return "", impact
+	case !s.withholds() || !impact.Worse(Slowness):
+		return impact, ""
+	case slices.ContainsFunc(s.journeys, func(j *journeyState) bool { return j.verdict(now) == Degraded && !j.awaitsBadRun() }):
+		return Slowness, impact
 	}
-	return ""
+	return "", impact
 }
 
-// withheldImpact is the outage that customers would be told of, if an operator published it.
-func (s *serviceState) withheldImpact(now time.Time) Impact {
-	if impact := s.impact(now); s.withholds() && impact.Worse(Slowness) {
-		return impact
+// awaitsApproval reports whether any trouble of the service would wait for an operator. Once an episode is public, it stays so.
+func (e *Engine) awaitsApproval(s *serviceState) bool {
+	return e.review && s.OnStatusPage && s.recordedImpact() == ""
+}
+
+// waitingDetail says what an incident waits for an operator to do, if anything.
+func (t *tracked) waitingDetail() string {
+	if t.Refusal != "" || t.Withheld == "" {
+		return t.refusalDetail()
 	}
-	return ""
+	return "Customers have not been told, since the status page waits for approval. To tell them, run \"probe incident publish " +
+		t.ID + "\", or press Publish."
 }
 
 // withhold records the impact that waits for an operator, or that none does any more.
@@ -56,7 +74,7 @@ func (e *Engine) Publish(id, by string, now time.Time) bool {
 		}
 	}
 	t.Impact, t.Withheld = t.Withheld, ""
-	t.Detail = t.refusalDetail()
+	t.Detail = t.waitingDetail()
 	if t.Recurrences > 0 {
 		t.recordEpisode()
 	}

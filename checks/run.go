@@ -16,6 +16,9 @@ import (
 
 var errWritesAtPod = errors.New("a journey that writes is never run at a pod")
 
+// ErrOnlyCleanup is returned in place of a result by a run that [RunOptions.OnlyCleanup] has ended.
+var ErrOnlyCleanup = errors.New("the run was only for the cleanup")
+
 // run is one run of a journey: what its steps share, and what is needed to make a result of them.
 type run struct {
 	step.Run
@@ -23,6 +26,8 @@ type run struct {
 	browser *lentBrowser // nil without a browser step
 	// noNextRun is RunOptions.VerifyAfter: no later run will verify this one.
 	noNextRun bool
+	// onlyCleanup is RunOptions.OnlyCleanup.
+	onlyCleanup bool
 	// keepsAll is RunOptions.KeepAnswers.
 	keepsAll bool
 	// wantsScreenshot is RunOptions.Screenshot.
@@ -144,6 +149,7 @@ func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
 	r.taken = make([]takenStep, 0, len(j.compiled.Steps))
 	r.Journey = &j.compiled
 	r.Turn = turn
+	r.onlyCleanup = options.OnlyCleanup
 	r.wantsScreenshot = options.Screenshot
 	r.TraceID = report.NewTraceID()
 	r.Trace = options.Trace

@@ -15,6 +15,9 @@ type RunOptions struct {
 	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will. Such a run is held back
 	// after one unconfirmed dry run of its kind, not four.
 	VerifyAfter bool
+	// OnlyCleanup ends the run at its first write, which is not sent. So it pays the journey's debts, and makes no new one.
+	// Unless a step fails before that, it returns [ErrOnlyCleanup].
+	OnlyCleanup bool
 	// Trace records the values that passing checks saw, too.
 	Trace bool
 	// KeepAnswers gives the steps that pass an Answer too, so that they can be compared with those that do not.

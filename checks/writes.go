@@ -29,6 +29,9 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 			return err
 		}
 	}
+	if r.onlyCleanup {
+		return ErrOnlyCleanup
+	}
 	if err := r.owe(s); err != nil {
 		r.retract(s)
 		return err

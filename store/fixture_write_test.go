@@ -87,6 +87,9 @@ func TestWriteFixture(t *testing.T) {
 	said("checkout has recovered", 1)
 	p.Expect("incident post Delays Sorry --service checkout --addr "+p.Admin, 0)
 	p.Expect("silence refund --reason test --addr "+p.Admin, 0)
+	p.Expect("pause backup --for 1h --reason test --addr "+p.Admin, 0)
+	p.Expect("resume backup --addr "+p.Admin, 0)
+	p.Expect("maintenance schedule move --service backup --duration 1h --addr "+p.Admin, 0)
 	p.Expect("deploy checkout 2.4.1 --addr "+p.Admin, 0)
 	p.Stop()
 

@@ -137,6 +137,8 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"silences", "id", "until < ?", old.UnixMilli()},
+		{"pauses", "id", "until < ?", old.UnixMilli()},
+		{"windows", "id", "until < ?", old.UnixMilli()},
 		{"bulletins", "id", "changed_at < ?", old.UnixMilli()},
 		{"public_entries", "id", "kept_from < ?", old.UnixMilli()},
 		{"actions", "id", "at < ?", old.UnixMilli()},

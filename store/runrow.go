@@ -15,7 +15,7 @@ import (
 var (
 	outcomes = []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
 	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual}
-	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused}
+	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused, alerting.InPause}
 	states   = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
 )
 

@@ -64,6 +64,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		SignIn:  signin.New(authenticator, "probe", logger),
 		Records: publish.NewRecords(catalog, monitor, options.History, options.Actions),
 	}
+	pages.Planner.Plans, _ = options.Actions.(command.Plans)
 	routes := router.New(authenticator, pages.ShowFailure, logger)
 	if lasting, ok := options.Actions.(repeatKeeper); ok {
 		routes.Repeats = lasting.Repeats()
@@ -71,7 +72,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 
 	jsonAPI := &api.API{
 		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn,
-		MarkDeploy: options.MarkDeploy,
+		MarkDeploy: options.MarkDeploy, Planner: pages.Planner,
 	}
 	jsonAPI.AddRoutes(routes)
 	pages.AddRoutes(routes)

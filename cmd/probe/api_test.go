@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -105,6 +106,18 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	if rows, err := csv.NewReader(strings.NewReader(export)).ReadAll(); err != nil || len(rows) != 4 || rows[1][4] != "fail" {
 		t.Errorf("CSV: %q, %v", rows, err)
 	}
+	call("POST /journeys/{name}/pause", journey, `{"duration":"1h","reason":"test"}`, 200)
+	call("GET /pauses", "", "", 200)
+	call("GET /services/{name}", "checkout", "", 200)
+	call("POST /journeys/{name}/resume", journey, "", 200)
+	var window, later struct{ ID string }
+	probetest.Must(t, json.Unmarshal([]byte(call("POST /maintenance", "", `{"name":"Now","duration":"1h","reason":"test"}`, 201)), &window))
+	tomorrow := fmt.Sprintf(`{"name":"Later","start":%q,"duration":"1h"}`, time.Now().AddDate(0, 0, 1).Format(time.RFC3339))
+	probetest.Must(t, json.Unmarshal([]byte(call("POST /maintenance", "", tomorrow, 201)), &later))
+	call("POST /maintenance/{id}/extend", window.ID, `{"duration":"2h"}`, 200)
+	call("POST /maintenance/{id}/end", window.ID, "", 200)
+	call("POST /maintenance/{id}/cancel", later.ID, `{"reason":"test"}`, 200)
+	call("GET /maintenance", "", "", 200)
 	call("DELETE /silences/{id}", silence.ID, "", 200)
 	call("POST /journeys/{name}/release", "refund", "", 200)
 	call("POST /reload", "", "", 200)
@@ -143,7 +156,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404),
 		`"method_not_allowed"`, `"not_found"`)
 	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
-	if got := strings.Join(recorded, " "); got != "reload release unsilence run unhide hide update post acknowledge silence" {
+	if got := strings.Join(recorded, " "); got != "reload release unsilence cancel-maintenance end-maintenance extend-maintenance "+
+		"schedule-maintenance schedule-maintenance resume pause run unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
 	}
 }

@@ -24,7 +24,7 @@ func incidentCommand(g *globals) *cobra.Command {
 	})
 	for _, action := range []struct{ verb, resource, short, done string }{
 		{"acknowledge", "incidents", "Stop an incident's reminders", "Acknowledged"},
-		{"publish", "incidents", "Tell customers of an outage that waits because it may be only probe's", "Published"},
+		{"publish", "incidents", "Tell customers of an incident that waits for an operator", "Published"},
 		{"hide", "bulletins", "Take an incident off the status page", "Hid"},
 		{"unhide", "bulletins", "Put an incident back on the status page", "Showing"},
 	} {

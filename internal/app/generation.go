@@ -49,6 +49,7 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 	m.evaluator.Together(func() {
 		m.evaluator.Configure(g.takeEvaluatorSettings())
 		m.outbox.Configure(m.containNotifiers(c.Destinations))
+		m.plans.Configure(c)
 		m.runner.Configure(g.runnerSettings())
 		m.checkIns.Configure(c)
 		m.investigator.Configure(m.evidenceOptions(c))

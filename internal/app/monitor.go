@@ -34,6 +34,7 @@ type Monitor struct {
 	adapters  *adapters
 	checkIns  *checkins.Watch
 	deploys   *operator.Deploys
+	plans     *operator.Plans
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
@@ -83,6 +84,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	m.plans, err = operator.LoadPlans(ctx, m.store)
+	if err != nil {
+		return err
+	}
 	checkIns, err := m.store.CheckIns(ctx)
 	if err != nil {
 		return err
@@ -110,6 +115,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
 		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers,
 	})
+	m.plans.Start(m.evaluator, c)
 	m.runner = runner.New(ctx, runner.Options{
 		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
 		Store: m.store, Metrics: m.metrics, Faults: m.faults, Logger: m.logger,
@@ -121,7 +127,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
-		CheckIns: m.checkIns, Deploys: m.deploys,
+		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans,
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.current.Store(g)

@@ -36,6 +36,7 @@ type Config struct {
 	SlackApps         []slack.BotOptions
 	Routes            []alerting.Route
 	Maintenance       []alerting.Maintenance
+	Review            bool // incidents wait for approval before customers see them
 	Controls          []string
 	Heartbeat         Heartbeat
 	Site              web.Site
@@ -137,6 +138,7 @@ type Heartbeat struct {
 // Alerting returns the options for the engine.
 func (c *Config) Alerting() alerting.Options {
 	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
+	options.Review = c.Review
 	if c.Shard.Count > 1 {
 		options.Shard = c.Shard.String()
 		options.Elsewhere = c.Elsewhere

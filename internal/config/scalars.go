@@ -1,7 +1,7 @@
 package config
 
 import (
-	"cmp"
+	"errors"
 	"math"
 	"net/http"
 	"net/url"
@@ -181,23 +181,11 @@ func (v value) moment(zone *time.Location) time.Time {
 	if !v.present() {
 		return time.Time{}
 	}
-	text := strings.Replace(strings.ToUpper(v.word()), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z0700"} {
-		if t, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {
-			return t
-		}
+	t, err := humanize.ParseTime(v.word(), zone)
+	if errors.Is(err, humanize.ErrNoZone) {
+		v.spoilf("%s has no time zone; end it with Z or an offset such as +02:00, or add timezone", v.key)
+	} else if err != nil {
+		v.spoilf("%s must be a date and time such as 2027-01-31 22:00, not %s", v.key, v.typed())
 	}
-	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		t, err := time.ParseInLocation(layout, text, cmp.Or(zone, time.UTC))
-		if err != nil {
-			continue
-		}
-		if zone == nil {
-			v.spoilf("%s has no time zone; end it with Z or an offset such as +02:00, or add timezone", v.key)
-			return time.Time{}
-		}
-		return t
-	}
-	v.spoilf("%s must be a date and time such as 2027-01-31 22:00, not %s", v.key, v.typed())
-	return time.Time{}
+	return t
 }

@@ -24,6 +24,8 @@ func (s *sections) readStatusPage(c *Config) {
 		site.Title = cmp.Or(o.get("title", scalar, "The default is Status.").name(), site.Title)
 		site.URL = o.get("url", scalar, "Its public address, for feeds.").url()
 		c.readPrivacy(o)
+		publish := o.get("publish", scalar, "With review, a detected incident waits for approval.", "auto", "review")
+		c.Review = choice(publish, "auto", "auto", "review") == "review"
 		site.Accent = readAccent(o)
 		readLogos(o, site)
 		site.Zone = o.get("timezone", scalar, "Where its days begin. The default is UTC.", "Europe/Berlin").zone()

@@ -81,3 +81,17 @@ CREATE TABLE public_listings (
     id       INTEGER PRIMARY KEY CHECK (id = 1),
     document TEXT NOT NULL
 ) STRICT;
+
+-- Journeys that operators have paused. A pause is kept after its end, so that a report can say what it left out.
+CREATE TABLE pauses (
+    id       TEXT PRIMARY KEY,
+    until    INTEGER NOT NULL,
+    document TEXT NOT NULL
+) STRICT;
+
+-- Maintenance that operators have scheduled, and the occurrences of the config's windows that they have changed.
+CREATE TABLE windows (
+    id       TEXT PRIMARY KEY,
+    until    INTEGER NOT NULL, -- its end, or the end that it had before it was cut short
+    document TEXT NOT NULL
+) STRICT;

@@ -27,6 +27,8 @@ type Journey struct {
 	Quarantined bool             `json:"quarantined"`
 	LastRun     *LastRun         `json:"last_run"`
 	CheckIn     *CheckIn         `json:"check_in,omitempty"`
+	// PausedUntil is set while it is paused.
+	PausedUntil *time.Time `json:"paused_until,omitempty"`
 	// Debt is the oldest, if it has any.
 	Debt *Debt `json:"debt,omitempty"`
 }
@@ -104,7 +106,7 @@ func FromService(s alerting.ServiceStatus) Service {
 }
 
 func fromJourney(j alerting.JourneyStatus) Journey {
-	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined}
+	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined, PausedUntil: OptionalTime(j.PausedUntil)}
 	if j.Debt != nil {
 		out.Debt = new(FromDebt(*j.Debt))
 	}

@@ -27,6 +27,7 @@ type job struct {
 	settings *config.Journey
 	state    alerting.CheckIn
 	runs     ration
+	isPaused bool // as of the latest sweep
 }
 
 // follow takes on the journey's settings. A journey that is new, or has a new schedule, begins a full period.
@@ -58,6 +59,20 @@ func (j *job) settle(through time.Time) {
 	s.SettledAt = through
 	s.Doubt, s.DoubtUntil, s.ExtendedTo = "", time.Time{}, time.Time{}
 	j.setDeadline()
+}
+
+// followPause excuses every check-in that falls due in a pause, and forgets how the last one went.
+// A job on an interval has a full period from the end of the pause.
+func (j *job) followPause(isPaused bool, now time.Time) {
+	wasPaused := j.isPaused
+	j.isPaused = isPaused
+	if isPaused {
+		j.state.Latest = alerting.LastRun{}
+	}
+	isDue := !j.state.DueAt.IsZero() && !now.Before(j.state.DueAt)
+	if isPaused && isDue || wasPaused && !isPaused && !j.settings.Schedule.IsCron() {
+		j.settle(now)
+	}
 }
 
 func (j *job) setDeadline() {

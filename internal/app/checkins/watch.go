@@ -209,6 +209,7 @@ func (w *Watch) sweep(offline bool) {
 	var changed []alerting.CheckIn
 	for _, j := range w.jobs {
 		before := j.state
+		j.followPause(w.evaluator.IsPaused(j.state.Journey), now)
 		switch {
 		case j.isAhead(now):
 			j.settle(now)

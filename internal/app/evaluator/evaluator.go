@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
 )
@@ -49,6 +50,7 @@ type Evaluator struct {
 	questions chan []alerting.Incident
 	answered  chan struct{}
 	snapshot  atomic.Pointer[Snapshot]
+	pauses    atomic.Pointer[map[string]time.Time]
 
 	// evaluating is held for a whole evaluation, which keeps the changes in their order. It is taken before mu.
 	evaluating sync.Mutex
@@ -58,6 +60,9 @@ type Evaluator struct {
 	mu       sync.Mutex
 	engine   *alerting.Engine
 	evidence map[string]Explanation // by incident, until the next evaluation
+	// configured has the config's maintenance, and windows what operators have added to it or changed.
+	configured []alerting.Maintenance
+	windows    []planned.Window
 }
 
 // New returns an evaluator that has not evaluated yet.
@@ -75,6 +80,7 @@ func New(options Options) *Evaluator {
 		evidence:   map[string]Explanation{},
 	}
 	now := time.Now()
+	e.configured = options.Settings.Engine.Maintenance
 	e.engine = alerting.NewEngine(e.engineOptions(options.Settings), options.Memory, now)
 	e.seedBudgets(options.Settings.PastBudgets)
 	e.snapshot.Store(e.takeSnapshot(now))

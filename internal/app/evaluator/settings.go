@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/planned"
 )
 
 // Settings is what an evaluator takes from a config.
@@ -17,6 +18,7 @@ type Settings struct {
 func (e *Evaluator) Configure(settings Settings) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.configured = settings.Engine.Maintenance
 	e.engine.Configure(e.engineOptions(settings), time.Now())
 	e.seedBudgets(settings.PastBudgets)
 }
@@ -24,6 +26,7 @@ func (e *Evaluator) Configure(settings Settings) {
 func (e *Evaluator) engineOptions(settings Settings) alerting.Options {
 	options := settings.Engine
 	options.Explain = e.receivedEvidence
+	options.Maintenance = planned.Merge(options.Maintenance, e.windows)
 	return options
 }
 

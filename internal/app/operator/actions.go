@@ -25,6 +25,7 @@ type Options struct {
 	Record    *record.Record
 	Deploys   *Deploys
 	CheckIns  *checkins.Watch
+	Plans     *Plans
 	// Reload reads the config again, or says why it could not.
 	Reload func() error
 	Store  *store.Store
@@ -53,6 +54,9 @@ func (a *Actions) RunNow(journey, by string) error {
 	}
 	if j.CheckIn != nil {
 		return refusal.Conflict(fmt.Sprintf("journey %q has no steps to run; its job checks in at %s", journey, j.CheckInPath()))
+	}
+	if a.options.Runner.IsPaused(j) {
+		return refusal.Conflict(fmt.Sprintf("journey %q is paused; resume it first, or try it with \"probe check\"", journey))
 	}
 	if a.options.Runner.IsQuarantined(j) {
 		return refusal.Conflict(fmt.Sprintf("journey %q is quarantined; release it first", journey))

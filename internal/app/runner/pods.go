@@ -34,6 +34,9 @@ func (r *Runner) RunAt(ctx context.Context, journey string, pod checks.Pod) (che
 	if j == nil {
 		return checks.Result{}, errRemoved
 	}
+	if r.IsPaused(j) {
+		return checks.Result{}, errPaused
+	}
 	options := checks.RunOptions{Trigger: checks.Confirm, Pod: &pod}
 	if err := r.awaitAdmission(ctx, j, options); err != nil {
 		return checks.Result{}, err
@@ -92,7 +95,7 @@ func (r *Runner) podJob(j *config.Journey, service *config.Service) scheduler.Jo
 		Run: func(context.Context, scheduler.Start) {
 			pod, found := r.evidence.NextPod(service.Name, j.Name(), turn)
 			options := checks.RunOptions{Trigger: checks.Scheduled, Pod: &pod}
-			if !found || !r.mayRunExtra(j) || r.ledger.Admit(j.Journey, options) > 0 {
+			if !found || r.IsPaused(j) || !r.mayRunExtra(j) || r.ledger.Admit(j.Journey, options) > 0 {
 				return
 			}
 			turn++

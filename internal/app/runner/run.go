@@ -18,6 +18,9 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 	if start.Cause == scheduler.Extra && !r.mayRunExtra(j) {
 		return // the journey has been edited since this run was asked for
 	}
+	if r.rests(j) {
+		return
+	}
 	if start.Cause == scheduler.Scheduled {
 		r.metrics.Started(start.Late)
 	}
@@ -35,6 +38,10 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 
 // run is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
 func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
+	if r.rests(j) {
+		return checks.Result{}, errPaused
+	}
+	options.OnlyCleanup = r.IsPaused(j)
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Browsers = r.settings.Load().Browsers
@@ -57,7 +64,7 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 // report hands a result to everything that wants it.
 func (r *Runner) report(j *config.Journey, result checks.Result, ownNetwork bool) {
 	// The evidence comes first, so that it is there for an incident that this very run opens.
-	if !ownNetwork {
+	if !ownNetwork && !r.IsPaused(j) {
 		r.evidence.NoteRun(result)
 		r.held.noteOutcome(result)
 	}
@@ -87,6 +94,7 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 	lack, isLack := errors.AsType[*host.Lack](err)
 	switch {
 	case errors.Is(err, checks.ErrQuarantined): // it has an incident and a metric of its own
+	case errors.Is(err, errPaused), errors.Is(err, checks.ErrOnlyCleanup):
 	case r.scheduling.Context().Err() != nil:
 		count("cancelled")
 	case errors.Is(err, checks.ErrHeld):

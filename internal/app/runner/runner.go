@@ -194,5 +194,5 @@ func (r *Runner) Turning() bool { return r.scheduler.Turning() }
 
 // IsRunningJourneys reports whether some journey has run lately, or there is none to run, as on an idle shard.
 func (r *Runner) IsRunningJourneys() bool {
-	return !r.settings.Load().hasSteps || r.liveness.holdsAt(time.Now())
+	return !r.settings.Load().hasSteps || r.liveness.holdsAt(time.Now()) || r.isIdleByChoice(time.Now())
 }

@@ -69,6 +69,9 @@ func optionsFor(start scheduler.Start) checks.RunOptions {
 
 // admit returns how long a run must wait before it may start, or zero.
 func (r *Runner) admit(j *config.Journey, start scheduler.Start) (wait time.Duration) {
+	if r.rests(j) {
+		return 0 // it will send nothing, so it must spend none of its origins' budget
+	}
 	if start.Cause == scheduler.Extra {
 		// While probe's network is down the run would only be excused, and a rare journey has few extra runs to spend.
 		if _, down := r.settings.Load().Controls.Down(); down {

@@ -17,6 +17,7 @@ import (
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/planned"
 )
 
 // Overview is what probe status shows.
@@ -25,6 +26,9 @@ type Overview struct {
 	Incidents []apijson.Incident `json:"incidents"`
 	Silences  []alerting.Silence `json:"silences"`
 	Notifiers []apijson.Notifier `json:"notifiers"`
+	Pauses    []planned.Pause    `json:"pauses"`
+	// Maintenance has the windows that are in progress.
+	Maintenance []apijson.Window `json:"maintenance"`
 	// ConfigProblem says why the config on disk was refused.
 	ConfigProblem string `json:"config_problem,omitempty"`
 }
@@ -51,7 +55,8 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 	o.Incidents = incidents.Incidents
 	o.Notifiers = notifiers.Notifiers
 	o.Silences = silences
-	return o, errors.Join(incidentsErr, notifiersErr, silencesErr)
+	plansErr := c.addPlans(ctx, &o)
+	return o, errors.Join(incidentsErr, notifiersErr, silencesErr, plansErr)
 }
 
 // Print shows the worst services first.
@@ -100,6 +105,14 @@ func (o Overview) Print(out *terminal.Printer) {
 			out.Line("  " + strings.TrimRight(humanize.Printable(line), " "))
 		}
 	}
+	if len(o.Pauses) > 0 {
+		out.Line("")
+		PrintPauses(out, o.Pauses)
+	}
+	if len(o.Maintenance) > 0 {
+		out.Line("")
+		PrintWindows(out, o.Maintenance)
+	}
 	if len(o.Silences) > 0 {
 		out.Line("")
 		PrintSilences(out, o.Silences)
@@ -121,6 +134,8 @@ func lastRun(out *terminal.Printer, j apijson.Journey) string {
 	switch last := j.LastRun; {
 	case j.Quarantined:
 		return out.Paint(terminal.Red, "quarantined")
+	case j.PausedUntil != nil:
+		return out.Paint(terminal.Yellow, "paused") + " until " + notify.Clock(*j.PausedUntil)
 	case j.Debt != nil && (last == nil || last.Failure == nil):
 		return out.Paint(terminal.Yellow, "a write is not undone") + ": " + humanize.Cut(j.Debt.Reason, 70)
 	case j.CheckIn != nil:

@@ -22,11 +22,12 @@ import (
 	"github.com/probe/probe/internal/outbound"
 )
 
-// Actions is what the buttons do. A click can arrive twice, so both must be idempotent.
+// Actions is what the buttons do. A click can arrive twice, so each must be idempotent.
 type Actions interface {
 	Commands
 	Acknowledge(incidentID, by string) error
 	SilenceIncident(incidentID string, duration time.Duration, by string) error
+	PublishIncident(incidentID, by string) error
 }
 
 // inSlack is the name under which a person's action is recorded.
@@ -43,6 +44,8 @@ func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
 			err = actions.Acknowledge(button.Value, by)
 		case silenceAction:
 			err = actions.SilenceIncident(button.Value, time.Hour, by)
+		case publishAction:
+			err = actions.PublishIncident(button.Value, by)
 		}
 		if err != nil {
 			logger.Info("a Slack button had no effect", "error", err)

@@ -24,6 +24,7 @@ const (
 
 	acknowledgeAction = "probe_acknowledge"
 	silenceAction     = "probe_silence"
+	publishAction     = "probe_publish"
 )
 
 // message has blocks, and the same in text for notifications, screen readers, and for when Slack rejects the blocks.
@@ -203,6 +204,13 @@ func (l layout) buttonsFor(n alerting.Notification) []api.BlockElement {
 			label = "Silence only " + humanize.Cut(i.Service, longestName) + " 1h"
 		}
 		add(silenceAction, label)
+	}
+	if i.Withheld != "" {
+		label := "Publish"
+		if len(n.Members) > 0 {
+			label = "Publish only " + humanize.Cut(i.Service, longestName)
+		}
+		add(publishAction, label)
 	}
 	return buttons
 }

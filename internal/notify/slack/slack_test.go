@@ -193,6 +193,8 @@ type clicks struct {
 
 func (c *clicks) Acknowledge(id, by string) error { return c.SilenceIncident(id, 0, by) }
 
+func (c *clicks) PublishIncident(id, by string) error { return c.SilenceIncident("publish "+id, 0, by) }
+
 func (c *clicks) SilenceIncident(id string, d time.Duration, by string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -23,11 +23,13 @@ type family struct {
 var families = []family{
 	{
 		name:   "probe_service_verdict",
-		help:   "1 for the service's verdict, 0 for the others.",
+		help:   "1 for the service's verdict, 0 for the others. The verdict paused is absent unless it holds.",
 		labels: []string{"service", "verdict"},
 		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
 			for _, v := range alerting.Verdicts() {
-				out.flag(desc, v == s.Verdict, s.Name, string(v))
+				if v != alerting.Paused || v == s.Verdict {
+					out.flag(desc, v == s.Verdict, s.Name, string(v))
+				}
 			}
 		},
 	},
@@ -70,6 +72,18 @@ var families = []family{
 			for _, j := range s.Journeys {
 				if j.Quarantined {
 					out.gauge(desc, 1, j.Name, s.Name)
+				}
+			}
+		},
+	},
+	{
+		name:   "probe_journey_paused_until_timestamp_seconds",
+		help:   "When its pause ends. Absent unless it is paused.",
+		labels: []string{"journey", "service"},
+		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
+			for _, j := range s.Journeys {
+				if !j.PausedUntil.IsZero() {
+					out.gauge(desc, float64(j.PausedUntil.Unix()), j.Name, s.Name)
 				}
 			}
 		},

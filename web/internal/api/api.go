@@ -48,6 +48,7 @@ type Actions interface {
 type API struct {
 	Reader  *query.Reader
 	Editor  *command.Editor
+	Planner command.Planner
 	Monitor Monitor
 	Actions Actions
 	CheckIn func(ctx context.Context, reported checks.Result) error
@@ -78,6 +79,8 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/silences", read(a.listSilences))
 	routes.Protected("POST /api/v1/silences", a.silence)
 	routes.Protected("DELETE /api/v1/silences/{id}", actOn("id", http.StatusOK, a.Actions.Unsilence))
+
+	a.addPlannedRoutes(routes)
 
 	routes.Protected("GET /api/v1/deploys", read(a.listDeploys))
 	routes.Protected("POST /api/v1/deploys", write(http.StatusCreated, a.markDeploy))

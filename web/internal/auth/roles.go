@@ -51,6 +51,14 @@ var roles = map[string]access.Role{
 	"POST /reload":      admin,
 	"POST /release":     admin,
 
+	"GET /maintenance":           viewer,
+	"POST /pause":                responder,
+	"POST /resume":               responder,
+	"POST /schedule-maintenance": responder,
+	"POST /extend-maintenance":   responder,
+	"POST /end-maintenance":      responder,
+	"POST /cancel-maintenance":   responder,
+
 	"POST /publish-incident": responder,
 	"POST /post":             responder,
 	"POST /update":           responder,
@@ -79,6 +87,15 @@ var roles = map[string]access.Role{
 	"GET /api/v1/silences":         viewer,
 	"POST /api/v1/silences":        responder,
 	"DELETE /api/v1/silences/{id}": responder,
+
+	"GET /api/v1/pauses":                   viewer,
+	"POST /api/v1/journeys/{name}/pause":   responder,
+	"POST /api/v1/journeys/{name}/resume":  responder,
+	"GET /api/v1/maintenance":              viewer,
+	"POST /api/v1/maintenance":             responder,
+	"POST /api/v1/maintenance/{id}/extend": responder,
+	"POST /api/v1/maintenance/{id}/end":    responder,
+	"POST /api/v1/maintenance/{id}/cancel": responder,
 
 	"GET /api/v1/deploys":  viewer,
 	"POST /api/v1/deploys": automation,

@@ -40,6 +40,13 @@ var actionKinds = map[string]actionKind{
 	"publish":     {"Published", incidentSubject},
 	"hide":        {"Hid", incidentSubject},
 	"unhide":      {"Showed", incidentSubject},
+
+	"pause":                {"Paused", journeySubject},
+	"resume":               {"Resumed", journeySubject},
+	"schedule-maintenance": {"Scheduled maintenance", plainSubject},
+	"extend-maintenance":   {"Extended maintenance", plainSubject},
+	"end-maintenance":      {"Ended maintenance", plainSubject},
+	"cancel-maintenance":   {"Cancelled maintenance", plainSubject},
 }
 
 type activityPage struct {

@@ -36,6 +36,7 @@ type Actions interface {
 type Dashboard struct {
 	Reader  *query.Reader
 	Editor  *command.Editor
+	Planner command.Planner
 	Catalog publish.Catalog
 	Records *publish.Records
 	Monitor Monitor
@@ -58,6 +59,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /publish", d.publishPage)
 	routes.Protected("GET /activity", d.activityPage)
 
+	d.addPlannedRoutes(routes)
 	routes.Protected("POST /run-now", button(d.Actions.RunNow))
 	routes.Protected("POST /release", button(d.Actions.Release))
 	routes.Protected("POST /acknowledge", button(unlessOver(d.Actions.Acknowledge)))

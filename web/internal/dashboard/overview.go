@@ -35,6 +35,7 @@ type overviewPage struct {
 	Services []serviceRow
 	Place    placeInList
 	Silences []silenceRow
+	Plans    plans
 
 	recent map[string][]query.RecentRun
 }
@@ -106,6 +107,7 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 	for _, s := range page.AllSilences() {
 		page.Silences = append(page.Silences, silenceRow{silenceInForce: s, Covers: d.silenced(s.Service)})
 	}
+	page.Plans = d.plansInForce(page.frame, "")
 	open := d.Monitor.OpenIncidents()
 	page.OpenIncidents = len(open)
 	page.Incidents, page.MoreIncidents = incidentsToShow(open)
@@ -188,7 +190,8 @@ func incidentsToShow(open []alerting.Incident) (shown []alerting.Incident, more 
 
 // attentionOrder starts with the verdicts in which readiness and journeys disagree, and then goes from worst to best.
 var attentionOrder = []alerting.Verdict{
-	alerting.ReadyButFailing, alerting.AtRisk, alerting.Down, alerting.Failing, alerting.Degraded, alerting.NoData, alerting.Healthy,
+	alerting.ReadyButFailing, alerting.AtRisk, alerting.Down, alerting.Failing, alerting.Degraded,
+	alerting.NoData, alerting.Paused, alerting.Healthy,
 }
 
 func byAttention(a, b alerting.Verdict) int {

@@ -17,6 +17,7 @@ type servicePage struct {
 	holds
 	Service      alerting.ServiceStatus
 	MoreJourneys int
+	Plans        plans
 
 	// Journey is the journey that the chart is narrowed to, if any.
 	Journey                string
@@ -67,10 +68,11 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		Spans:         query.Spans,
 		Chart:         newChart(series, longestInterval(service.Journeys)),
 		IncidentCount: len(series.Incidents),
-		LacksRefusals: slices.ContainsFunc(series.Incidents, func(i alerting.Incident) bool { return i.Withheld != "" }),
+		LacksRefusals: slices.ContainsFunc(series.Incidents, func(i alerting.Incident) bool { return i.Withheld != "" && i.Refusal != "" }),
 		OnlyBad:       params.Text("only") != "",
 	}
 	page.holds = d.holds(page.frame)
+	page.Plans = d.plansInForce(page.frame, service.Name)
 	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)

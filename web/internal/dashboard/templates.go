@@ -52,6 +52,7 @@ var verdictTones = map[alerting.Verdict]string{
 	alerting.Degraded:        "warn",
 	alerting.AtRisk:          "warn",
 	alerting.NoData:          "none",
+	alerting.Paused:          "planned",
 	alerting.Healthy:         "ok",
 }
 

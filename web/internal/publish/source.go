@@ -120,7 +120,7 @@ func (s *Source) component(c record.Component, now time.Time) public.Component {
 	}
 	return public.Component{
 		ID: c.ID, Name: c.Name, FullName: c.FullName(), Group: c.Group,
-		State: state, Undecided: state == public.NoData && status.Withheld && !isByHand,
+		State: state, Undecided: state == public.NoData && status.Withheld && !status.InReview && !isByHand,
 	}
 }
 
