@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
 
-debian git iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter python3-feedparser systemd
+debian git iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter systemd
+debian python3-feedparser python3-icalendar
 debian libspring-web-servlet-java libjetty9-java libjackson2-databind-java
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes
