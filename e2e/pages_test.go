@@ -255,11 +255,13 @@ func TestThirdPartyClientsReadTheStatusPage(t *testing.T) {
 					summary.page.name, status.status.indicator, components.components.map(c => c.name + "=" + c.status),
 					open.incidents[0].incident_updates[0].status, all.incidents.length, ` +
 			`planned.scheduled_maintenances[0].name].join("|")));`},
-		"atom10 False Checkout is unavailable True https://status.example.com/history\n": {"/usr/bin/python3", "-c", `
+		strings.Repeat("atom10 False True https://status.example.com/incidents\n", 2): {"/usr/bin/python3", "-c", `
 import sys, feedparser
-feed = feedparser.parse(sys.argv[1] + "/history.atom")
-entry = feed.entries[0]
-print(feed.version, bool(feed.bozo), entry.title, entry.updated_parsed is not None, entry.link.split("#")[0])`},
+for path in "/history.atom", "/updates.atom":
+    feed = feedparser.parse(sys.argv[1] + path)
+    entry = next(e for e in feed.entries if e.title.endswith("Checkout is unavailable"))
+    has_maintenance = any(e.title == "Planned maintenance: Database upgrade" and e.updated_parsed for e in feed.entries)
+    print(feed.version, bool(feed.bozo), has_maintenance, entry.link.rsplit("/", 1)[0])`},
 	} {
 		output, err := exec.Command(command[0], append(command[1:], p.Public)...).CombinedOutput()
 		if err != nil || string(output) != want {

@@ -204,7 +204,7 @@ func stateAfter(u public.Update) public.State {
 
 func newV2Update(incidentID string, u public.Update) v2Update {
 	return v2Update{
-		ID: u.ID, IncidentID: incidentID, Status: string(u.Stage), Body: u.Body,
+		ID: u.ID, IncidentID: incidentID, Status: string(u.Stage), Body: u.Body, Affected: []v2Affected{},
 		CreatedAt: v2Time(u.At), UpdatedAt: v2Time(latest(u.At, u.EditedAt)), DisplayAt: v2Time(u.At),
 	}
 }
