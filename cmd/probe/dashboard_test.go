@@ -33,7 +33,7 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 	}
 	copies.Wait()
 	wantText(t, p.Text("/activity"), `Silenced <a href="service?name=checkout">checkout</a>`, "“we | know”", "End silence")
-	p.Expect("status", 0, "held back by a silence by Ada")
+	p.Expect("status --addr "+p.Admin, 0, "held back by a silence by Ada")
 
 	// A reload makes the handlers anew, and the keys must outlast that.
 	silence := probetest.Get[apijson.SilenceList](p, "/silences").Silences[0]
@@ -51,7 +51,7 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 		t.Errorf("recorded: %s", got)
 	}
 	wantText(t, p.Text("/activity"), `Ended silence of <a href="service?name=checkout">`, `Acknowledged <a href="incident?id=`+id+`">checkout: `)
-	p.Expect("incident timeline "+id, 0, "| Time (UTC) | Event |", "| acknowledged by Ada |",
+	p.Expect("incident timeline "+id+" --addr "+p.Admin, 0, "| Time (UTC) | Event |", "| acknowledged by Ada |",
 		`held back by a silence by Ada: we \| know |`, "Bo told customers (identified): Found it. |")
 }
 

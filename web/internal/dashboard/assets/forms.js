@@ -43,6 +43,12 @@ function saveDrafts() {
   }
 }
 
+function forgetDrafts() {
+  for (const key of Object.keys(sessionStorage)) {
+    if (key.startsWith("drafts ")) sessionStorage.removeItem(key);
+  }
+}
+
 function savedDrafts() {
   try {
     return JSON.parse(sessionStorage.getItem(storageKey())) ?? [];
@@ -53,7 +59,7 @@ function savedDrafts() {
 
 function restoreDrafts() {
   for (const { html, values } of savedDrafts()) {
-    const form = new DOMParser().parseFromString(html, "text/html").forms[0];
+    const form = document.adoptNode(new DOMParser().parseFromString(html, "text/html").forms[0]);
     fieldsOf(form).forEach((field, i) => (field[isBox(field) ? "checked" : "value"] = values[i]));
     form.removeAttribute("aria-busy");
     clearError(form);
@@ -196,7 +202,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  if (form.getAttribute("action") === "sign-out") sessionStorage.clear();
+  if (form.getAttribute("action") === "sign-out") forgetDrafts();
   if (!form.matches(managed)) return;
   event.preventDefault();
   if (form.hasAttribute("aria-busy")) return;
