@@ -19,6 +19,10 @@ function markAsDraft(form) {
   form.toggleAttribute("data-frozen", true);
 }
 
+function thawIfUnused(form) {
+  form.toggleAttribute("data-frozen", form.matches("[data-draft], [data-chosen], [aria-busy]"));
+}
+
 function unfold(element) {
   for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
 }
@@ -117,7 +121,7 @@ document.addEventListener("refreshed", () => {
 function release(form) {
   clearError(form);
   form.reset();
-  for (const name of ["data-draft", "data-frozen", "data-refilled"]) form.removeAttribute(name);
+  for (const name of ["data-draft", "data-chosen", "data-frozen", "data-refilled"]) form.removeAttribute(name);
   keyField(form).value = crypto.getRandomValues(new Uint32Array(4)).join("-");
   form.closest("details.menu")?.removeAttribute("open");
   form.closest("[data-kept]")?.remove();
@@ -216,7 +220,7 @@ document.addEventListener("submit", async (event) => {
     showError(form, fromTemplate("unanswered-error"));
   }
   form.removeAttribute("aria-busy");
-  form.toggleAttribute("data-frozen", isDraft(form));
+  thawIfUnused(form);
 });
 
 // What the person does
@@ -224,13 +228,18 @@ document.addEventListener("submit", async (event) => {
 function onField(type, act) {
   document.addEventListener(type, ({ target }) => {
     const form = target.matches?.(typedFields) && target.closest(managed);
-    if (form) act(form);
+    if (form) act(form, target);
   });
 }
 
 onField("focusin", (form) => form.toggleAttribute("data-frozen", true));
-onField("focusout", (form) => form.toggleAttribute("data-frozen", isDraft(form)));
-onField("input", (form) => {
+onField("focusout", (form, field) => {
+  // To pick the option that a list has already is a choice too, though it raises no event.
+  if (field.matches("select")) form.toggleAttribute("data-chosen", true);
+  thawIfUnused(form);
+});
+onField("input", (form, field) => {
+  if (field.hasAttribute("aria-invalid")) clearError(form);
   markAsDraft(form);
   saveDrafts();
 });
