@@ -32,6 +32,7 @@ services:
     readiness: {http: {urls: ["%[1]s/ready"], every: 200ms}}
     signals: [{name: queued jobs, urls: %[2]q, metric: jobs_queued, above: 5, every: 1s}]
 maintenance: [{name: upgrade, services: [東京], start: 2020-01-01T00:00Z, duration: 36500d}]
+status_page: {url: "https://status.example.com", subscriptions: {email: {host: 127.0.0.1, from: status@example.com}}}
 notifiers:
   - {name: oncall, slack: {token: %[3]q, channel: %[4]q, api_url: %[5]q}}
   - {name: unreachable, webhook: {url: "%[1]s/hook"}}

@@ -144,6 +144,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"actions", "id", "at < ?", old.UnixMilli()},
 		{"sign_ins", "id", "expires_at < ?", now.UnixMilli()},
 		{"deploys", "service, at", "at < ?", old.UnixMilli()},
+		{"subscriptions", "kind, id", "expires_at < ?", now.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},
 	} {
 		const format = `DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`

@@ -63,6 +63,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions,
 		SignIn:  signin.New(authenticator, "probe", logger),
 		Records: publish.NewRecords(catalog, monitor, options.History, options.Actions),
+		Roster:  rosterOf(options),
 	}
 	pages.Planner.Plans, _ = options.Actions.(command.Plans)
 	routes := router.New(authenticator, pages.ShowFailure, logger)
@@ -72,7 +73,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 
 	jsonAPI := &api.API{
 		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn,
-		MarkDeploy: options.MarkDeploy, Planner: pages.Planner,
+		MarkDeploy: options.MarkDeploy, Planner: pages.Planner, Roster: pages.Roster,
 	}
 	jsonAPI.AddRoutes(routes)
 	pages.AddRoutes(routes)

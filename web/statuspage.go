@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/statuspage"
+	"github.com/probe/probe/web/internal/subscribe"
 )
 
 // StatusOptions is what the status page is made from.
@@ -28,6 +30,8 @@ type StatusPage struct {
 	page    *statuspage.Page
 	source  *publish.Source
 	handler http.Handler
+	// subscribers is nil unless customers can subscribe by email.
+	subscribers *subscribers.List
 }
 
 // NewStatusPage returns a page that shows the current state. [StatusPage.Run] adds the history and keeps both fresh.
@@ -37,12 +41,23 @@ func NewStatusPage(options StatusOptions) *StatusPage {
 	if options.Former != nil {
 		source.Succeed(options.Former.source)
 	}
-	page := statuspage.New(options.Site.appearance(), source, logger)
-	return &StatusPage{source: source, page: page, handler: guarded(page, page.IsAsset, options)}
+	site := options.Site.appearance()
+	list := subscribers.ListOf(options.Monitor)
+	if list != nil {
+		site.EmailForm = subscribe.Form
+	}
+	page := statuspage.New(site, source, logger)
+	return &StatusPage{source: source, page: page, subscribers: list, handler: guarded(subscribe.Beside(page, list), page.IsAsset, options)}
 }
 
 // Run refreshes the page until ctx ends. The current state stays fresh even while History does not answer.
-func (p *StatusPage) Run(ctx context.Context) { p.page.Run(ctx) }
+func (p *StatusPage) Run(ctx context.Context) {
+	if p.subscribers != nil {
+		p.runWithAnnouncer(ctx)
+		return
+	}
+	p.page.Run(ctx)
+}
 
 // ServeHTTP serves the page, its history, its feed, its badges and its API.
 func (p *StatusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.handler.ServeHTTP(w, r) }

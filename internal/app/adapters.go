@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/evidence/signals"
 	"github.com/probe/probe/internal/host/controls"
 	"github.com/probe/probe/internal/notify/slack"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/web"
 )
@@ -28,6 +29,7 @@ type adapters struct {
 	checkIns   *supervise.Set[single, single]
 	heartbeat  *supervise.Set[single, config.Heartbeat]
 	statusPage *supervise.Set[single, *web.StatusPage]
+	mail       *supervise.Set[single, *subscribers.List]
 }
 
 // single is the name of an adapter of which there is one at most.
@@ -57,6 +59,9 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 		statusPage: supervise.NewSet[single](team, identical, func(ctx context.Context, p *web.StatusPage) {
 			m.faults.KeepRunning(ctx, metrics.Web, p.Run)
 		}),
+		mail: supervise.NewSet[single](team, identical, func(ctx context.Context, list *subscribers.List) {
+			m.faults.KeepRunning(ctx, metrics.Notifier, list.Run)
+		}),
 	}
 }
 
@@ -68,6 +73,7 @@ func (a *adapters) sync(g *generation, p *pages, collectors map[string]*signals.
 	a.checkIns.Sync(onlyIf(slices.ContainsFunc(g.Journeys, config.Journey.AwaitsCheckIns), single{}))
 	a.heartbeat.Sync(onlyIf(g.Heartbeat.URL != "", g.Heartbeat))
 	a.statusPage.Sync(onlyIf(g.Listen.Public != "", p.status))
+	a.mail.Sync(onlyIf(p.subscribers != nil, p.subscribers))
 }
 
 // SlackBots lists the Slack bots of the config that is in force.

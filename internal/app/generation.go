@@ -82,7 +82,10 @@ func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generat
 	if !slices.Equal(c.Controls, former.Controls) {
 		g.controls = controls.New(c.Controls)
 	}
-	var err error
+	err := m.prepareSubscribers(ctx, c)
+	if err != nil {
+		return nil, err
+	}
 	g.pastBudgets, err = pastBudgets(ctx, m.store, c.Services, former.Services)
 	if err != nil {
 		return nil, err
@@ -113,6 +116,7 @@ func (g *generation) runnerSettings() runner.Settings {
 func (m *Monitor) publish(g *generation) {
 	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
 	m.people.Configure(g.Access())
+	m.publishSubscribers(g.Config)
 	pages := m.newPages(g.Config, m.pages.Load())
 	m.pages.Store(pages)
 	m.adapters.sync(g, pages, m.investigator.Collectors())

@@ -18,6 +18,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/store"
 )
@@ -38,6 +39,8 @@ type Monitor struct {
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
+	// loadedSubscribers outlasts a config without subscriptions, since its last writes may not be on disk yet.
+	loadedSubscribers *subscribers.List
 
 	// A shutdown ends these in turn. Evidence is worked out until the very last evaluation.
 	surveys, loops, explaining *supervise.Team
@@ -127,9 +130,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
-		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans,
+		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers,
 	})
 	m.adapters = m.newAdapters(ctx)
+	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on
 	m.current.Store(g)
 	return nil
 }

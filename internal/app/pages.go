@@ -11,24 +11,26 @@ import (
 	"github.com/probe/probe/internal/app/listener"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/notify/slack"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/web"
 )
 
 // pages is what the listeners serve under one config.
 type pages struct {
-	admin  http.Handler
-	status *web.StatusPage
-	site   web.Site
+	admin       http.Handler
+	status      *web.StatusPage
+	site        web.Site
+	subscribers *subscribers.List
 }
 
 // newPages keeps the former status page if it can, and otherwise its history. former is nil at the start.
 func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
-	p := &pages{admin: m.newAdmin(c), site: c.Site}
+	p := &pages{admin: m.newAdmin(c), site: c.Site, subscribers: m.Subscribers()}
 	if former == nil {
 		former = &pages{}
 	}
-	if former.status != nil && reflect.DeepEqual(former.site, c.Site) {
+	if former.status != nil && reflect.DeepEqual(former.site, c.Site) && former.subscribers == p.subscribers {
 		p.status = former.status
 	} else {
 		p.status = web.NewStatusPage(web.StatusOptions{

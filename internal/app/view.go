@@ -11,6 +11,7 @@ import (
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/record"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/store"
 )
 
@@ -24,6 +25,7 @@ type View struct {
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	store        *store.Store
+	subscribers  atomic.Pointer[subscribers.List]
 	ready        atomic.Bool
 }
 

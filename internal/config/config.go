@@ -15,6 +15,7 @@ import (
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
 	"github.com/probe/probe/internal/secret"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/telemetry/tracing"
 	"github.com/probe/probe/scheduler"
 	"github.com/probe/probe/store"
@@ -40,6 +41,7 @@ type Config struct {
 	Controls          []string
 	Heartbeat         Heartbeat
 	Site              web.Site
+	Subscriptions     *subscribers.Settings // nil without any
 	TraceURL          string
 	MetricsPerService bool
 	OTLP              *tracing.Options

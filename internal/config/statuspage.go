@@ -32,6 +32,7 @@ func (s *sections) readStatusPage(c *Config) {
 		for _, v := range o.get("links", mappings, "Links for visitors.").list() {
 			v.object("a link", func(o *object) { site.Links = append(site.Links, readLink(o)) })
 		}
+		c.Subscriptions = readSubscriptions(o, c)
 	})
 	for _, service := range c.Services {
 		if service.Public != nil {

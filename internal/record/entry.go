@@ -58,6 +58,8 @@ type Entry struct {
 	Start       time.Time `json:"start,omitzero"`
 	End         time.Time `json:"end,omitzero"`
 	Description string    `json:"description,omitempty"`
+	// Next is the start of the occurrence after this one, for maintenance that recurs.
+	Next time.Time `json:"next,omitzero"`
 	// State is for an override: operational, under_maintenance, degraded_performance, partial_outage or major_outage.
 	State string `json:"state,omitempty"`
 

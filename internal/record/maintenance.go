@@ -40,6 +40,9 @@ func (v *revision) followMaintenance(windows []alerting.Maintenance) {
 			ID:   publicid.Of("maintenance", m.Name+start.UTC().String()),
 			Kind: Maintenance, Title: m.Name, Description: m.Description, Start: start.UTC(), End: end.UTC(),
 		}
+		if m.Next != nil {
+			plan.Next = m.Next(start).UTC()
+		}
 		for _, service := range m.Services {
 			if listing, isPublic := v.listing(service); isPublic {
 				plan.Components = append(plan.Components, listing.Component)

@@ -95,3 +95,13 @@ CREATE TABLE windows (
     until    INTEGER NOT NULL, -- its end, or the end that it had before it was cut short
     document TEXT NOT NULL
 ) STRICT;
+
+-- The status page's subscribers, the sign-ups that await confirmation, what has been announced, and the key that signs links.
+CREATE TABLE subscriptions (
+    kind       TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    expires_at INTEGER,
+    document   TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+) STRICT;
+CREATE INDEX subscriptions_by_expiry ON subscriptions (expires_at) WHERE expires_at IS NOT NULL;

@@ -15,6 +15,7 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/record"
+	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/store"
 )
 
@@ -26,6 +27,8 @@ type Options struct {
 	Deploys   *Deploys
 	CheckIns  *checkins.Watch
 	Plans     *Plans
+	// Subscribers returns nil while there are no subscriptions.
+	Subscribers func() *subscribers.List
 	// Reload reads the config again, or says why it could not.
 	Reload func() error
 	Store  *store.Store

@@ -76,6 +76,16 @@ func Start(t testing.TB, options Options) *Relay {
 	return r
 }
 
+// InMemory returns a relay without TLS that is reached by [Relay.Dial], for a test in virtual time.
+func InMemory(options Options) *Relay { return &Relay{options: options} }
+
+// Dial returns a connection to the relay, which lasts until it is closed or ctx ends.
+func (r *Relay) Dial(ctx context.Context) net.Conn {
+	client, server := net.Pipe()
+	go r.serve(ctx, server)
+	return client
+}
+
 // Mails lists what the relay has accepted, oldest first.
 func (r *Relay) Mails() []Mail {
 	r.mu.Lock()

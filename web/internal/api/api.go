@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/web/internal/command"
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/render"
+	"github.com/probe/probe/web/internal/roster"
 	"github.com/probe/probe/web/internal/router"
 )
 
@@ -51,6 +52,7 @@ type API struct {
 	Planner command.Planner
 	Monitor Monitor
 	Actions Actions
+	Roster  roster.Roster
 	CheckIn func(ctx context.Context, reported checks.Result) error
 
 	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
@@ -90,6 +92,8 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /api/v1/bulletins/{id}/updates", write(http.StatusCreated, a.updateBulletin))
 	routes.Protected("POST /api/v1/bulletins/{id}/hide", write(http.StatusOK, a.hideBulletin))
 	routes.Protected("POST /api/v1/bulletins/{id}/unhide", write(http.StatusOK, a.unhideBulletin))
+
+	a.addSubscriberRoutes(routes)
 
 	routes.Protected("GET /api/v1/notifiers", read(a.listNotifiers))
 	routes.Protected("GET /api/v1/actions", read(a.listActions))

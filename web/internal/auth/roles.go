@@ -106,6 +106,13 @@ var roles = map[string]access.Role{
 	"POST /api/v1/bulletins/{id}/hide":    responder,
 	"POST /api/v1/bulletins/{id}/unhide":  responder,
 
+	"GET /subscribers":                viewer, // only admins see its addresses
+	"POST /remove-subscriber":         admin,
+	"GET /api/v1/subscriptions":       viewer,
+	"GET /api/v1/subscribers":         admin,
+	"GET /api/v1/subscribers.csv":     admin,
+	"DELETE /api/v1/subscribers/{id}": admin,
+
 	"GET /api/v1/notifiers":    viewer,
 	"GET /api/v1/actions":      viewer,
 	"GET /api/v1/openapi.json": viewer,

@@ -47,6 +47,8 @@ var actionKinds = map[string]actionKind{
 	"extend-maintenance":   {"Extended maintenance", plainSubject},
 	"end-maintenance":      {"Ended maintenance", plainSubject},
 	"cancel-maintenance":   {"Cancelled maintenance", plainSubject},
+	"export":               {"Exported", plainSubject},
+	"remove-subscriber":    {"Removed subscriber", plainSubject},
 }
 
 type activityPage struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/render"
+	"github.com/probe/probe/web/internal/roster"
 	"github.com/probe/probe/web/internal/router"
 	"github.com/probe/probe/web/internal/signin"
 )
@@ -42,6 +43,7 @@ type Dashboard struct {
 	Monitor Monitor
 	Actions Actions
 	SignIn  *signin.Pages
+	Roster  roster.Roster
 
 	routes *router.Router
 }
@@ -58,6 +60,8 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /screenshot", d.findScreenshot)
 	routes.Protected("GET /publish", d.publishPage)
 	routes.Protected("GET /activity", d.activityPage)
+	routes.Protected("GET /subscribers", d.subscribersPage)
+	routes.Protected("POST /remove-subscriber", form(d.removeSubscriber))
 
 	d.addPlannedRoutes(routes)
 	routes.Protected("POST /run-now", button(d.Actions.RunNow))

@@ -40,6 +40,8 @@ type Update struct {
 	Body  string
 	// State is what the incident's components had after this update.
 	State State
+	// Automatic marks an update that probe wrote.
+	Automatic bool
 	// EditedAt is zero unless it has been edited.
 	EditedAt time.Time
 }

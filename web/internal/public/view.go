@@ -29,6 +29,8 @@ type View struct {
 	// Incidents and Maintenance cover all that is kept. Views share them: do not modify them.
 	Incidents   []Incident    // newest first
 	Maintenance []Maintenance // earliest first; past and cancelled occurrences too
+	// Retracted has the ids of the incidents that were false alarms. Subscribers who were told of one are told that too.
+	Retracted []string
 	// Months goes back to the first month of which anything is known. Newest first.
 	Months []Month
 }
@@ -87,6 +89,8 @@ type Maintenance struct {
 	Components            []string // ids
 	// Affected has the components under the names that they had then. It is empty if the maintenance is for all.
 	Affected []Affected
+	// Next is when a recurring window was to begin again, as of when this occurrence was planned. Otherwise it is zero.
+	Next time.Time
 	// Updates is newest first. Their stages are the values of Status.
 	Updates []Update
 }

@@ -16,6 +16,7 @@ type digest struct {
 
 	incidents   []public.Incident
 	maintenance []public.Maintenance
+	retracted   []string
 	standing    standing
 	marks       map[string]marks
 }
@@ -25,6 +26,8 @@ func digestOf(entries []record.Entry, components []string, cal *calendar, now ti
 	d := &digest{entries: entries, cal: cal, madeAt: now, standing: standingOf(entries, now), marks: marksOf(entries, cal, now)}
 	for _, e := range entries {
 		switch {
+		case e.Retraction != nil:
+			d.retracted = append(d.retracted, e.ID)
 		case !e.IsShown():
 		case e.IsIncident():
 			d.incidents = append(d.incidents, Incident(e))

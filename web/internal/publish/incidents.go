@@ -31,7 +31,7 @@ func Incident(e record.Entry) public.Incident {
 // maintenance gets the ids of all components, for an entry that names none.
 func maintenance(e record.Entry, all []string) public.Maintenance {
 	m := public.Maintenance{
-		ID: e.ID, Name: e.Title, Description: e.Description, Start: e.Start, End: e.End, Status: string(e.MaintenanceStage()),
+		ID: e.ID, Name: e.Title, Description: e.Description, Start: e.Start, End: e.End, Status: string(e.MaintenanceStage()), Next: e.Next,
 	}
 	m.Components, m.Affected = affected(e.Components)
 	if len(e.Components) == 0 {
@@ -48,7 +48,9 @@ func maintenance(e record.Entry, all []string) public.Maintenance {
 }
 
 func update(u record.Update, state public.State) public.Update {
-	return public.Update{ID: u.ID, At: u.At, Stage: public.Stage(u.Stage), Body: u.Body, State: state, EditedAt: u.EditedAt}
+	return public.Update{
+		ID: u.ID, At: u.At, Stage: public.Stage(u.Stage), Body: u.Body, State: state, Automatic: u.Automatic, EditedAt: u.EditedAt,
+	}
 }
 
 func affected(components []record.Component) (ids []string, named []public.Affected) {

@@ -73,7 +73,7 @@ func (s *Source) View(now time.Time) public.View {
 	}
 	d := s.digest
 
-	view := public.View{Zone: s.catalog.Zone, Incidents: d.incidents, Maintenance: d.maintenance}
+	view := public.View{Zone: s.catalog.Zone, Incidents: d.incidents, Maintenance: d.maintenance, Retracted: d.retracted}
 	var pasts []past
 	for _, c := range s.catalog.Components {
 		listing, isPublic := rec.Listing(c.Service)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"html/template"
 	"strings"
 
+	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
 )
 
@@ -19,6 +21,8 @@ type Site struct {
 	Logo       []byte
 	LogoType   string
 	Links      []Link
+	// EmailForm, if set, draws the form at the top of the Subscribe page.
+	EmailForm func(public.View) template.HTML
 	// DarkLogo takes Logo's place in dark mode.
 	DarkLogo     []byte
 	DarkLogoType string
