@@ -39,6 +39,7 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 		return
 	}
 
+	s.outgrowFalseAlarm(now)
 	t := s.incident
 	t.belongTo(s)
 	before := t.Journeys

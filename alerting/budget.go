@@ -94,6 +94,10 @@ type budget struct {
 	cleanRuns      int64 // since the last leaked failure
 	judgedAt       time.Time
 	status         Budget
+	// observedFrom is the start of its first run. What came before was seeded, an hour at a time.
+	observedFrom time.Time
+	// relieved says that leaked failures have been retracted since it was last judged.
+	relieved bool
 }
 
 // burnRules are the multi-window alerts of the Site Reliability Workbook: spending so much of the budget within the
@@ -140,6 +144,13 @@ func (b *budget) add(at time.Time, c Counts) {
 	}
 }
 
+func (b *budget) observe(at time.Time, c Counts) {
+	if b.observedFrom.IsZero() || at.Before(b.observedFrom) {
+		b.observedFrom = at.Truncate(time.Millisecond) // as the store keeps it
+	}
+	b.add(at, c)
+}
+
 func (b *budget) sum(window time.Duration, now time.Time) (Counts, float64) {
 	if window <= minuteReach {
 		return b.minutes.sum(window, now)
@@ -160,6 +171,22 @@ func (e *Engine) SeedBudget(service string, hour time.Time, c Counts) {
 	}
 }
 
+// AmendBudget adds counts to those that a service's runs had at some time. They are negative for runs that were retracted.
+func (e *Engine) AmendBudget(service string, at time.Time, c Counts) {
+	s := e.byName[service]
+	if s == nil || s.budget == nil {
+		return
+	}
+	b := s.budget
+	if b.observedFrom.IsZero() || at.Before(b.observedFrom) {
+		at = at.Truncate(time.Hour)
+	}
+	b.minutes.add(at, c)
+	b.hours.add(at, c)
+	b.relieved = b.relieved || c.Leaked < 0
+	b.judgedAt = time.Time{}
+}
+
 func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	const spacing = 10 * time.Second
 	b := s.budget
@@ -168,6 +195,8 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	}
 	b.judgedAt = now
 	b.status = s.budgetStatus(now)
+	relieved := b.relieved
+	b.relieved = false
 
 	t := e.open[incidentKey{BudgetBurn, s.Name}]
 	for _, rule := range burnRules {
@@ -187,7 +216,12 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 		t.describe(rule.severity, s.Name+" is spending its error budget too fast", b.describeBurn(long, rule.inWords), now)
 		return
 	}
-	if t != nil && b.leakHasStopped(now) {
+	if t == nil {
+		return
+	}
+	if recent, _ := b.sum(minuteReach, now); relieved && recent.Leaked < fewestLeaks {
+		e.resolve(t, "the failures that spent the error budget of "+s.Name+" have been retracted", now)
+	} else if b.leakHasStopped(now) {
 		e.resolve(t, s.Name+" is back within its error budget's pace", now)
 	}
 }

@@ -28,6 +28,7 @@ type Engine struct {
 	recent          map[string]Incident // resolved within RecurrenceWindow, by service
 	closing         []*tracked          // resolved, with the Told of shared pages that are still open
 	silences        []Silence
+	falseAlarms     []*falseAlarm
 	quarantines     []checks.Quarantine
 	stoppedJourneys int // by the quarantines
 	debts           []checks.Debt
@@ -76,6 +77,7 @@ type Changes struct {
 	Incidents     []Incident
 	Notifications []Notification
 	Silences      []Silence
+	Retractions   []Retraction
 }
 
 // ExtraRun asks for a journey to run again after a pause.
@@ -90,10 +92,11 @@ type Excuse string
 // The excuses.
 const (
 	InMaintenance Excuse = "maintenance"
-	OwnNetwork    Excuse = "network" // probe could not reach its controls either
-	InDebt        Excuse = "cleanup" // the run stopped at the cleanup of an earlier write, before what customers do
-	Refused       Excuse = "refused" // probe itself was turned away, and the status page has not called that an outage
-	InPause       Excuse = "paused"  // its journey was paused: it was already under way, or it is a check-in
+	OwnNetwork    Excuse = "network"   // probe could not reach its controls either
+	InDebt        Excuse = "cleanup"   // the run stopped at the cleanup of an earlier write, before what customers do
+	Refused       Excuse = "refused"   // probe itself was turned away, and the status page has not called that an outage
+	InPause       Excuse = "paused"    // its journey was paused: it was already under way, or it is a check-in
+	Retracted     Excuse = "retracted" // an operator has called its incident a false alarm
 )
 
 // Run is a result with the circumstances in which it was observed.
@@ -122,6 +125,8 @@ type Memory struct {
 	Silences []Silence
 	// LastRuns has each journey's latest result.
 	LastRuns []checks.Result
+	// Retractions has those without an end.
+	Retractions []Retraction
 }
 
 // NewEngine returns an engine that carries on from memory, which may be empty.
@@ -156,6 +161,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		}
 	}
 	e.resumePages(memory.Resolved)
+	e.resumeFalseAlarms(memory.Retractions, now)
 	return e
 }
 
@@ -303,8 +309,9 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		j.noteBlocked(r)
 		return run, true
 	}
+	j.followFalseAlarm(&run)
 	if s.budget != nil && run.Counts() {
-		s.budget.add(r.StartedAt, run.Tally())
+		s.budget.observe(r.StartedAt, run.Tally())
 	}
 	beganBeforeReload := j.CheckIn && len(r.Steps) > 0
 	if r.Target != "" || beganBeforeReload {
@@ -400,6 +407,7 @@ func (e *Engine) Announce(now time.Time) Changes {
 		e.announce(t, now)
 	}
 	e.closePages(now)
+	e.endFalseAlarms()
 	changes := e.pending
 	e.pending = Changes{}
 	return changes

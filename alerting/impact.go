@@ -97,7 +97,7 @@ func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 		return
 	}
 	if t.Impact == "" {
-		t.ImpactSince = s.troubledSince(Failing).UTC()
+		t.ImpactSince = later(s.troubledSince(Failing), t.LatestEpisode().Since).UTC()
 		if t.wasSuppressed || waited || e.maintenanceFor(s.Name, t.ImpactSince) != nil {
 			t.ImpactSince = now.UTC()
 		}

@@ -37,6 +37,8 @@ type tracked struct {
 
 	sharing map[string]*sharing // by destination
 
+	falseAlarm *falseAlarm // set while its latest episode lasts, and is retracted
+
 	certificate sighting // for a Certificate incident
 }
 

@@ -147,7 +147,7 @@ func (s *serviceState) hasOutageOnRecord() bool {
 
 // withholds reports whether the status page waits for an operator. What it has shown is never taken back.
 func (s *serviceState) withholds() bool {
-	return s.OnStatusPage && !s.hasOutageOnRecord() && s.refusal() != ""
+	return s.OnStatusPage && !s.isRetracted() && !s.hasOutageOnRecord() && s.refusal() != ""
 }
 
 // excusesRefusal reports whether a run stays out of uptime, which is public. It is asked before the run is weighed,

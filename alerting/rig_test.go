@@ -23,6 +23,8 @@ type rig struct {
 	runs    []Run
 	stored  map[string]Incident
 	last    map[string]checks.Result
+
+	retractions map[string]Retraction
 }
 
 // service has journeys that run every 10 s under the default rule.
@@ -48,6 +50,8 @@ func newRig(t *testing.T, options Options) *rig {
 		now:     time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC),
 		stored:  map[string]Incident{},
 		last:    map[string]checks.Result{},
+
+		retractions: map[string]Retraction{},
 	}
 	r.Engine = NewEngine(options, Memory{}, r.now)
 	for _, s := range options.Services {
@@ -67,6 +71,12 @@ func (r *rig) wait(d time.Duration) {
 	r.sent = append(r.sent, changes.Notifications...)
 	for _, i := range changes.Incidents {
 		r.stored[i.ID] = i
+	}
+	for _, retraction := range changes.Retractions {
+		r.retractions[retraction.ID()] = retraction
+		if retraction.Undone {
+			delete(r.retractions, retraction.ID())
+		}
 	}
 }
 
@@ -127,6 +137,11 @@ func (r *rig) restart() {
 			memory.Resolved = append(memory.Resolved, again)
 		} else {
 			memory.Open = append(memory.Open, again)
+		}
+	}
+	for _, retraction := range r.retractions {
+		if retraction.Until.IsZero() {
+			memory.Retractions = append(memory.Retractions, retraction)
 		}
 	}
 	for _, result := range r.last {

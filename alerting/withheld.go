@@ -10,6 +10,9 @@ const neverPublished = `Customers were not told of an outage. If they were affec
 
 // splitImpact returns the impact that customers are told of, and the one that they would be told of if an operator published it.
 func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time) (public, withheld Impact) {
+	if s.isRetracted() {
+		return "", ""
+	}
 	impact := s.impact(inMaintenance, now)
 	if slices.ContainsFunc(s.journeys, (*journeyState).awaitsBadRun) {
 		impact = worseOf(impact, s.recordedImpact()) // what was published before the window has not been seen to end

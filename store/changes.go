@@ -22,6 +22,9 @@ func (s *Store) Save(changes alerting.Changes) <-chan struct{} {
 	for _, silence := range changes.Silences {
 		statements = append(statements, saveSilence(silence))
 	}
+	for _, r := range changes.Retractions {
+		statements = append(statements, saveRetraction(r))
+	}
 	if len(statements) == 0 {
 		return nil
 	}

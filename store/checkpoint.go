@@ -46,9 +46,10 @@ func (h *history) checkpoint(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
+const writeRollup = `REPLACE INTO rollups (span, subject, slot, ` + tallyColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+
 func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun int64) error {
 	const subjectsAtOnce = 1000
-	const writeRollup = `REPLACE INTO rollups (span, subject, slot, ` + tallyColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 	// The transaction closes its statements.
 	write, writeErr := tx.PrepareContext(ctx, writeRollup)
 	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)

@@ -84,8 +84,10 @@ func TestWriteFixture(t *testing.T) {
 	said("refund is quarantined", 2)
 	target.Set(probetest.Broken, "/pay")
 	said("pay is failing", 1)
+	first := p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID
 	target.Set(probetest.Up, "/pay")
 	said("checkout has recovered", 1)
+	p.Expect("incident retract "+first+" --reason test --addr "+p.Admin, 0)
 	p.Expect("incident post Delays Sorry --service checkout --addr "+p.Admin, 0)
 	p.Expect("silence refund --reason test --addr "+p.Admin, 0)
 	p.Expect("pause backup --for 1h --reason test --addr "+p.Admin, 0)

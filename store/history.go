@@ -210,6 +210,11 @@ func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run)
 		if _, err := insert.ExecContext(ctx, args...); err != nil {
 			return err
 		}
+		if r.Excuse == alerting.Retracted {
+			if err := retractedRunOf(id, r).insert(ctx, tx); err != nil {
+				return err
+			}
+		}
 		e.extend(id, r.Outcome)
 		a.moved[journey] = e
 	}

@@ -36,7 +36,7 @@ func (s *Store) Load(ctx context.Context) (State, error) { return s.loadAt(ctx, 
 // loadAt leaves out what has expired by now.
 func (s *Store) loadAt(ctx context.Context, now time.Time) (State, error) {
 	var state State
-	var errs [8]error
+	var errs [9]error
 	state.Memory.Open, errs[0] = s.openIncidents(ctx)
 	state.Memory.Resolved, errs[1] = s.recentlyResolved(ctx, now)
 	state.Memory.Silences, errs[2] = s.silencesInForce(ctx, now)
@@ -45,6 +45,7 @@ func (s *Store) loadAt(ctx context.Context, now time.Time) (State, error) {
 	state.Receipts, errs[5] = s.liveReceipts(ctx, now)
 	state.Quarantines, errs[6] = s.Quarantines(ctx)
 	state.Proven, errs[7] = documents[string](ctx, s.reader, `SELECT json_quote(digest) FROM proofs`)
+	state.Memory.Retractions, errs[8] = s.retractionsWithoutEnd(ctx)
 	if err := cmp.Or(errs[:]...); err != nil {
 		s.noteDamage(err)
 		return State{}, fmt.Errorf("database %s: %w", s.path, explain(err))

@@ -136,6 +136,8 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", oldHour},
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
+		{"retracted_runs", "rowid", "started_at < ?", old.UnixMilli()},
+		{"retractions", "id", "until < ?", old.UnixMilli()},
 		{"silences", "id", "until < ?", old.UnixMilli()},
 		{"pauses", "id", "until < ?", old.UnixMilli()},
 		{"windows", "id", "until < ?", old.UnixMilli()},

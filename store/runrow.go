@@ -15,8 +15,10 @@ import (
 var (
 	outcomes = []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
 	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual}
-	excuses  = []alerting.Excuse{"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused, alerting.InPause}
-	states   = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
+	excuses  = []alerting.Excuse{
+		"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused, alerting.InPause, alerting.Retracted,
+	}
+	states = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
 )
 
 func code[T comparable](values []T, value T) int { return max(0, slices.Index(values, value)) }

@@ -38,13 +38,16 @@ type Store struct {
 	answers        *answerKeeper
 
 	spareRuns []alerting.Run // only the writer uses it
+	recountAt time.Time      // likewise; when to try a recount again that has failed
 
 	mu      sync.Mutex
 	waiting *batch
 	// unsaved lets readers see incidents that are not on disk yet.
 	unsaved map[string]*alerting.Incident
-	health  Health
-	damage  error // once set, nothing more is written
+	// amendments waits for [Store.TakeAmendments].
+	amendments []amendment
+	health     Health
+	damage     error // once set, nothing more is written
 }
 
 // Health reports whether writes reach the disk.
@@ -63,6 +66,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.finishRetractions(ctx)
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go s.keepWriting(ctx)
 	return s, nil

@@ -30,6 +30,8 @@ type statement struct {
 	incident *alerting.Incident
 	// unsynced marks a write that comes with every run. Like a run, it need not survive a power cut.
 	unsynced bool
+	// recounts marks a change to the retractions, which the totals must follow.
+	recounts bool
 }
 
 // batch is what goes into one transaction.
@@ -134,7 +136,7 @@ func (s *Store) keepWriting(ctx context.Context) {
 func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.mu.Lock()
 	b := s.waiting
-	if len(b.runs)+len(b.statements)+len(b.stored) == 0 && !checkpoint && s.health.Err == nil && s.damage == nil {
+	if len(b.runs)+len(b.statements)+len(b.stored) == 0 && !checkpoint && !s.isRecountDue() && s.health.Err == nil && s.damage == nil {
 		s.mu.Unlock()
 		return nil
 	}
@@ -144,6 +146,9 @@ func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.mu.Unlock()
 
 	err := s.write(ctx, b)
+	if err == nil {
+		s.followRetractions(ctx, b)
+	}
 	s.settle(b, err)
 	if err == nil && cap(b.runs) <= mostSpareRuns {
 		clear(b.runs)

@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/api/repeats"
+	"github.com/probe/probe/internal/retractions"
 	"github.com/probe/probe/web/internal/api"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
@@ -57,12 +58,14 @@ func NewAdmin(options AdminOptions) http.Handler {
 	logger := orDiscard(options.Logger)
 	authenticator := auth.New(peopleOf(options), access.Dashboard, logger)
 	reader := query.NewReader(monitor, options.History, signalSource(monitor))
-	editor := command.NewEditor(catalog, monitor, reader, options.Actions)
+	records := publish.NewRecords(catalog, monitor, options.History, options.Actions)
+	editor := command.NewEditor(catalog, records, reader)
+	editor.Retractor, _ = options.Actions.(retractions.Retractor)
 	editor.Approve = options.PublishIncident
 	pages := &dashboard.Dashboard{
 		Reader: reader, Editor: editor, Catalog: catalog, Monitor: monitor, Actions: options.Actions,
 		SignIn:  signin.New(authenticator, "probe", logger),
-		Records: publish.NewRecords(catalog, monitor, options.History, options.Actions),
+		Records: records,
 		Roster:  rosterOf(options),
 	}
 	pages.Planner.Plans, _ = options.Actions.(command.Plans)

@@ -167,8 +167,8 @@ func TestIncidentPageLinksTheEarlierIncidentOfAFinding(t *testing.T) {
 func TestIncidentPageTellsItsEpisodesApart(t *testing.T) {
 	s := seed()
 	wantOnPage(t, s, "/incident?id=recurs",
-		`Customers see: Checkout is failing for some requests <span class="tag">episode 3</span>`,
-		`Shown as resolved: Checkout is unavailable <span class="tag">episode 1</span>`,
+		`Customers see: <bdi>Checkout is failing for some requests</bdi> <span class="tag">episode 3</span>`,
+		`Shown as resolved: <bdi>Checkout is unavailable</bdi> <span class="tag">episode 1</span>`,
 	)
 	page := send(s.admin(), http.MethodGet, "/incident?id=recurs", "").Body.String()
 	if folded := strings.Count(page, `<details class="update ruled">`); folded != 1 {

@@ -58,6 +58,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		t.Helper()
 		method, template, _ := strings.Cut(operation, " ")
 		route, _, _ := strings.Cut("/api/v1"+template, "?")
+		template = strings.Replace(template, "{update}", "1", 1)
 		answer := p.Call(method, "/api/v1"+regexp.MustCompile(`\{\w+\}`).ReplaceAllString(template, subject), body, status)
 		responses := document.Paths.Value(route).GetOperation(method).Responses
 		described := responses.Default()
@@ -87,6 +88,17 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("POST /bulletins/{id}/updates", incident, update, 201)
 	call("POST /bulletins/{id}/hide", incident, "", 200)
 	call("POST /bulletins/{id}/unhide", incident, "", 200)
+	call("POST /record/{id}/edit", incident, `{"title":"Payments fail","impact":"none"}`, 200)
+	call("POST /record/{id}/postmortem", incident, `{"body":"A bad deploy."}`, 200)
+	call("POST /record/{id}/updates/{update}/edit", incident, `{"body":"Payments are failing."}`, 200)
+	call("POST /record/{id}/updates/{update}/delete", incident, "", 200)
+	call("POST /incidents/{id}/retract", incident, `{"reason":"a test"}`, 200)
+	call("POST /states", "", `{"service":"checkout","state":"operational","duration":"1h"}`, 201)
+	for _, list := range []string{"/record", "/retractions", "/states"} {
+		call("GET "+list, "", "", 200)
+	}
+	call("POST /states/clear", "", `{"service":"checkout"}`, 200)
+	call("POST /incidents/{id}/unretract", incident, "", 200)
 	call("POST /journeys/{name}/run", journey, "", 202)
 	call("POST /journeys/{name}/check-in", "backup", `{"duration": 90, "message": "done"}`, 200)
 	call("GET /journeys/{name}/runs", "backup", "", 200)
@@ -156,8 +168,9 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	wantText(t, p.Call(http.MethodPut, "/api/v1/silences", "", 405)+p.Call(http.MethodGet, "/api/v1/nothing", "", 404),
 		`"method_not_allowed"`, `"not_found"`)
 	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
+	const corrections = "unretract clear-state set-state retract delete-update edit-update postmortem edit"
 	if got := strings.Join(recorded, " "); got != "reload release unsilence cancel-maintenance end-maintenance extend-maintenance "+
-		"schedule-maintenance schedule-maintenance resume pause run unhide hide update post acknowledge silence" {
+		"schedule-maintenance schedule-maintenance resume pause run "+corrections+" unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
 	}
 }

@@ -13,14 +13,13 @@ import (
 )
 
 func incidentCommand(g *globals) *cobra.Command {
-	command := &cobra.Command{
-		Use: "incident", Short: "List incidents, acknowledge one, or tell customers about one", Args: cobra.NoArgs,
-		RunE: g.withClient(func(command *cobra.Command, c *client.Client, _ []string) error {
-			return c.PrintIncidents(command.Context(), terminal.New(os.Stdout))
+	command := listCommand(g)
+	command.Use, command.Short = "incident", "List incidents, acknowledge one, tell customers about one, or correct one"
+	command.AddCommand(listCommand(g), &cobra.Command{
+		Use: "show ID", Short: "Show all that customers see of an incident, and how it differs from what probe saw", Args: cobra.ExactArgs(1),
+		RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
+			return c.ShowIncident(command.Context(), terminal.New(os.Stdout), args[0])
 		}),
-	}
-	command.AddCommand(&cobra.Command{
-		Use: "list", Short: "List the latest incidents, with those posted by hand", Args: cobra.NoArgs, RunE: command.RunE,
 	})
 	for _, action := range []struct{ verb, resource, short, done string }{
 		{"acknowledge", "incidents", "Stop an incident's reminders", "Acknowledged"},
@@ -37,6 +36,22 @@ func incidentCommand(g *globals) *cobra.Command {
 	}
 	command.AddCommand(updateCommand(g), postCommand(g))
 	command.AddCommand(timelineCommand(g))
+	command.AddCommand(correctionCommands(g)...)
+	return command
+}
+
+func listCommand(g *globals) *cobra.Command {
+	var page int
+	command := &cobra.Command{
+		Use: "list", Short: "List probe's incidents, and what customers see on the status page", Args: cobra.NoArgs,
+		RunE: g.withClient(func(command *cobra.Command, c *client.Client, _ []string) error {
+			if page < 1 {
+				return usagef("--page counts from 1")
+			}
+			return c.PrintIncidents(command.Context(), terminal.New(os.Stdout), page)
+		}),
+	}
+	command.Flags().IntVar(&page, "page", 1, "which 20 to list; the newest are on page 1")
 	return command
 }
 
@@ -73,7 +88,7 @@ func postCommand(g *globals) *cobra.Command {
 	}
 	impact := choiceFlag(command, "impact", "what customers meet", "partial_outage", "major_outage", "slow", "none")
 	status := choiceFlag(command, "status", "how far the work has come", "investigating", "identified", "monitoring", "resolved")
-	command.Flags().StringArrayVar(&request.Services, "service", nil, "a public `service` that is affected; may be repeated")
+	command.Flags().StringArrayVar(&request.Services, "service", nil, "a `service` or public name that is affected; may be repeated")
 	command.RunE = g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
 		request.Title = args[0]
 		request.Body = args[1]

@@ -141,6 +141,9 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 // begin starts the parts. Journeys come last, so that their first runs are judged beside their readiness.
 func (m *Monitor) begin(ctx context.Context) {
 	m.explaining.Go(m.explainIncidents)
+	if err := m.FinishRetractions(ctx); err != nil {
+		m.logger.Error("the status page may not agree with the latest retraction; make it again", "error", err)
+	}
 	m.evaluator.Evaluate()
 
 	m.publish(m.current.Load())

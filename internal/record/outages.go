@@ -170,6 +170,9 @@ func (v *revision) reviewOutages(service func(string) (alerting.ServiceStatus, b
 
 func (v *revision) review(e Entry, component Component, status alerting.ServiceStatus) {
 	o, isOpen := v.ongoing[e.ID]
+	if isOpen && e.Retraction != nil {
+		return // its service only seems better, and undoing the retraction must bring the entry back as it was
+	}
 	told, present := e.detectedImpact(), status.Impact
 	if isOpen && present.Worse(o.Impact) {
 		present = o.Impact // the engine has not made it part of the incident

@@ -105,3 +105,28 @@ CREATE TABLE subscriptions (
     PRIMARY KEY (kind, id)
 ) STRICT;
 CREATE INDEX subscriptions_by_expiry ON subscriptions (expires_at) WHERE expires_at IS NOT NULL;
+
+-- Episodes that an operator has called false alarms. until is the largest integer while the episode lasts.
+CREATE TABLE retractions (
+    id        TEXT PRIMARY KEY,
+    incident  TEXT NOT NULL,
+    service   TEXT NOT NULL,
+    since     INTEGER NOT NULL,
+    until     INTEGER NOT NULL,
+    applied   INTEGER NOT NULL DEFAULT 0, -- the runs and the rollups have followed it
+    uncertain INTEGER NOT NULL DEFAULT 0, -- pruned failures that may be its own, and still count
+    document  TEXT NOT NULL
+) STRICT;
+
+-- What each retracted run had added to the rollups, so that it can be put back even after it has been pruned.
+CREATE TABLE retracted_runs (
+    run         INTEGER, -- null for the sum of several that had been pruned already
+    journey     TEXT NOT NULL,
+    service     TEXT NOT NULL,
+    started_at  INTEGER NOT NULL,
+    failed      INTEGER NOT NULL,
+    slow        INTEGER NOT NULL,
+    leaked      INTEGER NOT NULL,
+    latency_bin INTEGER
+) STRICT;
+CREATE INDEX retracted_runs_by_time ON retracted_runs (started_at);

@@ -151,6 +151,7 @@ func (e *Evaluator) decide(conditions map[string]alerting.Condition) []alerting.
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.NoteGivenUp(givenUp, time.Now())
+	e.store.TakeAmendments(e.engine.AmendBudget)
 	e.engine.SetConditions(conditions)
 	e.engine.Decide(time.Now())
 	return e.engine.Open()

@@ -18,7 +18,6 @@ type Observed struct {
 // Observe weighs a run and stores it. ownNetwork says that it failed because of probe's own network.
 func (e *Evaluator) Observe(result checks.Result, ownNetwork bool) Observed {
 	observed, urgent := e.weigh(result, ownNetwork)
-	e.store.AddRun(observed.Run)
 	if urgent {
 		signal(e.wake)
 	}
@@ -29,6 +28,7 @@ func (e *Evaluator) weigh(result checks.Result, ownNetwork bool) (observed Obser
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	observed.Run, urgent = e.engine.Observe(result, ownNetwork, time.Now())
+	e.store.AddRun(observed.Run) // under the lock, so that a retraction finds every run that was weighed before it
 	observed.Failing = e.engine.IsFailing(result.Journey)
 	observed.ExtraRuns = e.engine.ExtraRuns()
 	return observed, urgent

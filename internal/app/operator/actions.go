@@ -39,6 +39,8 @@ type Options struct {
 type Actions struct {
 	options Options
 	repeats repeats.Book
+	// retracting is held from reading which retractions are in force until a change to them is stored.
+	retracting sync.Mutex
 	// silencing is held from looking for a silence to adding one, so that two requests at once add one.
 	silencing sync.Mutex
 }

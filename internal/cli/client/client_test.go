@@ -179,7 +179,7 @@ func TestStatusReadsEveryPageAndShowsTheWorstFirst(t *testing.T) {
 func incidents(t *testing.T, answers map[string]string) string {
 	t.Helper()
 	var out strings.Builder
-	probetest.Must(t, serveAPI(t, answers).PrintIncidents(t.Context(), terminal.New(&out)))
+	probetest.Must(t, serveAPI(t, answers).PrintIncidents(t.Context(), terminal.New(&out), 1))
 	return out.String()
 }
 
@@ -187,11 +187,11 @@ func TestIncidentsAreListedWithThosePostedByHand(t *testing.T) {
 	wantInOrder(t, incidents(t, nil), "There have been no incidents.")
 	got := incidents(t, map[string]string{
 		"/incidents?limit=20": `{"incidents": [{"id": "i2", "severity": "critical"}, {"id": "i1", "resolved_at": "2027-01-01T10:00:00Z"}]}`,
-		"/bulletins?limit=20": `{"bulletins": [{"id": "i2"},
-			{"id": "b1", "manual": true, "title": "Refunds are late",
-				"updates": [{"status": "investigating"}, {"status": "monitoring"}]}]}`,
+		"/record?limit=20": `{"entries": [{"id": "i1", "status": "monitoring", "differences": ["probe has seen the outage end."]},
+			{"id": "b1", "kind": "posted", "status": "monitoring", "title": "Refunds are late"}]}`,
 	})
-	wantInOrder(t, got, "i2 critical", "i1 resolved", "b1 monitoring", "Refunds are late (posted by hand)")
+	wantInOrder(t, got, "i2 critical", "i1 resolved", "i1 monitoring", "b1 monitoring", "Refunds are late (posted by hand)",
+		"i1: probe has seen the outage end.")
 }
 
 func TestARecurringOutageIsToldFromOneThatLasts(t *testing.T) {

@@ -60,7 +60,7 @@ func (c *journeyCounts) count(r *alerting.Run) {
 	if len(r.Writes)+len(r.Cleanup) > 0 || r.Blocked {
 		c.addUndo(undoCountsOf(r))
 	}
-	if r.Excuse != "" && r.Excuse != alerting.InMaintenance && r.Excuse != alerting.Refused {
+	if r.Excuse != "" && r.Excuse != alerting.InMaintenance && r.Excuse != alerting.Refused && r.Excuse != alerting.Retracted {
 		c.drop(string(r.Excuse), 1) // it says nothing of the service
 		return
 	}

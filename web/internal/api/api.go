@@ -94,6 +94,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /api/v1/bulletins/{id}/unhide", write(http.StatusOK, a.unhideBulletin))
 
 	a.addSubscriberRoutes(routes)
+	a.addCorrectionRoutes(routes)
 
 	routes.Protected("GET /api/v1/notifiers", read(a.listNotifiers))
 	routes.Protected("GET /api/v1/actions", read(a.listActions))

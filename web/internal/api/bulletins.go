@@ -21,7 +21,7 @@ func (a *API) postBulletin(r *http.Request, actor string) (alerting.Bulletin, er
 	if err != nil {
 		return alerting.Bulletin{}, err
 	}
-	return a.Editor.Post(request, actor)
+	return a.Editor.Post(r.Context(), request, actor)
 }
 
 func (a *API) updateBulletin(r *http.Request, actor string) (alerting.Bulletin, error) {

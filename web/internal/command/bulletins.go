@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,6 +15,8 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/record"
+	"github.com/probe/probe/internal/retractions"
 	"github.com/probe/probe/web/internal/publish"
 )
 
@@ -32,16 +33,6 @@ var (
 	impacts = []alerting.Impact{"", alerting.Slowness, alerting.PartialOutage, alerting.MajorOutage}
 )
 
-// BulletinLister lists what operators have told customers.
-type BulletinLister interface {
-	Bulletins() []alerting.Bulletin
-}
-
-// Publisher keeps a bulletin. what says how it changed.
-type Publisher interface {
-	Publish(b alerting.Bulletin, what, by string) alerting.Bulletin
-}
-
 // IncidentFinder looks up an incident, open or resolved.
 type IncidentFinder interface {
 	Incident(ctx context.Context, id string) (alerting.Incident, error)
@@ -49,115 +40,123 @@ type IncidentFinder interface {
 
 // Editor changes what customers are told. The API and the dashboard must share one.
 type Editor struct {
-	// Approve lets a withheld outage onto the status page. It may be nil.
-	Approve func(incidentID, by string) error
+	// Approve lets a withheld outage onto the status page. It may be nil, and so may Retractor.
+	Approve   func(incidentID, by string) error
+	Retractor retractions.Retractor
 
 	catalog   publish.Catalog
-	bulletins BulletinLister
+	records   *publish.Records
 	incidents IncidentFinder
-	publisher Publisher
 
-	// editing is held from reading a bulletin to publishing it, so that no edit overwrites another.
-	editing sync.Mutex
+	// settingState is held while a state that is set by hand replaces another.
+	settingState sync.Mutex
 }
 
 // NewEditor returns an editor.
-func NewEditor(catalog publish.Catalog, bulletins BulletinLister, incidents IncidentFinder, publisher Publisher) *Editor {
-	return &Editor{catalog: catalog, bulletins: bulletins, incidents: incidents, publisher: publisher}
+func NewEditor(catalog publish.Catalog, records *publish.Records, incidents IncidentFinder) *Editor {
+	return &Editor{catalog: catalog, records: records, incidents: incidents}
+}
+
+// Entries lists the incidents and the maintenance on the public record, newest first, with what is hidden or retracted.
+// Unless id is "", it lists only those that the id stands for.
+func (e *Editor) Entries(ctx context.Context, id string) ([]record.Entry, error) {
+	kept, err := e.records.Record(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries := slices.Clone(kept.Entries())
+	if id != "" {
+		entries = kept.Find(id)
+		slices.Reverse(entries)
+	}
+	return slices.DeleteFunc(entries, func(entry record.Entry) bool { return entry.Kind == record.Override }), nil
 }
 
 // Post publishes an incident that probe did not detect.
-func (e *Editor) Post(request apijson.BulletinRequest, actor string) (alerting.Bulletin, error) {
-	b := alerting.Bulletin{ID: strings.ToLower(rand.Text()[:10]), Manual: true, Impact: request.Impact, Services: request.Services}
-	if request.Impact == "none" {
-		b.Impact = ""
-	}
+func (e *Editor) Post(ctx context.Context, request apijson.BulletinRequest, actor string) (alerting.Bulletin, error) {
 	if strings.TrimSpace(request.Title) == "" {
-		return b, refusal.Invalid("title is missing")
+		return alerting.Bulletin{}, refusal.Invalid("title is missing")
 	}
-	if !slices.Contains(impacts, b.Impact) {
-		return b, refusal.Invalid("impact must be none, slow, partial_outage or major_outage, not " + quote(b.Impact))
+	impact, err := checkImpact(request.Impact)
+	if err != nil {
+		return alerting.Bulletin{}, err
 	}
-	for _, service := range b.Services {
-		if !e.catalog.IsPublic(service) {
-			return b, refusal.Invalid(fmt.Sprintf("services has %s, which is not a public service", quote(service)))
-		}
+	kept, err := e.records.Record(ctx)
+	if err != nil {
+		return alerting.Bulletin{}, err
+	}
+	components, err := e.componentsNamed(kept, request.Services, nil)
+	if err != nil {
+		return alerting.Bulletin{}, err
 	}
 	request.Status = cmp.Or(request.Status, alerting.Investigating)
-	if err := addUpdate(&b, request.UpdateRequest, actor); err != nil {
-		return b, err
-	}
-	return e.publisher.Publish(b, "post", actor), nil
+	posted, err := kept.Change("", record.Act{What: "post", By: actor}, func(entry *record.Entry, now time.Time) error {
+		entry.Kind, entry.Components = record.Posted, components
+		entry.SetImpact(impact, now)
+		return addUpdate(entry, request.UpdateRequest)
+	})
+	return posted.Bulletin(), err
 }
 
 // Update adds an update to an incident. If id stands for several episodes, the latest gets it.
 func (e *Editor) Update(ctx context.Context, id string, request apijson.UpdateRequest, actor string) (alerting.Bulletin, error) {
-	e.editing.Lock()
-	defer e.editing.Unlock()
-	ids, err := e.entryIDs(ctx, id)
+	kept, err := e.records.Record(ctx)
 	if err != nil {
 		return alerting.Bulletin{}, err
 	}
-	b, _ := e.bulletin(ids[len(ids)-1])
-	if err := addUpdate(&b, request, actor); err != nil {
-		return b, err
+	found, err := e.incidentsMeant(ctx, kept, id)
+	if err != nil {
+		return alerting.Bulletin{}, err
 	}
-	return e.publisher.Publish(b, "update", actor), nil
+	updated, err := kept.Change(found[len(found)-1].ID, record.Act{What: "update", By: actor}, func(entry *record.Entry, _ time.Time) error {
+		if entry.Retraction != nil {
+			return refusal.Conflict("this incident is retracted, so customers would not see an update; undo that, or post a new one")
+		}
+		return addUpdate(entry, request)
+	})
+	return updated.Bulletin(), err
 }
 
 // SetHidden hides an incident from customers, or shows it again.
 // If id stands for several episodes, it changes them all, and returns the bulletin of the latest.
 func (e *Editor) SetHidden(ctx context.Context, id string, hidden bool, actor string) (alerting.Bulletin, error) {
-	e.editing.Lock()
-	defer e.editing.Unlock()
-	ids, err := e.entryIDs(ctx, id)
+	kept, err := e.records.Record(ctx)
 	if err != nil {
 		return alerting.Bulletin{}, err
 	}
-	what := "unhide"
+	found, err := e.incidentsMeant(ctx, kept, id)
+	if err != nil {
+		return alerting.Bulletin{}, err
+	}
+	act := record.Act{What: "unhide", By: actor}
 	if hidden {
-		what = "hide"
+		act.What = "hide"
 	}
-	var latest alerting.Bulletin
-	for _, id := range ids {
-		b, _ := e.bulletin(id)
-		b.Hidden = hidden
-		latest = e.publisher.Publish(b, what, actor)
-	}
-	return latest, nil
-}
-
-// bulletin returns the bulletin with an id, or else an empty one with that id.
-func (e *Editor) bulletin(id string) (b alerting.Bulletin, exists bool) {
-	for _, b := range e.bulletins.Bulletins() {
-		if b.ID == id {
-			return b, true
+	var latest record.Entry
+	for _, entry := range found {
+		latest, err = kept.Change(entry.ID, act, func(entry *record.Entry, _ time.Time) error {
+			entry.Hidden = hidden
+			return nil
+		})
+		if err != nil {
+			break
 		}
 	}
-	return alerting.Bulletin{ID: id}, false
+	return latest.Bulletin(), err
 }
 
-// entryIDs lists the entries on the status page that an operator's id stands for, oldest first. There is at least one.
-func (e *Editor) entryIDs(ctx context.Context, id string) ([]string, error) {
-	b, hasBulletin := e.bulletin(id)
-	if b.Manual {
-		return []string{id}, nil
+// incidentsMeant lists the entries on the status page that an operator's id stands for, oldest first. There is at least one.
+func (e *Editor) incidentsMeant(ctx context.Context, kept *record.Record, id string) ([]record.Entry, error) {
+	switch found := kept.Find(id); {
+	case len(found) == 0:
+	case !found[0].IsIncident():
+		return nil, refusal.Conflict(id + " is on the status page, but is no incident")
+	default:
+		return found, nil
 	}
-	incidentID, number := publish.ParseEpisodeID(id)
+	incidentID, number := record.ParseEpisodeID(id)
 	incident, err := e.incidents.Incident(ctx, incidentID)
-	var ids []string
-	if err == nil && e.catalog.IsPublic(incident.Service) {
-		for _, episode := range incident.AllEpisodes() {
-			if episode.Impact != "" && (number == 0 || number == episode.Number) {
-				ids = append(ids, publish.EpisodeID(incidentID, episode.Number))
-			}
-		}
-	}
 	switch {
-	case len(ids) > 0:
-		return ids, nil
-	case hasBulletin:
-		return []string{id}, nil
 	case err != nil:
 		return nil, err
 	case incident.Withheld != "" && !incident.Resolved():
@@ -168,21 +167,18 @@ func (e *Editor) entryIDs(ctx context.Context, id string) ([]string, error) {
 	return nil, refusal.Conflict("this incident is not on the status page, since it has harmed no public service; post one by hand instead")
 }
 
-func addUpdate(b *alerting.Bulletin, request apijson.UpdateRequest, actor string) error {
-	body := strings.TrimSpace(strings.ReplaceAll(request.Body, "\r\n", "\n"))
-	switch {
-	case !slices.Contains(stages, request.Status):
-		return refusal.Invalid("status must be investigating, identified, monitoring or resolved, not " + quote(request.Status))
-	case body == "" || utf8.RuneCountInString(body) > longestUpdate:
-		return refusal.Invalid(fmt.Sprintf("body must have from 1 to %d characters", longestUpdate))
+func addUpdate(entry *record.Entry, request apijson.UpdateRequest) error {
+	body, bodyErr := checkText("body", request.Body, longestUpdate)
+	switch err := cmp.Or(checkStage(request.Status), bodyErr); {
+	case err != nil:
+		return err
 	case utf8.RuneCountInString(request.Title) > longestTitle:
 		return refusal.Invalid(fmt.Sprintf("title can have at most %d characters", longestTitle))
-	case len(b.Updates) >= mostUpdates && request.Status != alerting.Over:
+	case len(entry.Bulletin().Updates) >= mostUpdates && request.Status != alerting.Over:
 		return refusal.Conflict(fmt.Sprintf("this incident has %d updates already; resolve it and post a new one", mostUpdates))
 	}
-	b.Title = cmp.Or(humanize.Line(request.Title, longestTitle), b.Title)
-	update := alerting.Update{At: apijson.Time(time.Now()), Stage: request.Status, Body: strings.ToValidUTF8(body, "?"), By: actor}
-	b.Updates = append(slices.Clip(b.Updates), update) // Clip, because the monitor shares the array
+	entry.Title = cmp.Or(humanize.Line(request.Title, longestTitle), entry.Title)
+	entry.Updates = append(entry.Updates, record.Update{Stage: request.Status, Body: body})
 	return nil
 }
 

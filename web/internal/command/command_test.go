@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
@@ -24,7 +25,8 @@ type monitor struct {
 
 func newEditor() (*Editor, *monitor) {
 	m := &monitor{bulletins: map[string]alerting.Bulletin{}}
-	return NewEditor(publish.Catalog{Components: []publish.Component{{Service: "shop"}}}, m, m, m), m
+	catalog := publish.Catalog{Components: []publish.Component{{Service: "shop"}}}
+	return NewEditor(catalog, publish.NewRecords(catalog, m, m, m), m), m
 }
 
 func (m *monitor) Silence(s alerting.Silence) (alerting.Silence, error) { return s, nil }
@@ -45,8 +47,32 @@ func (m *monitor) Publish(b alerting.Bulletin, _, _ string) alerting.Bulletin {
 
 // Incident names each incident after its service.
 func (m *monitor) Incident(_ context.Context, id string) (alerting.Incident, error) {
-	episodes := []alerting.Episode{{Number: 1, Impact: alerting.Slowness}, {Number: 2}, {Number: 3, Impact: alerting.Slowness}}
-	return alerting.Incident{ID: id, Service: id, Episodes: episodes}, nil
+	incident := alerting.Incident{ID: id, Service: id}
+	for at, impact := range []alerting.Impact{alerting.Slowness, "", alerting.Slowness} {
+		since := began.Add(time.Duration(at) * time.Minute)
+		episode := alerting.Episode{Number: at + 1, Impact: impact, ImpactSince: since, OpenedAt: since, EndedAt: since.Add(time.Second)}
+		incident.Episodes = append(incident.Episodes, episode)
+	}
+	return incident, nil
+}
+
+var began = time.Now().Add(-time.Hour)
+
+func (m *monitor) OpenIncidents() []alerting.Incident {
+	shop, _ := m.Incident(context.Background(), "shop")
+	return []alerting.Incident{shop}
+}
+
+func (m *monitor) Service(string) (alerting.ServiceStatus, bool) {
+	return alerting.ServiceStatus{}, false
+}
+
+func (m *monitor) Rollups(context.Context, alerting.RollupQuery) ([]alerting.Rollup, error) {
+	return nil, nil
+}
+
+func (m *monitor) Incidents(context.Context, alerting.IncidentQuery) ([]alerting.Incident, error) {
+	return nil, nil
 }
 
 func kindOf(err error) refusal.Kind {

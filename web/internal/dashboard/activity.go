@@ -19,6 +19,7 @@ const (
 	journeySubject
 	serviceSubject // or anything else that a silence can cover
 	incidentSubject
+	stateSubject // a state that was set by hand
 )
 
 // actionKind puts an action into words, which its subject follows.
@@ -49,6 +50,15 @@ var actionKinds = map[string]actionKind{
 	"cancel-maintenance":   {"Cancelled maintenance", plainSubject},
 	"export":               {"Exported", plainSubject},
 	"remove-subscriber":    {"Removed subscriber", plainSubject},
+
+	"retract":       {"Retracted", incidentSubject},
+	"unretract":     {"Undid the retraction of", incidentSubject},
+	"edit":          {"Corrected", incidentSubject},
+	"edit-update":   {"Corrected an update of", incidentSubject},
+	"delete-update": {"Deleted an update of", incidentSubject},
+	"postmortem":    {"Added a post-mortem to", incidentSubject},
+	"set-state":     {"Set by hand:", stateSubject},
+	"clear-state":   {"Ended a state set by hand:", stateSubject},
 }
 
 type activityPage struct {
@@ -96,6 +106,8 @@ func (d *Dashboard) subjectOf(ctx context.Context, a alerting.Action, kind subje
 		return d.silenced(name)
 	case incidentSubject:
 		return d.linkToIncident(ctx, a.Subject)
+	case stateSubject:
+		return d.linkToState(ctx, a.Subject)
 	default:
 		return link{Text: name}
 	}

@@ -75,6 +75,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /update", form(d.updateBulletin))
 	routes.Protected("POST /hide", form(d.hideBulletin))
 	routes.Protected("POST /unhide", form(d.unhideBulletin))
+	d.addCorrectionRoutes(routes)
 
 	for pattern, handler := range d.SignIn.Routes() {
 		routes.Open(pattern, handler)

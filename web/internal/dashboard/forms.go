@@ -93,7 +93,7 @@ func (d *Dashboard) postBulletin(r *http.Request, actor string) error {
 		Impact:        alerting.Impact(r.PostFormValue("impact")),
 		Services:      r.PostForm["services"],
 	}
-	_, err := d.Editor.Post(request, actor)
+	_, err := d.Editor.Post(r.Context(), request, actor)
 	return err
 }
 

@@ -44,7 +44,9 @@ type incidentPage struct {
 	Timeline   []timelineEntry
 	Answered   []apijson.Run
 	// Published has the incident's latest entries on the status page, if it has any.
-	Published []publishedEntry
+	Published     []publishedEntry
+	MorePublished int
+	Alarm         falseAlarm
 }
 
 // HasSaid reports whether the likely cause or an error line has a server's words already.
@@ -75,12 +77,14 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 		return err
 	}
 	page.Answered = apijson.WithoutRepeats(apijson.Each(answered, apijson.FromRun))
-	kept, err := d.Records.Record(r.Context())
+	entries, err := d.Editor.Entries(r.Context(), incident.ID)
 	if err != nil {
 		return err
 	}
-	entries := kept.Find(incident.ID)
-	slices.Reverse(entries)
-	page.Published, _ = firstOf(d.published(page.frame, entries), entriesShown)
+	entries, page.MorePublished = firstOf(entries, entriesShown)
+	page.Published = d.published(page.frame, entries)
+	if page.Alarm, err = d.falseAlarmOf(r.Context(), page.frame, incident); err != nil {
+		return err
+	}
 	return writePage(w, http.StatusOK, "incident", page)
 }

@@ -35,7 +35,7 @@ func (d *Dashboard) linkToIncident(ctx context.Context, id string) link {
 	}
 	for _, b := range d.Monitor.Bulletins() {
 		if b.ID == id && b.Title != "" {
-			return link{Text: b.Title, Address: "publish#public-" + url.PathEscape(id)}
+			return link{Text: b.Title, Address: "entry?id=" + url.QueryEscape(id)}
 		}
 	}
 	return link{Text: "incident " + id} // it is no longer kept

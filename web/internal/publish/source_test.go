@@ -71,7 +71,7 @@ func TestOngoingIncidentIsShownOnceWithItsCurrentImpact(t *testing.T) {
 	}
 }
 
-func TestHiddenIncidentIsInThePreviewAlone(t *testing.T) {
+func TestHiddenIncidentIsInTheRecordAlone(t *testing.T) {
 	s := &shop{bulletins: []alerting.Bulletin{{
 		ID: "a", Manual: true, Hidden: true, Impact: alerting.MajorOutage, Services: []string{"shop"},
 		Updates: []alerting.Update{{Stage: alerting.Identified}},
@@ -80,8 +80,8 @@ func TestHiddenIncidentIsInThePreviewAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := Preview(kept.Entries()); len(got) != 1 || !got[0].Hidden {
-		t.Errorf("preview: %+v", got)
+	if got := kept.Entries(); len(got) != 1 || !got[0].Hidden {
+		t.Errorf("record: %+v", got)
 	}
 	if got := NewSource(shopCatalog, s, s, slog.Default()).View(time.Now()); len(got.Incidents) > 0 || got.State != public.PartialOutage {
 		t.Errorf("view: %+v", got)
