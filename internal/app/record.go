@@ -36,6 +36,5 @@ func (m *Monitor) openRecord(ctx context.Context, c *config.Config) (*record.Rec
 
 // tellCustomers follows an evaluation. A fault in it must not keep on-call from being paged.
 func (m *Monitor) tellCustomers(o record.Observation) {
-	o.Maintenance = m.evaluator.Maintenance()
 	_ = m.faults.Contain(metrics.Web, func() { m.record.Follow(o, time.Now()) }) // Contain has logged and counted it
 }

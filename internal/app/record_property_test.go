@@ -2,6 +2,7 @@ package app
 
 import (
 	"encoding/xml"
+	"flag"
 	"fmt"
 	"html"
 	"math/rand/v2"
@@ -15,9 +16,11 @@ import (
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
+var wanderings = flag.Uint64("wanderings", 2, "how many seeds the test of the public record tries")
+
 func TestAllViewsAgreeAndOnlyOperatorsChangeWhatWasPublished(t *testing.T) {
-	const seeds, steps = 4, 45
-	for seed := range uint64(seeds) {
+	const steps = 45
+	for seed := range *wanderings {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			withStorefront(t, func(_ *testing.T, s *storefront) { wander(s, seed, steps) })

@@ -51,7 +51,7 @@ type Entry struct {
 
 	// Sources has the episode that a detected entry is about. Renaming a failing journey adds another.
 	Sources []Source `json:"sources,omitempty"`
-	// AwaitsRecovery says that the latest source has ended only because its journeys have left the config.
+	// AwaitsRecovery says that the latest source has ended only because its journeys or its service have left the config.
 	AwaitsRecovery bool `json:"awaits_recovery,omitempty"`
 
 	// Start and End are for maintenance and overrides. Description is for maintenance.

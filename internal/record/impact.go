@@ -112,4 +112,3 @@ func worseOf(a, b alerting.Impact) alerting.Impact {
 	}
 	return a
 }
-

@@ -63,7 +63,7 @@ func (v *revision) followOutage(o outage) {
 		for _, t := range o.incident.Journeys {
 			w.troubled = append(w.troubled, t.Journey)
 		}
-	case wasKnown && isPublic && o.endedUnseen(w.troubled):
+	case wasKnown && isPublic && (o.endedUnseen(w.troubled) || component.Service != o.incident.Service):
 		e.AwaitsRecovery = true
 		v.save(e)
 	default:
@@ -99,7 +99,7 @@ func (v *revision) unfinished(componentID string, next outage) (Entry, bool) {
 	for id := range v.followed {
 		e := v.entries[id]
 		_, goesOn := v.ongoing[id]
-		if e.Kind != Detected || e.Retraction != nil || goesOn {
+		if e.Kind != Detected || e.Retraction != nil || !e.IsOngoing() || goesOn {
 			continue
 		}
 		if e.latestSource().Component.ID == componentID && next.OpenedAt.After(e.Updates[0].At) {
