@@ -7,8 +7,8 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/timeline"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/web/internal/auth"
-	"github.com/probe/probe/web/internal/publish"
 )
 
 func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identity) error {
@@ -26,7 +26,7 @@ func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identit
 func (a *API) toldToCustomers(incidentID string) []alerting.Entry {
 	var entries []alerting.Entry
 	for _, b := range a.Monitor.Bulletins() {
-		if about, _ := publish.ParseEpisodeID(b.ID); about != incidentID {
+		if about, _ := record.ParseEpisodeID(b.ID); about != incidentID {
 			continue
 		}
 		for _, u := range b.Updates {

@@ -5,7 +5,7 @@ import (
 	"net/url"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/web/internal/publish"
+	"github.com/probe/probe/internal/record"
 )
 
 // link is how a page names something. Address is "" if the thing has no page, or no longer has one.
@@ -29,7 +29,7 @@ func (d *Dashboard) journeyLink(name string) link {
 
 // linkToIncident names an incident, an episode of one, or an incident that was posted by hand.
 func (d *Dashboard) linkToIncident(ctx context.Context, id string) link {
-	incidentID, _ := publish.ParseEpisodeID(id)
+	incidentID, _ := record.ParseEpisodeID(id)
 	if incident, err := d.Reader.Incident(ctx, incidentID); err == nil {
 		return incidentLink(incident)
 	}
