@@ -34,6 +34,8 @@ type addressWatch struct {
 	states  map[string]addressState
 	// setAside says that the latest run was not weighed, and mended that its address had been bad until then.
 	setAside, mended bool
+	// lastSetAside is the latest run that was not weighed.
+	lastSetAside LastRun
 	// failedEarly counts the latest runs in a row that failed before they chose an address.
 	failedEarly int
 	// failedInARow counts the latest runs that failed, at whatever address.
@@ -199,13 +201,14 @@ func (j *journeyState) noteNoAddress(r checks.Result) {
 	j.addresses.mended = false
 }
 
-// noteSetAside is for a pass that no detector weighs. The run at the address in doubt stays the journey's latest.
+// noteSetAside is for a pass that no detector weighs. The run at the address in doubt stays the one that the verdict rests on.
 func (j *journeyState) noteSetAside(r checks.Result) {
 	j.countAtOrigin(false)
 	j.blocked = false
 	j.setFreshUntil(j.expiry(r.StartedAt))
+	j.addresses.lastSetAside = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
 	if j.last.Outcome == "" { // after a restart
-		j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
+		j.last = j.addresses.lastSetAside
 	}
 }
 

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -91,6 +92,7 @@ func (r ring) sum(window time.Duration, now time.Time) (total Counts, covered fl
 type budget struct {
 	SLO
 	minutes, hours ring
+	failedSince    bool  // a run has failed since status was worked out
 	cleanRuns      int64 // since the last leaked failure
 	judgedAt       time.Time
 	status         Budget
@@ -138,6 +140,7 @@ func keptBudget(former *serviceState, slo *SLO) *budget {
 func (b *budget) add(at time.Time, c Counts) {
 	b.minutes.add(at, c)
 	b.hours.add(at, c)
+	b.failedSince = b.failedSince || c.Failed > 0
 	b.cleanRuns += c.Runs
 	if c.Leaked > 0 {
 		b.cleanRuns = 0
@@ -193,7 +196,7 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	if b == nil || now.Sub(b.judgedAt) < spacing {
 		return
 	}
-	b.judgedAt = now
+	b.judgedAt, b.failedSince = now, false
 	b.status = s.budgetStatus(now)
 	relieved := b.relieved
 	b.relieved = false
@@ -246,7 +249,7 @@ func (b *budget) describeBurn(c Counts, period string) string {
 	const format = "%d of %d runs failed outside an outage in the last %s, %.1f times the rate that a target of %s%% allows. " +
 		"%.0f%% of the budget is left."
 	target := strconv.FormatFloat(b.Target*100, 'g', 8, 64)
-	return fmt.Sprintf(format, c.Leaked, c.Runs, period, b.burnRate(c), target, max(0, b.status.Left*100))
+	return fmt.Sprintf(format, c.Leaked, c.Runs, period, b.burnRate(c), target, max(0, math.Floor(b.status.Left*100+1e-9)))
 }
 
 // scheduledRuns leaves out uneven schedules and jobs, whose count cannot be told from their interval.

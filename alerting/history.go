@@ -11,6 +11,8 @@ type RunQuery struct {
 	// Before continues after the run with this id. Since leaves out runs that started earlier.
 	Before int64
 	Since  time.Time
+	// Until, unless zero, leaves out runs that started then or later.
+	Until time.Time
 	// OnlyBad leaves out the runs that passed in time.
 	OnlyBad bool
 }

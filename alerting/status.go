@@ -47,6 +47,8 @@ type JourneyStatus struct {
 	Debt   *checks.Debt
 	// Last is zero before the first run.
 	Last LastRun
+	// InDoubt is zero unless Last was a pass at another address than the one in doubt. It is then the latest run that was weighed.
+	InDoubt LastRun
 	// CheckIn is nil for a journey with steps. Do not modify it.
 	CheckIn *CheckIn
 }
@@ -119,6 +121,9 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
 			CheckIn: j.checkIn, PausedUntil: j.pausedUntil,
 		}
+		if j.addresses != nil && j.addresses.lastSetAside.StartedAt.After(j.last.StartedAt) {
+			status.Journeys[i].Last, status.Journeys[i].InDoubt = j.addresses.lastSetAside, j.last
+		}
 		if j.Writes {
 			status.Journeys[i].Debt, status.Journeys[i].Debts = e.debtsOf(j.Name)
 		}
@@ -131,6 +136,9 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	}
 	if s.budget != nil {
 		budget := s.budget.status
+		if s.budget.failedSince {
+			budget = s.budgetStatus(now)
+		}
 		status.Budget = &budget
 	}
 	return status

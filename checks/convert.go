@@ -182,6 +182,7 @@ func publicStepResult(s *step.Step, recorded *report.Step) StepResult {
 		Redirects:     recorded.Redirects,
 		Duration:      recorded.Duration,
 		Timings:       Timings(recorded.Timings),
+		Paused:        recorded.Paused,
 		ServerTimings: convertAll(recorded.ServerTimings, func(t report.ServerTiming) ServerTiming { return ServerTiming(t) }),
 		Checks:        publicChecks(recorded.Checks),
 		Page:          publicPage(recorded.Page),

@@ -123,6 +123,8 @@ type StepResult struct {
 	Duration      time.Duration
 	Timings       Timings
 	ServerTimings []ServerTiming
+	// Paused is how much of Duration a poll spent between its tries.
+	Paused time.Duration `json:",omitzero"`
 	// Checks is filled in if the run did not pass, or RunOptions.Trace is set.
 	Checks []Check
 	// Transcript is filled in if RunOptions.Transcript is set. Its lines start with > for sent, < for received and * for a remark.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/totals"
 )
 
 // passingRuns has the journeys take turns.
@@ -73,4 +75,56 @@ func BenchmarkReadSixHoursOfRuns(b *testing.B) {
 			b.Fatal(len(runs), err)
 		}
 	}
+}
+
+// benchmarkTotals asks one question of a store that has the given runs.
+func benchmarkTotals(b *testing.B, runs []alerting.Run, q totals.Query, edges []time.Time, prepare string) {
+	s, err := openIdle(b.Context(), Options{Path: filepath.Join(b.TempDir(), "probe.db")}, migrations())
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer func() { _ = s.release() }()
+	err = errors.Join(s.write(b.Context(), &batch{runs: runs}), s.history.checkpoint(b.Context(), s.writer))
+	if _, failure := s.writer.ExecContext(b.Context(), prepare); err != nil || failure != nil {
+		b.Fatal(err, failure)
+	}
+	for b.Loop() {
+		if all, err := s.Totals(b.Context(), q, edges); err != nil || totals.Sum(all...).Runs == 0 {
+			b.Fatal(all, err)
+		}
+	}
+}
+
+// spread has the runs start one after another, up to now.
+func spread(runs []alerting.Run, over time.Duration) []alerting.Run {
+	from := time.Now().Add(-over)
+	for i := range runs {
+		runs[i].StartedAt = from.Add(over / time.Duration(len(runs)) * time.Duration(i))
+	}
+	return runs
+}
+
+func BenchmarkNinetyDays(b *testing.B) {
+	for name, c := range map[string]struct {
+		offset  int
+		prepare string
+	}{
+		"UTC":                {0, `SELECT 1`},
+		"Kathmandu":          {20700, `SELECT 1`},
+		"Kathmandu,format-1": {20700, `UPDATE rollups SET quarters = NULL`},
+	} {
+		b.Run(name, func(b *testing.B) {
+			edges := totals.Midnights(time.Now().Add(-89*day), time.Now(), time.FixedZone(name, c.offset))
+			benchmarkTotals(b, spread(passingRuns(90*96, 1), 90*day), totals.Query{Service: "s0"}, edges, c.prepare)
+		})
+	}
+}
+
+// The service has ten of 100 journeys, which each run every 30 s.
+func BenchmarkSixHoursOfAService(b *testing.B) {
+	var edges []time.Time
+	for i := range 73 {
+		edges = append(edges, time.Now().Add(time.Duration(i-72)*5*time.Minute))
+	}
+	benchmarkTotals(b, spread(passingRuns(720*100, 100), 6*time.Hour), totals.Query{Service: "s3", Measure: true}, edges, `SELECT 1`)
 }

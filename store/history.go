@@ -74,6 +74,8 @@ type history struct {
 	lastRun  int64
 	// recent has the runs since the last checkpoint, by the quarter of an hour in which they started.
 	recent map[int64]runIDs
+	// latest is when the latest of the runs seen here started. It is in the future only if the clock has been set back.
+	latest time.Time
 	// moving is held while tallies pass from memory to disk, so that no reader counts them twice or not at all.
 	moving sync.RWMutex
 }
@@ -108,6 +110,9 @@ func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
 func (h *history) count(id int64, r *alerting.Run) {
 	q := quarterOf(r.StartedAt)
 	h.recent[q] = h.recent[q].with(id)
+	if r.StartedAt.After(h.latest) {
+		h.latest = r.StartedAt.Round(0)
+	}
 	for _, key := range [...]subjectKey{{journeySubject, r.Journey}, {serviceSubject, r.Service}} {
 		if s := h.subjects[key]; s != nil {
 			s.dirty = true
@@ -133,7 +138,10 @@ func (h *history) lookUp(key subjectKey) (subject, bool) {
 func (h *history) view(key subjectKey) *view {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	v := &view{key: key, recent: maps.Clone(h.recent)}
+	v := &view{key: key, recent: maps.Clone(h.recent), latest: time.Now().Round(0)}
+	if h.latest.After(v.latest) {
+		v.latest = h.latest
+	}
 	if s, ok := h.subjects[key]; ok {
 		v.subject = subject{id: s.id, ends: s.ends, quarters: slices.Clone(s.quarters)}
 		for i, t := range s.quarters {

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	"github.com/probe/probe/internal/readings"
 )
 
 // Retention says how long runs are kept. Rollups and incidents are kept for 400 days, and hourly rollups for 95.
@@ -126,6 +128,7 @@ func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, c
 func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) {
 	old := now.Add(-keepRecords)
 	oldHour := now.Add(-keepHourly).Unix() / 3600
+	oldReading := now.Add(-readings.Kept).UnixMilli()
 	for _, t := range []struct {
 		table, key, where string
 		limit             int64
@@ -134,6 +137,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"rollups", "span, slot, subject", "span = 24 AND slot < ?", old.Unix() / 86400},
 		{"run_quarters", "quarter", "quarter < ?", quarterOf(old)},
 		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", oldHour},
+		{"readings", "service, last_at, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND last_at < ?", oldReading},
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"retracted_runs", "rowid", "started_at < ?", old.UnixMilli()},

@@ -107,6 +107,8 @@ type view struct {
 	subject subject
 	// recent is a copy of [history.recent]. The disk may have later runs, which the tallies lack.
 	recent map[int64]runIDs
+	// latest is a time after which no run has started.
+	latest time.Time
 }
 
 func (s *Store) view(ctx context.Context, key subjectKey) (*view, error) {

@@ -63,7 +63,7 @@ func (o outline) fits(r *alerting.Run) bool {
 }
 
 // detail is kept only for a run that did not pass, was started by hand, took a cleanup or has a message. Any other has
-// only its address, if it was held to one.
+// only its address, if it was held to one, and the pauses of its polls.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
 	TraceID []byte          `json:"trace_id,omitempty"`
@@ -73,6 +73,8 @@ type detail struct {
 	Checks  [][]checks.Check `json:"checks,omitempty"`
 	Writes  []string         `json:"writes,omitempty"`
 	Cleanup []cleanupStep    `json:"cleanup,omitempty"`
+	// Paused has the microseconds for which steps paused, by their position.
+	Paused map[int]int64 `json:"paused,omitempty"`
 }
 
 type cleanupStep struct {
@@ -97,14 +99,28 @@ func (c cleanupStep) result() checks.CleanupResult {
 	return result
 }
 
+func pausesOf(steps []checks.StepResult) (paused map[int]int64) {
+	for i, step := range steps {
+		if step.Paused == 0 {
+			continue
+		}
+		if paused == nil {
+			paused = map[int]int64{}
+		}
+		paused[i] = step.Paused.Microseconds()
+	}
+	return paused
+}
+
 func detailOf(r *alerting.Run) sql.NullString {
+	paused := pausesOf(r.Steps)
 	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 && r.Message == "" {
-		if r.Address == "" {
+		if r.Address == "" && paused == nil {
 			return sql.NullString{}
 		}
-		return sql.NullString{String: document(detail{Address: r.Address}), Valid: true}
+		return sql.NullString{String: document(detail{Address: r.Address, Paused: paused}), Valid: true}
 	}
-	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes, Message: r.Message}
+	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes, Message: r.Message, Paused: paused}
 	for _, c := range r.Cleanup {
 		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
 	}
@@ -205,6 +221,9 @@ func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
 		r.Cleanup = append(r.Cleanup, c.result())
 	}
 	r.Message = d.Message
+	for i := range r.Steps {
+		r.Steps[i].Paused = time.Duration(d.Paused[i]) * time.Microsecond
+	}
 	for i := range min(len(r.Steps), len(d.Checks)) {
 		r.Steps[i].Checks = d.Checks[i]
 	}

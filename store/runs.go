@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/probe/probe/alerting"
@@ -23,22 +24,37 @@ func (s *Store) Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, 
 	} else if q.OnlyBad {
 		start = journey.lastBad
 	}
+	until := int64(math.MaxInt64)
+	if !q.Until.IsZero() {
+		until = q.Until.UnixMilli()
+	}
+	if q.Before == 0 && !q.Until.IsZero() {
+		nearer, err := s.runSoonAfter(ctx, q.Journey, q.Until)
+		if err != nil {
+			return nil, fmt.Errorf("read the runs of %s: %w", q.Journey, err)
+		}
+		// A run that has come since the look-up of the journey is no nearer.
+		if nearer != 0 && nearer < start {
+			start = nearer
+		}
+	}
 	// Passing runs are pruned before the others, so where the full chain breaks off, the chain of bad runs goes on.
 	// The chain carries whole rows, since each lies on a page of its own that a second visit would read again.
 	runs, err := queryRuns(ctx, s.reader, `
 		WITH RECURSIVE chain AS (
-			SELECT * FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
+			SELECT *, 0 AS taken FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
 			UNION ALL
-			SELECT earlier.* FROM chain r CROSS JOIN runs earlier
+			SELECT earlier.*, r.taken + (earlier.started_at < :until) FROM chain r CROSS JOIN runs earlier
 			ON earlier.id = coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
-			WHERE r.started_at >= :since LIMIT :limit + 1)
+			WHERE r.started_at >= :since AND r.taken < :limit)
 		SELECT `+runColumns+` FROM chain r `+runJoins+`
-		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since`,
+		WHERE r.journey = :journey AND r.id != :before AND r.started_at >= :since AND r.started_at < :until`,
 		sql.Named("journey", journey.id),
 		sql.Named("start", start),
 		sql.Named("fallback", fallback),
 		sql.Named("before", q.Before),
 		sql.Named("since", q.Since.UnixMilli()),
+		sql.Named("until", until),
 		sql.Named("only_bad", q.OnlyBad),
 		sql.Named("limit", max(q.Limit, 0)))
 	if err != nil {

@@ -12,6 +12,9 @@ type SignalHour struct {
 	Service, Name string
 	Hour          time.Time
 	Highest       float64
+	// Unit names how the value is written, and Limit is what it is out of, or 0.
+	Unit  string
+	Limit float64
 }
 
 // SaveSignals queues readings. Each is kept only if it is higher than what its hour has.
@@ -21,8 +24,8 @@ func (s *Store) SaveSignals(hours []SignalHour) {
 		hour := h.Hour.Unix() / 3600
 		statements[i] = statement{
 			key:   fmt.Sprintf("signal %q %q %d", h.Service, h.Name, hour),
-			query: `INSERT INTO signals VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET highest = max(highest, ?4)`,
-			args:  []any{h.Service, hour, h.Name, h.Highest},
+			query: `INSERT INTO signals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET highest = max(highest, ?4), unit = ?5, out_of = ?6`,
+			args:  []any{h.Service, hour, h.Name, h.Highest, h.Unit, h.Limit},
 		}
 	}
 	if len(statements) > 0 {
@@ -36,10 +39,10 @@ func (s *Store) Signals(ctx context.Context, service string, from time.Time) ([]
 	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
 		h := SignalHour{Service: service}
 		var hour int64
-		err := rows.Scan(&hour, &h.Name, &h.Highest)
+		err := rows.Scan(&hour, &h.Name, &h.Highest, &h.Unit, &h.Limit)
 		h.Hour = time.Unix(hour*3600, 0).UTC()
 		hours = append(hours, h)
 		return err
-	}, `SELECT hour, name, highest FROM signals WHERE service = ? AND hour >= ? ORDER BY hour`, service, from.Unix()/3600)
+	}, `SELECT hour, name, highest, unit, out_of FROM signals WHERE service = ? AND hour >= ? ORDER BY hour`, service, from.Unix()/3600)
 	return hours, err
 }

@@ -34,6 +34,15 @@ func (c *counts) counted() alerting.Counts {
 	return alerting.Counts{Runs: int64(c[countRuns]), Failed: int64(c[countFailed]), Leaked: int64(c[countLeaked])}
 }
 
+// scheduled counts the runs, with those that were left out.
+func (c *counts) scheduled() int {
+	all := int(c[countRuns])
+	for _, n := range c[countMaintenance:] {
+		all += int(n)
+	}
+	return all
+}
+
 func countLeftOut(reason alerting.Excuse) int { return countMaintenance + code(excuses, reason) - 1 }
 
 // tally is a rollup in a form that can be added to.

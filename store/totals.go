@@ -1,9 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -26,17 +27,17 @@ func (s *Store) Totals(ctx context.Context, q totals.Query, edges []time.Time) (
 	}
 	defer v.close()
 	kept := keptOf(edges, time.Now())
-	counted, err := v.sum(ctx, kept, false)
-	measured := counted
-	if err == nil && q.Measure {
-		measured, err = v.sum(ctx, kept, true)
+	measured, err := v.sum(ctx, kept, q)
+	counted := measured
+	if err == nil && q.Measure && !slices.EqualFunc(measured.edges, kept, time.Time.Equal) {
+		counted, err = v.sum(ctx, kept, totals.Query{MostRuns: q.MostRuns}) // counts alone are kept in finer parts
 	}
 	if err != nil {
 		return nil, fmt.Errorf("add up the runs of %s: %w", v.key.name, err)
 	}
 	for i := range all {
 		t, c := &all[i], &counted.tallies[i].counts
-		t.Covered, t.Since = counted.covered(i, t.Asked.From.Location()), counted.since[i]
+		t.Covered, t.Since = counted.covered(i, t.Asked.From.Location()), counted.since(i)
 		t.Counts, t.Slow = c.counted(), int64(c[countSlow])
 		for _, reason := range excuses[1:] {
 			t.LeaveOut(reason, int64(c[countLeftOut(reason)]))
@@ -73,19 +74,29 @@ type piece struct {
 	rollup
 }
 
+func (p *piece) end() time.Time { return p.start.Add(p.length) }
+
 // summing shares pieces out among the ranges between edges.
 type summing struct {
 	view *view
 	// measuring says that latencies and readiness are wanted, which quarters lack.
 	measuring bool
-	edges     []time.Time
-	tallies   []tally
-	since     []time.Time
+	// room is how many more single runs may be read.
+	room    int
+	edges   []time.Time
+	tallies []tally
+	// earliest has the first piece of each range in which a run counts.
+	earliest []*piece
+	// asked is the length of all the ranges, before any edge moved.
+	asked time.Duration
 }
 
-func (v *view) sum(ctx context.Context, edges []time.Time, measuring bool) (*summing, error) {
+func (v *view) sum(ctx context.Context, edges []time.Time, q totals.Query) (*summing, error) {
 	ranges := len(edges) - 1
-	s := &summing{v, measuring, slices.Clone(edges), make([]tally, ranges), make([]time.Time, ranges)}
+	s := &summing{
+		view: v, measuring: q.Measure, room: cmp.Or(q.MostRuns, math.MaxInt), asked: edges[ranges].Sub(edges[0]),
+		edges: slices.Clone(edges), tallies: make([]tally, ranges), earliest: make([]*piece, ranges),
+	}
 	days, err := v.pieces(ctx, daily, edges[0], edges[ranges])
 	if err != nil {
 		return nil, err
@@ -97,14 +108,14 @@ func (s *summing) covered(i int, zone *time.Location) totals.Range {
 	return totals.Range{From: s.edges[i].In(zone), To: s.edges[i+1].In(zone)}
 }
 
-// add takes pieces in the order of time.
+// add takes pieces in the order of time. It starts with the latest, so that those get what room there is.
 func (s *summing) add(ctx context.Context, pieces []piece) error {
-	for i := range pieces {
+	for i := range slices.Backward(pieces) {
 		p := &pieces[i]
 		if p.counts == (counts{}) {
 			continue
 		}
-		if inside := s.edgesInside(p); len(inside) > 0 {
+		if first, end := s.edgesInside(p); first < end {
 			parts, err := s.partsOf(ctx, p)
 			if err != nil {
 				return err
@@ -115,9 +126,7 @@ func (s *summing) add(ctx context.Context, pieces []piece) error {
 				}
 				continue
 			}
-			for i, edge := range inside {
-				inside[i] = edge.Round(p.length)
-			}
+			s.moveEdges(p, first, end)
 		}
 		s.addWhole(p)
 	}
@@ -129,9 +138,29 @@ func (s *summing) firstAfter(t time.Time) int {
 	return sort.Search(len(s.edges), func(i int) bool { return s.edges[i].After(t) })
 }
 
-func (s *summing) edgesInside(p *piece) []time.Time {
-	first := s.firstAfter(p.start)
-	return s.edges[first:max(first, s.firstAfter(p.start.Add(p.length-1)))]
+// edgesInside returns the positions from first up to end, of the edges that may have runs of a piece on both sides.
+func (s *summing) edgesInside(p *piece) (first, end int) {
+	return s.firstAfter(p.start), min(s.firstAfter(p.end().Add(-1)), s.firstAfter(s.view.latest))
+}
+
+// moveEdges moves edges out of a piece that cannot be taken apart.
+func (s *summing) moveEdges(p *piece, first, end int) {
+	isUnderWay := p.end().After(s.view.latest)
+	for i := first; i < end; i++ {
+		s.edges[i] = s.edges[i].Round(p.length)
+		if isUnderWay {
+			s.edges[i] = p.start // its end has not come
+		}
+	}
+	// A range that has shrunk to nothing gets the whole piece instead.
+	if last := len(s.edges) - 1; s.edges[0].Equal(s.edges[last]) && s.asked > 0 {
+		if first == 0 {
+			s.edges[0] = p.start
+		}
+		if end > last {
+			s.edges[last] = p.end()
+		}
+	}
 }
 
 func (s *summing) addWhole(p *piece) {
@@ -141,27 +170,36 @@ func (s *summing) addWhole(p *piece) {
 	}
 	if s.measuring {
 		s.tallies[i].add(p.tally)
-		return
+	} else {
+		s.tallies[i].counts.add(p.counts)
 	}
-	s.tallies[i].counts.add(p.counts)
-	if s.since[i].IsZero() && p.counts[countRuns] > 0 {
-		s.since[i] = p.start.Truncate(quarter)
-		if parts := p.quarterPieces(); addUp(parts, p) {
-			s.since[i] = parts[slices.IndexFunc(parts, func(part piece) bool { return part.counts[countRuns] > 0 })].start
-		}
-		if s.since[i].Before(s.edges[i]) {
-			s.since[i] = s.edges[i]
-		}
+	if p.counts[countRuns] > 0 {
+		s.earliest[i] = p
 	}
 }
 
-// partsOf takes a piece apart. It returns nil if not all of its parts are kept.
+// since is [totals.Totals.Since] of a range.
+func (s *summing) since(i int) time.Time {
+	p := s.earliest[i]
+	if p == nil {
+		return time.Time{}
+	}
+	start := p.start.Truncate(quarter)
+	if parts := p.quarterPieces(); addUp(parts, p) {
+		start = parts[slices.IndexFunc(parts, func(part piece) bool { return part.counts[countRuns] > 0 })].start
+	}
+	return slices.MaxFunc([]time.Time{start, s.edges[i]}, time.Time.Compare)
+}
+
+// partsOf takes a piece apart. It returns nil if not all of its parts are kept, or they are too many to read.
 func (s *summing) partsOf(ctx context.Context, p *piece) (parts []piece, err error) {
-	end := p.start.Add(p.length)
 	if p.length < day {
-		parts, err = s.view.runs(ctx, p.start, end)
+		if p.counts.scheduled() <= s.room {
+			parts, err = s.view.runsIn(ctx, p)
+			s.room -= len(parts)
+		}
 	} else if parts = p.quarterPieces(); s.measuring || !addUp(parts, p) {
-		parts, err = s.view.pieces(ctx, hourly, p.start, end.Add(-1))
+		parts, err = s.view.pieces(ctx, hourly, p.start, p.end().Add(-1))
 	}
 	if err != nil || !addUp(parts, p) {
 		return nil, err
@@ -202,43 +240,4 @@ func (v *view) pieces(ctx context.Context, span int64, first, last time.Time) ([
 		pieces[i] = piece{first.Truncate(length).Add(time.Duration(i) * length).UTC(), length, r}
 	}
 	return pieces, err
-}
-
-// runs returns the subject's runs that started in whole quarters of an hour, as far as they are kept.
-func (v *view) runs(ctx context.Context, from, to time.Time) ([]piece, error) {
-	ids, err := v.idsBetween(ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	whose := `r.journey = (SELECT id FROM subjects WHERE kind = 0 AND name = ?)`
-	if v.key.kind == serviceSubject {
-		whose = `r.outline IN (SELECT id FROM outlines WHERE document ->> 'service' = ?)`
-	}
-	var pieces []piece
-	scanner := runScanner{}
-	err = eachRow(ctx, v.tx, func(rows *sql.Rows) error {
-		r, err := scanner.scan(rows)
-		if isTallied(&r) {
-			p := piece{start: r.StartedAt}
-			p.count(&r)
-			pieces = append(pieces, p)
-		}
-		return err
-	}, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id BETWEEN ? AND ? AND `+whose+` AND r.started_at >= ? AND r.started_at < ?`,
-		ids.first, ids.last, v.key.name, from.UnixMilli(), to.UnixMilli())
-	slices.SortFunc(pieces, func(a, b piece) int { return a.start.Compare(b.start) })
-	return pieces, err
-}
-
-// idsBetween returns the ids among which lie all the runs that started from one time up to another.
-func (v *view) idsBetween(ctx context.Context, from, to time.Time) (ids runIDs, err error) {
-	first, last := quarterOf(from), quarterOf(to.Add(-1))
-	const query = `SELECT coalesce(min(first_run), 0), coalesce(max(last_run), 0) FROM run_quarters WHERE quarter BETWEEN ? AND ?`
-	err = v.tx.QueryRowContext(ctx, query, first, last).Scan(&ids.first, &ids.last)
-	for q, recent := range v.recent {
-		if first <= q && q <= last {
-			ids = ids.with(recent.first).with(recent.last)
-		}
-	}
-	return ids, err
 }

@@ -7,11 +7,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 	_ "time/tzdata"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/totals"
 )
 
@@ -143,4 +145,56 @@ func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 		}
 		return day
 	})
+}
+
+func TestTotalsOfTooManyRunsToReadCoverWholeQuartersAndSaySo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, hour := t.Context(), time.Now()
+		s := must(openIdle(ctx, Options{Path: tempPath(t)}, migrations()))(t)
+		defer func() { _ = s.release() }()
+		var runs []alerting.Run
+		for minute := range 100 {
+			runs = append(runs, sampleRun("pay", hour.Add(time.Duration(minute)*time.Minute), checks.Pass))
+		}
+		must(0, s.write(ctx, &batch{runs: runs}))(t)
+		time.Sleep(100 * time.Minute)
+		at := func(minute int) time.Time { return hour.Add(time.Duration(minute) * time.Minute) }
+		between := func(from, to int) totals.Range { return totals.Range{From: at(from), To: at(to)} }
+		for _, c := range []struct{ asked, counted, measured totals.Range }{
+			{between(86, 101), between(90, 101), between(60, 101)}, // up to the present
+			{between(2, 5), between(0, 15), between(0, 60)},
+			{between(25, 35), between(15, 30), between(0, 60)},
+		} {
+			q := totals.Query{Journey: "pay", Measure: true, MostRuns: 5}
+			got := must(totals.Over(ctx, s, q, c.asked.From, c.asked.To))(t)
+			checkTotals(t, runs, q, got)
+			if !got.Covered.Equal(c.counted) || !got.Measures.Covered.Equal(c.measured) {
+				t.Errorf("%v covers %v and %v", c.asked, got.Covered, got.Measures.Covered)
+			}
+		}
+	})
+}
+
+func TestRunsUntilATimeAreThoseOfTheWholeListBeforeIt(t *testing.T) {
+	ctx, now := t.Context(), time.Now().Truncate(time.Millisecond)
+	random := rand.New(rand.NewPCG(3, 4))
+	s := must(openIdle(ctx, Options{Path: tempPath(t)}, migrations()))(t)
+	defer func() { _ = s.release() }()
+	must(0, s.write(ctx, &batch{runs: scatteredRuns(random, now)}))(t)
+	must(0, s.history.checkpoint(ctx, s.writer))(t)
+	for !now.Before(s.pruner.restUntil) {
+		must(0, s.pruner.step(ctx, s.writer, now))(t)
+	}
+	ids := func(runs []alerting.Run) []int64 {
+		return apijson.Each(runs, func(r alerting.Run) int64 { return r.ID })
+	}
+	for i := range 40 {
+		q := alerting.RunQuery{Journey: "j1", OnlyBad: i%2 == 0, Limit: 10_000}
+		all := must(s.Runs(ctx, q))(t)
+		q.Until, q.Limit = all[random.IntN(len(all))].StartedAt, 5
+		want := slices.DeleteFunc(all, func(r alerting.Run) bool { return !r.StartedAt.Before(q.Until) })
+		if got := must(s.Runs(ctx, q))(t); !slices.Equal(ids(got), ids(want[:min(5, len(want))])) {
+			t.Fatalf("%+v: got %v, want the first of %v", q, ids(got), ids(want))
+		}
+	}
 }

@@ -2,62 +2,86 @@ package app
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/probe/probe/internal/evidence/signals"
+	"github.com/probe/probe/internal/readings"
 	"github.com/probe/probe/store"
 	"github.com/probe/probe/web"
 )
 
-// keepSignals stores each signal's hourly high until ctx ends, since memory holds only the last few hours.
+// keepSignals stores each signal's readings and hourly high until ctx ends, since memory holds only the last few hours.
 func (m *Monitor) keepSignals(ctx context.Context) {
+	since := time.Now()
 	for ctx.Err() == nil {
-		since := time.Now()
 		select {
 		case <-time.After(3 * time.Minute):
 		case <-ctx.Done():
 		}
+		now := time.Now()
 		var hours []store.SignalHour
+		var batches []readings.Batch
 		for service, collector := range m.investigator.Collectors() {
 			for _, series := range collector.Snapshot().Series {
 				hours = append(hours, hourlyHighs(service, series, since)...)
+				batches = append(batches, readings.Batch{Service: service, Name: series.Name, Points: pointsSince(series, since)})
 			}
 		}
 		m.store.SaveSignals(hours)
+		m.store.SaveReadings(batches)
+		since = now
 	}
 }
 
-// Signals returns the signals that are being read, since the given time: every reading, or else each hour's highest.
+// Signals returns a service's signals since the given time: every reading, or else each hour's highest. Those that are
+// being read come first. The others were read in that time, but not since the last restart or reload.
 func (v *View) Signals(ctx context.Context, service string, from time.Time, hourly bool) ([]web.Signal, error) {
-	all := v.investigator.Signals(service).Series
-	var stored []store.SignalHour
-	var err error
-	if hourly && len(all) > 0 {
-		stored, err = v.store.Signals(ctx, service, from)
+	hours, hoursErr := v.store.Signals(ctx, service, from)
+	var batches []readings.Batch
+	var batchesErr error
+	if !hourly {
+		batches, batchesErr = v.store.Readings(ctx, service, from)
 	}
-	charts := make([]web.Signal, len(all))
-	for i, series := range all {
-		charts[i] = emptyChart(series)
+	pointsOf := func(series signals.Series) []web.SignalPoint {
 		if hourly {
-			charts[i].Points = hourlyPoints(series.Name, slices.Concat(stored, hourlyHighs(service, series, from)))
-		} else {
-			charts[i].Points = pointsSince(series, from)
+			return hourlyPoints(series.Name, slices.Concat(hours, hourlyHighs(service, series, from)))
+		}
+		return everyPoint(series, batches, from)
+	}
+
+	unread := map[string]store.SignalHour{}
+	for _, h := range hours {
+		unread[h.Name] = h
+	}
+	var charts []web.Signal
+	for _, series := range v.investigator.Signals(service).Series {
+		delete(unread, series.Name)
+		chart := emptyChart(series.Signal, series.Points[len(series.Points)-1].Limit)
+		chart.Points, chart.Problem = pointsOf(series), series.Problem(time.Now())
+		charts = append(charts, chart)
+	}
+	for _, name := range slices.Sorted(maps.Keys(unread)) {
+		signal := signals.Signal{Name: name, Unit: signals.Unit(unread[name].Unit)}
+		chart := emptyChart(signal, unread[name].Limit)
+		chart.Points, chart.Problem = pointsOf(signals.Series{Signal: signal}), "no current reading"
+		if len(chart.Points) > 0 {
+			charts = append(charts, chart)
 		}
 	}
-	return charts, err
+	return charts, errors.Join(hoursErr, batchesErr)
 }
 
-func emptyChart(series signals.Series) web.Signal {
-	limit := series.Points[len(series.Points)-1].Limit
+func emptyChart(signal signals.Signal, limit float64) web.Signal {
 	chart := web.Signal{
-		Name:    series.Name,
-		Problem: series.Problem(time.Now()),
+		Name: signal.Name,
 		Format: func(value float64) string {
-			return series.Format(signals.Point{Value: value, Used: value, Limit: limit})
+			return signal.Format(signals.Point{Value: value, Used: value, Limit: limit})
 		},
 	}
-	switch series.Unit {
+	switch signal.Unit {
 	case signals.OutOf:
 		chart.Limit = limit
 	case signals.Percent:
@@ -75,10 +99,28 @@ func drawnValue(series signals.Series, p signals.Point) float64 {
 	return p.Value
 }
 
-func pointsSince(series signals.Series, from time.Time) (points []web.SignalPoint) {
+func pointsSince(series signals.Series, from time.Time) (points []readings.Point) {
 	for _, p := range series.Points {
 		if !p.At.Before(from) {
-			points = append(points, web.SignalPoint{At: p.At, Value: drawnValue(series, p)})
+			points = append(points, readings.Point{At: p.At, Value: drawnValue(series, p)})
+		}
+	}
+	return points
+}
+
+// everyPoint joins a signal's stored readings to those in memory. A reading may be in both.
+func everyPoint(series signals.Series, stored []readings.Batch, from time.Time) (points []web.SignalPoint) {
+	inMemory := readings.Batch{Name: series.Name, Points: pointsSince(series, from)}
+	next := from.UnixMilli()
+	for _, batch := range append(slices.Clip(stored), inMemory) {
+		if batch.Name != series.Name {
+			continue
+		}
+		for _, p := range batch.Points {
+			if p.At.UnixMilli() >= next {
+				points = append(points, web.SignalPoint(p))
+				next = p.At.UnixMilli() + 1
+			}
 		}
 	}
 	return points
@@ -94,7 +136,9 @@ func hourlyHighs(service string, series signals.Series, from time.Time) (hours [
 		case last >= 0 && hours[last].Hour.Equal(hour):
 			hours[last].Highest = max(hours[last].Highest, drawnValue(series, p))
 		default:
-			hours = append(hours, store.SignalHour{Service: service, Name: series.Name, Hour: hour, Highest: drawnValue(series, p)})
+			hours = append(hours, store.SignalHour{
+				Service: service, Name: series.Name, Hour: hour, Highest: drawnValue(series, p), Unit: string(series.Unit), Limit: p.Limit,
+			})
 		}
 	}
 	return hours

@@ -23,6 +23,8 @@ type Query struct {
 	Journey, Service string
 	// Measure asks for [Totals.Measures] too, which costs more than the counts.
 	Measure bool
+	// MostRuns, unless 0, bounds how many single runs are read to make edges exact. Beyond it, edges move as if those were pruned.
+	MostRuns int
 }
 
 // Range is the time from From up to, but not including, To.
@@ -35,7 +37,8 @@ func (r Range) Equal(other Range) bool { return r.From.Equal(other.From) && r.To
 type Totals struct {
 	// Asked is the range that was asked for, and Covered the one that the counts are of. They differ where an edge lies
 	// inside a stretch of which only the sum is kept: the edge then moves to the nearer end of that stretch. Neighbours
-	// share their edge, so no run is counted twice. Covered never starts before the oldest day that is kept.
+	// share their edge, so no run is counted twice. If nothing would be left of a query's whole range, it covers the stretch.
+	// Covered never starts before the oldest day that is kept.
 	Asked, Covered Range
 	// Counts and Slow are of the runs that count towards uptime.
 	alerting.Counts

@@ -130,3 +130,18 @@ CREATE TABLE retracted_runs (
     latency_bin INTEGER
 ) STRICT;
 CREATE INDEX retracted_runs_by_time ON retracted_runs (started_at);
+
+CREATE INDEX outlines_by_service ON outlines (document ->> 'service');
+
+-- How to write a signal's values, for a chart of one that has not been read since a restart.
+ALTER TABLE signals ADD COLUMN unit TEXT NOT NULL DEFAULT '';
+ALTER TABLE signals ADD COLUMN out_of REAL NOT NULL DEFAULT 0;
+
+-- A few minutes of a signal's readings.
+CREATE TABLE readings (
+    service TEXT NOT NULL,
+    last_at INTEGER NOT NULL,
+    name    TEXT NOT NULL,
+    points  BLOB NOT NULL, -- varint pairs: milliseconds before last_at, and the value's bytes in reverse
+    PRIMARY KEY (service, last_at, name)
+) STRICT, WITHOUT ROWID;

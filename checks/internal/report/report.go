@@ -48,6 +48,7 @@ type Step struct {
 	Redirects     int
 	Duration      time.Duration
 	Timings       Timings
+	Paused        time.Duration // between the tries of a poll
 	ServerTimings []ServerTiming
 	Checks        []Check
 	// Overloaded says that the server answered that it has too much to do.

@@ -52,6 +52,7 @@ func (p *poll) wait(ctx context.Context, r *Run, out *report.Step, tries int) (a
 		select {
 		case <-timer.C:
 			out.Duration += pause
+			out.Paused += pause
 			return true, nil
 		case <-ctx.Done():
 		}

@@ -56,6 +56,7 @@ type Step struct {
 	ConnectMS   float64        `json:"connect_ms"`
 	TLSMS       float64        `json:"tls_ms"`
 	FirstByteMS float64        `json:"first_byte_ms"`
+	PausedMS    float64        `json:"paused_ms,omitempty"`
 	Checks      []checks.Check `json:"checks,omitempty"`
 	KeptAnswer
 	Page *Page `json:"page,omitempty"`
@@ -103,6 +104,7 @@ func fromStep(s checks.StepResult) Step {
 		ConnectMS:   Milliseconds(s.Timings.Connect),
 		TLSMS:       Milliseconds(s.Timings.TLS),
 		FirstByteMS: Milliseconds(s.Timings.FirstByte),
+		PausedMS:    Milliseconds(s.Paused),
 		Checks:      s.Checks,
 		KeptAnswer:  keptAnswerOf(s),
 		Page:        fromPage(s.Page),
