@@ -212,8 +212,8 @@ func TestPollingEndsWithTheConditionAFailureOrTheTimeout(t *testing.T) {
 		return []http.HandlerFunc{reply(404, ""), pending, reply(200, `{"state":"done","total":3}`)}[try-1]
 	})
 	wantPass(t, r)
-	if tries != 3 || r.Steps[0].Duration < 200*time.Millisecond {
-		t.Errorf("%d tries in %s", tries, r.Steps[0].Duration)
+	if tries != 3 || r.Steps[0].Paused < 200*time.Millisecond || r.Steps[0].Duration <= r.Steps[0].Paused {
+		t.Errorf("%d tries in %s, with pauses of %s", tries, r.Steps[0].Duration, r.Steps[0].Paused)
 	}
 	r, tries = poll(time.Minute, func(try int32) http.HandlerFunc { return []http.HandlerFunc{pending, reply(503, "")}[min(try-1, 1)] })
 	wantFailure(t, r, ClassStatus, "503")

@@ -198,3 +198,14 @@ func TestRunsUntilATimeAreThoseOfTheWholeListBeforeIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPollsPausesAreStoredEvenIfItPassed(t *testing.T) {
+	s := paused(t)
+	run := sampleRun("pay", noon, checks.Pass)
+	run.Steps[0].Paused = 2 * time.Second
+	s.AddRun(run)
+	must(0, s.flush(t.Context(), false))(t)
+	if got := must(s.Runs(t.Context(), alerting.RunQuery{Journey: "pay", Limit: 1}))(t)[0].Steps[0]; got.Paused != 2*time.Second {
+		t.Errorf("the step is read as %+v", got)
+	}
+}

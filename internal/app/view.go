@@ -50,6 +50,14 @@ func (v *View) ServiceOf(journey string) (string, bool) {
 	return j.Service, true
 }
 
+// Plan describes a journey's steps. It is empty for one that is not in the config.
+func (v *View) Plan(journey string) []checks.PlannedStep {
+	if j := v.runner.Journey(journey); j != nil && j.CheckIn == nil {
+		return j.Plan()
+	}
+	return nil
+}
+
 // OpenIncidents lists the open incidents, oldest first.
 func (v *View) OpenIncidents() []alerting.Incident { return v.evaluator.Snapshot().OpenIncidents() }
 

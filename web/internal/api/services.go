@@ -1,10 +1,10 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/web/internal/query"
 )
@@ -26,30 +26,37 @@ func (a *API) getService(r *http.Request) (apijson.Service, error) {
 }
 
 func (a *API) getHistory(r *http.Request) (apijson.History, error) {
-	service, err := a.Reader.Service(r.PathValue("name"))
+	service, _, err := a.Reader.ServiceOrFormer(r.Context(), r.PathValue("name"))
 	if err != nil {
 		return apijson.History{}, err
 	}
-	series, err := a.Reader.Series(r.Context(), query.ParamsOf(r), service)
+	params := query.ParamsOf(r)
+	series, err := a.Reader.Series(r.Context(), params, service, params.Zone())
 	return fromSeries(series), err
 }
 
 func fromSeries(s query.Series) apijson.History {
+	const mostIncidents = 100
 	history := apijson.History{
-		From:        apijson.Time(s.From),
-		To:          apijson.Time(s.To),
-		StepSeconds: int64(s.Step / time.Second),
-		Buckets:     apijson.Each(s.Buckets, apijson.FromRollup),
-		Signals:     apijson.Each(s.Signals, fromSignal),
-		Incidents:   apijson.Each(s.Incidents, apijson.FromIncident),
-		Deploys:     apijson.List(s.Deploys),
-		Partial:     s.Partial,
+		From:          apijson.Time(s.Total.Covered.From),
+		To:            apijson.Time(s.Total.Covered.To),
+		StepSeconds:   int64(s.Step / time.Second),
+		Total:         apijson.FromTotals(s.Total),
+		Buckets:       []apijson.Bucket{},
+		Signals:       apijson.Each(s.Signals, fromSignal),
+		Incidents:     apijson.Each(s.Incidents[:min(len(s.Incidents), mostIncidents)], apijson.FromIncident),
+		IncidentCount: len(s.Incidents),
+		Deploys:       apijson.List(s.Deploys),
 	}
-	var total alerting.Counts
-	for _, bucket := range s.Buckets {
-		total.Add(bucket.Counts)
+	for _, b := range s.Buckets {
+		if b.Covered.To.After(b.Covered.From) {
+			history.Buckets = append(history.Buckets, apijson.FromTotals(b))
+		}
 	}
-	if share, ok := total.Uptime(); ok {
+	if len(s.Incidents) > mostIncidents {
+		history.Partial = fmt.Sprintf("This lists the latest %d of %d incidents.", mostIncidents, len(s.Incidents))
+	}
+	if share, ok := s.Total.Uptime(); ok {
 		history.Uptime = &share
 	}
 	return history

@@ -5,12 +5,9 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/web/internal/query"
 )
 
 func TestFormReturnsOnlyToAPageOfTheDashboard(t *testing.T) {
@@ -65,42 +62,4 @@ func TestFailingJourneysComeFirstAndASearchAddsThoseThatItNames(t *testing.T) {
 		journeys[i].Verdict = alerting.Down
 	}
 	expect("want", "a", "b", "c", "d", "Wanted")
-}
-
-func TestChartDrawsNoLatencyForRunsThatWereHeldBack(t *testing.T) {
-	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}}
-	series.Buckets = []alerting.Rollup{
-		{Counts: alerting.Counts{Runs: 1, Failed: 1}, P50: 2 * time.Second, P95: 2 * time.Second, P99: 2 * time.Second},
-		{Counts: alerting.Counts{Runs: 6, Failed: 6}},
-	}
-	if got := newChart(series, 10*time.Second).Panels[1].Summary; got != "latest p50 2.0 s" {
-		t.Errorf("the latency panel says %q", got)
-	}
-}
-
-func TestChartCallsNoValueTheLatestWhileReadsFail(t *testing.T) {
-	const problem = "reads fail; it was 12, 5 min ago"
-	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}}
-	series.Signals = []query.Signal{{Points: []query.Point{{Value: 12}}, Problem: problem, Format: func(float64) string { return "12" }}}
-	panels := newChart(series, 10*time.Second).Panels
-	if got := panels[len(panels)-1].Summary; got != problem {
-		t.Errorf("the signal's panel says %q", got)
-	}
-}
-
-func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
-	from := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	series := query.Series{Span: query.Span{Length: time.Hour, Step: time.Minute}, From: from}
-	for _, offset := range []time.Duration{0, time.Minute, 30 * time.Minute} {
-		bucket := alerting.Rollup{Start: from.Add(offset), Counts: alerting.Counts{Runs: 1000, Failed: 1}}
-		series.Buckets = append(series.Buckets, bucket)
-	}
-	panels := newChart(series, 10*time.Second).Panels
-	failed, passed := panels[0].Boxes[0], panels[0].Boxes[1]
-	if failed.Class != "bad" || failed.Height < 5 || failed.Height+passed.Height != chartHeight {
-		t.Errorf("the bar has %+v and %+v", failed, passed)
-	}
-	if path := panels[1].Lines[0].Path; strings.Count(path, "M") != 2 {
-		t.Errorf("the line should have two pieces: %s", path)
-	}
 }

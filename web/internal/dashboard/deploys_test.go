@@ -11,7 +11,7 @@ import (
 
 func TestManyDeploysDoNotHideTheChart(t *testing.T) {
 	marksOf := func(deploys int) []deployMark {
-		series := query.Series{Span: query.Span{Length: 1000 * time.Minute}, From: time.Now()}
+		series := query.Series{Window: query.Window{From: time.Now(), To: time.Now().Add(1000 * time.Minute)}}
 		for i := range deploys {
 			at := series.From.Add(time.Duration(i) * time.Minute)
 			series.Deploys = append(series.Deploys, alerting.Deploy{Service: "shop", Version: strconv.Itoa(i), At: at})

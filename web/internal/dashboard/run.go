@@ -3,6 +3,8 @@ package dashboard
 import (
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -22,6 +24,11 @@ type runPage struct {
 	// WhyNoAnswer is for a run that should have one.
 	WhyNoAnswer string
 	TraceURL    string
+	// JourneyURL is empty if the journey has no page any more.
+	JourneyURL string
+	// FailedAt is the position of the step that failed, or -1. Unreached has the steps after it.
+	FailedAt  int
+	Unreached []checks.PlannedStep
 }
 
 func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
@@ -39,8 +46,57 @@ func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Ide
 		WhyNoAnswer: d.Reader.WhyNoAnswer(run),
 		TraceURL:    d.Monitor.TraceURL(run.TraceID),
 	}
+	page.FailedAt = failedAt(run)
+	page.Unreached = d.unreached(run)
+	if service, found := d.Reader.ServiceShowing(r.Context(), run.Journey); found {
+		page.JourneyURL = "service?" + url.Values{"name": {service}, "journey": {run.Journey}}.Encode()
+	}
 	page.Live = false // a run never changes
 	return writePage(w, http.StatusOK, "run", page)
+}
+
+func failedAt(run alerting.Run) int {
+	for i, step := range slices.Backward(run.Steps) {
+		if run.Failure != nil && run.Failure.Step == step.Name {
+			return i
+		}
+	}
+	return -1
+}
+
+// planner is a Monitor that knows the steps of its journeys.
+type planner interface {
+	Plan(journey string) []checks.PlannedStep
+}
+
+// unreached returns the steps that a failed run did not come to. It has none if the journey has been edited since, so that
+// the run's steps are no longer its first.
+func (d *Dashboard) unreached(run alerting.Run) []checks.PlannedStep {
+	monitor, hasPlans := d.Monitor.(planner)
+	if !hasPlans || failedAt(run) < 0 {
+		return nil
+	}
+	plan := slices.DeleteFunc(monitor.Plan(run.Journey), func(s checks.PlannedStep) bool { return s.Cleanup })
+	furthest := -1
+	for _, step := range run.Steps {
+		at := slices.IndexFunc(plan, func(s checks.PlannedStep) bool { return s.Name == step.Name })
+		if at < 0 {
+			return nil
+		}
+		furthest = max(furthest, at)
+	}
+	isUntaken := func(s checks.PlannedStep) bool {
+		return s.Within == "" && !slices.ContainsFunc(run.Steps, func(taken checks.StepResult) bool { return taken.Name == s.Name })
+	}
+	if slices.ContainsFunc(plan[:furthest], isUntaken) {
+		return nil
+	}
+	return plan[furthest+1:]
+}
+
+// HasFailedCheck reports whether one of a step's checks shows why it failed.
+func (runPage) HasFailedCheck(step checks.StepResult) bool {
+	return slices.ContainsFunc(step.Checks, func(c checks.Check) bool { return !c.Passed })
 }
 
 // waterfall has a row for each step, with a box for each of its phases, on the run's own time axis.
@@ -75,10 +131,14 @@ type phase struct {
 
 func phasesOf(step checks.StepResult) []phase {
 	t := step.Timings
-	rest := step.Duration - t.DNS - t.Connect - t.TLS - t.FirstByte
+	rest := step.Duration - t.DNS - t.Connect - t.TLS - t.FirstByte - step.Paused
 	restName := "Body"
 	if step.Method == "BROWSER" {
 		restName = "On the page"
+	} else if t == (checks.Timings{}) {
+		restName = "Whole step" // its phases are not known
 	}
-	return []phase{{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte}, {restName, rest}}
+	return []phase{
+		{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte}, {restName, rest}, {"Between tries", step.Paused},
+	}
 }

@@ -3,13 +3,16 @@ package dashboard
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/auth"
-	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
+	"github.com/probe/probe/web/internal/render"
 )
 
 type servicePage struct {
@@ -18,74 +21,162 @@ type servicePage struct {
 	Service      alerting.ServiceStatus
 	MoreJourneys int
 	Plans        plans
+	// Former names the service or the journey, if it has left the config.
+	Former string
 
-	// Journey is the journey that the chart is narrowed to, if any.
-	Journey                string
-	Range, Uptime, Partial string
-	Spans                  []query.Span
-	Chart                  chart
-	Incidents              []alerting.Incident
-	IncidentCount          int
-	// LacksRefusals says that the uptime and the chart leave out an outage that was withheld from customers.
-	LacksRefusals bool
+	// Journey is the journey that the figures and the chart are narrowed to, if any.
+	Journey    string
+	Figures    figures
+	BudgetLeft string
+	Range      string
+	Spans      []query.Span
+	RangeForm  rangeForm
+	Chart      chart
+	Incidents  []alerting.Incident
 	// Deploys has the latest of those on the chart, newest first.
 	Deploys     []alerting.Deploy
 	MoreDeploys int
 
 	// RunsOf is the journey whose runs are listed.
-	RunsOf  string
-	Runs    []alerting.Run
-	OnlyBad bool
-	Next    string
+	RunsOf    string
+	Runs      []alerting.Run
+	OnlyBad   bool
+	Next, CSV string
 }
+
+// rangeForm narrows the page to a range. Problem says what was wrong with the one that it sent.
+type rangeForm struct{ From, Until, Zone, Problem string }
+
+// rangeParameters are all that choose the range.
+var rangeParameters = []string{"range", "from", "until", "zone"}
 
 func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	const (
 		journeysShown  = 50
-		runsShown      = 15
 		incidentsShown = 10
 		deploysShown   = 5
 	)
+	zone := readersZone(r)
+	r, refused := withoutBadRange(r, zone)
 	params := query.ParamsOf(r)
-	service, err := d.Reader.Service(params.Text("name"))
+	service, isFormer, err := d.Reader.ServiceOrFormer(r.Context(), params.Text("name"))
 	if err != nil {
 		return err
 	}
 	journey := params.Text("journey")
-	service.Journeys = sortedJourneys(service.Journeys, journey)
-	series, err := d.Reader.Series(r.Context(), params, service)
+	service.Journeys = failingFirst(service.Journeys, journey)
+	series, err := d.Reader.Series(r.Context(), params, service, zone)
 	if err != nil {
 		return err
 	}
 
 	page := servicePage{
-		frame:         newFrame(r, who, "overview", service.Name),
-		Service:       service,
-		Journey:       journey,
-		Range:         series.Name,
-		Uptime:        publish.Uptime(series.Buckets...),
-		Partial:       series.Partial,
-		Spans:         query.Spans,
-		Chart:         newChart(series, longestInterval(service.Journeys)),
-		IncidentCount: len(series.Incidents),
-		LacksRefusals: slices.ContainsFunc(series.Incidents, func(i alerting.Incident) bool { return i.Withheld != "" && i.Refusal != "" }),
-		OnlyBad:       params.Text("only") != "",
+		frame:     newFrame(r, who, "overview", service.Name),
+		Service:   service,
+		Journey:   journey,
+		Figures:   newFigures(series),
+		Range:     series.Name,
+		Spans:     query.Spans,
+		RangeForm: rangeForm{From: series.From.Format(query.LocalTime), Until: series.To.Format(query.LocalTime), Zone: zone.String()},
+		Chart:     newChart(series, longestInterval(service.Journeys)),
 	}
-	page.holds = d.holds(page.frame)
-	page.Plans = d.plansInForce(page.frame, service.Name)
+	if isFormer {
+		page.Former = service.Name
+	} else if !query.HasJourney(service, journey) {
+		page.Former = journey
+	}
+	if service.Budget != nil {
+		page.BudgetLeft = budgetLeft(service.Budget)
+	}
 	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)
-	if len(service.Journeys) > 0 {
-		page.RunsOf = cmp.Or(journey, service.Journeys[0].Name)
-		runs, err := d.Reader.Runs(r.Context(), params, page.RunsOf, runsShown)
-		if err != nil {
-			return err
-		}
-		page.Runs = runs.Items
-		page.Next = runs.Next
+	if err := d.addRuns(r, &page, service, series.Window); err != nil {
+		return err
+	}
+	page.holds = d.holds(page.frame)
+	page.Plans = d.plansInForce(page.frame, service.Name)
+	if refused.Problem != "" {
+		page.RangeForm, page.Live = refused, false
+		return writePage(w, http.StatusBadRequest, "service", page)
 	}
 	return writePage(w, http.StatusOK, "service", page)
+}
+
+// withoutBadRange takes a range that cannot be shown out of a request, and returns it as it was typed.
+func withoutBadRange(r *http.Request, zone *time.Location) (*http.Request, rangeForm) {
+	params := query.ParamsOf(r)
+	if params.Window(zone); params.Err() == nil {
+		return r, rangeForm{}
+	}
+	values := r.URL.Query()
+	typedIn, _ := query.ZoneNamed(values.Get("zone"))
+	refused := rangeForm{values.Get("from"), values.Get("until"), typedIn.String(), render.Capitalise(params.Err().Error()) + "."}
+	for _, name := range rangeParameters {
+		values.Del(name)
+	}
+	r = r.Clone(r.Context())
+	r.URL.RawQuery = values.Encode()
+	return r, refused
+}
+
+// addRuns lists the runs of the chosen journey, or else of the one that was worst when the page was opened.
+func (d *Dashboard) addRuns(r *http.Request, page *servicePage, service alerting.ServiceStatus, window query.Window) error {
+	const runsShown = 15
+	params := query.ParamsOf(r)
+	switch pinned := params.Text("runs"); {
+	case page.Journey != "":
+		page.RunsOf = page.Journey
+	case query.HasJourney(service, pinned):
+		page.RunsOf = pinned
+	case len(service.Journeys) > 0:
+		page.RunsOf = service.Journeys[0].Name
+	default:
+		return nil
+	}
+	// The page's links and forms lead back to the same list. assets/chart.js has the refresh ask for it too.
+	own := r.URL.Query()
+	own.Set("runs", page.RunsOf)
+	page.Self = "service?" + own.Encode()
+
+	// The list and the file get the same filter. A span's list goes on into the past, page by page.
+	filter := url.Values{}
+	if page.OnlyBad = params.Text("only") != ""; page.OnlyBad {
+		filter.Set("only", params.Text("only"))
+	}
+	if window.Name == "" {
+		filter.Set("from", window.From.UTC().Format(time.RFC3339Nano))
+		filter.Set("until", window.To.UTC().Format(time.RFC3339Nano))
+	}
+	page.CSV = strings.TrimSuffix("api/v1/journeys/"+url.PathEscape(page.RunsOf)+"/runs.csv?"+filter.Encode(), "?")
+	filter.Set("cursor", params.Text("cursor"))
+	runs, err := d.Reader.Runs(r.Context(), query.ParamsFrom(filter), page.RunsOf, runsShown)
+	page.Runs, page.Next = runs.Items, runs.Next
+	return err
+}
+
+// WithSpan is the page's own address with a span in place of its range.
+func (p servicePage) WithSpan(name string) string {
+	for _, parameter := range rangeParameters {
+		p.Self = strings.TrimPrefix(p.With(parameter, ""), "./")
+	}
+	return p.With("range", name)
+}
+
+// failingFirst returns a copy in which the chosen journey comes first, and then the worst. A journey that passes is at
+// risk while its service's pods are not ready, so only its own trouble ranks it.
+func failingFirst(journeys []alerting.JourneyStatus, chosen string) []alerting.JourneyStatus {
+	rank := func(j alerting.JourneyStatus) int {
+		return slices.Index([]bool{
+			j.Name == chosen,
+			j.Verdict.Worse(alerting.Degraded),
+			j.Last.Outcome == checks.Fail || j.Quarantined || j.Debt != nil,
+			j.Verdict == alerting.Degraded,
+			j.Verdict == alerting.NoData,
+			true,
+		}, true)
+	}
+	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 func longestInterval(journeys []alerting.JourneyStatus) time.Duration {

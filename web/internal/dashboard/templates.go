@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"embed"
-	"fmt"
 	"html/template"
 	"net/url"
 	"slices"
@@ -25,10 +24,10 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"incident":  incidentBadge,
 
 	"count":    humanize.Count[int],
+	"runs":     func(n int64) string { return humanize.Count(n, "run") },
 	"duration": humanize.Duration,
 	"step":     humanize.Step,
 	"uptime":   humanize.Uptime,
-	"percent":  func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) },
 
 	"symptom":   notify.Symptom,
 	"tally":     notify.Tally,

@@ -22,13 +22,20 @@ type Params struct {
 // ParamsOf returns the parameters of a request.
 func ParamsOf(r *http.Request) *Params { return &Params{values: r.URL.Query()} }
 
+// ParamsFrom returns parameters that did not come with a request.
+func ParamsFrom(values url.Values) *Params { return &Params{values: values} }
+
 // Err is the first mistake among the parameters that have been read.
 func (p *Params) Err() error { return p.err }
 
-func (p *Params) refuse(name, want string) {
+func (p *Params) fail(err error) {
 	if p.err == nil {
-		p.err = refusal.Invalid(fmt.Sprintf("%s must be %s, not %q", name, want, humanize.Cut(p.Text(name), 60)))
+		p.err = err
 	}
+}
+
+func (p *Params) refuse(name, want string) {
+	p.fail(refusal.Invalid(fmt.Sprintf("%s must be %s, not %q", name, want, humanize.Cut(p.Text(name), 60))))
 }
 
 func (p *Params) refuseCursor() { p.refuse("cursor", "the next_cursor of an earlier answer") }

@@ -94,11 +94,11 @@ func TestHeldRunsCountAsFailedButHaveNoLatency(t *testing.T) {
 		r := &records{runs: []alerting.Run{{Result: held}, {Result: held}, {Result: sent}}}
 
 		service := alerting.ServiceStatus{Journeys: []alerting.JourneyStatus{{Name: "buy"}}}
-		series, err := r.reader().Series(t.Context(), params("range=1h"), service)
+		series, err := r.reader().Series(t.Context(), params("range=1h"), service, time.UTC)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if last := series.Buckets[59]; last.Failed != 3 || last.P50 != time.Second {
+		if last := series.Buckets[60]; last.Failed != 3 || last.Measures.P50 != time.Second {
 			t.Errorf("the last bucket is %+v", last)
 		}
 	})
@@ -117,12 +117,12 @@ func TestShortSpanIsSummedUpFromScheduledRuns(t *testing.T) {
 		add(checks.Manual, checks.Fail, time.Minute)
 
 		service := alerting.ServiceStatus{Journeys: []alerting.JourneyStatus{{Name: "buy"}}}
-		series, err := r.reader().Series(t.Context(), params("range=1h"), service)
-		if err != nil || len(series.Buckets) != 60 {
+		series, err := r.reader().Series(t.Context(), params("range=1h"), service, time.UTC)
+		if err != nil || len(series.Buckets) != 61 {
 			t.Fatalf("%d buckets, %v", len(series.Buckets), err)
 		}
-		last := series.Buckets[59]
-		if last.Runs != 3 || last.Failed != 1 || last.Slow != 1 || last.P50 != 2*time.Second || last.P99 != 3*time.Second {
+		last := series.Buckets[60]
+		if last.Runs != 3 || last.Failed != 1 || last.Slow != 1 || last.Measures.P50 != 2*time.Second || last.Measures.P99 != 3*time.Second {
 			t.Errorf("the last bucket is %+v", last)
 		}
 	})

@@ -9,9 +9,14 @@ import (
 	"github.com/probe/probe/internal/api/refusal"
 )
 
-// RunQuery reads the parameters cursor, since and only. The caller sets the limit.
+// RunQuery reads the parameters cursor, from, until, zone, since and only. The caller sets the limit.
 func (p *Params) RunQuery(journey string) alerting.RunQuery {
-	return alerting.RunQuery{Journey: journey, Before: p.cursor(), Since: p.time("since"), OnlyBad: oneOf(p, "only", "bad") != ""}
+	q := alerting.RunQuery{Journey: journey, Before: p.cursor(), OnlyBad: oneOf(p, "only", "bad") != ""}
+	q.Since, q.Until = p.ends()
+	if since := p.time("since"); since.After(q.Since) {
+		q.Since = since
+	}
+	return q
 }
 
 // Runs returns a page of a journey's runs. It reads the parameter limit, and those of [Params.RunQuery].
@@ -28,14 +33,40 @@ func (r *Reader) Runs(ctx context.Context, p *Params, journey string, defaultLim
 
 // FindRuns reads a journey's runs. A journey that has left the config is found for as long as its runs are kept.
 func (r *Reader) FindRuns(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error) {
-	runs, err := r.history.Runs(ctx, q)
-	if err != nil || len(runs) > 0 || q.Before != 0 {
+	var runs []alerting.Run
+	err := r.eachRun(ctx, q, func(run alerting.Run) bool {
+		// A history of another program may not know Until.
+		if q.Until.IsZero() || run.StartedAt.Before(q.Until) {
+			runs = append(runs, run)
+		}
+		return len(runs) < q.Limit
+	})
+	if _, known := r.monitor.ServiceOf(q.Journey); known || err != nil || len(runs) > 0 || q.Before != 0 {
 		return runs, err
 	}
-	if _, known := r.monitor.ServiceOf(q.Journey); !known {
-		return nil, refusal.NotFound(fmt.Sprintf("there is no journey named %q", q.Journey))
+	if others, err := r.history.Runs(ctx, alerting.RunQuery{Journey: q.Journey, Limit: 1}); err != nil || len(others) > 0 {
+		return nil, err
 	}
-	return nil, nil
+	return nil, refusal.NotFound(fmt.Sprintf("there is no journey named %q", q.Journey))
+}
+
+// eachRun reads runs in pages of the query's limit, until there are no more or visit returns false.
+func (r *Reader) eachRun(ctx context.Context, q alerting.RunQuery, visit func(alerting.Run) bool) error {
+	for {
+		runs, err := r.history.Runs(ctx, q)
+		if err != nil {
+			return err
+		}
+		for _, run := range runs {
+			if !visit(run) {
+				return nil
+			}
+		}
+		if len(runs) == 0 || len(runs) < q.Limit || runs[len(runs)-1].ID == q.Before {
+			return nil
+		}
+		q.Before = runs[len(runs)-1].ID
+	}
 }
 
 // Run looks up one run by its id, as that is written in an address.

@@ -1,15 +1,15 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/refusal"
+	"github.com/probe/probe/internal/totals"
 )
 
 // Signal is a service's own metric over time, oldest first.
@@ -30,161 +30,133 @@ type Point struct {
 	Value float64
 }
 
-// Span is a length of time that can be looked at. Step is the width of its buckets.
-type Span struct {
-	Name         string
-	Length, Step time.Duration
-}
-
-const day = 24 * time.Hour
-
-// Spans lists the values of the parameter range. The first is the default.
-var Spans = []Span{
-	{"15m", 15 * time.Minute, 15 * time.Second},
-	{"1h", time.Hour, time.Minute},
-	{"6h", 6 * time.Hour, 5 * time.Minute},
-	{"24h", day, time.Hour},
-	{"7d", 7 * day, time.Hour},
-	{"30d", 30 * day, day},
-	{"90d", 90 * day, day},
-}
-
-// usesRollups reports whether the buckets are wide enough to come from the store's hourly or daily rollups.
-func (s Span) usesRollups() bool { return s.Step >= time.Hour }
-
-func (p *Params) span() Span {
-	var names []string
-	for _, s := range Spans {
-		names = append(names, s.Name)
-	}
-	if at := slices.Index(names, oneOf(p, "range", names...)); at >= 0 {
-		return Spans[at]
-	}
-	return Spans[0]
-}
-
-// Series is what happened to a service, or to one of its journeys, over a span.
+// Series is what happened to a service, or to one of its journeys, in a window.
 type Series struct {
-	Span
-	From, To  time.Time
-	Buckets   []alerting.Rollup
-	Signals   []Signal
+	Window
+	// Total is of the whole window. It does not depend on the buckets.
+	Total totals.Totals
+	// Buckets cover the window. Where only sums are kept, some cover more than a step, and others nothing.
+	Buckets []totals.Totals
+	Signals []Signal
+	// Hourly says that the signals' points are not readings, but each hour's highest, in the middle of the hour.
+	Hourly bool
+	// Incidents has all of the service's that reach into the window, newest first.
 	Incidents []alerting.Incident
 	Deploys   []alerting.Deploy
-	// Partial says what was left out, if anything.
-	Partial string
 }
 
-// Series returns a service's recent history. It reads the parameters range and journey.
-// If there are too many runs to read, those of the service's first journeys are kept.
-func (r *Reader) Series(ctx context.Context, p *Params, service alerting.ServiceStatus) (Series, error) {
-	span := p.span()
+// mostRuns bounds how many single runs one question reads, since a page asks again every few seconds.
+const mostRuns = 20_000
+
+// Series returns a service's history. It reads the parameter journey, and those of [Params.Window].
+func (r *Reader) Series(ctx context.Context, p *Params, service alerting.ServiceStatus, zone *time.Location) (Series, error) {
+	s := Series{Window: p.Window(zone)}
 	if p.err != nil {
 		return Series{}, p.err
 	}
-	journey := p.Text("journey")
-	journeys := service.Journeys
-	if journey != "" {
-		at := slices.IndexFunc(journeys, func(j alerting.JourneyStatus) bool { return j.Name == journey })
-		if at < 0 {
-			return Series{}, refusal.NotFound(fmt.Sprintf("service %q has no journey named %q", service.Name, journey))
-		}
-		journeys = journeys[at : at+1]
+	q := totals.Query{Service: service.Name, Journey: p.Text("journey"), Measure: true, MostRuns: mostRuns}
+	if err := r.checkJourney(ctx, service, q.Journey); err != nil {
+		return Series{}, err
 	}
-
-	to := time.Now().Truncate(span.Step).Add(span.Step)
-	s := Series{Span: span, From: to.Add(-span.Length), To: to}
+	reader := r.totalsFor(s.Window, service)
 	var err error
-	if span.usesRollups() {
-		q := alerting.RollupQuery{Service: service.Name, Journey: journey, Daily: span.Step == day, From: s.From, To: to.Add(-1)}
-		s.Buckets, err = r.history.Rollups(ctx, q)
-	} else {
-		err = r.bucketRuns(ctx, &s, journeys)
-	}
-	if err != nil {
+	if s.Buckets, err = reader.Totals(ctx, q, s.edges()); err != nil {
 		return Series{}, err
 	}
-	if s.Signals, err = r.signals(ctx, service.Name, s.From, span.usesRollups()); err != nil {
+	if s.Total, err = totals.Over(ctx, reader, q, s.From, s.To); err != nil {
 		return Series{}, err
 	}
-	if s.Deploys, err = r.deploysAround(ctx, service.Name, s.From, to); err != nil {
+	if err = r.addSignals(ctx, &s, service.Name); err != nil {
 		return Series{}, err
 	}
-	s.Incidents, err = r.incidentsSince(ctx, service.Name, s.From)
+	if s.Deploys, err = r.deploysAround(ctx, service.Name, s.From, s.To); err != nil {
+		return Series{}, err
+	}
+	s.Incidents, err = r.incidentsIn(ctx, service.Name, s.Window)
 	return s, err
 }
 
-func (r *Reader) incidentsSince(ctx context.Context, service string, from time.Time) ([]alerting.Incident, error) {
-	const mostIncidents = 100
-	incidents, err := r.history.Incidents(ctx, alerting.IncidentQuery{Service: service, Limit: mostIncidents})
-	endedEarlier := func(i alerting.Incident) bool { return i.Resolved() && i.ResolvedAt.Before(from) }
-	return slices.DeleteFunc(incidents, endedEarlier), err
+// checkJourney accepts no journey, one of the service's, and one that was the service's before it was renamed, moved or removed.
+func (r *Reader) checkJourney(ctx context.Context, service alerting.ServiceStatus, journey string) error {
+	if journey == "" || HasJourney(service, journey) {
+		return nil
+	}
+	last, err := r.history.Runs(ctx, alerting.RunQuery{Journey: journey, Limit: 1})
+	if err != nil || len(last) > 0 && last[0].Service == service.Name {
+		return err
+	}
+	return refusal.NotFound(fmt.Sprintf("service %q has no journey named %q", service.Name, journey))
 }
 
-// bucketRuns fills in the buckets of a short span from a bounded number of runs.
-func (r *Reader) bucketRuns(ctx context.Context, s *Series, journeys []alerting.JourneyStatus) error {
-	const (
-		mostRuns     = 5000
-		mostJourneys = 100
-	)
-	buckets := make([]bucket, s.Length/s.Step)
-	room := mostRuns
-	for read, j := range journeys {
-		if room == 0 || read == mostJourneys {
-			s.Partial = fmt.Sprintf("This covers %d of %d journeys. Choose one, or 24h or more.", read, len(journeys))
-			break
-		}
-		runs, err := r.history.Runs(ctx, alerting.RunQuery{Journey: j.Name, Since: s.From, Limit: room})
+// HasJourney reports whether a journey belongs to a service in the present config.
+func HasJourney(service alerting.ServiceStatus, journey string) bool {
+	return slices.ContainsFunc(service.Journeys, func(j alerting.JourneyStatus) bool { return j.Name == journey })
+}
+
+// ServiceOrFormer is as [Reader.Service], but also finds one that has left the config, for as long as it has totals.
+// Such a service has only its name.
+func (r *Reader) ServiceOrFormer(ctx context.Context, name string) (service alerting.ServiceStatus, isFormer bool, err error) {
+	service, notFound := r.Service(name)
+	reader, hasTotals := r.history.(totals.Reader)
+	if notFound == nil || !hasTotals {
+		return service, false, notFound
+	}
+	today := time.Now().Truncate(day)
+	past, err := totals.Over(ctx, reader, totals.Query{Service: name}, today.Add(-kept), today.Add(day))
+	if err != nil || past.Runs == 0 && past.LeftOut == nil {
+		return service, false, cmp.Or(err, notFound)
+	}
+	return alerting.ServiceStatus{Name: name}, true, nil
+}
+
+// ServiceShowing names the service on whose page a journey is found: its own, or the one that it had when it last ran.
+func (r *Reader) ServiceShowing(ctx context.Context, journey string) (service string, found bool) {
+	if service, found = r.monitor.ServiceOf(journey); found {
+		return service, true
+	}
+	last, err := r.history.Runs(ctx, alerting.RunQuery{Journey: journey, Limit: 1})
+	if err != nil || len(last) == 0 {
+		return "", false
+	}
+	_, _, err = r.ServiceOrFormer(ctx, last[0].Service)
+	return last[0].Service, err == nil
+}
+
+func (r *Reader) addSignals(ctx context.Context, s *Series, service string) (err error) {
+	const readingsReach = 6*time.Hour + 5*time.Minute
+	s.Hourly = s.Step >= time.Hour || time.Since(s.From) > readingsReach
+	s.Signals, err = r.signals(ctx, service, s.From, s.Hourly)
+	for i, signal := range s.Signals {
+		s.Signals[i].Points = slices.DeleteFunc(signal.Points, func(p Point) bool {
+			if s.Hourly {
+				return !p.At.Truncate(time.Hour).Before(s.To)
+			}
+			return !p.At.Before(s.To)
+		})
+	}
+	return err
+}
+
+// incidentsIn reads back until a whole page of incidents has ended before the window.
+func (r *Reader) incidentsIn(ctx context.Context, service string, w Window) (found []alerting.Incident, err error) {
+	// An incident opens some time after it began.
+	q := alerting.IncidentQuery{Service: service, Limit: 100, BeforeTime: w.To.Add(day), BeforeID: "~"}
+	for {
+		page, err := r.history.Incidents(ctx, q)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		room -= len(runs)
-		if room == 0 {
-			s.Partial = fmt.Sprintf("This covers only the latest %d runs. Choose 24h or more for all of them.", mostRuns)
-		}
-		for _, run := range runs {
-			i := int(run.StartedAt.Sub(s.From) / s.Step)
-			if run.Counts() && i >= 0 && i < len(buckets) {
-				buckets[i].add(run)
+		allEnded := true
+		for _, i := range page {
+			ended := i.Resolved() && i.ResolvedAt.Before(w.From)
+			allEnded = allEnded && ended
+			if !ended && i.Since.Before(w.To) {
+				found = append(found, i)
 			}
 		}
+		if len(page) < q.Limit || allEnded || page[len(page)-1].ID == q.BeforeID {
+			return found, nil
+		}
+		q.BeforeTime, q.BeforeID = page[len(page)-1].OpenedAt, page[len(page)-1].ID
 	}
-	for i, b := range buckets {
-		s.Buckets = append(s.Buckets, b.rollup(s.From.Add(time.Duration(i)*s.Step)))
-	}
-	return nil
-}
-
-// bucket sums up runs, as the store does for an hour.
-type bucket struct {
-	sum       alerting.Rollup
-	durations []time.Duration
-}
-
-func (b *bucket) add(run alerting.Run) {
-	b.sum.Add(run.Tally())
-	if run.Outcome == checks.Slow {
-		b.sum.Slow++
-	}
-	b.sum.Readiness = b.sum.Readiness.Lower(run.Readiness)
-	if run.IsTimed() {
-		b.durations = append(b.durations, run.Duration)
-	}
-}
-
-func (b *bucket) rollup(start time.Time) alerting.Rollup {
-	rollup := b.sum
-	rollup.Start = start
-	if len(b.durations) > 0 {
-		slices.Sort(b.durations)
-		rollup.P50 = percentile(b.durations, 0.50)
-		rollup.P95 = percentile(b.durations, 0.95)
-		rollup.P99 = percentile(b.durations, 0.99)
-	}
-	return rollup
-}
-
-func percentile(sorted []time.Duration, share float64) time.Duration {
-	rank := int(math.Ceil(share * float64(len(sorted))))
-	return sorted[rank-1]
 }
