@@ -33,7 +33,7 @@ func (b tab) placeOf(at time.Time) (x, y float64) {
 	return x, y
 }
 
-func (b tab) mouseAt(event input.MouseType, at time.Time, button input.MouseButton) {
+func (b tab) mouseAt(event input.DispatchMouseEventType, at time.Time, button input.MouseButton) {
 	b.t.Helper()
 	x, y := b.placeOf(at)
 	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: event, X: x, Y: y, Button: button})
@@ -112,7 +112,7 @@ journeys:
 
 	// The keys choose the first of its buckets, which are 15 s wide, and the next.
 	b.text(`document.getElementById("plots").focus(); ""`)
-	b.do(chromedp.KeyEvent(kb.Home), chromedp.KeyEvent(kb.ArrowRight, chromedp.KeyModifiers(input.ModifierShift)))
+	b.do(chromedp.KeyEvent(kb.Home), chromedp.KeyEvent(kb.ArrowRight, chromedp.KeyModifiers(kb.ModifierShift)))
 	b.awaitRefresh()
 	b.expectReadout(minute(-4.75).Format("15:04:05")+" to", "1: 0 failed")
 	b.inspect("service-readout")

@@ -137,7 +137,7 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"rollups", "span, slot, subject", "span = 24 AND slot < ?", old.Unix() / 86400},
 		{"run_quarters", "quarter", "quarter < ?", quarterOf(old)},
 		{"signals", "service, hour, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND hour < ?", oldHour},
-		{"readings", "service, last_at, name", "service IN (SELECT name FROM subjects WHERE kind = 1) AND last_at < ?", oldReading},
+		{"readings", "service, last_at, name", "service IN (" + servicesWithReadings + ") AND last_at < ?", oldReading},
 		{"notifications", "seq", "incident IN (SELECT id FROM incidents WHERE opened_at < ?1 AND resolved_at < ?1)", old.UnixMilli()},
 		{"incidents", "id", "opened_at < ?1 AND resolved_at < ?1", old.UnixMilli()},
 		{"retracted_runs", "rowid", "started_at < ?", old.UnixMilli()},

@@ -12,6 +12,12 @@ import (
 	"github.com/probe/probe/internal/readings"
 )
 
+// servicesWithReadings leaps from one service's rows to the next, where SELECT DISTINCT might read them all.
+const servicesWithReadings = `WITH RECURSIVE known(service) AS (
+	SELECT min(service) FROM readings UNION ALL
+	SELECT (SELECT min(service) FROM readings WHERE service > known.service) FROM known WHERE service IS NOT NULL
+) SELECT service FROM known`
+
 // SaveReadings queues readings of signals. They are kept for seven hours.
 func (s *Store) SaveReadings(batches []readings.Batch) {
 	var statements []statement
