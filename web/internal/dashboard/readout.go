@@ -133,6 +133,7 @@ var leftOutPhrases = map[alerting.Excuse]string{
 	alerting.OwnNetwork:    "spoilt by probe's own network",
 	alerting.InDebt:        "stopped at a cleanup",
 	alerting.Refused:       "in which probe was turned away",
+	alerting.InPause:       "during a pause",
 }
 
 // describeLeftOut writes "3 runs in maintenance, 1 run stopped at a cleanup".
