@@ -52,11 +52,6 @@ func (b tab) tapAt(at time.Time) {
 	}
 }
 
-func (b tab) awaitRefresh() {
-	b.t.Helper()
-	b.text(`new Promise((done) => document.addEventListener("refreshed", () => done(""), { once: true }))`)
-}
-
 func (b tab) expectReadout(texts ...string) {
 	b.t.Helper()
 	shown := b.text(`document.querySelector(".readout:not([hidden])")?.innerText ?? "no readout"`)
