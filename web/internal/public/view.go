@@ -91,8 +91,12 @@ type Maintenance struct {
 	Affected []Affected
 	// Next is when a recurring window was to begin again, as of when this occurrence was planned. Otherwise it is zero.
 	Next time.Time
-	// Updates is newest first. Their stages are the values of Status.
+	// Updates is newest first, and never empty. Their stages are the values of Status.
 	Updates []Update
+	// Revision counts the updates since the first, even those that were deleted, so it never falls.
+	Revision int
+	// EditedAt is when an operator last changed something of it that had been published, or zero.
+	EditedAt time.Time
 }
 
 // The values of [Maintenance.Status].
@@ -133,18 +137,7 @@ func (v View) Ongoing() []Incident {
 	return slices.DeleteFunc(slices.Clone(v.Incidents), Incident.Resolved)
 }
 
-// Past lists at most limit resolved incidents.
-func (v View) Past(limit int) []Incident {
-	past := slices.DeleteFunc(slices.Clone(v.Incidents), func(i Incident) bool { return !i.Resolved() })
-	return past[:min(len(past), limit)]
-}
-
 // Planned lists the maintenance that is in progress or to come.
 func (v View) Planned() []Maintenance {
 	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool { return m.Status == Completed || m.Status == Cancelled })
-}
-
-// Named returns the components with the given ids.
-func (v View) Named(ids []string) []Component {
-	return slices.DeleteFunc(slices.Clone(v.Components), func(c Component) bool { return !slices.Contains(ids, c.ID) })
 }

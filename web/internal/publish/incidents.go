@@ -32,6 +32,7 @@ func Incident(e record.Entry) public.Incident {
 func maintenance(e record.Entry, all []string) public.Maintenance {
 	m := public.Maintenance{
 		ID: e.ID, Name: e.Title, Description: e.Description, Start: e.Start, End: e.End, Status: string(e.MaintenanceStage()), Next: e.Next,
+		Revision: len(e.Updates) - 1, EditedAt: e.EditedAt,
 	}
 	m.Components, m.Affected = affected(e.Components)
 	if len(e.Components) == 0 {

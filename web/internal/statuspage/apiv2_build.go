@@ -1,7 +1,6 @@
 package statuspage
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -183,7 +182,7 @@ func (b *v2Builder) event(e event) v2Incident {
 	// Oldest first, because each update gives the components' state before it.
 	before := public.Operational
 	for _, u := range slices.Backward(e.updates) {
-		after := stateAfter(u)
+		after := u.State
 		update := newV2Update(e.ID, u)
 		for _, c := range e.Affected {
 			update.Affected = append(update.Affected, v2Affected{Code: c.ID, Name: c.Name, OldStatus: before, NewStatus: after})
@@ -193,13 +192,6 @@ func (b *v2Builder) event(e event) v2Incident {
 	}
 	slices.Reverse(out.Updates)
 	return out
-}
-
-func stateAfter(u public.Update) public.State {
-	if u.Stage == public.InProgress {
-		return public.UnderMaintenance
-	}
-	return cmp.Or(u.State, public.Operational)
 }
 
 func newV2Update(incidentID string, u public.Update) v2Update {

@@ -15,11 +15,11 @@ import (
 )
 
 func statusBadge(component public.Component) []byte {
-	return badge(humanize.Cut(fullName(component), longestBadgeName), component.State.Label(), component.State)
+	return badge(humanize.Cut(component.FullName, longestBadgeName), component.State.Label(), component.State)
 }
 
 func uptimeBadge(component public.Component) []byte {
-	label := humanize.Cut(fullName(component), longestBadgeName) + " uptime " + uptimePeriod(component)
+	label := humanize.Cut(component.FullName, longestBadgeName) + " uptime " + uptimePeriod(component)
 	return badge(label, cmp.Or(component.Uptime, "no data"), public.NoData)
 }
 

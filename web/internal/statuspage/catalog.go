@@ -69,9 +69,6 @@ func (c *catalog) dayFromToday(days int) time.Time {
 	return time.Date(year, month, day+days, 0, 0, 0, 0, c.zone)
 }
 
-// fullName tells a component from those of the same name in other groups.
-func fullName(c public.Component) string { return cmp.Or(c.FullName, c.Name) }
-
 // mostListed is how many incidents or windows the feeds and the API list. It is Atlassian Statuspage's limit.
 const mostListed = 50
 

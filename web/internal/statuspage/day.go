@@ -79,7 +79,7 @@ func (f frame) findDay(date string) drawing {
 			i := indexOfDate(component.Days, date)
 			if i >= 0 && component.Days[i].State != public.Operational && component.Days[i].State != public.NoData {
 				link := f.dayLinks(component.Days[i:i+1], componentPath(component.ID)+"/")[0]
-				page.Troubled = append(page.Troubled, componentDay{Name: fullName(component), dayLink: link})
+				page.Troubled = append(page.Troubled, componentDay{Name: component.FullName, dayLink: link})
 			}
 		}
 		return render.Page(templates, "day", page)

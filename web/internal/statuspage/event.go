@@ -62,17 +62,10 @@ func (c *catalog) maintenanceEvent(m public.Maintenance) event {
 	e := event{
 		ID: m.ID, Title: m.Name, Path: maintenancePath(m.ID), Tone: public.UnderMaintenance.Tone(), Label: maintenanceLabels[m.Status],
 		Status: m.Status, Start: m.Start.In(c.zone), End: m.End.In(c.zone), Description: m.Description,
-		Affected: m.Affected, components: m.Components, updates: m.Updates,
+		UpdatedAt: latest(m.Updates[0].At, m.EditedAt), EditedAt: m.EditedAt, Affected: m.Affected, components: m.Components, updates: m.Updates,
 	}
 	if m.Status == public.Cancelled {
 		e.Tone = public.NoData.Tone()
-	}
-	if len(e.updates) == 0 {
-		e.updates = []public.Update{{ID: m.ID, At: c.at, Stage: public.Stage(m.Status)}}
-	}
-	for _, u := range e.updates {
-		e.EditedAt = latest(e.EditedAt, u.EditedAt)
-		e.UpdatedAt = latest(e.UpdatedAt, u.At, u.EditedAt)
 	}
 	return e
 }

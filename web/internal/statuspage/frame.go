@@ -16,7 +16,6 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"moment":       moment,
 	"article":      render.Article,
 	"stage":        stageLabel,
-	"fullName":     fullName,
 	"uptimePeriod": uptimePeriod,
 	"outline":      outline,
 })

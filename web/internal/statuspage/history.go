@@ -141,7 +141,7 @@ type componentPage struct {
 
 func (f frame) component(component public.Component) ([]byte, error) {
 	c := f.catalog
-	page := componentPage{frame: f.titled(fullName(component), "status", livePresent), Component: f.Bars(component)}
+	page := componentPage{frame: f.titled(component.FullName, "status", livePresent), Component: f.Bars(component)}
 	for _, m := range f.View.Months {
 		if len(component.Days) > 0 && monthName(m.Start) >= monthName(component.Days[0].Date) {
 			page.Grids = append(page.Grids, f.gridOf(m.Start, "", page.Component.Links))

@@ -25,7 +25,7 @@ func (c *catalog) iCalendar() ([]byte, error) {
 	out.line("BEGIN:VTIMEZONE", "TZID:UTC", "BEGIN:STANDARD", "DTSTART:19700101T000000")
 	out.line("TZOFFSETFROM:+0000", "TZOFFSETTO:+0000", "END:STANDARD", "END:VTIMEZONE")
 	for _, m := range c.view.Maintenance {
-		out.event(c.site, c.maintenanceEvent(m))
+		out.event(c.site, c.maintenanceEvent(m), m.Revision)
 	}
 	out.line("END:VCALENDAR")
 	return out.buffer.Bytes(), nil
@@ -33,7 +33,7 @@ func (c *catalog) iCalendar() ([]byte, error) {
 
 type calendarWriter struct{ buffer bytes.Buffer }
 
-func (w *calendarWriter) event(site Site, e event) {
+func (w *calendarWriter) event(site Site, e event, revision int) {
 	title := site.Title + ": " + e.Title
 	status := "CONFIRMED"
 	if e.Status == public.Cancelled {
@@ -42,7 +42,7 @@ func (w *calendarWriter) event(site Site, e event) {
 	}
 	w.line("BEGIN:VEVENT")
 	w.text("UID", e.ID+"@probe")
-	w.line("SEQUENCE:" + strconv.Itoa(len(e.updates)-1))
+	w.line("SEQUENCE:" + strconv.Itoa(revision))
 	w.time("DTSTAMP", e.UpdatedAt)
 	w.time("LAST-MODIFIED", e.UpdatedAt)
 	w.time("DTSTART", e.Start)

@@ -31,7 +31,7 @@ func (s *oneComponent) View(time.Time) public.View {
 	if s.down.Load() {
 		state = public.MajorOutage
 	}
-	return public.View{State: state, Components: []public.Component{{ID: "c", Name: "Cart <&>", State: state}}}
+	return public.View{State: state, Components: []public.Component{{ID: "c", FullName: "Cart <&>", State: state}}}
 }
 
 func get(handler http.Handler, path string) *httptest.ResponseRecorder {

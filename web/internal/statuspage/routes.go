@@ -75,7 +75,7 @@ func (c *catalog) findBadge(path string) drawing {
 			continue
 		}
 		// A name that several groups have gives the first, whose badge then names its group.
-		i := slices.IndexFunc(c.view.Components, func(k public.Component) bool { return name == k.ID || name == fullName(k) })
+		i := slices.IndexFunc(c.view.Components, func(k public.Component) bool { return name == k.ID || name == k.FullName })
 		if i < 0 {
 			i = slices.IndexFunc(c.view.Components, func(k public.Component) bool { return name == k.Name || name == k.Group+"/"+k.Name })
 		}

@@ -91,6 +91,11 @@ func window(id string, start time.Time, statuses ...string) public.Maintenance {
 	for n, status := range statuses {
 		u := public.Update{ID: fmt.Sprint(id, n), At: announced.Add(time.Duration(n) * time.Hour).UTC(), Stage: public.Stage(status)}
 		u.Body = "It is " + strings.ReplaceAll(status, "_", " ") + "."
+		u.State = public.Operational
+		if status == public.InProgress {
+			u.State = public.UnderMaintenance
+		}
+		m.Revision = n
 		m.Updates = slices.Insert(m.Updates, 0, u)
 	}
 	return m
