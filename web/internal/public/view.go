@@ -141,3 +141,8 @@ func (v View) Ongoing() []Incident {
 func (v View) Planned() []Maintenance {
 	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool { return m.Status == Completed || m.Status == Cancelled })
 }
+
+// Named returns the components with the given ids.
+func (v View) Named(ids []string) []Component {
+	return slices.DeleteFunc(slices.Clone(v.Components), func(c Component) bool { return !slices.Contains(ids, c.ID) })
+}

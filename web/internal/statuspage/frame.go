@@ -86,8 +86,7 @@ func (f frame) subscribe() ([]byte, error) {
 }
 
 func (f frame) withdrawn() ([]byte, error) {
-	return f.notice("This is no longer listed",
-		"<p>This incident or maintenance has been withdrawn, or is too old to be kept. A false alarm is withdrawn, for example.</p>")
+	return f.notice("This is no longer listed", "<p>This incident or maintenance has been withdrawn, or is too old to be kept.</p>")
 }
 
 func (f frame) missing() ([]byte, error) {

@@ -58,7 +58,7 @@ func TestBarLeadsToItsDayAndThatDaysIncidents(t *testing.T) {
 	day := read(t, page, "/components/eu/"+dateAgo(12))
 	wantInOrder(t, day, daysAgo(12).Format("Monday, 2 January 2006"), dateAgo(13), dateAgo(11), "Major outage", "97.22%", "for 40 min")
 	wantInOrder(t, read(t, page, "/components/us/"+dateAgo(12)), "No incidents or maintenance")
-	wantInOrder(t, read(t, page, "/days/"+dateAgo(12)), "All components", "API (Europe)", "On this day", "API (Europe) is unavailable")
+	wantInOrder(t, read(t, page, "/days/"+dateAgo(12)), "Worst state of any", "API (Europe)", "On this day", "API (Europe) is unavailable")
 }
 
 func TestPageNamesItsZoneAndSaysSinceWhenUptimeCounts(t *testing.T) {
