@@ -78,6 +78,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		Reader: reader, Editor: editor, Monitor: monitor, Actions: options.Actions, CheckIn: options.CheckIn,
 		MarkDeploy: options.MarkDeploy, Planner: pages.Planner, Roster: pages.Roster,
 	}
+	jsonAPI.Records = pages.Records
 	jsonAPI.AddRoutes(routes)
 	pages.AddRoutes(routes)
 

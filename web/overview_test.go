@@ -13,6 +13,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/testkit/formtest"
 	"github.com/probe/probe/web"
 )
 
@@ -106,9 +107,9 @@ func TestSilenceCanBeReadAndEndedWhereItIsMet(t *testing.T) {
 	s.services[2].SuppressedBy = "silence:s1"
 	for _, path := range []string{"/", "/incident?id=warning", "/service?name=private-db"} {
 		wantOnPage(t, s, path, `<a href="#silence-s1">a silence by private-operator</a>`)
-		page := parsed(t, send(s.admin(), http.MethodGet, path, ""))
-		if len(find(page, `#silence-s1 form[action=unsilence] [value=s1]`)) != 1 || strings.Contains(textOf(page), "silence:") {
-			t.Errorf("%s: %s", path, textOf(page))
+		page := parsed(send(s.admin(), http.MethodGet, path, ""))
+		if len(formtest.Find(page, `#silence-s1 form[action=unsilence] [value=s1]`)) != 1 || strings.Contains(formtest.Text(page), "silence:") {
+			t.Errorf("%s: %s", path, formtest.Text(page))
 		}
 	}
 }
@@ -124,7 +125,7 @@ func TestButtonOfSomethingThatHasJustEndedLeadsToNoErrorPage(t *testing.T) {
 func TestWaitingDeliveryShowsItsNotifiersError(t *testing.T) {
 	s := seed()
 	deliveries := func() string {
-		return textOf(find(parsed(t, send(s.admin(), http.MethodGet, "/incident?id=recurs", "")), "#deliveries")[0])
+		return formtest.Text(formtest.Find(parsed(send(s.admin(), http.MethodGet, "/incident?id=recurs", "")), "#deliveries")[0])
 	}
 	if got := deliveries(); !strings.Contains(got, "private refusal") || strings.Contains(got, "Waiting") {
 		t.Errorf("while it fails: %s", got)
@@ -138,7 +139,7 @@ func TestWaitingDeliveryShowsItsNotifiersError(t *testing.T) {
 func TestIncidentPageGivesAnErrorThatIsItsCauseOnce(t *testing.T) {
 	s := seed()
 	s.open[0].Evidence.Findings[0].Text = "the step fails: " + timedOut.Message
-	page := textOf(parsed(t, send(s.admin(), http.MethodGet, "/incident?id=warning", "")))
+	page := formtest.Text(parsed(send(s.admin(), http.MethodGet, "/incident?id=warning", "")))
 	if n := strings.Count(page, timedOut.Message); n != 1 {
 		t.Errorf("it is there %d times: %s", n, page)
 	}
@@ -150,4 +151,8 @@ func TestIncidentsThatShareAPageLinkToEachOther(t *testing.T) {
 	s.open[1].Told = []alerting.Told{{Destination: "slack", Members: []alerting.Member{{Service: "private-db", Verdict: alerting.Down}}}}
 	wantOnPage(t, s, "/incident?id=warning", `on the page for <a href="incident?id=recurs">private-checkout is failing</a>`)
 	wantOnPage(t, s, "/incident?id=recurs", "also stands for 1 other service", `<a href="incident?id=warning">private-db</a>`)
+}
+
+func TestIncidentThatWasPostedByHandHasATimelineToo(t *testing.T) {
+	wantOnPage(t, seed(), "/api/v1/incidents/hand/timeline.md", "## Late mail", "| private-operator told customers (identified): We are")
 }

@@ -29,8 +29,8 @@ func Of(i apijson.IncidentInFull, others ...alerting.Entry) []alerting.Entry {
 	return entries
 }
 
-// Pages has an entry for each notifier that was first told of the incident, and for each notification that was given up.
-func Pages(i apijson.IncidentInFull) []alerting.Entry {
+// notifications has an entry for each first notification that was delivered, and for any that was given up.
+func notifications(i apijson.IncidentInFull) []alerting.Entry {
 	var entries []alerting.Entry
 	for _, d := range i.Deliveries {
 		switch {
@@ -65,7 +65,12 @@ func Table(entries []alerting.Entry) string {
 
 // Markdown writes an incident's title, summary and timeline. told is what customers were told.
 func Markdown(i apijson.IncidentInFull, told []alerting.Entry) string {
-	return fmt.Sprintf("## %s\n\n%s\n\n%s", text(i.Title), Summary(i), Table(Of(i, append(Pages(i), told...)...)))
+	return Titled(i.Title, Summary(i), Of(i, append(notifications(i), told...)...))
+}
+
+// Titled writes a heading, a sentence and a table of entries.
+func Titled(title, summary string, entries []alerting.Entry) string {
+	return fmt.Sprintf("## %s\n\n%s\n\n%s", text(title), summary, Table(entries))
 }
 
 func text(plain string) string { return humanize.Markdown(humanize.Printable(plain)) }

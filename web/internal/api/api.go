@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/command"
+	"github.com/probe/probe/web/internal/publish"
 	"github.com/probe/probe/web/internal/query"
 	"github.com/probe/probe/web/internal/render"
 	"github.com/probe/probe/web/internal/roster"
@@ -49,6 +50,7 @@ type Actions interface {
 type API struct {
 	Reader  *query.Reader
 	Editor  *command.Editor
+	Records *publish.Records
 	Planner command.Planner
 	Monitor Monitor
 	Actions Actions

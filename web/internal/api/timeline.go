@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,25 +13,43 @@ import (
 )
 
 func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identity) error {
-	incident, err := a.getIncident(r)
+	kept, err := a.Records.Record(r.Context())
 	if err != nil {
 		return err
 	}
+	published := kept.Find(r.PathValue("id"))
+	var markdown string
+	if len(published) == 1 && published[0].Kind == record.Posted {
+		markdown = timeline.Titled(published[0].Heading(), "Posted by hand.", toldToCustomers(published))
+	} else {
+		incident, err := a.getIncident(r)
+		if err != nil {
+			return err
+		}
+		markdown = timeline.Markdown(incident, toldToCustomers(published))
+	}
 	// Some browsers save text/markdown to a file, and all show plain text.
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, timeline.Markdown(incident, a.toldToCustomers(incident.ID))) // fails only if the client has gone
+	_, _ = io.WriteString(w, markdown) // fails only if the client has gone
 	return nil
 }
 
-// toldToCustomers lists what operators wrote on the status page about an incident.
-func (a *API) toldToCustomers(incidentID string) []alerting.Entry {
+// toldToCustomers lists every update, even one that has since been corrected or taken off the status page.
+func toldToCustomers(published []record.Entry) []alerting.Entry {
 	var entries []alerting.Entry
-	for _, b := range a.Monitor.Bulletins() {
-		if about, _ := record.ParseEpisodeID(b.ID); about != incidentID {
-			continue
-		}
-		for _, u := range b.Updates {
-			entries = append(entries, alerting.Entry{At: u.At, Text: fmt.Sprintf("%s told customers (%s): %s", u.By, u.Stage, u.Body)})
+	for _, entry := range published {
+		for _, u := range entry.Updates {
+			note := string(u.Stage)
+			switch {
+			case u.Deleted:
+				note += ", since deleted"
+			case !entry.IsShown():
+				note += ", not on the status page now"
+			case !u.EditedAt.IsZero():
+				note += ", as later edited"
+			}
+			text := fmt.Sprintf("%s told customers (%s): %s", cmp.Or(u.By, "probe"), note, u.Body)
+			entries = append(entries, alerting.Entry{At: u.At, Text: text})
 		}
 	}
 	return entries

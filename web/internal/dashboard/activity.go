@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web/internal/auth"
@@ -20,6 +21,7 @@ const (
 	serviceSubject // or anything else that a silence can cover
 	incidentSubject
 	stateSubject // a state that was set by hand
+	maintenanceSubject
 )
 
 // actionKind puts an action into words, which its subject follows.
@@ -44,10 +46,10 @@ var actionKinds = map[string]actionKind{
 
 	"pause":                {"Paused", journeySubject},
 	"resume":               {"Resumed", journeySubject},
-	"schedule-maintenance": {"Scheduled maintenance", plainSubject},
-	"extend-maintenance":   {"Extended maintenance", plainSubject},
-	"end-maintenance":      {"Ended maintenance", plainSubject},
-	"cancel-maintenance":   {"Cancelled maintenance", plainSubject},
+	"schedule-maintenance": {"Scheduled maintenance", maintenanceSubject},
+	"extend-maintenance":   {"Extended maintenance", maintenanceSubject},
+	"end-maintenance":      {"Ended maintenance", maintenanceSubject},
+	"cancel-maintenance":   {"Cancelled maintenance", maintenanceSubject},
 	"export":               {"Exported", plainSubject},
 	"remove-subscriber":    {"Removed subscriber", plainSubject},
 
@@ -104,6 +106,8 @@ func (d *Dashboard) subjectOf(ctx context.Context, a alerting.Action, kind subje
 		return d.journeyLink(name)
 	case serviceSubject:
 		return d.silenced(name)
+	case maintenanceSubject:
+		return link{Text: name, Address: "maintenance#w-" + url.PathEscape(a.Subject)}
 	case incidentSubject:
 		return d.linkToIncident(ctx, a.Subject)
 	case stateSubject:
