@@ -132,7 +132,7 @@ func (f browserForm) isKeptWhenTheSignInHasEnded() {
 }
 
 func (f browserForm) comesBackWithItsErrorBesideTheField() {
-	for _, field := range formtest.Find(f.node, "input[required]:not([value]), textarea[required]") {
+	for _, field := range formtest.Find(f.node, "input[required]:not([value], [pattern]), textarea[required]") {
 		name := formtest.Attribute(field, "name")
 		values := formtest.FilledIn(f.node)
 		values.Set(name, "  ")

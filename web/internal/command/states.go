@@ -72,7 +72,7 @@ func (e *Editor) SetState(ctx context.Context, request apijson.StateRequest, act
 	if err != nil {
 		return set, err
 	}
-	return set, endStates(kept, former, record.Act{What: "clear-state", By: actor, Reason: "replaced by " + set.ID})
+	return set, endStates(kept, former, record.Act{What: "clear-state", By: actor, Reason: "replaced by a new state"})
 }
 
 func endOfState(request apijson.StateRequest) (time.Time, error) {

@@ -50,7 +50,7 @@ func newUnsentPage(refused forms.Refused, back string) unsentPage {
 		for _, value := range refused.Values[name] {
 			switch name {
 			case forms.KeyField: // the page gets its own
-			case forms.BackField, "subject":
+			case forms.BackField, "subject", "update":
 				page.Hidden = append(page.Hidden, sentField{name, value})
 			default:
 				page.Typed = append(page.Typed, sentField{name, value})
