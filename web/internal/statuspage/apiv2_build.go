@@ -50,7 +50,8 @@ func v2Windows(statuses ...string) func(*v2Builder) v2Document {
 }
 
 func (c *catalog) v2Document(name string) v2Document {
-	page := v2Page{ID: public.ID("page", c.site.Title), Name: c.site.Title, URL: c.site.URL, TimeZone: c.zone.String(), UpdatedAt: v2Time(c.at)}
+	site := c.site
+	page := v2Page{ID: public.ID("page", site.Title), Name: site.Title, URL: site.URL, TimeZone: c.zone.String(), UpdatedAt: v2Time(c.at)}
 	if page.TimeZone == "UTC" {
 		page.TimeZone = "Etc/UTC"
 	}

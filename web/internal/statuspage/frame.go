@@ -114,5 +114,5 @@ func (p *Page) ServeNotice(w http.ResponseWriter, r *http.Request, status int, h
 	}
 	w.Header().Set("Content-Type", render.HTML)
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // fails only if the client has gone
+	_, _ = w.Write(body) //nolint:gosec // a template has escaped it; it fails only if the client has gone
 }
