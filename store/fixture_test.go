@@ -123,7 +123,8 @@ func TestDatabaseOfEveryReleaseOpensWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		for table, rows := range then.Rows {
-			if rows == 0 {
+			isRetired := format > 1 && table == "bulletins" // the public record has taken them over
+			if rows == 0 && !isRetired {
 				t.Errorf("%s has nothing in %s; see TestWriteFixture", name, table)
 			}
 		}

@@ -22,6 +22,7 @@ import (
 
 const fixtureConfig = `
 location: eu-west
+listen: {admin: "127.0.0.1:0", public: "127.0.0.1:0", admin_token: open-sesame}
 safety: {allow_undo: true}
 defaults: {base_url: %[1]q, every: 1s, timeout: 5s}
 services:
@@ -67,6 +68,7 @@ func TestWriteFixture(t *testing.T) {
 	}))
 	defer metrics.Close()
 	p := probetest.New(t, fmt.Sprintf(fixtureConfig, target.URL, metrics.URL, slacktest.Token, slacktest.Channel, slack.APIURL()))
+	p.Token, p.Env = "open-sesame", []string{"PROBE_ADMIN_TOKEN=open-sesame"}
 	said := func(text string, times int) {
 		probetest.Eventually(t, "Slack to say "+text, func() bool {
 			texts := apijson.Each(slack.Messages(), func(m slacktest.Message) string { return m.FirstText })
@@ -94,6 +96,7 @@ func TestWriteFixture(t *testing.T) {
 	p.Expect("resume backup --addr "+p.Admin, 0)
 	p.Expect("maintenance schedule move --service backup --duration 1h --addr "+p.Admin, 0)
 	p.Expect("deploy checkout 2.4.1 --addr "+p.Admin, 0)
+	probetest.Fetch(t, http.MethodPost, p.Admin+"/sign-in", "name=test&token="+p.Token, "Content-Type", "application/x-www-form-urlencoded")
 	p.Stop()
 
 	// A crash leaves runs that are not in the rollups yet.
