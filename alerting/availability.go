@@ -75,7 +75,7 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	details := []string{t.waitingDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
+	details := []string{t.waitingDetail(), t.pauseDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
 	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)
 }

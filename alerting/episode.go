@@ -62,7 +62,7 @@ func (t *tracked) addEpisode(since, now time.Time) {
 	t.Episodes = append(slices.Clip(earlier), Episode{Number: t.Recurrences + 1, Since: since.UTC(), OpenedAt: now.UTC()})
 	t.ResolvedAt, t.HeldUntil = time.Time{}, time.Time{}
 	t.Impact, t.ImpactSince = "", time.Time{}
-	t.Withheld = ""
+	t.Withheld, t.WithheldSince = "", time.Time{}
 	t.Resolution = ""
 	t.Evidence = nil
 	t.wasSuppressed, t.behindOutage = false, false

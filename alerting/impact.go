@@ -93,15 +93,29 @@ func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 	impact, withheld := e.splitImpact(s, inMaintenance, now)
 	waited := t.Withheld != ""
 	t.withhold(withheld, now)
-	if inMaintenance || !impact.Worse(t.Impact) {
+	if inMaintenance {
 		return
 	}
-	if t.Impact == "" {
-		t.ImpactSince = later(s.troubledSince(Failing), t.LatestEpisode().Since).UTC()
-		if t.wasSuppressed || waited || e.maintenanceFor(s.Name, t.ImpactSince) != nil {
-			t.ImpactSince = now.UTC()
-		}
+	if withheld != "" && t.WithheldSince.IsZero() {
+		t.WithheldSince = e.impactBegan(s, now)
+	}
+	if !impact.Worse(t.Impact) {
+		return
+	}
+	if t.Impact == "" && waited {
+		t.ImpactSince = now.UTC()
+	} else if t.Impact == "" {
+		t.ImpactSince = e.impactBegan(s, now)
 	}
 	t.Impact = impact
 	t.changed = true
+}
+
+// impactBegan dates an impact that is first seen now. It never reaches back into a maintenance window.
+func (e *Engine) impactBegan(s *serviceState, now time.Time) time.Time {
+	since := later(s.troubledSince(Failing), s.incident.LatestEpisode().Since)
+	if s.incident.wasSuppressed || e.maintenanceFor(s.Name, since) != nil {
+		return now.UTC()
+	}
+	return since.UTC()
 }

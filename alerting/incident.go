@@ -50,6 +50,8 @@ type Incident struct {
 	// under [Options.Review]. It is no part of Impact.
 	Refusal  checks.Refusal `json:"refusal,omitempty"`
 	Withheld Impact         `json:"withheld,omitempty"`
+	// WithheldSince is what ImpactSince will be, once Withheld is published.
+	WithheldSince time.Time `json:"withheld_since,omitzero"`
 
 	// Since is when the trouble began, which is before it was certain enough to open an incident.
 	Since      time.Time `json:"since"`

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -112,13 +113,21 @@ func (s *serviceState) restsOnPause() bool {
 	return s.incident != nil && slices.ContainsFunc(s.incident.Journeys, isPaused) && !s.hasTrouble()
 }
 
+// pauseDetail is empty unless some of the incident's journeys were paused.
+func (t *tracked) pauseDetail() string {
+	switch names := t.pausedTroubles(); len(names) {
+	case 0:
+		return ""
+	case 1:
+		return names[0] + " was paused, and has not been seen to recover."
+	default:
+		return listNames(names) + " were paused, and have not been seen to recover."
+	}
+}
+
 // describePause keeps an incident from saying that a journey is failing when nobody knows that any more.
 func (t *tracked) describePause(now time.Time) {
-	names := t.pausedTroubles()
-	title := t.Service + ": " + listNames(names) + " was paused, and has not been seen to recover"
-	if len(names) > 1 {
-		title = t.Service + ": " + listNames(names) + " were paused, and have not been seen to recover"
-	}
+	title := t.Service + ": " + strings.TrimSuffix(t.pauseDetail(), ".")
 	t.wasPaused = true
 	t.endGathering()
 	t.describe(t.Severity, title, "The incident stays open, without reminders, until runs after the pause show how things stand.", now)

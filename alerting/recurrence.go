@@ -206,7 +206,9 @@ func (t *tracked) hold(now time.Time) {
 	t.HeldUntil = now.Add(t.usualGap()).UTC()
 	t.Verdict = Healthy
 	t.Cause = ""
-	t.Withheld = ""
+	if !t.AwaitsApproval() {
+		t.Withheld, t.WithheldSince = "", time.Time{}
+	}
 	t.endGathering()
 	detail := fmt.Sprintf("%s The latest ended at %s. The incident resolves at %s unless the outage returns.",
 		t.episodeCount(), clock(now), clock(t.HeldUntil))
@@ -230,7 +232,9 @@ func (e *Engine) resolveRecovered(s *serviceState, now time.Time) {
 		t.endEpisode(now)
 		resolution = fmt.Sprintf("%s recovered at %s from the last of %s", s.Name, clock(t.LatestEpisode().EndedAt), t.episodes())
 	}
-	if t.Withheld != "" {
+	if t.AwaitsApproval() {
+		t.Detail = notApproved(t.ID)
+	} else if t.Withheld != "" {
 		t.Detail = neverPublished
 	}
 	if detail, left := e.pastAddresses(t.Journeys); detail != "" {

@@ -128,7 +128,7 @@ func (s *serviceState) refusal() checks.Refusal {
 
 // showsRealOutage reports a sign that more than probe is affected. One that an episode has shown stands until its end.
 func (s *serviceState) showsRealOutage() bool {
-	inReview := s.incident != nil && s.incident.Withheld.Worse(Slowness)
+	inReview := s.incident != nil && !s.incident.Held() && s.incident.Withheld.Worse(Slowness)
 	if (s.hasOutageOnRecord() || inReview) && s.incident.Refusal == "" {
 		return true
 	}

@@ -1,12 +1,18 @@
 package alerting
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
 
-// neverPublished is the detail of an incident that ends while it is withheld, and so can no longer be published.
+// neverPublished is the detail of an incident that ends while it may be only probe's, and so can no longer be published.
 const neverPublished = `Customers were not told of an outage. If they were affected, tell them with "probe incident post".`
+
+// notApproved is the detail of an incident that ends while it waits for approval.
+func notApproved(id string) string {
+	return `Customers were not told. To put the incident in the status page's history, run "probe incident publish ` + id + `".`
+}
 
 // splitImpact returns the impact that customers are told of, and the one that they would be told of if an operator published it.
 func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time) (public, withheld Impact) {
@@ -22,7 +28,7 @@ func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time)
 		if inMaintenance {
 			impact = ""
 		}
-		if s.incident != nil {
+		if s.incident != nil && !s.incident.Held() {
 			impact = worseOf(impact, s.incident.Withheld)
 		}
 		return "", impact
@@ -41,7 +47,7 @@ func (e *Engine) awaitsApproval(s *serviceState) bool {
 
 // waitingDetail says what an incident waits for an operator to do, if anything.
 func (t *tracked) waitingDetail() string {
-	if t.Refusal != "" || t.Withheld == "" {
+	if !t.AwaitsApproval() {
 		return t.refusalDetail()
 	}
 	return "Customers have not been told, since the status page waits for approval. To tell them, run \"probe incident publish " +
@@ -60,6 +66,9 @@ func (t *tracked) withhold(impact Impact, now time.Time) {
 		t.note(now, "the status page no longer waits")
 	}
 	t.Withheld = impact
+	if impact == "" {
+		t.WithheldSince = time.Time{}
+	}
 	t.changed = true
 }
 
@@ -70,18 +79,47 @@ func (e *Engine) Publish(id, by string, now time.Time) bool {
 	if t == nil || t.Withheld == "" {
 		return false
 	}
+	t.approve(by, now)
+	if !t.Held() {
+		t.Detail = t.waitingDetail()
+	}
+	return true
+}
+
+// PublishResolved is [Engine.Publish] for an incident, as it is stored, that ended while it waited for approval.
+func (e *Engine) PublishResolved(i Incident, by string, now time.Time) bool {
+	if !i.Resolved() || !i.AwaitsApproval() || e.find(i.ID) != nil {
+		return false
+	}
+	t := &tracked{Incident: i}
+	// The engine's own copies may be stored again, and must not undo this.
+	if at := slices.IndexFunc(e.closing, func(closing *tracked) bool { return closing.ID == i.ID }); at >= 0 {
+		t = e.closing[at]
+	}
+	t.approve(by, now)
+	if t.Detail == notApproved(t.ID) {
+		t.Detail = ""
+	}
+	if e.recent[t.Subject].ID == t.ID {
+		e.recent[t.Subject] = t.Incident
+	}
+	e.pending.Incidents = append(e.pending.Incidents, t.Incident)
+	return true
+}
+
+// AwaitsApproval reports whether the latest episode is withheld only because of [Options.Review].
+// Its runs have counted towards uptime, so it can be published even after its end.
+func (i Incident) AwaitsApproval() bool { return i.Withheld != "" && i.Refusal == "" }
+
+func (t *tracked) approve(by string, now time.Time) {
+	episode := t.LatestEpisode()
 	if t.Impact == "" {
-		t.ImpactSince = t.LatestEpisode().Since
-		if t.wasSuppressed {
-			t.ImpactSince = now.UTC()
-		}
+		t.ImpactSince = cmp.Or(t.WithheldSince, now.UTC())
 	}
-	t.Impact, t.Withheld = t.Withheld, ""
-	t.Detail = t.waitingDetail()
-	if t.Recurrences > 0 {
-		t.recordEpisode()
-	}
+	t.Impact = t.Withheld
+	t.Withheld, t.WithheldSince = "", time.Time{}
+	episode.Impact, episode.ImpactSince = t.Impact, t.ImpactSince
+	t.setLatestEpisode(episode)
 	t.note(now, "published to customers by "+by)
 	t.changed = true
-	return true
 }

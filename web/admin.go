@@ -32,7 +32,7 @@ type AdminOptions struct {
 	// MarkDeploy, if set, notes that a version of a service is being deployed. Errors are as for [Actions].
 	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
 	// PublishIncident, if set, tells customers of an outage that is [alerting.Incident.Withheld]. Errors are as for [Actions].
-	PublishIncident func(incidentID, by string) error
+	PublishIncident func(incidentID, by, reason string) error
 	// Metrics, if set, serves /metrics.
 	Metrics http.Handler
 	// SlackActions, if set, takes Slack's button clicks. It must check their signature itself.

@@ -105,6 +105,12 @@ func (e *Evaluator) Publish(incidentID, by string) (waited bool) {
 	return waited
 }
 
+// PublishResolved is Publish for a stored incident that ended while it waited for approval.
+func (e *Evaluator) PublishResolved(i alerting.Incident, by string) (waited bool) {
+	e.change(func(now time.Time) { waited = e.engine.PublishResolved(i, by, now) })
+	return waited
+}
+
 // Silence adds a silence, and evaluates. It returns the silence with its id.
 func (e *Evaluator) Silence(s alerting.Silence) (added alerting.Silence) {
 	e.change(func(now time.Time) { added = e.engine.Silence(s, now) })

@@ -43,6 +43,8 @@ type Actions struct {
 	retracting sync.Mutex
 	// silencing is held from looking for a silence to adding one, so that two requests at once add one.
 	silencing sync.Mutex
+	// publishing is held for a whole approval, so that two of them are recorded once.
+	publishing sync.Mutex
 }
 
 // New returns the actions of one probe.

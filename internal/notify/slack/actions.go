@@ -27,7 +27,7 @@ type Actions interface {
 	Commands
 	Acknowledge(incidentID, by string) error
 	SilenceIncident(incidentID string, duration time.Duration, by string) error
-	PublishIncident(incidentID, by string) error
+	PublishIncident(incidentID, by, reason string) error
 }
 
 // inSlack is the name under which a person's action is recorded.
@@ -45,7 +45,7 @@ func act(click api.InteractionCallback, actions Actions, logger *slog.Logger) {
 		case silenceAction:
 			err = actions.SilenceIncident(button.Value, time.Hour, by)
 		case publishAction:
-			err = actions.PublishIncident(button.Value, by)
+			err = actions.PublishIncident(button.Value, by, "")
 		}
 		if err != nil {
 			logger.Info("a Slack button had no effect", "error", err)

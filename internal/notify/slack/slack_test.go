@@ -193,7 +193,9 @@ type clicks struct {
 
 func (c *clicks) Acknowledge(id, by string) error { return c.SilenceIncident(id, 0, by) }
 
-func (c *clicks) PublishIncident(id, by string) error { return c.SilenceIncident("publish "+id, 0, by) }
+func (c *clicks) PublishIncident(id, by, _ string) error {
+	return c.SilenceIncident("publish "+id, 0, by)
+}
 
 func (c *clicks) SilenceIncident(id string, d time.Duration, by string) error {
 	c.mu.Lock()

@@ -78,7 +78,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/incidents/{id}", read(a.getIncident))
 	routes.Protected("GET /api/v1/incidents/{id}/timeline.md", a.getTimeline)
 	routes.Protected("POST /api/v1/incidents/{id}/acknowledge", actOn("id", http.StatusOK, a.Actions.Acknowledge))
-	routes.Protected("POST /api/v1/incidents/{id}/publish", actOn("id", http.StatusOK, a.Editor.PublishWithheld))
+	routes.Protected("POST /api/v1/incidents/{id}/publish", write(http.StatusOK, a.publishIncident))
 
 	routes.Protected("GET /api/v1/silences", read(a.listSilences))
 	routes.Protected("POST /api/v1/silences", a.silence)

@@ -74,6 +74,14 @@ func closeWindow(act func(id, reason, actor string) (planned.Window, error)) rou
 	})
 }
 
+func (a *API) publishIncident(r *http.Request, actor string) (apijson.Done, error) {
+	reason, err := readWhy(r)
+	if err != nil {
+		return apijson.Done{}, err
+	}
+	return apijson.Done{OK: true}, a.Editor.PublishWithheld(r.PathValue("id"), reason, actor)
+}
+
 // readWhy reads the reason of a request whose body is optional.
 func readWhy(r *http.Request) (string, error) {
 	if r.ContentLength == 0 {

@@ -41,7 +41,7 @@ type IncidentFinder interface {
 // Editor changes what customers are told. The API and the dashboard must share one.
 type Editor struct {
 	// Approve lets a withheld outage onto the status page. It may be nil, and so may Retractor.
-	Approve   func(incidentID, by string) error
+	Approve   func(incidentID, by, reason string) error
 	Retractor retractions.Retractor
 
 	catalog   publish.Catalog

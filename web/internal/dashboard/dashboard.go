@@ -67,7 +67,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("POST /run-now", button(d.Actions.RunNow))
 	routes.Protected("POST /release", button(d.Actions.Release))
 	routes.Protected("POST /acknowledge", button(unlessOver(d.Actions.Acknowledge)))
-	routes.Protected("POST /publish-incident", button(d.Editor.PublishWithheld))
+	routes.Protected("POST /publish-incident", form(d.publishIncident))
 	routes.Protected("POST /unsilence", button(unlessOver(d.Actions.Unsilence)))
 	routes.Protected("POST /reload", button(func(_, by string) error { return d.Actions.Reload(by) }))
 	routes.Protected("POST /silence", form(d.silence))

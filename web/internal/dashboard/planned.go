@@ -104,6 +104,10 @@ func (d *Dashboard) resume(r *http.Request, actor string) error {
 	return d.Planner.Resume(r.PostFormValue("subject"), r.PostFormValue("reason"), actor)
 }
 
+func (d *Dashboard) publishIncident(r *http.Request, actor string) error {
+	return d.Editor.PublishWithheld(r.PostFormValue("subject"), r.PostFormValue("reason"), actor)
+}
+
 func windowEndIn(r *http.Request) apijson.WindowEnd {
 	return apijson.WindowEnd{
 		End:      r.PostFormValue("end"),
