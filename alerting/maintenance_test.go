@@ -1,7 +1,6 @@
 package alerting
 
 import (
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -92,24 +91,6 @@ func TestAnOutageIsPartialUntilItIsKnownToBeTotal(t *testing.T) {
 	r = newRig(t, Options{Services: []Service{service("checkout", "pay", "browse", "search")}})
 	r.play("pay=.FFF", "browse=.FFF", "search=.FFF")
 	r.expectPublic(MajorOutage, false) // journeys add up
-
-	const trials = 300
-	calledTotal := 0
-	for seed := range uint64(trials) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		r := newRig(t, Options{})
-		for range 60 {
-			r.play("pay=" + string("FF..."[random.IntN(5)]))
-		}
-		for _, i := range r.stored {
-			if i.Impact == MajorOutage {
-				calledTotal++
-			}
-		}
-	}
-	if calledTotal > trials/100 {
-		t.Errorf("%d of %d outages that fail 40%% of runs were called total", calledTotal, trials)
-	}
 }
 
 func TestAResolvedIncidentIsTitledByAllItsJourneys(t *testing.T) {

@@ -62,8 +62,8 @@ func TestAfterAPauseOnlySeveralPassesResolveItsIncident(t *testing.T) {
 func TestAJourneyThatStillFailsAfterItsPausePagesAnew(t *testing.T) {
 	r := pausedOutage(t)
 	r.Acknowledge(r.Open()[0].ID, "ada", r.now)
-	r.sent = nil
 	r.pause(0)
+	r.sent = nil
 	r.play("pay=FFFF", "browse=....")
 	if page := r.expect("slack escalated checkout ready_but_failing")[0]; page.Raises != 1 || page.Incident.AcknowledgedBy != "" {
 		t.Errorf("the page is %+v", page)

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-func reviewRig(t *testing.T) *rig {
+func reviewRig(t *testing.T, others ...Service) *rig {
 	s := publicService("checkout", "pay")
 	s.Journeys[0].Rule.MergeRecurrences = true
-	return newRig(t, Options{Services: []Service{s, service("private", "inside")}, Review: true})
+	return newRig(t, Options{Services: append(others, s), Review: true})
 }
 
 func TestUnderReviewAnIncidentPagesAtOnceAndWaitsForApproval(t *testing.T) {
@@ -77,7 +77,7 @@ func TestAnIncidentThatEndsUnapprovedCanBePublishedAfterwards(t *testing.T) {
 }
 
 func TestReviewLeavesOutPrivateServicesAndMaintenance(t *testing.T) {
-	r := reviewRig(t)
+	r := reviewRig(t, service("private", "inside"))
 	r.SetMaintenance([]Maintenance{{Name: "upgrade", Services: []string{"checkout"}, Start: r.now, Duration: 55 * time.Second}})
 	r.play("pay=.FFFF..", "inside=.FFFFFF")
 	for _, i := range r.Open() {

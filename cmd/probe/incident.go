@@ -23,7 +23,6 @@ func incidentCommand(g *globals) *cobra.Command {
 	})
 	for _, action := range []struct{ verb, resource, short, done string }{
 		{"acknowledge", "incidents", "Stop an incident's reminders", "Acknowledged"},
-		{"publish", "incidents", "Tell customers of an incident that waits for an operator", "Published"},
 		{"hide", "bulletins", "Take an incident off the status page", "Hid"},
 		{"unhide", "bulletins", "Put an incident back on the status page", "Showing"},
 	} {
@@ -34,7 +33,7 @@ func incidentCommand(g *globals) *cobra.Command {
 			}),
 		})
 	}
-	command.AddCommand(updateCommand(g), postCommand(g))
+	command.AddCommand(publishCommand(g), updateCommand(g), postCommand(g))
 	command.AddCommand(timelineCommand(g))
 	command.AddCommand(correctionCommands(g)...)
 	return command

@@ -88,7 +88,8 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q, signing_
 `, target.URL, slacktest.Token, slacktest.Channel, slack.APIURL(), slacktest.SigningSecret)).Start()
 	p.AwaitVerdict("shop", alerting.Healthy)
 	target.Set(probetest.Broken, "/pay")
-	awaitMessage(t, slack, "waits for approval")
+	awaitMessage(t, slack, "pay is failing")
+	wantText(t, slack.Messages()[0].FirstText, "waits for approval")
 
 	summary := awaitPublicText(t, p, "/api/v2/summary.json", `"no_data":true`)
 	wantText(t, summary, `"incidents":[]`)

@@ -54,7 +54,7 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]
 	p.Kill()
 	p.Start()
 	p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusOK)
-	p.AwaitRuns("orders", 2)
+	p.AwaitRuns("orders", 8) // enough to know that the outage is total
 	wantNoPublicOutage(t, p)
 	_, page := probetest.Fetch(t, http.MethodGet, p.Public+"/", "")
 	wantText(t, page, "Some systems have no recent data", "100% uptime")
@@ -79,5 +79,5 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]
 	if entry := awaitPublicEntries(t, p, "investigating")[0]; entry.Name != "api is unavailable" {
 		t.Errorf("customers see %+v", entry)
 	}
-	wantText(t, p.Text("/activity"), "Published incident")
+	wantText(t, p.Text("/activity"), "Published")
 }

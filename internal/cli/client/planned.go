@@ -48,6 +48,12 @@ func (c *Client) ChangeWindow(ctx context.Context, id, verb string, request apij
 	return call[apijson.Window](ctx, c, http.MethodPost, "/maintenance/"+url.PathEscape(id)+"/"+verb, notify.Encode(request))
 }
 
+// Publish tells customers of an incident that waits for an operator.
+func (c *Client) Publish(ctx context.Context, id string, why apijson.WhyRequest) error {
+	_, err := call[apijson.Done](ctx, c, http.MethodPost, "/incidents/"+url.PathEscape(id)+"/publish", notify.Encode(why))
+	return err
+}
+
 // addPlans adds the pauses and the maintenance in force to an overview. A probe of an earlier release has neither.
 func (c *Client) addPlans(ctx context.Context, o *Overview) error {
 	pauses, pausesErr := c.Pauses(ctx)
