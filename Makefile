@@ -30,7 +30,7 @@ e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and mi
 	e2e/dist.sh
 
 simulate: ## the detection table in docs/alerting.md
-	go test ./alerting -run 'Detection|FalseIncidents' -v -timeout 1h -trials 2000 -noise-days 15
+	go test ./alerting -run 'Detection|FalseIncidents|TotalOutageIsCalled' -v -timeout 1h -trials 2000 -noise-days 15
 
 simulate-faults: ## the whole monitor under SEEDS stories of faults; see docs/simulation.md
 	set -o pipefail; go test ./internal/testkit/simulation -run Promises -v -timeout 4h -seeds $(SEEDS) | grep -Ev '^=== |--- PASS'
