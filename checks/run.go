@@ -16,8 +16,8 @@ import (
 
 var errWritesAtPod = errors.New("a journey that writes is never run at a pod")
 
-// ErrOnlyCleanup is returned in place of a result by a run that [RunOptions.OnlyCleanup] has ended.
-var ErrOnlyCleanup = errors.New("the run was only for the cleanup")
+// ErrCalledOff is returned in place of a result by a run that [RunOptions.IsCalledOff] or [RunOptions.OnlyCleanup] has ended.
+var ErrCalledOff = errors.New("the run was called off")
 
 // run is one run of a journey: what its steps share, and what is needed to make a result of them.
 type run struct {
@@ -88,6 +88,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	hung := false
 	defer func() { lease.End(hung) }()
+	if options.IsCalledOff != nil && options.IsCalledOff() {
+		return Result{}, ErrCalledOff
+	}
 	turn.Start()
 
 	r := j.newRun(turn, options)

@@ -15,8 +15,10 @@ type RunOptions struct {
 	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will. Such a run is held back
 	// after one unconfirmed dry run of its kind, not four.
 	VerifyAfter bool
+	// IsCalledOff, if set, is asked once the run has waited for its turn. If it is true, nothing is sent.
+	IsCalledOff func() bool
 	// OnlyCleanup ends the run at its first write, which is not sent. So it pays the journey's debts, and makes no new one.
-	// Unless a step fails before that, it returns [ErrOnlyCleanup].
+	// Unless a step fails before that, it returns [ErrCalledOff].
 	OnlyCleanup bool
 	// Trace records the values that passing checks saw, too.
 	Trace bool

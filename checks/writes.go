@@ -30,7 +30,7 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 		}
 	}
 	if r.onlyCleanup {
-		return ErrOnlyCleanup
+		return ErrCalledOff
 	}
 	if err := r.owe(s); err != nil {
 		r.retract(s)

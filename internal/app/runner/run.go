@@ -38,10 +38,9 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 
 // run is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
 func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
-	if r.rests(j) {
-		return checks.Result{}, errPaused
-	}
-	options.OnlyCleanup = r.IsPaused(j)
+	onlyCleanup := r.IsPaused(j) && !r.rests(j)
+	options.OnlyCleanup = onlyCleanup
+	options.IsCalledOff = func() bool { return !onlyCleanup && r.IsPaused(j) }
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Browsers = r.settings.Load().Browsers
@@ -94,7 +93,7 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 	lack, isLack := errors.AsType[*host.Lack](err)
 	switch {
 	case errors.Is(err, checks.ErrQuarantined): // it has an incident and a metric of its own
-	case errors.Is(err, errPaused), errors.Is(err, checks.ErrOnlyCleanup):
+	case errors.Is(err, checks.ErrCalledOff): // it is paused
 	case r.scheduling.Context().Err() != nil:
 		count("cancelled")
 	case errors.Is(err, checks.ErrHeld):

@@ -43,6 +43,9 @@ func (w *world) blindTimes(e *endpoint) []span {
 			blind = append(blind, span{h.at, h.at + h.length})
 		}
 	}
+	for _, o := range where(w.operated, func(o event) bool { return o.endpoint == e }) {
+		blind = append(blind, span{o.at, o.at + o.length})
+	}
 	if e.writes {
 		blind = append(blind, w.timesOf(fullDisk)...)
 	}

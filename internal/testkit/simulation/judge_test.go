@@ -27,6 +27,7 @@ func (w *world) judge() []violation {
 		{"pages", w.checkDebtsPage},
 		{"pages", w.checkBrokenCleanupsPage},
 		{"pages", w.checkPagerCoversOutages},
+		{"plans", w.checkPlansHold},
 		{"delivery", w.checkDelivery},
 		{"resolves", w.checkEverythingResolves},
 		{"resolves", w.checkDebtsResolve},

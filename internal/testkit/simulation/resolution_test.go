@@ -65,7 +65,7 @@ func (w *world) lastResolution() (at moment) {
 
 func (w *world) resolutionDue(e *endpoint) moment {
 	calm := w.end()
-	for _, h := range slices.Concat(w.happened, w.releases) {
+	for _, h := range slices.Concat(w.happened, w.releases, w.operated) {
 		calm = max(calm, h.at+h.length)
 	}
 	return calm + w.timeToResolve(e)

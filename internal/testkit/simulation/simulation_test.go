@@ -54,8 +54,11 @@ func TestSeedsThatFoundFaults(t *testing.T) {
 	}
 }
 
-func playAndJudge(t *testing.T, seed uint64) *world {
+func playAndJudge(t *testing.T, seed uint64) *world { return playPlan(t, draw(seed)) }
+
+func playPlan(t *testing.T, p *plan) *world {
 	t.Parallel()
+	seed := p.seed
 	// A seed fixes the story. probe's own jitter and the order of its goroutines differ each time, hence the count.
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -64,7 +67,7 @@ func playAndJudge(t *testing.T, seed uint64) *world {
 	})
 	folder := scratchFolder(t)
 	var w *world
-	synctest.Test(t, func(t *testing.T) { w = play(t, draw(seed), folder) })
+	synctest.Test(t, func(t *testing.T) { w = play(t, p, folder) })
 	broken := w.judge()
 	for _, v := range broken[:min(len(broken), 10)] {
 		t.Errorf("seed %d: %s: %s", seed, v.promise, v.detail)

@@ -60,6 +60,8 @@ type record struct {
 	// happened has the events as they came about, which may be later and longer than planned.
 	happened []event
 	releases []event
+	// operated has the pauses of journeys and the maintenance windows.
+	operated []event
 	ended    moment
 }
 
@@ -216,6 +218,8 @@ func (w *world) bringAbout(e event) {
 		time.Sleep(e.length)
 	case fullDisk:
 		w.fillDisk(e.length)
+	case pauseJourneys, maintain:
+		w.operate(e)
 	case runByHand:
 		for _, sku := range e.endpoint.skus() {
 			_ = w.process.RunNow(w.names.journey(e.endpoint, sku), "operator") // refused under a quarantine
