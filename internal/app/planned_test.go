@@ -294,3 +294,27 @@ func TestAnIncidentThatEndedUnapprovedReachesCustomersOnlyWhenItIsPublished(t *t
 		j.expectActions("publish: customers ask")
 	})
 }
+
+func TestAnUnapprovedIncidentCountsUntilItIsRetractedAndThenCannotBePublished(t *testing.T) {
+	watchJobs(t, "status_page: {publish: review}"+shopOnly, func(t *testing.T, j *jobs) {
+		failed := func() int64 {
+			time.Sleep(5 * time.Second)
+			days, err := j.store.Rollups(t.Context(), alerting.RollupQuery{Service: "shop", Daily: true, From: time.Now(), To: time.Now()})
+			probetest.Must(t, err)
+			return days[0].Failed
+		}
+		j.answerWith(http.StatusServiceUnavailable)
+		time.Sleep(time.Minute)
+		id := j.OpenIncidents()[0].ID
+		j.answerWith(http.StatusOK)
+		time.Sleep(time.Minute)
+		if failed() == 0 {
+			t.Error("its runs do not count")
+		}
+		j.send("incidents/"+id+"/retract", `{"reason": "our fault"}`, http.StatusOK)
+		if left := failed(); left > 0 {
+			t.Errorf("%d failed runs still count", left)
+		}
+		j.send("incidents/"+id+"/publish", "", http.StatusConflict, "false alarm")
+	})
+}

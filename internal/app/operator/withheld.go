@@ -9,32 +9,43 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/retractions"
 )
 
 // PublishIncident tells customers of an incident that waits for an operator, or that ended while it waited for approval.
 func (a *Actions) PublishIncident(incidentID, by, reason string) error {
 	a.publishing.Lock()
 	defer a.publishing.Unlock()
-	published := a.options.Evaluator.Publish(incidentID, by)
-	if !published {
-		i, err := a.storedIncident(incidentID)
-		if err != nil {
-			return err
-		}
-		if published = a.options.Evaluator.PublishResolved(i, by); !published {
-			return a.whyNotPublished(i)
-		}
+	i, err := a.incidentToPublish(incidentID)
+	if err != nil {
+		return err
+	}
+	if !a.options.Evaluator.Publish(incidentID, by) && !a.options.Evaluator.PublishResolved(i, by) {
+		return a.whyNotPublished(i)
 	}
 	a.save(alerting.Action{At: time.Now().UTC(), By: by, What: "publish", Subject: incidentID, Reason: reason})
 	return nil
 }
 
-func (a *Actions) storedIncident(id string) (alerting.Incident, error) {
+// incidentToPublish refuses a false alarm. It does not read the store for an outage that lasts, so a stuck disk cannot delay that.
+func (a *Actions) incidentToPublish(id string) (alerting.Incident, error) {
+	for _, i := range a.options.Evaluator.Snapshot().OpenIncidents() {
+		if i.ID == id && i.Withheld != "" && !i.Held() {
+			return i, nil
+		}
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	i, found, err := a.options.Store.Incident(ctx, id)
-	if err == nil && !found {
-		err = refusal.NotFound(fmt.Sprintf("no incident has the id %q", id))
+	if err != nil {
+		return i, err
+	}
+	if !found {
+		return i, refusal.NotFound(fmt.Sprintf("no incident has the id %q", id))
+	}
+	all, err := a.options.Store.Retractions(ctx, retractions.Query{Incident: id})
+	if slices.ContainsFunc(all, func(r retractions.Counted) bool { return r.Episode == i.LatestEpisode().Number }) {
+		return i, refusal.Conflict(fmt.Sprintf("incident %s was retracted as a false alarm; undo that first", id))
 	}
 	return i, err
 }

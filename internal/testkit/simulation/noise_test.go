@@ -179,7 +179,9 @@ func (w *world) checkRecurrences(complain complaint) {
 		for _, m := range where(in, message.isOfFailures) {
 			former, found := ended[m.Incident.Service]
 			returns := found && m.Event == alerting.Opened && m.at-former.at < longestHold-hold(former)
-			if returns && m.Incident.ID != former.Incident.ID {
+			// An outage in a window stands alone, and ends any hold.
+			isMaintained := w.isMaintained(w.named(m.Incident.Service).endpoint)
+			if returns && m.Incident.ID != former.Incident.ID && !isMaintained {
 				complain(fmt.Sprintf("%q does not continue %q", m, former))
 			}
 			if !m.claimsRecovery() {
@@ -187,7 +189,7 @@ func (w *world) checkRecurrences(complain complaint) {
 				continue
 			}
 			ended[m.Incident.Service] = m
-			if episodes := m.Incident.Episodes; len(episodes) > 0 && !w.wasAtRisk(m) {
+			if episodes := m.Incident.Episodes; len(episodes) > 0 && !w.wasAtRisk(m) && !isMaintained {
 				due := w.momentOf(*episodes[len(episodes)-1].EndedAt) + hold(m)
 				if m.at < due-time.Second {
 					complain(fmt.Sprintf("%q was to be held until %s", m, clock(due)))

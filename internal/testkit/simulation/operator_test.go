@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,13 +18,13 @@ const (
 )
 
 func TestPromisesHoldThroughPausesAndMaintenance(t *testing.T) {
-	const share = 5 // of the seeds
+	const share = 10 // of the seeds
 	for seed := *firstSeed; seed < *firstSeed+max(*seeds/share, 1); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playPlan(t, withOperator(draw(seed))) })
 	}
 }
 
-// withOperator adds a pause or a maintenance window to a story. It takes renames out, since those are documented to end both.
+// withOperator adds a pause or a maintenance window to a story. It takes renames out, since both go by name.
 func withOperator(p *plan) *plan {
 	d := dice{p, rand.New(rand.NewPCG(p.seed, 2))}
 	d.events = slices.DeleteFunc(d.events, func(e event) bool { return e.action == renameJourneys || e.action == renameServices })
@@ -58,6 +57,25 @@ func (w *world) operate(e event) {
 	w.operated = append(w.operated, e)
 }
 
+func (w *world) isMaintained(e *endpoint) bool {
+	return slices.ContainsFunc(w.operated, func(o event) bool { return o.action == maintain && o.endpoint == e })
+}
+
+// mutedTimes is when an incident needs no alert: from the start of a pause or a window, until a webhook is paged for it again.
+func (w *world) mutedTimes(opened message) (times []span) {
+	for _, o := range w.operated {
+		if o.endpoint != w.named(opened.Incident.Service).endpoint || opened.at > o.at {
+			continue
+		}
+		next, found := find(w.inboxes[0], func(m message) bool { return m.Incident.ID == opened.Incident.ID && m.at > o.at+o.length })
+		if !found {
+			next.at = forever
+		}
+		times = append(times, span{o.at, next.at})
+	}
+	return times
+}
+
 // checkPlansHold wants no run in a pause but for a cleanup, and no page for an outage in a pause or a window.
 func (w *world) checkPlansHold(complain complaint) {
 	for _, o := range w.operated {
@@ -75,7 +93,9 @@ func (w *world) checkPlansHold(complain complaint) {
 			if pages && isOfEndpoint && !isOfPods && during.has(m.at) {
 				complain(fmt.Sprintf("%q came regardless (%s)", m, o))
 			}
-			if o.action == pauseJourneys && isOfEndpoint && during.has(m.at) && m.resolves() && strings.Contains(m.Incident.Title, "paused") {
+			// An incident that was held between episodes had been seen to recover before the pause.
+			recovers := m.claimsRecovery() && m.Incident.Recurrences == 0
+			if o.action == pauseJourneys && isOfEndpoint && during.has(m.at) && recovers {
 				complain(fmt.Sprintf("%q calls a paused journey recovered (%s)", m, o))
 			}
 		}

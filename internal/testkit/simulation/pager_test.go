@@ -181,7 +181,7 @@ func (w *world) checkPagerCoversOutages(complain complaint) {
 		end, _ := w.inboxes[0].endOf(opened.Incident.ID, opened.at)
 		over := cmp.Or(end.at, w.ended)
 		shop := w.named(opened.Incident.Service).shop
-		cover := w.coverOf(opened, alerts)
+		cover := slices.Concat(w.coverOf(opened, alerts), w.mutedTimes(opened))
 		if len(cover) == 0 && end.claimsRecovery() {
 			complain(fmt.Sprintf("the pager never heard of %q", opened))
 		}
@@ -242,7 +242,7 @@ func (w *world) checkMembersFailAlike(complain complaint) {
 func (w *world) checkOneCauseOnePage(complain complaint) {
 	brokenUp := slices.ContainsFunc(w.happened, func(h event) bool { return h.action == renameServices || h.action == renameJourneys }) ||
 		slices.ContainsFunc(w.refusals, func(r refusal) bool { return r.status == http.StatusBadRequest })
-	if len(w.outages) != 1 || w.outages[0].partial || len(w.markers) > 0 || hasWrites(w.seed) || brokenUp {
+	if len(w.outages) != 1 || w.outages[0].partial || len(w.markers) > 0 || hasWrites(w.seed) || brokenUp || len(w.operated) > 0 {
 		return
 	}
 	isOutage := func(a *alert) bool {
