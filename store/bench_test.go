@@ -128,3 +128,23 @@ func BenchmarkSixHoursOfAService(b *testing.B) {
 	}
 	benchmarkTotals(b, spread(passingRuns(720*100, 100), 6*time.Hour), totals.Query{Service: "s3", Measure: true}, edges, `SELECT 1`)
 }
+
+// BenchmarkRetraction retracts three days of failures at one every ten seconds, and undoes that.
+func BenchmarkRetraction(b *testing.B) {
+	s, err := Open(b.Context(), Options{Path: filepath.Join(b.TempDir(), "probe.db")})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer func() { _ = s.Close(context.Background()) }()
+	r := retraction("a", -3*24*60, 0)
+	for at := r.From; at.Before(r.Until); at = at.Add(10 * time.Second) {
+		s.AddRun(sampleRun("pay", at, checks.Fail))
+	}
+	<-s.Flushed()
+	for b.Loop() {
+		for _, r.Undone = range []bool{false, true} {
+			<-s.Save(alerting.Changes{Retractions: []alerting.Retraction{r}})
+			s.TakeAmendments(func(string, time.Time, alerting.Counts) {})
+		}
+	}
+}
