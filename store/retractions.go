@@ -37,8 +37,9 @@ func saveRetraction(r alerting.Retraction) statement {
 
 // Retractions reads the retractions in force, oldest first.
 func (s *Store) Retractions(ctx context.Context, q retractions.Query) ([]retractions.Counted, error) {
-	const query = `SELECT document, uncertain, NOT applied, (
-			SELECT coalesce(sum(failed + slow), 0) FROM retracted_runs x WHERE ` + covers + ` AND x.started_at >= ?3 AND x.started_at < ?4)
+	const query = `SELECT document, uncertain, NOT applied, CASE WHEN ?5 THEN 0 ELSE (
+			SELECT coalesce(sum(failed + slow), 0) FROM retracted_runs x
+			WHERE ` + covers + ` AND x.started_at >= ?3 AND x.started_at < ?4) END
 		FROM retractions r WHERE ?1 IN ('', incident) AND ?2 IN ('', service) AND until > ?3 AND since < ?4 ORDER BY since, id`
 	var all []retractions.Counted
 	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
@@ -50,7 +51,7 @@ func (s *Store) Retractions(ctx context.Context, q retractions.Query) ([]retract
 		err := json.Unmarshal(record, &r.Retraction)
 		all = append(all, r)
 		return err
-	}, query, q.Incident, q.Service, millisOr(q.From, 0), millisOr(q.To, math.MaxInt64))
+	}, query, q.Incident, q.Service, millisOr(q.From, 0), millisOr(q.To, math.MaxInt64), q.WithoutRuns)
 	if err != nil {
 		return nil, fmt.Errorf("read the retractions: %w", err)
 	}

@@ -90,6 +90,8 @@ func TestARetractionHoldsWhileItsIncidentIsOpenAndThroughACrash(t *testing.T) {
 	awaitSummary(t, p, allOperational)
 	wantText(t, operate(t, p, 0, "incident"), "critical, retracted", "nothing (retracted)")
 	wantText(t, operate(t, p, 0, "incident", "show", id), "(our test card expired)")
+	wantText(t, p.Text("/incidents"), `<span class="tag">retracted</span>`)
+	wantText(t, p.Text("/service?name=checkout"), "retracted as a false alarm", `<span class="tag">retracted</span>`)
 	wantText(t, p.Text("/api/v1/journeys/pay/runs?limit=1"), `"retracted"`)
 	if left := budgetLeft(); left != 1 {
 		t.Errorf("after the restart, %v of the budget is left", left)

@@ -12,6 +12,8 @@ type Query struct {
 	Incident, Service string
 	// From and To select those that cover some of the time between them. Runs are then counted in that time only.
 	From, To time.Time
+	// WithoutRuns spares the counting, and leaves [Counted.Runs] at 0.
+	WithoutRuns bool
 }
 
 // Counted is a retraction with what it has done to the totals.

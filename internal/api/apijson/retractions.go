@@ -45,6 +45,17 @@ func FromRetraction(r retractions.Counted) Retraction {
 	}
 }
 
+// RetractedInWords describes an incident by how many of its episodes are retracted. It is "" for none.
+func RetractedInWords(retracted, episodes int) string {
+	switch {
+	case retracted == 0:
+		return ""
+	case retracted < episodes:
+		return "partly retracted"
+	}
+	return "retracted"
+}
+
 // EffectOf says in sentences what some retractions do to uptime.
 func EffectOf(all ...Retraction) []string {
 	var runs, uncertain int

@@ -210,7 +210,7 @@ func markRetracted(public *record.Record, entries []record.Entry, act record.Act
 
 // FinishRetractions has the record agree with the stored retractions. They differ only after a crash between the two.
 func (a *Actions) FinishRetractions(ctx context.Context) error {
-	all, err := a.options.Store.Retractions(ctx, retractions.Query{})
+	all, err := a.options.Store.Retractions(ctx, retractions.Query{WithoutRuns: true})
 	if err != nil {
 		return err
 	}

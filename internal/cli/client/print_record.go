@@ -87,11 +87,8 @@ func stateOf(out *terminal.Printer, i apijson.Incident, retractions []apijson.Re
 		state += ", not published"
 	}
 	own := slices.DeleteFunc(slices.Clone(retractions), func(r apijson.Retraction) bool { return r.Incident != i.ID })
-	switch {
-	case len(own) > i.Recurrences:
-		state += ", retracted"
-	case len(own) > 0:
-		state += ", partly retracted"
+	if len(own) > 0 {
+		state += ", " + apijson.RetractedInWords(len(own), i.Recurrences+1)
 	}
 	return state
 }

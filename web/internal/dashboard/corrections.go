@@ -63,6 +63,23 @@ func (d *Dashboard) falseAlarmOf(ctx context.Context, f frame, incident alerting
 	return alarm, err
 }
 
+// incidentRow is an incident in a list. Retracted is as from [apijson.RetractedInWords].
+type incidentRow struct {
+	alerting.Incident
+	Retracted string
+}
+
+func (d *Dashboard) incidentRows(ctx context.Context, incidents []alerting.Incident) ([]incidentRow, error) {
+	made, err := d.Reader.Retractions(ctx, retractions.Query{WithoutRuns: true})
+	episodes := map[string]int{}
+	for _, r := range made {
+		episodes[r.Incident]++
+	}
+	return apijson.Each(incidents, func(i alerting.Incident) incidentRow {
+		return incidentRow{i, apijson.RetractedInWords(episodes[i.ID], i.Recurrences+1)}
+	}), err
+}
+
 type entryPage struct {
 	frame
 	Entry publishedEntry

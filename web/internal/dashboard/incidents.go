@@ -17,7 +17,7 @@ const defaultLimit = 50
 
 type incidentsPage struct {
 	frame
-	Incidents   []alerting.Incident
+	Incidents   []incidentRow
 	State, Next string
 }
 
@@ -27,9 +27,13 @@ func (d *Dashboard) incidentsPage(w http.ResponseWriter, r *http.Request, who au
 	if err != nil {
 		return err
 	}
+	rows, err := d.incidentRows(r.Context(), incidents.Items)
+	if err != nil {
+		return err
+	}
 	return writePage(w, http.StatusOK, "incidents", incidentsPage{
 		frame:     newFrame(r, who, "incidents", "Incidents"),
-		Incidents: incidents.Items,
+		Incidents: rows,
 		State:     params.Text("state"),
 		Next:      incidents.Next,
 	})

@@ -134,6 +134,7 @@ var leftOutPhrases = map[alerting.Excuse]string{
 	alerting.InDebt:        "stopped at a cleanup",
 	alerting.Refused:       "in which probe was turned away",
 	alerting.InPause:       "during a pause",
+	alerting.Retracted:     "retracted as a false alarm",
 }
 
 // describeLeftOut writes "3 runs in maintenance, 1 run stopped at a cleanup".

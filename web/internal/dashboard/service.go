@@ -32,7 +32,7 @@ type servicePage struct {
 	Spans      []query.Span
 	RangeForm  rangeForm
 	Chart      chart
-	Incidents  []alerting.Incident
+	Incidents  []incidentRow
 	// Deploys has the latest of those on the chart, newest first.
 	Deploys     []alerting.Deploy
 	MoreDeploys int
@@ -88,7 +88,10 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	if service.Budget != nil {
 		page.BudgetLeft = budgetLeft(service.Budget)
 	}
-	page.Incidents, _ = firstOf(series.Incidents, incidentsShown)
+	incidents, _ := firstOf(series.Incidents, incidentsShown)
+	if page.Incidents, err = d.incidentRows(r.Context(), incidents); err != nil {
+		return err
+	}
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)
 	if err := d.addRuns(r, &page, service, series.Window); err != nil {

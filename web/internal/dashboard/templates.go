@@ -23,6 +23,7 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"readiness": readinessBadge,
 	"incident":  incidentBadge,
 
+	"excerpt":  func(text string) string { return humanize.Line(text, 80) },
 	"count":    humanize.Count[int],
 	"runs":     func(n int64) string { return humanize.Count(n, "run") },
 	"duration": humanize.Duration,
