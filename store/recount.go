@@ -169,7 +169,8 @@ func (c *recounting) applyPending(ctx context.Context) error {
 			}
 			uncertain += left
 		}
-		if _, err := c.tx.ExecContext(ctx, `UPDATE retractions SET applied = true, uncertain = ? WHERE id = ?`, uncertain, r.ID()); err != nil {
+		const done = `UPDATE retractions SET applied = true, uncertain = ? WHERE id = ?`
+		if _, err := c.tx.ExecContext(ctx, done, uncertain, r.ID()); err != nil {
 			return err
 		}
 	}
@@ -211,7 +212,8 @@ func (c *recounting) badRuns(ctx context.Context, journey *subject, r alerting.R
 	const query = `WITH RECURSIVE chain(id, back_bad, started_at) AS (
 			SELECT id, back_bad, started_at FROM runs WHERE id = ?1
 			UNION ALL
-			SELECT p.id, p.back_bad, p.started_at FROM chain CROSS JOIN runs p ON p.id = chain.id - chain.back_bad WHERE chain.started_at >= ?2)
+			SELECT p.id, p.back_bad, p.started_at FROM chain CROSS JOIN runs p ON p.id = chain.id - chain.back_bad
+			WHERE chain.started_at >= ?2)
 		SELECT ` + runColumns + ` FROM chain CROSS JOIN runs r ON r.id = chain.id ` + runJoins + `
 		WHERE chain.started_at >= ?3 AND chain.started_at < ?4 AND r.excuse = 0`
 	var bad []retractedRun

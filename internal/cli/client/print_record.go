@@ -196,8 +196,8 @@ func PrintEntry(out *terminal.Printer, e apijson.Entry) {
 	for _, difference := range e.Differences {
 		out.Line(out.Paint(terminal.Yellow, humanize.Printable(difference)))
 	}
-	if e.Postmortem != nil {
-		printMessage(out, "Post-mortem, "+notify.Clock(e.Postmortem.At), e.Postmortem.By, !e.Postmortem.EditedAt.IsZero(), e.Postmortem.Body)
+	if p := e.Postmortem; p != nil {
+		printMessage(out, "Post-mortem, "+notify.Clock(p.At), p.By, !p.EditedAt.IsZero(), p.Body)
 	}
 	for _, u := range e.Updates {
 		printMessage(out, fmt.Sprintf("%d. %s, %s", u.Number, inWords(u.Status), notify.Clock(u.At)), u.By, !u.EditedAt.IsZero(), u.Body)

@@ -61,5 +61,6 @@ func componentNamed(field, name string, among []record.Component) (record.Compon
 		return namesakes[0], nil
 	}
 	const format = "%s has %s, which is the public name of several services; name one, such as %s or %s"
-	return record.Component{}, refusal.Invalid(fmt.Sprintf(format, field, quote(name), quote(namesakes[0].Service), quote(namesakes[1].Service)))
+	problem := fmt.Sprintf(format, field, quote(name), quote(namesakes[0].Service), quote(namesakes[1].Service))
+	return record.Component{}, refusal.Invalid(problem)
 }

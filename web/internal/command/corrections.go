@@ -163,7 +163,9 @@ func (e *Editor) DeleteUpdate(ctx context.Context, id, update string, why apijso
 	})
 }
 
-func (e *Editor) changeUpdate(ctx context.Context, id, update string, act record.Act, change func(*record.Update) error) (record.Entry, error) {
+func (e *Editor) changeUpdate(
+	ctx context.Context, id, update string, act record.Act, change func(*record.Update) error,
+) (record.Entry, error) {
 	kept, entry, err := e.oneIncident(ctx, id)
 	if err != nil {
 		return entry, err

@@ -164,7 +164,8 @@ func (d *Dashboard) deleteUpdate(r *http.Request, actor string) error {
 }
 
 func (d *Dashboard) addPostmortem(r *http.Request, actor string) error {
-	_, err := d.Editor.AddPostmortem(r.Context(), r.PostFormValue("subject"), apijson.PostmortemRequest{Body: r.PostFormValue("body")}, actor)
+	request := apijson.PostmortemRequest{Body: r.PostFormValue("body")}
+	_, err := d.Editor.AddPostmortem(r.Context(), r.PostFormValue("subject"), request, actor)
 	return err
 }
 
@@ -176,7 +177,8 @@ func (d *Dashboard) editPostmortem(r *http.Request, actor string) error {
 
 func (d *Dashboard) setState(r *http.Request, actor string) error {
 	request := apijson.StateRequest{
-		Service: r.PostFormValue("service"), State: r.PostFormValue("state"), Duration: r.PostFormValue("duration"), ReasonRequest: reasonIn(r),
+		Service: r.PostFormValue("service"), State: r.PostFormValue("state"), Duration: r.PostFormValue("duration"),
+		ReasonRequest: reasonIn(r),
 	}
 	_, err := d.Editor.SetState(r.Context(), request, actor)
 	return err
