@@ -13,6 +13,7 @@ gitea_server
 mail_server
 push_server
 vendure_shop
+identity_provider
 node_packages
 
 work=$(mktemp -d)

@@ -62,6 +62,14 @@ node_packages() {
     npm install --silent --ignore-scripts --prefix "$TOOLS/node" axe-core@4.14.1 statuspage.io@3.3.8
 }
 
+# An OpenID Connect provider. It needs the Node.js that Vendure runs on.
+identity_provider() {
+  vendure_shop
+  export OIDC_PROVIDER=$TOOLS/oidc/node_modules/oidc-provider
+  grep -qs '"version": "9.16.1"' "$OIDC_PROVIDER/package.json" ||
+    PATH=$VENDURE/bin:$PATH npm install --silent --ignore-scripts --no-audit --prefix "$TOOLS/oidc" oidc-provider@9.16.1
+}
+
 linter() {
   local version=2.15.0
   [[ $(golangci-lint version 2>/dev/null) == *" $version "* ]] ||
