@@ -49,7 +49,7 @@ func (p *Pages) admit(w http.ResponseWriter, r *http.Request) bool {
 		return true
 	case known:
 		http.Error(w, "A token for automation cannot read the status page.", http.StatusForbidden)
-	case strings.HasSuffix(r.URL.Path, ".atom") && r.Header.Get("Sec-Fetch-Mode") != "navigate":
+	case isFeed(r.URL.Path) && r.Header.Get("Sec-Fetch-Mode") != "navigate":
 		// A feed reader sends its password only when it is asked for one.
 		w.Header().Set("WWW-Authenticate", `Basic realm="status page"`)
 		http.Error(w, "This status page is private. Send a token as the password.", http.StatusUnauthorized)
@@ -61,6 +61,10 @@ func (p *Pages) admit(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "This status page is private. Send a token as Authorization: Bearer TOKEN.", http.StatusUnauthorized)
 	}
 	return false
+}
+
+func isFeed(path string) bool {
+	return strings.HasSuffix(path, ".atom") || strings.HasSuffix(path, ".ics")
 }
 
 // privateWriter has the last word on the headers, so that no handler can offer its answer to a cache or to another site.
