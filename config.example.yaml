@@ -4,6 +4,10 @@
 listen:
   admin: 127.0.0.1:9470            # dashboard, API and metrics
   public: 127.0.0.1:9471           # the status page, and nothing else
+  # Beyond loopback, admin needs one of these. See docs/people.md.
+  # admin_token: "${PROBE_ADMIN_TOKEN}"
+  # tokens: [{name: ci, token: "${CI_TOKEN}", role: automation}]
+  # oidc: {issuer: "https://id.example.com", client_id: probe, client_secret: "${OIDC_SECRET}", roles: {admin: [sre]}}
 storage:
   path: probe.db                   # a relative path starts at this file
 

@@ -7,6 +7,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 const (
@@ -52,6 +56,9 @@ func TestChartSaysWhatIsWrongWithItsValues(t *testing.T) {
 		"ingress: {enabled: true}":               "ingress.host is not set",
 		"terminationGracePeriodSeconds: 0":       "may need 25",
 
+		"tokens: [{name: ci, token: hunter2, role: admin}]":                             "the token of ci would be readable",
+		"oidc: {client_secret: hunter2}":                                                "client_secret would be readable",
+		"oidc: {client_id: probe}":                                                      "oidc needs issuer, client_id and roles",
 		"{shards: 2, ingress: {enabled: true, host: a.example.com}}":                    "shows only its own services",
 		"{statusPage: {enabled: false}, ingress: {enabled: true, host: a.example.com}}": "statusPage.enabled is false",
 		"{serviceMonitor: {enabled: true}, tls: {adminSecretName: tls}}":                "serviceMonitor.tlsConfig.serverName",
@@ -99,4 +106,28 @@ journeys: [{name: a, timeout: 20s, ` + dryRun + `}, {name: b, ` + dryRun + `}]
 			t.Errorf("%s%s: got %q, want %q from:\n%s", c.values, c.text, got, c.want, output)
 		}
 	}
+}
+
+func TestChartTakesTokensAndAProviderInPlaceOfTheAdminToken(t *testing.T) {
+	output, err := render(t, `
+adminToken: {secretName: ""}
+tokens: [{name: ci, token: "${CI_TOKEN}", role: automation}]
+oidc: {issuer: "https://id.example.com", client_id: probe, client_secret: "${CI_TOKEN}", roles: {admin: [R&D], viewer: ["*"]}}
+signInLifetime: 8h`, "")
+	if err != nil || strings.Contains(output, "admin-token") {
+		t.Fatalf("%v: %s", err, output)
+	}
+	var listen string
+	for document := range strings.SplitSeq(output, "\n---\n") {
+		var object struct{ Data map[string]string }
+		probetest.Must(t, yaml.Unmarshal([]byte(document), &object))
+		listen += object.Data["probe-chart.yaml"]
+	}
+	if !strings.Contains(listen, "sign_in_lifetime") {
+		t.Errorf("the chart writes %s", listen)
+	}
+	p := probetest.New(t, listen+"\njourneys: [{name: backup, check_in: {}}]")
+	p.Expect("validate", 2, "CI_TOKEN")
+	p.Env = []string{"CI_TOKEN=0123456789abcdef"}
+	p.Expect("validate", 0)
 }

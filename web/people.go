@@ -30,6 +30,11 @@ func peopleOf(options AdminOptions) *access.People {
 	return people
 }
 
+func isPrivate(options StatusOptions) bool {
+	keeper, ok := options.Monitor.(peopleKeeper)
+	return ok && keeper.People().Rules().PrivateStatusPage
+}
+
 // guarded asks the status page's visitors to sign in, while the monitor's rules say that the page is private.
 func guarded(statusPage http.Handler, isAsset func(path string) bool, options StatusOptions) http.Handler {
 	keeper, ok := options.Monitor.(peopleKeeper)

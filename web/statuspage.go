@@ -42,6 +42,7 @@ func NewStatusPage(options StatusOptions) *StatusPage {
 		source.Succeed(options.Former.source)
 	}
 	site := options.Site.appearance()
+	site.Private = isPrivate(options)
 	list := subscribers.ListOf(options.Monitor)
 	if list != nil {
 		site.EmailForm = subscribe.Form

@@ -22,15 +22,16 @@ type pages struct {
 	status      *web.StatusPage
 	site        web.Site
 	subscribers *subscribers.List
+	private     bool
 }
 
 // newPages keeps the former status page if it can, and otherwise its history. former is nil at the start.
 func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
-	p := &pages{admin: m.newAdmin(c), site: c.Site, subscribers: m.Subscribers()}
+	p := &pages{admin: m.newAdmin(c), site: c.Site, subscribers: m.Subscribers(), private: c.PrivateStatusPage}
 	if former == nil {
 		former = &pages{}
 	}
-	if former.status != nil && reflect.DeepEqual(former.site, c.Site) && former.subscribers == p.subscribers {
+	if former.status != nil && reflect.DeepEqual(former.site, c.Site) && former.subscribers == p.subscribers && former.private == p.private {
 		p.status = former.status
 	} else {
 		p.status = web.NewStatusPage(web.StatusOptions{

@@ -1,4 +1,4 @@
-# docs/deploying.md is the guide. Required: image, adminToken.secretName, and config or existingConfigMap.
+# docs/deploying.md is the guide. Required: image; adminToken.secretName, tokens or oidc; and config or existingConfigMap.
 
 image:
   # Where you pushed the image that the Dockerfile builds, and its tag or digest.
@@ -31,10 +31,15 @@ replicas: 1
 # Parts into which the services are split. There are replicas × shards pods.
 shards: 1
 
-# The Secret that holds the token for the dashboard and the API.
+# The Secret that holds the shared token for the dashboard and the API. Keep it beside oidc, for when the provider is down.
 adminToken:
   secretName: ""
   key: token
+# As listen.tokens, listen.oidc and listen.sign_in_lifetime in docs/people.md.
+# They go into a ConfigMap, so write each token and the client_secret as ${VAR} or ${file:/secrets/NAME/KEY}.
+tokens: []
+oidc: {}
+signInLifetime: ""
 # How people reach the dashboard, for links in alerts. ${POD_NAME} is the pod's name.
 adminURL: ""
 # Secrets to mount, each at /secrets/NAME. probe reloads when one changes.

@@ -21,6 +21,8 @@ type Site struct {
 	Logo       []byte
 	LogoType   string
 	Links      []Link
+	// Private adds a link for signing out. It is for the caller to keep strangers away.
+	Private bool
 	// EmailForm, if set, draws the form at the top of the Subscribe page.
 	EmailForm func(public.View) template.HTML
 	// DarkLogo takes Logo's place in dark mode.

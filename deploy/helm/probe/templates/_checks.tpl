@@ -17,8 +17,21 @@
 {{- if and (include "probe.browses" .) (not ($v.browser).enabled) -}}
   {{- $problems = append $problems "config has a browser step, but the image has no browser; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
-{{- if not $v.adminToken.secretName -}}
-  {{- $problems = append $problems (printf "adminToken.secretName is not set; name a Secret whose key %s holds the token for the dashboard and the API" $v.adminToken.key) -}}
+{{- if not (or $v.adminToken.secretName $v.tokens $v.oidc) -}}
+  {{- $problems = append $problems (printf "adminToken.secretName is not set; name a Secret whose key %s holds the token for the dashboard and the API, or set tokens or oidc" $v.adminToken.key) -}}
+{{- end -}}
+{{- range $v.tokens -}}
+  {{- if not (hasPrefix "${" .token) -}}
+    {{- $problems = append $problems (printf "the token of %s would be readable in a ConfigMap; write it as ${file:/secrets/NAME/KEY}" .name) -}}
+  {{- end -}}
+{{- end -}}
+{{- with $v.oidc -}}
+  {{- if not (and .issuer .client_id .roles) -}}
+    {{- $problems = append $problems "oidc needs issuer, client_id and roles; see docs/people.md" -}}
+  {{- end -}}
+  {{- if and .client_secret (not (hasPrefix "${" .client_secret)) -}}
+    {{- $problems = append $problems "oidc.client_secret would be readable in a ConfigMap; write it as ${file:/secrets/NAME/KEY}" -}}
+  {{- end -}}
 {{- end -}}
 {{- if not (or $config.journeys $v.existingConfigMap) -}}
   {{- $problems = append $problems "there are no journeys; give --set-file config=probe.yaml, config.journeys or existingConfigMap" -}}
@@ -27,7 +40,7 @@
   {{- $problems = append $problems (printf "existingConfigMap is %s, which is the name of the chart's own; rename it" $v.existingConfigMap) -}}
 {{- end -}}
 {{- if $config.listen -}}
-  {{- $problems = append $problems "config has listen, which the chart writes; remove it, and use adminToken, adminURL, tls and statusPage" -}}
+  {{- $problems = append $problems "config has listen, which the chart writes; remove it, and use adminToken, tokens, oidc, adminURL, tls and statusPage" -}}
 {{- end -}}
 {{- range include "probe.mappings" $config.storage | fromJsonArray -}}
   {{- if .path -}}

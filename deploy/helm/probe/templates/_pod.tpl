@@ -71,7 +71,9 @@ containers:
       - {name: data, mountPath: /data}
       - {name: tmp, mountPath: /tmp}
       - {name: config, mountPath: /etc/probe, readOnly: true}
+      {{- if $v.adminToken.secretName }}
       - {name: admin-token, mountPath: /run/probe/admin-token, readOnly: true}
+      {{- end }}
       {{- range $name, $_ := $certificates }}
       - {name: {{ $name }}, mountPath: /run/probe/{{ $name }}, readOnly: true}
       {{- end }}
@@ -90,10 +92,12 @@ volumes:
         - configMap:
             name: {{ quote . }}
         {{- end }}
+  {{- if $v.adminToken.secretName }}
   - name: admin-token
     secret:
       secretName: {{ quote $v.adminToken.secretName }}
       items: [{key: {{ quote $v.adminToken.key }}, path: token}]
+  {{- end }}
   {{- range $name, $secret := $certificates }}
   - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}
   {{- end }}

@@ -12,7 +12,14 @@ data:
     listen:
       admin: ":9470"
       public: {{ ternary ":9471" "off" .Values.statusPage.enabled | quote }}
+      {{- if .Values.adminToken.secretName }}
       admin_token: "${file:/run/probe/admin-token/token}"
+      {{- end }}
+      {{- range $key, $value := dict "tokens" .Values.tokens "oidc" .Values.oidc "sign_in_lifetime" .Values.signInLifetime }}
+      {{- if $value }}
+      {{ $key }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
       {{- with .Values.adminURL }}
       admin_url: {{ quote . }}
       {{- end }}
