@@ -60,6 +60,8 @@ func TestEveryRouteLetsInExactlyTheRolesOfItsRow(t *testing.T) {
 	letIn := map[access.Role]string{
 		access.Viewer: "viewer responder admin", access.Responder: "responder admin", access.Admin: "admin", access.Automation: "admin automation",
 	}
+	s := staff(t)
+	admin := s.admin()
 	wildcard := regexp.MustCompile(`\{.*?\}`)
 	for pattern, needed := range auth.Routes() {
 		if needed == auth.Anyone {
@@ -67,8 +69,7 @@ func TestEveryRouteLetsInExactlyTheRolesOfItsRow(t *testing.T) {
 		}
 		method, path, _ := strings.Cut(strings.TrimSuffix(pattern, "{$}"), " ")
 		path = wildcard.ReplaceAllString(path, "1")
-		s := staff(t)
-		admin := s.admin()
+		s.done = nil
 		isLetIn := func(headers []string) bool {
 			before := len(s.done)
 			answer := send(admin, method, path, "subject=1", headers...)
@@ -106,7 +107,7 @@ func TestTableOfRolesKeepsToWhatTheDocsPromise(t *testing.T) {
 	}
 	open := regexp.MustCompile(`^(GET /(healthz|readyz|metrics|assets/|sign-in|oidc-\w+)|POST /(sign-in|sign-out|api/v1/slack/\w+))$`)
 	automated := regexp.MustCompile(`^POST .*/(deploys|check-in)$`)
-	forAdmins := regexp.MustCompile(`^(POST|DELETE) .*(release|reload|retract)|subscriber`)
+	forAdmins := regexp.MustCompile(`^(POST|DELETE) .*(release|reload|retract|subscriber)`)
 	for pattern, role := range auth.Routes() {
 		switch {
 		case (role == auth.Anyone) != open.MatchString(pattern),

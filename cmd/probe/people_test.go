@@ -20,14 +20,18 @@ func TestTokensAndSignInsThroughKillsAndReloadsWhileTheProviderHangs(t *testing.
 	const ci, bo = "token-of-the-pipeline", "token-of-bo-on-call"
 	config := fmt.Sprintf(`
 journeys: [{name: backup, every: 1h, check_in: {}}]
-status_page: {private: true}
+services: [{name: backup, public: {name: Nightly backups}}]
+status_page:
+  private: true
+  url: https://status.example.com
+  subscriptions: {email: {host: 127.0.0.1, port: %[4]d, from: status@example.com}}
 listen:
   admin: 127.0.0.1:0
   public: 127.0.0.1:0
   admin_token: open-sesame
-  tokens: [{name: ci, token: %s, role: automation}, {name: bo, token: %s, role: responder}]
-  oidc: {issuer: "http://%s", client_id: probe, client_secret: the-clients-secret, roles: {admin: sre}}
-`, ci, bo, hung.Addr())
+  tokens: [{name: ci, token: %[1]s, role: automation}, {name: bo, token: %[2]s, role: responder}]
+  oidc: {issuer: "http://%[3]s", client_id: probe, client_secret: the-clients-secret, roles: {admin: sre}}
+`, ci, bo, hung.Addr(), hung.Addr().(*net.TCPAddr).Port)
 	p := probetest.New(t, config)
 	p.Token = "open-sesame"
 	p.Start()
@@ -47,6 +51,11 @@ listen:
 	wantStatus(t, 401, "GET", p.Admin+"/", "", "Cookie", copied)
 	wantStatus(t, 200, "GET", p.Admin+"/", "", "Cookie", kept)
 	wantStatus(t, 401, "GET", p.Public+"/api/v2/summary.json", "")
+	wantStatus(t, 401, "POST", p.Public+"/subscribe", "email=ada@example.com")
+	wantStatus(t, 404, "POST", p.Public+"/unsubscribe?token=unknown", "List-Unsubscribe=One-Click")
+	if res, page := probetest.Fetch(t, "GET", p.Public+"/unsubscribe", ""); res.StatusCode == 401 || strings.Contains(page, "Nightly") {
+		t.Errorf("a stranger who would unsubscribe gets %d: %s", res.StatusCode, page)
+	}
 
 	p.Env = []string{"PROBE_ADMIN_TOKEN=" + ci}
 	p.Expect("deploy backup 1.2 -c probe.yaml --addr "+p.Admin, 0)
