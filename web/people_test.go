@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/probe/probe/internal/access"
+	"github.com/probe/probe/internal/testkit/formtest"
 	"github.com/probe/probe/web"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/router"
@@ -122,28 +123,19 @@ func TestTableOfRolesKeepsToWhatTheDocsPromise(t *testing.T) {
 // offeredTo follows the dashboard's links as a role, and lists the actions of the forms that it is shown.
 func offeredTo(t *testing.T, role access.Role) []string {
 	t.Helper()
-	const mostOfAKind = 6
 	admin := staff(t).admin()
 	cookie := signedIn(t, admin, role)
-	actions := map[string]bool{}
-	ofKind := map[string]int{}
-	queue := []string{""}
-	for i := 0; i < len(queue); i++ {
-		answer := send(admin, http.MethodGet, "/"+queue[i], "", cookie...)
+	pages := formtest.Walk(func(address string) string {
+		answer := send(admin, http.MethodGet, "/"+address, "", cookie...)
 		if answer.Code == http.StatusForbidden {
-			t.Errorf("a %s is shown a link to %s", role, queue[i])
+			t.Errorf("a %s is shown a link to %s", role, address)
 		}
-		page := parsed(t, answer)
-		for _, element := range find(page, `main form[method=post], main [formaction]`) {
-			actions[attributeOf(element, "action")+attributeOf(element, "formaction")] = true
-		}
-		for _, link := range find(page, "a[href]") {
-			address, _, _ := strings.Cut(strings.TrimPrefix(attributeOf(link, "href"), "./"), "#")
-			kind, query, _ := strings.Cut(address, "?")
-			if !slices.Contains(queue, address) && !strings.Contains(kind, "/") && !strings.Contains(query, "&") && ofKind[kind] < mostOfAKind {
-				ofKind[kind]++
-				queue = append(queue, address)
-			}
+		return answer.Body.String()
+	})
+	actions := map[string]bool{}
+	for _, page := range pages {
+		for _, element := range formtest.Find(page, `main form[method=post], main [formaction]`) {
+			actions[formtest.Attribute(element, "action")+formtest.Attribute(element, "formaction")] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(actions))
@@ -237,17 +229,17 @@ func TestSignInOnADeepPageOfTheStatusPageReturnsToIt(t *testing.T) {
 	s := staff(t)
 	page := web.NewStatusPage(web.StatusOptions{Site: s.site, Monitor: s, History: seededHistory{s.seeded}})
 	address := &url.URL{Path: "/incidents/hand"}
-	shown := parsed(t, send(page, http.MethodGet, address.Path, "", "Accept", "text/html"))
+	shown := parsed(send(page, http.MethodGet, address.Path, "", "Accept", "text/html"))
 	follow := func(link string) string { return address.ResolveReference(&url.URL{Path: link}).Path }
-	for _, link := range find(shown, "link[href]") {
-		if path := follow(attributeOf(link, "href")); send(page, http.MethodGet, path, "").Code != http.StatusOK {
+	for _, link := range formtest.Find(shown, "link[href]") {
+		if path := follow(formtest.Attribute(link, "href")); send(page, http.MethodGet, path, "").Code != http.StatusOK {
 			t.Errorf("the sign-in page cannot load %s", path)
 		}
 	}
-	form := find(shown, "form")[0]
-	values := sentBy(form)
+	form := formtest.Find(shown, "form")[0]
+	values := formtest.SentBy(form)
 	values.Set("token", "viewer")
-	answer := send(page, http.MethodPost, follow(attributeOf(form, "action")), values.Encode())
+	answer := send(page, http.MethodPost, follow(formtest.Attribute(form, "action")), values.Encode())
 	if got := answer.Header().Get("Location"); got != "./incidents/hand" {
 		t.Errorf("%d, to %q", answer.Code, got)
 	}
