@@ -145,7 +145,7 @@ func (m *team) wantPowers(role, buttons, statuses string) {
 		m.t.Errorf("a %s is offered %q, want %q", role, got, buttons)
 	}
 	got = m.text(`Promise.all([["GET", "services"], ["POST", "journeys/cart/run"], ["POST", "reload"]].map(([method, path]) =>
-		fetch("api/v1/" + path, {method}).then(answer => answer.status == 403 ? "no" : answer.status < 300 || answer.status == 409 ? "yes" : answer.status)
+		fetch("api/v1/" + path, {method}).then(({status}) => ({200: "yes", 202: "yes", 409: "yes", 403: "no"})[status] ?? status)
 	)).then(all => all.join(" "))`)
 	if got != statuses {
 		m.t.Errorf("a %s may read, run and reload: %s, want %s", role, got, statuses)

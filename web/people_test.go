@@ -59,7 +59,8 @@ func signedIn[T ~string](t *testing.T, handler http.Handler, token T) []string {
 
 func TestEveryRouteLetsInExactlyTheRolesOfItsRow(t *testing.T) {
 	letIn := map[access.Role]string{
-		access.Viewer: "viewer responder admin", access.Responder: "responder admin", access.Admin: "admin", access.Automation: "admin automation",
+		access.Viewer: "viewer responder admin", access.Responder: "responder admin",
+		access.Admin: "admin", access.Automation: "admin automation",
 	}
 	s := staff(t)
 	admin := s.admin()
@@ -187,8 +188,8 @@ func TestPrivateStatusPageShowsAStrangerNothing(t *testing.T) {
 		cookie := signedIn(t, page, access.Viewer)
 		ofTheDashboard := strings.Replace(signedIn(t, s.admin(), access.Admin)[1], "probe_session", "probe_status", 1)
 		for _, path := range []string{
-			"/", "/history", "/incidents/hand", "/subscribe", "/history.atom", "/maintenance.ics", "/badge.svg", "/badges/Checkout/status.svg",
-			"/api/v2/summary.json", "/assets/../history", "/assets/missing",
+			"/", "/history", "/incidents/hand", "/subscribe", "/history.atom", "/maintenance.ics", "/badge.svg",
+			"/badges/Checkout/status.svg", "/api/v2/summary.json", "/assets/../history", "/assets/missing",
 		} {
 			for _, c := range []struct {
 				headers []string
@@ -203,7 +204,8 @@ func TestPrivateStatusPageShowsAStrangerNothing(t *testing.T) {
 				if refused == c.letIn || refused && strings.Contains(answer.Body.String(), "Late mail") {
 					t.Errorf("%s with %q: %d", path, c.headers, answer.Code)
 				}
-				if header := answer.Header(); header.Get("Cache-Control") != "private, no-store" || header.Get("Access-Control-Allow-Origin") != "" {
+				header := answer.Header()
+				if header.Get("Cache-Control") != "private, no-store" || header.Get("Access-Control-Allow-Origin") != "" {
 					t.Errorf("%s with %q may be shared: %v", path, c.headers, header)
 				}
 			}
@@ -219,7 +221,8 @@ func TestPrivateStatusPageShowsAStrangerNothing(t *testing.T) {
 			t.Errorf("after sign-out: %d", answer.Code)
 		}
 		s.people.Configure(access.Rules{AdminToken: "shared"})
-		if answer := send(page, http.MethodGet, "/", ""); answer.Code != http.StatusOK || answer.Header().Get("Access-Control-Allow-Origin") != "*" {
+		answer := send(page, http.MethodGet, "/", "")
+		if answer.Code != http.StatusOK || answer.Header().Get("Access-Control-Allow-Origin") != "*" {
 			t.Errorf("once it is public: %d %v", answer.Code, answer.Header())
 		}
 	})

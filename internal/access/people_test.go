@@ -239,12 +239,14 @@ func TestSignInsAreBoundedAndACrowdSignsOutNoResponder(t *testing.T) {
 		for i := len(d.rows); i < mostSignIns; i++ {
 			id := "viewer " + strconv.Itoa(i)
 			d.rows[id] = SignIn{
-				ID: id, At: time.Now(), ExpiresAt: time.Now().Add(time.Hour), Issuer: rules.OIDC.Issuer, Subject: id, Memberships: []Member{Everyone},
+				ID: id, At: time.Now(), ExpiresAt: time.Now().Add(time.Hour),
+				Issuer: rules.OIDC.Issuer, Subject: id, Memberships: []Member{Everyone},
 			}
 		}
 		p = start(t, d, rules)
 		newcomer, _ := p.SignInPerson(Dashboard, rules.OIDC, Person{Subject: "new"})
-		if got := rolesOf(p, cookies[0], cookies[1], latest, newcomer); got != "admin,responder,responder,viewer" || len(d.rows) != mostSignIns {
+		got := rolesOf(p, cookies[0], cookies[1], latest, newcomer)
+		if got != "admin,responder,responder,viewer" || len(d.rows) != mostSignIns {
 			t.Errorf("roles %s, and %d rows", got, len(d.rows))
 		}
 	})

@@ -60,7 +60,7 @@ func (l *Listen) readTokens(list value) {
 				Role:   choice(role, "", access.Viewer, access.Responder, access.Admin, access.Automation),
 			}
 			if t.Name != "" && !tokenName.MatchString(t.Name) {
-				name.problemf("a token's name can have up to 80 letters, digits, spaces and . _ - / '; write one such as ci or Ada Lovelace")
+				name.problemf("a token's name can have up to 80 letters, digits, spaces and . _ - / ', as in ci or Ada Lovelace")
 			}
 			switch holder, shared := holders[t.Secret]; {
 			case t.Secret == "":
@@ -107,7 +107,7 @@ func readIssuer(v value) string {
 	case address.Scheme == "http" && !loopback.Is(address.Hostname()):
 		v.problemf("issuer must start with https://, or anyone on the network could sign in as an admin")
 	case strings.Contains(address.Path, "/.well-known/"), address.RawQuery != "", address.User != nil:
-		v.problemf("issuer must have no /.well-known/ path, query or password; write the provider's own URL, such as https://id.example.com")
+		v.problemf("issuer must have no /.well-known/ path, query or password; write a URL such as https://id.example.com")
 	}
 	return strings.TrimSpace(v.text())
 }

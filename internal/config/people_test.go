@@ -41,7 +41,9 @@ func TestPeopleAreRead(t *testing.T) {
 		},
 		OIDC: &access.OIDC{
 			Issuer: "https://id.example.com/", ClientID: "1234", ClientSecret: "value-of-OIDC", GroupsClaim: "groups",
-			Roles: map[access.Role][]access.Member{"admin": {"group:sre"}, "responder": {"address:ada@example.com", "group:a@b"}, "viewer": {"*"}},
+			Roles: map[access.Role][]access.Member{
+				"admin": {"group:sre"}, "responder": {"address:ada@example.com", "group:a@b"}, "viewer": {"*"},
+			},
 		},
 		Lifetime: time.Hour, PrivateStatusPage: true,
 	}
@@ -72,7 +74,7 @@ func TestMistakesAboutPeopleAreExplained(t *testing.T) {
 		"public: ':1'}\nstatus_page: {private: true":                        "needs a way to sign in",
 	} {
 		_, err := parseJobs(aJob + "listen: {" + listen + "}")
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "0123") || strings.Contains(err.Error(), "hunter") {
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "0123") || strings.Contains(got, "hunter") {
 			t.Errorf("%s: got %v, want %q", listen, err, want)
 		}
 	}

@@ -228,7 +228,8 @@ func TestFaultOfTheProviderLeavesTheTokenAndShowsNoSecret(t *testing.T) {
 				answer = b.get(callbackPath + "?" + b.approve(answer.Header().Get("Location")))
 			}
 			page, log := answer.Body.String(), b.log.String()
-			if !strings.Contains(page, "A token still works") || !strings.Contains(page, `value="incidents"`) || strings.Contains(page, "db-7") {
+			offersToken := strings.Contains(page, "A token still works") && strings.Contains(page, `value="incidents"`)
+			if !offersToken || strings.Contains(page, "db-7") {
 				t.Errorf("%s: the page is %s", path, page)
 			}
 			if log == "" || len(log) > 3000 || strings.Contains(log, "s3cret") || strings.Contains(log, "cHJvYmU6") ||
@@ -269,7 +270,8 @@ func TestRefusalSaysWhy(t *testing.T) {
 
 func FuzzSignInNeverLeadsOutOfThePrefix(f *testing.F) {
 	for _, back := range []string{
-		"incident?id=1", "//other.test", "https://other.test/", "/up", "../up", "a/../../up", "%2e%2e/up", ".%2E/up", `\\other.test`, `..\up`,
+		"incident?id=1", "//other.test", "https://other.test/", "/up", "../up", "a/../../up", "%2e%2e/up", ".%2E/up",
+		`\\other.test`, `..\up`,
 		"/\t/other.test", ".\t./up", "javascript:alert(1)", "?a=\r\nLocation: x", "a/..%2f../up", ".. ", "..#", "sign-out",
 	} {
 		f.Add(back)
