@@ -30,7 +30,7 @@ func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identit
 	}
 	// Some browsers save text/markdown to a file, and all show plain text.
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, markdown) // fails only if the client has gone
+	_, _ = io.WriteString(w, markdown) //nolint:gosec // it is plain text, and fails only if the client has gone
 	return nil
 }
 

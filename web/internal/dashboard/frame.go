@@ -95,7 +95,7 @@ func writePage[T any](w http.ResponseWriter, status int, name string, data T) er
 func writeHTML(w http.ResponseWriter, status int, page []byte) {
 	w.Header().Set("Content-Type", render.HTML)
 	w.WriteHeader(status)
-	_, _ = w.Write(page) // fails only if the client has gone
+	_, _ = w.Write(page) //nolint:gosec // templates have escaped its text, and it fails only if the client has gone
 }
 
 // firstOf returns the first n items of a list, and how many are left out.

@@ -209,11 +209,11 @@ func journeysToShow(journeys []alerting.JourneyStatus, text string) []alerting.J
 			others = append(others, j)
 		}
 	}
-	shown, _ := firstOf(sortedJourneys(slices.Concat(named, others), ""), journeysShown)
+	shown, _ := firstOf(sortedJourneys(slices.Concat(named, others)), journeysShown)
 	if slices.ContainsFunc(shown, func(j alerting.JourneyStatus) bool { return isNamed(j, terms) }) {
 		return shown
 	}
-	named, _ = firstOf(sortedJourneys(named, ""), journeysShown)
+	named, _ = firstOf(sortedJourneys(named), journeysShown)
 	return slices.Concat(shown, named)
 }
 
@@ -221,15 +221,9 @@ func isNamed(j alerting.JourneyStatus, terms []search.Term) bool {
 	return slices.ContainsFunc(terms, func(term search.Term) bool { return term.InName(j.Name) })
 }
 
-// sortedJourneys returns a copy that begins with the chosen journey, if any, and then goes from worst to best.
-func sortedJourneys(journeys []alerting.JourneyStatus, chosen string) []alerting.JourneyStatus {
-	rank := func(j alerting.JourneyStatus) int {
-		if j.Name == chosen {
-			return -1
-		}
-		return journeyRank(j)
-	}
-	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int { return rank(a) - rank(b) })
+// sortedJourneys returns a copy that goes from worst to best.
+func sortedJourneys(journeys []alerting.JourneyStatus) []alerting.JourneyStatus {
+	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int { return journeyRank(a) - journeyRank(b) })
 }
 
 // journeyRank is lowest for the worst. A journey that is AtRisk passes, and only its service's pods are in trouble.

@@ -196,7 +196,8 @@ function isThisPage(address) {
     url.searchParams.sort();
     return `${url.pathname}?${url.searchParams}`;
   };
-  return withSortedQuery(new URL(address)) === withSortedQuery(new URL(location.href));
+  const own = [location.href, `./${document.body.dataset.self}`].map((known) => withSortedQuery(new URL(known, location.href)));
+  return own.includes(withSortedQuery(new URL(address)));
 }
 
 // The second tap of a double tap may come after the answer, and hit the button that has taken the place of the first.
