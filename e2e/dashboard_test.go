@@ -142,7 +142,8 @@ func TestTwoBrowsersWorkOnAnIncidentWhileItResolvesAndLoseNoWord(t *testing.T) {
 	ada.press("Post the update")
 	ada.expect("what is left of the drafts", `[document.querySelectorAll("[data-draft], main .error").length, sessionStorage.length]`, "0,0")
 
-	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.By + " " + a.What })
+	actions := probetest.Get[apijson.ActionList](p, "/actions").Actions
+	recorded := apijson.Each(actions, func(a alerting.Action) string { return a.By + " " + a.What })
 	if got := strings.Join(recorded, ", "); got != "Ada update, Bo update, Bo silence, Ada acknowledge" {
 		t.Errorf("recorded: %s", got)
 	}
@@ -175,12 +176,13 @@ func TestRefreshKeepsFoldsAndSelectedTextAndAFormWorksWithoutJavaScript(t *testi
 	b := openTab(t)
 	b.visit(admin + "incident?id=" + id)
 	b.signInWithToken("Ada", p.Token)
-	b.text(`document.querySelector('details:has(form[action="update"])').open = false, ""`)
+	const fold = `document.querySelector('details:has(form[action="update"])')`
+	b.text(fold + `.open = false, ""`)
 	b.text(`(text => getSelection().setBaseAndExtent(text, 0, text, 8))(
 		[...document.querySelectorAll(".facts span")].find(span => span.innerText.startsWith("Open for")).firstChild), ""`)
 	b.awaitRefresh()
 	b.awaitRefresh()
-	b.expect("the fold and the selection", `[document.querySelector('details:has(form[action="update"])').open, getSelection()]`, "false,Open for")
+	b.expect("the fold and the selection", `[`+fold+`.open, getSelection()]`, "false,Open for")
 
 	plain := openTab(t, chromedp.Flag("blink-settings", "scriptEnabled=false"))
 	plain.visit(admin + "service?name=checkout")

@@ -50,7 +50,8 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 	if got := strings.Join(recorded, ", "); got != "Bo reload, Bo hide, Bo unsilence, Bo update, Ada silence, Ada acknowledge" {
 		t.Errorf("recorded: %s", got)
 	}
-	wantText(t, p.Text("/activity"), `Ended silence of <a href="service?name=checkout">`, `Acknowledged <a href="incident?id=`+id+`">checkout: `)
+	wantText(t, p.Text("/activity"), `Ended silence of <a href="service?name=checkout">`,
+		`Acknowledged <a href="incident?id=`+id+`">checkout: `)
 	p.Expect("incident timeline "+id+" --addr "+p.Admin, 0, "| Time (UTC) | Event |", "| acknowledged by Ada |",
 		`held back by a silence by Ada: we \| know |`, "Bo told customers (identified, not on the status page now): Found it. |",
 		"| probe told customers (investigating")

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/search"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/query"
@@ -209,35 +208,14 @@ func journeysToShow(journeys []alerting.JourneyStatus, text string) []alerting.J
 			others = append(others, j)
 		}
 	}
-	shown, _ := firstOf(sortedJourneys(slices.Concat(named, others)), journeysShown)
+	shown, _ := firstOf(failingFirst(slices.Concat(named, others), ""), journeysShown)
 	if slices.ContainsFunc(shown, func(j alerting.JourneyStatus) bool { return isNamed(j, terms) }) {
 		return shown
 	}
-	named, _ = firstOf(sortedJourneys(named), journeysShown)
+	named, _ = firstOf(failingFirst(named, ""), journeysShown)
 	return slices.Concat(shown, named)
 }
 
 func isNamed(j alerting.JourneyStatus, terms []search.Term) bool {
 	return slices.ContainsFunc(terms, func(term search.Term) bool { return term.InName(j.Name) })
-}
-
-// sortedJourneys returns a copy that goes from worst to best.
-func sortedJourneys(journeys []alerting.JourneyStatus) []alerting.JourneyStatus {
-	return slices.SortedStableFunc(slices.Values(journeys), func(a, b alerting.JourneyStatus) int { return journeyRank(a) - journeyRank(b) })
-}
-
-// journeyRank is lowest for the worst. A journey that is AtRisk passes, and only its service's pods are in trouble.
-func journeyRank(j alerting.JourneyStatus) int {
-	switch {
-	case j.Verdict.Severity() == alerting.Critical:
-		return 0
-	case j.Quarantined, j.Debt != nil, j.Last.Outcome == checks.Fail:
-		return 1
-	case j.Verdict == alerting.Degraded:
-		return 2
-	case j.Verdict == alerting.NoData:
-		return 3
-	default:
-		return 4
-	}
 }
