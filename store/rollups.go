@@ -44,8 +44,10 @@ func scanRollup(scan func(...any) error) (key int64, r rollup, err error) {
 // write runs a statement that takes the span, the subject, the slot and then tallyColumns.
 func (r *rollup) write(ctx context.Context, statement *sql.Stmt, span, subject, slot int64) error {
 	c := &r.counts
-	_, err := statement.ExecContext(ctx, span, subject, slot, c[countRuns], c[countSlow], c[countFailed], c[countLeaked], c[countMaintenance],
-		code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total, r.packedLatencies(), packSparse(c[countMaintenance+1:]), r.quarters)
+	_, err := statement.ExecContext(ctx, span, subject, slot,
+		c[countRuns], c[countSlow], c[countFailed], c[countLeaked], c[countMaintenance],
+		code(states, r.readiness.State), r.readiness.Ready, r.readiness.Total,
+		r.packedLatencies(), packSparse(c[countMaintenance+1:]), r.quarters)
 	return err
 }
 
@@ -141,7 +143,8 @@ func (v *view) rollups(ctx context.Context, span, first, last int64) ([]rollup, 
 		}
 		return err
 	}, `WITH RECURSIVE slots(n) AS (SELECT ?1 UNION ALL SELECT n + 1 FROM slots WHERE n < ?2)
-		SELECT slot, `+tallyColumns+` FROM slots CROSS JOIN rollups ON span = ?3 AND slot = n AND subject = ?4`, first, last, span, v.subject.id)
+		SELECT slot, `+tallyColumns+` FROM slots CROSS JOIN rollups ON span = ?3 AND slot = n AND subject = ?4`,
+		first, last, span, v.subject.id)
 	for _, t := range v.subject.quarters {
 		if slot := t.quarter / quartersInAnHour / span; first <= slot && slot <= last {
 			rollups[slot-first].addQuarter(span, t)

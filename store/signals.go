@@ -23,9 +23,10 @@ func (s *Store) SaveSignals(hours []SignalHour) {
 	for i, h := range hours {
 		hour := h.Hour.Unix() / 3600
 		statements[i] = statement{
-			key:   fmt.Sprintf("signal %q %q %d", h.Service, h.Name, hour),
-			query: `INSERT INTO signals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET highest = max(highest, ?4), unit = ?5, out_of = ?6`,
-			args:  []any{h.Service, hour, h.Name, h.Highest, h.Unit, h.Limit},
+			key: fmt.Sprintf("signal %q %q %d", h.Service, h.Name, hour),
+			query: `INSERT INTO signals VALUES (?, ?, ?, ?, ?, ?)
+				ON CONFLICT DO UPDATE SET highest = max(highest, ?4), unit = ?5, out_of = ?6`,
+			args: []any{h.Service, hour, h.Name, h.Highest, h.Unit, h.Limit},
 		}
 	}
 	if len(statements) > 0 {

@@ -114,7 +114,8 @@ func figuresBySQL(t *testing.T, db *sql.DB, journey string, from, to time.Time) 
 	t.Helper()
 	const rows = ` FROM plain WHERE ?1 IN ('', name) AND started_at >= ?2 AND started_at < ?3`
 	ask := func(query string, offset int64, into ...any) {
-		probetest.Must(t, db.QueryRowContext(t.Context(), query+` LIMIT 1 OFFSET ?4`, journey, from.UnixMilli(), to.UnixMilli(), offset).Scan(into...))
+		row := db.QueryRowContext(t.Context(), query+` LIMIT 1 OFFSET ?4`, journey, from.UnixMilli(), to.UnixMilli(), offset)
+		probetest.Must(t, row.Scan(into...))
 	}
 	ask(`SELECT count(*), total(outcome = 2), total(outcome = 1)`+rows+` AND excuse = 0`, 0, &f.runs, &f.failed, &f.slow)
 	ask(`SELECT count(*)`+rows+` AND excuse = 1`, 0, &f.maintenance)
@@ -213,7 +214,11 @@ func checkServicePage(t *testing.T, admin http.Handler, db *sql.DB, journey, par
 	for i := 0; i < len(chart.Buckets); i += 1 + len(chart.Buckets)/6 {
 		b := chart.Buckets[i]
 		f := figuresBySQL(t, db, journey, time.UnixMilli(b.From), time.UnixMilli(b.To))
-		if want := fmt.Sprintf("%d: %d failed, %d slow", f.runs, f.failed, f.slow); b.Rows[0][1] != want && (f.runs > 0 || b.Rows[0][1] != "none") {
+		want := "none"
+		if f.runs > 0 {
+			want = fmt.Sprintf("%d: %d failed, %d slow", f.runs, f.failed, f.slow)
+		}
+		if b.Rows[0][1] != want {
 			t.Errorf("%s: a readout has %v, want %s", parameters, b.Rows, want)
 		}
 	}
@@ -253,7 +258,9 @@ func TestEveryFigureOnTheServicePageAgreesWithPlainSQL(t *testing.T) {
 				}
 			}
 		}
-		for _, ages := range [][2]time.Duration{{5 * time.Hour, 270 * time.Minute}, {40*day + 1234*time.Second, 37 * day}, {99 * day, 96 * day}} {
+		for _, ages := range [][2]time.Duration{
+			{5 * time.Hour, 270 * time.Minute}, {40*day + 1234*time.Second, 37 * day}, {99 * day, 96 * day},
+		} {
 			from, to := time.Now().Add(-ages[0]).UTC(), time.Now().Add(-ages[1]).UTC()
 			checkServicePage(t, admin, db, "", "from="+from.Format(time.RFC3339)+"&until="+to.Format(time.RFC3339), zones[1])
 		}

@@ -94,7 +94,8 @@ func TestARunShowsItsPausesTheStepThatFailedAndThoseNotReached(t *testing.T) {
 	run.Failure = &checks.Failure{Step: "private-step", Class: checks.ClassStatus, Message: "status 503"}
 	run.Steps[0].Checks, run.Steps[0].Duration, run.Steps[0].Paused = nil, 2090*time.Millisecond, 2*time.Second
 	admin := web.NewAdmin(web.AdminOptions{Monitor: planned{s}, History: seededHistory{s}, Actions: s})
-	page := pageWith(t, admin, "/run?id=120", http.StatusOK, "Body 39 ms", "Between tries 2.0 s", "Failed</span> status 503", "<h3>confirm</h3>")
+	page := pageWith(t, admin, "/run?id=120", http.StatusOK,
+		"Body 39 ms", "Between tries 2.0 s", "Failed</span> status 503", "<h3>confirm</h3>")
 	if strings.Count(page, "Not reached") != 1 {
 		t.Errorf("one step was not reached: %s", page)
 	}

@@ -11,7 +11,8 @@ import (
 
 func TestADayStartsAtItsFirstMomentInEveryZone(t *testing.T) {
 	// Santiago and Beirut skip midnight, Havana has it twice, and Apia skipped 30 December 2011.
-	for _, name := range []string{"UTC", "Europe/Berlin", "America/Santiago", "Asia/Beirut", "America/Havana", "Pacific/Apia", "Asia/Kathmandu"} {
+	names := []string{"UTC", "Europe/Berlin", "America/Santiago", "Asia/Beirut", "America/Havana", "Pacific/Apia", "Asia/Kathmandu"}
+	for _, name := range names {
 		zone, err := time.LoadLocation(name)
 		if err != nil {
 			t.Fatal(err)

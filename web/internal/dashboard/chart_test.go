@@ -17,8 +17,9 @@ func lastHour() query.Series {
 	return query.Series{Window: query.Window{From: to.Add(-time.Hour), To: to, Step: time.Minute, Zone: time.UTC}}
 }
 
-func addBucket(series *query.Series, minute time.Duration, counts alerting.Counts, latency time.Duration) {
-	covered := totals.Range{From: series.From.Add(minute * time.Minute), To: series.From.Add((minute + 1) * time.Minute)}
+func addBucket(series *query.Series, minute int, counts alerting.Counts, latency time.Duration) {
+	from := series.From.Add(time.Duration(minute) * time.Minute)
+	covered := totals.Range{From: from, To: from.Add(time.Minute)}
 	measures := totals.Measures{Covered: covered, P50: latency, P95: latency, P99: latency}
 	series.Buckets = append(series.Buckets, totals.Totals{Covered: covered, Counts: counts, Measures: measures})
 }
@@ -51,7 +52,7 @@ func TestChartCallsOnlyACurrentReadingTheLatest(t *testing.T) {
 
 func TestChartShowsOneFailureAmongManyAndBreaksItsLinesAtAPause(t *testing.T) {
 	series := lastHour()
-	for _, minute := range []time.Duration{0, 1, 30} {
+	for _, minute := range []int{0, 1, 30} {
 		addBucket(&series, minute, alerting.Counts{Runs: 1000, Failed: 1}, time.Second)
 	}
 	panels := newChart(series, 10*time.Second).Panels

@@ -77,16 +77,16 @@ const dayLayout, monthLayout = "2 Jan", "Jan 2006"
 func roundTimes(w query.Window) (times []time.Time, layout string) {
 	length := w.To.Sub(w.From)
 	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {
-		multiples, layout := []time.Duration{1, 2, 5, 10, 15, 30}, "15:04"
+		multiples, layout := []int{1, 2, 5, 10, 15, 30}, "15:04"
 		if unit == time.Second {
 			layout = "15:04:05"
 		}
 		if unit == time.Hour {
-			multiples = []time.Duration{1, 2, 3, 6, 12}
+			multiples = []int{1, 2, 3, 6, 12}
 		}
 		for _, n := range multiples {
-			if length <= mostTicks*n*unit {
-				return clockTimes(w, n*unit), layout
+			if step := time.Duration(n) * unit; length <= mostTicks*step {
+				return clockTimes(w, step), layout
 			}
 		}
 	}

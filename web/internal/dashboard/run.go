@@ -139,6 +139,7 @@ func phasesOf(step checks.StepResult) []phase {
 		restName = "Whole step" // its phases are not known
 	}
 	return []phase{
-		{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte}, {restName, rest}, {"Between tries", step.Paused},
+		{"DNS", t.DNS}, {"Connect", t.Connect}, {"TLS", t.TLS}, {"First byte", t.FirstByte},
+		{restName, rest}, {"Between tries", step.Paused},
 	}
 }

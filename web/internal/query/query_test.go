@@ -122,7 +122,8 @@ func TestShortSpanIsSummedUpFromScheduledRuns(t *testing.T) {
 			t.Fatalf("%d buckets, %v", len(series.Buckets), err)
 		}
 		last := series.Buckets[60]
-		if last.Runs != 3 || last.Failed != 1 || last.Slow != 1 || last.Measures.P50 != 2*time.Second || last.Measures.P99 != 3*time.Second {
+		if last.Runs != 3 || last.Failed != 1 || last.Slow != 1 ||
+			last.Measures.P50 != 2*time.Second || last.Measures.P99 != 3*time.Second {
 			t.Errorf("the last bucket is %+v", last)
 		}
 	})
