@@ -89,7 +89,7 @@ journeys:
 	b.await("Times are in Asia/Tokyo")
 	b.mouseAt("mouseMoved", minute(2.5), "none")
 	b.awaitRefresh()
-	b.expectReadout(minute(0).Format("2 Jan, 15:04")+" to "+minute(5).Format("15:04")+" (JST)", "30: 30 failed", "p95 ")
+	b.expectReadout(minute(0).Format("2 Jan, 15:04")+" to "+minute(5).Format("15:04")+" (JST)", "30 (30 failed", "p95 ")
 
 	// A refresh in the middle of a drag changes neither the drag nor whose runs are listed.
 	b.mouseAt("mousePressed", minute(-2.5), "left")
@@ -109,7 +109,7 @@ journeys:
 	b.text(`document.getElementById("plots").focus(); ""`)
 	b.do(chromedp.KeyEvent(kb.Home), chromedp.KeyEvent(kb.ArrowRight, chromedp.KeyModifiers(kb.ModifierShift)))
 	b.awaitRefresh()
-	b.expectReadout(minute(-4.75).Format("15:04:05")+" to", "1: 0 failed")
+	b.expectReadout(minute(-4.75).Format("15:04:05")+" to", "1 (0 failed")
 	b.inspect("service-readout")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.await("0 failed and 0 slow, of 3 runs")
@@ -118,7 +118,7 @@ journeys:
 	b.visit(sixHours)
 	b.tapAt(minute(2.5))
 	b.awaitRefresh()
-	b.expectReadout("30: 30 failed")
+	b.expectReadout("30 (30 failed")
 	b.press("Narrow to this range")
 	b.await("30 failed and 0 slow, of 30 runs")
 

@@ -216,7 +216,7 @@ func checkServicePage(t *testing.T, admin http.Handler, db *sql.DB, journey, par
 		f := figuresBySQL(t, db, journey, time.UnixMilli(b.From), time.UnixMilli(b.To))
 		want := "none"
 		if f.runs > 0 {
-			want = fmt.Sprintf("%d: %d failed, %d slow", f.runs, f.failed, f.slow)
+			want = fmt.Sprintf("%d (%d failed, %d slow)", f.runs, f.failed, f.slow)
 		}
 		if b.Rows[0][1] != want {
 			t.Errorf("%s: a readout has %v, want %s", parameters, b.Rows, want)

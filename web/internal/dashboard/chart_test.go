@@ -99,4 +99,7 @@ func TestBudgetIsNeverWholeAfterAFailure(t *testing.T) {
 			t.Errorf("%+v is shown as %s", budget, got)
 		}
 	}
+	if got := budgetSpent(&alerting.Budget{Left: 0.9, Counts: alerting.Counts{Failed: 5}}); got != "5 runs failed, of about 50 allowed" {
+		t.Errorf("a tenth of the budget is shown as %s", got)
+	}
 }

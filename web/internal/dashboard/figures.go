@@ -70,3 +70,15 @@ func budgetLeft(b *alerting.Budget) string {
 	}
 	return fmt.Sprintf("%.0f%%", percent)
 }
+
+// budgetSpent sets the failures against the whole window's budget, which counts on runs that may be still to come.
+func budgetSpent(b *alerting.Budget) string {
+	if b.Failed == 0 {
+		return "No run has failed"
+	}
+	failed := humanize.Count(b.Failed, "run") + " failed"
+	if b.Left >= 1 {
+		return failed
+	}
+	return fmt.Sprintf("%s, of about %.0f allowed", failed, float64(b.Failed)/(1-b.Left))
+}

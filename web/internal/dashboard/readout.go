@@ -54,7 +54,7 @@ func zoneAt(t time.Time) string {
 func (p plotter) rowsOf(b totals.Totals) [][2]string {
 	rows := [][2]string{{"Runs", "none"}}
 	if b.Runs > 0 {
-		rows[0][1] = fmt.Sprintf("%d: %d failed, %d slow", b.Runs, b.Failed, b.Slow)
+		rows[0][1] = fmt.Sprintf("%d (%d failed, %d slow)", b.Runs, b.Failed, b.Slow)
 	}
 	if b.LeftOut != nil {
 		rows = append(rows, [2]string{"Left out", describeLeftOut(b.LeftOut)})

@@ -25,14 +25,13 @@ type servicePage struct {
 	Former string
 
 	// Journey is the journey that the figures and the chart are narrowed to, if any.
-	Journey    string
-	Figures    figures
-	BudgetLeft string
-	Range      string
-	Spans      []query.Span
-	RangeForm  rangeForm
-	Chart      chart
-	Incidents  []incidentRow
+	Journey   string
+	Figures   figures
+	Range     string
+	Spans     []query.Span
+	RangeForm rangeForm
+	Chart     chart
+	Incidents []incidentRow
 	// Deploys has the latest of those on the chart, newest first.
 	Deploys     []alerting.Deploy
 	MoreDeploys int
@@ -84,9 +83,6 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 		page.Former = service.Name
 	} else if !query.HasJourney(service, journey) {
 		page.Former = journey
-	}
-	if service.Budget != nil {
-		page.BudgetLeft = budgetLeft(service.Budget)
 	}
 	incidents, _ := firstOf(series.Incidents, incidentsShown)
 	if page.Incidents, err = d.incidentRows(r.Context(), incidents); err != nil {

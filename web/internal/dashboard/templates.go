@@ -30,6 +30,9 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"step":     humanize.Step,
 	"uptime":   humanize.Uptime,
 
+	"budgetLeft":  budgetLeft,
+	"budgetSpent": budgetSpent,
+
 	"symptom":   notify.Symptom,
 	"tally":     notify.Tally,
 	"relations": unlinkedRelations,
