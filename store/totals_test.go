@@ -1,11 +1,14 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -207,5 +210,31 @@ func TestAPollsPausesAreStoredEvenIfItPassed(t *testing.T) {
 	must(0, s.flush(t.Context(), false))(t)
 	if got := must(s.Runs(t.Context(), alerting.RunQuery{Journey: "pay", Limit: 1}))(t)[0].Steps[0]; got.Paused != 2*time.Second {
 		t.Errorf("the step is read as %+v", got)
+	}
+}
+
+func TestTotalsCountEachRunOnceWhileCheckpointsMoveThem(t *testing.T) {
+	ctx, from := t.Context(), time.Now().Add(-time.Hour)
+	s := must(openIdle(ctx, Options{Path: tempPath(t)}, migrations()))(t)
+	defer func() { _ = s.release() }()
+	var begun, written atomic.Int64
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for i := range 40 {
+			begun.Add(1)
+			err := s.write(ctx, &batch{runs: []alerting.Run{sampleRun("pay", from.Add(time.Duration(i+1)*time.Second), checks.Pass)}})
+			written.Add(1)
+			if err := errors.Join(err, s.history.checkpoint(ctx, s.writer)); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for least := int64(0); least < 40; {
+		least = written.Load()
+		got := must(totals.Over(ctx, s, totals.Query{Journey: "pay", Measure: true}, from, time.Now()))(t)
+		if got.Runs < least || got.Runs > begun.Load() || !got.Exact() {
+			t.Fatalf("after %d runs: %+v", least, got)
+		}
 	}
 }
