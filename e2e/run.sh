@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source e2e/tools.sh
 
 debian git iproute2 haproxy nginx-light libtomcat10-embed-java prometheus prometheus-alertmanager chromium fonts-inter systemd
-debian python3-feedparser python3-icalendar
+debian python3-feedparser python3-dkim python3-icalendar
 debian libspring-web-servlet-java libjetty9-java libjackson2-databind-java
 command -v javac >/dev/null || debian default-jdk-headless
 kubernetes

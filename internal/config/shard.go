@@ -75,6 +75,9 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 	if c.Listen.Public != "" && len(part.Site.Components) < len(c.Site.Components) {
 		part.ShardWarnings = append(part.ShardWarnings, "this shard's status page leaves out the public services of the other shards")
 	}
+	if c.Subscriptions != nil {
+		part.ShardWarnings = append(part.ShardWarnings, "each shard has its own subscribers, so status_page.url must lead to this shard alone")
+	}
 	return &part
 }
 

@@ -37,13 +37,6 @@ func (s *story) followEdits(p *part, i item, l look) {
 		n.Letter.Note = note
 		n.Components = i.Components
 	}
-	// Those who had not been sent the deleted update yet still need to hear how things stand.
-	if last := s.lastClaim(); last != nil && last.About == p.ID && last.Withdrawn && isOngoing(last.Claim) == !i.isOver() {
-		withdrawn := last.Number
-		if !s.hasQuoted(i.Latest()) {
-			s.tell(i, i.Latest(), l).Repeats = withdrawn
-		}
-	}
 }
 
 // followAbsence deals with an item that has been hidden or retracted, or whose components have left the page.
@@ -57,25 +50,52 @@ func (s *story) followAbsence(p *part, l look) {
 		p.Retracted = isRetracted
 		s.changed = true
 		if last := s.lastAbout(p.ID); last != nil && isRetracted {
-			p.Closed = true
 			s.queue(subscribers.Notice{At: l.now, About: p.ID, ToTold: []string{p.ID}, Letter: retraction(s.firstAbout(p.ID), l)})
 		}
 	}
+}
 
-	// A hidden incident gets no more words of its own. But its last mail must not say for ever that something is down.
-	_, storyGoesOn := s.current(l)
+// closeHidden is for a story whose latest part is hidden. That gets no more words of its own, but its last mail must not
+// say for ever that something is down.
+func (s *story) closeHidden(l look) {
+	p := s.latestPart()
 	said := s.lastClaim()
-	if p.Closed || p.Retracted || storyGoesOn || said == nil || said.Claim == repeats || said.Update == "" {
+	if p == nil || said == nil || l.now.Sub(p.GoneAt) < hiddenFor || !l.areOperational(p.Components) || !s.mayMislead(false) {
 		return
 	}
-	if l.now.Sub(p.GoneAt) >= hiddenFor && l.areOperational(p.Components) {
-		n := subscribers.Notice{At: l.now, About: said.About, Claim: over, ToTold: s.toldOf(), Letter: allWell(p.Components, l)}
-		if !isOngoing(said.Claim) {
-			n.Repeats = said.Number
-		}
-		p.Closed = true
-		s.queue(n)
+	n := subscribers.Notice{At: l.now, About: said.About, Claim: over, ToTold: s.toldOf(), Letter: allWell(p.Components, l)}
+	if !isOngoing(said.Claim) {
+		n.Repeats = cmp.Or(said.Repeats, said.Number)
 	}
+	s.queue(n)
+}
+
+// mayMislead reports whether anyone's last mail may be wrong about whether the story goes on. Some subscribers have
+// been sent a withdrawn notice and others have not, so each counts, back to the last that stands.
+func (s *story) mayMislead(ongoing bool) bool {
+	for _, n := range slices.Backward(s.notices) {
+		switch {
+		case !s.counts(n):
+		case isOngoing(n.Claim) != ongoing:
+			return true
+		case !n.Withdrawn:
+			return false
+		}
+	}
+	return ongoing // they may have heard nothing
+}
+
+// repair tells how things stand to those whom a withdrawn notice would have told.
+func (s *story) repair(i item, l look) {
+	said := s.lastClaim()
+	if said == nil || !said.Withdrawn || s.isRoutine() || !s.mayMislead(!i.isOver()) {
+		return
+	}
+	var repeated int64
+	if said.About == i.ID {
+		repeated = cmp.Or(said.Repeats, said.Number)
+	}
+	s.tell(i, i.Latest(), l).Repeats = repeated
 }
 
 func (s *story) firstAbout(id string) subscribers.Notice {

@@ -39,8 +39,6 @@ type part struct {
 	// GoneAt is set while the item is off the page.
 	GoneAt    time.Time `json:"gone_at,omitzero"`
 	Retracted bool      `json:"retracted,omitempty"`
-	// Closed says that those who were told of the item have had a last word since it went.
-	Closed bool `json:"closed,omitempty"`
 }
 
 const postmortemID = "post-mortem"
@@ -96,24 +94,40 @@ func (s *story) current(l look) (i item, isShown bool) {
 			return i, true
 		}
 	}
-	for _, p := range slices.Backward(s.Parts) {
-		if !p.Retracted {
-			i, isShown = l.items[p.ID]
-			break
-		}
+	if p := s.latestPart(); p != nil {
+		i, isShown = l.items[p.ID]
 	}
 	return i, isShown
+}
+
+// latestPart is nil if every part was a false alarm.
+func (s *story) latestPart() *part {
+	for at, p := range slices.Backward(s.Parts) {
+		if !p.Retracted {
+			return &s.Parts[at]
+		}
+	}
+	return nil
+}
+
+// counts reports whether a notice claims something that has not been taken back as a false alarm.
+func (s *story) counts(n subscribers.Notice) bool {
+	return n.Claim != "" && !slices.ContainsFunc(s.Parts, func(p part) bool { return p.ID == n.About && p.Retracted })
 }
 
 // lastClaim returns the notice that subscribers go by, or nil.
 func (s *story) lastClaim() *subscribers.Notice {
 	for at, n := range slices.Backward(s.notices) {
-		wasFalse := slices.ContainsFunc(s.Parts, func(p part) bool { return p.ID == n.About && p.Retracted })
-		if n.Claim != "" && !wasFalse {
+		if s.counts(n) {
 			return &s.notices[at]
 		}
 	}
 	return nil
+}
+
+func (s *story) claimsOngoing() bool {
+	said := s.lastClaim()
+	return said != nil && isOngoing(said.Claim)
 }
 
 func (s *story) lastAbout(id string) *subscribers.Notice {
@@ -153,8 +167,13 @@ func (s *story) follow(l look) {
 		s.followEdits(p, i, l)
 		s.followUpdates(p, i, l)
 	}
-	if i, isShown := s.current(l); isShown && s.isOutOfDate(i, l.now) {
+	switch i, isShown := s.current(l); {
+	case !isShown:
+		s.closeHidden(l)
+	case s.isOutOfDate(i, l.now):
 		s.tell(i, i.Latest(), l)
+	case isOngoing(i.claim()) == s.claimsOngoing():
+		s.repair(i, l)
 	}
 }
 
@@ -166,7 +185,7 @@ func (s *story) followUpdates(p *part, i item, l look) {
 		}
 		// An update that is dated before one that has been seen does not say how things stand.
 		isBackdated := slices.ContainsFunc(i.Updates[:at], func(later public.Update) bool { return slices.Contains(p.Seen, later.ID) })
-		isNews := l.now.Sub(u.At) < recent || at == 0 && !i.isOver()
+		isNews := l.now.Sub(u.At) < recent || at == 0 && (!i.isOver() || s.isRoutine() && s.claimsOngoing())
 		if isNews && !isBackdated && s.isWorthMail(i, at) {
 			s.tell(i, u, l)
 		}
