@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	arabicName = "الدفع والفواتير (v2)"
-	longName   = "Search across all catalogues, marketplaces and partner warehouses in the European Economic Area"
+	billingName = "الدفع والفواتير (v2)"
+	searchName  = "Search across all catalogues, marketplaces and partner warehouses in the European Economic Area"
 )
 
 // writeDKIMKey returns the public key as DNS would give it.
@@ -89,7 +89,7 @@ journeys:
   - {name: checkout, steps: [{url: /checkout}]}
   - {name: search, steps: [{url: /search}]}
   - {name: billing, steps: [{url: /billing}]}
-`, listen, public, relay.smtpPort, target.URL, longName, arabicName))
+`, listen, public, relay.smtpPort, target.URL, searchName, billingName))
 	record := writeDKIMKey(t, filepath.Join(p.Folder, "dkim.pem"))
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 
@@ -127,7 +127,7 @@ journeys:
 	b.visit(behindProxy(t, p.Admin) + "subscribers")
 	b.await(ann)
 	b.inspect("subscribers")
-	p.Expect("subscribers export --addr "+p.Admin, 0, ann+`,"Checkout, `+arabicName)
+	p.Expect("subscribers export --addr "+p.Admin, 0, ann+`,"Checkout, `+billingName)
 
 	p.Kill()
 	p.Start()

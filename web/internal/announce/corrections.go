@@ -95,7 +95,9 @@ func (s *story) repair(i item, l look) {
 	if said.About == i.ID {
 		repeated = cmp.Or(said.Repeats, said.Number)
 	}
-	s.tell(i, i.Latest(), l).Repeats = repeated
+	n := s.tell(i, i.Latest(), l)
+	n.Repeats = repeated
+	n.ToFollowers = !i.isOver()
 }
 
 func (s *story) firstAbout(id string) subscribers.Notice {
@@ -113,6 +115,7 @@ func (s *story) withdraw(about string) {
 
 // followReturn deals with an item that is shown again. Those who missed its last mail, or were told to disregard it, get it now.
 func (s *story) followReturn(p *part, i item, l look) {
+	wasRetracted := p.Retracted
 	*p = part{ID: p.ID, Seen: p.Seen, EditedAt: p.EditedAt, Components: i.Components}
 	s.withdraw(p.ID)
 	last := s.lastAbout(p.ID)
@@ -120,12 +123,16 @@ func (s *story) followReturn(p *part, i item, l look) {
 	if last == nil || s.isRoutine() || !latest.Automatic && !slices.Contains(p.Seen, latest.ID) {
 		return // nobody has heard of it, or a new update is about to be told
 	}
+	if current, _ := s.current(l); i.isOver() && current.ID != i.ID && !wasRetracted {
+		return // the story has moved on
+	}
 	var repeated int64
-	if last.Update == latest.ID || last.Update == postmortemID || last.Claim == over && i.isOver() {
+	saidTheSame := last.Update == latest.ID || last.Claim == over && i.isOver()
+	if last == s.lastClaim() && saidTheSame {
 		repeated = cmp.Or(last.Repeats, last.Number)
 	}
 	n := s.tell(i, latest, l)
 	n.Repeats = repeated
 	n.ToFollowers = !i.isOver()
-	n.ToTold = []string{p.ID}
+	n.ToTold = s.toldOf()
 }
