@@ -79,6 +79,18 @@ func TestARecurringOutageSendsFourMailsAndTheLastIsTrue(t *testing.T) {
 	})
 }
 
+func TestAnOutageThatGetsWorseIsToldAgainButNotAtOnce(t *testing.T) {
+	second := "  - {name: secret-pay, service: secret-cart, steps: [{url: 'http://pay.test/'}]}\n"
+	withMail(t, subscriptions+twoComponents+second, func(_ *testing.T, m *mailing) {
+		m.subscribe(ann)
+		m.breakFor(2*time.Minute, "pay.test")
+		m.breakFor(aWhile, "pay.test", "cart.test")
+		m.expect(ann, "Investigating: Cart is failing for some requests")
+		time.Sleep(aWhile)
+		m.expect(ann, cartIsDown)
+	})
+}
+
 func TestOutagesThatComeTogetherShareAMail(t *testing.T) {
 	yaml := subscriptions + "defaults: {every: 10s}\nservices:\n"
 	journeys := "journeys:\n"

@@ -14,7 +14,9 @@ const (
 	// each time that an all-clear has proved wrong.
 	returnsWithin          = time.Hour
 	firstHold, longestHold = 30 * time.Minute, 4 * time.Hour
-	mostParts              = 100
+	// A total outage often shows as a partial one for its first runs, which is not worth a second mail so soon.
+	worseAfter = 5 * time.Minute
+	mostParts  = 100
 )
 
 // story is an incident or maintenance with its returns, and the notices about them. Its exported fields are stored.
@@ -237,8 +239,10 @@ func (s *story) isOutOfDate(i item, now time.Time) bool {
 	case said.Claim == i.claim(), s.hasQuoted(latest), i.EditedAt.After(said.At) && i.EditedAt.After(latest.At):
 		return false // an operator's correction of the impact is an edit
 	}
-	// Worse is told at once, and better once it has lasted.
-	return public.Worst(public.State(said.Claim), i.State) == i.State || now.Sub(latest.At) >= firstHold
+	if isWorse := public.Worst(public.State(said.Claim), i.State) == i.State; isWorse {
+		return now.Sub(said.At) >= worseAfter
+	}
+	return now.Sub(latest.At) >= firstHold
 }
 
 // tell queues a notice that quotes an update, and returns it.
