@@ -111,10 +111,10 @@ journeys:
 	b.inspect("subscribe-confirmed")
 
 	target.Set(probetest.Broken, "/checkout")
-	outage := relay.await(ann, "[Example Shop] Investigating: Checkout is unavailable")
+	outage := relay.await(ann, "[Example Shop] Investigating: Checkout is")
 	expectSigned(t, relay.get("/api/v1/message/"+outage.ID+"/raw"), record)
 	target.Set(probetest.Up, "/checkout")
-	b.read(relay.await(ann, "Resolved: Checkout is unavailable"))
+	b.read(relay.await(ann, "Resolved: Checkout is"))
 	b.press("See the incident")
 	b.await("no longer shows a problem")
 

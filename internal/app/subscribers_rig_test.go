@@ -32,6 +32,7 @@ defaults: {every: 20s}
 services: [{name: secret-cart, public: {name: Cart}}, {name: secret-search, public: {name: Search}}]
 journeys:
   - {name: secret-add, service: secret-cart, steps: [{url: "http://cart.test/"}]}
+  - {name: secret-pay, service: secret-cart, every: 40s, steps: [{url: "http://pay.test/"}]}
   - {name: secret-find, service: secret-search, steps: [{url: "http://search.test/"}]}
 `
 	ann = "ann@example.com"
@@ -212,6 +213,16 @@ func (m *mailing) expect(address string, subjects ...string) []smtptest.Mail {
 		m.t.Fatalf("at %s, %s got %q, want %q", time.Now().UTC().Format(time.DateTime), address, got, subjects)
 	}
 	return fresh
+}
+
+// correct is retract or unretract, of the newest entry of the public record.
+func (m *mailing) correct(action string) {
+	m.t.Helper()
+	path := "/api/v1/incidents/" + m.PublicRecord().Entries()[0].ID + "/" + action
+	if answer := m.admin(http.MethodPost, path, `{"reason": "secret reason"}`); answer.Code != http.StatusOK {
+		m.t.Fatalf("%d: %s", answer.Code, answer.Body)
+	}
+	time.Sleep(3 * time.Second)
 }
 
 // change edits the newest entry of the public record.

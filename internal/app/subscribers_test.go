@@ -12,18 +12,14 @@ import (
 )
 
 const (
-	cartIsDown = "Investigating: Cart is unavailable"
-	cartIsBack = "Resolved: Cart is unavailable"
+	cartIsDown = "Investigating: Cart is failing for some requests"
+	cartIsBack = "Resolved: Cart is failing for some requests"
 	// An outage shows, or clears, within aWhile.
 	aWhile = 3 * time.Minute
 )
 
 func say(stage alerting.Stage, body string) func(*record.Entry) {
 	return func(e *record.Entry) { e.Updates = append(e.Updates, record.Update{Stage: stage, Body: body}) }
-}
-
-func retract(e *record.Entry) {
-	e.Retraction = &record.Retraction{At: time.Now(), By: "secret operator", Reason: "secret reason"}
 }
 
 func TestSubscribersHearOfAnOutageItsUpdatesAndItsEndOnceAcrossRestarts(t *testing.T) {
@@ -35,7 +31,7 @@ func TestSubscribersHearOfAnOutageItsUpdatesAndItsEndOnceAcrossRestarts(t *testi
 		m.expect(ann, cartIsDown)
 		m.restart(subscriptions + twoComponents)
 		m.change(say("identified", "A **disk** is <full>\\."))
-		mail := m.expect(ann, "Identified: Cart is unavailable")[0]
+		mail := m.expect(ann, "Identified: Cart is failing for some requests")[0]
 		if !strings.Contains(mail.Text, "A **disk** is <full>.") || !strings.Contains(mail.HTML, "<strong>disk</strong> is &lt;full&gt;.") {
 			t.Errorf("the update reads:\n%s\n%s", mail.Text, mail.HTML)
 		}
@@ -46,8 +42,9 @@ func TestSubscribersHearOfAnOutageItsUpdatesAndItsEndOnceAcrossRestarts(t *testi
 		m.change(func(e *record.Entry) {
 			e.Title = "Carts fail"
 			e.Updates[1].Body = "Two disks are full."
-			e.SetImpact(alerting.PartialOutage, time.Now())
+			e.SetImpact(alerting.MajorOutage, time.Now())
 		})
+		m.breakFor(2*aWhile, "cart.test")
 		m.breakFor(aWhile)
 		m.expect(ann, "Resolved: Carts fail")
 		m.change(func(e *record.Entry) { e.Postmortem = &record.Postmortem{Body: "# Why"} })
@@ -80,14 +77,13 @@ func TestARecurringOutageSendsFourMailsAndTheLastIsTrue(t *testing.T) {
 }
 
 func TestAnOutageThatGetsWorseIsToldAgainButNotAtOnce(t *testing.T) {
-	second := "  - {name: secret-pay, service: secret-cart, steps: [{url: 'http://pay.test/'}]}\n"
-	withMail(t, subscriptions+twoComponents+second, func(_ *testing.T, m *mailing) {
+	withMail(t, subscriptions+twoComponents, func(_ *testing.T, m *mailing) {
 		m.subscribe(ann)
-		m.breakFor(2*time.Minute, "pay.test")
+		m.breakFor(2*time.Minute, "cart.test")
 		m.breakFor(aWhile, "pay.test", "cart.test")
-		m.expect(ann, "Investigating: Cart is failing for some requests")
-		time.Sleep(aWhile)
 		m.expect(ann, cartIsDown)
+		time.Sleep(aWhile)
+		m.expect(ann, "Investigating: Cart is unavailable")
 	})
 }
 
@@ -118,11 +114,11 @@ func TestAFalseAlarmIsTakenBackAndSoIsTakingItBack(t *testing.T) {
 		m.subscribe(ann)
 		m.breakFor(aWhile, "cart.test")
 		m.subscribe(late)
-		m.change(retract)
-		m.expect(ann, cartIsDown, "False alarm: Cart is unavailable")
+		m.correct("retract")
+		m.expect(ann, cartIsDown, "False alarm: Cart is failing for some requests")
 		m.expect(late)
 
-		m.change(func(e *record.Entry) { e.Retraction = nil })
+		m.correct("unretract")
 		m.expect(ann, cartIsDown)
 		m.expect(late, cartIsDown)
 	})
@@ -133,7 +129,7 @@ func TestUnsentMailFollowsEditsAndIsStoppedByARetractionOrAHide(t *testing.T) {
 		edit func(*record.Entry)
 		want []string
 	}{
-		"retraction": {retract, nil},
+		"retraction": {},
 		"hide":       {func(e *record.Entry) { e.Hidden = true }, nil},
 		"edit":       {func(e *record.Entry) { e.Title = "Carts fail" }, []string{"Investigating: Carts fail", "Identified: Carts fail"}},
 		"deletion":   {func(e *record.Entry) { e.Updates[1].Deleted = true }, []string{cartIsDown}},
@@ -144,7 +140,11 @@ func TestUnsentMailFollowsEditsAndIsStoppedByARetractionOrAHide(t *testing.T) {
 				m.refuseAll("451 4.3.0 try later")
 				m.breakFor(aWhile, "cart.test")
 				m.change(say("identified", "Oops."))
-				m.change(c.edit)
+				if c.edit == nil {
+					m.correct("retract")
+				} else {
+					m.change(c.edit)
+				}
 				m.refuseAll("")
 				m.restart(subscriptions + twoComponents)
 				m.expect(ann, c.want...)
