@@ -168,3 +168,10 @@ func TestTheLastMailIsNeverLeftUntrue(t *testing.T) {
 		}
 	}
 }
+
+func TestARightToLeftNameDoesNotTurnItsTitleAround(t *testing.T) {
+	i := item{Incident: public.Incident{Title: "الدفع is unavailable", Affected: []public.Affected{{Name: "الدفع"}}}}
+	if got := titleOf(i); got != "\u2068الدفع\u2069 is unavailable" {
+		t.Errorf("got %q", got)
+	}
+}

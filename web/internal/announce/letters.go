@@ -21,7 +21,7 @@ func postmortemOf(i item) public.Update {
 }
 
 func letterOf(i item, u public.Update, l look) subscribers.Letter {
-	letter := withBody(subscribers.Letter{Title: i.Title}, u.Body)
+	letter := withBody(subscribers.Letter{Title: titleOf(i)}, u.Body)
 	if names := namesOf(i); names != "" {
 		letter.Facts = append(letter.Facts, subscribers.Fact{Name: "Affects", Value: names})
 	}
@@ -96,15 +96,30 @@ func namesOf(i item) string {
 	return list(names)
 }
 
-// list keeps names that are written from right to left from changing places with their neighbours.
+// titleOf keeps a component's name from deciding the direction of the sentence that it begins.
+func titleOf(i item) string {
+	for _, a := range i.Affected {
+		if rest, found := strings.CutPrefix(i.Title, a.Name+" "); found {
+			return isolate(a.Name) + " " + rest
+		}
+	}
+	return i.Title
+}
+
 func list(names []string) string {
 	const mostNames = 20
 	for at, name := range names {
-		if len(names) > 1 && strings.ContainsFunc(name, isRightToLeft) {
-			names[at] = "\u2068" + name + "\u2069"
-		}
+		names[at] = isolate(name)
 	}
 	return humanize.List(names, mostNames)
+}
+
+// isolate keeps a name that is written from right to left from changing places with its neighbours.
+func isolate(name string) string {
+	if strings.ContainsFunc(name, isRightToLeft) {
+		return "\u2068" + name + "\u2069"
+	}
+	return name
 }
 
 func isRightToLeft(r rune) bool {
