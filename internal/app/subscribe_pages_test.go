@@ -23,7 +23,8 @@ func TestOnlyAPostChangesASubscription(t *testing.T) {
 	const multipart = "--b\r\nContent-Disposition: form-data; name=\"List-Unsubscribe\"\r\n\r\nOne-Click\r\n--b--\r\n"
 	withMail(t, subscriptions+twoComponents, func(t *testing.T, m *mailing) {
 		m.visit(http.MethodPost, "/subscribe", "email=scanned@example.com")
-		expectPage(t, m.visit(http.MethodGet, links.FindString(m.latestMail().Text), ""), http.StatusOK, "<button", "s•••@example.com")
+		scanned := m.visit(http.MethodGet, links.FindString(m.latestMail().Text), "")
+		expectPage(t, scanned, http.StatusOK, "<button", "s•••@example.com")
 		encodings := map[string][2]string{
 			ann:              {"application/x-www-form-urlencoded", "List-Unsubscribe=One-Click"},
 			"bo@example.com": {"multipart/form-data; boundary=b", multipart},
@@ -49,7 +50,8 @@ func TestOnlyAPostChangesASubscription(t *testing.T) {
 
 			expectPage(t, m.visit(http.MethodPost, link[:len(link)-1], encoding[1]), http.StatusNotFound, "cut short")
 			for range 2 {
-				expectPage(t, m.visit(http.MethodPost, link, encoding[1], "Content-Type", encoding[0]), http.StatusOK, "You are unsubscribed")
+				oneClick := m.visit(http.MethodPost, link, encoding[1], "Content-Type", encoding[0])
+				expectPage(t, oneClick, http.StatusOK, "You are unsubscribed")
 			}
 		}
 		m.breakFor(aWhile, "search.test")

@@ -50,9 +50,10 @@ func (m *Monitor) checkSubscribers(found conditions, latest *evaluator.Snapshot)
 	if d.Waiting == 0 || !isStuck && !staysStuck {
 		return
 	}
+	problem := cmp.Or(d.Problem, "None has gone since probe started")
 	found[subject] = alerting.Condition{
 		Severity: alerting.Warning,
 		Title:    "probe: mail is not reaching the status page's subscribers",
-		Detail:   fmt.Sprintf("%s. Waiting: %s.", cmp.Or(d.Problem, "None has gone since probe started"), humanize.Count(d.Waiting, "subscriber")),
+		Detail:   fmt.Sprintf("%s. Waiting: %s.", problem, humanize.Count(d.Waiting, "subscriber")),
 	}
 }

@@ -182,7 +182,8 @@ func TestTurningSubscriptionsOnAgainMailsNoHistory(t *testing.T) {
 		m.subscribe(ann)
 		m.reload(twoComponents)
 		for _, path := range []string{"/subscribe", "/confirm", "/subscription", "/unsubscribe"} {
-			if code := m.visit(http.MethodPost, path, "email="+ann).Code; code != http.StatusMethodNotAllowed && code != http.StatusNotFound {
+			code := m.visit(http.MethodPost, path, "email="+ann).Code
+			if code != http.StatusMethodNotAllowed && code != http.StatusNotFound {
 				t.Errorf("without subscriptions, POST %s gets %d", path, code)
 			}
 		}

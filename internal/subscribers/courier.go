@@ -68,20 +68,24 @@ type courier struct {
 func (c *courier) run(ctx context.Context) {
 	defer c.hangUp()
 	for ctx.Err() == nil {
-		c.mu.Lock()
-		next := c.take(time.Now())
-		settings, changed, mended := c.settings, c.queue.changed, c.queue.mended
-		c.mu.Unlock()
+		next, settings, signals := c.next()
 		if next == nil {
-			c.idle(ctx, changed)
+			c.idle(ctx, signals.changed)
 			continue
 		}
 		if failure := c.deliver(ctx, next, settings); failure != nil && failure.Fault == mail.Relay {
-			c.rest(ctx, failure, mended)
+			c.rest(ctx, failure, signals.mended)
 		} else {
 			c.relayFailures = 0
 		}
 	}
+}
+
+// next returns the signals of the same moment as the job, which may be nil, so that no change is missed.
+func (c *courier) next() (*job, Settings, signals) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.take(time.Now()), c.settings, c.queue.signals
 }
 
 func (c *courier) idle(ctx context.Context, changed <-chan struct{}) {

@@ -137,7 +137,8 @@ func TestARelayThatRefusesEverythingCostsNoSubscriberAndNoMail(t *testing.T) {
 				time.Sleep(idleTimeout)
 				r.tell("outage", "down")
 				time.Sleep(time.Hour)
-				if s := r.Status(); s.Active != people || s.Waiting != people || time.Since(s.StuckSince) < 59*time.Minute || s.StuckSince.IsZero() {
+				s := r.Status()
+				if s.Active != people || s.Waiting != people || time.Since(s.StuckSince) < 59*time.Minute || s.StuckSince.IsZero() {
 					t.Errorf("the status is %+v", s)
 				}
 				r.setRefuse(nil)
@@ -169,7 +170,7 @@ func TestARelayThatBreaksHalfWayCostsNoSubscriber(t *testing.T) {
 }
 
 func TestNewSettingsAreTriedAtOnce(t *testing.T) {
-	inRig(t, func(t *testing.T, r *rig) {
+	inRig(t, func(_ *testing.T, r *rig) {
 		r.subscribe(ann)
 		time.Sleep(idleTimeout)
 		r.setRefuse(only("", &mail.Error{Fault: mail.Relay, Permanent: true}))
@@ -204,7 +205,7 @@ func TestAnAddressThatIsRefusedForGoodIsSetAsideUntilItsOwnerReturns(t *testing.
 }
 
 func TestAMailThatTheRelayWillNotTakeBlocksNoLaterOne(t *testing.T) {
-	inRig(t, func(t *testing.T, r *rig) {
+	inRig(t, func(_ *testing.T, r *rig) {
 		r.subscribe(ann)
 		r.setRefuse(func(_ context.Context, to string) *mail.Error {
 			refused := to == ann && r.List.Status().GivenUp == 0
@@ -218,7 +219,7 @@ func TestAMailThatTheRelayWillNotTakeBlocksNoLaterOne(t *testing.T) {
 }
 
 func TestABacklogReportsOnlyHowThingsStand(t *testing.T) {
-	inRig(t, func(t *testing.T, r *rig) {
+	inRig(t, func(_ *testing.T, r *rig) {
 		r.subscribe(ann)
 		r.setRefuse(only(ann, greylisted))
 		r.tell("a", "a is down")
@@ -232,7 +233,7 @@ func TestABacklogReportsOnlyHowThingsStand(t *testing.T) {
 }
 
 func TestARetractionReachesJustThoseWhoWereToldEvenInFlight(t *testing.T) {
-	inRig(t, func(t *testing.T, r *rig) {
+	inRig(t, func(_ *testing.T, r *rig) {
 		r.subscribeMany(12)
 		r.tell("outage", "down")
 		time.Sleep(150 * time.Millisecond)
@@ -263,7 +264,7 @@ func TestUnsubscribingStopsMailThatIsQueued(t *testing.T) {
 }
 
 func TestGatheredNoticesGoAsOneMailAtTheirTime(t *testing.T) {
-	inRig(t, func(t *testing.T, r *rig) {
+	inRig(t, func(_ *testing.T, r *rig) {
 		r.subscribe(ann)
 		r.subscribe(cy, "cart")
 		at := time.Now().Add(30 * time.Second)
@@ -289,7 +290,8 @@ func TestOnlyARefusalOfTheMailboxBlamesTheAddress(t *testing.T) {
 		"552 5.2.2 Mailbox full":            false,
 		"450 4.1.1 unverified address":      false,
 	} {
-		relay := smtptest.Start(t, smtptest.Options{Refuse: func(command, _ string) string { return map[string]string{"RCPT": reply}[command] }})
+		refuse := func(command, _ string) string { return map[string]string{"RCPT": reply}[command] }
+		relay := smtptest.Start(t, smtptest.Options{Refuse: refuse})
 		err := relay.Server.Send(t.Context(), relay.Server.Compose(mail.Message{To: netmail.Address{Address: ann}, Text: "Hello."}))
 		if failure, _ := errors.AsType[*mail.Error](err); blamesAddress(failure) != want {
 			t.Errorf("%s: want %t", reply, want)

@@ -141,4 +141,4 @@ var palettes = map[string]palette{
 }
 
 // Colours are those of the label.
-func (l Letter) Colours() palette { return cmp.Or(palettes[l.Tone], palettes["none"]) }
+func (s sheet) Colours() palette { return cmp.Or(palettes[s.Tone], palettes["none"]) }

@@ -26,11 +26,15 @@ type queue struct {
 	// waiting counts those with any mail to come, and oldest is when the first of that mail was announced.
 	waiting int
 	oldest  time.Time
-	// changed is closed, and replaced, when there may be new work. mended is closed when a courier need rest no longer.
-	changed, mended chan struct{}
+	signals
 }
 
-func newQueue() queue { return queue{changed: make(chan struct{}), mended: make(chan struct{})} }
+// signals are closed, and replaced: changed when there may be new work, and mended when a courier need rest no longer.
+type signals struct{ changed, mended chan struct{} }
+
+func newQueue() queue {
+	return queue{signals: signals{changed: make(chan struct{}), mended: make(chan struct{})}}
+}
 
 func (q *queue) wake() {
 	close(q.changed)

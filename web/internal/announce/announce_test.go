@@ -41,8 +41,9 @@ func (q *inbox) Announce(topics ...subscribers.Topic) []subscribers.Topic {
 func (q *inbox) deliver() {
 	var unsent []subscribers.Notice
 	for _, t := range q.topics {
-		unsent = append(unsent, slices.DeleteFunc(slices.Clone(t.Notices), func(n subscribers.Notice) bool { return n.Number <= q.through })...)
+		unsent = append(unsent, t.Notices...)
 	}
+	unsent = slices.DeleteFunc(unsent, func(n subscribers.Notice) bool { return n.Number <= q.through })
 	slices.SortFunc(unsent, func(a, b subscribers.Notice) int { return int(a.Number - b.Number) })
 	for _, n := range unsent {
 		isFor := n.ToFollowers || slices.ContainsFunc(n.ToTold, func(id string) bool { return q.told[id] != 0 })
@@ -79,7 +80,10 @@ func (w *world) view() (view public.View, isDown bool) {
 			view.Retracted = append(view.Retracted, i.ID)
 		}
 	}
-	view.Components = []public.Component{{ID: "cart", State: map[bool]public.State{false: public.Operational, true: public.MajorOutage}[isDown]}}
+	view.Components = []public.Component{{ID: "cart", State: public.Operational}}
+	if isDown {
+		view.Components[0].State = public.MajorOutage
+	}
 	return view, isDown
 }
 

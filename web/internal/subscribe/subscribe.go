@@ -9,6 +9,7 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"sync"
 
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/web/internal/public"
@@ -82,7 +83,12 @@ func (p *pages) serve(w http.ResponseWriter, r *http.Request, handle func(*http.
 	p.page.ServeNotice(w, r, a.status, a.heading, draw(a.template, a.form))
 }
 
+// drawing keeps a flood of requests to one core. No answer here can be drawn ahead of time, and a form can be long.
+var drawing sync.Mutex
+
 func draw(name string, f form) template.HTML {
+	drawing.Lock()
+	defer drawing.Unlock()
 	content, _ := render.Page(templates, name, f) // the templates read only fields, into a buffer
 	return template.HTML(content)                 //nolint:gosec // html/template has made it
 }
