@@ -50,7 +50,7 @@ for mail in raw, raw.replace(b"Unsubscribe: <http", b"Unsubscribe: <xttp"), raw.
     print(dkim.verify(mail, dnsfunc=lambda name, timeout: name == b"status._domainkey.example.com." and sys.argv[2].encode()))
 `, writeFile(t, filepath.Join(t.TempDir(), "mail.eml"), raw), record)
 	if got != "True\nFalse\nFalse\n" {
-		t.Errorf("dkimpy says %s of\n%s", got, raw)
+		t.Errorf("dkimpy says %s of\n%.1500s", got, raw)
 	}
 }
 

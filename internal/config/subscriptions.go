@@ -51,6 +51,9 @@ func readDKIM(email *object, sendersDomain string) (dkim subscribers.DKIM) {
 				v.problemf("%s must be a name as in DNS, not %s", v.key, v.typed())
 			}
 		}
+		if max(len(dkim.Selector), len(dkim.Domain)) > subscribers.LongestDKIMValue {
+			selector.problemf("probe cannot sign with a selector or domain of over %d characters", subscribers.LongestDKIMValue)
+		}
 		if key.present() && dkim.Check() != nil {
 			key.spoilf(`key must be an RSA or Ed25519 private key as PEM, without a password; write "${file:dkim.pem}"`)
 		}

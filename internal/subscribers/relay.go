@@ -17,6 +17,9 @@ const (
 	UnsubscribePage = "unsubscribe"
 )
 
+// LongestDKIMValue is what fits on a line of the signature. go-mail folds a longer value after signing it, which spoils the signature.
+const LongestDKIMValue = 71
+
 // DKIM signs mail, if it has a key.
 type DKIM struct {
 	Domain, Selector string
@@ -55,8 +58,8 @@ func connect(ctx context.Context, settings Settings) (session, error) {
 		key, _ := gomail.PrivKeyFromPEM([]byte(d.Key)) // the config's reader has checked it
 		s.signer = gomail.NewDKIMSigner(d.Domain, d.Selector, key)
 		// Mailboxes offer their own button to unsubscribe only if the last two are signed, and go-mail leaves them out.
-		s.signer.SignHeaders("From", "To", "Subject", "Date", "Message-ID", "Content-Type", "MIME-Version",
-			"List-Unsubscribe", "List-Unsubscribe-Post")
+		// No more fit: the list must stay within LongestDKIMValue.
+		s.signer.SignHeaders("From", "To", "Subject", "Date", "Message-ID", "List-Unsubscribe", "List-Unsubscribe-Post")
 	}
 	return s, nil
 }
