@@ -34,6 +34,8 @@ type wandering struct {
 	random   *rand.Rand
 	services [3]wanderingService
 	windows  []string
+	// scheduled is the id of the latest window that an operator has scheduled.
+	scheduled string
 
 	// published is what customers saw at the last check, and corrected the ids of what operators have changed since.
 	published map[string]publicIncident
@@ -58,7 +60,7 @@ func wander(s *storefront, seed uint64, steps int) {
 	w.unsettle()
 	moves := []func() string{
 		w.changeTrouble, w.changeTrouble, w.changeTrouble, w.wait, w.postIncident, w.addUpdate, w.correct, w.correct,
-		w.setByHand, w.planWindow, w.changeConfig, w.restart,
+		w.retract, w.pause, w.setByHand, w.planWindow, w.scheduleWindow, w.changeConfig, w.restart,
 	}
 	for range steps {
 		s.t.Log(time.Now().UTC().Format(time.TimeOnly), pickOne(w, moves...)())
@@ -85,9 +87,16 @@ func (w *wandering) config() string {
 	return services + journeys + "maintenance: [" + strings.Join(w.windows, ", ") + "]"
 }
 
+// unsettle leaves a time that lies ahead, which is the end of a pause.
+func (s *wanderingService) unsettle() {
+	if time.Now().After(s.steadySince) {
+		s.steadySince = time.Now()
+	}
+}
+
 func (w *wandering) unsettle() {
 	for n := range w.services {
-		w.services[n].steadySince = time.Now()
+		w.services[n].unsettle()
 	}
 }
 
@@ -99,7 +108,8 @@ func (w *wandering) wait() string {
 func (w *wandering) changeTrouble() string {
 	n := w.random.IntN(len(w.services))
 	s := &w.services[n]
-	s.trouble, s.steadySince = pickOne(w, "", "", "down", "down", "slow", "flaky"), time.Now()
+	s.trouble = pickOne(w, "", "", "down", "down", "slow", "flaky")
+	s.unsettle()
 	w.set(fmt.Sprint("/", n), s.trouble, 0)
 	return fmt.Sprintf("service %d is %q", n, s.trouble)
 }
@@ -122,12 +132,54 @@ func (w *wandering) postIncident() string {
 	return "post " + w.post("/bulletins", body) + " " + body
 }
 
-func (w *wandering) change(what string, edit func(e *record.Entry, now time.Time)) string {
+// recentIncident posts one if there is none.
+func (w *wandering) recentIncident() record.Entry {
 	incidents := slices.DeleteFunc(slices.Clone(w.record.Entries()), func(e record.Entry) bool { return !e.IsIncident() })
 	if len(incidents) == 0 {
-		return "nothing to " + what
+		w.postIncident()
+		return w.recentIncident()
 	}
-	id := pickOne(w, incidents[:min(len(incidents), 4)]...).ID
+	return pickOne(w, incidents[:min(len(incidents), 4)]...)
+}
+
+func (w *wandering) retract() string {
+	e, action := w.recentIncident(), "/retract"
+	if e.Retraction != nil {
+		action = "/unretract"
+	}
+	w.try("/incidents/"+e.ID+action, `{"reason": "a secret"}`)
+	for _, meant := range w.record.Find(e.ID) {
+		w.corrected[meant.ID] = true
+	}
+	w.unsettle()
+	return e.ID + action
+}
+
+func (w *wandering) pause() string {
+	n := w.random.IntN(len(w.services))
+	path := fmt.Sprintf("/journeys/secret%d.%d/pause", n, w.services[n].journey)
+	w.try(path, `{"duration": "1m", "reason": "a secret"}`)
+	w.services[n].steadySince = time.Now().Add(time.Minute)
+	return path
+}
+
+func (w *wandering) scheduleWindow() string {
+	if w.scheduled != "" {
+		path, body := "/maintenance/"+w.scheduled+"/end", ""
+		if w.random.IntN(2) == 0 {
+			end := time.Now().UTC().Add(200 * time.Second).Format(time.RFC3339)
+			path, body = "/maintenance/"+w.scheduled+"/extend", `{"end": "`+end+`"}`
+		}
+		if _, isDone := w.try(path, body); isDone {
+			return path
+		}
+	}
+	w.scheduled, _ = w.try("/maintenance", `{"name": "Urgent work", "duration": "3m", "services": ["secret2"], "reason": "a secret"}`)
+	return "schedule " + w.scheduled
+}
+
+func (w *wandering) change(what string, edit func(e *record.Entry, now time.Time)) string {
+	id := w.recentIncident().ID
 	_, err := w.record.Change(id, record.Act{What: what, By: "secret operator"}, func(e *record.Entry, now time.Time) error {
 		edit(e, now)
 		return nil
@@ -145,14 +197,12 @@ func (w *wandering) addUpdate() string {
 }
 
 func (w *wandering) correct() string {
-	components, what := w.somePublicService(), pickOne(w, "hide", "retract", "title", "impact", "components", "edit", "delete", "postmortem")
+	components, what := w.somePublicService(), pickOne(w, "hide", "title", "impact", "components", "edit", "delete", "postmortem")
 	return w.change(what, func(e *record.Entry, now time.Time) {
 		update := &e.Updates[w.random.IntN(len(e.Updates))]
 		switch what {
 		case "hide":
 			e.Hidden = !e.Hidden
-		case "retract":
-			e.Retraction = pickOne(w, nil, &record.Retraction{At: now, By: "secret operator", Reason: "a secret"})
 		case "title":
 			e.Title = "Another title"
 		case "impact":
@@ -190,7 +240,7 @@ func (w *wandering) planWindow() string {
 func (w *wandering) changeConfig() string {
 	n := w.random.IntN(len(w.services))
 	s := &w.services[n]
-	s.steadySince = time.Now()
+	s.unsettle()
 	pickOne(w, func() { s.journey++ }, func() { s.name++ }, func() { s.private = !s.private })()
 	if w.random.IntN(3) == 0 {
 		w.restart()

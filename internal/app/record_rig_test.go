@@ -149,15 +149,28 @@ func (s *storefront) get(path string) string {
 // post calls the admin API, and returns the id in its answer.
 func (s *storefront) post(path, body string) string {
 	s.t.Helper()
+	id, isDone := s.try(path, body)
+	if !isDone {
+		s.t.Fatalf("%s was refused", path)
+	}
+	return id
+}
+
+// try is post for what may conflict with the present state.
+func (s *storefront) try(path, body string) (id string, isDone bool) {
+	s.t.Helper()
 	request := httptest.NewRequest(http.MethodPost, "http://localhost/api/v1"+path, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
 	answer := httptest.NewRecorder()
 	s.pages.Load().admin.ServeHTTP(answer, request)
+	if answer.Code == http.StatusConflict {
+		return "", false
+	}
 	var made struct{ ID string }
 	if answer.Code >= http.StatusBadRequest || json.Unmarshal(answer.Body.Bytes(), &made) != nil {
 		s.t.Fatalf("%s gave %d: %s", path, answer.Code, answer.Body)
 	}
-	return made.ID
+	return made.ID, true
 }
 
 // publicAnswer is any answer of the public API.
