@@ -31,7 +31,7 @@ func withPublicShop(t *testing.T, test func(*testing.T, *storefront)) {
 }
 
 func TestAnOutagePostedWithoutAServiceIsInTheBannerTheBadgeAndTheAPI(t *testing.T) {
-	withPublicShop(t, func(t *testing.T, s *storefront) {
+	withPublicShop(t, func(_ *testing.T, s *storefront) {
 		id := s.post("/bulletins", `{"title": "Nothing works", "body": "Sorry.", "impact": "major_outage"}`)
 		s.openPage()
 		s.wantText("/", "Major outage</title>")
@@ -81,7 +81,7 @@ func TestWhatWasPublishedAsSlowStandsWhenTheServiceFails(t *testing.T) {
 }
 
 func TestAnOutageIsRecordedThoughNobodyLooks(t *testing.T) {
-	withPublicShop(t, func(t *testing.T, s *storefront) {
+	withPublicShop(t, func(_ *testing.T, s *storefront) {
 		s.set("/pay", "down", time.Minute)
 		s.set("/pay", "", 2*time.Minute)
 		s.stop()

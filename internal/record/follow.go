@@ -58,6 +58,8 @@ type revision struct {
 	// isHistory says that what it adds is no news.
 	isHistory bool
 	touched   map[string]bool
+	// service is nil if nothing is known of the present.
+	service func(name string) (alerting.ServiceStatus, bool)
 	// ongoing has the outages that last, by the id of their entry.
 	ongoing map[string]outage
 }
@@ -84,11 +86,12 @@ func (r *Record) revise(now time.Time, isHistory bool, add func(*revision)) {
 }
 
 func (v *revision) follow(o Observation) {
+	v.service = o.Service
 	v.followIncidents(o.Past)
 	clear(v.ongoing) // a stored copy may be out of date
 	v.followIncidents(o.Open)
 	if o.Service != nil {
-		v.reviewOutages(o.Service)
+		v.reviewOutages()
 	}
 	v.followMaintenance(o.Maintenance)
 }

@@ -50,7 +50,7 @@ func (v *revision) followOutage(o outage) {
 	}
 
 	component, isPublic := v.component(source.Component)
-	if isPublic && o.Impact.Worse(e.worstDetected()) {
+	if isPublic && o.Impact.Worse(e.worstDetected()) && !v.beganInPrivate(o) {
 		at := v.now
 		if o.isOver() {
 			at = o.EndedAt
@@ -77,29 +77,52 @@ func (v *revision) publish(o outage) (e Entry, isPublic bool) {
 	if !isPublic {
 		return e, false
 	}
-	publicFrom := listing.latest().From
-	if o.isOver() && (!o.EndedAt.After(publicFrom) || v.now.Sub(o.EndedAt) > KeptFor) {
+	impact := o.Impact
+	if v.beganInPrivate(o) {
+		impact = v.presentImpact(o) // its worst may be of the time when it was private
+	}
+	if impact == "" || o.isOver() && v.now.Sub(o.EndedAt) > KeptFor {
 		return e, false
 	}
 	source := Source{Incident: o.incident.ID, Episode: o.Number, Component: listing.Component}
 
-	if e, found := v.unfinished(listing.ID, o); found {
-		e.Sources = append(slices.Clip(e.Sources), source)
-		e.AwaitsRecovery = false
-		v.save(e)
-		return e, true
+	if former, found := v.unfinished(listing.ID, o); found {
+		former.AwaitsRecovery = false
+		if former.IsOngoing() && former.Retraction == nil {
+			former.Sources = append(slices.Clip(former.Sources), source) // to customers, both are one outage
+			v.save(former)
+			return former, true
+		}
+		v.add(&former, superseded(former, v.now))
 	}
 	e = Entry{ID: o.id(), Kind: Detected, Components: []Component{listing.Component}, Sources: []Source{source}}
-	v.add(&e, o.finding(e, o.Impact, listing.Component, later(o.ImpactSince, publicFrom)))
+	v.add(&e, o.finding(e, impact, listing.Component, later(o.ImpactSince, listing.latest().From)))
 	return e, true
 }
 
-// unfinished finds the entry of an earlier outage from which the component has not recovered. To customers, both are one.
+func (v *revision) beganInPrivate(o outage) bool {
+	listing, isPublic := v.listing(o.incident.Service)
+	return isPublic && o.ImpactSince.Before(listing.latest().From)
+}
+
+// presentImpact is "" if the outage is over, or nothing is known of the present.
+func (v *revision) presentImpact(o outage) alerting.Impact {
+	if o.isOver() || v.service == nil {
+		return ""
+	}
+	status, _ := v.service(o.incident.Service)
+	if status.Impact.Worse(o.Impact) {
+		return o.Impact
+	}
+	return status.Impact
+}
+
+// unfinished finds the entry of an earlier outage from which the component has not been seen to recover.
 func (v *revision) unfinished(componentID string, next outage) (Entry, bool) {
 	for id := range v.followed {
 		e := v.entries[id]
 		_, goesOn := v.ongoing[id]
-		if e.Kind != Detected || e.Retraction != nil || !e.IsOngoing() || goesOn {
+		if e.Kind != Detected || goesOn {
 			continue
 		}
 		if e.latestSource().Component.ID == componentID && next.OpenedAt.After(e.Updates[0].At) {
@@ -144,7 +167,7 @@ const (
 )
 
 // reviewOutages compares each outage that lasts with the present state of its service.
-func (v *revision) reviewOutages(service func(string) (alerting.ServiceStatus, bool)) {
+func (v *revision) reviewOutages() {
 	var ids []string
 	for id := range v.followed {
 		ids = append(ids, id)
@@ -159,7 +182,7 @@ func (v *revision) reviewOutages(service func(string) (alerting.ServiceStatus, b
 			continue
 		}
 		if component, isPublic := v.component(e.latestSource().Component); isPublic {
-			status, _ := service(component.Service)
+			status, _ := v.service(component.Service)
 			v.review(e, component, status)
 		} else if e.IsDetecting() {
 			e.AwaitsRecovery = false

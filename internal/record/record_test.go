@@ -52,9 +52,9 @@ func (s *shop) see(at time.Time, present alerting.Impact, incidents ...alerting.
 	return s.Entries()[0]
 }
 
-func (s *shop) mustChange(t *testing.T, id string, edit func(*Entry, time.Time)) Entry {
+func (s *shop) mustChange(t *testing.T, edit func(*Entry, time.Time)) Entry {
 	t.Helper()
-	e, err := s.Change(id, Act{What: "edit", By: "Ada", Reason: "a typo"}, func(e *Entry, now time.Time) error {
+	e, err := s.Change("i", Act{What: "edit", By: "Ada", Reason: "a typo"}, func(e *Entry, now time.Time) error {
 		edit(e, now)
 		return nil
 	})
@@ -117,7 +117,7 @@ func TestAnOperatorsImpactAndTitleStandUntilProbeSeesANewWorst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newShop()
 		s.see(minute(0), alerting.PartialOutage, outageOf(alerting.PartialOutage))
-		s.mustChange(t, "i", func(e *Entry, now time.Time) {
+		s.mustChange(t, func(e *Entry, now time.Time) {
 			e.Title = "Some cards fail"
 			e.SetImpact(alerting.Slowness, now)
 		})
@@ -137,7 +137,7 @@ func TestAnEpisodeThatAnOperatorReopensIsResolvedWithTheNext(t *testing.T) {
 		outage.Episodes = []alerting.Episode{{Number: 1, Impact: alerting.Slowness, ImpactSince: minute(0), EndedAt: minute(2)}}
 		first := s.see(minute(2), "", outage)
 		time.Sleep(3 * time.Minute)
-		s.mustChange(t, "i", say(alerting.Monitoring))
+		s.mustChange(t, say(alerting.Monitoring))
 
 		outage.Episodes = append(outage.Episodes, alerting.Episode{Number: 2, Impact: alerting.MajorOutage, ImpactSince: minute(5)})
 		if second := s.see(minute(5), alerting.MajorOutage, outage); second.ID != "i-2" || len(s.Find("i")) != 2 || len(s.Find("i-1")) != 1 {
@@ -158,14 +158,28 @@ func TestANewOutageDoesNotVanishIntoAnEntryThatCustomersSeeAsOver(t *testing.T) 
 		s.see(minute(0), alerting.MajorOutage, outage)
 		outage.Journeys, outage.ResolvedAt, outage.Resolution = nil, minute(1), "pay is no longer in the config"
 		s.CatchUp([]alerting.Incident{outage}, minute(1))
-		s.mustChange(t, "i", say(alerting.Over))
+		s.mustChange(t, say(alerting.Over))
 
 		next := outageOf(alerting.MajorOutage)
 		next.ID, next.OpenedAt, next.ImpactSince = "next", minute(9), minute(9)
 		if e := s.see(minute(9), alerting.MajorOutage, next); e.ID != "next" || !e.IsOngoing() {
 			t.Errorf("the record is %+v", s.Entries())
 		}
+		if former, _ := s.Entry("i"); former.IsDetecting() || len(former.ShownUpdates()) != 2 {
+			t.Errorf("the former entry is %+v", former)
+		}
 	})
+}
+
+func TestAServiceThatBecomesPublicDuringAnOutageShowsOnlyWhatItHasSince(t *testing.T) {
+	s, outage := newShop(), outageOf(alerting.MajorOutage)
+	s.List(nil, minute(0))
+	s.List([]Component{{Service: "shop", Name: "Shop"}}, minute(30))
+	s.see(minute(30), alerting.Slowness, outage)
+	outage.ResolvedAt = minute(40)
+	if e := s.see(minute(40), "", outage); e.IsOngoing() || e.WorstImpact() != alerting.Slowness || !e.StartedAt().Equal(minute(30)) {
+		t.Errorf("the entry is %+v", e)
+	}
 }
 
 func TestAJobIsNotPublishedAsFailingRequests(t *testing.T) {
@@ -214,7 +228,7 @@ func TestEachChangeOfAMaintenancePlanComesWithAnUpdate(t *testing.T) {
 func TestAChangeIsStoredWithWhoAndWhyOnlyIfItDidSomething(t *testing.T) {
 	s := newShop()
 	before := s.see(minute(0), alerting.Slowness, outageOf(alerting.Slowness))
-	s.mustChange(t, "i", func(*Entry, time.Time) {})
+	s.mustChange(t, func(*Entry, time.Time) {})
 	for name, edit := range map[string]Edit{
 		"an edit that fails":       func(e *Entry, _ time.Time) error { e.Updates[0].Body = "?"; return errors.New("no") },
 		"removing an update":       func(e *Entry, _ time.Time) error { e.Updates = nil; return nil },
@@ -226,7 +240,7 @@ func TestAChangeIsStoredWithWhoAndWhyOnlyIfItDidSomething(t *testing.T) {
 		}
 	}
 
-	after := s.mustChange(t, "i", func(e *Entry, _ time.Time) { e.Updates[0].Body = "Search is slow." })
+	after := s.mustChange(t, func(e *Entry, _ time.Time) { e.Updates[0].Body = "Search is slow." })
 	if u := after.Updates[0]; u.ID != before.Updates[0].ID || u.EditedAt.IsZero() || len(s.NewsAfter(before.Updates[0].Serial)) > 0 {
 		t.Errorf("the edited update is %+v", u)
 	}
@@ -243,7 +257,7 @@ func TestAStuckDiskHoldsUpNeitherProbeNorReadersAndLosesNoChange(t *testing.T) {
 		s.see(minute(0), alerting.Slowness, outageOf(alerting.Slowness))
 		var changing sync.WaitGroup
 		for range operators {
-			changing.Go(func() { s.mustChange(t, "i", say(alerting.Identified)) })
+			changing.Go(func() { s.mustChange(t, say(alerting.Identified)) })
 		}
 		e := s.see(minute(0), alerting.MajorOutage, outageOf(alerting.MajorOutage))
 		if e.ShownImpact() != alerting.MajorOutage || !time.Now().Equal(minute(0)) {

@@ -69,3 +69,8 @@ func allClear(c Component, at time.Time) Update {
 func unlisted(c Component, at time.Time) Update {
 	return Update{At: at, Stage: alerting.Over, Body: "This page no longer reports on " + humanize.Markdown(c.FullName()) + "."}
 }
+
+// superseded ends the entry of an outage that goes on in another. If an operator has resolved it, customers see no more of it.
+func superseded(e Entry, at time.Time) Update {
+	return Update{At: at, Stage: alerting.Over, Body: "A later incident continues this one.", Deleted: !e.IsOngoing()}
+}

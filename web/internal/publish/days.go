@@ -5,19 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/web/internal/public"
 )
-
-// Uptime is the figure for some rollups. It is "" without runs.
-func Uptime(rollups ...alerting.Rollup) string {
-	var total uptime
-	for _, r := range rollups {
-		total.add(uptime{float64(r.Runs), float64(r.Failed)})
-	}
-	return total.String()
-}
 
 // uptime counts runs. Downtime that operators have posted counts as the runs that it would have failed.
 type uptime struct{ runs, failed float64 }

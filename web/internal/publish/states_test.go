@@ -27,7 +27,7 @@ func TestDaysAndUptime(t *testing.T) {
 			t.Errorf("day %d is %+v, want %s", i, got, want)
 		}
 	}
-	if with, without := Uptime(days[:3]...), Uptime(days[1:3]...); with != "99.999%" || without != "" {
+	if with, without := (uptime{100_000, 1}).String(), (uptime{}).String(); with != "99.999%" || without != "" {
 		t.Errorf("uptime is %q, and %q without runs", with, without)
 	}
 }
