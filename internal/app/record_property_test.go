@@ -289,7 +289,8 @@ func (w *wandering) isSetByHand(componentID string) bool {
 func (w *wandering) checkComponents() {
 	summary, onPage := w.api("summary"), w.drawn()
 	banner := slices.IndexFunc(looks, func(l look) bool { return strings.Contains(w.get("/"), `<div class="banner `+l.tone+`"`) })
-	if len(summary.Components) > 0 && summary.Status.Description != looks[banner].headline || summary.Status.Indicator != looks[banner].indicator {
+	hasHeadline := len(summary.Components) == 0 || summary.Status.Description == looks[banner].headline
+	if !hasHeadline || summary.Status.Indicator != looks[banner].indicator {
 		w.t.Fatalf("the banner is %+v, and the API has %+v", looks[banner], summary.Status)
 	}
 	w.wantText("/badge.svg", looks[banner].label)

@@ -202,7 +202,8 @@ func TestACrashBeforeTheRecordIsWrittenLosesAndRepeatsNothing(t *testing.T) {
 		for range 2 {
 			s.start(publicShop)
 			got := s.onlyIncident("resolved")
-			if news := s.record.NewsAfter(ongoing.Latest().Serial); !got.stands(opened) || got.Updates[0] != resolved.Updates[0] || len(news) != 1 {
+			news := s.record.NewsAfter(ongoing.Latest().Serial)
+			if !got.stands(opened) || got.Updates[0] != resolved.Updates[0] || len(news) != 1 {
 				t.Errorf("after the end was lost, %+v became %+v, with the news %+v", resolved, got, news)
 			}
 			s.stop()

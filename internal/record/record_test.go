@@ -146,7 +146,8 @@ func TestAnEpisodeThatAnOperatorReopensIsResolvedWithTheNext(t *testing.T) {
 		outage.Episodes[1].EndedAt = minute(7)
 		s.see(minute(7), "", outage)
 		now, _ := s.Entry("i")
-		if slices.ContainsFunc(s.Entries(), Entry.IsOngoing) || !slices.Equal(now.Updates[:2], first.Updates) || now.Heading() != first.Heading() {
+		stands := slices.Equal(now.Updates[:2], first.Updates) && now.Heading() == first.Heading()
+		if slices.ContainsFunc(s.Entries(), Entry.IsOngoing) || !stands {
 			t.Errorf("the record is %+v", s.Entries())
 		}
 	})
@@ -204,7 +205,8 @@ func TestAJobIsNotPublishedAsFailingRequests(t *testing.T) {
 
 func TestEachChangeOfAMaintenancePlanComesWithAnUpdate(t *testing.T) {
 	s := newShop()
-	s.windows = []alerting.Maintenance{{Name: "Upgrade", Services: []string{"shop", "private"}, Start: minute(10), Duration: 10 * time.Minute}}
+	services := []string{"shop", "private"}
+	s.windows = []alerting.Maintenance{{Name: "Upgrade", Services: services, Start: minute(10), Duration: 10 * time.Minute}}
 	s.see(minute(0), "")
 	s.see(minute(11), "")
 	s.windows[0].Duration = time.Hour

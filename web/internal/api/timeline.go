@@ -41,6 +41,8 @@ func toldToCustomers(published []record.Entry) []alerting.Entry {
 		for _, u := range entry.Updates {
 			note := string(u.Stage)
 			switch {
+			case u.Deleted && u.EditedAt.IsZero():
+				continue // it was never shown
 			case u.Deleted:
 				note += ", since deleted"
 			case !entry.IsShown():
