@@ -3,11 +3,11 @@ groups:
   - name: probe-locations
     rules:
       # A location has one vote however many replicas and shards it has: 1 if any of them sees the service failing, 0 if
-      # none does, and none while they have no data.
+      # none does, and none while they have no data or are paused.
       - record: location_service:probe_failing:max
         expr: |
           max by (location, service) (probe_service_verdict{verdict=~"down|ready_but_failing|failing"})
-          and on (location, service) probe_service_verdict{verdict!="no_data"} == 1
+          and on (location, service) probe_service_verdict{verdict!~"no_data|paused"} == 1
 
       # A vote outlasts its probe, so that a restart neither ends a page nor makes a majority of those that are left.
       - record: location_service:probe_failing:held

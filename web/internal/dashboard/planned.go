@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,6 +44,7 @@ func (w windowRow) Suggested() string {
 type maintenancePage struct {
 	plans
 	Past     plans
+	Timezone string
 	Services []string
 	// HasManyServices says that they are too many to offer as choices.
 	HasManyServices bool
@@ -87,6 +89,7 @@ func (d *Dashboard) maintenancePage(w http.ResponseWriter, r *http.Request, who 
 		plans: plans{frame: f, Pauses: d.Planner.Pauses(), Windows: d.windowRows(planned.InProgress, planned.Scheduled)},
 		Past:  plans{frame: f, Windows: reversed(d.windowRows(planned.Completed, planned.Cancelled))},
 	}
+	page.Timezone = cmp.Or(d.Catalog.Zone, time.UTC).String()
 	page.IsPossible = d.Planner.Plans != nil
 	all, _ := d.Reader.Services(query.ParamsOf(r))
 	page.Services = apijson.Each(all, func(s alerting.ServiceVerdict) string { return s.Name })
