@@ -40,7 +40,8 @@ func TestOnlyATotalOutageIsCalledOne(t *testing.T) {
 	}{{0.4, 0, 0.01}, {0.7, 0, 0.3}, {1, 1, 1}} {
 		var times []time.Duration
 		for seed := range uint64(*trials) { //nolint:gosec // a count
-			if after := calledTotalAfter(situation{rate: row.rate, lasts: 10 * time.Minute, failingRun: 5 * time.Second}, seed); after != neverOpened {
+			outage := situation{rate: row.rate, lasts: 10 * time.Minute, failingRun: 5 * time.Second}
+			if after := calledTotalAfter(outage, seed); after != neverOpened {
 				times = append(times, after.Round(time.Second))
 			}
 		}

@@ -190,8 +190,8 @@ func (j *journeyState) trouble() Trouble {
 	}
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
-		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(), CheckIn: j.CheckIn, Message: j.slowMessage(),
-		InMaintenance: j.badInMaintenance,
+		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(),
+		CheckIn: j.CheckIn, Message: j.slowMessage(), InMaintenance: j.badInMaintenance,
 	}
 }
 

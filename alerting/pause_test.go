@@ -33,7 +33,8 @@ func TestAPausedOutageIsNeitherRemindedOfNorCalledRecovered(t *testing.T) {
 	r.expect()
 	r.expectVerdict(Paused)
 	open := r.Open()
-	if len(open) != 1 || open[0].Title != "checkout: pay was paused, and has not been seen to recover" || open[0].SuppressedBy != "pause:pay" {
+	const title = "checkout: pay was paused, and has not been seen to recover"
+	if len(open) != 1 || open[0].Title != title || open[0].SuppressedBy != "pause:pay" {
 		t.Fatalf("open: %+v", open)
 	}
 	if run := r.runs[10]; run.Journey != "pay" || run.Excuse != InPause {
@@ -74,7 +75,8 @@ func TestAPauseDoesNotSwallowThePageOfAnotherJourney(t *testing.T) {
 	r := pausedOutage(t)
 	r.play("browse=FFFF")
 	page := r.expect("slack escalated checkout ready_but_failing")[0]
-	if page.Raises != 1 || !strings.HasSuffix(page.Incident.Title, "but browse is failing") || !strings.Contains(page.Incident.Detail, "pay was paused") {
+	if page.Raises != 1 || !strings.HasSuffix(page.Incident.Title, "but browse is failing") ||
+		!strings.Contains(page.Incident.Detail, "pay was paused") {
 		t.Errorf("the page is %+v", page)
 	}
 	r.play("browse=" + recovery)

@@ -36,7 +36,8 @@ func pauseCommand(g *globals) *cobra.Command {
 			}
 			p, err := c.Pause(command.Context(), args[0], request)
 			if err == nil {
-				out.Line("Paused " + p.Journey + " until " + notify.Clock(p.Until) + ". To end it early: probe resume " + humanize.ShellWord(p.Journey))
+				toEnd := "probe resume " + humanize.ShellWord(p.Journey)
+				out.Line("Paused " + p.Journey + " until " + notify.Clock(p.Until) + ". To end it early: " + toEnd)
 			}
 			return err
 		}),

@@ -27,7 +27,8 @@ func awaitPublicText(t *testing.T, p *probetest.Probe, path, want string) (text 
 func submitForm(t *testing.T, p *probetest.Probe, action string, values url.Values) string {
 	t.Helper()
 	values.Set("back", "maintenance")
-	res, page := probetest.Fetch(t, http.MethodPost, p.Admin+"/"+action, values.Encode(), "Content-Type", "application/x-www-form-urlencoded")
+	res, page := probetest.Fetch(t, http.MethodPost, p.Admin+"/"+action, values.Encode(),
+		"Content-Type", "application/x-www-form-urlencoded")
 	if res.StatusCode >= http.StatusBadRequest {
 		t.Fatalf("%s: %d %s", action, res.StatusCode, page)
 	}
@@ -50,14 +51,16 @@ journeys: [{name: pay, service: shop, every: 200ms, steps: [{url: %q}]}]`, probe
 	for _, path := range []string{"/", "/service?name=shop", "/maintenance"} {
 		wantText(t, p.Text(path), `action="resume"`, "&lt;i&gt;expired")
 	}
-	wantText(t, p.Text("/metrics"), `probe_journey_paused_until_timestamp_seconds{journey="pay"`, `verdict="paused"} 1`, `verdict="no_data"} 0`)
+	wantText(t, p.Text("/metrics"), `probe_journey_paused_until_timestamp_seconds{journey="pay"`,
+		`verdict="paused"} 1`, `verdict="no_data"} 0`)
 	awaitPublicText(t, p, "/", "Some systems have no recent data")
 	wantText(t, submitForm(t, p, "resume", url.Values{"subject": {"pay"}}), "Nothing is paused")
 	wantText(t, submitForm(t, p, "pause", url.Values{"subject": {"pay"}, "duration": {"1h"}, "reason": {"again"}}), "again")
 	p.Expect("resume pay"+at(), 0, "Resumed pay")
 	p.AwaitVerdict("shop", alerting.Healthy)
 
-	p.Expect("maintenance schedule Upgrade --duration 1h --service shop --timezone Asia/Tokyo --reason not-public"+at(), 0, "in_progress", "JST")
+	p.Expect("maintenance schedule Upgrade --duration 1h --service shop --timezone Asia/Tokyo --reason not-public"+at(),
+		0, "in_progress", "JST")
 	if page := awaitPublicText(t, p, "/", "Upgrade"); strings.Contains(page, "not-public") {
 		t.Error("customers see the reason")
 	}
@@ -68,7 +71,9 @@ journeys: [{name: pay, service: shop, every: 200ms, steps: [{url: %q}]}]`, probe
 	wantText(t, submitForm(t, p, "end-maintenance", url.Values{"subject": {id}}), "Completed")
 
 	tomorrow := time.Now().UTC().AddDate(0, 0, 1).Format(time.DateOnly)
-	move := url.Values{"name": {"Move"}, "start": {tomorrow + "T22:00"}, "duration": {"1h"}, "timezone": {"Asia/Kolkata"}, "services": {"shop"}}
+	move := url.Values{
+		"name": {"Move"}, "start": {tomorrow + "T22:00"}, "duration": {"1h"}, "timezone": {"Asia/Kolkata"}, "services": {"shop"},
+	}
 	wantText(t, submitForm(t, p, "schedule-maintenance", move), tomorrow+" 23:00 IST", `value="`+tomorrow+`T23:30"`)
 	id = probetest.Get[apijson.WindowList](p, "/maintenance").Maintenance[1].ID
 	wantText(t, submitForm(t, p, "extend-maintenance", url.Values{"subject": {id}, "end": {tomorrow + "T23:30"}}), tomorrow+" 23:30 IST")
@@ -101,7 +106,8 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q, signing_
 		}
 	}
 
-	req, err := slacktest.SignedRequest(p.Admin+"/api/v1/slack/actions", slack.Messages()[0].Click("Publish"), slacktest.SigningSecret, time.Now())
+	click := slack.Messages()[0].Click("Publish")
+	req, err := slacktest.SignedRequest(p.Admin+"/api/v1/slack/actions", click, slacktest.SigningSecret, time.Now())
 	probetest.Must(t, err)
 	res, err := http.DefaultClient.Do(req)
 	probetest.Must(t, err)

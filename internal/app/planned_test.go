@@ -98,7 +98,7 @@ func TestAPauseOfAMatrixCoversItsNewJourneysAndEndsWithoutABurst(t *testing.T) {
 		for i := 1; i < values; i++ {
 			skus += fmt.Sprint(", s", i)
 		}
-		return fmt.Sprintf(`journeys: [{name: item, every: 30s, proxy: off, matrix: {sku: [%s]}, steps: [{url: "http://shop.test/"}]}]`, skus)
+		return `journeys: [{name: item, every: 30s, proxy: off, matrix: {sku: [` + skus + `]}, steps: [{url: "http://shop.test/"}]}]`
 	}
 	watchJobs(t, matrix(30), func(t *testing.T, j *jobs) {
 		j.send("journeys/item/pause", `{"duration": "1h", "reason": "test"}`, http.StatusOK)
@@ -106,7 +106,8 @@ func TestAPauseOfAMatrixCoversItsNewJourneysAndEndsWithoutABurst(t *testing.T) {
 		if calls := j.callsDuring(2 * time.Minute); len(calls) > 0 {
 			t.Fatalf("probe called %v", calls)
 		}
-		if err := j.Resume(j.runner.Config().Journeys[0].Name(), "ada", ""); err == nil || !strings.Contains(err.Error(), "probe resume item") {
+		err := j.Resume(j.runner.Config().Journeys[0].Name(), "ada", "")
+		if err == nil || !strings.Contains(err.Error(), "probe resume item") {
 			t.Errorf("resuming one journey of the matrix: %v", err)
 		}
 		for range 2 {

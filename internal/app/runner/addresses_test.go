@@ -300,7 +300,8 @@ func TestAnOutageOfEveryAddressClaimsNoPassAndLastsUntilTheLastIsBack(t *testing
 		f.stays(false, 3*time.Minute)
 		f.set(refuses, f.addresses...)
 		page := f.await(true, 20*time.Second)
-		if page.Title != "shop: its journey is failing" || strings.Contains(page.Detail, "passes") || page.Impact != alerting.PartialOutage {
+		if page.Title != "shop: its journey is failing" || strings.Contains(page.Detail, "passes") ||
+			page.Impact != alerting.PartialOutage {
 			t.Errorf("the page is %+v", page)
 		}
 		f.stays(true, 3*time.Minute)

@@ -84,7 +84,8 @@ func PrintWindows(out *terminal.Printer, windows []apijson.Window) {
 		out.Line("No maintenance is planned.")
 		return
 	}
-	out.Table([]string{"MAINTENANCE", "NAME", "STATUS", "START", "END", "SERVICES", "BY"}, apijson.Each(windows, func(w apijson.Window) []string {
+	headings := []string{"MAINTENANCE", "NAME", "STATUS", "START", "END", "SERVICES", "BY"}
+	out.Table(headings, apijson.Each(windows, func(w apijson.Window) []string {
 		services := cmp.Or(humanize.List(w.Services, servicesShown), "all")
 		return []string{w.ID, w.Name, string(w.Status), w.Clock(w.Start), w.Clock(w.End), services, cmp.Or(w.By, "the config")}
 	}))

@@ -20,7 +20,7 @@ func readZone(name string) (zone *time.Location, err error) {
 		zone, err = time.LoadLocation(name)
 	}
 	if err != nil || name == "Local" {
-		return nil, refusal.Invalid(fmt.Sprintf("timezone %q is not known; use a name such as UTC, Europe/Berlin or America/New_York", name))
+		return nil, refusal.Invalid(fmt.Sprintf("timezone %q is not known; use a name such as UTC or Europe/Berlin", name))
 	}
 	return zone, nil
 }
@@ -33,7 +33,7 @@ func readMoment(field, text string, zone *time.Location, from time.Time) (time.T
 	}
 	t, err := humanize.ParseTime(text, zone)
 	if errors.Is(err, humanize.ErrNoZone) {
-		return t, refusal.Invalid(fmt.Sprintf("timezone is missing, and %s has none of its own; name one, such as UTC or Europe/Berlin", field))
+		return t, refusal.Invalid("timezone is missing, and " + field + " has none of its own; name one, such as UTC or Europe/Berlin")
 	}
 	if err != nil {
 		return t, refusal.Invalid(fmt.Sprintf("%s %q is not usable: %v", field, text, err))
