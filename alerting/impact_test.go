@@ -39,7 +39,7 @@ func TestOnlyATotalOutageIsCalledOne(t *testing.T) {
 		least, most float64 // the share of trials that call it total
 	}{{0.4, 0, 0.01}, {0.7, 0, 0.3}, {1, 1, 1}} {
 		var times []time.Duration
-		for seed := range uint64(*trials) { //nolint:gosec // a count
+		for seed := range uint64(*trials) {
 			outage := situation{rate: row.rate, lasts: 10 * time.Minute, failingRun: 5 * time.Second}
 			if after := calledTotalAfter(outage, seed); after != neverOpened {
 				times = append(times, after.Round(time.Second))

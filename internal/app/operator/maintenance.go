@@ -162,10 +162,10 @@ func (p *Plans) change(id, by, reason string, edit windowEdit) (w planned.Window
 
 // putWindow is the one place where a window changes.
 func (p *Plans) putWindow(fresh planned.Window, now time.Time) {
-	others := slices.DeleteFunc(slices.Clone(p.windows), func(w planned.Window) bool {
+	p.windows = slices.DeleteFunc(slices.Clone(p.windows), func(w planned.Window) bool {
 		return w.ID == fresh.ID || now.Sub(w.KeptFrom()) > windowsKept
 	})
-	p.windows = append(others, fresh)
+	p.windows = append(p.windows, fresh)
 	p.store.SaveWindow(fresh)
 	p.evaluator.SetWindows(p.windows)
 }
