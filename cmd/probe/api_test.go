@@ -18,6 +18,7 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
+	"github.com/probe/probe/internal/testkit/smtptest"
 )
 
 // forbidExtras makes a schema refuse fields that it does not list, which the published one leaves room for.
@@ -38,7 +39,8 @@ func forbidExtras(ref *openapi3.SchemaRef) {
 func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	t.Parallel()
 	target, slack := probetest.NewTarget(t), slacktest.Start(t)
-	p := probetest.New(t, strings.Replace(shopConfig(target, slack), "    readiness:",
+	relay := smtptest.Start(t, smtptest.Options{})
+	p := probetest.New(t, subscriptionsThrough(relay)+strings.Replace(shopConfig(target, slack), "    readiness:",
 		"    slo: {target: 99%}\n    labels: {team: a}\n    signals: [{preset: go, urls: 'http://127.0.0.1:1'}]\n    readiness:", 1)+
 		`  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run}}]}`+
 		"\n  - {name: backup, every: 1h, slow: 1m, check_in: {}}")
@@ -132,6 +134,11 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("GET /maintenance", "", "", 200)
 	call("DELETE /silences/{id}", silence.ID, "", 200)
 	call("POST /journeys/{name}/release", "refund", "", 200)
+	subscribe(t, p, relay, "ann@example.com")
+	for _, list := range []string{"/subscriptions", "/subscribers", "/subscribers.csv"} {
+		call("GET "+list, "", "", 200)
+	}
+	call("DELETE /subscribers/{id}", "ann@example.com", "", 200)
 	call("POST /reload", "", "", 200)
 	for route, item := range document.Paths.Map() {
 		for method := range item.Operations() {
@@ -169,7 +176,8 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		`"method_not_allowed"`, `"not_found"`)
 	recorded := apijson.Each(probetest.Get[apijson.ActionList](p, "/actions").Actions, func(a alerting.Action) string { return a.What })
 	const corrections = "unretract clear-state set-state retract delete-update edit-update postmortem edit"
-	if got := strings.Join(recorded, " "); got != "reload release unsilence cancel-maintenance end-maintenance extend-maintenance "+
+	if got := strings.Join(recorded, " "); got != "reload remove-subscriber export release unsilence "+
+		"cancel-maintenance end-maintenance extend-maintenance "+
 		"schedule-maintenance schedule-maintenance resume pause run "+corrections+" unhide hide update post acknowledge silence" {
 		t.Errorf("recorded: %s", got)
 	}
