@@ -79,6 +79,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		MarkDeploy: options.MarkDeploy, Planner: pages.Planner, Roster: pages.Roster,
 	}
 	jsonAPI.Records = pages.Records
+	jsonAPI.Zone = catalog.Zone
 	jsonAPI.AddRoutes(routes)
 	pages.AddRoutes(routes)
 

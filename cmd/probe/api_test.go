@@ -96,7 +96,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	call("POST /record/{id}/updates/{update}/delete", incident, "", 200)
 	call("POST /incidents/{id}/retract", incident, `{"reason":"a test"}`, 200)
 	call("POST /states", "", `{"service":"checkout","state":"operational","duration":"1h"}`, 201)
-	for _, list := range []string{"/record", "/retractions", "/states"} {
+	for _, list := range []string{"/report", "/report.csv", "/record", "/retractions", "/states"} {
 		call("GET "+list, "", "", 200)
 	}
 	call("POST /states/clear", "", `{"service":"checkout"}`, 200)

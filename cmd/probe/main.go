@@ -100,7 +100,7 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run or a 
 		demoCommand(), initCommand(g), importCommand(), runCommand(g), checkCommand(g), validateCommand(g),
 		statusCommand(g), releaseCommand(g), pauseCommand(g), resumeCommand(g), maintenanceCommand(g),
 		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), deployCommand(g), notifyTestCommand(g),
-		componentCommand(g), subscribersCommand(g), backupCommand(g), schemaCommand(), healthCommand(g), versionCommand(),
+		componentCommand(g), subscribersCommand(g), reportCommand(g), backupCommand(g), schemaCommand(), healthCommand(g), versionCommand(),
 	)
 	return root
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"net/http"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -57,6 +58,9 @@ type API struct {
 	Roster  roster.Roster
 	CheckIn func(ctx context.Context, reported checks.Result) error
 
+	// Zone is that of a report which names none. Nil is UTC.
+	Zone *time.Location
+
 	MarkDeploy func(ctx context.Context, service, version, by string) (alerting.Deploy, error)
 }
 
@@ -97,6 +101,9 @@ func (a *API) AddRoutes(routes *router.Router) {
 
 	a.addSubscriberRoutes(routes)
 	a.addCorrectionRoutes(routes)
+
+	routes.Protected("GET /api/v1/report", read(a.getReport))
+	routes.Protected("GET /api/v1/report.csv", a.exportReport)
 
 	routes.Protected("GET /api/v1/notifiers", read(a.listNotifiers))
 	routes.Protected("GET /api/v1/actions", read(a.listActions))

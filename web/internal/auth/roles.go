@@ -136,6 +136,10 @@ var roles = map[string]access.Role{
 	"POST /api/v1/incidents/{id}/retract":              admin,
 	"POST /api/v1/incidents/{id}/unretract":            admin,
 
+	"GET /report":            viewer,
+	"GET /api/v1/report":     viewer,
+	"GET /api/v1/report.csv": viewer,
+
 	"GET /api/v1/notifiers":    viewer,
 	"GET /api/v1/actions":      viewer,
 	"GET /api/v1/openapi.json": viewer,
