@@ -1,10 +1,12 @@
 package reports
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -118,8 +120,14 @@ func (b *builder) addServices(ctx context.Context) error {
 	allIdle := []Span{b.report.Covered}
 	shortest := unknownInterval
 	for _, name := range names {
+		// Both reads take about as long, so they share the wait. That leaves the store connections for others.
+		var reading sync.WaitGroup
+		var busy []totals.Range
+		var busyErr error
+		reading.Go(func() { busy, busyErr = b.Store.TimesWithRuns(ctx, name, b.covered()) })
 		s, err := b.figures(ctx, totals.Query{Service: name, Measure: true, MostRuns: max(1, mostRuns/len(names))})
-		if err != nil {
+		reading.Wait()
+		if err := cmp.Or(err, busyErr); err != nil {
 			return err
 		}
 		for _, i := range incidents[name] {
@@ -128,10 +136,6 @@ func (b *builder) addServices(ctx context.Context) error {
 		}
 		if s.Former && b.report.Service == "" && s.Runs == 0 && s.LeftOut == nil && s.Incidents == 0 {
 			continue
-		}
-		busy, err := b.Store.TimesWithRuns(ctx, name, b.covered())
-		if err != nil {
-			return err
 		}
 		idle, interval := gapsBetween(busy, b.report.Covered), intervalOf(b.Services[name])
 		for _, gap := range longerThan(interval, idle) {
