@@ -29,6 +29,8 @@ type cluster struct {
 	admin         *http.Client
 	apiFlags      []string
 	stopAPIServer func()
+	// launch starts one of the cluster's programs, which runs for as long as the cluster does.
+	launch func(name string, args ...string) (stop func())
 }
 
 const (
@@ -36,11 +38,17 @@ const (
 	shop       = "/api/v1/namespaces/shop"
 )
 
+// startCluster starts a cluster for one test. Only a test that stops it, or needs it empty, should prefer it to sharedCluster.
 func startCluster(t *testing.T) *cluster {
 	t.Helper()
+	return launchCluster(t, t.TempDir(), func(name string, args ...string) func() { return start(t, nil, name, args...) })
+}
+
+func launchCluster(t *testing.T, folder string, launch func(name string, args ...string) (stop func())) *cluster {
+	t.Helper()
 	port, etcd, peer := freePort(), fmt.Sprint("http://127.0.0.1:", freePort()), fmt.Sprint("http://127.0.0.1:", freePort())
-	c := &cluster{t: t, folder: t.TempDir(), url: fmt.Sprint("https://127.0.0.1:", port)}
-	start(t, nil, "etcd", "--name=test", "--data-dir="+filepath.Join(c.folder, "etcd"),
+	c := &cluster{t: t, folder: folder, launch: launch, url: fmt.Sprint("https://127.0.0.1:", port)}
+	launch("etcd", "--name=test", "--data-dir="+filepath.Join(c.folder, "etcd"),
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=test="+peer)
 	awaitOK(t, http.DefaultClient, etcd+"/health")
@@ -55,10 +63,11 @@ func startCluster(t *testing.T) *cluster {
 		"--endpoint-reconciler-type=none", "--cert-dir=" + c.folder, "--authorization-mode=RBAC", "--anonymous-auth=false",
 		"--token-auth-file=" + c.write("tokens.csv", adminToken+",admin,admin,system:masters\n"), "--service-account-issuer=" + c.url,
 		"--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile,
-		"--service-cluster-ip-range=10.96.0.0/24", "--disable-admission-plugins=ServiceAccount",
+		"--service-cluster-ip-range=10.96.0.0/20", "--disable-admission-plugins=ServiceAccount",
+		"--audit-policy-file=" + c.write("audit.json", auditPolicy), "--audit-log-path=" + filepath.Join(c.folder, "audit.log"),
 	}
 	c.startAPIServer()
-	start(t, nil, "kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken), "--controllers=endpointslice,statefulset",
+	launch("kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken), "--controllers=endpointslice,statefulset",
 		"--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0")
 	c.create("/api/v1/nodes", `{"metadata":{"name":"node-1"}}`)
 	c.create("/api/v1/namespaces", `{"metadata":{"name":"shop"}}`)
@@ -67,7 +76,7 @@ func startCluster(t *testing.T) *cluster {
 
 func (c *cluster) startAPIServer() {
 	c.t.Helper()
-	c.stopAPIServer = start(c.t, nil, "kube-apiserver", c.apiFlags...)
+	c.stopAPIServer = c.launch("kube-apiserver", c.apiFlags...)
 	// The server writes its key after its certificate.
 	probetest.Eventually(c.t, "a certificate", func() bool {
 		_, err := os.Stat(filepath.Join(c.folder, "apiserver.key"))

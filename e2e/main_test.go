@@ -34,7 +34,9 @@ func TestMain(m *testing.M) {
 		}
 		_ = listener.Close()
 	}
-	os.Exit(m.Run())
+	code := m.Run()
+	stopSharedCluster()
+	os.Exit(code)
 }
 
 var lastPort atomic.Int32
