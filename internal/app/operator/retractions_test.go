@@ -141,7 +141,8 @@ func TestARetractionFindsTheRunsOfARemovedJourneyAndSparesItsSibling(t *testing.
 		incident := s.answer(&s.pay, http.StatusNotFound)
 		s.rig.Evaluator.Observe(failedRun("cart"), false)
 		s.answer(&s.cart, http.StatusOK)
-		s.rig.Configure(s.config[:strings.Index(s.config, "  - {name: pay")])
+		withoutPay, _, _ := strings.Cut(s.config, "  - {name: pay")
+		s.rig.Configure(withoutPay)
 		s.retract(incident.ID, false)
 		if got := s.failures(); got != 1 {
 			s.t.Errorf("%d failures count, want the one of cart", got)
