@@ -95,7 +95,7 @@ func TestFailuresInMaintenanceHaveTheirOwnStateAndPageNobody(t *testing.T) {
 	p.AwaitRuns("home", 5)
 	p.Stop()
 	p.Start()
-	awaitStatusPage(t, p, "/", "Maintenance in progress", "<b>100%</b> uptime over 90 days", ": Under maintenance")
+	awaitStatusPage(t, p, "/", "Maintenance in progress", "<b>100%</b> uptime since", ": Under maintenance")
 	if uptime := probetest.Get[apijson.History](p, "/services/home/history?range=24h").Uptime; *uptime != 1 || len(slack.Messages()) > 0 {
 		t.Errorf("uptime %v, messages %+v", *uptime, slack.Messages())
 	}
@@ -106,7 +106,7 @@ func TestOneFailureInAHundredThousandIsNeverAHundredPercent(t *testing.T) {
 	p, runs := probetest.New(t, config), passes(time.Now().Add(-4*time.Hour), 100*time.Millisecond, 100_000)
 	runs[0].Outcome, runs[0].Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus}
 	seed(t, filepath.Join(p.Folder, "probe.db"), runs)
-	page := awaitStatusPage(t, p.Start(), "/", "%</b> uptime over 90 days")
+	page := awaitStatusPage(t, p.Start(), "/", "%</b> uptime since")
 	dashboard := p.Text("/service?name=home&range=24h")
 	if !strings.Contains(page, "<b>99.99") || !strings.Contains(dashboard, "Uptime over 24h</dt><dd>99.99") {
 		t.Errorf("the status page:\n%s\nThe dashboard:\n%s", page, dashboard)

@@ -64,7 +64,7 @@ notifiers: [{name: oncall, slack: {token: %q, channel: %q, api_url: %q}}]
 		wantText(t, p.Text(path), `action="publish-incident"`)
 	}
 	wantText(t, p.Text("/api/v1/incidents/"+id), `"refusal":"credentials"`, `"withheld":"major_outage"`)
-	wantText(t, p.Text("/service?name=api"), "runs in which probe was turned away")
+	wantText(t, p.Text("/service?name=api"), "in which probe was turned away")
 	p.Expect("incident --addr "+p.Admin, 0, "not published")
 	p.Expect("incident update "+id+" identified Soon. --addr "+p.Admin, 2, "probe incident publish "+id)
 	if metrics := p.Text("/metrics"); strings.Contains(metrics, `outcome="fail",service="api"} 0`) {
