@@ -65,9 +65,9 @@ func startProvider(t *testing.T) *standIn {
 		case r.URL.Path == "/token":
 			p.redeem(w, r)
 		case r.URL.Path == "/userinfo":
-			fmt.Fprint(w, said{"sub": "u1"}.with(p.userInfo))
+			_, _ = fmt.Fprint(w, said{"sub": "u1"}.with(p.userInfo))
 		default:
-			fmt.Fprint(w, said{
+			_, _ = fmt.Fprint(w, said{
 				"issuer": p.URL, "authorization_endpoint": p.URL + "/auth", "token_endpoint": p.URL + "/token", "jwks_uri": p.URL + "/keys",
 				"userinfo_endpoint": p.URL + "/userinfo", "id_token_signing_alg_values_supported": []string{oidc.ES256},
 				"scopes_supported": []string{"openid", "groups"},
@@ -103,10 +103,10 @@ func (p *standIn) redeem(w http.ResponseWriter, r *http.Request) {
 	if !known || secret != url.QueryEscape(clientSecret) || r.FormValue("redirect_uri") != asked.Get("redirect_uri") ||
 		oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) != asked.Get("code_challenge") {
 		w.WriteHeader(http.StatusBadRequest)
-		fmt.Fprint(w, `{"error": "invalid_grant"}`)
+		_, _ = fmt.Fprint(w, `{"error": "invalid_grant"}`)
 		return
 	}
 	claims := said{"iss": p.URL, "aud": "probe", "sub": "u1", "exp": time.Now().Add(time.Hour).Unix(), "nonce": asked.Get("nonce")}
 	idToken := oidctest.SignIDToken(p.signer, "1", oidc.ES256, claims.with(p.idToken))
-	fmt.Fprint(w, said{"access_token": "the-access-token", "token_type": "Bearer", "id_token": idToken}.with(nil))
+	_, _ = fmt.Fprint(w, said{"access_token": "the-access-token", "token_type": "Bearer", "id_token": idToken}.with(nil))
 }
