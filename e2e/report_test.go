@@ -69,7 +69,8 @@ journeys: [{name: pay, service: checkout, steps: [{url: /pay}]}, {name: search, 
 	b.do(chromedp.EmulateViewport(688, 900))
 	_, err = chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"})
 	probetest.Must(t, err)
-	if b.text(`String(document.documentElement.scrollWidth > innerWidth || /Overview|Show the report/.test(document.body.innerText))`) == "true" {
+	const isUnfit = `document.documentElement.scrollWidth > innerWidth || /Overview|Show the report/.test(document.body.innerText)`
+	if b.text("String("+isUnfit+")") == "true" {
 		t.Error("on paper, the page is too wide or has its controls")
 	}
 	printed, err := chromedp.Call(b.ctx, page.PrintToPDF, page.PrintToPDFParams{PaperWidth: 8.27, PaperHeight: 11.69})

@@ -147,7 +147,9 @@ func TestTimesThatWereLeftOutAreListedWithWhoAndWhy(t *testing.T) {
 				}
 			}
 		}
-		db.SavePause(planned.Pause{ID: "p", Journey: "find", Services: []string{"search"}, Since: hour(20), Until: hour(30), By: "Ada", Reason: "broken"})
+		db.SavePause(planned.Pause{
+			ID: "p", Journey: "find", Services: []string{"search"}, Since: hour(20), Until: hour(30), By: "Ada", Reason: "broken",
+		})
 		db.SaveWindow(planned.Window{ID: "w", Name: "Upgrade", Start: hour(1), End: hour(2), By: "Bo", Reason: "new disks"})
 		<-db.SaveWindow(planned.Window{ID: "x", Name: "Called off", Start: hour(3), End: hour(4), Cancelled: true})
 		sources := Sources{Store: db, Services: configured("shop", "search"), Entries: []record.Entry{

@@ -27,7 +27,8 @@ func RequestFrom(v url.Values) Request {
 // Query writes the query string that [RequestFrom] reads.
 func (r Request) Query() string {
 	values := url.Values{}
-	for name, value := range map[string]string{"month": r.Month, "from": r.From, "until": r.Until, "timezone": r.Timezone, "service": r.Service} {
+	all := map[string]string{"month": r.Month, "from": r.From, "until": r.Until, "timezone": r.Timezone, "service": r.Service}
+	for name, value := range all {
 		if value != "" {
 			values.Set(name, value)
 		}

@@ -131,11 +131,12 @@ func compareWithSQL(t *testing.T, plain *sql.DB, s Service, want Span) {
 
 func TestAReportAgreesWithPlainSQL(t *testing.T) {
 	// Virtual time begins on 1 January 2000. On 31 October 1999, Berlin had 25 hours and Lord Howe Island 23 and a half.
+	lordHowe := Request{From: "1999-10-31", Until: "1999-11-01", Timezone: "Australia/Lord_Howe"}
 	ranges := map[Request]Span{
-		{Month: "1999-10"}:                                                         {at("1999-10-01T00:00:00+02:00"), at("1999-11-01T00:00:00+01:00")},
-		{Month: "1999-10", Timezone: "Asia/Kolkata"}:                               {at("1999-10-01T00:00:00+05:30"), at("1999-11-01T00:00:00+05:30")},
-		{From: "1999-10-31", Until: "1999-11-01"}:                                  {at("1999-10-31T00:00:00+02:00"), at("1999-11-01T00:00:00+01:00")},
-		{From: "1999-10-31", Until: "1999-11-01", Timezone: "Australia/Lord_Howe"}: {at("1999-10-31T00:00:00+10:30"), at("1999-11-01T00:00:00+11:00")},
+		{Month: "1999-10"}:                           {at("1999-10-01T00:00:00+02:00"), at("1999-11-01T00:00:00+01:00")},
+		{Month: "1999-10", Timezone: "Asia/Kolkata"}: {at("1999-10-01T00:00:00+05:30"), at("1999-11-01T00:00:00+05:30")},
+		{From: "1999-10-31", Until: "1999-11-01"}:    {at("1999-10-31T00:00:00+02:00"), at("1999-11-01T00:00:00+01:00")},
+		lordHowe: {at("1999-10-31T00:00:00+10:30"), at("1999-11-01T00:00:00+11:00")},
 	}
 	synctest.Test(t, func(t *testing.T) {
 		berlin, err := time.LoadLocation("Europe/Berlin")

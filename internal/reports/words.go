@@ -235,7 +235,9 @@ func (r Report) leftOutTable() Table {
 	return t
 }
 
-var exclusionNames = map[ExclusionKind]string{Maintenance: "Maintenance", Pause: "Pause", Retraction: "Retraction", NothingRan: "Nothing ran"}
+var exclusionNames = map[ExclusionKind]string{
+	Maintenance: "Maintenance", Pause: "Pause", Retraction: "Retraction", NothingRan: "Nothing ran",
+}
 
 func (r Report) exclusionTable() Table {
 	t := Table{Title: "Times left out", Empty: "No maintenance, pause, retraction or gap is on record."}
