@@ -41,14 +41,15 @@ journeys: [{name: pay, service: checkout, steps: [{url: /pay}]}, {name: search, 
 	p.Call("POST", "/api/v1/journeys/search/pause", `{"duration":"1h","reason":"מחכים לאינדקס החדש"}`, http.StatusOK)
 	p.Call("POST", "/api/v1/bulletins", `{"title":"Receipts are late","body":"Sorry.","impact":"slow"}`, http.StatusCreated)
 
+	command := "report --addr " + p.Admin + " "
 	from := time.Now().AddDate(0, 0, -80).Format(time.DateOnly)
-	t.Log(p.Expect("report --from "+from, 0,
+	t.Log(p.Expect(command+"--from "+from, 0,
 		"Asia/Kolkata", "Missed 99.99%", "Met 99%", "pricing (no longer in the config)", "(by the API)", "Nothing ran", "posted by hand"))
-	p.Expect("report --format json", 0, `"timezone": "Asia/Kolkata"`, `"acknowledged": {`)
-	p.Expect("report --service chekout", 2, "did you mean", "checkout")
-	p.Expect("report --timezone Mars", 2, "timezone must be")
-	report := probetest.Get[reports.Report](p, "/api/v1/report?service=pricing&from="+from)
-	rows, err := csv.NewReader(strings.NewReader(p.Expect("report --format csv --service pricing --from "+from, 0))).ReadAll()
+	p.Expect(command+"--format json", 0, `"timezone": "Asia/Kolkata"`, `"acknowledged": {`)
+	p.Expect(command+"--service chekout", 2, "did you mean", "checkout")
+	p.Expect(command+"--timezone Mars", 2, "timezone must be")
+	report := probetest.Get[reports.Report](p, "/report?service=pricing&from="+from)
+	rows, err := csv.NewReader(strings.NewReader(p.Expect(command+"--format csv --service pricing --from "+from, 0))).ReadAll()
 	if probetest.Must(t, err); rows[1][4] != report.Services[0].UptimePercent() || rows[1][7] != fmt.Sprint(report.Services[0].Runs) {
 		t.Errorf("the CSV has %q, and the JSON %+v", rows[1], report.Services[0])
 	}
