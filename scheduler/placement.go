@@ -13,9 +13,10 @@ type moment time.Duration
 const never = moment(math.MaxInt64 / 2)
 
 // startWindow is the time over which the first runs of n new jobs spread: a second each for a few, so that they
-// report soon, and a tenth of a second each for many, so that they make no burst.
-func startWindow(n int) time.Duration {
-	return max(min(time.Duration(n)*time.Second, 10*time.Second), time.Duration(n)*100*time.Millisecond)
+// report soon, and a tenth of a second each for many, so that they make no burst. Jobs that still wait for their first run
+// count among the many, so that jobs which arrive in several batches make none either.
+func startWindow(n, waiting int) time.Duration {
+	return max(min(time.Duration(n)*time.Second, 10*time.Second), time.Duration(n+waiting)*100*time.Millisecond)
 }
 
 // phase places a name evenly within a span.

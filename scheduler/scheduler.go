@@ -125,6 +125,7 @@ func (s *Scheduler) Set(jobs []Job) {
 		e.removed = true
 	}
 	var unplaced []*entry
+	waiting := 0 // for an early first run
 	for _, job := range jobs {
 		e := s.entries[job.Name]
 		if e == nil {
@@ -133,6 +134,8 @@ func (s *Scheduler) Set(jobs []Job) {
 		}
 		if e.index < 0 || e.job.Schedule.String() != job.Schedule.String() {
 			unplaced = append(unplaced, e)
+		} else if e.offGrid {
+			waiting++
 		}
 		if s.groups[job.Group] == nil {
 			s.groups[job.Group] = &group{}
@@ -144,7 +147,7 @@ func (s *Scheduler) Set(jobs []Job) {
 	now = s.now()
 	wall := s.wall()
 	for _, e := range unplaced {
-		s.placeFirst(e, now, wall, startWindow(len(unplaced)))
+		s.placeFirst(e, now, wall, startWindow(len(unplaced), waiting))
 		s.requeue(e)
 	}
 	s.forgetRemoved()

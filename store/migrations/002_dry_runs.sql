@@ -145,3 +145,9 @@ CREATE TABLE readings (
     points  BLOB NOT NULL, -- varint pairs: milliseconds before last_at, and the value's bytes in reverse
     PRIMARY KEY (service, last_at, name)
 ) STRICT, WITHOUT ROWID;
+
+-- The last good version of each Kubernetes resource, by NAMESPACE/NAME. It holds no value of a Secret.
+CREATE TABLE resources (
+    name     TEXT PRIMARY KEY,
+    document TEXT NOT NULL
+) STRICT;

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 )
 
 // Time is in UTC, to the millisecond.
@@ -57,6 +58,8 @@ type ServiceList struct {
 	NextCursor string    `json:"next_cursor,omitempty"`
 	// ConfigProblem says why the config on disk was refused. The services are then those of the config before it.
 	ConfigProblem string `json:"config_problem,omitempty"`
+	// Resources is nil unless probe takes journeys from Kubernetes.
+	Resources *journeystatus.Report `json:"resources,omitempty"`
 }
 
 // IncidentList is a page of incidents.

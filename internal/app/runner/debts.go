@@ -40,10 +40,10 @@ func (r *Runner) followUpWrites(j *config.Journey) {
 	}
 }
 
-// hurryAllCleanups follows a start or a reload, which may have mended a cleanup.
-func (r *Runner) hurryAllCleanups() {
+// hurryCleanups follows a start or a reload, which may have mended the cleanup of the chosen journeys.
+func (r *Runner) hurryCleanups(isChosen func(*config.Journey) bool) {
 	for _, d := range r.ledger.Debts() {
-		if j := r.Journey(d.Journey); j != nil && !d.Orphaned {
+		if j := r.Journey(d.Journey); j != nil && !d.Orphaned && isChosen(j) {
 			r.makeUpFor(j, 0)
 		}
 	}
@@ -84,7 +84,7 @@ func (r *Runner) adoptDebts(ctx context.Context) {
 	left := slices.DeleteFunc(stored, func(d checks.Debt) bool { return !d.OneOff || time.Now().Before(d.RunsUntil) })
 	if r.takeOnDebts(left) {
 		r.publishDebts()
-		r.hurryAllCleanups()
+		r.hurryCleanups(func(*config.Journey) bool { return true })
 	}
 }
 

@@ -46,7 +46,10 @@ func (h *heldRuns) follow(journeys []config.Journey) {
 	}
 	h.kinds = kinds
 	h.failed = failed
-	h.dropped = map[string]bool{}
+	if h.dropped == nil {
+		h.dropped = map[string]bool{}
+	}
+	maps.DeleteFunc(h.dropped, func(journey string, _ bool) bool { return kinds[journey] == nil })
 }
 
 func (h *heldRuns) noteOutcome(r checks.Result) {

@@ -11,8 +11,10 @@ import (
 
 var errPaused = errors.New("the journey is paused")
 
-// IsPaused reports whether an operator has paused the journey.
-func (r *Runner) IsPaused(j *config.Journey) bool { return r.evaluator.IsPaused(j.Name()) }
+// IsPaused reports whether an operator has paused the journey, or it is among [Settings.Leaving].
+func (r *Runner) IsPaused(j *config.Journey) bool {
+	return r.evaluator.IsPaused(j.Name()) || r.settings.Load().Leaving[j.Name()]
+}
 
 // rests reports a paused journey that has no cleanup to take either.
 func (r *Runner) rests(j *config.Journey) bool { return r.IsPaused(j) && (!j.Writes() || !r.Owes(j)) }

@@ -4,6 +4,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -57,6 +58,8 @@ type Settings struct {
 	Traces *tracing.Exporter
 	// Browsers is nil unless a journey has a browser step.
 	Browsers *checks.Browsers
+	// Leaving has the journeys that are in the config only to take the cleanups that they owe.
+	Leaving map[string]bool
 }
 
 // settings does not change. Configure replaces it whole.
@@ -141,13 +144,18 @@ func (r *Runner) Configure(next Settings) {
 		s.hasWrites = s.hasWrites || j.Writes()
 		s.hasSteps = s.hasSteps || j.CheckIn == nil
 	}
-	r.settings.Store(s)
+	former := cmp.Or(r.settings.Swap(s), &settings{})
+	// A journey that was not compiled again is left exactly as it is.
+	isNew := func(j *config.Journey) bool {
+		before := former.journeys[j.Name()]
+		return before == nil || before.Journey != j.Journey || former.Leaving[j.Name()] != s.Leaving[j.Name()]
+	}
 	r.held.follow(next.Config.Journeys)
 	r.ledger.Follow(next.Config.Compiled())
 	r.republishQuarantines()
 	r.publishDebts()
-	r.schedule(next.Config)
-	r.hurryAllCleanups()
+	r.schedule(next.Config, isNew)
+	r.hurryCleanups(isNew)
 }
 
 // Start begins to run journeys. Call Stop to end that.

@@ -12,7 +12,7 @@ import (
 )
 
 // schedule gives the scheduler a job for each journey, and one more if its pods are asked in turn.
-func (r *Runner) schedule(c *config.Config) {
+func (r *Runner) schedule(c *config.Config, isNew func(*config.Journey) bool) {
 	services := make(map[string]*config.Service, len(c.Services))
 	for i, s := range c.Services {
 		services[s.Name] = &c.Services[i]
@@ -31,7 +31,7 @@ func (r *Runner) schedule(c *config.Config) {
 		if service.Pods.Every > 0 && !j.Schedule.IsCron() && !j.Writes() {
 			jobs = append(jobs, r.podJob(j, service))
 		}
-		if r.evaluator.IsFailing(j.Name()) {
+		if isNew(j) && r.evaluator.IsFailing(j.Name()) {
 			r.backOff(j)
 		}
 	}

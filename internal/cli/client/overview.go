@@ -15,6 +15,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/planned"
@@ -31,6 +32,8 @@ type Overview struct {
 	Maintenance []apijson.Window `json:"maintenance"`
 	// ConfigProblem says why the config on disk was refused.
 	ConfigProblem string `json:"config_problem,omitempty"`
+	// Resources is nil unless probe takes journeys from Kubernetes.
+	Resources *journeystatus.Report `json:"resources,omitempty"`
 }
 
 // Overview fetches every service, and what is open, silenced or undeliverable.
@@ -44,6 +47,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 		}
 		o.Services = append(o.Services, page.Services...)
 		o.ConfigProblem = page.ConfigProblem
+		o.Resources = page.Resources
 		cursor = page.NextCursor
 		if cursor == "" {
 			break
@@ -101,10 +105,9 @@ func (o Overview) Print(out *terminal.Printer) {
 	}
 	if o.ConfigProblem != "" {
 		out.Line("", out.Paint(terminal.Yellow, "The config on disk was refused")+"; the one before it stays in force:")
-		for line := range strings.Lines(o.ConfigProblem) {
-			out.Line("  " + strings.TrimRight(humanize.Printable(line), " "))
-		}
+		printIndented(out, o.ConfigProblem)
 	}
+	printResources(out, o.Resources)
 	if len(o.Pauses) > 0 {
 		out.Line("")
 		PrintPauses(out, o.Pauses)

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/version"
 )
@@ -73,6 +74,7 @@ func (m *Metrics) Collect(ch chan<- prometheus.Metric) {
 		out.flag(failing, d.LastError != "" && !d.Permanent, d.Name, "temporary")
 	}
 	collectSubscribers(out, subscribers.ListOf(m.source))
+	collectResources(out, journeystatus.ReportOf(m.source))
 	health := m.source.StoreHealth()
 	out.gauge(storeQueued, float64(health.Queued))
 	out.counter(storeErrors, float64(health.Errors))

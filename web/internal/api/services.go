@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/web/internal/query"
 )
 
@@ -17,7 +18,9 @@ func (a *API) listServices(r *http.Request) (apijson.ServiceList, error) {
 		return apijson.ServiceList{}, err
 	}
 	services := apijson.Each(a.Reader.Statuses(page.Items), apijson.FromService)
-	return apijson.ServiceList{Services: services, NextCursor: page.Next, ConfigProblem: a.Monitor.ConfigProblem()}, nil
+	return apijson.ServiceList{
+		Services: services, NextCursor: page.Next, ConfigProblem: a.Monitor.ConfigProblem(), Resources: journeystatus.ReportOf(a.Monitor),
+	}, nil
 }
 
 func (a *API) getService(r *http.Request) (apijson.Service, error) {

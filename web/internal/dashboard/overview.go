@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/search"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/query"
@@ -23,6 +24,7 @@ type overviewPage struct {
 	summary
 	holds
 	ConfigProblem    string
+	Resources        *resourceNotices
 	FailingNotifiers []alerting.DestinationStatus
 	OpenIncidents    int
 	Incidents        []alerting.Incident
@@ -96,6 +98,7 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 		frame:            newFrame(r, who, "overview", "Overview"),
 		summary:          summarise(all),
 		ConfigProblem:    d.Monitor.ConfigProblem(),
+		Resources:        noticesOf(journeystatus.ReportOf(d.Monitor)),
 		FailingNotifiers: d.failingNotifiers(),
 		Search:           params.Text("q"),
 		Filter:           params.Text("verdict"),
