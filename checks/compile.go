@@ -61,6 +61,7 @@ func Compile(spec Spec) (*Journey, error) {
 	c := &step.Compiler{Journey: &j.compiled, Headers: internalFields(spec.Headers), Auth: spec.Auth.internal()}
 	spec, places := withPageRequests(c, spec)
 	checkSettings(c, spec)
+	checkFence(c, spec)
 	compileOrigins(c, spec)
 	c.CompileVars(internalFields(spec.Vars))
 	for i := range spec.Steps {
@@ -104,13 +105,14 @@ func settingsOf(spec Spec) step.Journey {
 		MaxBody:        cmp.Or(spec.MaxBody, defaultMaxBody),
 		UserAgent:      cmp.Or(spec.UserAgent, "probe"),
 		DeadlineHeader: http.CanonicalHeaderKey(spec.DeadlineHeader),
-		Dialer:         transport.DialerFor(connections, spec.Resolve),
+		Dialer:         transport.DialerFor(connections, spec.Resolve, spec.Fence.internal()),
 		ServerName:     spec.ServerName,
 	}
 }
 
 func (j *Journey) describeForLedger() {
 	j.tracked.Name = j.name
+	j.tracked.Owner = j.compiled.Dialer.Owner()
 	j.tracked.Timeout = j.compiled.Timeout
 	j.tracked.Origins = j.compiled.Origins
 	j.tracked.Servers = j.compiled.Servers()
@@ -197,7 +199,7 @@ func fixedURL(c *step.Compiler, at step.Path, text expr.Text) *urltemplate.URL {
 	if strings.Contains(fixed.FixedRest(), "?") {
 		c.Problemf(at, "this URL cannot have a query; put it on the steps")
 	}
-	c.Allow(fixed.Origin)
+	c.Allow(at, fixed.Origin)
 	return fixed
 }
 

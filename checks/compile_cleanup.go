@@ -48,7 +48,7 @@ func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 			writeSteps = writeSteps[1:]
 		}
 	}
-	j.tracked.Undo = &ledger.Undo{Fingerprint: fingerprintOf(spec, first), Scratch: scratchOf(spec, first)}
+	j.tracked.Undo = &ledger.Undo{Fingerprint: c.Own(fingerprintOf(spec, first)), Scratch: c.Own(scratchOf(spec, first))}
 }
 
 func addCleanupStep(c *step.Compiler, at step.Path, written Step, undoes bool) {

@@ -58,6 +58,8 @@ type Spec struct {
 	Resolve map[string]string
 	// EachAddress holds each run to one address of the journey's own host, and takes the addresses in turn.
 	EachAddress bool `json:",omitempty"`
+	// Fence, if set, limits where the journey connects.
+	Fence *Fence `json:"-"`
 }
 
 // NoProxy is the [Spec.Proxy] that connects directly whatever the environment says.

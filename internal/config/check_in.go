@@ -45,6 +45,9 @@ var insteadOf = map[string]string{
 // readCheckIn returns nil for a journey without check_in.
 func readCheckIn(o *object) *CheckIn {
 	v := o.get("check_in", mapping, "Instead of steps: a job elsewhere reports here, on the journey's every or cron.")
+	if o.tenant != nil {
+		return nil // get has refused it
+	}
 	const example = "write check_in: {} or check_in: {grace: 5m}, with every or cron beside it"
 	o.sayWhereKeysGo("under check_in, as in check_in: {grace: 5m}", "grace")
 	c := &CheckIn{Grace: defaultGrace}

@@ -32,6 +32,8 @@ type Config struct {
 	Journeys   []Journey
 	Kubernetes []kubernetes.Source
 	Actuators  []actuator.Source
+	// Cluster is nil without the kubernetes key.
+	Cluster *Cluster
 
 	Destinations      []alerting.Destination
 	SlackApps         []slack.BotOptions
@@ -93,6 +95,8 @@ type Storage struct {
 // Service is a service's settings. Its Journeys are filled in.
 type Service struct {
 	alerting.Service
+	// Namespace is set if the service's journeys come from the resources of that namespace.
+	Namespace string
 	// Public is nil for a service that is not on the status page.
 	Public        *web.Component
 	MaxConcurrent int

@@ -29,9 +29,12 @@ func (s *sections) addFileDefaults(v value) {
 	s.fileDefaults[v.file] = v
 }
 
-// readDefaults gives the defaults of each file that has journeys.
-func (s *sections) readDefaults() map[*file]defaults {
+// readDefaults gives the defaults of each file that has journeys, and gives a cluster those of its resources.
+func (s *sections) readDefaults(cluster *Cluster) map[*file]defaults {
 	common := defaults{settings: builtIn}.overriddenByBlock(s.single("defaults"))
+	if cluster != nil {
+		cluster.inherited = common.forResources()
+	}
 	byFile := map[*file]defaults{}
 	for _, journey := range s.lists["journeys"] {
 		byFile[journey.file] = common

@@ -18,8 +18,8 @@ import (
 
 const defaultSample = 5
 
-// readEvidence must come after readReadiness, which decides whether pods can be found.
-func (d *serviceDraft) readEvidence(o *object) {
+// readEvidence must come after readReadiness, which decides whether pods can be found. So can those of a namespace's service.
+func (d *serviceDraft) readEvidence(o *object, ofNamespace bool) {
 	d.Deadline = o.get("deadline", scalar, "How long its callers wait, for probe audit.", "5s").duration(0, time.Millisecond)
 	for _, e := range o.get("dependency_timeouts", dictionary, "How long it waits for what it calls, for probe audit.").entries() {
 		d.DependencyTimeouts = append(d.DependencyTimeouts, DependencyTimeout{e.key, e.duration(0, time.Millisecond)})
@@ -32,7 +32,7 @@ func (d *serviceDraft) readEvidence(o *object) {
 	} else if !pods.boolean(true) {
 		d.Pods.Sample = 0
 	}
-	hasPods := d.Kubernetes != nil || len(d.Pods.Listed) > 0
+	hasPods := d.Kubernetes != nil || ofNamespace || len(d.Pods.Listed) > 0
 	if pods.present() && !hasPods && d.Pods.Sample > 0 {
 		pods.problemf("probe has no way to find these pods; add readiness.kubernetes, or list them under pods.list")
 	}

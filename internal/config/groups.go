@@ -50,6 +50,14 @@ func (g dryRunGroups) of(step placedStep) string {
 	return group
 }
 
+// journeyName is a journey's name as typed, or that of its resource.
+func (o *object) journeyName() string {
+	if o.tenant != nil {
+		return o.tenant.resource
+	}
+	return o.typedName()
+}
+
 // typedName is a mapping's name before anything in it is replaced.
 func (v value) typedName() string {
 	v.bound = nil

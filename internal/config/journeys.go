@@ -43,7 +43,7 @@ func (s *sections) readAllowUndo() (allowed bool) {
 }
 
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
-	r := s.newJourneyReader(s.readDefaults())
+	r := s.newJourneyReader(s.readDefaults(c.Cluster))
 	defer r.credentials.warn()
 	defer r.resolve.warn()
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
@@ -81,7 +81,7 @@ func (r journeyReader) readJourney(o *object, combination string) (j Journey, na
 
 // readName adds a matrix's combination to a name that has no part of it.
 func (r journeyReader) readName(o *object, combination string) string {
-	o.get("matrix", dictionary, "Lists of values. Each combination becomes a journey, which reads them as ${matrix.NAME}.")
+	o.declareMatrix()
 	at := o.need("name", scalar, "Any printable text.", "checkout")
 	name := at.name()
 	if name != "" && combination != "" && at.bound == o.bound && !strings.Contains(at.node.Value, "${matrix.") {
@@ -109,9 +109,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 	o.describeEither("steps", "check_in")
 	before := len(o.problems)
 	var uses []*bindings
-	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.typedName()}, nil, &uses)
+	steps := r.shared.expand(nil, stepList{ownSteps, "journey", o.journeyName()}, nil, &uses)
 	ownCleanup := o.get("cleanup", mappings|reused, "Steps that end every run, however it went. They undo its writes, or sign out.")
-	cleanup := r.shared.expand(nil, stepList{ownCleanup, "cleanup", o.typedName()}, nil, &uses)
+	cleanup := r.shared.expand(nil, stepList{ownCleanup, "cleanup", o.journeyName()}, nil, &uses)
 	if len(o.problems) > before || !ownSteps.present() && o.hasMisspelt("steps") {
 		j.lacksSteps = true
 		return j // with steps missing, further errors would mislead
@@ -129,6 +129,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 		s.spec.Cleanup = append(s.spec.Cleanup, readStep(written.value))
 	}
 	s.spec.AllowUndo = r.allowUndo
+	if o.tenant != nil && !o.tenant.mayCompile(o, j, s.spec) {
+		return j
+	}
 	for _, use := range uses {
 		use.reportUnused()
 	}

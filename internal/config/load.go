@@ -60,6 +60,7 @@ var topLevelKeys = []struct {
 	{"shared_steps", mappings, "Steps that journeys take in with use."},
 	{"safety", mapping, "What journeys may do beyond reading."},
 	{"browser", mapping, "The browser of browser steps."},
+	{"kubernetes", mapping, "Journeys that come from a cluster, and what its namespaces may do."},
 	{"services", mappings, "What journeys test."},
 	{"notifiers", mappings, "Where alerts go. Each has a name, and one kind of destination."},
 	{"routes", mappings, "Which alerts go to which notifiers. One that matches no route goes to all."},
@@ -144,12 +145,13 @@ func (s *sections) config() (*Config, error) {
 	if s.unreadable {
 		return nil, s.problems.tidy()
 	}
-	if len(s.lists["journeys"]) == 0 && len(s.problems) == 0 {
+	cluster := s.readCluster()
+	if len(s.lists["journeys"]) == 0 && !cluster.IsOn() && len(s.problems) == 0 {
 		s.problems = append(s.problems, Problem{Position{File: s.path},
 			"the config has no journeys; add one, such as journeys: [{name: home, steps: [{url: https://shop.example.com/}]}]"})
 	}
 	s.collectSecrets()
-	c := &Config{Process: s.process(), Location: s.single("location").name(), secrets: s.secrets}
+	c := &Config{Process: s.process(), Location: s.single("location").name(), Cluster: cluster, secrets: s.secrets}
 	services := s.readServices(c)
 	s.readJourneys(c, services)
 	services.finish(c)

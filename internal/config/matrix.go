@@ -16,6 +16,11 @@ type dimension struct {
 	values []value
 }
 
+// declareMatrix makes the key known. expandMatrix has read it by then.
+func (o *object) declareMatrix() {
+	o.get("matrix", dictionary, "Lists of values. Each combination becomes a journey, which reads them as ${matrix.NAME}.")
+}
+
 func readMatrix(v value) (dimensions []dimension, combinations int) {
 	combinations = 1
 	for _, e := range v.entries() {

@@ -29,6 +29,8 @@ type decoder struct {
 	replaced int
 	// compared counts the pairs of names that were compared in search of a misspelling.
 	compared int
+	// tenant is nil except while a resource is being read.
+	tenant *tenant
 	// describer is nil except while the schema is being made.
 	describer *describer
 }

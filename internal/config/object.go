@@ -35,8 +35,14 @@ func (v value) object(what string, read func(*object)) {
 // get declares a key, and returns its value. An editor shows the description, and offers the examples.
 // The schema has only the keys that a reader declares when its mapping is empty; see [object.describeAlso] for others.
 func (o *object) get(key string, shape shape, description string, examples ...string) value {
+	if o.isRefused(key) {
+		return o.child(key, nil)
+	}
 	o.known = append(o.known, key)
 	if o.describer != nil {
+		if o.tenant != nil {
+			examples = resourceExamples(examples)
+		}
 		return o.child(key, o.describer.declare(o.node, key, shape, description, examples))
 	}
 	return o.lookUp(key)
@@ -63,7 +69,7 @@ func (o *object) describeAlso(read func(*object)) {
 
 // describeEither has the schema accept another key in place of one that was declared with [object.need].
 func (o *object) describeEither(needed, other string) {
-	if o.describer != nil {
+	if o.describer != nil && o.tenant == nil {
 		owner := o.describer.mappings[o.node]
 		owner.Required = slices.DeleteFunc(owner.Required, func(key string) bool { return key == needed })
 		owner.AnyOf = []*schema{{Required: []string{needed}}, {Required: []string{other}}}

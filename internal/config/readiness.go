@@ -21,6 +21,10 @@ func (d *serviceDraft) readReadiness(o *object, c *Config) {
 	o.oneOf(cluster, endpoints)
 	cluster.object("kubernetes", func(o *object) {
 		source := readKubernetes(o, d.Name, minReady)
+		c.Cluster.complete(&source)
+		if d.Name != "" && !kubernetesName.MatchString(source.Name) {
+			o.reportIfMissing(o.lookUp("service"), "checkout")
+		}
 		d.Kubernetes = &source
 		c.Kubernetes = append(c.Kubernetes, source)
 	})
@@ -45,9 +49,6 @@ func readKubernetes(o *object, serviceName string, minReady readiness.Threshold)
 		if v.present() && !kubernetesName.MatchString(v.name()) {
 			v.problemf("%s is not a Kubernetes name: those have only lower-case letters, digits and hyphens", v.typed())
 		}
-	}
-	if serviceName != "" && !kubernetesName.MatchString(serviceName) {
-		o.reportIfMissing(service, "checkout")
 	}
 	return kubernetes.Source{
 		Service:  serviceName,

@@ -53,7 +53,7 @@ func (b *bindings) lookUp(kind, name string) value {
 // dereference replaces a value that is only a reference with what it refers to, which may be a list or a mapping.
 func (v value) dereference() value {
 	v.expanded += 1 + len(v.node.Value)/bytesInAValue
-	if strings.HasPrefix(v.node.Value, "${") {
+	if strings.HasPrefix(v.node.Value, "${") && !v.isOvergrown(0) {
 		if m := wholeReference.FindStringSubmatch(v.node.Value); m != nil {
 			if found := v.bound.lookUp(m[1], m[2]); found.present() {
 				found.key = v.key

@@ -47,19 +47,23 @@ type schema struct {
 }
 
 // Schema returns a JSON Schema of the config, for editors.
-func Schema() []byte {
+func Schema() []byte { return encodeSchema(describe()) }
+
+const schemaDialect = "http://json-schema.org/draft-07/schema#"
+
+func encodeSchema(s *schema) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(describe()) // plain structs always encode
+	_ = encoder.Encode(s) // plain structs always encode
 	return out.Bytes()
 }
 
 // describe runs the loader on a config in which every mapping is there but empty, and notes the keys that the readers
 // declare. That config is made up on the way: when a reader declares a mapping, it is handed an empty one to read.
 func describe() *schema {
-	d := &describer{mappings: map[*yaml.Node]*schema{}, definitions: map[string]*schema{}, reusedNodes: map[string]*yaml.Node{}}
+	d := newDescriber()
 	root, node := d.build(mapping, "Lists add up across files and documents, so no key is required of one.", nil)
 
 	s := newSections("", "", nil, func(string) (string, bool) { return "", false })
@@ -67,7 +71,7 @@ func describe() *schema {
 	value{decoder: s.decoder, file: &file{}, node: node}.object("the config", s.addDocument)
 	_, _ = s.config() // it is refused, for all that the empty mappings lack
 
-	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Dialect = schemaDialect
 	root.Title = "probe config"
 	root.Definitions = d.definitions
 	return root
@@ -80,6 +84,10 @@ type describer struct {
 	// definitions and reusedNodes have the schema and the empty mapping of each reused key.
 	definitions map[string]*schema
 	reusedNodes map[string]*yaml.Node
+}
+
+func newDescriber() *describer {
+	return &describer{mappings: map[*yaml.Node]*schema{}, definitions: map[string]*schema{}, reusedNodes: map[string]*yaml.Node{}}
 }
 
 // declare adds a key to the schema of parent. It returns an empty mapping if the key can hold one, and otherwise nil.

@@ -18,7 +18,11 @@ type serviceSet struct {
 	inOrder []*serviceDraft
 	names   []string // in the same order
 	byName  map[string]*serviceDraft
+	cluster *Cluster // may be nil
 }
+
+// usualConcurrency is the least default of max_concurrent.
+const usualConcurrency = 10
 
 type serviceDraft struct {
 	Service
@@ -38,7 +42,7 @@ func (set *serviceSet) add(name string) *serviceDraft {
 }
 
 func (s *sections) readServices(c *Config) *serviceSet {
-	set := &serviceSet{byName: map[string]*serviceDraft{}}
+	set := &serviceSet{byName: map[string]*serviceDraft{}, cluster: c.Cluster}
 	taken := names{}
 	for _, v := range s.lists["services"] {
 		v.object("a service", func(o *object) {
@@ -65,7 +69,7 @@ func (d *serviceDraft) read(o *object, c *Config) {
 	d.OnStatusPage = d.Public != nil
 	o.get("slo", mapping, "An objective for scheduled runs.").object("slo", d.readSLO)
 	o.get("readiness", mapping, "What its pods say of themselves.").object("readiness", func(o *object) { d.readReadiness(o, c) })
-	d.readEvidence(o)
+	d.readEvidence(o, c.Cluster.namespaceOf(d.Name) != "" && !d.HasReadiness)
 	if last := len(c.Actuators) - 1; last >= 0 && c.Actuators[last].Service == d.Name {
 		c.Actuators[last].Names = podNames(c.Actuators[last].URLs, d.Pods.Listed)
 	}
@@ -123,6 +127,16 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 		draft = set.add(j.Service)
 		draft.namedAt = namedAt
 	}
+	draft.Journeys = append(draft.Journeys, j.forAlerting(name))
+	if j.Journey != nil && len(draft.Pods.Steps) > 0 {
+		for _, step := range j.Plan() {
+			draft.stepNames = append(draft.stepNames, step.Name)
+		}
+	}
+}
+
+// forAlerting is told the name, since a journey with problems has none to ask for.
+func (j Journey) forAlerting(name string) alerting.Journey {
 	journey := alerting.Journey{
 		Name:              name,
 		Interval:          j.Schedule.Interval(),
@@ -144,18 +158,15 @@ func (set *serviceSet) join(j Journey, name string, namedAt value) {
 			} else {
 				journey.Origin = cmp.Or(step.Origin, journey.Origin)
 			}
-			if len(draft.Pods.Steps) > 0 {
-				draft.stepNames = append(draft.stepNames, step.Name)
-			}
 		}
 	}
-	draft.Journeys = append(draft.Journeys, journey)
+	return journey
 }
 
-// refer reads the name of a service that must exist.
+// refer reads the name of a service that must exist, unless a resource could bring it.
 func (set *serviceSet) refer(v value) string {
 	name := v.name()
-	if name != "" && set.byName[name] == nil {
+	if name != "" && set.byName[name] == nil && set.cluster.namespaceOf(name) == "" {
 		hint := "; there are " + humanize.List(set.names, 8)
 		if v.mayCompare(len(set.names)) {
 			hint = humanize.DidYouMean(name, set.names, hint)
@@ -168,7 +179,9 @@ func (set *serviceSet) refer(v value) string {
 func (set *serviceSet) finish(c *Config) {
 	var idle []string
 	for _, d := range set.inOrder {
-		if len(d.Journeys) == 0 {
+		if namespace := c.Cluster.namespaceOf(d.Name); namespace != "" && len(d.Journeys) == 0 {
+			d.giveTo(namespace, c)
+		} else if len(d.Journeys) == 0 {
 			idle = append(idle, d.Name)
 			d.declaredAt.warnf("no journey has service: %s, so it will never have data", d.Name)
 		}
@@ -186,7 +199,7 @@ func (set *serviceSet) finish(c *Config) {
 	for i, d := range set.inOrder {
 		d.refuseMisspelling(idle)
 		cycles.from(d)
-		d.MaxConcurrent = cmp.Or(d.MaxConcurrent, max(10, len(d.Journeys)/4))
+		d.MaxConcurrent = cmp.Or(d.MaxConcurrent, max(usualConcurrency, len(d.Journeys)/4))
 		c.Services[i] = d.Service
 	}
 }

@@ -65,7 +65,7 @@ func (v value) substitute(insert func(name, text string) string) string {
 	inserted := 0
 	text := v.expand(asTyped, func(name, text string) string {
 		inserted += len(text)
-		if inserted > largestText {
+		if inserted > largestText || v.isOvergrown(len(text)) {
 			v.replaced = mostReplacements // which ends the expansion
 			return ""
 		}
@@ -101,12 +101,16 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 		v.spoilf("${%s.%s} would be sent as it stands; write %s, or start it with $${ if it is text", m[2], m[3], meant)
 	}
 	var out strings.Builder
-	for where := substitution.FindStringIndex(typed); where != nil; where = substitution.FindStringIndex(typed) {
+	pattern := substitution
+	if v.tenant != nil {
+		pattern = resourceSubstitution
+	}
+	for where := pattern.FindStringIndex(typed); where != nil; where = pattern.FindStringIndex(typed) {
 		v.replaced++
 		if v.replaced > mostReplacements {
 			return ""
 		}
-		m := substitution.FindStringSubmatch(typed[where[0]:where[1]])
+		m := pattern.FindStringSubmatch(typed[where[0]:where[1]])
 		text := keep("${") // for $${
 		found := true
 		switch {
@@ -118,6 +122,9 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 			text = insert("file:"+m[3], text)
 		case m[4] != "":
 			text, found = v.refer(m[4], m[5], m[6], insert)
+		case v.tenant != nil && m[7] != "":
+			text, found = v.readSecret(m[7])
+			text = insert(m[7], text)
 		}
 		if where[0] > 0 {
 			out.WriteString(keep(typed[:where[0]]))
@@ -136,6 +143,10 @@ func (v value) expand(keep func(typed string) string, insert func(name, text str
 }
 
 func (v value) variable(name, fallback string, insert func(name, text string) string) (string, bool) {
+	if v.tenant != nil {
+		v.problemf("a resource cannot read probe's environment; in place of ${%s}, write ${secret:NAME/KEY}, or $${ for text", name)
+		return "", false
+	}
 	text, set := v.lookUpEnv(name)
 	if text == "" && fallback != "" {
 		return insert("", fallback[len(":-"):]), true
@@ -154,7 +165,7 @@ func (v value) secretFile(path string) (string, bool) {
 		data, err = textfile.FollowMark(data)
 	}
 	if err != nil {
-		v.lacksSecret = true
+		v.lacksSecret = v.lacksSecret || v.tenant == nil
 		v.problemf("cannot read ${file:%s}: %v", path, err)
 	}
 	return strings.TrimRight(string(data), "\r\n"), err == nil

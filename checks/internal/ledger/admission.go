@@ -53,7 +53,7 @@ func (l *Ledger) dryRunWait(j *Journey, manual bool, now time.Time) time.Duratio
 
 func (l *Ledger) retryWait(j *Journey, now time.Time) (wait time.Duration) {
 	for _, o := range j.Origins {
-		if b := l.loads[o]; b != nil {
+		if b := l.loads[loadKey{j.Owner, o}]; b != nil {
 			wait = max(wait, b.retryAt.Sub(now))
 		}
 	}

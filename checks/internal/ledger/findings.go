@@ -101,7 +101,7 @@ func (t *Turn) NoteShedding(at guard.Origin) {
 	defer l.mu.Unlock()
 	now := time.Now()
 	for _, o := range origins {
-		l.loadOf(o, now).shedUntil = now.Add(sheddingMemory)
+		l.loadOf(t.journey, o, now).shedUntil = now.Add(sheddingMemory)
 	}
 }
 
@@ -110,6 +110,6 @@ func (t *Turn) NoteRetryAfter(at guard.Origin, until time.Time) {
 	l := t.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	b := l.loadOf(at, time.Now())
+	b := l.loadOf(t.journey, at, time.Now())
 	b.retryAt = later(b.retryAt, until)
 }

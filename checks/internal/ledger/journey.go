@@ -13,7 +13,9 @@ import (
 
 // Journey is what the ledger needs to know of a journey. It must not be copied once it is in use.
 type Journey struct {
-	Name    string
+	Name string
+	// Owner is empty but for a journey inside a fence.
+	Owner   string
 	Timeout time.Duration
 	// Origins are those of its HTTP requests. Servers has them and every other server that a run can reach.
 	Origins, Servers []guard.Origin

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/probe/probe/checks/internal/guard"
 )
 
 // Options connects a Ledger to storage. The callbacks must not block, nor call the ledger.
@@ -44,7 +42,7 @@ type Ledger struct {
 	waiting     []*Turn
 	records     map[string]DryRunRecord // by journey
 	ranBefore   map[string]time.Time    // by journey: its last start, also before a restart
-	loads       map[guard.Origin]*load
+	loads       map[loadKey]*load
 	debts       debts
 }
 
@@ -57,7 +55,7 @@ func (l *Ledger) Start(options Options) {
 	l.lanes = map[string]*lane{}
 	l.records = map[string]DryRunRecord{}
 	l.ranBefore = map[string]time.Time{}
-	l.loads = map[guard.Origin]*load{}
+	l.loads = map[loadKey]*load{}
 	if len(options.LastStarts)+len(options.DryRuns) > 0 {
 		l.restartedAt = time.Now()
 	}
@@ -76,7 +74,7 @@ func (l *Ledger) Start(options Options) {
 
 // ForOneRun returns a cheap ledger for a single run of a journey that has neither dry runs nor writes.
 func ForOneRun() *Ledger {
-	return &Ledger{ranBefore: map[string]time.Time{}, loads: map[guard.Origin]*load{}}
+	return &Ledger{ranBefore: map[string]time.Time{}, loads: map[loadKey]*load{}}
 }
 
 // Follow tells the ledger of all journeys, at the start and after each change of config. It updates the quarantines,
@@ -106,7 +104,7 @@ func (l *Ledger) forgetUnused(journeys []*Journey, now time.Time) {
 	maps.DeleteFunc(l.ranBefore, func(name string, start time.Time) bool { return !exists[name] && now.Sub(start) > memory })
 	maps.DeleteFunc(l.records, func(name string, r DryRunRecord) bool { return !hasDryRun[name] && now.Sub(r.StartedAt) > memory })
 	maps.DeleteFunc(l.lanes, func(key string, n *lane) bool { return !l.inUse[key] && !n.busy && now.After(n.roomAt(1)) })
-	maps.DeleteFunc(l.loads, func(_ guard.Origin, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
+	maps.DeleteFunc(l.loads, func(_ loadKey, b *load) bool { return now.Sub(b.creditAt) > memory && now.After(b.retryAt) })
 }
 
 // wasProven reports whether each of the journey's dry runs has been proven at some time.

@@ -41,6 +41,12 @@ type load struct {
 	yieldUntil   time.Time
 }
 
+// loadKey gives each owner a budget of its own, so that none can use up another's, or have a server turn it away.
+type loadKey struct {
+	owner  string
+	origin guard.Origin
+}
+
 // change is a journey that has begun or ceased to fail.
 type change struct {
 	journey string
@@ -48,8 +54,8 @@ type change struct {
 }
 
 // loadOf returns the origin's budget as it stands now.
-func (l *Ledger) loadOf(o guard.Origin, now time.Time) *load {
-	b := l.loads[o]
+func (l *Ledger) loadOf(j *Journey, o guard.Origin, now time.Time) *load {
+	b := l.loads[loadKey{j.Owner, o}]
 	if b == nil {
 		b = &load{credit: MostCredit, creditAt: now}
 		// After a restart the burst may have been spent a moment ago. A crash loop must not renew it.
@@ -57,7 +63,7 @@ func (l *Ledger) loadOf(o guard.Origin, now time.Time) *load {
 			b.credit = 0
 			b.creditAt = l.restartedAt
 		}
-		l.loads[o] = b
+		l.loads[loadKey{j.Owner, o}] = b
 	}
 	if b.creditAt.Before(b.shedUntil) {
 		b.trickle(earlier(now, b.shedUntil), creditPerSecondWhileShedding, mostCreditWhileShedding)
@@ -77,7 +83,7 @@ func (b *load) trickle(until time.Time, perSecond, most float64) {
 // earn credits a scheduled run.
 func (l *Ledger) earn(j *Journey, now time.Time) {
 	for _, o := range j.Servers {
-		b := l.loadOf(o, now)
+		b := l.loadOf(j, o, now)
 		switch {
 		case now.Before(b.shedUntil):
 		case now.Before(b.troubleUntil):
@@ -99,7 +105,7 @@ func (b *load) price(urgent bool, now time.Time) float64 {
 // spend pays for a run at each of the journey's origins, or returns how long to wait before asking again.
 func (l *Ledger) spend(j *Journey, urgent bool, now time.Time) (wait time.Duration) {
 	for _, o := range j.Servers {
-		b := l.loadOf(o, now)
+		b := l.loadOf(j, o, now)
 		if b.credit >= b.price(urgent, now) && (urgent || !now.Before(b.yieldUntil)) {
 			continue
 		}
@@ -110,7 +116,7 @@ func (l *Ledger) spend(j *Journey, urgent bool, now time.Time) (wait time.Durati
 		return time.Second + rand.N(2*time.Second)
 	}
 	for _, o := range j.Servers {
-		b := l.loads[o]
+		b := l.loads[loadKey{j.Owner, o}]
 		b.credit -= b.price(urgent, now)
 	}
 	return 0
@@ -125,7 +131,7 @@ func (l *Ledger) noteOutcome(j *Journey, bad bool) {
 	defer l.mu.Unlock()
 	now := time.Now()
 	for _, o := range j.Servers {
-		l.loadOf(o, now).noteChange(j.Name, now)
+		l.loadOf(j, o, now).noteChange(j.Name, now)
 	}
 }
 

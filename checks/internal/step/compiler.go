@@ -60,6 +60,9 @@ func (c *Compiler) CompileStep(at Path, kind Kind, spec Spec) *Step {
 	s.Sender = kind.Compile(c, at, s, spec)
 	s.Permit.Label = s.Method
 	compiled := len(c.Problems) == before
+	if compiled && !s.Server.IsZero() {
+		c.checkReach(at, s.Server)
+	}
 	if compiled && s.IsDryRun() && (s.proof == nil || s.DryRun == nil) {
 		c.Problemf(at.To("dry_run"), "a %s step cannot prove a dry run", s.Method)
 	}
@@ -106,8 +109,9 @@ func (c *Compiler) RefuseOtherKeys(at Path, kind string, spec Spec, allowed ...s
 }
 
 // Allow lets the journey's requests go to an origin.
-func (c *Compiler) Allow(o guard.Origin) {
+func (c *Compiler) Allow(at Path, o guard.Origin) {
 	if !slices.Contains(c.Journey.Origins, o) {
+		c.checkReach(at, o)
 		c.Journey.Origins = append(c.Journey.Origins, o)
 	}
 }

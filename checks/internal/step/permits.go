@@ -52,11 +52,11 @@ func (c *Compiler) CompileProof(at Path, s *Step, source expr.Text) {
 
 // IdentifyDryRun gives a dry run the digests that the ledger knows it by, once its permit and proof are compiled.
 // path is where it goes within the permit's origin. The digests are stored, so what goes into them must never change.
-func (s *Step) IdentifyDryRun(path string, spec DryRun) {
-	d := &ledger.DryRun{Step: s.Name, Endpoint: ledger.Digest(s.Method, s.Permit.Origin.String(), path)}
+func (c *Compiler) IdentifyDryRun(s *Step, path string, spec DryRun) {
+	d := &ledger.DryRun{Step: s.Name, Endpoint: c.Own(ledger.Digest(s.Method, c.fullOrigin(s.Permit.Origin).String(), path))}
 	d.Lanes = []string{d.Endpoint}
 	if spec.Group != "" {
-		d.Group = ledger.Digest("group", spec.Group)
+		d.Group = c.Own(ledger.Digest("group", spec.Group))
 		d.Lanes = append(d.Lanes, d.Group)
 	}
 	marker := s.Permit.Marker

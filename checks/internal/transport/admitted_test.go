@@ -43,7 +43,7 @@ func (noQuarantine) IsQuarantined() bool { return false }
 
 func directRoute() Route {
 	settings := Settings{ConnectTimeout: 10 * time.Second, Proxy: NoProxy}
-	return Route{Dialer: DialerFor(settings, nil), Pool: &Pool{}}
+	return Route{Dialer: DialerFor(settings, nil, nil), Pool: &Pool{}}
 }
 
 // openWebSocket also admits one message for the socket.

@@ -19,6 +19,9 @@ import (
 // protocols are offered in the TLS handshake. Without any, a proxy is asked for a tunnel even to a plain server.
 func (dest destination) connect(ctx context.Context, protocols []string, timings *report.Timings) (*connection, error) {
 	d := dest.dialer
+	if err := d.admit(dest.to); err != nil {
+		return nil, err
+	}
 	proxy, err := d.proxyFor(dest.to)
 	if err != nil {
 		return nil, err
@@ -80,11 +83,11 @@ type lookupPhase struct {
 func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Timings) (net.Conn, error) {
 	start := time.Now()
 	class := report.Connect
-	tcp := net.Dialer{Timeout: d.ConnectTimeout, KeepAlive: -1, Resolver: d.Resolver}
+	tcp := d.netDialer()
 	var conn net.Conn
 	literal, err := netip.ParseAddrPort(address)
 	if err == nil {
-		conn, err = host.Dial(ctx, &tcp, "tcp", literal.String())
+		conn, err = host.Dial(ctx, tcp, "tcp", literal.String())
 	} else {
 		var lookup lookupPhase
 		conn, err = host.Dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{DNSDone: func(info httptrace.DNSDoneInfo) {
@@ -94,7 +97,7 @@ func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Ti
 				lookup.done = time.Now()
 				lookup.found = info.Addrs
 			}
-		}}), &tcp, "tcp", address)
+		}}), tcp, "tcp", address)
 		lookup.mu.Lock()
 		resolved := lookup.done
 		err = amongSeveral(err, lookup.found)

@@ -26,6 +26,7 @@ type Dialer struct {
 	// Resolver is nil but in tests.
 	Resolver *net.Resolver
 
+	fence     *Fence // nil if it may connect anywhere
 	proxyURL  *url.URL
 	addresses map[string]string // by host, or by host and port
 	pinned    string            // the address that it always connects to, if any
@@ -38,7 +39,7 @@ type Settings struct {
 	InsecureTLS                    bool
 	Proxy                          string
 
-	resolve string // the map as text
+	resolve, fenced string // the map and the fence as text
 }
 
 // Problem is a setting that cannot be used. Path has its config keys.
@@ -49,13 +50,17 @@ type Problem struct {
 
 var dialers weakcache.Cache[Settings, Dialer]
 
-// DialerFor returns the dialer for these settings. resolve maps hosts to the addresses to connect to.
-func DialerFor(settings Settings, resolve map[string]string) *Dialer {
+// DialerFor returns the dialer for these settings. resolve maps hosts to the addresses to connect to. fence may be nil.
+func DialerFor(settings Settings, resolve map[string]string, fence *Fence) *Dialer {
+	if fence != nil {
+		settings.fenced = fmt.Sprintf("%v", *fence)
+		settings.Proxy = NoProxy
+	}
 	if len(resolve) > 0 {
 		settings.resolve = fmt.Sprintf("%q", resolve)
 	}
 	d, _ := dialers.Get(settings, func() (*Dialer, error) { // its problems are kept with it
-		d := &Dialer{Settings: settings}
+		d := &Dialer{Settings: settings, fence: fence}
 		d.readTLS()
 		d.readProxy()
 		d.readResolve(resolve)
@@ -101,6 +106,10 @@ func SplitAddress(address string) (host, port string, err error) {
 
 // AddressOf is where to connect for a host and port.
 func (d *Dialer) AddressOf(address string) string {
+	if d.fence != nil && d.pinned == "" {
+		located, _ := d.fence.locate(address) // one that is outside is refused when it is dialled
+		return located
+	}
 	if d.pinned != "" || len(d.addresses) == 0 {
 		return cmp.Or(d.pinned, address)
 	}

@@ -30,6 +30,9 @@ func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (
 	if err != nil {
 		return nil, err
 	}
+	if err := d.admit(to); err != nil {
+		return nil, err
+	}
 	address := d.AddressOf(to.Address)
 	reply, err := d.ask(ctx, address, new(dns.Msg).SetQuestion(q.Name, q.Type).SetEdns0(dnsPacketSize, false), q.TCP)
 	predatesEDNS := err == nil && reply.IsEdns0() == nil && (reply.Rcode == dns.RcodeFormatError || reply.Rcode == dns.RcodeNotImplemented)
@@ -41,12 +44,12 @@ func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (
 
 func (d *Dialer) ask(ctx context.Context, address string, question *dns.Msg, onlyTCP bool) (*dns.Msg, error) {
 	if !onlyTCP {
-		reply, err := exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries}, address, question, dnsTries)
+		reply, err := exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries, Dialer: d.netDialer()}, address, question, dnsTries)
 		if reply == nil || !reply.Truncated {
 			return reply, err
 		}
 	}
-	return exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: d.ConnectTimeout}, address, question, 1)
+	return exchangeDNS(ctx, &dns.Client{Net: "tcp", Timeout: d.ConnectTimeout, Dialer: d.netDialer()}, address, question, 1)
 }
 
 // exchangeDNS makes all its tries on one socket, so that a late answer to the first still counts.

@@ -48,6 +48,9 @@ func (r Route) Ping(ctx context.Context, admitted guard.Connection, timings *rep
 	if err != nil {
 		return Echo{}, err
 	}
+	if err := r.Dialer.admit(to); err != nil {
+		return Echo{}, err
+	}
 	address, err := r.pingAddress(ctx, to, timings)
 	if err != nil {
 		return Echo{}, err
@@ -55,6 +58,9 @@ func (r Route) Ping(ctx context.Context, admitted guard.Connection, timings *rep
 	echo := Echo{Address: address}
 	if !IsOneHost(address) {
 		return echo, errors.New("that is not the address of one host")
+	}
+	if err := r.Dialer.fence.checkAddress(ctx, netip.AddrPortFrom(address, 0)); err != nil {
+		return echo, err
 	}
 	release, err := host.Reserve(ctx, 1)
 	if err != nil {

@@ -50,7 +50,7 @@ func (t *Template) CompileSafety(c *step.Compiler, at step.Path, spec step.Spec,
 	}
 	if granted == guard.DryRun {
 		path, _, _ := strings.Cut(t.URL.FixedRest(), "?")
-		s.IdentifyDryRun(strings.TrimSuffix(path, "/"), *spec.DryRun)
+		c.IdentifyDryRun(s, strings.TrimSuffix(path, "/"), *spec.DryRun)
 	}
 }
 

@@ -54,6 +54,6 @@ func (t *Template) SetURL(c *step.Compiler, at step.Path, written *expr.Template
 	t.Step.Permit.Origin = u.Origin
 	if !u.IsLink {
 		t.Step.Origin = u.Origin
-		c.Allow(u.Origin)
+		c.Allow(at, u.Origin)
 	}
 }
