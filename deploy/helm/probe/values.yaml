@@ -1,4 +1,5 @@
-# docs/deploying.md is the guide. Required: image; adminToken.secretName, tokens or oidc; and config or existingConfigMap.
+# docs/deploying.md is the guide. With kubernetes.discover or kubernetes.journeys, only image is required.
+# Otherwise it also needs adminToken.secretName, tokens or oidc; and config or existingConfigMap.
 
 image:
   # Where you pushed the image that the Dockerfile builds, and its tag or digest.
@@ -24,6 +25,19 @@ config:
 # terminationGracePeriodSeconds yourself.
 existingConfigMap: ""
 
+# Journeys from the cluster. This is the config's key of that name, so it also takes limits, allow_origins, tenants and the
+# rest of docs/tenants.md. Give it here or in config, and not in both.
+kubernetes:
+  # Run Journey resources.
+  journeys: false
+  # Give a journey to each Ingress and HTTPRoute that has the annotation probe.monitoring/path.
+  discover: false
+  # With a list, probe gets a Role in each. Without one, it gets a ClusterRole.
+  namespaces: []
+# The definition of the Journey resource. It is installed only with kubernetes.journeys, and stays after helm uninstall.
+crd:
+  install: true
+
 # Labels runs, metrics and alerts, for a probe in each of several places.
 location: ""
 # Copies that each run every journey. Alert through Alertmanager, or each of them pages.
@@ -32,6 +46,7 @@ replicas: 1
 shards: 1
 
 # The Secret that holds the shared token for the dashboard and the API. Keep it beside oidc, for when the provider is down.
+# With journeys from the cluster and no way to sign in, the chart makes up a token, in the Secret RELEASE-admin-token.
 adminToken:
   secretName: ""
   key: token
@@ -67,6 +82,13 @@ rbac:
   namespaces: []
   # Listing pods puts versions, restarts and rollouts in the evidence. It also shows their specs, literal env included.
   pods: true
+  # For ${secret:NAME/KEY} in Journey resources. probe asks only for labelled Secrets, but RBAC cannot limit by label:
+  # its account may then read every Secret in kubernetes.namespaces, or in the whole cluster if there is no list.
+  secrets: false
+  # Where the Gateways of HTTPRoutes are, if not in kubernetes.namespaces.
+  gatewayNamespaces: []
+  # Lets those with the roles edit or admin manage Journey resources, and those with view read them.
+  aggregate: true
 
 # The database. Use block storage: SQLite does not work over NFS. Kubernetes lets neither key change after the install.
 persistence:

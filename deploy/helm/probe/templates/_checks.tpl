@@ -3,6 +3,7 @@
 {{- $v := .Values -}}
 {{- $config := include "probe.config" . | fromJson -}}
 {{- $pods := splitList " " (include "probe.pods" .) -}}
+{{- $cluster := include "probe.cluster" . | fromJson -}}
 {{- $problems := list -}}
 {{- if not $v.image.repository -}}
   {{- $problems = append $problems "image.repository is not set; build the Dockerfile, push it, and name it here" -}}
@@ -17,7 +18,7 @@
 {{- if and (include "probe.browses" .) (not ($v.browser).enabled) -}}
   {{- $problems = append $problems "config has a browser step, but the image has no browser; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
-{{- if not (or $v.adminToken.secretName $v.tokens $v.oidc) -}}
+{{- if not (or (include "probe.tokenSecret" .) $v.tokens $v.oidc) -}}
   {{- $problems = append $problems (printf "adminToken.secretName is not set; name a Secret whose key %s holds the token for the dashboard and the API, or set tokens or oidc" $v.adminToken.key) -}}
 {{- end -}}
 {{- range $v.tokens -}}
@@ -33,8 +34,22 @@
     {{- $problems = append $problems "oidc.client_secret would be readable in a ConfigMap; write it as ${file:/secrets/NAME/KEY}" -}}
   {{- end -}}
 {{- end -}}
-{{- if not (or $config.journeys $v.existingConfigMap) -}}
-  {{- $problems = append $problems "there are no journeys; give --set-file config=probe.yaml, config.journeys or existingConfigMap" -}}
+{{- if not (or $config.journeys $v.existingConfigMap $cluster.isOn) -}}
+  {{- $problems = append $problems "there are no journeys; give --set-file config=probe.yaml, config.journeys or existingConfigMap, or set kubernetes.discover or kubernetes.journeys" -}}
+{{- end -}}
+{{- if and $config.kubernetes (include "probe.clusterValues" . | fromJson) -}}
+  {{- $problems = append $problems "kubernetes is set both in config and beside it; keep one" -}}
+{{- else if and (not $cluster.isOn) (include "probe.clusterValues" . | fromJson) -}}
+  {{- $problems = append $problems "kubernetes has no effect; set kubernetes.journeys or kubernetes.discover" -}}
+{{- end -}}
+{{- if and $v.rbac.secrets (not $cluster.journeys) -}}
+  {{- $problems = append $problems "rbac.secrets is only for Journey resources; set kubernetes.journeys, or remove it" -}}
+{{- end -}}
+{{- if and $cluster.secretCache (not (regexMatch "^/run/probe/secret-cache(/|$)" $cluster.secretCache)) -}}
+  {{- $problems = append $problems "config has a kubernetes.secret_cache that is not in memory; make it /run/probe/secret-cache" -}}
+{{- end -}}
+{{- if and $cluster.browsers (not ($v.browser).enabled) -}}
+  {{- $problems = append $problems "kubernetes allows browsers, but the image has none; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
 {{- if eq $v.existingConfigMap (include "probe.name" .) -}}
   {{- $problems = append $problems (printf "existingConfigMap is %s, which is the name of the chart's own; rename it" $v.existingConfigMap) -}}

@@ -82,7 +82,7 @@ cleanup gets its timeout on top. Then notifications get 5 s and the database 5 s
     {{- if include "probe.dryRuns" (dict "steps" .steps "shared" $shared) -}}{{- $shared = append $shared (toString .name) | uniq -}}{{- end -}}
   {{- end -}}
 {{- end -}}
-{{- range $journey := $config.journeys -}}
+{{- range $journey := concat $config.journeys (include "probe.cluster" . | fromJson).slowest -}}
   {{- if or $journey.cleanup (include "probe.dryRuns" (dict "steps" $journey.steps "shared" $shared)) -}}
     {{- $timeout := $journey.timeout | default $usual | toString -}}
     {{- if regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" $timeout -}}

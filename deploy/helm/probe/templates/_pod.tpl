@@ -1,11 +1,12 @@
 {{- define "probe.pod" -}}
 {{- $v := .Values -}}
 {{- $scheme := ternary "HTTPS" "HTTP" (not (empty $v.tls.adminSecretName)) -}}
+{{- $cluster := include "probe.cluster" . | fromJson -}}
 {{- $certificates := dict -}}
 {{- with $v.tls.adminSecretName }}{{ $_ := set $certificates "admin-tls" . }}{{ end -}}
 {{- with $v.tls.publicSecretName }}{{ $_ := set $certificates "public-tls" . }}{{ end -}}
 serviceAccountName: {{ include "probe.serviceAccount" . | quote }}
-automountServiceAccountToken: {{ or (not $v.rbac.create) (not (empty (include "probe.namespaces" . | fromJsonArray))) }}
+automountServiceAccountToken: {{ or (not $v.rbac.create) $cluster.isHere (not (empty (include "probe.namespaces" . | fromJsonArray))) }}
 # A Service named probe would otherwise fill the environment with PROBE_ variables.
 enableServiceLinks: false
 terminationGracePeriodSeconds: {{ include "probe.grace" . }}
@@ -71,7 +72,10 @@ containers:
       - {name: data, mountPath: /data}
       - {name: tmp, mountPath: /tmp}
       - {name: config, mountPath: /etc/probe, readOnly: true}
-      {{- if $v.adminToken.secretName }}
+      {{- if $cluster.secretCache }}
+      - {name: secret-cache, mountPath: /run/probe/secret-cache}
+      {{- end }}
+      {{- if include "probe.tokenSecret" . }}
       - {name: admin-token, mountPath: /run/probe/admin-token, readOnly: true}
       {{- end }}
       {{- range $name, $_ := $certificates }}
@@ -92,10 +96,14 @@ volumes:
         - configMap:
             name: {{ quote . }}
         {{- end }}
-  {{- if $v.adminToken.secretName }}
+  {{- if $cluster.secretCache }}
+  {{- /* It outlasts a restart of the container, and is on no disk. */}}
+  - {name: secret-cache, emptyDir: {medium: Memory, sizeLimit: 64Mi}}
+  {{- end }}
+  {{- with include "probe.tokenSecret" . }}
   - name: admin-token
     secret:
-      secretName: {{ quote $v.adminToken.secretName }}
+      secretName: {{ quote . }}
       items: [{key: {{ quote $v.adminToken.key }}, path: token}]
   {{- end }}
   {{- range $name, $secret := $certificates }}

@@ -9,10 +9,13 @@ data:
     {{- with .Values.location }}
     location: {{ quote . }}
     {{- end }}
+    {{- with include "probe.clusterValues" . | fromJson }}
+    kubernetes: {{ toJson . }}
+    {{- end }}
     listen:
       admin: ":9470"
       public: {{ ternary ":9471" "off" .Values.statusPage.enabled | quote }}
-      {{- if .Values.adminToken.secretName }}
+      {{- if include "probe.tokenSecret" . }}
       admin_token: "${file:/run/probe/admin-token/token}"
       {{- end }}
       {{- range $key, $value := dict "tokens" .Values.tokens "oidc" .Values.oidc "sign_in_lifetime" .Values.signInLifetime }}

@@ -13,27 +13,31 @@ automountServiceAccountToken: false
 {{- if .Values.rbac.create }}
 {{- /* Releases of one name, in different namespaces, may watch the same one. */}}
 {{- $name := printf "%s:%s" .Release.Namespace (include "probe.name" .) | quote }}
-{{- range include "probe.namespaces" . | fromJsonArray }}
+{{- range $namespace, $rules := include "probe.rules" . | fromJson }}
+{{- $kind := ternary "ClusterRole" "Role" (eq $namespace "*") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: {{ $kind }}
 metadata:
   name: {{ $name }}
-  namespace: {{ quote . }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ quote $namespace }}
+  {{- end }}
   labels: {{- include "probe.labels" $ | nindent 4 }}
 rules:
-  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
-  {{- if $.Values.rbac.pods }}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  {{- range $rules }}
+  - {{ . }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: {{ $kind }}Binding
 metadata:
   name: {{ $name }}
-  namespace: {{ quote . }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ quote $namespace }}
+  {{- end }}
   labels: {{- include "probe.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ include "probe.serviceAccount" $ | quote }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}

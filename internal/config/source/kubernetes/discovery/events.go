@@ -35,7 +35,9 @@ type events struct {
 	due map[notice]time.Time
 }
 
-func newEvents(c *cluster.Cluster) *events { return &events{cluster: c, wanted: make(chan struct{}, 1)} }
+func newEvents(c *cluster.Cluster) *events {
+	return &events{cluster: c, wanted: make(chan struct{}, 1)}
+}
 
 func (e *events) want(notices map[notice]bool) {
 	e.mu.Lock()
