@@ -19,7 +19,7 @@ type Version struct {
 	Spec       json.RawMessage `json:"spec"`
 	// Hosts are those that its namespace exposed.
 	Hosts []string `json:"hosts,omitempty"`
-	// Outline is nil unless this probe runs the version, or has only just stopped.
+	// Outline is nil unless the version runs, waits to, or has only just stopped.
 	Outline *Outline `json:"outline,omitempty"`
 	// Deleted marks one that is kept only for a moment, in case it is made again.
 	Deleted bool `json:"deleted,omitempty"`
@@ -28,15 +28,12 @@ type Version struct {
 // Key is NAMESPACE/NAME.
 func (v Version) Key() string { return v.Namespace + "/" + v.Name }
 
-// Outline is enough of a service to keep its incidents as they are, while its journeys cannot be compiled.
+// Outline is enough of a resource to keep its incidents as they are, while it cannot be compiled.
 type Outline struct {
-	Service      string            `json:"service"`
-	Labels       map[string]string `json:"labels,omitempty"`
-	Runbook      string            `json:"runbook,omitempty"`
-	Dashboard    string            `json:"dashboard,omitempty"`
-	SLO          *alerting.SLO     `json:"slo,omitempty"`
-	HasReadiness bool              `json:"has_readiness,omitempty"`
-	Journeys     []Journey         `json:"journeys"`
+	Service  string    `json:"service"`
+	Journeys []Journey `json:"journeys"`
+	// Ties keep the service on its shard.
+	Ties []string `json:"ties,omitempty"`
 }
 
 // Journey is one journey of an outline. A matrix makes several.
@@ -45,5 +42,5 @@ type Journey struct {
 	Interval time.Duration `json:"interval"`
 	Timeout  time.Duration `json:"timeout"`
 	Rule     alerting.Rule `json:"rule"`
-	CheckIn  bool          `json:"check_in,omitempty"`
+	Writes   bool          `json:"writes,omitempty"`
 }

@@ -1,0 +1,150 @@
+package kubernetes
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+)
+
+const (
+	// A resource in trouble that stops running keeps its incident for so long, in case it is about to be made again.
+	remakeGrace = 30 * time.Second
+	// After a burst of new specs, a resource gets one each changeEvery. That is well within remakeGrace.
+	changeBurst = 10
+	changeEvery = 10 * time.Second
+)
+
+// entry is all that probe knows under one NAMESPACE/NAME.
+type entry struct {
+	namespace, name string
+	isDiscovered    bool
+
+	// object is what the cluster has. It is nil once that is deleted, and after a restart until it is seen.
+	object *object
+	// latest is the newest spec that was let in, and good the newest that has run. They are often the same.
+	latest, good *version
+	// isDeleted says that the object from which good came is gone.
+	isDeleted bool
+	changes   *rate.Limiter
+	// conflict is why latest cannot run beside the others, though it compiles.
+	conflict error
+
+	// chosen is the version that runs, or nil.
+	chosen *version
+	// outline is what the engine knows of the resource. It outlasts chosen while the resource waits, and for remakeGrace.
+	outline   *lastgood.Outline
+	outlined  *config.CompiledResource
+	stoppedAt time.Time
+
+	saved *lastgood.Version
+}
+
+func newEntry(v lastgood.Version) *entry {
+	return &entry{
+		namespace: v.Namespace, name: v.Name, isDiscovered: v.Discovered, changes: rate.NewLimiter(rate.Every(changeEvery), changeBurst),
+	}
+}
+
+func resumeEntry(stored lastgood.Version) *entry {
+	e := newEntry(stored)
+	e.good, e.outline, e.isDeleted, e.saved = newVersion(stored), stored.Outline, stored.Deleted, &stored
+	return e
+}
+
+func (e *entry) noteDeleted() {
+	e.object, e.latest, e.conflict = nil, nil, nil
+	e.isDeleted = true
+}
+
+func (e *entry) noteSeen(o *object) {
+	if e.good != nil && e.good.UID != o.UID {
+		e.isDeleted = true
+	}
+	if e.latest != nil && e.latest.UID != o.UID {
+		e.latest = nil
+	}
+	e.object = o
+	e.isDiscovered = o.Discovered
+}
+
+// admit takes the object's spec as the latest, unless the resource has changed too often.
+func (e *entry) admit(now time.Time) {
+	switch {
+	case e.object == nil:
+	case e.latest.hasSpecOf(e.object.Version):
+		e.latest.Generation = e.object.Generation
+	case !e.changes.AllowN(now, 1):
+	case e.good.hasSpecOf(e.object.Version):
+		e.latest = e.good
+		e.latest.Generation = e.object.Generation
+	default:
+		e.latest = newVersion(e.object.Version)
+	}
+}
+
+func (e *entry) compile(central *config.Config, all secrets, seen *sight) {
+	for _, v := range []*version{e.latest, e.good} {
+		if v != nil {
+			v.compile(central, all, seen)
+		}
+	}
+}
+
+// candidates lists the versions that may run, the best first.
+func (e *entry) candidates() (versions []*version) {
+	if e.latest != nil && e.latest.compiled != nil {
+		versions = append(versions, e.latest)
+	}
+	if e.good != nil && e.good != e.latest && e.good.compiled != nil && !e.isDeleted {
+		versions = append(versions, e.good)
+	}
+	return versions
+}
+
+// settle follows the choice of a version.
+func (e *entry) settle(now time.Time, inTrouble func(lastgood.Outline) bool) {
+	switch {
+	case e.chosen != nil:
+		e.good, e.isDeleted, e.stoppedAt = e.chosen, false, time.Time{}
+		if e.outlined != e.good.compiled {
+			e.outline, e.outlined = outlineOf(e.good.compiled), e.good.compiled
+		}
+		return
+	case e.outline == nil:
+	case e.good.waits && !e.isDeleted:
+		e.stoppedAt = time.Time{}
+	default:
+		if e.stoppedAt.IsZero() {
+			e.stoppedAt = now
+		}
+		if now.Sub(e.stoppedAt) >= remakeGrace || !inTrouble(*e.outline) {
+			e.outline, e.outlined, e.stoppedAt = nil, nil, time.Time{}
+		}
+	}
+	if e.outline == nil && e.isDeleted {
+		e.good = nil
+	}
+}
+
+func (e *entry) isPending() bool {
+	isPutOff := e.object != nil && !e.latest.hasSpecOf(e.object.Version)
+	return isPutOff || !e.stoppedAt.IsZero()
+}
+
+// isForgettable waits for the limiter, so that deleting a resource does not buy it more changes.
+func (e *entry) isForgettable(now time.Time) bool {
+	return e.object == nil && e.good == nil && e.changes.TokensAt(now) >= changeBurst
+}
+
+// stored is nil if there is nothing to carry over a restart.
+func (e *entry) stored() *lastgood.Version {
+	if e.good == nil {
+		return nil
+	}
+	v := e.good.Version
+	v.Outline, v.Deleted = e.outline, e.isDeleted
+	return &v
+}

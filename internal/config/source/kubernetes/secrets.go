@@ -1,0 +1,134 @@
+package kubernetes
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/probe/probe/internal/config"
+)
+
+// secretData is one Secret's values, by key.
+type secretData = map[string][]byte
+
+// secrets has the marked Secrets, by NAMESPACE/NAME.
+type secrets map[string]secretData
+
+// named returns those of a namespace's Secrets that exist, by name.
+func (all secrets) named(namespace string, names []string) map[string]secretData {
+	found := map[string]secretData{}
+	for _, name := range names {
+		if data, exists := all[namespace+"/"+name]; exists {
+			found[name] = data
+		}
+	}
+	return found
+}
+
+// takeSecrets forgets a Secret only if a whole list lacks it.
+func (s *Source) takeSecrets(settings *config.Cluster, seen *sight) {
+	path := ""
+	if settings.IsOn() && settings.SecretCache != "" {
+		path = filepath.Join(settings.SecretCache, "secrets.json")
+	}
+	s.cache.moveTo(path)
+	if s.secrets == nil {
+		s.secrets = s.cache.read(s.options.Logger)
+	}
+	maps.DeleteFunc(s.secrets, func(key string, _ secretData) bool {
+		namespace, _, _ := strings.Cut(key, "/")
+		return !settings.Follows(namespace) || seen.hasListedSecrets(namespace)
+	})
+	maps.Copy(s.secrets, seen.secrets)
+}
+
+// secretsInUse has only what a restart would need.
+func (s *Source) secretsInUse() secrets {
+	used := secrets{}
+	for _, e := range s.entries {
+		if e.good == nil {
+			continue
+		}
+		for name, data := range e.good.secrets {
+			used[e.namespace+"/"+name] = data
+		}
+	}
+	return used
+}
+
+// secretCache is the one file that keeps Secrets across a restart. Without a path it keeps nothing.
+type secretCache struct {
+	path    string
+	written []byte
+	failed  bool
+}
+
+func (c *secretCache) moveTo(path string) {
+	if path == c.path {
+		return
+	}
+	if c.path != "" {
+		_ = os.Remove(c.path) // it may never have been written
+	}
+	*c = secretCache{path: path}
+}
+
+func (c *secretCache) read(logger *slog.Logger) secrets {
+	kept := secrets{}
+	if c.path == "" {
+		return kept
+	}
+	text, err := os.ReadFile(c.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return kept
+	}
+	// An error of decoding is left out, since it may quote the text.
+	if err != nil || json.Unmarshal(text, &kept) != nil || kept == nil {
+		logger.Warn("kubernetes.secret_cache cannot be read, so journeys with Secrets wait for the API server", "file", c.path)
+		return secrets{}
+	}
+	return kept
+}
+
+func (c *secretCache) keep(used secrets, logger *slog.Logger) {
+	if c.path == "" {
+		return
+	}
+	text, _ := json.Marshal(used) // maps of bytes always encode
+	if bytes.Equal(text, c.written) {
+		return
+	}
+	err := replaceFile(c.path, text)
+	if err == nil {
+		c.written, c.failed = text, false
+		return
+	}
+	_ = os.Remove(c.path) // no cache is better than one with a Secret that has been taken away
+	if !c.failed {
+		logger.Warn("kubernetes.secret_cache cannot be written; after a restart, journeys with Secrets wait for the API server", "error", err)
+	}
+	c.written, c.failed = nil, true
+}
+
+// replaceFile leaves the old text or the new one, for its owner alone.
+func replaceFile(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".secrets-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // it is gone if all went well
+	_, err = file.Write(text)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
