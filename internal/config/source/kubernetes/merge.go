@@ -112,11 +112,11 @@ func assemble(central *config.Config, parts []part) Merged {
 			leaving = append(leaving, p.compiled)
 		}
 		if p.isLeaving {
-			// Under a name of its own, this adds the service even if the resource itself has no place.
-			outlined = append(outlined, &config.CompiledResource{Namespace: p.namespace, Name: p.name + " outline", Service: p.outline.Service})
+			// This comes last, and adds the service if the resource itself has not.
+			outlined = append(outlined, &config.CompiledResource{Namespace: p.namespace, Name: p.name, Service: p.outline.Service})
 		}
 	}
-	whole, refused := central.Whole().WithResources(slices.Concat(running, outlined, leaving))
+	whole, refused := central.Whole().WithResources(slices.Concat(running, leaving, outlined))
 	merged := Merged{Leaving: map[string]bool{}}
 	for _, p := range parts {
 		switch {

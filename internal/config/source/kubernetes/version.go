@@ -54,7 +54,7 @@ func (v *version) compile(central *config.Config, all secrets, seen *sight) {
 		}
 	}
 	lacksSecret := errors.Is(v.problem, config.ErrSecretMissing)
-	v.waits = lacksSecret && !seen.hasListedSecrets(v.Namespace) || v.problem != nil && !knowsHosts && !seen.hasFailed()
+	v.waits = lacksSecret && !seen.hasListedSecrets(v.Namespace) || v.problem != nil && !knowsHosts && seen.routeLists.of(v.Namespace).Err == nil
 }
 
 // compile keeps one resource from ending the process, whatever it holds.

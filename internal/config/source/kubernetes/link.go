@@ -1,0 +1,134 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/probe/probe/internal/cluster"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+)
+
+var (
+	journeyKind = cluster.Kind{Group: "probe.monitoring", Version: "v1alpha1", Resource: "journeys"}
+	secretKind  = cluster.Kind{Version: "v1", Resource: "secrets"}
+)
+
+type metadata struct {
+	Namespace         string    `json:"namespace"`
+	Name              string    `json:"name"`
+	UID               string    `json:"uid"`
+	ResourceVersion   string    `json:"resourceVersion"`
+	Generation        int64     `json:"generation"`
+	CreationTimestamp time.Time `json:"creationTimestamp"`
+	// DeletionTimestamp is set while a finalizer holds up a deletion.
+	DeletionTimestamp time.Time `json:"deletionTimestamp"`
+}
+
+func (m metadata) key() string { return m.Namespace + "/" + m.Name }
+
+// journeyObject leaves the spec and the status undecoded, so that nothing in them can make the resource unreadable.
+type journeyObject struct {
+	Metadata metadata        `json:"metadata"`
+	Spec     json.RawMessage `json:"spec"`
+	Status   json.RawMessage `json:"status"`
+}
+
+func (o journeyObject) status() (status journeystatus.Status) {
+	_ = json.Unmarshal(o.Status, &status) // one that cannot be read is written again
+	return status
+}
+
+type secretObject struct {
+	Metadata metadata   `json:"metadata"`
+	Data     secretData `json:"data"`
+}
+
+// linkSettings is what a link cannot change while it runs.
+type linkSettings struct {
+	cluster.Address
+	hasJourneys, discovers bool
+	staleAfter             time.Duration
+}
+
+func linkSettingsOf(c *config.Cluster) linkSettings {
+	settings := linkSettings{
+		Address: cluster.Address{Kubeconfig: c.Kubeconfig, Context: c.Context}, hasJourneys: c.Journeys, discovers: c.Discover,
+	}
+	// A prompt proof of contact costs requests for each namespace that is listed.
+	const fewNamespaces = 10
+	if len(c.Namespaces) <= fewNamespaces {
+		settings.staleAfter = 30 * time.Second
+	}
+	return settings
+}
+
+// link follows one cluster.
+type link struct {
+	linkSettings
+	// These are nil without Journey resources.
+	journeys *cluster.Follower[journeyObject]
+	secrets  *cluster.Follower[secretObject]
+
+	// scopes has the namespaces that are listed one by one, or only [cluster.AllNamespaces].
+	scopes []string
+	stop   context.CancelFunc
+}
+
+func (s *Source) startLink(settings *config.Cluster) *link {
+	l := &link{linkSettings: linkSettingsOf(settings)}
+	ending, stop := context.WithCancel(context.Background())
+	l.stop = stop
+	start := func(work func(context.Context)) {
+		s.options.Go(func(ctx context.Context) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(ending, cancel)()
+			work(ctx)
+		})
+	}
+	api := s.options.Connect(l.Address)
+	if !l.hasJourneys {
+		return l
+	}
+	l.journeys = cluster.NewFollower(api, cluster.Following[journeyObject]{
+		Query: cluster.Query{Kind: journeyKind}, StaleAfter: l.staleAfter,
+		Changed: func(c cluster.Change[journeyObject]) {
+			if !isOnlyStatus(c) {
+				s.noteChange()
+			}
+		},
+	})
+	l.secrets = cluster.NewFollower(api, cluster.Following[secretObject]{
+		Query: cluster.Query{Kind: secretKind, Labels: config.SecretLabel + "=true"}, StaleAfter: l.staleAfter,
+		Changed: func(cluster.Change[secretObject]) { s.noteChange() },
+	})
+	start(l.journeys.Run)
+	start(l.secrets.Run)
+	start(newReporter(s, api, l.journeys).run)
+	return l
+}
+
+// isOnlyStatus relies on the generation, which a new spec or the start of a deletion raises.
+func isOnlyStatus(c cluster.Change[journeyObject]) bool {
+	if c.Before == nil || c.After == nil {
+		return false
+	}
+	return c.Before.Metadata.UID == c.After.Metadata.UID && c.Before.Metadata.Generation == c.After.Metadata.Generation
+}
+
+func (l *link) suits(settings *config.Cluster) bool {
+	return settings.IsOn() && l.linkSettings == linkSettingsOf(settings)
+}
+
+func (l *link) setNamespaces(namespaces []string) {
+	l.scopes = namespaces
+	if len(namespaces) == 0 {
+		l.scopes = []string{cluster.AllNamespaces}
+	}
+	if l.hasJourneys {
+		l.journeys.SetNamespaces(l.scopes...)
+		l.secrets.SetNamespaces(l.scopes...)
+	}
+}

@@ -1,0 +1,164 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/humanize"
+)
+
+// outcomes is what came of one merge, for the resources that are this shard's. It never changes.
+type outcomes struct {
+	byKey  map[string]outcome
+	report *journeystatus.Report // nil while nothing is followed
+	// isSettled says that every list has been read, or has failed.
+	isSettled bool
+}
+
+// outcome is what came of one generation of a Journey resource.
+type outcome struct {
+	uid                           string
+	generation, runningGeneration int64
+	// running is nil if no version runs.
+	running *lastgood.Outline
+	// refusal is zero if the generation runs.
+	refusal journeystatus.Refusal
+	// warnings are about a spec that runs.
+	warnings string
+}
+
+// Report says how the resources stand. It is nil while the config takes nothing from a cluster.
+func (s *Source) Report() *journeystatus.Report {
+	if current := s.outcomes.Load(); current != nil {
+		return current.report
+	}
+	return nil
+}
+
+// IsInContact reports whether everything has been listed, and nothing has failed since.
+func (s *Source) IsInContact() bool {
+	current := s.outcomes.Load()
+	return current != nil && current.report != nil && current.isSettled && current.report.Lost == ""
+}
+
+// NoteInForce lets the last merge show in the log, the report and the status of the resources.
+func (s *Source) NoteInForce() {
+	former := cmp.Or(s.Report(), &journeystatus.Report{})
+	s.outcomes.Store(s.judged)
+	current := s.judged.report
+	if current == nil {
+		return
+	}
+	logger := s.options.Logger
+	switch {
+	case current.Lost != "" && former.Lost == "":
+		logger.Warn("probe cannot follow its resources in Kubernetes; the journeys that it knows go on", "error", current.Lost)
+	case current.Lost == "" && former.Lost != "":
+		logger.Info("probe follows its resources in Kubernetes again")
+	}
+	known := map[journeystatus.Refusal]bool{}
+	for _, r := range former.Refused {
+		known[r] = true
+	}
+	for _, r := range current.Refused {
+		if !known[r] {
+			logger.Warn("a resource "+r.Consequence(), "resource", r.Name, "reason", r.Reason)
+		}
+	}
+}
+
+func (s *Source) judge(seen *sight) *outcomes {
+	judged := &outcomes{byKey: map[string]outcome{}, isSettled: seen.isSettled()}
+	if !s.central.Cluster.IsOn() {
+		return judged
+	}
+	judged.report = &journeystatus.Report{Refused: []journeystatus.Refusal{}, Lost: s.whyLost(seen)}
+	ownServices := map[string]bool{}
+	for _, service := range s.last.Services {
+		ownServices[service.Name] = true
+	}
+	for _, key := range s.keys() {
+		e := s.entries[key]
+		isOwn := e.chosen != nil && ownServices[e.outline.Service] || e.chosen == nil && isOnShard(key, s.central.Shard)
+		if !isOwn {
+			continue
+		}
+		o := e.outcome(key, seen)
+		if o.running != nil {
+			judged.report.Running++
+		}
+		if o.refusal.Name != "" {
+			judged.report.Refused = append(judged.report.Refused, o.refusal)
+		}
+		// A wait for a first list is over in a moment, or else that list fails.
+		isPassing := o.refusal.Waiting && seen.whyUnread(e.namespace) == nil
+		if e.latest != nil && !e.isDiscovered && !isPassing {
+			judged.byKey[key] = o
+		}
+	}
+	return judged
+}
+
+// isOnShard gives a resource that runs nowhere to one shard, so that only one reports on it.
+func isOnShard(key string, own shard.Shard) bool {
+	return own.Count < 2 || shard.Assign([]shard.Service{{Name: key}}, own.Count)[key] == own.Index
+}
+
+func (e *entry) outcome(key string, seen *sight) (o outcome) {
+	const longest = 1000 // an event's message is cut at 1024 bytes
+	judged := e.latest
+	if judged == nil && !e.isDeleted {
+		judged = e.good
+	}
+	if judged == nil {
+		return o
+	}
+	o.uid, o.generation = judged.UID, judged.Generation
+	if e.chosen != nil {
+		o.running, o.runningGeneration = e.outline, e.chosen.Generation
+	}
+	if e.chosen == judged {
+		o.warnings = humanize.Cut(judged.compiled.Warnings.Error(), longest)
+		return o
+	}
+	reason := cmp.Or(judged.problem, e.conflict).Error()
+	if judged.waits {
+		reason = "probe has not yet read the Secrets and routes of " + e.namespace
+		if err := seen.whyUnread(e.namespace); err != nil {
+			reason += ": " + err.Error()
+		}
+	}
+	o.refusal = journeystatus.Refusal{Name: key, Reason: humanize.Cut(reason, longest), Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
+	return o
+}
+
+// whyLost leaves out Secrets while no resource needs any, since probe may not have been allowed to read them.
+func (s *Source) whyLost(seen *sight) string {
+	reasons := map[string]bool{}
+	note := func(err error) {
+		if err != nil {
+			reasons[err.Error()] = true
+		}
+	}
+	for _, state := range seen.journeyLists {
+		note(state.Err)
+	}
+	for _, e := range s.entries {
+		if e.good != nil && len(e.good.secretNames) > 0 {
+			note(seen.secretLists.of(e.namespace).Err)
+		}
+	}
+	if s.central.Cluster.Discover {
+		for _, state := range seen.routeLists {
+			note(state.Err)
+		}
+	}
+	const most = 3
+	sorted := slices.Sorted(maps.Keys(reasons))
+	return strings.Join(sorted[:min(most, len(sorted))], "\n")
+}
