@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/host/controls"
 	"github.com/probe/probe/internal/telemetry/tracing"
 )
@@ -21,6 +22,10 @@ import (
 // passes on to the next generation.
 type generation struct {
 	*config.Config
+	// central is the files' config. Config is that too, with the resources of Kubernetes added.
+	central *config.Config
+	leaving map[string]bool // as in [runner.Settings]
+
 	controls    *controls.Watch
 	traces      *tracing.Exporter // nil unless asked for
 	pastBudgets map[string][]alerting.Rollup
@@ -32,23 +37,39 @@ type generation struct {
 // restartError refuses a change that only a restart can make.
 type restartError struct{ error }
 
-// apply puts a valid config in force, and restarts only what it changes. If apply fails, nothing has changed.
+// apply puts a valid config of the files in force, and restarts only what it changes. If apply fails, nothing has changed.
 func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
-	former := m.current.Load()
-	if err := checkReloadable(former.Config, c); err != nil {
+	m.applying.Lock()
+	defer m.applying.Unlock()
+	if err := checkReloadable(m.current.Load().Config, c); err != nil {
 		return restartError{err}
 	}
+	if err := m.putInForce(ctx, c, m.resources.Merge(c)); err != nil {
+		return err
+	}
+	m.resources.NoteInForce()
+	m.resources.Follow(c.Cluster)
+	return nil
+}
+
+// putInForce needs m.applying. If only resources have changed, it leaves alone all that the files alone decide.
+func (m *Monitor) putInForce(ctx context.Context, central *config.Config, merged kubernetes.Merged) error {
+	former := m.current.Load()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	g, err := m.prepare(ctx, c, former)
+	g, err := m.prepare(ctx, central, merged, former)
 	if err != nil {
 		return err
 	}
 
+	c := g.Config
+	isReload := central != former.central
 	m.adapters.readiness.stopOutdated(c) // or one could report on a service that has just lost its readiness
 	m.evaluator.Together(func() {
 		m.evaluator.Configure(g.takeEvaluatorSettings())
-		m.outbox.Configure(m.containNotifiers(c.Destinations))
+		if isReload {
+			m.outbox.Configure(m.containNotifiers(c.Destinations))
+		}
 		m.plans.Configure(c)
 		m.runner.Configure(g.runnerSettings())
 		m.checkIns.Configure(c)
@@ -56,6 +77,10 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 		m.record.List(c.PublicComponents(), time.Now())
 		m.current.Store(g)
 	})
+	// A resource can bring a public service onto this shard.
+	if isReload || !reflect.DeepEqual(c.Site.Components, former.Site.Components) {
+		m.publishPages(c)
+	}
 	m.publish(g)
 	m.retire(former, g)
 	return nil
@@ -73,11 +98,12 @@ func checkReloadable(former, next *config.Config) error {
 }
 
 // prepare does all of a start or a reload that can fail, and starts nothing. former is nil at the start.
-func (m *Monitor) prepare(ctx context.Context, c *config.Config, former *generation) (*generation, error) {
+func (m *Monitor) prepare(ctx context.Context, central *config.Config, merged kubernetes.Merged, former *generation) (*generation, error) {
 	if former == nil {
 		former = &generation{Config: &config.Config{}, controls: controls.New(nil)}
 	}
-	g := &generation{Config: c, controls: former.controls, pinging: pingingJourneys(c)}
+	c := merged.Config
+	g := &generation{Config: c, central: central, leaving: merged.Leaving, controls: former.controls, pinging: pingingJourneys(c)}
 	g.prepareBrowsers(former)
 	if !slices.Equal(c.Controls, former.Controls) {
 		g.controls = controls.New(c.Controls)
@@ -109,23 +135,26 @@ func (g *generation) takeEvaluatorSettings() evaluator.Settings {
 }
 
 func (g *generation) runnerSettings() runner.Settings {
-	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces, Browsers: g.browsers}
+	return runner.Settings{Config: g.Config, Controls: g.controls, Traces: g.traces, Browsers: g.browsers, Leaving: g.leaving}
 }
 
-// publish gives a generation to the pages and the adapters. The evaluator and the runner must have it already.
+// publishPages gives a config to the pages, and to those who visit them.
+func (m *Monitor) publishPages(c *config.Config) {
+	m.people.Configure(c.Access())
+	m.publishSubscribers(c)
+	m.pages.Store(m.newPages(c, m.pages.Load()))
+}
+
+// publish gives a generation to the adapters. The evaluator, the runner and the pages must have it already.
 func (m *Monitor) publish(g *generation) {
 	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
-	m.people.Configure(g.Access())
-	m.publishSubscribers(g.Config)
-	pages := m.newPages(g.Config, m.pages.Load())
-	m.pages.Store(pages)
-	m.adapters.sync(g, pages, m.investigator.Collectors())
+	m.adapters.sync(g, m.pages.Load(), m.investigator.Collectors())
 }
 
 // retire frees what only the former generation held.
 func (m *Monitor) retire(former, next *generation) {
 	m.loops.Go(func(ctx context.Context) {
-		former.closeJourneys()
+		former.closeJourneys(next.Compiled()...)
 		if former.browsers != next.browsers {
 			former.closeBrowsers()
 		}
@@ -137,10 +166,16 @@ func (m *Monitor) retire(former, next *generation) {
 	})
 }
 
-// closeJourneys gives up the connections that the journeys have kept. A run in flight is left to finish.
-func (g *generation) closeJourneys() {
+// closeJourneys gives up the connections that the journeys have kept, but for those that go on. A run in flight is left to finish.
+func (g *generation) closeJourneys(goingOn ...*checks.Journey) {
+	goesOn := make(map[*checks.Journey]bool, len(goingOn))
+	for _, j := range goingOn {
+		goesOn[j] = true
+	}
 	for _, j := range g.Journeys {
-		j.Close()
+		if !goesOn[j.Journey] {
+			j.Close()
+		}
 	}
 }
 

@@ -6,7 +6,9 @@ package app
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/access"
@@ -42,8 +44,13 @@ type Monitor struct {
 	// loadedSubscribers outlasts a config without subscriptions, since its last writes may not be on disk yet.
 	loadedSubscribers *subscribers.List
 
+	// applying is held while a config is merged with the resources and put in force.
+	applying sync.Mutex
+	// clusterLostAt is since when the resources have not been followed, or zero.
+	clusterLostAt time.Time
+
 	// A shutdown ends these in turn. Evidence is worked out until the very last evaluation.
-	surveys, loops, explaining *supervise.Team
+	following, surveys, loops, explaining *supervise.Team
 }
 
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
@@ -59,6 +66,7 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 		View:       &View{store: db, investigator: evidence.New(evidence.Options{})},
 		logger:     logger,
 		host:       host.From(ctx),
+		following:  supervise.NewTeam(ctx),
 		surveys:    supervise.NewTeam(ctx),
 		loops:      supervise.NewTeam(ctx),
 		explaining: supervise.NewTeam(ctx),
@@ -66,6 +74,7 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 	m.metrics = metrics.New(m.View)
 	m.faults = supervise.NewFaults(logger, m.metrics)
 	if err := m.assemble(ctx, c); err != nil {
+		m.following.StopSoon()
 		_ = closeStore(ctx, db) // it has nothing to write that the next start will not write again
 		return nil, err
 	}
@@ -95,10 +104,15 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	g, err := m.prepare(ctx, c, nil)
+	merged, err := m.openResources(ctx, c)
 	if err != nil {
 		return err
 	}
+	g, err := m.prepare(ctx, c, merged, nil)
+	if err != nil {
+		return err
+	}
+	c = g.Config
 	m.listeners, err = openListeners(c.Listen)
 	if err != nil {
 		g.closeTraces(ctx)
@@ -135,6 +149,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.adapters = m.newAdapters(ctx)
 	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on
 	m.current.Store(g)
+	m.resources.NoteInForce()
 	return nil
 }
 
@@ -146,6 +161,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	}
 	m.evaluator.Evaluate()
 
+	m.publishPages(m.current.Load().Config)
 	m.publish(m.current.Load())
 	m.adapters.readiness.awaitFirstReports(ctx)
 	m.surveys.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.investigator.Run) })
@@ -154,6 +170,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.Go(m.runner.AdoptFromCheck)
 	m.runner.Start()
 
+	m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, m.followResources) })
 	m.reloader.start()
 	m.serve()
 	m.ready.Store(true)

@@ -45,7 +45,9 @@ func (m *Monitor) isInTrouble(outline lastgood.Outline) bool {
 	isOwn := func(name string) bool {
 		return slices.ContainsFunc(outline.Journeys, func(j lastgood.Journey) bool { return j.Name == name })
 	}
-	isUnwell := func(j alerting.JourneyStatus) bool { return isOwn(j.Name) && (j.Debts > 0 || j.Verdict.Severity() != "") }
+	isUnwell := func(j alerting.JourneyStatus) bool {
+		return isOwn(j.Name) && (j.Debts > 0 || j.Verdict.Severity() != "")
+	}
 	isAboutIt := func(i alerting.Incident) bool {
 		isAboutOthers := len(i.Journeys) > 0 && !slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return isOwn(t.Journey) })
 		return i.Service == outline.Service && !isAboutOthers
@@ -56,10 +58,11 @@ func (m *Monitor) isInTrouble(outline lastgood.Outline) bool {
 // followResources puts changes of resources in force until ctx ends. Those that come together are applied together.
 func (m *Monitor) followResources(ctx context.Context) {
 	const gathering, leastRest = 100 * time.Millisecond, 400 * time.Millisecond
-	var again <-chan time.Time
 	rest := time.Now()
-	for isPending := m.resources.Report() != nil; ; {
-		if again = nil; isPending {
+	isPending := m.resources.Report() != nil
+	for {
+		var again <-chan time.Time
+		if isPending {
 			again = time.After(time.Second)
 		}
 		select {
@@ -77,6 +80,14 @@ func (m *Monitor) followResources(ctx context.Context) {
 		isPending = m.applyResources(ctx)
 		rest = time.Now().Add(max(leastRest, time.Since(began)))
 	}
+}
+
+// stopResources waits for a change that is being applied, and lets no other begin.
+func (m *Monitor) stopResources() {
+	m.following.Cancel()
+	m.applying.Lock()
+	m.applying.Unlock() //nolint:staticcheck // taking it is the wait
+	m.following.StopSoon()
 }
 
 // applyResources merges the resources with the files' config that is in force, so a refused file holds up none.

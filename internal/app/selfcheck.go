@@ -29,6 +29,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkPing(found, latest)
 	m.checkBrowser(found)
 	m.checkStore(found)
+	m.checkCluster(found, latest)
 	m.checkSubscribers(found, latest)
 	m.checkNotifiers(found, latest, offline)
 	return found

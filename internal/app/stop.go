@@ -29,6 +29,7 @@ func (m *Monitor) stopRuns(ctx context.Context) {
 	m.runner.Drain()
 	m.surveys.Cancel()
 	m.reloader.stop()
+	m.stopResources()
 	m.runner.Stop(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/runner"
+	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/subscribers"
@@ -22,6 +23,7 @@ type View struct {
 	investigator *evidence.Investigator
 	record       *record.Record
 	people       *access.People
+	resources    *kubernetes.Source
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	store        *store.Store

@@ -34,6 +34,7 @@ const (
 	Notifier  Part = "notifier"
 	Controls  Part = "controls"
 	Heartbeat Part = "heartbeat"
+	Resources Part = "resources"
 	Web       Part = "web"
 )
 
@@ -57,7 +58,7 @@ func New(source Source) *Metrics {
 	m.panics = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "probe_panics_total", Help: "Panics that were contained. Each is a bug in probe.",
 	}, []string{"part"})
-	for _, part := range []Part{Run, Readiness, Evidence, Notifier, Controls, Heartbeat, Web} {
+	for _, part := range []Part{Run, Readiness, Evidence, Notifier, Controls, Heartbeat, Resources, Web} {
 		m.panics.WithLabelValues(string(part)) // from zero, so that increase() sees the first
 	}
 	return m

@@ -3,10 +3,12 @@ package kubernetes
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/config/source/kubernetes/discovery"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 )
 
@@ -49,12 +51,14 @@ type secretObject struct {
 type linkSettings struct {
 	cluster.Address
 	hasJourneys, discovers bool
+	domain                 string
 	staleAfter             time.Duration
 }
 
 func linkSettingsOf(c *config.Cluster) linkSettings {
 	settings := linkSettings{
-		Address: cluster.Address{Kubeconfig: c.Kubeconfig, Context: c.Context}, hasJourneys: c.Journeys, discovers: c.Discover,
+		Address:     cluster.Address{Kubeconfig: c.Kubeconfig, Context: c.Context},
+		hasJourneys: c.Journeys, discovers: c.Discover, domain: c.Domain,
 	}
 	// A prompt proof of contact costs requests for each namespace that is listed.
 	const fewNamespaces = 10
@@ -67,32 +71,38 @@ func linkSettingsOf(c *config.Cluster) linkSettings {
 // link follows one cluster.
 type link struct {
 	linkSettings
+	api *cluster.Cluster
+	// scopes has the namespaces that are listed one by one, or only [cluster.AllNamespaces].
+	scopes []string
+
 	// These are nil without Journey resources.
 	journeys *cluster.Follower[journeyObject]
 	secrets  *cluster.Follower[secretObject]
+	stops    []context.CancelFunc
 
-	// scopes has the namespaces that are listed one by one, or only [cluster.AllNamespaces].
-	scopes []string
-	stop   context.CancelFunc
+	finder     *discovery.Finder
+	stopFinder context.CancelFunc
+}
+
+// start runs work until stop is called, or probe ends.
+func (s *Source) start(work func(context.Context)) (stop context.CancelFunc) {
+	ending, stop := context.WithCancel(context.Background())
+	s.options.Go(func(ctx context.Context) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(ending, cancel)()
+		work(ctx)
+	})
+	return stop
 }
 
 func (s *Source) startLink(settings *config.Cluster) *link {
-	l := &link{linkSettings: linkSettingsOf(settings)}
-	ending, stop := context.WithCancel(context.Background())
-	l.stop = stop
-	start := func(work func(context.Context)) {
-		s.options.Go(func(ctx context.Context) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(ending, cancel)()
-			work(ctx)
-		})
-	}
-	api := s.options.Connect(l.Address)
+	l := &link{linkSettings: linkSettingsOf(settings), stopFinder: func() {}}
+	l.api = s.options.Connect(l.Address)
 	if !l.hasJourneys {
 		return l
 	}
-	l.journeys = cluster.NewFollower(api, cluster.Following[journeyObject]{
+	l.journeys = cluster.NewFollower(l.api, cluster.Following[journeyObject]{
 		Query: cluster.Query{Kind: journeyKind}, StaleAfter: l.staleAfter,
 		Changed: func(c cluster.Change[journeyObject]) {
 			if !isOnlyStatus(c) {
@@ -100,13 +110,12 @@ func (s *Source) startLink(settings *config.Cluster) *link {
 			}
 		},
 	})
-	l.secrets = cluster.NewFollower(api, cluster.Following[secretObject]{
+	l.secrets = cluster.NewFollower(l.api, cluster.Following[secretObject]{
 		Query: cluster.Query{Kind: secretKind, Labels: config.SecretLabel + "=true"}, StaleAfter: l.staleAfter,
 		Changed: func(cluster.Change[secretObject]) { s.noteChange() },
 	})
-	start(l.journeys.Run)
-	start(l.secrets.Run)
-	start(newReporter(s, api, l.journeys).run)
+	writer := &reporter{source: s, api: l.api, journeys: l.journeys}
+	l.stops = []context.CancelFunc{s.start(l.journeys.Run), s.start(l.secrets.Run), s.start(writer.run)}
 	return l
 }
 
@@ -122,13 +131,29 @@ func (l *link) suits(settings *config.Cluster) bool {
 	return settings.IsOn() && l.linkSettings == linkSettingsOf(settings)
 }
 
-func (l *link) setNamespaces(namespaces []string) {
-	l.scopes = namespaces
-	if len(namespaces) == 0 {
-		l.scopes = []string{cluster.AllNamespaces}
+func (l *link) stop() {
+	l.stopFinder()
+	for _, stop := range l.stops {
+		stop()
 	}
+}
+
+func (s *Source) setNamespaces(namespaces []string) {
+	l := s.link
+	if len(namespaces) == 0 {
+		namespaces = []string{cluster.AllNamespaces}
+	}
+	if slices.Equal(namespaces, l.scopes) {
+		return
+	}
+	l.scopes = namespaces
 	if l.hasJourneys {
 		l.journeys.SetNamespaces(l.scopes...)
 		l.secrets.SetNamespaces(l.scopes...)
 	}
+	l.stopFinder()
+	l.finder = discovery.New(l.api, discovery.Options{
+		Namespaces: l.scopes, Annotations: l.discovers, ClusterDomain: l.domain, Changed: s.noteChange,
+	})
+	l.stopFinder = s.start(l.finder.Run)
 }

@@ -101,6 +101,8 @@ func (s *Source) judge(seen *sight) *outcomes {
 			judged.byKey[key] = o
 		}
 	}
+	judged.report.Refused = append(judged.report.Refused, s.refusedAnnotations(seen)...)
+	slices.SortStableFunc(judged.report.Refused, func(a, b journeystatus.Refusal) int { return cmp.Compare(a.Name, b.Name) })
 	return judged
 }
 
@@ -132,6 +134,8 @@ func (e *entry) outcome(key string, seen *sight) (o outcome) {
 		if err := seen.whyUnread(e.namespace); err != nil {
 			reason += ": " + err.Error()
 		}
+	} else if routes := seen.routeLists.of(e.namespace); !routes.Whole && routes.Err != nil {
+		reason += "\nThe hosts of the namespace's routes are not known: " + routes.Err.Error()
 	}
 	o.refusal = journeystatus.Refusal{Name: key, Reason: humanize.Cut(reason, longest), Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
 	return o

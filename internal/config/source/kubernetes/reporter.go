@@ -57,10 +57,6 @@ type update struct {
 	found, wanted journeystatus.Status
 }
 
-func newReporter(s *Source, api *cluster.Cluster, journeys *cluster.Follower[journeyObject]) *reporter {
-	return &reporter{source: s, api: api, journeys: journeys}
-}
-
 func (r *reporter) run(ctx context.Context) {
 	for {
 		select {

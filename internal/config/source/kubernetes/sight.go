@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/cluster"
+	"github.com/probe/probe/internal/config/source/kubernetes/discovery"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
 )
 
@@ -19,7 +20,7 @@ type object struct {
 type sight struct {
 	objects map[string]*object
 	secrets secrets
-	hosts   map[string][]string // by namespace
+	routes  discovery.Survey
 
 	journeyLists, secretLists, routeLists lists
 }
@@ -46,8 +47,10 @@ func (l *link) look() *sight {
 	if l == nil {
 		return seen
 	}
+	seen.addRoutes(l.finder.Survey())
 	for _, scope := range l.scopes {
-		seen.routeLists[scope] = cluster.State{Whole: true}
+		found := seen.routes.In(scope)
+		seen.routeLists[scope] = cluster.State{Whole: found.Whole, Err: found.Err}
 		if l.hasJourneys {
 			seen.addJourneys(scope, l.journeys.In(scope))
 			seen.addSecrets(scope, l.secrets.In(scope))
@@ -78,17 +81,29 @@ func (s *sight) addSecrets(scope string, view cluster.View[secretObject]) {
 	}
 }
 
-func (s *sight) hasListed(namespace string, isDiscovered bool) bool {
-	if isDiscovered {
-		return s.routeLists.isWhole(namespace)
+func (s *sight) addRoutes(survey discovery.Survey) {
+	s.routes = survey
+	for _, namespace := range survey.Namespaces() {
+		for _, j := range survey.In(namespace).Journeys {
+			v := lastgood.Version{Namespace: namespace, Name: j.Name, Discovered: true, Spec: j.Spec}
+			s.objects[v.Key()] = &object{Version: v}
+		}
 	}
-	return s.journeyLists.isWhole(namespace)
+}
+
+// provesGone is asked about an entry that is not among the objects.
+func (s *sight) provesGone(e *entry) bool {
+	if e.isDiscovered {
+		return s.routeLists.isWhole(e.namespace) && !s.routes.In(e.namespace).Keeps(e.name)
+	}
+	return s.journeyLists.isWhole(e.namespace)
 }
 
 func (s *sight) hasListedSecrets(namespace string) bool { return s.secretLists.isWhole(namespace) }
 
 func (s *sight) hostsOf(namespace string) (hosts []string, known bool) {
-	return s.hosts[namespace], s.routeLists.isWhole(namespace)
+	found := s.routes.In(namespace)
+	return found.Hosts, found.Whole && s.routeLists.isWhole(namespace)
 }
 
 // isSettled reports whether every list has either been read or failed.

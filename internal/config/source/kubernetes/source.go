@@ -91,7 +91,7 @@ func (s *Source) Follow(settings *config.Cluster) {
 	if s.link == nil {
 		s.link = s.startLink(settings)
 	}
-	s.link.setNamespaces(settings.Namespaces)
+	s.setNamespaces(settings.Namespaces)
 	s.noteChange()
 }
 
@@ -142,6 +142,7 @@ func (s *Source) Merge(central *config.Config) Merged {
 	}
 	s.last.IsPending = isPending
 	s.judged = s.judge(seen)
+	s.tellRoutes(seen)
 	return s.last
 }
 
@@ -154,7 +155,7 @@ func (s *Source) takeObjects(settings *config.Cluster, seen *sight) {
 		case !takes(settings, e.namespace, e.isDiscovered):
 			delete(s.entries, key)
 			gone = append(gone, key)
-		case !exists && seen.hasListed(e.namespace, e.isDiscovered):
+		case !exists && seen.provesGone(e):
 			e.noteDeleted()
 		}
 	}
