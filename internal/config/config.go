@@ -60,6 +60,7 @@ type Config struct {
 	// PrivateStatusPage limits the status page to people who have signed in.
 	PrivateStatusPage bool
 
+	whole   *Config     // see [Config.Whole]
 	secrets *secret.Set // nil unless a journey awaits check-ins
 }
 
@@ -97,6 +98,8 @@ type Service struct {
 	alerting.Service
 	// Namespace is set if the service's journeys come from the resources of that namespace.
 	Namespace string
+	// Ties has the [Journey.DryRunKinds] of those of its journeys that are known, but not compiled.
+	Ties []string
 	// Public is nil for a service that is not on the status page.
 	Public        *web.Component
 	MaxConcurrent int

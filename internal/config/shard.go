@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ func (c *Config) Shards(count int) map[string]int {
 	}
 	services := make([]shard.Service, len(c.Services))
 	for i, s := range c.Services {
-		services[i] = shard.Service{Name: s.Name, Ties: slices.Concat([]string{s.Name}, s.DependsOn, endpoints[s.Name])}
+		services[i] = shard.Service{Name: s.Name, Ties: slices.Concat([]string{s.Name}, s.DependsOn, s.Ties, endpoints[s.Name])}
 	}
 	return shard.Assign(services, count)
 }
@@ -48,6 +49,9 @@ func dryRunEndpoints(j *checks.Journey) []string {
 func (c *Config) ForShard(own shard.Shard) *Config {
 	part := *c
 	part.Shard = own
+	if c.Cluster.IsOn() {
+		part.whole = c
+	}
 	index := strconv.Itoa(own.Index)
 	part.Heartbeat.URL = strings.NewReplacer("{shard}", index, "%7Bshard%7D", index).Replace(c.Heartbeat.URL)
 	if own.Count < 2 {
@@ -80,6 +84,9 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 	}
 	return &part
 }
+
+// Whole undoes [Config.ForShard], so that resources can be added. Only a config that takes resources keeps what it left out.
+func (c *Config) Whole() *Config { return cmp.Or(c.whole, c) }
 
 // without returns a new slice, so that what is left out can be freed.
 func without[T any](all []T, unwanted func(T) bool) (kept []T) {
