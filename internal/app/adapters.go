@@ -39,7 +39,7 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 	team := supervise.NewTeam(ctx)
 	return &adapters{
 		team:      team,
-		readiness: newReadinessSources(team, m.evaluator, m.investigator, m.faults, m.logger),
+		readiness: m.newReadinessSources(team),
 
 		collectors: supervise.NewSet[string](team, identical, func(ctx context.Context, c *signals.Collector) {
 			m.faults.KeepRunning(ctx, metrics.Evidence, c.Run)

@@ -73,7 +73,7 @@ journeys: [{name: pay, steps: [{url: /pay}]}, {name: search, steps: [{url: /sear
 		{"controls.reach", "controls", 1, "/control"},
 		{"checks.(*Journey).Run", "run", 1, "/pay"},
 		{"actuator.Source.ask", "readiness", 1, "/ready"},
-		{"kubernetes.(*watcher).list", "readiness", 2, "/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices"},
+		{"cluster.(*connection).send", "readiness", 2, "/apis/discovery.k8s.io/v1/namespaces/shop/endpointslices"},
 		{"heartbeat.ping", "heartbeat", 1, "/beat"},
 		{"signals.scrape", "evidence", 1, "/jobs"},
 	} {

@@ -10,8 +10,10 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/supervise"
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
@@ -24,8 +26,10 @@ type readinessSources struct {
 	investigator *evidence.Investigator
 	faults       *supervise.Faults
 	logger       *slog.Logger
+	markRollout  kubernetes.MarkRollout
 
-	namespaces    *supervise.Set[kubernetes.Place, namespaceWatch]
+	watchers      map[cluster.Address]*kubernetes.Watcher
+	clusters      *supervise.Set[cluster.Address, *kubernetes.Watcher]
 	endpoints     *supervise.Set[string, actuator.Source] // by service
 	endpointCount atomic.Int64
 
@@ -36,19 +40,13 @@ type readinessSources struct {
 	allReported chan struct{} // holds a value once unreported has fallen to zero
 }
 
-// namespaceWatch is all that a watch of one namespace depends on.
-type namespaceWatch struct {
-	sources []kubernetes.Source
-	// kubeconfig is here so that a reload also takes up a kubeconfig that has been edited.
-	kubeconfig string
-}
-
-func newReadinessSources(
-	team *supervise.Team, e *evaluator.Evaluator, in *evidence.Investigator, faults *supervise.Faults, logger *slog.Logger,
-) *readinessSources {
-	s := &readinessSources{evaluator: e, investigator: in, faults: faults, logger: logger, allReported: make(chan struct{}, 1)}
-	s.namespaces = supervise.NewSet[kubernetes.Place](team, deeplyEqual, func(ctx context.Context, w namespaceWatch) {
-		kubernetes.Watch(ctx, w.sources, s.reporter(ctx))
+func (m *Monitor) newReadinessSources(team *supervise.Team) *readinessSources {
+	s := &readinessSources{
+		evaluator: m.evaluator, investigator: m.investigator, faults: m.faults, logger: m.logger, markRollout: m.MarkRollout,
+		allReported: make(chan struct{}, 1),
+	}
+	s.clusters = supervise.NewSet[cluster.Address](team, identical, func(ctx context.Context, w *kubernetes.Watcher) {
+		w.Run(ctx, s.reporter(ctx), s.markRollout, func(caught *panics.Panic) { s.faults.NotePanic(metrics.Readiness, caught) })
 	})
 	s.endpoints = supervise.NewSet[string](team, deeplyEqual, func(ctx context.Context, source actuator.Source) {
 		source.Watch(ctx, int(s.endpointCount.Load()), s.reporter(ctx))
@@ -58,7 +56,10 @@ func newReadinessSources(
 
 // stopOutdated stops the watches that the config changes or removes.
 func (s *readinessSources) stopOutdated(c *config.Config) {
-	s.namespaces.StopOutdated(namespacesOf(c))
+	sources := byCluster(c.Kubernetes)
+	for address, w := range s.watchers {
+		w.DropOutdated(sources[address])
+	}
 	s.endpoints.StopOutdated(endpointsOf(c))
 }
 
@@ -66,21 +67,30 @@ func (s *readinessSources) stopOutdated(c *config.Config) {
 func (s *readinessSources) sync(c *config.Config) {
 	s.expect(c.Services)
 	s.endpointCount.Store(int64(len(c.Actuators)))
-	s.namespaces.Sync(namespacesOf(c))
+	s.syncClusters(c.Kubernetes)
 	s.endpoints.Sync(endpointsOf(c))
 }
 
-func namespacesOf(c *config.Config) map[kubernetes.Place]namespaceWatch {
-	watches := map[kubernetes.Place]namespaceWatch{}
-	for _, source := range c.Kubernetes {
-		w, known := watches[source.Place]
-		if !known {
-			w.kubeconfig = source.KubeconfigVersion()
+func (s *readinessSources) syncClusters(all []kubernetes.Source) {
+	former := s.watchers
+	s.watchers = map[cluster.Address]*kubernetes.Watcher{}
+	for address, sources := range byCluster(all) {
+		w := former[address]
+		if w == nil {
+			w = kubernetes.NewWatcher(cluster.At(address))
 		}
-		w.sources = append(w.sources, source)
-		watches[source.Place] = w
+		w.Sync(sources)
+		s.watchers[address] = w
 	}
-	return watches
+	s.clusters.Sync(s.watchers)
+}
+
+func byCluster(all []kubernetes.Source) map[cluster.Address][]kubernetes.Source {
+	sources := map[cluster.Address][]kubernetes.Source{}
+	for _, source := range all {
+		sources[source.Address()] = append(sources[source.Address()], source)
+	}
+	return sources
 }
 
 func endpointsOf(c *config.Config) map[string]actuator.Source {

@@ -123,7 +123,7 @@ func TestAReloadRestartsOnlyTheWatchesAndSocketsThatItChanges(t *testing.T) {
 		}
 		return slacktest.None
 	})
-	// This API server never answers, so each watch asks it once in ten seconds.
+	// This API server never answers, so each watch asks it less than once in ten seconds.
 	cluster := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		watches.Add(1)
 		<-r.Context().Done()

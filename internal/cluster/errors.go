@@ -23,6 +23,9 @@ var (
 	ErrNoAnswer  = errors.New("no answer from the API server")
 
 	errExpired = errors.New("the API server no longer has the version that probe had read")
+	// errWatchBroke is a class of its own, so that it has its own turns among the retries.
+	errWatchBroke = refusal{errors.New("broken watch"), "the watch broke off"}
+	errPanicked   = errors.New("reading it panicked, which is a bug in probe; the log has the stack")
 )
 
 // refusal has words of its own, and is one of the errors above.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -152,47 +151,3 @@ func (f *Follower[T]) All() View[T] {
 	}
 	return all
 }
-
-// retries makes a follower's failing namespaces take turns, so that a hundred of them ask no more often than one.
-// When one of them succeeds, those that failed in the same way try again at once.
-type retries struct {
-	mu       sync.Mutex
-	lastTurn time.Time
-	mended   map[error]chan struct{} // by class of error
-}
-
-// await waits for the next turn, which is gap after the last, and no further off than longest.
-func (r *retries) await(ctx context.Context, failure error, gap, longest time.Duration) {
-	r.mu.Lock()
-	wait := max(0, time.Until(r.lastTurn)) + gap
-	if wait <= longest {
-		r.lastTurn = time.Now().Add(wait)
-	}
-	if r.mended == nil {
-		r.mended = map[error]chan struct{}{}
-	}
-	class := classOf(failure)
-	if r.mended[class] == nil {
-		r.mended[class] = make(chan struct{})
-	}
-	mended := r.mended[class]
-	r.mu.Unlock()
-	select {
-	case <-time.After(min(wait, longest)):
-	case <-mended:
-	case <-ctx.Done():
-	}
-}
-
-func (r *retries) noteMended(failure error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	class := classOf(failure)
-	if r.mended[class] != nil {
-		close(r.mended[class])
-		delete(r.mended, class)
-		r.lastTurn = time.Time{}
-	}
-}
-
-var errPanicked = errors.New("reading it panicked, which is a bug in probe; the log has the stack")

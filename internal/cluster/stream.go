@@ -35,7 +35,7 @@ func timingFor(staleAfter time.Duration) timing {
 		return timing{lane: followLane, round: 10 * time.Minute, late: 15 * time.Second, stale: 11 * time.Minute, retryGap: 6 * time.Second}
 	}
 	// After a watch that hung, there is time for a list before the objects are stale.
-	return timing{lane: promptLane, round: staleAfter * 5 / 6, late: staleAfter / 15, stale: staleAfter, retryGap: staleAfter / 15}
+	return timing{lane: promptLane, round: staleAfter * 13 / 15, late: staleAfter / 15, stale: staleAfter, retryGap: staleAfter / 15}
 }
 
 // The API server sends a bookmark about once a minute, if it sends any. A watch that then falls silent has hung.
@@ -86,6 +86,9 @@ func (s *stream[T]) silence() error {
 func (s *stream[T]) listAndWatch(ctx context.Context) {
 	retries := &s.follower.retries
 	if err := s.list(ctx); err != nil {
+		if ctx.Err() != nil {
+			return
+		}
 		s.failure = err
 		s.fail(err)
 		if !errors.Is(err, ErrThrottled) { // the limiter has seen to that wait
@@ -99,20 +102,19 @@ func (s *stream[T]) listAndWatch(ctx context.Context) {
 	}
 	listedAt := time.Now()
 	// Namespaces that began together drift apart in their first round.
-	err := s.watch(ctx, s.round-rand.N(s.round/2))
+	err := s.watch(ctx, rand.N(s.round))
 	for err == nil || errors.Is(err, ErrThrottled) {
 		err = s.watch(ctx, s.round)
 	}
-	if errors.Is(err, ErrForbidden) && time.Since(listedAt) >= s.retryGap {
+	lasted := time.Since(listedAt)
+	if errors.Is(err, ErrForbidden) && lasted >= s.retryGap {
 		return // the list will tell whether that permission is gone too
 	}
-	if time.Since(listedAt) < s.retryGap {
-		// Lists work but watches do not, so the lists must be paced.
-		retries.await(ctx, errWatchBroke, s.retryGap, s.round)
+	if lasted < min(s.round, time.Minute) {
+		// Lists work but watches do not last, so the lists are paced, as far as the next proof allows.
+		retries.await(ctx, errWatchBroke, s.retryGap, s.round-s.proofAge())
 	}
 }
-
-var errWatchBroke = errors.New("the watch broke off")
 
 func (s *stream[T]) list(ctx context.Context) error {
 	conn, err := s.follower.cluster.connect()

@@ -17,8 +17,8 @@ const StaleAfter = 30 * time.Second
 type Pod struct {
 	Name  string
 	Ready bool
-	// IP, Ports, Node and Zone are known only from Kubernetes.
-	IP         string
+	// UID, IP, Ports, Node and Zone are known only from Kubernetes.
+	UID, IP    string
 	Ports      []Port
 	Node, Zone string
 	// Address is the host and port that serve customers.

@@ -26,6 +26,8 @@ type Deploys struct {
 
 	mu        sync.Mutex
 	byService map[string][]alerting.Deploy
+	// matched has the time of each service's latest marker for which a rollout has been seen.
+	matched map[string]time.Time
 }
 
 // LoadDeploys carries on from the markers in the store.
@@ -34,7 +36,7 @@ func LoadDeploys(ctx context.Context, db *store.Store) (*Deploys, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the deploy markers: %w", err)
 	}
-	d := &Deploys{store: db, byService: map[string][]alerting.Deploy{}}
+	d := &Deploys{store: db, byService: map[string][]alerting.Deploy{}, matched: map[string]time.Time{}}
 	for _, marker := range stored {
 		d.remember(marker)
 	}

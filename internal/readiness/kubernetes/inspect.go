@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -13,12 +12,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/client-go/rest"
 
-	"github.com/probe/probe/internal/outbound"
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/readiness"
 )
 
@@ -30,14 +28,16 @@ const (
 	fewPods = 10
 )
 
+var podKind = cluster.Kind{Version: "v1", Resource: "pods"}
+
 // Inspect fills in what only the Pod objects say. It needs list on pods, which is optional.
 // Of very many pods it may leave some out, but it begins with those that are not ready.
 func (s Source) Inspect(ctx context.Context, pods []readiness.Pod) ([]readiness.Pod, error) {
-	client, namespace, err := s.connect("/api", corev1.SchemeGroupVersion)
-	if err != nil {
-		return pods, err
-	}
-	in := inspection{client: client, namespace: namespace, pods: slices.Clone(pods), askedLabels: map[string]bool{}}
+	return inspect(ctx, cluster.At(s.Address()), s.Namespace, pods)
+}
+
+func inspect(ctx context.Context, c *cluster.Cluster, namespace string, pods []readiness.Pod) ([]readiness.Pod, error) {
+	in := inspection{cluster: c, namespace: namespace, pods: slices.Clone(pods), askedLabels: map[string]bool{}}
 	for _, ready := range []bool{false, true} {
 		for _, p := range in.pods { // it sees what earlier requests have filled in
 			if p.Ready != ready || !p.InspectedAt.IsZero() {
@@ -52,7 +52,7 @@ func (s Source) Inspect(ctx context.Context, pods []readiness.Pod) ([]readiness.
 }
 
 type inspection struct {
-	client      *rest.RESTClient
+	cluster     *cluster.Cluster
 	namespace   string
 	pods        []readiness.Pod
 	askedLabels map[string]bool
@@ -62,7 +62,7 @@ type inspection struct {
 // inspect asks for a pod by name: the Service's selector would take one more permission, and the namespace may be huge.
 // If there are many pods, it then asks for those that have the same labels.
 func (in *inspection) inspect(ctx context.Context, name string) error {
-	found, err := in.list(ctx, "fieldSelector", "metadata.name="+name)
+	found, err := in.list(ctx, cluster.Query{Kind: podKind, Fields: "metadata.name=" + name})
 	if err != nil || len(found) == 0 || len(in.pods) <= fewPods {
 		return err
 	}
@@ -71,34 +71,29 @@ func (in *inspection) inspect(ctx context.Context, name string) error {
 		return nil
 	}
 	in.askedLabels[selector] = true
-	_, err = in.list(ctx, "labelSelector", selector)
+	_, err = in.list(ctx, cluster.Query{Kind: podKind, Labels: selector})
 	return err
 }
 
 // list describes the Service's pods among those that it finds. It finds none once the requests are used up.
-func (in *inspection) list(ctx context.Context, parameter, selector string) ([]corev1.Pod, error) {
+func (in *inspection) list(ctx context.Context, q cluster.Query) ([]corev1.Pod, error) {
 	if in.requests == mostRequests {
 		return nil, nil
 	}
 	in.requests++
-	request := in.client.Get().Namespace(in.namespace).Resource("pods").Param(parameter, selector)
-	if parameter == "labelSelector" {
-		request = request.Param("limit", strconv.Itoa(mostListed))
+	found, err := cluster.ListSome[corev1.Pod](ctx, in.cluster, q, in.namespace, mostListed)
+	if errors.Is(err, cluster.ErrForbidden) {
+		return nil, fmt.Errorf("%w to see versions, restarts and rollouts", err)
 	}
-	answer, err := request.MaxRetries(0).DoRaw(ctx)
-	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("probe may not list pods in namespace %s; grant that to see versions, restarts and rollouts", in.namespace)
-	}
-	var list corev1.PodList
-	if err := errors.Join(outbound.WithoutURL(err), json.Unmarshal(answer, &list)); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("the pods' details cannot be read: %w", err)
 	}
-	for _, object := range list.Items {
+	for _, object := range found {
 		if at := slices.IndexFunc(in.pods, func(p readiness.Pod) bool { return p.Name == object.Name }); at >= 0 {
 			describe(&in.pods[at], object)
 		}
 	}
-	return list.Items, nil
+	return found, nil
 }
 
 // siblingsOf selects the pods of the same revision or, without one, those with the same labels.
@@ -179,7 +174,7 @@ func readinessURL(ip string, containers []corev1.Container) string {
 
 // Pods lists the Service's pods once.
 func (s Source) Pods(ctx context.Context) ([]readiness.Pod, error) {
-	w := &watcher{place: s.Place, timing: usualTiming, sources: map[string][]Source{s.Name: {s}}}
-	_, err := w.list(ctx)
-	return podsOf(w.slices[s.Name]), err
+	q := cluster.Query{Kind: endpointSlices, Labels: discoveryv1.LabelServiceName + "=" + s.Name}
+	found, err := cluster.List[endpointSlice](ctx, cluster.At(s.Address()), q, s.Namespace)
+	return podsOf(found), err
 }

@@ -13,6 +13,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/testkit/kubetest"
 )
 
 const killed = `{"terminated":{"reason":"OOMKilled","exitCode":137,"finishedAt":"2027-01-01T12:00:00Z"}}`
@@ -37,7 +38,7 @@ func inspectPods(t *testing.T, count, ready int, labels string, rest func(n int)
 	for n := range count {
 		pods = append(pods, readiness.Pod{Name: fmt.Sprint("p", n), Ready: n < ready, Ports: []readiness.Port{{Number: 8080}}})
 	}
-	pods, err := Source{Place: Place{Kubeconfig: writeKubeconfig(t, server.URL)}}.Inspect(t.Context(), pods)
+	pods, err := Source{Place: Place{Kubeconfig: kubetest.Kubeconfig(t, server.URL, "{}")}}.Inspect(t.Context(), pods)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,12 +112,12 @@ func TestTheCPULimitIsThatOfTheContainerThatServes(t *testing.T) {
 }
 
 func TestAPodWithDualStackIsAskedAtTheFamilyThatProbeCanReach(t *testing.T) {
-	at := func(ip string) *discoveryv1.EndpointSlice {
+	at := func(ip string) endpointSlice {
 		endpoint := discoveryv1.Endpoint{Addresses: []string{ip}, TargetRef: &corev1.ObjectReference{UID: "a", Name: "a"}}
-		return &discoveryv1.EndpointSlice{Endpoints: []discoveryv1.Endpoint{endpoint}}
+		return endpointSlice{Endpoints: []discoveryv1.Endpoint{endpoint}}
 	}
 	for _, ips := range [][2]string{{"127.0.0.1", "::1"}, {"::1", "127.0.0.1"}} {
-		pods := podsOf(map[string]*discoveryv1.EndpointSlice{"first": at(ips[0]), "second": at(ips[1])})
+		pods := podsOf([]endpointSlice{at(ips[0]), at(ips[1])})
 		if len(pods) != 1 || pods[0].IP != "127.0.0.1" {
 			t.Errorf("with both families, %v gives %+v", ips, pods)
 		}

@@ -7,16 +7,31 @@ import (
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/readiness"
 )
 
+// endpointSlice is the part of an EndpointSlice that probe keeps.
+type endpointSlice struct {
+	Metadata struct {
+		Labels struct {
+			Service string `json:"kubernetes.io/service-name"`
+		} `json:"labels"`
+	} `json:"metadata"`
+	Endpoints []discoveryv1.Endpoint     `json:"endpoints"`
+	Ports     []discoveryv1.EndpointPort `json:"ports"`
+}
+
+var endpointSlices = cluster.Kind{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"}
+
+func (s endpointSlice) service() string { return s.Metadata.Labels.Service }
+
 // podsOf merges a Service's slices. A pod can be in several at once: while it moves, and with dual stack.
-func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
+func podsOf(ofService []endpointSlice) []readiness.Pod {
 	pods := map[string]readiness.Pod{}
 	terminating := map[string]bool{}
 	family := familyChoice{hasRoute: hasRoute}
-	for _, name := range slices.Sorted(maps.Keys(bySliceName)) {
-		slice := bySliceName[name]
+	for _, slice := range ofService {
 		for _, e := range slice.Endpoints {
 			if len(e.Addresses) == 0 {
 				continue
@@ -34,7 +49,7 @@ func podsOf(bySliceName map[string]*discoveryv1.EndpointSlice) []readiness.Pod {
 }
 
 // podOf needs an endpoint with an address. id is the same for a pod in every slice.
-func podOf(e discoveryv1.Endpoint, slice *discoveryv1.EndpointSlice) (id string, pod readiness.Pod) {
+func podOf(e discoveryv1.Endpoint, slice endpointSlice) (id string, pod readiness.Pod) {
 	ip := e.Addresses[0]
 	pod = readiness.Pod{
 		Name: ip, IP: ip, Ready: isServing(e.Conditions),
@@ -44,7 +59,8 @@ func podOf(e discoveryv1.Endpoint, slice *discoveryv1.EndpointSlice) (id string,
 		return ip, pod
 	}
 	pod.Name = cmp.Or(e.TargetRef.Name, ip)
-	return cmp.Or(string(e.TargetRef.UID), pod.Name), pod
+	pod.UID = string(e.TargetRef.UID)
+	return cmp.Or(pod.UID, pod.Name), pod
 }
 
 // isServing prefers serving, because publishNotReadyAddresses forces ready to true. A slice written by hand may
@@ -54,7 +70,7 @@ func isServing(c discoveryv1.EndpointConditions) bool {
 	return condition == nil || *condition
 }
 
-func portsOf(slice *discoveryv1.EndpointSlice) []readiness.Port {
+func portsOf(slice endpointSlice) []readiness.Port {
 	var ports []readiness.Port
 	for _, p := range slice.Ports {
 		if p.Port != nil {

@@ -4,120 +4,186 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/readiness"
+	"github.com/probe/probe/internal/testkit/kubetest"
 )
 
-// These tests script the API server's side to reach states that a real one is hard to put in. The e2e tests use a real one.
+// watching is a watcher of a stand-in, in virtual time.
+type watching struct {
+	*Watcher
+	t   *testing.T
+	api *kubetest.Server
 
-func slice(name string, endpoints ...string) string {
-	return fmt.Sprintf(`{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice","addressType":"IPv4",
-		"metadata":{"name":%q,"labels":{"kubernetes.io/service-name":"checkout"}},"endpoints":[%s]}`, name, strings.Join(endpoints, ","))
+	mu      sync.Mutex
+	reports map[string][]string // by service
+	markers []string
 }
 
-func endpoint(uid, conditions string) string {
-	return fmt.Sprintf(`{"addresses":["10.0.0.1"],"targetRef":{"uid":%q,"name":%q},"conditions":{%s}}`, uid, uid, conditions)
-}
-
-func writeList(w http.ResponseWriter, slices ...string) {
-	_, _ = fmt.Fprintf(w, `{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSliceList",`+
-		`"metadata":{"resourceVersion":"1"},"items":[%s]}`, strings.Join(slices, ","))
-}
-
-// writeKubeconfig returns the path of a file named kubeconfig.
-func writeKubeconfig(t *testing.T, server string) string {
+func inVirtualTime(t *testing.T, test func(*testing.T, *watching)) {
 	t.Helper()
-	folder := t.TempDir()
-	if err := os.WriteFile(filepath.Join(folder, "kubeconfig"), fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
-		"clusters":[{"name":"c","cluster":{"server":%q}}],`+
-		`"contexts":[{"name":"c","context":{"cluster":"c","namespace":"shop"}}]}`, server), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return filepath.Join(folder, "kubeconfig")
-}
-
-// watching returns a function that waits until readiness reads as wanted.
-func watching(t *testing.T, kubeconfig string, api http.HandlerFunc) func(want string) {
-	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		api(w, r)
-	}))
-	t.Cleanup(server.Close)
-	folder := filepath.Dir(writeKubeconfig(t, server.URL))
-	reports := make(chan string)
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	t.Cleanup(func() { cancel(); running.Wait() })
-	running.Go(func() {
-		source := Source{
-			Service: "s", Name: "checkout",
-			Place:    Place{Kubeconfig: filepath.Join(folder, kubeconfig)},
-			MinReady: readiness.Threshold{Share: 0.5},
-		}
-		watchAll(ctx, []Source{source}, func(_ string, o readiness.Observation) {
-			select {
-			case reports <- fmt.Sprintf("%s %d/%d %s", o.State, o.Ready, o.Total, o.Detail):
-			case <-ctx.Done():
-			}
-		}, timing{relist: 500 * time.Millisecond, retry: 50 * time.Millisecond, stale: time.Second})
+	synctest.Test(t, func(t *testing.T) {
+		w := &watching{t: t, api: &kubetest.Server{}, reports: map[string][]string{}}
+		w.Watcher = NewWatcher(w.api.Cluster())
+		ctx, cancel := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer cancel()
+		running.Go(func() { w.Run(ctx, w.noteReport, w.noteMarker, func(caught *panics.Panic) { t.Error(caught) }) })
+		test(t, w)
 	})
-	return func(want string) {
-		t.Helper()
-		last := ""
-		deadline := time.After(30 * time.Second)
-		for !strings.HasPrefix(last, want) {
-			select {
-			case last = <-reports:
-			case <-deadline:
-				t.Fatalf("readiness is %q, want %q", last, want)
-			}
-		}
+}
+
+func (w *watching) noteReport(service string, o readiness.Observation) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.reports[service] = append(w.reports[service], fmt.Sprintf("%s %d/%d %s", o.State, o.Ready, o.Total, o.Detail))
+}
+
+func (w *watching) noteMarker(_, version, _ string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.markers = append(w.markers, version)
+}
+
+func (w *watching) reportsOf(service string) []string {
+	synctest.Wait()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.reports[service])
+}
+
+func (w *watching) expect(service, want string) {
+	w.t.Helper()
+	if got := w.reportsOf(service); len(got) == 0 || !strings.HasPrefix(got[len(got)-1], want) {
+		w.t.Fatalf("the reports on %s are %q, want %q last", service, got, want)
 	}
 }
 
-func TestPodsAreCountedOnceAndChangesArriveByWatch(t *testing.T) {
-	await := watching(t, "kubeconfig", func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Has("watch") {
-			_, _ = fmt.Fprintf(w, `{"type":"DELETED","object":%s}`, slice("v4"))
-			return
-		}
-		writeList(w,
-			slice("v4", endpoint("a", ``), endpoint("b", `"ready":true`), endpoint("leaving", `"serving":true,"terminating":true`)),
-			slice("v6", endpoint("a", ``), endpoint("published", `"ready":true,"serving":false`), endpoint("c", `"ready":false`)))
-	})
-	await("ready 2/4")
-	await("unready 1/3")
+func (w *watching) putSlice(namespace, name, service string, endpoints ...string) {
+	w.api.Put("endpointslices", namespace, name, labels.Set{"kubernetes.io/service-name": service},
+		`"endpoints":[`+strings.Join(endpoints, ",")+`]`)
 }
 
-func TestSilentAPIServerGivesUnknownAndRecovers(t *testing.T) {
-	var silent atomic.Bool
-	await := watching(t, "kubeconfig", func(w http.ResponseWriter, r *http.Request) {
-		if silent.Load() || r.URL.Query().Has("watch") {
-			<-r.Context().Done()
-			return
-		}
-		writeList(w, slice("v4", endpoint("a", ``)))
-	})
-	await("ready 1/1")
-	silent.Store(true)
-	await("unknown 0/0")
-	silent.Store(false)
-	await("ready 1/1")
+func endpoint(pod, conditions string) string {
+	name, _, _ := strings.Cut(pod, "#") // what follows only sets the UID apart
+	return fmt.Sprintf(`{"addresses":["10.0.0.1"],"targetRef":{"uid":%q,"name":%q},"conditions":{%s}}`, pod, name, conditions)
 }
 
-func TestSetupMistakesSayWhatToDo(t *testing.T) {
-	empty := func(w http.ResponseWriter, _ *http.Request) { writeList(w) }
-	watching(t, "kubeconfig", empty)("unready 0/0 namespace shop has no EndpointSlice for a Service named checkout")
-	watching(t, "missing", empty)("unknown 0/0 load the kubeconfig")
-	watching(t, "kubeconfig", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })(
-		"unknown 0/0 probe may not list endpointslices in namespace shop; grant")
+func source(namespace, name string) Source {
+	return Source{Service: name, Name: name, Place: Place{Namespace: namespace}, MinReady: readiness.Threshold{Share: 0.5}}
+}
+
+func TestPodsAreCountedOnceAndChangesArriveAtOnce(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, w *watching) {
+		w.putSlice("shop", "v4", "pay", endpoint("a", ``), endpoint("b", `"ready":true`), endpoint("z", `"serving":true,"terminating":true`))
+		w.putSlice("shop", "v6", "pay", endpoint("a", ``), endpoint("published", `"ready":true,"serving":false`), endpoint("c", `"ready":false`))
+		w.Sync([]Source{source("", "pay"), source("", "search")})
+		w.expect("pay", "ready 2/4")
+		w.expect("search", "unready 0/0 namespace shop has no EndpointSlice for a Service named search")
+		w.api.Delete("endpointslices", "shop", "v4")
+		w.expect("pay", "unready 1/3")
+		w.putSlice("shop", "v6", "search", endpoint("a", ``))
+		w.expect("pay", "unready 0/0")
+		w.expect("search", "ready 1/1")
+	})
+}
+
+func TestReadinessIsUnknownWithin30SecondsOfAnyLossOfContactAndRecovers(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault     kubetest.Fault
+		hangsOpen bool
+		want      string
+	}{
+		"silence":    {kubetest.Hang, true, "no answer from the API server"},
+		"permission": {kubetest.Refuse(http.StatusForbidden, 0, ""), false, "probe may not list endpointslices in namespace shop; grant"},
+		"token":      {kubetest.Refuse(http.StatusUnauthorized, 0, ""), true, "the API server does not accept probe's credentials"},
+	} {
+		for lostAt := time.Minute; lostAt < 90*time.Second; lostAt += 3700 * time.Millisecond {
+			inVirtualTime(t, func(t *testing.T, w *watching) {
+				w.putSlice("shop", "a", "pay", endpoint("a", ``))
+				w.putSlice("other", "a", "search", endpoint("a", ``))
+				w.Sync([]Source{source("shop", "pay"), source("other", "search")})
+				time.Sleep(lostAt)
+				w.api.SetFaults(func(r kubetest.Request) kubetest.Fault {
+					return map[string]kubetest.Fault{"shop": c.fault}[r.Namespace]
+				})
+				if c.hangsOpen {
+					w.api.HangWatches("shop")
+				}
+				w.putSlice("shop", "a", "pay", endpoint("a", ``), endpoint("b", ``))
+				time.Sleep(readiness.StaleAfter)
+				w.expect("pay", "unknown 0/0 "+c.want)
+				w.api.SetFaults(nil)
+				time.Sleep(20 * time.Second)
+				w.expect("pay", "ready 2/2")
+				if got := w.reportsOf("search"); len(got) != 1 {
+					t.Errorf("%s: the other namespace had the reports %q", name, got)
+				}
+			})
+		}
+	}
+}
+
+func TestAWatchThatHangsAloneIsReplacedBeforeReadinessIsStale(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *watching) {
+		w.putSlice("shop", "a", "pay", endpoint("a", ``))
+		w.Sync([]Source{source("shop", "pay")})
+		time.Sleep(time.Minute)
+		w.api.HangWatches("shop")
+		w.putSlice("shop", "a", "pay", endpoint("a", `"ready":false`))
+		time.Sleep(readiness.StaleAfter)
+		if got := w.reportsOf("pay"); !slices.Equal(got, []string{"ready 1/1 ", "unready 0/1 "}) {
+			t.Errorf("the reports are %q", got)
+		}
+	})
+}
+
+func TestSourcesComeAndGoWithoutDisturbingOthers(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *watching) {
+		w.putSlice("shop", "a", "pay", endpoint("a", ``))
+		w.putSlice("shop", "b", "cart", endpoint("b", ``))
+		w.putSlice("other", "c", "search", endpoint("c", ``))
+		pay := source("shop", "pay")
+		w.Sync([]Source{pay})
+		w.expect("pay", "ready 1/1")
+		time.Sleep(time.Millisecond)
+		since := time.Now()
+
+		reload := func(sources ...Source) {
+			w.DropOutdated(sources)
+			w.Sync(sources)
+		}
+		reload(pay, source("shop", "cart"), source("other", "search"))
+		w.expect("cart", "ready 1/1")
+		w.expect("search", "ready 1/1")
+		reload(pay)
+		w.putSlice("shop", "b", "cart")
+		w.putSlice("other", "c", "search")
+		for _, service := range []string{"pay", "cart", "search"} {
+			if got := w.reportsOf(service); len(got) != 1 {
+				t.Errorf("the reports on %s are %q", service, got)
+			}
+		}
+		for _, r := range w.api.Requests(since) {
+			if r.Namespace == "shop" && r.Resource == "endpointslices" {
+				t.Errorf("the namespace that stayed was asked again: %+v", r)
+			}
+		}
+		time.Sleep(time.Millisecond)
+		since = time.Now()
+		time.Sleep(time.Minute)
+		if slices.ContainsFunc(w.api.Requests(since), func(r kubetest.Request) bool { return r.Namespace == "other" }) {
+			t.Error("the namespace that went is still followed")
+		}
+	})
 }
