@@ -16,7 +16,7 @@ import (
 
 var errWritesAtPod = errors.New("a journey that writes is never run at a pod")
 
-// ErrCalledOff is returned in place of a result by a run that [RunOptions.IsCalledOff] or [RunOptions.OnlyCleanup] has ended.
+// ErrCalledOff is returned in place of a result by a run that [RunOptions.Veto] or [RunOptions.OnlyCleanup] has ended.
 var ErrCalledOff = errors.New("the run was called off")
 
 // run is one run of a journey: what its steps share, and what is needed to make a result of them.
@@ -88,7 +88,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	hung := false
 	defer func() { lease.End(hung) }()
-	if options.IsCalledOff != nil && options.IsCalledOff() {
+	if options.Veto != nil && options.Veto.CallsOff() {
 		return Result{}, ErrCalledOff
 	}
 	turn.Start()

@@ -2,7 +2,7 @@ package checks
 
 import "context"
 
-// RunOptions are the circumstances of one run.
+// RunOptions are the circumstances of one run. They can be compared with ==.
 type RunOptions struct {
 	// Ledger should be shared by all journeys and outlive them. Without one, the journey remembers for itself.
 	Ledger *Ledger
@@ -15,8 +15,8 @@ type RunOptions struct {
 	// VerifyAfter runs each [DryRun] Verify after its dry run too, for when no next run will. Such a run is held back
 	// after one unconfirmed dry run of its kind, not four.
 	VerifyAfter bool
-	// IsCalledOff, if set, is asked once the run has waited for its turn. If it is true, nothing is sent.
-	IsCalledOff func() bool
+	// Veto, if set, is asked once the run has waited for its turn. If it calls the run off, nothing is sent.
+	Veto interface{ CallsOff() bool }
 	// OnlyCleanup ends the run at its first write, which is not sent. So it pays the journey's debts, and makes no new one.
 	// Unless a step fails before that, it returns [ErrCalledOff].
 	OnlyCleanup bool

@@ -36,11 +36,20 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 	}
 }
 
+// pauseVeto calls off a run whose journey was paused while it waited for its turn.
+type pauseVeto struct {
+	runner  *Runner
+	journey *config.Journey
+}
+
+func (v pauseVeto) CallsOff() bool { return v.runner.IsPaused(v.journey) }
+
 // run is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
 func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
-	onlyCleanup := r.IsPaused(j) && !r.rests(j)
-	options.OnlyCleanup = onlyCleanup
-	options.IsCalledOff = func() bool { return !onlyCleanup && r.IsPaused(j) }
+	options.OnlyCleanup = r.IsPaused(j) && !r.rests(j)
+	if !options.OnlyCleanup {
+		options.Veto = pauseVeto{r, j}
+	}
 	options.Ledger = r.ledger
 	options.Location = r.Config().Location
 	options.Browsers = r.settings.Load().Browsers
