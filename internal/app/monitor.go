@@ -17,6 +17,7 @@ import (
 	"github.com/probe/probe/internal/app/operator"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/app/supervise"
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host"
@@ -32,6 +33,7 @@ type Monitor struct {
 
 	logger    *slog.Logger
 	host      *host.Host
+	clusterAt func(cluster.Address) *cluster.Cluster
 	metrics   *metrics.Metrics
 	faults    *supervise.Faults
 	adapters  *adapters
@@ -55,6 +57,10 @@ type Monitor struct {
 
 // Start opens the database and the listeners, and begins to run journeys. ctx limits only the start: call Stop.
 func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor, error) {
+	return start(ctx, c, logger, cluster.At)
+}
+
+func start(ctx context.Context, c *config.Config, logger *slog.Logger, clusterAt func(cluster.Address) *cluster.Cluster) (*Monitor, error) {
 	if host.From(ctx) == nil {
 		ctx = host.With(ctx, host.New(host.Machine{}))
 	}
@@ -65,6 +71,7 @@ func Start(ctx context.Context, c *config.Config, logger *slog.Logger) (*Monitor
 	m := &Monitor{
 		View:       &View{store: db, investigator: evidence.New(evidence.Options{})},
 		logger:     logger,
+		clusterAt:  clusterAt,
 		host:       host.From(ctx),
 		following:  supervise.NewTeam(ctx),
 		surveys:    supervise.NewTeam(ctx),

@@ -26,6 +26,7 @@ type readinessSources struct {
 	investigator *evidence.Investigator
 	faults       *supervise.Faults
 	logger       *slog.Logger
+	clusterAt    func(cluster.Address) *cluster.Cluster
 	markRollout  kubernetes.MarkRollout
 
 	watchers      map[cluster.Address]*kubernetes.Watcher
@@ -43,7 +44,7 @@ type readinessSources struct {
 func (m *Monitor) newReadinessSources(team *supervise.Team) *readinessSources {
 	s := &readinessSources{
 		evaluator: m.evaluator, investigator: m.investigator, faults: m.faults, logger: m.logger, markRollout: m.MarkRollout,
-		allReported: make(chan struct{}, 1),
+		clusterAt: m.clusterAt, allReported: make(chan struct{}, 1),
 	}
 	s.clusters = supervise.NewSet[cluster.Address](team, identical, func(ctx context.Context, w *kubernetes.Watcher) {
 		w.Run(ctx, s.reporter(ctx), s.markRollout, func(caught *panics.Panic) { s.faults.NotePanic(metrics.Readiness, caught) })
@@ -77,7 +78,7 @@ func (s *readinessSources) syncClusters(all []kubernetes.Source) {
 	for address, sources := range byCluster(all) {
 		w := former[address]
 		if w == nil {
-			w = kubernetes.NewWatcher(cluster.At(address))
+			w = kubernetes.NewWatcher(s.clusterAt(address))
 		}
 		w.Sync(sources)
 		s.watchers[address] = w

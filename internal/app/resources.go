@@ -8,7 +8,6 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/app/evaluator"
-	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
@@ -26,7 +25,7 @@ func (m *Monitor) openResources(ctx context.Context, c *config.Config) (kubernet
 		return kubernetes.Merged{}, err
 	}
 	m.resources = kubernetes.New(kubernetes.Options{
-		Stored: stored, Save: m.store.SaveResources, InTrouble: m.isInTrouble, Services: m.Services, Connect: cluster.At, Logger: m.logger,
+		Stored: stored, Save: m.store.SaveResources, InTrouble: m.isInTrouble, Services: m.Services, Connect: m.clusterAt, Logger: m.logger,
 		Go: func(work func(context.Context)) {
 			m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, work) })
 		},

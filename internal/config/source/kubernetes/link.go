@@ -74,6 +74,8 @@ type link struct {
 	api *cluster.Cluster
 	// scopes has the namespaces that are listed one by one, or only [cluster.AllNamespaces].
 	scopes []string
+	// secretScopes has those of the scopes in which some resource refers to a Secret.
+	secretScopes []string
 
 	// These are nil without Journey resources.
 	journeys *cluster.Follower[journeyObject]
@@ -149,7 +151,6 @@ func (s *Source) setNamespaces(namespaces []string) {
 	l.scopes = namespaces
 	if l.hasJourneys {
 		l.journeys.SetNamespaces(l.scopes...)
-		l.secrets.SetNamespaces(l.scopes...)
 	}
 	l.stopFinder()
 	l.finder = discovery.New(l.api, discovery.Options{

@@ -141,7 +141,7 @@ func (e *entry) outcome(key string, seen *sight) (o outcome) {
 	return o
 }
 
-// whyLost leaves out Secrets while no resource needs any, since probe may not have been allowed to read them.
+// whyLost leaves out Secrets while no resource has run with any, so that one team's wish for a permission warns nobody else.
 func (s *Source) whyLost(seen *sight) string {
 	reasons := map[string]bool{}
 	note := func(err error) {
@@ -153,7 +153,7 @@ func (s *Source) whyLost(seen *sight) string {
 		note(state.Err)
 	}
 	for _, e := range s.entries {
-		if e.good != nil && len(e.good.secretNames) > 0 {
+		if e.good.refersToSecrets() {
 			note(seen.secretLists.of(e.namespace).Err)
 		}
 	}

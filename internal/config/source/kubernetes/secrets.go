@@ -9,8 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 )
 
@@ -31,7 +33,32 @@ func (all secrets) named(namespace string, names []string) map[string]secretData
 	return found
 }
 
-// takeSecrets forgets a Secret only if a whole list lacks it.
+func (s *Source) namespacesWithSecrets() map[string]bool {
+	namespaces := map[string]bool{}
+	for _, e := range s.entries {
+		if e.latest.refersToSecrets() || e.good.refersToSecrets() {
+			namespaces[e.namespace] = true
+		}
+	}
+	return namespaces
+}
+
+// followSecrets asks for no Secret that no resource could need, since probe may not have been given that permission.
+func (s *Source) followSecrets(needed map[string]bool) {
+	l := s.link
+	if l == nil || !l.hasJourneys {
+		return
+	}
+	scopes := slices.DeleteFunc(slices.Clone(l.scopes), func(scope string) bool {
+		return len(needed) == 0 || scope != cluster.AllNamespaces && !needed[scope]
+	})
+	if !slices.Equal(scopes, l.secretScopes) {
+		l.secretScopes = scopes
+		l.secrets.SetNamespaces(scopes...)
+	}
+}
+
+// takeSecrets forgets a Secret that is still needed only if a whole list lacks it.
 func (s *Source) takeSecrets(settings *config.Cluster, seen *sight) {
 	path := ""
 	if settings.IsOn() && settings.SecretCache != "" {
@@ -41,9 +68,11 @@ func (s *Source) takeSecrets(settings *config.Cluster, seen *sight) {
 	if s.secrets == nil {
 		s.secrets = s.cache.read(s.options.Logger)
 	}
+	needed := s.namespacesWithSecrets()
+	s.followSecrets(needed)
 	maps.DeleteFunc(s.secrets, func(key string, _ secretData) bool {
 		namespace, _, _ := strings.Cut(key, "/")
-		return !settings.Follows(namespace) || seen.hasListedSecrets(namespace)
+		return !needed[namespace] || seen.hasListedSecrets(namespace)
 	})
 	maps.Copy(s.secrets, seen.secrets)
 }

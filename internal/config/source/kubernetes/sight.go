@@ -53,8 +53,10 @@ func (l *link) look() *sight {
 		seen.routeLists[scope] = cluster.State{Whole: found.Whole, Err: found.Err}
 		if l.hasJourneys {
 			seen.addJourneys(scope, l.journeys.In(scope))
-			seen.addSecrets(scope, l.secrets.In(scope))
 		}
+	}
+	for _, scope := range l.secretScopes {
+		seen.addSecrets(scope, l.secrets.In(scope))
 	}
 	return seen
 }

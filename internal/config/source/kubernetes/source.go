@@ -92,6 +92,7 @@ func (s *Source) Follow(settings *config.Cluster) {
 		s.link = s.startLink(settings)
 	}
 	s.setNamespaces(settings.Namespaces)
+	s.followSecrets(s.namespacesWithSecrets())
 	s.noteChange()
 }
 
@@ -116,17 +117,19 @@ func (s *Source) AwaitFirstSight(ctx context.Context) {
 func (s *Source) Merge(central *config.Config) Merged {
 	settings := central.Cluster
 	seen := s.link.look()
-	s.takeSecrets(settings, seen)
-	s.takeObjects(settings, seen)
-
 	now := time.Now()
-	whole := central.Whole()
-	isPending := false
+	s.takeObjects(settings, seen)
 	for _, e := range s.entries {
 		e.admit(now)
+	}
+	s.takeSecrets(settings, seen)
+
+	whole := central.Whole()
+	for _, e := range s.entries {
 		e.compile(whole, s.secrets, seen)
 	}
 	s.chooseVersions(whole)
+	isPending := false
 	for _, e := range s.entries {
 		e.settle(now, s.options.InTrouble)
 		isPending = isPending || e.isPending()

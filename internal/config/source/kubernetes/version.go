@@ -35,6 +35,8 @@ func (v *version) hasSpecOf(other lastgood.Version) bool {
 	return v != nil && v.UID == other.UID && bytes.Equal(v.Spec, other.Spec)
 }
 
+func (v *version) refersToSecrets() bool { return v != nil && len(v.secretNames) > 0 }
+
 // compile does nothing unless something that the version depends on has changed.
 func (v *version) compile(central *config.Config, all secrets, seen *sight) {
 	used := all.named(v.Namespace, v.secretNames)
