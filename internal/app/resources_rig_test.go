@@ -168,6 +168,7 @@ func (c *teams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.mu.Unlock()
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer")
 	c.visits = append(c.visits, visit{time.Now(), r.URL.Path, r.Method + " " + r.URL.Path + token})
+	w.Header().Set("Content-Type", "application/json")
 	if slices.Contains(c.broken, r.URL.Path) {
 		w.WriteHeader(http.StatusInternalServerError)
 	}

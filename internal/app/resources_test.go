@@ -351,7 +351,7 @@ func TestAResourceThatChangesInALoopIsSlowedDownAlone(t *testing.T) {
 
 func TestReplicasThatDisagreeDoNotFightOverTheStatus(t *testing.T) {
 	withTeams(t, func(t *testing.T, c *teams) {
-		c.apply("shop/pay", gets("/pay", ""))
+		c.apply("shop/pay", `{"every":"1m","steps":[{"url":"http://web/"}]}`)
 		c.follow(followsJourneys)
 		time.Sleep(time.Minute)
 		cutOff := c.followAs(shard.Shard{}, http.NotFoundHandler(), followsJourneys)

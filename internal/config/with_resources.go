@@ -119,6 +119,7 @@ func (s *Service) giveTo(namespace string, c *Config) {
 		return
 	}
 	source := kubernetes.Source{Service: s.Name, Name: name, MinReady: readiness.Threshold{Share: 0.5}, Place: c.Cluster.placeOf(namespace)}
+	source.IsImplied = true
 	s.HasReadiness, s.AtRiskAfter, s.Kubernetes = true, 2*time.Minute, &source
 	c.Kubernetes = append(c.Kubernetes, source)
 }

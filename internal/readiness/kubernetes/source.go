@@ -13,6 +13,8 @@ type Source struct {
 	Place
 	Name     string
 	MinReady readiness.Threshold
+	// IsImplied says that nobody asked for this source. If there is no such Service, readiness is then unknown, and not unready.
+	IsImplied bool
 }
 
 // Place is a namespace of a cluster. With no kubeconfig, it is $KUBECONFIG, ~/.kube/config or the cluster that

@@ -136,6 +136,9 @@ func (w *Watcher) publish(namespace string, sources byService) {
 			o := s.MinReady.Judge(pods)
 			if len(slicesOf[name]) == 0 {
 				o.Detail = fmt.Sprintf("namespace %s has no EndpointSlice for a Service named %s", w.nameOf(namespace), name)
+				if s.IsImplied {
+					o = readiness.Unknown(o.Detail)
+				}
 			}
 			w.report(s.Service, o)
 			w.rollouts.notePods(s, pods)
