@@ -19,6 +19,7 @@ type checkOptions struct {
 	format                *choice
 	verbose, plan, headed bool
 	screenshots           string
+	manifests             *manifestFlags
 }
 
 func checkCommand(g *globals) *cobra.Command {
@@ -33,6 +34,7 @@ func checkCommand(g *globals) *cobra.Command {
 	command.Flags().BoolVar(&options.plan, "plan", false, "show what would be sent, and send nothing")
 	command.Flags().BoolVar(&options.headed, "headed", false, "show the browser of browser steps")
 	command.Flags().StringVar(&options.screenshots, "screenshots", "", "save the page of each failed browser step in this `folder`")
+	options.manifests = addManifestFlags(command)
 	return command
 }
 
@@ -40,7 +42,7 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 	if o.plan && o.format.value != "text" {
 		return usagef("--plan writes text only; leave out --format")
 	}
-	c, journeys, err := g.toCheck(args)
+	c, journeys, err := o.toCheck(g, args)
 	if err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func (o checkOptions) run(ctx context.Context, g *globals, args []string) error 
 		out.Line(result.Summary())
 	}
 	var orphans error
-	if len(args) == 0 { // otherwise the config may have been read only in part
+	if len(args) == 0 && len(o.manifests.paths) == 0 { // otherwise the config may have been read only in part
 		orphans = check.Orphans(ctx, c)
 	}
 	switch {
@@ -109,16 +111,25 @@ func (g *globals) completeJourneys(_ *cobra.Command, given []string, _ string) (
 
 // toCheck returns the journeys that the arguments name, or makes some for arguments that are URLs.
 // With --config the arguments are always names, since a journey may be named after a URL.
-func (g *globals) toCheck(args []string) (*config.Config, []config.Journey, error) {
-	if g.config == "" && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
+func (o checkOptions) toCheck(g *globals, args []string) (*config.Config, []config.Journey, error) {
+	hasManifests, err := o.manifests.areGiven(g)
+	if err != nil {
+		return nil, nil, err
+	}
+	if g.config == "" && !hasManifests && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "://") }) {
 		c, err := config.ForAddresses(args)
 		if err != nil {
 			return nil, nil, usagef("%w", err)
 		}
 		return c, c.Journeys, nil
 	}
-	path, _ := g.configPath()
-	c, err := withWarnings(config.LoadToCheck(path, args))
+	var c *config.Config
+	if hasManifests {
+		c, err = o.manifests.load(true)
+	} else {
+		path, _ := g.configPath()
+		c, err = withWarnings(config.LoadToCheck(path, args))
+	}
 	if err != nil {
 		return nil, nil, err
 	}

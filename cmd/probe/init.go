@@ -17,11 +17,15 @@ import (
 
 func initCommand(g *globals) *cobra.Command {
 	var wantsManifest bool
+	var fromCluster clusterStart
 	command := &cobra.Command{
 		Use: "init [URL]", Short: "Write a config to start from, and send nothing", Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			if wantsManifest {
 				return printSlackManifest(strings.Join(args, ""))
+			}
+			if fromCluster != (clusterStart{}) {
+				return fromCluster.write(command.Context(), g, args)
 			}
 			address := "https://example.com/"
 			every := "5m" // seldom, since it is somebody else's server
@@ -33,23 +37,28 @@ func initCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return usagef("%w", err)
 			}
-			path, _ := g.configPath()
-			if err := writeNew(path, text); errors.Is(err, fs.ErrExist) {
-				return usagef("%s exists, and is left as it is; name another file with --config", path)
-			} else if err != nil {
-				return usagef("%w; name a file that can be written with --config", err)
-			}
-			flag := ""
-			if g.config != "" {
-				flag = fmt.Sprintf(" --config %q", g.config)
-			}
-			fmt.Printf("Wrote %s. Try it with: probe check%s\n", path, flag)
-			return nil
+			return g.writeStarter(text, "")
 		},
 	}
 	command.Flags().BoolVar(&wantsManifest, "slack-manifest", false,
 		"print a Slack app's manifest instead, for Socket Mode or, if URL is the dashboard's, for calls to it")
+	fromCluster.addFlags(command)
 	return command
+}
+
+func (g *globals) writeStarter(text []byte, remark string) error {
+	path, _ := g.configPath()
+	if err := writeNew(path, text); errors.Is(err, fs.ErrExist) {
+		return usagef("%s exists, and is left as it is; name another file with --config", path)
+	} else if err != nil {
+		return usagef("%w; name a file that can be written with --config", err)
+	}
+	flag := ""
+	if g.config != "" {
+		flag = fmt.Sprintf(" --config %q", g.config)
+	}
+	fmt.Printf("Wrote %s%s. Try it with: probe check%s\n", path, remark, flag)
+	return nil
 }
 
 func printSlackManifest(adminURL string) error {

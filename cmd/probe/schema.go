@@ -6,17 +6,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/config/source/kubernetes/crd"
 )
 
 func schemaCommand() *cobra.Command {
-	return &cobra.Command{
+	var wantsCRD bool
+	command := &cobra.Command{
 		Use: "schema", Short: "Print a JSON Schema of the config, for editors", Args: cobra.NoArgs,
 		Example: `  probe schema > probe.schema.json
   # then, as the first line of the config:
   # yaml-language-server: $schema=probe.schema.json`,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := os.Stdout.Write(config.Schema())
+			describe := config.Schema
+			if wantsCRD {
+				describe = crd.YAML
+			}
+			_, err := os.Stdout.Write(describe())
 			return err
 		},
 	}
+	command.Flags().BoolVar(&wantsCRD, "crd", false, "print the CustomResourceDefinition of a Journey instead, for kubectl apply")
+	return command
 }

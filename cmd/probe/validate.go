@@ -18,9 +18,16 @@ import (
 func validateCommand(g *globals) *cobra.Command {
 	command := &cobra.Command{Use: "validate", Short: "Check the config, and send nothing", Args: noArgumentsButConfig}
 	shards := command.Flags().Int("shards", 0, "also show which of `N` shards would watch each service")
+	manifests := addManifestFlags(command)
+	command.MarkFlagsMutuallyExclusive("shards", "manifests")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if command.Flags().Changed("shards") && (*shards < 1 || *shards > shard.Most) {
 			return usagef("--shards takes a number from 1 to %d", shard.Most)
+		}
+		if given, err := manifests.areGiven(g); err != nil {
+			return err
+		} else if given {
+			return manifests.validate()
 		}
 		c, err := g.load()
 		if err != nil {

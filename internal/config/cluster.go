@@ -27,6 +27,8 @@ type Cluster struct {
 	byTenant map[string]allowance
 	// inherited is what resources take from defaults.
 	inherited settings
+	// isUnfenced is set only by [WithoutLimits].
+	isUnfenced bool
 }
 
 // IsOn reports whether any journeys come from the cluster. The cluster may be nil.

@@ -40,6 +40,9 @@ func (c *Config) tenantOf(r Resource) *tenant {
 	t.inherited.every = max(t.inherited.every, t.every)
 	t.inherited.spec.Timeout = min(t.inherited.spec.Timeout, t.timeout)
 	t.inherited.spec.MaxBody = min(defaultLimits.maxBody, t.maxBody)
+	if c.Cluster.isUnfenced {
+		return t
+	}
 	t.inherited.spec.Fence = &checks.Fence{
 		Owner:         r.Namespace,
 		Domain:        r.Namespace + ".svc." + c.Cluster.Domain,

@@ -152,9 +152,14 @@ func (r route) namedEntrances() (found []entrance, err error) {
 	return found, nil
 }
 
+// ruleAt returns the rule that takes a request, which may be another route's.
+func (a atlas) ruleAt(r route, e entrance, target *url.URL) (rule, bool) {
+	return bestOf(slices.Concat(e.rules, a.rivals[place{r.Kind, e.front, e.origin.Hostname(), e.port}]), target)
+}
+
 // serviceAt is the Service that gets a request, if it is one of the route's namespace.
 func (a atlas) serviceAt(r route, e entrance, target *url.URL) string {
-	best, _ := bestOf(slices.Concat(e.rules, a.rivals[place{r.Kind, e.front, e.origin.Hostname(), e.port}]), target)
+	best, _ := a.ruleAt(r, e, target)
 	if b := best.heaviest(); b.namespace == r.Namespace {
 		return b.service
 	}
@@ -192,11 +197,24 @@ func (r route) journey(host string, origin, target *url.URL, service string) Jou
 	const longestHost = 69
 	j := Journey{From: r.Object, URL: origin.String() + target.RequestURI(), Service: service}
 	j.Name = r.journeyPrefix() + shortened(host, longestHost)
-	j.Spec, _ = json.Marshal(struct { // plain structs always encode
+	spec := struct {
 		Service string `json:"service,omitempty"`
+		Further string `json:"allow_origins,omitempty"`
 		Steps   []step `json:"steps"`
-	}{service, []step{{j.URL}}})
+	}{Service: service, Steps: []step{{j.URL}}}
+	if r.Kind == ingressKind {
+		spec.Further = SecureTwin(j.URL)
+	}
+	j.Spec, _ = json.Marshal(spec) // plain structs always encode
 	return j
+}
+
+// SecureTwin is the HTTPS origin to which a plain URL may redirect, or "". A load balancer can end TLS without the Ingress saying so.
+func SecureTwin(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == "http" && parsed.Port() == "" {
+		return "https://" + parsed.Host
+	}
+	return ""
 }
 
 // shortened keeps long names apart.

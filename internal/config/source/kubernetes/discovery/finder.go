@@ -96,12 +96,7 @@ func (f *Finder) Survey() Survey {
 			https.Err = nil // most clusters have no Gateway API
 		}
 		s.states[namespace] = cluster.State{Whole: ins.Whole && https.Whole, Err: cmp.Or(ins.Err, https.Err)}
-		for _, in := range ins.Objects {
-			routes = append(routes, in.route())
-		}
-		for _, h := range https.Objects {
-			routes = append(routes, h.route(reading.find))
-		}
+		routes = append(routes, routesOf(ins.Objects, https.Objects, reading.find)...)
 	}
 	f.gateways.SetNamespaces(slices.Collect(maps.Keys(reading.views))...)
 	s.found = newAtlas(routes).byNamespace(f.options)

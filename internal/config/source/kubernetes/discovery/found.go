@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 )
@@ -22,6 +23,8 @@ type Found struct {
 type Refusal struct {
 	Of     Object
 	Reason string
+	// LacksGateway is set if the reason is that the Gateway does not exist.
+	LacksGateway bool
 }
 
 // Keeps reports whether a journey that was found earlier, and is absent now, should go on as it was.
@@ -41,7 +44,7 @@ func (a atlas) byNamespace(o Options) map[string]Found {
 			journeys, err := a.journeysOf(r, cmp.Or(o.ClusterDomain, "cluster.local"))
 			found.Journeys = append(found.Journeys, journeys...)
 			if err != nil {
-				found.Refusals = append(found.Refusals, Refusal{r.Object, err.Error()})
+				found.Refusals = append(found.Refusals, Refusal{r.Object, err.Error(), errors.Is(err, errNoGateway)})
 			}
 		}
 		all[r.Namespace] = found

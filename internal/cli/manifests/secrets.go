@@ -1,0 +1,67 @@
+package manifests
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/probe/probe/internal/config"
+)
+
+type secret struct {
+	Metadata struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Data       map[string][]byte `json:"data"`
+	StringData map[string]string `json:"stringData"`
+}
+
+func (s *set) addSecret(o object, asJSON []byte) error {
+	var read secret
+	err := json.Unmarshal(asJSON, &read)
+	s.secrets[o.namespace+"/"+o.name] = read
+	return err
+}
+
+var secretReference = regexp.MustCompile(`\$\$\{|\$\{secret:([^/}]+)/([^}]+)\}`)
+
+// giveSecrets returns the references for which it has made up a value.
+func (s *set) giveSecrets(j *journey) (madeUp []string) {
+	j.Secrets = map[string]map[string][]byte{}
+	for _, name := range j.SecretNames() {
+		written, isWritten := s.secrets[j.Namespace+"/"+name]
+		if isWritten && written.Metadata.Labels[config.SecretLabel] != "true" {
+			continue // probe would not see it
+		}
+		keys := map[string][]byte{}
+		maps.Copy(keys, written.Data)
+		for key, text := range written.StringData {
+			keys[key] = []byte(text)
+		}
+		maps.Copy(keys, s.Secrets[name])
+		for _, m := range secretReference.FindAllStringSubmatch(string(j.Spec), -1) {
+			if _, has := keys[m[2]]; m[1] == name && !has && !isWritten && s.StandIns {
+				keys[m[2]] = []byte("stand-in")
+				madeUp = append(madeUp, m[0])
+			}
+		}
+		if isWritten || len(keys) > 0 {
+			j.Secrets[name] = keys
+		}
+	}
+	return madeUp
+}
+
+// refersTo reports whether a field's text, or that of a field directly in it, has one of the references.
+func (o object) refersTo(field string, references []string) bool {
+	value := o.find(field)
+	text := value.Value
+	if strings.HasSuffix(field, ".tls") { // a certificate and its key are judged together
+		for _, child := range value.Content {
+			text += child.Value
+		}
+	}
+	return slices.ContainsFunc(references, func(reference string) bool { return strings.Contains(text, reference) })
+}
