@@ -133,6 +133,18 @@ func TestServicesThatFailTogetherGiveOnePageAndWebhooksGetEach(t *testing.T) {
 	}
 }
 
+func TestANamespaceSharesAPageOnlyWithItself(t *testing.T) {
+	var options Options
+	for _, name := range []string{"shop/a", "shop/b", "bank/a"} {
+		s := service(name, name)
+		s.Namespace, _, _ = strings.Cut(name, "/")
+		options.Services = append(options.Services, s)
+	}
+	r := newGroupRig(t, options, "central")
+	r.rounds(3, all(badGateway, "shop/a", "shop/b", "bank/a", "central"))
+	r.hears("pager opened shop/a +shop/b", "pager opened bank/a", "pager opened central")
+}
+
 func TestFirstPageWaitsOnlyForOthersThatFailAlikeAndNotForLong(t *testing.T) {
 	for name, c := range map[string]struct {
 		other         fault

@@ -36,6 +36,9 @@ type Service struct {
 	// Labels, Runbook and Dashboard are copied to incidents.
 	Labels             map[string]string
 	Runbook, Dashboard string
+	// Namespace is set if a Kubernetes namespace owns the service. Its failures then share a page only with those of that
+	// namespace, and its runs say nothing of another's outage.
+	Namespace string
 }
 
 // Journey is what the engine must know of a journey to judge its runs.

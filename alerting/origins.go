@@ -34,13 +34,14 @@ type origin struct {
 
 // joinOrigin links a journey to its origin. former has the origins from before a reload.
 func (e *Engine) joinOrigin(j *journeyState, former map[string]*origin) {
-	o := e.origins[j.Origin]
+	key := j.service.Namespace + " " + j.Origin
+	o := e.origins[key]
 	if o == nil && j.Origin != "" {
-		o = former[j.Origin]
+		o = former[key]
 		if o == nil {
 			o = &origin{}
 		}
-		e.origins[j.Origin] = o
+		e.origins[key] = o
 	}
 	if o != j.origin {
 		j.origin = o

@@ -160,10 +160,19 @@ func (j *journeyState) noteSigns(r checks.Result) {
 	switch {
 	case r.Outcome == checks.Fail:
 		j.signs = cmp.Or(j.signs, &signLog{})
-		j.signs.note(signsOf(r), r.StartedAt)
+		j.signs.note(j.service.own(signsOf(r)), r.StartedAt)
 	case j.signs != nil && !j.inTrouble() && j.service.incident == nil:
 		j.signs = nil
 	}
+}
+
+// own marks signs as those of the service's namespace. Its authors choose how their journeys fail, so they could otherwise
+// put another team's outage on their own page.
+func (s *serviceState) own(signs []sign) []sign {
+	for i := range signs {
+		signs[i] += sign(s.Namespace)
+	}
+	return signs
 }
 
 func (j *journeyState) latestSigns() []sign {

@@ -84,6 +84,8 @@ func TestAResourceIsRefusedWithItsFieldAndWhatToDo(t *testing.T) {
 		{step("{url: 'http://web/${secret:other/word}'}"), "spec.steps[0].url", "shop has no Secret named other with the label"},
 		{step("{url: 'http://web/${secret:login/other}'}"), "spec.steps[0].url", `has no key "other"`},
 		{step("{url: 'http://web/${secret:bank/login/word}'}"), "spec.steps[0].url", "always one of shop"},
+		{step("{url: http://web/, name: '${secret:login/word}'}"), "spec.steps[0].name", "cannot come from a Secret"},
+		{"{matrix: {a: ['${secret:login/word}']}, steps: [{url: http://web/, method: '${matrix.a}'}]}", "spec.matrix.a[0]", "shows it"},
 		{"{proxy: 'http://web:3128', " + home + "}", "spec.proxy", "cannot have proxy"},
 		{"{resolve: {web: 10.0.0.1}, " + home + "}", "spec.resolve", "name the Service itself"},
 		{"{check_in: {}, " + home + "}", "spec.check_in", "probe's own config"},

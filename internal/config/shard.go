@@ -21,11 +21,39 @@ func (c *Config) Shards(count int) map[string]int {
 	for _, j := range c.Journeys {
 		endpoints[j.Service] = append(endpoints[j.Service], j.DryRunKinds()...)
 	}
-	services := make([]shard.Service, len(c.Services))
-	for i, s := range c.Services {
-		services[i] = shard.Service{Name: s.Name, Ties: slices.Concat([]string{s.Name}, s.DependsOn, s.Ties, endpoints[s.Name])}
+	unitOf := c.shardUnits()
+	var units []shard.Service
+	for _, s := range c.Services {
+		ties := slices.Concat([]string{unitOf(s.Name)}, s.Ties, endpoints[s.Name])
+		for _, dependency := range s.DependsOn {
+			ties = append(ties, unitOf(dependency))
+			if unit := unitOf(dependency); unit != dependency { // so that nothing moves when its resource comes or goes
+				units = append(units, shard.Service{Name: unit, Ties: []string{unit}})
+			}
+		}
+		units = append(units, shard.Service{Name: unitOf(s.Name), Ties: ties})
 	}
-	return shard.Assign(services, count)
+	assigned := shard.Assign(units, count)
+	shards := make(map[string]int, len(c.Services))
+	for _, s := range c.Services {
+		shards[s.Name] = assigned[unitOf(s.Name)]
+	}
+	return shards
+}
+
+// shardUnits returns what gives the name by which a service is placed. A namespace is placed as a whole, whichever services it
+// has: each shard has its own quarantines and debts, which a resource could otherwise leave behind by taking another name.
+func (c *Config) shardUnits() func(service string) string {
+	isCentral := map[string]bool{}
+	for _, s := range c.Services {
+		isCentral[s.Name] = s.Namespace == ""
+	}
+	return func(service string) string {
+		if namespace := c.Cluster.namespaceOf(service); namespace != "" && !isCentral[service] {
+			return namespace + "/\n" // no service has a line break in its name
+		}
+		return service
+	}
 }
 
 // DryRunKinds has a name for each endpoint and each written step of the journey's dry runs. Journeys that share a name take

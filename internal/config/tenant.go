@@ -104,7 +104,7 @@ func (c *Cluster) mayBeClaimed(host string) bool {
 func portsOf(listeners ...string) (ports []uint16) {
 	for _, address := range listeners {
 		_, text, _ := net.SplitHostPort(address) // one that is off has no port
-		if port, err := strconv.ParseUint(text, 10, 16); err == nil {
+		if port, err := strconv.ParseUint(text, 10, 16); err == nil && port > 0 {
 			ports = append(ports, uint16(port))
 		}
 	}
@@ -165,6 +165,19 @@ func (v value) readSecret(reference string) (string, bool) {
 	}
 	v.lacksSecret = v.lacksSecret || !hasKey
 	return strings.TrimRight(string(content), "\r\n"), hasKey
+}
+
+// plainSecretKeys are read as plain text and never shown. In a template, a Secret keeps a mark by which it is hidden.
+var plainSecretKeys = []string{"ca", "cert", "key", "bearer"}
+
+// wouldShowSecret reports a Secret in a value that results and errors show, such as the name of a step.
+func (v value) wouldShowSecret(inserted string) bool {
+	if v.tenant == nil || !strings.HasPrefix(inserted, "secret:") || slices.Contains(plainSecretKeys, v.key) {
+		return false
+	}
+	v.spoilf("%s cannot come from a Secret, since probe shows it; write it out", v.key)
+	v.tenant.isIncomplete = true
+	return true
 }
 
 // isOvergrown counts inserted bytes, and reports a resource whose references stand for too much.

@@ -173,7 +173,12 @@ func (v value) secretFile(path string) (string, bool) {
 
 // text is the value after substitution, or "" if it is absent or wrong.
 func (v value) text() string {
-	return v.substitute(func(_, text string) string { return text })
+	return v.substitute(func(name, text string) string {
+		if v.wouldShowSecret(name) {
+			return ""
+		}
+		return text
+	})
 }
 
 // template keeps what is substituted apart from what was typed, so that only the latter is evaluated.

@@ -90,11 +90,7 @@ func (m *merger) add(r *CompiledResource) {
 	}
 	s := &m.Services[m.places[r.Service]]
 	for _, j := range r.Journeys {
-		journey := j.forAlerting(j.Name())
-		if journey.Origin != "" {
-			journey.Origin = r.Namespace + " " + journey.Origin // so that its runs say nothing of another's outage
-		}
-		s.Journeys = append(s.Journeys, journey)
+		s.Journeys = append(s.Journeys, j.forAlerting(j.Name()))
 	}
 }
 
@@ -110,6 +106,7 @@ func (c *Cluster) namespaceOf(service string) string {
 // giveTo makes the service a namespace's. Unless the config says otherwise, its readiness is that of the Service of its name.
 func (s *Service) giveTo(namespace string, c *Config) {
 	s.Namespace = namespace
+	s.IsFenced = true
 	labels := map[string]string{namespaceLabel: namespace}
 	maps.Copy(labels, s.Labels)
 	s.Labels = labels

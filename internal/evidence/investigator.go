@@ -24,6 +24,9 @@ type Service struct {
 	Signals    []signals.Source
 	Pods       PodOptions
 	Kubernetes *kubernetes.Source
+	// IsFenced says that its owners choose its pods' addresses and paths, and may not reach all that probe can. So only its
+	// journeys, which keep to their fence, go there unasked.
+	IsFenced bool
 }
 
 // Options connects an Investigator to the rest of probe.

@@ -12,7 +12,6 @@ import (
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
-	"github.com/probe/probe/internal/readiness/kubernetes"
 )
 
 const (
@@ -44,7 +43,7 @@ func (in *Investigator) gather(ctx context.Context, q *inquiry) {
 	})
 	service, pods, askedLately := in.beginGathering(q, stop)
 	if service.Kubernetes != nil && len(service.Pods.Listed) == 0 && len(pods) > 0 {
-		pods = in.inspect(ctx, q, *service.Kubernetes, pods)
+		pods = in.inspect(ctx, q, service, pods)
 	}
 	ready := askable(pods)
 	switch {
@@ -77,16 +76,17 @@ func (in *Investigator) noteGap(q *inquiry, gap string) {
 	in.change(q, func() { q.gaps = append(q.gaps, gap) })
 }
 
-func (in *Investigator) inspect(ctx context.Context, q *inquiry, source kubernetes.Source, pods []readiness.Pod) []readiness.Pod {
+func (in *Investigator) inspect(ctx context.Context, q *inquiry, service Service, pods []readiness.Pod) []readiness.Pod {
 	ctx, cancel := context.WithTimeout(ctx, inspectFor)
 	defer cancel()
-	pods, err := source.Inspect(ctx, pods)
+	pods, err := service.Kubernetes.Inspect(ctx, pods)
 	if err != nil {
 		in.noteGap(q, err.Error())
 		return pods
 	}
 	// Ask one pod what the kubelet asks it, to see how long that takes while customers wait.
-	if at := slices.IndexFunc(pods, func(p readiness.Pod) bool { return p.Ready && p.ReadinessURL != "" }); at >= 0 {
+	at := slices.IndexFunc(pods, func(p readiness.Pod) bool { return p.Ready && p.ReadinessURL != "" })
+	if at >= 0 && !service.IsFenced {
 		pods[at].Answered = timeReadiness(ctx, q.service, pods[at].ReadinessURL)
 	}
 	in.change(q, func() { q.inspected = pods })
