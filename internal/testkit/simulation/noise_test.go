@@ -180,8 +180,8 @@ func (w *world) checkRecurrences(complain complaint) {
 			former, found := ended[m.Incident.Service]
 			returns := found && m.Event == alerting.Opened && m.at-former.at < longestHold-hold(former)
 			// An outage in a window stands alone, and ends any hold.
-			isMaintained := w.isMaintained(w.named(m.Incident.Service).endpoint)
-			if returns && m.Incident.ID != former.Incident.ID && !isMaintained {
+			endpoint := w.named(m.Incident.Service).endpoint
+			if returns && m.Incident.ID != former.Incident.ID && !w.isMaintained(endpoint, span{former.at - settling, m.at}) {
 				complain(fmt.Sprintf("%q does not continue %q", m, former))
 			}
 			if !m.claimsRecovery() {
@@ -189,9 +189,10 @@ func (w *world) checkRecurrences(complain complaint) {
 				continue
 			}
 			ended[m.Incident.Service] = m
-			if episodes := m.Incident.Episodes; len(episodes) > 0 && !w.wasAtRisk(m) && !isMaintained {
-				due := w.momentOf(*episodes[len(episodes)-1].EndedAt) + hold(m)
-				if m.at < due-time.Second {
+			if episodes := m.Incident.Episodes; len(episodes) > 0 && !w.wasAtRisk(m) {
+				calm := w.momentOf(*episodes[len(episodes)-1].EndedAt)
+				due := calm + hold(m)
+				if m.at < due-time.Second && !w.isMaintained(endpoint, span{calm, m.at}) {
 					complain(fmt.Sprintf("%q was to be held until %s", m, clock(due)))
 				}
 			}

@@ -57,21 +57,19 @@ func (w *world) operate(e event) {
 	w.operated = append(w.operated, e)
 }
 
-func (w *world) isMaintained(e *endpoint) bool {
-	return slices.ContainsFunc(w.operated, func(o event) bool { return o.action == maintain && o.endpoint == e })
+func (w *world) isMaintained(e *endpoint, during span) bool {
+	return slices.ContainsFunc(w.operated, func(o event) bool {
+		return o.action == maintain && o.endpoint == e && during.overlaps(span{o.at, o.at + o.length + settling})
+	})
 }
 
-// mutedTimes is when an incident needs no alert: from the start of a pause or a window, until a webhook is paged for it again.
+// mutedTimes is when an incident needs no alert: from the start of a pause or a window, until its service is seen to fail again.
 func (w *world) mutedTimes(opened message) (times []span) {
+	subject := w.named(opened.Incident.Service)
 	for _, o := range w.operated {
-		if o.endpoint != w.named(opened.Incident.Service).endpoint || opened.at > o.at {
-			continue
+		if o.endpoint == subject.endpoint && opened.at <= o.at+settling {
+			times = append(times, span{o.at, w.failsInARow(subject, o.at+o.length+settling)})
 		}
-		next, found := find(w.inboxes[0], func(m message) bool { return m.Incident.ID == opened.Incident.ID && m.at > o.at+o.length })
-		if !found {
-			next.at = forever
-		}
-		times = append(times, span{o.at, next.at})
 	}
 	return times
 }

@@ -158,8 +158,13 @@ func (w *world) outlastsLeader(opened message, e pagerEvent) moment {
 	if !ended || opened.Incident.Recurrences > 0 {
 		return forever
 	}
+	return w.failsInARow(w.named(opened.Incident.Service), end.at+settling)
+}
+
+// failsInARow is when enough runs since a moment have failed that nobody could doubt the outage.
+func (w *world) failsInARow(s subject, since moment) moment {
 	inRow := 0
-	for _, v := range w.runsOf(w.named(opened.Incident.Service), span{end.at + settling, forever}) {
+	for _, v := range w.runsOf(s, span{since, forever}) {
 		inRow++
 		if !failed(v) || v.subject.endpoint == nil || v.mayBeBlocked || w.isDisturbed(v) {
 			inRow = 0
