@@ -39,7 +39,7 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 		return
 	}
 
-	s.outgrowFalseAlarm(now)
+	e.outgrowFalseAlarm(s, now)
 	t := s.incident
 	t.belongTo(s)
 	before := t.Journeys

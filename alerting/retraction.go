@@ -53,6 +53,8 @@ type falseAlarm struct {
 	incident *tracked
 	// others weighs, by journey, the runs that fail in a new way, so that one stray timeout does not announce an outage.
 	others map[string]*detector
+	// lostReadiness says that the service was ready in the false alarm, and is not now.
+	lostReadiness bool
 }
 
 // Retract makes a retraction, or ends one that is Undone. It comes back in the next [Changes], and again whenever the
@@ -173,7 +175,7 @@ func (j *journeyState) followFalseAlarm(run *Run) {
 		run.Excuse = Retracted
 	}
 	way, isKnown := f.Ways[j.Name]
-	if !isKnown || wasHeldBack(run.Result) || isQuarantining(run.Result) {
+	if !isKnown || run.Excuse == InMaintenance || wasHeldBack(run.Result) || isQuarantining(run.Result) {
 		return
 	}
 	if f.others[j.Name] == nil {
@@ -193,27 +195,40 @@ func (f *falseAlarm) newTrouble(s *serviceState) (since time.Time, why string) {
 		_, isKnown := f.Ways[j.Name]
 		if other := f.others[j.Name]; other != nil && other.active {
 			found(other.since, j.Name+" fails in another way than in the false alarm")
-		} else if !isKnown && j.inTrouble() {
+		} else if !isKnown && j.deservesPage() {
 			found(j.trouble().Since, j.Name+" was no part of the false alarm")
 		}
 	}
-	// After a restart, unreadySince is new even if the service was not ready before. The stored verdict tells them apart.
-	if s.readiness.State == Unready && f.incident.Readiness.State != Unready && s.unreadySince.After(f.At) && s.hasTrouble() {
+	if f.lostReadiness && s.hasTrouble() && !s.awaitsBadRun() {
 		found(s.unreadySince, "the service is no longer ready, as it was in the false alarm")
 	}
 	return later(since, f.From), why
 }
 
+func (f *falseAlarm) followReadiness(s *serviceState) {
+	// After a restart, unreadySince is new even if the service was not ready before. The stored verdict tells them apart.
+	isNew := f.incident.Readiness.State != Unready && s.unreadySince.After(f.At)
+	f.lostReadiness = s.readiness.State == Unready && (f.lostReadiness || isNew)
+}
+
 // outgrowFalseAlarm begins a new episode when a false alarm turns into something else. That is published, counts against
-// uptime, and pages again, since on-call takes the incident for harmless.
-func (s *serviceState) outgrowFalseAlarm(now time.Time) {
+// uptime, and pages again, since on-call takes the incident for harmless. What goes wrong in maintenance is expected,
+// and counts only if it outlasts the window.
+func (e *Engine) outgrowFalseAlarm(s *serviceState, now time.Time) {
 	if !s.isRetracted() {
 		return
 	}
 	t := s.incident
+	t.falseAlarm.followReadiness(s)
 	since, why := t.falseAlarm.newTrouble(s)
-	if why == "" {
+	if why == "" || e.maintenanceFor(s.Name, now) != nil {
 		return
+	}
+	// A journey that was paused for the false alarm owes no recovery, and must not keep the new episode open.
+	for _, j := range s.journeys {
+		if _, isKnown := t.falseAlarm.Ways[j.Name]; isKnown {
+			j.owedPasses = 0
+		}
 	}
 	t.falseAlarm = nil
 	t.Episodes = t.AllEpisodes()
