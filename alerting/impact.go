@@ -15,8 +15,12 @@ const (
 	MajorOutage   Impact = "major_outage" // every journey fails nearly every time
 )
 
-// failuresOfTotalOutage is how many failed runs show that an outage is total. A partial one can begin with a few in a row.
-const failuresOfTotalOutage = 8
+const (
+	// failuresOfTotalOutage is how many failed runs show that an outage is total. A partial one can begin with a few in a row.
+	failuresOfTotalOutage = 8
+	// doubtAfterPass multiplies that for an outage in which a run has passed, since a few runs say little of its rate.
+	doubtAfterPass = 3
+)
 
 // Worse reports whether i is worse than other.
 func (i Impact) Worse(other Impact) bool {
@@ -70,13 +74,17 @@ func (j *journeyState) failsNearlyAlways() bool {
 
 // failuresShown is what a failing journey adds to the proof of a total outage.
 func (j *journeyState) failuresShown(inMaintenance bool) int {
-	switch {
-	case j.CheckIn:
+	if j.CheckIn {
 		return failuresOfTotalOutage // a check-in is no sample: it is all that the job did
-	case inMaintenance:
-		return j.failing.bad
 	}
-	return j.failing.bad - j.failing.excused
+	failures := j.failing.bad
+	if !inMaintenance {
+		failures -= j.failing.excused
+	}
+	if hasPasses := j.failing.recentBad < j.failing.recentRuns; hasPasses {
+		return failures / doubtAfterPass
+	}
+	return failures
 }
 
 // recordedImpact is what customers have been told of the present episode.

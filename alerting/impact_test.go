@@ -37,7 +37,7 @@ func TestOnlyATotalOutageIsCalledOne(t *testing.T) {
 	for _, row := range []struct {
 		rate        float64
 		least, most float64 // the share of trials that call it total
-	}{{0.4, 0, 0.01}, {0.7, 0, 0.3}, {1, 1, 1}} {
+	}{{0.4, 0, 0.01}, {0.7, 0, 0.15}, {1, 1, 1}} {
 		var times []time.Duration
 		for seed := range uint64(*trials) {
 			outage := situation{rate: row.rate, lasts: 10 * time.Minute, failingRun: 5 * time.Second}
