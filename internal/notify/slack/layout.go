@@ -166,7 +166,7 @@ func (l layout) footer(n alerting.Notification) []api.Block {
 	}{
 		{i.Resolved(), "resolved " + localTime(i.ResolvedAt)},
 		{i.AcknowledgedBy != "", "acknowledged by " + escape(i.AcknowledgedBy, 100)},
-		{i.SuppressedBy != "", "held back by " + code(i.SuppressedBy)},
+		{i.SuppressedBy != "", "held back by " + holdInWords(i.SuppressedBy)},
 		{i.Location != "", "seen from " + escape(i.Location, 100)},
 		{true, "incident " + i.ID},
 	} {
@@ -183,6 +183,18 @@ func (l layout) footer(n alerting.Notification) []api.Block {
 		blocks = append(blocks, api.NewActionBlock("probe_actions", buttons...))
 	}
 	return blocks
+}
+
+// holdInWords leaves out a silence's id, which means nothing to a reader.
+func holdInWords(suppressedBy string) string {
+	switch kind, name, _ := strings.Cut(suppressedBy, ":"); kind {
+	case "silence":
+		return "a silence"
+	case "pause":
+		return "the pause of " + code(name)
+	default:
+		return "the " + kind + " " + code(name)
+	}
 }
 
 func (l layout) buttonsFor(n alerting.Notification) []api.BlockElement {
