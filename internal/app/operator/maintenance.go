@@ -96,7 +96,7 @@ func windowConflict(w planned.Window, problem string) error {
 }
 
 func (p *Plans) allWindows(now time.Time) []planned.Window {
-	return planned.List(p.config.Maintenance, p.windows, now)
+	return planned.List(p.config.Maintenance, p.keptWindows(now), now)
 }
 
 func (p *Plans) schedule(w planned.Window) (kept planned.Window, changed bool, err error) {
@@ -122,7 +122,7 @@ func (p *Plans) schedule(w planned.Window) (kept planned.Window, changed bool, e
 		}
 		return w, false, windowConflict(other, "overlaps this one; extend it, or give this one another name")
 	}
-	if len(p.windows) >= mostWindows {
+	if len(p.keptWindows(now)) >= mostWindows {
 		return w, false, refusal.Conflict(fmt.Sprintf("there are %d windows already; put those that recur in the config", mostWindows))
 	}
 	p.putWindow(w, now)
@@ -160,11 +160,14 @@ func (p *Plans) change(id, by, reason string, edit windowEdit) (w planned.Window
 	return w, changed, err
 }
 
+// keptWindows is a copy without the windows that are long over.
+func (p *Plans) keptWindows(now time.Time) []planned.Window {
+	return slices.DeleteFunc(slices.Clone(p.windows), func(w planned.Window) bool { return now.Sub(w.KeptFrom()) > windowsKept })
+}
+
 // putWindow is the one place where a window changes.
 func (p *Plans) putWindow(fresh planned.Window, now time.Time) {
-	p.windows = slices.DeleteFunc(slices.Clone(p.windows), func(w planned.Window) bool {
-		return w.ID == fresh.ID || now.Sub(w.KeptFrom()) > windowsKept
-	})
+	p.windows = slices.DeleteFunc(p.keptWindows(now), func(w planned.Window) bool { return w.ID == fresh.ID })
 	p.windows = append(p.windows, fresh)
 	p.store.SaveWindow(fresh)
 	p.evaluator.SetWindows(p.windows)
