@@ -311,7 +311,7 @@ func (w *wandering) checkComponents() {
 		w.wantText("/", `id="`+i.ID+`"`)
 		impact := rankOfImpact(i.Impact)
 		named := slices.DeleteFunc(i.Components, func(c publicComponent) bool { return onPage[c.ID] == drawn{} })
-		if len(named) == 0 && banner < impact {
+		if entry, _ := w.record.Entry(i.ID); banner < impact && (entry.Kind == record.Posted || banner < rankOfTone("partial")) {
 			w.t.Fatalf("the banner is %+v above %+v", looks[banner], i)
 		}
 		for _, c := range named {

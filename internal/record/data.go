@@ -22,6 +22,12 @@ func isNew(j alerting.JourneyStatus) bool {
 	return j.Verdict == alerting.NoData && j.Last.Outcome == "" && !j.Quarantined && j.Debts == 0
 }
 
+// withoutPaused leaves out the journeys that are paused, so that the others can show that an outage has eased.
+func withoutPaused(s alerting.ServiceStatus) alerting.ServiceStatus {
+	s.Journeys = slices.DeleteFunc(slices.Clone(s.Journeys), func(j alerting.JourneyStatus) bool { return j.Verdict == alerting.Paused })
+	return s
+}
+
 // isEvident reports whether the runs show that a service is no worse than its impact says. A lack of data is no recovery.
 // afterRename says that a new journey may be the one that was failing.
 func isEvident(s alerting.ServiceStatus, afterRename bool) bool {

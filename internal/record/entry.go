@@ -151,11 +151,16 @@ func (e Entry) StartedAt() time.Time {
 }
 
 // EndedAt is zero while customers see an incident as ongoing. For other entries it is End, which may lie ahead.
+// A remark after the end does not make an incident longer.
 func (e Entry) EndedAt() time.Time {
-	if latest := e.Latest(); latest.Stage == alerting.Over {
-		return latest.At
+	ended := e.End
+	for _, u := range slices.Backward(e.ShownUpdates()) {
+		if u.Stage != alerting.Over {
+			break
+		}
+		ended = u.At
 	}
-	return e.End
+	return ended
 }
 
 // IsOngoing reports whether the entry is an incident whose latest update does not say that it is over.

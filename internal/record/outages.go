@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 )
 
 // outage is one episode of an incident.
@@ -209,6 +210,10 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 		return
 	}
 
+	if isOpen {
+		status = withoutPaused(status)
+		present = worseOf(present, o.pausedImpact())
+	}
 	isBetter := told.Worse(present) && isEvident(status, e.AwaitsRecovery)
 	if isOpen {
 		isBetter = isBetter && len(e.findings()) < mostFindings && (present == "" || e.IsOngoing())
@@ -233,6 +238,20 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 	} else {
 		v.add(&e, o.finding(e, present, component, v.now))
 	}
+}
+
+// pausedImpact is the least that the outage can be while journeys that were paused in it have not been seen to recover.
+func (o outage) pausedImpact() alerting.Impact {
+	var least alerting.Impact
+	for _, t := range o.incident.Journeys {
+		if t.Paused && t.Outcome == checks.Fail {
+			return alerting.PartialOutage
+		}
+		if t.Paused {
+			least = alerting.Slowness
+		}
+	}
+	return least
 }
 
 // worstDetected is the worst impact that probe has published, whatever operators have made of it.

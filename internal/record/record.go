@@ -193,7 +193,7 @@ func updateID(entryID string, position int) string {
 // KeptFrom is the time from which [KeptFor] counts. It is zero for an entry that must be kept.
 func (e Entry) KeptFrom() time.Time {
 	ended := e.EndedAt()
-	if e.IsOngoing() && !e.IsShown() {
+	if e.IsIncident() && (!e.IsOngoing() || !e.IsShown()) {
 		ended = e.Latest().At
 	}
 	if ended.IsZero() || e.IsDetecting() {

@@ -58,6 +58,3 @@ func Overall(components []Component) State {
 	}
 	return worst
 }
-
-// Banner is the state of the whole page. An incident that names no component counts in full.
-func Banner(components []Component, notice State) State { return Worst(Overall(components), notice) }

@@ -19,10 +19,8 @@ func ID(kind, name string) string { return publicid.Of(kind, name) }
 
 // View is all that the status page knows. No route can show what is not in here.
 type View struct {
-	// State is the [Banner] of Components and Notice.
+	// State is the banner's: the [Overall] state of the components, unless an ongoing incident is worse.
 	State State
-	// Notice is the worst state among the ongoing incidents that name no component on the page, or "".
-	Notice State
 	// Zone is where days begin. Nil is UTC. The view's times are in UTC, but for the dates of days and months.
 	Zone       *time.Location
 	Components []Component

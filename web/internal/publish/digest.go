@@ -48,14 +48,3 @@ func (d *digest) isOf(entries []record.Entry, cal *calendar, now time.Time) bool
 	isGrowing := len(d.standing.told) > 0 || len(d.standing.overrides) > 0
 	return isSameList && (!isGrowing || now.Sub(d.madeAt) < todayEvery)
 }
-
-// noticeAbout is the worst state among the ongoing incidents that none of the components shows.
-func (d *digest) noticeAbout(components []public.Component) public.State {
-	var worst public.State
-	for id, state := range d.standing.told {
-		if public.Worst(worst, state) != worst && !slices.ContainsFunc(components, func(c public.Component) bool { return c.ID == id }) {
-			worst = state
-		}
-	}
-	return worst
-}

@@ -99,8 +99,7 @@ func (s *Source) View(now time.Time) public.View {
 		s.months = monthsOf(pasts, d.marks, cal)
 	}
 	view.Months = s.months
-	view.Notice = d.noticeAbout(view.Components)
-	view.State = public.Banner(view.Components, view.Notice)
+	view.State = public.Worst(public.Overall(view.Components), d.standing.banner)
 	return view
 }
 

@@ -42,10 +42,24 @@ type standing struct {
 	maintenance map[string]bool
 	// overrides has those that have not ended, the latest change last.
 	overrides map[string][]record.Entry
+	// banner is the least that the ongoing incidents let the banner say.
+	banner public.State
+}
+
+// bannerOf is an ongoing incident's share in the banner. A major outage that probe has seen is one of a single component, and so
+// a partial one of the page. An operator's word counts in full.
+func bannerOf(e record.Entry) public.State {
+	if e.PresentImpact() == alerting.MajorOutage && e.Impact != alerting.MajorOutage {
+		return public.PartialOutage
+	}
+	return stateOf(e.PresentImpact())
 }
 
 func standingOf(entries []record.Entry, now time.Time) standing {
-	s := standing{map[string]public.State{}, map[string]public.State{}, map[string]bool{}, map[string][]record.Entry{}}
+	s := standing{
+		told: map[string]public.State{}, detected: map[string]public.State{},
+		maintenance: map[string]bool{}, overrides: map[string][]record.Entry{},
+	}
 	for _, e := range entries {
 		if e.IsDetecting() && e.Retraction == nil {
 			id := e.Sources[len(e.Sources)-1].Component.ID
@@ -63,6 +77,7 @@ func standingOf(entries []record.Entry, now time.Time) standing {
 				s.overrides[id] = append(s.overrides[id], e)
 			default:
 				s.told[id] = public.Worst(s.told[id], stateOf(e.PresentImpact()))
+				s.banner = public.Worst(s.banner, bannerOf(e))
 			}
 		}
 	}

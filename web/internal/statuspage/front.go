@@ -1,6 +1,7 @@
 package statuspage
 
 import (
+	"slices"
 	"time"
 
 	"github.com/probe/probe/web/internal/public"
@@ -20,6 +21,8 @@ const (
 // frontPage is the current status.
 type frontPage struct {
 	frame
+	// Down has the components with a major outage, if the banner calls that a partial one and they are few enough to name.
+	Down                 []public.Component
 	Ongoing, MoreOngoing []event
 	// InProgress and Soon are the maintenance above the components, and Later is that below them.
 	InProgress, MoreInProgress, Soon, Later []event
@@ -32,6 +35,10 @@ type frontPage struct {
 func (f frame) front() ([]byte, error) {
 	c := f.catalog
 	page := frontPage{frame: f.titled("", "status", livePresent), IsLarge: len(c.view.Components) > mostWithBars}
+	down := slices.DeleteFunc(slices.Clone(c.view.Components), func(k public.Component) bool { return k.State != public.MajorOutage })
+	if c.view.State == public.PartialOutage && len(down) <= mostNamed {
+		page.Down = down
+	}
 	for _, i := range c.view.Incidents {
 		if !i.Resolved() {
 			page.Ongoing = append(page.Ongoing, c.incidentEvent(i))
