@@ -29,6 +29,17 @@ func TestDraftIsShownWhenItsFormHasGone(t *testing.T) {
 	}
 }
 
+func TestFormThatIsOfferedAgainIsStillACopyOfTheFirst(t *testing.T) {
+	s := staff(t)
+	admin := s.admin()
+	values := url.Values{"once": {"k"}, "back": {""}, "subject": {"*"}, "duration": {"1h"}, "reason": {"Move"}}
+	submit(admin, "silence", values, bearer("admin")...)
+	offered := formtest.SentBy(formtest.Find(parsed(submit(admin, "silence", values)), "main form")[0])
+	if again := submit(admin, "silence", offered, bearer("admin")...); again.Code != http.StatusSeeOther || len(s.done) != 1 {
+		t.Errorf("%v got %d, and did %q", offered, again.Code, s.done)
+	}
+}
+
 func TestFormFromAnotherSiteIsNotOfferedAgain(t *testing.T) {
 	values := url.Values{"once": {"k"}, "back": {"publish"}, "title": {"Planted"}, "body": {"Planted"}}
 	answer := submit(seed().admin(), "post", values, "Sec-Fetch-Site", "cross-site")
@@ -67,7 +78,7 @@ func TestAPIRequestWithTheSameKeyGetsTheFirstAnswer(t *testing.T) {
 	if other := post("a", "Other"); other.Code != http.StatusConflict || len(s.done) != 1 {
 		t.Errorf("the same key with another title: %d %s", other.Code, other.Body)
 	}
-	if post("b", "Late"); len(s.done) != 2 {
+	if post("b", "Other"); len(s.done) != 2 {
 		t.Errorf("with a new key, did %q", s.done)
 	}
 }

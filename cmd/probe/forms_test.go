@@ -1,6 +1,8 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -8,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/net/html"
 
@@ -16,34 +19,73 @@ import (
 	"github.com/probe/probe/internal/testkit/formtest"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
+	"github.com/probe/probe/internal/testkit/smtptest"
 )
 
 // startWithEveryForm returns a probe in which so much is going on that its pages offer their forms.
 func startWithEveryForm(t *testing.T) *probetest.Probe {
 	t.Helper()
 	target := probetest.NewTarget(t)
-	p := probetest.New(t, shopConfig(target, slacktest.Start(t))+
+	relay := smtptest.Start(t, smtptest.Options{})
+	page := strings.Replace(subscriptionsThrough(relay), "{url:", "{publish: review, url:", 1)
+	config := page + shopConfig(target, slacktest.Start(t)) +
 		`  - {name: refund, steps: [{method: POST, url: /refund, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run}}]}
   - {name: search, steps: [{url: /search}]}
   - {name: idle, steps: [{url: /search}]}
-listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0', admin_token: open-sesame}`)
+listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0', admin_token: open-sesame}`
+	p := probetest.New(t, config)
 	p.Token = "open-sesame"
 	target.Set(probetest.PlacesOrders, "/refund")
 	p.Start().AwaitVerdict("checkout", alerting.Healthy)
 	target.Set(probetest.Broken, "/checkout")
 	probetest.Eventually(t, "both incidents", func() bool { return len(p.Incidents()) >= 2 })
-	for path, body := range map[string]string{
-		"/silences":            `{"service": "search", "duration": "1h", "reason": "r"}`,
-		"/bulletins":           `{"title": "Late mail", "body": "b"}`,
-		"/journeys/idle/pause": `{"duration": "1h", "reason": "r"}`,
-		"/maintenance":         `{"name": "Move", "services": ["search"], "duration": "1h"}`,
-	} {
-		res, answer := probetest.Fetch(t, http.MethodPost, p.Admin+"/api/v1"+path, body, "Authorization", "Bearer "+p.Token)
-		if res.StatusCode >= http.StatusBadRequest {
-			t.Fatalf("%s: %s", path, answer)
-		}
-	}
+	subscribe(t, p, relay, "ann@example.com")
+	create(t, p, "/silences", `{"service": "search", "duration": "1h", "reason": "r"}`)
+	create(t, p, "/journeys/idle/pause", `{"duration": "1h", "reason": "r"}`)
+	create(t, p, "/maintenance", `{"name": "Move", "services": ["search"], "duration": "1h"}`)
+	tomorrow := time.Now().Add(24 * time.Hour).Format(time.RFC3339)
+	create(t, p, "/maintenance", fmt.Sprintf(`{"name": "Later", "services": ["search"], "start": %q, "duration": "1h"}`, tomorrow))
+	create(t, p, "/states", `{"service": "checkout", "state": "major_outage", "duration": "1h", "reason": "r"}`)
+	hidden := create(t, p, "/bulletins", `{"title": "Slow search", "body": "b"}`)
+	create(t, p, "/bulletins/"+hidden+"/updates", `{"status": "resolved", "body": "c"}`)
+	create(t, p, "/record/"+hidden+"/postmortem", `{"body": "d"}`)
+	create(t, p, "/bulletins/"+hidden+"/hide", "")
+	create(t, p, "/bulletins", `{"title": "Late mail", "body": "b"}`)
+	retracted := create(t, p, "/bulletins", `{"title": "False alarm", "body": "b"}`)
+	create(t, p, "/incidents/"+retracted+"/retract", `{"reason": "r"}`)
+	p.Configure("journeys: [")
+	p.Call(http.MethodPost, "/reload", "", http.StatusConflict)
+	p.Configure(config)
 	return p
+}
+
+// create posts to the API, and returns the id in the answer, if it has one.
+func create(t *testing.T, p *probetest.Probe, path, body string) string {
+	t.Helper()
+	res, answer := probetest.Fetch(t, http.MethodPost, p.Admin+"/api/v1"+path, body, "Authorization", "Bearer "+p.Token)
+	if res.StatusCode >= http.StatusBadRequest {
+		t.Fatalf("%s: %s", path, answer)
+	}
+	var made struct{ ID string }
+	probetest.Must(t, json.Unmarshal([]byte(answer), &made))
+	return made.ID
+}
+
+func TestWhatIsSentToCustomersAgainAfterARestartIsPublishedOnce(t *testing.T) {
+	t.Parallel()
+	p := probetest.New(t, "journeys: [{name: backup, every: 1h, check_in: {}}]").Start()
+	const post, update = `{"title": "Late mail", "body": "b"}`, `{"status": "identified", "body": "c"}`
+	id := create(t, p, "/bulletins", post)
+	p.Kill()
+	if again := create(t, p.Start(), "/bulletins", post); again != id {
+		t.Errorf("posted %s, and then %s", id, again)
+	}
+	create(t, p, "/bulletins/"+id+"/updates", update)
+	p.Kill()
+	create(t, p.Start(), "/bulletins/"+id+"/updates", update)
+	if actions := probetest.Get[apijson.ActionList](p, "/actions").Actions; len(actions) != 2 {
+		t.Errorf("did %+v", actions)
+	}
 }
 
 // everyForm returns a form for each action that the dashboard's pages offer.
@@ -69,7 +111,9 @@ func everyForm(t *testing.T, p *probetest.Probe) map[string]*html.Node {
 			}
 		}
 	}
-	for _, action := range []string{"acknowledge", "run-now", "release", "silence", "unsilence", "post", "update", "hide", "pause", "resume"} {
+	for _, action := range strings.Fields(`acknowledge run-now release reload silence unsilence pause resume remove-subscriber
+		schedule-maintenance extend-maintenance end-maintenance cancel-maintenance publish-incident post update hide unhide
+		postmortem edit edit-update delete-update edit-postmortem set-state clear-state retract unretract`) {
 		if forms[action] == nil {
 			t.Errorf("found no form for %s, only %v", action, slices.Sorted(maps.Keys(forms)))
 		}
@@ -115,7 +159,11 @@ func TestEveryFormKeepsWhatWasTypedAndActsOnce(t *testing.T) {
 			check(browserForm{t, p, action, nodes[action]})
 		}
 	}
-	t.Log("checked", actions)
+	for _, action := range probetest.Get[apijson.ActionList](p, "/actions").Actions {
+		if (action.What == "resume" || action.What == "publish") && action.Reason == "" {
+			t.Errorf("%s was recorded without its reason", action.What)
+		}
+	}
 }
 
 func (f browserForm) isKeptWhenTheSignInHasEnded() {
@@ -125,7 +173,6 @@ func (f browserForm) isKeptWhenTheSignInHasEnded() {
 	values := formtest.FilledIn(f.node)
 	status, page := f.send(values, "")
 	kept := formtest.SentBy(formtest.Find(page, "main form")[0])
-	kept["once"] = values["once"]
 	if status != http.StatusUnauthorized || kept.Encode() != values.Encode() {
 		f.t.Errorf("%s, signed out: sent %v, and got %d with %v", f.action, values, status, kept)
 	}

@@ -10,6 +10,10 @@ import (
 // DefaultLifetime is how long a sign-in lasts, unless the rules say otherwise.
 const DefaultLifetime = 12 * time.Hour
 
+// ShortestToken is long enough that a random token cannot be guessed, however fast the guesses come.
+// Only the admin token may be shorter.
+const ShortestToken = 16
+
 // Rules says who is let in, and as what.
 type Rules struct {
 	// AdminToken is shared, and so proves no name.
@@ -33,6 +37,9 @@ type Token struct {
 
 // IsOpen reports whether there is no credential at all, so that everyone who can reach the admin listener is an admin.
 func (r *Rules) IsOpen() bool { return r.AdminToken == "" && !r.VerifiesNames() }
+
+// CanBeGuessed reports whether there is a short token.
+func (r *Rules) CanBeGuessed() bool { return r.AdminToken != "" && len(r.AdminToken) < ShortestToken }
 
 // VerifiesNames reports whether some credential proves a name.
 func (r *Rules) VerifiesNames() bool { return len(r.Tokens) > 0 || r.OIDC != nil }

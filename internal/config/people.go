@@ -10,9 +10,6 @@ import (
 	"github.com/probe/probe/internal/host/loopback"
 )
 
-// shortestToken is long enough that a random token cannot be guessed, however fast the guesses come.
-const shortestToken = 16
-
 // tokenName has no @ and no brackets, so that it cannot be mistaken for any other kind of name in the record of actions.
 var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._'/-]{0,79}$`)
 
@@ -66,8 +63,8 @@ func (l *Listen) readTokens(list value) {
 			case t.Secret == "":
 			case shared:
 				secret.problemf("this token is the same as %s, so probe could not tell them apart; give each its own", holder)
-			case len(t.Secret) < shortestToken:
-				secret.problemf("a token needs at least %d characters; make one with: openssl rand -hex 24", shortestToken)
+			case len(t.Secret) < access.ShortestToken:
+				secret.problemf("a token needs at least %d characters; make one with: openssl rand -hex 24", access.ShortestToken)
 			}
 			holders[t.Secret] = "that of " + t.Name
 			l.Tokens = append(l.Tokens, t)
@@ -125,6 +122,13 @@ func readMember(v value, issuer string) access.Member {
 		v.problemf(`%s is not a pattern that probe knows; write a group, an address, "*@DOMAIN" or "*"`, v.typed())
 	}
 	return member
+}
+
+// warnOfShortToken only warns, since configs that have such a token must go on working.
+func (l *Listen) warnOfShortToken(token value) {
+	if rules := l.rules(); rules.CanBeGuessed() {
+		token.warnf("admin_token has under %d characters, so it could be guessed; make one with: openssl rand -hex 24", access.ShortestToken)
+	}
 }
 
 // readPrivacy reads the status page's key private.

@@ -83,6 +83,8 @@ func TestMistakesAboutPeopleAreExplained(t *testing.T) {
 func TestDoubtfulAccessIsWarnedOf(t *testing.T) {
 	for listen, want := range map[string]string{
 		"tokens: [{name: ci, token: 0123456789abcdef, role: automation}]":                     "nobody can use the dashboard",
+		"admin: ':9470', admin_token: hunter2":                                                "could be guessed",
+		"admin_url: 'https://probe.example.com', admin_token: hunter2":                        "could be guessed",
 		"oidc: {issuer: 'https://accounts.google.com', client_id: a, roles: {viewer: ['*']}}": "anyone with a Google account",
 	} {
 		c, err := parseJobs(aJob + "listen: {" + listen + "}")

@@ -71,6 +71,9 @@ func readListen(o *object) Listen {
 	if l.Admin != "" && !loopback.Is(host) && !l.hasCredential {
 		admin.problemf(`an admin listener beyond loopback needs a token; add admin_token: "${PROBE_ADMIN_TOKEN}", or tokens, or oidc`)
 	}
+	if l.Admin != "" && (!loopback.Is(host) || l.AdminURL != "") {
+		l.warnOfShortToken(token)
+	}
 	if l.Admin == l.Public && l.Admin != "" && !strings.HasSuffix(l.Admin, ":0") {
 		o.problemf("admin and public are both %s; the status page needs a port of its own", l.Admin)
 	}

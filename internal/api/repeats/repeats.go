@@ -13,7 +13,7 @@ import (
 
 const (
 	keptFor = 24 * time.Hour
-	// Beyond mostBytes, the oldest answers are forgotten early. Each counts as its body and entryBytes.
+	// Beyond mostBytes, the oldest answers are forgotten early. Each counts as its headers, its body and entryBytes.
 	mostBytes  = 8 << 20
 	entryBytes = 512
 )
@@ -124,4 +124,12 @@ func (b *Book) forgetOld() {
 	}
 }
 
-func (e *entry) size() int { return entryBytes + len(e.answer.Body) }
+func (e *entry) size() int {
+	size := entryBytes + len(e.answer.Body)
+	for _, values := range e.answer.Header {
+		for _, value := range values {
+			size += len(value) // a form chooses its answer's Location
+		}
+	}
+	return size
+}

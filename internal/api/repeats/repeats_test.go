@@ -3,7 +3,9 @@ package repeats
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,7 +41,8 @@ func TestAnswersAreForgottenAfterADayOrWhenTheyFillTheBook(t *testing.T) {
 		var book Book
 		isRepeat := func(name string, size int) bool {
 			key := DigestOf(name)
-			_, repeated, _ := book.Once(t.Context(), key, key, func() (Answer, error) { return Answer{Body: make([]byte, size)}, nil })
+			answer := Answer{Header: http.Header{"Location": {strings.Repeat("a", size/2)}}, Body: make([]byte, size/2)}
+			_, repeated, _ := book.Once(t.Context(), key, key, func() (Answer, error) { return answer, nil })
 			return repeated
 		}
 		isRepeat("a", 0)

@@ -71,7 +71,10 @@ func firstWord(text string) (word, rest string) {
 
 func isInAlertChannel(command api.SlashCommand, bots []BotOptions) bool {
 	return slices.ContainsFunc(bots, func(bot BotOptions) bool {
-		return bot.Channel == command.ChannelID || strings.EqualFold(strings.TrimPrefix(bot.Channel, "#"), command.ChannelName)
+		if isChannelID(bot.Channel) {
+			return bot.Channel == command.ChannelID // anyone could make a channel and give it the id as its name
+		}
+		return strings.EqualFold(strings.TrimPrefix(bot.Channel, "#"), command.ChannelName)
 	})
 }
 

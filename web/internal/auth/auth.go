@@ -18,6 +18,7 @@ type Authenticator struct {
 	place   access.Place
 	origins *http.CrossOriginProtection
 	brake   *brake
+	guesses guesses
 }
 
 // New returns the authenticator of the listener that serves a place.
@@ -46,7 +47,7 @@ func (a *Authenticator) Identify(r *http.Request) (who Identity, ok bool) {
 		return Identity{Credential: None, Role: access.Admin}.Claiming(r.Header.Get(userHeader)), true
 	}
 	secret := a.tokenIn(r)
-	if token, found := rules.FindToken(secret); found {
+	if token, err := a.findToken(r, secret); err == nil {
 		who = Identity{Name: token.Name, Credential: Token, Role: token.Role, standing: standingOf(token.Name != "", rules)}
 		return who.Claiming(r.Header.Get(userHeader)), true
 	}
@@ -56,6 +57,20 @@ func (a *Authenticator) Identify(r *http.Request) (who Identity, ok bool) {
 		a.brake.slowDown(r)
 	}
 	return who, ok
+}
+
+// findToken is the one place where a secret is checked. Its error is [ErrWrongToken] or [ErrTooManyGuesses].
+func (a *Authenticator) findToken(r *http.Request, secret string) (access.Token, error) {
+	rules := a.Rules()
+	token, found := rules.FindToken(secret)
+	isGuess := rules.CanBeGuessed() && secret != "" && len(secret) < access.ShortestToken
+	switch {
+	case isGuess && !a.guesses.admit(r, secret, found):
+		return access.Token{}, ErrTooManyGuesses
+	case !found:
+		return access.Token{}, ErrWrongToken
+	}
+	return token, nil
 }
 
 // tokenIn also takes a token as the password of Basic for the status page, since feed readers can send nothing else.

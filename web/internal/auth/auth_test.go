@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -134,6 +135,46 @@ func TestWrongTokensWaitAndTheRightOneNeverDoes(t *testing.T) {
 		}
 		signIn(t, a)
 		flood.Wait()
+	})
+}
+
+func TestGuessesAtAShortTokenAreBoundedAndBarOnlyTheGuesser(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const long = "a-token-that-is-long-enough"
+		a := guarding(t, access.Rules{AdminToken: "right", Tokens: []access.Token{{Name: "bo", Secret: long, Role: admin}}})
+		cookie := "probe_session=" + signIn(t, a).Value
+		isLetIn := func(peer, token string, headers ...string) bool {
+			r := request(http.MethodGet, append(headers, "Authorization", "Bearer "+token)...)
+			r.RemoteAddr = peer + ":4000"
+			_, ok := a.Identify(r)
+			return ok
+		}
+		const guesser, stale, proxy = "[2001:db8::1]", "192.0.2.2", "127.0.0.1"
+		var flood sync.WaitGroup
+		for i := range 50 {
+			flood.Go(func() { isLetIn(guesser, strconv.Itoa(i)) })
+			flood.Go(func() { isLetIn(proxy, strconv.Itoa(i), "X-Forwarded-For", "192.0.2.3") })
+			flood.Go(func() { isLetIn(stale, "former") })
+		}
+		flood.Wait()
+		if isLetIn("[2001:db8::2]", "right") || isLetIn(proxy, "right", "X-Forwarded-For", "192.0.2.3") {
+			t.Error("a guesser learns that a guess is right")
+		}
+		for who, ok := range map[string]bool{
+			"a long token":               isLetIn(guesser, long),
+			"a sign-in":                  isLetIn(guesser, "", "Cookie", cookie),
+			"a stale job's neighbour":    isLetIn(stale, "right"),
+			"another behind the proxy":   isLetIn(proxy, "right", "X-Forwarded-For", "192.0.2.4"),
+			"someone on probe's machine": isLetIn(proxy, "right"),
+		} {
+			if !ok {
+				t.Errorf("%s is locked out", who)
+			}
+		}
+		time.Sleep(round)
+		if !isLetIn(guesser, "right") {
+			t.Error("the bar outlasts its round")
+		}
 	})
 }
 

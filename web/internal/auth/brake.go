@@ -17,8 +17,8 @@ const (
 	mostHeld = 8
 )
 
-// brake slows down the answers to wrong tokens. It never delays or refuses a right one, and bans no address: behind a
-// proxy, whoever is on call has the same address as whoever is guessing.
+// brake slows down the answers to wrong tokens. It bans no address: behind a proxy, whoever is on call may have the same
+// address as whoever is guessing.
 type brake struct {
 	free    *rate.Limiter
 	held    chan struct{}

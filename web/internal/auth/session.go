@@ -13,15 +13,19 @@ import (
 // A browser sends a host's cookies to all its ports, so each place needs a name of its own.
 var cookieNames = map[access.Place]string{access.Dashboard: "probe_session", access.StatusPage: "probe_status"}
 
-// ErrWrongToken refuses a sign-in with a token that the rules do not have.
-var ErrWrongToken = errors.New("wrong token")
+var (
+	// ErrWrongToken refuses a sign-in with a token that the rules do not have.
+	ErrWrongToken = errors.New("wrong token")
+	// ErrTooManyGuesses refuses a short token, whether it is right or not.
+	ErrTooManyGuesses = errors.New("too many guesses")
+)
 
-// SignInWithToken starts a sign-in. Its error is [ErrWrongToken] or [access.ErrNoRole].
+// SignInWithToken starts a sign-in. Its error is [ErrWrongToken], [ErrTooManyGuesses] or [access.ErrNoRole].
 func (a *Authenticator) SignInWithToken(w http.ResponseWriter, r *http.Request, secret, givenName string) error {
-	token, found := a.Rules().FindToken(strings.TrimSpace(secret))
-	if !found {
+	token, err := a.findToken(r, strings.TrimSpace(secret))
+	if err != nil {
 		a.brake.slowDown(r)
-		return ErrWrongToken
+		return err
 	}
 	cookie, err := a.people.SignInWithToken(a.place, token, cleanName(givenName))
 	if err == nil {

@@ -90,10 +90,18 @@ func (e *Editor) Post(ctx context.Context, request apijson.BulletinRequest, acto
 		return alerting.Bulletin{}, err
 	}
 	request.Status = cmp.Or(request.Status, alerting.Investigating)
+	draft := record.Entry{Kind: record.Posted, Components: components, Impact: impact}
+	if err := addUpdate(&draft, request.UpdateRequest, actor); err != nil {
+		return alerting.Bulletin{}, err
+	}
+	if earlier, found := justPosted(kept, draft, actor); found {
+		return earlier.Bulletin(), nil
+	}
 	posted, err := kept.Change("", record.Act{What: "post", By: actor}, func(entry *record.Entry, now time.Time) error {
-		entry.Kind, entry.Components = record.Posted, components
+		draft.ID = entry.ID
+		*entry = draft
 		entry.SetImpact(impact, now)
-		return addUpdate(entry, request.UpdateRequest)
+		return nil
 	})
 	return posted.Bulletin(), err
 }
@@ -112,7 +120,7 @@ func (e *Editor) Update(ctx context.Context, id string, request apijson.UpdateRe
 		if entry.Retraction != nil {
 			return refusal.Conflict("this incident is retracted, so customers would not see an update; undo that, or post a new one")
 		}
-		return addUpdate(entry, request)
+		return addUpdate(entry, request, actor)
 	})
 	return updated.Bulletin(), err
 }
@@ -167,7 +175,7 @@ func (e *Editor) incidentsMeant(ctx context.Context, kept *record.Record, id str
 	return nil, refusal.Conflict("this incident is not on the status page, since it has harmed no public service; post one by hand instead")
 }
 
-func addUpdate(entry *record.Entry, request apijson.UpdateRequest) error {
+func addUpdate(entry *record.Entry, request apijson.UpdateRequest, actor string) error {
 	body, bodyErr := checkText("body", request.Body, longestUpdate)
 	switch err := cmp.Or(checkStage(request.Status), bodyErr); {
 	case err != nil:
@@ -178,7 +186,9 @@ func addUpdate(entry *record.Entry, request apijson.UpdateRequest) error {
 		return refusal.Conflict(fmt.Sprintf("this incident has %d updates already; resolve it and post a new one", mostUpdates))
 	}
 	entry.Title = cmp.Or(humanize.Line(request.Title, longestTitle), entry.Title)
-	entry.Updates = append(entry.Updates, record.Update{Stage: request.Status, Body: body})
+	if update := (record.Update{Stage: request.Status, Body: body}); !endsWith(*entry, update, actor) {
+		entry.Updates = append(entry.Updates, update)
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -112,9 +113,9 @@ func TestIDChoosesTheEpisodes(t *testing.T) {
 func TestSimultaneousUpdatesAreAllKeptUpToTheLimit(t *testing.T) {
 	editor, m := newEditor()
 	var editors sync.WaitGroup
-	for range mostUpdates {
+	for i := range mostUpdates {
 		editors.Go(func() {
-			if _, err := editor.Update(t.Context(), "shop", update, "Ada"); err != nil {
+			if _, err := editor.Update(t.Context(), "shop", update, "Editor "+strconv.Itoa(i)); err != nil {
 				t.Error(err)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/web/internal/forms"
+	"github.com/probe/probe/web/internal/render"
 	"github.com/probe/probe/web/internal/router"
 )
 
@@ -41,7 +42,12 @@ func (d *Dashboard) showRefused(w http.ResponseWriter, r *http.Request, f router
 	if page.SignedOut && len(page.Typed) == 0 {
 		return false // there is nothing to lose, so the page to sign in on will do
 	}
-	return writePage(w, f.Status, "unsent", page) == nil
+	// The form keeps its key, because an earlier copy may have been carried out.
+	body, err := render.Page(templates, "unsent", page)
+	if err == nil {
+		writeHTML(w, f.Status, body)
+	}
+	return err == nil
 }
 
 func newUnsentPage(refused forms.Refused, back string) unsentPage {
@@ -49,8 +55,7 @@ func newUnsentPage(refused forms.Refused, back string) unsentPage {
 	for _, name := range slices.Sorted(maps.Keys(refused.Values)) {
 		for _, value := range refused.Values[name] {
 			switch name {
-			case forms.KeyField: // the page gets its own
-			case forms.BackField, "subject", "update":
+			case forms.KeyField, forms.BackField, "subject", "update":
 				page.Hidden = append(page.Hidden, sentField{name, value})
 			default:
 				page.Typed = append(page.Typed, sentField{name, value})

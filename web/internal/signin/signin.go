@@ -117,6 +117,9 @@ func (p *Pages) signInWithToken(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, access.ErrNoRole):
 		retry.Problem = "That token is for automation, so it cannot sign in."
 		p.show(w, r, http.StatusForbidden, retry)
+	case errors.Is(err, auth.ErrTooManyGuesses):
+		retry.Problem = "Too many wrong tokens have come from your address, so this one was not tried. Try again in a minute."
+		p.show(w, r, http.StatusTooManyRequests, retry)
 	default:
 		retry.Problem = "That token is not right."
 		if len(p.auth.Rules().Tokens) == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
+	"github.com/probe/probe/web/internal/visitor"
 )
 
 //go:embed templates
@@ -109,7 +110,7 @@ func (p *pages) signUp(r *http.Request) answer {
 	if !isValid {
 		return refuse(http.StatusBadRequest)
 	}
-	switch err := p.list.SignUp(f.Address, f.components(), clientOf(r, p.list.Settings().ClientHeader)); {
+	switch err := p.list.SignUp(f.Address, f.components(), visitor.Address(r, p.list.Settings().ClientHeader)); {
 	case errors.Is(err, subscribers.ErrBadAddress):
 		f.AddressProblem = "Enter an address such as name@example.com."
 		return refuse(http.StatusBadRequest)

@@ -1,4 +1,4 @@
-package subscribe
+package visitor
 
 import (
 	"net/http"
@@ -16,7 +16,7 @@ func TestAVisitorCannotChooseWhoTheyCountAs(t *testing.T) {
 		{"203.0.113.1:4000", "", "CF-Connecting-IP", "203.0.113.1"},
 	} {
 		r := &http.Request{RemoteAddr: c.peer, Header: http.Header{"X-Forwarded-For": {c.forwardedFor}}}
-		if got := clientOf(r, c.trustedHeader).String(); got != c.want {
+		if got := Address(r, c.trustedHeader).String(); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

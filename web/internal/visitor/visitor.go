@@ -1,4 +1,5 @@
-package subscribe
+// Package visitor finds out where a request comes from, behind any proxies.
+package visitor
 
 import (
 	"net/http"
@@ -9,9 +10,9 @@ import (
 	"github.com/probe/probe/internal/subscribers"
 )
 
-// clientOf finds the visitor's IP address. A visitor can put anything in a header, but each proxy appends the address
+// Address finds the visitor's IP address. A visitor can put anything in a header, but each proxy appends the address
 // that it saw. So the list is read from its end, for as long as the addresses are of one's own network.
-func clientOf(r *http.Request, trustedHeader string) netip.Addr {
+func Address(r *http.Request, trustedHeader string) netip.Addr {
 	if named := addressesIn(r.Header, trustedHeader); len(named) > 0 && named[len(named)-1].IsValid() {
 		return named[len(named)-1]
 	}
