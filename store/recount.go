@@ -96,16 +96,23 @@ func (s *Store) finishRetractions(ctx context.Context) {
 	s.amendments = nil
 }
 
-func (s *Store) isRecountDue() bool { return !s.recountAt.IsZero() && time.Now().After(s.recountAt) }
+func (s *Store) isRecountDue() bool {
+	at := s.recountAt.Load()
+	return at != nil && time.Now().After(*at)
+}
+
+// OwesRecount reports whether the totals have failed to follow a retraction or its undoing. The store keeps trying.
+func (s *Store) OwesRecount() bool { return s.recountAt.Load() != nil }
 
 func (s *Store) tryRecount(ctx context.Context) {
 	const retryAfter = 30 * time.Second
-	s.recountAt = time.Time{}
 	if err := s.recount(ctx); err != nil {
 		s.noteDamage(err)
-		s.recountAt = time.Now().Add(retryAfter)
+		s.recountAt.Store(new(time.Now().Add(retryAfter)))
 		s.logger.Error("uptime does not follow a retraction yet; will try again", "error", err)
+		return
 	}
+	s.recountAt.Store(nil)
 }
 
 // recount does all that the retractions call for, or nothing, so it can be repeated after an error or a crash.

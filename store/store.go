@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -38,7 +39,8 @@ type Store struct {
 	answers        *answerKeeper
 
 	spareRuns []alerting.Run // only the writer uses it
-	recountAt time.Time      // likewise; when to try a recount again that has failed
+	// recountAt is when to try a recount again that has failed, or nil.
+	recountAt atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	waiting *batch

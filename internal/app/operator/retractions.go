@@ -60,7 +60,7 @@ func (a *Actions) Retract(ctx context.Context, request retractions.Request) ([]r
 	switch {
 	case err != nil:
 		return nil, err
-	case !stored || slices.ContainsFunc(after, func(r retractions.Counted) bool { return r.Pending }):
+	case !stored || a.options.Store.OwesRecount():
 		return nil, refusal.Unavailable("the status page has changed, but the database has yet to follow; send this again to be sure")
 	case request.Undo:
 		return before, nil

@@ -1,6 +1,7 @@
 package operator_test
 
 import (
+	"database/sql"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -170,4 +171,34 @@ func TestTheRecordCatchesUpWithARetractionAfterACrash(t *testing.T) {
 func failedRun(journey string) checks.Result {
 	failure := &checks.Failure{Class: checks.ClassTimeout}
 	return checks.Result{Journey: journey, StartedAt: time.Now(), Trigger: checks.Scheduled, Outcome: checks.Fail, Failure: failure}
+}
+
+func TestAnUndoIsConfirmedOnlyOnceUptimeHasFollowed(t *testing.T) {
+	atTheShop(t, "undo", func(s *shop) {
+		s.answer(&s.pay, http.StatusInternalServerError)
+		id, failures := s.answer(&s.pay, http.StatusOK).ID, s.failures()
+		s.retract(id, false)
+		db, err := sql.Open("sqlite", s.rig.Path)
+		probetest.Must(s.t, err)
+		defer func() { _ = db.Close() }()
+		alter := func(statement string) {
+			synctest.Wait() // until the store is not writing
+			_, err := db.ExecContext(s.t.Context(), statement)
+			probetest.Must(s.t, err)
+		}
+
+		alter(`CREATE TRIGGER broken BEFORE DELETE ON retracted_runs BEGIN SELECT RAISE(ABORT, 'no room'); END`)
+		for range 2 {
+			_, err := s.Retract(s.t.Context(), retractions.Request{ID: id, By: "ada", Undo: true})
+			if err == nil || !strings.Contains(err.Error(), "yet to follow") {
+				s.t.Errorf("an undo that uptime has not followed gives %v", err)
+			}
+		}
+		alter(`DROP TRIGGER broken`)
+		time.Sleep(time.Minute)
+		s.retract(id, true)
+		if got := s.failures(); got != failures || got == 0 {
+			s.t.Errorf("%d failures count, want %d", got, failures)
+		}
+	})
 }

@@ -26,6 +26,8 @@ type Rig struct {
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
 	Store     *store.Store
+	// Path is that of the database.
+	Path string
 
 	t *testing.T
 }
@@ -40,9 +42,9 @@ func Start(t *testing.T, yaml string, shop http.Handler) *Rig {
 func StartOn(ctx context.Context, t *testing.T, yaml string) *Rig {
 	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
-	r := &Rig{t: t}
+	r := &Rig{t: t, Path: filepath.Join(t.TempDir(), "probe.db")}
 	forEvaluator, forRunner := r.settings(yaml)
-	db, err := store.Open(ctx, store.Options{Path: filepath.Join(t.TempDir(), "probe.db")})
+	db, err := store.Open(ctx, store.Options{Path: r.Path})
 	probetest.Must(t, err)
 	r.Store = db
 	outbox := alerting.NewOutbox(nil, alerting.OutboxOptions{})
