@@ -60,6 +60,7 @@ func retractCommand(g *globals) *cobra.Command {
 		}),
 	}
 	reasonFlag(command, &why)
+	_ = command.MarkFlagRequired("reason") // fails only for a flag that does not exist
 	return command
 }
 

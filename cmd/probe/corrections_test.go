@@ -78,7 +78,7 @@ func TestARetractionHoldsWhileItsIncidentIsOpenAndThroughACrash(t *testing.T) {
 	budgetLeft := func() float64 { return probetest.Get[apijson.Service](p, "/services/checkout").SLO.BudgetLeft }
 
 	wantText(t, operate(t, p, 0, "incident", "retract", id, "--reason", "our test card expired"), "leave out", "stays open for on-call")
-	operate(t, p, 0, "incident", "retract", id)
+	operate(t, p, 0, "incident", "retract", id, "--reason", "a mistake")
 	awaitSummary(t, p, allOperational)
 	if left := budgetLeft(); left != 1 {
 		t.Errorf("%v of the budget is left", left)
@@ -134,7 +134,7 @@ func TestCustomersAndOperatorsSeeEveryCorrection(t *testing.T) {
 	operate(t, p, 0, "component", "set", "checkout", "under_maintenance", "--for", "1h")
 	awaitSummary(t, p, "[{Card payments under_maintenance} {Search degraded_performance}]"+incident)
 	operate(t, p, 0, "component", "clear", "checkout")
-	operate(t, p, 0, "incident", "retract", id)
+	operate(t, p, 0, "incident", "retract", id, "--reason", "a mistake")
 	awaitSummary(t, p, allOperational)
 
 	for _, refused := range [][]string{
@@ -144,7 +144,10 @@ func TestCustomersAndOperatorsSeeEveryCorrection(t *testing.T) {
 		{"nothing is to change", "incident", "edit", id},
 		{"title is missing", "incident", "edit", id, "--title", ""},
 		{"did you mean", "incident", "edit", id, "--service", "Serch"},
-		{"no incident has the id", "incident", "retract", "nothing"},
+		{"no incident has the id", "incident", "retract", "nothing", "--reason", "a mistake"},
+		{"reason", "incident", "retract", id},
+		{"is required", "component", "set", "search", "operational"},
+		{"reason is missing", "incident", "retract", id, "--reason", " "},
 		{"within the next 30 days", "component", "set", "search", "operational", "--until", "2020-01-01T00:00:00Z"},
 		{"state must be", "component", "set", "search", "fine", "--for", "1h"},
 	} {

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,12 @@ func run() int {
 	// Whatever goes wrong before a command's own code begins is a mistake in its arguments.
 	began := false
 	root := rootCommand()
-	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		// cobra itself checks these only after this hook.
+		err := cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		began = err == nil
+		return err
+	}
 	command, err := root.ExecuteContextC(host.With(ctx, host.New(host.Machine{})))
 	if err != nil && !began {
 		err = usagef("%w\nSee %s --help", err, command.CommandPath())

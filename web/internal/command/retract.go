@@ -27,5 +27,8 @@ func (e *Editor) retract(ctx context.Context, request retractions.Request) ([]re
 		return nil, refusal.Conflict("this server cannot retract an incident; hide it instead")
 	}
 	request.Reason = humanize.Line(request.Reason, longestReason)
+	if request.Reason == "" && !request.Undo {
+		return nil, refusal.Invalid("reason is missing; say why this was a false alarm, since reports list it")
+	}
 	return e.Retractor.Retract(ctx, request)
 }
