@@ -194,6 +194,20 @@ func TestIncidentsAreListedWithThosePostedByHand(t *testing.T) {
 		"i1: probe has seen the outage end.")
 }
 
+func TestIncidentsAreListedByAServerWithoutARecord(t *testing.T) {
+	routes := http.NewServeMux()
+	for path, answer := range map[string]string{
+		"/api/v1/incidents": `{"incidents": [{"id": "i1", "severity": "critical"}]}`,
+		"/api/v1/bulletins": `{"bulletins": [{"id": "b1", "manual": true, "title": "Refunds are late",
+			"updates": [{"status": "identified"}]}]}`,
+	} {
+		routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, answer) })
+	}
+	var out strings.Builder
+	probetest.Must(t, serve(t, routes.ServeHTTP).PrintIncidents(t.Context(), terminal.New(&out), 1))
+	wantInOrder(t, out.String(), "i1 critical", "b1 identified", "Refunds are late (posted by hand)")
+}
+
 func TestARecurringOutageIsToldFromOneThatLasts(t *testing.T) {
 	const recurring = `{"incidents": [
 		{"id": "i1", "severity": "critical", "held_until": "2027-01-01T10:00:00Z"},

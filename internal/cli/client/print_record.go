@@ -24,15 +24,17 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer, page
 	if err != nil {
 		return err
 	}
-	path := fmt.Sprint("/record?limit=", rowsInAPage)
+	paging := fmt.Sprint("?limit=", rowsInAPage)
 	if page > 1 {
-		path += fmt.Sprint("&cursor=", (page-1)*rowsInAPage)
+		paging += fmt.Sprint("&cursor=", (page-1)*rowsInAPage)
 	}
-	told, err := call[apijson.EntryList](ctx, c, http.MethodGet, path, nil)
-	if err != nil {
-		return err
+	told, err := call[apijson.EntryList](ctx, c, http.MethodGet, "/record"+paging, nil)
+	var retracted []apijson.Retraction
+	if isNotFound(err) {
+		told, err = c.postedByHand(ctx, paging)
+	} else if err == nil {
+		retracted, err = c.retractions(ctx, "")
 	}
-	retracted, err := c.retractions(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -55,6 +57,26 @@ func (c *Client) PrintIncidents(ctx context.Context, out *terminal.Printer, page
 		out.Linef("\nFor older ones: probe incident list --page %d", page+1)
 	}
 	return nil
+}
+
+func isNotFound(err error) bool {
+	refusal, refused := errors.AsType[*Refusal](err)
+	return refused && refusal.Status == http.StatusNotFound
+}
+
+// postedByHand stands in for the record of a server that is too old to have one.
+func (c *Client) postedByHand(ctx context.Context, paging string) (apijson.EntryList, error) {
+	list, err := call[apijson.BulletinList](ctx, c, http.MethodGet, "/bulletins"+paging, nil)
+	told := apijson.EntryList{NextCursor: list.NextCursor}
+	for _, b := range list.Bulletins {
+		if b.Manual && len(b.Updates) > 0 {
+			told.Entries = append(told.Entries, apijson.Entry{
+				ID: b.ID, Kind: record.Posted, Title: b.Title, Hidden: b.Hidden,
+				StartedAt: b.Updates[0].At, Status: b.Updates[len(b.Updates)-1].Stage,
+			})
+		}
+	}
+	return told, err
 }
 
 func (c *Client) pageOfIncidents(ctx context.Context, page int) (list apijson.IncidentList, err error) {
@@ -135,8 +157,7 @@ func (c *Client) ShowIncident(ctx context.Context, out *terminal.Printer, id str
 	}
 	incidentID, episode := record.ParseEpisodeID(id)
 	incident, err := call[apijson.IncidentInFull](ctx, c, http.MethodGet, "/incidents/"+url.PathEscape(incidentID), nil)
-	refusal, refused := errors.AsType[*Refusal](err)
-	onlyOnThePage := refused && refusal.Status == http.StatusNotFound && len(told.Entries) > 0
+	onlyOnThePage := isNotFound(err) && len(told.Entries) > 0
 	if err != nil && !onlyOnThePage {
 		return err
 	}
