@@ -15,7 +15,7 @@ import (
 // Totals adds up the runs of a journey or service between each of the edges and the next.
 //
 // It starts from UTC days, and takes apart whatever has an edge inside it: a day into quarters or hours, and those into runs.
-// It uses the parts only if they add up to the whole. So it need not know what has been pruned, or what format 1 left out.
+// It uses the parts only if they add up to the whole, so whatever has been pruned, or format 1 left out, does no harm.
 func (s *Store) Totals(ctx context.Context, q totals.Query, edges []time.Time) ([]totals.Totals, error) {
 	all, err := totals.Begin(edges)
 	if err != nil {
@@ -198,7 +198,9 @@ func (s *summing) partsOf(ctx context.Context, p *piece) (parts []piece, err err
 			parts, err = s.view.runsIn(ctx, p)
 			s.room -= len(parts)
 		}
-	} else if parts = p.quarterPieces(); s.measuring || !addUp(parts, p) {
+	} else if parts = p.quarterPieces(); !addUp(parts, p) && time.Since(p.end()) > keepHourly {
+		return nil, nil // a day of format 1 without its hours. Asking for them would be most of the work for a year's days
+	} else if s.measuring || !addUp(parts, p) {
 		parts, err = s.view.pieces(ctx, hourly, p.start, p.end().Add(-1))
 	}
 	if err != nil || !addUp(parts, p) {

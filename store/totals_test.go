@@ -85,6 +85,28 @@ func checkTotals(t *testing.T, runs []alerting.Run, q totals.Query, got totals.T
 	}
 }
 
+// sumOf adds up neighbouring totals, oldest first. Percentiles cannot be added, so it leaves out the measures.
+func sumOf(parts ...totals.Totals) totals.Totals {
+	var sum totals.Totals
+	if len(parts) == 0 {
+		return sum
+	}
+	first, last := parts[0], parts[len(parts)-1]
+	sum.Asked = totals.Range{From: first.Asked.From, To: last.Asked.To}
+	sum.Covered = totals.Range{From: first.Covered.From, To: last.Covered.To}
+	for _, part := range parts {
+		sum.Add(part.Counts)
+		sum.Slow += part.Slow
+		for reason, runs := range part.LeftOut {
+			sum.LeaveOut(reason, runs)
+		}
+		if sum.Since.IsZero() {
+			sum.Since = part.Since
+		}
+	}
+	return sum
+}
+
 func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 	ctx, now := t.Context(), time.Now().Truncate(time.Millisecond)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -113,7 +135,7 @@ func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 					t.Fatalf("an edge moved by %v: %+v", moved, part)
 				}
 			}
-			checkTotals(t, runs, q, totals.Sum(parts...))
+			checkTotals(t, runs, q, sumOf(parts...))
 		}
 	}
 	check(func(time.Duration) time.Duration { return 0 })
@@ -129,7 +151,7 @@ func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 	})
 	for _, name := range []string{"UTC", "Asia/Kolkata", "Asia/Kathmandu", "America/Santiago", "Australia/Lord_Howe"} {
 		q := totals.Query{Service: "shop"}
-		for _, d := range must(totals.Days(ctx, s, q, now.Add(-398*day), now, must(time.LoadLocation(name))(t)))(t) {
+		for _, d := range must(s.Totals(ctx, q, totals.Midnights(now.Add(-398*day), now, must(time.LoadLocation(name))(t))))(t) {
 			checkTotals(t, runs, q, d)
 			if !d.Exact() {
 				t.Fatalf("a day in %s is not exact: %+v", name, d)
@@ -236,5 +258,20 @@ func TestTotalsCountEachRunOnceWhileCheckpointsMoveThem(t *testing.T) {
 		if got.Runs < least || got.Runs > begun.Load() || !got.Exact() {
 			t.Fatalf("after %d runs: %+v", least, got)
 		}
+	}
+}
+
+func TestDaysOfFormatOneThatHaveLostTheirHoursAreUTCDaysAndSaySo(t *testing.T) {
+	s := must(openIdle(t.Context(), Options{Path: tempPath(t)}, migrations()))(t)
+	defer func() { _ = s.release() }()
+	old := time.Now().Add(-200 * day).Truncate(day)
+	runs := []alerting.Run{sampleRun("pay", old.Add(time.Hour), checks.Fail), sampleRun("pay", old.Add(23*time.Hour), checks.Pass)}
+	if err := errors.Join(s.write(t.Context(), &batch{runs: runs}), s.history.checkpoint(t.Context(), s.writer)); err != nil {
+		t.Fatal(err)
+	}
+	must(s.writer.ExecContext(t.Context(), `UPDATE rollups SET quarters = NULL; DELETE FROM rollups WHERE span = 1`))(t)
+	got := must(totals.Over(t.Context(), s, totals.Query{Service: "checkout"}, old.Add(-2*time.Hour), old.Add(22*time.Hour)))(t)
+	if got.Runs != 2 || got.Failed != 1 || !got.Covered.To.Equal(old.Add(day)) {
+		t.Errorf("the totals are %+v", got)
 	}
 }

@@ -28,7 +28,7 @@ func (b *builder) addIncidents(ctx context.Context) error {
 		return refusal.Invalid(fmt.Sprintf("the range has more than %d incidents; choose a shorter one, or one service", most))
 	}
 	// An episode can reach into the range when the runs that were retracted with it do not, so this asks for all.
-	falseAlarms, err := b.Store.Retractions(ctx, retractions.Query{Service: b.report.Service})
+	falseAlarms, err := b.Store.Retractions(ctx, retractions.Query{Service: b.report.Service, WithoutRuns: true})
 	if err != nil {
 		return err
 	}

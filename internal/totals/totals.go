@@ -1,6 +1,7 @@
 // Package totals asks what the runs of a service or journey add up to, over any range of time or for days in a zone.
 //
-// The status page, the dashboard and reports all ask here, so that their figures agree. [Over] and [Days] are the usual ways in.
+// The status page, the dashboard and reports all ask here, so that their figures agree. [Over] is the usual way in,
+// and [Midnights] gives the edges of days.
 package totals
 
 import (
@@ -74,12 +75,6 @@ func Over(ctx context.Context, r Reader, q Query, from, to time.Time) (Totals, e
 	return all[0], nil
 }
 
-// Days returns the totals of each calendar day in a zone, from the day that holds first to the day that holds last.
-// A day's date is that of its Asked.From, which is in the zone.
-func Days(ctx context.Context, r Reader, q Query, first, last time.Time, zone *time.Location) ([]Totals, error) {
-	return r.Totals(ctx, q, Midnights(first, last, zone))
-}
-
 // Midnights returns the start of each day in a zone from the one that holds first, and the end of the one that holds last.
 func Midnights(first, last time.Time, zone *time.Location) []time.Time {
 	year, month, day := first.In(zone).Date()
@@ -131,28 +126,6 @@ func Begin(edges []time.Time) ([]Totals, error) {
 		all[i].Asked = Range{edges[i], edges[i+1]}
 	}
 	return all, nil
-}
-
-// Sum adds up neighbouring totals, oldest first. Percentiles cannot be added, so it leaves out the measures.
-func Sum(parts ...Totals) Totals {
-	var sum Totals
-	if len(parts) == 0 {
-		return sum
-	}
-	first, last := parts[0], parts[len(parts)-1]
-	sum.Asked = Range{first.Asked.From, last.Asked.To}
-	sum.Covered = Range{first.Covered.From, last.Covered.To}
-	for _, part := range parts {
-		sum.Add(part.Counts)
-		sum.Slow += part.Slow
-		for reason, runs := range part.LeftOut {
-			sum.LeaveOut(reason, runs)
-		}
-		if sum.Since.IsZero() {
-			sum.Since = part.Since
-		}
-	}
-	return sum
 }
 
 // LeaveOut adds to LeftOut.
