@@ -223,9 +223,8 @@ func checkServicePage(t *testing.T, admin http.Handler, db *sql.DB, journey, par
 		}
 	}
 
-	var history apijson.History
-	answer := send(admin, http.MethodGet, "/api/v1/services/shop/history?"+parameters+"&zone="+zone.String(), "")
-	probetest.Must(t, json.Unmarshal(answer.Body.Bytes(), &history))
+	ends := "from=" + from.UTC().Format(time.RFC3339) + "&until=" + to.UTC().Format(time.RFC3339)
+	history := historyOfShop(t, admin, ends+"&journey="+journey+"&zone="+zone.String())
 	var inBuckets int64
 	for _, b := range history.Buckets {
 		inBuckets += b.Runs
@@ -236,6 +235,24 @@ func checkServicePage(t *testing.T, admin http.Handler, db *sql.DB, journey, par
 		t.Errorf("%s: the API has %+v, and %d runs in its buckets; want %+v from %s", parameters, total, inBuckets, want, countedFrom)
 	}
 	return from, to
+}
+
+func historyOfShop(t *testing.T, admin http.Handler, parameters string) (history apijson.History) {
+	t.Helper()
+	answer := send(admin, http.MethodGet, "/api/v1/services/shop/history?"+parameters, "")
+	probetest.Must(t, json.Unmarshal(answer.Body.Bytes(), &history))
+	return history
+}
+
+// checkWholeSteps holds the API to its release, whose callers may find a bucket's time by counting steps.
+func checkWholeSteps(t *testing.T, admin http.Handler, db *sql.DB, name string, length time.Duration) {
+	t.Helper()
+	history := historyOfShop(t, admin, "range="+name+"&journey=j119")
+	step := time.Duration(history.StepSeconds) * time.Second
+	want := figuresBySQL(t, db, "j119", history.From, history.To)
+	if history.To.Sub(history.From) != length || len(history.Buckets) != int(length/step) || history.Total.Runs != want.runs {
+		t.Errorf("%s has %d buckets and %+v, want %+v", name, len(history.Buckets), history.Total, want)
+	}
 }
 
 func TestEveryFigureOnTheServicePageAgreesWithPlainSQL(t *testing.T) {
@@ -251,6 +268,7 @@ func TestEveryFigureOnTheServicePageAgreesWithPlainSQL(t *testing.T) {
 		for i, name := range []string{"15m", "1h", "6h", "24h", "7d", "30d", "90d"} {
 			length, err := humanize.ParseDuration(name)
 			probetest.Must(t, err)
+			checkWholeSteps(t, admin, db, name, length)
 			for j, journey := range []string{"", "j119"} {
 				from, to := checkServicePage(t, admin, db, journey, "range="+name, zones[(i+j)%len(zones)])
 				if more := time.Since(from) - length; more < 0 || more > length/50 || !to.After(time.Now()) {

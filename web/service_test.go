@@ -124,6 +124,8 @@ func TestTheLinkToARenamedJourneyShowsItsHistory(t *testing.T) {
 			link := groupsIn(t, pageWith(t, admin, "/run?id="+id, http.StatusOK), `A run of <a href="(.*?)"`)[0]
 			pageWith(t, admin, "/"+link, http.StatusOK, "is no longer in the config", "<dd>100%</dd>", `id="r-`+id+`"`)
 		}
+		pageWith(t, admin, "/api/v1/services/own-service/history", http.StatusNotFound, "own-service")
+		pageWith(t, admin, "/api/v1/services/own-service/history?from=2000-01-01", http.StatusOK, "buckets")
 		pageWith(t, admin, "/service?name=never", http.StatusNotFound, "never")
 		pageWith(t, admin, checkoutPage+"&journey=own-service", http.StatusNotFound, "has no journey")
 	})

@@ -29,12 +29,17 @@ func (a *API) getService(r *http.Request) (apijson.Service, error) {
 }
 
 func (a *API) getHistory(r *http.Request) (apijson.History, error) {
-	service, _, err := a.Reader.ServiceOrFormer(r.Context(), r.PathValue("name"))
+	params := query.ParamsOf(r)
+	window := params.Window(params.Zone()).InWholeSteps()
+	service, err := a.Reader.Service(r.PathValue("name"))
+	// Without from or until, a 404 must go on telling callers that the service is gone, or on another shard.
+	if window.Name == "" {
+		service, _, err = a.Reader.ServiceOrFormer(r.Context(), r.PathValue("name"))
+	}
 	if err != nil {
 		return apijson.History{}, err
 	}
-	params := query.ParamsOf(r)
-	series, err := a.Reader.Series(r.Context(), params, service, params.Zone())
+	series, err := a.Reader.Series(r.Context(), params, service, window)
 	return fromSeries(series), err
 }
 

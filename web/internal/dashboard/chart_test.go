@@ -103,3 +103,13 @@ func TestBudgetIsNeverWholeAfterAFailure(t *testing.T) {
 		t.Errorf("a tenth of the budget is shown as %s", got)
 	}
 }
+
+func TestTheCountOfIncidentsSaysWhichAReportWouldNotCount(t *testing.T) {
+	outage, burn := alerting.Incident{Kind: alerting.Availability}, alerting.Incident{Kind: alerting.BudgetBurn}
+	rows := []incidentRow{{outage, ""}, {outage, "partly retracted"}, {outage, "retracted"}, {burn, ""}}
+	for count, want := range map[int]string{2: "", 3: "Includes 1 retracted", 4: "Includes 1 retracted and 1 other than outages"} {
+		if got := describeUncounted(rows[:count]); got != want {
+			t.Errorf("%d incidents: %q", count, got)
+		}
+	}
+}

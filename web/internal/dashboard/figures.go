@@ -3,9 +3,11 @@ package dashboard
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/totals"
 	"github.com/probe/probe/web/internal/query"
@@ -20,6 +22,7 @@ type figures struct {
 	// When is the range that was asked for, and LeftOutText says what they leave out.
 	When, LeftOutText string
 	Incidents         int
+	IncidentsDetail   string
 }
 
 func newFigures(series query.Series) figures {
@@ -46,6 +49,29 @@ func newFigures(series query.Series) figures {
 		f.Uptime = humanize.Uptime(share)
 	}
 	return f
+}
+
+// describeUncounted names the incidents that a report does not count, as in "Includes 1 retracted and 2 other than outages".
+func describeUncounted(incidents []incidentRow) string {
+	var retracted, others int
+	for _, i := range incidents {
+		if i.Retracted == apijson.RetractedInWords(1, 1) {
+			retracted++
+		} else if i.Kind != alerting.Availability {
+			others++
+		}
+	}
+	var parts []string
+	if retracted > 0 {
+		parts = append(parts, fmt.Sprint(retracted, " retracted"))
+	}
+	if others > 0 {
+		parts = append(parts, fmt.Sprint(others, " other than outages"))
+	}
+	if parts == nil {
+		return ""
+	}
+	return "Includes " + strings.Join(parts, " and ")
 }
 
 // upToAsked takes two ends that have not come to be the same.

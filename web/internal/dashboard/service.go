@@ -64,7 +64,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	}
 	journey := params.Text("journey")
 	service.Journeys = failingFirst(service.Journeys, journey)
-	series, err := d.Reader.Series(r.Context(), params, service, zone)
+	series, err := d.Reader.Series(r.Context(), params, service, params.Window(zone))
 	if err != nil {
 		return err
 	}
@@ -84,10 +84,12 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	} else if !query.HasJourney(service, journey) {
 		page.Former = journey
 	}
-	incidents, _ := firstOf(series.Incidents, incidentsShown)
-	if page.Incidents, err = d.incidentRows(r.Context(), incidents); err != nil {
+	incidents, err := d.incidentRows(r.Context(), series.Incidents)
+	if err != nil {
 		return err
 	}
+	page.Figures.IncidentsDetail = describeUncounted(incidents)
+	page.Incidents, _ = firstOf(incidents, incidentsShown)
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)
 	if err := d.addRuns(r, &page, service, series.Window); err != nil {

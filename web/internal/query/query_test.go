@@ -94,7 +94,7 @@ func TestHeldRunsCountAsFailedButHaveNoLatency(t *testing.T) {
 		r := &records{runs: []alerting.Run{{Result: held}, {Result: held}, {Result: sent}}}
 
 		service := alerting.ServiceStatus{Journeys: []alerting.JourneyStatus{{Name: "buy"}}}
-		series, err := r.reader().Series(t.Context(), params("range=1h"), service, time.UTC)
+		series, err := r.reader().Series(t.Context(), params(""), service, params("range=1h").Window(time.UTC))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -117,7 +117,7 @@ func TestShortSpanIsSummedUpFromScheduledRuns(t *testing.T) {
 		add(checks.Manual, checks.Fail, time.Minute)
 
 		service := alerting.ServiceStatus{Journeys: []alerting.JourneyStatus{{Name: "buy"}}}
-		series, err := r.reader().Series(t.Context(), params("range=1h"), service, time.UTC)
+		series, err := r.reader().Series(t.Context(), params(""), service, params("range=1h").Window(time.UTC))
 		if err != nil || len(series.Buckets) != 61 {
 			t.Fatalf("%d buckets, %v", len(series.Buckets), err)
 		}

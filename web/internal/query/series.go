@@ -48,9 +48,9 @@ type Series struct {
 // mostRuns bounds how many single runs one question reads, since a page asks again every few seconds.
 const mostRuns = 20_000
 
-// Series returns a service's history. It reads the parameter journey, and those of [Params.Window].
-func (r *Reader) Series(ctx context.Context, p *Params, service alerting.ServiceStatus, zone *time.Location) (Series, error) {
-	s := Series{Window: p.Window(zone)}
+// Series returns a service's history. It reads the parameter journey, and fails if p had a mistake in the window.
+func (r *Reader) Series(ctx context.Context, p *Params, service alerting.ServiceStatus, w Window) (Series, error) {
+	s := Series{Window: w}
 	if p.err != nil {
 		return Series{}, p.err
 	}

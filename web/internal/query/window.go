@@ -77,6 +77,15 @@ func (p *Params) Window(zone *time.Location) Window {
 	return Window{From: from.In(zone), To: until.In(zone), Step: stepFor(until.Sub(from)), Zone: zone}
 }
 
+// InWholeSteps drops the part of a step with which a span begins, so that 24h has 24 buckets. It leaves any other window alone.
+func (w Window) InWholeSteps() Window {
+	if at := slices.IndexFunc(Spans, func(s Span) bool { return s.Name == w.Name }); at >= 0 {
+		edges, steps := w.edges(), int(Spans[at].Length/w.Step)
+		w.From = edges[max(0, len(edges)-1-steps)]
+	}
+	return w
+}
+
 func (p *Params) span() Span {
 	var names []string
 	for _, s := range Spans {
