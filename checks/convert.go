@@ -130,7 +130,7 @@ func (o RunOptions) occasion() ledger.Occasion {
 	return ledger.Occasion{
 		Trigger:     ledger.Trigger(cmp.Or(o.Trigger, Manual)),
 		OffSchedule: o.OffSchedule,
-		AtPod:       o.Pod != nil,
+		AtPod:       o.Pod != nil || o.Trigger == Gate,
 		VerifyAfter: o.VerifyAfter,
 	}
 }

@@ -26,6 +26,8 @@ const (
 	Scheduled Trigger = "schedule"
 	Confirm   Trigger = "confirm"
 	Manual    Trigger = "manual"
+	// Gate marks a run that judges a release. Like a run at a pod it has a Target, and says nothing of what customers meet.
+	Gate Trigger = "gate"
 )
 
 // Class is the kind of a failure.
@@ -80,6 +82,8 @@ type Result struct {
 	Certificates []Certificate
 	// Steps ends with the step that failed, if one did.
 	Steps []StepResult
+	// AtPod names the steps whose last request went to the run's [Pod], and not elsewhere after a redirect. It is not stored.
+	AtPod []string `json:"-"`
 	// Writes names the steps with UndoneBy that may have been sent.
 	Writes []string
 	// Cleanup has the cleanup steps that were taken. Their time is no part of Duration.

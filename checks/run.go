@@ -68,6 +68,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if len(j.compiled.Steps) == 0 {
 		return Result{}, errAwaitsCheckIns
 	}
+	if options.Trigger == Gate && options.Pod == nil {
+		options.Pod = &Pod{Name: "the gate"} // it has no steps, so all take their usual way
+	}
 	if err := j.checkMachine(); err != nil {
 		return Result{}, host.From(ctx).Blame(err)
 	}

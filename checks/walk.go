@@ -73,6 +73,9 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	r.dropStalledTimings(start, out)
 	result.Steps = append(result.Steps, publicStepResult(s, out))
 	r.taken = append(r.taken, takenStep{step: s, Latest: r.Latest})
+	if r.Latest.AtPod {
+		result.AtPod = append(result.AtPod, s.Name)
+	}
 	if failure == nil {
 		r.taken[len(r.taken)-1].judged = r.Scope.Answer
 		return nil

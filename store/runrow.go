@@ -14,7 +14,7 @@ import (
 // A value is stored as its position in these lists: append to them, never reorder.
 var (
 	outcomes = []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}
-	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual}
+	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual, checks.Gate}
 	excuses  = []alerting.Excuse{
 		"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused, alerting.InPause, alerting.Retracted,
 	}
@@ -62,7 +62,7 @@ func (o outline) fits(r *alerting.Run) bool {
 	})
 }
 
-// detail is kept only for a run that did not pass, was started by hand, took a cleanup or has a message. Any other has
+// detail is kept only for a run that did not pass, was asked for, took a cleanup or has a message. Any other has
 // only its address, if it was held to one, and the pauses of its polls.
 type detail struct {
 	Failure *checks.Failure `json:"failure,omitempty"`
@@ -114,7 +114,8 @@ func pausesOf(steps []checks.StepResult) (paused map[int]int64) {
 
 func detailOf(r *alerting.Run) sql.NullString {
 	paused := pausesOf(r.Steps)
-	if r.Outcome == checks.Pass && r.Trigger != checks.Manual && len(r.Cleanup) == 0 && r.Message == "" {
+	wasAskedFor := r.Trigger == checks.Manual || r.Trigger == checks.Gate
+	if r.Outcome == checks.Pass && !wasAskedFor && len(r.Cleanup) == 0 && r.Message == "" {
 		if r.Address == "" && paused == nil {
 			return sql.NullString{}
 		}

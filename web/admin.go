@@ -79,6 +79,7 @@ func NewAdmin(options AdminOptions) http.Handler {
 		MarkDeploy: options.MarkDeploy, Planner: pages.Planner, Roster: pages.Roster,
 	}
 	jsonAPI.Records = pages.Records
+	jsonAPI.Gate, _ = options.Actions.(api.Gate)
 	jsonAPI.Zone = catalog.Zone
 	jsonAPI.AddRoutes(routes)
 	pages.AddRoutes(routes)

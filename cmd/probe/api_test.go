@@ -116,12 +116,14 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 	} {
 		call("GET "+operation, subject, "", 200)
 	}
+	call("POST /gate", "", `{"service":"checkout","runs":1,"timeout":"3s"}`, 200)
 	export := call("GET /journeys/{name}/runs.csv?limit=3", journey, "", 200)
 	if rows, err := csv.NewReader(strings.NewReader(export)).ReadAll(); err != nil || len(rows) != 4 || rows[1][4] != "fail" {
 		t.Errorf("CSV: %q, %v", rows, err)
 	}
 	call("POST /journeys/{name}/pause", journey, `{"duration":"1h","reason":"test"}`, 200)
 	call("GET /pauses", "", "", 200)
+	call("POST /gate/flagger", "", `{"name":"checkout","metadata":{"eventType":"Normal"}}`, 200)
 	call("GET /services/{name}", "checkout", "", 200)
 	call("POST /journeys/{name}/resume", journey, "", 200)
 	var window, later struct{ ID string }

@@ -25,6 +25,7 @@ const (
 	exitBadInput
 	exitNotProven
 	exitOwnFault
+	exitGateUnknown
 )
 
 // exitError ends the program with a code. err is nil if the command has already printed what went wrong.
@@ -94,7 +95,7 @@ func rootCommand() *cobra.Command {
 Kubernetes readiness, and alerts when the two disagree. To see it work: probe demo
 
 Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run or a cleanup was not proven,
-4 probe itself failed.`,
+4 probe itself failed, 5 the gate had too little evidence.`,
 		Version: version.Number(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetVersionTemplate("probe {{.Version}}\n")
@@ -105,7 +106,7 @@ Exit codes: 0 fine, 1 a journey failed, 2 bad config or usage, 3 a dry run or a 
 	root.AddCommand(
 		demoCommand(), initCommand(g), importCommand(), runCommand(g), checkCommand(g), validateCommand(g),
 		statusCommand(g), releaseCommand(g), pauseCommand(g), resumeCommand(g), maintenanceCommand(g),
-		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), deployCommand(g), notifyTestCommand(g),
+		explainCommand(g), auditCommand(g), silenceCommand(g), incidentCommand(g), deployCommand(g), gateCommand(g), notifyTestCommand(g),
 		componentCommand(g), subscribersCommand(g), reportCommand(g), backupCommand(g), schemaCommand(), healthCommand(g), versionCommand(),
 	)
 	return root

@@ -12,7 +12,7 @@ const (
 	Responder Role = "responder"
 	// Admin may do everything.
 	Admin Role = "admin"
-	// Automation only marks deploys and checks in. It cannot read.
+	// Automation only asks the gate, marks deploys and checks in. It cannot read.
 	Automation Role = "automation"
 )
 

@@ -151,7 +151,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
-		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers,
+		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on

@@ -102,6 +102,7 @@ type Service struct {
 	Public        *web.Component
 	MaxConcurrent int
 	Evidence
+	Gate Gate
 	// Deadline is how long the service's callers wait. It and DependencyTimeouts are for the audit.
 	Deadline           time.Duration
 	DependencyTimeouts []DependencyTimeout

@@ -33,7 +33,7 @@ func (d *serviceDraft) readEvidence(o *object, ofNamespace bool) {
 		d.Pods.Sample = 0
 	}
 	hasPods := d.Kubernetes != nil || ofNamespace || len(d.Pods.Listed) > 0
-	if pods.present() && !hasPods && d.Pods.Sample > 0 {
+	if pods.present() && !hasPods && d.Pods.Sample > 0 && len(d.Gate.Addresses) == 0 {
 		pods.problemf("probe has no way to find these pods; add readiness.kubernetes, or list them under pods.list")
 	}
 	d.podSteps = o.at("pods", "steps")

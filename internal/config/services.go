@@ -69,7 +69,9 @@ func (d *serviceDraft) read(o *object, c *Config) {
 	d.OnStatusPage = d.Public != nil
 	o.get("slo", mapping, "An objective for scheduled runs.").object("slo", d.readSLO)
 	o.get("readiness", mapping, "What its pods say of themselves.").object("readiness", func(o *object) { d.readReadiness(o, c) })
-	d.readEvidence(o, c.Cluster.namespaceOf(d.Name) != "" && !d.HasReadiness)
+	ofNamespace := c.Cluster.namespaceOf(d.Name) != "" && !d.HasReadiness
+	d.readGate(o, ofNamespace)
+	d.readEvidence(o, ofNamespace)
 	if last := len(c.Actuators) - 1; last >= 0 && c.Actuators[last].Service == d.Name {
 		c.Actuators[last].Names = podNames(c.Actuators[last].URLs, d.Pods.Listed)
 	}

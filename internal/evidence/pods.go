@@ -113,14 +113,24 @@ func sample(pods []readiness.Pod, size int) []readiness.Pod {
 	return chosen
 }
 
-// stepsForPods is empty if it cannot be told which steps are the service's. A guess could send another server's
-// request, and its credentials, to these pods.
-func (in *Investigator) stepsForPods(service, journey string) (steps []string) {
-	named := in.options.Services[service].Pods.Steps
-	plan := in.options.Plan(journey)
+// ReadyPods returns the service's pods that are ready and have an address.
+func (in *Investigator) ReadyPods(service string) []readiness.Pod {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return askable(in.pods(service))
+}
+
+func (in *Investigator) stepsForPods(service, journey string) []string {
 	if in.writes(journey) || in.browses(journey) {
 		return nil
 	}
+	return in.options.Services[service].Pods.StepsOf(in.options.Plan(journey))
+}
+
+// StepsOf returns the steps that go to a pod. It is empty if it cannot be told which steps are the service's. A guess
+// could send another server's request, and its credentials, to these pods.
+func (o PodOptions) StepsOf(plan []checks.PlannedStep) (steps []string) {
+	named := o.Steps
 	// A verify asks about the whole service, and the ingress may well send it to another.
 	plan = slices.DeleteFunc(slices.Clone(plan), func(s checks.PlannedStep) bool { return s.Verify && !slices.Contains(named, s.Name) })
 	for _, s := range plan {

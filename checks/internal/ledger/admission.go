@@ -26,6 +26,9 @@ func (l *Ledger) Admit(j *Journey, occasion Occasion) (wait time.Duration) {
 	if wait := l.retryWait(j, now); wait > 0 && !manual {
 		return wait
 	}
+	if occasion.Trigger == Gate && !l.hasCreditToSpare(j, now) {
+		return time.Second
+	}
 	// A run that is needed before a failure can page goes first.
 	urgent := manual || occasion.Trigger == Confirm && occasion.AtPod || !occasion.AtPod && j.lastWasBad.Load()
 	return l.spend(j, urgent, now)

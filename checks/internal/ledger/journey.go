@@ -66,6 +66,7 @@ const (
 	Scheduled Trigger = "schedule"
 	Confirm   Trigger = "confirm"
 	Manual    Trigger = "manual"
+	Gate      Trigger = "gate"
 )
 
 // Occasion is what the ledger needs to know of the options of one run.

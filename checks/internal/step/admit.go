@@ -20,7 +20,8 @@ func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Adm
 	if s.IsShared {
 		route.Pin = nil
 	}
-	if r.goesToPod(s, req.URL) {
+	r.Latest.AtPod = r.goesToPod(s, req.URL)
+	if r.Latest.AtPod {
 		route = *r.podRoute
 		if scheme := s.Permit.Origin.Scheme; route.Scheme != "" && route.Scheme != scheme {
 			req.Header.Set("X-Forwarded-Proto", scheme) // as the ingress would, or the pod may redirect to https

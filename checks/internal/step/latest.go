@@ -9,6 +9,8 @@ import (
 // Latest is what is known of the step that is being taken. Each kind notes what it has learnt as soon as it can, so that
 // this is of use however the step ends.
 type Latest struct {
+	// AtPod says that its last request went to the run's pod.
+	AtPod bool
 	answer.Exchange
 	Request Request
 }

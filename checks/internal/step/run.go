@@ -79,7 +79,7 @@ type Challenge struct {
 // Begin starts the run, and returns a context that ends with its time. The caller must call End.
 func (r *Run) Begin(ctx context.Context, start time.Time) context.Context {
 	r.prepare(start)
-	if r.Journey.Kept != nil {
+	if r.Journey.Kept != nil && r.Pod == nil { // a kept connection may lead to a former release
 		r.pool = r.Journey.Kept.Use()
 	} else {
 		r.pool = &r.ownPool
@@ -117,7 +117,7 @@ func (r *Run) route() transport.Route {
 // End gives back the run's memory and closes its own connections.
 func (r *Run) End() {
 	r.Budget.End()
-	if r.Journey.Kept == nil {
+	if r.pool == &r.ownPool {
 		r.ownPool.Leave()
 	}
 	if r.Pod != nil {

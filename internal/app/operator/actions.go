@@ -13,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/api/repeats"
 	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/gate"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/subscribers"
@@ -21,6 +22,7 @@ import (
 
 // Options connects the actions to the rest of probe.
 type Options struct {
+	Gate      *gate.Gate
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
 	Record    *record.Record

@@ -65,7 +65,7 @@ func (r *Runner) awaitAdmission(ctx context.Context, j *config.Journey, options 
 	}
 }
 
-// runAdmittedAt makes a run at a pod that the ledger has admitted.
+// runAdmittedAt makes a run at a pod, or for the gate, that the ledger has admitted.
 func (r *Runner) runAdmittedAt(j *config.Journey, options checks.RunOptions) (result checks.Result, err error) {
 	r.podRuns.RLock()
 	defer r.podRuns.RUnlock()
@@ -74,8 +74,13 @@ func (r *Runner) runAdmittedAt(j *config.Journey, options checks.RunOptions) (re
 	}
 	panicked := r.faults.Contain(metrics.Run, func() {
 		result, err = r.run(j, options)
-		if err == nil {
-			r.report(j, result, false)
+		if err != nil {
+			return
+		}
+		ownNetwork := options.Trigger == checks.Gate && r.settings.Load().Controls.Excuses(r.runs.Context(), result)
+		r.report(j, result, ownNetwork)
+		if ownNetwork {
+			err = errOwnNetwork
 		}
 	})
 	return result, cmp.Or(panicked, err)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"time"
@@ -54,9 +55,9 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 	options.Location = r.Config().Location
 	options.Browsers = r.settings.Load().Browsers
 	options.Screenshot = j.Browses() && r.Config().Storage.Retention.Answers >= 0
-	options.Begin = r.scheduling.Context()
+	options.Begin = cmp.Or(options.Begin, r.scheduling.Context())
 	options.KeepAnswers = options.Pod == nil && r.evidence.InDoubt(j.Name())
-	if j.TakesEachAddress() {
+	if j.TakesEachAddress() && options.Trigger != checks.Gate {
 		options.Address = r.evaluator.NextAddress(j.Name(), options.Trigger)
 	}
 	claim := host.Claim{

@@ -29,6 +29,8 @@ type Client struct {
 	base  *url.URL
 	token string
 	do    func(*http.Request) (*http.Response, error)
+	// extraTime is for a request that is meant to take long.
+	extraTime time.Duration
 }
 
 // New takes a URL, or a listen address such as :9470, which is taken to speak TLS if trust is set.
@@ -47,7 +49,7 @@ func New(address, token string, trust Trust) (*Client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("write a host and port such as 127.0.0.1:9470, or a URL")
 	}
-	c := &Client{base, token, outbound.Client{}.Do}
+	c := &Client{base: base, token: token, do: outbound.Client{}.Do}
 	if trust.isSet() {
 		c.do = trust.transport(base.Hostname()).RoundTrip
 	}
@@ -70,7 +72,7 @@ func (r *Refusal) IsCallersMistake() bool { return r.Status < http.StatusInterna
 
 func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	const largestAnswer = 256 << 20
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second+c.extraTime)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, c.base.String()+path, bytes.NewReader(body))
 	if err != nil {

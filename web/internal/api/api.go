@@ -58,6 +58,8 @@ type API struct {
 	Roster  roster.Roster
 	CheckIn func(ctx context.Context, reported checks.Result) error
 
+	// Gate is nil for a server without one.
+	Gate Gate
 	// Zone is that of a report which names none. Nil is UTC.
 	Zone *time.Location
 
@@ -89,6 +91,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("DELETE /api/v1/silences/{id}", actOn("id", http.StatusOK, a.Actions.Unsilence))
 
 	a.addPlannedRoutes(routes)
+	a.addGateRoutes(routes)
 
 	routes.Protected("GET /api/v1/deploys", read(a.listDeploys))
 	routes.Protected("POST /api/v1/deploys", write(http.StatusCreated, a.markDeploy))

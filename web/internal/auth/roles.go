@@ -111,6 +111,9 @@ var roles = map[string]access.Role{
 	"GET /api/v1/deploys":  viewer,
 	"POST /api/v1/deploys": automation,
 
+	"POST /api/v1/gate":         automation,
+	"POST /api/v1/gate/flagger": automation,
+
 	"GET /api/v1/bulletins":               viewer,
 	"POST /api/v1/bulletins":              responder,
 	"POST /api/v1/bulletins/{id}/updates": responder,

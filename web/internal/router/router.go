@@ -48,6 +48,7 @@ type Router struct {
 	mux       *http.ServeMux
 	protected []string                // patterns
 	webhooks  map[string]http.Handler // by path
+	lengthy   []string                // paths
 }
 
 // New returns a router without routes.
@@ -64,10 +65,13 @@ func New(authenticator Authenticator, failurePage FailurePage, logger *slog.Logg
 
 // Protected adds a route that needs the role that [auth.RoleFor] gives it.
 func (rt *Router) Protected(pattern string, handle Handler) {
+	rt.mux.Handle(pattern, rt.protect(pattern, rt.once(handle)))
+}
+
+func (rt *Router) protect(pattern string, handle Handler) http.Handler {
 	rt.protected = append(rt.protected, pattern)
-	handle = rt.once(handle)
 	needed := auth.RoleFor(pattern)
-	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, ok := rt.auth.Identify(r)
 		if !ok {
 			rt.fail(w, r, errUnauthorized)
@@ -119,7 +123,7 @@ func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rt.fail(w, r, err)
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), rt.timeoutFor(r))
 	defer cancel()
 	r.Body = http.MaxBytesReader(w, r.Body, mostBytesFor(r))
 	rt.mux.ServeHTTP(w, r.WithContext(ctx))

@@ -1,0 +1,9 @@
+package app
+
+import "github.com/probe/probe/internal/app/gate"
+
+func (m *Monitor) newGate() *gate.Gate {
+	return gate.New(gate.Options{
+		Runner: m.runner, Store: m.store, ReadyPods: m.investigator.ReadyPods, Team: m.surveys, Faults: m.faults, Logger: m.logger,
+	})
+}
