@@ -3,7 +3,7 @@ SHELL := bash
 FUZZTIME ?= 30s
 SEEDS ?= 10000
 
-.PHONY: build test lint promises e2e simulate simulate-faults outages bench fuzz image browser-image dist
+.PHONY: build test lint promises e2e gate-clients simulate simulate-faults outages bench fuzz image browser-image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -13,7 +13,7 @@ test: ## everything that needs only Go, under the race detector
 
 lint: ## also checks the GitHub workflow, and compares the exported API with the released one
 	go build ./...
-	go vet -tags e2e,fixture ./...
+	go vet -tags e2e,fixture,gateclients ./...
 	source e2e/tools.sh && linter && golangci-lint run ./...
 	source e2e/tools.sh && workflow_linter && actionlint .github/workflows/*.yml
 	.ci/api
@@ -28,6 +28,10 @@ e2e: ## against real programs, which it installs; needs Debian or Ubuntu, and mi
 	e2e/run.sh
 	e2e/install.sh
 	e2e/dist.sh
+
+gate-clients: ## the gate, driven by the client code of Argo Rollouts and Flagger, which takes minutes to build
+	for client in argo flagger; do go build -C e2e/testdata/$$client -o "$(CURDIR)/bin/clients/$$client" . || exit; done
+	PATH="$(CURDIR)/bin/clients:$$PATH" e2e/run.sh -tags e2e,gateclients -run TestGateWithTheClients
 
 simulate: ## the detection table in docs/alerting.md
 	go test ./alerting -run 'Detection|FalseIncidents|TotalOutageIsCalled' -v -timeout 1h -trials 2000 -noise-days 15
