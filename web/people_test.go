@@ -108,7 +108,7 @@ func TestTableOfRolesKeepsToWhatTheDocsPromise(t *testing.T) {
 		}
 	}
 	open := regexp.MustCompile(`^(GET /(healthz|readyz|metrics|assets/|sign-in|oidc-\w+)|POST /(sign-in|sign-out|api/v1/slack/\w+))$`)
-	automated := regexp.MustCompile(`^POST .*/(deploys|check-in)$`)
+	automated := regexp.MustCompile(`^POST .*/(deploys|check-in|gate|gate/flagger)$`)
 	forAdmins := regexp.MustCompile(`^(POST|DELETE) .*(release|reload|retract|subscriber)`)
 	for pattern, role := range auth.Routes() {
 		switch {
