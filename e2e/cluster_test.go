@@ -21,8 +21,8 @@ import (
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
-// cluster is a real etcd, kube-apiserver and the EndpointSlice and StatefulSet controllers, with a namespace named shop.
-// It has no kubelet, so tests set the pods' status themselves.
+// cluster is a real etcd, kube-apiserver and the controllers of EndpointSlices, StatefulSets and Deployments, with a namespace
+// named shop. It has no kubelet, so tests set the pods' status themselves.
 type cluster struct {
 	t             *testing.T
 	folder, url   string
@@ -67,8 +67,8 @@ func launchCluster(t *testing.T, folder string, launch func(name string, args ..
 		"--audit-policy-file=" + c.write("audit.json", auditPolicy), "--audit-log-path=" + filepath.Join(c.folder, "audit.log"),
 	}
 	c.startAPIServer()
-	launch("kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken), "--controllers=endpointslice,statefulset",
-		"--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0")
+	launch("kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken),
+		"--controllers=endpointslice,statefulset,deployment,replicaset", "--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0")
 	c.create("/api/v1/nodes", `{"metadata":{"name":"node-1"}}`)
 	c.create("/api/v1/namespaces", `{"metadata":{"name":"shop"}}`)
 	return c

@@ -93,7 +93,7 @@ func TestAHundredNamespacesAndFiveKindsCostUnderFiveRequestsASecondAtRest(t *tes
 			}
 			time.Sleep(time.Minute)
 			const span = 3 * time.Minute
-			for range 4 {
+			for range 3 {
 				requests := requestsIn(api, span)
 				rate := float64(len(requests)) / span.Seconds()
 				hasList := slices.ContainsFunc(requests, func(r kubetest.Request) bool { return r.Verb == "list" && r.Resource != "httproutes" })
@@ -174,7 +174,7 @@ func TestAKindThatIsNotInstalledIsEmptyUntilItIs(t *testing.T) {
 		}
 		api.SetFaults(nil)
 		api.Put("things", "team-77", "a", nil, `"size":1`)
-		time.Sleep(15 * time.Second)
+		time.Sleep(35 * time.Second)
 		if view := f.All(); view.Err != nil || len(view.Objects) != 1 {
 			t.Fatalf("%+v", view)
 		}

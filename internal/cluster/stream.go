@@ -52,8 +52,9 @@ type stream[T any] struct {
 	timing
 	// version is where the next watch begins. It is "" when a list is needed, and holds only at source.
 	version, source string
-	// failure is why the last list failed.
-	failure error
+	// failure is why the last list failed, and failingSince when lists began to fail in that way.
+	failure      error
+	failingSince time.Time
 }
 
 func (s *stream[T]) run(ctx context.Context) {
@@ -89,10 +90,13 @@ func (s *stream[T]) listAndWatch(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		if s.failure == nil || !errors.Is(classOf(err), classOf(s.failure)) {
+			s.failingSince = time.Now()
+		}
 		s.failure = err
 		s.fail(err)
 		if !errors.Is(err, ErrThrottled) { // the limiter has seen to that wait
-			retries.await(ctx, err, s.retryGap, s.round)
+			retries.await(ctx, err, s.gapAfterFailure(), s.round)
 		}
 		return
 	}
@@ -114,6 +118,15 @@ func (s *stream[T]) listAndWatch(ctx context.Context) {
 		// Lists work but watches do not last, so the lists are paced, as far as the next proof allows.
 		retries.await(ctx, errWatchBroke, s.retryGap, s.round-s.proofAge())
 	}
+}
+
+// gapAfterFailure grows while a permission or a kind is missing, since that may be for good.
+func (s *stream[T]) gapAfterFailure() time.Duration {
+	if !errors.Is(s.failure, ErrForbidden) && !errors.Is(s.failure, ErrNotInstalled) {
+		return s.retryGap
+	}
+	longest := min(30*time.Second, s.round)
+	return min(max(s.retryGap, time.Since(s.failingSince)/4), longest)
 }
 
 func (s *stream[T]) list(ctx context.Context) error {
