@@ -68,7 +68,8 @@ func launchCluster(t *testing.T, folder string, launch func(name string, args ..
 	}
 	c.startAPIServer()
 	launch("kube-controller-manager", "--kubeconfig="+c.kubeconfig("admin", adminToken),
-		"--controllers=endpointslice,statefulset,deployment,replicaset", "--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0")
+		"--controllers=endpointslice,statefulset,deployment,replicaset", "--leader-elect=false",
+		"--bind-address=127.0.0.1", "--secure-port=0")
 	c.create("/api/v1/nodes", `{"metadata":{"name":"node-1"}}`)
 	c.create("/api/v1/namespaces", `{"metadata":{"name":"shop"}}`)
 	return c

@@ -113,7 +113,7 @@ func (f *Follower[T]) startAdded(ctx context.Context, running *sync.WaitGroup) {
 	defer f.mu.Unlock()
 	for _, s := range f.streams {
 		if s.stop == nil {
-			own, stop := context.WithCancel(ctx)
+			own, stop := context.WithCancel(ctx) //nolint:gosec // SetNamespaces calls stop, and ctx ends the rest
 			s.stop = stop
 			running.Go(func() { s.run(own) })
 		}

@@ -28,7 +28,8 @@ func kind(resource string) cluster.Kind {
 // follow must be called in a bubble, which waits for the follower to end.
 func follow(t *testing.T, c *cluster.Cluster, resource string, staleAfter time.Duration, namespaces ...string) *cluster.Follower[thing] {
 	t.Helper()
-	f := cluster.NewFollower(c, cluster.Following[thing]{Query: cluster.Query{Kind: kind(resource), Labels: "!hidden"}, StaleAfter: staleAfter})
+	query := cluster.Query{Kind: kind(resource), Labels: "!hidden"}
+	f := cluster.NewFollower(c, cluster.Following[thing]{Query: query, StaleAfter: staleAfter})
 	f.SetNamespaces(namespaces...)
 	go f.Run(t.Context())
 	return f
@@ -96,7 +97,9 @@ func TestAHundredNamespacesAndFiveKindsCostUnderFiveRequestsASecondAtRest(t *tes
 			for range 3 {
 				requests := requestsIn(api, span)
 				rate := float64(len(requests)) / span.Seconds()
-				hasList := slices.ContainsFunc(requests, func(r kubetest.Request) bool { return r.Verb == "list" && r.Resource != "httproutes" })
+				hasList := slices.ContainsFunc(requests, func(r kubetest.Request) bool {
+					return r.Verb == "list" && r.Resource != "httproutes"
+				})
 				if rate > 5 || hasList {
 					t.Errorf("%s: %.2f requests a second; lists among them: %t", name, rate, hasList)
 				}

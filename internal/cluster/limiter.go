@@ -10,8 +10,8 @@ import (
 
 const (
 	// These bound a start or a rush of changes. At rest, probe sends far less.
-	fullRate  rate.Limit = 50
-	fullBurst            = 100
+	fullRate  = 50
+	fullBurst = 100
 
 	// Refusals in a row double the pause up to longestBackoff. A Retry-After may ask for as much as longestPause.
 	longestBackoff = 30 * time.Second
@@ -72,6 +72,9 @@ func (l *limiter) pause() time.Duration {
 	defer l.mu.Unlock()
 	return max(0, time.Until(l.pausedUntil))
 }
+
+// isHoldingBack is true from a refusal until the pace is back to full.
+func (l *limiter) isHoldingBack() bool { return l.pace.Limit() < fullRate }
 
 func (l *limiter) pushedBack(retryAfter time.Duration) {
 	l.mu.Lock()

@@ -163,7 +163,7 @@ func (c *Cluster) awaitTurn(ctx context.Context, in lane) (*connection, error) {
 		return nil, err
 	}
 	err = conn.limiter.wait(ctx, in)
-	if errors.Is(err, context.DeadlineExceeded) && conn.limiter.pause() > 0 {
+	if errors.Is(err, context.DeadlineExceeded) && conn.limiter.isHoldingBack() {
 		return nil, errThrottled
 	}
 	return conn, err

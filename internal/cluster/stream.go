@@ -77,7 +77,7 @@ func (s *stream[T]) run(ctx context.Context) {
 
 // silence is the reason for having no proof, when no request has failed.
 func (s *stream[T]) silence() error {
-	if conn, err := s.follower.cluster.connect(); err == nil && conn.limiter.pause() > 0 {
+	if conn, err := s.follower.cluster.connect(); err == nil && conn.limiter.isHoldingBack() {
 		return errThrottled
 	}
 	return ErrNoAnswer

@@ -85,8 +85,10 @@ func source(namespace, name string) Source {
 
 func TestPodsAreCountedOnceAndChangesArriveAtOnce(t *testing.T) {
 	inVirtualTime(t, func(_ *testing.T, w *watching) {
-		w.putSlice("shop", "v4", "pay", endpoint("a", ``), endpoint("b", `"ready":true`), endpoint("z", `"serving":true,"terminating":true`))
-		w.putSlice("shop", "v6", "pay", endpoint("a", ``), endpoint("published", `"ready":true,"serving":false`), endpoint("c", `"ready":false`))
+		w.putSlice("shop", "v4", "pay",
+			endpoint("a", ``), endpoint("b", `"ready":true`), endpoint("z", `"serving":true,"terminating":true`))
+		w.putSlice("shop", "v6", "pay",
+			endpoint("a", ``), endpoint("published", `"ready":true,"serving":false`), endpoint("c", `"ready":false`))
 		w.Sync([]Source{source("", "pay"), source("", "search")})
 		w.expect("pay", "ready 2/4")
 		w.expect("search", "unready 0/0 namespace shop has no EndpointSlice for a Service named search")

@@ -152,7 +152,10 @@ func (s *Source) setNamespaces(namespaces []string) {
 	if l.hasJourneys {
 		l.journeys.SetNamespaces(l.scopes...)
 	}
-	l.stopFinder()
+	if l.finder != nil {
+		l.finder.SetNamespaces(l.scopes)
+		return
+	}
 	l.finder = discovery.New(l.api, discovery.Options{
 		Namespaces: l.scopes, Annotations: l.discovers, ClusterDomain: l.domain, Changed: s.noteChange,
 	})

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/probe/probe/internal/cluster"
 )
@@ -30,6 +31,8 @@ type Finder struct {
 	routes    *cluster.Follower[httpRoute]
 	gateways  *cluster.Follower[gateway]
 	events    *events
+	// namespaces begins as that of the options.
+	namespaces atomic.Pointer[[]string]
 }
 
 // New returns a finder that sends nothing before Run.
@@ -44,9 +47,15 @@ func New(c *cluster.Cluster, o Options) *Finder {
 		gateways:  follow[gateway](c, gateways, o.Changed),
 		events:    newEvents(c),
 	}
-	f.ingresses.SetNamespaces(o.Namespaces...)
-	f.routes.SetNamespaces(o.Namespaces...)
+	f.SetNamespaces(o.Namespaces)
 	return f
+}
+
+// SetNamespaces replaces the namespaces, of which there must be one at least. The watches of those that stay go on.
+func (f *Finder) SetNamespaces(namespaces []string) {
+	f.ingresses.SetNamespaces(namespaces...)
+	f.routes.SetNamespaces(namespaces...)
+	f.namespaces.Store(&namespaces)
 }
 
 func follow[T any](c *cluster.Cluster, kind cluster.Kind, changed func()) *cluster.Follower[T] {
@@ -90,7 +99,7 @@ func (f *Finder) Survey() Survey {
 	s := Survey{states: map[string]cluster.State{}}
 	var routes []route
 	reading := gatewayReading{finder: f, views: map[string]cluster.View[gateway]{}}
-	for _, namespace := range f.options.Namespaces {
+	for _, namespace := range *f.namespaces.Load() {
 		ins, https := f.ingresses.In(namespace), f.routes.In(namespace)
 		if errors.Is(https.Err, cluster.ErrNotInstalled) {
 			https.Err = nil // most clusters have no Gateway API
@@ -111,7 +120,7 @@ type gatewayReading struct {
 
 func (r gatewayReading) find(namespace, name string) (gateway, error) {
 	followed := namespace
-	if r.finder.options.Namespaces[0] == cluster.AllNamespaces {
+	if (*r.finder.namespaces.Load())[0] == cluster.AllNamespaces {
 		followed = cluster.AllNamespaces
 	}
 	view, isKnown := r.views[followed]
