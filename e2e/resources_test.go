@@ -23,30 +23,30 @@ import (
 	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
-// team is a namespace that ships Journey resources.
-type team struct {
+// appTeam is a namespace that ships Journey resources.
+type appTeam struct {
 	*cluster
 	name string
 }
 
-func (c *cluster) team(name string) team {
+func (c *cluster) team(name string) appTeam {
 	c.namespace(name)
-	return team{c, name}
+	return appTeam{c, name}
 }
 
-func (m team) journeys() string {
+func (m appTeam) journeys() string {
 	return "/apis/probe.monitoring/v1alpha1/namespaces/" + m.name + "/journeys"
 }
-func (m team) core() string { return "/api/v1/namespaces/" + m.name }
+func (m appTeam) core() string { return "/api/v1/namespaces/" + m.name }
 
 // ship makes a resource or replaces its spec. The spec is YAML.
-func (m team) ship(name, spec string) {
+func (m appTeam) ship(name, spec string) {
 	m.t.Helper()
 	m.send(http.MethodPatch, m.journeys()+"/"+name+"?fieldManager=team", "application/apply-patch+yaml",
 		fmt.Sprintf("apiVersion: probe.monitoring/v1alpha1\nkind: Journey\nmetadata: {name: %s}\nspec: %s", name, spec))
 }
 
-func (m team) shipSecret(token string, isMarked bool) {
+func (m appTeam) shipSecret(token string, isMarked bool) {
 	m.t.Helper()
 	m.send(http.MethodPatch, m.core()+"/secrets/login?fieldManager=team", "application/apply-patch+yaml", fmt.Sprintf(
 		"{apiVersion: v1, kind: Secret, metadata: {name: login, labels: {probe.monitoring/secret: '%t'}}, stringData: {token: %s}}",
@@ -54,7 +54,7 @@ func (m team) shipSecret(token string, isMarked bool) {
 }
 
 // awaitStatus takes the observed and the running generation, the verdict, the pods, and the reason and message of Accepted.
-func (m team) awaitStatus(name, want string) {
+func (m appTeam) awaitStatus(name, want string) {
 	m.t.Helper()
 	probetest.Eventually(m.t, "the status of "+name+" to begin with "+want, func() bool {
 		s := decode[struct{ Status journeystatus.Status }](m.t, m.send(http.MethodGet, m.journeys()+"/"+name, "", "")).Status
@@ -258,7 +258,7 @@ func TestAThousandResourcesAreTakenOnAndAChangeToOneDisturbsNoOther(t *testing.T
 	t.Cleanup(witnessed.Close)
 
 	c := sharedCluster(t)
-	var teams []team
+	var teams []appTeam
 	var namespaces []string
 	for i := range 4 {
 		teams = append(teams, c.team(fmt.Sprint("thousand-", i)))
