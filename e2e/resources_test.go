@@ -116,7 +116,7 @@ func TestAResourceIsMadeBrokenMendedAndDeletedInMidIncident(t *testing.T) {
 	p.Configure(central + "location: here")
 	probetest.Eventually(t, "the file to be taken", func() bool { return strings.Contains(p.Log.String(), "was reloaded") })
 	awaitRequests(t, target, "/pay")
-	p.Expect("status --url "+p.Admin, 1, "lifecycle/buy was refused, and its last good version goes on", `did you mean "timeout"`)
+	p.Expect("status --addr "+p.Admin, 0, "lifecycle/buy was refused, and its last good version goes on", `did you mean "timeout"`)
 
 	m.ship("buy", spec("/pay2", ""))
 	m.awaitStatus("buy", "3 3 ready_but_failing 1/1 Running")
@@ -218,7 +218,7 @@ func TestResourcesGoOnAcrossARestartWithTheAPIServerAway(t *testing.T) {
 	p.Start()
 	awaitRequests(t, target, "/find/second-word")
 	awaitRequests(t, target, "/pay")
-	p.Expect("status --url "+p.Admin, 1, "probe cannot follow its resources in Kubernetes", "cannot reach the API server")
+	p.Expect("status --addr "+p.Admin, 0, "probe cannot follow its resources in Kubernetes", "cannot reach the API server")
 
 	// What changed meanwhile takes effect once there is contact again.
 	m.shipSecret("second-word", false)

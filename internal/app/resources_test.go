@@ -1,10 +1,12 @@
 package app
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -385,5 +387,50 @@ func TestEachResourceIsOneShardsToRunAndToReportOn(t *testing.T) {
 			c.wantStatus(fmt.Sprint("shop/good", i), "1 1 healthy")
 			c.wantStatus(fmt.Sprint("shop/bad", i), "1 0  Refused")
 		}
+	})
+}
+
+func TestANamespaceWhoseStatusIsForbiddenIsAskedRarelyAndHoldsUpNoOther(t *testing.T) {
+	withTeams(t, func(t *testing.T, c *teams) {
+		c.setFault(func(r kubetest.Request) kubetest.Fault {
+			if r.Namespace == "bank" && r.Verb == http.MethodPatch {
+				return kubetest.Refuse(http.StatusForbidden, 0, "no")
+			}
+			return nil
+		})
+		for i := range 30 {
+			c.apply(fmt.Sprint("bank/j", i), gets("/", withMistake))
+		}
+		c.apply("shop/pay", gets("/pay", ""))
+		c.follow(followsJourneys)
+		time.Sleep(90 * time.Second)
+		c.wantStatus("shop/pay", "1 1 healthy")
+		asked := slices.DeleteFunc(c.api.Requests(time.Time{}), func(r kubetest.Request) bool {
+			return r.Namespace != "bank" || r.Verb != http.MethodPatch
+		})
+		if len(asked) != 2 {
+			t.Errorf("the forbidden write was tried %d times", len(asked))
+		}
+	})
+}
+
+func TestRemakingAResourceLiftsNoQuarantineAndItsSecretIsNotStored(t *testing.T) {
+	const buy = `{"every":"10s","steps":[{"method":"POST","url":"http://web/buy/${secret:login/token}",
+		"dry_run":{"header":{"X-Dry-Run":"true"},"proof":"json.items == 1"}}]}`
+	withTeams(t, func(t *testing.T, c *teams) {
+		c.setSecret("login", "first-word")
+		c.apply("shop/buy", buy)
+		p := c.follow(followsJourneys)
+		time.Sleep(time.Minute)
+		p.wantTold("opened shop/buy")
+		stored, err := p.store.Resources(t.Context())
+		if text, _ := json.Marshal(stored); err != nil || len(stored) != 1 || strings.Contains(string(text), "first-word") {
+			t.Errorf("the database has %s (%v)", text, err)
+		}
+		c.remove("shop/buy")
+		time.Sleep(5 * time.Minute)
+		c.apply("shop/buy", buy)
+		c.wantRequests()
+		p.wantTold()
 	})
 }

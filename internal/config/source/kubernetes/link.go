@@ -116,7 +116,7 @@ func (s *Source) startLink(settings *config.Cluster) *link {
 		Query: cluster.Query{Kind: secretKind, Labels: config.SecretLabel + "=true"}, StaleAfter: l.staleAfter,
 		Changed: func(cluster.Change[secretObject]) { s.noteChange() },
 	})
-	writer := &reporter{source: s, api: l.api, journeys: l.journeys}
+	writer := &reporter{source: s, api: l.api, journeys: l.journeys, retryAt: map[string]time.Time{}}
 	l.stops = []context.CancelFunc{s.start(l.journeys.Run), s.start(l.secrets.Run), s.start(writer.run)}
 	return l
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ const (
 	writesEachRound = 10
 	// A resource's verdict and pods are written no more often than this.
 	leastWriteGap = 5 * time.Second
-	// A write that was turned down is tried again after this long.
+	// After a write has failed, its namespace is left alone for so long.
 	writeRetry = time.Minute
 	// Another probe's differing status stands for firstPatience, and for twice as long each time that it comes back.
 	firstPatience   = 5 * time.Minute
@@ -33,6 +34,8 @@ type reporter struct {
 	api      *cluster.Cluster
 	journeys *cluster.Follower[journeyObject]
 	accounts map[string]*account // by UID
+	// retryAt is when a namespace in which a write has failed is next written to.
+	retryAt map[string]time.Time
 	// loggedAt is when a failure to write was last logged.
 	loggedAt time.Time
 }
@@ -44,7 +47,6 @@ type account struct {
 	writtenAt time.Time
 	// overwritten is the resource's version before the last write. While the watch still shows that, it is behind.
 	overwritten string
-	retryAt     time.Time
 	// differsSince is when another probe's status was first seen to differ.
 	differsSince time.Time
 	patience     time.Duration
@@ -66,9 +68,12 @@ func (r *reporter) run(ctx context.Context) {
 		}
 		due := r.dueUpdates(time.Now())
 		slices.SortStableFunc(due, func(a, b update) int { return cmp.Or(a.rank()-b.rank(), a.writtenAt.Compare(b.writtenAt)) })
-		for _, u := range due[:min(len(due), writesEachRound)] {
-			if !r.write(ctx, u) {
-				break
+		maps.DeleteFunc(r.retryAt, func(_ string, at time.Time) bool { return time.Now().After(at) })
+		writes := 0
+		for _, u := range due {
+			if _, hasFailed := r.retryAt[u.object.Metadata.Namespace]; !hasFailed && writes < writesEachRound {
+				r.write(ctx, u)
+				writes++
 			}
 		}
 	}
@@ -102,7 +107,7 @@ func (r *reporter) dueUpdates(now time.Time) (due []update) {
 
 func (u update) isDue(now time.Time) bool {
 	switch {
-	case u.object.Metadata.ResourceVersion == u.overwritten, now.Before(u.retryAt):
+	case u.object.Metadata.ResourceVersion == u.overwritten && now.Sub(u.writtenAt) < writeRetry:
 		return false
 	case isSame(u.found, u.wanted):
 		u.said, u.differsSince = &u.wanted, time.Time{}
@@ -153,8 +158,7 @@ type statusPatch struct {
 	Status journeystatus.Status `json:"status"`
 }
 
-// write reports whether the API server can be asked for more.
-func (r *reporter) write(ctx context.Context, u update) bool {
+func (r *reporter) write(ctx context.Context, u update) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	now, m := time.Now(), u.object.Metadata
@@ -166,20 +170,19 @@ func (r *reporter) write(ctx context.Context, u update) bool {
 	patch := statusPatch{Status: withTimes(u.wanted, u.found, now)}
 	patch.Metadata.ResourceVersion = m.ResourceVersion
 	err := cluster.PatchStatus(ctx, r.api, journeyKind, m.Namespace, m.Name, patch)
+	u.writtenAt = now
 	switch {
 	case err == nil:
 		if u.said != nil && isSame(*u.said, u.wanted) {
 			u.patience = min(2*u.patience, longestPatience)
 		}
-		u.said, u.writtenAt, u.overwritten, u.differsSince = &u.wanted, now, m.ResourceVersion, time.Time{}
+		u.said, u.overwritten, u.differsSince = &u.wanted, m.ResourceVersion, time.Time{}
 	case errors.Is(err, cluster.ErrConflict), errors.Is(err, cluster.ErrNotFound):
 		u.overwritten = m.ResourceVersion
 	default:
-		u.retryAt = now.Add(writeRetry)
+		r.retryAt[m.Namespace] = now.Add(writeRetry)
 		r.noteFailure(err)
-		return false
 	}
-	return true
 }
 
 func (r *reporter) noteFailure(err error) {
