@@ -121,7 +121,8 @@ func TestAResourceIsMadeBrokenMendedAndDeletedInMidIncident(t *testing.T) {
 	m.ship("buy", spec("/pay2", ""))
 	m.awaitStatus("buy", "3 3 ready_but_failing 1/1 Running")
 	type event struct{ Type, Reason, Message string }
-	events := decode[struct{ Items []event }](t, c.send(http.MethodGet, m.core()+"/events?fieldSelector=involvedObject.name=buy", "", "")).Items
+	listed := c.send(http.MethodGet, m.core()+"/events?fieldSelector=involvedObject.name=buy", "", "")
+	events := decode[struct{ Items []event }](t, listed).Items
 	if len(events) != 1 || events[0].Reason != "Refused" || !strings.Contains(events[0].Message, "spec.timout") {
 		t.Errorf("the events are %+v", events)
 	}

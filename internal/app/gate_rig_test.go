@@ -119,7 +119,9 @@ func (r *rollout) expect(request apijson.GateRequest, verdict apijson.GateVerdic
 	return answer
 }
 
-func soundShop(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"dry_run":true,"count":0}`) }
+func soundShop(w http.ResponseWriter, _ *http.Request) {
+	_, _ = io.WriteString(w, `{"dry_run":true,"count":0}`)
+}
 
 // except is a sound shop but for one path.
 func except(path string, there http.HandlerFunc) http.HandlerFunc {

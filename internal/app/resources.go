@@ -131,5 +131,9 @@ func (m *Monitor) checkCluster(found conditions, latest *evaluator.Snapshot) {
 	if report.Lost != "" {
 		detail = report.Lost + ". " + detail
 	}
-	found[subject] = alerting.Condition{Severity: alerting.Warning, Title: "probe: cannot follow its resources in Kubernetes", Detail: detail}
+	found[subject] = alerting.Condition{
+		Severity: alerting.Warning,
+		Title:    "probe: cannot follow its resources in Kubernetes",
+		Detail:   detail,
+	}
 }

@@ -255,7 +255,8 @@ func TestAReloadJudgesResourcesByTheNewLimits(t *testing.T) {
 		p := c.follow(followsJourneys)
 		c.wantRequests("GET /pay")
 
-		p.reload("kubernetes: {journeys: true, limits: {every: 1m}}\njourneys: [{name: home, every: 10s, steps: [{url: 'http://a.test/home'}]}]")
+		const home = "journeys: [{name: home, every: 10s, steps: [{url: 'http://a.test/home'}]}]\n"
+		p.reload(home + "kubernetes: {journeys: true, limits: {every: 1m}}")
 		c.wantRequests("GET /home")
 		c.wantStatus("shop/pay", "1 0  Refused spec.every: ")
 		p.reload(followsJourneys)
@@ -265,7 +266,7 @@ func TestAReloadJudgesResourcesByTheNewLimits(t *testing.T) {
 		p.reload(followsJourneys)
 		c.wantRequests("GET /pay")
 
-		p.reload("journeys: [{name: home, every: 10s, steps: [{url: 'http://a.test/home'}]}]")
+		p.reload(home)
 		c.wantRequests("GET /home")
 		since := time.Now()
 		time.Sleep(15 * time.Minute)
@@ -326,7 +327,8 @@ func TestAThousandResourcesMakeFewChangesAndNoHerd(t *testing.T) {
 		}
 		patches, _ := c.writes()
 		if p.Resources().Running != 1000 || p.changes() > 10 || busiest > 40 || busiest == 0 || patches > 120 {
-			t.Errorf("%d run after %d changes, with up to %d runs a second and %d statuses", p.Resources().Running, p.changes(), busiest, patches)
+			t.Errorf("%d run after %d changes, with up to %d runs a second and %d statuses",
+				p.Resources().Running, p.changes(), busiest, patches)
 		}
 	})
 }
@@ -373,19 +375,20 @@ func TestReplicasThatDisagreeDoNotFightOverTheStatus(t *testing.T) {
 func TestEachResourceIsOneShardsToRunAndToReportOn(t *testing.T) {
 	withTeams(t, func(t *testing.T, c *teams) {
 		for i := range 8 {
-			c.apply(fmt.Sprint("shop/good", i), gets("/", ""))
-			c.apply(fmt.Sprint("shop/bad", i), gets("/", withMistake))
+			c.apply(fmt.Sprintf("team-%d/good", i), gets("/", ""))
+			c.apply(fmt.Sprintf("team-%d/bad", i), gets("/", withMistake))
 		}
 		a := c.followAs(shard.Shard{Index: 0, Count: 2}, c, followsJourneys)
 		b := c.followAs(shard.Shard{Index: 1, Count: 2}, c, followsJourneys)
 		time.Sleep(time.Minute)
 		first, second := a.Resources(), b.Resources()
-		if first.Running*second.Running == 0 || first.Running+second.Running != 8 || len(first.Refused)+len(second.Refused) != 8 {
+		haveTheirRefusals := len(first.Refused) == first.Running && len(second.Refused) == second.Running
+		if first.Running*second.Running == 0 || first.Running+second.Running != 8 || !haveTheirRefusals {
 			t.Errorf("the shards report %+v and %+v", first, second)
 		}
 		for i := range 8 {
-			c.wantStatus(fmt.Sprint("shop/good", i), "1 1 healthy")
-			c.wantStatus(fmt.Sprint("shop/bad", i), "1 0  Refused")
+			c.wantStatus(fmt.Sprintf("team-%d/good", i), "1 1 healthy")
+			c.wantStatus(fmt.Sprintf("team-%d/bad", i), "1 0  Refused")
 		}
 	})
 }

@@ -46,7 +46,8 @@ func createRefusalEvent(ctx context.Context, api *cluster.Cluster, about metadat
 		APIVersion: "v1", Kind: "Event", Type: "Warning", Reason: refusal.Reason, Message: refusal.Message,
 		Count: 1, FirstTimestamp: now, LastTimestamp: now,
 		InvolvedObject: reference{
-			APIVersion: journeyKind.Group + "/" + journeyKind.Version, Kind: "Journey", Namespace: about.Namespace, Name: about.Name, UID: about.UID,
+			APIVersion: journeyKind.Group + "/" + journeyKind.Version, Kind: "Journey",
+			Namespace: about.Namespace, Name: about.Name, UID: about.UID,
 		},
 	}
 	sum := sha256.Sum256(fmt.Appendln(nil, about.UID, refusal.ObservedGeneration, refusal.Message))

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
-	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -78,14 +78,10 @@ func (s *Source) judge(seen *sight) *outcomes {
 		return judged
 	}
 	judged.report = &journeystatus.Report{Refused: []journeystatus.Refusal{}, Lost: s.whyLost(seen)}
-	ownServices := map[string]bool{}
-	for _, service := range s.last.Services {
-		ownServices[service.Name] = true
-	}
+	own := s.ownNamespaces(seen)
 	for _, key := range s.keys() {
 		e := s.entries[key]
-		isOwn := e.chosen != nil && ownServices[e.outline.Service] || e.chosen == nil && isOnShard(key, s.central.Shard)
-		if !isOwn {
+		if !own[e.namespace] {
 			continue
 		}
 		o := e.outcome(key, seen)
@@ -101,14 +97,37 @@ func (s *Source) judge(seen *sight) *outcomes {
 			judged.byKey[key] = o
 		}
 	}
-	judged.report.Refused = append(judged.report.Refused, s.refusedAnnotations(seen)...)
+	judged.report.Refused = append(judged.report.Refused, s.refusedAnnotations(seen, own)...)
 	slices.SortStableFunc(judged.report.Refused, func(a, b journeystatus.Refusal) int { return cmp.Compare(a.Name, b.Name) })
 	return judged
 }
 
-// isOnShard gives a resource that runs nowhere to one shard, so that only one reports on it.
-func isOnShard(key string, own shard.Shard) bool {
-	return own.Count < 2 || shard.Assign([]shard.Service{{Name: key}}, own.Count)[key] == own.Index
+// ownNamespaces finds the namespaces that this shard reports on. One in which nothing runs goes where it would run.
+func (s *Source) ownNamespaces(seen *sight) map[string]bool {
+	own := map[string]bool{}
+	for _, e := range s.entries {
+		own[e.namespace] = true
+	}
+	for _, namespace := range seen.routes.Namespaces() {
+		own[namespace] = true
+	}
+	shard := s.central.Shard
+	if shard.Count < 2 {
+		return own
+	}
+	anyServiceOf := func(namespace string) string { return namespace + "/any:service" }
+	whole := *s.last.Whole()
+	whole.Services = slices.Clip(whole.Services)
+	for namespace := range own {
+		var service config.Service
+		service.Name, service.Namespace = anyServiceOf(namespace), namespace
+		whole.Services = append(whole.Services, service)
+	}
+	shards := whole.Shards(shard.Count)
+	for namespace := range own {
+		own[namespace] = shards[anyServiceOf(namespace)] == shard.Index
+	}
+	return own
 }
 
 func (e *entry) outcome(key string, seen *sight) (o outcome) {
@@ -137,7 +156,8 @@ func (e *entry) outcome(key string, seen *sight) (o outcome) {
 	} else if routes := seen.routeLists.of(e.namespace); !routes.Whole && routes.Err != nil {
 		reason += "\nThe hosts of the namespace's routes are not known: " + routes.Err.Error()
 	}
-	o.refusal = journeystatus.Refusal{Name: key, Reason: humanize.Cut(reason, longest), Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
+	reason = humanize.Cut(reason, longest)
+	o.refusal = journeystatus.Refusal{Name: key, Reason: reason, Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
 	return o
 }
 

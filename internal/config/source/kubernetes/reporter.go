@@ -139,7 +139,8 @@ func (u update) knowsLess() bool {
 // rank puts bad news first, and then what a team is waiting to see.
 func (u update) rank() int {
 	isNewlyRefused := conditionOf(u.wanted, journeystatus.Accepted).Status != isTrue && !isSameAcceptance(u.found, u.wanted)
-	wasOrIsUnwell := conditionOf(u.wanted, journeystatus.Healthy).Status == isFalse || conditionOf(u.found, journeystatus.Healthy).Status == isFalse
+	isUnwell := func(s journeystatus.Status) bool { return conditionOf(s, journeystatus.Healthy).Status == isFalse }
+	wasOrIsUnwell := isUnwell(u.found) || isUnwell(u.wanted)
 	switch {
 	case isNewlyRefused, wasOrIsUnwell && !isSameHealth(u.found, u.wanted):
 		return 0

@@ -8,11 +8,11 @@ import (
 )
 
 // refusedAnnotations lists this shard's routes whose annotations give no journey.
-func (s *Source) refusedAnnotations(seen *sight) (refused []journeystatus.Refusal) {
+func (s *Source) refusedAnnotations(seen *sight, ownNamespaces map[string]bool) (refused []journeystatus.Refusal) {
 	for _, namespace := range seen.routes.Namespaces() {
 		for _, r := range seen.routes.In(namespace).Refusals {
 			name := namespace + "/" + strings.ToLower(r.Of.Kind) + "/" + r.Of.Name
-			if isOnShard(name, s.central.Shard) {
+			if ownNamespaces[namespace] {
 				refused = append(refused, journeystatus.Refusal{Name: name, Reason: r.Reason, LastGoodRuns: s.runsAnyOf(namespace, r)})
 			}
 		}

@@ -140,7 +140,7 @@ func (c *secretCache) keep(used secrets, logger *slog.Logger) {
 	}
 	_ = os.Remove(c.path) // no cache is better than one with a Secret that has been taken away
 	if !c.failed {
-		logger.Warn("kubernetes.secret_cache cannot be written; after a restart, journeys with Secrets wait for the API server", "error", err)
+		logger.Warn("kubernetes.secret_cache cannot be written, so a restart will need the API server", "error", err)
 	}
 	c.written, c.failed = nil, true
 }

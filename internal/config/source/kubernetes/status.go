@@ -61,7 +61,7 @@ const seeDashboard = " probe's dashboard says why."
 var healthConditions = map[alerting.Verdict]journeystatus.Condition{
 	alerting.Healthy:         {Status: isTrue, Reason: "Passing", Message: "The journey passes."},
 	alerting.Down:            {Status: isFalse, Reason: "Down", Message: "The journey fails, and too few pods are ready." + seeDashboard},
-	alerting.ReadyButFailing: {Status: isFalse, Reason: "ReadyButFailing", Message: "Pods are ready, but the journey fails." + seeDashboard},
+	alerting.ReadyButFailing: {Status: isFalse, Reason: "ReadyButFailing", Message: "The journey fails at ready pods." + seeDashboard},
 	alerting.Failing:         {Status: isFalse, Reason: "Failing", Message: "The journey fails." + seeDashboard},
 	alerting.Degraded:        {Status: isFalse, Reason: "Degraded", Message: "The journey is slow." + seeDashboard},
 	alerting.AtRisk:          {Status: isFalse, Reason: "AtRisk", Message: "The journey passes, but too few pods are ready."},

@@ -48,15 +48,17 @@ func (v *version) compile(central *config.Config, all secrets, seen *sight) {
 	if !onlyHosts || !slices.Equal(hosts, v.Hosts) {
 		former := v.compiled
 		v.central, v.secrets, v.Hosts = central, used, hosts
-		v.compiled, v.problem = compile(central, config.Resource{Namespace: v.Namespace, Name: v.Name, Spec: v.Spec, Secrets: used, Hosts: hosts})
+		resource := config.Resource{Namespace: v.Namespace, Name: v.Name, Spec: v.Spec, Secrets: used, Hosts: hosts}
+		v.compiled, v.problem = compile(central, resource)
 		// A journey's origins are fixed and are all still allowed, so a neighbour's route need not cost it its connections.
 		// Only a browser goes where its page leads.
 		if onlyHosts && former != nil && v.compiled != nil && !slices.ContainsFunc(former.Journeys, config.Journey.Browses) {
 			v.compiled = former
 		}
 	}
-	lacksSecret := errors.Is(v.problem, config.ErrSecretMissing)
-	v.waits = lacksSecret && !seen.hasListedSecrets(v.Namespace) || v.problem != nil && !knowsHosts && seen.routeLists.of(v.Namespace).Err == nil
+	awaitsSecret := errors.Is(v.problem, config.ErrSecretMissing) && !seen.hasListedSecrets(v.Namespace)
+	awaitsHosts := v.problem != nil && !knowsHosts && seen.routeLists.of(v.Namespace).Err == nil
+	v.waits = awaitsSecret || awaitsHosts
 }
 
 // compile keeps one resource from ending the process, whatever it holds.
