@@ -16,7 +16,7 @@ func TestTokensAndSignInsThroughKillsAndReloadsWhileTheProviderHangs(t *testing.
 	t.Parallel()
 	hung, err := net.Listen("tcp", "127.0.0.1:0") // it never accepts
 	probetest.Must(t, err)
-	defer hung.Close()
+	t.Cleanup(func() { _ = hung.Close() })
 	const ci, bo = "token-of-the-pipeline", "token-of-bo-on-call"
 	config := fmt.Sprintf(`
 journeys: [{name: backup, every: 1h, check_in: {}}]
@@ -53,7 +53,8 @@ listen:
 	wantStatus(t, 401, "GET", p.Public+"/api/v2/summary.json", "")
 	wantStatus(t, 401, "POST", p.Public+"/subscribe", "email=ada@example.com")
 	wantStatus(t, 404, "POST", p.Public+"/unsubscribe?token=unknown", "List-Unsubscribe=One-Click")
-	if res, page := probetest.Fetch(t, "GET", p.Public+"/unsubscribe", ""); res.StatusCode == 401 || strings.Contains(page, "Nightly") {
+	res, page := probetest.Fetch(t, "GET", p.Public+"/unsubscribe", "")
+	if res.StatusCode == http.StatusUnauthorized || strings.Contains(page, "Nightly") {
 		t.Errorf("a stranger who would unsubscribe gets %d: %s", res.StatusCode, page)
 	}
 

@@ -37,7 +37,8 @@ listen: {admin: "127.0.0.1:0", public: "127.0.0.1:0", admin_token: `+token+`}
 services: [{name: backup, public: {name: Vault}}]
 journeys: [{name: backup, every: 1h, check_in: {}}]
 `).Start()
-	if answer, _ := probetest.Fetch(t, http.MethodPost, p.Public+"/subscribe", "email=eve@example.com"); answer.StatusCode != 401 {
+	answer, _ := probetest.Fetch(t, http.MethodPost, p.Public+"/subscribe", "email=eve@example.com")
+	if answer.StatusCode != http.StatusUnauthorized {
 		t.Errorf("a stranger's sign-up gets %d", answer.StatusCode)
 	}
 	confirmed := subscribe(t, p, relay, "ann@example.com", "Authorization", "Bearer "+token)

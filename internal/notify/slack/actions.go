@@ -71,7 +71,7 @@ func ActionHandler(signingSecrets func() []string, actions Actions, logger *slog
 			r.PostForm = form
 			command, _ := api.SlashCommandParse(r) // the form has been parsed
 			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(notify.Encode(answer(command, actions))) // fails only if Slack has gone
+			_, _ = w.Write(notify.Encode(answer(command, actions))) //nolint:gosec // it is JSON, and fails only if Slack has gone
 			return
 		}
 		var click api.InteractionCallback
