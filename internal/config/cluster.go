@@ -181,7 +181,8 @@ func (v value) serverPattern() string {
 	number, notNumber := strconv.ParseUint(port, 10, 16)
 	hasPort := notNumber == nil && number > 0
 	if notLiteral != nil && !isName || !hasPort && (hasScheme || err == nil) {
-		v.problemf("%s is not an origin or a host; write it like https://login.example.com, *.example.com or db.example.com:5432", v.typed())
+		v.problemf("%s is not an origin or a host; write it like https://login.example.com, *.example.com or db.example.com:5432",
+			v.typed())
 	}
 	if !hasPort {
 		return host

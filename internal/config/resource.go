@@ -103,7 +103,8 @@ func (c *Config) checkResourceName(r Resource) *Problem {
 	const longest = 130 // which leaves room for the namespace in the name of a journey
 	switch {
 	case !kubernetesName.MatchString(r.Namespace):
-		return &Problem{Position{File: "metadata.namespace"}, fmt.Sprintf("%q is not the name of a namespace", humanize.Cut(r.Namespace, 70))}
+		return &Problem{Position{File: "metadata.namespace"},
+			fmt.Sprintf("%q is not the name of a namespace", humanize.Cut(r.Namespace, 70))}
 	case !c.Cluster.Follows(r.Namespace):
 		return &Problem{Position{File: "metadata.namespace"},
 			fmt.Sprintf("probe takes no journeys from %s; ask whoever runs it to add that to kubernetes.namespaces", r.Namespace)}

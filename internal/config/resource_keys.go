@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -36,7 +37,7 @@ var resourceKeys = map[string][]string{
 	"ping":      {"host"},
 
 	"browser":   {"url", "viewport", "do", "requests"},
-	"a request": slices.Concat([]string{"name", "method", "url", "operation", "form", "stop", "status", "expect", "capture"}, declarationKeys),
+	"a request": {"name", "method", "url", "operation", "form", "stop", "status", "expect", "capture", "read_only", "dry_run", "undone_by"},
 	"an action": {"click", "fill", "select", "check", "hover", "see", "press", "goto"},
 	"click":     locatorKeys,
 	"fill":      locatorKeys,
@@ -82,7 +83,8 @@ func (t *tenant) refusalOf(mapping, key string) string {
 	default:
 		return ""
 	}
-	return "the resources of " + t.namespace + " cannot have " + key + "; remove it, or ask whoever runs probe for kubernetes.limits." + limit
+	return fmt.Sprintf("the resources of %s cannot have %s; remove it, or ask whoever runs probe for kubernetes.limits.%s",
+		t.namespace, key, limit)
 }
 
 // isRefused reports a key that a resource has and must not. It is true for every such key, also if it is absent.

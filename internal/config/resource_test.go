@@ -52,13 +52,15 @@ func compiled(t *testing.T, c *Config, fullName, spec string) *CompiledResource 
 
 func TestAResourceBecomesAJourneyAndAServiceOfItsNamespace(t *testing.T) {
 	c := central(t, followsResources)
-	r := compiled(t, c, "shop/buy", `{service: checkout, every: 15s, matrix: {zone: [eu, us]}, steps: [{url: "http://checkout/${matrix.zone}"}]}`)
+	r := compiled(t, c, "shop/buy",
+		`{service: checkout, every: 15s, matrix: {zone: [eu, us]}, steps: [{url: "http://checkout/${matrix.zone}"}]}`)
 	whole, refused := c.WithResources([]*CompiledResource{r})
 	if len(refused) > 0 || len(c.Journeys)+len(c.Services)+len(c.Kubernetes) > 0 {
 		t.Fatalf("refused %v, and the loaded config became %+v", refused, c)
 	}
 	j, s, source := whole.Journeys[1], whole.Services[0], whole.Kubernetes[0]
-	got := fmt.Sprintln(j.Name(), j.Matrix, j.Service, j.Schedule.Interval(), s.Name, s.Labels, len(s.Journeys), source.Namespace, source.Name)
+	got := fmt.Sprintln(j.Name(), j.Matrix, j.Service, j.Schedule.Interval(),
+		s.Name, s.Labels, len(s.Journeys), source.Namespace, source.Name)
 	if want := "shop/buy (us) shop/buy shop/checkout 15s shop/checkout map[namespace:shop] 2 shop checkout\n"; got != want {
 		t.Errorf("got %s want %s", got, want)
 	}
@@ -106,7 +108,8 @@ func TestAResourceIsRefusedWithItsFieldAndWhatToDo(t *testing.T) {
 		{"{allow_origins: [http://pay.bank], " + home + "}", "spec.allow_origins[0]", "is not among"},
 		{"{cleanup: [{url: http://pay.bank/}], " + home + "}", "spec.cleanup[0].url", "is not among"},
 		{"{auth: {oauth2: {token_url: http://id.bank/, client_id: a}}, " + home + "}", "spec.auth.oauth2.token_url", "is not among"},
-		{step("{url: http://web/, method: POST, dry_run: {header: {Dry: '1'}, proof: json.dry, verify: {url: http://pay.bank/, expect: json.ok}}}"),
+		{step("{url: http://web/, method: POST, dry_run: {header: {Dry: '1'}, proof: json.dry, " +
+			"verify: {url: http://pay.bank/, expect: json.ok}}}"),
 			"spec.steps[0].dry_run.verify.url", "is not among"},
 		{step("{graphql: {url: http://pay.bank/, query: '{a}'}}"), "spec.steps[0].graphql.url", "is not among"},
 		{step("{websocket: {url: ws://pay.bank/}}"), "spec.steps[0].websocket.url", "is not among"},

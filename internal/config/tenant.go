@@ -113,7 +113,8 @@ func portsOf(listeners ...string) (ports []uint16) {
 
 // overLimit ends a message about a value that is beyond one of kubernetes.limits.
 func (t *tenant) overLimit(key string, limit any) string {
-	return fmt.Sprintf("the limit in %s is %v; keep to that, or ask whoever runs probe to change kubernetes.limits.%s", t.namespace, limit, key)
+	return fmt.Sprintf("the limit in %s is %v; keep to that, or ask whoever runs probe to change kubernetes.limits.%s",
+		t.namespace, limit, key)
 }
 
 // mayCompile reports where a journey goes beyond the limits, and whether it is worth compiling.
@@ -127,7 +128,8 @@ func (t *tenant) mayCompile(o *object, j Journey, spec checks.Spec) bool {
 			humanize.Duration(interval), t.overLimit("every", humanize.Duration(t.every)))
 	}
 	if spec.Timeout > t.timeout {
-		o.at("timeout").problemf("timeout is %s, and %s", humanize.Duration(spec.Timeout), t.overLimit("timeout", humanize.Duration(t.timeout)))
+		o.at("timeout").problemf("timeout is %s, and %s",
+			humanize.Duration(spec.Timeout), t.overLimit("timeout", humanize.Duration(t.timeout)))
 	}
 	if spec.MaxBody > t.maxBody {
 		o.at("max_body").problemf("max_body is %d bytes, and %s", spec.MaxBody, t.overLimit("max_body", t.maxBody))

@@ -44,7 +44,8 @@ func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (
 
 func (d *Dialer) ask(ctx context.Context, address string, question *dns.Msg, onlyTCP bool) (*dns.Msg, error) {
 	if !onlyTCP {
-		reply, err := exchangeDNS(ctx, &dns.Client{Timeout: d.ConnectTimeout / dnsTries, Dialer: d.netDialer()}, address, question, dnsTries)
+		client := &dns.Client{Timeout: d.ConnectTimeout / dnsTries, Dialer: d.netDialer()}
+		reply, err := exchangeDNS(ctx, client, address, question, dnsTries)
 		if reply == nil || !reply.Truncated {
 			return reply, err
 		}
