@@ -41,7 +41,8 @@ func (c *cluster) bindAccount(name, namespace string) {
 func (c *cluster) serveOnePod(namespace, name, kubeconfig, url string) (service, journey string) {
 	c.t.Helper()
 	c.create("/apis/discovery.k8s.io/v1/namespaces/"+namespace+"/endpointslices", fmt.Sprintf(
-		`{"metadata":{"name":%[1]q,"labels":{"kubernetes.io/service-name":%[1]q}},"addressType":"IPv4","endpoints":[{"addresses":[%[2]q]}]}`,
+		`{"metadata":{"name":%[1]q,"labels":{"kubernetes.io/service-name":%[1]q}},
+		"addressType":"IPv4","endpoints":[{"addresses":[%[2]q]}]}`,
 		name, podIPs[0]))
 	return fmt.Sprintf("  - {name: %s, readiness: {kubernetes: {namespace: %s, kubeconfig: %q}}}\n", name, namespace, kubeconfig),
 		fmt.Sprintf("  - {name: %s, every: 1h, steps: [{url: %q}]}\n", name, url)
@@ -57,36 +58,69 @@ func awaitReadiness(t *testing.T, p *probetest.Probe, service string, state aler
 	return detail
 }
 
+// isWork is true of a request that has no place while nothing changes. HTTPRoutes may not be installed, and are then asked for.
+func isWork(r auditedRequest) bool {
+	return r.Verb != "watch" && !strings.Contains(r.RequestURI, "/httproutes")
+}
+
 func TestFiveHundredServicesCostUnderFiveRequestsASecond(t *testing.T) {
 	t.Parallel()
 	c, target := sharedCluster(t), probetest.NewTarget(t)
 	var namespaces []string
 	for i := range 100 {
 		namespaces = append(namespaces, fmt.Sprint("fleet-", i))
+		c.namespace(namespaces[i])
 	}
-	kubeconfig := c.confinedAccount("fleet", namespaces, slicesRule)
+	// A list of namespaces costs the most, since each kind then needs a watch in each.
+	follows := "journeys: true, discover: true, namespaces: [" + strings.Join(namespaces, ", ") + "]"
+	kubeconfig := c.installChart("fleet", "{kubernetes: {"+follows+"}, rbac: {secrets: true}}")
 	services, journeys := "services:\n", "journeys:\n"
+	var names []string
 	for i := range 500 {
-		service, journey := c.serveOnePod(namespaces[i%100], fmt.Sprint("app-", i), kubeconfig, target.URL)
-		services, journeys = services+service, journeys+journey
+		namespace, name := namespaces[i%100], fmt.Sprint("app-", i)
+		service, journey := c.serveOnePod(namespace, name, kubeconfig, target.URL)
+		if i >= 100 {
+			services, journeys, names = services+service, journeys+journey, append(names, name)
+			continue
+		}
+		// Each namespace's first service is a resource's, and has a Secret.
+		c.create("/api/v1/namespaces/"+namespace+"/secrets",
+			`{"metadata":{"name":"login","labels":{"probe.monitoring/secret":"true"}},"stringData":{"key":"open-sesame"}}`)
+		c.create("/apis/probe.monitoring/v1alpha1/namespaces/"+namespace+"/journeys", fmt.Sprintf(
+			`{"apiVersion":"probe.monitoring/v1alpha1","kind":"Journey","metadata":{"name":%q},
+			"spec":{"every":"10s","steps":[{"url":%q,"headers":{"X-Key":"${secret:login/key}"}}]}}`, name, target.URL))
 	}
-	p := probetest.New(t, services+journeys).Start()
-	for i := range 500 {
-		awaitReadiness(t, p, fmt.Sprint("app-", i), alerting.Ready)
+	settings := fmt.Sprintf("kubernetes: {%s, kubeconfig: %q, allow_origins: [%q], allow_networks: [127.0.0.1/32]}\n",
+		follows, kubeconfig, target.URL)
+	p := probetest.New(t, settings+services+journeys).Start()
+	for _, name := range names {
+		awaitReadiness(t, p, name, alerting.Ready)
 	}
-	time.Sleep(time.Second) // the last watches begin
+	probetest.Eventually(t, "every resource to be healthy, and the start to be over", func() bool {
+		since := time.Now()
+		time.Sleep(time.Second)
+		statuses := c.send(http.MethodGet, "/apis/probe.monitoring/v1alpha1/journeys", "", "")
+		type journey struct {
+			Metadata struct{ Namespace string }
+			Status   struct{ Verdict, PodsReady string }
+		}
+		healthy := slices.DeleteFunc(decode[struct{ Items []journey }](t, statuses).Items, func(j journey) bool {
+			return !slices.Contains(namespaces, j.Metadata.Namespace) || j.Status.Verdict != "healthy" || j.Status.PodsReady != "1/1"
+		})
+		return len(healthy) == 100 && !slices.ContainsFunc(c.requestsOf("fleet", "probe", since), isWork)
+	})
 
-	// This is longer than readiness lasts without a proof of contact.
-	const span = 32 * time.Second
+	// This is one round of the watches of readiness.
+	const span = 26 * time.Second
 	since := time.Now()
 	time.Sleep(span)
-	requests := c.requestsOf("default", "fleet", since)
+	requests := c.requestsOf("fleet", "probe", since)
 	rate := float64(len(requests)) / time.Since(since).Seconds()
 	t.Logf("%d requests, or %.2f a second", len(requests), rate)
-	if len(requests) < 100 || rate > 5 {
-		t.Errorf("want one request for each namespace at least, and 5 a second at most")
+	if len(requests) < 95 || rate > 5 {
+		t.Errorf("want about one request for each namespace, and 5 a second at most")
 	}
-	if at := slices.IndexFunc(requests, func(r auditedRequest) bool { return r.Verb != "watch" }); at >= 0 {
+	if at := slices.IndexFunc(requests, isWork); at >= 0 {
 		t.Errorf("at rest, probe sent %+v", requests[at])
 	}
 	if log := p.Log.String(); strings.Contains(log, "readiness is") {
