@@ -20,11 +20,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 CGO_ENABLED=0 go build -trimpath -o "$work/probe" ./cmd/probe # static, as in the image
 go vet -tags e2e ./e2e # also downloads what the tests import, while there is still a network
+cat /etc/hosts e2e/testdata/hosts >"$work/hosts"
 
 # The tests that run in parallel mostly wait, so there may be more of them than cores.
 as_root=()
 ((EUID == 0)) || as_root=(--map-root-user)
-PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -ec '
+HOSTS=$work/hosts PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -ec '
+  mount --bind "$HOSTS" /etc/hosts
   ip link set lo up
   for host in 2 3 4; do ip address add "10.244.0.$host/32" dev lo; done
   exec go test -tags e2e -count=1 -parallel 8 -timeout 30m -v ./e2e "$@"' bash "$@"
