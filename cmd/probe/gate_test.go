@@ -49,7 +49,7 @@ journeys:
 	flagger(token, atCanary, http.StatusOK, "pass: ")
 	flagger("wrong", atCanary, http.StatusUnauthorized, `"unauthorized"`)
 	flagger("a-token-that-may-only-read", atCanary, http.StatusForbidden, `"forbidden"`)
-	flagger(token, `"adress":"x"`, http.StatusPreconditionFailed, `no key "adress"`)
+	flagger(token, `"host":"x"`, http.StatusPreconditionFailed, `no key "host"`)
 	flagger(token, `"service":"backup"`, http.StatusPreconditionFailed, "unknown: ")
 
 	canary.Set(probetest.Broken, "/price")

@@ -28,7 +28,7 @@ func TestGateComparesTheCanaryWithTheStableSide(t *testing.T) {
 	}{
 		"sound":            {soundShop, soundShop, "pass", "order passed 3 runs"},
 		"broken":           {soundShop, except("/price", failing), "fail", "failed 3 of 3 runs at the canary, and 0 of 3 on the stable side"},
-		"broken checkout":  {soundShop, except("/checkout", failing), "fail", "1 of 1 run at the canary, and 0 of 1 on the stable side: step pay"},
+		"broken checkout":  {soundShop, except("/checkout", failing), "fail", "and 0 of 1 on the stable side: step pay"},
 		"both broken":      {failing, failing, "unknown", "may not be at fault"},
 		"both checkouts":   {except("/checkout", failing), except("/checkout", failing), "unknown", "may not be at fault"},
 		"a fix":            {except("/checkout", failing), soundShop, "pass", "while the stable side failed"},

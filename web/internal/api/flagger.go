@@ -41,11 +41,11 @@ func (a *API) answerFlagger(w http.ResponseWriter, r *http.Request, who auth.Ide
 	if err != nil {
 		line = "unknown: " + err.Error()
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if !passed {
-		w.WriteHeader(http.StatusPreconditionFailed)
+	status := http.StatusPreconditionFailed
+	if passed {
+		status = http.StatusOK
 	}
-	_, _ = fmt.Fprint(w, humanize.Line(line, 1000)) // fails only if the client has gone
+	http.Error(w, humanize.Line(line, 1000), status) // it writes plain text, whatever the status
 	return nil
 }
 
