@@ -150,7 +150,7 @@ func TestGatesKeepToTheLoadBudgetAndLeaveRoomToConfirmAnOutage(t *testing.T) {
 				t.Fatalf("21 runs in %s", gap)
 			}
 		}
-		r.expect(apijson.GateRequest{Service: "checkout", Runs: 20, Timeout: "5s"}, "unknown", "left no room")
+		r.expect(apijson.GateRequest{Service: "checkout", Runs: 20, Timeout: "5s"}, "unknown", "the time ran out")
 		for range 3 {
 			probetest.Must(t, r.RunNow("order", "a test"))
 			time.Sleep(100 * time.Millisecond)
