@@ -94,7 +94,8 @@ func TestAnOwnerCannotQuarantineOrSlowAnother(t *testing.T) {
 	_, _ = orders("shop/a", fenceAround("shop", s), "json.dry_run == false").Run(t.Context(), options)
 	busy := compile(t, Spec{Name: "shop/b", Fence: fenceAround("shop", s), Steps: []Step{{URL: s.url("/busy")}}})
 	mustRun(t, busy, options)
-	for options.Ledger.Admit(busy, RunOptions{}) == 0 { // uses up the budget
+	for range int(mostCredit) + 1 {
+		options.Ledger.Admit(busy, RunOptions{}) // uses up the budget
 	}
 
 	if _, err := orders("shop/c", fenceAround("shop", s), "json.dry_run").Run(t.Context(), options); !errors.Is(err, ErrQuarantined) {

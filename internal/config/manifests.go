@@ -27,7 +27,7 @@ func LoadForResources(path string) (*Config, error) {
 		return nil, s.problems.tidy()
 	}
 	c := &Config{Cluster: s.readCluster(), Process: s.processWithoutListeners()}
-	s.aside(func() { s.readDefaults(c.Cluster) }) // resources get none of its credentials
+	_ = s.aside(func() { s.readDefaults(c.Cluster) }) // resources get none of its credentials
 	if !c.Cluster.IsOn() && len(s.problems) == 0 {
 		s.problems = Problems{{Position{File: path}, "this config takes no journeys from a cluster; add kubernetes: {journeys: true}"}}
 	}

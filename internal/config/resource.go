@@ -14,7 +14,7 @@ import (
 )
 
 // SecretLabel must be "true" on each Secret that a resource reads.
-const SecretLabel = "probe.monitoring/secret" //nolint:gosec // it is the name of a label
+const SecretLabel = "probe.monitoring/secret"
 
 // Resource is a journey that a namespace has asked for.
 type Resource struct {
