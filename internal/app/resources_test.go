@@ -113,7 +113,7 @@ func TestAResourceFollowsItsSecretAndNeverOutlivesIt(t *testing.T) {
 }
 
 func TestARestartWithoutTheAPIServerNeitherEndsNorRepeatsAnIncident(t *testing.T) {
-	withTeams(t, func(t *testing.T, c *teams) {
+	withTeams(t, func(_ *testing.T, c *teams) {
 		c.setSecret("login", "first-word")
 		c.apply("shop/pay", gets("/pay", withToken))
 		p := c.follow(followsJourneys)
@@ -277,7 +277,7 @@ func TestAReloadJudgesResourcesByTheNewLimits(t *testing.T) {
 }
 
 func TestNoResourcePushesAnotherOutOfItsNamespacesLimit(t *testing.T) {
-	withTeams(t, func(t *testing.T, c *teams) {
+	withTeams(t, func(_ *testing.T, c *teams) {
 		c.apply("shop/b", gets("/b", ""))
 		c.apply("shop/c", gets("/c", ""))
 		c.follow("kubernetes: {journeys: true, limits: {journeys: 2}}")
@@ -292,7 +292,7 @@ func TestNoResourcePushesAnotherOutOfItsNamespacesLimit(t *testing.T) {
 }
 
 func TestAnAnnotatedRouteRunsAndASlipInItKeepsWhatRan(t *testing.T) {
-	withTeams(t, func(t *testing.T, c *teams) {
+	withTeams(t, func(_ *testing.T, c *teams) {
 		annotate := func(path string) {
 			c.api.Put("ingresses", "shop", "front", nil, fmt.Sprintf(`"metadata":{"annotations":{"probe.monitoring/path":%q}},
 				"spec":{"rules":[{"host":"shop.example.com","http":{"paths":[{"path":"/","pathType":"Prefix",
