@@ -3,7 +3,7 @@ SHELL := bash
 FUZZTIME ?= 30s
 SEEDS ?= 10000
 
-.PHONY: build test lint promises e2e gate-clients simulate simulate-faults outages bench fuzz image browser-image dist
+.PHONY: build test lint crd promises e2e gate-clients simulate simulate-faults outages bench fuzz image browser-image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
@@ -17,6 +17,10 @@ lint: ## also checks the GitHub workflow, and compares the exported API with the
 	source e2e/tools.sh && linter && golangci-lint run ./...
 	source e2e/tools.sh && workflow_linter && actionlint .github/workflows/*.yml
 	.ci/api
+
+crd: ## the Journey resource's definition, after a change to a journey's keys
+	go run ./cmd/probe schema --crd >deploy/crds/journeys.yaml
+	cp deploy/crds/journeys.yaml deploy/helm/probe/files/
 
 promises: ## at a release: records what HEAD offers, which every later commit must keep
 	@git diff --quiet HEAD || { echo "make promises records HEAD; commit your changes first" >&2; exit 2; }

@@ -40,6 +40,7 @@ func TestChartInstallsAndRuns(t *testing.T) {
 	r.checkAdmission(pods[0])
 	r.checkPermissions(pods[0].Spec.ServiceAccountName)
 	r.checkServices()
+	takePodPorts(t)
 	r.checkRunning(pods[1])
 
 	r.helm("upgrade", "--set=replicas=2,shards=2,statusPage.pod=probe-1,"+

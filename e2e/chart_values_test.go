@@ -55,6 +55,10 @@ func TestChartSaysWhatIsWrongWithItsValues(t *testing.T) {
 		"statusPage: {pod: probe-1}":             "choose one of probe-0",
 		"ingress: {enabled: true}":               "ingress.host is not set",
 		"terminationGracePeriodSeconds: 0":       "may need 25",
+		"rbac: {secrets: true}":                  "only for Journey resources",
+		"kubernetes: {namespaces: [a]}":          "kubernetes has no effect",
+
+		"{kubernetes: {discover: true}, config: {kubernetes: {journeys: true}}}": "both in config and beside it",
 
 		"tokens: [{name: ci, token: hunter2, role: admin}]":                             "the token of ci would be readable",
 		"oidc: {client_secret: hunter2}":                                                "client_secret would be readable",

@@ -14,7 +14,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +33,15 @@ type container struct {
 	env     []string
 	running *exec.Cmd
 	log     probetest.Output
+}
+
+// podPorts is held by the test whose containers are running.
+var podPorts sync.Mutex
+
+// takePodPorts comes before a test's first container.
+func takePodPorts(t *testing.T) {
+	podPorts.Lock()
+	t.Cleanup(podPorts.Unlock)
 }
 
 func get[T any](c *cluster, path string) T {
@@ -128,6 +139,9 @@ func (k *container) fillRoot() {
 			"namespace": k.pod.Namespace,
 			"ca.crt":    readFile(t, filepath.Join(c.folder, "apiserver.crt")),
 		}, true)
+	}
+	for _, alias := range k.pod.Spec.HostAliases {
+		mount("/etc", map[string]string{"hosts": alias.IP + " " + strings.Join(alias.Hostnames, " ") + "\n"}, true)
 	}
 	mount("/", nil, *k.pod.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem)
 }

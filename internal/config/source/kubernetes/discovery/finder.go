@@ -98,14 +98,15 @@ func (s Survey) In(namespace string) Found {
 func (f *Finder) Survey() Survey {
 	s := Survey{states: map[string]cluster.State{}}
 	var routes []route
-	reading := gatewayReading{finder: f, views: map[string]cluster.View[gateway]{}}
+	reading := &gatewayReading{finder: f, views: map[string]cluster.View[gateway]{}}
 	for _, namespace := range *f.namespaces.Load() {
 		ins, https := f.ingresses.In(namespace), f.routes.In(namespace)
 		if errors.Is(https.Err, cluster.ErrNotInstalled) {
 			https.Err = nil // most clusters have no Gateway API
 		}
-		s.states[namespace] = cluster.State{Whole: ins.Whole && https.Whole, Err: cmp.Or(ins.Err, https.Err)}
+		reading.failure = nil
 		routes = append(routes, routesOf(ins.Objects, https.Objects, reading.find)...)
+		s.states[namespace] = cluster.State{Whole: ins.Whole && https.Whole, Err: cmp.Or(ins.Err, https.Err, reading.failure)}
 	}
 	f.gateways.SetNamespaces(slices.Collect(maps.Keys(reading.views))...)
 	s.found = newAtlas(routes).byNamespace(f.options)
@@ -116,9 +117,11 @@ func (f *Finder) Survey() Survey {
 type gatewayReading struct {
 	finder *Finder
 	views  map[string]cluster.View[gateway]
+	// failure is why some are still not read.
+	failure error
 }
 
-func (r gatewayReading) find(namespace, name string) (gateway, error) {
+func (r *gatewayReading) find(namespace, name string) (gateway, error) {
 	followed := namespace
 	if (*r.finder.namespaces.Load())[0] == cluster.AllNamespaces {
 		followed = cluster.AllNamespaces
@@ -132,6 +135,7 @@ func (r gatewayReading) find(namespace, name string) (gateway, error) {
 	case !view.Whole && errors.Is(view.Err, cluster.ErrForbidden):
 		return gateway{}, view.Err
 	case !view.Whole:
+		r.failure = cmp.Or(r.failure, view.Err)
 		return gateway{}, errPending
 	}
 	return gatewayAmong(view.Objects, namespace, name)
