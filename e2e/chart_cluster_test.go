@@ -24,7 +24,8 @@ func TestTheAPIServerKeepsAllOfAJourney(t *testing.T) {
 		`{"evrey":"1m","steps":[{"url":"/","expcet":"x","poll":{"untli":"y"}}],"auth":{"basic":{"usr":"a"}}}`,
 	} {
 		object := fmt.Sprintf(`{"apiVersion":"probe.monitoring/v1alpha1","kind":"Journey","metadata":{"name":"j%d"},"spec":%s}`, i, spec)
-		const journeys, options = "/apis/probe.monitoring/v1alpha1/namespaces/kept/journeys", "?dryRun=All&fieldValidation=Strict&fieldManager=test"
+		const journeys = "/apis/probe.monitoring/v1alpha1/namespaces/kept/journeys"
+		const options = "?dryRun=All&fieldValidation=Strict&fieldManager=test"
 		for way, answer := range map[string][]byte{
 			"created": c.create(journeys+options, object),
 			"applied": c.send(http.MethodPatch, fmt.Sprint(journeys, "/j", i, options), "application/apply-patch+yaml", object),

@@ -132,7 +132,8 @@ func (d *discovering) startPod() {
 }
 
 func (d *discovering) annotate(route, path string) {
-	d.send(http.MethodPatch, route, "application/merge-patch+json", fmt.Sprintf(`{"metadata":{"annotations":{"probe.monitoring/path":%q}}}`, path))
+	d.send(http.MethodPatch, route, "application/merge-patch+json",
+		fmt.Sprintf(`{"metadata":{"annotations":{"probe.monitoring/path":%q}}}`, path))
 }
 
 func (d *discovering) awaitVerdict(service string, verdict alerting.Verdict) (found apijson.Service) {

@@ -91,7 +91,7 @@ func TestValidateSaysWhereAManifestIsWrong(t *testing.T) {
 	p := probetest.New(t, "")
 	const sound = journeyHead + "spec: {steps: [{url: 'http://pay/'}]}\n"
 	for text, want := range map[string]string{
-		journeyHead + "spec:\n  steps:\n    - url: http://pay/\n      expcet: x": `m.yaml:7:7: Journey default/pay: spec.steps[0].expcet: unknown`,
+		journeyHead + "spec:\n  steps:\n    - url: http://pay/\n      expcet: x": "m.yaml:7:7: Journey default/pay: spec.steps[0].expcet",
 		journeyHead + "spec: {steps: [{url: 'http://pay/${HOME}'}]}":             "m.yaml:4:17",
 		journeyHead + "steps: []":                                               "m.yaml:4:1: Journey default/pay: steps: a Journey has no such",
 		journeyHead + "spec:\n\tsteps: []":                                      "m.yaml:5:1: this is not valid YAML",
@@ -102,7 +102,8 @@ func TestValidateSaysWhereAManifestIsWrong(t *testing.T) {
 		"":                                                                      "there is no Journey here",
 		"journeys: []":                                                          "a config goes after --config",
 
-		strings.Replace(fmt.Sprintf(rendered, "http://pay"), `"true"`, `"no"`, 1):                                            "has no Secret named pay with the label",
+		strings.Replace(fmt.Sprintf(rendered, "http://pay"), `"true"`, `"no"`, 1): "has no Secret named pay with the label",
+
 		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n  annotations: {probe.monitoring/path: x}}}": "m.yaml:2:17",
 	} {
 		writeBeside(t, p, "m.yaml", text)

@@ -88,7 +88,8 @@ func TestAnIngressGivesAJourneyToTheServiceThatServesThePath(t *testing.T) {
 		{"a host in two rules", "/b", rules(host("a.test", "Prefix / a"), host("a.test", "Prefix /b b")), "http://a.test/b b"},
 		{
 			"each host that serves it", "/b",
-			"tls: [{hosts: ['*.a.test']}], " + rules(host("x.a.test", "Prefix / x"), host("y.x.a.test", "Prefix /b yy"), host("z.test", "Prefix /z z")),
+			"tls: [{hosts: ['*.a.test']}], " +
+				rules(host("x.a.test", "Prefix / x"), host("y.x.a.test", "Prefix /b yy"), host("z.test", "Prefix /z z")),
 			"https://x.a.test/b x, http://y.x.a.test/b yy",
 		},
 		{"the default backend", "/x", "defaultBackend: " + to("rest") + ", " + rules(host("a.test", "Prefix /a a")), "http://a.test/x rest"},
@@ -145,7 +146,7 @@ func TestAnHTTPRouteTakesItsOriginFromTheGatewaysListeners(t *testing.T) {
  {matches: [{queryParams: [{name: v, value: "2"}]}], backendRefs: [{name: second}]},
  {matches: [{path: {type: RegularExpression, value: "/item/[0-9]+"}}], backendRefs: [{name: item}]}]`
 	for _, c := range []annotationCase{
-		{"HTTPS if there is a choice", "/", on("") + "hostnames: [x.y.a.test, b.test], " + home, "https://x.y.a.test:8443/ home, http://b.test/ home"},
+		{"HTTPS first", "/", on("") + "hostnames: [x.y.a.test, b.test], " + home, "https://x.y.a.test:8443/ home, http://b.test/ home"},
 		{"a section", "/", on("sectionName: plain") + "hostnames: [x.a.test], " + home, "http://x.a.test/ home"},
 		{"the listener's host", "/", on("port: 443") + home, "https://one.test/ home"},
 		{"a wildcard of the route", "/", on("") + "hostnames: ['*.test'], " + home, "https://one.test/ home"},
@@ -155,7 +156,7 @@ func TestAnHTTPRouteTakesItsOriginFromTheGatewaysListeners(t *testing.T) {
 		{"headers and methods", "/a", matching, "http://b.test/a home"},
 		{"a query", "/?v=2", matching, "http://b.test/?v=2 second"},
 		{"a pattern", "/item/7", matching, "http://b.test/item/7 item"},
-		{"an origin without a Gateway", "/ origin=https://b.test", "parentRefs: [{name: gone}], hostnames: [b.test], " + home, "https://b.test/ home"},
+		{"an origin alone", "/ origin=https://b.test", "parentRefs: [{name: gone}], hostnames: [b.test], " + home, "https://b.test/ home"},
 
 		{"a closed listener", "/", on("sectionName: own") + home, "refused: no HTTP or HTTPS listener that takes this route"},
 		{"a listener for TCP", "/", on("sectionName: raw") + home, "refused: no HTTP or HTTPS listener that takes this route"},
