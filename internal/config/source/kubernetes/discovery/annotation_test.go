@@ -67,7 +67,7 @@ func (c annotationCase) check(t *testing.T, kind string, others ...object) {
 		got = append(got, "refused: "+r.Reason)
 	}
 	text := strings.Join(got, ", ")
-	if reason, isRefusal := strings.CutPrefix(c.want, "refused: "); text != c.want && !(isRefusal && strings.Contains(text, reason)) {
+	if reason, isRefusal := strings.CutPrefix(c.want, "refused: "); text != c.want && (!isRefusal || !strings.Contains(text, reason)) {
 		t.Errorf("%s: got %q, want %q", c.name, text, c.want)
 	}
 }

@@ -56,9 +56,10 @@ func (r rule) takesPath(path string) bool {
 	case wholePattern:
 		matches, _ := regexp.MatchString("^(?:"+r.path+")$", path) // one that Go cannot read matches nothing
 		return matches
+	default:
+		matches, _ := regexp.MatchString("^(?:"+r.path+")", path)
+		return matches || strings.HasPrefix(path, r.path)
 	}
-	matches, _ := regexp.MatchString("^(?:"+r.path+")", path)
-	return matches || strings.HasPrefix(path, r.path)
 }
 
 // outranks gives the order of the Gateway API, of which that of an Ingress is the beginning.
