@@ -44,7 +44,8 @@ func TestOneInstallAndOneAnnotationGiveAVerdict(t *testing.T) {
 	t.Parallel()
 	d := &discovering{cluster: sharedCluster(t), target: probetest.NewTarget(t)}
 	d.expose()
-	d.installChart(foundHome, "kubernetes: {discover: true}")
+	// The load balancer is on probe's own machine here, which is closed to tenants by default.
+	d.installChart(foundHome, "kubernetes: {discover: true, allow_networks: "+outsideIP+"}")
 	takePodPorts(t)
 	d.startPod()
 	d.target.Set(probetest.Broken, "/cart/view")
@@ -52,6 +53,9 @@ func TestOneInstallAndOneAnnotationGiveAVerdict(t *testing.T) {
 	d.annotate(foundWeb+"/web", "/cart/view")
 	if s := d.awaitVerdict("found/cart", alerting.ReadyButFailing); s.Journeys[0].Name != "found/ingress/web/shop.found.test" {
 		t.Errorf("got %+v", s)
+	}
+	if d.target.Requests("/cart/view") == 0 {
+		t.Fatal("the journey failed without reaching its host")
 	}
 	t.Logf("the first verdict came %s after the annotation", time.Since(began).Round(100*time.Millisecond))
 	d.annotate(foundRoutes+"/api", "/search")
