@@ -181,7 +181,8 @@ func (d *discovering) checkCommands() {
 	p := probetest.New(d.t, "")
 	probetest.Must(d.t, os.Remove(filepath.Join(p.Folder, "probe.yaml")))
 	p.Env = []string{"KUBECONFIG=" + d.kubeconfig("found-admin", adminToken)}
-	if output := p.Expect("audit -n found", 0, "service found/home"); strings.Contains(output, "found/search") {
+	// The annotation that led to cart is now a bad one.
+	if output := p.Expect("audit -n found", 0, "service found/cart"); strings.Contains(output, "found/search") {
 		d.t.Error(output)
 	}
 	p.Expect("init --from-cluster -n found", 0, "with 4 journeys")
