@@ -48,7 +48,8 @@ func isStillBlocked(r checks.Result) bool {
 
 // mayComeAndGo is false for credentials. If the same ones pass now and then, it is the server that is at fault.
 func mayComeAndGo(refusal checks.Refusal) bool {
-	return refusal == checks.RefusedAsBot || refusal == checks.RefusedByRateLimit || refusal == checks.RefusedByGuard
+	return refusal == checks.RefusedAsBot || refusal == checks.RefusedByRateLimit || refusal == checks.RefusedByGuard ||
+		refusal == checks.RefusedByFence
 }
 
 // followRefusals is called after the detectors have weighed a run, and before it is recorded as the latest.
@@ -173,6 +174,7 @@ var refusalTitles = map[checks.Refusal]string{
 	checks.RefusedAsBot:       "takes probe for a bot",
 	checks.RefusedByRateLimit: "rate-limits probe",
 	checks.RefusedByGuard:     "makes a new request that probe blocks",
+	checks.RefusedByFence:     "is at an address that probe may not reach",
 }
 
 // refusalHeadline is the title of an incident that may be only probe's.
@@ -188,6 +190,8 @@ func (t *tracked) refusalDetail() string {
 		return ""
 	case t.Refusal == checks.RefusedByGuard:
 		detail = "Open the page yourself. If it works, declare the request, as \"probe check\" suggests."
+	case t.Refusal == checks.RefusedByFence:
+		detail = "Nothing is known of the service itself. See where its name leads, or have the address allowed."
 	case mayComeAndGo(t.Refusal):
 		detail = "Check that the firewall and its limits let probe through. A rule that is too strict would stop customers in the same way."
 	case t.Refusal == checks.RefusedCertificate:

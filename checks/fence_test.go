@@ -45,7 +45,11 @@ func TestRedirectsLinksAndPodsStayInsideTheFence(t *testing.T) {
 
 	fence = fenceAround("shop", own)
 	fence.OwnPorts = []uint16{netip.MustParseAddrPort(fence.Servers[0]).Port()}
-	wantFailure(t, mustRun(t, compile(t, Spec{Fence: fence, Steps: []Step{home}}), RunOptions{}), ClassConnect, "probe's own listener")
+	stopped := mustRun(t, compile(t, Spec{Fence: fence, Steps: []Step{home}}), RunOptions{})
+	wantFailure(t, stopped, ClassConnect, "probe's own listener")
+	if stopped.Failure.Refusal != RefusedByFence {
+		t.Errorf("the run says that the server is at fault: %+v", stopped.Failure)
+	}
 	if got := other.requests(); len(got) > 0 {
 		t.Errorf("the other server got %v", got)
 	}

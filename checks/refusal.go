@@ -7,6 +7,7 @@ import (
 	"github.com/probe/probe/checks/internal/access"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
+	"github.com/probe/probe/checks/internal/transport"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -21,6 +22,7 @@ const (
 	RefusedAsBot       Refusal = "bot"         // a firewall challenged or blocked it
 	RefusedByRateLimit Refusal = "rate_limit"  // it has used up a limit of its own
 	RefusedByGuard     Refusal = "guard"       // no server did: probe blocked a request that its page has begun to make
+	RefusedByFence     Refusal = "fence"       // no server did: the name leads to an address that its [Fence] closes
 )
 
 // identity is what a journey shows servers of who it is.
@@ -110,6 +112,10 @@ func namesIn(text Text) (names []string) {
 // noteRefusal marks a failure in which probe itself was turned away. The result must have its answers.
 func (j *Journey) noteRefusal(result *Result) {
 	if result.Failure == nil || len(result.Steps) == 0 {
+		return
+	}
+	if result.Failure.Class == ClassConnect && transport.IsOutside(result.Failure.Message) {
+		result.Failure.Refusal = RefusedByFence
 		return
 	}
 	last := result.Steps[len(result.Steps)-1]

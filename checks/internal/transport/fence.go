@@ -30,7 +30,12 @@ type Fence struct {
 // outsideError says that a server is outside a fence. Nothing was sent to it.
 type outsideError struct{ reason string }
 
-func (e *outsideError) Error() string { return e.reason }
+func (e *outsideError) Error() string { return e.reason + outsideMark }
+
+const outsideMark = " (probe sent nothing there)"
+
+// IsOutside reports whether a failure's message is that of a connection which a fence did not allow.
+func IsOutside(message string) bool { return strings.Contains(message, outsideMark) }
 
 // locate returns what to connect to for a host and port, and whether that is inside the fence.
 func (f *Fence) locate(address string) (string, bool) {

@@ -14,7 +14,7 @@ import (
 var causes = []string{
 	// 1. It is about probe's own requests, and customers may be fine.
 	"dry_run_ignored",
-	"probe_account", "probe_credentials", "probe_certificate", "probe_blocked", "probe_rate_limited",
+	"probe_account", "probe_credentials", "probe_certificate", "probe_blocked", "probe_rate_limited", "probe_fenced",
 
 	// 2. Requests do not get to the service, for a reason that probe saw itself.
 	"address_changed", "tls", "dns", "auth",

@@ -14,6 +14,7 @@ var refusalFindings = map[checks.Refusal]struct{ code, text string }{
 	checks.RefusedCertificate: {"probe_certificate", "the server does not accept probe's client certificate"},
 	checks.RefusedAsBot:       {"probe_blocked", "a firewall challenges or blocks probe as a bot"},
 	checks.RefusedByRateLimit: {"probe_rate_limited", "probe has run into a rate limit"},
+	checks.RefusedByFence:     {"probe_fenced", "the name leads to an address that the namespace's journeys may not reach"},
 }
 
 // turnedAway says what is behind an incident's refusal. Whether there is one was decided with the incident.

@@ -34,7 +34,7 @@ var meanings = []struct {
 // unreachable says what it means that requests do not get to the service.
 func unreachable(f Facts) []statement {
 	for _, class := range []checks.Class{checks.ClassTLS, checks.ClassDNS, checks.ClassConnect, checks.ClassAuth} {
-		runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class })
+		runs := f.mostly(func(r checks.Result) bool { return classOf(r) == class && r.Failure.Refusal != checks.RefusedByFence })
 		if len(runs) == 0 {
 			continue
 		}
