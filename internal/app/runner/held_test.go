@@ -17,7 +17,7 @@ import (
 )
 
 // matrixOutage lets a matrix of eight with a verify pass for a minute, and then fails the paths with a prefix for three.
-// It returns the uptime during the outage, and each impact that the service had in its last two minutes.
+// It returns the uptime during the outage, and each impact that the service had after its first 70 s.
 func matrixOutage(t *testing.T, host, prefix string) (uptime float64, impacts map[alerting.Impact]bool) {
 	t.Helper()
 	impacts = map[alerting.Impact]bool{}
@@ -42,8 +42,9 @@ journeys:
 		time.Sleep(time.Minute)
 		began := time.Now()
 		broken.Store(true)
-		time.Sleep(time.Minute)
-		for range 120 {
+		// Three failing dry runs are let through each 30 s, so the failures that show a total outage are in just after a minute.
+		time.Sleep(70 * time.Second)
+		for range 110 {
 			time.Sleep(time.Second)
 			shop, _ := rig.Evaluator.Service("shop")
 			impacts[shop.Impact] = true
