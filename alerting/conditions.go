@@ -103,7 +103,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
 		for _, j := range s.journeys {
-			if j.quarantined || j.isPaused() {
+			if j.quarantined || j.isPaused() || j.Stopped {
 				continue
 			}
 			if due := j.freshUntil.Add(stuckAfter); due.Before(e.noneStuckUntil) {

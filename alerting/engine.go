@@ -254,7 +254,7 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 			if j.CheckIn != journey.CheckIn { // steps say nothing of a job, nor a job of steps
 				j = &journeyState{quarantined: j.quarantined}
 			}
-			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn
+			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn || j.Stopped && !journey.Stopped
 			j.Journey = journey
 			j.service = s
 			j.weights = weightsFor(journey.Rule, journey.Interval)

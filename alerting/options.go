@@ -56,6 +56,8 @@ type Journey struct {
 	Pings bool
 	// Browses says that it has a browser step. See [Condition.NoBrowser].
 	Browses bool
+	// Stopped says that it cannot run for now. A [Condition] should say why, since its lack of data raises no warning.
+	Stopped bool
 	// Origin names the server that it tests, if known. Journeys with one origin help to tell when an outage is over.
 	Origin string
 	// CertificateNotice is how long before a certificate expires to warn of it. Zero means 14 days, or a fifth of the

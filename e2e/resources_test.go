@@ -265,6 +265,12 @@ func TestAThousandResourcesAreTakenOnAndAChangeToOneDisturbsNoOther(t *testing.T
 		teams = append(teams, c.team(fmt.Sprint("thousand-", i)))
 		namespaces = append(namespaces, teams[i].name)
 	}
+	// Other tests share the API server.
+	t.Cleanup(func() {
+		for _, m := range teams {
+			m.sendAs(adminToken, http.MethodDelete, m.journeys(), "", "")
+		}
+	})
 	origins := fmt.Sprintf("limits: {every: 1s, journeys: 300}, tenants: [{namespaces: [thousand-0], allow_origins: [%q]}]", witnessed.URL)
 	p := probetest.New(t, followingConfig(installFor(c, "thousand-probe", namespaces...), target.URL, origins, namespaces...)).Start()
 	teams[0].ship("witness", fmt.Sprintf(`{every: 1s, connections: reuse, steps: [{url: '%s/'}],

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -109,7 +111,7 @@ func (m *Monitor) applyResources(ctx context.Context) (isPending bool) {
 	return merged.IsPending
 }
 
-// clusterPatience lets an API server restart without a warning.
+// clusterPatience lets an API server restart, or a chart replace a Secret, without a warning.
 const clusterPatience = 2 * time.Minute
 
 // checkCluster is called by evaluations, one at a time.
@@ -135,5 +137,37 @@ func (m *Monitor) checkCluster(found conditions, latest *evaluator.Snapshot) {
 		Severity: alerting.Warning,
 		Title:    "probe: cannot follow its resources in Kubernetes",
 		Detail:   detail,
+	}
+}
+
+// checkStoppedResources warns of journeys that have stopped though nobody deleted them, as when a Secret or a route has gone.
+func (m *Monitor) checkStoppedResources(found conditions, latest *evaluator.Snapshot) {
+	const subject = "stopped-resources"
+	isOpen := latest.IsOpen(alerting.Monitor, subject)
+	var stopped []journeystatus.Refusal
+	if report := m.resources.Report(); report != nil {
+		for _, r := range report.Refused {
+			// One that waits has the warning of checkCluster. But a wait after a restart is no mending.
+			if r.HasStopped && (!r.Waiting || isOpen) {
+				stopped = append(stopped, r)
+			}
+		}
+	}
+	if len(stopped) == 0 {
+		m.resourcesStoppedAt = time.Time{}
+		return
+	}
+	if m.resourcesStoppedAt.IsZero() {
+		m.resourcesStoppedAt = time.Now()
+	}
+	if time.Since(m.resourcesStoppedAt) < clusterPatience && !isOpen {
+		return
+	}
+	first := stopped[0]
+	found[subject] = alerting.Condition{
+		Severity: alerting.Warning,
+		Title:    "probe: " + humanize.Count(len(stopped), "resource") + " in Kubernetes stopped running",
+		Detail: fmt.Sprintf("An outage would go unnoticed. Mend or delete what probe status lists. %s: %s",
+			first.Name, humanize.Line(first.Reason, 300)),
 	}
 }

@@ -131,16 +131,16 @@ func TestARestartWithoutTheAPIServerNeitherEndsNorRepeatsAnIncident(t *testing.T
 		p.wantOnPage("/service?name=shop/pay", "shop/pay")
 		p.wantOnPage("/metrics", "probe_resources_up_to_date 0")
 		time.Sleep(10 * time.Minute)
-		p.wantTold("opened kubernetes", "opened no-data")
+		p.wantTold("opened kubernetes")
 
 		p.stop()
 		p.start(followsJourneys)
-		time.Sleep(20 * time.Second)
+		time.Sleep(5 * time.Minute)
 		p.wantTold()
 
 		c.setFault(nil)
 		time.Sleep(time.Minute)
-		p.wantTold("resolved kubernetes", "resolved no-data")
+		p.wantTold("resolved kubernetes")
 		c.wantRequests("GET /find", "GET /pay first-word")
 	})
 }

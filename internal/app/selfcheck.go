@@ -30,6 +30,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkBrowser(found)
 	m.checkStore(found)
 	m.checkCluster(found, latest)
+	m.checkStoppedResources(found, latest)
 	m.checkSubscribers(found, latest)
 	m.checkNotifiers(found, latest, offline)
 	return found

@@ -20,12 +20,22 @@ import (
 // AddUnwatched suggests a journey for each exposed Service that has a readiness probe and none. It looks in the given
 // namespaces, or else in those that the config names. It talks only to API servers.
 func (r *Report) AddUnwatched(ctx context.Context, c *config.Config, namespaces []string) {
+	r.addUnwatched(ctx, c, namespaces, cluster.At)
+}
+
+func (r *Report) addUnwatched(ctx context.Context, c *config.Config, namespaces []string, at func(cluster.Address) *cluster.Cluster) {
+	silent := map[*cluster.Cluster]error{} // each of their namespaces would take as long to fail
 	for _, place := range placesOf(c, namespaces) {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		s := survey{Place: place, config: c, cluster: cluster.At(cluster.Address{Kubeconfig: place.Kubeconfig, Context: place.Context})}
-		found, err := s.unwatched(ctx)
-		cancel()
-		r.Suggestions = append(r.Suggestions, found...)
+		s := survey{Place: place, config: c, cluster: at(cluster.Address{Kubeconfig: place.Kubeconfig, Context: place.Context})}
+		err := silent[s.cluster]
+		if err == nil {
+			var found []Finding
+			found, err = s.unwatched(ctx)
+			r.Suggestions = append(r.Suggestions, found...)
+		}
+		if errors.Is(err, cluster.ErrNoAnswer) {
+			silent[s.cluster] = cluster.ErrNoAnswer
+		}
 		if err != nil {
 			where := strings.Replace(cmp.Or(s.Namespace, "the context's namespace"), cluster.AllNamespaces, "all namespaces", 1)
 			r.NotChecked = append(r.NotChecked, "exposed Services in "+where+": "+err.Error())
@@ -71,6 +81,8 @@ type survey struct {
 
 // unwatched may return both findings and what it could not read.
 func (s survey) unwatched(ctx context.Context) (found []Finding, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	routes, err := discovery.List(ctx, s.cluster, s.Namespace)
 	if err != nil {
 		return nil, err

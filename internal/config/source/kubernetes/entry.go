@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A resource in trouble that stops running keeps its incident for so long, in case it is about to be made again.
+	// A resource in trouble that is deleted keeps its incident for so long, in case it is about to be made again.
 	remakeGrace = 30 * time.Second
 	// After a burst of new specs, a resource gets one each changeEvery. That is well within remakeGrace.
 	changeBurst = 10
@@ -34,10 +34,11 @@ type entry struct {
 
 	// chosen is the version that runs, or nil.
 	chosen *version
-	// outline is what the engine knows of the resource. It outlasts chosen while the resource waits, and for remakeGrace.
-	outline   *lastgood.Outline
-	outlined  *config.CompiledResource
-	stoppedAt time.Time
+	// outline is what the engine knows of the resource. It outlasts chosen while the resource waits or is in trouble, and
+	// for remakeGrace at most once that is deleted.
+	outline  *lastgood.Outline
+	outlined *config.CompiledResource
+	leavesAt time.Time // zero unless it was deleted in trouble
 
 	saved *lastgood.Version
 }
@@ -108,21 +109,17 @@ func (e *entry) candidates() (versions []*version) {
 func (e *entry) settle(now time.Time, inTrouble func(lastgood.Outline) bool) {
 	switch {
 	case e.chosen != nil:
-		e.good, e.isDeleted, e.stoppedAt = e.chosen, false, time.Time{}
+		e.good, e.isDeleted, e.leavesAt = e.chosen, false, time.Time{}
 		if e.outlined != e.good.compiled {
 			e.outline, e.outlined = outlineOf(e.good.compiled), e.good.compiled
 		}
 		return
 	case e.outline == nil:
 	case e.good.waits && !e.isDeleted:
-		e.stoppedAt = time.Time{}
-	default:
-		if e.stoppedAt.IsZero() {
-			e.stoppedAt = now
-		}
-		if now.Sub(e.stoppedAt) >= remakeGrace || !inTrouble(*e.outline) {
-			e.outline, e.outlined, e.stoppedAt = nil, nil, time.Time{}
-		}
+	case !inTrouble(*e.outline), !e.leavesAt.IsZero() && !now.Before(e.leavesAt):
+		e.outline, e.outlined, e.leavesAt = nil, nil, time.Time{}
+	case e.isDeleted && e.leavesAt.IsZero():
+		e.leavesAt = now.Add(remakeGrace)
 	}
 	if e.outline == nil && e.isDeleted {
 		e.good = nil
@@ -131,7 +128,7 @@ func (e *entry) settle(now time.Time, inTrouble func(lastgood.Outline) bool) {
 
 func (e *entry) isPending() bool {
 	isPutOff := e.object != nil && !e.latest.hasSpecOf(e.object.Version)
-	return isPutOff || !e.stoppedAt.IsZero()
+	return isPutOff || !e.leavesAt.IsZero()
 }
 
 // isForgettable waits for the limiter, so that deleting a resource does not buy it more changes.

@@ -17,6 +17,8 @@ var (
 	secretKind  = cluster.Kind{Version: "v1", Resource: "secrets"}
 )
 
+const lostContactShowsWithin = 30 * time.Second
+
 type metadata struct {
 	Namespace         string    `json:"namespace"`
 	Name              string    `json:"name"`
@@ -30,16 +32,18 @@ type metadata struct {
 
 func (m metadata) key() string { return m.Namespace + "/" + m.Name }
 
-// journeyObject leaves the spec and the status undecoded, so that nothing in them can make the resource unreadable.
+// journeyObject can be read whatever its spec and its status hold.
 type journeyObject struct {
 	Metadata metadata        `json:"metadata"`
 	Spec     json.RawMessage `json:"spec"`
-	Status   json.RawMessage `json:"status"`
+	Status   foundStatus     `json:"status"`
 }
 
-func (o journeyObject) status() (status journeystatus.Status) {
-	_ = json.Unmarshal(o.Status, &status) // one that cannot be read is written again
-	return status
+type foundStatus struct{ journeystatus.Status }
+
+func (f *foundStatus) UnmarshalJSON(text []byte) error {
+	_ = json.Unmarshal(text, &f.Status) // one that cannot be read is written again
+	return nil
 }
 
 type secretObject struct {
@@ -62,8 +66,8 @@ func linkSettingsOf(c *config.Cluster) linkSettings {
 	}
 	// A prompt proof of contact costs requests for each namespace that is listed.
 	const fewNamespaces = 10
-	if len(c.Namespaces) <= fewNamespaces {
-		settings.staleAfter = 30 * time.Second
+	if c.Journeys && len(c.Namespaces) <= fewNamespaces {
+		settings.staleAfter = lostContactShowsWithin
 	}
 	return settings
 }
@@ -80,7 +84,9 @@ type link struct {
 	// These are nil without Journey resources.
 	journeys *cluster.Follower[journeyObject]
 	secrets  *cluster.Follower[secretObject]
-	stops    []context.CancelFunc
+	// pulse notices a loss of contact for followers that ask rarely. It is nil if they notice that themselves.
+	pulse *cluster.Follower[struct{}]
+	stops []context.CancelFunc
 
 	finder     *discovery.Finder
 	stopFinder context.CancelFunc
@@ -101,6 +107,9 @@ func (s *Source) start(work func(context.Context)) (stop context.CancelFunc) {
 func (s *Source) startLink(settings *config.Cluster) *link {
 	l := &link{linkSettings: linkSettingsOf(settings), stopFinder: func() {}}
 	l.api = s.options.Connect(l.Address)
+	if l.staleAfter == 0 {
+		s.startPulse(l)
+	}
 	if !l.hasJourneys {
 		return l
 	}
@@ -117,8 +126,20 @@ func (s *Source) startLink(settings *config.Cluster) *link {
 		Changed: func(cluster.Change[secretObject]) { s.noteChange() },
 	})
 	writer := &reporter{source: s, api: l.api, journeys: l.journeys, retryAt: map[string]time.Time{}}
-	l.stops = []context.CancelFunc{s.start(l.journeys.Run), s.start(l.secrets.Run), s.start(writer.run)}
+	l.stops = append(l.stops, s.start(l.journeys.Run), s.start(l.secrets.Run), s.start(writer.run))
 	return l
+}
+
+// startPulse watches a kind that probe follows anyway, for a label that nothing has.
+func (s *Source) startPulse(l *link) {
+	query := cluster.Query{Kind: discovery.Ingresses, Labels: "probe.monitoring/nothing=true"}
+	if l.hasJourneys {
+		query.Kind = journeyKind
+	}
+	l.pulse = cluster.NewFollower(l.api, cluster.Following[struct{}]{
+		Query: query, StaleAfter: lostContactShowsWithin, Changed: func(cluster.Change[struct{}]) { s.noteChange() },
+	})
+	l.stops = append(l.stops, s.start(l.pulse.Run))
 }
 
 // isOnlyStatus relies on the generation, which a new spec or the start of a deletion raises.
@@ -149,6 +170,9 @@ func (s *Source) setNamespaces(namespaces []string) {
 		return
 	}
 	l.scopes = namespaces
+	if l.pulse != nil {
+		l.pulse.SetNamespaces(l.scopes[0])
+	}
 	if l.hasJourneys {
 		l.journeys.SetNamespaces(l.scopes...)
 	}

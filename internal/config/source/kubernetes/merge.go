@@ -144,7 +144,7 @@ func addOutline(whole *config.Config, p part) {
 	for _, j := range p.outline.Journeys {
 		if !slices.ContainsFunc(whole.Journeys, func(other config.Journey) bool { return other.Name() == j.Name }) {
 			service.Journeys = append(service.Journeys, alerting.Journey{
-				Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Writes: j.Writes,
+				Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Writes: j.Writes, Stopped: true,
 			})
 		}
 	}

@@ -158,6 +158,7 @@ func (e *entry) outcome(key string, seen *sight) (o outcome) {
 	}
 	reason = humanize.Cut(reason, longest)
 	o.refusal = journeystatus.Refusal{Name: key, Reason: reason, Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
+	o.refusal.HasStopped = e.chosen == nil && e.good != nil && !e.isDeleted
 	return o
 }
 
@@ -169,6 +170,7 @@ func (s *Source) whyLost(seen *sight) string {
 			reasons[err.Error()] = true
 		}
 	}
+	note(seen.pulseErr)
 	for _, state := range seen.journeyLists {
 		note(state.Err)
 	}

@@ -50,6 +50,8 @@ type account struct {
 	// differsSince is when another probe's status was first seen to differ.
 	differsSince time.Time
 	patience     time.Duration
+	// hasFailed says that the last write failed.
+	hasFailed bool
 }
 
 // update is a status that is due to be written.
@@ -96,7 +98,7 @@ func (r *reporter) dueUpdates(now time.Time) (due []update) {
 		}
 		u := update{account: cmp.Or(r.accounts[o.uid], &account{patience: firstPatience}), object: object}
 		accounts[o.uid] = u.account
-		u.found, u.wanted = object.status(), statusOf(o, services)
+		u.found, u.wanted = object.Status.Status, statusOf(o, services)
 		if u.isDue(now) {
 			due = append(due, u)
 		}
@@ -137,11 +139,14 @@ func (u update) knowsLess() bool {
 }
 
 // rank puts bad news first, and then what a team is waiting to see.
+// A write that has failed comes last, since it would otherwise use up each try of its namespace.
 func (u update) rank() int {
 	isNewlyRefused := conditionOf(u.wanted, journeystatus.Accepted).Status != isTrue && !isSameAcceptance(u.found, u.wanted)
 	isUnwell := func(s journeystatus.Status) bool { return conditionOf(s, journeystatus.Healthy).Status == isFalse }
 	wasOrIsUnwell := isUnwell(u.found) || isUnwell(u.wanted)
 	switch {
+	case u.hasFailed:
+		return 3
 	case isNewlyRefused, wasOrIsUnwell && !isSameHealth(u.found, u.wanted):
 		return 0
 	case u.found.ObservedGeneration > 0 && !isSameAcceptance(u.found, u.wanted):
@@ -171,7 +176,7 @@ func (r *reporter) write(ctx context.Context, u update) {
 	patch := statusPatch{Status: withTimes(u.wanted, u.found, now)}
 	patch.Metadata.ResourceVersion = m.ResourceVersion
 	err := cluster.PatchStatus(ctx, r.api, journeyKind, m.Namespace, m.Name, patch)
-	u.writtenAt = now
+	u.writtenAt, u.hasFailed = now, false
 	switch {
 	case err == nil:
 		if u.said != nil && isSame(*u.said, u.wanted) {
@@ -181,6 +186,7 @@ func (r *reporter) write(ctx context.Context, u update) {
 	case errors.Is(err, cluster.ErrConflict), errors.Is(err, cluster.ErrNotFound):
 		u.overwritten = m.ResourceVersion
 	default:
+		u.hasFailed = true
 		r.retryAt[m.Namespace] = now.Add(writeRetry)
 		r.noteFailure(err)
 	}

@@ -23,6 +23,8 @@ type sight struct {
 	routes  discovery.Survey
 
 	journeyLists, secretLists, routeLists lists
+	// pulseErr is why the link's pulse has no contact.
+	pulseErr error
 }
 
 // lists has the state of one kind's lists, by namespace or under [cluster.AllNamespaces].
@@ -46,6 +48,9 @@ func (l *link) look() *sight {
 	seen := &sight{objects: map[string]*object{}, secrets: secrets{}, journeyLists: lists{}, secretLists: lists{}, routeLists: lists{}}
 	if l == nil {
 		return seen
+	}
+	if l.pulse != nil {
+		seen.pulseErr = l.pulse.All().Err
 	}
 	seen.addRoutes(l.finder.Survey())
 	for _, scope := range l.scopes {

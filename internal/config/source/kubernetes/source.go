@@ -34,7 +34,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Source has the resources of one probe. Only Changed and Report are safe for concurrent use.
+// Source has the resources of one probe. Only Changed, Report and IsInContact are safe for concurrent use.
 type Source struct {
 	options Options
 	changed chan struct{}

@@ -17,7 +17,7 @@ type Listing struct{ atlas }
 
 // List reads the routes, and the Gateways that they name. It needs only the permission to list them.
 func List(ctx context.Context, c *cluster.Cluster, namespace string) (Listing, error) {
-	ins, err := cluster.List[ingress](ctx, c, cluster.Query{Kind: ingresses}, namespace)
+	ins, err := cluster.List[ingress](ctx, c, cluster.Query{Kind: Ingresses}, namespace)
 	if err != nil {
 		return Listing{}, err
 	}

@@ -42,7 +42,7 @@ func New(c *cluster.Cluster, o Options) *Finder {
 	}
 	f := &Finder{
 		options:   o,
-		ingresses: follow[ingress](c, ingresses, o.Changed),
+		ingresses: follow[ingress](c, Ingresses, o.Changed),
 		routes:    follow[httpRoute](c, httpRoutes, o.Changed),
 		gateways:  follow[gateway](c, gateways, o.Changed),
 		events:    newEvents(c),

@@ -10,7 +10,8 @@ import (
 
 const ingressKind = "Ingress"
 
-var ingresses = cluster.Kind{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
+// Ingresses is a kind that every cluster has.
+var Ingresses = cluster.Kind{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
 
 type ingress struct {
 	Metadata metadata `json:"metadata"`

@@ -19,6 +19,8 @@ type Refusal struct {
 	Waiting bool `json:"waiting,omitempty"`
 	// LastGoodRuns says that an earlier version goes on.
 	LastGoodRuns bool `json:"last_good_runs"`
+	// HasStopped says that it ran before, so someone may believe that it still does.
+	HasStopped bool `json:"-"`
 }
 
 // Consequence says what runs meanwhile.
