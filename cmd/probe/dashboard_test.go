@@ -52,7 +52,8 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 	}
 	wantText(t, p.Text("/activity"), `Ended silence of <a href="service?name=checkout">`,
 		`Acknowledged <a href="incident?id=`+id+`">checkout: `)
-	p.Expect("incident timeline "+id+" --addr "+p.Admin, 0, "| Time (UTC) | Event |", "| acknowledged by Ada |",
+	p.Expect("incident timeline "+id+" --addr "+p.Admin, 0, "**Internal: not for customers.**", "| Time (UTC) | Event |",
+		"| acknowledged by Ada |",
 		`held back by a silence by Ada: we \| know |`, "Bo told customers (identified, not on the status page now): Found it. |",
 		"| probe told customers (investigating")
 }

@@ -11,7 +11,7 @@ import (
 
 func timelineCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use: "timeline ID", Short: "Print an incident's timeline as Markdown, for its post-mortem", Args: cobra.ExactArgs(1),
+		Use: "timeline ID", Short: "Print an incident's internal timeline as Markdown; not for customers", Args: cobra.ExactArgs(1),
 		RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
 			markdown, err := c.Timeline(command.Context(), args[0])
 			if err == nil {

@@ -70,6 +70,7 @@ func wander(s *storefront, seed uint64, steps int) {
 		w.checkIncidents()
 		w.checkNews()
 	}
+	w.checkUptimeInAnotherZone()
 }
 
 func pickOne[T any](w *wandering, choices ...T) T { return choices[w.random.IntN(len(choices))] }
@@ -321,6 +322,24 @@ func (w *wandering) checkComponents() {
 		}
 	}
 	w.checkTruth(onPage)
+}
+
+func (w *wandering) checkUptimeInAnotherZone() {
+	badges := func(zone string) (all []string) {
+		w.reload(w.config() + "\nstatus_page: {timezone: " + zone + "}")
+		w.openPage()
+		for _, c := range w.api("summary").Components {
+			all = append(all, w.get("/badges/"+c.ID+"/uptime.svg"))
+		}
+		return all
+	}
+	for n, s := range w.services {
+		w.try(fmt.Sprintf("/journeys/secret%d.%d/pause", n, s.journey), `{"duration": "1h", "reason": "so that no run is added"}`)
+	}
+	time.Sleep(20 * time.Minute) // until the quarter of an hour with the last runs is over
+	if here, there := badges("UTC"), badges("America/St_Johns"); !slices.Equal(here, there) {
+		w.t.Fatalf("a change of zone has turned %v into %v", here, there)
+	}
 }
 
 // checkTruth holds probe's own part of the record against what the shop does.

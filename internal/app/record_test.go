@@ -53,8 +53,8 @@ func TestAPostedOutageColoursItsDayAndCountsAsDowntime(t *testing.T) {
 		sleepUntil("00:02:30")
 		s.post("/bulletins/"+id+"/updates", `{"status": "resolved", "body": "It works."}`)
 		sleepUntil("00:08:05")
-		if got := s.onlyDrawn(); got.tone != "ok" || got.todayTone != "bad" || !strings.Contains(got.todayTip, " 7") {
-			t.Errorf("after two minutes of outage in eight, want about 75%%: %+v", got)
+		if got := s.onlyDrawn(); got.tone != "ok" || got.todayTone != "bad" || !strings.Contains(got.todayTip, " 86.66%") {
+			t.Errorf("two minutes of outage take 2/15 of their quarter of an hour: %+v", got)
 		}
 
 		s.post("/bulletins/"+id+"/hide", "")

@@ -54,7 +54,8 @@ type watch struct {
 // revision is one pass in which probe adds to the record. It holds the record's lock.
 type revision struct {
 	*Record
-	now time.Time
+	// now is as the record keeps it. A window that an operator has just begun or ended has done so only by exactNow.
+	now, exactNow time.Time
 	// isHistory says that what it adds is no news.
 	isHistory bool
 	touched   map[string]bool
@@ -67,7 +68,9 @@ type revision struct {
 func (r *Record) revise(now time.Time, isHistory bool, add func(*revision)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	v := &revision{Record: r, now: moment(now), isHistory: isHistory, touched: map[string]bool{}, ongoing: map[string]outage{}}
+	v := &revision{
+		Record: r, now: moment(now), exactNow: now, isHistory: isHistory, touched: map[string]bool{}, ongoing: map[string]outage{},
+	}
 	add(v)
 	r.prune(now)
 

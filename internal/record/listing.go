@@ -43,6 +43,10 @@ type Span struct {
 func (l Listing) latest() Span   { return l.Spans[len(l.Spans)-1] }
 func (l Listing) isPublic() bool { return l.latest().To.IsZero() }
 
+func (l Listing) isPublicAt(t time.Time) bool {
+	return slices.ContainsFunc(l.Spans, func(s Span) bool { return !t.Before(s.From) && (s.To.IsZero() || t.Before(s.To)) })
+}
+
 // Listing returns that of a public service. Do not modify it.
 func (r *Record) Listing(service string) (Listing, bool) {
 	r.mu.Lock()

@@ -20,6 +20,11 @@ func (e Entry) MaintenanceStage() alerting.Stage {
 	return ""
 }
 
+// MaintenanceID is the public id of an occurrence.
+func MaintenanceID(name string, start time.Time) string {
+	return publicid.Of("maintenance", name+start.UTC().String())
+}
+
 // isPlanned reports whether the entry is maintenance that is to come or in progress.
 func (e Entry) isPlanned() bool {
 	stage := e.MaintenanceStage()
@@ -31,24 +36,26 @@ func (e Entry) isPlanned() bool {
 func (v *revision) followMaintenance(windows []alerting.Maintenance) {
 	inForce := map[string]bool{}
 	for _, m := range windows {
-		start, end, pending := m.Occurrence(v.now)
+		start, end, pending := m.Occurrence(v.exactNow)
 		isLongOver := !pending && v.now.Sub(end) > KeptFor
 		if start.IsZero() || isLongOver {
 			continue
 		}
 		plan := Entry{
-			ID:   publicid.Of("maintenance", m.Name+start.UTC().String()),
+			ID:   MaintenanceID(m.Name, start),
 			Kind: Maintenance, Title: m.Name, Description: m.Description, Start: start.UTC(), End: end.UTC(),
 		}
 		if m.Next != nil {
 			plan.Next = m.Next(start).UTC()
 		}
+		// Work that began in private was named for insiders, and its start is of the private time.
+		concerns := func(l Listing) bool { return l.isPublic() && l.isPublicAt(start) }
 		for _, service := range m.Services {
-			if listing, isPublic := v.listing(service); isPublic {
+			if listing, isPublic := v.listing(service); isPublic && concerns(listing) {
 				plan.Components = append(plan.Components, listing.Component)
 			}
 		}
-		isPublic := len(plan.Components) > 0 || len(m.Services) == 0 && len(v.current) > 0
+		isPublic := len(plan.Components) > 0 || len(m.Services) == 0 && slices.ContainsFunc(v.listings, concerns)
 		if isPublic && !inForce[plan.ID] {
 			inForce[plan.ID] = true
 			v.followPlan(plan, pending)
@@ -86,7 +93,7 @@ func (v *revision) followPlan(plan Entry, pending bool) {
 	}
 
 	u := Update{At: v.now, Stage: InProgress}
-	if v.now.Before(plan.Start) {
+	if v.exactNow.Before(plan.Start) {
 		u.Stage = Scheduled
 	}
 	switch {

@@ -1,12 +1,33 @@
 package record
 
 import (
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
 )
+
+// probe's own titles are a component's name and one of these.
+const (
+	hasProblem    = " has a problem"
+	isSlow        = " is slower than usual"
+	failsForSome  = " is failing for some requests"
+	isUnavailable = " is unavailable"
+)
+
+// IsolateTitle is for whatever takes a text's direction from its first letter. probe's own titles are
+// English, and run from left to right whatever the script of the name that they begin with.
+func IsolateTitle(title string) string {
+	const leftToRight = "\u200e"
+	for _, ending := range []string{hasProblem, isSlow, failsForSome, isUnavailable} {
+		if name, found := strings.CutSuffix(title, ending); found && humanize.Isolate(name) != name {
+			return leftToRight + humanize.Isolate(name) + ending
+		}
+	}
+	return title
+}
 
 // finding is the update that tells customers of an impact. It takes nothing from the incident but whether a job is meant.
 func (o outage) finding(e Entry, impact alerting.Impact, c Component, at time.Time) Update {
@@ -20,16 +41,16 @@ func (o outage) finding(e Entry, impact alerting.Impact, c Component, at time.Ti
 	name := humanize.Markdown(c.FullName())
 	switch {
 	case o.mayBeOfAJob():
-		u.Title = c.FullName() + " has a problem"
+		u.Title = c.FullName() + hasProblem
 		u.Body = "Our monitoring shows a problem with " + name + "."
 	case impact == alerting.Slowness:
-		u.Title = c.FullName() + " is slower than usual"
+		u.Title = c.FullName() + isSlow
 		u.Body = "Our monitoring shows that " + name + " is responding slowly."
 	case impact == alerting.PartialOutage:
-		u.Title = c.FullName() + " is failing for some requests"
+		u.Title = c.FullName() + failsForSome
 		u.Body = "Our monitoring shows that some requests to " + name + " are failing."
 	default:
-		u.Title = c.FullName() + " is unavailable"
+		u.Title = c.FullName() + isUnavailable
 		u.Body = "Our monitoring shows that requests to " + name + " are failing."
 	}
 	switch {

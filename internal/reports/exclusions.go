@@ -68,9 +68,9 @@ func (b *builder) addRetractions(ctx context.Context) error {
 		}
 	}
 	for _, e := range b.Entries {
-		if r := e.Retraction; r != nil && e.Kind == record.Posted {
+		if r := e.Retraction; r != nil && isByHand(e) {
 			b.exclude(Exclusion{
-				Kind: Retraction, Span: Span{e.StartedAt(), e.EndedAt()}, Services: servicesOf(e), Subject: e.ID, By: r.By, Reason: r.Reason,
+				Kind: Retraction, Span: Span{e.StartedAt(), b.endOf(e)}, Services: servicesOf(e), Subject: e.ID, By: r.By, Reason: r.Reason,
 			})
 		}
 	}

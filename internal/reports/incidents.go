@@ -40,15 +40,39 @@ func (b *builder) addIncidents(ctx context.Context) error {
 		b.addEpisodes(outage, retracted)
 	}
 	for _, e := range b.Entries {
-		if e.Kind == record.Posted && b.concerns(servicesOf(e)) {
+		if isByHand(e) && b.concerns(servicesOf(e)) {
 			b.addIncident(Incident{
-				ID: e.ID, Posted: true, Services: servicesOf(e), Title: e.Heading(), Impact: e.WorstImpact(),
-				BeganAt: e.StartedAt(), EndedAt: e.EndedAt(), Retracted: e.Retraction != nil,
+				ID: e.ID, Posted: true, Services: servicesOf(e), Title: titleOf(e), Impact: e.WorstImpact(),
+				BeganAt: e.StartedAt(), EndedAt: b.endOf(e), Retracted: e.Retraction != nil,
 			})
 		}
 	}
 	slices.SortFunc(b.report.Incidents, func(x, y Incident) int { return cmp.Or(x.BeganAt.Compare(y.BeganAt), cmp.Compare(x.ID, y.ID)) })
 	return nil
+}
+
+func isByHand(e record.Entry) bool { return e.Kind == record.Posted || e.Kind == record.Override }
+
+func titleOf(e record.Entry) string {
+	if e.Kind == record.Override {
+		return "State set to " + strings.ReplaceAll(e.State, "_", " ")
+	}
+	return e.Heading()
+}
+
+// endOf is zero while an entry lasts. One that has left the page lasts no longer, though nobody has resolved it.
+func (b *builder) endOf(e record.Entry) time.Time {
+	var end time.Time
+	if !e.EndedAt().After(b.report.MadeAt) {
+		end = e.EndedAt()
+	}
+	switch r := e.Retraction; {
+	case r != nil && (end.IsZero() || r.At.Before(end)):
+		return r.At
+	case e.Hidden && end.IsZero():
+		return e.ChangedAt
+	}
+	return end
 }
 
 func (b *builder) addEpisodes(outage alerting.Incident, retracted map[string]bool) {

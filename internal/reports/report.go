@@ -83,7 +83,7 @@ type Latency struct {
 	P99     float64 `json:"p99_ms"`
 }
 
-// Incident is one episode of an outage that probe detected, or an incident that an operator posted.
+// Incident is one episode of an outage that probe detected, or an incident or a state that an operator posted.
 type Incident struct {
 	ID string `json:"id"`
 	// Episode counts from 1. It is 0 unless the outage recurred.
@@ -148,6 +148,6 @@ var method = []string{
 	"Latency is the duration of the runs that count, to within 5%.",
 	"Each episode of an outage is listed, from the start of its trouble to its end. Its time to acknowledge runs from its opening " +
 		"to the first acknowledgement on its timeline. A service's incidents are those that probe detected and nobody retracted.",
-	"Incidents that were posted by hand are listed, but change no figure. So the status page can show another uptime.",
+	"Incidents and states that were posted by hand are listed, but change no figure. So the status page can show another uptime.",
 	"Maintenance is listed if an operator scheduled or changed it, or if it was on the status page. The runs of every window are left out.",
 }

@@ -166,3 +166,25 @@ func TestTimesThatWereLeftOutAreListedWithWhoAndWhy(t *testing.T) {
 		expectRows(t, report.leftOutTable(), "search | 0 | 0 | 0 | 0 | 0 | 0 | 7 h", "shop | 0 | 0 | 0 | 0 | 0 | 0 | 3 h")
 	})
 }
+
+func TestARetractedPostHasEndedAndAStateSetByHandIsListed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db, closeIt := openStore(t, filepath.Join(t.TempDir(), "probe.db"), day)
+		defer closeIt()
+		entries := []record.Entry{
+			{
+				ID: "post", Kind: record.Posted, Title: "Wrong", Retraction: &record.Retraction{At: hour(2)},
+				Updates: []record.Update{{At: hour(1), Stage: alerting.Investigating}},
+			},
+			{ID: "state", Kind: record.Override, State: "major_outage", Start: hour(3), End: hour(5)},
+		}
+		report, err := Build(t.Context(), Sources{Store: db, Entries: entries}, Request{Month: "1999-12"}, time.Now())
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := report.Incidents
+		if len(got) != 2 || got[0].Seconds != 3600 || got[1].Title != "State set to major outage" || got[1].Seconds != 7200 {
+			t.Errorf("incidents: %+v", got)
+		}
+	})
+}

@@ -143,6 +143,9 @@ func (e Entry) IsOngoing() bool {
 	return (e.Kind == record.Detected || e.Kind == record.Posted) && e.Status != alerting.Over
 }
 
+// IsolatedTitle is the title for a page. See [record.IsolateTitle].
+func (e Entry) IsolatedTitle() string { return record.IsolateTitle(e.Title) }
+
 // IsShown reports whether customers see the entry.
 func (e Entry) IsShown() bool { return !e.Hidden && e.Retraction == nil }
 

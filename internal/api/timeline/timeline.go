@@ -1,4 +1,4 @@
-// Package timeline puts what happened in an incident in order, and writes it as Markdown for a post-mortem.
+// Package timeline puts what happened in an incident in order, and writes it as Markdown for internal use.
 package timeline
 
 import (
@@ -63,14 +63,16 @@ func Table(entries []alerting.Entry) string {
 	return b.String()
 }
 
+const internalNotice = "**Internal: not for customers.** This timeline has private names, and updates that were deleted or hidden.\n\n"
+
 // Markdown writes an incident's title, summary and timeline. told is what customers were told.
 func Markdown(i apijson.IncidentInFull, told []alerting.Entry) string {
 	return Titled(i.Title, Summary(i), Of(i, append(notifications(i), told...)...))
 }
 
-// Titled writes a heading, a sentence and a table of entries.
+// Titled writes a warning that it is internal, a heading, a sentence and a table of entries.
 func Titled(title, summary string, entries []alerting.Entry) string {
-	return fmt.Sprintf("## %s\n\n%s\n\n%s", text(title), summary, Table(entries))
+	return internalNotice + fmt.Sprintf("## %s\n\n%s\n\n%s", text(title), summary, Table(entries))
 }
 
 func text(plain string) string { return humanize.Markdown(humanize.Printable(plain)) }

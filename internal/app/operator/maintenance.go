@@ -3,11 +3,13 @@ package operator
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/planned"
+	"github.com/probe/probe/internal/record"
 )
 
 // mostWindows bounds the operators' windows in memory, each of which is looked at for every run.
@@ -103,7 +105,7 @@ func (p *Plans) schedule(w planned.Window) (kept planned.Window, changed bool, e
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now().UTC()
-	if err := p.checkServices(w.Services); err != nil {
+	if w.Services, err = p.servicesNamed(w.Services); err != nil {
 		return w, false, err
 	}
 	w.Start, w.End = w.Start.UTC(), w.End.UTC()
@@ -129,17 +131,40 @@ func (p *Plans) schedule(w planned.Window) (kept planned.Window, changed bool, e
 	return w, true, nil
 }
 
-func (p *Plans) checkServices(names []string) error {
-	known := make([]string, len(p.config.Services))
-	for i, s := range p.config.Services {
-		known[i] = s.Name
+// servicesNamed takes services or, failing that, their public names in any case. It returns each service once, in order.
+func (p *Plans) servicesNamed(names []string) ([]string, error) {
+	var known, services []string
+	for _, s := range p.config.Services {
+		known = append(known, s.Name)
 	}
 	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return noSuchService(p.config, name, known)
+		meant := p.publishedAs(name)
+		switch {
+		case slices.Contains(known, name):
+			meant = []string{name}
+		case len(meant) == 0:
+			return nil, noSuchService(p.config, name, known)
+		case len(meant) > 1:
+			const format = "%q is the public name of several services; name one, such as %q or %q"
+			return nil, refusal.Invalid(fmt.Sprintf(format, name, meant[0], meant[1]))
+		}
+		services = append(services, meant[0])
+	}
+	slices.Sort(services)
+	return slices.Compact(services), nil
+}
+
+func (p *Plans) publishedAs(name string) (services []string) {
+	for _, s := range p.config.Services {
+		if s.Public == nil {
+			continue
+		}
+		withGroup := record.Component{Name: s.Public.Name, Group: s.Public.Group, Ambiguous: true}.FullName()
+		if strings.EqualFold(s.Public.Name, name) || strings.EqualFold(withGroup, name) {
+			services = append(services, s.Name)
 		}
 	}
-	return nil
+	return services
 }
 
 func (p *Plans) change(id, by, reason string, edit windowEdit) (w planned.Window, changed bool, err error) {

@@ -28,7 +28,7 @@ func (a *Actions) Retract(ctx context.Context, request retractions.Request) ([]r
 	if !reachesDisk(ctx, a.options.Store.Flushed()) {
 		return nil, refusal.Unavailable("nothing was changed, since the database cannot be written; try again when it can")
 	}
-	entries := slices.DeleteFunc(a.options.Record.Find(request.ID), func(e record.Entry) bool { return !e.IsIncident() })
+	entries := slices.DeleteFunc(a.options.Record.Find(request.ID), func(e record.Entry) bool { return e.Kind == record.Maintenance })
 	meant := episodesMeant(request.ID, entries)
 	before, err := a.inForce(ctx, meant)
 	if err != nil {

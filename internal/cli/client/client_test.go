@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
@@ -216,4 +217,16 @@ func TestARecurringOutageIsToldFromOneThatLasts(t *testing.T) {
 
 	wantInOrder(t, incidents(t, answers), "i1 watching", "i2 critical")
 	wantInOrder(t, status(t, answers), "watched for a recurrence until 2027-01-01 10:00:00 UTC; incident i1", "on and off, episode 2 began")
+}
+
+func TestAnIncidentThatEndedUnapprovedIsListedAsPublishable(t *testing.T) {
+	out := terminal.New(io.Discard)
+	ended := apijson.Incident{ResolvedAt: new(time.Now()), Withheld: "major_outage"}
+	if got := stateOf(out, ended, nil); got != "resolved, can still be published" {
+		t.Errorf("unapproved: %q", got)
+	}
+	ended.Refusal = "credentials"
+	if got := stateOf(out, ended, nil); got != "resolved" {
+		t.Errorf("only turned away: %q", got)
+	}
 }

@@ -98,6 +98,8 @@ func (c *Client) retractions(ctx context.Context, incident string) ([]apijson.Re
 	return list.Retractions, err
 }
 
+func awaitsApproval(i apijson.Incident) bool { return i.Withheld != "" && i.Refusal == "" }
+
 func stateOf(out *terminal.Printer, i apijson.Incident, retractions []apijson.Retraction) string {
 	state := out.Paint(terminal.StyleOf(i.Severity), string(i.Severity))
 	switch {
@@ -107,6 +109,9 @@ func stateOf(out *terminal.Printer, i apijson.Incident, retractions []apijson.Re
 		state = "watching"
 	case i.Withheld != "":
 		state += ", not published"
+	}
+	if hasEnded := i.ResolvedAt != nil || i.HeldUntil != nil; hasEnded && awaitsApproval(i) {
+		state += ", can still be published"
 	}
 	own := slices.DeleteFunc(slices.Clone(retractions), func(r apijson.Retraction) bool { return r.Incident != i.ID })
 	if len(own) > 0 {
@@ -244,8 +249,8 @@ func PrintStates(out *terminal.Printer, states []apijson.Entry) {
 		out.Line("No component has a state set by hand.")
 		return
 	}
-	out.Table([]string{"COMPONENT", "SET TO", "UNTIL"}, apijson.Each(states, func(e apijson.Entry) []string {
+	out.Table([]string{"COMPONENT", "SET TO", "UNTIL", "ID"}, apijson.Each(states, func(e apijson.Entry) []string {
 		names := apijson.Each(e.Components, func(c apijson.EntryComponent) string { return humanize.Printable(c.Name) })
-		return []string{strings.Join(names, ", "), inWords(e.State), notify.Clock(e.EndedAt)}
+		return []string{strings.Join(names, ", "), inWords(e.State), notify.Clock(e.EndedAt), e.ID}
 	}))
 }

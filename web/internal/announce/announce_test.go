@@ -173,9 +173,21 @@ func TestTheLastMailIsNeverLeftUntrue(t *testing.T) {
 	}
 }
 
-func TestARightToLeftNameDoesNotTurnItsTitleAround(t *testing.T) {
-	i := item{Incident: public.Incident{Title: "الدفع is unavailable", Affected: []public.Affected{{Name: "الدفع"}}}}
-	if got := titleOf(i); got != "\u2068الدفع\u2069 is unavailable" {
-		t.Errorf("got %q", got)
+func TestUndoingARetractionSaysThatTheRetractionWasWrong(t *testing.T) {
+	w := &world{now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), absent: map[string]string{}}
+	q := &inbox{topics: map[string]subscribers.Topic{}, told: map[string]int64{}}
+	a := newAnnouncer(q, w.now)
+	w.incidents = []public.Incident{{ID: "i", State: public.MajorOutage, Components: []string{"cart"}}}
+	w.add(&w.incidents[0], public.Investigating, true)
+	w.incidents[0].Updates[0].Body = "The problem is worse than we last reported."
+	for _, absence := range []string{"", "retracted", ""} {
+		w.absent["i"] = absence
+		view, _ := w.view()
+		a.follow(view, w.now)
+		q.deliver()
+	}
+	last := q.got[len(q.got)-1].Letter
+	if len(q.got) != 3 || last.Label != "Correction" || !strings.Contains(last.Text, "a mistake") || strings.Contains(last.Text, "worse") {
+		t.Errorf("mails: %+v", q.got)
 	}
 }

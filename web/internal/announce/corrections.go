@@ -33,7 +33,11 @@ func (s *story) followEdits(p *part, i item, l look) {
 			continue
 		}
 		note := n.Letter.Note
-		n.Letter = letterOf(i, u, l)
+		if n.Letter.Label == correctionLabel {
+			n.Letter = reinstatement(i, u, l)
+		} else {
+			n.Letter = letterOf(i, u, l)
+		}
 		n.Letter.Note = note
 		n.Components = i.Components
 	}
@@ -120,10 +124,12 @@ func (s *story) followReturn(p *part, i item, l look) {
 	s.withdraw(p.ID)
 	last := s.lastAbout(p.ID)
 	latest := i.Latest()
-	if last == nil || s.isRoutine() || !latest.Automatic && !slices.Contains(p.Seen, latest.ID) {
+	owesCorrection := last != nil && last.Claim == "" // only a retraction claims nothing
+	isUnseen := !latest.Automatic && !slices.Contains(p.Seen, latest.ID)
+	if last == nil || s.isRoutine() || isUnseen && !owesCorrection {
 		return // nobody has heard of it, or a new update is about to be told
 	}
-	if current, _ := s.current(l); i.isOver() && current.ID != i.ID && !wasRetracted {
+	if current, _ := s.current(l); i.isOver() && current.ID != i.ID && !wasRetracted && !owesCorrection {
 		return // the story has moved on
 	}
 	var repeated int64
@@ -135,4 +141,10 @@ func (s *story) followReturn(p *part, i item, l look) {
 	n.Repeats = repeated
 	n.ToFollowers = !i.isOver()
 	n.ToTold = s.toldOf()
+	if owesCorrection {
+		n.Letter = reinstatement(i, latest, l)
+	}
+	if isUnseen {
+		p.Seen = append(p.Seen, latest.ID)
+	}
 }

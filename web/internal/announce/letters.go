@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/yuin/goldmark/util"
-	"golang.org/x/text/unicode/bidi"
 
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/subscribers"
@@ -21,7 +20,7 @@ func postmortemOf(i item) public.Update {
 }
 
 func letterOf(i item, u public.Update, l look) subscribers.Letter {
-	letter := withBody(subscribers.Letter{Title: titleOf(i)}, u.Body)
+	letter := withBody(subscribers.Letter{Title: i.Title}, u.Body)
 	if names := namesOf(i); names != "" {
 		letter.Facts = append(letter.Facts, subscribers.Fact{Name: "Affects", Value: names})
 	}
@@ -96,35 +95,12 @@ func namesOf(i item) string {
 	return list(names)
 }
 
-// titleOf keeps a component's name from deciding the direction of the sentence that it begins.
-func titleOf(i item) string {
-	for _, a := range i.Affected {
-		if rest, found := strings.CutPrefix(i.Title, a.Name+" "); found {
-			return isolate(a.Name) + " " + rest
-		}
-	}
-	return i.Title
-}
-
 func list(names []string) string {
 	const mostNames = 20
 	for at, name := range names {
-		names[at] = isolate(name)
+		names[at] = humanize.Isolate(name)
 	}
 	return humanize.List(names, mostNames)
-}
-
-// isolate keeps a name that is written from right to left from changing places with its neighbours.
-func isolate(name string) string {
-	if strings.ContainsFunc(name, isRightToLeft) {
-		return "\u2068" + name + "\u2069"
-	}
-	return name
-}
-
-func isRightToLeft(r rune) bool {
-	properties, _ := bidi.LookupRune(r)
-	return properties.Class() == bidi.R || properties.Class() == bidi.AL
 }
 
 // clock is in the page's zone, since a mail cannot know its reader's.
@@ -149,6 +125,22 @@ func retraction(first subscribers.Notice, l look) subscribers.Letter {
 	}
 	return withBody(letter, "We reported this on "+l.clock(first.At)+". It was a false alarm, and we have withdrawn it. "+
 		"We are sorry for the trouble.")
+}
+
+const correctionLabel = "Correction"
+
+// reinstatement takes a retraction back. It quotes none of probe's own updates, which build on earlier ones.
+func reinstatement(i item, u public.Update, l look) subscribers.Letter {
+	body := "We withdrew this incident as a false alarm. That was a mistake: the problem is real, and is not over yet."
+	if u.Stage == public.Resolved {
+		body = "We withdrew this incident as a false alarm. That was a mistake: the problem was real. It is over now."
+	}
+	if !u.Automatic {
+		body += "\n\n" + u.Body
+	}
+	letter := withBody(letterOf(i, u, l), body)
+	letter.Label = correctionLabel
+	return letter
 }
 
 // allWell says only what the page shows.

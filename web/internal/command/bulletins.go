@@ -167,7 +167,7 @@ func (e *Editor) incidentsMeant(ctx context.Context, kept *record.Record, id str
 	switch {
 	case err != nil:
 		return nil, err
-	case incident.Withheld != "" && !incident.Resolved():
+	case incident.Withheld != "" && !incident.Resolved(), incident.AwaitsApproval():
 		return nil, refusal.Conflict("customers have not been told of this incident; first run: probe incident publish " + incidentID)
 	case number > 0:
 		return nil, refusal.NotFound(fmt.Sprintf("incident %s has no episode %d on the status page", incidentID, number))

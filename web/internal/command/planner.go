@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/api/refusal"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/planned"
+	"github.com/probe/probe/internal/record"
 )
 
 const (
@@ -116,9 +117,19 @@ func (p Planner) Schedule(request apijson.WindowRequest, actor string) (planned.
 	return p.Plans.ScheduleMaintenance(w)
 }
 
+// windowID takes a window's own id, or the one that it has on the status page.
+func (p Planner) windowID(id string) string {
+	for _, w := range p.Windows() {
+		if record.MaintenanceID(w.Name, w.Start) == id {
+			return w.ID
+		}
+	}
+	return id
+}
+
 // Extend gives a window a later end. A time without a zone is in the window's own.
 func (p Planner) Extend(id string, request apijson.WindowEnd, actor string) (planned.Window, error) {
-	windows := p.Windows()
+	id, windows := p.windowID(id), p.Windows()
 	at := slices.IndexFunc(windows, func(w planned.Window) bool { return w.ID == id })
 	if at < 0 {
 		return planned.Window{}, refusal.NotFound(fmt.Sprintf("no maintenance has the id %q; \"probe maintenance\" lists them", id))
@@ -140,7 +151,7 @@ func (p Planner) End(id, reason, actor string) (planned.Window, error) {
 	if p.Plans == nil {
 		return planned.Window{}, errNoPlans
 	}
-	return p.Plans.EndMaintenance(id, actor, humanize.Line(reason, longestReason))
+	return p.Plans.EndMaintenance(p.windowID(id), actor, humanize.Line(reason, longestReason))
 }
 
 // Cancel calls off a window that has not begun.
@@ -148,5 +159,5 @@ func (p Planner) Cancel(id, reason, actor string) (planned.Window, error) {
 	if p.Plans == nil {
 		return planned.Window{}, errNoPlans
 	}
-	return p.Plans.CancelMaintenance(id, actor, humanize.Line(reason, longestReason))
+	return p.Plans.CancelMaintenance(p.windowID(id), actor, humanize.Line(reason, longestReason))
 }

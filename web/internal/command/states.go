@@ -34,7 +34,7 @@ func statesIn(kept *record.Record) []record.Entry {
 	now := time.Now()
 	var inForce []record.Entry
 	for _, entry := range kept.Entries() {
-		if entry.Kind == record.Override && entry.End.After(now) {
+		if entry.Kind == record.Override && entry.IsShown() && entry.End.After(now) {
 			inForce = append(inForce, entry)
 		}
 	}

@@ -70,6 +70,14 @@ type Day struct {
 	Label string
 	// Incidents and Maintenance have the ids of those that touched the day, oldest first.
 	Incidents, Maintenance []string
+	// ByHand has the states that operators gave the component on the day, oldest first. A day of the whole page has none.
+	ByHand []StateByHand
+}
+
+// StateByHand is a state that an operator has given a component. End may lie ahead.
+type StateByHand struct {
+	State      State
+	Start, End time.Time
 }
 
 // Group is the components that have the same Group. Name is "" for those that have none.

@@ -9,7 +9,7 @@ import (
 	"github.com/probe/probe/web/internal/public"
 )
 
-// uptime counts runs. Downtime that operators have posted counts as the runs that it would have failed.
+// uptime counts runs. An outage that operators have [declared] counts as the runs that it would have failed.
 type uptime struct{ runs, failed float64 }
 
 func (u *uptime) add(other uptime) {
@@ -30,26 +30,17 @@ type past struct {
 	tally *tally
 	// own has the component's marks, and page those of the entries that name no component.
 	own, page marks
-	// now is when the marks were made.
-	now time.Time
 }
 
 // judge returns a day's state and uptime. The state is never better than an incident that touched the day.
 func (p past) judge(day int) (public.State, uptime) {
 	runs, marked := p.tally.on(p.cal.numbers[day]), p.own[day]
-	up := uptime{float64(runs.Runs), float64(runs.Failed)}
-	start, end := p.cal.edges[day], p.cal.edges[day+1]
-	if down := marked.downtime(start, end); down > 0 {
-		watched := earlier(end, p.now).Sub(later(start, p.tally.since))
-		up.failed = min(up.runs, up.failed+up.runs*down.Seconds()/max(watched, down).Seconds())
-	}
-
 	state := runs.state()
 	hadMaintenance := runs.maintenance > 0 || marked.state == public.UnderMaintenance || runs.Runs > 0 && len(p.page[day].maintenance) > 0
 	if hadMaintenance && (state == public.Operational || state == public.NoData) {
 		state = public.UnderMaintenance
 	}
-	return public.Worst(state, marked.state), up
+	return public.Worst(state, marked.state), p.tally.declared.spoil(runs.up, p.cal.edges[day], p.cal.edges[day+1])
 }
 
 func (r dayRuns) state() public.State {
@@ -79,18 +70,20 @@ type bars struct {
 func (p past) bars() *bars {
 	b := &bars{of: p, days: make([]public.Day, 0, public.HistoryDays)}
 	first := p.cal.days() - public.HistoryDays
-	var total uptime
 	for at := first; at < p.cal.days(); at++ {
 		state, up := p.judge(at)
-		total.add(up)
 		day := p.cal.day(at, state, up.String())
 		day.Incidents, day.Maintenance = p.own[at].incidents, p.own[at].maintenance
+		day.ByHand = p.own[at].byHand
+		if len(p.page[at].incidents) > 0 {
+			day.Incidents = slices.Concat(day.Incidents, p.page[at].incidents)
+		}
 		if state != public.NoData && len(p.page[at].maintenance) > 0 {
 			day.Maintenance = slices.Concat(day.Maintenance, p.page[at].maintenance)
 		}
 		b.days = append(b.days, day)
 	}
-	b.uptime = total.String()
+	b.uptime = p.tally.total().String()
 	if firstRun := slices.IndexFunc(b.days, func(d public.Day) bool { return d.Uptime != "" }); firstRun > 0 {
 		start := b.days[firstRun].Date
 		b.since = later(start, p.tally.since).In(start.Location())
@@ -106,7 +99,7 @@ func (p past) givesSameBars(other past) bool {
 func (m marks) equal(other marks) bool {
 	return maps.EqualFunc(m, other, func(a, b mark) bool {
 		return a.state == b.state && slices.Equal(a.incidents, b.incidents) && slices.Equal(a.maintenance, b.maintenance) &&
-			slices.Equal(a.outages, b.outages)
+			slices.Equal(a.byHand, b.byHand)
 	})
 }
 

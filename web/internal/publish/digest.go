@@ -39,7 +39,7 @@ func digestOf(entries []record.Entry, components []string, cal *calendar, now ti
 	return d
 }
 
-// isOf reports whether the digest, which may be nil, still holds. While an outage is posted, its downtime grows.
+// isOf reports whether the digest, which may be nil, still holds. While an outage is posted, it may reach another day.
 func (d *digest) isOf(entries []record.Entry, cal *calendar, now time.Time) bool {
 	if d == nil || d.cal != cal || len(d.entries) != len(entries) {
 		return false

@@ -10,7 +10,7 @@ import (
 
 // Incident is a detected or posted entry as customers see it, or as they would if it were shown.
 func Incident(e record.Entry) public.Incident {
-	i := public.Incident{ID: e.ID, Title: e.Heading(), State: stateOf(e.ShownImpact()), EditedAt: e.EditedAt}
+	i := public.Incident{ID: e.ID, Title: record.IsolateTitle(e.Heading()), State: stateOf(e.ShownImpact()), EditedAt: e.EditedAt}
 	i.Components, i.Affected = affected(e.Components)
 	if len(e.Sources) > 0 && e.Sources[0].Episode > 1 {
 		i.Episode = e.Sources[0].Episode

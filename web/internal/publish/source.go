@@ -80,10 +80,10 @@ func (s *Source) View(now time.Time) public.View {
 		if !isPublic {
 			continue // a reload has just made it private
 		}
-		component := s.component(listing.Component, now)
+		component := s.component(listing, now)
 		component.Description = c.Description
 		if t := s.tallies[listing.ID]; t != nil {
-			p := past{cal: cal, tally: t, own: d.marks[listing.ID], page: d.marks[wholePage], now: later(d.madeAt, t.readAt)}
+			p := past{cal: cal, tally: t, own: d.marks[listing.ID], page: d.marks[wholePage]}
 			b := s.bars[listing.ID]
 			if b == nil || !p.givesSameBars(b.of) {
 				b, isNew = p.bars(), true
@@ -103,7 +103,7 @@ func (s *Source) View(now time.Time) public.View {
 	return view
 }
 
-func (s *Source) component(c record.Component, now time.Time) public.Component {
+func (s *Source) component(c record.Listing, now time.Time) public.Component {
 	status, _ := s.monitor.Service(c.Service) // an unknown service has no data
 	state, isByHand := s.digest.standing.stateOf(c.ID, status, now)
 	if !s.records.isStored && s.digest.standing.detected[c.ID] == "" {
@@ -113,6 +113,9 @@ func (s *Source) component(c record.Component, now time.Time) public.Component {
 		} else if state != public.UnderMaintenance {
 			state = public.Worst(state, stateOf(status.Impact))
 		}
+	}
+	if wasPrivate := !c.Spans[len(c.Spans)-1].From.IsZero(); wasPrivate && status.InMaintenance && state == public.Operational && !isByHand {
+		state = public.UnderMaintenance // a window that began while it was private has no entry
 	}
 	if state != s.states[c.ID] {
 		s.states[c.ID], s.changedAt[c.ID] = state, now
@@ -160,7 +163,7 @@ func (s *Source) readHistory(ctx context.Context) error {
 		return err
 	}
 	for _, due := range s.dueReadings(rec) {
-		fresh, err := readTally(ctx, s.runs, due.listing, due.cal, due.former, due.correctedAt)
+		fresh, err := readTally(ctx, s.runs, due)
 		if err != nil {
 			return err
 		}
@@ -173,10 +176,12 @@ func (s *Source) readHistory(ctx context.Context) error {
 
 // reading is a component whose runs are to be read.
 type reading struct {
-	listing     record.Listing
-	cal         *calendar
-	former      *tally
+	listing record.Listing
+	cal     *calendar
+	former  *tally
+	// correctedAt is when an operator last changed one of the component's detected incidents.
 	correctedAt time.Time
+	declared    declared
 }
 
 func (r reading) lastAt() time.Time {
@@ -188,6 +193,7 @@ func (r reading) lastAt() time.Time {
 
 // dueReadings puts the stalest first, so that a disk too slow for all of them leaves none out for good.
 func (s *Source) dueReadings(rec *record.Record) []reading {
+	outages := declaredIn(rec.Entries())
 	correctedAt := map[string]time.Time{}
 	for _, e := range rec.Entries() {
 		for _, source := range e.Sources {
@@ -200,8 +206,8 @@ func (s *Source) dueReadings(rec *record.Record) []reading {
 	var due []reading
 	for _, c := range s.catalog.Components {
 		listing, isPublic := rec.Listing(c.Service)
-		r := reading{listing, s.calendar(now), s.tallies[listing.ID], correctedAt[listing.ID]}
-		hasNews := !r.lastAt().After(later(r.correctedAt, s.changedAt[listing.ID]))
+		r := reading{listing, s.calendar(now), s.tallies[listing.ID], correctedAt[listing.ID], outages[listing.ID]}
+		hasNews := !r.lastAt().After(later(r.correctedAt, s.changedAt[listing.ID])) || !slices.Equal(r.former.declared, r.declared)
 		if isPublic && (hasNews || now.Sub(r.lastAt()) >= todayEvery) {
 			due = append(due, r)
 		}

@@ -22,7 +22,8 @@ func TestDaysAndUptime(t *testing.T) {
 	}
 	cal := newCalendar(time.Now(), time.UTC)
 	for i, want := range states {
-		tallied := &tally{days: []dayRuns{{days[i].Counts, days[i].Slow, days[i].Maintenance}}, first: cal.numbers[0]}
+		runs := dayRuns{Counts: days[i].Counts, slow: days[i].Slow, maintenance: days[i].Maintenance}
+		tallied := &tally{days: []dayRuns{runs}, first: cal.numbers[0]}
 		if got, _ := (past{cal: cal, tally: tallied}).judge(0); got != want {
 			t.Errorf("day %d is %+v, want %s", i, got, want)
 		}

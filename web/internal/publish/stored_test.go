@@ -104,22 +104,20 @@ func TestOnlyTodayIsReadAgainUnlessAnOperatorHasCorrectedThePast(t *testing.T) {
 	})
 }
 
-func TestPostedDowntimeIsCountedOnceAndOnlyBeyondWhatTheRunsCounted(t *testing.T) {
+func TestDeclaredOutagesCountOnceAndForTheirOwnLength(t *testing.T) {
 	hour := func(n int) time.Time { return time.Date(2027, 1, 4, n, 0, 0, 0, time.UTC) }
-	posted := func(from, to int, state public.State) stretch { return stretch{hour(from), hour(to), state, false} }
-	detected := stretch{hour(2), hour(3), public.MajorOutage, true}
+	posted := func(from, to int, state public.State) stretch { return stretch{hour(from), hour(to), state} }
 	for name, c := range map[string]struct {
-		outages []stretch
+		outages declared
 		want    time.Duration
 	}{
-		"detected":            {[]stretch{detected}, 0},
-		"partial":             {[]stretch{posted(0, 10, public.PartialOutage)}, 3 * time.Hour},
-		"posted twice":        {[]stretch{posted(1, 3, public.MajorOutage), posted(2, 4, public.MajorOutage)}, 3 * time.Hour},
-		"posted and detected": {[]stretch{posted(1, 4, public.MajorOutage), detected}, 2 * time.Hour},
-		"over midnight":       {[]stretch{posted(22, 30, public.MajorOutage)}, 2 * time.Hour},
-		"posted when over":    {[]stretch{posted(5, 5, public.MajorOutage)}, time.Minute},
+		"partial":          {declared{posted(0, 10, public.PartialOutage)}, 3 * time.Hour},
+		"posted twice":     {declared{posted(1, 3, public.MajorOutage), posted(2, 4, public.MajorOutage)}, 3 * time.Hour},
+		"over midnight":    {declared{posted(22, 30, public.MajorOutage)}, 2 * time.Hour},
+		"posted when over": {declared{posted(5, 5, public.MajorOutage)}, 0},
+		"two seconds":      {declared{{hour(5), hour(5).Add(2 * time.Second), public.MajorOutage}}, 2 * time.Second},
 	} {
-		if got := (mark{outages: c.outages}).downtime(hour(0), hour(24)); got != c.want {
+		if got := time.Duration(c.outages.share(hour(0), hour(24)) * float64(24*time.Hour)).Round(time.Millisecond); got != c.want {
 			t.Errorf("%s: %v, want %v", name, got, c.want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -19,7 +20,11 @@ import (
 // A message has no headings, which belong to the page. An article is long enough to need them.
 var (
 	messageDialect = newDialect()
-	articleDialect = newDialect(parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)))
+	articleDialect = newDialect(
+		parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)),
+		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)),
+		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
+	)
 )
 
 // newDialect has no parser for HTML, so tags stay text.
@@ -42,7 +47,12 @@ func newDialect(more ...parser.Option) goldmark.Markdown {
 		parser.WithASTTransformers(util.Prioritized(linkRemover{}, 1), util.Prioritized(blockAdjuster{}, 2)),
 	)
 	reader.AddOptions(more...)
-	return goldmark.New(goldmark.WithParser(reader), goldmark.WithRendererOptions(html.WithHardWraps()))
+	// The pages allow no style attribute, which is the other way to align a cell.
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	return goldmark.New(
+		goldmark.WithParser(reader),
+		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(tables, 0))),
+	)
 }
 
 // blockAdjuster puts headings below those of the page, and the bullets of a right-to-left list on its right.
@@ -103,7 +113,7 @@ func isWebLink(address string) bool {
 // The result has no raw HTML, images or headings.
 func Markdown(source string) template.HTML { return convert(messageDialect, source) }
 
-// Article is [Markdown] with headings, for a post-mortem.
+// Article is [Markdown] with headings and tables, for a post-mortem.
 func Article(source string) template.HTML { return convert(articleDialect, source) }
 
 func convert(dialect goldmark.Markdown, source string) template.HTML {

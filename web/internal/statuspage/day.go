@@ -18,6 +18,20 @@ type dayPage struct {
 	Component *bars
 	// Troubled has the components that were not operational, if this is the whole page's day.
 	Troubled []componentDay
+	ByHand   []stateByHand
+}
+
+// stateByHand has its times in the page's zone.
+type stateByHand struct {
+	Name string
+	public.StateByHand
+}
+
+func (p *dayPage) addStatesByHand(component public.Component, day public.Day) {
+	for _, s := range day.ByHand {
+		s.Start, s.End = s.Start.In(p.catalog.zone), s.End.In(p.catalog.zone)
+		p.ByHand = append(p.ByHand, stateByHand{component.FullName, s})
+	}
 }
 
 type componentDay struct {
@@ -61,6 +75,7 @@ func (f frame) findComponentDay(component public.Component, date string) drawing
 		page.Tab = "status"
 		page.Component = new(f.Bars(component))
 		page.Component.Links[i].IsShown = true
+		page.addStatesByHand(component, component.Days[i])
 		return render.Page(templates, "day", page)
 	}
 }
@@ -77,7 +92,11 @@ func (f frame) findDay(date string) drawing {
 		page := f.dayPageOf(days, indexOfDate(days, date))
 		for _, component := range f.View.Components {
 			i := indexOfDate(component.Days, date)
-			if i >= 0 && component.Days[i].State != public.Operational && component.Days[i].State != public.NoData {
+			if i < 0 {
+				continue
+			}
+			page.addStatesByHand(component, component.Days[i])
+			if component.Days[i].State != public.Operational && component.Days[i].State != public.NoData {
 				link := f.dayLinks(component.Days[i:i+1], componentPath(component.ID)+"/")[0]
 				page.Troubled = append(page.Troubled, componentDay{Name: component.FullName, dayLink: link})
 			}

@@ -101,7 +101,8 @@ func (c *catalog) findPage(path string) drawing {
 	folder, name, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	switch folder {
 	case "incidents", "maintenance":
-		if e, found := c.eventsByID()[name]; found && "/"+e.Path == path {
+		id := strings.TrimSuffix(name, "-1") // operators know a first episode as ID-1 too
+		if e, found := c.eventsByID()[id]; found && e.Path == folder+"/"+id {
 			return func() ([]byte, error) { return f.event(e) }
 		}
 	case "history":
