@@ -65,14 +65,18 @@ func (b tab) await(text string) {
 	})
 }
 
-// press clicks the first button, link or summary whose text starts with the label, and waits for the page that it leads to.
+// press clicks the first button or link whose text starts with the label, and waits for the page that it leads to.
+// A label that ends in an ellipsis opens a fold.
 func (b tab) press(label string) {
 	b.t.Helper()
-	selector := fmt.Sprintf(`(//button|//a|//summary)[starts-with(normalize-space(), %q)]`, label)
+	ctx, cancel := context.WithTimeout(b.ctx, probetest.Patience)
+	defer cancel()
+	b.ctx = ctx
 	if strings.HasSuffix(label, "…") {
-		b.do(chromedp.Click("(" + selector + ")[1]"))
+		b.do(chromedp.Click(fmt.Sprintf(`((//button|//a|//summary)[starts-with(normalize-space(), %q)])[1]`, label)))
 		return
 	}
+	selector := fmt.Sprintf(`(//button|//a)[starts-with(normalize-space(), %q)]`, label)
 	if b.isSentInPlace(selector) {
 		b.do(chromedp.Click("(" + selector + ")[1]"))
 		b.until(`!document.querySelector("[aria-busy]")`)

@@ -86,6 +86,7 @@ func TestGiteaWithAnExpiredPasswordPointsAtProbesAccountAndCustomersAreNotTold(t
 		browser.await("Customers have not been told")
 		browser.inspect("withheld-" + shown[0])
 	}
+	browser.press("Publish…")
 	browser.press("Publish")
 	browser.await("Customers see: Git hosting is unavailable")
 	browser.visit(statusPage)
