@@ -48,4 +48,6 @@ type Pod struct {
 	Scheme string
 	// Steps names the steps that go to the pod. The others take their usual way.
 	Steps []string
+	// IsCanary says that the pod does not speak for the service: its 429, 503 or Retry-After holds back no other run.
+	IsCanary bool
 }

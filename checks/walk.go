@@ -83,7 +83,7 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	r.taken[len(r.taken)-1].isRedirectRefused = failure.Class == report.Redirect
 	result.Outcome = Fail
 	result.Failure = publicFailure(s, failure)
-	if out.Overloaded {
+	if out.Overloaded && !r.IsAtCanary() {
 		r.noteShedding(s, out)
 	}
 	return nil

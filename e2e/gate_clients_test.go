@@ -39,15 +39,18 @@ func TestGateWithTheClientsOfArgoAndFlagger(t *testing.T) {
 	r.selectPods("checkout-canary", podIPs[1])
 	r.canary.Set(probetest.Broken, "/checkout")
 	expect(argo(gateToken), "Failed", "step pay")
+	expect(flagger(gateToken, "rollout"), "Halted unknown: ", "got no proof")
+	r.Expect("deploy checkout second --addr "+r.Admin, 0)
 	expect(flagger(gateToken, "rollout"), "Halted fail: ", "step pay")
 
 	r.canary.Set(probetest.Up, "/checkout")
+	r.Expect("deploy checkout mended --addr "+r.Admin, 0)
 	expect(argo(gateToken), "Successful")
 	expect(flagger(gateToken, "pre-rollout"), "Passed")
 
 	expect(flagger(gateToken, "event", "New revision detected! Scaling up checkout.gate-clients"), "Passed")
 	expect(flagger(gateToken, "event", "Starting canary analysis for checkout.gate-clients"), "Passed")
-	if deploys := probetest.Get[apijson.DeployList](r.Probe, "/deploys").Deploys; len(deploys) != 1 || deploys[0].Service != "checkout" {
+	if deploys := probetest.Get[apijson.DeployList](r.Probe, "/deploys").Deploys; len(deploys) != 3 || deploys[0].Service != "checkout" {
 		t.Errorf("the markers are %+v", deploys)
 	}
 }

@@ -121,6 +121,8 @@ func TestGateRefusesACanaryThatIsReadyButFailsCheckout(t *testing.T) {
 
 	r.canary.Set(probetest.Up, "/checkout")
 	before := r.canary.Requests("/checkout")
+	r.Expect(gate+" --canary checkout-canary", 5, "an earlier dry run there got no proof")
+	r.Expect("deploy checkout mended --addr "+r.Admin, 0)
 	r.Expect(gate+" --canary checkout-canary", 0, "pass: order passed 2 runs")
 	r.Expect(gate+" --address "+r.address(podIPs[1]), 0, "pass")
 	if runs := r.canary.Requests("/checkout") - before; runs != 4 {

@@ -46,6 +46,12 @@ journeys:
 	p.Expect(gate+" --journey backup", 5, "unknown: backup")
 	p.Expect(gate+" chekout", 2, "no service named")
 	p.Expect(gate+" checkout --canary=", 2, "--canary is empty")
+	res, text := probetest.Fetch(t, http.MethodPost, p.Admin+"/api/v1/gate", `{"service":"checkout","canary":""}`,
+		"Authorization", "Bearer "+token)
+	if res.StatusCode != http.StatusBadRequest || !strings.Contains(text, "is empty") {
+		t.Errorf("with an empty canary, got %d: %s", res.StatusCode, text)
+	}
+	flagger(token, `"address":""`, http.StatusPreconditionFailed, "is empty")
 	flagger(token, atCanary, http.StatusOK, "pass: ")
 	flagger("wrong", atCanary, http.StatusUnauthorized, `"unauthorized"`)
 	flagger("a-token-that-may-only-read", atCanary, http.StatusForbidden, `"forbidden"`)

@@ -16,6 +16,9 @@ type Following[T any] struct {
 	// StaleAfter, if set, is how soon a watch that hangs, or whose permission is gone, must show in [State.Err].
 	// It costs each namespace one request in a little less than that time. Without it, that may take ten minutes.
 	StaleAfter time.Duration
+	// Eager proves contact up to three times as often, so that a short outage does not show. It spends no more requests on
+	// that than a hundred namespaces cost anyway.
+	Eager bool
 	// Changed is called after each change of an object or of a state's Whole or Err. It may read the follower, and
 	// must not block. Calls for different namespaces may overlap.
 	Changed func(Change[T])
@@ -118,6 +121,16 @@ func (f *Follower[T]) startAdded(ctx context.Context, running *sync.WaitGroup) {
 			running.Go(func() { s.run(own) })
 		}
 	}
+}
+
+// roundWithin is how long a watch is to last, given the longest that StaleAfter allows.
+func (f *Follower[T]) roundWithin(longest time.Duration) time.Duration {
+	if !f.what.Eager {
+		return longest
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return min(longest, max(f.what.StaleAfter/3, longest*time.Duration(len(f.streams))/100))
 }
 
 // In returns the view of one of the namespaces that were given to SetNamespaces.

@@ -29,7 +29,7 @@ func kind(resource string) cluster.Kind {
 func follow(t *testing.T, c *cluster.Cluster, resource string, staleAfter time.Duration, namespaces ...string) *cluster.Follower[thing] {
 	t.Helper()
 	query := cluster.Query{Kind: kind(resource), Labels: "!hidden"}
-	f := cluster.NewFollower(c, cluster.Following[thing]{Query: query, StaleAfter: staleAfter})
+	f := cluster.NewFollower(c, cluster.Following[thing]{Query: query, StaleAfter: staleAfter, Eager: resource == "endpointslices"})
 	f.SetNamespaces(namespaces...)
 	go f.Run(t.Context())
 	return f
@@ -103,6 +103,19 @@ func TestAHundredNamespacesAndFiveKindsCostUnderFiveRequestsASecondAtRest(t *tes
 				if rate > 5 || hasList {
 					t.Errorf("%s: %.2f requests a second; lists among them: %t", name, rate, hasList)
 				}
+			}
+		})
+	}
+}
+
+func TestAnEagerFollowerNeverCostsMoreThanAHundredNamespaces(t *testing.T) {
+	for _, count := range []int{38, 60} {
+		synctest.Test(t, func(t *testing.T) {
+			api := &kubetest.Server{}
+			follow(t, api.Cluster(), "endpointslices", prompt, hundredNamespaces()[:count]...)
+			time.Sleep(time.Minute)
+			if requests := len(requestsIn(api, 100*time.Second)); requests > 400 {
+				t.Errorf("%d namespaces made %d requests in 100 s", count, requests)
 			}
 		})
 	}

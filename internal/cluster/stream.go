@@ -106,15 +106,15 @@ func (s *stream[T]) listAndWatch(ctx context.Context) {
 	}
 	listedAt := time.Now()
 	// Namespaces that began together drift apart in their first round.
-	err := s.watch(ctx, rand.N(s.round))
+	err := s.watch(ctx, rand.N(s.follower.roundWithin(s.round)))
 	for err == nil || errors.Is(err, ErrThrottled) {
-		err = s.watch(ctx, s.round)
+		err = s.watch(ctx, s.follower.roundWithin(s.round))
 	}
 	lasted := time.Since(listedAt)
 	if errors.Is(err, ErrForbidden) && lasted >= s.retryGap {
 		return // the list will tell whether that permission is gone too
 	}
-	if lasted < min(s.round, time.Minute) {
+	if lasted < min(s.follower.roundWithin(s.round), time.Minute) {
 		// Lists work but watches do not last, so the lists are paced, as far as the next proof allows.
 		retries.await(ctx, errWatchBroke, s.retryGap, s.round-s.proofAge())
 	}

@@ -57,6 +57,9 @@ func (r *Run) goesToPod(s *Step, u *url.URL) bool {
 	return err == nil && to == s.Permit.Origin
 }
 
+// IsAtCanary reports whether the latest request went to a pod that says nothing of its origin's load.
+func (r *Run) IsAtCanary() bool { return r.Latest.AtPod && r.Pod.IsCanary }
+
 // AdmitConnection asks the guard for a socket to the permit's origin, and returns the route there.
 func (r *Run) AdmitConnection(permit *guard.Permit) (guard.Connection, transport.Route) {
 	return r.guard.AdmitConnection(permit), r.route()

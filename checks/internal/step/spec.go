@@ -86,4 +86,5 @@ type Pod struct {
 	Name, Address string
 	Scheme        string
 	Steps         []string
+	IsCanary      bool
 }

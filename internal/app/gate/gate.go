@@ -16,6 +16,7 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/app/supervise"
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/store"
@@ -34,6 +35,9 @@ type Options struct {
 	Store  *store.Store
 	// ReadyPods returns a service's own pods that can be asked.
 	ReadyPods func(service string) []readiness.Pod
+	// Deploys returns a service's latest markers, oldest first.
+	Deploys   func(service string) []alerting.Deploy
+	ClusterAt func(cluster.Address) *cluster.Cluster
 	// Team owns the work, which may outlast its callers by one run.
 	Team   *supervise.Team
 	Faults *supervise.Faults
@@ -42,9 +46,10 @@ type Options struct {
 
 // Gate answers requests for a verdict. Its methods are safe for concurrent use.
 type Gate struct {
-	options Options
-	queue   queue
-	writes  recentWrites
+	options  Options
+	queue    queue
+	writes   recentWrites
+	canaries canaries
 }
 
 // New returns a gate, which does nothing until it is asked.

@@ -67,8 +67,15 @@ func (g *Gate) runOnce(ctx context.Context, t *trial, s *side) {
 		t.obstacle = "it writes, and the gate has run it within the last minute"
 		return
 	}
-	// No later run goes to the canary, so each of its runs must look for its own write.
-	result, err := g.options.Runner.RunForGate(ctx, t.journey, t.nextPod(s), s == &t.release)
+	if earlier := t.past.unconfirmed(); earlier != "" && t.hasDryRun() {
+		t.obstacle = "an earlier dry run there got no proof and may have been a real write, so it gets no other " +
+			"until its pods are replaced or `probe deploy` marks another version; that was " + earlier
+		return
+	}
+	result, err := g.options.Runner.RunForGate(ctx, t.journey, t.nextPod(s))
+	if s == &t.release {
+		t.past.note(result)
+	}
 	switch {
 	case errors.Is(err, context.Canceled): // if it is the callers that have gone, nobody reads this
 		t.obstacle = "probe is shutting down"

@@ -159,7 +159,7 @@ func (g *Gate) Complete(asked apijson.GateRequest, namespace, workload string) (
 		return asked, nil
 	}
 	// A release in staging must not pass on the canary in production, which has the same name.
-	if own := namespaceOf(source); own != "" && namespace != "" && own != namespace {
+	if own := g.namespaceOf(source); own != "" && namespace != "" && own != namespace {
 		return asked, refusal.Invalid(fmt.Sprintf("the service %q is in the namespace %s, not in %s", r.service.Name, own, namespace))
 	}
 	asked.Canary = cmp.Or(asked.Canary, canariesOf(r.service)[0])

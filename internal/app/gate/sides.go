@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/probe/probe/internal/api/refusal"
-	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/humanize"
@@ -20,7 +19,10 @@ import (
 // service is, whatever the caller names.
 
 // sides is where the runs go. A side without pods takes the service's usual path.
-type sides struct{ canary, stable []readiness.Pod }
+type sides struct {
+	canary, stable []readiness.Pod
+	past           canary
+}
 
 func (g *Gate) findSides(ctx context.Context, r request) (s sides, err error) {
 	var own []readiness.Pod
@@ -28,9 +30,9 @@ func (g *Gate) findSides(ctx context.Context, r request) (s sides, err error) {
 		own = g.options.ReadyPods(r.service.Name)
 	}
 	if r.Address != "" {
-		s.canary, err = podAt(ctx, r.service, own, r.Address)
+		s.canary, err = g.podAt(ctx, r.service, own, r.Address)
 	} else {
-		s.canary, err = podsOfCanary(ctx, r.service, r.Canary)
+		s.canary, err = g.podsOfCanary(ctx, r.service, r.Canary)
 	}
 	if err != nil {
 		return s, err
@@ -43,7 +45,15 @@ func (g *Gate) findSides(ctx context.Context, r request) (s sides, err error) {
 	for _, pods := range [][]readiness.Pod{s.canary, s.stable} {
 		rand.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] }) // there may be more pods than runs
 	}
+	s.past = g.canaries.find(r.service.Name, g.markedVersion(r.service.Name), s.canary)
 	return s, nil
+}
+
+func (g *Gate) markedVersion(service string) string {
+	if markers := g.options.Deploys(service); len(markers) > 0 {
+		return markers[len(markers)-1].Version
+	}
+	return ""
 }
 
 func isAt(address string) func(readiness.Pod) bool {
@@ -63,16 +73,16 @@ func canariesOf(s *config.Service) []string {
 }
 
 // namespaceOf is empty if the kubeconfig cannot be read.
-func namespaceOf(source *kubernetes.Source) string {
+func (g *Gate) namespaceOf(source *kubernetes.Source) string {
 	if source.Namespace != "" {
 		return source.Namespace
 	}
-	own, _ := cluster.At(cluster.Address{Kubeconfig: source.Kubeconfig, Context: source.Context}).Namespace()
+	own, _ := g.options.ClusterAt(source.Address()).Namespace()
 	return own
 }
 
 // podsOfCanary asks the cluster now, since a canary Service selects other pods with each release.
-func podsOfCanary(ctx context.Context, s *config.Service, canary string) ([]readiness.Pod, error) {
+func (g *Gate) podsOfCanary(ctx context.Context, s *config.Service, canary string) ([]readiness.Pod, error) {
 	allowed := canariesOf(s)
 	switch {
 	case s.Kubernetes == nil:
@@ -85,7 +95,7 @@ func podsOfCanary(ctx context.Context, s *config.Service, canary string) ([]read
 	}
 	source := *s.Kubernetes
 	source.Name = canary
-	found, err := source.Pods(ctx)
+	found, err := source.Pods(ctx, g.options.ClusterAt(source.Address()))
 	if err != nil {
 		return nil, noEvidencef("probe cannot find the pods of %s: %v", canary, err)
 	}
@@ -100,14 +110,14 @@ func podsOfCanary(ctx context.Context, s *config.Service, canary string) ([]read
 }
 
 // podAt returns the one pod at an address, if the service may be sent there.
-func podAt(ctx context.Context, s *config.Service, own []readiness.Pod, address string) ([]readiness.Pod, error) {
+func (g *Gate) podAt(ctx context.Context, s *config.Service, own []readiness.Pod, address string) ([]readiness.Pod, error) {
 	if slices.Contains(s.Gate.Addresses, address) {
 		return []readiness.Pod{{Name: address, Address: address}}, nil
 	}
 	known := slices.Concat(own, s.Pods.Listed)
 	for _, canary := range canariesOf(s) {
 		if !slices.ContainsFunc(known, isAt(address)) {
-			known, _ = podsOfCanary(ctx, s, canary) // a Service that cannot be read vouches for no address
+			known, _ = g.podsOfCanary(ctx, s, canary) // a Service that cannot be read vouches for no address
 		}
 	}
 	if at := slices.IndexFunc(known, isAt(address)); at >= 0 {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ type trial struct {
 	// release is the canary or, without one, the service as it is. Only with a canary does stable get runs.
 	release, stable side
 	options         evidence.PodOptions
+	// past is what earlier runs have shown of the canary.
+	past canary
 	// steps go to a pod.
 	steps []string
 	// obstacle is why the trial has ended early.
@@ -36,7 +39,7 @@ type side struct {
 }
 
 func newTrial(r request, j *config.Journey, where sides) *trial {
-	t := &trial{journey: j, wanted: r.Runs, options: r.service.Pods}
+	t := &trial{journey: j, wanted: r.Runs, options: r.service.Pods, past: where.past}
 	if j.CheckIn != nil {
 		t.obstacle = "it is a job that checks in, which probe cannot run"
 		return t
@@ -60,6 +63,10 @@ func newTrial(r request, j *config.Journey, where sides) *trial {
 }
 
 func (t *trial) hasCanary() bool { return len(t.release.pods) > 0 }
+
+func (t *trial) hasDryRun() bool {
+	return slices.ContainsFunc(t.journey.Plan(), func(s checks.PlannedStep) bool { return s.DryRun })
+}
 
 // next returns the side that gets the next run, or nil if the trial is over. The sides take turns, so that they meet the
 // same conditions. The stable one begins, since the canary's first run may be the last of all.
@@ -88,7 +95,7 @@ func (t *trial) nextPod(s *side) *checks.Pod {
 		return nil
 	}
 	p := s.pods[len(s.results)%len(s.pods)]
-	return &checks.Pod{Name: s.name + " " + p.Name, Address: p.Address, Scheme: t.options.Scheme, Steps: t.steps}
+	return &checks.Pod{Name: s.name + " " + p.Name, Address: p.Address, Scheme: t.options.Scheme, Steps: t.steps, IsCanary: s == &t.release}
 }
 
 // add counts a run for its side, or ends the trial if the run says nothing of the release.
@@ -106,9 +113,21 @@ func (t *trial) add(s *side, r checks.Result) {
 	case r.Failure != nil && r.Failure.Class == checks.ClassCleanup:
 		t.obstacle = "it could not undo an earlier write at " + describe(r.Failure)
 	}
-	if t.obstacle == "" {
-		s.results = append(s.results, r)
+	if t.obstacle != "" {
+		return
 	}
+	s.results = append(s.results, r)
+	if s == &t.release && t.hasCanary() && wasShed(r) {
+		t.obstacle = "the canary has too much to do" // the load budget is not told of that
+	}
+}
+
+func wasShed(r checks.Result) bool {
+	if r.Failure == nil {
+		return false
+	}
+	status := r.Steps[len(r.Steps)-1].Status
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
 }
 
 // whyNotAtCanary is empty if it was the canary that passed or failed.
@@ -119,6 +138,8 @@ func (t *trial) whyNotAtCanary(r checks.Result) string {
 			return "it failed at another server than the canary, at " + describe(f)
 		case f.Class == checks.ClassGuard || couldNotConnect(f) && !t.reachesStablePods():
 			return "probe did not reach the canary at " + describe(f)
+		case f.Refusal != "" && !t.reachesStablePods(): // a pod may let in only what has come through the ingress
+			return "probe itself was turned away at " + describe(f)
 		}
 		return ""
 	}

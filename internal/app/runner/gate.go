@@ -25,11 +25,13 @@ var (
 
 // RunForGate runs a journey once for the gate: at a pod or, if pod is nil, on its usual path. It waits for the load budget
 // and for its turn until ctx ends. A run that has begun is finished. An error says why there is no result.
-func (r *Runner) RunForGate(ctx context.Context, j *config.Journey, pod *checks.Pod, verifyAfter bool) (checks.Result, error) {
+func (r *Runner) RunForGate(ctx context.Context, j *config.Journey, pod *checks.Pod) (checks.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.scheduling.Context(), cancel)()
-	options := checks.RunOptions{Trigger: checks.Gate, Pod: pod, VerifyAfter: verifyAfter, Trace: true, Begin: ctx}
+	// Each run looks for its own write. So neither side is blamed for the other's, or timed with a step more, and the gate
+	// leaves the scheduled runs their room for unconfirmed dry runs.
+	options := checks.RunOptions{Trigger: checks.Gate, Pod: pod, VerifyAfter: true, Trace: true, Begin: ctx}
 	for ctx.Err() == nil {
 		if err := r.whyNotForGate(j); err != nil {
 			return checks.Result{}, err

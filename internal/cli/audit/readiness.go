@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
@@ -34,7 +35,7 @@ func (s *subject) readReadiness(ctx context.Context) {
 	var pods []readiness.Pod
 	var err error
 	if source := s.Kubernetes; source != nil {
-		pods, err = source.Pods(ctx)
+		pods, err = source.Pods(ctx, cluster.At(source.Address()))
 		if err == nil {
 			pods, err = source.Inspect(ctx, pods[:min(len(pods), 1)])
 		}

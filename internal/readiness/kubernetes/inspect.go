@@ -173,8 +173,8 @@ func readinessURL(ip string, containers []corev1.Container) string {
 }
 
 // Pods lists the Service's pods once.
-func (s Source) Pods(ctx context.Context) ([]readiness.Pod, error) {
+func (s Source) Pods(ctx context.Context, c *cluster.Cluster) ([]readiness.Pod, error) {
 	q := cluster.Query{Kind: endpointSlices, Labels: discoveryv1.LabelServiceName + "=" + s.Name}
-	found, err := cluster.List[endpointSlice](ctx, cluster.At(s.Address()), q, s.Namespace)
+	found, err := cluster.List[endpointSlice](ctx, c, q, s.Namespace)
 	return podsOf(found), err
 }

@@ -41,6 +41,7 @@ func NewWatcher(c *cluster.Cluster) *Watcher {
 	w.slices = cluster.NewFollower(c, cluster.Following[endpointSlice]{
 		Query:      cluster.Query{Kind: endpointSlices, Labels: discoveryv1.LabelServiceName},
 		StaleAfter: readiness.StaleAfter,
+		Eager:      true,
 		Changed:    w.changed,
 	})
 	return w

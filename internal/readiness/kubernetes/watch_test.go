@@ -136,6 +136,24 @@ func TestReadinessIsUnknownWithin30SecondsOfAnyLossOfContactAndRecovers(t *testi
 	}
 }
 
+func TestAShortOutageOfTheAPIServerDoesNotShow(t *testing.T) {
+	for lostAt := time.Minute; lostAt < 90*time.Second; lostAt += 1700 * time.Millisecond {
+		inVirtualTime(t, func(t *testing.T, w *watching) {
+			w.putSlice("shop", "a", "pay", endpoint("a", ``))
+			w.Sync([]Source{source("shop", "pay")})
+			time.Sleep(lostAt)
+			w.api.SetFaults(func(kubetest.Request) kubetest.Fault { return kubetest.Refuse(http.StatusBadGateway, 0, "") })
+			w.api.HangWatches("shop")
+			time.Sleep(15 * time.Second)
+			w.api.SetFaults(nil)
+			time.Sleep(time.Minute)
+			if got := slices.Compact(w.reportsOf("pay")); len(got) != 1 {
+				t.Errorf("after an outage at %s, the reports are %q", lostAt, got)
+			}
+		})
+	}
+}
+
 func TestAWatchThatHangsAloneIsReplacedBeforeReadinessIsStale(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *watching) {
 		w.putSlice("shop", "a", "pay", endpoint("a", ``))

@@ -77,6 +77,9 @@ func (a *API) hearFlagger(r *http.Request, actor string) (passed bool, line stri
 func (c flaggerCall) request() (request apijson.GateRequest, err error) {
 	m := c.Metadata
 	for key := range m {
+		if (key == "canary" || key == "address") && m["canary"]+m["address"] == "" {
+			return request, errEmptyCanary
+		}
 		if !slices.Contains(flaggerKeys, key) {
 			return request, refusal.Invalid(fmt.Sprintf("metadata has no key %q; there are %s", key, strings.Join(flaggerKeys, ", ")))
 		}

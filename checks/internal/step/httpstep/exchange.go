@@ -70,7 +70,7 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 
 	r.NoteHandshake(a.Handshake)
 	out.ServerTimings = serverTimings(res.Response)
-	if pause := a.RetryAfter(); pause > 0 {
+	if pause := a.RetryAfter(); pause > 0 && !r.IsAtCanary() {
 		to, _ := admitted.Origin() // it has just been sent there
 		r.Turn.NoteRetryAfter(to, time.Now().Add(pause))
 	}
