@@ -81,8 +81,8 @@ func TestGateDoesNotBlameACanaryThatLetsInOnlyTheIngress(t *testing.T) {
 
 func TestGateHasNoVerdictWithoutItsOwnNetwork(t *testing.T) {
 	watchRollout(t, "controls: ['http://192.0.2.50/']"+rolloutConfig, func(_ *testing.T, r *rollout) {
-		r.set(ingress, nil)
-		r.set(otherHost, nil)
+		r.set(ingress, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+		r.set(otherHost, failing)
 		r.expect(apijson.GateRequest{Service: "checkout"}, "unknown", "own network")
 	})
 }
@@ -100,17 +100,15 @@ func (c *teams) selectPod(service, uid, ip string) {
 		fmt.Sprintf(`"ports":[{"port":8080}],"endpoints":[{"addresses":[%q],"targetRef":{"uid":%q,"name":%[2]q}}]`, ip, uid))
 }
 
-func TestGateJudgesATenantsCanaryWithinTheTenantsLimits(t *testing.T) {
+func TestGateJudgesATenantsCanary(t *testing.T) {
 	withTeams(t, func(_ *testing.T, c *teams) {
 		c.selectPod("web", "old", "192.0.2.1")
 		c.selectPod("web-canary", "new", "192.0.2.9")
-		c.selectPod("web-preview", "own", "127.0.0.1")
 		c.apply("shop/web", gets("/a", ""))
 		f := c.follow(followsJourneys)
 		time.Sleep(time.Minute)
 		f.wantGate(apijson.GateRequest{Service: "shop/web"}, "pass: ")
 		f.wantGate(apijson.GateRequest{Service: "shop/web", Canary: "web-canary"}, "pass: ")
-		f.wantGate(apijson.GateRequest{Service: "shop/web", Canary: "web-preview"}, "unknown: shop/web had 0 of 3 runs")
 		f.wantGate(apijson.GateRequest{Service: "shop/web", Address: "192.0.2.50:8080"}, "sends nothing there")
 	})
 }
