@@ -53,7 +53,7 @@ func TestAnOverloadedCanaryHoldsBackOnlyItsOwnGate(t *testing.T) {
 }
 
 func TestGateTimesBothSidesWithTheSameSteps(t *testing.T) {
-	watchRollout(t, strings.Replace(withVerify, "every: 1h", "every: 1h\n    slow: 1500ms", 1), func(_ *testing.T, r *rollout) {
+	watchRollout(t, strings.Replace(withVerify, "every: 1h", "every: 30s\n    slow: 1500ms", 1), func(_ *testing.T, r *rollout) {
 		r.set(ingress, except("/orders", slowBy(time.Second)))
 		r.expect(atCanary, "unknown", "the stable side is no better")
 	})
