@@ -42,8 +42,11 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	e.outgrowFalseAlarm(s, now)
 	t := s.incident
 	t.belongTo(s)
-	before := t.Journeys
+	before, pausedBefore := t.Journeys, t.pauseDetail()
 	removed := e.updateTroubles(s)
+	if t.pauseDetail() != pausedBefore {
+		t.dropDetail(pausedBefore)
+	}
 	t.markUnpaged(before, now)
 	if warranted {
 		e.describeOutage(s, verdict, now)

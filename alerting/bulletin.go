@@ -48,4 +48,6 @@ type Action struct {
 	Name string `json:"name,omitempty"`
 	// Reason is why, if the operator said.
 	Reason string `json:"reason,omitempty"`
+	// Until is when a silence or a pause was set to end.
+	Until time.Time `json:"until,omitzero"`
 }

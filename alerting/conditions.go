@@ -21,6 +21,8 @@ type Condition struct {
 	NoPing bool
 	// NoBrowser says the same of the journeys that need a browser.
 	NoBrowser bool
+	// Since is when it began, if that was before it was raised.
+	Since time.Time
 }
 
 const (
@@ -49,7 +51,7 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		c := e.conditions[subject]
 		t := e.open[incidentKey{Monitor, subject}]
 		if t == nil {
-			t = e.openIncident(Incident{Kind: Monitor, Subject: subject}, now)
+			t = e.openIncident(Incident{Kind: Monitor, Subject: subject, Since: c.Since.UTC()}, now)
 		}
 		title, labels := e.ownTitle(c.Title)
 		t.Labels = labels
@@ -64,9 +66,17 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		case t.Except != "" && e.destinationNamed(t.Except).Name == "":
 			e.resolve(t, "the notifier "+t.Except+", which was failing, is no longer in the config", now)
 		case !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace:
-			e.resolve(t, "no longer the case: "+strings.TrimPrefix(t.Title, "probe: "), now)
+			e.resolve(t, t.mended(), now)
 		}
 	}
+}
+
+// mended is the resolution of a condition that is no longer raised.
+func (t *tracked) mended() string {
+	if t.Except != "" {
+		return "alerts are reaching " + t.Except + " again"
+	}
+	return "probe no longer reports “" + strings.TrimPrefix(t.Title, "probe: ") + "”"
 }
 
 // destinationNamed returns the zero Destination if there is none of that name.

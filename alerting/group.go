@@ -335,7 +335,7 @@ func (e *Engine) admit(p *page, d Destination, now time.Time) {
 		told := t.editTold(d)
 		told.Under, told.Sign = p.leader.ID, string(shared)
 		t.sharingAt(d).doubtSince = time.Time{}
-		t.note(now, "shares the page of "+p.leader.Service+" at "+d.Name+": "+shared.text())
+		t.noteAt(d, now, "shares the page of "+p.leader.Service, ": "+shared.text())
 		members = append(members, e.asMember(t, *told, now))
 		names = append(names, t.Service)
 		isNew[t.Service] = true
@@ -348,7 +348,7 @@ func (e *Engine) admit(p *page, d Destination, now time.Time) {
 	}
 	told.Members = members
 	p.leader.changed = true
-	p.leader.note(now, listNames(names)+" joined its page at "+d.Name)
+	p.leader.noteAt(d, now, listNames(names)+" joined its page", "")
 }
 
 // escalatePage tells of a member whose verdict is worse than any that its page has had.

@@ -123,7 +123,7 @@ func (t *tracked) leavePage(d Destination, why string, now time.Time) {
 	at := t.toldIndex(d)
 	t.Told = slices.Delete(slices.Clone(t.Told), at, at+1)
 	t.changed = true
-	t.note(now, "no longer shares a page at "+d.Name+": "+why)
+	t.noteAt(d, now, "no longer shares a page", ": "+why)
 }
 
 func (e *Engine) asMember(t *tracked, told Told, now time.Time) Member {

@@ -188,6 +188,25 @@ func (i *Incident) note(at time.Time, text string) {
 	i.Timeline = kept
 }
 
+// noteAt notes what has happened at a destination. What happens at several together gets one entry, which names them all.
+func (i *Incident) noteAt(d Destination, at time.Time, what, why string) {
+	const together = 5 * time.Second
+	what += " at "
+	for n, earlier := range slices.Backward(i.Timeline) {
+		if at.Sub(earlier.At) > together {
+			break
+		}
+		rest, isSame := strings.CutPrefix(earlier.Text, what)
+		names, isForSameReason := strings.CutSuffix(rest, why)
+		if isSame && isForSameReason && !slices.Contains(strings.Split(names, ", "), d.Name) {
+			i.Timeline = slices.Clone(i.Timeline) // copies of the incident share the slice
+			i.Timeline[n].Text = what + names + ", " + d.Name + why
+			return
+		}
+	}
+	i.note(at, what+d.Name+why)
+}
+
 var idEncoding = base32.NewEncoding("abcdefghijkmnpqrstuvwxyz23456789").WithPadding(base32.NoPadding)
 
 // newID derives an id from its inputs, so that the engine needs no source of randomness.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -88,6 +89,10 @@ func (t *tracked) belongTo(s *serviceState) {
 func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 	t.ResolvedAt = now.UTC()
 	t.Resolution = resolution
+	t.dropDetail(waitsForPause)
+	if strings.HasPrefix(t.SuppressedBy, "pause:") {
+		t.note(now, noLongerHeldBack) // unlike a silence, this hold ends with the incident
+	}
 	t.SuppressedBy = ""
 	if t.Recurrences > 0 {
 		t.endRecurrence(now)

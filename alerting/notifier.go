@@ -21,6 +21,8 @@ type Destination struct {
 	// Fingerprint is a digest of where the notifier leads, by which it is recognised under a new name. It is stored,
 	// so it must give no secret away. Without one, a destination is known by its name alone.
 	Fingerprint string
+	// Recipient says whom it reaches, for people to read, if its name does not.
+	Recipient string
 	// Events lists what it takes beyond Opened and Resolved. With Joined, services that begin to fail together in the same
 	// way give it one page, which lists them in [Notification.Members]. Without, it hears of each incident by itself.
 	Events []Event
@@ -91,4 +93,6 @@ type DestinationStatus struct {
 	Permanent    bool
 	// Removed marks a destination that has left the config, and is listed because it missed notifications.
 	Removed bool
+	// Recipient is the destination's [Destination.Recipient].
+	Recipient string
 }

@@ -24,6 +24,7 @@ func (e *Engine) followPauses(now time.Time) {
 	wait := time.Second
 	e.nextResumeAt = forever
 	for _, s := range e.services {
+		var resumed []string
 		for _, j := range s.journeys {
 			until := e.pauses[j.Name]
 			switch {
@@ -34,12 +35,14 @@ func (e *Engine) followPauses(now time.Time) {
 				}
 			case j.isPaused():
 				j.resume(now)
+				resumed = append(resumed, j.Name)
 				if j.wantsRunAfterPause() {
 					e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, wait})
 					wait += spacing
 				}
 			}
 		}
+		s.noteResumed(resumed, now)
 	}
 }
 
@@ -130,5 +133,26 @@ func (t *tracked) describePause(now time.Time) {
 	title := t.Service + ": " + strings.TrimSuffix(t.pauseDetail(), ".")
 	t.wasPaused = true
 	t.endGathering()
-	t.describe(t.Severity, title, "The incident stays open, without reminders, until runs after the pause show how things stand.", now)
+	t.describe(t.Severity, title, waitsForPause, now)
+}
+
+const waitsForPause = "The incident stays open, without reminders, until runs after the pause show how things stand."
+
+// dropDetail takes a sentence that no longer holds out of the incident's detail.
+func (t *tracked) dropDetail(sentence string) {
+	if before, after, found := strings.Cut(t.Detail, sentence); found && sentence != "" {
+		t.Detail = strings.TrimSpace(before + strings.TrimPrefix(after, " "))
+	}
+}
+
+// noteResumed records the end of a pause in the incident that has waited for it.
+func (s *serviceState) noteResumed(journeys []string, now time.Time) {
+	if s.incident == nil || len(journeys) == 0 {
+		return
+	}
+	waited := s.incident.pausedTroubles()
+	if journeys = slices.DeleteFunc(journeys, func(name string) bool { return !slices.Contains(waited, name) }); len(journeys) > 0 {
+		s.incident.note(now, "the pause of "+listNames(journeys)+" ended")
+		s.incident.changed = true
+	}
 }

@@ -143,7 +143,7 @@ func TestIncidentAboutAFailingDestinationFollowsItToItsNewName(t *testing.T) {
 		r.SetConditions(nil)
 		r.wait(time.Second)
 		end := r.expect("chat resolved notifier:phone")[0].Incident
-		if end.ID != id || end.Resolution != "no longer the case: alerts are not reaching phone" {
+		if end.ID != id || end.Resolution != "alerts are reaching phone again" {
 			t.Errorf("the resolution: %+v", end)
 		}
 	})

@@ -99,6 +99,8 @@ func (e *Engine) silencedBy(name string, now time.Time) string {
 	return ""
 }
 
+const noLongerHeldBack = "notifications no longer held back"
+
 // suppress works out what holds the incident's notifications back, if anything.
 func (e *Engine) suppress(t *tracked, now time.Time) {
 	by := e.mutedBy(t, now)
@@ -119,7 +121,7 @@ func (e *Engine) suppress(t *tracked, now time.Time) {
 		t.note(now, "notifications held back by "+e.describeHold(by))
 		return
 	}
-	t.note(now, "notifications no longer held back")
+	t.note(now, noLongerHeldBack)
 	if s := e.byName[t.Service]; s != nil && t.wasSuppressed {
 		t.liftedAt = now
 		e.lookAgain(s, time.Second, (*journeyState).inTrouble)

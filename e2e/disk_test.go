@@ -50,7 +50,7 @@ func TestFullDiskStopsNoAlertAndHealsUnaided(t *testing.T) {
 	awaitMessage(t, slack, "pay has recovered")
 
 	probetest.Must(t, os.Remove(filler))
-	awaitMessage(t, slack, "no longer the case: cannot write to its database")
+	awaitMessage(t, slack, "probe no longer reports “cannot write to its database")
 	p.Stop()
 	p.Start()
 	if failed := probetest.Get[apijson.RunList](p, "/journeys/pay/runs?only=bad").Runs; len(failed) < 3 || len(p.Incidents()) != 2 {

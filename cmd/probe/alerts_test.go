@@ -132,7 +132,7 @@ func TestBrokenNotifierIsReportedOnTheOthersAndLosesNothing(t *testing.T) {
 	awaitMessage(t, backup, "checkout has recovered")
 	slack.Always(slacktest.None)
 	awaitMessage(t, slack, "checkout has recovered")
-	awaitMessage(t, backup, "no longer the case: alerts are not reaching oncall")
+	awaitMessage(t, backup, "alerts are reaching oncall again")
 	if got := posted(slack); len(got) != 2 || got[0] != headline {
 		t.Errorf("Slack got %q", got)
 	}
@@ -220,7 +220,7 @@ func TestOwnNetworkIsOnePageAndNoDowntime(t *testing.T) {
 		t.Errorf("incidents: %+v", p.Incidents())
 	}
 	target.Set(probetest.Up, "/control", "/search")
-	awaitMessage(t, slack, "no longer the case: its own network is down")
+	awaitMessage(t, slack, "probe no longer reports “its own network is down")
 	awaitMessage(t, slack, headline)
 }
 

@@ -102,6 +102,7 @@ func (m *Monitor) checkNotifiers(found conditions, latest *evaluator.Snapshot, o
 		found[subject] = alerting.Condition{
 			Severity: severity,
 			Except:   d.Name,
+			Since:    d.FailingSince,
 			Title:    "probe: alerts are not reaching " + d.Name,
 			Detail:   fmt.Sprintf("%s. Waiting: %s.", d.LastError, humanize.Count(d.Queued, "notification")),
 		}

@@ -67,7 +67,21 @@ func (v *View) OpenIncidents() []alerting.Incident { return v.evaluator.Snapshot
 func (v *View) Silences() []alerting.Silence { return v.evaluator.Snapshot().Silences() }
 
 // Notifiers reports on delivery.
-func (v *View) Notifiers() []alerting.DestinationStatus { return v.outbox.Status() }
+func (v *View) Notifiers() []alerting.DestinationStatus {
+	statuses := v.outbox.Status()
+	for at, status := range statuses {
+		if status.FailingSince.IsZero() {
+			continue
+		}
+		// The outbox knows only of this run of probe. The notifier's incident has outlasted any restart.
+		for _, i := range v.OpenIncidents() {
+			if i.Except == status.Name && i.Since.Before(status.FailingSince) {
+				statuses[at].FailingSince = i.Since
+			}
+		}
+	}
+	return statuses
+}
 
 // StoreHealth reports on the database.
 func (v *View) StoreHealth() store.Health { return v.store.Health() }

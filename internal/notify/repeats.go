@@ -38,7 +38,8 @@ func WithoutRepeats(i alerting.Incident) alerting.Incident {
 
 // withoutWords also finds words of which the line has only the start, since it quotes only the start of a body.
 func withoutWords(line, words string) string {
-	const pointer, shortest = "[see the likely cause]", 12
+	// The note stands outside the quotation, or it would read as if the server had sent it.
+	const note, shortest = " (shortened; the likely cause has the words)", 12
 	if len(words) < shortest {
 		return line
 	}
@@ -46,9 +47,9 @@ func withoutWords(line, words string) string {
 	switch {
 	case at < 0:
 	case strings.Contains(line, words):
-		return strings.Replace(line, words, pointer, 1)
+		return strings.Replace(line, words, ellipsis, 1) + note
 	case strings.HasPrefix(words, strings.TrimSuffix(line[at:], "…")):
-		return line[:at] + pointer
+		return line[:at] + ellipsis + note
 	}
 	return line
 }

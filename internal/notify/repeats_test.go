@@ -12,11 +12,12 @@ func TestAPageGivesTheWordsOfItsCauseOnce(t *testing.T) {
 	const (
 		status  = "status is 500, expected 2xx: "
 		says    = "the server says “the connection pool is exhausted”"
+		note    = " (shortened; the likely cause has the words)"
 		refused = "cannot connect to shop.test:443: connection refused"
 	)
 	for _, c := range []struct{ line, cause, wantLine, wantCause string }{
-		{status + `{"error":"the connection pool is exhausted","id":7}`, says, status + `{"error":"[see the likely cause]","id":7}`, says},
-		{status + `{"error":"the connection po…`, says, status + `{"error":"[see the likely cause]`, says},
+		{status + `{"error":"the connection pool is exhausted","id":7}`, says, status + `{"error":"…","id":7}` + note, says},
+		{status + `{"error":"the connection po…`, says, status + `{"error":"…` + note, says},
 		{status + "the connection was reset", says, status + "the connection was reset", says},
 		{refused, "nothing is listening: " + refused + " (2 of 3 failures)", refused, "nothing is listening (2 of 3 failures)"},
 	} {

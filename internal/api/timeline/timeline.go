@@ -37,6 +37,9 @@ func notifications(i apijson.IncidentInFull) []alerting.Entry {
 		case d.EndedAt == nil:
 		case d.Error != "":
 			entries = append(entries, alerting.Entry{At: *d.EndedAt, Text: fmt.Sprintf("could not notify %s: %s", d.Notifier, d.Error)})
+		case d.Event == alerting.Opened && d.Attempts > 1:
+			text := fmt.Sprintf("notified %s, after %s", d.Notifier, humanize.Count(d.Attempts-1, "failed attempt"))
+			entries = append(entries, alerting.Entry{At: *d.EndedAt, Text: text})
 		case d.Event == alerting.Opened:
 			entries = append(entries, alerting.Entry{At: *d.EndedAt, Text: "notified " + d.Notifier})
 		}
@@ -65,9 +68,9 @@ func Table(entries []alerting.Entry) string {
 
 const internalNotice = "**Internal: not for customers.** This timeline has private names, and updates that were deleted or hidden.\n\n"
 
-// Markdown writes an incident's title, summary and timeline. told is what customers were told.
-func Markdown(i apijson.IncidentInFull, told []alerting.Entry) string {
-	return Titled(i.Title, Summary(i), Of(i, append(notifications(i), told...)...))
+// Markdown writes an incident's title, summary and timeline. others has what the incident does not record itself.
+func Markdown(i apijson.IncidentInFull, others []alerting.Entry) string {
+	return Titled(i.Title, Summary(i), Of(i, append(notifications(i), others...)...))
 }
 
 // Titled writes a warning that it is internal, a heading, a sentence and a table of entries.

@@ -18,7 +18,7 @@ func (a *Actions) Pause(p planned.Pause) (planned.Pause, error) {
 	p, changed, err := a.options.Plans.pause(p)
 	if changed {
 		a.options.Evaluator.Evaluate()
-		a.save(alerting.Action{At: p.Since, By: p.By, What: "pause", Subject: p.Journey, Reason: p.Reason})
+		a.save(alerting.Action{At: p.Since, By: p.By, What: "pause", Subject: p.Journey, Reason: p.Reason, Until: p.Until})
 	}
 	return p, err
 }

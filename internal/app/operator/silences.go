@@ -30,7 +30,7 @@ func (a *Actions) silenceUnless(s alerting.Silence, willDo func(alerting.Silence
 		return s, noSuchService(a.options.Runner.Config(), s.Service, known)
 	}
 	s = a.options.Evaluator.Silence(s)
-	a.save(alerting.Action{At: s.CreatedAt, By: s.By, What: "silence", Subject: s.Service, Reason: s.Reason})
+	a.save(alerting.Action{At: s.CreatedAt, By: s.By, What: "silence", Subject: s.Service, Reason: s.Reason, Until: s.Until})
 	return s, nil
 }
 

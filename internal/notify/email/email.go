@@ -37,6 +37,7 @@ const (
 func (n Notifier) Destination(name string) alerting.Destination {
 	// The relay is left out: by whichever way it goes, the mail reaches the same reader.
 	d := notify.ForPeople(name, n, notify.Fingerprint("email", "", nil, strings.ToLower(n.To.Address)), pace)
+	d.Recipient = n.To.Address
 	d.Timeout = timeout
 	d.LongestBackoff = longestBackoff
 	return d
@@ -77,7 +78,7 @@ func messageID(batch []alerting.Notification) string {
 
 // subject changes as little as is true, since some mail programs start a new thread for a new subject.
 func subject(batch []alerting.Notification, m notify.Message) string {
-	title := m.Title
+	title := strings.TrimPrefix(m.Title, "Resolved: ") // the tag says so
 	if n := batch[0]; len(batch) == 1 && len(n.Members) == 0 {
 		title = n.Incident.Title
 	}

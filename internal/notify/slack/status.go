@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/record"
 )
 
 // status answers /probe status, for one service or for all. Anyone in the workspace can ask, so it has no evidence.
@@ -41,10 +44,20 @@ func status(probe Commands, service string) string {
 	})
 	describe := func(i alerting.Incident) string { return incidentLine(i, adminURL) }
 	lines = append(lines, firstFew(incidents, 10, "more incident", describe)...)
-	if len(incidents) == 0 {
+	var unseen []apijson.Entry
+	if keeper, keeps := probe.(record.Keeper); keeps {
+		unseen = notify.Unseen(keeper.PublicRecord().Entries(), service, time.Now())
+	}
+	if len(incidents) == 0 && len(unseen) == 0 {
 		lines = append(lines, "No incident is open.")
 	}
+	lines = append(lines, firstFew(unseen, 5, "more notice", unseenLine)...)
 	return strings.Join(append(lines, firstFew(silences, 5, "more silence", silenceLine)...), "\n")
+}
+
+func unseenLine(e apijson.Entry) string {
+	const longest = 400
+	return ":mega: The status page says: " + escape(notify.UnseenLine(e), longest)
 }
 
 func countVerdicts(services []alerting.ServiceVerdict) string {

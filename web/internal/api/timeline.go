@@ -20,13 +20,21 @@ func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identit
 	published := kept.Find(r.PathValue("id"))
 	var markdown string
 	if len(published) == 1 && published[0].Kind == record.Posted {
-		markdown = timeline.Titled(published[0].Heading(), "Posted by hand.", toldToCustomers(published))
+		markdown = timeline.Titled(published[0].Heading(), "Posted by hand.", toldToCustomers(alerting.Incident{}, published))
 	} else {
 		incident, err := a.getIncident(r)
 		if err != nil {
 			return err
 		}
-		markdown = timeline.Markdown(incident, toldToCustomers(published))
+		own, err := a.Reader.Incident(r.Context(), incident.ID)
+		if err != nil {
+			return err
+		}
+		around, err := a.Reader.Around(r.Context(), own, published)
+		if err != nil {
+			return err
+		}
+		markdown = timeline.Markdown(incident, append(around, toldToCustomers(own, published)...))
 	}
 	// Some browsers save text/markdown to a file, and all show plain text.
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -35,10 +43,13 @@ func (a *API) getTimeline(w http.ResponseWriter, r *http.Request, _ auth.Identit
 }
 
 // toldToCustomers lists every update, even one that has since been corrected or taken off the status page.
-func toldToCustomers(published []record.Entry) []alerting.Entry {
+func toldToCustomers(i alerting.Incident, published []record.Entry) []alerting.Entry {
 	var entries []alerting.Entry
 	for _, entry := range published {
-		for _, u := range entry.Updates {
+		for at, u := range entry.Updates {
+			if at == 0 && u.Automatic {
+				u.At = timeline.FirstTold(i, entry)
+			}
 			note := string(u.Stage)
 			switch {
 			case u.Deleted && u.EditedAt.IsZero():

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/web/internal/auth"
@@ -76,6 +77,9 @@ type activityRow struct {
 	// InForce is the silence that the action began, while that lasts.
 	InForce *silenceInForce
 }
+
+// Length is how long a silence or a pause was set to last.
+func (a activityRow) Length() time.Duration { return a.Until.Sub(a.At).Round(time.Second) }
 
 func (d *Dashboard) activityPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	actions, err := d.Reader.Actions(r.Context(), query.ParamsOf(r), defaultLimit)

@@ -28,6 +28,13 @@ func (d *Dashboard) deliveries(ctx context.Context, incidentID string) ([]delive
 	return all, err
 }
 
+// recipients lists the notifiers of some deliveries that say whom they reach.
+func (d *Dashboard) recipients(deliveries []delivery) []alerting.DestinationStatus {
+	return slices.DeleteFunc(slices.Clone(d.Monitor.Notifiers()), func(n alerting.DestinationStatus) bool {
+		return n.Recipient == "" || !slices.ContainsFunc(deliveries, func(one delivery) bool { return one.Destination == n.Name })
+	})
+}
+
 func (d *Dashboard) failingNotifiers() []alerting.DestinationStatus {
 	return slices.DeleteFunc(slices.Clone(d.Monitor.Notifiers()), func(n alerting.DestinationStatus) bool { return n.LastError == "" })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/record"
 )
 
 // deployMark is a line across the chart. It stands for the deploys that are too close to draw apart.
@@ -48,14 +49,19 @@ type timelineEntry struct {
 	IsDeploy bool
 }
 
-// timeline sets the deploys from shortly before an incident, up to its end, among the incident's own entries.
-func (d *Dashboard) timeline(ctx context.Context, i alerting.Incident) ([]timelineEntry, error) {
+// timeline sets the deploys from shortly before an incident, up to its end, and what went on around it,
+// among the incident's own entries.
+func (d *Dashboard) timeline(ctx context.Context, i alerting.Incident, published []record.Entry) ([]timelineEntry, error) {
+	around, err := d.Reader.Around(ctx, i, published)
+	if err != nil {
+		return nil, err
+	}
 	deploys, err := d.Reader.DeploysOf(ctx, i)
 	var entries []timelineEntry
 	for _, deploy := range deploys {
 		entries = append(entries, timelineEntry{Entry: apijson.DeployEntry(deploy), IsDeploy: true})
 	}
-	for _, entry := range i.Timeline {
+	for _, entry := range slices.Concat(i.Timeline, around) {
 		entries = append(entries, timelineEntry{Entry: entry})
 	}
 	slices.SortStableFunc(entries, func(a, b timelineEntry) int { return a.At.Compare(b.At) })

@@ -98,6 +98,9 @@ func (d *Dashboard) postBulletin(r *http.Request, actor string) error {
 }
 
 func (d *Dashboard) updateBulletin(r *http.Request, actor string) error {
+	if err := d.askIfOvertaken(r); err != nil {
+		return err
+	}
 	_, err := d.Editor.Update(r.Context(), r.PostFormValue("subject"), updateIn(r), actor)
 	return err
 }

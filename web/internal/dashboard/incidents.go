@@ -44,6 +44,7 @@ type incidentPage struct {
 	holds
 	Incident   alerting.Incident
 	Deliveries []delivery
+	Recipients []alerting.DestinationStatus
 	Shared     []sharedPage
 	Timeline   []timelineEntry
 	Answered   []apijson.Run
@@ -73,9 +74,7 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	if page.Deliveries, err = d.deliveries(r.Context(), incident.ID); err != nil {
 		return err
 	}
-	if page.Timeline, err = d.timeline(r.Context(), incident); err != nil {
-		return err
-	}
+	page.Recipients = d.recipients(page.Deliveries)
 	answered, err := d.Reader.AnsweredRuns(r.Context(), incident)
 	if err != nil {
 		return err
@@ -83,6 +82,9 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	page.Answered = apijson.WithoutRepeats(apijson.Each(answered, apijson.FromRun))
 	entries, err := d.Editor.Entries(r.Context(), incident.ID)
 	if err != nil {
+		return err
+	}
+	if page.Timeline, err = d.timeline(r.Context(), incident, entries); err != nil {
 		return err
 	}
 	entries, page.MorePublished = firstOf(entries, entriesShown)

@@ -37,6 +37,7 @@ type overviewPage struct {
 	Place    placeInList
 	Silences []silenceRow
 	Plans    plans
+	Unseen   unseen
 
 	recent map[string][]query.RecentRun
 }
@@ -110,6 +111,7 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 		page.Silences = append(page.Silences, silenceRow{silenceInForce: s, Covers: d.silenced(s.Service)})
 	}
 	page.Plans = d.plansInForce(page.frame, "")
+	page.Unseen = d.unseenOf(r.Context(), "")
 	open := d.Monitor.OpenIncidents()
 	page.OpenIncidents = len(open)
 	page.Incidents, page.MoreIncidents = incidentsToShow(open)

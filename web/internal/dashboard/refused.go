@@ -29,6 +29,9 @@ func (d *Dashboard) showRefused(w http.ResponseWriter, r *http.Request, f router
 	}
 	refused := forms.Refused{Action: strings.TrimPrefix(r.URL.Path, "/"), Values: r.PostForm, Message: sentence(f.Message)}
 	refused.Field, _, _ = strings.Cut(f.Message, " ")
+	if f.Status == http.StatusConflict {
+		refused.Values.Del(forms.SeenField)
+	}
 	back := backAddress(r)
 	if page, ok := d.routes.Fetch(r, back); ok {
 		if refilled, found := forms.Refill(page, refused); found {
@@ -55,7 +58,7 @@ func newUnsentPage(refused forms.Refused, back string) unsentPage {
 	for _, name := range slices.Sorted(maps.Keys(refused.Values)) {
 		for _, value := range refused.Values[name] {
 			switch name {
-			case forms.KeyField, forms.BackField, "subject", "update":
+			case forms.KeyField, forms.BackField, forms.SeenField, "subject", "update":
 				page.Hidden = append(page.Hidden, sentField{name, value})
 			default:
 				page.Typed = append(page.Typed, sentField{name, value})

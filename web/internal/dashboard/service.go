@@ -21,6 +21,7 @@ type servicePage struct {
 	Service      alerting.ServiceStatus
 	MoreJourneys int
 	Plans        plans
+	Unseen       unseen
 	// Former names the service or the journey, if it has left the config.
 	Former string
 
@@ -97,6 +98,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	}
 	page.holds = d.holds(page.frame)
 	page.Plans = d.plansInForce(page.frame, service.Name)
+	page.Unseen = d.unseenOf(r.Context(), service.Name)
 	if refused.Problem != "" {
 		page.RangeForm, page.Live = refused, false
 		return writePage(w, http.StatusBadRequest, "service", page)

@@ -30,6 +30,9 @@ const (
 	KeyField = "once"
 	// BackField has the relative address of the form's page.
 	BackField = "back"
+	// SeenField says how things stood when the form was begun. A draft keeps it, so a handler can tell that they have
+	// changed, and refuse with a conflict. That empties the field, and the person can then send the form as it is.
+	SeenField = "seen"
 )
 
 // opening cannot match a person's or a server's text, in which templates escape the angle brackets.

@@ -45,7 +45,7 @@ func Refill(page []byte, refused Refused) (refilled []byte, found bool) {
 	form := forms[at]
 	for _, field := range hiddenFields.MatchAll(form) {
 		// With its old key, the form is still a copy of one that may have been carried out after all.
-		if name := attribute(field, "name"); name == KeyField {
+		if name := attribute(field, "name"); name == KeyField || name == SeenField {
 			set(field, "value", refused.Values.Get(name))
 		}
 	}
@@ -68,7 +68,8 @@ func Refill(page []byte, refused Refused) (refilled []byte, found bool) {
 func (r Refused) cameFrom(form *html.Node) bool {
 	differs := func(field *html.Node) bool {
 		name := attribute(field, "name")
-		return name != KeyField && name != BackField && !slices.Contains(r.Values[name], attribute(field, "value"))
+		return name != KeyField && name != BackField && name != SeenField &&
+			!slices.Contains(r.Values[name], attribute(field, "value"))
 	}
 	return attribute(form, "action") == r.Action && !slices.ContainsFunc(hiddenFields.MatchAll(form), differs)
 }

@@ -27,11 +27,14 @@ function unfold(element) {
   for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
 }
 
-// Drafts are also kept in the tab's storage, which outlasts a reload and a sign-in.
+// Drafts are also kept in the tab's storage, which outlasts a reload and a sign-in. Only their author gets them back.
+
+const signedInAs = () => document.querySelector("main").dataset.user;
+const author = signedInAs();
 
 function storageKey() {
   const query = new URLSearchParams(location.search);
-  return `drafts ${location.pathname} ${query.get("id") ?? query.get("name") ?? ""}`;
+  return `drafts ${JSON.stringify(author)} ${location.pathname} ${query.get("id") ?? query.get("name") ?? ""}`;
 }
 
 function saveDrafts() {
@@ -114,6 +117,7 @@ document.addEventListener("refreshing", () => {
 });
 
 document.addEventListener("refreshed", () => {
+  if (signedInAs() !== author) return location.replace(location.href.split("#")[0]); // someone else has signed in, in another tab
   for (const { form, neighbours } of draftsBeforeRefresh) place(form, neighbours);
 });
 
@@ -170,6 +174,11 @@ function showNotice(message) {
 
 const contentOf = (form) => new URLSearchParams(new FormData(form)).toString();
 
+// noteAsked lets a form through the next time, now that the person has been told what changed while they wrote.
+function noteAsked(form) {
+  form.querySelector('input[name="seen"]')?.setAttribute("value", "");
+}
+
 async function send(form, button) {
   const sent = contentOf(form);
   const answer = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), {
@@ -183,7 +192,9 @@ async function send(form, button) {
   if (answer.status === 401) return showError(form, fromTemplate("signed-out-error"));
   if (!answer.ok && !answer.redirected) {
     const page = new DOMParser().parseFromString(text, "text/html");
-    return showError(form, page.getElementById("form-error") ?? fromTemplate("unanswered-error"));
+    const error = page.getElementById("form-error");
+    if (error && answer.status === 409) noteAsked(form);
+    return showError(form, error ?? fromTemplate("unanswered-error"));
   }
   if (contentOf(form) === sent) release(form); // or else the person has typed on
   if (isThisPage(answer.url) && answer.ok) show(text, answeredAt);

@@ -19,7 +19,7 @@ function localise(root) {
 
 // formKey tells a form from the others on its page: by where it is sent, and by what it acts on.
 function formKey(form) {
-  const subjects = form.querySelectorAll('input[type="hidden"]:not([name="once"], [name="back"])');
+  const subjects = form.querySelectorAll('input[type="hidden"]:not([name="once"], [name="back"], [name="seen"])');
   return JSON.stringify([form.getAttribute("action"), ...[...subjects].map((field) => field.value)]);
 }
 
