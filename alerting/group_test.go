@@ -546,3 +546,13 @@ func BenchmarkEvaluateSharedPage(b *testing.B) {
 		})
 	}
 }
+
+func TestAPageThatIsSharedAtSeveralNotifiersIsNotedOnce(t *testing.T) {
+	both := []Destination{{Name: "pager", Events: groupingEvents}, {Name: "mail", Events: groupingEvents}}
+	r := newGroupRig(t, Options{Destinations: both}, "a", "b")
+	r.rounds(3, all(badGateway, "a", "b"))
+	const want = "shares the page of a at pager, mail: status 502 Bad Gateway from https://shop"
+	if timeline := r.byName["b"].incident.Timeline; len(timeline) != 2 || timeline[1].Text != want {
+		t.Errorf("the timeline is %v", timeline)
+	}
+}

@@ -116,3 +116,20 @@ func TestRareJourneysRunSoonAfterAPauseButNotTogether(t *testing.T) {
 		t.Errorf("the extra runs are %v", runs)
 	}
 }
+
+func TestTheResolutionAfterAPauseNoLongerSpeaksOfIt(t *testing.T) {
+	r := pausedOutage(t)
+	open := r.byName["checkout"].incident
+	r.pause(0)
+	r.play("pay=......", "browse=......")
+	if detail := r.expect("slack resolved checkout ready_but_failing")[0].Incident.Detail; detail != "" {
+		t.Errorf("the resolution says %q", detail)
+	}
+	var notes []string
+	for _, entry := range open.Timeline {
+		notes = append(notes, entry.Text)
+	}
+	if got := strings.Join(notes, "; "); !strings.Contains(got, "the pause of pay ended; "+noLongerHeldBack) {
+		t.Errorf("the timeline has %s", got)
+	}
+}

@@ -177,6 +177,7 @@ func (q *queue) report() DestinationStatus {
 	}
 	status := q.status
 	status.Queued = len(q.items)
+	status.Recipient = q.destination.Recipient
 	status.BreakerOpen = q.pages.failures >= breakerFailures
 	return status
 }

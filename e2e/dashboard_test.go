@@ -123,12 +123,22 @@ func TestTwoBrowsersWorkOnAnIncidentWhileItResolvesAndLoseNoWord(t *testing.T) {
 	bo.await("Your sign-in has ended, so nothing was changed")
 	_, err = chromedp.RunResponse(bo.ctx, chromedp.Click(chromedp.CSS(update+"[data-reload]")))
 	probetest.Must(t, err)
+	bo.signInWithToken("Cy", p.Token)
+	bo.await("Lasted")
+	bo.expect("the drafts that someone else finds in Bo's tab", `document.querySelectorAll("[data-draft]").length`, "0")
+	_, err = chromedp.Call(bo.ctx, network.ClearBrowserCookies, struct{}{})
+	probetest.Must(t, err)
+	bo.visit(address)
 	bo.signInWithToken("Bo", p.Token)
 	bo.await("Your draft")
 	bo.expect("Bo's update after signing in", draft, "investigating,We are looking into it.")
 	bo.press("Silence checkout")
 	bo.await("“failing over” (Bo)")
 	bo.press("Post the update")
+	bo.await("would reopen this incident")
+	bo.awaitRefresh()
+	bo.press("Post the update")
+	ada.await("customers see it as ongoing")
 
 	// The answer to Ada's update is lost on its way back, so she sends it again.
 	ada.text(`(real => window.fetch = (to, request) => real(to, request).then(answer => {
@@ -236,6 +246,9 @@ func TestEveryDashboardPageFitsAPhoneWithLargeText(t *testing.T) {
 			t.Errorf("found no link to %s, only %q", kind, addresses)
 		}
 	}
+	b.visit(p.Public)
+	b.await("Investigating")
+	b.checkWithLargeText("status")
 }
 
 const phoneWidth = 360

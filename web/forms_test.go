@@ -82,3 +82,51 @@ func TestAPIRequestWithTheSameKeyGetsTheFirstAnswer(t *testing.T) {
 		t.Errorf("with a new key, did %q", s.done)
 	}
 }
+
+func TestUpdateThatWouldUndoWhatHappenedMeanwhileAsksFirst(t *testing.T) {
+	s := seed()
+	admin := s.admin()
+	const update = `form[action="update"]:has([name=subject][value=hand])`
+	begin := func() url.Values {
+		values := formtest.SentBy(formtest.Find(parsed(send(admin, http.MethodGet, "/publish", "")), update)[0])
+		values.Set("body", "Still on it")
+		return values
+	}
+	for _, c := range []struct{ meanwhile, question string }{{"resolved", "would reopen"}, {"monitoring", "would close"}} {
+		late, other := begin(), begin()
+		other.Set("status", c.meanwhile)
+		submit(admin, "update", other)
+		done := len(s.done)
+		answer := submit(admin, "update", late)
+		if answer.Code != http.StatusConflict || !strings.Contains(answer.Body.String(), c.question) || len(s.done) != done {
+			t.Fatalf("after %s: %d, and did %q", c.meanwhile, answer.Code, s.done)
+		}
+		kept := formtest.SentBy(formtest.Find(parsed(answer), update)[0])
+		if kept.Get("body") != "Still on it" || kept.Get("status") != late.Get("status") {
+			t.Errorf("the form came back as %v", kept)
+		}
+		kept.Set("body", "On it still")
+		if again := submit(admin, "update", kept); again.Code != http.StatusSeeOther || len(s.done) != done+1 {
+			t.Errorf("sent again: %d, and did %q", again.Code, s.done)
+		}
+		submit(admin, "update", url.Values{"subject": {"hand"}, "status": {"resolved"}, "body": {"Over"}})
+	}
+}
+
+func TestWhatOnlyTheStatusPageSaysShowsOnTheOverviewAndItsService(t *testing.T) {
+	s := seed()
+	s.open, s.services = nil, s.services[:1]
+	const told = "“Late mail” (Mail; degraded performance), posted by hand"
+	wantOnPage(t, s, "/", "Customers are told what probe does not see", told)
+	wantOnPage(t, s, "/service?name=private-mail", told)
+	for i := range s.bulletins {
+		s.bulletins[i].Hidden = true
+	}
+	wantOnPage(t, s, "/", "Nothing is lying")
+}
+
+func TestDeliveriesSayWhomANotifierReaches(t *testing.T) {
+	s := seed()
+	s.notifiers[0].Recipient = "oncall@example.com"
+	wantOnPage(t, s, "/incident?id=recurs", "goes to oncall@example.com")
+}

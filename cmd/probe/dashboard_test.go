@@ -2,14 +2,17 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
 func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
@@ -32,7 +35,7 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 		})
 	}
 	copies.Wait()
-	wantText(t, p.Text("/activity"), `Silenced <a href="service?name=checkout">checkout</a>`, "“we | know”", "End silence")
+	wantText(t, p.Text("/activity"), `Silenced <a href="service?name=checkout">checkout</a> for 1 h`, "“we | know”", "End silence")
 	p.Expect("status --addr "+p.Admin, 0, "held back by a silence by Ada")
 
 	// A reload makes the handlers anew, and the keys must outlast that.
@@ -55,7 +58,7 @@ func TestRepeatsAreNeitherCarriedOutNorCredited(t *testing.T) {
 	p.Expect("incident timeline "+id+" --addr "+p.Admin, 0, "**Internal: not for customers.**", "| Time (UTC) | Event |",
 		"| acknowledged by Ada |",
 		`held back by a silence by Ada: we \| know |`, "Bo told customers (identified, not on the status page now): Found it. |",
-		"| probe told customers (investigating")
+		"| probe told customers (investigating", "| Bo ended a silence |", "| Bo hid the incident from customers |")
 }
 
 func TestStatusSaysThatTheConfigWasRefused(t *testing.T) {
@@ -63,4 +66,51 @@ func TestStatusSaysThatTheConfigWasRefused(t *testing.T) {
 	p.Configure("journeys: [{name: a, evry: 1s}]")
 	p.Call(http.MethodPost, "/api/v1/reload", "", http.StatusConflict)
 	p.Expect("status --addr "+p.Admin, 0, "The config on disk was refused", "evry")
+}
+
+func TestTimelineSaysWhoPausedAndWhichNotifierFailedAcrossARestart(t *testing.T) {
+	p, target, slack := startShop(t, "")
+	slack.Always("not_in_channel")
+	target.Set(probetest.Broken, "/checkout")
+	probetest.Eventually(t, "an outage and a failing notifier", func() bool { return len(p.Incidents()) == 2 })
+	id := p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID
+	probetest.Eventually(t, "the fault is stored", func() bool { return strings.Contains(p.Text("/incident?id="+id), "stopped reaching") })
+	failingSince := func() *time.Time {
+		return probetest.Get[apijson.NotifierList](p, "/notifiers").Notifiers[0].FailingSince
+	}
+	before := failingSince()
+	p.Kill()
+	p.Start()
+	probetest.Eventually(t, "another failure", func() bool { return failingSince() != nil })
+	if after := failingSince(); after.Sub(*before).Abs() > time.Millisecond {
+		t.Errorf("failing since %s, and after a restart since %s", before, after)
+	}
+
+	at := " --addr " + p.Admin
+	p.Expect("pause dry-run-checkout --for 2h --reason migrating"+at, 0)
+	p.Expect("resume dry-run-checkout"+at, 0)
+	wantText(t, p.Text("/activity"), "</a> for 2 h")
+	table := p.Expect("incident timeline "+id+at, 0,
+		" paused dry-run-checkout for 2 h: migrating |", " resumed dry-run-checkout |", "| alerts stopped reaching oncall |")
+	if _, rows, _ := strings.Cut(table, "|---|"); strings.Index(rows, "probe told customers") < strings.Index(rows, "is failing") {
+		t.Errorf("customers were told before the incident opened: %s", table)
+	}
+}
+
+func TestStatusSaysWhatOnlyTheStatusPageSays(t *testing.T) {
+	p, _, _ := startShop(t, "")
+	const state = `{"service": "checkout", "state": "major_outage", "duration": "1h", "reason": "known"}`
+	p.Call(http.MethodPost, "/api/v1/states", state, http.StatusCreated)
+	const told = "The status page says: Checkout: major outage, set by hand"
+	p.Expect("status --addr "+p.Admin, 0, told)
+
+	command := slacktest.Command(slacktest.Channel, "status")
+	request, err := slacktest.SignedForm(p.Admin+"/api/v1/slack/actions", command, slacktest.SigningSecret, time.Now())
+	probetest.Must(t, err)
+	answer, err := http.DefaultClient.Do(request)
+	probetest.Must(t, err)
+	defer func() { _ = answer.Body.Close() }()
+	reply, err := io.ReadAll(answer.Body)
+	probetest.Must(t, err)
+	wantText(t, string(reply), told)
 }

@@ -16,26 +16,43 @@ const mostTerms = 10
 var termPattern = regexp.MustCompile(`(?:"[^"]*"?|[^\s"])+`)
 
 // Term is a word to look for, or a label written as name=value. It is in lower case.
-type Term string
+type Term struct {
+	text string
+	// onwards has the terms after it too, since a label's value may be typed as it is shown, without quotes.
+	onwards string
+}
+
+// Phones and chat programs curl the quotes that are typed.
+var straighten = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`)
+
+func split(text string) []string {
+	return termPattern.FindAllString(straighten.Replace(text), mostTerms)
+}
 
 // Parse splits a search into its terms. A service is found if it has them all.
 func Parse(text string) []Term {
 	var terms []Term
-	for _, written := range termPattern.FindAllString(text, mostTerms) {
-		terms = append(terms, termOf(written))
+	written := split(text)
+	for at := range written {
+		terms = append(terms, Term{text: fold(written[at]), onwards: fold(strings.Join(written[at:], " "))})
 	}
 	return terms
 }
 
-func termOf(written string) Term { return Term(fold(written)) }
-
 // fold leaves out what a search does not tell apart: case, and the quotes that it uses itself.
-func fold(text string) string { return strings.ToLower(strings.ReplaceAll(text, `"`, "")) }
+func fold(text string) string { return strings.ToLower(strings.Map(unquoted, text)) }
+
+func unquoted(r rune) rune {
+	if r == '"' || r == '“' || r == '”' || r == '„' {
+		return -1
+	}
+	return r
+}
 
 // InName reports whether a service's or a journey's name has the term.
 func (t Term) InName(name string) bool {
-	_, rest, found := strings.Cut(fold(name), string(t))
-	if !found || !strings.Contains(string(t), "=") || strings.HasSuffix(string(t), "=") {
+	_, rest, found := strings.Cut(fold(name), t.text)
+	if !found || !strings.Contains(t.text, "=") || strings.HasSuffix(t.text, "=") {
 		return found
 	}
 	// The names of a matrix have values too, and there as well tier=1 is not tier=10.
@@ -45,9 +62,9 @@ func (t Term) InName(name string) bool {
 
 // InLabels reports whether the term is one of the labels. name= stands for any value, and a plain word for any part of one.
 func (t Term) InLabels(labels map[string]string) bool {
-	wantedName, wantedValue, isLabel := strings.Cut(string(t), "=")
+	wantedName, wantedValue, isLabel := strings.Cut(t.text, "=")
 	for name, value := range labels {
-		if isLabel && fold(name) == wantedName && (wantedValue == "" || fold(value) == wantedValue) {
+		if isLabel && fold(name) == wantedName && (wantedValue == "" || fold(value) == wantedValue || t.spellsOut(name, value)) {
 			return true
 		}
 		if !isLabel && (t.InName(name) || t.InName(value)) {
@@ -57,14 +74,20 @@ func (t Term) InLabels(labels map[string]string) bool {
 	return false
 }
 
+// spellsOut reports whether the term and those after it are a label whose value has spaces.
+func (t Term) spellsOut(name, value string) bool {
+	label := fold(name + "=" + value)
+	return len(label) > len(t.text) && strings.HasPrefix(t.onwards+" ", label+" ")
+}
+
 // Toggle returns a search with a label added or, if it had that label, taken out.
 func Toggle(text, name, value string) (toggled string, had bool) {
-	label := name + "=" + strings.ReplaceAll(value, `"`, "")
+	label := name + "=" + strings.Map(unquoted, value)
 	if strings.ContainsFunc(label, unicode.IsSpace) {
 		label = `"` + label + `"`
 	}
-	terms := termPattern.FindAllString(text, mostTerms)
-	others := slices.DeleteFunc(slices.Clone(terms), func(written string) bool { return termOf(written) == termOf(label) })
+	terms := split(text)
+	others := slices.DeleteFunc(slices.Clone(terms), func(written string) bool { return fold(written) == fold(label) })
 	if len(others) < len(terms) {
 		return strings.Join(others, " "), true
 	}

@@ -14,3 +14,18 @@ func TestLabelIsAddedToASearchAndTakenOutAgain(t *testing.T) {
 		t.Errorf("got %q, %t", removed, had)
 	}
 }
+
+func TestLabelWithASpaceIsFoundHoweverItIsTyped(t *testing.T) {
+	for text, want := range map[string]bool{
+		`team=web shop`: true, `team=“web shop”`: true, `“team=web shop” tier=1`: true, `team=web shop tier=1`: true,
+		`team=web`: false, `team=web sho`: false, `team="web shop x"`: false,
+	} {
+		found := true
+		for _, term := range Parse(text) {
+			found = found && term.InLabels(map[string]string{"team": "Web shop", "tier": "1"})
+		}
+		if found != want {
+			t.Errorf("%s: found is %t", text, found)
+		}
+	}
+}

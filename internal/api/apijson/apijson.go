@@ -58,6 +58,8 @@ type ServiceList struct {
 	NextCursor string    `json:"next_cursor,omitempty"`
 	// ConfigProblem says why the config on disk was refused. The services are then those of the config before it.
 	ConfigProblem string `json:"config_problem,omitempty"`
+	// Unseen has a line for each thing that the status page says, and probe does not see.
+	Unseen []string `json:"unseen,omitempty"`
 	// Resources is nil unless probe takes journeys from Kubernetes.
 	Resources *journeystatus.Report `json:"resources,omitempty"`
 }

@@ -72,9 +72,29 @@ func FirstTold(i alerting.Incident, entry record.Entry) time.Time {
 	at := entry.Updates[0].At
 	for _, episode := range i.AllEpisodes() {
 		source := func(s record.Source) bool { return s.Incident == i.ID && s.Episode == episode.Number }
-		if slices.IndexFunc(entry.Sources, source) == 0 && episode.OpenedAt.After(at) {
+		if slices.IndexFunc(entry.Sources, source) != 0 {
+			continue
+		}
+		if episode.OpenedAt.After(at) {
 			at = episode.OpenedAt
+		}
+		if released, wasWithheld := releasedAt(i, episode); wasWithheld {
+			at = released
 		}
 	}
 	return at
+}
+
+// releasedAt finds the note of when an episode that was withheld from customers was published after all.
+func releasedAt(i alerting.Incident, episode alerting.Episode) (at time.Time, found bool) {
+	for _, e := range i.Timeline {
+		isLater := func(other alerting.Episode) bool {
+			return other.Number > episode.Number && !e.At.Before(other.OpenedAt)
+		}
+		isRelease := strings.HasPrefix(e.Text, "published to customers by ") || e.Text == "the status page no longer waits"
+		if isRelease && !e.At.Before(episode.OpenedAt) && !slices.ContainsFunc(i.Episodes, isLater) {
+			return e.At, true
+		}
+	}
+	return at, false
 }

@@ -32,6 +32,8 @@ type Overview struct {
 	Maintenance []apijson.Window `json:"maintenance"`
 	// ConfigProblem says why the config on disk was refused.
 	ConfigProblem string `json:"config_problem,omitempty"`
+	// Unseen is what the status page says, and probe does not see.
+	Unseen []string `json:"unseen,omitempty"`
 	// Resources is nil unless probe takes journeys from Kubernetes.
 	Resources *journeystatus.Report `json:"resources,omitempty"`
 }
@@ -47,6 +49,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 		}
 		o.Services = append(o.Services, page.Services...)
 		o.ConfigProblem = page.ConfigProblem
+		o.Unseen = page.Unseen
 		o.Resources = page.Resources
 		cursor = page.NextCursor
 		if cursor == "" {
@@ -97,6 +100,9 @@ func (o Overview) Print(out *terminal.Printer) {
 			state += ", held back by " + o.describeHold(i.SuppressedBy)
 		}
 		out.Line("", out.Paint(terminal.StyleOf(i.Severity), i.Title), "  "+state+"; incident "+i.ID)
+	}
+	for _, told := range o.Unseen {
+		out.Line("", out.Paint(terminal.Yellow, "The status page says")+": "+told)
 	}
 	for _, n := range o.Notifiers {
 		if n.LastError != "" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/web/internal/query"
 )
 
@@ -18,8 +19,13 @@ func (a *API) listServices(r *http.Request) (apijson.ServiceList, error) {
 		return apijson.ServiceList{}, err
 	}
 	services := apijson.Each(a.Reader.Statuses(page.Items), apijson.FromService)
+	var unseen []string
+	if kept, err := a.Records.Record(r.Context()); err == nil { // the verdicts must not depend on the history
+		unseen = apijson.Each(notify.Unseen(kept.Entries(), "", time.Now()), notify.UnseenLine)
+	}
 	return apijson.ServiceList{
 		Services: services, NextCursor: page.Next, ConfigProblem: a.Monitor.ConfigProblem(), Resources: journeystatus.ReportOf(a.Monitor),
+		Unseen: unseen,
 	}, nil
 }
 
