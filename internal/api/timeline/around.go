@@ -18,7 +18,7 @@ func Actions(i alerting.Incident, published []record.Entry, actions []alerting.A
 	for _, a := range actions {
 		isDuring := !a.At.Before(i.Since) && (!i.Resolved() || !a.At.After(i.ResolvedAt))
 		isOfJourney := slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool {
-			return t.Journey == a.Subject || strings.HasPrefix(t.Journey, a.Subject+"[") // a matrix
+			return t.Journey == a.Subject || strings.HasPrefix(t.Journey, a.Subject+" (") // one of a matrix
 		})
 		isOfEntry := slices.ContainsFunc(published, func(e record.Entry) bool { return e.ID == a.Subject })
 		isCovered := slices.Contains([]string{i.Service, i.Subject, alerting.AllServices}, a.Name) && i.Kind != alerting.Safety
