@@ -39,5 +39,5 @@ func UnseenLine(e apijson.Entry) string {
 	if e.Kind == record.Posted {
 		how = "posted by hand"
 	}
-	return fmt.Sprintf("“%s” (%s; %s), %s", e.Title, where, apijson.ImpactInWords(e.Impact), how)
+	return fmt.Sprintf("“%s” (%s; %s), %s", e.IsolatedTitle(), where, apijson.ImpactInWords(e.Impact), how)
 }
