@@ -11,7 +11,8 @@ import (
 // it, and no connection is opened to one, whatever a step, a redirect or a page asks for. The journey uses no proxy.
 //
 // Whatever a name stands for, the journey does not reach this machine, a link-local address or a cloud's metadata server,
-// unless AllowNetworks has that address or Servers names it.
+// unless AllowNetworks has that address or Servers names it. A host in Domain may be an alias only of another there, or of
+// one in Servers. A claimed host may not have the address of another owner's Service.
 type Fence struct {
 	// Owner names the author. Journeys of different owners share no quarantine, turn, debt, load budget, token or connection.
 	Owner string

@@ -116,13 +116,14 @@ func TestAnOwnerCannotQuarantineOrSlowAnother(t *testing.T) {
 	}
 }
 
-func TestAnotherSpellingOfItsHostLiftsNoQuarantine(t *testing.T) {
+func TestAnotherNameForItsServerLiftsNoQuarantine(t *testing.T) {
 	fence := fenceAround("shop")
+	fence.Claimed = []string{"shop.example.com:80"}
 	ledger := NewLedger(LedgerOptions{Quarantines: []Quarantine{{Journey: "shop/old"}}})
 	ledger.Follow([]*Journey{compile(t, Spec{Name: "shop/old", Fence: fence, Steps: []Step{checkout("http://web/orders")}})})
 	ledger.Follow(nil)
 	ledger = NewLedger(LedgerOptions{Quarantines: ledger.Quarantines()})
-	for _, host := range []Text{"web", "WEB:80", "web.shop", "web.shop.svc", "web.shop.svc.test", "web.shop.svc.test."} {
+	for _, host := range []Text{"web", "WEB:80", "web.shop", "web.shop.svc.test.", "twin", "twin:8080", "shop.example.com"} {
 		j := compile(t, Spec{Name: "shop/new", Fence: fence, Steps: []Step{checkout("http://" + host + "/orders/")}})
 		if _, isHeld := ledger.Holding(j); !isHeld {
 			t.Errorf("%s is free", host)

@@ -113,6 +113,11 @@ func (h *Host) spoiledLookup(err error, address string, start time.Time) (syscal
 	return h.refusalSince(start.Add(-resolverMemory))
 }
 
+// DialNameServer is the Dial of a resolver that stands in for the usual one.
+func DialNameServer(ctx context.Context, network, address string) (net.Conn, error) {
+	return From(ctx).dialNameServer(ctx, network, address)
+}
+
 func (h *Host) dialNameServer(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if errno, short := shortageIn(err); short {

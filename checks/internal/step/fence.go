@@ -25,10 +25,10 @@ func (c *Compiler) Own(digest string) string {
 	return digest
 }
 
-// fullOrigin gives the short names of an owner's host one spelling, so that another of them lifts no quarantine.
-func (c *Compiler) fullOrigin(o guard.Origin) guard.Origin {
+// endpointOf leaves out the origin inside a fence, since an owner can give one server any number of names.
+func (c *Compiler) endpointOf(s *Step, path string) string {
 	if c.Journey.Dialer.Owner() != "" {
-		o.Address = c.Journey.Dialer.AddressOf(o.Address)
+		return c.Own(ledger.Digest(s.Method, path))
 	}
-	return o
+	return ledger.Digest(s.Method, s.Permit.Origin.String(), path)
 }

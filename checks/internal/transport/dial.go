@@ -18,7 +18,7 @@ import (
 // connect opens a connection, and adds the time of each phase to timings, also when it fails.
 // protocols are offered in the TLS handshake. Without any, a proxy is asked for a tunnel even to a plain server.
 func (dest destination) connect(ctx context.Context, protocols []string, timings *report.Timings) (*connection, error) {
-	d := dest.dialer
+	d := dest.dialer.toward(dest.to)
 	if err := d.admit(dest.to); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,10 @@ type Dialer struct {
 	// Resolver is nil but in tests.
 	Resolver *net.Resolver
 
-	fence     *Fence // nil if it may connect anywhere
+	fence      *Fence // nil if it may connect anywhere
+	reverse    *reverseNames
+	isForClaim bool // set by toward, for a host that the fence's owner has only claimed
+
 	proxyURL  *url.URL
 	addresses map[string]string // by host, or by host and port
 	pinned    string            // the address that it always connects to, if any
@@ -60,7 +63,7 @@ func DialerFor(settings Settings, resolve map[string]string, fence *Fence) *Dial
 		settings.resolve = fmt.Sprintf("%q", resolve)
 	}
 	d, _ := dialers.Get(settings, func() (*Dialer, error) { // its problems are kept with it
-		d := &Dialer{Settings: settings, fence: fence}
+		d := &Dialer{Settings: settings, fence: fence, reverse: &reverseNames{}}
 		d.readTLS()
 		d.readProxy()
 		d.readResolve(resolve)

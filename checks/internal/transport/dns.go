@@ -33,6 +33,7 @@ func (d *Dialer) Ask(ctx context.Context, server guard.Connection, q Question) (
 	if err := d.admit(to); err != nil {
 		return nil, err
 	}
+	d = d.toward(to)
 	address := d.AddressOf(to.Address)
 	reply, err := d.ask(ctx, address, new(dns.Msg).SetQuestion(q.Name, q.Type).SetEdns0(dnsPacketSize, false), q.TCP)
 	predatesEDNS := err == nil && reply.IsEdns0() == nil && (reply.Rcode == dns.RcodeFormatError || reply.Rcode == dns.RcodeNotImplemented)

@@ -44,7 +44,7 @@ func (f *Fence) locate(address string) (string, bool) {
 	if own, isOwn := f.ownHost(name); isOwn {
 		return net.JoinHostPort(own+".", port), true
 	}
-	if slices.ContainsFunc(f.Servers, func(pattern string) bool { return hostpattern.Matches(pattern, name, port) }) {
+	if f.allows(name, port) {
 		return address, true
 	}
 	// A ping has no port.
@@ -55,6 +55,10 @@ func (f *Fence) locate(address string) (string, bool) {
 		return net.JoinHostPort(name+".", port), true
 	}
 	return address, false
+}
+
+func (f *Fence) allows(name, port string) bool {
+	return slices.ContainsFunc(f.Servers, func(pattern string) bool { return hostpattern.Matches(pattern, name, port) })
 }
 
 // ownHost spells out a host in the fence's domain.
@@ -113,10 +117,18 @@ func (d *Dialer) netDialer() *net.Dialer {
 			if err != nil {
 				return err
 			}
-			return d.fence.checkAddress(ctx, to)
+			return d.checkAddress(ctx, to)
 		}
 	}
 	return dialer
+}
+
+// checkAddress comes just before a socket connects, or a ping is sent.
+func (d *Dialer) checkAddress(ctx context.Context, to netip.AddrPort) error {
+	if err := d.fence.checkAddress(ctx, to); err != nil {
+		return err
+	}
+	return d.checkClaim(ctx, to)
 }
 
 // closedNetworks are this machine, its links, and the metadata servers of clouds that are not link-local.
@@ -151,9 +163,7 @@ func (f *Fence) checkAddress(ctx context.Context, to netip.AddrPort) error {
 	if isOwn {
 		closed = max(closed, 0)
 	}
-	isNamed := slices.ContainsFunc(f.Servers, func(pattern string) bool {
-		return hostpattern.Matches(pattern, address.String(), strconv.Itoa(int(to.Port())))
-	})
+	isNamed := f.allows(address.String(), strconv.Itoa(int(to.Port())))
 	allowed := narrowest(f.AllowNetworks, address)
 	if closed < 0 || isNamed || allowed >= closed && allowed > narrowest(f.DenyNetworks, address) {
 		return nil

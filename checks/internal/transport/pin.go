@@ -32,7 +32,8 @@ func (r Route) pinnedAddress(ctx context.Context, to guard.Origin, timings *repo
 	if p.Address.IsValid() {
 		return p.Address, nil
 	}
-	usable, unusable, err := r.Dialer.lookUp(ctx, p.Name, timings)
+	anyPort := guard.Origin{Address: net.JoinHostPort(p.Host, "")} // the address will serve for all of them
+	usable, unusable, err := r.Dialer.toward(anyPort).lookUp(ctx, p.Name, timings)
 	if err != nil {
 		return netip.Addr{}, err
 	}

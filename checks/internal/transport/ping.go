@@ -59,7 +59,7 @@ func (r Route) Ping(ctx context.Context, admitted guard.Connection, timings *rep
 	if !IsOneHost(address) {
 		return echo, errors.New("that is not the address of one host")
 	}
-	if err := r.Dialer.fence.checkAddress(ctx, netip.AddrPortFrom(address, 0)); err != nil {
+	if err := r.Dialer.toward(to).checkAddress(ctx, netip.AddrPortFrom(address, 0)); err != nil {
 		return echo, err
 	}
 	release, err := host.Reserve(ctx, 1)
@@ -95,7 +95,7 @@ func (r Route) pingAddress(ctx context.Context, to guard.Origin, timings *report
 	if err != nil || pinned.IsValid() {
 		return pinned, err
 	}
-	usable, _, err := r.Dialer.lookUp(ctx, HostOf(r.Dialer.AddressOf(to.Address)), timings)
+	usable, _, err := r.Dialer.toward(to).lookUp(ctx, HostOf(r.Dialer.AddressOf(to.Address)), timings)
 	if err != nil {
 		return netip.Addr{}, err
 	}
