@@ -2,8 +2,10 @@ package checks
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -155,4 +157,30 @@ func TestOnlyItsOwnerCanPayADebtAndNoRenameForgivesIt(t *testing.T) {
 			t.Fatalf("under another name, it owes nothing: %+v", c.ledger.Debts())
 		}
 	})
+}
+
+func TestInsideAFenceNoPatternOrSchemaStandsForTooMuch(t *testing.T) {
+	fence, pattern := fenceAround("shop"), strings.Repeat("a{1000}", 15)
+	with := func(steps ...Step) Spec {
+		for i := range steps {
+			steps[i].Name, steps[i].URL = strconv.Itoa(i), "http://web/"
+		}
+		return Spec{Fence: fence, Steps: steps}
+	}
+	matching := Step{Expect: []Text{Text("body.matches('" + pattern + "')")}}
+	compile(t, with(matching, Step{JSONSchema: `{"items": {"$ref": "#/$defs/id"}, "$defs": {"id": {"pattern": "^[0-9a-f]{32}$"}}}`}))
+	wantProblem(t, with(matching, matching), "steps.1", "regular expressions are too large")
+	wantProblem(t, with(matching, Step{JSONSchema: Text(`{"pattern": "` + pattern + `"}`)}), "steps.1", "regular expressions are too large")
+	wantProblem(t, with(Step{JSONSchema: Text(`{"allOf": [` + strings.Repeat("{},", 2000) + `{}]}`)}), "steps.0", "more than 2000 parts")
+
+	doubling := `{"$ref": "#/$defs/0", "$defs": {"12": {}`
+	for i := range 12 {
+		doubling += fmt.Sprintf(`, "%d": {"allOf": [{"$ref": "#/$defs/%[2]d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
+	}
+	for _, schema := range []Text{Text(doubling + "}}"), `{"items": {"$ref": "#"}}`} {
+		spec := with(Step{JSONSchema: schema})
+		wantProblem(t, spec, "steps.0", "with each $ref written out")
+		spec.Fence = nil
+		compile(t, spec)
+	}
 }

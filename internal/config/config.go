@@ -96,8 +96,6 @@ type Storage struct {
 // Service is a service's settings. Its Journeys are filled in.
 type Service struct {
 	alerting.Service
-	// Ties has the [Journey.DryRunKinds] of those of its journeys that are known, but not compiled.
-	Ties []string
 	// Public is nil for a service that is not on the status page.
 	Public        *web.Component
 	MaxConcurrent int

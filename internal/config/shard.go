@@ -24,7 +24,7 @@ func (c *Config) Shards(count int) map[string]int {
 	unitOf := c.shardUnits()
 	var units []shard.Service
 	for _, s := range c.Services {
-		ties := slices.Concat([]string{unitOf(s.Name)}, s.Ties, endpoints[s.Name])
+		ties := slices.Concat([]string{unitOf(s.Name)}, endpoints[s.Name])
 		for _, dependency := range s.DependsOn {
 			ties = append(ties, unitOf(dependency))
 			if unit := unitOf(dependency); unit != dependency { // so that nothing moves when its resource comes or goes

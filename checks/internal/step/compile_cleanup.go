@@ -71,8 +71,8 @@ func (c *Compiler) compileCleanupProof(at Path, s *Step, spec Spec) {
 
 // ProofJudgesStatus reports whether a cleanup step leaves it to its proof which statuses are good. A DELETE that is
 // repeated often answers 404. alone says that the proof reads no body, so a login page at the end of a redirect would meet it.
-func (s Spec) ProofJudgesStatus() (judges, alone bool) {
-	if s.Proof == "" {
+func (c *Compiler) ProofJudgesStatus(at Path, s Spec) (judges, alone bool) {
+	if s.Proof == "" || !c.affordsExpression(at.To("proof"), s.Proof) {
 		return false, false
 	}
 	proof, err := expr.Compile(s.Proof)

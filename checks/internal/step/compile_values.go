@@ -31,6 +31,9 @@ func (c *Compiler) NoteSecrets(text expr.Text) {
 // expression returns nil after reporting a problem.
 func (c *Compiler) expression(at Path, source expr.Text) *expr.Expression {
 	c.NoteSecrets(source)
+	if !c.affordsExpression(at, source) {
+		return nil
+	}
 	e, err := expr.Compile(source)
 	if err != nil {
 		c.Problemf(at, "cannot use `%s`: %v", humanize.Line(source.String(), 80), err)

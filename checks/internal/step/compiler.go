@@ -38,6 +38,8 @@ type Compiler struct {
 	captured  []string
 	inCleanup bool
 	uses      varUses
+	// These are counted only inside a fence.
+	patternSize, schemaParts int
 }
 
 // Problemf reports a problem. It reports each only once, since the journey's headers are compiled for every step.

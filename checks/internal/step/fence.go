@@ -27,7 +27,7 @@ func (c *Compiler) Own(digest string) string {
 
 // endpointOf leaves out the origin inside a fence, since an owner can give one server any number of names.
 func (c *Compiler) endpointOf(s *Step, path string) string {
-	if c.Journey.Dialer.Owner() != "" {
+	if c.isFenced() {
 		return c.Own(ledger.Digest(s.Method, path))
 	}
 	return ledger.Digest(s.Method, s.Permit.Origin.String(), path)

@@ -39,6 +39,9 @@ func (c *Compiler) compileSchema(at Path, source expr.Text) *jsonschema.Schema {
 		}
 		document.WriteString(f.Text)
 	}
+	if !c.affordsSchema(at, document.String()) {
+		return nil
+	}
 	schema, err := schemas.Get(document.String(), func() (*jsonschema.Schema, error) {
 		parsed, err := jsonschema.UnmarshalJSON(strings.NewReader(document.String()))
 		if err != nil {
@@ -61,6 +64,7 @@ func (c *Compiler) compileSchema(at Path, source expr.Text) *jsonschema.Schema {
 		cause := humanize.Line(c.Journey.Secrets.Hide(err.Error()), report.LongestMessage)
 		c.Problemf(at, "this is not a usable JSON Schema: %s", cause)
 	}
+	c.checkReferences(at, schema)
 	return schema
 }
 

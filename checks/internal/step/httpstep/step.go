@@ -37,7 +37,7 @@ func (Kind) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec
 	if s.Method == http.MethodHead {
 		s.IfBodyIsRead = &step.Problem{Path: at.To("method"), Message: "the answer to HEAD has no body to read; use GET"}
 	}
-	proofJudgesStatus, statusAlone := spec.ProofJudgesStatus()
+	proofJudgesStatus, statusAlone := c.ProofJudgesStatus(at, spec)
 	t := NewTemplate(s, Options{Method: s.Method, NoRedirects: spec.NoRedirects || statusAlone})
 	t.CompileStatus(c, at, spec.Status)
 	if proofJudgesStatus {

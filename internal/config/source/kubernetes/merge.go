@@ -140,7 +140,6 @@ func addOutline(whole *config.Config, p part) {
 		return // the config has taken the service for itself
 	}
 	service := &whole.Services[i]
-	service.Ties = slices.Concat(service.Ties, p.outline.Ties)
 	for _, j := range p.outline.Journeys {
 		if !slices.ContainsFunc(whole.Journeys, func(other config.Journey) bool { return other.Name() == j.Name }) {
 			service.Journeys = append(service.Journeys, alerting.Journey{

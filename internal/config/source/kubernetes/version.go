@@ -72,7 +72,6 @@ func compile(central *config.Config, r config.Resource) (compiled *config.Compil
 func outlineOf(r *config.CompiledResource) *lastgood.Outline {
 	outline := &lastgood.Outline{Service: r.Service}
 	for _, j := range r.Journeys {
-		outline.Ties = append(outline.Ties, j.DryRunKinds()...)
 		outline.Journeys = append(outline.Journeys, lastgood.Journey{
 			Name: j.Name(), Interval: j.Schedule.Interval(), Timeout: j.Timeout, Rule: j.Rule, Writes: j.Writes(),
 		})

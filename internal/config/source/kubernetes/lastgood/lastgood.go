@@ -32,8 +32,6 @@ func (v Version) Key() string { return v.Namespace + "/" + v.Name }
 type Outline struct {
 	Service  string    `json:"service"`
 	Journeys []Journey `json:"journeys"`
-	// Ties keep the service on its shard.
-	Ties []string `json:"ties,omitempty"`
 }
 
 // Journey is one journey of an outline. A matrix makes several.
