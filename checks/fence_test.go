@@ -131,6 +131,9 @@ func TestAnotherNameForItsServerLiftsNoQuarantine(t *testing.T) {
 			t.Errorf("%s is free", host)
 		}
 	}
+	if _, isHeld := ledger.Holding(compile(t, Spec{Name: "shop/new", Fence: fence, Steps: []Step{checkout("http://web/carts")}})); isHeld {
+		t.Error("another path is held")
+	}
 }
 
 func TestOnlyItsOwnerCanPayADebtAndNoRenameForgivesIt(t *testing.T) {

@@ -46,7 +46,9 @@ type DryRun struct {
 	// Group is the digest of its group, or empty.
 	Group string
 	// Lanes has the endpoint, and the group if there is one.
-	Lanes     []string
+	Lanes []string
+	// Kin, if set, is the same for dry runs that may be one under several hosts. They share a quarantine, but no turns.
+	Kin       string
 	HasVerify bool
 	// View is the same for dry runs whose verifies are sure to see each other's writes.
 	View string

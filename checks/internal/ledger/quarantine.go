@@ -25,7 +25,14 @@ func (q Quarantine) stops(j *Journey) bool {
 }
 
 func (q Quarantine) covers(d *DryRun) bool {
-	return slices.ContainsFunc(d.Lanes, func(key string) bool { return slices.Contains(q.Endpoints, key) })
+	return slices.ContainsFunc(d.quarantineKeys(), func(key string) bool { return slices.Contains(q.Endpoints, key) })
+}
+
+func (d *DryRun) quarantineKeys() []string {
+	if d.Kin == "" {
+		return d.Lanes
+	}
+	return append(slices.Clip(d.Lanes), d.Kin)
 }
 
 // indexQuarantines follows every change of the quarantines.
@@ -61,7 +68,7 @@ func (l *Ledger) holding(j *Journey) (Quarantine, bool) {
 }
 
 func (l *Ledger) covering(d *DryRun) (index int, found bool) {
-	for _, key := range d.Lanes {
+	for _, key := range d.quarantineKeys() {
 		if i, found := l.stopped[key]; found {
 			return i, true
 		}
@@ -142,7 +149,7 @@ func (q Quarantine) extendedTo(own *Journey, all []*Journey) Quarantine {
 	q.Journey = own.Name
 	q.Endpoints = slices.Clip(q.Endpoints)
 	cover := func(d *DryRun) {
-		for _, key := range d.Lanes {
+		for _, key := range d.quarantineKeys() {
 			if !covered[key] {
 				covered[key] = true
 				q.Endpoints = append(q.Endpoints, key)
@@ -169,7 +176,7 @@ func (l *Ledger) quarantine(j *Journey, d *DryRun, reason string) {
 	l.mu.Lock()
 	d = l.withPresentGroup(d)
 	q := Quarantine{
-		ID: strings.ToLower(rand.Text()[:12]), Journey: j.Name, Endpoints: slices.Clone(d.Lanes),
+		ID: strings.ToLower(rand.Text()[:12]), Journey: j.Name, Endpoints: slices.Clone(d.quarantineKeys()),
 		Step: d.Step, Reason: reason, Since: now,
 	}
 	if i, found := l.covering(d); found {
@@ -195,7 +202,7 @@ func (q Quarantine) joinedBy(j *Journey, d *DryRun, at time.Time) Quarantine {
 	case !strings.HasSuffix(q.Reason, andMore):
 		q.Reason += andMore
 	}
-	for _, key := range d.Lanes {
+	for _, key := range d.quarantineKeys() {
 		if !slices.Contains(q.Endpoints, key) {
 			q.Endpoints = append(slices.Clip(q.Endpoints), key)
 		}

@@ -25,10 +25,10 @@ func (c *Compiler) Own(digest string) string {
 	return digest
 }
 
-// endpointOf leaves out the origin inside a fence, since an owner can give one server any number of names.
-func (c *Compiler) endpointOf(s *Step, path string) string {
+// fullOrigin gives the short names of an owner's host one spelling, so that their dry runs take turns.
+func (c *Compiler) fullOrigin(o guard.Origin) guard.Origin {
 	if c.isFenced() {
-		return c.Own(ledger.Digest(s.Method, path))
+		o.Address = c.Journey.Dialer.AddressOf(o.Address)
 	}
-	return ledger.Digest(s.Method, s.Permit.Origin.String(), path)
+	return o
 }

@@ -53,8 +53,11 @@ func (c *Compiler) CompileProof(at Path, s *Step, source expr.Text) {
 // IdentifyDryRun gives a dry run the digests that the ledger knows it by, once its permit and proof are compiled.
 // path is where it goes within the permit's origin. The digests are stored, so what goes into them must never change.
 func (c *Compiler) IdentifyDryRun(s *Step, path string, spec DryRun) {
-	d := &ledger.DryRun{Step: s.Name, Endpoint: c.endpointOf(s, path)}
+	d := &ledger.DryRun{Step: s.Name, Endpoint: c.Own(ledger.Digest(s.Method, c.fullOrigin(s.Permit.Origin).String(), path))}
 	d.Lanes = []string{d.Endpoint}
+	if c.isFenced() { // an owner can give one server any number of names
+		d.Kin = c.Own(ledger.Digest("kin", s.Method, path))
+	}
 	if spec.Group != "" {
 		d.Group = c.Own(ledger.Digest("group", spec.Group))
 		d.Lanes = append(d.Lanes, d.Group)
