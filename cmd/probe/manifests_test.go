@@ -103,8 +103,11 @@ func TestValidateSaysWhereAManifestIsWrong(t *testing.T) {
 		"journeys: []":                                                          "a config goes after --config",
 
 		strings.Replace(fmt.Sprintf(rendered, "http://pay"), `"true"`, `"no"`, 1): "has no Secret named pay with the label",
+		strings.Replace(fmt.Sprintf(rendered, "http://pay"), `"true"`, `"on"`, 1): "the Secret pay at m.yaml:11:5 needs the label",
 
 		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n  annotations: {probe.monitoring/path: x}}}": "m.yaml:2:17",
+
+		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n  annotations: {probe.monitoring/paths: /}}}": "m.yaml:2:17",
 	} {
 		writeBeside(t, p, "m.yaml", text)
 		p.Expect("validate -f m.yaml", 2, want)

@@ -50,8 +50,8 @@ type Monitor struct {
 	applying sync.Mutex
 	// clusterLostAt is since when the resources have not been followed, or zero.
 	clusterLostAt time.Time
-	// resourcesStoppedAt is since when some resource that once ran has not, or zero.
-	resourcesStoppedAt time.Time
+	// resourcesStoppedAt is since when each resource that once ran has not.
+	resourcesStoppedAt map[string]time.Time
 
 	// A shutdown ends these in turn. Evidence is worked out until the very last evaluation.
 	following, surveys, loops, explaining *supervise.Team

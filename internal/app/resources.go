@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
-	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -28,6 +26,12 @@ func (m *Monitor) openResources(ctx context.Context, c *config.Config) (kubernet
 	}
 	m.resources = kubernetes.New(kubernetes.Options{
 		Stored: stored, Save: m.store.SaveResources, InTrouble: m.isInTrouble, Services: m.Services, Connect: m.clusterAt, Logger: m.logger,
+		Service: func(name string) (status alerting.ServiceStatus) {
+			if m.evaluator != nil { // it is nil while probe starts
+				status, _ = m.evaluator.Service(name)
+			}
+			return status
+		},
 		Go: func(work func(context.Context)) {
 			m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, work) })
 		},
@@ -137,37 +141,5 @@ func (m *Monitor) checkCluster(found conditions, latest *evaluator.Snapshot) {
 		Severity: alerting.Warning,
 		Title:    "probe: cannot follow its resources in Kubernetes",
 		Detail:   detail,
-	}
-}
-
-// checkStoppedResources warns of journeys that have stopped though nobody deleted them, as when a Secret or a route has gone.
-func (m *Monitor) checkStoppedResources(found conditions, latest *evaluator.Snapshot) {
-	const subject = "stopped-resources"
-	isOpen := latest.IsOpen(alerting.Monitor, subject)
-	var stopped []journeystatus.Refusal
-	if report := m.resources.Report(); report != nil {
-		for _, r := range report.Refused {
-			// One that waits has the warning of checkCluster. But a wait after a restart is no mending.
-			if r.HasStopped && (!r.Waiting || isOpen) {
-				stopped = append(stopped, r)
-			}
-		}
-	}
-	if len(stopped) == 0 {
-		m.resourcesStoppedAt = time.Time{}
-		return
-	}
-	if m.resourcesStoppedAt.IsZero() {
-		m.resourcesStoppedAt = time.Now()
-	}
-	if time.Since(m.resourcesStoppedAt) < clusterPatience && !isOpen {
-		return
-	}
-	first := stopped[0]
-	found[subject] = alerting.Condition{
-		Severity: alerting.Warning,
-		Title:    "probe: " + humanize.Count(len(stopped), "resource") + " in Kubernetes stopped running",
-		Detail: fmt.Sprintf("An outage would go unnoticed. Mend or delete what probe status lists. %s: %s",
-			first.Name, humanize.Line(first.Reason, 300)),
 	}
 }

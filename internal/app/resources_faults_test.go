@@ -24,12 +24,12 @@ func TestAResourceThatLosesItsRouteIsWarnedOf(t *testing.T) {
 		c.wantRequests()
 		p.wantTold()
 		time.Sleep(2 * time.Minute)
-		p.wantTold("opened stopped-resources")
-		p.wantOnPage("/", "1 resource in Kubernetes stopped running")
+		p.wantTold("opened stopped:shop/pay")
+		p.wantOnPage("/", "shop/pay stopped running")
 
 		c.api.Put("ingresses", "shop", "front", nil, route)
 		c.wantRequests("GET /pay")
-		p.wantTold("resolved stopped-resources")
+		p.wantTold("resolved stopped:shop/pay")
 	})
 }
 
@@ -44,7 +44,7 @@ func TestLosingASecretEndsNoIncident(t *testing.T) {
 
 		c.api.Delete("secrets", "shop", "login")
 		time.Sleep(5 * time.Minute)
-		p.wantTold("opened stopped-resources")
+		p.wantTold("opened stopped:shop/pay")
 
 		p.stop()
 		c.setFault(unavailable)
@@ -56,7 +56,7 @@ func TestLosingASecretEndsNoIncident(t *testing.T) {
 
 		c.setSecret("login", "second-word")
 		time.Sleep(time.Minute)
-		p.wantTold("resolved stopped-resources")
+		p.wantTold("resolved stopped:shop/pay")
 
 		c.api.Delete("secrets", "shop", "login")
 		time.Sleep(time.Minute)

@@ -17,6 +17,7 @@ import (
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/cluster"
+	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/store"
@@ -38,6 +39,8 @@ type Options struct {
 	// Deploys returns a service's latest markers, oldest first.
 	Deploys   func(service string) []alerting.Deploy
 	ClusterAt func(cluster.Address) *cluster.Cluster
+	// Resources returns nil unless journeys come from Kubernetes.
+	Resources func() *journeystatus.Report
 	// Team owns the work, which may outlast its callers by one run.
 	Team   *supervise.Team
 	Faults *supervise.Faults
@@ -64,6 +67,9 @@ func (g *Gate) Ask(ctx context.Context, asked apijson.GateRequest, by string) (a
 	if err != nil {
 		return answer, err
 	}
+	if why := g.whyIncomplete(asked); why != "" && answer.Verdict == apijson.GatePass {
+		answer.Verdict, answer.Reason = apijson.GateUnknown, why
+	}
 	answer.Reason = humanize.Line(answer.Reason, longestReason)
 	answer.Runs = g.withLinks(ctx, answer.Runs)
 	g.options.Logger.Info("the gate was asked", "service", asked.Service, "verdict", answer.Verdict, "reason", answer.Reason, "by", by)
@@ -78,7 +84,7 @@ func (e noEvidence) Error() string { return string(e) }
 func noEvidencef(format string, args ...any) error { return noEvidence(fmt.Sprintf(format, args...)) }
 
 func (g *Gate) decide(ctx context.Context, asked apijson.GateRequest) (apijson.GateAnswer, error) {
-	r, err := readRequest(g.options.Runner.Config(), asked)
+	r, err := g.read(g.options.Runner.Config(), asked)
 	if err != nil {
 		return apijson.GateAnswer{}, err
 	}

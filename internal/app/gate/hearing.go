@@ -33,7 +33,7 @@ func (g *Gate) hold(ctx context.Context, h *hearing) {
 
 // hear tries one journey after another, and notes the answer so far after each run.
 func (g *Gate) hear(ctx context.Context, h *hearing) error {
-	r, err := readRequest(g.options.Runner.Config(), h.request.GateRequest) // there may have been a reload while it waited
+	r, err := g.read(g.options.Runner.Config(), h.request.GateRequest) // there may have been a reload while it waited
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -30,6 +31,8 @@ type request struct {
 	service  *config.Service
 	// leftOut names the service's jobs that only check in.
 	leftOut []string
+	// lacksJourneys says that the request is well formed, but what it names is not there.
+	lacksJourneys bool
 }
 
 func (r request) hasCanary() bool { return r.Canary != "" || r.Address != "" }
@@ -55,6 +58,7 @@ func readRequest(c *config.Config, asked apijson.GateRequest) (r request, err er
 		err = r.chooseAllOfService(c)
 	}
 	if err != nil {
+		r.lacksJourneys = true
 		return r, err
 	}
 	return r, r.findServices(c)
@@ -135,7 +139,11 @@ func notHere(c *config.Config, kind, name string, hasIt func(alerting.Service) b
 			return noEvidencef("%s %q is on shard %s, and this is shard %s; ask that one", kind, name, shard, c.Shard)
 		}
 	}
-	return refusal.NotFound(fmt.Sprintf("there is no %s named %q", kind, name))
+	message := fmt.Sprintf("there is no %s named %q", kind, name)
+	if c.Cluster.IsOn() && !strings.Contains(name, "/") {
+		message += "; if it comes from Kubernetes, write NAMESPACE/" + name
+	}
+	return refusal.NotFound(message)
 }
 
 // Complete fills in what a request for a Kubernetes workload leaves out: its service, and its canary Service.
@@ -143,11 +151,11 @@ func (g *Gate) Complete(asked apijson.GateRequest, namespace, workload string) (
 	c := g.options.Runner.Config()
 	if asked.Service == "" && len(asked.Journeys) == 0 {
 		asked.Service = workload
-		if serviceNamed(c, namespace+"/"+workload) != nil {
-			asked.Service = namespace + "/" + workload
+		if own := namespace + "/" + workload; serviceNamed(c, own) != nil || g.whyIncomplete(apijson.GateRequest{Service: own}) != "" {
+			asked.Service = own
 		}
 	}
-	r, err := readRequest(c, asked)
+	r, err := g.read(c, asked)
 	if err != nil {
 		return asked, err
 	}

@@ -136,6 +136,9 @@ func (s survey) balanced(ctx context.Context) (map[string]exposure, error) {
 	if err != nil {
 		return exposed, fmt.Errorf("those of type LoadBalancer or NodePort: %w", err)
 	}
+	if len(services) == 0 {
+		return exposed, errors.New("probe saw no Service there; check the namespace's name and the context")
+	}
 	for _, service := range services {
 		if kind := service.Spec.Type; kind == "LoadBalancer" || kind == "NodePort" {
 			exposed[service.Metadata.String()] = exposure{how: "It is a " + kind}

@@ -103,7 +103,7 @@ func (s *set) addAnnotations(exposed map[string]discovery.Found) {
 				const why = "not checked, because its Gateway is not among the manifests; add that, or the annotation "
 				s.warnings = append(s.warnings, objectOf(r.Of).problem(annotationField, why+discovery.OriginAnnotation))
 			} else {
-				s.problems = append(s.problems, objectOf(r.Of).problem(annotationField, r.Reason))
+				s.problems = append(s.problems, objectOf(r.Of).problem(fmt.Sprintf("metadata.annotations[%q]", r.Annotation), r.Reason))
 			}
 		}
 	}
@@ -125,8 +125,7 @@ func (s *set) compile(central *config.Config, j journey) *config.CompiledResourc
 		problems = slices.DeleteFunc(problems, func(p config.Problem) bool { return j.from.refersTo(p.File, madeUp) })
 	}
 	if errors.Is(err, config.ErrSecretMissing) && len(problems) > 0 {
-		problems = append(problems, config.Problem{Position: config.Position{File: "spec"},
-			Message: "a Secret that is not among the manifests can be given with --secret NAME/KEY=VARIABLE"})
+		problems = append(problems, s.adviseOnSecrets(j)...)
 	}
 	s.problems = append(s.problems, j.place(problems)...)
 	if err != nil {

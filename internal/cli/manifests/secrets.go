@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -52,6 +53,21 @@ func (s *set) giveSecrets(j *journey) (madeUp []string) {
 		}
 	}
 	return madeUp
+}
+
+// adviseOnSecrets says what to do about each Secret that a journey did not get.
+func (s *set) adviseOnSecrets(j journey) (advice config.Problems) {
+	for _, name := range j.SecretNames() {
+		if _, isGiven := j.Secrets[name]; isGiven {
+			continue
+		}
+		message := fmt.Sprintf("the Secret %s is not among the manifests; give it with --secret %s/KEY=VARIABLE", name, name)
+		if written, isWritten := s.objects["Secret/"+j.Namespace+"/"+name]; isWritten {
+			message = fmt.Sprintf(`the Secret %s at %s needs the label %s: "true"`, name, written.at(""), config.SecretLabel)
+		}
+		advice = append(advice, config.Problem{Position: config.Position{File: "spec"}, Message: message})
+	}
+	return advice
 }
 
 // refersTo reports whether a field's text, or that of a field directly in it, has one of the references.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -136,7 +137,7 @@ func (w *Watcher) publish(namespace string, sources byService) {
 		for _, s := range sharing {
 			o := s.MinReady.Judge(pods)
 			if len(slicesOf[name]) == 0 {
-				o.Detail = fmt.Sprintf("namespace %s has no EndpointSlice for a Service named %s", w.nameOf(namespace), name)
+				o.Detail = fmt.Sprintf("namespace %s %s %s", w.nameOf(namespace), lacksService, name)
 				if s.IsImplied {
 					o = readiness.Unknown(o.Detail)
 				}
@@ -167,3 +168,8 @@ func (w *Watcher) nameOf(namespace string) string {
 	}
 	return namespace
 }
+
+const lacksService = "has no EndpointSlice for a Service named"
+
+// SaysNoService reports whether the detail of a readiness is that its Service was not found.
+func SaysNoService(detail string) bool { return strings.Contains(detail, lacksService) }

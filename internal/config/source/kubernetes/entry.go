@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
 )
@@ -39,6 +40,10 @@ type entry struct {
 	outline  *lastgood.Outline
 	outlined *config.CompiledResource
 	leavesAt time.Time // zero unless it was deleted in trouble
+	// lastVerdict is how it stood when it stopped.
+	lastVerdict alerting.Verdict
+	// remakeBy is until when a new object counts as the same resource, once the deleted one has left.
+	remakeBy time.Time
 
 	saved *lastgood.Version
 }
@@ -52,6 +57,7 @@ func newEntry(v lastgood.Version) *entry {
 func resumeEntry(stored lastgood.Version) *entry {
 	e := newEntry(stored)
 	e.good, e.outline, e.isDeleted, e.saved = newVersion(stored), stored.Outline, stored.Deleted, &stored
+	e.lastVerdict = stored.LastVerdict
 	return e
 }
 
@@ -106,24 +112,52 @@ func (e *entry) candidates() (versions []*version) {
 }
 
 // settle follows the choice of a version.
-func (e *entry) settle(now time.Time, inTrouble func(lastgood.Outline) bool) {
+func (e *entry) settle(now time.Time, options Options) {
+	if e.chosen == nil && e.outline != nil && e.lastVerdict == "" {
+		e.lastVerdict, _ = worstOf(*e.outline, options.Service(e.outline.Service))
+	}
+	isDue := !e.leavesAt.IsZero() && !now.Before(e.leavesAt)
 	switch {
 	case e.chosen != nil:
 		e.good, e.isDeleted, e.leavesAt = e.chosen, false, time.Time{}
+		e.lastVerdict = ""
 		if e.outlined != e.good.compiled {
 			e.outline, e.outlined = outlineOf(e.good.compiled), e.good.compiled
 		}
 		return
 	case e.outline == nil:
 	case e.good.waits && !e.isDeleted:
-	case !inTrouble(*e.outline), !e.leavesAt.IsZero() && !now.Before(e.leavesAt):
+	case isDue && e.latest != nil:
+		e.noteRemade()
+	case isDue, !options.InTrouble(*e.outline):
 		e.outline, e.outlined, e.leavesAt = nil, nil, time.Time{}
 	case e.isDeleted && e.leavesAt.IsZero():
 		e.leavesAt = now.Add(remakeGrace)
 	}
-	if e.outline == nil && e.isDeleted {
-		e.good = nil
+	if e.outline == nil && e.isDeleted && e.good != nil {
+		e.good, e.remakeBy = nil, now.Add(remakeGrace)
 	}
+	if e.good == nil && e.latest != nil && now.Before(e.remakeBy) {
+		e.noteRemade()
+	}
+}
+
+// noteRemade makes a refused object the heir of the deleted one. So the resource has stopped, and has not left.
+func (e *entry) noteRemade() {
+	e.good, e.isDeleted, e.leavesAt = e.latest, false, time.Time{}
+}
+
+// services lists those that lack a journey while the resource is refused: the one that it asks for, and the one that it had.
+func (e *entry) services() (names []string) {
+	for _, v := range []*version{e.latest, e.good} {
+		if v != nil {
+			names = append(names, v.service())
+		}
+	}
+	if e.outline != nil {
+		names = append(names, e.outline.Service)
+	}
+	return names
 }
 
 func (e *entry) isPending() bool {
@@ -133,7 +167,7 @@ func (e *entry) isPending() bool {
 
 // isForgettable waits for the limiter, so that deleting a resource does not buy it more changes.
 func (e *entry) isForgettable(now time.Time) bool {
-	return e.object == nil && e.good == nil && e.changes.TokensAt(now) >= changeBurst
+	return e.object == nil && e.good == nil && !now.Before(e.remakeBy) && e.changes.TokensAt(now) >= changeBurst
 }
 
 // stored is nil if there is nothing to carry over a restart.
@@ -142,6 +176,6 @@ func (e *entry) stored() *lastgood.Version {
 		return nil
 	}
 	v := e.good.Version
-	v.Outline, v.Deleted = e.outline, e.isDeleted
+	v.Outline, v.Deleted, v.LastVerdict = e.outline, e.isDeleted, e.lastVerdict
 	return &v
 }

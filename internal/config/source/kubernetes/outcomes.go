@@ -61,12 +61,13 @@ func (s *Source) NoteInForce() {
 	case current.Lost == "" && former.Lost != "":
 		logger.Info("probe follows its resources in Kubernetes again")
 	}
-	known := map[journeystatus.Refusal]bool{}
+	said := func(r journeystatus.Refusal) string { return r.Name + r.Consequence() + r.Reason }
+	known := map[string]bool{}
 	for _, r := range former.Refused {
-		known[r] = true
+		known[said(r)] = true
 	}
 	for _, r := range current.Refused {
-		if !known[r] {
+		if !known[said(r)] {
 			logger.Warn("a resource "+r.Consequence(), "resource", r.Name, "reason", r.Reason)
 		}
 	}
@@ -159,6 +160,7 @@ func (e *entry) outcome(key string, seen *sight) (o outcome) {
 	reason = humanize.Cut(reason, longest)
 	o.refusal = journeystatus.Refusal{Name: key, Reason: reason, Waiting: judged.waits, LastGoodRuns: e.chosen != nil}
 	o.refusal.HasStopped = e.chosen == nil && e.good != nil && !e.isDeleted
+	o.refusal.LastVerdict, o.refusal.Services = e.lastVerdict, e.services()
 	return o
 }
 

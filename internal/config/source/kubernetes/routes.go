@@ -13,7 +13,9 @@ func (s *Source) refusedAnnotations(seen *sight, ownNamespaces map[string]bool) 
 		for _, r := range seen.routes.In(namespace).Refusals {
 			name := namespace + "/" + strings.ToLower(r.Of.Kind) + "/" + r.Of.Name
 			if ownNamespaces[namespace] {
-				refused = append(refused, journeystatus.Refusal{Name: name, Reason: r.Reason, LastGoodRuns: s.runsAnyOf(namespace, r)})
+				refused = append(refused, journeystatus.Refusal{
+					Name: name, Reason: r.Reason, LastGoodRuns: s.runsAnyOf(namespace, r), Services: r.Services,
+				})
 			}
 		}
 	}

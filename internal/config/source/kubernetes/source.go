@@ -26,6 +26,8 @@ type Options struct {
 	Save   func(changed []lastgood.Version, gone []string)
 	// InTrouble reports whether an incident is open for the service, or one of the journeys is failing or owes a cleanup.
 	InTrouble func(lastgood.Outline) bool
+	// Service is asked how a resource stood when it stops.
+	Service func(name string) alerting.ServiceStatus
 	// Services is asked for the verdicts that go into the status.
 	Services func() []alerting.ServiceStatus
 	Connect  func(cluster.Address) *cluster.Cluster
@@ -131,7 +133,7 @@ func (s *Source) Merge(central *config.Config) Merged {
 	s.chooseVersions(whole)
 	isPending := false
 	for _, e := range s.entries {
-		e.settle(now, s.options.InTrouble)
+		e.settle(now, s.options)
 		isPending = isPending || e.isPending()
 	}
 	s.cache.keep(s.secretsInUse(), s.options.Logger)

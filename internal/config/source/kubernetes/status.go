@@ -8,6 +8,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	kubereadiness "github.com/probe/probe/internal/readiness/kubernetes"
 )
 
 const (
@@ -19,6 +20,7 @@ const (
 func statusOf(o outcome, services map[string]alerting.ServiceStatus) journeystatus.Status {
 	status := journeystatus.Status{ObservedGeneration: o.generation, RunningGeneration: o.runningGeneration, PodsReady: unknownPods}
 	healthy := journeystatus.Condition{Status: isUnknown, Reason: "NotRunning", Message: "No version of this journey runs."}
+	var further []journeystatus.Condition
 	if o.running != nil {
 		service := services[o.running.Service]
 		verdict, isQuarantined := worstOf(*o.running, service)
@@ -26,13 +28,19 @@ func statusOf(o outcome, services map[string]alerting.ServiceStatus) journeystat
 		if service.Readiness.Known() {
 			status.PodsReady = fmt.Sprintf("%d/%d", service.Readiness.Ready, service.Readiness.Total)
 		}
+		if detail := service.Readiness.Detail; kubereadiness.SaysNoService(detail) {
+			further = append(further, journeystatus.Condition{
+				Type: journeystatus.ServiceFound, Status: isFalse, Reason: "NoService",
+				Message: "The journey runs without readiness: " + detail + ". Set spec.service to the Service that it tests.",
+			})
+		}
 		healthy = healthConditions[verdict]
 		if isQuarantined {
 			healthy = quarantined
 		}
 	}
 	healthy.Type = journeystatus.Healthy
-	status.Conditions = []journeystatus.Condition{acceptance(o), healthy}
+	status.Conditions = append([]journeystatus.Condition{acceptance(o), healthy}, further...)
 	for i := range status.Conditions {
 		status.Conditions[i].ObservedGeneration = o.generation
 	}
@@ -103,7 +111,8 @@ func isSameHealth(a, b journeystatus.Status) bool {
 }
 
 func isSame(a, b journeystatus.Status) bool {
-	return a.ObservedGeneration == b.ObservedGeneration && a.PodsReady == b.PodsReady && isSameAcceptance(a, b) && isSameHealth(a, b)
+	isSamePods := a.PodsReady == b.PodsReady && conditionOf(a, journeystatus.ServiceFound) == conditionOf(b, journeystatus.ServiceFound)
+	return a.ObservedGeneration == b.ObservedGeneration && isSamePods && isSameAcceptance(a, b) && isSameHealth(a, b)
 }
 
 // withTimes keeps the time of each condition whose status stays as it was.

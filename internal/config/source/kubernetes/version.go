@@ -2,6 +2,8 @@ package kubernetes
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -27,8 +29,15 @@ type version struct {
 }
 
 func newVersion(v lastgood.Version) *version {
-	v.Outline, v.Deleted = nil, false
+	v.Outline, v.Deleted, v.LastVerdict = nil, false, ""
 	return &version{Version: v, secretNames: config.Resource{Spec: v.Spec}.SecretNames()}
+}
+
+// service is the one that the spec asks for, even if the spec is refused.
+func (v *version) service() string {
+	var spec struct{ Service string }
+	_ = json.Unmarshal(v.Spec, &spec) // what is no name counts as none
+	return v.Namespace + "/" + cmp.Or(spec.Service, v.Name)
 }
 
 func (v *version) hasSpecOf(other lastgood.Version) bool {

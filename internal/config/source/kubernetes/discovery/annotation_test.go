@@ -179,3 +179,21 @@ func TestAJourneyKeepsItsNameWhenAHostIsAdded(t *testing.T) {
 		t.Errorf("got %q, and then %q", one, two)
 	}
 }
+
+func TestAnAnnotationThatWouldDoNothingIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		key, want string
+		keeps     bool
+	}{
+		{"probe.monitoring/paths", `did you mean "probe.monitoring/path"`, true},
+		{"probe.monitorng/path", `did you mean "probe.monitoring/path"`, true},
+		{"probe.monitoring/every", "it reads probe.monitoring/path and", true},
+		{"probe.monitoring/origin", "add probe.monitoring/path", false},
+	} {
+		written := fmt.Sprintf("{metadata: {name: web, annotations: {%s: x, other.io/path: x}}}", c.key)
+		found := listingOf(t, object{"Ingress", "shop", written}).Annotated("")["shop"]
+		if len(found.Refusals) != 1 || !strings.Contains(found.Refusals[0].Reason, c.want) || found.Keeps("ingress/web/a.test") != c.keeps {
+			t.Errorf("%s gives %+v", c.key, found)
+		}
+	}
+}

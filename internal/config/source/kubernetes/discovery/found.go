@@ -3,8 +3,11 @@ package discovery
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 // Found is what one namespace exposes.
@@ -25,12 +28,19 @@ type Refusal struct {
 	Reason string
 	// LacksGateway is set if the reason is that the Gateway does not exist.
 	LacksGateway bool
+	// Annotation is the key that is at fault.
+	Annotation string
+	// Services are the route's backends in its own namespace, as NAMESPACE/NAME.
+	Services []string
+	// isWithdrawn says that the path has been removed, which ends the route's journeys.
+	isWithdrawn bool
 }
 
 // Keeps reports whether a journey that was found earlier, and is absent now, should go on as it was.
 // So a slip in an annotation does not end the watch on what it named before.
 func (f Found) Keeps(name string) bool {
-	return !f.Whole || slices.ContainsFunc(f.Refusals, func(r Refusal) bool { return strings.HasPrefix(name, r.Of.journeyPrefix()) })
+	keeps := func(r Refusal) bool { return !r.isWithdrawn && strings.HasPrefix(name, r.Of.journeyPrefix()) }
+	return !f.Whole || slices.ContainsFunc(f.Refusals, keeps)
 }
 
 // byNamespace reads the annotations too, if it is asked to. Whole says only that no Gateway is still to be read.
@@ -40,11 +50,20 @@ func (a atlas) byNamespace(o Options) map[string]Found {
 		found, isKnown := all[r.Namespace]
 		found.Whole = (found.Whole || !isKnown) && !r.pending
 		found.Hosts = append(found.Hosts, r.claims()...)
-		if o.Annotations && r.path != nil && !r.pending {
+		switch {
+		case !o.Annotations || r.pending:
+		case r.unknownKey != "":
+			advice := humanize.DidYouMean(r.unknownKey, annotationKeys, "; it reads "+strings.Join(annotationKeys, " and "))
+			found.Refusals = append(found.Refusals, r.refusal(r.unknownKey, fmt.Errorf("probe has no annotation %q%s", r.unknownKey, advice)))
+		case r.path == nil && r.origin != "":
+			refusal := r.refusal(OriginAnnotation, fmt.Errorf("%s gives no journey alone; add %s, or remove it", OriginAnnotation, PathAnnotation))
+			refusal.isWithdrawn = true
+			found.Refusals = append(found.Refusals, refusal)
+		case r.path != nil:
 			journeys, err := a.journeysOf(r, cmp.Or(o.ClusterDomain, "cluster.local"))
 			found.Journeys = append(found.Journeys, journeys...)
 			if err != nil {
-				found.Refusals = append(found.Refusals, Refusal{r.Object, err.Error(), errors.Is(err, errNoGateway)})
+				found.Refusals = append(found.Refusals, r.refusal(PathAnnotation, err))
 			}
 		}
 		all[r.Namespace] = found
@@ -55,6 +74,20 @@ func (a atlas) byNamespace(o Options) map[string]Found {
 		all[namespace] = found
 	}
 	return all
+}
+
+func (r route) refusal(annotation string, why error) Refusal {
+	var services []string
+	for _, s := range r.sites {
+		for _, rule := range s.rules {
+			for _, b := range rule.backends {
+				if b.namespace == r.Namespace && b.service != "" {
+					services = append(services, b.namespace+"/"+b.service)
+				}
+			}
+		}
+	}
+	return Refusal{Of: r.Object, Reason: why.Error(), LacksGateway: errors.Is(why, errNoGateway), Annotation: annotation, Services: services}
 }
 
 // claims has no port that only an annotation names, or else one annotation would open any server to its namespace.

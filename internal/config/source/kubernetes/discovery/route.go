@@ -3,10 +3,15 @@
 package discovery
 
 import (
+	"encoding/json"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/humanize"
 )
 
 const (
@@ -34,17 +39,44 @@ func (o Object) journeyPrefix() string {
 }
 
 type metadata struct {
-	Namespace   string `json:"namespace"`
-	Name        string `json:"name"`
-	UID         string `json:"uid"`
-	Annotations struct {
-		Path   *string `json:"probe.monitoring/path"`
-		Origin string  `json:"probe.monitoring/origin"`
-		// These are of Ingress controllers.
-		Class           string `json:"kubernetes.io/ingress.class"`
-		Rewrite         string `json:"nginx.ingress.kubernetes.io/rewrite-target"`
-		BackendProtocol string `json:"nginx.ingress.kubernetes.io/backend-protocol"`
-	} `json:"annotations"`
+	Namespace   string      `json:"namespace"`
+	Name        string      `json:"name"`
+	UID         string      `json:"uid"`
+	Annotations annotations `json:"annotations"`
+}
+
+var annotationKeys = []string{PathAnnotation, OriginAnnotation}
+
+// annotations keeps only what probe reads, since others can be large.
+type annotations struct {
+	Path   *string
+	Origin string
+	// UnknownKey is the first key that seems meant for probe, and is none of its own.
+	UnknownKey string
+	// These are of Ingress controllers.
+	Class, Rewrite, BackendProtocol string
+}
+
+func (a *annotations) UnmarshalJSON(text []byte) error {
+	var all map[string]string
+	if err := json.Unmarshal(text, &all); err != nil {
+		return err
+	}
+	*a = annotations{
+		Origin: all[OriginAnnotation], Class: all["kubernetes.io/ingress.class"],
+		Rewrite: all["nginx.ingress.kubernetes.io/rewrite-target"], BackendProtocol: all["nginx.ingress.kubernetes.io/backend-protocol"],
+	}
+	if path, isSet := all[PathAnnotation]; isSet {
+		a.Path = &path
+	}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		isMeant := strings.HasPrefix(key, "probe.monitoring/") || humanize.Closest(key, annotationKeys) != ""
+		if isMeant && !slices.Contains(annotationKeys, key) {
+			a.UnknownKey = key
+			break
+		}
+	}
+	return nil
 }
 
 // route is an Ingress or an HTTPRoute, in terms that suit both.
@@ -53,7 +85,9 @@ type route struct {
 	// path is nil without the annotation.
 	path   *string
 	origin string
-	sites  []site
+	// unknownKey is an annotation that is probably misspelt.
+	unknownKey string
+	sites      []site
 	// balancer is the host name of an Ingress's load balancer, if it has one.
 	balancer string
 	// unattached says why a parent gives an HTTPRoute no site.
@@ -65,7 +99,7 @@ type route struct {
 func newRoute(apiVersion, kind string, m metadata) route {
 	return route{
 		Object: Object{apiVersion, kind, m.Namespace, m.Name, m.UID},
-		path:   m.Annotations.Path, origin: strings.TrimSpace(m.Annotations.Origin),
+		path:   m.Annotations.Path, origin: strings.TrimSpace(m.Annotations.Origin), unknownKey: m.Annotations.UnknownKey,
 	}
 }
 

@@ -1,5 +1,7 @@
 package journeystatus
 
+import "github.com/probe/probe/alerting"
+
 // Report is what probe's own pages and metrics say of the resources.
 type Report struct {
 	// Running counts the resources that run in this probe, whether as they stand or in an earlier version.
@@ -21,6 +23,10 @@ type Refusal struct {
 	LastGoodRuns bool `json:"last_good_runs"`
 	// HasStopped says that it ran before, so someone may believe that it still does.
 	HasStopped bool `json:"-"`
+	// LastVerdict is how it stood when it stopped.
+	LastVerdict alerting.Verdict `json:"-"`
+	// Services are those that it would test, or did.
+	Services []string `json:"-"`
 }
 
 // Consequence says what runs meanwhile.

@@ -33,4 +33,6 @@ const (
 	Accepted = "Accepted"
 	// Healthy says whether the verdict is healthy. It is Unknown without data.
 	Healthy = "Healthy"
+	// ServiceFound is there only while it is False.
+	ServiceFound = "ServiceFound"
 )

@@ -23,6 +23,8 @@ type Version struct {
 	Outline *Outline `json:"outline,omitempty"`
 	// Deleted marks one that is kept only for a moment, in case it is made again.
 	Deleted bool `json:"deleted,omitempty"`
+	// LastVerdict is how it stood when it stopped. It is empty while it runs.
+	LastVerdict alerting.Verdict `json:"last_verdict,omitempty"`
 }
 
 // Key is NAMESPACE/NAME.
