@@ -29,7 +29,7 @@ func (g *Gate) whyIncomplete(asked apijson.GateRequest) string {
 	var reasons []string
 	for _, r := range report.Refused {
 		isItsJourney := func(name string) bool {
-			return name == r.Name || strings.HasPrefix(name, r.Name+"/") || strings.HasPrefix(name, r.Name+"[")
+			return name == r.Name || strings.HasPrefix(name, r.Name+"/") || strings.HasPrefix(name, r.Name+" (") // a route's, a matrix's
 		}
 		if slices.ContainsFunc(asked.Journeys, isItsJourney) || len(asked.Journeys) == 0 && slices.Contains(r.Services, asked.Service) {
 			reasons = append(reasons, r.Name+" "+r.Consequence()+": "+humanize.Line(r.Reason, 200))
