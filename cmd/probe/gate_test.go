@@ -26,6 +26,7 @@ listen:
 services: [{name: checkout, gate: {addresses: [%q]}}]
 journeys:
   - {name: price, service: checkout, every: 1h, steps: [{name: ask, url: "%s/price"}]}
+  - {name: refund, service: shop/refunds, every: 24h, check_in: {}}
   - {name: backup, every: 24h, check_in: {}}
 `, token, address, stable.URL))
 	p.Token, p.Env = "the-token-of-an-admin", []string{"PROBE_ADMIN_TOKEN=" + token}
@@ -45,6 +46,13 @@ journeys:
 	p.Expect(gate+" checkout", 0, "pass: price passed 1 run")
 	p.Expect(gate+" --journey backup", 5, "unknown: backup")
 	p.Expect(gate+" chekout", 2, "no service named")
+	if output := p.Expect(gate+" refunds", 2, "no service named"); strings.Contains(output, "shop/") {
+		t.Errorf("a role that may not read is told %s", output)
+	}
+	asCI := p.Env
+	p.Env = []string{"PROBE_ADMIN_TOKEN=" + p.Token}
+	p.Expect(gate+" refunds", 2, "did you mean shop/refunds?")
+	p.Env = asCI
 	p.Expect(gate+" checkout --canary=", 2, "--canary is empty")
 	res, text := probetest.Fetch(t, http.MethodPost, p.Admin+"/api/v1/gate", `{"service":"checkout","canary":""}`,
 		"Authorization", "Bearer "+token)

@@ -57,7 +57,7 @@ func TestCheckRunsTheJourneysOfRenderedManifests(t *testing.T) {
 
 	writeBeside(t, p, "pay.yaml", journeyHead+`spec: {steps: [{url: "`+target.URL+`/${secret:pay/path}"}]}`)
 	p.Expect("validate -c pay.yaml", 0, "are valid: 1 journey", "what it holds is not checked", "Not checked: the limits")
-	p.Expect("check -f pay.yaml", 2, "pay.yaml:4:", "has no Secret named pay", "--secret NAME/KEY=VARIABLE")
+	p.Expect("check -f pay.yaml", 2, "pay.yaml:4:", "has no Secret named pay", "--secret pay/KEY=VARIABLE")
 	if output := p.Expect("check -f pay.yaml --secret pay/path=hunter2", 2, "a variable that is set"); strings.Contains(output, "hunter2") {
 		t.Error(output)
 	}
