@@ -69,6 +69,15 @@ func TestCheckRunsTheJourneysOfRenderedManifests(t *testing.T) {
 	}
 }
 
+func TestValidateDoesNotRepeatASecretThatDoesNotFitItsTag(t *testing.T) {
+	t.Parallel()
+	p := probetest.New(t, "")
+	writeBeside(t, p, "secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: pay}\nstringData: {token: !!int hunter2}\n")
+	if output := p.Expect("validate -f secret.yaml", 2, "secret.yaml:", "!!int"); strings.Contains(output, "hunter2") {
+		t.Errorf("the secret is in %s", output)
+	}
+}
+
 func TestValidateHoldsManifestsToTheCentralConfigWithoutItsSecrets(t *testing.T) {
 	t.Parallel()
 	const central = `

@@ -17,8 +17,8 @@ func (s *storefront) wantNoText(path string, unwanted ...string) {
 	}
 }
 
-func (s *storefront) todayOf(service string) string {
-	listing, _ := s.record.Listing(service)
+func (s *storefront) blogToday() string {
+	listing, _ := s.record.Listing("blog")
 	return "/components/" + listing.ID + "/" + time.Now().UTC().Format(time.DateOnly)
 }
 
@@ -29,13 +29,13 @@ func TestAMistakenStateCountsForItsLengthIsExplainedAndCanBeRetracted(t *testing
 		s.post("/states/clear", `{"service": "blog"}`)
 		s.openPage()
 		s.wantText("/badges/Blog/uptime.svg", "99.7")
-		s.wantText(s.todayOf("blog"), "Reported by our team")
-		s.wantNoText(s.todayOf("blog"), "No incidents")
+		s.wantText(s.blogToday(), "Reported by our team")
+		s.wantNoText(s.blogToday(), "No incidents")
 
 		s.post("/incidents/"+id+"/retract", `{"reason": "a slip"}`)
 		time.Sleep(20 * time.Second)
 		s.wantText("/badges/Blog/uptime.svg", "100%")
-		s.wantNoText(s.todayOf("blog"), "Reported by our team", "Major outage")
+		s.wantNoText(s.blogToday(), "Reported by our team", "Major outage")
 	})
 }
 
@@ -84,6 +84,6 @@ func TestAPostThatNamesNoComponentIsOnEachComponentsDay(t *testing.T) {
 	withThreeComponents(t, func(_ *testing.T, s *storefront) {
 		s.post("/bulletins", `{"title": "Emails are late", "body": "Sorry.", "impact": "slow"}`)
 		s.openPage()
-		s.wantNoText(s.todayOf("blog"), "No incidents")
+		s.wantNoText(s.blogToday(), "No incidents")
 	})
 }

@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -54,8 +55,15 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kubeyaml.YAMLToJSON(text)
+	asJSON, err := kubeyaml.YAMLToJSON(text)
+	if err != nil {
+		return nil, errors.New(quotedValue.ReplaceAllString(err.Error(), "value"))
+	}
+	return asJSON, nil
 }
+
+// quotedValue is how the reader of YAML repeats a value that does not fit its tag. It could be a Secret's.
+var quotedValue = regexp.MustCompile("(?s)`.*`")
 
 func (s *set) add(o object, asJSON []byte) {
 	var head struct {
