@@ -119,8 +119,9 @@ func TestAFalseAlarmIsTakenBackAndSoIsTakingItBack(t *testing.T) {
 		m.expect(late)
 
 		m.correct("unretract")
-		m.expect(ann, cartIsDown)
-		m.expect(late, cartIsDown)
+		const correction = "Correction: Cart is failing for some requests"
+		m.expect(ann, correction)
+		m.expect(late, correction)
 	})
 }
 
