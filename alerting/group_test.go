@@ -237,7 +237,8 @@ func TestWhatCountsAsOneCause(t *testing.T) {
 			expect("shop", "total > 0: saw 0"), expect("shop", "total > 0: saw 0"), "total > 0: saw 0 at https://shop",
 		},
 		"one error in a header": {
-			inHeader("redis refused request a81f"), inHeader("redis refused request 77c0"), "status 500 Internal Server Error from https://shop",
+			inHeader("redis refused request a81f"), inHeader("redis refused request 77c0"),
+			"status 500 Internal Server Error from https://shop",
 		},
 		"two errors in a header":      {a: inHeader("disk quota exceeded"), b: inHeader("redis connection refused")},
 		"two errors under one title":  {a: inPage("disk quota exceeded"), b: inPage("redis connection refused")},

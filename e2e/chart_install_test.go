@@ -22,7 +22,8 @@ func (c *cluster) installChart(home, values string) (kubeconfig string) {
 	installing.Lock()
 	defer installing.Unlock()
 	c.namespace(home)
-	c.helmIn(home, "install", "probe", chart, "--set=image.repository=probe,image.tag=test", "--values="+c.write(home+".values.yaml", values))
+	c.helmIn(home, "install", "probe", chart, "--set=image.repository=probe,image.tag=test",
+		"--values="+c.write(home+".values.yaml", values))
 	const crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/journeys.probe.monitoring"
 	if status, _ := c.sendAs(adminToken, http.MethodGet, crd, "", ""); status == http.StatusOK {
 		c.awaitServed("/apis/probe.monitoring/v1alpha1/journeys")

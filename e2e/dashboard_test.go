@@ -150,7 +150,8 @@ func TestTwoBrowsersWorkOnAnIncidentWhileItResolvesAndLoseNoWord(t *testing.T) {
 	ada.await("It is safe to send it again")
 	ada.awaitRefresh()
 	ada.press("Post the update")
-	ada.expect("what is left of the drafts", `[document.querySelectorAll("[data-draft], main .error").length, sessionStorage.length]`, "0,0")
+	ada.expect("what is left of the drafts",
+		`[document.querySelectorAll("[data-draft], main .error").length, sessionStorage.length]`, "0,0")
 
 	actions := probetest.Get[apijson.ActionList](p, "/actions").Actions
 	recorded := apijson.Each(actions, func(a alerting.Action) string { return a.By + " " + a.What })
@@ -262,7 +263,8 @@ func (b tab) checkWithLargeText(name string) {
 	b.text(string(axe) + `;document.documentElement.style.fontSize = "200%"`)
 	b.text(`document.querySelectorAll("details").forEach(fold => fold.open = true), ""`)
 	if problems := b.text(`axe.run({resultTypes: ["violations"]}).then(result => [
-		...result.violations.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + " at " + v.nodes[0].html.slice(0, 150)),
+		...result.violations.filter(v => ["serious", "critical"].includes(v.impact))
+			.map(v => v.id + " at " + v.nodes[0].html.slice(0, 150)),
 		parseFloat(getComputedStyle(document.body).fontSize) < 28 && "the text has not grown",
 		...document.documentElement.scrollWidth <= innerWidth ? [] : ["the page scrolls sideways",
 			...[...document.querySelectorAll("body *")].filter(e => e.getBoundingClientRect().right > innerWidth && !e.closest("thead"))

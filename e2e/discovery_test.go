@@ -65,7 +65,8 @@ func TestOneInstallAndOneAnnotationGiveAVerdict(t *testing.T) {
 	d.awaitEvent("Refused", "write one path")
 	d.awaitEvent("Discovered", "gets http://api.found.test:8080/search, beside the readiness of the Service search")
 	d.awaitVerdict("found/cart", alerting.ReadyButFailing)
-	d.checkEachPermissionIsUsed(get[rbacv1.ClusterRole](d.cluster, "/apis/rbac.authorization.k8s.io/v1/clusterroles/found-probe:probe").Rules)
+	role := get[rbacv1.ClusterRole](d.cluster, "/apis/rbac.authorization.k8s.io/v1/clusterroles/found-probe:probe")
+	d.checkEachPermissionIsUsed(role.Rules)
 	d.checkCommands()
 	d.checkWithResources()
 }
@@ -84,17 +85,20 @@ func (d *discovering) expose() {
 	d.namespace("found")
 	d.namespace("found-edge")
 	for i, name := range []string{"cart", "search", "home"} {
-		d.create(foundCore+"/services", fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"selector":{"app":%[1]q},"ports":[{"port":80}]}}`, name))
+		d.create(foundCore+"/services",
+			fmt.Sprintf(`{"metadata":{"name":%q},"spec":{"selector":{"app":%[1]q},"ports":[{"port":80}]}}`, name))
 		d.create(foundCore+"/pods", fmt.Sprintf(`{"metadata":{"name":%q,"labels":{"app":%[1]q}},
 			"spec":{"nodeName":"node-1","containers":[{"name":"app","image":"none","readinessProbe":{"tcpSocket":{"port":80}}}]}}`, name))
 		d.send(http.MethodPatch, foundCore+"/pods/"+name+"/status", "application/merge-patch+json", fmt.Sprintf(
-			`{"status":{"phase":"Running","podIP":%[1]q,"podIPs":[{"ip":%[1]q}],"conditions":[{"type":"Ready","status":"True"}]}}`, podIPs[i]))
+			`{"status":{"phase":"Running","podIP":%[1]q,"podIPs":[{"ip":%[1]q}],"conditions":[{"type":"Ready","status":"True"}]}}`,
+			podIPs[i]))
 	}
 	d.create(foundWeb, `{"metadata":{"name":"web"},"spec":{"rules":[{"host":"shop.found.test","http":{"paths":[
 		{"path":"/","pathType":"Prefix","backend":{"service":{"name":"home","port":{"number":80}}}},
 		{"path":"/cart","pathType":"Prefix","backend":{"service":{"name":"cart","port":{"number":80}}}}]}}]}}`)
 	const versioned = `"apiVersion":"gateway.networking.k8s.io/v1",`
-	d.create("/apis/gateway.networking.k8s.io/v1/namespaces/found-edge/gateways", `{`+versioned+`"kind":"Gateway","metadata":{"name":"edge"},
+	d.create("/apis/gateway.networking.k8s.io/v1/namespaces/found-edge/gateways",
+		`{`+versioned+`"kind":"Gateway","metadata":{"name":"edge"},
 		"spec":{"listeners":[{"name":"web","protocol":"HTTP","port":8080,"allowedRoutes":{"namespaces":{"from":"All"}}}]}}`)
 	d.create(foundRoutes, `{`+versioned+`"kind":"HTTPRoute","metadata":{"name":"api"},
 		"spec":{"parentRefs":[{"namespace":"found-edge","name":"edge"}],"hostnames":["api.found.test"],
@@ -105,8 +109,10 @@ func (d *discovering) expose() {
 func (c *cluster) installGatewayAPI() {
 	c.t.Helper()
 	for plural, kind := range map[string]string{"gateways": "Gateway", "httproutes": "HTTPRoute"} {
-		status, answer := c.sendAs(adminToken, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "application/json",
-			fmt.Sprintf(`{"metadata":{"name":"%s.gateway.networking.k8s.io","annotations":{"api-approved.kubernetes.io":"unapproved, a test"}},
+		status, answer := c.sendAs(adminToken, http.MethodPost,
+			"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "application/json",
+			fmt.Sprintf(`{"metadata":{"name":"%s.gateway.networking.k8s.io",`+
+				`"annotations":{"api-approved.kubernetes.io":"unapproved, a test"}},
 			"spec":{"group":"gateway.networking.k8s.io","scope":"Namespaced","names":{"plural":%[1]q,"kind":%q},
 			"versions":[{"name":"v1","served":true,"storage":true,
 			"schema":{"openAPIV3Schema":{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}]}}`, plural, kind))
@@ -198,7 +204,8 @@ func (d *discovering) checkWithResources() {
 		"--set=kubernetes.journeys=true,kubernetes.namespaces={found},rbac.secrets=true,rbac.gatewayNamespaces={found-edge}")
 	const journeys = "/apis/probe.monitoring/v1alpha1/namespaces/found/journeys"
 	d.awaitServed(journeys)
-	d.create(foundCore+"/secrets", `{"metadata":{"name":"home","labels":{"probe.monitoring/secret":"true"}},"stringData":{"path":"s3cret"}}`)
+	d.create(foundCore+"/secrets",
+		`{"metadata":{"name":"home","labels":{"probe.monitoring/secret":"true"}},"stringData":{"path":"s3cret"}}`)
 	d.create(journeys, `{"apiVersion":"probe.monitoring/v1alpha1","kind":"Journey","metadata":{"name":"home"},
 		"spec":{"steps":[{"url":"http://api.found.test:8080/${secret:home/path}"}]}}`)
 	d.startPod()

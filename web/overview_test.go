@@ -97,7 +97,8 @@ func TestOverviewLeadsBackThroughItsPagesAndKeepsTheSearch(t *testing.T) {
 func TestChipsCountWhatTheSearchFindsAndLabelsNarrowIt(t *testing.T) {
 	s := manyServices(120)
 	s.services[0].Verdict = alerting.Down
-	wantOnPage(t, s, "/?q=s0011", "All <b>10</b>", "Healthy <b>10</b>", "1 service in trouble", `?q=s0011&#43;tier%3D1#services">tier=1</a>`)
+	wantOnPage(t, s, "/?q=s0011", "All <b>10</b>", "Healthy <b>10</b>", "1 service in trouble",
+		`?q=s0011&#43;tier%3D1#services">tier=1</a>`)
 	wantOnPage(t, s, "/?q=s0011&verdict=down", "Down <b>0</b>")
 }
 
@@ -108,7 +109,8 @@ func TestSilenceCanBeReadAndEndedWhereItIsMet(t *testing.T) {
 	for _, path := range []string{"/", "/incident?id=warning", "/service?name=private-db"} {
 		wantOnPage(t, s, path, `<a href="#silence-s1">a silence by private-operator</a>`)
 		page := parsed(send(s.admin(), http.MethodGet, path, ""))
-		if len(formtest.Find(page, `#silence-s1 form[action=unsilence] [value=s1]`)) != 1 || strings.Contains(formtest.Text(page), "silence:") {
+		if len(formtest.Find(page, `#silence-s1 form[action=unsilence] [value=s1]`)) != 1 ||
+			strings.Contains(formtest.Text(page), "silence:") {
 			t.Errorf("%s: %s", path, formtest.Text(page))
 		}
 	}

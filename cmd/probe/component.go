@@ -59,7 +59,8 @@ func clearStateCommand(g *globals) *cobra.Command {
 			err := c.ClearState(command.Context(), request)
 			if err == nil {
 				fmt.Println(args[0], "has no state set by hand any more")
-				fmt.Println(`The time until now stays in its history. If it was a mistake: probe incident retract ID; "probe report" has the id.`)
+				fmt.Println(`The time until now stays in its history. ` +
+					`If it was a mistake: probe incident retract ID; "probe report" has the id.`)
 			}
 			return err
 		}),

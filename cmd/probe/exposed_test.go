@@ -72,7 +72,8 @@ func TestAuditListsExposedServicesWithAReadinessProbeAndNoJourney(t *testing.T) 
 	t.Parallel()
 	target := probetest.NewTarget(t)
 	api, p := exposingCluster(t, target)
-	p.Configure(fmt.Sprintf("kubernetes: {journeys: true}\njourneys: [{name: find, every: 10s, steps: [{url: '%s/search?q=a'}]}]", target.URL))
+	p.Configure(fmt.Sprintf("kubernetes: {journeys: true}\n"+
+		"journeys: [{name: find, every: 10s, steps: [{url: '%s/search?q=a'}]}]", target.URL))
 	output := p.Expect("audit", 0, "The HTTPRoute web exposes it", "It is a LoadBalancer")
 	if listed := fmt.Sprint(regexp.MustCompile(`shop/\w+`).FindAllString(output, -1)); listed != "[shop/cart shop/public shop/wild]" {
 		t.Errorf("it lists %s:\n%s", listed, output)

@@ -16,7 +16,9 @@ func incidentCommand(g *globals) *cobra.Command {
 	command := listCommand(g)
 	command.Use, command.Short = "incident", "List incidents, acknowledge one, tell customers about one, or correct one"
 	command.AddCommand(listCommand(g), &cobra.Command{
-		Use: "show ID", Short: "Show all that customers see of an incident, and how it differs from what probe saw", Args: cobra.ExactArgs(1),
+		Use:   "show ID",
+		Short: "Show all that customers see of an incident, and how it differs from what probe saw",
+		Args:  cobra.ExactArgs(1),
 		RunE: g.withClient(func(command *cobra.Command, c *client.Client, args []string) error {
 			return c.ShowIncident(command.Context(), terminal.New(os.Stdout), args[0])
 		}),

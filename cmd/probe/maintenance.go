@@ -44,7 +44,8 @@ func scheduleCommand(g *globals) *cobra.Command {
 	}
 	command.Flags().StringVar(&request.Start, "start", "", "its start, as a `time` such as 22:00 or \"2027-01-31 22:00\" (default: now)")
 	addEndFlags(command, &request.WindowEnd)
-	command.Flags().StringArrayVar(&request.Services, "service", nil, "a `service` or public name that it covers; may be repeated (default: all)")
+	command.Flags().StringArrayVar(&request.Services, "service", nil,
+		"a `service` or public name that it covers; may be repeated (default: all)")
 	command.Flags().StringVar(&request.Description, "description", "", "what customers are told")
 	command.Flags().StringVar(&request.Reason, "reason", "", "why; customers do not see it")
 	return command

@@ -28,7 +28,8 @@ type manifestFlags struct {
 func addManifestFlags(command *cobra.Command) *manifestFlags {
 	m := &manifestFlags{}
 	flags := command.Flags()
-	flags.StringArrayVarP(&m.paths, "manifests", "f", nil, "take the journeys of a `file` or folder of Kubernetes manifests, or - for stdin")
+	flags.StringArrayVarP(&m.paths, "manifests", "f", nil,
+		"take the journeys of a `file` or folder of Kubernetes manifests, or - for stdin")
 	flags.StringVarP(&m.namespace, "namespace", "n", "", "the `namespace` of manifests that name none (default \"default\")")
 	flags.StringArrayVar(&m.secrets, "secret", nil, "a Secret that the manifests lack, as `NAME/KEY=VARIABLE` or NAME/KEY=@FILE")
 	flags.StringArrayVar(&m.hosts, "route-host", nil, "a `host` of the namespace whose route the manifests lack")
@@ -105,7 +106,8 @@ func readSecretFlags(flags []string) (map[string]map[string][]byte, error) {
 			value, isFound = string(text), err == nil
 		}
 		if !isFound {
-			return nil, usagef("--secret %s: after the =, put the name of a variable that is set, or @ and a file that can be read", reference)
+			return nil, usagef("--secret %s: after the =, put the name of a variable that is set, or @ and a file that can be read",
+				reference)
 		}
 		if secrets[name] == nil {
 			secrets[name] = map[string][]byte{}
@@ -122,7 +124,8 @@ func (m *manifestFlags) validate() error {
 	}
 	fmt.Printf("The manifests are valid: %s, %s\n", humanize.Count(len(c.Journeys), "journey"), humanize.Count(len(c.Services), "service"))
 	if m.central == "" {
-		fmt.Println("Not checked: the limits, and which hosts they may reach. For that: probe validate -f MANIFESTS --config CENTRAL-CONFIG")
+		fmt.Println("Not checked: the limits, and which hosts they may reach. " +
+			"For that: probe validate -f MANIFESTS --config CENTRAL-CONFIG")
 	}
 	return nil
 }

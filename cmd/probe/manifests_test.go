@@ -102,7 +102,8 @@ func TestValidateSaysWhereAManifestIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
 		journeyHead + "spec:\n  steps:\n    - url: http://pay/\n      expcet: x": "m.yaml:7:7: Journey default/pay: spec.steps[0].expcet",
 		journeyHead + "spec: {steps: [{url: 'http://pay/${HOME}'}]}":             "m.yaml:4:17",
-		journeyHead + "steps: []":                                               "m.yaml:4:1: Journey default/pay: steps: a Journey has no such",
+		journeyHead + "steps: []": "m.yaml:4:1: Journey default/pay: steps: a Journey " +
+			"has no such",
 		journeyHead + "spec:\n\tsteps: []":                                      "m.yaml:5:1: this is not valid YAML",
 		journeyHead + "spec: {every: 1m, every: 2m, steps: {url: 'http://a/'}}": `m.yaml:4:19: "every" is given twice`,
 		strings.Replace(sound, "v1alpha1", "v1", 1):                             "write apiVersion: probe.monitoring/v1alpha1",
@@ -116,7 +117,8 @@ func TestValidateSaysWhereAManifestIsWrong(t *testing.T) {
 
 		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n  annotations: {probe.monitoring/path: x}}}": "m.yaml:2:17",
 
-		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n  annotations: {probe.monitoring/paths: /}}}": "m.yaml:2:17",
+		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a,\n" +
+			"  annotations: {probe.monitoring/paths: /}}}": "m.yaml:2:17",
 	} {
 		writeBeside(t, p, "m.yaml", text)
 		p.Expect("validate -f m.yaml", 2, want)

@@ -26,8 +26,9 @@ func TestGateComparesTheCanaryWithTheStableSide(t *testing.T) {
 		verdict        apijson.GateVerdict
 		reason         string
 	}{
-		"sound":            {soundShop, soundShop, "pass", "order passed 3 runs"},
-		"broken":           {soundShop, except("/price", failing), "fail", "failed 3 of 3 runs at the canary, and 0 of 3 on the stable side"},
+		"sound": {soundShop, soundShop, "pass", "order passed 3 runs"},
+		"broken": {soundShop, except("/price", failing), "fail",
+			"failed 3 of 3 runs at the canary, and 0 of 3 on the stable side"},
 		"broken checkout":  {soundShop, except("/checkout", failing), "fail", "and 0 of 1 on the stable side: step pay"},
 		"both broken":      {failing, failing, "unknown", "may not be at fault"},
 		"both checkouts":   {except("/checkout", failing), except("/checkout", failing), "unknown", "may not be at fault"},
@@ -65,7 +66,8 @@ func TestGateRunsAreStoredButChangeNothingElse(t *testing.T) {
 		ids := map[int64]bool{}
 		for _, run := range answer.Runs {
 			stored, found, err := r.store.Run(t.Context(), run.ID)
-			if !found || stored.Trigger != checks.Gate || stored.Failure == nil || stored.Counts() || run.URL != fmt.Sprint("/run?id=", run.ID) {
+			if !found || stored.Trigger != checks.Gate || stored.Failure == nil || stored.Counts() ||
+				run.URL != fmt.Sprint("/run?id=", run.ID) {
 				t.Errorf("%+v is stored as %+v (%v)", run, stored, err)
 			}
 			ids[run.ID] = true
@@ -155,7 +157,8 @@ func TestGatesKeepToTheLoadBudgetAndLeaveRoomToConfirmAnOutage(t *testing.T) {
 			probetest.Must(t, r.RunNow("order", "a test"))
 			time.Sleep(100 * time.Millisecond)
 		}
-		if runs := len(r.sent(ingress + "/price")); runs < len(sent)+3 || time.Since(r.sent(ingress + "/price")[runs-3]) > 300*time.Millisecond {
+		runs := r.sent(ingress + "/price")
+		if len(runs) < len(sent)+3 || time.Since(runs[len(runs)-3]) > 300*time.Millisecond {
 			t.Error("urgent runs had to wait for the budget")
 		}
 	})

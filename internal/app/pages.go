@@ -31,7 +31,8 @@ func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
 	if former == nil {
 		former = &pages{}
 	}
-	if former.status != nil && reflect.DeepEqual(former.site, c.Site) && former.subscribers == p.subscribers && former.private == p.private {
+	if former.status != nil && reflect.DeepEqual(former.site, c.Site) &&
+		former.subscribers == p.subscribers && former.private == p.private {
 		p.status = former.status
 	} else {
 		p.status = web.NewStatusPage(web.StatusOptions{

@@ -126,7 +126,8 @@ func TestRenamingDuringAnOutageKeepsItsPublicIncident(t *testing.T) {
 				rename(s)
 				for range 10 {
 					time.Sleep(5 * time.Second)
-					if got := s.onlyIncident("investigating"); !got.stands(before) || got.Name != before.Name || s.onlyDrawn().tone == "ok" {
+					got := s.onlyIncident("investigating")
+					if !got.stands(before) || got.Name != before.Name || s.onlyDrawn().tone == "ok" {
 						t.Fatalf("%+v became %+v", before, got)
 					}
 				}
@@ -240,7 +241,8 @@ func TestOldOutagesAndTheirHidesOutlastAnyNumberOfPrivateWarnings(t *testing.T) 
 		incident := func(id string, daysAgo int, impact alerting.Impact) {
 			at := time.Now().AddDate(0, 0, -daysAgo)
 			db.Save(alerting.Changes{Incidents: []alerting.Incident{{
-				ID: id, Kind: alerting.Availability, Service: "shop", Impact: impact, ImpactSince: at, OpenedAt: at, ResolvedAt: at.Add(time.Hour),
+				ID: id, Kind: alerting.Availability, Service: "shop", Impact: impact, ImpactSince: at,
+				OpenedAt: at, ResolvedAt: at.Add(time.Hour),
 			}}})
 		}
 		incident("real", 390, alerting.MajorOutage)

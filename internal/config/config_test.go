@@ -273,7 +273,8 @@ func TestEachMistakeGetsOneErrorWithItsPlaceAndFix(t *testing.T) {
 		{oneJourney + "notifiers:\n  - name: n\n    slack:\n      token: x\n      channel: #ops", "p.yaml:8:7: channel is empty"},
 		{oneJourney + "notifiers: [{name: n, slack: {webhook_url: '${PASSWORD}'}}]", "p.yaml:4:44: webhook_url must be a URL"},
 		{oneJourney + "notifiers: [{name: n, pagerduty: {routing_key: short}}]", "p.yaml:4:48: an Events API v2 integration key has 32"},
-		{oneJourney + "notifiers: [{name: n, grouping: on, webhook: {url: 'http://a'}}]", "p.yaml:4:33: a webhook and Alertmanager get every"},
+		{oneJourney + "notifiers: [{name: n, grouping: on, webhook: {url: 'http://a'}}]",
+			"p.yaml:4:33: a webhook and Alertmanager get every"},
 		{oneJourney + notifier + "routes: [{notifiers: oncal}]", `p.yaml:5:22: there is no notifier named "oncal"; did you mean "oncall"?`},
 		{oneJourney + notifier + "routes: [{notifiers: oncall, services: b}]", `p.yaml:5:40: there is no service named "b"`},
 		{

@@ -127,7 +127,8 @@ func readMember(v value, issuer string) access.Member {
 // warnOfShortToken only warns, since configs that have such a token must go on working.
 func (l *Listen) warnOfShortToken(token value) {
 	if rules := l.rules(); rules.CanBeGuessed() {
-		token.warnf("admin_token has under %d characters, so it could be guessed; make one with: openssl rand -hex 24", access.ShortestToken)
+		token.warnf("admin_token has under %d characters, so it could be guessed; make one with: openssl rand -hex 24",
+			access.ShortestToken)
 	}
 }
 

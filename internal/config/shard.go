@@ -108,7 +108,8 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 		part.ShardWarnings = append(part.ShardWarnings, "this shard's status page leaves out the public services of the other shards")
 	}
 	if c.Subscriptions != nil {
-		part.ShardWarnings = append(part.ShardWarnings, "each shard has its own subscribers, so status_page.url must lead to this shard alone")
+		part.ShardWarnings = append(part.ShardWarnings,
+			"each shard has its own subscribers, so status_page.url must lead to this shard alone")
 	}
 	return &part
 }

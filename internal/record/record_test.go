@@ -140,7 +140,8 @@ func TestAnEpisodeThatAnOperatorReopensIsResolvedWithTheNext(t *testing.T) {
 		s.mustChange(t, say(alerting.Monitoring))
 
 		outage.Episodes = append(outage.Episodes, alerting.Episode{Number: 2, Impact: alerting.MajorOutage, ImpactSince: minute(5)})
-		if second := s.see(minute(5), alerting.MajorOutage, outage); second.ID != "i-2" || len(s.Find("i")) != 2 || len(s.Find("i-1")) != 1 {
+		if second := s.see(minute(5), alerting.MajorOutage, outage); second.ID != "i-2" ||
+			len(s.Find("i")) != 2 || len(s.Find("i-1")) != 1 {
 			t.Errorf("the record is %+v", s.Entries())
 		}
 		outage.Episodes[1].EndedAt = minute(7)

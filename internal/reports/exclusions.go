@@ -27,7 +27,10 @@ func (b *builder) addPlans(ctx context.Context) error {
 		return err
 	}
 	for _, p := range pauses {
-		b.exclude(Exclusion{Kind: Pause, Span: Span{p.Since, p.Until}, Services: p.Services, Subject: p.Journey, By: p.By, Reason: p.Reason})
+		b.exclude(Exclusion{
+			Kind: Pause, Span: Span{p.Since, p.Until}, Services: p.Services,
+			Subject: p.Journey, By: p.By, Reason: p.Reason,
+		})
 	}
 	windows, err := b.Store.Windows(ctx, b.report.Covered.From)
 	if err != nil {
@@ -37,7 +40,10 @@ func (b *builder) addPlans(ctx context.Context) error {
 	for _, w := range windows {
 		isStored[planned.ID(w.Name, w.Start)] = true
 		if !w.Cancelled {
-			b.exclude(Exclusion{Kind: Maintenance, Span: Span{w.Start, w.End}, Services: w.Services, Subject: w.Name, By: w.By, Reason: w.Reason})
+			b.exclude(Exclusion{
+				Kind: Maintenance, Span: Span{w.Start, w.End}, Services: w.Services,
+				Subject: w.Name, By: w.By, Reason: w.Reason,
+			})
 		}
 	}
 	for _, e := range b.Entries {
@@ -57,7 +63,8 @@ func (b *builder) addRetractions(ctx context.Context) error {
 	for _, r := range all {
 		id := record.EpisodeID(r.Incident, r.Episode)
 		b.exclude(Exclusion{
-			Kind: Retraction, Span: Span{r.From, r.Until}, Services: []string{r.Service}, Subject: id, By: r.By, Reason: r.Reason, Runs: r.Runs,
+			Kind: Retraction, Span: Span{r.From, r.Until}, Services: []string{r.Service},
+			Subject: id, By: r.By, Reason: r.Reason, Runs: r.Runs,
 		})
 		if r.Pending {
 			b.notef("The figures of %s have yet to follow the retraction of %s.", r.Service, id)

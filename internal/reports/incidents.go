@@ -82,7 +82,8 @@ func (b *builder) addEpisodes(outage alerting.Incident, retracted map[string]boo
 			outage.ID, outage.Service, humanize.Count(first.Number-1, "episode"))
 	}
 	if len(outage.Timeline) >= longestTimeline {
-		b.notef("Incident %s of %s has lost the middle of its long timeline, so acknowledgements may be missing.", outage.ID, outage.Service)
+		b.notef("Incident %s of %s has lost the middle of its long timeline, so acknowledgements may be missing.",
+			outage.ID, outage.Service)
 	}
 	for n, e := range episodes {
 		i := Incident{

@@ -21,7 +21,10 @@ type Request struct{ Month, From, Until, Timezone, Service string }
 
 // RequestFrom reads a query string.
 func RequestFrom(v url.Values) Request {
-	return Request{Month: v.Get("month"), From: v.Get("from"), Until: v.Get("until"), Timezone: v.Get("timezone"), Service: v.Get("service")}
+	return Request{
+		Month: v.Get("month"), From: v.Get("from"), Until: v.Get("until"),
+		Timezone: v.Get("timezone"), Service: v.Get("service"),
+	}
 }
 
 // Query writes the query string that [RequestFrom] reads.

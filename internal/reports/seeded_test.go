@@ -66,7 +66,8 @@ func configured(names ...string) map[string]alerting.ServiceStatus {
 	services := map[string]alerting.ServiceStatus{}
 	for _, name := range names {
 		services[name] = alerting.ServiceStatus{
-			Name: name, Journeys: []alerting.JourneyStatus{{Interval: time.Minute}}, Budget: &alerting.Budget{SLO: alerting.SLO{Target: 0.9}},
+			Name: name, Journeys: []alerting.JourneyStatus{{Interval: time.Minute}},
+			Budget: &alerting.Budget{SLO: alerting.SLO{Target: 0.9}},
 		}
 	}
 	return services
@@ -78,7 +79,8 @@ func seed(t *testing.T, db *store.Store, plain *sql.DB) {
 	_, err := plain.ExecContext(t.Context(), `CREATE TABLE runs (service, at, ms, outcome, cause, excuse)`)
 	check(t, err)
 	for _, first := range []string{"1999-09-30T12:00:00Z", "1999-10-30T12:00:00Z", "1999-10-31T12:00:00Z"} {
-		for start := at(first); start.Before(at(first).Add(day)); start = start.Add(time.Duration(random.IntN(300_000)) * time.Millisecond) {
+		gap := func() time.Duration { return time.Duration(random.IntN(300_000)) * time.Millisecond }
+		for start := at(first); start.Before(at(first).Add(day)); start = start.Add(gap()) {
 			outcome := []checks.Outcome{checks.Pass, checks.Slow, checks.Fail}[max(0, random.IntN(10)-7)]
 			r := run([]string{"shop", "gone"}[random.IntN(2)], start, outcome)
 			r.Duration = time.Duration(20+random.IntN(900)) * time.Millisecond
@@ -173,7 +175,8 @@ func TestAReportAgreesWithPlainSQL(t *testing.T) {
 		}
 		<-db.Save(alerting.Changes{Retractions: []alerting.Retraction{alarm}})
 		_, err = plain.ExecContext(t.Context(), `UPDATE runs SET excuse = 'retracted'
-			WHERE service = 'shop' AND outcome != 'pass' AND excuse = '' AND at >= ? AND at < ?`, alarm.From.UnixMilli(), alarm.Until.UnixMilli())
+			WHERE service = 'shop' AND outcome != 'pass' AND excuse = '' AND at >= ? AND at < ?`,
+			alarm.From.UnixMilli(), alarm.Until.UnixMilli())
 		check(t, err)
 		compareRetracted := func() {
 			t.Helper()
@@ -182,7 +185,8 @@ func TestAReportAgreesWithPlainSQL(t *testing.T) {
 			}
 			report := compare(Request{Month: "1999-10"}, ranges[Request{Month: "1999-10"}])
 			i := slices.IndexFunc(report.Exclusions, func(e Exclusion) bool { return e.Kind == Retraction })
-			if e := report.Exclusions[i]; e.Runs == 0 || e.Runs != report.Services[1].LeftOut[alerting.Retracted] || e.Reason != alarm.Reason {
+			e := report.Exclusions[i]
+			if e.Runs == 0 || e.Runs != report.Services[1].LeftOut[alerting.Retracted] || e.Reason != alarm.Reason {
 				t.Errorf("the retraction is listed as %+v", e)
 			}
 		}
@@ -214,9 +218,11 @@ func BenchmarkReport(b *testing.B) {
 	closeIt()
 	file := openSQL(b, path)
 	_, err := file.ExecContext(b.Context(), `
-		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 499) INSERT INTO subjects (kind, name) SELECT 1, 's' || i FROM n;
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 499) `+
+		`INSERT INTO subjects (kind, name) SELECT 1, 's' || i FROM n;
 		CREATE TEMP TABLE model AS SELECT * FROM rollups
-			WHERE subject = (SELECT id FROM subjects WHERE kind = 1 AND name = 'shop') AND (span = 24 OR slot > unixepoch() / 3600 - 95 * 24);
+			WHERE subject = (SELECT id FROM subjects WHERE kind = 1 AND name = 'shop') `+
+		`AND (span = 24 OR slot > unixepoch() / 3600 - 95 * 24);
 		INSERT INTO rollups SELECT span, slot, s.id, runs, slow, failed, leaked, maintenance, readiness, pods_ready, pods_total,
 			latencies, left_out, quarters FROM model CROSS JOIN subjects s WHERE s.kind = 1 AND s.name != 'shop'`)
 	check(b, err)

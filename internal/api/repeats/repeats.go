@@ -64,7 +64,8 @@ func (b *Book) Once(ctx context.Context, key, request Digest, act func() (Answer
 			return answer, false, err
 		}
 		if e.request != request {
-			return Answer{}, false, refusal.Conflict("this Idempotency-Key was used for a different request; give each action a key of its own")
+			return Answer{}, false, refusal.Conflict("this Idempotency-Key was used for a different request; " +
+				"give each action a key of its own")
 		}
 		select {
 		case <-e.done:

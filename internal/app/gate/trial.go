@@ -147,7 +147,8 @@ func (t *trial) whyNotAtCanary(r checks.Result) string {
 		followsLink := s.Origin == "" && !s.Verify && checks.StepResult{Method: s.Method}.IsHTTP()
 		isForCanary := slices.Contains(t.steps, s.Name) || followsLink && len(t.options.Steps) == 0
 		if isForCanary && !slices.Contains(r.AtPod, s.Name) {
-			return fmt.Sprintf("%s followed a redirect or a link away from the canary; if it should, leave it out of the service's pods.steps",
+			return fmt.Sprintf("%s followed a redirect or a link away from the canary; "+
+				"if it should, leave it out of the service's pods.steps",
 				humanize.Step(s.Name))
 		}
 	}

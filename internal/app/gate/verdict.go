@@ -51,7 +51,8 @@ func sumUp(trials []*trial, leftOut []string) (answer apijson.GateAnswer) {
 func (t *trial) judge() finding {
 	if at := slices.IndexFunc(t.release.results, isUnproven); at >= 0 {
 		r := t.release.results[at]
-		return finding{apijson.GateFail, fmt.Sprintf("may have made a real write%s, and is quarantined: %s", t.where(), describe(r.Failure))}
+		reason := fmt.Sprintf("may have made a real write%s, and is quarantined: %s", t.where(), describe(r.Failure))
+		return finding{apijson.GateFail, reason}
 	}
 	if len(t.release.failures()) > 0 {
 		return t.judgeFailures()

@@ -46,7 +46,8 @@ func (r *Report) addUnwatched(ctx context.Context, c *config.Config, namespaces 
 func placesOf(c *config.Config, namespaces []string) (places []kubernetes.Place) {
 	add := func(p kubernetes.Place) {
 		if p.Namespace == cluster.OwnNamespace {
-			p.Namespace, _ = cluster.At(cluster.Address{Kubeconfig: p.Kubeconfig, Context: p.Context}).Namespace() // the survey says why not
+			// If it is not known, the survey says why.
+			p.Namespace, _ = cluster.At(cluster.Address{Kubeconfig: p.Kubeconfig, Context: p.Context}).Namespace()
 		}
 		everywhere := kubernetes.Place{Kubeconfig: p.Kubeconfig, Context: p.Context, Namespace: cluster.AllNamespaces}
 		if !slices.Contains(places, p) && !slices.Contains(places, everywhere) {
@@ -122,7 +123,8 @@ type objectName struct{ Namespace, Name string }
 func (n objectName) String() string { return n.Namespace + "/" + n.Name }
 
 func listOf[T any](ctx context.Context, s survey, group, version, resource string) ([]T, error) {
-	return cluster.List[T](ctx, s.cluster, cluster.Query{Kind: cluster.Kind{Group: group, Version: version, Resource: resource}}, s.Namespace)
+	kind := cluster.Kind{Group: group, Version: version, Resource: resource}
+	return cluster.List[T](ctx, s.cluster, cluster.Query{Kind: kind}, s.Namespace)
 }
 
 // balanced finds the Services that need no route to be reached from outside.

@@ -22,7 +22,8 @@ func (c *Client) AskGate(ctx context.Context, request apijson.GateRequest) (apij
 	answer, err := call[apijson.GateAnswer](ctx, &patient, http.MethodPost, "/gate", notify.Encode(request))
 	if refusal, is := errors.AsType[*Refusal](err); is && refusal.Status == http.StatusNotFound && len(request.Journeys) == 0 {
 		if meant := c.servicesLike(ctx, request.Service); len(meant) > 0 {
-			err = &Refusal{refusal.Status, fmt.Sprintf("there is no service named %q; did you mean %s?", request.Service, humanize.List(meant, 3))}
+			message := fmt.Sprintf("there is no service named %q; did you mean %s?", request.Service, humanize.List(meant, 3))
+			err = &Refusal{refusal.Status, message}
 		}
 	}
 	return answer, err

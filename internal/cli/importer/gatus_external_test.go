@@ -13,7 +13,8 @@ external-endpoints:
   - {name: old, enabled: false, token: hunter5}
 `, "name: core/nightly backup\nevery: 26h\ncheck_in:\ngrace: 5m", "name: disk\nevery: 10m\ncheck_in:\ngrace: 1m",
 			"POST /api/v1/journeys/core%2Fnightly%20backup/check-in", "where Gatus waited for 3", "!waited for 1",
-			"the role automation in place of their own", "maintenance-windows is not", "old is left out", "!hunter", "!consecutive", "!LOST"),
+			"the role automation in place of their own", "maintenance-windows is not", "old is left out",
+			"!hunter", "!consecutive", "!LOST"),
 		makes(`
 alerting: {slack: {webhook-url: "https://hooks.test/hunter2"}}
 endpoints: [{name: home, group: core, url: "https://shop.test/", conditions: ["[STATUS] == 200"], alerts: [{type: slack}]}]

@@ -147,7 +147,8 @@ func (s *set) refuseRepeatedKeys(o object, node *yaml.Node) {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			if seen[child.Value] {
 				at := config.Position{File: o.file, Line: child.Line, Column: child.Column}
-				s.problems = append(s.problems, config.Problem{Position: at, Message: fmt.Sprintf("%q is given twice; keep one", child.Value)})
+				message := fmt.Sprintf("%q is given twice; keep one", child.Value)
+				s.problems = append(s.problems, config.Problem{Position: at, Message: message})
 			}
 			seen[child.Value] = true
 		}

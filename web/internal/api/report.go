@@ -88,7 +88,8 @@ func serviceRow(s reports.Service) reportRow {
 		"row": "service", "service": s.Name, "from": timeCell(s.Covered.From), "until": timeCell(s.Covered.Until),
 		"uptime_percent": s.UptimePercent(), "slo_percent": s.TargetPercent(), "slo": s.Verdict(),
 		"runs": numberCell(s.Runs), "failed": numberCell(s.Failed), "slow": numberCell(s.Slow),
-		"incidents": numberCell(s.Incidents), "incident_seconds": numberCell(s.IncidentSeconds), "no_runs_seconds": numberCell(s.NoRunsSeconds),
+		"incidents": numberCell(s.Incidents), "incident_seconds": numberCell(s.IncidentSeconds),
+		"no_runs_seconds": numberCell(s.NoRunsSeconds),
 	}
 	if s.Former {
 		row["text"] = "no longer in the config"

@@ -116,7 +116,8 @@ func (e *Editor) Update(ctx context.Context, id string, request apijson.UpdateRe
 	if err != nil {
 		return alerting.Bulletin{}, err
 	}
-	updated, err := kept.Change(found[len(found)-1].ID, record.Act{What: "update", By: actor}, func(entry *record.Entry, _ time.Time) error {
+	latest := found[len(found)-1]
+	updated, err := kept.Change(latest.ID, record.Act{What: "update", By: actor}, func(entry *record.Entry, _ time.Time) error {
 		if entry.Retraction != nil {
 			return refusal.Conflict("this incident is retracted, so customers would not see an update; undo that, or post a new one")
 		}

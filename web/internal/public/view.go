@@ -145,7 +145,9 @@ func (v View) Ongoing() []Incident {
 
 // Planned lists the maintenance that is in progress or to come.
 func (v View) Planned() []Maintenance {
-	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool { return m.Status == Completed || m.Status == Cancelled })
+	return slices.DeleteFunc(slices.Clone(v.Maintenance), func(m Maintenance) bool {
+		return m.Status == Completed || m.Status == Cancelled
+	})
 }
 
 // Named returns the components with the given ids.

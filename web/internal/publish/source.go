@@ -114,7 +114,8 @@ func (s *Source) component(c record.Listing, now time.Time) public.Component {
 			state = public.Worst(state, stateOf(status.Impact))
 		}
 	}
-	if wasPrivate := !c.Spans[len(c.Spans)-1].From.IsZero(); wasPrivate && status.InMaintenance && state == public.Operational && !isByHand {
+	wasPrivate := !c.Spans[len(c.Spans)-1].From.IsZero()
+	if wasPrivate && status.InMaintenance && state == public.Operational && !isByHand {
 		state = public.UnderMaintenance // a window that began while it was private has no entry
 	}
 	if state != s.states[c.ID] {

@@ -62,7 +62,8 @@ func (c *catalog) maintenanceEvent(m public.Maintenance) event {
 	e := event{
 		ID: m.ID, Title: m.Name, Path: maintenancePath(m.ID), Tone: public.UnderMaintenance.Tone(), Label: maintenanceLabels[m.Status],
 		Status: m.Status, Start: m.Start.In(c.zone), End: m.End.In(c.zone), Description: m.Description,
-		UpdatedAt: latest(m.Updates[0].At, m.EditedAt), EditedAt: m.EditedAt, Affected: m.Affected, components: m.Components, updates: m.Updates,
+		UpdatedAt: latest(m.Updates[0].At, m.EditedAt), EditedAt: m.EditedAt,
+		Affected: m.Affected, components: m.Components, updates: m.Updates,
 	}
 	if m.Status == public.Cancelled {
 		e.Tone = public.NoData.Tone()

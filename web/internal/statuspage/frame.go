@@ -70,7 +70,8 @@ const (
 // moment writes a time in its own zone, and names the zone. The page's script rewrites it in the reader's.
 func moment(t time.Time) template.HTML {
 	const element = `<time datetime="%s" data-style="minute" dir="auto">%s</time>`
-	return template.HTML(fmt.Sprintf(element, t.UTC().Format(time.RFC3339), t.Format(momentLayout))) //nolint:gosec // it holds no outside text
+	markup := fmt.Sprintf(element, t.UTC().Format(time.RFC3339), t.Format(momentLayout))
+	return template.HTML(markup) //nolint:gosec // it holds no outside text
 }
 
 // uptimePeriod says what a component's uptime covers.
@@ -90,7 +91,8 @@ func (f frame) withdrawn() ([]byte, error) {
 }
 
 func (f frame) missing() ([]byte, error) {
-	return f.notice("Not found", "<p>This page has no such component, day or month. It may have been removed, or be too old to be kept.</p>")
+	return f.notice("Not found",
+		"<p>This page has no such component, day or month. It may have been removed, or be too old to be kept.</p>")
 }
 
 func (f frame) notice(heading string, content template.HTML) ([]byte, error) {

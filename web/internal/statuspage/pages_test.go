@@ -64,7 +64,8 @@ func TestBarLeadsToItsDayAndThatDaysIncidents(t *testing.T) {
 func TestPageNamesItsZoneAndSaysSinceWhenUptimeCounts(t *testing.T) {
 	page := pageOf(shop())
 	since := "uptime since " + daysAgo(2).Format(dateLayout)
-	wantInOrder(t, read(t, page, "/"), "uptime over 90 days", since, daysAgo(12).Format(dateLayout)+", 01:00", "Days are in Asia/Tokyo time")
+	wantInOrder(t, read(t, page, "/"),
+		"uptime over 90 days", since, daysAgo(12).Format(dateLayout)+", 01:00", "Days are in Asia/Tokyo time")
 	wantInOrder(t, read(t, page, "/badges/us/uptime.svg"), since+": 99.96%")
 }
 
@@ -112,7 +113,9 @@ func TestWithdrawnIncidentSaysSoAndCanComeBack(t *testing.T) {
 func TestOddAddressesAreNotFoundAndAreNotKept(t *testing.T) {
 	page := pageOf(shop())
 	for n := range 20 {
-		for _, start := range []string{"/", "/days/", "/days/2026-02-3", "/history/", "/components/", "/components/eu/", "/api/v2/", "/a/b/c/"} {
+		for _, start := range []string{
+			"/", "/days/", "/days/2026-02-3", "/history/", "/components/", "/components/eu/", "/api/v2/", "/a/b/c/",
+		} {
 			if code := get(page, fmt.Sprint(start, n)).Code; code != http.StatusNotFound {
 				t.Errorf("%s%d gave %d", start, n, code)
 			}
@@ -145,7 +148,8 @@ func TestCalendarPutsEachDayUnderItsWeekday(t *testing.T) {
 func TestBadgeOfANameInTwoGroupsNamesItsGroup(t *testing.T) {
 	page := pageOf(shop())
 	for name, want := range map[string]string{
-		"API": "API (Europe)", "America/API": "API (America)", "API%20(America)": "API (America)", "us": "API (America)", "Checkout": "Checkout",
+		"API": "API (Europe)", "America/API": "API (America)", "API%20(America)": "API (America)",
+		"us": "API (America)", "Checkout": "Checkout",
 	} {
 		wantInOrder(t, read(t, page, "/badges/"+name+"/status.svg"), "<title>"+want+": Operational")
 	}

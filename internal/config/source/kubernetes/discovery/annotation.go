@@ -90,7 +90,8 @@ func parsePath(written string) (*url.URL, error) {
 	text := strings.NewReplacer("{", "%7B", "}", "%7D").Replace(strings.TrimSpace(written))
 	target, err := url.ParseRequestURI(text)
 	isPath := strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") && !strings.ContainsFunc(text, unicode.IsSpace)
-	if err != nil || !isPath || len(text) > longest || strings.Contains(text, "#") || slices.Contains(strings.Split(target.Path, "/"), "..") {
+	if err != nil || !isPath || len(text) > longest ||
+		strings.Contains(text, "#") || slices.Contains(strings.Split(target.Path, "/"), "..") {
 		return nil, fmt.Errorf("%s is %q; write one path, such as /price?sku=A1", PathAnnotation, humanize.Cut(written, 60))
 	}
 	return target, nil
@@ -143,7 +144,8 @@ func (r route) namedEntrances() (found []entrance, err error) {
 			at = slices.IndexFunc(sites, serves)
 		}
 		if at < 0 {
-			return nil, cmp.Or(r.unattached, fmt.Errorf("%s names %s, which is no host of this %s", OriginAnnotation, origin.Hostname(), r.Kind))
+			return nil, cmp.Or(r.unattached,
+				fmt.Errorf("%s names %s, which is no host of this %s", OriginAnnotation, origin.Hostname(), r.Kind))
 		}
 		if !slices.ContainsFunc(found, func(e entrance) bool { return e.origin.Host == origin.Host }) {
 			found = append(found, entrance{sites[at], origin})
@@ -187,7 +189,8 @@ func (r route) withoutHost(target *url.URL, clusterDomain string) ([]Journey, er
 		address := net.JoinHostPort(b.service+"."+r.Namespace+".svc."+clusterDomain, strconv.Itoa(b.port))
 		return []Journey{r.journey("service", &url.URL{Scheme: "http", Host: address}, target, b.service)}, nil
 	}
-	return nil, fmt.Errorf("no rule of this %s takes a plain GET of %s; put a path that it serves in %s", r.Kind, target.Path, PathAnnotation)
+	return nil, fmt.Errorf("no rule of this %s takes a plain GET of %s; put a path that it serves in %s",
+		r.Kind, target.Path, PathAnnotation)
 }
 
 func (r route) journey(host string, origin, target *url.URL, service string) Journey {

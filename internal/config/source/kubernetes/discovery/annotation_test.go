@@ -59,7 +59,8 @@ func (c annotationCase) check(t *testing.T, kind string, others ...object) {
 	var got []string
 	for _, j := range found.Journeys {
 		got = append(got, j.URL+" "+j.Service)
-		if _, err := central.CompileResource(config.Resource{Namespace: "shop", Name: j.Name, Spec: j.Spec, Hosts: found.Hosts}); err != nil {
+		resource := config.Resource{Namespace: "shop", Name: j.Name, Spec: j.Spec, Hosts: found.Hosts}
+		if _, err := central.CompileResource(resource); err != nil {
 			got = []string{"refused: " + err.Error()}
 		}
 	}
@@ -83,7 +84,8 @@ func TestAnIngressGivesAJourneyToTheServiceThatServesThePath(t *testing.T) {
 		{"the longest prefix", "/cart?sku=A1", shop, "http://a.test/cart?sku=A1 cart"},
 		{"whole segments", "/carton", shop, "http://a.test/carton home"},
 		{"exact first", "/cart/pay", shop, "http://a.test/cart/pay pay"},
-		{"a pattern", "/api/v1", rules(host("a.test", "Prefix / home", "ImplementationSpecific /api(/|$)(.*) api")), "http://a.test/api/v1 api"},
+		{"a pattern", "/api/v1", rules(host("a.test", "Prefix / home", "ImplementationSpecific /api(/|$)(.*) api")),
+			"http://a.test/api/v1 api"},
 		{"a glob", "/x", rules(host("a.test", "ImplementationSpecific /* home")), "http://a.test/x home"},
 		{"a host in two rules", "/b", rules(host("a.test", "Prefix / a"), host("a.test", "Prefix /b b")), "http://a.test/b b"},
 		{
@@ -92,7 +94,8 @@ func TestAnIngressGivesAJourneyToTheServiceThatServesThePath(t *testing.T) {
 				rules(host("x.a.test", "Prefix / x"), host("y.x.a.test", "Prefix /b yy"), host("z.test", "Prefix /z z")),
 			"https://x.a.test/b x, http://y.x.a.test/b yy",
 		},
-		{"the default backend", "/x", "defaultBackend: " + to("rest") + ", " + rules(host("a.test", "Prefix /a a")), "http://a.test/x rest"},
+		{"the default backend", "/x", "defaultBackend: " + to("rest") + ", " + rules(host("a.test", "Prefix /a a")),
+			"http://a.test/x rest"},
 		{"a host that only tls names", "/", "tls: [{hosts: [a.test]}], defaultBackend: " + to("rest"), "https://a.test/ rest"},
 		{"a bucket", "/", "defaultBackend: {resource: {kind: Bucket}}, rules: [{host: a.test}]", "http://a.test/ "},
 		{"no host", "/", "defaultBackend: " + to("rest"), "http://rest.shop.svc.cluster.local:80/ rest"},
@@ -119,7 +122,8 @@ func TestAnIngressGivesAJourneyToTheServiceThatServesThePath(t *testing.T) {
 
 func TestAnotherIngressMayTakeThePath(t *testing.T) {
 	other := func(namespace, class, path string) object {
-		return object{"Ingress", namespace, "{metadata: {name: other}, spec: {" + class + rules(host("a.test", "Prefix "+path+" other")) + "}}"}
+		spec := class + rules(host("a.test", "Prefix "+path+" other"))
+		return object{"Ingress", namespace, "{metadata: {name: other}, spec: {" + spec + "}}"}
 	}
 	for want, rival := range map[string]object{
 		"other": other("shop", "", "/cart"),
@@ -150,7 +154,8 @@ func TestAnHTTPRouteTakesItsOriginFromTheGatewaysListeners(t *testing.T) {
 		{"a section", "/", on("sectionName: plain") + "hostnames: [x.a.test], " + home, "http://x.a.test/ home"},
 		{"the listener's host", "/", on("port: 443") + home, "https://one.test/ home"},
 		{"a wildcard of the route", "/", on("") + "hostnames: ['*.test'], " + home, "https://one.test/ home"},
-		{"weights", "/", at + "rules: [{backendRefs: [{name: idle, weight: 0}, {name: new}, {name: old, weight: 9}]}]", "http://b.test/ old"},
+		{"weights", "/", at + "rules: [{backendRefs: [{name: idle, weight: 0}, {name: new}, {name: old, weight: 9}]}]",
+			"http://b.test/ old"},
 		{"another namespace's backend", "/", at + "rules: [{backendRefs: [{name: db, namespace: bank}]}]", "http://b.test/ "},
 		{"a redirect", "/", at + "rules: [{filters: [{type: RequestRedirect}]}]", "http://b.test/ "},
 		{"headers and methods", "/a", matching, "http://b.test/a home"},

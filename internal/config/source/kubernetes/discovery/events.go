@@ -121,7 +121,10 @@ func (e *events) write(ctx context.Context, n notice) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	now := time.Now().UTC().Truncate(time.Second)
-	v := event{About: n.about, Type: "Normal", Reason: "Discovered", Message: humanize.Line(n.message, 1000), Count: 1, First: now, Last: now}
+	v := event{
+		About: n.about, Type: "Normal", Reason: "Discovered", Message: humanize.Line(n.message, 1000),
+		Count: 1, First: now, Last: now,
+	}
 	if n.isRefusal {
 		v.Type, v.Reason = "Warning", "Refused"
 	}

@@ -54,9 +54,11 @@ func (a atlas) byNamespace(o Options) map[string]Found {
 		case !o.Annotations || r.pending:
 		case r.unknownKey != "":
 			advice := humanize.DidYouMean(r.unknownKey, annotationKeys, "; it reads "+strings.Join(annotationKeys, " and "))
-			found.Refusals = append(found.Refusals, r.refusal(r.unknownKey, fmt.Errorf("probe has no annotation %q%s", r.unknownKey, advice)))
+			why := fmt.Errorf("probe has no annotation %q%s", r.unknownKey, advice)
+			found.Refusals = append(found.Refusals, r.refusal(r.unknownKey, why))
 		case r.path == nil && r.origin != "":
-			refusal := r.refusal(OriginAnnotation, fmt.Errorf("%s gives no journey alone; add %s, or remove it", OriginAnnotation, PathAnnotation))
+			refusal := r.refusal(OriginAnnotation,
+				fmt.Errorf("%s gives no journey alone; add %s, or remove it", OriginAnnotation, PathAnnotation))
 			refusal.isWithdrawn = true
 			found.Refusals = append(found.Refusals, refusal)
 		case r.path != nil:
@@ -87,7 +89,10 @@ func (r route) refusal(annotation string, why error) Refusal {
 			}
 		}
 	}
-	return Refusal{Of: r.Object, Reason: why.Error(), LacksGateway: errors.Is(why, errNoGateway), Annotation: annotation, Services: services}
+	return Refusal{
+		Of: r.Object, Reason: why.Error(), LacksGateway: errors.Is(why, errNoGateway),
+		Annotation: annotation, Services: services,
+	}
 }
 
 // claims has no port that only an annotation names, or else one annotation would open any server to its namespace.
