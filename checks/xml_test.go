@@ -3,6 +3,7 @@ package checks
 import (
 	"strings"
 	"testing"
+	"time"
 )
 
 const stockReport = `<?xml version="1.1" encoding="ISO-8859-1"?>
@@ -55,14 +56,18 @@ func TestXMLFailuresSayWhy(t *testing.T) {
 }
 
 func TestWorkOnXMLIsInProportionToIt(t *testing.T) {
+	// The limit under test counts work. On a busy machine, the usual timeout would end the run first.
+	run := func(step Step) Result {
+		return mustRun(t, compile(t, Spec{Timeout: time.Minute, Steps: []Step{step}}), RunOptions{})
+	}
 	wide := serve(t, reply(200, "<r>"+strings.Repeat("<a>1</a>", 20_000)+"</r>")).url("/")
 	deep := serve(t, reply(200, strings.Repeat("<a>", 20_000)+"1"+strings.Repeat("</a>", 20_000))).url("/")
-	wantPass(t, runSteps(t, Step{URL: wide, Expect: []Text{`xml.count("//a[. = 1]") == 20000`}}))
+	wantPass(t, run(Step{URL: wide, Expect: []Text{`xml.count("//a[. = 1]") == 20000`}}))
 	long := serve(t, reply(200, "<r>"+strings.Repeat("<a>1</a>", 3000)+"</r>")).url("/")
-	wantPass(t, runSteps(t, Step{URL: long, Expect: []Text{`xml.count("//a[contains(., 1)] | //r | //a[last()]") == 3001`}}))
-	wantPass(t, runSteps(t, Step{URL: deep, Expect: []Text{`xml.count("//a") == 20000 && xml.text("/a") == "1"`}}))
-	wantFailure(t, runSteps(t, Step{URL: wide, Expect: []Text{`xml.count("//a[count(//a) = 0]") == 0`}}), ClassExpect, "takes too long")
-	wantFailure(t, runSteps(t, Step{URL: deep, Expect: []Text{`xml.count("//a[. = 2]") == 0`}}), ClassExpect, "takes too long")
+	wantPass(t, run(Step{URL: long, Expect: []Text{`xml.count("//a[contains(., 1)] | //r | //a[last()]") == 3001`}}))
+	wantPass(t, run(Step{URL: deep, Expect: []Text{`xml.count("//a") == 20000 && xml.text("/a") == "1"`}}))
+	wantFailure(t, run(Step{URL: wide, Expect: []Text{`xml.count("//a[count(//a) = 0]") == 0`}}), ClassExpect, "takes too long")
+	wantFailure(t, run(Step{URL: deep, Expect: []Text{`xml.count("//a[. = 2]") == 0`}}), ClassExpect, "takes too long")
 }
 
 func TestDurationsInExpressionsHaveDays(t *testing.T) {
