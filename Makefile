@@ -8,9 +8,9 @@ SEEDS ?= 10000
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
 
-# SQLite is translated from C and does its own locking. The detector would make it many times slower, so it is left out.
+# -race also checks unsafe pointers. SQLite is translated from C, and is full of them, so that check is off for it.
 test: ## everything that needs only Go, under the race detector
-	go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -timeout 20m ./...
+	go test -race -gcflags='modernc.org/...=-d=checkptr=0' -timeout 20m ./...
 
 lint: ## also checks the GitHub workflow, and compares the exported API with the released one
 	go build ./...
