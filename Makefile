@@ -3,14 +3,22 @@ SHELL := bash
 FUZZTIME ?= 30s
 SEEDS ?= 10000
 
-.PHONY: build test lint crd promises e2e gate-clients simulate simulate-faults outages bench fuzz image browser-image dist
+.PHONY: build test race lint crd promises e2e gate-clients simulate simulate-faults outages bench fuzz image browser-image dist
 
 build: ## bin/probe, static
 	CGO_ENABLED=0 go build -trimpath -o bin/probe ./cmd/probe
 
 # -race also checks unsafe pointers. SQLite is translated from C, and is full of them, so that check is off for it.
-test: ## everything that needs only Go, under the race detector
-	go test -race -gcflags='modernc.org/...=-d=checkptr=0' -timeout 20m ./...
+RACE := -race -gcflags='modernc.org/...=-d=checkptr=0' -timeout 20m
+# These play hours of virtual time or thousands of trials, which takes many minutes under the race detector.
+SLOW := /internal/(app|app/runner|evidence/shared)$$
+
+test: ## everything that needs only Go, and all but the slowest packages under the race detector
+	go test $(RACE) $$(go list ./... | grep -Ev '$(SLOW)')
+	go test $$(go list ./... | grep -E '$(SLOW)')
+
+race: ## the same, all under the race detector
+	go test $(RACE) ./...
 
 lint: ## also checks the GitHub workflow, and compares the exported API with the released one
 	go build ./...

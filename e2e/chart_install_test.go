@@ -31,10 +31,10 @@ func (c *cluster) installChart(home, values string) (kubeconfig string) {
 	return c.kubeconfig(home, c.token(home, "probe"))
 }
 
-func (c *cluster) helmIn(home string, args ...string) string {
+func (c *cluster) helmIn(home string, args ...string) {
 	c.t.Helper()
 	flags := []string{"--kubeconfig=" + c.kubeconfig(home+".helm", adminToken), "--namespace=" + home}
-	return mustRun(c.t, "helm", slices.Concat(flags, args)...)
+	mustRun(c.t, "helm", slices.Concat(flags, args)...)
 }
 
 // awaitServed waits until a new kind can be listed.

@@ -73,6 +73,3 @@ func (m mailpit) headers(mail receivedMail) http.Header {
 	m.t.Helper()
 	return decode[http.Header](m.t, m.get("/api/v1/message/"+mail.ID+"/headers"))
 }
-
-// page is the address at which a browser can see a mail's HTML.
-func (m mailpit) page(mail receivedMail) string { return m.url + "/view/" + mail.ID + ".html" }

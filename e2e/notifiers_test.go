@@ -29,19 +29,19 @@ func TestAnOutageReachesARealMailServerAndARealNtfy(t *testing.T) {
 	target.Set(probetest.Drops, "/cart")
 	recipe := strings.Replace(probetest.CodeBlock(t, "../docs/chat.md", "ntfy", "yaml"), "https://ntfy.sh", "http://"+address, 1)
 	p := probetest.New(t, recipe+fmt.Sprintf(`
-  - {name: mail, email: {host: 127.0.0.1, port: %d, user: probe, password: a-password, from: probe@example.com, to: ann@example.com}}
+  - {name: mail, email: {host: 127.0.0.1, port: %d, user: probe, password: a-password, from: probe@example.com, to: oncall@example.com}}
 journeys: [{name: checkout, steps: [{url: %s/cart}], every: 1s}]
 `, mail.smtpPort, target.URL))
 	p.Env = []string{"NTFY_TOPIC=alerts"}
 	p.Start()
-	page := mail.await("ann@example.com", "[CRITICAL] checkout")
+	page := mail.await("oncall@example.com", "[CRITICAL] checkout")
 	awaitPush("🔴 checkout")
 	p.AwaitDelivery()
 
 	p.Stop() // the thread must outlast a restart
 	target.Set(probetest.Up, "/cart")
 	p.Start()
-	end := mail.await("ann@example.com", "[RESOLVED] checkout")
+	end := mail.await("oncall@example.com", "[RESOLVED] checkout")
 	awaitPush("✅ Resolved")
 	if got := mail.headers(end).Get("In-Reply-To"); got != "<"+page.MessageID+">" {
 		t.Errorf("the resolution replies to %q, and the page was %q", got, page.MessageID)

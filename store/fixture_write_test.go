@@ -16,6 +16,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )
@@ -106,6 +107,9 @@ func TestWriteFixture(t *testing.T) {
 	p.Expect("incident acknowledge "+p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID+" --addr "+p.Admin, 0)
 	p.Kill()
 	db := must(connect(filepath.Join(p.Folder, "probe.db"), "rw", 1))(t)
+	// probe would need a cluster to write this row itself.
+	resource := lastgood.Version{Namespace: "shop", Name: "home", Generation: 1, Spec: []byte(`{"steps":[{"url":"http://web/"}]}`)}
+	must(db.ExecContext(t.Context(), `INSERT INTO resources VALUES (?, ?)`, resource.Key(), document(resource)))(t)
 	must(db.ExecContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`))(t)
 	probetest.Must(t, db.Close())
 
