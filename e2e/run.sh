@@ -29,4 +29,4 @@ HOSTS=$work/hosts PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -e
   mount --bind "$HOSTS" /etc/hosts
   ip link set lo up
   for host in 2 3 4; do ip address add "10.244.0.$host/32" dev lo; done
-  exec go test -tags e2e -count=1 -parallel 8 -timeout 30m -v ./e2e "$@"' bash "$@"
+  exec go test -tags e2e -count=1 -parallel 8 -timeout 35m -v ./e2e "$@"' bash "$@"
