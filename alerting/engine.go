@@ -86,49 +86,6 @@ type ExtraRun struct {
 	Pause   time.Duration
 }
 
-// Excuse is why a run counts neither for nor against uptime.
-type Excuse string
-
-// The excuses.
-const (
-	InMaintenance Excuse = "maintenance"
-	OwnNetwork    Excuse = "network"   // probe could not reach its controls either
-	InDebt        Excuse = "cleanup"   // the run stopped at the cleanup of an earlier write, before what customers do
-	Refused       Excuse = "refused"   // probe itself was turned away, and the status page has not called that an outage
-	InPause       Excuse = "paused"    // its journey was paused: it was already under way, or it is a check-in
-	Retracted     Excuse = "retracted" // an operator has called its incident a false alarm
-)
-
-// Run is a result with the circumstances in which it was observed.
-type Run struct {
-	// ID is given when the run is stored.
-	ID int64
-	checks.Result
-	Service string
-	// Readiness is the lowest during the run.
-	Readiness Readiness
-	Excuse    Excuse
-	// InIncident says that the service had an availability incident open, even one that was held between episodes.
-	// An incident about jobs alone counts only for their failed check-ins.
-	InIncident bool
-}
-
-// Counts reports whether the run belongs in uptime and SLOs: scheduled, on the service's own path, and not excused.
-func (r Run) Counts() bool { return r.Trigger == checks.Scheduled && r.Target == "" && r.Excuse == "" }
-
-// Memory is what an engine needs to carry on after a restart.
-type Memory struct {
-	Open []Incident
-	// Resolved has the availability incidents that resolved within [RecurrenceWindow], and those that an open
-	// incident names in [Told.Under].
-	Resolved []Incident
-	Silences []Silence
-	// LastRuns has each journey's latest result.
-	LastRuns []checks.Result
-	// Retractions has those without an end.
-	Retractions []Retraction
-}
-
 // NewEngine returns an engine that carries on from memory, which may be empty.
 func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 	e := &Engine{
@@ -163,56 +120,6 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 	e.resumePages(memory.Resolved)
 	e.resumeFalseAlarms(memory.Retractions, now)
 	return e
-}
-
-// resumeLastRun takes in a run from before the restart, if it is still recent.
-func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
-	j := e.journeys[r.Journey]
-	if j == nil || j.CheckIn || !now.Before(j.expiry(r.StartedAt)) {
-		return
-	}
-	switch {
-	case wasHeldBack(r):
-		j.noteHeldBack(r)
-	case wasBlocked(r):
-		j.noteBlocked(r)
-	case isQuarantining(r):
-		j.record(r)
-	default:
-		j.observe(r)
-	}
-	j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
-}
-
-// resumeTroubles puts the journeys of a stored incident back in trouble.
-func (e *Engine) resumeTroubles(s *serviceState) {
-	// The latest runs, which have been observed again, are in the incident's counts already.
-	for _, j := range s.journeys {
-		j.forgetUnconfirmed()
-	}
-	for _, t := range s.incident.Journeys {
-		j := e.journeys[t.Journey]
-		if j == nil || j.service != s || j.CheckIn != t.CheckIn || t.Outcome == checks.Pass {
-			continue
-		}
-		if t.Paused {
-			j.resumePausedTrouble(t)
-			continue
-		}
-		j.resumeAddresses(t)
-		j.slowness = resumed(t)
-		if t.Outcome == checks.Fail {
-			j.failing = j.slowness
-			j.resumeRefusal(s.incident.Refusal)
-		}
-		j.badInMaintenance = t.InMaintenance
-		if t.InMaintenance {
-			j.failing.excused = j.failing.bad
-		}
-		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
-		j.lastBadReadiness = s.incident.Readiness
-		j.awaitsReadiness = false
-	}
 }
 
 // Configure replaces the options. Journeys and services that keep their names keep their state.
