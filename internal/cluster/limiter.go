@@ -105,6 +105,10 @@ func (l *limiter) answered() {
 
 // waitFor waits for exactly d, and reports whether ctx is still live.
 func waitFor(ctx context.Context, d time.Duration) bool {
+	// Timers that are due at once, on several threads in virtual time, crash Go's race detector.
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():
