@@ -39,6 +39,8 @@ type Service struct {
 	// Namespace is set if a Kubernetes namespace owns the service. Its failures then share a page only with those of that
 	// namespace, and its runs say nothing of another's outage.
 	Namespace string
+	// Quorum matters only to an engine that judges the runs of several locations.
+	Quorum Quorum
 }
 
 // Journey is what the engine must know of a journey to judge its runs.

@@ -40,6 +40,7 @@ type Monitor struct {
 	checkIns  *checkins.Watch
 	deploys   *operator.Deploys
 	plans     *operator.Plans
+	fleet     *fleet // nil for a probe that works by itself
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
@@ -84,6 +85,7 @@ func start(ctx context.Context, c *config.Config, logger *slog.Logger, clusterAt
 	m.faults = supervise.NewFaults(logger, m.metrics)
 	if err := m.assemble(ctx, c); err != nil {
 		m.following.StopSoon()
+		m.fleet.close()
 		_ = closeStore(ctx, db) // it has nothing to write that the next start will not write again
 		return nil, err
 	}
@@ -94,6 +96,10 @@ func start(ctx context.Context, c *config.Config, logger *slog.Logger, clusterAt
 // assemble makes the parts from the config and the stored state. If it fails, nothing has been sent and nothing is left open.
 func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	stored, err := loadState(ctx, m.store)
+	if err != nil {
+		return err
+	}
+	m.fleet, err = m.openFleet(ctx, c)
 	if err != nil {
 		return err
 	}

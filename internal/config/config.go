@@ -27,6 +27,8 @@ type Config struct {
 	Origin Origin
 	Process
 	Location string
+	// Fleet is nil for a probe that works by itself.
+	Fleet *Fleet
 	// Services includes those that only a journey names.
 	Services   []Service
 	Journeys   []Journey
@@ -129,6 +131,8 @@ type Journey struct {
 	CertificateNotice time.Duration
 	// CheckIn is nil for a journey with steps.
 	CheckIn *CheckIn
+	// Locations says where it runs, and is empty for everywhere.
+	Locations []string
 
 	dryRunGroups []string // as in [checks.DryRun]
 	// lacksSteps says that its list of steps could not be read.

@@ -1,0 +1,32 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/bus"
+)
+
+// Fleet is a probe's part in a fleet.
+type Fleet struct {
+	// Bus lacks the logger.
+	Bus bus.Options
+	// Quorum is that of the services which have none of their own.
+	Quorum alerting.Quorum
+	// Locations are those that a hub expects even before it has heard from them.
+	Locations []string
+}
+
+// IsHub reports whether the probe judges the runs of a fleet.
+func (c *Config) IsHub() bool { return c.Fleet != nil && c.Fleet.Bus.IsHub }
+
+// IsAgent reports whether the probe sends its runs to a hub.
+func (c *Config) IsAgent() bool { return c.Fleet != nil && !c.Fleet.Bus.IsHub }
+
+// MayHaveOtherHubs reports whether the probe is a hub that needs the lease to notify. One that embeds NATS is the only hub.
+func (c *Config) MayHaveOtherHubs() bool { return c.IsHub() && c.Fleet.Bus.Listen == "" }
+
+// RunsAt reports whether the journey is meant to run at a location.
+func (j Journey) RunsAt(location string) bool {
+	return len(j.Locations) == 0 || slices.Contains(j.Locations, location)
+}
