@@ -41,6 +41,7 @@ type Monitor struct {
 	deploys   *operator.Deploys
 	plans     *operator.Plans
 	fleet     *fleet // nil for a probe that works by itself
+	duty      duty
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
