@@ -66,10 +66,12 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 }
 
 func (a *adapters) sync(g *generation, p *pages, collectors map[string]*signals.Collector) {
-	a.readiness.sync(g.Config)
-	a.collectors.Sync(collectors)
+	if !g.IsHub() { // its agents look at production
+		a.readiness.sync(g.Config)
+		a.collectors.Sync(collectors)
+		a.controls.Sync(onlyIf(len(g.Controls) > 0, g.controls))
+	}
 	a.slackApps.Sync(socketModeApps(g.SlackApps))
-	a.controls.Sync(onlyIf(len(g.Controls) > 0, g.controls))
 	a.checkIns.Sync(onlyIf(slices.ContainsFunc(g.Journeys, config.Journey.AwaitsCheckIns), single{}))
 	a.heartbeat.Sync(onlyIf(g.Heartbeat.URL != "", g.Heartbeat))
 	a.statusPage.Sync(onlyIf(g.Listen.Public != "", p.status))

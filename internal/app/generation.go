@@ -44,11 +44,11 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 	if err := checkReloadable(m.current.Load().Config, c); err != nil {
 		return restartError{err}
 	}
-	if err := m.putInForce(ctx, c, m.resources.Merge(c)); err != nil {
+	if err := m.putInForce(ctx, c, m.merge(c)); err != nil {
 		return err
 	}
 	m.resources.NoteInForce()
-	m.resources.Follow(c.Cluster)
+	m.followCluster(c)
 	return nil
 }
 
@@ -103,8 +103,11 @@ func (m *Monitor) prepare(ctx context.Context, central *config.Config, merged ku
 		former = &generation{Config: &config.Config{}, controls: controls.New(nil)}
 	}
 	c := merged.Config
-	g := &generation{Config: c, central: central, leaving: merged.Leaving, controls: former.controls, pinging: pingingJourneys(c)}
-	g.prepareBrowsers(former)
+	g := &generation{Config: c, central: central, leaving: merged.Leaving, controls: former.controls}
+	if !c.IsHub() {
+		g.pinging = pingingJourneys(c)
+		g.prepareBrowsers(former)
+	}
 	if !slices.Equal(c.Controls, former.Controls) {
 		g.controls = controls.New(c.Controls)
 	}

@@ -179,7 +179,9 @@ func (m *Monitor) begin(ctx context.Context) {
 
 	m.publishPages(m.current.Load().Config)
 	m.publish(m.current.Load())
-	m.adapters.readiness.awaitFirstReports(ctx)
+	if !m.current.Load().IsHub() {
+		m.adapters.readiness.awaitFirstReports(ctx)
+	}
 	m.surveys.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.investigator.Run) })
 	m.loops.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.keepSignals) })
 	m.loops.Go(m.evaluator.Run)

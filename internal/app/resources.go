@@ -36,9 +36,24 @@ func (m *Monitor) openResources(ctx context.Context, c *config.Config) (kubernet
 			m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, work) })
 		},
 	})
-	m.resources.Follow(c.Cluster)
+	m.followCluster(c)
 	m.resources.AwaitFirstSight(ctx)
-	return m.resources.Merge(c), nil
+	return m.merge(c), nil
+}
+
+// followCluster does nothing on a hub, which learns of resources from its agents.
+func (m *Monitor) followCluster(c *config.Config) {
+	if !c.IsHub() {
+		m.resources.Follow(c.Cluster)
+	}
+}
+
+// merge adds to the files' config the journeys that come from elsewhere.
+func (m *Monitor) merge(c *config.Config) kubernetes.Merged {
+	if c.IsHub() {
+		return kubernetes.Merged{Config: c}
+	}
+	return m.resources.Merge(c)
 }
 
 // isInTrouble reports whether a resource that left now would take an incident or a cleanup with it.

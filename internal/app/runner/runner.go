@@ -67,7 +67,7 @@ type settings struct {
 	Settings
 	journeys  map[string]*config.Journey
 	hasWrites bool
-	// hasSteps is false if there is nothing to run: every journey awaits check-ins, or there is none.
+	// hasSteps is false if there is nothing to run: every journey awaits check-ins, there is none, or probe is a hub.
 	hasSteps bool
 }
 
@@ -142,7 +142,7 @@ func (r *Runner) Configure(next Settings) {
 		j := &next.Config.Journeys[i]
 		s.journeys[j.Name()] = j
 		s.hasWrites = s.hasWrites || j.Writes()
-		s.hasSteps = s.hasSteps || j.CheckIn == nil
+		s.hasSteps = s.hasSteps || j.CheckIn == nil && !next.Config.IsHub()
 	}
 	former := cmp.Or(r.settings.Swap(s), &settings{})
 	// A journey that was not compiled again is left exactly as it is.

@@ -23,7 +23,7 @@ func (r *Runner) schedule(c *config.Config, isNew func(*config.Journey) bool) {
 		j := &c.Journeys[i]
 		service := services[j.Service]
 		names = append(names, j.Name())
-		if j.CheckIn != nil {
+		if j.CheckIn != nil || c.IsHub() {
 			continue
 		}
 		jobs = append(jobs, r.journeyJob(j, service))
