@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -33,6 +34,9 @@ func runCommand(g *globals) *cobra.Command {
 		c, err := g.load()
 		if err != nil {
 			return err
+		}
+		if c.IsHub() && own.Count > 1 {
+			return errors.New("a hub judges every service, so it cannot be a shard; give --shard or PROBE_SHARD to its agents alone")
 		}
 		logger := newLogger(format.value, level.value)
 		if own.Count > 0 {

@@ -133,6 +133,8 @@ type Journey struct {
 	CheckIn *CheckIn
 	// Locations says where it runs, and is empty for everywhere.
 	Locations []string
+	// Digest is the same at two probes that have written the journey alike. It is empty without a fleet, and for a resource.
+	Digest string
 
 	dryRunGroups []string // as in [checks.DryRun]
 	// lacksSteps says that its list of steps could not be read.
@@ -149,6 +151,9 @@ type Heartbeat struct {
 func (c *Config) Alerting() alerting.Options {
 	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
 	options.Review = c.Review
+	if c.IsHub() {
+		options.Location = "" // it speaks for them all
+	}
 	if c.Shard.Count > 1 {
 		options.Shard = c.Shard.String()
 		options.Elsewhere = c.Elsewhere

@@ -26,7 +26,15 @@ func (c *Config) IsAgent() bool { return c.Fleet != nil && !c.Fleet.Bus.IsHub }
 // MayHaveOtherHubs reports whether the probe is a hub that needs the lease to notify. One that embeds NATS is the only hub.
 func (c *Config) MayHaveOtherHubs() bool { return c.IsHub() && c.Fleet.Bus.Listen == "" }
 
-// RunsAt reports whether the journey is meant to run at a location.
-func (j Journey) RunsAt(location string) bool {
-	return len(j.Locations) == 0 || slices.Contains(j.Locations, location)
+// expects reports whether a location may be part of the fleet, which may be nil.
+func (f *Fleet) expects(location string) bool {
+	return f == nil || len(f.Locations) == 0 || slices.Contains(f.Locations, location)
+}
+
+// quietenAgent turns off what is the hub's to tell customers. An agent serves a status page only where listen.public is written.
+func (s *sections) quietenAgent(c *Config) {
+	c.Subscriptions = nil
+	if !s.single("listen").member("public").present() {
+		c.Listen.Public = ""
+	}
 }

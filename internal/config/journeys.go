@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"gopkg.in/yaml.v3"
+
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/scheduler"
 )
@@ -21,9 +23,12 @@ type journeyReader struct {
 	taken       names
 	groups      dryRunGroups
 	allowUndo   bool
+	location    string
+	fleet       *Fleet // may be nil
+	digests     digests
 }
 
-func (s *sections) newJourneyReader(byFile map[*file]defaults) journeyReader {
+func (s *sections) newJourneyReader(c *Config, byFile map[*file]defaults) journeyReader {
 	return journeyReader{
 		defaults:    byFile,
 		credentials: findSharedCredentials(s.single("defaults")),
@@ -32,6 +37,9 @@ func (s *sections) newJourneyReader(byFile map[*file]defaults) journeyReader {
 		taken:       names{},
 		groups:      newDryRunGroups(),
 		allowUndo:   s.readAllowUndo(),
+		location:    c.Location,
+		fleet:       c.Fleet,
+		digests:     digests{known: map[*yaml.Node]string{}},
 	}
 }
 
@@ -43,7 +51,7 @@ func (s *sections) readAllowUndo() (allowed bool) {
 }
 
 func (s *sections) readJourneys(c *Config, services *serviceSet) {
-	r := s.newJourneyReader(s.readDefaults(c.Cluster))
+	r := s.newJourneyReader(c, s.readDefaults(c.Cluster))
 	defer r.credentials.warn()
 	defer r.resolve.warn()
 	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
@@ -100,6 +108,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 		return awaitCheckIns(o, j, name, inherited)
 	}
 	j.Jitter = jitterFor(s.jitter, j.Schedule)
+	if o.tenant == nil && s.locations.present() { // a resource runs where its cluster is followed
+		j.Locations = r.readLocations(s.locations)
+	}
 	if s.spec.InsecureTLS && j.CertificateNotice == 0 {
 		j.CertificateNotice = noCertificateNotice
 	}
@@ -140,6 +151,9 @@ func (r journeyReader) read(o *object, name string) Journey {
 	j.Journey, err = checks.Compile(s.spec)
 	if err == nil {
 		r.credentials.follow(j.Journey, slices.Concat(s.spec.Steps, s.spec.Cleanup), blocks)
+	}
+	if err == nil && r.fleet != nil {
+		j.Digest = r.digests.of(blocks, slices.Concat(steps, cleanup))
 	}
 	if err == nil && len(s.spec.Resolve) > 0 {
 		r.resolve.follow(j.Journey, blocks)

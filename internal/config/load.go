@@ -68,6 +68,7 @@ var topLevelKeys = []struct {
 	{"controls", scalars, "URLs outside your system. If they all fail too, probe blames its own network."},
 	{"heartbeat", scalar | mapping, "A URL to call while journeys are running."},
 	{"location", scalar, "Where this probe runs. It labels runs, metrics and alerts."},
+	{"fleet", mapping, "Joins probes in several locations, which then give one verdict."},
 	{"listen", mapping, "The listeners."},
 	{"storage", mapping, "The database."},
 	{"status_page", mapping, "The look of the status page."},
@@ -146,12 +147,14 @@ func (s *sections) config() (*Config, error) {
 		return nil, s.problems.tidy()
 	}
 	cluster := s.readCluster()
-	if len(s.lists["journeys"]) == 0 && !cluster.IsOn() && len(s.problems) == 0 {
+	isHub := s.single("fleet").member("role").word() == "hub" // it can learn the journeys from its agents
+	if len(s.lists["journeys"]) == 0 && !cluster.IsOn() && !isHub && len(s.problems) == 0 {
 		s.problems = append(s.problems, Problem{Position{File: s.path},
 			"the config has no journeys; add one, such as journeys: [{name: home, steps: [{url: https://shop.example.com/}]}]"})
 	}
 	s.collectSecrets()
 	c := &Config{Process: s.process(), Location: s.single("location").name(), Cluster: cluster, secrets: s.secrets}
+	c.Fleet = s.readFleet(c)
 	services := s.readServices(c)
 	s.readJourneys(c, services)
 	services.finish(c)
@@ -162,6 +165,9 @@ func (s *sections) config() (*Config, error) {
 	s.readStatusPage(c)
 	s.readTracing(c)
 	s.readBrowserOptions(c)
+	if c.IsAgent() {
+		s.quietenAgent(c)
+	}
 	s.single("metrics").object("metrics", func(o *object) {
 		per := o.get("per", scalar, "With service, its journeys are added up, which makes far fewer series.", "journey", "service")
 		c.MetricsPerService = choice(per, "journey", "journey", "service") == "service"

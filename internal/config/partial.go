@@ -13,7 +13,7 @@ import (
 )
 
 // LoadToCheck is [Load] for running the named journeys once. If a variable or a secret file is missing, it does without
-// all that these journeys do not need, and the config has only them, the storage and the location.
+// all that these journeys do not need, and the config has only them, the storage, the location and the fleet.
 func LoadToCheck(path string, journeys []string) (*Config, error) {
 	reading := files.Read(path)
 	whole := newSections(path, reading.Folder, reading.Documents, os.LookupEnv)
@@ -29,8 +29,9 @@ func LoadToCheck(path string, journeys []string) (*Config, error) {
 // them, and quarantines are stored under that name.
 func (s *sections) configOf(wanted []string) (*Config, error) {
 	c := &Config{Process: s.processWithoutListeners(), Location: s.single("location").name()}
+	ofFleet := s.aside(func() { c.Fleet = s.readFleet(c) })
 	common := defaults{settings: builtIn}.overriddenByBlock(s.single("defaults"))
-	r := s.newJourneyReader(map[*file]defaults{})
+	r := s.newJourneyReader(c, map[*file]defaults{})
 	ofFile := map[*file]Problems{}
 	found := map[string]bool{}
 	var ofUnknownSteps Problems // any of those steps could give its name to the group of a later dry run
@@ -51,6 +52,9 @@ func (s *sections) configOf(wanted []string) (*Config, error) {
 				if len(j.dryRunGroups) > 0 {
 					s.problems = append(s.problems, ofUnknownSteps...)
 				}
+				if len(j.dryRunGroups) > 0 || j.Journey != nil && j.Writes() { // it takes turns with the fleet
+					s.problems = append(s.problems, ofFleet...)
+				}
 			}
 			if j.lacksSteps {
 				ofUnknownSteps = append(ofUnknownSteps, problems...)
@@ -69,6 +73,9 @@ func (s *sections) configOf(wanted []string) (*Config, error) {
 	}
 	if len(s.problems) > 0 {
 		return nil, s.problems.tidy()
+	}
+	if len(ofFleet) > 0 {
+		c.Fleet = nil
 	}
 	return c, nil
 }

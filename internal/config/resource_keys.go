@@ -60,6 +60,7 @@ var (
 var keptFromResources = map[string]string{
 	"proxy":       "it would lead to hosts that probe cannot check, so remove it",
 	"resolve":     "name the Service itself, and give it a Host header or tls.server_name if it needs one",
+	"locations":   "a resource runs wherever a probe follows its cluster, so remove it",
 	"check_in":    "a job's check-ins belong in probe's own config",
 	"use":         "shared steps belong to probe's own config, so write the steps here",
 	"with":        "shared steps belong to probe's own config, so write the steps here",

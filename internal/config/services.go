@@ -65,6 +65,7 @@ func (d *serviceDraft) read(o *object, c *Config) {
 	d.Dashboard = o.get("dashboard", scalar, "A link in alerts.").url()
 	d.MaxConcurrent = o.get("max_concurrent", scalar, "Runs in flight at once.").integer(0, 1, 10_000)
 	d.dependsOn = o.get("depends_on", scalars, "Services whose outage explains this one's.").list()
+	d.Quorum = o.quorum()
 	d.readPublic(o.get("public", scalar|mapping, "Puts it on the status page.", "true"))
 	d.OnStatusPage = d.Public != nil
 	o.get("slo", mapping, "An objective for scheduled runs.").object("slo", d.readSLO)
@@ -183,7 +184,7 @@ func (set *serviceSet) finish(c *Config) {
 	for _, d := range set.inOrder {
 		if namespace := c.Cluster.namespaceOf(d.Name); namespace != "" && len(d.Journeys) == 0 {
 			d.giveTo(namespace, c)
-		} else if len(d.Journeys) == 0 {
+		} else if len(d.Journeys) == 0 && !c.IsHub() { // a hub's agents may have the journeys
 			idle = append(idle, d.Name)
 			d.declaredAt.warnf("no journey has service: %s, so it will never have data", d.Name)
 		}
@@ -202,6 +203,9 @@ func (set *serviceSet) finish(c *Config) {
 		d.refuseMisspelling(idle)
 		cycles.from(d)
 		d.MaxConcurrent = cmp.Or(d.MaxConcurrent, max(usualConcurrency, len(d.Journeys)/4))
+		if c.Fleet != nil {
+			d.Quorum = cmp.Or(d.Quorum, c.Fleet.Quorum)
+		}
 		c.Services[i] = d.Service
 	}
 }

@@ -25,6 +25,8 @@ type settings struct {
 	jitter value
 	rule   alerting.Rule
 
+	locations value
+
 	certificateNotice time.Duration
 	// flappingOff is kept apart from the rule, so that it is inherited across a change between consecutive and tolerate.
 	flappingOff bool
@@ -45,6 +47,9 @@ func (s settings) overriddenBy(o *object) settings {
 	s.zone = cmp.Or(o.get("timezone", scalar, "For cron. The default is UTC.", "Europe/Berlin").zone(), s.zone)
 	if jitter := o.get("jitter", scalar, "The most by which a run is delayed. The default is 10%.", "10%", "2s"); jitter.present() {
 		s.jitter = jitter
+	}
+	if locations := o.get("locations", scalars, "Where it runs. The default is everywhere."); locations.present() {
+		s.locations = locations
 	}
 	o.get("alert", mapping, "When failures open an incident.").object("alert", s.readAlert)
 	return s

@@ -74,7 +74,15 @@ func dryRunEndpoints(j *checks.Journey) []string {
 
 // ForShard returns the part of a whole config that is one shard's to watch. Routes and maintenance windows stay whole:
 // taking another shard's services out of one could leave it with none, which means all.
+//
+// The split is of the whole config, so it is the same at every location. What this location does not run is left out afterwards.
 func (c *Config) ForShard(own shard.Shard) *Config {
+	part := c.share(own)
+	part.keepOwnJourneys()
+	return part
+}
+
+func (c *Config) share(own shard.Shard) *Config {
 	part := *c
 	part.Shard = own
 	if c.Cluster.IsOn() {
@@ -94,11 +102,7 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 			part.Elsewhere[other] = append(part.Elsewhere[other], s.Service)
 		}
 	}
-	part.Services = without(c.Services, func(s Service) bool { return foreign(s.Name) })
-	part.Journeys = without(c.Journeys, func(j Journey) bool { return foreign(j.Service) })
-	part.Kubernetes = without(c.Kubernetes, func(s kubernetes.Source) bool { return foreign(s.Service) })
-	part.Actuators = without(c.Actuators, func(s actuator.Source) bool { return foreign(s.Service) })
-	part.Site.Components = without(c.Site.Components, func(s web.Component) bool { return foreign(s.Service) })
+	part.dropServices(foreign)
 
 	if c.Heartbeat.URL != "" && part.Heartbeat.URL == c.Heartbeat.URL {
 		part.ShardWarnings = append(part.ShardWarnings,
@@ -112,6 +116,14 @@ func (c *Config) ForShard(own shard.Shard) *Config {
 			"each shard has its own subscribers, so status_page.url must lead to this shard alone")
 	}
 	return &part
+}
+
+func (c *Config) dropServices(foreign func(service string) bool) {
+	c.Services = without(c.Services, func(s Service) bool { return foreign(s.Name) })
+	c.Journeys = without(c.Journeys, func(j Journey) bool { return foreign(j.Service) })
+	c.Kubernetes = without(c.Kubernetes, func(s kubernetes.Source) bool { return foreign(s.Service) })
+	c.Actuators = without(c.Actuators, func(s actuator.Source) bool { return foreign(s.Service) })
+	c.Site.Components = without(c.Site.Components, func(s web.Component) bool { return foreign(s.Service) })
 }
 
 // Whole undoes [Config.ForShard], so that resources can be added. Only a config that takes resources keeps what it left out.
