@@ -48,6 +48,9 @@ func (s *Source) IsInContact() bool {
 
 // NoteInForce lets the last merge show in the log, the report and the status of the resources.
 func (s *Source) NoteInForce() {
+	if s.judged == nil {
+		return // nothing has been merged, as on a hub
+	}
 	former := cmp.Or(s.Report(), &journeystatus.Report{})
 	s.outcomes.Store(s.judged)
 	current := s.judged.report
