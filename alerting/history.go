@@ -15,6 +15,8 @@ type RunQuery struct {
 	Until time.Time
 	// OnlyBad leaves out the runs that passed in time.
 	OnlyBad bool
+	// Location, unless empty, leaves out the runs from other locations.
+	Location string
 }
 
 // IncidentQuery selects incidents. Empty fields match everything.

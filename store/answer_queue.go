@@ -107,16 +107,20 @@ func takeAnswers(r *alerting.Run) (taken []stepAnswer) {
 // queuedAnswers is one run's answers, on their way to the disk.
 type queuedAnswers struct {
 	journey   string
+	location  string
 	startedAt time.Time
 	traceID   checks.TraceID
 	aside     bool
-	// isFirst marks the first answers since the journey last passed. They go before all others.
+	// isFirst marks the first answers since the journey last passed at that location. They go before all others.
 	isFirst bool
 	steps   []stepAnswer
 	weight  int
 	// run is set by the writer, once the run is stored.
 	run int64
 }
+
+// journeyAt is a journey at one location.
+type journeyAt struct{ journey, location string }
 
 // onset is when a journey's part in an incident began.
 type onset struct {
@@ -130,32 +134,32 @@ type answerQueue struct {
 	byJourney map[string][]*queuedAnswers
 	weight    int
 	// hasFirst has the journeys whose first answers have been let in since they last passed.
-	hasFirst map[string]bool
+	hasFirst map[journeyAt]bool
 	// onsets has the journeys whose first answers in an incident are still to be marked.
 	onsets map[string]onset
 }
 
 func newAnswerQueue() *answerQueue {
-	return &answerQueue{byJourney: map[string][]*queuedAnswers{}, hasFirst: map[string]bool{}, onsets: map[string]onset{}}
+	return &answerQueue{byJourney: map[string][]*queuedAnswers{}, hasFirst: map[journeyAt]bool{}, onsets: map[string]onset{}}
 }
 
 // admit returns nil if there is no room.
-func (q *answerQueue) admit(r *alerting.Run, steps []stepAnswer) *queuedAnswers {
+func (q *answerQueue) admit(r *alerting.Run, steps []stepAnswer, isLate bool) *queuedAnswers {
 	aside := r.Outcome == checks.Pass || r.Target != "" || r.Excuse == alerting.OwnNetwork
-	queued := &queuedAnswers{journey: r.Journey, startedAt: r.StartedAt, traceID: r.TraceID, aside: aside, steps: steps}
+	queued := &queuedAnswers{journey: r.Journey, location: r.Location, startedAt: r.StartedAt, traceID: r.TraceID, aside: aside, steps: steps}
 	for _, step := range steps {
 		queued.weight += step.weight()
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	// A journey that flaps has one such place at a time.
-	firstWaits := slices.ContainsFunc(q.byJourney[r.Journey], func(a *queuedAnswers) bool { return a.isFirst })
-	queued.isFirst = !aside && !q.hasFirst[r.Journey] && !firstWaits
+	firstWaits := slices.ContainsFunc(q.byJourney[r.Journey], func(a *queuedAnswers) bool { return a.isFirst && a.location == r.Location })
+	queued.isFirst = !aside && !isLate && !q.hasFirst[journeyAt{r.Journey, r.Location}] && !firstWaits
 	if q.weight >= fullQueue || q.weight >= crowdedQueue && !queued.isFirst {
 		return nil
 	}
 	if queued.isFirst {
-		q.hasFirst[r.Journey] = true
+		q.hasFirst[journeyAt{r.Journey, r.Location}] = true
 	}
 	q.weight += queued.weight
 	q.byJourney[r.Journey] = append(q.byJourney[r.Journey], queued)
@@ -163,10 +167,10 @@ func (q *answerQueue) admit(r *alerting.Run, steps []stepAnswer) *queuedAnswers 
 }
 
 // notePass ends a journey's spell of bad runs.
-func (q *answerQueue) notePass(journey string) {
+func (q *answerQueue) notePass(r *alerting.Run) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.hasFirst, journey)
+	delete(q.hasFirst, journeyAt{r.Journey, r.Location})
 }
 
 // remove frees the room of answers that were written or given up.

@@ -230,9 +230,9 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 	return k.markFirst(ctx, tx, a.journey)
 }
 
-// storeText refers to a text that the journey has already, if that differs in little. Otherwise it stores this one.
+// storeText refers to a text that the journey has from that location, if that differs in little. Otherwise it stores this one.
 func (k *answerKeeper) storeText(ctx context.Context, tx *sql.Tx, a *queuedAnswers, text string) (ref textRef, err error) {
-	digest := sha256.Sum256(fmt.Append(nil, k.periodOf(a), wordpatch.Shape(text)))
+	digest := sha256.Sum256(fmt.Append(nil, k.periodOf(a), a.location, wordpatch.Shape(text)))
 	shape := digest[:12]
 
 	var base string

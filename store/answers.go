@@ -50,15 +50,19 @@ func storedAnswers(ctx context.Context, db querier, run int64) ([]stepAnswer, er
 	return answers, nil
 }
 
-// addAnswers gives a run its answers. It looks in the queue first, which they leave only once they are on disk.
-func (s *Store) addAnswers(ctx context.Context, run *alerting.Run) (err error) {
+// answersOf looks in the queue first, which answers leave only once they are on disk.
+func (s *Store) answersOf(ctx context.Context, run *alerting.Run) ([]stepAnswer, error) {
 	if s.answers.isTooOld(run.StartedAt.UnixMilli(), time.Now()) {
-		return nil
+		return nil, nil
 	}
-	answers := s.answers.queue.of(run)
-	if answers == nil {
-		answers, err = storedAnswers(ctx, s.reader, run.ID)
+	if answers := s.answers.queue.of(run); answers != nil {
+		return answers, nil
 	}
+	return storedAnswers(ctx, s.reader, run.ID)
+}
+
+func (s *Store) addAnswers(ctx context.Context, run *alerting.Run) error {
+	answers, err := s.answersOf(ctx, run)
 	for _, a := range answers {
 		a.putInto(run)
 	}

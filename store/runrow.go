@@ -17,6 +17,7 @@ var (
 	triggers = []checks.Trigger{checks.Scheduled, checks.Confirm, checks.Manual, checks.Gate}
 	excuses  = []alerting.Excuse{
 		"", alerting.InMaintenance, alerting.OwnNetwork, alerting.InDebt, alerting.Refused, alerting.InPause, alerting.Retracted,
+		alerting.Outvoted,
 	}
 	states = []alerting.ReadinessState{alerting.Unknown, alerting.Ready, alerting.Unready}
 )
@@ -182,14 +183,23 @@ const (
 type runScanner map[int64]outline
 
 func (outlines runScanner) scan(rows *sql.Rows) (alerting.Run, error) {
+	return outlines.scanWith(rows, nil)
+}
+
+// scanWith reads one more column, unless extra is nil.
+func (outlines runScanner) scanWith(rows *sql.Rows, extra *int64) (alerting.Run, error) {
 	var (
 		r                                   alerting.Run
 		startedAt, micros, outlineID        int64
 		outcome, trigger, excuse, readiness int
 		outlineJSON, steps, detailJSON      sql.RawBytes
 	)
-	if err := rows.Scan(&r.ID, &r.Journey, &startedAt, &micros, &outcome, &trigger, &excuse, &r.InIncident,
-		&readiness, &r.Readiness.Ready, &r.Readiness.Total, &outlineID, &outlineJSON, &steps, &detailJSON); err != nil {
+	columns := []any{&r.ID, &r.Journey, &startedAt, &micros, &outcome, &trigger, &excuse, &r.InIncident,
+		&readiness, &r.Readiness.Ready, &r.Readiness.Total, &outlineID, &outlineJSON, &steps, &detailJSON, extra}
+	if extra == nil {
+		columns = columns[:len(columns)-1]
+	}
+	if err := rows.Scan(columns...); err != nil {
 		return r, err
 	}
 	o, known := outlines[outlineID]

@@ -44,6 +44,9 @@ type Store struct {
 
 	mu      sync.Mutex
 	waiting *batch
+	// role is nil on a single probe. Otherwise writing is the batch that is being written, if one is.
+	role    role
+	writing *batch
 	// unsaved lets readers see incidents that are not on disk yet.
 	unsaved map[string]*alerting.Incident
 	// amendments waits for [Store.TakeAmendments].

@@ -41,6 +41,9 @@ type batch struct {
 	statements []statement
 	positions  map[string]int
 	stored     []chan struct{} // more than one after a failure has merged batches
+	// numbered has the names of an agent's runs, and late the positions of a hub's late runs, in order.
+	numbered []numberedRuns
+	late     []int
 }
 
 // batchedAnswers ties a run's answers to its position in a batch, from which its id follows.
@@ -52,37 +55,60 @@ type batchedAnswers struct {
 func newBatch() *batch { return &batch{positions: map[string]int{}} }
 
 func (b *batch) add(st statement) (fits bool) {
+	if _, replaces := b.positions[st.key]; !replaces && len(b.statements) >= mostQueuedStatements {
+		return false
+	}
+	b.put(st)
+	return true
+}
+
+// put adds a statement even to a full batch.
+func (b *batch) put(st statement) {
 	if i, ok := b.positions[st.key]; ok {
 		b.statements[i] = st
-		return true
-	}
-	if len(b.statements) >= mostQueuedStatements {
-		return false
+		return
 	}
 	b.positions[st.key] = len(b.statements)
 	b.statements = append(b.statements, st)
-	return true
 }
 
 // AddRun queues a run. It is on disk within a second, unless writes are failing.
 // The answers of its steps that did not pass follow it, as far as there is room for them.
 func (s *Store) AddRun(run alerting.Run) {
 	answers := takeAnswers(&run)
-	if run.Outcome == checks.Pass && run.Target == "" {
-		s.answers.queue.notePass(run.Journey)
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.waiting.runs) >= mostQueuedRuns {
-		s.health.Dropped++
-		return
+	s.queueRun(&run, answers, false)
+}
+
+// queueRun needs s.mu.
+func (s *Store) queueRun(run *alerting.Run, answers []stepAnswer, isLate bool) (fits bool) {
+	if run.Outcome == checks.Pass && run.Target == "" && !isLate {
+		s.answers.queue.notePass(run)
 	}
+	if s.heldRuns() >= mostQueuedRuns {
+		s.health.Dropped++
+		return false
+	}
+	b := s.waiting
 	if len(answers) > 0 && !s.answers.isOff() {
-		if queued := s.answers.queue.admit(&run, answers); queued != nil {
-			s.waiting.answers = append(s.waiting.answers, batchedAnswers{len(s.waiting.runs), queued})
+		if queued := s.answers.queue.admit(run, answers, isLate); queued != nil {
+			b.answers = append(b.answers, batchedAnswers{len(b.runs), queued})
 		}
 	}
-	s.waiting.runs = append(s.waiting.runs, run)
+	if isLate {
+		b.late = append(b.late, len(b.runs))
+	}
+	b.runs = append(b.runs, *run)
+	return true
+}
+
+// heldRuns needs s.mu. In a fleet it counts the runs that a failed write would put back, so that none is dropped once it is queued.
+func (s *Store) heldRuns() int {
+	if s.writing == nil {
+		return len(s.waiting.runs)
+	}
+	return len(s.waiting.runs) + len(s.writing.runs)
 }
 
 // journal queues statements for one transaction, to begin at once. The channel is closed when they are on disk.
@@ -136,6 +162,11 @@ func (s *Store) keepWriting(ctx context.Context) {
 func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.mu.Lock()
 	b := s.waiting
+	if s.role != nil {
+		for _, st := range s.role.takeChanges() {
+			b.put(st)
+		}
+	}
 	if len(b.runs)+len(b.statements)+len(b.stored) == 0 && !checkpoint && !s.isRecountDue() && s.health.Err == nil && s.damage == nil {
 		s.mu.Unlock()
 		return nil
@@ -143,6 +174,9 @@ func (s *Store) flush(ctx context.Context, checkpoint bool) error {
 	s.waiting = newBatch()
 	s.waiting.runs = s.spareRuns
 	s.spareRuns = nil
+	if s.role != nil {
+		s.writing = b
+	}
 	s.mu.Unlock()
 
 	err := s.write(ctx, b)
@@ -181,6 +215,9 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 				return err
 			}
 		}
+		if err := b.writeNumbers(ctx, tx, s.history.lastRun+1); err != nil {
+			return err
+		}
 		return appending.insert(ctx, tx, b.runs)
 	})
 	if err == nil {
@@ -195,6 +232,7 @@ func (s *Store) settle(b *batch, err error) {
 	s.noteDamage(err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.writing = nil
 	if err != nil {
 		err = cmp.Or(s.damage, err)
 		s.requeue(b)
@@ -230,6 +268,12 @@ func (s *Store) requeue(b *batch) {
 		} else {
 			s.answers.queue.remove(a.queued)
 		}
+	}
+	for _, n := range newer.numbered {
+		b.numbered = append(b.numbered, numberedRuns{len(b.runs) + n.position, n.Span})
+	}
+	for _, position := range newer.late {
+		b.late = append(b.late, len(b.runs)+position)
 	}
 	b.runs = append(b.runs, newer.runs[:room]...)
 	s.health.Dropped += int64(len(newer.runs) - room)

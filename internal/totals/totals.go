@@ -22,6 +22,9 @@ type Reader interface {
 // Query selects the runs of a journey or, if Journey is empty, of a service.
 type Query struct {
 	Journey, Service string
+	// Location narrows a journey's runs to those that a hub has had from there. They count as that location saw them, even
+	// if they were outvoted or retracted. A single probe keeps no such totals.
+	Location string
 	// Measure asks for [Totals.Measures] too, which costs more than the counts.
 	Measure bool
 	// MostRuns, unless 0, bounds how many single runs are read to make edges exact. Beyond it, edges move as if those were pruned.

@@ -151,3 +151,37 @@ CREATE TABLE resources (
     name     TEXT PRIMARY KEY,
     document TEXT NOT NULL
 ) STRICT;
+
+-- An agent's runs by their names: the number first_number is the run first_run, and so on up to last_number.
+CREATE TABLE journal_runs (
+    journal      TEXT NOT NULL,
+    first_number INTEGER NOT NULL,
+    last_number  INTEGER NOT NULL,
+    first_run    INTEGER NOT NULL,
+    PRIMARY KEY (journal, first_number)
+) STRICT, WITHOUT ROWID;
+
+-- The numbers of a journal that the stream has confirmed to an agent (own is 1), or that a hub has had (own is 0).
+CREATE TABLE journals (
+    own        INTEGER NOT NULL,
+    location   TEXT NOT NULL,
+    journal    TEXT NOT NULL,
+    changed_at INTEGER NOT NULL,
+    numbers    TEXT NOT NULL, -- a JSON list of ranges
+    PRIMARY KEY (own, location, journal)
+) STRICT;
+
+-- What else a probe keeps about its fleet, such as how far a hub has read.
+CREATE TABLE fleet_documents (
+    kind     TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+) STRICT;
+
+-- A hub's strays: runs that came too late to join their journey's chain. Their back_bad is negative.
+CREATE INDEX strays_by_journey ON runs (journey, started_at) WHERE back_bad < 0;
+CREATE INDEX strays_by_outline ON runs (outline, started_at) WHERE back_bad < 0;
+
+-- A hub has subjects of kind 2, each a journey at one location. None of their runs lies before first_run.
+ALTER TABLE subjects ADD COLUMN first_run INTEGER NOT NULL DEFAULT 0;
