@@ -29,9 +29,11 @@ type Report struct {
 	SentAt time.Time
 
 	Runs []Run
+	// Gone has runs that a hub has asked for, and that the agent will never send. The hub stops asking.
+	Gone []Range
 	// Readiness, by service, has what has changed. Now and then, and when a hub asks for the Outline, it has all.
 	Readiness map[string]alerting.Readiness
-	// Evidence, by service, has what has changed about the outages that the agent sees.
+	// Evidence, by service, has what has changed about the outages that the agent sees. Nil says that one is over.
 	Evidence map[string]*alerting.Evidence
 	// Postponed says until when a failing journey is held back on purpose.
 	Postponed map[string]time.Time
@@ -44,8 +46,19 @@ type Run struct {
 	// Journal and Number name the run in the whole fleet. Within a journal, numbers rise by one.
 	Journal string
 	Number  int64
-	// Run has the agent's own Service, Readiness and Excuse.
+	// Current marks a run from during a cut that is among the latest of its journey, and so says how things stand now.
+	// It comes on the Fresh lane, whatever its age. The Late lane may bring it too, sooner or later.
+	Current bool
+	// Run has the agent's own Service, Readiness and Excuse. Its ID, Location and InIncident are not sent, and nor are
+	// transcripts, AtPod, or more of a Page than LCP and CLS.
 	Run alerting.Run
+}
+
+// Range names the runs of a journal from First to Last, both included.
+type Range struct {
+	Journal string `json:"journal"`
+	First   int64  `json:"first"`
+	Last    int64  `json:"last"`
 }
 
 // Beat says that an agent is there.
@@ -58,13 +71,17 @@ type Beat struct {
 	Conditions map[string]alerting.Condition
 	// Backlog is how many runs it has yet to send after a cut.
 	Backlog int64
+	// Sent has the runs that it will not send again unasked. A hub that lacks some, after it has read both lanes to
+	// their ends, asks for them with [Order.Resend].
+	Sent []Range
 	// Leaving says that it is shutting down.
 	Leaving bool
 }
 
 // Outline lists what an agent runs. It is sent when it changes and when a hub asks, in parts if it is large.
 type Outline struct {
-	Digest      string
+	Digest string
+	// Part counts from 0. [EncodeReport] sets it, and Parts.
 	Part, Parts int
 	Journeys    []Journey
 }
@@ -93,4 +110,6 @@ type Order struct {
 	Look []string
 	// Run names journeys that an operator has asked to run now.
 	Run []string
+	// Resend has runs that the hub lacks. The agent with that journal sends them on the Late lane, or says that they are Gone.
+	Resend []Range
 }
