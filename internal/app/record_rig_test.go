@@ -28,6 +28,8 @@ type storefront struct {
 	*Monitor
 	t    *testing.T
 	path string
+	// adjust, if set, changes each config before it is used.
+	adjust func(*config.Config) *config.Config
 
 	page     *web.StatusPage
 	stopPage func()
@@ -41,10 +43,14 @@ type storefront struct {
 func withStorefront(t *testing.T, test func(*testing.T, *storefront)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		s := &storefront{t: t, path: filepath.Join(t.TempDir(), "probe.db"), troubles: map[string]string{}, requests: map[string]int{}}
+		s := newStorefront(t)
 		defer s.stop()
 		test(t, s)
 	})
+}
+
+func newStorefront(t *testing.T) *storefront {
+	return &storefront{t: t, path: filepath.Join(t.TempDir(), "probe.db"), troubles: map[string]string{}, requests: map[string]int{}}
 }
 
 func (s *storefront) load(yaml string) *config.Config {
@@ -53,6 +59,9 @@ func (s *storefront) load(yaml string) *config.Config {
 	c, err := config.Parse("probe.yaml", []byte(common+yaml), func(string) (string, bool) { return "", false })
 	probetest.Must(s.t, err)
 	c.Storage.Path = s.path
+	if s.adjust != nil {
+		return s.adjust(c)
+	}
 	return c
 }
 
