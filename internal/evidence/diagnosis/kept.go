@@ -73,14 +73,8 @@ func Inherit(fresh, earlier *alerting.Evidence) {
 // replaceFindings puts findings in the place of all that is said under their codes.
 func replaceFindings(ev *alerting.Evidence, findings []alerting.Finding) {
 	isOther := func(f alerting.Finding) bool { return !hasCode(findings, f.Code) }
-	place := func(f alerting.Finding) int {
-		if f.Cause {
-			return statement{code: f.Code}.place()
-		}
-		return statement{code: f.Code, kind: description}.place()
-	}
 	all := append(where(ev.Findings, isOther), findings...)
-	slices.SortStableFunc(all, func(a, b alerting.Finding) int { return cmp.Compare(place(a), place(b)) })
+	slices.SortStableFunc(all, func(a, b alerting.Finding) int { return cmp.Compare(placeOf(a), placeOf(b)) })
 	ev.Findings = all[:min(len(all), mostFindings)]
 	ev.RuledOut = append([]alerting.Finding{}, where(ev.RuledOut, isOther)...)
 }
