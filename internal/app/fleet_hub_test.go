@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-const oneJourney = "journeys: [{name: shop, steps: [{url: /shop}]}]\n"
+const hubShop = "journeys: [{name: shop, steps: [{url: /shop}]}]\n"
 
 func TestAHubSendsNothingToProduction(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		const yaml = oneJourney + "controls: [\"http://control.test/control\"]\n"
+		const yaml = hubShop + "controls: [\"http://control.test/control\"]\n"
 		hub, agent := f.hub(yaml), f.agents(yaml, "eu")[0]
 		time.Sleep(time.Minute)
 		f.wantNews()
