@@ -25,11 +25,15 @@ func (s *serviceState) verdict(now time.Time) Verdict {
 	return worst
 }
 
+func (s *serviceState) warrantsIncident(verdict Verdict, inOutage bool, now time.Time) bool {
+	tooEarly := verdict == AtRisk && !inOutage && now.Sub(s.unreadySince) < s.AtRiskAfter
+	return verdict.Severity() != "" && !tooEarly
+}
+
 func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	verdict := s.verdict(now)
 	inOutage := s.incident != nil && !s.incident.Held()
-	tooEarly := verdict == AtRisk && !inOutage && now.Sub(s.unreadySince) < s.AtRiskAfter
-	warranted := verdict.Severity() != "" && !tooEarly
+	warranted := s.warrantsIncident(verdict, inOutage, now)
 	switch {
 	case warranted && !inOutage:
 		e.beginOutage(s, verdict, now)
@@ -43,16 +47,18 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 	t := s.incident
 	t.belongTo(s)
 	before, pausedBefore := t.Journeys, t.pauseDetail()
-	removed := e.updateTroubles(s)
+	removed := e.updateTroubles(s, now)
 	if t.pauseDetail() != pausedBefore {
 		t.dropDetail(pausedBefore)
 	}
 	t.markUnpaged(before, now)
 	if warranted {
+		t.easedAt = time.Time{}
 		e.describeOutage(s, verdict, now)
 		return
 	}
 	t.waitsFor = ""
+	t.describeLocations(before)
 	switch {
 	case len(removed) > 0 && len(t.Journeys) == 0:
 		e.resolve(t, e.whyLeft(s.Name, removed), now)
@@ -60,7 +66,7 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 		t.describePause(now)
 	case t.heldTooLong(now):
 		e.resolveRecovered(s, now)
-	case e.hasRecovered(s, now):
+	case e.hasRecovered(s, now) && !t.awaitsStragglers(now):
 		e.holdOrResolve(s, now)
 	}
 }
@@ -78,7 +84,9 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	t.describe(verdict.Severity(), headline(t.Incident), "", now)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
-	details := []string{t.waitingDetail(), t.pauseDetail(), addressDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail()}
+	details := []string{
+		t.waitingDetail(), t.pauseDetail(), addressDetail(t.Journeys), locationDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail(),
+	}
 	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)
 }
@@ -97,7 +105,7 @@ func (s *serviceState) troubledSince(verdict Verdict) time.Time {
 }
 
 // updateTroubles brings the incident's journeys up to date, and returns those that have left the service.
-func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
+func (e *Engine) updateTroubles(s *serviceState, now time.Time) (removed []string) {
 	t := s.incident
 	troubles := make([]Trouble, 0, len(t.Journeys))
 	listed := make(map[string]bool, len(t.Journeys))
@@ -118,6 +126,7 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 			trouble.Outcome, trouble.Paused = checks.Pass, false
 		}
 		trouble.Unconfirmed = former.Unconfirmed + t.takeUnconfirmed(j)
+		trouble.Votes = j.votes(now)
 		troubles = append(troubles, trouble)
 		listed[j.Name] = true
 	}
@@ -128,6 +137,7 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 			trouble := j.trouble()
 			trouble.Worst = trouble.Outcome
 			trouble.Unconfirmed = t.takeAlsoUnconfirmed(j.Name) + t.takeUnconfirmed(j)
+			trouble.Votes = j.votes(now)
 			troubles = append(troubles, trouble)
 		default:
 			t.noteAlsoUnconfirmed(j)
@@ -137,13 +147,15 @@ func (e *Engine) updateTroubles(s *serviceState) (removed []string) {
 		// Messages show only the first few, and those of earlier episodes must not crowd out this one's.
 		slices.SortStableFunc(troubles, byUrgency)
 	}
-	same := func(a, b Trouble) bool {
-		return a.Journey == b.Journey && a.Outcome == b.Outcome && a.Addresses.equal(b.Addresses) &&
-			a.Paused == b.Paused && a.InMaintenance == b.InMaintenance
-	}
-	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, same)
+	t.changed = t.changed || !slices.EqualFunc(t.Journeys, troubles, sameTrouble)
 	t.Journeys = troubles
 	return removed
+}
+
+// sameTrouble ignores the counts.
+func sameTrouble(a, b Trouble) bool {
+	return a.Journey == b.Journey && a.Outcome == b.Outcome && a.Addresses.equal(b.Addresses) &&
+		a.Paused == b.Paused && a.InMaintenance == b.InMaintenance && a.Votes.sameAs(b.Votes)
 }
 
 func byUrgency(a, b Trouble) int {

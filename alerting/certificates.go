@@ -53,9 +53,13 @@ func (e *Engine) observeCertificate(j *journeyState, c checks.Certificate, now t
 	seen.expiresAt = c.NotAfter
 	seen.describedAt = now
 	title := "The certificate of " + c.Address + " " + describeExpiry(c.NotAfter.Sub(now))
+	witness := j.Name
+	if j.seat != nil {
+		witness += ", run from " + j.place() + ","
+	}
 	detail := fmt.Sprintf(
 		"%s met the certificate %q, which is valid until %s. Renew it; this resolves once no run has met it for %d minutes.",
-		j.Name, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute)
+		witness, c.Subject, c.NotAfter.UTC().Format(time.RFC3339), certificateHold/time.Minute)
 	t.describe(Warning, title, detail, now)
 }
 
@@ -80,7 +84,12 @@ func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
 	if j := e.journeys[t.certificate.journey]; j != nil {
 		witnesses = []*journeyState{j}
 	}
-	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {
+	mayMeetIt := func(j *journeyState) bool {
 		return !j.quarantined && (j.last.Outcome == checks.Fail || !j.last.StartedAt.After(since) || j.awaitsRound(since))
+	}
+	// Each location may be served by another server.
+	mayMeetItThere := func(m *journeyState) bool { return m.hasVote(now) && mayMeetIt(m) }
+	return !slices.ContainsFunc(witnesses, func(j *journeyState) bool {
+		return mayMeetIt(j) || slices.ContainsFunc(j.members(), mayMeetItThere)
 	})
 }

@@ -113,7 +113,8 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 	e.noneStuckUntil = now.Add(stuckAfter / 2)
 	for _, s := range e.services {
 		for _, j := range s.journeys {
-			if j.quarantined || j.isPaused() || j.Stopped {
+			isUnheard := j.seat != nil && j.seat.poll.isSilent() // a silent location has a warning of its own
+			if j.quarantined || j.isPaused() || j.Stopped || isUnheard {
 				continue
 			}
 			if due := j.freshUntil.Add(stuckAfter); due.Before(e.noneStuckUntil) {

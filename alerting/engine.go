@@ -17,6 +17,7 @@ type Engine struct {
 	routes       []Route
 	windows      []window
 	review       bool
+	fleet        *fleet // nil without locations
 
 	services []*serviceState // in the order given
 	causal   []*serviceState // dependencies first
@@ -57,6 +58,7 @@ type serviceState struct {
 	readiness                Readiness
 	pastReadiness            []pastReadiness // oldest and lowest first
 	readinessReported        bool
+	readinessAt              map[string]Readiness // by location
 	unreadySince             time.Time
 	incident                 *tracked // of kind Availability
 	budget                   *budget
@@ -95,12 +97,15 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		silences:   slices.Clone(memory.Silences),
 		startedAt:  now,
 	}
+	if options.ByLocation {
+		e.fleet = &fleet{standings: map[string]map[string]Standing{}}
+	}
 	for _, incident := range memory.Resolved {
 		e.remember(incident)
 	}
 	for _, incident := range memory.Open {
 		e.open[keyOf(incident)] = &tracked{Incident: incident, savedAt: now, wasSuppressed: incident.SuppressedBy != ""}
-		if incident.Kind == Availability && len(incident.Journeys) > 0 {
+		if incident.Kind == Availability && len(incident.Journeys) > 0 && !incident.Minority {
 			delete(e.recent, incident.Subject)
 		}
 	}
@@ -112,6 +117,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		if s.incident != nil {
 			e.resumeTroubles(s)
 		}
+		s.electAll(now)
 		for _, j := range s.journeys {
 			// A confirmation that the restart cut off must not wait for tomorrow's run.
 			e.askForExtraRun(j, now)
@@ -124,7 +130,9 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 
 // Configure replaces the options. Journeys and services that keep their names keep their state.
 func (e *Engine) Configure(options Options, now time.Time) {
-	e.location = options.Location
+	if e.fleet == nil { // an incident must look the same from every hub
+		e.location = options.Location
+	}
 	e.routes = options.Routes
 	e.explainer = options.Explain
 	e.shard = options.Shard
@@ -161,20 +169,25 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 			if j.CheckIn != journey.CheckIn { // steps say nothing of a job, nor a job of steps
 				j = &journeyState{quarantined: j.quarantined}
 			}
-			rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn || j.Stopped && !journey.Stopped
-			j.Journey = journey
-			j.service = s
-			j.weights = weightsFor(journey.Rule, journey.Interval)
-			e.joinOrigin(j, formerOrigins)
-			if rescheduled {
-				j.setFreshUntil(j.expiry(now))
-			}
+			e.configureJourney(j, journey, s, formerOrigins, now)
+			e.configureLocations(j, formerOrigins, now)
 			s.journeys = append(s.journeys, j)
 			e.journeys[journey.Name] = j
 		}
 		s.Journeys = nil // s.journeys has them, with their state
 		e.services[i] = s
 		e.byName[service.Name] = s
+	}
+}
+
+func (e *Engine) configureJourney(j *journeyState, journey Journey, s *serviceState, formerOrigins map[string]*origin, now time.Time) {
+	rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn || j.Stopped && !journey.Stopped
+	j.Journey = journey
+	j.service = s
+	j.weights = weightsFor(journey.Rule, journey.Interval)
+	e.joinOrigin(j, formerOrigins)
+	if rescheduled {
+		j.setFreshUntil(j.expiry(now))
 	}
 }
 
@@ -186,9 +199,19 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if j == nil {
 		return run, false
 	}
+	if j.seat == nil {
+		return e.weigh(j, r, j.service.readinessSince(r.StartedAt), ownNetwork, now)
+	}
+	if ownNetwork {
+		run.Excuse = OwnNetwork
+	}
+	return e.ObserveFrom(run, now)
+}
+
+// weigh is Observe for a journey without locations, or for one of its locations.
+func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ownNetwork bool, now time.Time) (run Run, urgent bool) {
 	s := j.service
-	run.Service = s.Name
-	run.Readiness = s.readinessSince(r.StartedAt)
+	run = Run{Result: r, Service: s.Name, Readiness: readiness}
 	run.InIncident = s.inOutage() && !s.restsOnPause() || j.CheckIn && r.Outcome == checks.Fail
 	if j.isPaused() && !now.Before(j.pausedUntil) {
 		e.followPauses(now)
@@ -216,6 +239,9 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 		j.noteBlocked(r)
 		return run, true
 	}
+	if run.Counts() && j.isOutvoted(r, now) {
+		run.Excuse = Outvoted
+	}
 	j.followFalseAlarm(&run)
 	if s.budget != nil && run.Counts() {
 		s.budget.observe(r.StartedAt, run.Tally())
@@ -241,9 +267,11 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	j.observe(r)
 	j.noteMaintenance(r, run.Excuse == InMaintenance)
 	s.calm = s.calm && !j.inTrouble()
-	e.askForExtraRun(j, now)
-	if j.suspect() && !wasSuspect {
-		e.lookAtNeighbours(s, now)
+	if j.seat == nil { // a location asks for these itself
+		e.askForExtraRun(j, now)
+		if j.suspect() && !wasSuspect {
+			e.lookAtNeighbours(s, now)
+		}
 	}
 	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow || awaitedBadRun && !j.badInMaintenance
 	return run, verdictChanged || unconfirmed && j.inTrouble()
@@ -258,6 +286,9 @@ func (e *Engine) askForExtraRun(j *journeyState, now time.Time) {
 
 // ExtraRuns returns the extra runs asked for since the last call. The caller decides whether they are affordable.
 func (e *Engine) ExtraRuns() []ExtraRun {
+	if e.fleet != nil {
+		e.passOnExtraRuns()
+	}
 	runs := e.extraRuns
 	e.extraRuns = nil
 	return runs
@@ -281,14 +312,22 @@ func (e *Engine) Decide(now time.Time) {
 	e.linksSearched = 0
 	for _, s := range e.causal {
 		if !s.calm {
-			e.evaluateAvailability(s, now)
-			s.calm = s.incident == nil && s.readiness.State != Unready && !s.hasTrouble()
+			e.evaluateService(s, now)
 		}
 		e.evaluateBudget(s, now)
 	}
 	e.evaluateSafety(now)
 	e.evaluateDebts(now)
 	e.evaluateMonitor(now)
+}
+
+func (e *Engine) evaluateService(s *serviceState, now time.Time) {
+	if e.fleet == nil {
+		e.evaluateAvailability(s, now)
+	} else {
+		e.evaluateLocations(s, now)
+	}
+	s.calm = s.incident == nil && s.readiness.State != Unready && !s.hasTrouble() && !s.hasTroubleSomewhere()
 }
 
 // Announce is the second half of [Engine.Evaluate]. It asks [Options.Explain] for evidence, and returns what to store and send.

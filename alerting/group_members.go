@@ -275,10 +275,12 @@ func (e *Engine) resumeSign(t *tracked, shared sign) {
 		if j == nil || trouble.CheckIn || trouble.Outcome != checks.Fail && !t.Held() {
 			continue
 		}
-		j.signs = cmp.Or(j.signs, &signLog{})
-		if !slices.Contains(j.signs.latest, shared) {
-			j.signs.note(append([]sign{shared}, j.signs.latest...), e.startedAt)
-		}
+		j.each(func(j *journeyState) {
+			j.signs = cmp.Or(j.signs, &signLog{})
+			if !slices.Contains(j.signs.latest, shared) {
+				j.signs.note(append([]sign{shared}, j.signs.latest...), e.startedAt)
+			}
+		})
 	}
 }
 

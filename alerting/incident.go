@@ -35,6 +35,10 @@ type Incident struct {
 	Subject  string `json:"subject"`
 	Service  string `json:"service,omitempty"`
 	Location string `json:"location,omitempty"`
+	// Locations is set by an engine with [Options.ByLocation]. Minority marks a warning about trouble at fewer of them
+	// than the quorum. That has no Verdict, and no Impact.
+	Locations []LocationVerdict `json:"locations,omitempty"`
+	Minority  bool              `json:"minority,omitempty"`
 	// Verdict is the latest that warranted the incident, or Healthy while it is held; only Availability has one.
 	// Severity is the highest reached since it last opened.
 	Verdict  Verdict  `json:"verdict,omitempty"`
@@ -123,6 +127,9 @@ type Trouble struct {
 	Paused bool `json:"paused,omitempty"`
 	// InMaintenance says that the latest bad run touched a maintenance window.
 	InMaintenance bool `json:"in_maintenance,omitempty"`
+	// With locations, Location is the one whose runs the counts and Failure come from, and Votes is what each of them says.
+	Location string `json:"location,omitempty"`
+	Votes    *Votes `json:"votes,omitempty"`
 }
 
 // UnconfirmedRuns counts the unconfirmed dry runs of a journey that has failed too little to be part of an incident.

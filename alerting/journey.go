@@ -46,6 +46,7 @@ type journeyState struct {
 	addresses *addressWatch
 	refusals  *refusalLog
 	signs     *signLog // nil unless it has failed lately
+	seat      *seat    // nil without locations
 }
 
 // LastRun is a summary of a journey's latest run.
@@ -152,7 +153,7 @@ func (j *journeyState) verdict(now time.Time) Verdict {
 	switch {
 	case j.isPaused():
 		return Paused
-	case j.quarantined || j.blocked || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
+	case j.quarantined || j.blocked || j.lacksVote() || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
 	case j.failing.active:
 		return failingVerdict(j.readinessWhenBad().State)
@@ -191,7 +192,7 @@ func (j *journeyState) trouble() Trouble {
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
 		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(),
-		CheckIn: j.CheckIn, Message: j.slowMessage(), InMaintenance: j.badInMaintenance,
+		CheckIn: j.CheckIn, Message: j.slowMessage(), InMaintenance: j.badInMaintenance, Location: j.place(),
 	}
 }
 

@@ -29,7 +29,9 @@ func (i Incident) OnlyCheckIns() bool {
 }
 
 // inOutage reports whether the service has an incident that is about more than its jobs.
-func (s *serviceState) inOutage() bool { return s.incident != nil && !s.incident.OnlyCheckIns() }
+func (s *serviceState) inOutage() bool {
+	return s.incident != nil && !s.incident.OnlyCheckIns() && !s.incident.Minority
+}
 
 // markUnpaged finds the failures that have begun since the incident's journeys were as in before, and that need a page of
 // their own: that of any job, and the first among journeys with steps while a job or a pause keeps the incident open.

@@ -13,7 +13,7 @@ type Memory struct {
 	// incident names in [Told.Under].
 	Resolved []Incident
 	Silences []Silence
-	// LastRuns has each journey's latest result.
+	// LastRuns has each journey's latest result, or with [Options.ByLocation] its latest at each location.
 	LastRuns []checks.Result
 	// Retractions has those without an end.
 	Retractions []Retraction
@@ -24,6 +24,12 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	j := e.journeys[r.Journey]
 	if j == nil || j.CheckIn || !now.Before(j.expiry(r.StartedAt)) {
 		return
+	}
+	if j.seat != nil {
+		if r.Location == "" {
+			return
+		}
+		j = e.memberAt(j.seat.poll, r.Location, now)
 	}
 	switch {
 	case wasHeldBack(r):
@@ -38,7 +44,7 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
 }
 
-// resumeTroubles puts the journeys of a stored incident back in trouble.
+// resumeTroubles puts the journeys of a stored incident back in trouble, at each location that it names.
 func (e *Engine) resumeTroubles(s *serviceState) {
 	// The latest runs, which have been observed again, are in the incident's counts already.
 	for _, j := range s.journeys {
@@ -46,25 +52,39 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 	}
 	for _, t := range s.incident.Journeys {
 		j := e.journeys[t.Journey]
-		if j == nil || j.service != s || j.CheckIn != t.CheckIn || t.Outcome == checks.Pass {
+		if j == nil || j.service != s || j.CheckIn != t.CheckIn {
+			continue
+		}
+		if j.seat != nil {
+			e.resumeLocations(j.seat.poll, t, &s.incident.Incident)
+		}
+		if t.Outcome == checks.Pass || s.incident.Minority {
 			continue
 		}
 		if t.Paused {
 			j.resumePausedTrouble(t)
 			continue
 		}
-		j.resumeAddresses(t)
-		j.slowness = resumed(t)
-		if t.Outcome == checks.Fail {
-			j.failing = j.slowness
-			j.resumeRefusal(s.incident.Refusal)
+		j.resumeTrouble(t, &s.incident.Incident)
+		if j.seat != nil {
+			j.seat.poll.level = j.level()
 		}
-		j.badInMaintenance = t.InMaintenance
-		if t.InMaintenance {
-			j.failing.excused = j.failing.bad
-		}
-		j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
-		j.lastBadReadiness = s.incident.Readiness
-		j.awaitsReadiness = false
 	}
+	s.calm = false
+}
+
+func (j *journeyState) resumeTrouble(t Trouble, i *Incident) {
+	j.resumeAddresses(t)
+	j.slowness = resumed(t)
+	if t.Outcome == checks.Fail {
+		j.failing = j.slowness
+		j.resumeRefusal(i.Refusal)
+	}
+	j.badInMaintenance = t.InMaintenance
+	if t.InMaintenance {
+		j.failing.excused = j.failing.bad
+	}
+	j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
+	j.lastBadReadiness = i.Readiness
+	j.awaitsReadiness = false
 }

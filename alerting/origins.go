@@ -35,6 +35,9 @@ type origin struct {
 // joinOrigin links a journey to its origin. former has the origins from before a reload.
 func (e *Engine) joinOrigin(j *journeyState, former map[string]*origin) {
 	key := j.service.Namespace + " " + j.Origin
+	if j.seat != nil {
+		key += " " + j.seat.location // what one location meets says nothing of another's outage
+	}
 	o := e.origins[key]
 	if o == nil && j.Origin != "" {
 		o = former[key]

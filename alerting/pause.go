@@ -29,12 +29,12 @@ func (e *Engine) followPauses(now time.Time) {
 			until := e.pauses[j.Name]
 			switch {
 			case now.Before(until):
-				j.pause(until)
+				j.each(func(j *journeyState) { j.pause(until) })
 				if until.Before(e.nextResumeAt) {
 					e.nextResumeAt = until
 				}
 			case j.isPaused():
-				j.resume(now)
+				j.each(func(j *journeyState) { j.resume(now) })
 				resumed = append(resumed, j.Name)
 				if j.wantsRunAfterPause() {
 					e.extraRuns = append(e.extraRuns, ExtraRun{j.Name, wait})
@@ -63,7 +63,7 @@ func (j *journeyState) pause(until time.Time) {
 // resume starts the journey afresh: it has no data, and its next run is not overdue yet.
 func (j *journeyState) resume(now time.Time) {
 	j.pausedUntil = time.Time{}
-	j.freshUntil = j.expiry(now)
+	j.startAfresh(now)
 }
 
 // wantsRunAfterPause leaves out a journey on a calendar, which may be meant for certain hours, unless an incident waits for it.

@@ -5,8 +5,13 @@ import "time"
 // Postpone says that a journey's runs are being held back on purpose until the given time. A journey that is in
 // trouble keeps its verdict and its evidence meanwhile, as if its next run were due then. Any other is not affected.
 func (e *Engine) Postpone(journey string, until time.Time) {
-	j := e.journeys[journey]
-	if j == nil || !j.inTrouble() {
+	if j := e.journeys[journey]; j != nil {
+		j.each(func(j *journeyState) { j.postpone(until) })
+	}
+}
+
+func (j *journeyState) postpone(until time.Time) {
+	if !j.inTrouble() {
 		return
 	}
 	j.postponedUntil = until

@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -232,6 +233,7 @@ func (e *Engine) resolveRecovered(s *serviceState, now time.Time) {
 		t.endEpisode(now)
 		resolution = fmt.Sprintf("%s recovered at %s from the last of %s", s.Name, clock(t.LatestEpisode().EndedAt), t.episodes())
 	}
+	resolution = cmp.Or(t.partialRecovery(), resolution)
 	if t.AwaitsApproval() {
 		t.Detail = notApproved(t.ID)
 	} else if t.Withheld != "" {

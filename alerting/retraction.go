@@ -165,15 +165,27 @@ func (t *tracked) ways() map[string]string {
 	return ways
 }
 
-// followFalseAlarm takes a run that is part of a false alarm out of uptime, and looks for signs of a real outage in it.
-func (j *journeyState) followFalseAlarm(run *Run) {
-	if !j.service.isRetracted() || run.Target != "" {
+// excuseFalseAlarm takes a run that is part of a false alarm out of uptime.
+func (j *journeyState) excuseFalseAlarm(run *Run) {
+	if !j.service.isRetracted() {
 		return
 	}
 	f := j.service.incident.falseAlarm
 	if run.Counts() && run.Outcome != checks.Pass && slices.Contains(f.Journeys, j.Name) && !run.StartedAt.Before(f.From) {
 		run.Excuse = Retracted
 	}
+}
+
+// followFalseAlarm takes a run that is part of a false alarm out of uptime, and looks for signs of a real outage in it.
+func (j *journeyState) followFalseAlarm(run *Run) {
+	if !j.service.isRetracted() || run.Target != "" {
+		return
+	}
+	j.excuseFalseAlarm(run)
+	if j.seat != nil && j.seat.poll.leader != j {
+		return // one location's runs stand for the quorum
+	}
+	f := j.service.incident.falseAlarm
 	way, isKnown := f.Ways[j.Name]
 	if !isKnown || run.Excuse == InMaintenance || wasHeldBack(run.Result) || isQuarantining(run.Result) {
 		return
@@ -227,7 +239,7 @@ func (e *Engine) outgrowFalseAlarm(s *serviceState, now time.Time) {
 	// A journey that was paused for the false alarm owes no recovery, and must not keep the new episode open.
 	for _, j := range s.journeys {
 		if _, isKnown := t.falseAlarm.Ways[j.Name]; isKnown {
-			j.owedPasses = 0
+			j.each(func(j *journeyState) { j.owedPasses = 0 })
 		}
 	}
 	t.falseAlarm = nil

@@ -18,15 +18,17 @@ func (e *Engine) SetQuarantines(quarantines []checks.Quarantine, stopped []strin
 	for _, j := range e.journeys {
 		if j.quarantined {
 			// A released journey starts afresh: its old runs are no data, and its next run is not overdue yet.
-			j.quarantined = false
-			j.hasPassed = false
-			j.freshUntil = j.expiry(now)
+			j.each(func(j *journeyState) {
+				j.quarantined = false
+				j.hasPassed = false
+				j.startAfresh(now)
+			})
 			wereStopped = append(wereStopped, j)
 		}
 	}
 	for _, name := range stopped {
 		if j := e.journeys[name]; j != nil {
-			j.quarantined = true
+			j.each(func(j *journeyState) { j.quarantined = true })
 		}
 	}
 	for _, j := range wereStopped {

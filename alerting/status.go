@@ -31,6 +31,8 @@ type ServiceStatus struct {
 	Runbook, Dashboard string
 	// Budget is nil without an SLO.
 	Budget *Budget
+	// Locations is empty without [Options.ByLocation]. Verdict is that of their quorum.
+	Locations []LocationVerdict
 }
 
 // JourneyStatus is the current state of a journey.
@@ -51,6 +53,8 @@ type JourneyStatus struct {
 	InDoubt LastRun
 	// CheckIn is nil for a journey with steps. Do not modify it.
 	CheckIn *CheckIn
+	// Votes has each location's verdict and last run. It is nil without [Options.ByLocation], and for a check-in.
+	Votes *Votes
 }
 
 // Services returns every service, in the order of the options.
@@ -115,11 +119,12 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 		DependsOn:     s.DependsOn,
 		Runbook:       s.Runbook,
 		Dashboard:     s.Dashboard,
+		Locations:     s.locations(now),
 	}
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{
 			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
-			CheckIn: j.checkIn, PausedUntil: j.pausedUntil,
+			CheckIn: j.checkIn, PausedUntil: j.pausedUntil, Votes: j.votes(now),
 		}
 		if j.addresses != nil && j.addresses.lastSetAside.StartedAt.After(j.last.StartedAt) {
 			status.Journeys[i].Last, status.Journeys[i].InDoubt = j.addresses.lastSetAside, j.last

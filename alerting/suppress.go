@@ -146,6 +146,9 @@ func (e *Engine) stillBad(t *tracked, now time.Time) bool {
 	}
 	return slices.ContainsFunc(t.Journeys, func(trouble Trouble) bool {
 		j := e.journeys[trouble.Journey]
+		if j != nil && t.Minority {
+			j = j.worstMember()
+		}
 		if j == nil || !j.isStillBad() || !j.deservesPage() {
 			return false
 		}

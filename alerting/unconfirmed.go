@@ -16,12 +16,26 @@ func (j *journeyState) noteUnconfirmed() {
 func (j *journeyState) forgetUnconfirmed() {
 	j.failing.forgetUnconfirmed()
 	j.slowness.forgetUnconfirmed()
+	for _, m := range j.members() {
+		m.forgetUnconfirmed()
+	}
+}
+
+// unconfirmedRuns counts those of every location, since each may have been a real write.
+func (j *journeyState) unconfirmedRuns() (count int) {
+	if j.seat == nil {
+		return j.leadingDetector().unconfirmed
+	}
+	for _, m := range j.members() {
+		count += m.leadingDetector().unconfirmed
+	}
+	return count
 }
 
 // takeUnconfirmed returns the journey's unconfirmed dry runs that no incident has counted yet. If there are any, the
 // incident is stored at once, so that a crash cannot lose them.
 func (t *tracked) takeUnconfirmed(j *journeyState) int {
-	count := j.leadingDetector().unconfirmed
+	count := j.unconfirmedRuns()
 	if count > 0 {
 		j.forgetUnconfirmed()
 		t.savedAt = time.Time{}
