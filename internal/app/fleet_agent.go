@@ -1,0 +1,162 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/supervise"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/fleet/agent"
+	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/telemetry/metrics"
+)
+
+// leaveGrace is how long a shutdown waits for the bus to take the last runs.
+const leaveGrace = 2 * time.Second
+
+// fleetAgent is a probe's link to its hubs. It is nil unless the probe is an agent.
+type fleetAgent struct {
+	*agent.Agent
+	team *supervise.Team
+}
+
+// AgentStatus reports on the contact with the hubs. It is nil unless probe is an agent.
+func (v *View) AgentStatus() *agent.Status {
+	if v.agent == nil {
+		return nil
+	}
+	return new(v.agent.Status())
+}
+
+// openAgent starts nothing. open has the incidents from before the start.
+func (m *Monitor) openAgent(ctx context.Context, c *config.Config, open []alerting.Incident) (*fleetAgent, error) {
+	if !c.IsAgent() {
+		return nil, nil
+	}
+	journal, err := m.store.Fleet().OpenJournal(ctx, c.Location)
+	if err != nil {
+		return nil, err
+	}
+	isWarning := func(i alerting.Incident) bool { return i.Kind == alerting.Monitor && i.Subject == alerting.AloneSubject }
+	options := agent.Options{
+		Bus: m.fleet.bus, Journal: journal, Location: c.Location, WasAlone: slices.ContainsFunc(open, isWarning), Log: m.faults.Log,
+	}
+	if c.Shard.Count > 1 {
+		options.Shard = c.Shard.String()
+	}
+	return &fleetAgent{agent.New(options), supervise.NewTeam(ctx)}, nil
+}
+
+// forEvaluator keeps a nil pointer out of the interface.
+func (a *fleetAgent) forEvaluator() evaluator.Agent {
+	if a == nil {
+		return nil
+	}
+	return a.Agent
+}
+
+func (m *Monitor) startAgent() {
+	if m.agent == nil {
+		return
+	}
+	for _, task := range m.agent.Tasks(m.runner) {
+		m.agent.team.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Notifier, task) })
+	}
+}
+
+// follow gives the hubs the outline of a generation, with its resources.
+func (a *fleetAgent) follow(g *generation) {
+	if a == nil {
+		return
+	}
+	digests := make(map[string]string, len(g.Journeys))
+	for _, j := range g.Journeys {
+		digests[j.Name()] = j.Digest
+	}
+	journeys := make([]wire.Journey, 0, len(g.Journeys))
+	for _, s := range g.Services {
+		for _, j := range s.Journeys {
+			if !g.leaving[j.Name] {
+				journeys = append(journeys, outlineOf(&s.Service, j, digests[j.Name]))
+			}
+		}
+	}
+	a.SetJourneys(journeys)
+}
+
+func outlineOf(s *alerting.Service, j alerting.Journey, digest string) wire.Journey {
+	return wire.Journey{
+		Name: j.Name, Service: s.Name, Digest: digest, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule,
+		HasReadiness: s.HasReadiness, Namespace: s.Namespace, Labels: s.Labels,
+	}
+}
+
+// check comes after the other checks of probe itself. It passes what they have found to the hubs, and adds its own warning.
+func (a *fleetAgent) check(found conditions, latest *evaluator.Snapshot) {
+	if a == nil {
+		return
+	}
+	isAlone := a.IsAlone()
+	forHubs := conditions{}
+	for subject, c := range found {
+		switch isAboutNotifier := c.Except != ""; {
+		case !isAboutNotifier:
+			forHubs[subject] = c
+		case !isAlone && !latest.IsOpen(alerting.Monitor, subject):
+			delete(found, subject) // no alert depends on it
+		}
+	}
+	addNoData(forHubs, latest)
+	a.NoteConditions(forHubs)
+	if warning, isRaised := a.Warning(); isRaised {
+		found[alerting.AloneSubject] = warning
+	}
+}
+
+// addNoData adds the one condition that the engine raises by itself. A hub would not miss the runs of just one location.
+func addNoData(found conditions, latest *evaluator.Snapshot) {
+	const subject = "no-data"
+	if !latest.IsOpen(alerting.Monitor, subject) {
+		return
+	}
+	for _, i := range latest.OpenIncidents() {
+		if i.Kind == alerting.Monitor && i.Subject == subject {
+			found[subject] = alerting.Condition{Severity: i.Severity, Title: i.Title, Detail: i.Detail, Since: i.Since}
+		}
+	}
+}
+
+// whilePaging does work for as long as the probe pages by itself, as one that is no agent always does.
+// It is for a Slack socket, which would take clicks and commands that are meant for the hub.
+func (a *fleetAgent) whilePaging(ctx context.Context, work func(context.Context)) {
+	if a == nil {
+		work(ctx)
+		return
+	}
+	for sleep.Jittered(ctx, time.Second) {
+		if !a.IsAlone() {
+			continue
+		}
+		team := supervise.NewTeam(ctx)
+		team.Go(work)
+		for isAlone := true; isAlone; {
+			isAlone = sleep.Jittered(ctx, time.Second) && a.IsAlone()
+		}
+		team.Stop()
+	}
+}
+
+// leave comes after the last run.
+func (a *fleetAgent) leave(ctx context.Context) {
+	if a == nil {
+		return
+	}
+	a.team.StopSoon()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveGrace)
+	defer cancel()
+	a.Leave(ctx)
+}
