@@ -75,6 +75,9 @@ func allows[T comparable](list []T, value T) bool {
 // audience returns the destinations that should hear of an incident, by name. If no route matches, it returns them all,
 // so that a gap in the routes loses no alert.
 func (e *Engine) audience(t *tracked) map[string]recipient {
+	if e.company == withHub {
+		return nil
+	}
 	audience := map[string]recipient{}
 	matched := false
 	for _, route := range e.routes {
@@ -208,7 +211,7 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 		t.refreshedAt = map[string]time.Time{}
 	}
 	t.refreshedAt[d.Name] = now
-	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: t.Incident}
+	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: e.asSeenAlone(t.Incident)}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
 	if t.Held() {
 		n.Incident.Evidence = nil // evidence describes an outage in the present tense, and there is none now

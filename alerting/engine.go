@@ -17,6 +17,7 @@ type Engine struct {
 	routes       []Route
 	windows      []window
 	review       bool
+	company      company
 	fleet        *fleet // nil without locations
 
 	services []*serviceState // in the order given

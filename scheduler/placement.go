@@ -36,7 +36,7 @@ func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time
 	}
 	// The grid is anchored to the wall clock once, so that a job keeps its phase across restarts.
 	interval := e.job.Schedule.interval
-	wait := (phase(e.job.Name, interval) - time.Duration(wall.UnixNano())%interval + interval) % interval
+	wait := (phase(s.place+e.job.Name, interval) - time.Duration(wall.UnixNano())%interval + interval) % interval
 	e.slot = now + moment(wait)
 	sinceLast := wall.Sub(e.job.LastRun)
 	ranLately := sinceLast >= 0 && sinceLast < interval
@@ -45,7 +45,7 @@ func (s *Scheduler) placeFirst(e *entry, now moment, wall time.Time, window time
 	}
 	e.dueAt = e.slot
 	if interval > window && !ranLately {
-		e.dueAt = now + moment(phase(e.job.Name, window))
+		e.dueAt = now + moment(phase(s.place+e.job.Name, window))
 		e.offGrid = true
 	}
 }

@@ -68,6 +68,8 @@ type Options struct {
 	OnDrop func(job string, reason Drop, runs int)
 	// Seed makes the jitter repeatable. Zero picks a random one.
 	Seed uint64
+	// Place gives the jobs other phases than a scheduler with the same jobs has at another place.
+	Place string
 }
 
 const (
@@ -80,6 +82,7 @@ const (
 // Scheduler runs jobs. Its methods are safe for concurrent use, also from inside a job.
 type Scheduler struct {
 	onDrop   func(string, Drop, int)
+	place    string
 	epoch    time.Time
 	wall     func() time.Time
 	wake     chan struct{}
@@ -107,6 +110,7 @@ func New(options Options) *Scheduler {
 	}
 	return &Scheduler{
 		onDrop:  options.OnDrop,
+		place:   options.Place,
 		epoch:   time.Now(),
 		wall:    time.Now,
 		wake:    make(chan struct{}, 1),

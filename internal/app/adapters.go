@@ -45,7 +45,9 @@ func (m *Monitor) newAdapters(ctx context.Context) *adapters {
 			m.faults.KeepRunning(ctx, metrics.Evidence, c.Run)
 		}),
 		slackApps: supervise.NewSet[string](team, identical, func(ctx context.Context, app slack.BotOptions) {
-			m.faults.KeepRunning(ctx, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
+			m.agent.whilePaging(ctx, func(ctx context.Context) {
+				m.faults.KeepRunning(ctx, metrics.Notifier, func(ctx context.Context) { app.Listen(ctx, m, m.logger) })
+			})
 		}),
 		controls: supervise.NewSet[single](team, identical, func(ctx context.Context, w *controls.Watch) {
 			m.faults.KeepRunning(ctx, metrics.Controls, w.Run)

@@ -151,6 +151,7 @@ func (m *Monitor) publishPages(c *config.Config) {
 // publish gives a generation to the adapters. The evaluator, the runner and the pages must have it already.
 func (m *Monitor) publish(g *generation) {
 	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
+	m.agent.follow(g)
 	m.adapters.sync(g, m.pages.Load(), m.investigator.Collectors())
 }
 

@@ -104,6 +104,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	m.agent, err = m.openAgent(ctx, c, stored.Memory.Open)
+	if err != nil {
+		return err
+	}
 	m.deploys, err = operator.LoadDeploys(ctx, m.store)
 	if err != nil {
 		return err
@@ -146,7 +150,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	})
 	m.evaluator = evaluator.New(evaluator.Options{
 		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
-		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers,
+		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers, Agent: m.agent.forEvaluator(),
 	})
 	m.plans.Start(m.evaluator, c)
 	m.runner = runner.New(ctx, runner.Options{
@@ -186,6 +190,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Evidence, m.keepSignals) })
 	m.loops.Go(m.evaluator.Run)
 	m.loops.Go(m.runner.AdoptFromCheck)
+	m.startAgent()
 	m.runner.Start()
 
 	m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, m.followResources) })

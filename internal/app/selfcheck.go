@@ -33,6 +33,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkStoppedResources(found, latest)
 	m.checkSubscribers(found, latest)
 	m.checkNotifiers(found, latest, offline)
+	m.agent.check(found, latest)
 	return found
 }
 

@@ -20,6 +20,7 @@ func (m *Monitor) Stop(ctx context.Context) error {
 	m.ready.Store(false)
 	m.stopRuns(ctx)
 	m.deliverLastAlerts(ctx)
+	m.agent.leave(ctx)
 	m.fleet.close()
 	return closeStore(context.WithoutCancel(ctx), m.store)
 }

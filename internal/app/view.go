@@ -27,6 +27,7 @@ type View struct {
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	store        *store.Store
+	agent        *fleetAgent
 	subscribers  atomic.Pointer[subscribers.List]
 	ready        atomic.Bool
 }

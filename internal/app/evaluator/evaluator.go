@@ -36,6 +36,8 @@ type Options struct {
 	Conditions func(*Snapshot) map[string]alerting.Condition
 	// Follow, if set, gets the outcome of each evaluation for the public record. It must neither wait nor evaluate.
 	Follow func(record.Observation)
+	// Agent is nil unless probe is an agent of a fleet.
+	Agent Agent
 }
 
 // Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
@@ -44,6 +46,7 @@ type Evaluator struct {
 	outbox     *alerting.Outbox
 	conditions func(*Snapshot) map[string]alerting.Condition
 	follow     func(record.Observation)
+	agent      Agent
 
 	wake      chan struct{}
 	evaluated chan struct{}
@@ -72,6 +75,7 @@ func New(options Options) *Evaluator {
 		outbox:     options.Outbox,
 		conditions: options.Conditions,
 		follow:     options.Follow,
+		agent:      options.Agent,
 		wake:       make(chan struct{}, 1),
 		evaluated:  make(chan struct{}, 1),
 		questions:  make(chan []alerting.Incident, 1),
@@ -139,6 +143,9 @@ func (e *Evaluator) evaluate() {
 	}
 
 	e.snapshot.Store(snapshot)
+	if e.agent != nil {
+		e.agent.NoteIncidents(snapshot.incidents)
+	}
 	for _, i := range changes.Incidents {
 		e.log.note(i)
 	}
@@ -153,6 +160,9 @@ func (e *Evaluator) decide(conditions map[string]alerting.Condition) []alerting.
 	e.engine.NoteGivenUp(givenUp, time.Now())
 	e.store.TakeAmendments(e.engine.AmendBudget)
 	e.engine.SetConditions(conditions)
+	if e.agent != nil {
+		e.engine.SetAlone(e.agent.IsAlone())
+	}
 	e.engine.Decide(time.Now())
 	return e.engine.Open()
 }

@@ -28,7 +28,7 @@ func (e *Evaluator) weigh(result checks.Result, ownNetwork bool) (observed Obser
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	observed.Run, urgent = e.engine.Observe(result, ownNetwork, time.Now())
-	e.store.AddRun(observed.Run) // under the lock, so that a retraction finds every run that was weighed before it
+	e.addRun(observed.Run) // under the lock, so that a retraction finds every run that was weighed before it
 	observed.Failing = e.engine.IsFailing(result.Journey)
 	observed.ExtraRuns = e.engine.ExtraRuns()
 	return observed, urgent
@@ -53,6 +53,9 @@ func (e *Evaluator) Postpone(journey string, until time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.Postpone(journey, until)
+	if e.agent != nil {
+		e.agent.NotePostponed(journey, until)
+	}
 }
 
 // SetCheckIn says where a journey that awaits check-ins stands.
@@ -67,6 +70,9 @@ func (e *Evaluator) SetReadiness(service string, r alerting.Readiness) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.SetReadiness(service, r, time.Now())
+	if e.agent != nil {
+		e.agent.NoteReadiness(service, r)
+	}
 }
 
 // SetQuarantines replaces the quarantines in force, and names every journey that they stop.

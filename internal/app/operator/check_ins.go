@@ -12,6 +12,9 @@ import (
 // CheckIn takes what a job reports of itself. It returns nil only once that is on disk. It is no operator's action, so
 // it is kept among the journey's runs, and not in the record of actions.
 func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
+	if a.options.Runner.Config().IsAgent() {
+		return refusal.Conflict("this probe is an agent of a fleet, and takes no check-ins; send them to a hub")
+	}
 	stored, awaited := a.options.CheckIns.Take(reported)
 	switch {
 	case !awaited && a.options.Runner.Journey(reported.Journey) == nil:

@@ -117,12 +117,13 @@ func New(ctx context.Context, options Options) *Runner {
 		DebtStore:    r.store,
 	})
 	r.takeOnDebts(options.Memory.Debts)
-	r.scheduler = scheduler.New(scheduler.Options{OnDrop: func(job string, reason scheduler.Drop, runs int) {
+	onDrop := func(job string, reason scheduler.Drop, runs int) {
 		r.metrics.Dropped(job, string(reason), runs)
 		if reason == scheduler.Held {
 			r.held.noteDropped(job)
 		}
-	}})
+	}
+	r.scheduler = scheduler.New(scheduler.Options{OnDrop: onDrop, Place: placeOf(options.Settings.Config)})
 	r.Configure(options.Settings)
 	for _, last := range options.Memory.LastRuns {
 		// Other journeys will run within seconds, and so prove that probe is alive.
