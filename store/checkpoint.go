@@ -52,7 +52,7 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 	const subjectsAtOnce = 1000
 	// The transaction closes its statements.
 	write, writeErr := tx.PrepareContext(ctx, writeRollup)
-	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ? WHERE id = ?`)
+	move, moveErr := tx.PrepareContext(ctx, `UPDATE subjects SET last_run = ?, last_bad = ?, first_run = ?, last_fresh = ? WHERE id = ?`)
 	if err := errors.Join(writeErr, moveErr); err != nil {
 		return err
 	}
@@ -63,10 +63,10 @@ func writeCheckpoint(ctx context.Context, tx *sql.Tx, dirty []*subject, lastRun 
 			return err
 		}
 		for _, s := range subjects {
-			if s.lastRun == 0 {
+			if s.lastRun == 0 && s.lastFresh == 0 {
 				continue // a service
 			}
-			if _, err := move.ExecContext(ctx, s.lastRun, s.lastBad, s.id); err != nil {
+			if _, err := move.ExecContext(ctx, s.lastRun, s.lastBad, s.firstRun, s.lastFresh, s.id); err != nil {
 				return err
 			}
 		}

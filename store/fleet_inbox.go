@@ -69,7 +69,11 @@ func (f fleetStore) OpenInbox(ctx context.Context) (runlog.Inbox, error) {
 		}
 		in.lanes[bus.Lane(d.ID)] = lane
 	}
-	return in, f.take(in)
+	if err := f.take(in); err != nil {
+		return nil, err
+	}
+	f.history.isHub.Store(true)
+	return in, nil
 }
 
 // remember makes room, if it must, by forgetting the location's journal that has been quiet for longest.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -18,6 +19,8 @@ type subjectKind int
 const (
 	journeySubject subjectKind = iota
 	serviceSubject
+	// locatedSubject is a journey at one location. Only a hub has these.
+	locatedSubject
 )
 
 type subjectKey struct {
@@ -55,8 +58,11 @@ func (ids runIDs) with(id int64) runIDs {
 // back to the one before it, so these are the ends of two chains.
 type ends struct {
 	lastRun, lastBad int64
-	outlineID        int64
-	outline          outline
+	// Only a locatedSubject has these. Its runs lie among the other locations' in the journey's chain, from firstRun on.
+	// lastFresh is the latest that was not late.
+	firstRun, lastFresh int64
+	outlineID           int64
+	outline             outline
 }
 
 func (e *ends) extend(id int64, outcome checks.Outcome) {
@@ -66,13 +72,27 @@ func (e *ends) extend(id int64, outcome checks.Outcome) {
 	}
 }
 
+// extendLocated is extend for a locatedSubject.
+func (e *ends) extendLocated(id int64, outcome checks.Outcome, st standing) {
+	if !st.isStray {
+		e.extend(id, outcome)
+		e.firstRun = cmp.Or(e.firstRun, id)
+	}
+	if !st.isLate {
+		e.lastFresh = id
+	}
+}
+
 // history is the part of the run history that is kept in memory between checkpoints. All of it can be rebuilt from
 // the runs table. Only the writer changes it, and so reads it without a lock.
 type history struct {
 	mu       sync.Mutex
 	subjects map[subjectKey]*subject
 	lastRun  int64
-	// recent has the runs since the last checkpoint, by the quarter of an hour in which they started.
+	// isHub says that runs come, or once came, from other probes.
+	isHub     atomic.Bool
+	watermark watermark
+	// recent has the chained runs since the last checkpoint, by the quarter of an hour in which they started.
 	recent map[int64]runIDs
 	// latest is when the latest of the runs seen here started. It is in the future only if the clock has been set back.
 	latest time.Time
@@ -88,39 +108,87 @@ func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
 	err := eachRow(ctx, db, func(rows *sql.Rows) error {
 		var key subjectKey
 		s := &subject{}
-		err := rows.Scan(&s.id, &key.kind, &key.name, &s.lastRun, &s.lastBad)
+		err := rows.Scan(&s.id, &key.kind, &key.name, &s.lastRun, &s.lastBad, &s.firstRun, &s.lastFresh)
 		h.subjects[key] = s
+		if key.kind == locatedSubject {
+			h.isHub.Store(true)
+		}
 		return err
-	}, `SELECT id, kind, name, last_run, last_bad FROM subjects`)
+	}, `SELECT id, kind, name, last_run, last_bad, first_run, last_fresh FROM subjects`)
 	if err != nil {
+		return nil, err
+	}
+	if h.watermark, err = loadWatermark(ctx, db); err != nil {
 		return nil, err
 	}
 	scanner := runScanner{}
 	return h, eachRow(ctx, db, func(rows *sql.Rows) error {
-		r, err := scanner.scan(rows)
+		var column int64
+		r, err := scanner.scanWith(rows, &column)
 		if err == nil {
-			h.lastRun = r.ID
-			h.subjects[subjectKey{journeySubject, r.Journey}].extend(r.ID, r.Outcome)
-			h.count(r.ID, &r)
+			h.replay(&r, standingOf(column))
 		}
 		return err
-	}, `SELECT `+runColumns+` FROM runs r `+runJoins+` WHERE r.id > ? ORDER BY r.id`, h.lastRun)
+	}, `SELECT `+runColumns+`, `+standingColumn+` FROM runs r `+runJoins+` WHERE r.id > ? ORDER BY r.id`, h.lastRun)
 }
 
-func (h *history) count(id int64, r *alerting.Run) {
-	q := quarterOf(r.StartedAt)
-	h.recent[q] = h.recent[q].with(id)
+// replay takes in a run that was stored after the last checkpoint.
+func (h *history) replay(r *alerting.Run, st standing) {
+	h.lastRun = r.ID
+	if !st.isStray {
+		h.subjects[subjectKey{journeySubject, r.Journey}].extend(r.ID, r.Outcome)
+	}
+	if located := h.located(r); located != nil {
+		located.extendLocated(r.ID, r.Outcome, st)
+	}
+	h.count(r.ID, r, st)
+}
+
+// located returns the locatedSubject of a run, if there is one.
+func (h *history) located(r *alerting.Run) *subject {
+	if !h.isHub.Load() {
+		return nil
+	}
+	return h.subjects[locatedKey(r.Journey, r.Location)]
+}
+
+func (h *history) count(id int64, r *alerting.Run, st standing) {
+	if !st.isStray {
+		q := quarterOf(r.StartedAt)
+		h.recent[q] = h.recent[q].with(id)
+	}
 	if r.StartedAt.After(h.latest) {
 		h.latest = r.StartedAt.Round(0)
 	}
-	for _, key := range [...]subjectKey{{journeySubject, r.Journey}, {serviceSubject, r.Service}} {
-		if s := h.subjects[key]; s != nil {
-			s.dirty = true
-			if isTallied(r) {
-				s.tallyAt(r.StartedAt).count(r)
-			}
+	h.subjects[subjectKey{journeySubject, r.Journey}].count(r)
+	h.subjects[subjectKey{serviceSubject, r.Service}].count(r)
+	if located := h.located(r); located != nil {
+		located.count(asSeenThere(r))
+	}
+}
+
+// count does nothing for a nil subject.
+func (s *subject) count(r *alerting.Run) {
+	if s == nil {
+		return
+	}
+	s.dirty = true
+	if isTallied(r) {
+		s.tallyAt(r.StartedAt).count(r)
+	}
+}
+
+// lastIDs returns the ids that pick finds at the ends of the journeys, or on a hub of each journey at each location.
+func (h *history) lastIDs(pick func(*ends) int64) []int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var ids []int64
+	for key, s := range h.subjects {
+		if id := pick(&s.ends); id != 0 && (key.kind == locatedSubject) == h.isHub.Load() {
+			ids = append(ids, id)
 		}
 	}
+	return ids
 }
 
 // lookUp returns a subject without its tallies.
@@ -138,7 +206,7 @@ func (h *history) lookUp(key subjectKey) (subject, bool) {
 func (h *history) view(key subjectKey) *view {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	v := &view{key: key, recent: maps.Clone(h.recent), latest: time.Now().Round(0)}
+	v := &view{key: key, lastRun: h.lastRun, recent: maps.Clone(h.recent), latest: time.Now().Round(0)}
 	if h.latest.After(v.latest) {
 		v.latest = h.latest
 	}
@@ -149,120 +217,4 @@ func (h *history) view(key subjectKey) *view {
 		}
 	}
 	return v
-}
-
-// appending is one transaction's changes to the history. They take effect only once it has committed.
-type appending struct {
-	history *history
-	lastRun int64
-	created map[subjectKey]*subject
-	moved   map[*subject]ends
-	// prepared has the transaction's statements by their text. The transaction closes them.
-	prepared map[string]*sql.Stmt
-}
-
-func (h *history) beginAppend() *appending {
-	return &appending{
-		history:  h,
-		lastRun:  h.lastRun,
-		created:  map[subjectKey]*subject{},
-		moved:    map[*subject]ends{},
-		prepared: map[string]*sql.Stmt{},
-	}
-}
-
-// insertFor runs an insert that returns an id. It prepares the query, since a first start runs it for every journey.
-func (a *appending) insertFor(ctx context.Context, tx *sql.Tx, id *int64, query string, args ...any) (err error) {
-	if a.prepared[query] == nil {
-		if a.prepared[query], err = tx.PrepareContext(ctx, query); err != nil {
-			return err
-		}
-	}
-	return a.prepared[query].QueryRowContext(ctx, args...).Scan(id)
-}
-
-func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*subject, error) {
-	if s := a.history.subjects[key]; s != nil {
-		return s, nil
-	}
-	if s := a.created[key]; s != nil {
-		return s, nil
-	}
-	s := &subject{}
-	a.created[key] = s
-	return s, a.insertFor(ctx, tx, &s.id, `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`, int(key.kind), key.name)
-}
-
-func (a *appending) insert(ctx context.Context, tx *sql.Tx, runs []alerting.Run) error {
-	if len(runs) == 0 {
-		return nil
-	}
-	const query = `INSERT INTO runs VALUES (?, ?, nullif(?3, ?1), nullif(?4, ?1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	insert, err := tx.PrepareContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = insert.Close() }()
-	var args []any
-	for i := range runs {
-		r := &runs[i]
-		journey, e, err := a.place(ctx, tx, r)
-		if err != nil {
-			return err
-		}
-		a.lastRun++
-		id := a.lastRun
-		args = append(args[:0], id, journey.id, id-e.lastRun, id-e.lastBad, r.StartedAt.UnixMilli(), r.Duration.Microseconds(),
-			code(outcomes, r.Outcome), code(triggers, r.Trigger), code(excuses, r.Excuse), r.InIncident,
-			code(states, r.Readiness.State), r.Readiness.Ready, r.Readiness.Total, e.outlineID, packSteps(r.Steps), detailOf(r))
-		if _, err := insert.ExecContext(ctx, args...); err != nil {
-			return err
-		}
-		if r.Excuse == alerting.Retracted {
-			if err := retractedRunOf(id, r).insert(ctx, tx); err != nil {
-				return err
-			}
-		}
-		e.extend(id, r.Outcome)
-		a.moved[journey] = e
-	}
-	return nil
-}
-
-// place finds the journey that a run belongs to, and sees that its outline and service are stored.
-func (a *appending) place(ctx context.Context, tx *sql.Tx, r *alerting.Run) (*subject, ends, error) {
-	journey, err := a.subject(ctx, tx, subjectKey{journeySubject, r.Journey})
-	if err != nil {
-		return nil, ends{}, err
-	}
-	e, moved := a.moved[journey]
-	if !moved {
-		e = journey.ends
-	}
-	if e.outlineID != 0 && e.outline.fits(r) {
-		return journey, e, nil
-	}
-	if _, err := a.subject(ctx, tx, subjectKey{serviceSubject, r.Service}); err != nil {
-		return nil, e, err
-	}
-	e.outline = outlineOf(r)
-	const query = `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`
-	err = a.insertFor(ctx, tx, &e.outlineID, query, document(e.outline))
-	return journey, e, err
-}
-
-func (a *appending) committed(runs []alerting.Run) {
-	h := a.history
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.lastRun = a.lastRun
-	for key, s := range a.created {
-		h.subjects[key] = s
-	}
-	for s, e := range a.moved {
-		s.ends = e
-	}
-	for i := range runs {
-		h.count(a.lastRun-int64(len(runs)-1-i), &runs[i])
-	}
 }

@@ -110,9 +110,11 @@ func (p *pruner) step(ctx context.Context, db *sql.DB, now time.Time) error {
 // pruneRuns deletes the old runs that match the SQL condition, in the batch after a given id. It returns the id of the
 // batch's last old run, or 0. It stops at the checkpoint, since later runs are not in the rollups yet.
 func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, condition string) (last int64, err error) {
-	const lastOld = `SELECT coalesce(max(id), 0) FROM (
-		SELECT id, started_at FROM runs WHERE id > ? AND id <= (SELECT last_run FROM checkpoint) ORDER BY id LIMIT ?
-	) WHERE started_at < ?`
+	// An old stray among newer runs waits its turn. To go on from it would pass over them for good.
+	const lastOld = `WITH batch AS (
+			SELECT id, started_at, back_bad FROM runs WHERE id > ?1 AND id <= (SELECT last_run FROM checkpoint) ORDER BY id LIMIT ?2)
+		SELECT coalesce(max(id), 0) FROM batch WHERE started_at < ?3
+		AND (` + chainedRows + ` OR id < coalesce((SELECT min(id) FROM batch WHERE started_at >= ?3), id + 1))`
 	const deleteOld = `DELETE FROM runs WHERE id > ? AND id <= ? AND started_at < ? AND `
 	err = db.QueryRowContext(ctx, lastOld, after, pruneBatch, before.UnixMilli()).Scan(&last)
 	if err == nil && last > 0 {
@@ -123,6 +125,8 @@ func pruneRuns(ctx context.Context, db *sql.DB, after int64, before time.Time, c
 	}
 	return last, nil
 }
+
+const journalHasRuns = `EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND first_run + last_number - first_number)`
 
 // pruneRecords deletes from the first table that has something too old, and reports whether one had.
 func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) {
@@ -152,6 +156,9 @@ func pruneRecords(ctx context.Context, db *sql.DB, now time.Time) (bool, error) 
 		{"deploys", "service, at", "at < ?", old.UnixMilli()},
 		{"subscriptions", "kind, id", "expires_at < ?", now.UnixMilli()},
 		{"dry_runs", "journey", "started_at < ?", old.UnixMilli()},
+		{"journal_runs", "journal, first_number", "last_number > ? AND NOT " + journalHasRuns, 0},
+		{"journals", "rowid", "own AND changed_at < ? AND journal NOT IN (SELECT journal FROM journal_runs)", now.UnixMilli()},
+		{"journals", "rowid", "NOT own AND changed_at < ?", old.UnixMilli()},
 	} {
 		const format = `DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`
 		result, err := db.ExecContext(ctx, fmt.Sprintf(format, t.table, t.key, t.where, pruneBatch), t.limit)

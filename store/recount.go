@@ -138,10 +138,14 @@ func (s *Store) recount(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("recount the runs of a retraction: %w", err)
 	}
+	s.amend(c.amendments)
+	return nil
+}
+
+func (s *Store) amend(amendments []amendment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.amendments = append(s.amendments, c.amendments...)
-	return nil
+	s.amendments = append(s.amendments, amendments...)
 }
 
 // putBackUncovered restores the runs whose retraction has been undone or cut short, unless another covers them.
@@ -222,7 +226,9 @@ func (c *recounting) badRuns(ctx context.Context, journey *subject, r alerting.R
 			SELECT p.id, p.back_bad, p.started_at FROM chain CROSS JOIN runs p ON p.id = chain.id - chain.back_bad
 			WHERE chain.started_at >= ?2)
 		SELECT ` + runColumns + ` FROM chain CROSS JOIN runs r ON r.id = chain.id ` + runJoins + `
-		WHERE chain.started_at >= ?3 AND chain.started_at < ?4 AND r.excuse = 0`
+		WHERE chain.started_at >= ?3 AND chain.started_at < ?4 AND r.excuse = 0
+		UNION ALL SELECT ` + runColumns + ` FROM runs r ` + runJoins + `
+		WHERE r.journey = ?5 AND ` + strayRows + ` AND r.started_at >= ?3 AND r.started_at < ?4 AND r.excuse = 0`
 	var bad []retractedRun
 	scanner := runScanner{}
 	err := eachRow(ctx, c.tx, func(rows *sql.Rows) error {
@@ -231,7 +237,7 @@ func (c *recounting) badRuns(ctx context.Context, journey *subject, r alerting.R
 			bad = append(bad, retractedRunOf(run.ID, &run))
 		}
 		return err
-	}, query, journey.lastBad, from.Add(-time.Hour).UnixMilli(), from.UnixMilli(), until.UnixMilli())
+	}, query, journey.lastBad, from.Add(-time.Hour).UnixMilli(), from.UnixMilli(), until.UnixMilli(), journey.id)
 	return bad, err
 }
 

@@ -65,17 +65,12 @@ func (s *Store) retractionsWithoutEnd(ctx context.Context) ([]alerting.Retractio
 // TroubledJourneys names the journeys whose latest bad run was for a service, and began at or after a time.
 // They need not be in the config any more.
 func (s *Store) TroubledJourneys(ctx context.Context, service string, since time.Time) ([]string, error) {
-	var ids []int64
-	s.history.mu.Lock()
-	for _, subject := range s.history.subjects {
-		if subject.lastBad != 0 {
-			ids = append(ids, subject.lastBad)
-		}
-	}
-	s.history.mu.Unlock()
-	const query = `SELECT json_quote(j.name) FROM json_each(?) CROSS JOIN runs r ON r.id = value ` + runJoins + `
-		WHERE o.document ->> 'service' = ? AND r.started_at >= ? ORDER BY j.name`
-	return documents[string](ctx, s.reader, query, document(ids), service, since.UnixMilli())
+	ids := s.history.lastIDs(func(e *ends) int64 { return e.lastBad })
+	const query = `SELECT json_quote(name) FROM subjects WHERE id IN (
+		SELECT r.journey FROM json_each(?3) CROSS JOIN runs r ON r.id = value CROSS JOIN outlines o ON o.id = r.outline
+		WHERE o.document ->> 'service' = ?1 AND r.started_at >= ?2
+		UNION SELECT journey FROM runs WHERE ` + straysOfService + ` AND started_at >= ?2 AND outcome != 0) ORDER BY name`
+	return documents[string](ctx, s.reader, query, service, since.UnixMilli(), document(ids))
 }
 
 // TakeAmendments calls amend with what retractions have added to each service's counts since it was last called.

@@ -108,7 +108,8 @@ type view struct {
 	key     subjectKey
 	subject subject
 	// recent is a copy of [history.recent]. The disk may have later runs, which the tallies lack.
-	recent map[int64]runIDs
+	recent  map[int64]runIDs
+	lastRun int64
 	// latest is a time after which no run has started.
 	latest time.Time
 }

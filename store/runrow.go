@@ -76,6 +76,8 @@ type detail struct {
 	Cleanup []cleanupStep    `json:"cleanup,omitempty"`
 	// Paused has the microseconds for which steps paused, by their position.
 	Paused map[int]int64 `json:"paused,omitempty"`
+	// Late says that a hub had the run too late to judge by it.
+	Late bool `json:"late,omitempty"`
 }
 
 type cleanupStep struct {
@@ -113,16 +115,17 @@ func pausesOf(steps []checks.StepResult) (paused map[int]int64) {
 	return paused
 }
 
-func detailOf(r *alerting.Run) sql.NullString {
+func detailOf(r *alerting.Run, isLate bool) sql.NullString {
 	paused := pausesOf(r.Steps)
 	wasAskedFor := r.Trigger == checks.Manual || r.Trigger == checks.Gate
 	if r.Outcome == checks.Pass && !wasAskedFor && len(r.Cleanup) == 0 && r.Message == "" {
-		if r.Address == "" && paused == nil {
+		if r.Address == "" && paused == nil && !isLate {
 			return sql.NullString{}
 		}
-		return sql.NullString{String: document(detail{Address: r.Address, Paused: paused}), Valid: true}
+		return sql.NullString{String: document(detail{Address: r.Address, Paused: paused, Late: isLate}), Valid: true}
 	}
 	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes, Message: r.Message, Paused: paused}
+	d.Late = isLate
 	for _, c := range r.Cleanup {
 		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
 	}

@@ -21,7 +21,11 @@ func (s *Store) Totals(ctx context.Context, q totals.Query, edges []time.Time) (
 	if err != nil {
 		return nil, err
 	}
-	v, err := s.view(ctx, keyOf(q.Journey, q.Service))
+	key := keyOf(q.Journey, q.Service)
+	if q.Location != "" {
+		key = locatedKey(q.Journey, q.Location)
+	}
+	v, err := s.view(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +37,7 @@ func (s *Store) Totals(ctx context.Context, q totals.Query, edges []time.Time) (
 		counted, err = v.sum(ctx, kept, totals.Query{MostRuns: q.MostRuns}) // counts alone are kept in finer parts
 	}
 	if err != nil {
-		return nil, fmt.Errorf("add up the runs of %s: %w", v.key.name, err)
+		return nil, fmt.Errorf("add up the runs of %s: %w", v.key.owner(), err)
 	}
 	for i := range all {
 		t, c := &all[i], &counted.tallies[i].counts

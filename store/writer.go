@@ -218,13 +218,16 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 		if err := b.writeNumbers(ctx, tx, s.history.lastRun+1); err != nil {
 			return err
 		}
-		return appending.insert(ctx, tx, b.runs)
+		return appending.insert(ctx, tx, b)
 	})
-	if err == nil {
-		s.answers.runsStored(b, s.history.lastRun+1)
-		appending.committed(b.runs)
+	if err != nil {
+		appending.rolledBack()
+		return err
 	}
-	return err
+	s.answers.runsStored(b, s.history.lastRun+1)
+	appending.committed(b.runs)
+	s.amend(appending.amendments)
+	return nil
 }
 
 // settle records how writing a batch went. It puts a failed batch back, and tells those who wait for a written one.

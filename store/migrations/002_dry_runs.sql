@@ -183,5 +183,7 @@ CREATE TABLE fleet_documents (
 CREATE INDEX strays_by_journey ON runs (journey, started_at) WHERE back_bad < 0;
 CREATE INDEX strays_by_outline ON runs (outline, started_at) WHERE back_bad < 0;
 
--- A hub has subjects of kind 2, each a journey at one location. None of their runs lies before first_run.
+-- A hub has subjects of kind 2, each a journey at one location. Their part of the journey's chain begins at first_run.
+-- last_fresh is their latest run that was not late.
 ALTER TABLE subjects ADD COLUMN first_run INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE subjects ADD COLUMN last_fresh INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/bus"
+	"github.com/probe/probe/internal/fleet/runlog"
+)
+
+func processCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// benchHub has 10,000 journeys at three locations.
+type benchHub struct {
+	*Store
+	inbox runlog.Inbox
+	runs  []alerting.Run
+	added int64
+}
+
+func newBenchHub(b *testing.B) *benchHub {
+	s, err := openIdle(b.Context(), Options{Path: filepath.Join(b.TempDir(), "probe.db")}, migrations())
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = s.release() })
+	h := &benchHub{Store: s, runs: passingRuns(10_000, 10_000)}
+	if h.inbox, err = s.Fleet().OpenInbox(b.Context()); err != nil {
+		b.Fatal(err)
+	}
+	for range 6 {
+		h.addBatch(b, 0)
+	}
+	return h
+}
+
+const benchBatch = 5000
+
+// addBatch writes what comes in half a second at 10,000 runs a second.
+func (h *benchHub) addBatch(b *testing.B, age time.Duration) {
+	at := time.Now().Add(-age)
+	for range benchBatch {
+		run := h.runs[h.added/3%int64(len(h.runs))]
+		run.Location, run.StartedAt = [...]string{"eu", "us", "asia"}[h.added%3], at
+		h.inbox.Add(runlog.Arrival{Run: runlog.Run{Journal: "a", Number: h.added/3 + 1, Run: run}, Lane: bus.Fresh, IsLate: age > 0})
+		h.added++
+	}
+	if err := h.flush(b.Context(), false); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func BenchmarkHub(b *testing.B) {
+	for name, age := range map[string]time.Duration{"fresh": 0, "late": time.Hour} {
+		b.Run(name, func(b *testing.B) {
+			h := newBenchHub(b)
+			began := processCPU()
+			for b.Loop() {
+				h.addBatch(b, age)
+			}
+			b.ReportMetric(float64((processCPU()-began).Microseconds())/float64(b.N)/benchBatch, "CPU-µs/run")
+			began = processCPU()
+			if err := h.flush(b.Context(), true); err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(float64((processCPU() - began).Milliseconds()), "CPU-ms/checkpoint")
+		})
+	}
+}

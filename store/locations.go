@@ -1,0 +1,158 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+)
+
+// locationMark parts the journey from the location in the name of a locatedSubject.
+const locationMark = "\x1f"
+
+func locatedKey(journey, location string) subjectKey {
+	return subjectKey{locatedSubject, journey + locationMark + location}
+}
+
+// owner is the name of the journey or service.
+func (k subjectKey) owner() string {
+	if k.kind != locatedSubject {
+		return k.name
+	}
+	return k.name[:strings.LastIndex(k.name, locationMark)]
+}
+
+// asSeenThere returns a run as it counts for its location, whatever other locations or an operator have made of it.
+func asSeenThere(r *alerting.Run) *alerting.Run {
+	if r.Excuse != alerting.Outvoted && r.Excuse != alerting.Retracted {
+		return r
+	}
+	seen := *r
+	seen.Excuse = ""
+	return &seen
+}
+
+// runPlace is where a run stands in the order of time.
+type runPlace struct{ startedAt, id int64 }
+
+func placeOf(r alerting.Run) runPlace { return runPlace{r.StartedAt.UnixMilli(), r.ID} }
+
+func (p runPlace) compare(other runPlace) int {
+	return cmp.Or(cmp.Compare(p.startedAt, other.startedAt), cmp.Compare(p.id, other.id))
+}
+
+// wantedRun is the SQL condition that the row r fits a query.
+const wantedRun = `r.started_at >= :since AND r.started_at <= :end_at AND (r.started_at < :end_at OR r.id < :end_id)
+	AND (r.outcome != 0 OR NOT :only_bad)
+	AND (:location = '' OR :location IS (SELECT document ->> 'location' FROM outlines WHERE id = r.outline))`
+
+// hubSearch is a query for runs whose ids need not follow their times.
+type hubSearch struct {
+	alerting.RunQuery
+	// end is where the page before has ended. since rises once enough runs have been found.
+	end   runPlace
+	since int64
+	found []runPlace
+}
+
+func (h *hubSearch) args(more ...any) []any {
+	return append(more, sql.Named("since", h.since), sql.Named("end_at", h.end.startedAt), sql.Named("end_id", h.end.id),
+		sql.Named("only_bad", h.OnlyBad), sql.Named("location", h.Location))
+}
+
+// runsByTime is [Store.Runs] for a hub. It merges the journey's chain with its strays.
+func (s *Store) runsByTime(ctx context.Context, journey subject, q alerting.RunQuery) ([]alerting.Run, error) {
+	h := &hubSearch{RunQuery: q, end: runPlace{millisOr(q.Until, math.MaxInt64), 0}, since: q.Since.UnixMilli()}
+	if q.Limit <= 0 {
+		return nil, nil
+	}
+	if q.Before != 0 {
+		before, ok, err := oneRun(ctx, s.reader, q.Before)
+		if !ok {
+			return nil, err
+		}
+		h.end = slices.MinFunc([]runPlace{h.end, placeOf(before)}, runPlace.compare)
+	}
+	chain := journey.ends
+	if q.Location != "" {
+		located, ok := s.history.lookUp(locatedKey(q.Journey, q.Location))
+		if !ok {
+			return nil, nil
+		}
+		chain = located.ends
+	}
+	if err := s.searchChain(ctx, h, chain); err != nil {
+		return nil, err
+	}
+	const strays = `SELECT started_at, id FROM runs r WHERE journey = :journey AND ` + strayRows + ` AND ` + wantedRun + `
+		ORDER BY started_at DESC, id DESC LIMIT :limit`
+	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+		var p runPlace
+		err := rows.Scan(&p.startedAt, &p.id)
+		h.found = append(h.found, p)
+		return err
+	}, strays, h.args(sql.Named("journey", journey.id), sql.Named("limit", q.Limit))...)
+	if err != nil {
+		return nil, err
+	}
+
+	slices.SortFunc(h.found, func(a, b runPlace) int { return b.compare(a) })
+	ids := make([]int64, min(len(h.found), q.Limit))
+	for i := range ids {
+		ids[i] = h.found[i].id
+	}
+	runs, err := runsWithIDs(ctx, s.reader, ids)
+	slices.SortFunc(runs, func(a, b alerting.Run) int { return placeOf(b).compare(placeOf(a)) })
+	return runs, err
+}
+
+// searchChain follows a chain until no earlier run of it can be among the newest that are wanted.
+func (s *Store) searchChain(ctx context.Context, h *hubSearch, chain ends) error {
+	start := chain.lastRun
+	if h.OnlyBad {
+		start = chain.lastBad
+	}
+	if h.end.startedAt != math.MaxInt64 {
+		nearer, err := s.runSoonAfter(ctx, h.Journey, time.UnixMilli(h.end.startedAt+1))
+		if err != nil {
+			return err
+		}
+		if nearer != 0 && nearer < start {
+			start = nearer
+		}
+	}
+	// SQLite follows the chain only as far as its rows are read.
+	const query = `WITH RECURSIVE chain AS (
+			SELECT id, back, back_bad, started_at, outcome, outline FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
+			UNION ALL
+			SELECT e.id, e.back, e.back_bad, e.started_at, e.outcome, e.outline FROM chain r CROSS JOIN runs e
+			ON e.id = coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
+			WHERE e.id >= :first)
+		SELECT started_at, id, ` + wantedRun + ` FROM chain r`
+	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+		var p runPlace
+		var isWanted bool
+		if err := rows.Scan(&p.startedAt, &p.id, &isWanted); err != nil {
+			return err
+		}
+		if p.startedAt+chainSlack.Milliseconds() < h.since {
+			return errAllFound
+		}
+		if isWanted {
+			if h.found = append(h.found, p); len(h.found) == h.Limit {
+				h.since = slices.MinFunc(h.found, runPlace.compare).startedAt
+			}
+		}
+		return nil
+	}, query, h.args(sql.Named("start", start), sql.Named("fallback", chain.lastBad), sql.Named("first", chain.firstRun))...)
+	if errors.Is(err, errAllFound) {
+		return nil
+	}
+	return err
+}
