@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )
@@ -106,6 +108,15 @@ func TestWriteFixture(t *testing.T) {
 	said("pay is failing", 2)
 	p.Expect("incident acknowledge "+p.AwaitVerdict("checkout", alerting.ReadyButFailing).IncidentID+" --addr "+p.Admin, 0)
 	p.Kill()
+	// An agent's rows. Its writer is driven from here, so that the runs stay out of the rollups.
+	agent := agentAt(t, filepath.Join(p.Folder, "probe.db"), "eu-west")
+	for i := range 2 {
+		named := agent.own.Add(sampleRun("named", time.Now().Add(time.Duration(i-2)*time.Second), checks.Pass))
+		agent.own.Confirm(span(named.Journal, 1, 1))
+	}
+	agent.Fleet().SaveDocuments(runlog.Document{Kind: "plan", ID: "a", JSON: []byte(`{}`)})
+	agent.commit()
+	agent.kill()
 	db := must(connect(filepath.Join(p.Folder, "probe.db"), "rw", 1))(t)
 	// probe would need a cluster to write this row itself.
 	resource := lastgood.Version{Namespace: "shop", Name: "home", Generation: 1, Spec: []byte(`{"steps":[{"url":"http://web/"}]}`)}

@@ -228,7 +228,7 @@ func (c *recounting) badRuns(ctx context.Context, journey *subject, r alerting.R
 		SELECT ` + runColumns + ` FROM chain CROSS JOIN runs r ON r.id = chain.id ` + runJoins + `
 		WHERE chain.started_at >= ?3 AND chain.started_at < ?4 AND r.excuse = 0
 		UNION ALL SELECT ` + runColumns + ` FROM runs r ` + runJoins + `
-		WHERE r.journey = ?5 AND ` + strayRows + ` AND r.started_at >= ?3 AND r.started_at < ?4 AND r.excuse = 0`
+		WHERE r.journey = ?5 AND ` + strayRows + ` AND r.started_at >= ?3 AND r.started_at < ?4 AND r.excuse = 0 AND r.outcome != 0`
 	var bad []retractedRun
 	scanner := runScanner{}
 	err := eachRow(ctx, c.tx, func(rows *sql.Rows) error {

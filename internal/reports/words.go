@@ -36,12 +36,20 @@ type Reason struct {
 	Heading string
 }
 
-// Reasons lists them all.
+// Reasons lists those that every report has.
 func Reasons() []Reason {
 	return []Reason{
 		{alerting.InMaintenance, "Maintenance"}, {alerting.OwnNetwork, "probe's network"}, {alerting.Refused, "probe refused"},
 		{alerting.Retracted, "Retracted"}, {alerting.InPause, "Paused"}, {alerting.InDebt, "At a cleanup"},
 	}
+}
+
+// Reasons adds the one that only a hub has, if the report needs it.
+func (r Report) Reasons() []Reason {
+	if slices.ContainsFunc(r.Services, func(s Service) bool { return s.LeftOut[alerting.Outvoted] > 0 }) {
+		return append(Reasons(), Reason{alerting.Outvoted, "Outvoted"})
+	}
+	return Reasons()
 }
 
 const none = "–"
@@ -218,7 +226,8 @@ func (r Report) incidentTable() Table {
 
 func (r Report) leftOutTable() Table {
 	t := Table{Title: "Runs left out", Empty: "No run was left out.", Columns: []Column{{Name: "Service"}}}
-	for _, reason := range Reasons() {
+	reasons := r.Reasons()
+	for _, reason := range reasons {
 		t.Columns = append(t.Columns, figures(reason.Heading)...)
 	}
 	t.Columns = append(t.Columns, figures("Time without runs")...)
@@ -227,7 +236,7 @@ func (r Report) leftOutTable() Table {
 			continue
 		}
 		row := []Cell{s.nameCell()}
-		for _, reason := range Reasons() {
+		for _, reason := range reasons {
 			row = append(row, number(s.LeftOut[reason.Excuse]))
 		}
 		t.Rows = append(t.Rows, append(row, Cell{Text: lasting(s.NoRunsSeconds)}))

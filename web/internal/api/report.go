@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +44,13 @@ var reportColumns = []string{
 type reportRow map[string]string
 
 func writeReport(w io.Writer, r reports.Report) {
-	rows := apijson.Each(r.Services, serviceRow)
+	reasons, columns := r.Reasons(), reportColumns
+	for _, reason := range reasons {
+		if !slices.Contains(columns, leftOutColumn(reason)) {
+			columns = append(slices.Clip(columns), leftOutColumn(reason))
+		}
+	}
+	rows := apijson.Each(r.Services, func(s reports.Service) reportRow { return serviceRow(s, reasons) })
 	rows = append(rows, apijson.Each(r.Incidents, incidentRow)...)
 	rows = append(rows, apijson.Each(r.Exclusions, exclusionRow)...)
 	rows = append(rows, reportRow{"row": "range", "from": timeCell(r.Covered.From), "until": timeCell(r.Covered.Until), "text": r.Scope()})
@@ -54,9 +61,9 @@ func writeReport(w io.Writer, r reports.Report) {
 		rows = append(rows, reportRow{"row": "method", "text": sentence})
 	}
 	file := csv.NewWriter(w)
-	_ = file.Write(reportColumns) // fails only if the client has gone
+	_ = file.Write(columns) // fails only if the client has gone
 	for _, row := range rows {
-		_ = file.Write(apijson.Each(reportColumns, func(column string) string { return inertCell(row[column]) }))
+		_ = file.Write(apijson.Each(columns, func(column string) string { return inertCell(row[column]) }))
 	}
 	file.Flush()
 }
@@ -83,7 +90,9 @@ func timeCell(t time.Time) string {
 	return t.Format(time.RFC3339)
 }
 
-func serviceRow(s reports.Service) reportRow {
+func leftOutColumn(reason reports.Reason) string { return "left_out_" + string(reason.Excuse) }
+
+func serviceRow(s reports.Service, reasons []reports.Reason) reportRow {
 	row := reportRow{
 		"row": "service", "service": s.Name, "from": timeCell(s.Covered.From), "until": timeCell(s.Covered.Until),
 		"uptime_percent": s.UptimePercent(), "slo_percent": s.TargetPercent(), "slo": s.Verdict(),
@@ -100,8 +109,8 @@ func serviceRow(s reports.Service) reportRow {
 	if l := s.Latency; l != nil {
 		row["p50_ms"], row["p95_ms"], row["p99_ms"] = numberCell(l.P50), numberCell(l.P95), numberCell(l.P99)
 	}
-	for _, reason := range reports.Reasons() {
-		row["left_out_"+string(reason.Excuse)] = numberCell(s.LeftOut[reason.Excuse])
+	for _, reason := range reasons {
+		row[leftOutColumn(reason)] = numberCell(s.LeftOut[reason.Excuse])
 	}
 	return row
 }
