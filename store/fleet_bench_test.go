@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
+	"github.com/probe/probe/internal/totals"
 )
 
 func processCPU() time.Duration {
@@ -71,6 +73,49 @@ func BenchmarkHub(b *testing.B) {
 				b.Fatal(err)
 			}
 			b.ReportMetric(float64((processCPU() - began).Milliseconds()), "CPU-ms/checkpoint")
+		})
+	}
+}
+
+// The hub has two days of 20 journeys from three locations, each every 30 s. One location's second day came late.
+func BenchmarkReadAHubsRuns(b *testing.B) {
+	s, err := openIdle(b.Context(), Options{Path: filepath.Join(b.TempDir(), "probe.db")}, migrations())
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer func() { _ = s.release() }()
+	s.history.isHub.Store(true)
+	var fresh, late []alerting.Run
+	for i, run := range spread(passingRuns(2*2880*20*3, 20), 2*day) {
+		run.Location = [...]string{"eu", "us", "asia"}[i/20%3]
+		if run.Location == "asia" && time.Since(run.StartedAt) < day {
+			late = append(late, run)
+		} else {
+			fresh = append(fresh, run)
+		}
+	}
+	if err := errors.Join(s.write(b.Context(), &batch{runs: append(fresh, late...)}), s.history.checkpoint(b.Context(), s.writer)); err != nil {
+		b.Fatal(err)
+	}
+	for name, q := range map[string]alerting.RunQuery{
+		"latest": {}, "location": {Location: "us"}, "late location": {Location: "asia"}, "yesterday": {Until: time.Now().Add(-day * 3 / 2)},
+	} {
+		q.Journey, q.Limit = "j1", 50
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if runs, err := s.Runs(b.Context(), q); err != nil || len(runs) != q.Limit {
+					b.Fatal(len(runs), err)
+				}
+			}
+		})
+	}
+	for name, q := range map[string]totals.Query{"location's totals": {Journey: "j1", Location: "asia"}, "service's totals": {Service: "s0"}} {
+		b.Run(name, func(b *testing.B) {
+			for q.Measure = true; b.Loop(); {
+				if t, err := totals.Over(b.Context(), s, q, time.Now().Add(-6*time.Hour), time.Now()); err != nil || !t.Exact() {
+					b.Fatal(t, err)
+				}
+			}
 		})
 	}
 }

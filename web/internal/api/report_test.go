@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/reports"
 )
 
@@ -23,9 +24,20 @@ func TestAReportsCSVKeepsTextAsText(t *testing.T) {
 }
 
 func TestEveryReasonForLeavingOutHasAColumn(t *testing.T) {
-	for column := range serviceRow(reports.Service{}) {
+	for column := range serviceRow(reports.Service{}, reports.Reasons()) {
 		if !slices.Contains(reportColumns, column) {
 			t.Errorf("there is no column %s", column)
+		}
+	}
+}
+
+func TestOutvotedRunsGetALastColumnOnlyIfThereAreSome(t *testing.T) {
+	for outvoted, want := range map[int64][2]string{0: {"text", ""}, 7: {"left_out_outvoted", "7"}} {
+		var file bytes.Buffer
+		writeReport(&file, reports.Report{Services: []reports.Service{{LeftOut: map[alerting.Excuse]int64{alerting.Outvoted: outvoted}}}})
+		rows, err := csv.NewReader(&file).ReadAll()
+		if last := len(rows[0]) - 1; err != nil || [2]string{rows[0][last], rows[1][last]} != want {
+			t.Errorf("%d outvoted: %q, %v", outvoted, rows[:2], err)
 		}
 	}
 }

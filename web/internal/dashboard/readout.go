@@ -135,6 +135,7 @@ var leftOutPhrases = map[alerting.Excuse]string{
 	alerting.Refused:       "in which probe was turned away",
 	alerting.InPause:       "during a pause",
 	alerting.Retracted:     "retracted as a false alarm",
+	alerting.Outvoted:      "outvoted by other locations",
 }
 
 // describeLeftOut writes "3 runs in maintenance, 1 run stopped at a cleanup".
