@@ -59,7 +59,7 @@ func (c *Config) keepOwnJourneys() {
 func (c *Config) OwnAgent() *Config {
 	agent := *c.Whole()
 	fleet := *c.Fleet
-	fleet.Bus.IsHub = false
+	fleet.Bus.IsHub, fleet.Bus.IsInsideHub = false, true
 	agent.Fleet = &fleet
 	agent.Origin = Origin{}
 	agent.Listen = Listen{AdminURL: c.Listen.AdminURL}

@@ -80,7 +80,7 @@ var (
 
 // Bucket is a bounded map that keeps the latest value of each key. A key is made of letters, digits, - and _, in parts joined by dots.
 type Bucket interface {
-	// Get may be answered by a server that is behind. Only Swap proves that a value is the latest.
+	// Get may be answered by a server that has just been cut off. Only Swap proves that a value is the latest.
 	Get(ctx context.Context, key string) (Entry, error)
 	Put(ctx context.Context, key string, value []byte) (revision uint64, err error)
 	// Swap writes only if the key is still at that revision. Zero means that the key must not exist.
@@ -106,6 +106,6 @@ type Watcher struct {
 	// All gets every key that exists: at first, and again whenever changes may have been missed, as after a cut.
 	// bucket tells this bucket from one that was made after it was lost. Revisions start again in a new one.
 	All func(bucket string, entries []Entry)
-	// Changed gets each change since All, the watcher's own too.
+	// Changed gets each change since All, the watcher's own too. One that is overwritten at once may be left out.
 	Changed func(Entry)
 }

@@ -10,6 +10,8 @@ import (
 type Options struct {
 	// IsHub says that the probe makes the streams and buckets that are missing.
 	IsHub bool
+	// IsInsideHub says that the probe is a hub's own agent, and has that hub's credentials.
+	IsInsideHub bool
 	// Location is empty for a hub that runs no journeys.
 	Location string
 
