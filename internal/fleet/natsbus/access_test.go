@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/probe/probe/internal/fleet/bus"
@@ -102,18 +103,37 @@ func TestAServersReplyIsNeitherAReportNorAnOrder(t *testing.T) {
 	for _, reply := range []string{orderSubject("us"), reportSubject(bus.Fresh, "us")} {
 		check(t, conn.PublishRequest(bucketPrefix(bus.Safety)+"a", reply, nil))
 	}
-	eventually(t, func() error {
-		if must(hub.End(t.Context(), bus.Fresh)).Sequence == 0 {
-			return errors.New("the reply has not been stored")
-		}
-		return nil
-	})
+	waitUntilStored(t, hub)
 	publish(t, us, "true")
 	wantReport(t, reading(t, hub, bus.Fresh, bus.Position{}), "us", "true")
 	check(t, hub.Tell("us", []byte("true")))
 	if got := receive(t, orders); got != "true" {
 		t.Errorf("the agent heard %q", got)
 	}
+}
+
+func TestAValueThatAConsumerDeliversOnAReportsSubjectIsNoReport(t *testing.T) {
+	t.Parallel()
+	options := hubOptions(t)
+	hub := ready(t, open(t, options))
+	us := ready(t, open(t, agentOptions(options.Listen, "us", fleetToken)))
+	s := must(ready(t, open(t, agentOptions(options.Listen, "eu", fleetToken))).(*client).current())
+	must(s.js.PublishMsg(t.Context(), sent(bucketPrefix(bus.Safety)+"a", []byte("false"))))
+	must(s.js.CreateConsumer(t.Context(), bucketStream(bus.Safety), jetstream.ConsumerConfig{Name: "c", AckPolicy: jetstream.AckNonePolicy}))
+	check(t, s.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+bucketStream(bus.Safety)+".c", reportSubject(bus.Fresh, "us"), nil))
+	waitUntilStored(t, hub)
+	publish(t, us, "true")
+	wantReport(t, reading(t, hub, bus.Fresh, bus.Position{}), "us", "true")
+}
+
+func waitUntilStored(t *testing.T, hub bus.Bus) {
+	t.Helper()
+	eventually(t, func() error {
+		if must(hub.End(t.Context(), bus.Fresh)).Sequence == 0 {
+			return errors.New("nothing has been stored")
+		}
+		return nil
+	})
 }
 
 func TestTLSIsVerifiedBothWaysAndCertificatesRotate(t *testing.T) {

@@ -103,9 +103,21 @@ func (b bucket) deleteWhenFull(ctx context.Context, s *session, marker *nats.Msg
 		return err
 	}
 	if _, err = s.storeAt(ctx, marker, 0); errors.Is(err, bus.ErrFull) {
-		return errors.New("the key is gone, but the bucket is too full to tell those who watch it")
+		return endWatches(ctx, stream)
 	}
 	return err
+}
+
+// endWatches makes all who watch a bucket read it afresh.
+func endWatches(ctx context.Context, stream jetstream.Stream) error {
+	names := stream.ConsumerNames(ctx)
+	var failures error
+	for name := range names.Name() {
+		if err := stream.DeleteConsumer(ctx, name); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return errors.Join(failures, names.Err())
 }
 
 type storing func(context.Context, *session, *nats.Msg) (revision uint64, err error)

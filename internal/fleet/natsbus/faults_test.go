@@ -56,15 +56,16 @@ func TestAFullBucketRefusesAndCanBeEmptiedAndKeepsAnOperatorsLimit(t *testing.T)
 	must(s.js.UpdateStream(ctx, config))
 	check(t, hub.(*client).inspect(s))
 
+	first := must(b.Put(ctx, "first.a", nil))
 	var err error
 	for i := 0; err == nil && i < 100; i++ {
-		_, err = b.Put(ctx, fmt.Sprint("k", i), []byte("0123456789012345678901234567890"))
+		_, err = b.Put(ctx, fmt.Sprint("k", i), nil)
 	}
 	wantError(t, "a write to a full bucket", err, bus.ErrFull)
-	first := must(b.Get(ctx, "k0"))
-	check(t, b.Delete(ctx, "k0", first.Revision))
-	_, err = b.Get(ctx, "k0")
-	wantError(t, "the deleted key", err, bus.ErrNoKey)
+	sights := watching(t, b, "first.")
+	wantSight(t, sights, "all first.a=")
+	check(t, b.Delete(ctx, "first.a", first))
+	wantSight(t, sights, "all")
 }
 
 func TestOnlyOldMarkersAreSwept(t *testing.T) {
