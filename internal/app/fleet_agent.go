@@ -41,7 +41,9 @@ func (m *Monitor) openAgent(ctx context.Context, c *config.Config, open []alerti
 	if err != nil {
 		return nil, err
 	}
-	isWarning := func(i alerting.Incident) bool { return i.Kind == alerting.Monitor && i.Subject == alerting.AloneSubject }
+	isWarning := func(i alerting.Incident) bool {
+		return i.Kind == alerting.Monitor && i.Subject == alerting.AloneSubject
+	}
 	options := agent.Options{
 		Bus: m.fleet.bus, Journal: journal, Location: c.Location, WasAlone: slices.ContainsFunc(open, isWarning), Log: m.faults.Log,
 	}
