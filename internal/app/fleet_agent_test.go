@@ -342,7 +342,7 @@ journeys:
 			w.Header().Set("X-Seen", r.Header.Get("Authorization"))
 			switch age := time.Since(began); {
 			case age > 2*time.Minute:
-				<-r.Context().Done()
+				<-t.Context().Done()
 			case age > time.Minute && r.Host == "shop.test":
 				w.WriteHeader(http.StatusInternalServerError)
 			}

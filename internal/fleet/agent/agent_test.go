@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/wire"
 )
@@ -39,6 +41,29 @@ type numbering struct {
 func (n *numbering) Add(run alerting.Run) runlog.Run {
 	n.last++
 	return runlog.Run{Journal: "j", Number: n.last, Run: run}
+}
+
+func (*numbering) Confirm(runlog.Span) {}
+
+// sink is a bus that takes every report.
+type sink struct{ bus.Bus }
+
+func (sink) Publish(context.Context, bus.Lane, string, []byte) error { return nil }
+
+// BenchmarkPublishing gives what a passing run costs on its way to the bus, in reports of a hundred.
+func BenchmarkPublishing(b *testing.B) {
+	a := New(Options{Journal: &numbering{}, Bus: sink{}})
+	run := alerting.Run{Service: "shop", Result: checks.Result{
+		Journey: "shop/home", StartedAt: time.Now(), Outcome: checks.Pass, Trigger: checks.Scheduled, TraceID: checks.TraceID{1},
+		Steps: []checks.StepResult{{Name: "home", Method: "GET", URL: "https://shop.example.com/", Status: 200, Duration: 12345678}},
+	}}
+	b.ReportAllocs()
+	for i := 1; b.Loop(); i++ {
+		a.AddRun(run)
+		if i%100 == 0 && a.flush(b.Context(), news) != nil {
+			b.Fatal(a.failure)
+		}
+	}
 }
 
 func TestMemoryIsBoundedWhileNothingIsSent(t *testing.T) {
