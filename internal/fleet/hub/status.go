@@ -1,7 +1,12 @@
-// Package hub takes in what the agents of a fleet report, and keeps track of who is there.
 package hub
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/probe/probe/internal/fleet/shard"
+)
 
 // Roster is the fleet as a hub sees it at one moment.
 type Roster struct {
@@ -11,6 +16,8 @@ type Roster struct {
 	CatchingUp bool
 	// Locations are in the order of their names.
 	Locations []Location
+	// Unrun names the journeys that no location runs, or only silent ones.
+	Unrun []string
 }
 
 // Presence says whether a location or an agent is heard.
@@ -62,3 +69,88 @@ type Drift struct {
 
 // IsZero reports whether the agent has just the journeys that the hub expects of it.
 func (d Drift) IsZero() bool { return len(d.Different)+len(d.Missing)+len(d.Extra) == 0 }
+
+// Roster returns the fleet as it stands.
+func (h *Hub) Roster() *Roster {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	r := &Roster{CatchingUp: h.problem == nil && !h.isUpToDate(now), Unrun: h.unrun}
+	if h.problem != nil {
+		r.Problem = h.problem.Error()
+	}
+	for _, l := range inOrder(h.locations) {
+		r.Locations = append(r.Locations, h.describeLocation(l, now))
+	}
+	return r
+}
+
+func (h *Hub) describeLocation(l *location, now time.Time) Location {
+	described := Location{Name: l.name, Unlisted: l.isUnlisted}
+	for _, s := range l.seats {
+		a := Agent{Shard: s.shard, Presence: Awaited, Since: s.heardAt.Round(0), Drift: Drift{Different: s.different, Extra: s.unexpected}}
+		if s.isHeard(now) {
+			a.Presence, a.Since = Heard, s.heardSince.Round(0)
+		} else if s.isSilent || h.allSilent {
+			a.Presence = Silent
+		}
+		described.Agents = append(described.Agents, s.holder.describe(a))
+	}
+	for _, a := range inOrder(l.agents) {
+		if !a.spareSince.IsZero() && a.isHeard(now) {
+			described.Agents = append(described.Agents, a.describe(Agent{Shard: a.shard, Presence: Heard, Since: a.firstAt.Round(0), Spare: true}))
+		}
+	}
+	slices.SortStableFunc(described.Agents, func(a, b Agent) int {
+		x, _ := shard.Parse(a.Shard)
+		y, _ := shard.Parse(b.Shard)
+		return cmp.Or(x.Count-y.Count, x.Index-y.Index)
+	})
+	described.Agents[0].Drift.Missing = l.missing // the hub does not know which shard should have them
+	best := slices.MinFunc(described.Agents, func(a, b Agent) int {
+		order := []Presence{Heard, Awaited, Silent}
+		if a.Presence == Heard && b.Presence == Heard {
+			return a.Since.Compare(b.Since)
+		}
+		return cmp.Or(slices.Index(order, a.Presence)-slices.Index(order, b.Presence), b.Since.Compare(a.Since))
+	})
+	described.Presence, described.Since = best.Presence, best.Since
+	return described
+}
+
+// describe adds the figures of an agent, which may be nil.
+func (a *agent) describe(described Agent) Agent {
+	if a != nil {
+		described.Release, described.ClockError, described.Backlog = a.release, a.clockError, a.backlog
+	}
+	return described
+}
+
+// HearsAgents reports whether any agent with a vote is heard, or there is nothing for one to run.
+func (h *Hub) HearsAgents() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := time.Now()
+	for _, l := range h.locations {
+		for _, s := range l.seats {
+			if !l.isUnlisted && s.isHeard(now) {
+				return true
+			}
+		}
+	}
+	return !h.hasWork()
+}
+
+func (h *Hub) hasWork() bool {
+	return len(h.extra) > 0 || slices.ContainsFunc(h.settings.Journeys, func(j Journey) bool { return !j.IsCheckIn })
+}
+
+// ServiceOf names the service of a journey that the hub judges.
+func (h *Hub) ServiceOf(journey string) (string, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if j := h.judged[journey]; j != nil {
+		return j.Service, true
+	}
+	return "", false
+}

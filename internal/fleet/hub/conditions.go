@@ -1,0 +1,266 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/humanize"
+)
+
+const (
+	// patience lets an agent or a NATS server restart without a warning.
+	patience = time.Minute
+	// rolloutPatience lets a new config or release reach every probe.
+	rolloutPatience = 10 * time.Minute
+	// unreadableFor is how long a warning outlasts the last report that could not be read.
+	unreadableFor = 5 * time.Minute
+	// A clock's error is corrected in runs. From this size it also shifts the agent's schedules and maintenance windows noticeably.
+	notableClockError = 30 * time.Second
+
+	shown = 5
+)
+
+// The subjects of conditions about the whole fleet. Those about one location begin with "location:" and its name.
+const (
+	blindSubject   = "fleet"
+	driftSubject   = "fleet:drift"
+	crowdedSubject = "fleet:size"
+)
+
+// findings is the conditions of one evaluation.
+type findings struct {
+	*Hub
+	found map[string]alerting.Condition
+	now   time.Time
+}
+
+// AddConditions adds what is wrong with the fleet to what is wrong with the hub itself.
+func (h *Hub) AddConditions(found map[string]alerting.Condition) {
+	h.locked(func() {
+		f := findings{h, found, time.Now()}
+		f.checkHearing()
+		f.checkDrift()
+		for _, l := range h.locations {
+			f.checkSilence(l)
+			f.checkReports(l)
+			f.checkAgents(l)
+		}
+		f.relay()
+		if f.now.Sub(h.crowdedAt) < unreadableFor {
+			f.warn(crowdedSubject, "probe: its fleet has too many locations or agents", fmt.Sprintf(
+				"A hub takes %d locations beyond those that its config names, and %d agents at each. Others are ignored. "+
+					"Check that no agent takes a new location at each start.", mostLocations, mostAgents))
+		}
+	})
+}
+
+func (f findings) warn(subject, title, detail string) {
+	f.found[subject] = alerting.Condition{Severity: alerting.Warning, Title: title, Detail: detail}
+}
+
+// hasLasted is true at once for a condition that is raised, since a restart must not make a fault look mended.
+func (f findings) hasLasted(subject string, since time.Time, patience time.Duration) bool {
+	return !since.IsZero() && (f.now.Sub(since) >= patience || f.options.IsRaised(subject))
+}
+
+// checkHearing raises one condition for a hub that hears nobody, whatever the reason.
+func (f findings) checkHearing() {
+	var latest time.Time
+	var expected []string
+	for _, l := range inOrder(f.locations) {
+		if l.isUnlisted {
+			continue
+		}
+		expected = append(expected, l.name)
+		for _, s := range l.seats {
+			if s.isHeard(f.now) {
+				return
+			}
+			latest = later(latest, s.heardAt)
+		}
+	}
+	if len(expected) == 0 && !f.hasWork() || !f.hasLasted(blindSubject, later(latest, f.startedAt), patience) {
+		return
+	}
+	// Agents get the time to follow a hub that has only just found the bus again.
+	if f.isUpToDate(f.now) && !f.allSilent && !f.options.IsRaised(blindSubject) {
+		return
+	}
+	c := alerting.Condition{Severity: alerting.Critical, Blinding: true, Title: "probe: its hub hears no agent, so it cannot see production"}
+	const meanwhile = " Agents that still run page by themselves after two minutes."
+	switch {
+	case f.problem != nil:
+		c.Detail = fmt.Sprintf("The hub cannot use NATS: %s.", strings.TrimSuffix(f.problem.Error(), ".")) + meanwhile
+	case len(expected) == 0:
+		c.Severity = alerting.Warning // it is being set up
+		c.Detail = "No agent has reported yet. Start one with this config, a location, and fleet: {role: agent}."
+	default:
+		c.Detail = "Nothing comes from " + humanize.List(expected, shown) + ". See those agents' logs." + meanwhile
+	}
+	f.found[blindSubject] = c
+}
+
+func (f findings) checkSilence(l *location) {
+	subject := "location:" + l.name
+	if l.isUnlisted {
+		f.checkUnlisted(l, subject+":unlisted")
+		return
+	}
+	var silent []string
+	var heardAt time.Time
+	for _, s := range inOrder(l.seats) {
+		isOverdue := s.isSilent && f.now.Sub(later(s.heardAt, s.knownAt)) >= patience && f.now.Sub(s.silentAt) >= reconnectTime
+		if !s.isHeard(f.now) && (isOverdue || f.options.IsRaised(subject)) {
+			silent, heardAt = append(silent, s.shard), later(heardAt, s.heardAt)
+		}
+	}
+	if len(silent) == 0 || l.isUnreadable(f.now) && !f.options.IsRaised(subject) {
+		return
+	}
+	title := "probe: location " + l.name + " is silent, and has no vote"
+	if len(silent) < len(l.seats) {
+		title = fmt.Sprintf("probe: location %s has no vote on the services of shard %s", l.name, humanize.List(silent, shown))
+	}
+	detail := "It has never been heard. Start its agent, and see that agent's log."
+	if !heardAt.IsZero() {
+		detail = "It was last heard at " + heardAt.UTC().Format("15:04 UTC on 2 January") + ". See its agent's log."
+	}
+	detail += f.unrunNote(func(journey string) bool { return l.standings[journey] != alerting.Absent })
+	if !f.named[l.name] && len(silent) == len(l.seats) {
+		detail += " If it is retired, list the others in fleet.locations; or else it is forgotten after 24 hours."
+	}
+	f.warn(subject, title, detail)
+}
+
+// unrunNote names those of some journeys that no location runs.
+func (f findings) unrunNote(isConcerned func(journey string) bool) string {
+	unrun := slices.DeleteFunc(slices.Clone(f.unrun), func(journey string) bool { return !isConcerned(journey) })
+	if len(unrun) == 0 || f.isBlind(f.now) {
+		return ""
+	}
+	return " No location runs " + humanize.List(unrun, shown) + ", so an outage there would go unnoticed."
+}
+
+func (f findings) checkUnlisted(l *location, subject string) {
+	for _, s := range l.seats {
+		if s.isHeard(f.now) && f.hasLasted(subject, s.heardSince, patience) {
+			f.warn(subject, "probe: location "+l.name+" is not in fleet.locations, and has no vote",
+				"An agent reports from there, and its runs page nobody. Add the location to fleet.locations, or stop that agent.")
+		}
+	}
+}
+
+func (l *location) isUnreadable(now time.Time) bool { return now.Sub(l.unreadableAt) < unreadableFor }
+
+func (f findings) checkReports(l *location) {
+	if l.isUnreadable(f.now) {
+		f.warn("location:"+l.name+":reports", "probe: its hub cannot read reports from "+l.name,
+			humanize.Line(l.unreadable.Error(), longestText)+". Those reports are left out.")
+	}
+}
+
+func (f findings) checkAgents(l *location) {
+	twins, clock := "location:"+l.name+":twins", "location:"+l.name+":clock"
+	for _, a := range inOrder(l.agents) {
+		if !a.isHeard(f.now) || l.isUnlisted {
+			continue
+		}
+		if f.now.Sub(a.heardAt) <= lately && f.hasLasted(twins, a.spareSince, rolloutPatience) {
+			f.warn(twins, "probe: two agents say that they are "+placeOf(l, a.shard),
+				"They have one vote between them, and both send runs to production. Give each a location or a shard of its own.")
+		}
+		if a.clockError.Abs() >= notableClockError && f.hasLasted(clock, a.wrongSince, patience) {
+			side := map[bool]string{true: "ahead of", false: "behind"}[a.clockError > 0]
+			f.warn(clock, "probe: the clock at "+placeOf(l, a.shard)+" is not the hub's", fmt.Sprintf(
+				"It is %s %s the hub's. The times of its runs are corrected, but its cron schedules are not. Set the clock that is wrong.",
+				humanize.Duration(a.clockError.Abs().Round(10*time.Second)), side))
+		}
+	}
+}
+
+func placeOf(l *location, shard string) string {
+	if shard == "" {
+		return l.name
+	}
+	return l.name + ", shard " + shard
+}
+
+// checkDrift raises one condition for all locations, since a config that has reached only the hub differs from each.
+func (f findings) checkDrift() {
+	var names, sentences []string
+	for _, l := range inOrder(f.locations) {
+		if l.isUnlisted || !f.hasLasted(driftSubject, l.driftSince, rolloutPatience) {
+			continue
+		}
+		var parts []string
+		drift := l.drift()
+		for what, journeys := range map[string][]string{"differs in ": drift.Different, "lacks ": drift.Missing, "also runs ": drift.Extra} {
+			if len(journeys) > 0 {
+				parts = append(parts, what+humanize.List(journeys, shown))
+			}
+		}
+		slices.Sort(parts)
+		names, sentences = append(names, l.name), append(sentences, l.name+" "+strings.Join(parts, "; ")+".")
+	}
+	if len(names) > 0 {
+		f.warn(driftSubject, "probe: the journeys at "+humanize.List(names, shown)+" are not the hub's",
+			strings.Join(first(sentences, shown), " ")+f.unrunNote(func(string) bool { return true })+" Give every probe the same config.")
+	}
+}
+
+func (l *location) drift() Drift {
+	d := Drift{Missing: l.missing}
+	for _, s := range inOrder(l.seats) {
+		d.Different, d.Extra = append(d.Different, s.different...), append(d.Extra, s.unexpected...)
+	}
+	return d
+}
+
+// relay raises the agents' own conditions. One is as grave for the fleet as for the agent only if it holds at every location.
+func (f findings) relay() {
+	const most = 200
+	voting, raisedAt := 0, map[string]map[string]bool{}
+	for _, l := range f.locations {
+		if speakers := f.speakers(l); len(speakers) > 0 {
+			voting++
+			for _, a := range speakers {
+				for subject := range a.conditions {
+					if raisedAt[subject] == nil {
+						raisedAt[subject] = map[string]bool{}
+					}
+					raisedAt[subject][l.name] = true
+				}
+			}
+		}
+	}
+	relayed := 0
+	for _, l := range inOrder(f.locations) {
+		for _, a := range f.speakers(l) {
+			for subject, c := range a.conditions {
+				if len(raisedAt[subject]) < voting {
+					c = alerting.Condition{Severity: alerting.Warning, Title: c.Title, Detail: c.Detail, Since: c.Since}
+				}
+				c.Title += " (at " + placeOf(l, a.shard) + ")"
+				f.found["location:"+l.name+":"+cmp.Or(a.shard, "agent")+":"+subject] = c
+			}
+			if relayed += len(a.conditions); relayed >= most {
+				return
+			}
+		}
+	}
+}
+
+// speakers lists the agents whose conditions stand. One that has gone quiet has not said that they are mended.
+func (f findings) speakers(l *location) (speakers []*agent) {
+	for _, s := range inOrder(l.seats) {
+		isReportedSilent := s.isSilent && f.options.IsRaised("location:"+l.name)
+		if s.holder != nil && !l.isUnlisted && !isReportedSilent {
+			speakers = append(speakers, s.holder)
+		}
+	}
+	return speakers
+}
