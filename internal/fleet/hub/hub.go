@@ -7,6 +7,7 @@ package hub
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ type Judge interface {
 	SetReadinessAt(location, service string, r alerting.Readiness)
 	PostponeAt(location, journey string, until time.Time)
 	TakeLooks() []alerting.Look
+	IsFailing(journey string) bool
 	Hurry()
 }
 
@@ -65,7 +67,6 @@ type Settings struct {
 // Journey is one of the hub's own.
 type Journey struct {
 	Name, Service, Digest string
-	Interval, Timeout     time.Duration
 	// Locations is empty for everywhere.
 	Locations []string
 	// IsCheckIn says that no agent runs it.
@@ -97,7 +98,6 @@ type Hub struct {
 	mustFindUnrun bool
 	// allSilent says that no agent is heard although the hub is listening.
 	allSilent bool
-	heldRuns  int
 	// refused has the runs that have been judged, and that the store has had no room for.
 	refused map[runName]judgement
 	lanes
@@ -126,7 +126,7 @@ func (h *Hub) Connect(options Options, settings Settings) {
 	defer h.mu.Unlock()
 	for _, r := range options.LastRuns {
 		if l := h.locations[r.Location]; l != nil && h.judged[r.Journey] != nil {
-			l.trackOf(r.Journey).startedAt = r.StartedAt
+			l.tracks[r.Journey] = track{startedAt: r.StartedAt}
 		}
 	}
 	h.options.LastRuns = nil
@@ -142,7 +142,7 @@ func (h *Hub) Configure(settings Settings) {
 		h.named[name] = true
 	}
 	for _, x := range settings.Extra {
-		h.judged[x.Name] = &Journey{Name: x.Name, Service: x.Service, Interval: x.Interval, Timeout: x.Timeout}
+		h.judged[x.Name] = &Journey{Name: x.Name, Service: x.Service}
 		h.services[x.Service] = true
 	}
 	for i, j := range settings.Journeys {
@@ -159,13 +159,18 @@ func (h *Hub) Configure(settings Settings) {
 		}
 	}
 	for _, l := range h.locations {
+		wasUnlisted := l.isUnlisted
 		l.isUnlisted = len(settings.Locations) > 0 && !h.named[l.name]
-		h.dropTracksOfGoneJourneys(l)
-		h.giveHeldState(l)
+		maps.DeleteFunc(l.tracks, func(journey string, _ track) bool { return h.judged[journey] == nil })
+		if l.awaitsJourneys || wasUnlisted != l.isUnlisted {
+			l.askForAll()
+		}
+		l.awaitsJourneys = false
 	}
 	h.mustCompare = true
 	h.forgetEvidence()
 	h.review(now)
+	signal(h.mustTell)
 }
 
 func (h *Hub) forgetEvidence() {
@@ -212,7 +217,6 @@ func (h *Hub) review(now time.Time) {
 	}
 	for _, l := range h.locations {
 		h.giveStandings(l, now)
-		h.releaseHeld(l, now)
 		h.remember(l, now)
 	}
 	if h.mustFindUnrun {

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/wire"
 )
 
-// lateAfter is how long after its end a run still says how things stand.
-const lateAfter = wire.SilentAfter
+// lateAfter is how long after its end a run is still weighed. It outlasts the time for which an agent tries to send a fresh one.
+const lateAfter = 45 * time.Second
 
 var errPanicked = errors.New("reading it panicked, which is a bug in probe")
 
@@ -49,12 +50,13 @@ func (h *Hub) takeFresh(d bus.Delivery, r *wire.Report, unreadable error, now ti
 		h.takeOutline(l, a, r.Outline, now)
 	}
 	a.noteGone(r.Gone)
-	from := source{location: l, lane: bus.Fresh, isPresent: now.Sub(storedAt) <= lateAfter, hasVote: l.hasVote(a)}
-	if from.hasVote {
-		h.takeState(l, r)
+	from := source{location: l, lane: bus.Fresh, isPresent: now.Sub(storedAt) <= wire.SilentAfter, hasVote: l.hasVote(a)}
+	speaksOfNow := from.isPresent && from.hasVote
+	if speaksOfNow {
+		h.takeState(l, a, r, now)
 	}
 	hadRoom = h.takeRuns(from, r.Runs, now)
-	if from.hasVote {
+	if speaksOfNow {
 		h.takePostponements(l, r.Postponed, now)
 	}
 	h.takeLooks()
@@ -117,16 +119,8 @@ func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 	}
 	isStored := h.inbox.Has(from.name, r.Journal, r.Number)
 	isFresh := from.isPresent && (r.Current || now.Sub(r.Run.StartedAt.Add(r.Run.Duration)) <= lateAfter)
-	var t *track
-	if from.hasVote && (j != nil || from.outlines(r.Run.Journey)) {
-		t = from.trackOf(r.Run.Journey)
-	}
-	isWeighed := t != nil && j != nil && isFresh && t.isNews(r)
-	if isWeighed && !r.Current {
-		h.settleHeld(from.location, t, j, r, now)
-	} else if t != nil && !isWeighed && t.isNews(r) {
-		h.hold(from.location, t, j, r, now)
-	}
+	isWeighed := from.hasVote && j != nil && isFresh && from.tracks[j.Name].isBefore(r)
+	from.awaitsJourneys = from.awaitsJourneys || j == nil && isFresh
 
 	hadRoom = true
 	keep := func(run alerting.Run) {
@@ -139,12 +133,13 @@ func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 	judged, wasRefused := h.refused[name]
 	switch {
 	case isStored && isWeighed:
-		h.weighAgain(t, r)
+		r.Run.Trigger = checks.Confirm // which no error budget counts a second time
+		h.weigh(from.location, j, r, func(alerting.Run) {})
 		return true
 	case isStored:
 		return true
 	case isWeighed:
-		run = h.weigh(t, r, keep)
+		run = h.weigh(from.location, j, r, keep)
 	case !from.hasVote:
 		if run.Counts() {
 			run.Excuse = alerting.Outvoted
@@ -178,40 +173,35 @@ type judgement struct {
 	inIncident bool
 }
 
-func (h *Hub) weigh(t *track, r *wire.Run, keep func(alerting.Run)) alerting.Run {
-	t.noteWeighed(r)
+func (h *Hub) weigh(l *location, j *Journey, r *wire.Run, keep func(alerting.Run)) alerting.Run {
+	l.noteWeighed(r)
 	// The evidence comes first, so that it is there for an incident that this very run opens.
 	if excuse := r.Run.Excuse; excuse != alerting.OwnNetwork && excuse != alerting.InPause {
-		h.options.Evidence.NoteRun(h.judged[r.Run.Journey].Service, r.Run.Result)
+		h.options.Evidence.NoteRun(j.Service, r.Run.Result)
 	}
 	return h.options.Judge.ObserveFrom(r.Run, keep)
 }
 
-// takeState takes what is true until the agent says otherwise. That of a service which is not in force yet is held.
-func (h *Hub) takeState(l *location, r *wire.Report) {
+// takeState takes what is true until the agent says otherwise.
+func (h *Hub) takeState(l *location, a *agent, r *wire.Report, now time.Time) {
 	for service, readiness := range r.Readiness {
-		before, isKnown := l.readiness[service]
-		if !isKnown && !h.services[service] && len(l.readiness) >= len(h.services)+mostExtra {
+		if !h.services[service] {
+			l.awaitsJourneys = true
 			continue
 		}
-		l.readiness[service] = readiness
 		h.options.Judge.SetReadinessAt(l.name, service, readiness)
-		if before.State != readiness.State {
+		if readiness.State == alerting.Unready {
 			h.options.Judge.Hurry()
 		}
 	}
 	for service, found := range r.Evidence {
-		if h.services[service] {
-			h.options.Evidence.NoteEvidence(l.name, service, found)
+		if !h.services[service] {
+			l.awaitsJourneys = true
+			continue
 		}
-	}
-}
-
-// giveHeldState comes after the judge has been configured, which may have learnt of a service only now.
-func (h *Hub) giveHeldState(l *location) {
-	for service, readiness := range l.readiness {
-		if h.services[service] && !l.isUnlisted {
-			h.options.Judge.SetReadinessAt(l.name, service, readiness)
+		h.options.Evidence.NoteEvidence(l.name, service, found)
+		if found != nil && h.judged[found.Journey] != nil {
+			l.noteOutage(a, found.Journey, now)
 		}
 	}
 }
@@ -220,7 +210,6 @@ func (h *Hub) takePostponements(l *location, postponed map[string]time.Time, now
 	const longest = 24 * time.Hour
 	for journey, until := range postponed {
 		if h.judged[journey] != nil && until.Sub(now) <= longest {
-			l.trackOf(journey).postponedUntil = until
 			h.options.Judge.PostponeAt(l.name, journey, until)
 		}
 	}

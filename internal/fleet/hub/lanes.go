@@ -148,9 +148,7 @@ func (h *Hub) skipTo(m mark) {
 	h.upToDateAt, h.listeningSince = m.askedAt, m.askedAt
 	h.missed.extend(m.end)
 	for _, l := range h.locations {
-		for _, a := range l.agents {
-			a.mustSendAll = true
-		}
+		l.askForAll()
 	}
 }
 

@@ -20,15 +20,20 @@ func (h *Hub) keepTelling(ctx context.Context) {
 	ticker := time.NewTicker(wire.BeatEvery)
 	defer ticker.Stop()
 	for {
+		isBeat := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			isBeat = true
 		case <-h.mustTell:
 		}
 		orders := map[string]wire.Order{}
 		h.locked(func() {
 			for name, l := range h.locations {
+				if isBeat {
+					h.takeOwedLooks(l)
+				}
 				orders[name] = h.orderFor(l, time.Now())
 			}
 		})

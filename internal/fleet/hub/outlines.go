@@ -47,7 +47,8 @@ func (h *Hub) takeOutline(l *location, a *agent, part *wire.Outline, now time.Ti
 	if o.parts++; o.parts < part.Parts {
 		return
 	}
-	a.parts, a.mustSendAll, a.digest = nil, false, o.digest
+	a.parts, a.digest = nil, o.digest
+	a.mustSendAll = a.mustSendAll && a.askedAt.IsZero() // an outline that comes unasked comes without the rest
 	if a.outline == nil || a.outline.digest != o.digest {
 		a.outline = o
 		h.adoptOutline(l, a)
@@ -98,7 +99,6 @@ func (h *Hub) compare(now time.Time) {
 		} else {
 			l.driftSince = time.Time{}
 		}
-		h.dropTracksOfGoneJourneys(l)
 	}
 	if extra := h.gatherExtra(); !reflect.DeepEqual(extra, h.extra) {
 		h.extra = extra

@@ -41,10 +41,12 @@ type location struct {
 	// standings is what the judge has been told, by journey.
 	standings map[string]alerting.Standing
 	mustStand bool
-	readiness map[string]alerting.Readiness // by service
-	tracks    map[string]*track             // by journey
-	holding   map[*track]bool
-	looks     map[string]bool // journeys
+	// These are by journey.
+	tracks    map[string]track
+	looks     map[string]bool
+	owedLooks map[string]int
+	// awaitsJourneys says that something has been said of a journey or a service that is not in force yet.
+	awaitsJourneys bool
 
 	mustSave bool
 	savedAt  time.Time
@@ -84,8 +86,6 @@ type agent struct {
 	wrongSince time.Time
 
 	backlog int64
-	// emptiedAt is since when its backlog has been empty.
-	emptiedAt time.Time
 	resends
 
 	// digest names the outline that it says it has. outline is the latest that has come whole, and parts the one that is coming.
@@ -98,8 +98,8 @@ type agent struct {
 func newLocation(name string, now time.Time) *location {
 	return &location{
 		name: name, seats: map[string]*seat{"": {knownAt: now}}, agents: map[string]*agent{},
-		standings: map[string]alerting.Standing{}, readiness: map[string]alerting.Readiness{},
-		tracks: map[string]*track{}, holding: map[*track]bool{}, looks: map[string]bool{}, mustStand: true,
+		standings: map[string]alerting.Standing{}, mustStand: true,
+		tracks: map[string]track{}, looks: map[string]bool{}, owedLooks: map[string]int{},
 	}
 }
 
@@ -135,9 +135,8 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 		return nil
 	}
 	if a == nil {
-		a = &agent{boot: r.Boot, shard: r.Shard, firstAt: at, mustSendAll: true}
+		a = &agent{boot: r.Boot, shard: r.Shard, firstAt: at}
 		l.agents[r.Boot] = a
-		signal(h.mustTell)
 	}
 	wasHeard := a.isHeard(now)
 	a.heardAt = later(a.heardAt, at)
@@ -148,7 +147,8 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 		return a
 	}
 	if !wasHeard {
-		a.mustSendAll, a.emptiedAt = true, time.Time{}
+		a.askForAll()
+		signal(h.mustTell)
 	}
 	if h.allSilent {
 		// What cut them all off has ended, and one of them is always the first to be back.
@@ -160,11 +160,6 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 
 func (a *agent) noteBeat(b *wire.Beat, now time.Time) {
 	a.release, a.digest, a.conditions, a.isLeaving, a.backlog = b.Release, b.Outline, b.Conditions, b.Leaving, b.Backlog
-	if b.Backlog > 0 {
-		a.emptiedAt = time.Time{}
-	} else if a.emptiedAt.IsZero() {
-		a.emptiedAt = now
-	}
 	a.noteSent(b.Sent, now)
 }
 
@@ -197,7 +192,8 @@ func (h *Hub) seat(l *location, a *agent, now time.Time) {
 	case holder != nil && holder.keepsSeatFrom(a, now):
 		a.spareSince = cmp.Or(a.spareSince, now)
 	default:
-		s.holder, a.spareSince, a.mustSendAll = a, time.Time{}, true
+		s.holder, a.spareSince = a, time.Time{}
+		a.askForAll()
 		h.adoptOutline(l, a)
 	}
 	if s.standing != alerting.Voting || l.mustStand {
@@ -274,9 +270,6 @@ func (h *Hub) forgetRetired(now time.Time) {
 			continue
 		}
 		h.options.Judge.SetStanding(name, slices.Collect(maps.Keys(l.standings)), alerting.Absent)
-		for t := range l.holding {
-			h.setHeld(l, t, nil)
-		}
 		delete(h.locations, name)
 		h.forget(name)
 		h.forgetEvidence()
@@ -284,7 +277,9 @@ func (h *Hub) forgetRetired(now time.Time) {
 	}
 }
 
-func (l *location) holds(a *agent) bool { return l.seats[a.shard] != nil && l.seats[a.shard].holder == a }
+func (l *location) holds(a *agent) bool {
+	return l.seats[a.shard] != nil && l.seats[a.shard].holder == a
+}
 
 // forgetFormerShards drops the seats of a way to split the location that no agent follows any more, once another is in use.
 func (h *Hub) forgetFormerShards(l *location, now time.Time) {

@@ -79,6 +79,8 @@ type Inbox interface {
 	Resume(lane bus.Lane) bus.Position
 	// IsCrowded says that a backlog should wait, since runs come faster than they reach the disk.
 	IsCrowded() bool
+	// Had returns a copy of the numbers that have been added of a journal.
+	Had(location, journal string) Numbers
 	// Gaps lists the runs of a location that are missing although later ones have come.
 	Gaps(location string) []Span
 }
