@@ -148,6 +148,15 @@ func (in *hubInbox) IsCrowded() bool {
 	return in.heldRuns() >= crowdedRuns
 }
 
+func (in *hubInbox) Had(location, journal string) runlog.Numbers {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if j := in.had[location][journal]; j != nil {
+		return slices.Clone(j.Numbers)
+	}
+	return nil
+}
+
 func (in *hubInbox) Gaps(location string) []runlog.Span {
 	in.mu.Lock()
 	defer in.mu.Unlock()

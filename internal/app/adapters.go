@@ -97,9 +97,11 @@ func socketModeApps(bots []slack.BotOptions) map[string]slack.BotOptions {
 
 func (m *Monitor) newHeartbeat(h config.Heartbeat) heartbeat.Heartbeat {
 	return heartbeat.Heartbeat{
-		URL:     h.URL,
-		Every:   h.Every,
-		AtWork:  func() bool { return m.runner.IsRunningJourneys() && m.checkIns.IsWatching() && m.Alive() },
+		URL:   h.URL,
+		Every: h.Every,
+		AtWork: func() bool {
+			return m.runner.IsRunningJourneys() && m.checkIns.IsWatching() && m.hub.hearsAgents() && m.Alive()
+		},
 		OnError: func(err error) { m.faults.Log("the heartbeat failed", slog.String("error", err.Error())) },
 	}
 }

@@ -16,7 +16,7 @@ import (
 func (m *Monitor) evidenceOptions(c *config.Config) evidence.Options {
 	services := map[string]evidence.Service{}
 	for _, s := range c.Services {
-		if s.HasReadiness || len(s.Signals) > 0 || len(s.Pods.Listed) > 0 {
+		if !c.IsHub() && (s.HasReadiness || len(s.Signals) > 0 || len(s.Pods.Listed) > 0) {
 			services[s.Name] = s.Evidence
 		}
 	}
@@ -42,6 +42,7 @@ const refreshFor = 25 * time.Millisecond
 
 // explain takes every incident that may be about to page, and as many others as there is time for, the stalest first.
 func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
+	m.hub.awaitEvidence(open)
 	m.investigator.KeepOnly(open)
 	explainedAt := func(i alerting.Incident) time.Time { return cmp.Or(i.Evidence, &alerting.Evidence{}).At }
 	open = slices.SortedStableFunc(slices.Values(open), func(a, b alerting.Incident) int { return explainedAt(a).Compare(explainedAt(b)) })
@@ -56,7 +57,7 @@ func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
 		}
 		var found *alerting.Evidence
 		// After a panic the page goes out without evidence, which is better than no page.
-		_ = m.faults.Contain(metrics.Evidence, func() { found = m.investigator.Explain(i, now) })
+		_ = m.faults.Contain(metrics.Evidence, func() { found = m.explainer()(i, now) })
 		if found != nil {
 			explanations = append(explanations, evaluator.Explanation{IncidentID: i.ID, Recurrences: i.Recurrences, Evidence: found})
 		}

@@ -22,7 +22,7 @@ func (m *Monitor) openFleet(ctx context.Context, c *config.Config) (*fleet, erro
 		return nil, nil
 	}
 	options := c.Fleet.Bus
-	options.Logger = m.logger
+	options.Logger, options.TLS = m.logger, m.currentFleetTLS(options.TLS)
 	opened, err := bus.OpenerFrom(ctx, natsbus.Open)(ctx, options)
 	if err != nil {
 		return nil, err

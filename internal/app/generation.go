@@ -44,6 +44,9 @@ func (m *Monitor) apply(ctx context.Context, c *config.Config) error {
 	if err := checkReloadable(m.current.Load().Config, c); err != nil {
 		return restartError{err}
 	}
+	if err := m.hub.reloadOwnAgent(ctx, c); err != nil {
+		return err
+	}
 	if err := m.putInForce(ctx, c, m.merge(c)); err != nil {
 		return err
 	}
@@ -74,6 +77,7 @@ func (m *Monitor) putInForce(ctx context.Context, central *config.Config, merged
 		m.runner.Configure(g.runnerSettings())
 		m.checkIns.Configure(c)
 		m.investigator.Configure(m.evidenceOptions(c))
+		m.hub.follow()
 		m.record.List(c.PublicComponents(), time.Now())
 		m.current.Store(g)
 	})
@@ -94,7 +98,7 @@ func checkReloadable(former, next *config.Config) error {
 	if (was.AdminTLS == nil) != (is.AdminTLS == nil) || (was.PublicTLS == nil) != (is.PublicTLS == nil) {
 		return errors.New("a listener's TLS cannot be turned on or off while probe runs; restart it, or change that back")
 	}
-	return nil
+	return checkFleetReloadable(former, next)
 }
 
 // prepare does all of a start or a reload that can fail, and starts nothing. former is nil at the start.
@@ -150,7 +154,9 @@ func (m *Monitor) publishPages(c *config.Config) {
 
 // publish gives a generation to the adapters. The evaluator, the runner and the pages must have it already.
 func (m *Monitor) publish(g *generation) {
-	m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
+	if m.hub == nil { // a hub shares its host with its own agent
+		m.host.Forget(func(journey string) bool { return m.runner.Journey(journey) == nil })
+	}
 	m.agent.follow(g)
 	m.adapters.sync(g, m.pages.Load(), m.investigator.Collectors())
 }

@@ -5,6 +5,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -91,6 +92,9 @@ func start(ctx context.Context, c *config.Config, logger *slog.Logger, clusterAt
 		return nil, err
 	}
 	m.begin(ctx)
+	if err := m.startOwnAgent(ctx); err != nil {
+		return nil, errors.Join(err, m.Stop(ctx))
+	}
 	return m, nil
 }
 
@@ -105,6 +109,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		return err
 	}
 	m.agent, err = m.openAgent(ctx, c, stored.Memory.Open)
+	if err != nil {
+		return err
+	}
+	m.hub, err = m.openHub(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -161,10 +169,12 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		Config: c, Stored: checkIns, Offline: m.isOffline, Evaluator: m.evaluator, Store: m.store, Metrics: m.metrics,
 	})
 	m.investigator.Configure(m.evidenceOptions(c))
+	m.connectHub(stored.Memory.LastRuns)
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),
+		Agents: m.hub.forOperator(),
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on
@@ -191,6 +201,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.Go(m.evaluator.Run)
 	m.loops.Go(m.runner.AdoptFromCheck)
 	m.startAgent()
+	m.startHub()
 	m.runner.Start()
 
 	m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, m.followResources) })

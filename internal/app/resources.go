@@ -51,7 +51,7 @@ func (m *Monitor) followCluster(c *config.Config) {
 // merge adds to the files' config the journeys that come from elsewhere.
 func (m *Monitor) merge(c *config.Config) kubernetes.Merged {
 	if c.IsHub() {
-		return kubernetes.Merged{Config: c}
+		return kubernetes.Merged{Config: m.hub.merge(c)}
 	}
 	return m.resources.Merge(c)
 }

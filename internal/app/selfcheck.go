@@ -33,6 +33,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkStoppedResources(found, latest)
 	m.checkSubscribers(found, latest)
 	m.checkNotifiers(found, latest, offline)
+	m.hub.check(found, latest)
 	m.agent.check(found, latest)
 	return found
 }
@@ -57,6 +58,9 @@ func (m *Monitor) isOffline() bool {
 }
 
 func (m *Monitor) checkHost(found conditions, latest *evaluator.Snapshot) {
+	if c := m.current.Load(); c.IsHub() && c.Location != "" {
+		return // its own agent has the same host, and reports on it
+	}
 	trouble, short := m.host.Trouble(latest.IsOpen(alerting.Monitor, "host"))
 	if short {
 		found["host"] = alerting.Condition{

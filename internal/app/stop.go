@@ -18,11 +18,12 @@ const (
 // Stop shuts down in order. When ctx ends, it stops waiting for runs, but never for a dry run's proof or a cleanup.
 func (m *Monitor) Stop(ctx context.Context) error {
 	m.ready.Store(false)
+	errOwnAgent := m.stopOwnAgent(ctx)
 	m.stopRuns(ctx)
 	m.deliverLastAlerts(ctx)
 	m.agent.leave(ctx)
 	m.fleet.close()
-	return closeStore(context.WithoutCancel(ctx), m.store)
+	return errors.Join(errOwnAgent, closeStore(context.WithoutCancel(ctx), m.store))
 }
 
 func (m *Monitor) stopRuns(ctx context.Context) {

@@ -26,6 +26,7 @@ type View struct {
 	resources    *kubernetes.Source
 	reloader     *reloader
 	outbox       *alerting.Outbox
+	hub          *fleetHub // nil unless probe is a hub
 	store        *store.Store
 	agent        *fleetAgent
 	subscribers  atomic.Pointer[subscribers.List]
@@ -46,6 +47,9 @@ func (v *View) Service(name string) (alerting.ServiceStatus, bool) { return v.ev
 
 // ServiceOf names the service that a journey belongs to.
 func (v *View) ServiceOf(journey string) (string, bool) {
+	if v.hub != nil {
+		return v.hub.ServiceOf(journey)
+	}
 	j := v.runner.Journey(journey)
 	if j == nil {
 		return "", false

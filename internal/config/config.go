@@ -150,7 +150,7 @@ type Heartbeat struct {
 // Alerting returns the options for the engine.
 func (c *Config) Alerting() alerting.Options {
 	options := alerting.Options{Destinations: c.Destinations, Routes: c.Routes, Maintenance: c.Maintenance, Location: c.Location}
-	options.Review = c.Review
+	options.Review, options.ByLocation = c.Review, c.IsHub()
 	if c.IsHub() {
 		options.Location = "" // it speaks for them all
 	}

@@ -22,8 +22,10 @@ import (
 
 // Options connects the actions to the rest of probe.
 type Options struct {
-	Gate      *gate.Gate
-	Runner    *runner.Runner
+	Gate   *gate.Gate
+	Runner *runner.Runner
+	// Agents is nil unless probe is a hub.
+	Agents    Agents
 	Evaluator *evaluator.Evaluator
 	Record    *record.Record
 	Deploys   *Deploys
@@ -58,6 +60,9 @@ func (a *Actions) Repeats() *repeats.Book { return &a.repeats }
 // RunNow starts a journey outside its schedule.
 func (a *Actions) RunNow(journey, by string) error {
 	j := a.options.Runner.Journey(journey)
+	if j == nil && a.isAgentsOnly(journey) {
+		return a.runAtAgents(journey, by)
+	}
 	if j == nil {
 		return noSuchJourney(a.options.Runner.Config(), journey)
 	}
@@ -69,6 +74,9 @@ func (a *Actions) RunNow(journey, by string) error {
 	}
 	if a.options.Runner.IsQuarantined(j) {
 		return refusal.Conflict(fmt.Sprintf("journey %q is quarantined; release it first", journey))
+	}
+	if a.options.Agents != nil {
+		return a.runAtAgents(journey, by)
 	}
 	a.options.Runner.RunNow(journey)
 	a.record("run", journey, by)

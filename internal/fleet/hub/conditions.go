@@ -34,14 +34,16 @@ const (
 // findings is the conditions of one evaluation.
 type findings struct {
 	*Hub
-	found map[string]alerting.Condition
-	now   time.Time
+	found    map[string]alerting.Condition
+	now      time.Time
+	isRaised func(subject string) bool
 }
 
 // AddConditions adds what is wrong with the fleet to what is wrong with the hub itself.
-func (h *Hub) AddConditions(found map[string]alerting.Condition) {
+// isRaised reports whether a condition has an open incident, which may be from before a restart or from another hub.
+func (h *Hub) AddConditions(found map[string]alerting.Condition, isRaised func(subject string) bool) {
 	h.locked(func() {
-		f := findings{h, found, time.Now()}
+		f := findings{h, found, time.Now(), isRaised}
 		f.checkHearing()
 		f.checkDrift()
 		for _, l := range h.locations {
@@ -64,7 +66,7 @@ func (f findings) warn(subject, title, detail string) {
 
 // hasLasted is true at once for a condition that is raised, since a restart must not make a fault look mended.
 func (f findings) hasLasted(subject string, since time.Time, patience time.Duration) bool {
-	return !since.IsZero() && (f.now.Sub(since) >= patience || f.options.IsRaised(subject))
+	return !since.IsZero() && (f.now.Sub(since) >= patience || f.isRaised(subject))
 }
 
 // checkHearing raises one condition for a hub that hears nobody, whatever the reason.
@@ -87,7 +89,7 @@ func (f findings) checkHearing() {
 		return
 	}
 	// Agents get the time to follow a hub that has only just found the bus again.
-	if f.isUpToDate(f.now) && !f.allSilent && !f.options.IsRaised(blindSubject) {
+	if f.isUpToDate(f.now) && !f.allSilent && !f.isRaised(blindSubject) {
 		return
 	}
 	c := alerting.Condition{Severity: alerting.Critical, Blinding: true, Title: "probe: its hub hears no agent, so it cannot see production"}
@@ -114,11 +116,11 @@ func (f findings) checkSilence(l *location) {
 	var heardAt time.Time
 	for _, s := range inOrder(l.seats) {
 		isOverdue := s.isSilent && f.now.Sub(later(s.heardAt, s.knownAt)) >= patience && f.now.Sub(s.silentAt) >= reconnectTime
-		if !s.isHeard(f.now) && (isOverdue || f.options.IsRaised(subject)) {
+		if !s.isHeard(f.now) && (isOverdue || f.isRaised(subject)) {
 			silent, heardAt = append(silent, s.shard), later(heardAt, s.heardAt)
 		}
 	}
-	if len(silent) == 0 || l.isUnreadable(f.now) && !f.options.IsRaised(subject) {
+	if len(silent) == 0 || l.isUnreadable(f.now) && !f.isRaised(subject) {
 		return
 	}
 	title := "probe: location " + l.name + " is silent, and has no vote"
@@ -257,7 +259,7 @@ func (f findings) relay() {
 // speakers lists the agents whose conditions stand. One that has gone quiet has not said that they are mended.
 func (f findings) speakers(l *location) (speakers []*agent) {
 	for _, s := range inOrder(l.seats) {
-		isReportedSilent := s.isSilent && f.options.IsRaised("location:"+l.name)
+		isReportedSilent := s.isSilent && f.isRaised("location:"+l.name)
 		if s.holder != nil && !l.isUnlisted && !isReportedSilent {
 			speakers = append(speakers, s.holder)
 		}

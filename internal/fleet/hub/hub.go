@@ -47,8 +47,6 @@ type Options struct {
 	Count func(*alerting.Run)
 	// IsNotifying reports whether an outage that the hub is told of now would be paged by this very hub.
 	IsNotifying func() bool
-	// IsRaised reports whether a condition has an open incident, which may be from before a restart or from another hub.
-	IsRaised func(subject string) bool
 	// Contain makes a panic cost only that piece of work.
 	Contain func(work func())
 	Logger  *slog.Logger
