@@ -119,6 +119,17 @@ func (p *People) SignOut(cookie string) {
 	await(stored)
 }
 
+// Adopt takes on a sign-in that has begun, changed or ended on another hub. The caller stores that.
+func (p *People) Adopt(s SignIn, hasEnded bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if hasEnded {
+		delete(p.signIns, s.ID)
+	} else {
+		p.signIns[s.ID] = s
+	}
+}
+
 func (p *People) begin(s SignIn) error {
 	p.mu.Lock()
 	rules := p.Rules()
@@ -179,7 +190,7 @@ func (p *People) idsOf(matches func(SignIn) bool) []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(p.signIns)), func(id string) bool { return !matches(p.signIns[id]) })
 }
 
-// change is the one place where sign-ins change. The caller holds mu, so the store gets the changes in order.
+// change is the one place where this probe changes sign-ins. The caller holds mu, so the store gets the changes in order.
 // The channel is nil if there is nothing to wait for.
 func (p *People) change(changed []SignIn, ended []string) <-chan struct{} {
 	for _, s := range changed {

@@ -40,6 +40,9 @@ func (r *Record) Change(id string, act Act, edit Edit) (Entry, error) {
 func (r *Record) change(id string, act Act, edit Edit) (Entry, <-chan struct{}, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.refusal != nil {
+		return Entry{}, nil, r.refusal
+	}
 	before, exists := r.entries[id]
 	if id == "" {
 		before.ID = strings.ToLower(rand.Text()[:10])
@@ -59,6 +62,7 @@ func (r *Record) change(id string, act Act, edit Edit) (Entry, <-chan struct{}, 
 		return before, nil, err
 	}
 	r.stamp(before, &after, act, now)
+	after = r.withVersions(after)
 	r.put(after)
 	action := alerting.Action{At: now, By: act.By, What: act.What, Subject: after.ID, Reason: act.Reason}
 	return after, r.commit(Documents{Entries: []Entry{after}, Action: &action}), nil
@@ -93,7 +97,8 @@ func (r *Record) stamp(before Entry, after *Entry, act Act, now time.Time) {
 		u := &after.Updates[at]
 		switch {
 		case at >= len(before.Updates):
-			u.ID, u.Serial, u.By = updateID(after.ID, at), r.nextSerial(now), act.By
+			u.Serial, u.By = r.nextSerial(now), act.By
+			u.ID = r.newUpdateID(after.ID, after.Updates[:at], *u)
 			if u.At.IsZero() {
 				u.At = later(now, before.Latest().At)
 			}

@@ -67,6 +67,9 @@ type Entry struct {
 	// published. [Record.Change] sets both.
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 	EditedAt  time.Time `json:"edited_at,omitzero"`
+
+	// Versions, in a record that hubs share, orders the changes to each part of the entry, and to each update by its id.
+	Versions map[string]int64 `json:"versions,omitempty"`
 }
 
 // Update is one message to customers. The record gives it its ID and its Serial.

@@ -100,15 +100,15 @@ func (v *revision) follow(o Observation) {
 }
 
 func (v *revision) save(e Entry) {
-	v.put(e)
+	v.put(v.withVersions(e))
 	v.touched[e.ID] = true
 }
 
 // add appends one of probe's own updates. It is dated no earlier than the latest, so that it is the one that counts.
 func (v *revision) add(e *Entry, u Update) {
-	u.ID = updateID(e.ID, len(e.Updates))
 	u.At = later(u.At.UTC(), e.Latest().At)
 	u.Automatic = true
+	u.ID = v.newUpdateID(e.ID, e.Updates, u)
 	if !v.isHistory {
 		u.Serial = v.nextSerial(v.now)
 	}

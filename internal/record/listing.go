@@ -87,6 +87,7 @@ func (r *Record) setListings(listings []Listing) {
 func (r *Record) List(components []Component, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.components = components
 	isFirst := r.listings == nil
 	listings := relist(r.listings, components, moment(now))
 	same := func(a, b Listing) bool { return a.Component == b.Component && slices.Equal(a.Spans, b.Spans) }

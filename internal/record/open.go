@@ -42,16 +42,23 @@ func Open(ctx context.Context, db Store, components []Component, windows []alert
 	}
 
 	r.List(components, now)
+	if err := r.takeOverStore(ctx, db, windows, now); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Record) takeOverStore(ctx context.Context, db Store, windows []alerting.Maintenance, now time.Time) error {
 	incidents, err := r.ReadIncidents(ctx, db, now.Add(-KeptFor))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	bulletins, err := db.Bulletins(ctx, time.Time{})
 	if err != nil {
-		return nil, fmt.Errorf("read what operators have told customers: %w", err)
+		return fmt.Errorf("read what operators have told customers: %w", err)
 	}
 	r.TakeOver(Observation{Past: incidents, Maintenance: windows}, bulletins, now)
-	return r, nil
+	return nil
 }
 
 // ReadIncidents reads each public service's incidents since a time, and always its latest few. They come oldest first.

@@ -40,6 +40,8 @@ type Keeper interface {
 // Record is the public record. Its methods are safe for concurrent use.
 type Record struct {
 	journal Journal
+	// isShared says that another hub changes the record too.
+	isShared bool
 
 	mu       sync.Mutex
 	entries  map[string]Entry
@@ -50,10 +52,12 @@ type Record struct {
 	sorted   []Entry // nil after a change
 	changed  chan struct{}
 	prunedAt time.Time
+	refusal  error // of every change by an operator, or nil
 
-	listings []Listing
-	current  map[string]int // the position of its listing, by public service
-	byID     map[string]int // the same, by the id of the component
+	components []Component // as the config lists them
+	listings   []Listing
+	current    map[string]int // the position of its listing, by public service
+	byID       map[string]int // the same, by the id of the component
 	// hasBegun says that the journal has listings, which mark a store whose history has been taken over.
 	hasBegun bool
 }
@@ -174,9 +178,13 @@ func (r *Record) put(e Entry) {
 
 // commit hands changes that are in memory to the journal and to those who wait. The lock keeps them in their order.
 func (r *Record) commit(changes Documents) (stored <-chan struct{}) {
+	r.signalChange()
+	return r.journal(changes)
+}
+
+func (r *Record) signalChange() {
 	close(r.changed)
 	r.changed = make(chan struct{})
-	return r.journal(changes)
 }
 
 // nextSerial follows the clock, so that serials go on rising after a crash has lost the latest, or all are pruned.

@@ -85,6 +85,9 @@ func (c *courier) run(ctx context.Context) {
 func (c *courier) next() (*job, Settings, signals) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.IsSender() {
+		return nil, c.settings, c.queue.signals
+	}
 	return c.take(time.Now()), c.settings, c.queue.signals
 }
 

@@ -104,7 +104,7 @@ func (l *List) settleNotices(m *member, gathered []placedNotice, o outcome) (sto
 	if changed && l.members[m.ID] == m {
 		e := l.entryOf(m)
 		e.Unsynced = true
-		stored = l.store.SaveSubscriptions(e)
+		stored = l.save(e)
 	}
 	if n, more := l.nextFor(m, now); more && m.isDue(n, now) {
 		l.queue.add(m)
@@ -169,7 +169,7 @@ func (l *List) settleConfirmation(s *signUp, o outcome) <-chan struct{} {
 		s.Done = true
 		e := s.entry()
 		e.Unsynced = true
-		return l.store.SaveSubscriptions(e)
+		return l.save(e)
 	case blamesAddress(o.failure):
 		l.giveUpConfirmation(s)
 	default:
@@ -181,5 +181,5 @@ func (l *List) settleConfirmation(s *signUp, o outcome) <-chan struct{} {
 func (l *List) giveUpConfirmation(s *signUp) {
 	s.erase()
 	l.counts.GivenUp++
-	l.store.SaveSubscriptions(s.entry())
+	l.save(s.entry())
 }

@@ -47,7 +47,8 @@ const (
 type List struct {
 	store   Store
 	logger  *slog.Logger
-	key     key
+	key     keyring
+	peers   Peers // nil unless the list is shared with another hub
 	connect func(context.Context, Settings) (session, error)
 
 	mu       sync.Mutex
@@ -58,16 +59,25 @@ type List struct {
 	queue    queue
 	relay    relayHealth
 	counts   Counts
+	// isScheduled is false while the queue may lack mail that is due, since another hub has been the one to send it.
+	isScheduled bool
+	// earlyProgress has, by subscriber, what another hub has shared before the subscriber themselves.
+	earlyProgress map[string]progress
 }
 
 // Load carries on from what the store has. [List.Run] sends the mail.
 func Load(ctx context.Context, store Store, settings Settings, logger *slog.Logger) (*List, error) {
+	return LoadShared(ctx, store, settings, logger, nil)
+}
+
+// LoadShared is [Load] for a list that hubs share. peers may be nil.
+func LoadShared(ctx context.Context, store Store, settings Settings, logger *slog.Logger, peers Peers) (*List, error) {
 	entries, err := store.Subscriptions(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the subscribers: %w", err)
 	}
 	l := &List{
-		store: store, logger: logger, connect: connect, settings: settings,
+		store: store, logger: logger, connect: connect, settings: settings, peers: peers, earlyProgress: map[string]progress{},
 		members: map[string]*member{}, signUps: newSignUps(), series: series{topics: map[string]Topic{}}, queue: newQueue(),
 	}
 	for _, e := range entries {
@@ -75,10 +85,11 @@ func Load(ctx context.Context, store Store, settings Settings, logger *slog.Logg
 			return nil, fmt.Errorf("read the subscribers: %s %s: %w", e.Kind, e.ID, err)
 		}
 	}
-	if l.key == nil {
+	if len(l.key.all()) == 0 {
 		// Writes keep their order, so the key is on disk before anything that a link could be made for.
-		l.key = key(rand.Text())
-		store.SaveSubscriptions(entry(keyKind, "links", l.key))
+		own := key(rand.Text())
+		l.key.add(own)
+		store.SaveSubscriptions(entry(keyKind, "links", own))
 	}
 	l.signUps.resume(time.Now())
 	l.series.index()
@@ -89,7 +100,10 @@ func Load(ctx context.Context, store Store, settings Settings, logger *slog.Logg
 func (l *List) restore(e journal.Entry) error {
 	switch e.Kind {
 	case keyKind:
-		return json.Unmarshal(e.Document, &l.key)
+		var k key
+		err := json.Unmarshal(e.Document, &k)
+		l.key.add(k)
+		return err
 	case subscriberKind:
 		m := &member{}
 		err := json.Unmarshal(e.Document, m)

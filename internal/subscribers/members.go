@@ -92,7 +92,7 @@ func (l *List) Choose(ctx context.Context, token string, components []string) er
 	}
 	m.Components = components
 	l.reinstate(m)
-	stored := l.store.SaveSubscriptions(l.entryOf(m))
+	stored := l.save(l.entryOf(m))
 	l.mu.Unlock()
 	return await(ctx, stored)
 }
@@ -111,7 +111,9 @@ func (l *List) Unsubscribe(ctx context.Context, token string) error {
 func (l *List) Remove(ctx context.Context, idOrAddress string) (id string, err error) {
 	id = idOrAddress
 	if address, err := parseAddress(idOrAddress); err == nil {
-		id = l.key.subscriberID(address)
+		l.mu.Lock()
+		id = l.idOf(address)
+		l.mu.Unlock()
 	}
 	found, stored := l.remove(id)
 	if !found {
@@ -126,7 +128,7 @@ func (l *List) remove(id string) (found bool, stored <-chan struct{}) {
 	defer l.mu.Unlock()
 	var entries []journal.Entry
 	for _, s := range l.signUps.byAge {
-		if s.Subscriber == id && s.Address != "" {
+		if s.Address != "" && (s.Subscriber == id || l.idOf(s.Address) == id) {
 			s.erase()
 			entries = append(entries, s.entry())
 		}
@@ -136,7 +138,7 @@ func (l *List) remove(id string) (found bool, stored <-chan struct{}) {
 		entries = append(entries, journal.Entry{Kind: subscriberKind, ID: id})
 		found = true
 	}
-	return found, l.store.SaveSubscriptions(entries...)
+	return found, l.save(entries...)
 }
 
 // Subscriber is what operators see of one.

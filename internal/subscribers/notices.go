@@ -145,7 +145,7 @@ func (l *List) Announce(topics ...Topic) []Topic {
 		numbered = append(numbered, Topic{ID: t.ID, State: t.State, Notices: slices.Clone(t.Notices)})
 	}
 	l.series.index()
-	l.store.SaveSubscriptions(entries...)
+	l.save(entries...)
 	l.schedule(time.Now())
 	return numbered
 }
@@ -156,5 +156,5 @@ func (l *List) Forget(topic string) {
 	defer l.mu.Unlock()
 	delete(l.series.topics, topic)
 	l.series.index()
-	l.store.SaveSubscriptions(journal.Entry{Kind: topicKind, ID: topic})
+	l.save(journal.Entry{Kind: topicKind, ID: topic})
 }

@@ -67,6 +67,10 @@ func (l *List) schedule(now time.Time) {
 	q := &l.queue
 	q.waiting = 0
 	q.oldest = time.Time{}
+	l.isScheduled = l.IsSender()
+	if !l.isScheduled {
+		return // nobody's place may move, since the notices and places of the other hub come in any order
+	}
 	var due []*member
 	for _, m := range l.members {
 		n, found := l.nextFor(m, now)
@@ -133,7 +137,7 @@ func (l *List) tick(now time.Time) {
 		}
 	}
 	l.signUps.unsent = slices.DeleteFunc(l.signUps.unsent, func(s *signUp) bool { return s.Done })
-	if l.queue.waiting > 0 || len(l.signUps.unsent) > 0 {
+	if !l.isScheduled || !l.IsSender() || l.queue.waiting > 0 || len(l.signUps.unsent) > 0 {
 		l.schedule(now)
 	}
 	l.logHealth()

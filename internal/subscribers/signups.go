@@ -123,7 +123,7 @@ func (l *List) SignUp(address string, components []string, client netip.Addr) er
 		return nil
 	}
 	l.signUps.add(s)
-	l.store.SaveSubscriptions(s.entry())
+	l.save(s.entry())
 	l.queue.wake()
 	return nil
 }
@@ -167,6 +167,9 @@ func (l *List) confirm(token string) (Subscription, <-chan struct{}, error) {
 	if err != nil {
 		return Subscription{}, nil, err
 	}
+	if !s.Confirmed {
+		s.Subscriber = l.idOf(s.Address) // it may subscribe under the key of another hub
+	}
 	m := l.members[s.Subscriber]
 	if m == nil {
 		if len(l.members) >= mostSubscribers {
@@ -182,7 +185,7 @@ func (l *List) confirm(token string) (Subscription, <-chan struct{}, error) {
 		s.Confirmed = true
 		s.erase()
 	}
-	return l.subscriptionOf(m), l.store.SaveSubscriptions(l.entryOf(m), s.entry()), nil
+	return l.subscriptionOf(m), l.save(l.entryOf(m), s.entry()), nil
 }
 
 func (s *signUp) erase() {

@@ -82,10 +82,14 @@ func (j *job) setDeadline() {
 		s.DueAt = j.settings.Schedule.Next(s.SettledAt).UTC()
 	}
 	// A job that stays away has been late since the first deadline that it missed.
-	staysAway := s.Latest.Failure != nil && s.Latest.Failure.Class == checks.ClassLate
-	if !staysAway || s.DueAt.IsZero() || s.LateAt.IsZero() {
+	if !j.staysAway() || s.DueAt.IsZero() || s.LateAt.IsZero() {
 		s.LateAt = j.deadline()
 	}
+}
+
+func (j *job) staysAway() bool {
+	failure := j.state.Latest.Failure
+	return failure != nil && failure.Class == checks.ClassLate
 }
 
 // deadline is when the check-in that is due will be missed. It is zero if none is due.

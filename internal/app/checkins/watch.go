@@ -49,6 +49,8 @@ type Options struct {
 	Evaluator *evaluator.Evaluator
 	Store     *store.Store
 	Metrics   *metrics.Metrics
+	// Peers is nil unless there may be other hubs.
+	Peers Peers
 }
 
 // Watch follows the journeys that await check-ins. Its methods are safe for concurrent use.
@@ -57,6 +59,7 @@ type Watch struct {
 	evaluator *evaluator.Evaluator
 	store     *store.Store
 	metrics   *metrics.Metrics
+	peers     Peers
 
 	// taking is held until a check-in has been evaluated, or a success that came meanwhile would hide a failure.
 	// It is taken before mu.
@@ -69,11 +72,13 @@ type Watch struct {
 	jobs       map[string]*job
 	sweptAt    time.Time
 	wasOffline bool
+	// apartAt is when this hub was last unable to hear of the check-ins that others take.
+	apartAt time.Time
 }
 
 // New carries on from the stored state. The evaluator and the metrics must know the journeys already.
 func New(options Options) *Watch {
-	w := &Watch{offline: options.Offline, evaluator: options.Evaluator, store: options.Store, metrics: options.Metrics}
+	w := &Watch{offline: options.Offline, evaluator: options.Evaluator, store: options.Store, metrics: options.Metrics, peers: options.Peers}
 	w.jobs = make(map[string]*job, len(options.Stored))
 	for _, state := range options.Stored {
 		w.jobs[state.Journey] = &job{state: state}
@@ -147,33 +152,35 @@ func (w *Watch) follow(c *config.Config, now time.Time, adjust func(*job)) {
 }
 
 // Take accepts what a job reports: Journey, Outcome, Duration, Message, and a Failure that says how it failed.
-// stored is closed when that is on disk. awaited is false if there is no such journey with check_in.
-func (w *Watch) Take(reported checks.Result) (stored <-chan struct{}, awaited bool) {
+// stored is closed when that is on disk, and shared is as in [Peers]. awaited is false if there is no such journey with check_in.
+func (w *Watch) Take(reported checks.Result) (stored, shared <-chan struct{}, awaited bool) {
 	w.taking.Lock()
 	defer w.taking.Unlock()
-	stored, isNews := w.take(reported)
+	stored, shared, isNews := w.take(reported)
 	if isNews {
 		w.evaluator.Evaluate()
 	}
-	return stored, stored != nil
+	return stored, shared, stored != nil
 }
 
-func (w *Watch) take(reported checks.Result) (stored <-chan struct{}, isNews bool) {
+func (w *Watch) take(reported checks.Result) (stored, shared <-chan struct{}, isNews bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	j := w.jobs[reported.Journey]
 	if j == nil {
-		return nil, false
+		return nil, nil, false
 	}
 	// A secret that is split by a colour, or cut in two, would no longer be found.
 	reported.Message = terminalCodes.ReplaceAllString(reported.Message, "")
 	reported.Message = humanize.Printable(humanize.Line(w.config.HideSecrets(reported.Message), longestMessage))
 	now := wallClock()
 	before := j.runs.reported
+	formerAt := j.state.LastAt
 	j.runs.waiting = new(j.arrive(reported, now))
+	shared = w.share(j, reported, formerAt)
 	w.evaluator.SetCheckIn(j.state)
 	w.report(j.runs.take(j.settings.Schedule.Interval(), now))
-	return w.store.SaveCheckIns([]alerting.CheckIn{j.state}, nil), j.runs.reported != before
+	return w.store.SaveCheckIns([]alerting.CheckIn{j.state}, nil), shared, j.runs.reported != before
 }
 
 // report does nothing with nil.
@@ -205,6 +212,7 @@ func (w *Watch) sweep(offline bool) {
 	defer w.mu.Unlock()
 	now := wallClock()
 	stalled := now.Sub(w.sweptAt) > longestGap
+	awaitsPeers := w.awaitsPeers()
 	backOnline := w.wasOffline && !offline
 	var changed []alerting.CheckIn
 	for _, j := range w.jobs {
@@ -218,7 +226,9 @@ func (w *Watch) sweep(offline bool) {
 		case backOnline, offline && j.isLate(now):
 			j.doubt(wasOffline, now)
 		}
-		w.judge(j, now)
+		if !awaitsPeers {
+			w.judge(j, now)
+		}
 		if j.state != before {
 			w.evaluator.SetCheckIn(j.state)
 			changed = append(changed, j.state)

@@ -17,7 +17,6 @@ import (
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/subscribers"
-	"github.com/probe/probe/store"
 )
 
 // Options connects the actions to the rest of probe.
@@ -35,8 +34,12 @@ type Options struct {
 	Subscribers func() *subscribers.List
 	// Reload reads the config again, or says why it could not.
 	Reload func() error
-	Store  *store.Store
-	Logger *slog.Logger
+	// Retracted, if set, is told of the retractions that an operator makes or undoes.
+	Retracted func([]alerting.Retraction)
+	// IsOutOfContact, if set, reports whether probe is an agent that no hub hears.
+	IsOutOfContact func() bool
+	Store          Store
+	Logger         *slog.Logger
 }
 
 // Actions is what an operator can do. Each method's by says who did it. They are safe for concurrent use.
@@ -98,6 +101,9 @@ func (a *Actions) Release(journey, by string) error {
 
 // Acknowledge stops an incident's reminders.
 func (a *Actions) Acknowledge(incidentID, by string) error {
+	if err := a.refuseWhileHubIsThere("acknowledge the incident"); err != nil {
+		return err
+	}
 	found, isFirst := a.options.Evaluator.Acknowledge(incidentID, by)
 	if !found {
 		return noOpenIncident(incidentID)

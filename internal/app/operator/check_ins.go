@@ -15,7 +15,7 @@ func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
 	if a.options.Runner.Config().IsAgent() {
 		return refusal.Conflict("this probe is an agent of a fleet, and takes no check-ins; send them to a hub")
 	}
-	stored, awaited := a.options.CheckIns.Take(reported)
+	stored, shared, awaited := a.options.CheckIns.Take(reported)
 	switch {
 	case !awaited && a.options.Runner.Journey(reported.Journey) == nil:
 		return noSuchJourney(a.options.Runner.Config(), reported.Journey)
@@ -24,6 +24,9 @@ func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
 	}
 	if !reachesDisk(ctx, stored) {
 		return refusal.Unavailable("the check-in counts for now, but probe cannot store it, so a restart would lose it; send it again")
+	}
+	if shared != nil && !reachesDisk(ctx, shared) {
+		return refusal.Unavailable("the check-in counts here, but this hub cannot reach the fleet, which may find the job late; send it again")
 	}
 	return nil
 }

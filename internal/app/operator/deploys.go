@@ -9,7 +9,6 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
-	"github.com/probe/probe/store"
 )
 
 const (
@@ -22,7 +21,7 @@ const (
 
 // Deploys is the recent deploy markers. Its methods are safe for concurrent use.
 type Deploys struct {
-	store *store.Store
+	store Store
 
 	mu        sync.Mutex
 	byService map[string][]alerting.Deploy
@@ -31,7 +30,7 @@ type Deploys struct {
 }
 
 // LoadDeploys carries on from the markers in the store.
-func LoadDeploys(ctx context.Context, db *store.Store) (*Deploys, error) {
+func LoadDeploys(ctx context.Context, db Store) (*Deploys, error) {
 	stored, err := db.Deploys(ctx, "", time.Now().Add(-deploysRemembered))
 	if err != nil {
 		return nil, fmt.Errorf("read the deploy markers: %w", err)

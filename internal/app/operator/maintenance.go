@@ -25,6 +25,9 @@ func (a *Actions) Windows() []planned.Window {
 
 // ScheduleMaintenance adds a window, unless it is the same again. A start that has passed becomes the present.
 func (a *Actions) ScheduleMaintenance(w planned.Window) (planned.Window, error) {
+	if err := a.refuseOnAgent("plan maintenance"); err != nil {
+		return w, err
+	}
 	w, changed, err := a.options.Plans.schedule(w)
 	a.noteWindow("schedule-maintenance", w, changed)
 	return w, err
@@ -81,6 +84,9 @@ func (a *Actions) CancelMaintenance(id, by, reason string) (planned.Window, erro
 type windowEdit func(w *planned.Window, now time.Time) (changed bool, err error)
 
 func (a *Actions) changeWindow(what, id, by, reason string, edit windowEdit) (planned.Window, error) {
+	if err := a.refuseOnAgent("plan maintenance"); err != nil {
+		return planned.Window{}, err
+	}
 	w, changed, err := a.options.Plans.change(id, by, reason, edit)
 	a.noteWindow(what, w, changed)
 	return w, err
@@ -190,10 +196,14 @@ func (p *Plans) keptWindows(now time.Time) []planned.Window {
 	return slices.DeleteFunc(slices.Clone(p.windows), func(w planned.Window) bool { return now.Sub(w.KeptFrom()) > windowsKept })
 }
 
-// putWindow is the one place where a window changes.
 func (p *Plans) putWindow(fresh planned.Window, now time.Time) {
+	p.store.SaveWindow(fresh)
+	p.setWindow(fresh, now)
+}
+
+// setWindow is the one place where a window changes.
+func (p *Plans) setWindow(fresh planned.Window, now time.Time) {
 	p.windows = slices.DeleteFunc(p.keptWindows(now), func(w planned.Window) bool { return w.ID == fresh.ID })
 	p.windows = append(p.windows, fresh)
-	p.store.SaveWindow(fresh)
 	p.evaluator.SetWindows(p.windows)
 }

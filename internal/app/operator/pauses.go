@@ -15,6 +15,9 @@ import (
 
 // Pause stops a journey or a matrix until p.Until. It takes the place of any pause of that name, unless it is the same again.
 func (a *Actions) Pause(p planned.Pause) (planned.Pause, error) {
+	if err := a.refuseWhileHubIsThere("pause the journey"); err != nil {
+		return p, err
+	}
 	p, changed, err := a.options.Plans.pause(p)
 	if changed {
 		a.options.Evaluator.Evaluate()
@@ -53,7 +56,7 @@ func (p *Plans) pause(fresh planned.Pause) (kept planned.Pause, changed bool, er
 		return fresh, false, noSuchJourney(p.config, fresh.Journey)
 	}
 	p.forgetEndedPauses(now)
-	if at := p.pauseIndex(fresh.Journey); at >= 0 {
+	for at := p.pauseIndex(fresh.Journey); at >= 0; at = p.pauseIndex(fresh.Journey) {
 		former := p.pauses[at]
 		if former.Reason == fresh.Reason && isAbout(former.Until, fresh.Until) {
 			return former, false, nil
@@ -92,10 +95,14 @@ func (p *Plans) resume(name, by string) (changed bool, err error) {
 		names = append(names, j.Name())
 	}
 	for _, name := range names {
-		if at := p.pauseIndex(name); at >= 0 {
+		// Two hubs that were apart may each have paused it.
+		for at := p.pauseIndex(name); at >= 0; at = p.pauseIndex(name) {
 			p.endPause(at, by, now)
 			changed = true
 		}
+	}
+	if !changed && p.config.IsAgent() {
+		return false, UseTheHub("resume the journey")
 	}
 	p.publishPauses()
 	return changed, nil
@@ -111,8 +118,9 @@ func journeysNamed(c *config.Config, name string) (found []*config.Journey) {
 	return found
 }
 
+// pauseIndex finds a pause that this probe may end.
 func (p *Plans) pauseIndex(name string) int {
-	return slices.IndexFunc(p.pauses, func(pause planned.Pause) bool { return pause.Journey == name })
+	return slices.IndexFunc(p.pauses, func(pause planned.Pause) bool { return pause.Journey == name && !p.isFromHub(pause.ID) })
 }
 
 func (p *Plans) endPause(at int, by string, now time.Time) {
@@ -130,7 +138,9 @@ func (p *Plans) forgetEndedPauses(now time.Time) {
 func (p *Plans) publishPauses() {
 	until := make(map[string]time.Time, len(p.pauses))
 	for _, pause := range p.pauses {
-		until[pause.Journey] = pause.Until
+		if pause.Until.After(until[pause.Journey]) {
+			until[pause.Journey] = pause.Until
+		}
 	}
 	for i := range p.config.Journeys {
 		if j := &p.config.Journeys[i]; until[j.Matrix].After(until[j.Name()]) {

@@ -8,7 +8,6 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/planned"
-	"github.com/probe/probe/store"
 )
 
 // windowsKept is how long a window stays in memory after its end, for a job that began in it and checks in much later.
@@ -17,18 +16,20 @@ const windowsKept = 7 * 24 * time.Hour
 // Plans has the operators' pauses and maintenance windows, and keeps the store and the evaluator in step with them.
 // Its methods are safe for concurrent use.
 type Plans struct {
-	store *store.Store
+	store Store
 
 	// Nothing may evaluate while mu is held, since a reload takes it during an evaluation.
 	mu        sync.Mutex
 	evaluator *evaluator.Evaluator
 	config    *config.Config
+	// isFromHub, on an agent, tells the pauses that it only obeys from those that were made on it.
+	isFromHub func(id string) bool
 	pauses    []planned.Pause
 	windows   []planned.Window // replaced and never changed, since the evaluator shares it
 }
 
 // LoadPlans carries on from the store. The plans have no effect before Start.
-func LoadPlans(ctx context.Context, db *store.Store) (*Plans, error) {
+func LoadPlans(ctx context.Context, db Store) (*Plans, error) {
 	pauses, err := db.Pauses(ctx, time.Now())
 	if err != nil {
 		return nil, err
@@ -37,7 +38,14 @@ func LoadPlans(ctx context.Context, db *store.Store) (*Plans, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Plans{store: db, pauses: pauses, windows: windows}, nil
+	return &Plans{store: db, pauses: pauses, windows: windows, isFromHub: func(string) bool { return false }}, nil
+}
+
+// ObeyHub keeps operators from ending, on an agent, the pauses that a hub has made.
+func (p *Plans) ObeyHub(isFromHub func(pauseID string) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isFromHub = isFromHub
 }
 
 // Start gives the plans to an evaluator, which must not have evaluated yet.

@@ -22,6 +22,9 @@ func (e episodes) has(number int) bool { return e.number == 0 || e.number == num
 
 // Retract calls an incident a false alarm, or takes that back. It succeeds only once uptime has followed on disk.
 func (a *Actions) Retract(ctx context.Context, request retractions.Request) ([]retractions.Counted, error) {
+	if err := a.refuseOnAgent("retract incidents"); err != nil {
+		return nil, err
+	}
 	a.retracting.Lock()
 	defer a.retracting.Unlock()
 	// What the store says is in force is true only once it has caught up.
@@ -40,6 +43,9 @@ func (a *Actions) Retract(ctx context.Context, request retractions.Request) ([]r
 	}
 
 	// The retractions come first. If probe dies before the record has followed, FinishRetractions has it follow.
+	if a.options.Retracted != nil {
+		a.options.Retracted(changes)
+	}
 	a.options.Evaluator.Retract(changes)
 	reachesDisk(ctx, a.options.Store.Flushed()) // so that a page that sees the record change finds the new totals
 	act := record.Act{What: "retract", By: request.By, Reason: request.Reason}

@@ -19,6 +19,9 @@ func (a *Actions) Silence(s alerting.Silence) (alerting.Silence, error) {
 
 // silenceUnless starts a silence, unless one that is in force will do.
 func (a *Actions) silenceUnless(s alerting.Silence, willDo func(alerting.Silence) bool) (alerting.Silence, error) {
+	if err := a.refuseWhileHubIsThere("silence alerts"); err != nil {
+		return s, err
+	}
 	a.silencing.Lock()
 	defer a.silencing.Unlock()
 	inForce := a.options.Evaluator.Snapshot().Silences()
@@ -62,6 +65,9 @@ func (a *Actions) SilenceIncident(incidentID string, duration time.Duration, by 
 
 // Unsilence ends a silence early.
 func (a *Actions) Unsilence(id, by string) error {
+	if err := a.refuseWhileHubIsThere("end the silence"); err != nil {
+		return err
+	}
 	inForce := a.options.Evaluator.Snapshot().Silences()
 	at := slices.IndexFunc(inForce, func(s alerting.Silence) bool { return s.ID == id })
 	if at < 0 || !a.options.Evaluator.Unsilence(id) {

@@ -13,6 +13,9 @@ var errNoSubscriptions = refusal.NotFound("the config has no status_page.subscri
 
 // ExportSubscribers returns all subscribers, newest first.
 func (a *Actions) ExportSubscribers(by string) ([]subscribers.Subscriber, error) {
+	if err := a.refuseOnAgent("manage subscribers"); err != nil {
+		return nil, err
+	}
 	list := a.options.Subscribers()
 	if list == nil {
 		return nil, errNoSubscriptions
@@ -24,6 +27,9 @@ func (a *Actions) ExportSubscribers(by string) ([]subscribers.Subscriber, error)
 
 // RemoveSubscriber takes a subscriber off the list. The record has their id, and not their address.
 func (a *Actions) RemoveSubscriber(ctx context.Context, idOrAddress, by string) error {
+	if err := a.refuseOnAgent("manage subscribers"); err != nil {
+		return err
+	}
 	list := a.options.Subscribers()
 	if list == nil {
 		return errNoSubscriptions

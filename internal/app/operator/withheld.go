@@ -14,6 +14,9 @@ import (
 
 // PublishIncident tells customers of an incident that waits for an operator, or that ended while it waited for approval.
 func (a *Actions) PublishIncident(incidentID, by, reason string) error {
+	if err := a.refuseOnAgent("publish the incident"); err != nil {
+		return err
+	}
 	a.publishing.Lock()
 	defer a.publishing.Unlock()
 	i, err := a.incidentToPublish(incidentID)

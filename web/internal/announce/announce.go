@@ -29,11 +29,14 @@ type Queue interface {
 	Topics() []subscribers.Topic
 	Announce(topics ...subscribers.Topic) []subscribers.Topic
 	Forget(topic string)
+	// IsSender is false while another hub announces, and so changes the topics.
+	IsSender() bool
 }
 
 // Run follows the view until ctx ends.
 func Run(ctx context.Context, view func() public.View, queue Queue) {
-	a := newAnnouncer(queue, time.Now())
+	startedAt := time.Now()
+	var a *announcer
 	ticker := time.NewTicker(time.Second / 2)
 	defer ticker.Stop()
 	for {
@@ -41,8 +44,15 @@ func Run(ctx context.Context, view func() public.View, queue Queue) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			a.follow(view(), time.Now())
 		}
+		if !queue.IsSender() {
+			a = nil
+			continue
+		}
+		if a == nil {
+			a = newAnnouncer(queue, startedAt) // what came during a takeover is still news
+		}
+		a.follow(view(), time.Now())
 	}
 }
 

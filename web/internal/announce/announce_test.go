@@ -23,6 +23,7 @@ type inbox struct {
 
 func (q *inbox) Topics() []subscribers.Topic { return slices.Collect(maps.Values(q.topics)) }
 func (q *inbox) Forget(id string)            { delete(q.topics, id) }
+func (q *inbox) IsSender() bool              { return true }
 
 func (q *inbox) Announce(topics ...subscribers.Topic) []subscribers.Topic {
 	for _, t := range topics {
