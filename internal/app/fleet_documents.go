@@ -57,14 +57,14 @@ type documents struct {
 	owesCatchUp atomic.Bool
 }
 
-// journal is where operators' and customers' doings are saved.
-type journal interface {
+// doings is where the things that operators and customers do are saved.
+type doings interface {
 	operator.Store
 	access.Store
 	record.Store
 }
 
-func (m *Monitor) journal() journal {
+func (m *Monitor) doings() doings {
 	if m.documents == nil {
 		return m.store
 	}

@@ -85,7 +85,9 @@ var deployKind = shelf.Kind[alerting.Deploy]{
 	Limit:   50_000,
 }
 
-func deployID(marker alerting.Deploy) string { return fmt.Sprint(marker.Service, " ", marker.At.UnixMilli()) }
+func deployID(marker alerting.Deploy) string {
+	return fmt.Sprint(marker.Service, " ", marker.At.UnixMilli())
+}
 
 func (d *documents) openDeploys(ctx context.Context) (err error) {
 	d.deploys, err = openShelf(ctx, d, bus.Plans, deployKind, func(_ string, marker alerting.Deploy) {

@@ -13,7 +13,7 @@ import (
 	"github.com/probe/probe/internal/fleet/seal"
 	"github.com/probe/probe/internal/fleet/shelf"
 	"github.com/probe/probe/internal/subscribers"
-	entries "github.com/probe/probe/internal/subscribers/journal"
+	"github.com/probe/probe/internal/subscribers/journal"
 )
 
 var (
@@ -78,14 +78,14 @@ func (m *Monitor) loadSubscribers(ctx context.Context, c *config.Config) (*subsc
 	return list, nil
 }
 
-func shelfID(e entries.Entry) string { return e.Kind + " " + e.ID }
+func shelfID(e journal.Entry) string { return e.Kind + " " + e.ID }
 
-func (p *subscriberPeers) seal(e entries.Entry) sealedEntry {
+func (p *subscriberPeers) seal(e journal.Entry) sealedEntry {
 	return sealedEntry{Kind: e.Kind, Expires: e.Expires, Box: p.key.Seal(e.Document)}
 }
 
 // offer shares what the shelf lacks, and seals again what it has under a former secret.
-func (p *subscriberPeers) offer(all []entries.Entry) {
+func (p *subscriberPeers) offer(all []journal.Entry) {
 	for _, e := range all {
 		kept, found := p.shelf.Get(shelfID(e))
 		if !found {
@@ -106,7 +106,7 @@ func (p *subscriberPeers) merge(older, newer sealedEntry) sealedEntry {
 }
 
 func (p *subscriberPeers) adopt(list *subscribers.List, change shelf.Change[sealedEntry]) {
-	e := entries.Entry{Expires: change.Value.Expires}
+	e := journal.Entry{Expires: change.Value.Expires}
 	e.Kind, e.ID, _ = strings.Cut(change.ID, " ")
 	var err error
 	if !change.Deleted {
@@ -124,7 +124,7 @@ func (p *subscriberPeers) adopt(list *subscribers.List, change shelf.Change[seal
 }
 
 // Share is as in [subscribers.Peers].
-func (p *subscriberPeers) Share(changes []entries.Entry, store func() <-chan struct{}) <-chan struct{} {
+func (p *subscriberPeers) Share(changes []journal.Entry, store func() <-chan struct{}) <-chan struct{} {
 	var shared <-chan struct{}
 	for _, e := range changes {
 		if e.Document == nil {

@@ -41,13 +41,15 @@ type Monitor struct {
 	checkIns  *checkins.Watch
 	deploys   *operator.Deploys
 	plans     *operator.Plans
-	fleet     *fleet // nil for a probe that works by itself
+	fleet     *fleet     // nil for a probe that works by itself
+	documents *documents // nil with fleet
 	duty      duty
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]
 	// loadedSubscribers outlasts a config without subscriptions, since its last writes may not be on disk yet.
 	loadedSubscribers *subscribers.List
+	subscriberPeers   atomic.Pointer[subscriberPeers]
 
 	// applying is held while a config is merged with the resources and put in force.
 	applying sync.Mutex
@@ -116,15 +118,19 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	m.deploys, err = operator.LoadDeploys(ctx, m.store)
+	m.documents, err = m.openDocuments(ctx, c)
 	if err != nil {
 		return err
 	}
-	m.people, err = access.Load(ctx, m.store, c.Access())
+	m.deploys, err = operator.LoadDeploys(ctx, m.doings())
 	if err != nil {
 		return err
 	}
-	m.plans, err = operator.LoadPlans(ctx, m.store)
+	m.people, err = access.Load(ctx, m.doings(), c.Access())
+	if err != nil {
+		return err
+	}
+	m.plans, err = operator.LoadPlans(ctx, m.doings())
 	if err != nil {
 		return err
 	}
@@ -159,6 +165,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.evaluator = evaluator.New(evaluator.Options{
 		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
 		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers, Agent: m.agent.forEvaluator(),
+		Retracted: m.documents.shareEndsOfRetractions,
 	})
 	m.plans.Start(m.evaluator, c)
 	m.runner = runner.New(ctx, runner.Options{
@@ -167,14 +174,16 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	})
 	m.checkIns = checkins.New(checkins.Options{
 		Config: c, Stored: checkIns, Offline: m.isOffline, Evaluator: m.evaluator, Store: m.store, Metrics: m.metrics,
+		Peers: m.documents.checkInPeers(),
 	})
 	m.investigator.Configure(m.evidenceOptions(c))
 	m.connectHub(stored.Memory.LastRuns)
 	m.reloader = newReloader(ctx, c, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
-		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.store, Logger: m.logger,
+		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.doings(), Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),
 		Agents: m.hub.forOperator(),
+		Retracted: m.documents.shareRetractions,
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on
@@ -186,9 +195,8 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 // begin starts the parts. Journeys come last, so that their first runs are judged beside their readiness.
 func (m *Monitor) begin(ctx context.Context) {
 	m.explaining.Go(m.explainIncidents)
-	if err := m.FinishRetractions(ctx); err != nil {
-		m.logger.Error("the status page may not agree with the latest retraction; make it again", "error", err)
-	}
+	m.finishRetractions(ctx)
+	m.documents.begin()
 	m.evaluator.Evaluate()
 
 	m.publishPages(m.current.Load().Config)

@@ -8,7 +8,6 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/telemetry/metrics"
-	"github.com/probe/probe/store"
 )
 
 // PublicRecord is all that customers have been told.
@@ -19,7 +18,7 @@ func (v *View) Bulletins() []alerting.Bulletin { return v.record.Bulletins() }
 
 // loggedStore logs operators' changes to the record, as their other actions are.
 type loggedStore struct {
-	*store.Store
+	record.Store
 	m *Monitor
 }
 
@@ -31,10 +30,26 @@ func (s loggedStore) SavePublicRecord(changes record.Documents) <-chan struct{} 
 }
 
 func (m *Monitor) openRecord(ctx context.Context, c *config.Config) (*record.Record, error) {
-	return record.Open(ctx, loggedStore{m.store, m}, c.PublicComponents(), c.Maintenance)
+	db := loggedStore{m.doings(), m}
+	if m.documents.hasPeers() {
+		return record.OpenShared(ctx, db, c.PublicComponents())
+	}
+	return record.Open(ctx, db, c.PublicComponents(), c.Maintenance)
+}
+
+func (m *Monitor) finishRetractions(ctx context.Context) {
+	if m.documents.hasPeers() {
+		return // the half that seems to be missing may be on its way from another hub
+	}
+	if err := m.FinishRetractions(ctx); err != nil {
+		m.logger.Error("the status page may not agree with the latest retraction; make it again", "error", err)
+	}
 }
 
 // tellCustomers follows an evaluation. A fault in it must not keep on-call from being paged.
 func (m *Monitor) tellCustomers(o record.Observation) {
+	if !m.documents.tellsCustomers() {
+		return
+	}
 	_ = m.faults.Contain(metrics.Web, func() { m.record.Follow(o, time.Now()) }) // Contain has logged and counted it
 }

@@ -32,6 +32,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkCluster(found, latest)
 	m.checkStoppedResources(found, latest)
 	m.checkSubscribers(found, latest)
+	m.checkDocuments(found)
 	m.checkNotifiers(found, latest, offline)
 	m.hub.check(found, latest)
 	m.agent.check(found, latest)

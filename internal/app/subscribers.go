@@ -22,7 +22,7 @@ func (v *View) Subscribers() *subscribers.List { return v.subscribers.Load() }
 // prepareSubscribers reads the list the first time that a config asks for it.
 func (m *Monitor) prepareSubscribers(ctx context.Context, c *config.Config) (err error) {
 	if c.Subscriptions != nil && m.loadedSubscribers == nil {
-		m.loadedSubscribers, err = subscribers.Load(ctx, m.store, *c.Subscriptions, m.logger)
+		m.loadedSubscribers, err = m.loadSubscribers(ctx, c)
 	}
 	return err
 }

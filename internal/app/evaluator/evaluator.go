@@ -38,6 +38,8 @@ type Options struct {
 	Follow func(record.Observation)
 	// Agent is nil unless probe is an agent of a fleet.
 	Agent Agent
+	// Retracted, if set, gets the retractions that an evaluation has changed. It must neither wait nor evaluate.
+	Retracted func([]alerting.Retraction)
 }
 
 // Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
@@ -47,6 +49,7 @@ type Evaluator struct {
 	conditions func(*Snapshot) map[string]alerting.Condition
 	follow     func(record.Observation)
 	agent      Agent
+	retracted  func([]alerting.Retraction)
 
 	wake      chan struct{}
 	evaluated chan struct{}
@@ -76,6 +79,7 @@ func New(options Options) *Evaluator {
 		conditions: options.Conditions,
 		follow:     options.Follow,
 		agent:      options.Agent,
+		retracted:  options.Retracted,
 		wake:       make(chan struct{}, 1),
 		evaluated:  make(chan struct{}, 1),
 		questions:  make(chan []alerting.Incident, 1),
@@ -138,6 +142,9 @@ func (e *Evaluator) evaluate() {
 	stored := e.store.Save(changes)
 	e.outbox.Withdraw(changes.Incidents)
 	e.outbox.Add(changes.Notifications, stored)
+	if e.retracted != nil {
+		e.retracted(changes.Retractions)
+	}
 	if e.follow != nil {
 		e.follow(e.observation(changes, snapshot))
 	}
