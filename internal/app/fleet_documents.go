@@ -205,3 +205,9 @@ func (m *Monitor) checkDocuments(found conditions) {
 		}
 	}
 }
+
+// isOutOfContact reports whether probe is an agent that an operator cannot reach through a hub.
+func (m *Monitor) isOutOfContact() bool {
+	status := m.AgentStatus()
+	return status != nil && (status.Alone || !status.Heard || status.Problem != "")
+}

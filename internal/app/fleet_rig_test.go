@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,9 +18,11 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/testkit/membus"
 	"github.com/probe/probe/internal/testkit/memnet"
 	"github.com/probe/probe/internal/testkit/probetest"
+	"github.com/probe/probe/internal/testkit/smtptest"
 )
 
 // testFleet is hubs and agents in virtual time, on a bus in memory, with one pager.
@@ -56,9 +59,11 @@ type member struct {
 	shard      shard.Shard
 	// network is what its journeys reach.
 	network http.Handler
-	open    bus.Opener
-	log     probetest.Output
-	isDead  atomic.Bool
+	// relay, if set, takes its mail.
+	relay  *smtptest.Relay
+	open   bus.Opener
+	log    probetest.Output
+	isDead atomic.Bool
 }
 
 func withFleet(t *testing.T, test func(*testing.T, *testFleet)) {
@@ -150,11 +155,18 @@ func (m *member) start(yaml string) *member {
 		m.fleet.nats.Mend(m.name)
 	}
 	m.body = yaml
-	ctx := bus.WithOpener(memnet.With(m.t.Context(), m.network), m.open)
+	ctx := bus.WithOpener(host.With(m.t.Context(), host.New(host.Machine{Descriptors: 1024, Dial: m.dial})), m.open)
 	var err error
 	m.Monitor, err = Start(ctx, m.load(m.head+yaml), slog.New(slog.NewTextHandler(&m.log, nil)))
 	probetest.Must(m.t, err)
 	return m
+}
+
+func (m *member) dial(_ context.Context, _, address string) (net.Conn, error) {
+	if m.relay != nil && strings.HasSuffix(address, ":587") {
+		return m.relay.Dial(m.t.Context()), nil
+	}
+	return memnet.Connect(m.network), nil
 }
 
 // restart stops the member if it runs, and starts it with the same config after a while.

@@ -183,7 +183,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.doings(), Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),
 		Agents: m.hub.forOperator(),
-		Retracted: m.documents.shareRetractions,
+		Retracted: m.documents.shareRetractions, IsOutOfContact: m.isOutOfContact,
 	})
 	m.adapters = m.newAdapters(ctx)
 	m.publishSubscribers(c) // for the first evaluation, which may have a warning about them to carry on
