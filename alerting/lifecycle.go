@@ -33,6 +33,7 @@ type tracked struct {
 	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.
 	wasSuppressed bool
 	liftedAt      time.Time
+	departed      []string        // locations that ceased to run a journey while it was in trouble there
 	easedAt       time.Time       // since when only a minority of locations has kept it open
 	wasPaused     bool            // its title has spoken of a pause
 	affected      map[string]bool // Affected, as a set

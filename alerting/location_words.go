@@ -108,7 +108,7 @@ func locationDetail(troubles []Trouble) string {
 // partialRecovery is the resolution of an incident that some locations have not seen end. It is empty for any other.
 func (t *tracked) partialRecovery() string {
 	bad, lost := locationsThat(t.Journeys, isStillBadVote), locationsThat(t.Journeys, isLostVote)
-	if len(bad)+len(lost) == 0 {
+	if len(bad)+len(lost)+len(t.departed) == 0 {
 		return ""
 	}
 	text := t.Service + " is in trouble at fewer locations than its quorum"
@@ -120,6 +120,9 @@ func (t *tracked) partialRecovery() string {
 	}
 	if len(lost) > 0 {
 		text += "; " + withVerb(lost, " has", " have") + " fallen silent, and no recovery was seen there"
+	}
+	if len(t.departed) > 0 {
+		text += "; it no longer runs from " + listNames(t.departed)
 	}
 	return text
 }

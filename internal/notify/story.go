@@ -104,14 +104,20 @@ func Tally(t alerting.Trouble) string {
 	if t.Addresses != nil && len(t.Addresses.Passing) > 0 {
 		verb = "at affected addresses " + verb
 	}
+	if t.Location != "" {
+		verb = "from " + t.Location + " " + verb
+	}
 	return fmt.Sprintf("%d of %s %s", t.Bad, humanize.Count(t.Runs, "run"), verb)
 }
 
-// Relations returns a line for each that applies: unconfirmed dry runs, a dependency in trouble, affected services,
-// and the reason for the readiness.
+// Relations returns a line for each that applies: the locations, unconfirmed dry runs, a dependency in trouble, affected
+// services, and the reason for the readiness.
 func Relations(i alerting.Incident) []string {
 	const shown = 10
 	var lines []string
+	if locations := Locations(i); locations != "" {
+		lines = append(lines, "By location: "+locations+".")
+	}
 	if unconfirmed := Unconfirmed(i); unconfirmed != "" {
 		senders, since := unconfirmedSenders(i)
 		lines = append(lines, fmt.Sprintf("%s sent %s: no answer proved otherwise. Look for writes since %s.",
@@ -145,7 +151,7 @@ func Story(i alerting.Incident) string {
 			where += ", " + humanize.Step(t.Failure.Step)
 		}
 		if t.Outcome == checks.Pass && !i.Resolved() {
-			lines = append(lines, t.Journey+" passes again.")
+			lines = append(lines, t.Journey+" "+PassesAgain(t))
 			continue
 		}
 		lines = append(lines, where+": "+Symptom(t), Tally(t)+" since "+Clock(t.Since)+".")

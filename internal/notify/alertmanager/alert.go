@@ -41,6 +41,7 @@ func (n Notifier) alert(i alerting.Incident) alert {
 			"summary":        i.Title,
 			"description":    notify.Story(i),
 			"verdict":        string(i.Verdict),
+			"locations":      notify.Locations(i),
 			"incident":       i.ID,
 			"runbook_url":    i.Runbook,
 			"dashboard_url":  i.Dashboard,

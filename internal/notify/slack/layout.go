@@ -145,13 +145,13 @@ func (l layout) links(i alerting.Incident) []string {
 
 func trouble(t alerting.Trouble, over bool, room int) string {
 	if t.Outcome == checks.Pass && !over {
-		return code(t.Journey) + " passes again."
+		return code(t.Journey) + " " + escape(notify.PassesAgain(t), room)
 	}
 	where := code(t.Journey)
 	if t.Failure != nil && t.Failure.Step != "" {
 		where += ", step " + code(strings.TrimPrefix(t.Failure.Step, "step "))
 	}
-	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), notify.Tally(t), localTime(t.Since))
+	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), escape(notify.Tally(t), room), localTime(t.Since))
 }
 
 func (l layout) footer(n alerting.Notification) []api.Block {

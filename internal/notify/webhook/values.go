@@ -45,16 +45,17 @@ func (v values) simple() map[string]string {
 		"title":  notify.Inert(v.message.Title),
 		"text":   notify.Inert(v.summary()),
 
-		"incident.id":       i.ID,
-		"incident.kind":     string(i.Kind),
-		"incident.severity": string(i.Severity),
-		"incident.verdict":  string(i.Verdict),
-		"incident.subject":  i.Subject,
-		"incident.service":  i.Service,
-		"incident.location": i.Location,
-		"incident.runbook":  i.Runbook,
-		"incident.title":    notify.Inert(i.Title),
-		"incident.cause":    notify.Inert(cause.Text),
+		"incident.id":        i.ID,
+		"incident.kind":      string(i.Kind),
+		"incident.severity":  string(i.Severity),
+		"incident.verdict":   string(i.Verdict),
+		"incident.subject":   i.Subject,
+		"incident.service":   i.Service,
+		"incident.location":  i.Location,
+		"incident.locations": notify.Inert(notify.Locations(i)),
+		"incident.runbook":   i.Runbook,
+		"incident.title":     notify.Inert(i.Title),
+		"incident.cause":     notify.Inert(cause.Text),
 	}
 }
 

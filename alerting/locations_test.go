@@ -1,0 +1,362 @@
+package alerting
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/checks"
+)
+
+const (
+	paged      = "slack opened checkout ready_but_failing"
+	escalated  = "slack escalated checkout ready_but_failing"
+	pageEnds   = "slack resolved checkout ready_but_failing"
+	warned     = "slack opened checkout"
+	warningEnd = "slack resolved checkout"
+)
+
+func calmFleet(t *testing.T, options Options) *fleetRig {
+	r := newFleetRig(t, options, threeLocations...)
+	r.repeat(3, "...")
+	return r
+}
+
+func TestTheQuorumDecidesBetweenAPageAndAWarning(t *testing.T) {
+	for _, c := range []struct {
+		quorum     Quorum
+		runs, want string
+	}{
+		{"", "F..", warned}, {Majority, "FF.", paged}, {Majority, "FFF", paged},
+		{All, "FF.", warned}, {All, "FFF", paged}, {Any, "F..", paged},
+		{"2", "F..", warned}, {"2", "FF.", paged}, {"7", "FF.", warned}, {"7", "FFF", paged},
+		{Majority, "F.", warned}, {Majority, "FF", paged}, {Majority, "FF..", warned},
+		{Majority, "S..", warned}, {Majority, "FS.", "slack opened checkout degraded"},
+		{Majority, "FNN", paged}, {Majority, "FN.", warned}, {All, "FF ", paged},
+	} {
+		t.Run(string(c.quorum)+" "+c.runs, func(t *testing.T) {
+			r := newFleetRig(t, withQuorum(c.quorum), []string{"a", "b", "c", "d"}[:len(c.runs)]...)
+			r.repeat(3, "....")
+			r.repeat(20, c.runs)
+			r.expect(c.want)
+		})
+	}
+}
+
+func TestAMinorityIsAWarningThatBecomesThePage(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, ".F.")
+	warning := r.expect(warned)[0].Incident
+	r.expectText(warning.Title, "checkout: pay fails from eu only; ap and us pass")
+	status := r.expectVerdict(Healthy)
+	want := []LocationVerdict{{"ap", Healthy}, {"eu", ReadyButFailing}, {"us", Healthy}}
+	if warning.Severity != Warning || warning.Impact != "" || status.Impact != "" || !slices.Equal(warning.Locations, want) {
+		t.Fatalf("warning %+v, status %+v", warning, status)
+	}
+	if last := status.Journeys[0].Votes.Locations[1].Last; last.Outcome != checks.Fail || !slices.Equal(status.Locations, want) {
+		t.Fatalf("status %+v, eu's last run %+v", status, last)
+	}
+	reached := r.now
+	r.repeat(3, ".FF")
+	page := r.expect(escalated)[0]
+	trouble := page.Incident.Journeys[0]
+	if page.Incident.ID != warning.ID || page.Raises != 1 || page.Incident.Minority || !page.Incident.ImpactSince.Equal(reached) {
+		t.Fatalf("page %+v", page)
+	}
+	if trouble.Location != "us" || trouble.Bad != 3 || trouble.Runs != 3 {
+		t.Fatalf("trouble %+v", trouble)
+	}
+}
+
+func TestAWarningEndsAndIsNoEpisodeOfALaterOutage(t *testing.T) {
+	r := calmFleet(t, Options{Services: []Service{merging("checkout", "pay")}})
+	r.repeat(8, ".F.")
+	r.repeat(30, "...")
+	r.expectText(r.expect(warned, warningEnd)[1].Incident.Resolution, "checkout has recovered")
+	r.repeat(5, "FFF")
+	if page := r.expect(paged)[0]; page.Incident.Recurrences != 0 {
+		t.Fatalf("page %+v", page)
+	}
+}
+
+func TestLocationsThatRecoverOneByOneGiveOnlyTheResolution(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.podsAt("ap", Readiness{State: Unknown, Detail: "no access"}) // so its verdict differs
+	r.play("eu=FFFFFFFF", "us=FFFFFFFF", "ap=.FFFFFFF")
+	r.repeat(3, "F.F")
+	r.repeat(3, "F..")
+	r.repeat(30, "...")
+	r.expectText(r.expect(paged, pageEnds)[1].Incident.Resolution, "checkout has recovered")
+}
+
+func TestAnOutageThatLeavesOneLocationBehindEndsAndWarns(t *testing.T) {
+	r := calmFleet(t, Options{Services: []Service{merging("checkout", "pay")}})
+	r.repeat(8, "FFF")
+	r.repeat(30, ".F.")
+	sent := r.expect(paged, pageEnds, warned)
+	r.expectText(sent[1].Incident.Resolution, "checkout passes from ap and us; it is still in trouble from eu")
+
+	// A second location that comes and goes is an outage that recurs, which does not page each time.
+	for range 4 {
+		r.repeat(5, ".FF")
+		r.repeat(30, ".F.")
+	}
+	if again := r.expect(warningEnd, paged)[1].Incident; again.ID != sent[0].Incident.ID {
+		t.Fatalf("the outage came back as %+v", again)
+	}
+}
+
+func TestSilenceIsNeitherAPassNorARecovery(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, "FF.")
+	r.expect(paged)
+	for _, location := range threeLocations { // as when the bus fails
+		r.stand(Silent, location)
+		r.wait(2 * time.Second)
+	}
+	r.repeat(60, "   ")
+	r.expectVerdict(NoData)
+	r.stand(Voting, "us")
+	r.repeat(10, "  .")
+	r.expect()
+	r.repeat(10, "  .")
+	want := "checkout passes from us; ap and eu have fallen silent, and no recovery was seen there"
+	r.expectText(r.expect(pageEnds)[0].Incident.Resolution, want)
+
+	r.stand(Voting, "ap", "eu")
+	r.repeat(20, "...")
+	r.expect()
+}
+
+func TestAFailingLocationDoesNotPageAloneWhileTheBusFailsOrReturns(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, ".F.")
+	r.expect(warned)
+	for _, location := range []string{"ap", "us", "eu"} {
+		r.stand(Silent, location)
+		r.wait(2 * time.Second)
+	}
+	r.repeat(30, "   ")
+	r.stand(Voting, "eu")
+	r.repeat(1, " F ")
+	r.stand(Voting, "ap", "us")
+	r.repeat(10, ".F.")
+	r.expect()
+
+	r.stand(Silent, "ap", "us")
+	r.repeat(2, " F ")
+	r.expectText(r.expect(escalated)[0].Incident.Detail, "There is no verdict from ap and us.")
+}
+
+func TestAnAwaitedLocationHoldsTheFirstVoterOnlyBriefly(t *testing.T) {
+	r := newFleetRig(t, Options{}, threeLocations...)
+	r.stand(Awaited, "ap", "us")
+	for range 19 {
+		r.ObserveFrom(r.runAt("eu", "pay", 'F', r.now), r.now)
+		r.wait(time.Second)
+	}
+	r.expect()
+	r.wait(time.Second)
+	r.expect(paged)
+}
+
+func TestARestartedHubNeitherResolvesNorPagesAnew(t *testing.T) {
+	for _, runs := range []string{"FFF", "FF.", "F..", "SS."} {
+		for _, away := range []time.Duration{0, time.Hour} {
+			r := calmFleet(t, Options{})
+			r.repeat(8, runs)
+			opened := r.sent[0]
+			r.sent = nil
+			r.now = r.now.Add(away)
+			r.restart()
+			for i, location := range slices.Backward(threeLocations) {
+				r.stand(Voting, location)
+				r.podsAt(location, r.readiness[location])
+				r.ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
+				r.wait(3 * time.Second)
+			}
+			r.repeat(30, runs)
+			r.expect()
+			r.repeat(30, "...")
+			r.expect(strings.TrimSpace("slack resolved checkout " + string(opened.Incident.Verdict)))
+		}
+	}
+}
+
+func TestADependencysMinoritySparesWarningsButNoPage(t *testing.T) {
+	checkout := service("checkout", "pay")
+	checkout.DependsOn = []string{"db"}
+	r := newFleetRig(t, Options{Services: []Service{checkout, service("db", "query")}}, threeLocations...)
+	db := func(n int) []string {
+		return []string{"ap/query=" + strings.Repeat(".", n), "eu/query=" + strings.Repeat("F", n), "us/query=" + strings.Repeat(".", n)}
+	}
+	r.play(append(db(8), "ap=........", "eu=FFFFFFFF", "us=........")...)
+	r.expect("slack opened db")
+	r.play(append(db(3), "ap=FFF", "eu=FFF", "us=FFF")...)
+	r.expect(paged)
+}
+
+func TestAnIncidentCountsTheUnconfirmedDryRunsOfEveryLocation(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, ".U.")
+	r.repeat(4, "UUU")
+	r.repeat(30, "...")
+	if got := r.expect(warned, escalated, pageEnds)[2].Incident.Journeys[0].Unconfirmed; got != 20 {
+		t.Fatalf("counted %d, want 20", got)
+	}
+}
+
+func TestOneRefusedLocationDoesNotMakeAnOutageOnlyProbes(t *testing.T) {
+	for runs, want := range map[string]checks.Refusal{"FFR": "", "RRR": checks.RefusedCredentials, "RR.": checks.RefusedCredentials} {
+		r := calmFleet(t, Options{})
+		r.repeat(8, runs)
+		if got := r.expect(paged)[0].Incident.Refusal; got != want {
+			t.Errorf("%s: refusal %q, want %q", runs, got, want)
+		}
+	}
+}
+
+func TestAPauseKeepsTheIncidentUntilTheQuorumHasRecovered(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, "FF.")
+	r.SetPauses(map[string]time.Time{"pay": r.now.Add(time.Minute)}, r.now)
+	r.repeat(7, "   ")
+	r.play("us=.", "ap=F", "eu=F")
+	r.repeat(8, "FF.")
+	r.expect(paged, escalated)
+	r.repeat(30, "...")
+	r.expect(pageEnds)
+}
+
+func TestAQuarantineTakesEveryVoteAway(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, "FF.")
+	r.SetQuarantines(nil, []string{"pay"}, r.now)
+	r.repeat(30, "   ")
+	r.expectVerdict(NoData)
+	r.SetQuarantines(nil, nil, r.now)
+	r.play("us=.", "ap=F", "eu=F")
+	r.repeat(20, "FF.")
+	r.expect(paged)
+}
+
+func TestARetractedWarningDoesNotHideAnOutage(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, ".F.")
+	warning := r.expect(warned)[0].Incident
+	r.Retract(warning.RetractionOf(warning.LatestEpisode()), r.now)
+	r.repeat(5, "FFF")
+	if page := r.expect(warningEnd, paged)[1].Incident; page.Impact == "" {
+		t.Fatalf("customers are not told of %+v", page)
+	}
+}
+
+func TestAWarningWaitsForTheEndOfASilenceOrOfMaintenance(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.Silence(Silence{Service: "checkout", Until: r.now.Add(200 * time.Second)}, r.now)
+	r.SetMaintenance([]Maintenance{{Name: "move", Start: r.now, Duration: 100 * time.Second}})
+	r.repeat(19, ".F.")
+	r.expect()
+	r.repeat(3, ".F.")
+	r.expect(warned)
+}
+
+func TestReadinessFollowsTheQuorumOfThoseThatKnow(t *testing.T) {
+	r := calmFleet(t, Options{})
+	unready := Readiness{Unready, 0, 3, ""}
+	r.podsAt("eu", unready)
+	r.repeat(20, "...")
+	r.expect()
+	if status := r.expectVerdict(Healthy); status.Locations[1].Verdict != AtRisk {
+		t.Fatalf("locations %v", status.Locations)
+	}
+	r.podsAt("us", unready)
+	r.repeat(20, "...")
+	r.expect("slack opened checkout at_risk")
+	r.repeat(4, ".FF")
+	r.expect("slack escalated checkout down")
+}
+
+func TestAReloadKeepsTheVotesAndALocationThatLeavesTakesItsOwnAlong(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(8, ".F.")
+	r.Configure(r.options, r.now)
+	r.repeat(20, ".F.")
+	r.expect(warned)
+	r.stand(Absent, "eu")
+	r.repeat(20, ". .")
+	r.expectText(r.expect(warningEnd)[0].Incident.Resolution, "checkout passes from ap and us; it no longer runs from eu")
+}
+
+func TestUptimeFollowsTheQuorum(t *testing.T) {
+	for _, c := range []struct {
+		quorum    Quorum
+		runs      string
+		low, high float64
+	}{
+		{Majority, ".F.", 1, 1}, {All, "FF.", 1, 1},
+		{Majority, "FFF", 0.66, 0.67}, {Majority, "FF.", 0.66, 0.67}, {Any, ".F.", 0.66, 0.67},
+	} {
+		r := calmFleet(t, withQuorum(c.quorum))
+		r.repeat(360, "...")
+		r.repeat(360, c.runs)
+		r.repeat(360, "...")
+		if got := r.uptime(); got < c.low || got > c.high {
+			t.Errorf("%s %s for one hour of three: uptime %.4f, want %v to %v", c.quorum, c.runs, got, c.low, c.high)
+		}
+	}
+}
+
+func TestLateRunsCountByWhatTheQuorumSawAndPageNobody(t *testing.T) {
+	s := service("checkout", "pay")
+	s.SLO = &SLO{Target: 0.999, Window: 24 * time.Hour}
+	r := calmFleet(t, Options{Services: []Service{s}})
+	r.stand(Silent, "eu")
+	middleOf := func(runs string) time.Time {
+		r.repeat(30, runs)
+		return r.now.Add(-150 * time.Second)
+	}
+	calm, outage := middleOf(". ."), middleOf("F F")
+	middleOf(". .")
+	r.stand(Silent, "ap", "us")
+	unseen := middleOf("   ")
+	r.stand(Voting, threeLocations...)
+	r.repeat(2, "...")
+	r.sent = nil
+	for _, c := range []struct {
+		at   time.Time
+		kind byte
+		want Excuse
+	}{{calm, 'F', Outvoted}, {calm, '.', ""}, {outage, '.', Outvoted}, {outage, 'F', ""}, {unseen, 'F', ""}, {unseen, '.', ""}} {
+		if got := r.ObserveLate(r.runAt("eu", "pay", c.kind, c.at), r.now).Excuse; got != c.want {
+			t.Errorf("%c at %s: excuse %q, want %q", c.kind, c.at, got, c.want)
+		}
+	}
+	r.wait(time.Second)
+	before := r.expectVerdict(Healthy).Budget.Failed
+	for range 100 {
+		r.ObserveLate(r.runAt("eu", "pay", 'F', unseen), r.now)
+	}
+	r.repeat(3, "...")
+	r.expect()
+	if spent := r.expectVerdict(Healthy).Budget.Failed - before; spent != 100 {
+		t.Errorf("the budget took %d failures, want 100", spent)
+	}
+}
+
+func TestOnlySomeJourneysOfALocationCanBeSilent(t *testing.T) {
+	r := newFleetRig(t, Options{Services: []Service{service("checkout", "pay"), service("search", "find")}}, "eu", "us")
+	r.play("eu=..", "us=..", "eu/find=..", "us/find=..")
+	r.SetStanding("us", []string{"find"}, Silent, r.now)
+	r.play("eu=FFFFFFFF", "us=........", "eu/find=FFFFFFFF")
+	r.expect("slack opened search ready_but_failing", warned)
+}
+
+func TestAPassingRunAllocatesNothing(t *testing.T) {
+	r := calmFleet(t, Options{})
+	run := r.runAt("eu", "pay", '.', r.now)
+	if allocations := testing.AllocsPerRun(100, func() { r.ObserveFrom(run, r.now) }); allocations != 0 {
+		t.Fatalf("%v allocations a run", allocations)
+	}
+}
