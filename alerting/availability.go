@@ -85,7 +85,8 @@ func (e *Engine) describeOutage(s *serviceState, verdict Verdict, now time.Time)
 	e.recordImpact(s, now)
 	t.followRecurrence(s, now)
 	details := []string{
-		t.waitingDetail(), t.pauseDetail(), addressDetail(t.Journeys), locationDetail(t.Journeys), e.debtDetail(s), t.recurrenceDetail(),
+		t.waitingDetail(), t.pauseDetail(), addressDetail(t.Journeys), locationDetail(t.Journeys), s.minorityDetail(now),
+		e.debtDetail(s), t.recurrenceDetail(),
 	}
 	t.Detail = strings.Join(slices.DeleteFunc(details, func(detail string) bool { return detail == "" }), " ")
 	e.relate(s, now)

@@ -169,7 +169,7 @@ func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, wa
 	switch {
 	case paging.name != "" && !paging.badAt.Before(episode.Since):
 		return paging.name, paging.name
-	case now.Sub(later(episode.OpenedAt, e.startedAt)) >= longestPageDelay:
+	case now.Sub(later(later(episode.OpenedAt, s.incident.outgrownAt), e.startedAt)) >= longestPageDelay:
 		return behind.inTrouble, ""
 	case behind.unclear == "" && behind.stalestAt.Before(later(episode.Since, e.startedAt)):
 		return behind.inTrouble, behind.stalest

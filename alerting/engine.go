@@ -60,6 +60,7 @@ type serviceState struct {
 	pastReadiness            []pastReadiness // oldest and lowest first
 	readinessReported        bool
 	readinessAt              map[string]Readiness // by location
+	lostUnready              []string             // the locations that saw it unready when they fell silent
 	unreadySince             time.Time
 	incident                 *tracked // of kind Availability
 	budget                   *budget

@@ -33,6 +33,8 @@ type tracked struct {
 	// wasSuppressed says that notifications have been suppressed during this episode, and liftedAt is when that last ended.
 	wasSuppressed bool
 	liftedAt      time.Time
+	outgrownAt    time.Time       // when it ceased to be about a minority of locations
+	lostUnready   []string        // as in serviceState
 	departed      []string        // locations that ceased to run a journey while it was in trouble there
 	easedAt       time.Time       // since when only a minority of locations has kept it open
 	wasPaused     bool            // its title has spoken of a pause

@@ -3,6 +3,7 @@ package alerting
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/probe/probe/checks"
 )
@@ -72,8 +73,11 @@ func minorityHeadline(i Incident) string {
 		title = i.Service + one
 	}
 	title += " from " + listNames(locationsThat(troubles, kind))
-	// A location whose latest run was bad may be the next to fail.
-	isUnclear := func(v Vote) bool { return isPassingVote(v) && v.Last.Outcome != checks.Pass || v.Verdict == NoData }
+	// A location may be the next to fail if its latest run was bad, or came before the trouble.
+	since := slices.MaxFunc(troubles, func(a, b Trouble) int { return a.Since.Compare(b.Since) }).Since
+	isUnclear := func(v Vote) bool {
+		return v.Verdict == NoData || isPassingVote(v) && (v.Last.Outcome != checks.Pass || v.Last.StartedAt.Before(since))
+	}
 	unclear := locationsThat(troubles, isUnclear)
 	if len(unclear) == 0 {
 		title += " only"
@@ -105,9 +109,29 @@ func locationDetail(troubles []Trouble) string {
 	return strings.Join(sentences, " ")
 }
 
+// minorityDetail tells of the service's journeys that are in trouble at fewer locations than the quorum.
+func (s *serviceState) minorityDetail(now time.Time) string {
+	var sentences []string
+	for _, j := range s.journeys {
+		if j.inTrouble() || !slices.ContainsFunc(j.members(), (*journeyState).votesBad) || len(sentences) == journeysShown {
+			continue
+		}
+		sentences = append(sentences, j.Name+" is in trouble from "+listNames(j.votes(now).names(isStillBadVote))+", which is no quorum.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// lostLocations lists those that fell silent while they saw the incident's trouble.
+func (t *tracked) lostLocations() []string {
+	if len(t.Journeys) == 0 {
+		return t.lostUnready
+	}
+	return locationsThat(t.Journeys, isLostVote)
+}
+
 // partialRecovery is the resolution of an incident that some locations have not seen end. It is empty for any other.
 func (t *tracked) partialRecovery() string {
-	bad, lost := locationsThat(t.Journeys, isStillBadVote), locationsThat(t.Journeys, isLostVote)
+	bad, lost := locationsThat(t.Journeys, isStillBadVote), t.lostLocations()
 	if len(bad)+len(lost)+len(t.departed) == 0 {
 		return ""
 	}

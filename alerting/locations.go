@@ -37,7 +37,7 @@ func (q Quorum) of(voters int) int {
 	return max(needed, 1)
 }
 
-// Outvoted excuses a run from a location that sees something else than the quorum does.
+// Outvoted excuses a run from a location that sees something else than the quorum does, or that a small quorum does not need.
 const Outvoted Excuse = "outvoted"
 
 // LocationVerdict is what one location says. One that has no vote says NoData.

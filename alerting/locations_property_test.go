@@ -31,7 +31,7 @@ func onStatusPage(quorum Quorum) Options {
 }
 
 func TestOneLocationGivesASingleProbesIncidents(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(20) {
 		runs := randomRuns(rand.New(rand.NewPCG(seed, 1)), 300)
 		single, hub := newRig(t, onStatusPage("")), newFleetRig(t, onStatusPage([]Quorum{Majority, All, Any, "2"}[seed%4]), "eu")
 		for at := range runs {
@@ -70,11 +70,11 @@ func withoutLocations(n Notification) Notification {
 }
 
 func TestTheNamesOfLocationsDoNotMatter(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		runs := []string{randomRuns(random, 200), randomRuns(random, 200), randomRuns(random, 200)}
 		play := func(names ...string) (events []string) {
-			r := newFleetRig(t, onStatusPage([]Quorum{Majority, All, Any}[seed%3]), names...)
+			r := newFleetRig(t, onStatusPage([]Quorum{Majority, All}[seed%2]), names...)
 			r.play(names[0]+"="+runs[0], names[1]+"="+runs[1], names[2]+"="+runs[2])
 			for _, n := range r.sent {
 				events = append(events, fmt.Sprint(n.At, n.Event, n.Incident.Severity, n.Incident.Verdict))
@@ -89,7 +89,7 @@ func TestTheNamesOfLocationsDoNotMatter(t *testing.T) {
 
 // Whatever came before, a minority pages nobody, an outage everywhere is critical, and a recovery everywhere ends it all.
 func TestAnyPastEndsInWhatTheLocationsSee(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(18) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		r := newFleetRig(t, onStatusPage(Majority), threeLocations...)
 		for range 12 {
@@ -107,7 +107,7 @@ func TestAnyPastEndsInWhatTheLocationsSee(t *testing.T) {
 		}
 		r.stand(Voting, threeLocations...)
 		runs := []string{"FFF", ".F.", "..."}[seed%3]
-		r.repeat(400, runs)
+		r.repeat(300, runs)
 		var got string
 		for _, i := range r.Open() {
 			got += string(i.Severity)

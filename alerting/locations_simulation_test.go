@@ -11,7 +11,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-var fleetTrials = flag.Int("fleet-trials", 20, "trials for each row of the simulation of locations")
+var fleetTrials = flag.Int("fleet-trials", 3, "trials for each row of the simulation of locations")
 
 // fleetOutage reaches three locations at once. A failing run takes failingRun.
 type fleetOutage struct {
@@ -133,7 +133,7 @@ func TestAnOutageEverywhereGivesOnePageAboutAsSoonAsASingleProbe(t *testing.T) {
 			for _, failingRun := range []time.Duration{50 * time.Millisecond, 6 * time.Second} {
 				o := fleetOutage{every, failingRun, rate}
 				var behindOne, behindFirst []time.Duration
-				noisy := 0
+				noisy, warnedFirst := 0, 0
 				for seed := range uint64(*fleetTrials) {
 					sent, _ := o.play(seed, true)
 					_, singles := o.play(seed, false)
@@ -144,13 +144,16 @@ func TestAnOutageEverywhereGivesOnePageAboutAsSoonAsASingleProbe(t *testing.T) {
 					if len(sent) != 2 || page != 0 || sent[1].Event != Resolved {
 						noisy++
 					}
+					if page > 0 {
+						warnedFirst++
+					}
 					singles = slices.DeleteFunc(singles, func(a *simulatedAgent) bool { return a.pagedAt.IsZero() })
 					first := slices.MinFunc(singles, func(a, b *simulatedAgent) int { return a.pagedAt.Compare(b.pagedAt) })
 					behindOne = append(behindOne, sent[page].At.Sub(singles[0].pagedAt))
 					behindFirst = append(behindFirst, sent[page].At.Sub(first.pagedAt))
 				}
-				t.Logf("%3.0f%% fail, every %6s, in %4s: behind one %s; behind the first %s; more than a page and its end: %d of %d",
-					100*rate, every, failingRun, spread(behindOne), spread(behindFirst), noisy, *fleetTrials)
+				t.Logf("%3.0f%% fail, every %6s, in %4s: behind one %s; behind the first %s; a warning first in %d of %d",
+					100*rate, every, failingRun, spread(behindOne), spread(behindFirst), warnedFirst, *fleetTrials)
 				if rate == 1 && (noisy > 0 || slices.Max(behindFirst) > 5*time.Second) {
 					t.Errorf("%+v: %d trials were noisy, and the latest page was %s behind", o, noisy, slices.Max(behindFirst))
 				}

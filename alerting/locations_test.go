@@ -296,7 +296,8 @@ func TestUptimeFollowsTheQuorum(t *testing.T) {
 		low, high float64
 	}{
 		{Majority, ".F.", 1, 1}, {All, "FF.", 1, 1},
-		{Majority, "FFF", 0.66, 0.67}, {Majority, "FF.", 0.66, 0.67}, {Any, ".F.", 0.66, 0.67},
+		{Majority, "FFF", 0.66, 0.67}, {Any, ".F.", 0.66, 0.67}, {Any, "FFF", 0.66, 0.67},
+		{Majority, "FF.", 0.74, 0.76}, // an hour in which only two of three count
 	} {
 		r := calmFleet(t, withQuorum(c.quorum))
 		r.repeat(360, "...")
@@ -359,4 +360,91 @@ func TestAPassingRunAllocatesNothing(t *testing.T) {
 	if allocations := testing.AllocsPerRun(100, func() { r.ObserveFrom(run, r.now) }); allocations != 0 {
 		t.Fatalf("%v allocations a run", allocations)
 	}
+}
+
+func TestAnIncidentEndsAlthoughSomeLocationsHaveNeverRunTheJourney(t *testing.T) {
+	r := newFleetRig(t, Options{}, threeLocations...)
+	r.repeat(8, " F ")
+	r.repeat(30, " . ")
+	r.expect(paged, pageEnds)
+}
+
+func TestAWarningDoesNotClaimPassesFromBeforeTheTrouble(t *testing.T) {
+	s := service("checkout", "pay")
+	s.Journeys[0].Interval = time.Hour
+	r := calmFleet(t, Options{Services: []Service{s}})
+	r.repeat(1, " F ")
+	if looks := r.Looks(); !slices.Equal(looks, []Look{{"ap", "pay"}, {"us", "pay"}}) {
+		t.Fatalf("at the first doubt, looks are %v", looks)
+	}
+	r.repeat(20, " F ")
+	r.expectText(r.expect(warned)[0].Incident.Title, "checkout: pay fails from eu")
+	r.Looks()
+	r.repeat(4, ".F ")
+	if looks := r.Looks(); !slices.Equal(looks, []Look{{"us", "pay"}}) {
+		t.Fatalf("later, looks are %v", looks)
+	}
+}
+
+func TestAnOutageMentionsAJourneyThatFailsAtAMinority(t *testing.T) {
+	r := newFleetRig(t, Options{Services: []Service{service("checkout", "pay", "browse")}}, threeLocations...)
+	r.play("ap=..FFF", "eu=..FFF", "us=..FFF", "ap/browse=.....", "eu/browse=.FFFF", "us/browse=.....")
+	r.expectText(r.expect(paged)[0].Incident.Detail, "browse is in trouble from eu, which is no quorum.")
+}
+
+func TestPodsDoNotRecoverBecauseThoseWhoSawThemUnreadyFellSilent(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.podsAt("ap", Readiness{Unready, 0, 3, ""})
+	r.podsAt("eu", Readiness{Unready, 0, 3, ""})
+	r.repeat(20, "...")
+	r.stand(Silent, "ap", "eu")
+	r.repeat(10, "  .")
+	r.expect("slack opened checkout at_risk")
+	r.repeat(5, "  .")
+	want := "checkout is in trouble at fewer locations than its quorum; ap and eu have fallen silent, and no recovery was seen there"
+	r.expectText(r.expect("slack resolved checkout at_risk")[0].Incident.Resolution, want)
+}
+
+func TestServicesThatFailTogetherEverywhereShareAPage(t *testing.T) {
+	options := Options{Services: []Service{service("checkout", "pay"), service("search", "find")}}
+	options.Destinations = []Destination{{Name: "slack", Events: append([]Event{Joined}, allEvents...)}}
+	r := newFleetRig(t, options, threeLocations...)
+	for step := range 80 {
+		for i, journey := range []string{"pay", "find"} {
+			for at := range threeLocations {
+				run := r.runAt(threeLocations[(at+i)%3], journey, ".F.."[step/20], r.now)
+				run.Steps = []checks.StepResult{{URL: "https://shop.example.com/" + journey, Status: 504}}
+				r.ObserveFrom(run, r.now)
+				r.wait(100 * time.Millisecond)
+			}
+		}
+		r.wait(10 * time.Second)
+	}
+	if members := r.expect(paged, pageEnds)[0].Members; len(members) != 1 || members[0].Service != "search" {
+		t.Fatalf("members %+v", members)
+	}
+}
+
+func TestACertificateThatOneLocationMeetsIsNotRenewedByTheOthers(t *testing.T) {
+	s := service("checkout", "pay")
+	s.Journeys[0].Interval = time.Hour
+	r := calmFleet(t, Options{Services: []Service{s}})
+	run := r.runAt("eu", "pay", '.', r.now)
+	run.Certificates = []checks.Certificate{{Address: "cdn:443", NotBefore: r.now.AddDate(-1, 0, 0), NotAfter: r.now.AddDate(0, 0, 3)}}
+	r.ObserveFrom(run, r.now)
+	r.wait(40 * time.Minute)
+	r.repeat(1, ". .")
+	r.expect("slack opened cdn:443")
+	r.repeat(1, " . ")
+	r.expect("slack resolved cdn:443")
+}
+
+func TestAJobNeedsNoQuorum(t *testing.T) {
+	s := service("checkout", "pay")
+	s.Journeys = append(s.Journeys, Journey{Name: "backup", CheckIn: true, Rule: Rule{Consecutive: 1}})
+	r := calmFleet(t, Options{Services: []Service{s}})
+	r.repeat(8, ".F.")
+	r.observe("backup", 'F')
+	r.wait(time.Second)
+	r.expect(warned, "slack escalated checkout failing")
 }

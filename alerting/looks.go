@@ -54,13 +54,18 @@ func (j *journeyState) isSpared() bool {
 
 // keepAsking has the locations look until it is clear how far a new trouble reaches.
 func (e *Engine) keepAsking(p *poll, now time.Time) {
-	if p.level != well && p.isDecided || now.Sub(p.askedAt) < lookSpacing || now.Sub(p.troubleAt) > longestDoubt {
+	spacing, isNew := lookSpacing, now.Sub(p.troubleAt) <= longestDoubt
+	if !isNew {
+		spacing = longestPageDelay // a load budget has turned the looks down so far
+	}
+	if p.level != well && p.isDecided || now.Sub(p.askedAt) < spacing {
 		return
 	}
 	p.askedAt = now
 	for _, m := range p.members {
 		isBusy := m.seat.isHeard && (m.inTrouble() || m.suspect())
-		if m.seat.say != noSay && !isBusy && !m.isSpared() {
+		hasRun := m.last.StartedAt.After(p.troubleAt)
+		if m.seat.say != noSay && !isBusy && !m.isSpared() && (isNew || !hasRun) {
 			e.ask(m)
 		}
 	}

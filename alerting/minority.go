@@ -61,7 +61,7 @@ func (s *serviceState) noteLocations(now time.Time) {
 	if t := s.incident; t != nil {
 		locations := s.locations(now)
 		t.changed = t.changed || !slices.Equal(t.Locations, locations)
-		t.Locations = locations
+		t.Locations, t.lostUnready = locations, s.lostUnready
 	}
 }
 
@@ -164,17 +164,22 @@ func (e *Engine) updateMinorityTroubles(s *serviceState, now time.Time) (removed
 	return removed
 }
 
-// relateMinority spares a warning if a dependency's incident covers the same locations.
+// relateMinority spares a warning if a dependency's incident covers the same locations, and waits for one that may.
 func (e *Engine) relateMinority(s *serviceState, now time.Time) {
 	t := s.incident
 	cause := e.suspectsBehind(s, now).paging.name
+	var unclear string
+	looksBadSomewhere := func(j *journeyState) bool { return slices.ContainsFunc(j.members(), (*journeyState).looksBad) }
 	for _, d := range s.dependencies {
-		if cause == "" && d.inMinority() && d.incident.covers(t) && e.mutedBy(d.incident, now) == "" && len(e.audience(d.incident)) > 0 {
-			cause = cmp.Or(d.incident.Cause, d.Name)
+		switch {
+		case d.inMinority() && d.incident.covers(t) && e.mutedBy(d.incident, now) == "" && len(e.audience(d.incident)) > 0:
+			cause = cmp.Or(cause, d.incident.Cause, d.Name)
+		case d.incident == nil && now.Sub(t.OpenedAt) < longestPageDelay && slices.ContainsFunc(d.journeys, looksBadSomewhere):
+			unclear = d.Name
 		}
 	}
 	t.changed = t.changed || t.Cause != cause
-	t.Cause, t.waitsFor = cause, cause
+	t.Cause, t.waitsFor = cause, cmp.Or(cause, unclear)
 }
 
 // covers reports whether the incident is in trouble at each location at which the other is.
@@ -204,15 +209,14 @@ func (e *Engine) outgrowMinority(s *serviceState, now time.Time) {
 			t.AlsoUnconfirmed = append(slices.Clip(t.AlsoUnconfirmed), UnconfirmedRuns{trouble.Journey, trouble.Unconfirmed, trouble.Since})
 		}
 	}
-	t.Journeys = kept
+	t.Journeys, t.outgrownAt = kept, now
 	t.Minority, t.wasSuppressed, t.changed = false, false, true
 }
 
 // awaitsStragglers is asked while the quorum is well. It reports whether the incident still waits for locations that have
 // not been seen to recover, so that locations which recover one by one give a single resolution.
 func (t *tracked) awaitsStragglers(now time.Time) bool {
-	straggles := func(trouble Trouble) bool { return len(trouble.Votes.names(isFailingVote, isSlowVote, isLostVote)) > 0 }
-	if t.Held() || !slices.ContainsFunc(t.Journeys, straggles) {
+	if t.Held() || len(locationsThat(t.Journeys, isFailingVote, isSlowVote))+len(t.lostLocations()) == 0 {
 		return false
 	}
 	t.easedAt = cmp.Or(t.easedAt, now)

@@ -19,6 +19,9 @@ func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
 		return false
 	}
 	p := j.seat.poll
+	if p.isDecided && !j.hasTurn(r.StartedAt) {
+		return true
+	}
 	if r.Outcome != checks.Fail {
 		return p.isDecided && j.level() != p.level
 	}
@@ -43,6 +46,32 @@ func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
 	needed := j.service.Quorum.of(locations)
 	isStray := !j.failsNow() && j.level() == p.level
 	return failNow < needed && (!isStray || failAtTimes < needed)
+}
+
+// hasTurn matters for a quorum of half the locations or less. The locations that agree with it then take turns, so that only
+// as many count as it needs. Otherwise an hour in which one of them fails would weigh far less than an hour in which all pass.
+func (j *journeyState) hasTurn(start time.Time) bool {
+	p := j.seat.poll
+	voters, agreeing, place := 0, 0, -1
+	for _, m := range p.members {
+		if m != j && m.seat.say != votes {
+			continue
+		}
+		voters++
+		if m.level() != p.level {
+			continue
+		}
+		if m == j {
+			place = agreeing
+		}
+		agreeing++
+	}
+	needed := j.service.Quorum.of(voters)
+	if 2*needed > voters {
+		return true
+	}
+	round := start.UnixNano() / int64(max(j.Interval, 1))
+	return place >= 0 && (round+int64(place))%int64(agreeing) < int64(needed)
 }
 
 func (j *journeyState) failsNow() bool {

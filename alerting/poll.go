@@ -48,6 +48,8 @@ func (j *journeyState) level() level {
 type count struct {
 	quorum         Quorum
 	voters, waited int
+	// waitedBad counts those waited for that were last known to be in trouble, or that are in doubt.
+	waitedBad int
 	// atLeast counts the voters by level, each with those that are worse.
 	atLeast [failing + 1]int
 }
@@ -66,6 +68,9 @@ func (p *poll) count(now time.Time) count {
 			}
 		case waited:
 			c.waited++
+			if m.looksBad() || m.owedPasses > 0 {
+				c.waitedBad++
+			}
 		default:
 		}
 	}
@@ -102,7 +107,7 @@ func (p *poll) elect(now time.Time) {
 	c := p.count(now)
 	reached := p.levelReached(c)
 	wasBad := p.level != well || p.view.owedPasses > 0
-	mayStillBeBad := wasBad && c.waited > 0 && c.atLeast[max(p.level, slow)]+c.waited >= c.needed()
+	mayStillBeBad := wasBad && c.waitedBad > 0 && c.atLeast[max(p.level, slow)]+c.waitedBad >= c.quorum.of(c.voters+c.waitedBad)
 	switch {
 	case reached != well && (reached >= p.level || !mayStillBeBad):
 		p.show(p.leaderAt(reached, c), reached)

@@ -26,11 +26,15 @@ func (e *Engine) pollReadiness(s *serviceState, now time.Time) {
 		return
 	}
 	isHeard := s.heardLocations()
+	s.lostUnready = nil
 	var known []Readiness
 	found := Readiness{State: Unknown, Detail: "no location that reads it is being heard"}
 	for _, location := range slices.Sorted(maps.Keys(s.readinessAt)) {
 		switch r := s.readinessAt[location]; {
 		case len(isHeard) > 0 && !isHeard[location]:
+			if _, isSilent := isHeard[location]; isSilent && r.State == Unready {
+				s.lostUnready = append(s.lostUnready, location)
+			}
 		case r.Known():
 			known = append(known, r)
 		default:

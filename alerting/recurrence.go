@@ -213,7 +213,7 @@ func (t *tracked) hold(now time.Time) {
 	t.endGathering()
 	detail := fmt.Sprintf("%s The latest ended at %s. The incident resolves at %s unless the outage returns.",
 		t.episodeCount(), clock(now), clock(t.HeldUntil))
-	t.describe(t.Severity, t.Service+" has recovered for now, but its outage recurs", detail, now)
+	t.describe(t.Severity, cmp.Or(t.partialRecovery(), t.Service+" has recovered for now, but its outage recurs"), detail, now)
 }
 
 // endRecurrence prepares the resolution of an incident that has recurred. It is dated at the last episode's end.

@@ -9,7 +9,7 @@ import (
 
 const mostLocations = 8
 
-// Locations gives "failing from eu-west and us-east; healthy from ap-south", worst first. It is empty without locations.
+// Locations gives "failing from eu-west, us-east; healthy from ap-south", worst first. It is empty without locations.
 func Locations(i alerting.Incident) string {
 	var parts []string
 	for _, verdict := range alerting.Verdicts() {

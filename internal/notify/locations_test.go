@@ -24,7 +24,7 @@ func TestAStorySaysWhoseRunsItCountsAndHowEachLocationDoes(t *testing.T) {
 		{Journey: "browse", Outcome: checks.Pass, Votes: votes},
 	}}
 	want := "pay: 504\n3 of 4 runs from eu-west failed since 2027-01-04 12:00:00 UTC.\nbrowse passes from eu-west.\n" +
-		"By location: ready but failing from eu-west and us-east; no data from ap-south."
+		"By location: ready but failing from eu-west, us-east; no data from ap-south."
 	if got := Story(i); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
