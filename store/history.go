@@ -206,7 +206,7 @@ func (h *history) lookUp(key subjectKey) (subject, bool) {
 func (h *history) view(key subjectKey) *view {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	v := &view{key: key, lastRun: h.lastRun, recent: maps.Clone(h.recent), latest: time.Now().Round(0)}
+	v := &view{key: key, lastRun: h.lastRun, isHub: h.isHub.Load(), recent: maps.Clone(h.recent), latest: time.Now().Round(0)}
 	if h.latest.After(v.latest) {
 		v.latest = h.latest
 	}

@@ -55,10 +55,24 @@ const wantedRun = `r.started_at >= :since AND r.started_at <= :end_at AND (r.sta
 // hubSearch is a query for runs whose ids need not follow their times.
 type hubSearch struct {
 	alerting.RunQuery
+	journey int64
+	chain   ends
 	// end is where the page before has ended. since rises once enough runs have been found.
 	end   runPlace
 	since int64
 	found []runPlace
+}
+
+func (h *hubSearch) add(p runPlace) {
+	if h.found = append(h.found, p); len(h.found)%h.Limit == 0 {
+		h.keepNewest()
+		h.since = h.found[h.Limit-1].startedAt
+	}
+}
+
+func (h *hubSearch) keepNewest() {
+	slices.SortFunc(h.found, func(a, b runPlace) int { return b.compare(a) })
+	h.found = h.found[:min(len(h.found), h.Limit)]
 }
 
 func (h *hubSearch) args(more ...any) []any {
@@ -79,31 +93,25 @@ func (s *Store) runsByTime(ctx context.Context, journey subject, q alerting.RunQ
 		}
 		h.end = slices.MinFunc([]runPlace{h.end, placeOf(before)}, runPlace.compare)
 	}
-	chain := journey.ends
+	h.journey, h.chain = journey.id, journey.ends
+	// What the first search finds spares the second from looking far back.
+	searches := []func(context.Context, *hubSearch) error{s.searchChain, s.searchStrays}
 	if q.Location != "" {
 		located, ok := s.history.lookUp(locatedKey(q.Journey, q.Location))
 		if !ok {
 			return nil, nil
 		}
-		chain = located.ends
+		h.chain = located.ends
+		slices.Reverse(searches) // after a cut, the chain has only the other locations' runs
 	}
-	if err := s.searchChain(ctx, h, chain); err != nil {
-		return nil, err
-	}
-	const strays = `SELECT started_at, id FROM runs r WHERE journey = :journey AND ` + strayRows + ` AND ` + wantedRun + `
-		ORDER BY started_at DESC, id DESC LIMIT :limit`
-	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
-		var p runPlace
-		err := rows.Scan(&p.startedAt, &p.id)
-		h.found = append(h.found, p)
-		return err
-	}, strays, h.args(sql.Named("journey", journey.id), sql.Named("limit", q.Limit))...)
-	if err != nil {
-		return nil, err
+	for _, search := range searches {
+		if err := search(ctx, h); err != nil {
+			return nil, err
+		}
 	}
 
-	slices.SortFunc(h.found, func(a, b runPlace) int { return b.compare(a) })
-	ids := make([]int64, min(len(h.found), q.Limit))
+	h.keepNewest()
+	ids := make([]int64, len(h.found))
 	for i := range ids {
 		ids[i] = h.found[i].id
 	}
@@ -112,8 +120,20 @@ func (s *Store) runsByTime(ctx context.Context, journey subject, q alerting.RunQ
 	return runs, err
 }
 
-// searchChain follows a chain until no earlier run of it can be among the newest that are wanted.
-func (s *Store) searchChain(ctx context.Context, h *hubSearch, chain ends) error {
+func (s *Store) searchStrays(ctx context.Context, h *hubSearch) error {
+	const query = `SELECT started_at, id FROM runs r WHERE journey = :journey AND ` + strayRows + ` AND ` + wantedRun + `
+		ORDER BY started_at DESC, id DESC LIMIT :limit`
+	return eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+		var p runPlace
+		err := rows.Scan(&p.startedAt, &p.id)
+		h.add(p)
+		return err
+	}, query, h.args(sql.Named("journey", h.journey), sql.Named("limit", h.Limit))...)
+}
+
+// searchChain follows the chain until no earlier run of it can be among the newest that are wanted.
+func (s *Store) searchChain(ctx context.Context, h *hubSearch) error {
+	chain := h.chain
 	start := chain.lastRun
 	if h.OnlyBad {
 		start = chain.lastBad
@@ -129,7 +149,8 @@ func (s *Store) searchChain(ctx context.Context, h *hubSearch, chain ends) error
 	}
 	// SQLite follows the chain only as far as its rows are read.
 	const query = `WITH RECURSIVE chain AS (
-			SELECT id, back, back_bad, started_at, outcome, outline FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
+			SELECT id, back, back_bad, started_at, outcome, outline FROM runs
+			WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
 			UNION ALL
 			SELECT e.id, e.back, e.back_bad, e.started_at, e.outcome, e.outline FROM chain r CROSS JOIN runs e
 			ON e.id = coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
@@ -145,9 +166,7 @@ func (s *Store) searchChain(ctx context.Context, h *hubSearch, chain ends) error
 			return errAllFound
 		}
 		if isWanted {
-			if h.found = append(h.found, p); len(h.found) == h.Limit {
-				h.since = slices.MinFunc(h.found, runPlace.compare).startedAt
-			}
+			h.add(p)
 		}
 		return nil
 	}, query, h.args(sql.Named("start", start), sql.Named("fallback", chain.lastBad), sql.Named("first", chain.firstRun))...)

@@ -110,6 +110,7 @@ type view struct {
 	// recent is a copy of [history.recent]. The disk may have later runs, which the tallies lack.
 	recent  map[int64]runIDs
 	lastRun int64
+	isHub   bool
 	// latest is a time after which no run has started.
 	latest time.Time
 }

@@ -62,6 +62,9 @@ const (
 
 // straysIn returns the strays that belong to a piece.
 func (v *view) straysIn(ctx context.Context, whole *piece) ([]piece, error) {
+	if !v.isHub {
+		return nil, nil
+	}
 	whose := straysOfJourney
 	if v.key.kind == serviceSubject {
 		whose = straysOfService
@@ -100,6 +103,9 @@ func (a *appending) retractCovered(ctx context.Context, tx *sql.Tx, runs []alert
 		for _, c := range byJourney[r.Journey] {
 			if at := r.StartedAt.UnixMilli(); isRetractable(r) && c.service == r.Service && c.since <= at && at < c.until {
 				change := retractedRunOf(0, r).change(-1)
+				if a.standing(i).isLate {
+					change.counts[countLeaked] = 0 // an error budget never counts a late run as a leak
+				}
 				a.amendments = append(a.amendments, amendment{r.Service, r.StartedAt, change.counts.counted()})
 				a.retracted = append(a.retracted, r)
 				r.Excuse = alerting.Retracted
