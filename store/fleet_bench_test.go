@@ -94,7 +94,8 @@ func BenchmarkReadAHubsRuns(b *testing.B) {
 			fresh = append(fresh, run)
 		}
 	}
-	if err := errors.Join(s.write(b.Context(), &batch{runs: append(fresh, late...)}), s.history.checkpoint(b.Context(), s.writer)); err != nil {
+	all := &batch{runs: append(fresh, late...)}
+	if err := errors.Join(s.write(b.Context(), all), s.history.checkpoint(b.Context(), s.writer)); err != nil {
 		b.Fatal(err)
 	}
 	for name, q := range map[string]alerting.RunQuery{

@@ -12,7 +12,8 @@ import (
 	"github.com/probe/probe/internal/fleet/bus"
 )
 
-// Store is what Store.Fleet of package store returns. All here is safe for concurrent use, and waits for the disk only if it takes a context.
+// Store is what Store.Fleet of package store returns.
+// All here is safe for concurrent use, and waits for the disk only if it takes a context.
 type Store interface {
 	// OpenJournal is for an agent, and OpenInbox for a hub. Call one of them once, before any run is added.
 	OpenJournal(ctx context.Context, location string) (Journal, error)
