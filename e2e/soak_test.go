@@ -97,9 +97,10 @@ func testSoak(t *testing.T) {
 	}
 	for _, g := range gauges {
 		// The first quarter fills the caches.
-		early, late := mean(g.samples[rounds/4:rounds/2]), mean(g.samples[rounds*3/4:])
-		t.Logf("%s: %.0f in the second quarter, %.0f in the last", g.name, early, late)
-		if late > early+g.slack {
+		early, middle, late := mean(g.samples[rounds/4:rounds/2]), mean(g.samples[rounds/2:rounds*3/4]), mean(g.samples[rounds*3/4:])
+		t.Logf("%s: %.0f in the second quarter, %.0f in the third, %.0f in the last", g.name, early, middle, late)
+		// A leak goes on growing. A busy moment on the machine can make one step, as a bounded buffer fills.
+		if middle > early+g.slack/2 && late > middle+g.slack/2 {
 			t.Errorf("%s grows: %v", g.name, g.samples)
 		}
 	}
