@@ -157,19 +157,6 @@ func (in *hubInbox) Had(location, journal string) runlog.Numbers {
 	return nil
 }
 
-func (in *hubInbox) Gaps(location string) []runlog.Span {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	var gaps []runlog.Span
-	for _, name := range slices.Sorted(maps.Keys(in.had[location])) {
-		numbers := in.had[location][name].Numbers
-		for _, missing := range numbers.Missing(numbers.Last()) {
-			gaps = append(gaps, runlog.Span{Journal: name, Range: missing})
-		}
-	}
-	return gaps
-}
-
 func (in *hubInbox) takeChanges() (changes []statement) {
 	now := time.Now()
 	for key, j := range in.changed {

@@ -138,7 +138,7 @@ func TestAnyOrderRepeatsAndCrashesGiveTheSameHistory(t *testing.T) {
 				}
 			}
 			same("totals", document(everyTotal(t, hub.Store)), document(everyTotal(t, model.Store)))
-			same("gaps", document(hub.inbox.Gaps("eu")), "null")
+			same("gaps", document(hub.gaps("eu")), "null")
 			edges := []time.Time{minute(-97), minute(-7), minute(38), minute(100)}
 			same("totals of a location",
 				document(must(hub.Totals(t.Context(), totals.Query{Journey: "pay", Location: "us", Measure: true}, edges))(t)),
@@ -196,7 +196,7 @@ func TestADroppedRunIsAGapAndHoldsItsLaneBack(t *testing.T) {
 	take(3)
 	r.commit()
 	r = hubAt(t, r.kill())
-	if gaps, at := r.inbox.Gaps("eu"), r.inbox.Resume(bus.Late); !slices.Equal(gaps, []runlog.Span{span("j", 2, 2)}) || at.Sequence != 1 {
+	if gaps, at := r.gaps("eu"), r.inbox.Resume(bus.Late); !slices.Equal(gaps, []runlog.Range{{First: 2, Last: 2}}) || at.Sequence != 1 {
 		t.Errorf("gaps %v, position %v", gaps, at)
 	}
 }
@@ -214,7 +214,7 @@ func TestWhatAHubRemembersOfNamesIsBounded(t *testing.T) {
 	}
 	r.commit()
 	r = hubAt(t, r.kill())
-	if gaps := r.inbox.Gaps("eu"); len(gaps) != mostRanges-1 || !r.inbox.Has("eu", "j", 1) {
+	if gaps := r.gaps("eu"); len(gaps) != mostRanges-1 || !r.inbox.Has("eu", "j", 1) {
 		t.Errorf("%d gaps", len(gaps))
 	}
 	if rows := count(t, r.Store, `SELECT count(*) FROM journals`); rows != mostJournals+1 {

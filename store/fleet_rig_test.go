@@ -84,6 +84,11 @@ func (r *fleetRig) receive(run alerting.Run, isLate bool) {
 	r.inbox.Add(runlog.Arrival{Run: runlog.Run{Journal: "j", Number: number, Run: run}, Lane: bus.Fresh, IsLate: isLate})
 }
 
+func (r *fleetRig) gaps(location string) []runlog.Range {
+	had := r.inbox.Had(location, "j")
+	return had.Missing(had.Last())
+}
+
 func span(journal string, first, last int64) runlog.Span {
 	return runlog.Span{Journal: journal, Range: runlog.Range{First: first, Last: last}}
 }

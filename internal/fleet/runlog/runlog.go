@@ -82,8 +82,6 @@ type Inbox interface {
 	IsCrowded() bool
 	// Had returns a copy of the numbers that have been added of a journal.
 	Had(location, journal string) Numbers
-	// Gaps lists the runs of a location that are missing although later ones have come.
-	Gaps(location string) []Span
 }
 
 // Arrival is a run that has come to a hub.
