@@ -28,6 +28,9 @@ func (q *queue) pick(now time.Time) (batch []*item, lookAgain time.Time) {
 			lookAgain = until
 		}
 	}
+	if q.peers.maySend != nil && len(q.items) > 0 {
+		wait(now.Add(askAgainAfter))
+	}
 	var gathering []Event
 	for _, it := range heads {
 		if notBefore := q.laneOf(it).notBefore; now.Before(notBefore) {
@@ -65,6 +68,9 @@ func (q *queue) heads() []*item {
 	subjectWaits := map[incidentKey]bool{}
 	incidentWaits := map[string]bool{} // an incident about a destination changes its subject with that destination's name
 	for _, it := range q.items {
+		if !q.peers.allow(it) {
+			continue
+		}
 		key := keyOf(it.Incident)
 		if !subjectWaits[key] && !incidentWaits[it.Incident.ID] {
 			heads = append(heads, it)

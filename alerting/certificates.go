@@ -34,7 +34,7 @@ func (j *journeyState) isExpiring(c checks.Certificate, now time.Time) bool {
 
 // observeCertificate keeps one incident for each server, however many journeys meet it.
 func (e *Engine) observeCertificate(j *journeyState, c checks.Certificate, now time.Time) {
-	if !j.isExpiring(c, now) {
+	if !j.isExpiring(c, now) || e.standby.isOn {
 		return
 	}
 	t := e.open[incidentKey{Certificate, c.Address}]

@@ -47,6 +47,8 @@ type Engine struct {
 	pending        Changes
 	extraRuns      []ExtraRun
 
+	standby standby
+
 	// These keep the work on dependencies linear.
 	links, linksSearched int
 	round, searches      uint64 // count evaluations, and searches for dependents
@@ -312,6 +314,11 @@ func (e *Engine) Decide(now time.Time) {
 	}
 	e.round++
 	e.linksSearched = 0
+	if e.standby.isOn {
+		e.decideOwn(now)
+		return
+	}
+	e.awaitGrounds(now)
 	for _, s := range e.causal {
 		if !s.calm {
 			e.evaluateService(s, now)
@@ -334,6 +341,9 @@ func (e *Engine) evaluateService(s *serviceState, now time.Time) {
 
 // Announce is the second half of [Engine.Evaluate]. It asks [Options.Explain] for evidence, and returns what to store and send.
 func (e *Engine) Announce(now time.Time) Changes {
+	if e.standby.isOn {
+		return e.announceOwn(now)
+	}
 	var open []*tracked
 	for _, t := range e.openInOrder() {
 		s := e.byName[t.Service]

@@ -128,7 +128,7 @@ func (e *Engine) Open() []Incident {
 	for _, t := range e.openInOrder() {
 		incidents = append(incidents, t.Incident)
 	}
-	return incidents
+	return e.standby.withParked(incidents)
 }
 
 // IsOpen reports whether an incident of this kind and subject is open. It does not cover Safety.
@@ -142,7 +142,7 @@ func (e *Engine) find(id string) *tracked {
 			return t
 		}
 	}
-	return nil
+	return e.standby.parked[id]
 }
 
 // Acknowledge stops an open incident's reminders, until a warning becomes critical or an episode is unusual.

@@ -16,6 +16,11 @@ type OutboxOptions struct {
 	// OnReceipt is called when a notification is delivered or given up. It must not block.
 	OnReceipt func(Receipt)
 	Logger    *slog.Logger
+
+	// MaySend, if set, is asked before each attempt. A notification that it refuses waits. It must not block or call the outbox.
+	MaySend func(Notification) bool
+	// Shared, if set, returns a channel that is closed, or nil, once other hubs know of a notification. It waits a second for that.
+	Shared func(Notification) <-chan struct{}
 }
 
 // Outbox delivers notifications at least once, in order for each incident. Each destination has its own queue and
@@ -23,6 +28,7 @@ type OutboxOptions struct {
 type Outbox struct {
 	onReceipt func(Receipt)
 	logger    *slog.Logger
+	peers     peers
 	ctx       context.Context
 	cancel    context.CancelFunc
 	workers   sync.WaitGroup
@@ -36,7 +42,7 @@ type Outbox struct {
 
 // NewOutbox starts delivering to the destinations. Call Close when done.
 func NewOutbox(destinations []Destination, options OutboxOptions) *Outbox {
-	o := &Outbox{onReceipt: options.OnReceipt, logger: options.Logger}
+	o := &Outbox{onReceipt: options.OnReceipt, logger: options.Logger, peers: peers{options.MaySend, options.Shared}}
 	if o.onReceipt == nil {
 		o.onReceipt = func(Receipt) {}
 	}
@@ -136,6 +142,7 @@ func (o *Outbox) Configure(destinations []Destination) {
 func (o *Outbox) startQueue(d Destination) *queue {
 	ctx, stop := context.WithCancel(o.ctx)
 	q := newQueue(d, stop, o.onReceipt, o.logger)
+	q.peers = o.peers
 	o.queues = append(o.queues, q)
 	o.workers.Go(func() { q.work(ctx) })
 	return q

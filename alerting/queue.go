@@ -55,6 +55,7 @@ type queue struct {
 	stop      context.CancelFunc
 	onReceipt func(Receipt)
 	logger    *slog.Logger
+	peers     peers
 	wake      chan struct{}
 
 	mu             sync.Mutex
@@ -66,6 +67,7 @@ type queue struct {
 	recent         map[Event][]time.Time // when the latest few of each event went out
 	lost           []Notification        // see [Outbox.TakeGivenUp]
 	draining       bool
+	isCalling      bool
 	status         DestinationStatus
 }
 
@@ -187,7 +189,7 @@ func (q *queue) work(ctx context.Context) {
 		q.mu.Lock()
 		batch, lookAgain := q.pick(time.Now())
 		backingOff := len(batch) == 0 && !q.status.FailingSince.IsZero()
-		finished := q.draining && (len(q.items) == 0 || q.removed() || backingOff)
+		finished := q.draining && (len(q.items) == 0 || q.removed() || backingOff || len(batch) == 0 && q.isBarred())
 		q.mu.Unlock()
 		if finished {
 			return
@@ -215,9 +217,10 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 		case <-time.After(time.Until(last.queuedAt.Add(longestDiskWait))):
 		}
 	}
+	q.awaitShare(ctx, batch)
 	q.mu.Lock()
 	d := q.destination
-	if q.removed() { // it may have been removed during the wait for the disk
+	if q.removed() || !q.mayStillSend(batch) { // either may have changed during the wait
 		for _, it := range batch {
 			it.sending = false
 		}
@@ -230,12 +233,14 @@ func (q *queue) send(ctx context.Context, batch []*item) {
 		it.Ref = q.threads[it.Incident.ID].Ref
 		notifications[i] = it.Notification
 	}
+	q.isCalling = true
 	q.mu.Unlock()
 
 	refs, err := call(ctx, d, notifications)
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.isCalling = false
 	for _, it := range batch {
 		it.sending = false
 		it.MaybeSent = true

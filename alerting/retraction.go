@@ -62,6 +62,9 @@ type falseAlarm struct {
 func (e *Engine) Retract(r Retraction, now time.Time) {
 	e.falseAlarms = slices.DeleteFunc(e.falseAlarms, func(f *falseAlarm) bool { return f.ID() == r.ID() })
 	t := e.find(r.Incident)
+	if e.standby.putOff(r, t) {
+		return
+	}
 	switch {
 	case t == nil:
 	case r.Undone:

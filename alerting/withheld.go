@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+// These entries of a timeline are read again when two hubs' copies of an incident are merged.
+const (
+	waitsForOperator = "the status page waits for an operator"
+	publishedBy      = "published to customers by "
+)
+
 // neverPublished is the detail of an incident that ends while it may be only probe's, and so can no longer be published.
 const neverPublished = `Customers were not told of an outage. If they were affected, tell them with "probe incident post".`
 
@@ -61,7 +67,7 @@ func (t *tracked) withhold(impact Impact, now time.Time) {
 	}
 	switch {
 	case t.Withheld == "":
-		t.note(now, "the status page waits for an operator")
+		t.note(now, waitsForOperator)
 	case impact == "" && t.Verdict.Severity() == Critical:
 		t.note(now, "the status page no longer waits")
 	}
@@ -120,6 +126,6 @@ func (t *tracked) approve(by string, now time.Time) {
 	t.Withheld, t.WithheldSince = "", time.Time{}
 	episode.Impact, episode.ImpactSince = t.Impact, t.ImpactSince
 	t.setLatestEpisode(episode)
-	t.note(now, "published to customers by "+by)
+	t.note(now, publishedBy+by)
 	t.changed = true
 }

@@ -159,11 +159,12 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		return err
 	}
 
-	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), alerting.OutboxOptions{
+	m.peers = m.newPeers(ctx, c, stored.State)
+	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), m.peers.outboxOptions(alerting.OutboxOptions{
 		Unsent: stored.Unsent, Receipts: stored.Receipts, OnReceipt: m.store.SaveReceipt, Logger: m.logger,
-	})
+	}))
 	m.evaluator = evaluator.New(evaluator.Options{
-		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.checkSelf,
+		Settings: g.takeEvaluatorSettings(), Memory: stored.Memory, Conditions: m.conditionsFunc(), Peers: m.peers.forEvaluator(),
 		Store: m.store, Outbox: m.outbox, Logger: m.logger, Follow: m.tellCustomers, Agent: m.agent.forEvaluator(),
 		Retracted: m.documents.shareEndsOfRetractions,
 	})
@@ -182,7 +183,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.doings(), Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),
-		Agents: m.hub.forOperator(),
+		Agents:    m.hub.forOperator(),
 		Retracted: m.documents.shareRetractions, IsOutOfContact: m.isOutOfContact,
 	})
 	m.adapters = m.newAdapters(ctx)
@@ -195,6 +196,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 // begin starts the parts. Journeys come last, so that their first runs are judged beside their readiness.
 func (m *Monitor) begin(ctx context.Context) {
 	m.explaining.Go(m.explainIncidents)
+	m.joinPeers()
 	m.finishRetractions(ctx)
 	m.documents.begin()
 	m.evaluator.Evaluate()

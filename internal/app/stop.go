@@ -22,6 +22,7 @@ func (m *Monitor) Stop(ctx context.Context) error {
 	m.stopRuns(ctx)
 	m.deliverLastAlerts(ctx)
 	m.agent.leave(ctx)
+	m.peers.leave()
 	m.fleet.close()
 	return errors.Join(errOwnAgent, closeStore(context.WithoutCancel(ctx), m.store))
 }

@@ -27,6 +27,7 @@ type View struct {
 	reloader     *reloader
 	outbox       *alerting.Outbox
 	hub          *fleetHub // nil unless probe is a hub
+	peers        *peers    // nil for a probe that works by itself
 	store        *store.Store
 	agent        *fleetAgent
 	subscribers  atomic.Pointer[subscribers.List]

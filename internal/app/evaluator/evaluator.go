@@ -40,6 +40,8 @@ type Options struct {
 	Agent Agent
 	// Retracted, if set, gets the retractions that an evaluation has changed. It must neither wait nor evaluate.
 	Retracted func([]alerting.Retraction)
+	// Peers is nil unless probe is in a fleet.
+	Peers Peers
 }
 
 // Evaluator decides on incidents and notifications. Its methods are safe for concurrent use.
@@ -50,6 +52,7 @@ type Evaluator struct {
 	follow     func(record.Observation)
 	agent      Agent
 	retracted  func([]alerting.Retraction)
+	peers      Peers
 
 	wake      chan struct{}
 	evaluated chan struct{}
@@ -80,6 +83,7 @@ func New(options Options) *Evaluator {
 		follow:     options.Follow,
 		agent:      options.Agent,
 		retracted:  options.Retracted,
+		peers:      options.Peers,
 		wake:       make(chan struct{}, 1),
 		evaluated:  make(chan struct{}, 1),
 		questions:  make(chan []alerting.Incident, 1),
@@ -115,6 +119,7 @@ func (e *Evaluator) Run(ctx context.Context) {
 func (e *Evaluator) Evaluate() {
 	e.evaluating.Lock()
 	defer e.evaluating.Unlock()
+	e.meetPeers()
 	e.evaluate()
 }
 
@@ -123,6 +128,7 @@ func (e *Evaluator) Evaluate() {
 func (e *Evaluator) Together(giveInputs func()) {
 	e.evaluating.Lock()
 	defer e.evaluating.Unlock()
+	e.meetPeers()
 	giveInputs()
 	e.evaluate()
 }
@@ -140,6 +146,9 @@ func (e *Evaluator) evaluate() {
 
 	// These only queue, so neither a stuck disk nor a stuck notifier holds up an evaluation.
 	stored := e.store.Save(changes)
+	if e.peers != nil {
+		e.peers.Share(changes)
+	}
 	e.outbox.Withdraw(changes.Incidents)
 	e.outbox.Add(changes.Notifications, stored)
 	if e.retracted != nil {

@@ -14,6 +14,7 @@ type Snapshot struct {
 	incidents []alerting.Incident
 	subjects  map[subject]bool
 	silences  []alerting.Silence
+	ownPrefix string
 }
 
 type subject struct {
@@ -38,7 +39,7 @@ func (s *Snapshot) OpenIncidents() []alerting.Incident { return slices.Clone(s.i
 
 // IsOpen reports whether an incident of this kind and subject is open.
 func (s *Snapshot) IsOpen(kind alerting.Kind, name string) bool {
-	return s.subjects[subject{kind, name}]
+	return s.subjects[subject{kind, name}] || s.ownPrefix != "" && s.subjects[subject{kind, s.ownPrefix + name}]
 }
 
 // Silences lists the silences that are still in force.

@@ -1,0 +1,150 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/app/supervise"
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/fleet/bus"
+	"github.com/probe/probe/internal/fleet/standby"
+	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/store"
+)
+
+// stuckAfter is how long a hub may go without an evaluation before it leaves the lease to another.
+const stuckAfter = 10 * time.Second
+
+// peers is what a probe in a fleet has in common with the others' engines. It implements [evaluator.Peers].
+type peers struct {
+	silences *silences
+	// hub is nil unless there may be other hubs.
+	hub  *standby.Hub
+	team *supervise.Team
+}
+
+type hubNameKey struct{}
+
+// hubName is for people, so it need not be unique.
+func hubName(ctx context.Context) string {
+	const longest = 63
+	if name, ok := ctx.Value(hubNameKey{}).(string); ok {
+		return name
+	}
+	host, _ := os.Hostname() // a hub without a name works as well
+	return humanize.Line(cmp.Or(host, "unnamed"), longest)
+}
+
+// newPeers returns nil for a probe that works by itself.
+func (m *Monitor) newPeers(ctx context.Context, c *config.Config, stored store.State) *peers {
+	if m.fleet == nil {
+		return nil
+	}
+	p := &peers{silences: m.newSilences(c, stored.Memory.Silences), team: supervise.NewTeam(ctx)}
+	if c.MayHaveOtherHubs() {
+		p.hub = standby.New(standby.Options{
+			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Stored: stored, Store: m.store, Logger: m.logger,
+		})
+		isHeld := p.hub.IsNotifying
+		m.duty.isHeld.Store(&isHeld)
+	}
+	return p
+}
+
+func (p *peers) hasHubs() bool { return p != nil && p.hub != nil }
+
+// outboxOptions leaves out what is stored, since another hub may have sent it.
+func (p *peers) outboxOptions(options alerting.OutboxOptions) alerting.OutboxOptions {
+	if p.hasHubs() {
+		options.Unsent, options.Receipts = nil, nil
+		options.OnReceipt, options.MaySend, options.Shared = p.hub.NoteReceipt, p.hub.MaySend, p.hub.Shared
+	}
+	return options
+}
+
+func (p *peers) forEvaluator() evaluator.Peers {
+	if p == nil {
+		return nil
+	}
+	return p
+}
+
+func (p *peers) Meet(engine *alerting.Engine, now time.Time) {
+	if p.hub != nil {
+		p.hub.Meet(engine, now)
+	}
+}
+
+func (p *peers) Share(changes alerting.Changes) {
+	p.silences.share(changes.Silences)
+	if p.hub != nil {
+		p.hub.Share(changes)
+	}
+}
+
+// joinPeers comes before the first evaluation.
+func (m *Monitor) joinPeers() {
+	p := m.peers
+	if p == nil {
+		return
+	}
+	p.team.Go(func(ctx context.Context) { p.silences.follow(ctx, m.evaluator) })
+	if p.hub != nil {
+		p.hub.Connect(standby.Parts{Outbox: m.outbox, Hurry: m.evaluator.Hurry, Fitness: m.fitness, Changed: m.duty.announceChange})
+		p.team.Go(p.hub.Run)
+	}
+}
+
+// leave shares the last receipts, and hands the lease over. Every wait in it has a deadline.
+func (p *peers) leave() {
+	if p == nil {
+		return
+	}
+	p.silences.flush()
+	p.team.Stop()
+}
+
+func (m *Monitor) fitness() standby.Fitness {
+	if time.Since(m.evaluator.Snapshot().At) > stuckAfter {
+		return standby.Stuck
+	}
+	if !m.peers.silences.isCaughtUp() || m.Roster().CatchingUp {
+		return standby.Behind
+	}
+	return standby.Fit
+}
+
+// checkHubs puts what is wrong with a hub's own machine under its name, and adds what is wrong with the other hubs.
+func (m *Monitor) checkHubs(latest *evaluator.Snapshot) conditions {
+	hub := m.peers.hub
+	found := m.checkSelf(latest.Within(hub.Prefix()))
+	own := conditions{}
+	for _, subject := range []string{"network", "host", "storage"} {
+		if c, isRaised := found[subject]; isRaised {
+			own[subject] = c
+			delete(found, subject)
+		}
+	}
+	return hub.Conditions(own, found, m.fleet.bus.Problem(), func(subject string) bool { return latest.IsOpen(alerting.Monitor, subject) })
+}
+
+// conditionsFunc is what the evaluator asks for what is wrong with probe.
+func (m *Monitor) conditionsFunc() func(*evaluator.Snapshot) conditions {
+	if m.peers.hasHubs() {
+		return m.checkHubs
+	}
+	return m.checkSelf
+}
+
+// Hubs says which hubs there are, which of them notifies, and whether this one is cut off. It is nil unless there may be several.
+func (v *View) Hubs() *standby.Status {
+	if !v.peers.hasHubs() {
+		return nil
+	}
+	status := v.peers.hub.Status()
+	return &status
+}
