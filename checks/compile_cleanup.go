@@ -49,6 +49,7 @@ func (j *Journey) compileCleanup(c *step.Compiler, spec Spec) {
 		}
 	}
 	j.tracked.Undo = &ledger.Undo{Fingerprint: c.Own(fingerprintOf(spec, first)), Scratch: c.Own(scratchOf(spec, first))}
+	j.tracked.Undo.NamesAccount = namesAccount(spec, first)
 }
 
 func addCleanupStep(c *step.Compiler, at step.Path, written Step, undoes bool) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/ledger"
+	"github.com/probe/probe/internal/fleet/turns"
 )
 
 // ErrQuarantined is returned in place of a result for a journey that a quarantine has stopped.
@@ -31,6 +32,8 @@ type LedgerOptions struct {
 	// Debts is what DebtStore held. Without a DebtStore, debts last only as long as the ledger.
 	Debts     []Debt
 	DebtStore DebtStore
+	// Fleet is set by a probe that shares its turns with others. Other programs leave it nil.
+	Fleet turns.Fleet
 }
 
 // Ledger is what runs must know of each other to stay safe: which dry runs are proven, unconfirmed or quarantined, which
@@ -51,6 +54,7 @@ func NewLedger(options LedgerOptions) *Ledger {
 		StoredDebts: convertAll(options.Debts, Debt.internal),
 		LastStarts:  map[string]time.Time{},
 		OnProven:    options.OnProven,
+		Fleet:       options.Fleet,
 	}
 	for _, r := range options.LastRuns {
 		start.LastStarts[r.Journey] = r.StartedAt

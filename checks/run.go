@@ -91,6 +91,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	hung := false
 	defer func() { lease.End(hung) }()
+	if err := turn.AwaitFleet(waiting); err != nil {
+		return Result{}, err
+	}
 	if options.Veto != nil && options.Veto.CallsOff() {
 		return Result{}, ErrCalledOff
 	}

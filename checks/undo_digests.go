@@ -50,6 +50,20 @@ func accountOf(c *step.Compiler, spec Spec, firstWrite int) string {
 	return d.digest()
 }
 
+// namesAccount reports whether two probes with the same fingerprint are sure to use the same account. The digest leaves
+// out the values of secrets. A password does not choose the account, but a token, a key or a certificate does.
+func namesAccount(spec Spec, firstWrite int) bool {
+	var d description
+	d.add(json.Marshal(spec.Vars))
+	d.addWayToCleanup(spec, spec.Steps[:firstWrite+1])
+	choosesAccount := false
+	for _, f := range expr.Text(d).Fragments() {
+		isPassword := strings.Contains(strings.ToLower(f.Name), "password")
+		choosesAccount = choosesAccount || secret.Suggests(f.Name) && !isPassword
+	}
+	return !choosesAccount && spec.ClientCert == nil
+}
+
 func loginsOf(spec Spec, firstWrite int) []Step {
 	return slices.DeleteFunc(slices.Clone(spec.Steps[:firstWrite]), func(s Step) bool { return s.ReadOnly == "" })
 }

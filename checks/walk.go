@@ -29,6 +29,11 @@ func (r *run) walk(ctx context.Context, result *Result) error {
 
 // takeWhole is takeStep with all that goes with it: a debt, a browser's visit, or a verify afterwards.
 func (r *run) takeWhole(ctx context.Context, s *step.Step, result *Result) error {
+	if s.IsDryRun() {
+		if err := r.Turn.MaySend(); err != nil {
+			return err
+		}
+	}
 	before := r.Scope.Answer
 	take := r.takeStep
 	if s.IsWrite() {

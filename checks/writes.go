@@ -32,6 +32,9 @@ func (r *run) takeWrite(ctx context.Context, s *step.Step, result *Result) error
 	if r.onlyCleanup {
 		return ErrCalledOff
 	}
+	if err := r.Turn.MaySend(); err != nil {
+		return err
+	}
 	if err := r.owe(s); err != nil {
 		r.retract(s)
 		return err

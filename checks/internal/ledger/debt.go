@@ -48,6 +48,8 @@ type Undo struct {
 	Fingerprint string
 	// Scratch is the same for journeys that may write to the same thing, such as one account's cart.
 	Scratch string
+	// NamesAccount is set if no two accounts can have its fingerprint, as they can if only a token tells them apart.
+	NamesAccount bool
 }
 
 // debts is the ledger's part for journeys that write. Its maps are made when they are first needed.
@@ -190,7 +192,8 @@ func (t *Turn) Debts() []Debt {
 	defer l.mu.Unlock()
 	now := time.Now()
 	due := slices.DeleteFunc(slices.Clone(l.debts.all), func(d Debt) bool {
-		return !d.concerns(t.journey) || d.isInFlight() || now.Before(d.RecheckAt)
+		mustWait := now.Before(d.RecheckAt) || !d.isStanding() && t.fleetHold != nil // another location may be using the cart
+		return !d.concerns(t.journey) || d.isInFlight() || mustWait
 	})
 	// Those that stand come first. Otherwise a broken cleanup would make one more stand, and page again.
 	slices.SortStableFunc(due, func(a, b Debt) int { return a.RecheckAt.Compare(b.RecheckAt) })
@@ -208,6 +211,13 @@ func (t *Turn) NewDebt(until time.Time) Debt {
 
 // Owe comes before each write, with the run's debt as it will be after that write. It returns once that is stored.
 func (t *Turn) Owe(d Debt) error {
+	if err := t.storeDebt(d); err != nil {
+		return err
+	}
+	return t.shareDebt()
+}
+
+func (t *Turn) storeDebt(d Debt) error {
 	l := t.ledger
 	store := l.options.Debts
 	if store != nil {

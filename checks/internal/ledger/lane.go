@@ -3,19 +3,19 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/fleet/turns"
 )
 
 const (
-	// LandingTime is how long after its run has ended a write may still land. Only then is verify sure to see it.
-	LandingTime = 30 * time.Second
-	// MostUnconfirmed is how many dry runs with a verify may be within their landing time. At worst, each is an order.
-	MostUnconfirmed = 4
-	// runsToPage is how many failures in a row the default rule takes for an outage.
-	runsToPage = 3
-	// longestBlip is how long those failures must span, for the default rule to take them for more than a blip.
+	// LandingTime is the same on one probe and in a fleet, as are the three after it.
+	LandingTime = turns.LandingTime
+	// MostUnconfirmed bounds the dry runs with a verify that are within their landing time.
+	MostUnconfirmed = turns.MostUnconfirmed
+	runsToPage      = turns.RunsToPage
+	leadTime        = turns.LeadTime
+	// longestBlip is how long failures in a row must span, for the default rule to take them for more than a blip.
 	longestBlip = 3 * time.Second
-	// leadTime is long enough for a journey's next confirming run, or its next scheduled one at 10 s.
-	leadTime = 15 * time.Second
 	// A dry run that fails sooner than this keeps nobody waiting.
 	slowFailure = time.Second
 )
@@ -43,6 +43,8 @@ type lane struct {
 	leadUntil time.Time
 	// leadSince is the end of the lead's first failed run.
 	leadSince time.Time
+	// isFailing says that the latest run with a turn of the fleet failed.
+	isFailing bool
 }
 
 // sending is one dry run on the wire. endedAt is the end of its run.
@@ -79,7 +81,10 @@ func (l *Ledger) countMembers(journeys []*Journey) {
 }
 
 // needsTurn reports whether the dry run must go alone. With a verify it always must, or the verify could miss a write.
-func (l *Ledger) needsTurn(d *DryRun) bool { return d.HasVerify || !l.trusted[d.Digest] }
+// In a fleet it must too, and so each probe has one run at most in the fleet's queue.
+func (l *Ledger) needsTurn(d *DryRun) bool {
+	return d.HasVerify || l.isInFleet() || !l.trusted[d.Digest]
+}
 
 func (n *lane) noteSent(journey string, at time.Time) {
 	if at.After(n.latest.sentAt) {
@@ -157,6 +162,9 @@ func (l *Ledger) decisiveAt(j *Journey) (at time.Time) {
 	if l.records[j.Name].InARow != runsToPage-1 {
 		return time.Time{}
 	}
+	if l.isInFleet() {
+		at = l.decisiveInFleetAt(j)
+	}
 	for _, lane := range l.lanesToTake(j) {
 		if lane.lead == j.Name {
 			at = later(at, lane.leadSince.Add(longestBlip))
@@ -170,7 +178,7 @@ func (l *Ledger) decisiveAt(j *Journey) (at time.Time) {
 func (l *Ledger) mayResumeTrust(j *Journey) bool {
 	for _, d := range j.DryRuns {
 		wasQuarantined := slices.ContainsFunc(d.Lanes, func(key string) bool { return l.lane(key).wasQuarantined })
-		if l.needsTurn(d) && (d.HasVerify || !l.everProven[d.Digest] || wasQuarantined) {
+		if l.needsTurn(d) && (d.HasVerify || l.isInFleet() || !l.everProven[d.Digest] || wasQuarantined) {
 			return false
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/probe/probe/internal/fleet/turns"
 )
 
 // Options connects a Ledger to storage. The callbacks must not block, nor call the ledger.
@@ -19,6 +21,8 @@ type Options struct {
 	StoredDebts []Debt
 	// Debts is nil if they are kept in memory alone.
 	Debts DebtStore
+	// Fleet is nil for a probe that works by itself.
+	Fleet turns.Fleet
 	// LastStarts has the start of each journey's latest run from before a restart.
 	LastStarts   map[string]time.Time
 	OnQuarantine func(Quarantine)
@@ -49,6 +53,7 @@ type Ledger struct {
 // Start fills a new ledger with the given records. It comes before any run.
 func (l *Ledger) Start(options Options) {
 	l.options = Options{OnQuarantine: options.OnQuarantine, OnProven: options.OnProven, OnDryRun: options.OnDryRun, Debts: options.Debts}
+	l.options.Fleet = options.Fleet
 	l.quarantines = slices.Clone(options.Quarantines)
 	l.everProven = map[string]bool{}
 	l.trusted = map[string]bool{}
@@ -69,6 +74,9 @@ func (l *Ledger) Start(options Options) {
 	}
 	for _, d := range options.StoredDebts {
 		l.AddDebt(d)
+	}
+	if l.isInFleet() {
+		options.Fleet.Attach(l)
 	}
 }
 

@@ -3,13 +3,15 @@ package ledger
 import (
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/fleet/turns"
 )
 
 const (
 	// A stuck disk must not stop the runs.
 	longestStoreWait = 500 * time.Millisecond
 	// LongestBackOff is how often a dry run that was never proven is still tried, to notice a recovery.
-	LongestBackOff = 15 * time.Minute
+	LongestBackOff = turns.LongestBackOff
 )
 
 // DryRunRecord is what a restart must know of a journey's dry runs, so that it adds none.

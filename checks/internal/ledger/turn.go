@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/internal/fleet/turns"
 )
 
 // ErrHeld is returned, wrapped, in place of a result for a journey whose dry run must wait for others.
@@ -52,6 +53,9 @@ type Turn struct {
 	debt string
 	// giveBack lets other processes write again.
 	giveBack func()
+	// In a fleet, a run that has started has fleetTurn, or else fleetHold.
+	fleetTurn turns.Turn
+	fleetHold error
 }
 
 // Begin comes before every run. Dry runs that could all be writes go one at a time, so that a server which ignores the
@@ -247,19 +251,28 @@ func (t *Turn) End() {
 	for _, lane := range t.taken {
 		lane.busy = false
 	}
-	t.updateLead(record, now)
+	if t.fleetTurn != nil {
+		t.endFleetTurn(record, now)
+	} else {
+		t.updateLead(record, now)
+	}
 	l.dispatch(now)
 }
 
-// updateLead lets a journey that has begun to fail keep its lanes, if they are scarce: because its runs hold them for
-// long, or because each uses up one of the few dry runs that may be unconfirmed.
+// leads reports whether the journey has begun to fail, and its lanes are scarce: because its runs hold them for long,
+// or because each uses up one of the few dry runs that may be unconfirmed.
+func (t *Turn) leads(record DryRunRecord, now time.Time) bool {
+	scarce := now.Sub(t.startedAt) >= slowFailure || t.Unproven != nil && t.Unproven.HasVerify
+	return scarce && t.Failed && record.InARow < runsToPage
+}
+
+// updateLead lets a journey that leads keep its lanes.
 func (t *Turn) updateLead(record DryRunRecord, now time.Time) {
 	if t.atPod {
 		return
 	}
 	j := t.journey
-	scarce := now.Sub(t.startedAt) >= slowFailure || t.Unproven != nil && t.Unproven.HasVerify
-	leads := scarce && t.Failed && record.InARow < runsToPage
+	leads := t.leads(record, now)
 	for _, lane := range t.taken {
 		if leads {
 			if lane.lead != j.Name {

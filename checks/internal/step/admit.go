@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/transport"
 )
@@ -17,6 +18,12 @@ import (
 // write, is awaited even after ctx has ended.
 func (r *Run) Admit(ctx context.Context, s *Step, req guard.Request) (*guard.Admitted, transport.Route, error) {
 	route := r.route()
+	if (s.IsDryRun() || s.IsWrite()) && !r.WasSent(s) {
+		// The turn may have run out since the step began, while it fetched a token or probe was frozen.
+		if err := r.Turn.MaySend(); err != nil {
+			return nil, route, err
+		}
+	}
 	if s.IsShared {
 		route.Pin = nil
 	}
@@ -77,9 +84,9 @@ func (r *Run) Open(s *Step) { r.guard.Open(s.Permit) }
 // WasSent reports whether the guard has let through a step that is sent once in a run.
 func (r *Run) WasSent(s *Step) bool { return r.guard.HasUsed(s.Permit) }
 
-// Refusal gives the guard's refusal its class, but keeps a quarantine recognisable. It passes nil on.
+// Refusal gives the guard's refusal its class, but keeps a quarantine and a hold recognisable. It passes nil on.
 func Refusal(err error) error {
-	if err == nil || errors.Is(err, guard.ErrQuarantined) {
+	if err == nil || errors.Is(err, guard.ErrQuarantined) || errors.Is(err, ledger.ErrHeld) {
 		return err
 	}
 	return report.Errorf(report.Guard, "the request was not sent: %v", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/checks/internal/ledger"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/transport"
 	"github.com/probe/probe/internal/host"
@@ -22,7 +23,7 @@ func (r *Run) Fail(class report.Class, message string) *report.Failure {
 // failureOf turns the error of a step into a failure, or passes it on if the service is not at fault.
 func (r *Run) failureOf(err error) (*report.Failure, error) {
 	if errors.Is(err, guard.ErrQuarantined) || errors.Is(err, transport.ErrPingForbidden) || host.IsLack(err) ||
-		errors.Is(err, report.ErrBrowser) {
+		errors.Is(err, report.ErrBrowser) || errors.Is(err, ledger.ErrHeld) {
 		return nil, err
 	}
 	if unfilled, ok := errors.AsType[*expr.TemplateError](err); ok {

@@ -104,7 +104,9 @@ func New[T any](kind Kind[T], options Options) *Shelf[T] {
 func (s *Shelf[T]) Run(ctx context.Context, adopt func(Change[T])) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { s.options.Bucket.Watch(ctx, s.kind.Name+".", bus.Watcher{All: s.takeAll, Changed: s.takeChange}) })
+	running.Go(func() {
+		s.options.Bucket.Watch(ctx, s.kind.Name+".", bus.Watcher{All: s.takeAll, Changed: s.takeChange})
+	})
 	running.Go(func() { s.write(ctx) })
 	s.tell(ctx, adopt)
 }
