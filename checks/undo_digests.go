@@ -61,7 +61,7 @@ func namesAccount(spec Spec, firstWrite int) bool {
 		isPassword := strings.Contains(strings.ToLower(f.Name), "password")
 		choosesAccount = choosesAccount || secret.Suggests(f.Name) && !isPassword
 	}
-	return !choosesAccount && spec.ClientCert == nil
+	return !choosesAccount && spec.ClientCert == ""
 }
 
 func loginsOf(spec Spec, firstWrite int) []Step {

@@ -7,11 +7,13 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/natsbus"
+	"github.com/probe/probe/internal/fleet/safety"
 )
 
 // fleet has the parts that only a probe in a fleet needs.
 type fleet struct {
-	bus bus.Bus
+	bus    bus.Bus
+	safety *safety.Share
 	// team owns the goroutines that use the bus. They outlast the runs, whose last reports they send.
 	team *supervise.Team
 }
@@ -27,7 +29,7 @@ func (m *Monitor) openFleet(ctx context.Context, c *config.Config) (*fleet, erro
 	if err != nil {
 		return nil, err
 	}
-	return &fleet{bus: opened, team: supervise.NewTeam(ctx)}, nil
+	return &fleet{bus: opened, safety: safety.New(opened, c.Location), team: supervise.NewTeam(ctx)}, nil
 }
 
 func (f *fleet) close() {

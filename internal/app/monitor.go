@@ -171,7 +171,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	m.plans.Start(m.evaluator, c)
 	m.runner = runner.New(ctx, runner.Options{
 		Settings: g.runnerSettings(), Memory: stored.forRunner(), Evaluator: m.evaluator, Evidence: m.investigator,
-		Store: m.store, Metrics: m.metrics, Faults: m.faults, Logger: m.logger,
+		Store: m.store, Metrics: m.metrics, Faults: m.faults, Logger: m.logger, Safety: m.fleet.sharedSafety(),
 	})
 	m.checkIns = checkins.New(checkins.Options{
 		Config: c, Stored: checkIns, Offline: m.isOffline, Evaluator: m.evaluator, Store: m.store, Metrics: m.metrics,
@@ -212,6 +212,7 @@ func (m *Monitor) begin(ctx context.Context) {
 	m.loops.Go(m.runner.AdoptFromCheck)
 	m.startAgent()
 	m.startHub()
+	m.fleet.startSafety()
 	m.runner.Start()
 
 	m.following.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Resources, m.followResources) })

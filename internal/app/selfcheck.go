@@ -29,6 +29,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkPing(found, latest)
 	m.checkBrowser(found)
 	m.checkStore(found)
+	m.checkHolds(found, latest)
 	m.checkCluster(found, latest)
 	m.checkStoppedResources(found, latest)
 	m.checkSubscribers(found, latest)

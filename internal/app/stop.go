@@ -23,6 +23,7 @@ func (m *Monitor) Stop(ctx context.Context) error {
 	m.deliverLastAlerts(ctx)
 	m.agent.leave(ctx)
 	m.peers.leave()
+	m.fleet.giveBackTurns(ctx)
 	m.fleet.close()
 	return errors.Join(errOwnAgent, closeStore(context.WithoutCancel(ctx), m.store))
 }

@@ -88,7 +88,11 @@ func (a *Actions) RunNow(journey, by string) error {
 
 // Release lifts a journey's quarantine or, if it has none, ends its debts. The journey runs again at its next scheduled time.
 func (a *Actions) Release(journey, by string) error {
-	if a.options.Runner.Release(journey) || a.options.Runner.Forgive(journey) {
+	found, err := a.options.Runner.ReleaseEverywhere(journey)
+	if err != nil {
+		return refusal.Unavailable(err.Error())
+	}
+	if found {
 		a.options.Evaluator.Evaluate()
 		a.record("release", journey, by)
 		return nil

@@ -20,6 +20,8 @@ type debts struct {
 	published []checks.Debt
 	// adopted has the ids that came from the database. One that has been paid may still be there for a moment.
 	adopted []string
+	// copies are the debts of its fleet that a hub has stored.
+	copies []checks.Debt
 }
 
 // Forgive ends the debts of a journey, which may have left the config. It reports whether there were any.
@@ -53,7 +55,7 @@ func (r *Runner) hurryCleanups(isChosen func(*config.Journey) bool) {
 func (r *Runner) publishDebts() {
 	r.debts.mu.Lock()
 	defer r.debts.mu.Unlock()
-	current := r.ledger.Debts()
+	current := r.standingDebts()
 	before := r.debts.published
 	if len(current)+len(before) == 0 || reflect.DeepEqual(current, before) {
 		return
@@ -95,7 +97,7 @@ func (r *Runner) takeOnDebts(stored []checks.Debt) (anyNew bool) {
 	for _, d := range stored {
 		if !slices.Contains(r.debts.adopted, d.ID) {
 			r.debts.adopted = append(r.debts.adopted, d.ID)
-			r.ledger.AddDebt(d)
+			r.addDebt(d)
 			anyNew = true
 		}
 	}

@@ -97,19 +97,19 @@ func (h *heldRuns) takeDropped() []string {
 func (r *Runner) accountForDropped() {
 	for _, name := range r.held.takeDropped() {
 		if j := r.Journey(name); j != nil {
-			r.accountForHeld(j, true)
+			r.accountForHeld(j, true, false)
 		}
 	}
 }
 
 // accountForHeld makes up for a run that was held back, and stores it as failed if it would very likely have failed.
-func (r *Runner) accountForHeld(j *config.Journey, scheduled bool) {
+func (r *Runner) accountForHeld(j *config.Journey, scheduled, failsElsewhere bool) {
 	r.makeUpFor(j, 30*time.Second) // by then a write that was in doubt has shown
 	_, offline := r.settings.Load().Controls.Down()
 	if !scheduled || offline {
 		return
 	}
-	if !r.evaluator.IsFailing(j.Name()) && !r.held.kindIsFailing(j.Name()) {
+	if !failsElsewhere && !r.evaluator.IsFailing(j.Name()) && !r.held.kindIsFailing(j.Name()) {
 		return
 	}
 	observed := r.evaluator.Observe(checks.Result{

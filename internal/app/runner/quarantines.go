@@ -91,6 +91,7 @@ func (r *Runner) AdoptFromCheck(ctx context.Context) {
 		}
 		stored, _ := r.store.Quarantines(ctx) // a database in trouble is reported by its writer
 		r.adopt(stored)
+		r.followFleet()
 		r.publishQuarantines()
 		r.adoptDebts(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
+	"github.com/probe/probe/internal/fleet/turns"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/scheduler"
 )
@@ -106,9 +107,12 @@ func (r *Runner) noteDropped(j *config.Journey, start scheduler.Start, err error
 	case errors.Is(err, checks.ErrCalledOff): // it is paused
 	case r.scheduling.Context().Err() != nil:
 		count("cancelled")
+	case turns.InDoubt.Is(err):
+		count("fleet")
+		r.noteHeldInDoubt(j, err)
 	case errors.Is(err, checks.ErrHeld):
 		count(string(scheduler.Held))
-		r.accountForHeld(j, start.Cause == scheduler.Scheduled)
+		r.accountForHeld(j, start.Cause == scheduler.Scheduled, turns.FailingElsewhere.Is(err))
 	case errors.Is(err, checks.ErrDebtNotStored):
 		count("storage")
 		r.faults.Log("a run was dropped", slog.String("journey", j.Name()), slog.String("error", err.Error()))

@@ -15,6 +15,7 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/fleet/safety"
 	"github.com/probe/probe/internal/host/controls"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/internal/telemetry/tracing"
@@ -39,6 +40,8 @@ type Options struct {
 	Metrics   *metrics.Metrics
 	Faults    *supervise.Faults
 	Logger    *slog.Logger
+	// Safety is nil for a probe that works by itself.
+	Safety *safety.Share
 }
 
 // Memory is what a runner needs to carry on after a restart.
@@ -79,6 +82,7 @@ type Runner struct {
 	metrics   *metrics.Metrics
 	faults    *supervise.Faults
 	logger    *slog.Logger
+	safety    *safety.Share
 
 	settings    atomic.Pointer[settings]
 	ledger      *checks.Ledger
@@ -103,10 +107,15 @@ func New(ctx context.Context, options Options) *Runner {
 		metrics:    options.Metrics,
 		faults:     options.Faults,
 		logger:     options.Logger,
+		safety:     options.Safety,
 		scheduling: supervise.NewTeam(ctx),
 		runs:       supervise.NewTeam(ctx),
 	}
-	r.ledger = checks.NewLedger(checks.LedgerOptions{
+	newLedger := checks.NewLedger
+	if r.safety != nil {
+		newLedger = r.safety.NewLedger
+	}
+	r.ledger = newLedger(checks.LedgerOptions{
 		Quarantines:  options.Memory.Quarantines,
 		Proven:       options.Memory.Proven,
 		DryRuns:      options.Memory.DryRuns,

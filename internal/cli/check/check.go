@@ -82,13 +82,14 @@ func pick[T any](kind string, all []T, nameOf func(T) string, wanted []string) (
 type storedLedger struct {
 	db     *store.Shared
 	ledger *checks.Ledger
+	guest  *guest // nil outside a fleet
 
 	mu  sync.Mutex
 	err error
 }
 
-func openLedger(ctx context.Context, path string, withDebts bool) (*storedLedger, error) {
-	s := &storedLedger{}
+func openLedger(ctx context.Context, path string, withDebts bool, g *guest) (*storedLedger, error) {
+	s := &storedLedger{guest: g}
 	var options checks.LedgerOptions
 	db, err := store.OpenShared(ctx, path)
 	if err == nil {
@@ -101,7 +102,7 @@ func openLedger(ctx context.Context, path string, withDebts bool) (*storedLedger
 	}
 	if withDebts {
 		if s.db == nil {
-			return nil, fmt.Errorf("a journey that writes needs a database for its debts, but %s is empty; remove it", path)
+			return nil, errors.Join(fmt.Errorf("a journey that writes needs a database for its debts, but %s is empty; remove it", path), s.close())
 		}
 		debts, err := readDebts(ctx, s.db)
 		if err != nil {
@@ -109,7 +110,7 @@ func openLedger(ctx context.Context, path string, withDebts bool) (*storedLedger
 		}
 		options.Debts, options.DebtStore = debts.owed, debts
 	}
-	s.ledger = checks.NewLedger(options)
+	s.ledger = g.newLedger(ctx, options)
 	return s, nil
 }
 
@@ -131,10 +132,11 @@ func (s *storedLedger) failure() error {
 }
 
 func (s *storedLedger) close() error {
+	err := s.guest.leave()
 	if s.db == nil {
-		return nil
+		return err
 	}
-	return errors.Join(s.failure(), s.db.Close())
+	return errors.Join(err, s.failure(), s.db.Close())
 }
 
 // Keep says what the results are to have.
@@ -149,7 +151,11 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, keep 
 			return nil, err
 		}
 	}
-	stored, err := openLedger(ctx, c.Storage.Path, writes)
+	g, err := joinFleet(ctx, c, journeys)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := openLedger(ctx, c.Storage.Path, writes, g)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +187,7 @@ func Run(ctx context.Context, c *config.Config, journeys []config.Journey, keep 
 			report = append(report, checked)
 			show(checked)
 			// A journey is held back only after others have failed, which is what the report then says.
-			isHeld := errors.Is(checked.Err, checks.ErrHeld) || errors.Is(checked.Err, errOwes)
+			isHeld := errors.Is(checked.Err, checks.ErrHeld) && !isHeldByFleet(checked.Err) || errors.Is(checked.Err, errOwes)
 			if checked.Err != nil && checked.Quarantine == nil && !isHeld {
 				err = fmt.Errorf("%s could not be run: %w", checked.name(), checked.Err)
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/fleet/safety"
 	"github.com/probe/probe/internal/goroutines/sleep"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/store"
@@ -101,7 +102,7 @@ func Orphans(ctx context.Context, c *config.Config) error {
 	}
 	defer func() { _ = db.Close() }() // it was only read
 	stored, err := db.Debts(ctx)
-	stored = slices.DeleteFunc(stored, func(d checks.Debt) bool { return !d.Stands(time.Now()) })
+	stored = slices.DeleteFunc(stored, func(d checks.Debt) bool { return !d.Stands(time.Now()) || safety.IsCopy(d) })
 	ledger := checks.NewLedger(checks.LedgerOptions{Debts: stored})
 	ledger.Follow(c.Compiled())
 	for _, d := range ledger.Debts() {

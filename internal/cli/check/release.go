@@ -14,7 +14,7 @@ import (
 var ErrNotQuarantined = errors.New("is not quarantined, and has no write to undo")
 
 // Release lifts a journey's quarantine in the database itself or, if it has none, ends its debts. It returns
-// [store.ErrInUse] if a probe is running on that database.
+// [store.ErrInUse] if a probe is running on that database, or a running probe must tell its fleet.
 func Release(ctx context.Context, configPath, journey string) error {
 	process, err := config.LoadProcess(configPath)
 	if err != nil {
@@ -23,11 +23,14 @@ func Release(ctx context.Context, configPath, journey string) error {
 	// The whole config is needed only to know a journey that has been renamed since.
 	var compiled *checks.Journey
 	if c, err := config.Load(configPath); err == nil {
+		if c.Fleet != nil {
+			return store.ErrInUse // the fleet would put back what only this database has released
+		}
 		if found, _ := Select(c.Journeys, []string{journey}); len(found) == 1 && found[0].Name() == journey {
 			compiled = found[0].Journey
 		}
 	}
-	stored, err := openLedger(ctx, process.Storage.Path, false)
+	stored, err := openLedger(ctx, process.Storage.Path, false, nil)
 	if err != nil {
 		return err
 	}

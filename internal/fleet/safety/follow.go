@@ -137,7 +137,7 @@ func (s *Share) Flush(ctx context.Context) error {
 	if len(keys) == 0 && unsent == nil {
 		return nil
 	}
-	if err := s.whyNotWritable(); err != nil {
+	if err := s.Problem(); err != nil {
 		return err
 	}
 	failures := make([]error, len(keys))
@@ -157,8 +157,8 @@ func (s *Share) Flush(ctx context.Context) error {
 	return cmp.Or(failures...)
 }
 
-// whyNotWritable keeps a probe that has just come back from spreading what has been released meanwhile.
-func (s *Share) whyNotWritable() error {
+// Problem says why this probe may not know all that the fleet does, or is nil.
+func (s *Share) Problem() error {
 	if err := s.bus.Problem(); err != nil {
 		return fmt.Errorf("the fleet cannot be reached: %w", err)
 	}

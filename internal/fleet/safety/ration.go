@@ -106,11 +106,12 @@ func (t *turn) alternates(n int) *turns.Hold {
 	return rationed("its dry run is unconfirmed at %d locations, which take it in turns", n)
 }
 
-func (t *turn) countSkip(isTaken bool) {
+func (t *turn) noteAnswer(isTaken bool) {
 	s := t.share
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if isTaken {
+		s.hasTaken = true
 		delete(s.skipped, t.request.Journey)
 	} else if t.skips {
 		s.skipped[t.request.Journey]++

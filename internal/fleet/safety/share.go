@@ -39,6 +39,7 @@ type Share struct {
 	// isRead is set once the whole bucket has been read.
 	isRead   bool
 	bucketID string
+	hasTaken bool
 	lanes    map[string]*sighting
 	// changed is closed and replaced when a lane changes.
 	changed chan struct{}

@@ -73,7 +73,7 @@ func (s *Share) Take(ctx context.Context, r turns.Request) (turns.Turn, error) {
 		s.adoptQuarantines()
 	}
 	s.noteDoubt(r.Journey, err)
-	t.countSkip(err == nil)
+	t.noteAnswer(err == nil)
 	if err != nil {
 		t.End(turns.Outcome{})
 		return nil, err
@@ -82,6 +82,13 @@ func (s *Share) Take(ctx context.Context, r turns.Request) (turns.Turn, error) {
 		s.AddDebt(d)
 	}
 	return t, nil
+}
+
+// HasTakenTurns reports whether any run has had a turn.
+func (s *Share) HasTakenTurns() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hasTaken
 }
 
 func (t *turn) await(ctx context.Context) error {
