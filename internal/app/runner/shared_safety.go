@@ -80,10 +80,12 @@ func (r *Runner) standingDebts() []checks.Debt {
 	if r.safety == nil || !r.Config().IsHub() {
 		return own
 	}
-	if shared, isKnown := r.safety.Debts(); isKnown {
-		r.storeCopies(notIn(own, shared))
+	shared, isKnown := r.safety.Debts()
+	if !isKnown {
+		return append(own, r.debts.copies...)
 	}
-	return append(own, r.debts.copies...)
+	r.storeCopies(notIn(own, shared))
+	return append(shared, notIn(shared, own)...)
 }
 
 func (r *Runner) storeCopies(current []checks.Debt) {

@@ -38,9 +38,10 @@ func joinFleet(ctx context.Context, c *config.Config, journeys []config.Journey)
 	return &guest{bus: opened, share: safety.New(opened, cmp.Or(c.Location, "check")), team: supervise.NewTeam(ctx)}, nil
 }
 
+// guestOptions reach a hub's server as its own agent does, so a check starts no server and makes no bucket.
 func guestOptions(options bus.Options) bus.Options {
 	options.Logger = slog.New(slog.DiscardHandler)
-	options.IsGuest = true
+	options.IsHub, options.IsInsideHub = false, options.IsHub
 	return options
 }
 

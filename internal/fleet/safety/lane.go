@@ -79,8 +79,9 @@ type lead struct {
 // streak is a journey's unconfirmed dry runs without a verify, since it last passed anywhere. Its timer is the back-off.
 type streak struct {
 	timer
-	Journey string   `json:"journey"`
-	Count   int      `json:"count"`
+	Journey string `json:"journey"`
+	Count   int    `json:"count"`
+	// Senders ends with the latest.
 	Senders []sender `json:"senders"`
 	// Turn is the latest that was counted.
 	Turn string `json:"turn"`

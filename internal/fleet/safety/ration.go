@@ -43,7 +43,7 @@ func (t *turn) needsRoom(d draft) *turns.Hold {
 	switch {
 	case r.OneOff:
 		limit = 1
-	case r.InARow >= turns.RunsToPage:
+	case r.InARow >= turns.RunsToPage && own > 0:
 		limit /= 2 // it has had its say, and must leave room for the others
 	}
 	// The last place is kept for another location, so one with a broken network cannot stop the rest.
@@ -86,7 +86,11 @@ func (t *turn) backsOff(d draft) *turns.Hold {
 		return t.alternates(len(streak.Senders))
 	}
 	isConfirming := streak.Count < freeTries && r.InARow < turns.RunsToPage && (own >= 0 || len(streak.Senders) < 2)
-	if isConfirming || d.seen.left(streak.timer) == 0 {
+	gap := streak.For
+	if len(streak.Senders) > 1 && own == len(streak.Senders)-1 {
+		gap += gap / 2 // it sent the latest, so another location gets the first chance
+	}
+	if isConfirming || d.seen.age(streak.timer) >= gap {
 		return nil
 	}
 	hold := rationed("it has never been proven here, and backs off after %d unconfirmed dry runs in the fleet", streak.Count)
@@ -164,7 +168,6 @@ func (t *turn) countStreak(d draft) {
 	s.Count++
 	const mostDoublings = 10
 	s.timer = newTimer(min(firstBackOff<<min(max(s.Count-freeTries, 0), mostDoublings), turns.LongestBackOff))
-	if own := (sender{t.share.location, r.DryRuns}); !slices.Contains(s.Senders, own) {
-		s.Senders = append(s.Senders, own)
-	}
+	others := slices.DeleteFunc(s.Senders, func(other sender) bool { return other.Location == t.share.location })
+	s.Senders = append(others, sender{t.share.location, r.DryRuns})
 }
