@@ -10,7 +10,7 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-var seeds = flag.Uint64("seeds", 4, "how many fleets the chaos test plays")
+var seeds = flag.Uint64("seeds", 8, "how many fleets the chaos test plays")
 
 // chaos does one harm to the fleet, or mends one.
 func (r *rig) chaos(random *rand.Rand, probes []*probe) {

@@ -86,6 +86,7 @@ func TestDebtOfWhatMayBeAnotherAccountStopsWritesUntilAPersonEndsIt(t *testing.T
 		r.shop.wantCart(t, 1, 1)
 		r.shop.with(func() { r.shop.items = 0 })
 		probetest.Must(t, us.Release(us.ctx, nil, []string{d.ID}))
+		time.Sleep(time.Second)
 		probes[2].mustPass()
 	})
 }
