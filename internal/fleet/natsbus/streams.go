@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -49,6 +50,7 @@ func streamConfigs() []jetstream.StreamConfig {
 			Duplicates: bus.RepeatWindow,
 		})
 	}
+	slices.Reverse(configs) // Safety is made last, so an agent that finds it knows that all are there
 	return configs
 }
 
