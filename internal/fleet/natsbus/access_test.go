@@ -73,14 +73,17 @@ func wantAgentRightsOnly(t *testing.T, agent bus.Bus) {
 		}
 	}
 	for _, subject := range []string{
-		"probe.fresh.us-east", "probe.late.us-east", "probe.orders.us-east", "probe.orders.eu-west", "$KV.probe-plans.a", "$KV.probe-hubs.a",
+		"probe.fresh.us-east", "probe.late.us-east", "probe.orders.us-east", "probe.orders.eu-west",
+		"$KV.probe-plans.a", "$KV.probe-hubs.a",
 		"$JS.API.STREAM.PURGE.KV_probe-safety", "$JS.API.STREAM.DELETE.KV_probe-safety", "$JS.API.STREAM.UPDATE.KV_probe-safety",
 		"$JS.API.STREAM.MSG.GET.KV_probe-hubs", "$JS.API.STREAM.MSG.GET.probe-fresh", "$JS.API.CONSUMER.CREATE.probe-fresh.c",
 	} {
 		check(t, conn.Publish(subject, nil))
 		wantDenial(subject)
 	}
-	for _, subject := range []string{"probe.fresh.*", "probe.orders.us-east", "probe.inbox.us-east.>", hubInbox + ".>", "$KV.probe-hubs.>"} {
+	for _, subject := range []string{
+		"probe.fresh.*", "probe.orders.us-east", "probe.inbox.us-east.>", hubInbox + ".>", "$KV.probe-hubs.>",
+	} {
 		must(conn.SubscribeSync(subject))
 		wantDenial(subject)
 	}
@@ -119,7 +122,8 @@ func TestAValueThatAConsumerDeliversOnAReportsSubjectIsNoReport(t *testing.T) {
 	us := ready(t, open(t, agentOptions(options.Listen, "us", fleetToken)))
 	s := must(ready(t, open(t, agentOptions(options.Listen, "eu", fleetToken))).(*client).current())
 	must(s.js.PublishMsg(t.Context(), sent(bucketPrefix(bus.Safety)+"a", []byte("false"))))
-	must(s.js.CreateConsumer(t.Context(), bucketStream(bus.Safety), jetstream.ConsumerConfig{Name: "c", AckPolicy: jetstream.AckNonePolicy}))
+	consumer := jetstream.ConsumerConfig{Name: "c", AckPolicy: jetstream.AckNonePolicy}
+	must(s.js.CreateConsumer(t.Context(), bucketStream(bus.Safety), consumer))
 	check(t, s.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+bucketStream(bus.Safety)+".c", reportSubject(bus.Fresh, "us"), nil))
 	waitUntilStored(t, hub)
 	publish(t, us, "true")
@@ -144,7 +148,9 @@ func TestTLSIsVerifiedBothWaysAndCertificatesRotate(t *testing.T) {
 	served.Store(&first)
 	options := hubOptions(t)
 	options.TLS = func() (*tls.Config, error) {
-		return &tls.Config{Certificates: []tls.Certificate{*served.Load()}, ClientCAs: trustsFirst, ClientAuth: tls.RequireAndVerifyClientCert}, nil
+		return &tls.Config{
+			Certificates: []tls.Certificate{*served.Load()}, ClientCAs: trustsFirst, ClientAuth: tls.RequireAndVerifyClientCert,
+		}, nil
 	}
 	hub := ready(t, open(t, options))
 	agent := func(settings *tls.Config) bus.Bus {
@@ -188,7 +194,8 @@ func TestEveryServerBeyondLoopbackNeedsTLS(t *testing.T) {
 		}
 	}
 	for _, listen := range []string{":4222", "0.0.0.0:4222", "hub.example.com:4222"} {
-		if _, err := (&embedded{options: bus.Options{Listen: listen}}).serverOptions(); err == nil || !strings.Contains(err.Error(), "fleet.tls") {
+		_, err := (&embedded{options: bus.Options{Listen: listen}}).serverOptions()
+		if err == nil || !strings.Contains(err.Error(), "fleet.tls") {
 			t.Errorf("%s: got %v", listen, err)
 		}
 	}

@@ -47,7 +47,9 @@ func (b bucket) Get(ctx context.Context, key string) (bus.Entry, error) {
 }
 
 func (b bucket) Put(ctx context.Context, key string, value []byte) (uint64, error) {
-	return b.write(ctx, key, value, func(ctx context.Context, s *session, message *nats.Msg) (uint64, error) { return s.store(ctx, message) })
+	return b.write(ctx, key, value, func(ctx context.Context, s *session, message *nats.Msg) (uint64, error) {
+		return s.store(ctx, message)
+	})
 }
 
 func (b bucket) Swap(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {

@@ -123,7 +123,8 @@ func TestABlackHoleHoldsUpNoCallAndIsLeft(t *testing.T) {
 	for _, b := range []bus.Bus{agent, leaving} {
 		for range 10 { // more than the socket's buffers hold
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-			wantError(t, "a report into the hole", b.Publish(ctx, bus.Fresh, "", make([]byte, bus.LargestMessage)), context.DeadlineExceeded)
+			err := b.Publish(ctx, bus.Fresh, "", make([]byte, bus.LargestMessage))
+			wantError(t, "a report into the hole", err, context.DeadlineExceeded)
 			cancel()
 		}
 	}

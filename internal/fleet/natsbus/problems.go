@@ -76,7 +76,8 @@ func explainRefusal(err error, options bus.Options, t target) error {
 		return fmt.Errorf("the NATS server at %s refused the credentials in %s; check that they are its own and have not expired",
 			t.address, options.CredsFile)
 	case isRefused:
-		return fmt.Errorf("the NATS server at %s refused the token of %s; check fleet.token, and that it is this location's", t.address, user)
+		return fmt.Errorf("the NATS server at %s refused the token of %s; check fleet.token, and that it is this location's",
+			t.address, user)
 	case strings.Contains(text, "nkey") || strings.Contains(text, "jwt"):
 		return explainCreds(err)
 	}
