@@ -16,11 +16,15 @@ import (
 // heaviestBatch bounds the answers of the runs that are read back at once.
 const heaviestBatch = 4 << 20
 
+// mostRecent bounds the earlier journals that a hub is told of.
+const mostRecent = 10
+
 // ownJournal is what an agent knows of one of its journals.
 type ownJournal struct {
 	Name      string
 	Last      int64
 	Confirmed runlog.Numbers
+	ChangedAt int64
 	changed   bool
 }
 
@@ -31,17 +35,23 @@ type agentJournals struct {
 	// all has the journals with runs to send, oldest first, and last of all the current one.
 	all     []*ownJournal
 	current *ownJournal
+	recent  []runlog.Span
 }
 
 func (f fleetStore) OpenJournal(ctx context.Context, location string) (runlog.Journal, error) {
 	// The journals of another location came with a copy of its database, and are for that location to send.
-	const query = `SELECT json_object('Name', journal, 'Last', max(last_number), 'Confirmed', json(numbers))
+	const query = `SELECT json_object('Name', journal, 'Last', max(last_number), 'Confirmed', json(numbers), 'ChangedAt', changed_at)
 		FROM journals JOIN journal_runs USING (journal) WHERE own AND location = ? GROUP BY journal ORDER BY min(first_run)`
 	earlier, err := documents[*ownJournal](ctx, f.reader, query, location)
 	if err != nil {
 		return nil, f.explainRead(err)
 	}
 	a := &agentJournals{fleetStore: f, location: location, current: &ownJournal{Name: rand.Text()[:16]}}
+	for _, j := range earlier[max(0, len(earlier)-mostRecent):] {
+		if time.Since(time.UnixMilli(j.ChangedAt)) < 24*time.Hour {
+			a.recent = append(a.recent, runlog.Span{Journal: j.Name, Range: runlog.Range{First: 1, Last: j.Last}})
+		}
+	}
 	a.all = slices.DeleteFunc(earlier, func(j *ownJournal) bool { return len(j.Confirmed.Missing(j.Last)) == 0 })
 	a.all = append(a.all, a.current)
 	return a, f.take(a)
@@ -88,6 +98,8 @@ func (a *agentJournals) Unconfirmed() []runlog.Span {
 	}
 	return spans
 }
+
+func (a *agentJournals) Recent() []runlog.Span { return a.recent }
 
 func (a *agentJournals) takeChanges() (changes []statement) {
 	for _, j := range a.all {

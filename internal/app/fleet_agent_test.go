@@ -13,7 +13,6 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/bus"
-	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/testkit/probetest"
@@ -168,18 +167,17 @@ func TestRestartedAgentShowsANewHubThatARareJourneyStillFails(t *testing.T) {
 
 func TestAgentSendsAgainWhatAHubLacksOrSaysThatItIsGone(t *testing.T) {
 	withEarpiece(t, func(t *testing.T, f *testFleet, hub *earpiece) {
-		eu := f.newAgent("eu", "eu")
-		eu.shard = shard.Shard{Index: 0, Count: 2}
-		if len(eu.load(eu.head+payOften).Journeys) == 0 {
-			eu.shard.Index = 1
-		}
-		eu.start(payOften)
+		eu := f.agents(payOften, "eu")[0]
 		time.Sleep(time.Minute)
 		eu.stop()
+		time.Sleep(time.Second)
 		sent := lastBeat(hub.news()).Sent[0]
 		eu.sql(`DELETE FROM runs WHERE id = 2`)
 		eu.start(payOften)
 		time.Sleep(5 * time.Second)
+		if beat := lastBeat(hub.news()); !slices.Contains(beat.Sent, sent) {
+			t.Errorf("after the restart, the beat lacks %v: %+v", sent, beat)
+		}
 		hub.tell(wire.Order{Resend: []wire.Range{{Journal: "of another shard", First: 1, Last: 9}, sent}})
 		time.Sleep(10 * time.Second)
 

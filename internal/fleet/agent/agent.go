@@ -42,6 +42,7 @@ type Agent struct {
 	journal         runlog.Journal
 	location, shard string
 	boot            string
+	startedAt       time.Time
 	log             func(string, ...slog.Attr)
 
 	serial atomic.Uint64
@@ -67,17 +68,18 @@ type Agent struct {
 func New(options Options) *Agent {
 	const mostDoubts = 1000
 	return &Agent{
-		bus:      options.Bus,
-		journal:  options.Journal,
-		location: options.Location,
-		shard:    options.Shard,
-		boot:     rand.Text()[:16],
-		log:      options.Log,
-		urgent:   make(chan struct{}, 1),
-		waiting:  make(chan struct{}, 1),
-		doubts:   make(chan string, mostDoubts),
-		contact:  newContact(time.Now(), options.WasAlone),
-		streaks:  streaks{byJourney: map[string]*streak{}, badRuns: map[string]int{}},
+		bus:       options.Bus,
+		journal:   options.Journal,
+		location:  options.Location,
+		shard:     options.Shard,
+		boot:      rand.Text()[:16],
+		startedAt: time.Now(),
+		log:       options.Log,
+		urgent:    make(chan struct{}, 1),
+		waiting:   make(chan struct{}, 1),
+		doubts:    make(chan string, mostDoubts),
+		contact:   newContact(time.Now(), options.WasAlone),
+		streaks:   streaks{byJourney: map[string]*streak{}, badRuns: map[string]int{}},
 	}
 }
 

@@ -171,15 +171,19 @@ func (a *Agent) beat(why occasion) *wire.Beat {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b.Outline, b.Conditions = a.facts.outline.Digest, a.facts.conditions
-	sent := wire.Range{Journal: a.queue.journal, First: 1, Last: a.queue.left}
-	for _, span := range a.unsent() {
+	unsent := a.unsent()
+	for _, span := range unsent {
 		b.Backlog += span.Len()
-		if span.Journal == sent.Journal {
-			sent.Last = min(sent.Last, span.First-1)
-		}
 	}
-	if sent.Last > 0 {
-		b.Sent = []wire.Range{sent}
+	for _, own := range a.ownRuns() {
+		for _, span := range unsent {
+			if span.Journal == own.Journal {
+				own.Last = min(own.Last, span.First-1)
+			}
+		}
+		if own.Len() > 0 {
+			b.Sent = append(b.Sent, wire.Range{Journal: own.Journal, First: own.First, Last: own.Last})
+		}
 	}
 	return b
 }

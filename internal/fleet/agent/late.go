@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"log/slog"
-	"math"
 	"slices"
 	"time"
 
@@ -34,6 +33,16 @@ func (a *Agent) unsent() []runlog.Span {
 	return slices.DeleteFunc(spans, func(span runlog.Span) bool { return span.Len() == 0 })
 }
 
+// ownRuns lists the runs that a hub may ask for again. It needs a.mu.
+func (a *Agent) ownRuns() []runlog.Span {
+	own := []runlog.Span{{Journal: a.queue.journal, Range: runlog.Range{First: 1, Last: a.queue.left}}}
+	// In time a hub forgets which runs of a finished journal it has had, and would count them twice.
+	if time.Since(a.startedAt) < 24*time.Hour {
+		own = append(own, a.journal.Recent()...)
+	}
+	return own
+}
+
 func (a *Agent) backlog() (runs int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -51,7 +60,7 @@ func (a *Agent) sendLate(ctx context.Context) {
 		if span.Len() == 0 {
 			continue
 		}
-		done, err := a.sendSpan(ctx, span, wasAsked)
+		done, err := a.sendSpan(ctx, span)
 		if err != nil || done.Len() == 0 {
 			continue
 		}
@@ -83,15 +92,12 @@ func (a *Agent) nextLate() (span runlog.Span, wasAsked bool) {
 }
 
 // sendSpan sends the start of a span, and returns how much of it has been dealt with.
-func (a *Agent) sendSpan(ctx context.Context, span runlog.Span, wasAsked bool) (done runlog.Span, err error) {
-	batch, err := a.read(ctx, span, lateRuns)
+func (a *Agent) sendSpan(ctx context.Context, span runlog.Span) (done runlog.Span, err error) {
+	batch, err := a.read(ctx, span)
 	if err != nil {
 		return done, err
 	}
 	gone := goneFrom(batch)
-	if wasAsked && len(batch.Runs) == 0 && !a.answersFor(ctx, span.Journal) {
-		gone = nil
-	}
 	runs := make([]wire.Run, len(batch.Runs))
 	for i, run := range batch.Runs {
 		runs[i] = onWire(run)
@@ -112,26 +118,14 @@ func (a *Agent) sendSpan(ctx context.Context, span runlog.Span, wasAsked bool) (
 	return batch.Span, nil
 }
 
-func (a *Agent) read(ctx context.Context, span runlog.Span, most int) (runlog.Batch, error) {
+func (a *Agent) read(ctx context.Context, span runlog.Span) (runlog.Batch, error) {
 	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	batch, err := a.journal.Read(reading, span, most)
+	batch, err := a.journal.Read(reading, span, lateRuns)
 	if err != nil && ctx.Err() == nil {
 		a.log("the hub's missing runs cannot be read from the database", slog.String("error", err.Error()))
 	}
 	return batch, err
-}
-
-// answersFor reports whether the agent may say that a journal's runs are gone. Those of another shard are not its to give up.
-func (a *Agent) answersFor(ctx context.Context, journal string) bool {
-	a.mu.Lock()
-	isCurrent := journal == a.queue.journal
-	a.mu.Unlock()
-	if isCurrent || a.shard == "" {
-		return true
-	}
-	batch, _ := a.read(ctx, runlog.Span{Journal: journal, Range: runlog.Range{First: 1, Last: math.MaxInt64 / 2}}, 1)
-	return len(batch.Runs) > 0
 }
 
 // goneFrom lists the runs that have been pruned, or never reached the disk.

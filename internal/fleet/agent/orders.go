@@ -5,7 +5,6 @@ import (
 	"hash/fnv"
 	"log/slog"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -79,15 +78,14 @@ func (a *Agent) repeatPresent() {
 	signal(a.urgent)
 }
 
-// spansOf leaves out the runs that are still to go on the Fresh lane.
+// spansOf leaves out the runs of the location's other agents, which hear the same orders.
 func (a *Agent) spansOf(ranges []wire.Range) (spans []runlog.Span) {
-	for _, r := range ranges[:min(len(ranges), mostAsked)] {
-		span := runlog.Span{Journal: r.Journal, Range: runlog.Range{First: max(r.First, 1), Last: min(r.Last, math.MaxInt64/2)}}
-		if span.Journal == a.queue.journal {
-			span.Last = min(span.Last, a.queue.left)
-		}
-		if span.Len() > 0 {
-			spans = append(spans, span)
+	for _, own := range a.ownRuns() {
+		for _, r := range ranges {
+			span := runlog.Span{Journal: r.Journal, Range: runlog.Range{First: max(r.First, own.First), Last: min(r.Last, own.Last)}}
+			if span.Journal == own.Journal && span.Len() > 0 && len(spans) < mostAsked {
+				spans = append(spans, span)
+			}
 		}
 	}
 	return spans

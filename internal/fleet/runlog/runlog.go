@@ -55,6 +55,8 @@ type Journal interface {
 	Confirm(Span)
 	// Unconfirmed lists all other runs, oldest first: those of earlier starts at this location, and those that were added just now.
 	Unconfirmed() []Span
+	// Recent lists all runs of the last few earlier starts, if they were in use during the day before this one.
+	Recent() []Span
 	// Read reads from the start of a span: at most so many runs, and no more once their answers exceed a few megabytes.
 	Read(ctx context.Context, span Span, most int) (Batch, error)
 }
