@@ -14,7 +14,6 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/wire"
-	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
@@ -149,6 +148,25 @@ func TestAgentSaysHowARareJourneyStandsAfterALongCut(t *testing.T) {
 	})
 }
 
+func TestHubPagesSoonForARareJourneyThatFailedDuringACut(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		f.hub(payHourly)
+		eu := f.agents(payHourly, "eu")[0]
+		time.Sleep(30 * time.Second)
+		f.nats.Cut("eu")
+		eu.set("/pay", "down", 0)
+		eu.runner.RunNow("pay")
+		time.Sleep(100 * time.Second)
+		f.news() // the hub may have said that it hears nobody
+		f.nats.Mend("eu")
+		time.Sleep(5 * time.Second)
+		news := slices.DeleteFunc(f.news(), func(n toldBy) bool { return n.Incident.Kind != alerting.Availability })
+		if len(news) != 1 || !strings.HasPrefix(news[0].String(), "hub opened critical shop") {
+			t.Errorf("the pager was told %q", news)
+		}
+	})
+}
+
 func TestRestartedAgentShowsANewHubThatARareJourneyStillFails(t *testing.T) {
 	withEarpiece(t, func(t *testing.T, f *testFleet, hub *earpiece) {
 		eu := f.newAgent("eu", "eu")
@@ -230,8 +248,7 @@ func TestAgentObeysLookAndRunUnlessPaused(t *testing.T) {
 		if got := runsAfter(slices.Repeat([]wire.Order{look}, 100)...); got > 20 {
 			t.Errorf("%d extra runs exceed the budget", got)
 		}
-		_, err := eu.Pause(planned.Pause{Journey: "pay", Until: time.Now().Add(time.Hour), By: "ann", Reason: "work"})
-		probetest.Must(t, err)
+		eu.evaluator.SetPauses(map[string]time.Time{"pay": time.Now().Add(time.Hour)})
 		if got := runsAfter(look, run); got != 0 {
 			t.Errorf("a paused journey ran %d times", got)
 		}
