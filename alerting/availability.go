@@ -66,7 +66,9 @@ func (e *Engine) evaluateAvailability(s *serviceState, now time.Time) {
 		t.describePause(now)
 	case t.heldTooLong(now):
 		e.resolveRecovered(s, now)
-	case e.hasRecovered(s, now) && !t.awaitsStragglers(now):
+	case !e.hasRecovered(s, now):
+		t.easedAt = time.Time{}
+	case !t.awaitsStragglers(now):
 		e.holdOrResolve(s, now)
 	}
 }

@@ -165,3 +165,39 @@ func BenchmarkObserveFrom(b *testing.B) {
 		}
 	}
 }
+
+// The locations are cut off and come back in any order, some seconds apart, with or without a restart of the hub.
+func TestABusThatFailsAndReturnsChangesNoIncident(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		runs := []string{"FFF", "FF.", "F..", "SS.", "S..", "FS."}[seed%6]
+		r := calmFleet(t, onStatusPage(Majority))
+		r.repeat(8, runs)
+		if len(r.sent) != 1 {
+			t.Fatalf("seed %d: %q sent %+v", seed, runs, r.sent)
+		}
+		r.sent = nil
+		for range 4 {
+			r.wait(10 * time.Second)
+			for _, i := range random.Perm(3) {
+				r.stand(Silent, threeLocations[i])
+				r.wait(time.Duration(random.IntN(3)) * time.Second)
+			}
+			r.repeat(random.IntN(14), "   ")
+			if random.IntN(2) == 0 {
+				r.restart()
+			}
+			for _, i := range random.Perm(3) {
+				location := threeLocations[i]
+				r.stand(Voting, location)
+				r.podsAt(location, r.readiness[location])
+				r.ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
+				r.wait(time.Duration(random.IntN(8)) * time.Second)
+			}
+			r.repeat(1+random.IntN(8), runs)
+		}
+		for _, n := range r.sent {
+			t.Fatalf("seed %d: %q sent %s: %s", seed, runs, n.Event, n.Incident.Title)
+		}
+	}
+}

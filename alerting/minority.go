@@ -121,7 +121,9 @@ func (e *Engine) followMinority(s *serviceState, now time.Time) {
 		e.relateMinority(s, now)
 	case len(t.Journeys) == 0:
 		e.resolve(t, e.whyLeft(s.Name, removed), now)
-	case slices.ContainsFunc(t.Journeys, is(NoData)), t.awaitsStragglers(now):
+	case slices.ContainsFunc(t.Journeys, is(NoData)):
+		t.easedAt = time.Time{}
+	case t.awaitsStragglers(now):
 	case slices.ContainsFunc(t.Journeys, is(Paused)):
 		e.resolve(t, s.Name+" was paused before it was seen to recover", now)
 	default:
