@@ -9,6 +9,8 @@
 // A journey's runs and its service's readiness give a [Verdict]. A bad verdict opens an [Incident]. An outage that
 // returns soon after it ended continues its incident, and each stretch of it is an [Episode].
 //
+// With [Options.ByLocation], an engine weighs the runs of each location apart, and goes by their [Quorum].
+//
 // # Delivering
 //
 // An [Outbox] delivers each [Notification] to its [Destination], at least once and in order. To send somewhere new,

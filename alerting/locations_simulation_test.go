@@ -57,7 +57,7 @@ func (a *simulatedAgent) start(o fleetOutage, inOutage bool, now time.Time) {
 	if !now.Before(a.due) {
 		r.Trigger = checks.Scheduled
 		a.budget = min(20, a.budget+2)
-		a.due = a.due.Add((now.Sub(a.due)/o.every + 1) * o.every)
+		a.due = a.due.Add(now.Sub(a.due).Truncate(o.every) + o.every)
 	}
 	if inOutage && a.random.Float64() < o.rate {
 		r.Outcome, r.Duration, r.Failure = checks.Fail, o.failingRun, &checks.Failure{Class: checks.ClassStatus}
