@@ -175,3 +175,52 @@ func TestCheckTakesTurnsWithItsFleet(t *testing.T) {
 		wantSafetyNews(f, alerting.Opened, "at location check")
 	})
 }
+
+func TestFailingDryRunPagesOnlyIfItFailsAtAQuorum(t *testing.T) {
+	const verified = `
+journeys:
+  - name: pay
+    steps:
+      - method: POST
+        url: /checkout
+        dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true, verify: {url: /orders, expect: json.items == 0}}
+`
+	for name, yaml := range map[string]string{"plain": sharedCheckout, "verified": verified} {
+		t.Run(name, func(t *testing.T) {
+			withFleet(t, func(t *testing.T, f *testFleet) {
+				f.hub(yaml)
+				var broken atomic.Int32
+				for i, location := range []string{"eu", "us", "ap"} {
+					agent := f.newAgent(location, location)
+					agent.network = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+						if r.URL.Path == "/checkout" && i < int(broken.Load()) {
+							w.WriteHeader(http.StatusInternalServerError)
+						}
+						new(sharedShop).ServeHTTP(w, r)
+					})
+					agent.start(yaml)
+				}
+				pages := func() []toldBy {
+					return slices.DeleteFunc(f.news(), func(n toldBy) bool { return n.Incident.Severity != alerting.Critical })
+				}
+				time.Sleep(30 * time.Second)
+				broken.Store(1)
+				time.Sleep(90 * time.Second)
+				broken.Store(0)
+				time.Sleep(2 * time.Minute)
+				if told := pages(); len(told) > 0 {
+					t.Fatalf("one broken location has paged: %q", told)
+				}
+
+				broken.Store(3)
+				since := time.Now()
+				time.Sleep(time.Minute)
+				told := pages()
+				if len(told) != 1 {
+					t.Fatalf("an outage everywhere came to %q", told)
+				}
+				t.Logf("paged after %s", told[0].at.Sub(since))
+			})
+		})
+	}
+}
