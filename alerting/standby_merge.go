@@ -16,11 +16,16 @@ func (e *Engine) TakeIn(i Incident, now time.Time) {
 	// It may be long over, so it must fail again before it pages.
 	t := &tracked{Incident: i, changed: true, wasSuppressed: true}
 	t.followDestinations(nil, e.destinations)
-	if s := e.byName[i.Service]; s != nil && i.Kind == Availability && !s.hasTrouble() && !i.Minority {
+	s := e.byName[i.Service]
+	isOver := s != nil && i.Kind == Availability && s.verdict(now) == Healthy && !s.hasTroubleSomewhere()
+	if isOver {
 		t.note(now, "the hub that opened it was away, so it may have ended earlier")
 		t.Impact, t.ImpactSince = "", time.Time{}
 	}
 	e.unite(t, now)
+	if s != nil && s.incident == t && !isOver {
+		e.catchUp(s, now)
+	}
 }
 
 // unite makes an incident open. If its subject has one already, the two become one.

@@ -39,12 +39,16 @@ func hubName(ctx context.Context) string {
 	return humanize.Line(cmp.Or(host, "unnamed"), longest)
 }
 
-// newPeers returns nil for a probe that works by itself.
-func (m *Monitor) newPeers(ctx context.Context, c *config.Config, stored store.State) *peers {
+// openPeers starts nothing. It returns nil for a probe that works by itself.
+func (m *Monitor) openPeers(ctx context.Context, c *config.Config, stored store.State) (*peers, error) {
 	if m.fleet == nil {
-		return nil
+		return nil, nil
 	}
-	p := &peers{silences: m.newSilences(c, stored.Memory.Silences), team: supervise.NewTeam(ctx)}
+	silences, err := m.openSilences(ctx, c, stored.Memory.Silences)
+	if err != nil {
+		return nil, err
+	}
+	p := &peers{silences: silences, team: supervise.NewTeam(ctx)}
 	if c.MayHaveOtherHubs() {
 		p.hub = standby.New(standby.Options{
 			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Stored: stored, Store: m.store, Logger: m.logger,
@@ -52,7 +56,7 @@ func (m *Monitor) newPeers(ctx context.Context, c *config.Config, stored store.S
 		isHeld := p.hub.IsNotifying
 		m.duty.isHeld.Store(&isHeld)
 	}
-	return p
+	return p, nil
 }
 
 func (p *peers) hasHubs() bool { return p != nil && p.hub != nil }
@@ -123,7 +127,7 @@ func (m *Monitor) checkHubs(latest *evaluator.Snapshot) conditions {
 	hub := m.peers.hub
 	found := m.checkSelf(latest.Within(hub.Prefix()))
 	own := conditions{}
-	for _, subject := range []string{"network", "host", "storage"} {
+	for _, subject := range []string{"network", "host", "storage", "sharing"} {
 		if c, isRaised := found[subject]; isRaised {
 			own[subject] = c
 			delete(found, subject)

@@ -45,11 +45,15 @@ type silences struct {
 	latest atomic.Pointer[<-chan struct{}] // closed when the latest change is shared
 }
 
-func (m *Monitor) newSilences(c *config.Config, inForce []alerting.Silence) *silences {
-	s := &silences{isHub: c.IsHub(), bus: m.fleet.bus}
-	s.shelf = shelf.New(silenceKind, shelf.Options{Bucket: m.fleet.bus.Bucket(bus.Plans), ReadOnly: !s.isHub, Logger: m.logger})
+func (m *Monitor) openSilences(ctx context.Context, c *config.Config, inForce []alerting.Silence) (*silences, error) {
+	loaded, err := loadShelf(ctx, m.documents, bus.Plans, silenceKind)
+	if err != nil {
+		return nil, err
+	}
+	m.documents.problems = append(m.documents.problems, loaded.Problem)
+	s := &silences{shelf: loaded, isHub: c.IsHub(), bus: m.fleet.bus}
 	s.share(inForce)
-	return s
+	return s, nil
 }
 
 func (s *silences) share(changed []alerting.Silence) {

@@ -122,6 +122,10 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
+	m.peers, err = m.openPeers(ctx, c, stored.State)
+	if err != nil {
+		return err
+	}
 	m.deploys, err = operator.LoadDeploys(ctx, m.doings())
 	if err != nil {
 		return err
@@ -159,7 +163,6 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 		return err
 	}
 
-	m.peers = m.newPeers(ctx, c, stored.State)
 	m.outbox = alerting.NewOutbox(m.containNotifiers(c.Destinations), m.peers.outboxOptions(alerting.OutboxOptions{
 		Unsent: stored.Unsent, Receipts: stored.Receipts, OnReceipt: m.store.SaveReceipt, Logger: m.logger,
 	}))

@@ -69,7 +69,7 @@ func (h *Hub) checkSharing(own map[string]alerting.Condition) {
 	if h.writeProblem == nil || h.lease.CutFor() > 0 || len(h.unwritten) == 0 {
 		h.writeFailsSince = time.Now()
 	} else if time.Since(h.writeFailsSince) >= sharePatience {
-		own["sharing"] = alerting.Condition{
+		own["incidents"] = alerting.Condition{
 			Severity: alerting.Warning, Title: "cannot share its incidents",
 			Detail: fmt.Sprintf("%v. Alerts go on, but a hub that took over now could page again.", h.writeProblem),
 		}

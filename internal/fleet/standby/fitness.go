@@ -52,6 +52,7 @@ func (h *Hub) measureFitness() Fitness {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r, now := &h.roster, time.Now()
+	r.measuredAt = now
 	if fitness != Behind || h.lease.CutFor() > 0 {
 		r.keptUpAt = now
 	}
@@ -80,8 +81,12 @@ func (h *Hub) measureFitness() Fitness {
 func (h *Hub) wantsLease() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	own := h.roster.own.Fitness
+	if time.Since(h.roster.measuredAt) > lease.HoldFor {
+		own = Stuck // even the measuring is
+	}
 	for _, p := range h.roster.others {
-		if p.isLive() && p.Fitness < h.roster.own.Fitness {
+		if p.isLive() && p.Fitness < own {
 			return false
 		}
 	}

@@ -40,12 +40,14 @@ type peer struct {
 	missed   int
 }
 
-func (p *peer) isLive() bool { return !p.heardAt.IsZero() && p.missed <= liveWithin }
+func (p *peer) isLive() bool { return p.missed <= liveWithin && time.Since(p.heardAt) < lease.HoldFor }
 
 // roster is what a hub knows of itself and the others.
 type roster struct {
 	others map[string]*peer // by key
 	own    beat
+	// measuredAt is when the fitness in own was measured.
+	measuredAt time.Time
 	// isNew says that the hub's database is new, so that it may stand in for a hub of another name.
 	isNew, hasReplaced bool
 	// deliveredAt is when a notification last arrived, and unreachableAt when none could.

@@ -87,7 +87,7 @@ func (h *Hub) takeAll(bucket string, entries []bus.Entry) {
 		case wasPruned:
 			h.forget(id)
 		case r.ours.Incident.ID == "":
-		case h.tenure != "":
+		case h.tenure != "", r.shared == nil && !r.ours.Incident.Resolved():
 			h.touch(r, time.Time{})
 		default:
 			h.touch(r, time.Now().Add(refillPatience))
