@@ -49,5 +49,8 @@ func (d *documents) ShareCheckIn(journey string, a checkins.Arrival) <-chan stru
 
 // MayLackCheckIns is as in [checkins.Peers].
 func (d *documents) MayLackCheckIns() bool {
+	if d.m.peers.hub.IsAlone() {
+		return false // no other hub may be left to find the job late
+	}
 	return !d.m.isNotifying() && (d.m.fleet.bus.Problem() != nil || !isClosed(d.checkIns.CaughtUp()))
 }

@@ -79,9 +79,8 @@ func TestASilenceReachesEveryProbeAndSoDoesItsEnd(t *testing.T) {
 
 func TestAHubThatIsAloneReportsAMissedCheckInAndTheHolderEndsIt(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		const token = "a-token-for-the-check-ins-of-a-job"
-		first, second, _ := f.twoHubs("journeys: [{name: shop, steps: [{url: /shop}]}, " +
-			"{name: backup, every: 2m, check_in: {token: " + token + ", grace: 30s}}]\n")
+		const yaml = "journeys: [{name: shop, steps: [{url: /shop}]}, {name: backup, every: 2m, check_in: {grace: 30s}}]\n"
+		first, second, _ := f.twoHubs(yaml)
 		probetest.Must(t, first.CheckIn(t.Context(), checks.Result{Journey: "backup", Outcome: checks.Pass}))
 		time.Sleep(time.Second)
 		second.stop()

@@ -7,9 +7,14 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/lease"
 )
 
-const sharePatience = time.Minute
+const (
+	sharePatience = time.Minute
+	// reconnectTime is how long after a cut the rest of the fleet may seem to be missing without that being news.
+	reconnectTime = 30 * time.Second
+)
 
 // Prefix begins the subjects of this hub's own conditions.
 func (h *Hub) Prefix() string { return prefixOf(h.options.Name) }
@@ -24,6 +29,9 @@ func (h *Hub) Conditions(own, fleetWide map[string]alerting.Condition, cut error
 	defer h.mu.Unlock()
 	own = maps.Clone(own)
 	h.checkSharing(own)
+	if h.lease.CutFor() >= lease.HoldFor {
+		h.roster.cutAt = time.Now()
+	}
 	h.roster.own.Conditions = own
 
 	raised := map[string]alerting.Condition{}
@@ -38,7 +46,11 @@ func (h *Hub) Conditions(own, fleetWide map[string]alerting.Condition, cut error
 		raise(h.options.Name, "nats", h.cutOff(cut))
 		return raised
 	}
-	maps.Copy(raised, fleetWide)
+	for subject, c := range fleetWide {
+		if isOpen(subject) || time.Since(h.roster.cutAt) >= reconnectTime {
+			raised[subject] = c
+		}
+	}
 	for _, p := range h.roster.others {
 		// A hub that has just started must not take a silence that is reported already for its end.
 		isSilent := p.missed >= silentAfter || p.heardAt.IsZero() && p.missed > 1 && isOpen(prefixOf(p.Name)+"silent")

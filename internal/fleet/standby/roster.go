@@ -56,6 +56,8 @@ type roster struct {
 	heldSince time.Time
 	// keptUpAt is when it was last not behind, or had a cut to blame.
 	keptUpAt time.Time
+	// cutAt is when it was last known to be cut off.
+	cutAt time.Time
 }
 
 func (r *roster) keepOnly(listed map[string]bool) {
