@@ -1,0 +1,156 @@
+package app
+
+import (
+	"bytes"
+	"net/http"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/testkit/smtptest"
+)
+
+// wantSameIncident returns the only incident, which both status pages must show alike.
+func wantSameIncident(t *testing.T, a, b *member, status string) publicIncident {
+	t.Helper()
+	ofA, ofB := a.onlyIncident(status), b.onlyIncident(status)
+	if !reflect.DeepEqual(ofA, ofB) {
+		t.Fatalf("the status pages differ:\n%+v\n%+v", ofA, ofB)
+	}
+	return ofA
+}
+
+func TestAnEditOnTheStandbyAndAnAutomaticUpdateBothSurvive(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		a, b := f.twoHubs(publicShop)
+		f.agents(publicShop, "eu")
+		f.setEverywhere("/shop", "down", time.Minute)
+		id := wantSameIncident(t, a, b, "investigating").ID
+
+		f.nats.Cut(b.name)
+		b.do("/bulletins/"+id+"/updates", `{"status": "identified", "body": "It is the database."}`)
+		b.do("/record/"+id+"/edit", `{"title": "Orders fail", "reason": "clearer"}`)
+		f.setEverywhere("/shop", "", 3*time.Minute)
+		a.do("/record/"+id+"/postmortem", `{"body": "A disk was full."}`)
+		b.openPage()
+		for _, c := range b.api("components").Components {
+			if c.Status == "operational" && !c.NoData {
+				t.Errorf("a hub that has heard nothing for minutes calls %s operational", c.Name)
+			}
+		}
+
+		f.nats.Mend(b.name)
+		time.Sleep(30 * time.Second)
+		shown := wantSameIncident(t, a, b, "postmortem")
+		stages := []string{}
+		for _, u := range shown.Updates {
+			stages = append(stages, u.Status)
+		}
+		if shown.Name != "Orders fail" || !slices.Equal(stages, []string{"postmortem", "resolved", "identified", "investigating"}) {
+			t.Errorf("the page has %+v", shown)
+		}
+	})
+}
+
+func TestARetractionAndItsUndoChangeTheUptimeOfBothHubs(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		a, b := f.twoHubs(publicShop)
+		f.agents(publicShop, "eu")
+		f.setEverywhere("/shop", "down", time.Minute)
+		id := wantSameIncident(t, a, b, "investigating").ID
+		b.do("/incidents/"+id+"/retract", `{"reason": "our own mistake"}`)
+		f.setEverywhere("/shop", "", 3*time.Minute)
+		wantSame(t, a, b, "/retractions", "our own mistake", `"until":"2000`)
+		wantFailures := func(counted bool) {
+			t.Helper()
+			for _, hub := range []*member{a, b} {
+				isShown := len(hub.incidents()) > 0
+				history := hub.read("/services/shop/history")
+				if isShown != counted || failedRuns.MatchString(history) != counted {
+					t.Errorf("on %s the incident is shown: %t, and the history is %s", hub.name, isShown, history)
+				}
+			}
+		}
+		wantFailures(false)
+
+		b.stop()
+		a.do("/incidents/"+id+"/unretract", `{"reason": "it was real"}`)
+		f.nats.Wipe()
+		b.start(b.body)
+		time.Sleep(30 * time.Second)
+		wantFailures(true)
+	})
+}
+
+var failedRuns = regexp.MustCompile(`"failed":[1-9]`)
+
+func (m *member) visit(address, form string) int {
+	const asForm = "application/x-www-form-urlencoded"
+	return serve(m.pages.Load().status, http.MethodPost, address, form, "Content-Type", asForm).Code
+}
+
+func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		const bo = "bo@example.com"
+		inbox := &mailing{t: t, relay: smtptest.InMemory(smtptest.Options{}), read: map[string]int{}}
+		a, b := f.twoHubs(subscriptions+publicShop, func(m *member) { m.relay = inbox.relay })
+		f.agents(publicShop, "eu")
+		a.openPage()
+		b.openPage()
+		subscribe := func(address string, signsUpAt, confirmsAt *member) {
+			signsUpAt.visit("/subscribe", "email="+address)
+			link := links.FindString(inbox.expect(address, "Confirm your subscription")[0].Text)
+			if code := confirmsAt.visit(link, ""); code != http.StatusOK {
+				t.Fatalf("confirming on %s gave %d", confirmsAt.name, code)
+			}
+		}
+		subscribe(ann, b, a)
+		subscribe(bo, a, b)
+		f.setEverywhere("/shop", "down", time.Minute)
+		inbox.expect(ann, "Shop is unavailable")
+		leave := strings.Trim(inbox.expect(bo, "Shop is unavailable")[0].Header.Get("List-Unsubscribe"), "<>")
+
+		a.kill()
+		if code := b.visit(leave, ""); code != http.StatusOK {
+			t.Errorf("the other hub's link gave %d", code)
+		}
+		time.Sleep(time.Minute)
+		inbox.expect(ann)
+		f.setEverywhere("/shop", "", 3*time.Minute)
+		inbox.expect(ann, "Resolved: Shop is unavailable")
+
+		b.stop()
+		f.nats.Wipe()
+		b.start(b.body)
+		a.start(a.body)
+		a.openPage()
+		b.openPage()
+		time.Sleep(time.Minute)
+		inbox.expect(ann)
+		inbox.expect(bo)
+		wantSame(t, a, b, "/subscribers", ann)
+		if strings.Contains(a.read("/subscribers"), bo) || bytes.Contains(f.nats.Crossed(), []byte("example.com")) {
+			t.Error("somebody who has left is back, or an address has crossed the bus")
+		}
+	})
+}
+
+func TestHubsThatSealWithDifferentSecretsSaySo(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		a, _ := f.twoHubs(subscriptions+publicShop, func(m *member) {
+			adjust := m.adjust
+			m.adjust = func(c *config.Config) *config.Config {
+				c.Subscriptions.Server.Password = "the password of " + m.name
+				return adjust(c)
+			}
+		})
+		time.Sleep(3 * time.Minute)
+		if open := a.read("/incidents"); !strings.Contains(open, "subscribers cannot be read") {
+			t.Errorf("the incidents are %s", open)
+		}
+	})
+}
