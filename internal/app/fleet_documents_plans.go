@@ -8,10 +8,11 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/shelf"
+	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/planned"
 )
 
-// Pauses, windows and deploy markers are for agents too. What an operator does on an agent stays there.
+// Pauses, windows and deploy markers are for agents too. A pause that is made on an agent stays there.
 
 var pauseKind = shelf.Kind[planned.Pause]{
 	Name:    "pauses",
@@ -107,8 +108,21 @@ func (d *documents) openDeploys(ctx context.Context) (err error) {
 
 // SaveDeploy shares and stores a marker.
 func (d *documents) SaveDeploy(marker alerting.Deploy) <-chan struct{} {
-	if !d.isAgent {
+	if d.isAgent {
+		d.m.agent.NoteDeploy(marker)
+	} else {
 		d.deploys.Offer(deployID(marker), marker, marker.At) // a marker never changes
 	}
 	return d.Store.SaveDeploy(marker)
+}
+
+// takeAgentsDeploy marks a deploy that an agent has seen, unless another agent or a pipeline has done so.
+func (d *documents) takeAgentsDeploy(marker alerting.Deploy) {
+	const longestText = 200
+	marker.At = marker.At.UTC().Truncate(time.Millisecond)
+	marker.Version = humanize.Printable(humanize.Line(marker.Version, longestText))
+	marker.By = humanize.Printable(humanize.Line(marker.By, longestText))
+	if _, isKnown := d.m.evaluator.Service(marker.Service); isKnown && d.m.deploys.Adopt(marker) {
+		d.SaveDeploy(marker)
+	}
 }

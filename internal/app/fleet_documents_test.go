@@ -124,6 +124,24 @@ func TestAnAgentObeysTheHubsPlansAndKeepsThemWhenAlone(t *testing.T) {
 	})
 }
 
+func TestARolloutThatAgentsSeeIsMarkedOnceAtTheHub(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		hub, agents := f.hub(publicShop), f.agents(publicShop, "eu", "us")
+		f.nats.Down()
+		for _, agent := range agents {
+			agent.MarkRollout("shop", "v2", "abc")
+			time.Sleep(3 * time.Second)
+		}
+		f.nats.Up()
+		time.Sleep(30 * time.Second)
+		for _, m := range append(agents, hub) {
+			if markers := m.read("/deploys"); strings.Count(markers, `"v2"`) != 1 {
+				t.Errorf("%s has %s", m.name, markers)
+			}
+		}
+	})
+}
+
 func TestAnAgentSendsOperatorsToTheHubUnlessItIsOutOfContact(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		hub, agent := f.hub(publicShop), f.agents(publicShop, "eu")[0]

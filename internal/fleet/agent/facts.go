@@ -20,6 +20,8 @@ const (
 	mostEvidence = 100
 	// outlineSpacing gives an outline time to arrive before a hub's wish for it counts again.
 	outlineSpacing = 2 * wire.BeatEvery
+	// deploysRepeatedFor lets a marker outlast a cut, or a hub that is away.
+	deploysRepeatedFor = 6 * time.Hour
 )
 
 // facts is all that an agent reports but runs. Only the latest of each matters, so a cut makes nothing pile up.
@@ -27,6 +29,7 @@ type facts struct {
 	readiness  latest[alerting.Readiness]
 	evidence   latest[*alerting.Evidence]
 	postponed  latest[time.Time]
+	deploys    latest[alerting.Deploy]
 	conditions map[string]alerting.Condition
 
 	outline       wire.Outline
@@ -80,6 +83,7 @@ func (f *facts) repeatAll() {
 	f.readiness.makeAllDue()
 	f.evidence.makeAllDue()
 	f.postponed.makeAllDue()
+	f.deploys.makeAllDue()
 }
 
 // take fills in what is due.
@@ -87,6 +91,7 @@ func (f *facts) take(r *wire.Report, now time.Time) {
 	r.Readiness = f.readiness.take(len(f.readiness.due))
 	r.Evidence = f.evidence.take(mostEvidence)
 	r.Postponed = f.postponed.take(len(f.postponed.due))
+	r.Deploys = f.deploys.take(len(f.deploys.due))
 	if f.isOutlineDue && now.Sub(f.outlineSentAt).Abs() >= outlineSpacing {
 		r.Outline = new(f.outline)
 		f.isOutlineDue, f.outlineSentAt = false, now
@@ -105,6 +110,7 @@ func (f *facts) giveBack(r *wire.Report) {
 func (f *facts) forgetPast(now time.Time) {
 	f.evidence.deleteIf(func(service string, e *alerting.Evidence) bool { return e == nil && !f.evidence.due[service] })
 	f.postponed.deleteIf(func(_ string, until time.Time) bool { return until.Before(now) })
+	f.deploys.deleteIf(func(_ string, marker alerting.Deploy) bool { return now.Sub(marker.At) > deploysRepeatedFor })
 }
 
 // NoteReadiness takes a service's readiness.
@@ -122,6 +128,14 @@ func (a *Agent) NotePostponed(journey string, until time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.facts.postponed.set(journey, until)
+	signal(a.waiting)
+}
+
+// NoteDeploy takes a marker that was made at this agent.
+func (a *Agent) NoteDeploy(marker alerting.Deploy) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.facts.deploys.set(marker.Service, marker)
 	signal(a.waiting)
 }
 

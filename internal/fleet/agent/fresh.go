@@ -145,7 +145,7 @@ func (a *Agent) flush(ctx context.Context, why occasion) error {
 }
 
 func (a *Agent) sendReport(ctx context.Context, r wire.Report) error {
-	if len(r.Runs)+len(r.Readiness)+len(r.Evidence)+len(r.Postponed) == 0 && r.Beat == nil && r.Outline == nil {
+	if len(r.Runs)+len(r.Readiness)+len(r.Evidence)+len(r.Postponed)+len(r.Deploys) == 0 && r.Beat == nil && r.Outline == nil {
 		return nil
 	}
 	_, err := a.publish(ctx, bus.Fresh, r)

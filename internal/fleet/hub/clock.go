@@ -88,6 +88,10 @@ func correctTimes(r *wire.Report, storedAt time.Time) (ahead time.Duration) {
 			found.At = past(found.At)
 		}
 	}
+	for service, marker := range r.Deploys {
+		marker.At = past(marker.At)
+		r.Deploys[service] = marker
+	}
 	for journey, until := range r.Postponed {
 		r.Postponed[journey] = until.Add(-ahead)
 	}

@@ -45,6 +45,8 @@ type Options struct {
 	LastRuns []checks.Result
 	// Count gets each run once.
 	Count func(*alerting.Run)
+	// Deploy, if set, gets the markers that agents have made, perhaps more than once. It must not block.
+	Deploy func(alerting.Deploy)
 	// IsNotifying reports whether an outage that the hub is told of now would be paged by this very hub.
 	IsNotifying func() bool
 	// Contain makes a panic cost only that piece of work.

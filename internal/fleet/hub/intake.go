@@ -50,6 +50,11 @@ func (h *Hub) takeFresh(d bus.Delivery, r *wire.Report, unreadable error, now ti
 		h.takeOutline(l, a, r.Outline, now)
 	}
 	a.noteGone(r.Gone)
+	for _, marker := range r.Deploys {
+		if h.options.Deploy != nil && !l.isUnlisted {
+			h.options.Deploy(marker)
+		}
+	}
 	from := source{location: l, lane: bus.Fresh, isPresent: now.Sub(storedAt) <= wire.SilentAfter, hasVote: l.hasVote(a)}
 	speaksOfNow := from.isPresent && from.hasVote
 	if speaksOfNow {

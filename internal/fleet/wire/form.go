@@ -19,6 +19,7 @@ type reportForm struct {
 	Evidence  map[string]*alerting.Evidence `json:"evidence,omitempty"`
 	Runs      []runForm                     `json:"runs,omitempty"`
 	Postponed map[string]time.Time          `json:"postponed,omitempty"`
+	Deploys   map[string]alerting.Deploy    `json:"deploys,omitempty"`
 	Gone      []Range                       `json:"gone,omitempty"`
 	Beat      *beatForm                     `json:"beat,omitempty"`
 	Outline   *outlineForm                  `json:"outline,omitempty"`
@@ -79,6 +80,7 @@ func formOfReport(r Report) reportForm {
 	form := reportForm{
 		Version: Version, Shard: r.Shard, Boot: r.Boot, SentAt: r.SentAt.UTC(),
 		Readiness: r.Readiness, Evidence: r.Evidence, Runs: convert(r.Runs, formOfRun), Postponed: r.Postponed, Gone: r.Gone,
+		Deploys: r.Deploys,
 	}
 	if b := r.Beat; b != nil {
 		form.Beat = &beatForm{
@@ -101,6 +103,7 @@ func (f *reportForm) report() (Report, error) {
 	r := Report{
 		Shard: f.Shard, Boot: f.Boot, SentAt: f.SentAt,
 		Readiness: f.Readiness, Evidence: f.Evidence, Runs: convert(f.Runs, (*runForm).run), Postponed: f.Postponed, Gone: f.Gone,
+		Deploys: f.Deploys,
 	}
 	if b := f.Beat; b != nil {
 		err = cmp.Or(err, checkRanges(b.Sent))

@@ -86,7 +86,7 @@ func (r Report) withoutOutline() Report {
 
 // size counts the things in a report that could each have a message of their own.
 func (r Report) size() int {
-	size := len(r.Readiness) + len(r.Evidence) + len(r.Runs) + len(r.Postponed) + len(r.Gone)
+	size := len(r.Readiness) + len(r.Evidence) + len(r.Runs) + len(r.Postponed) + len(r.Deploys) + len(r.Gone)
 	if r.Beat != nil {
 		size++
 	}
@@ -102,6 +102,7 @@ func (r Report) halves() (first, second Report) {
 	first.Evidence, second.Evidence = cutMap(r.Evidence, &room)
 	first.Runs, second.Runs = cutList(r.Runs, &room)
 	first.Postponed, second.Postponed = cutMap(r.Postponed, &room)
+	first.Deploys, second.Deploys = cutMap(r.Deploys, &room)
 	first.Gone, second.Gone = cutList(r.Gone, &room)
 	return first, second
 }

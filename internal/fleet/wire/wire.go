@@ -37,8 +37,10 @@ type Report struct {
 	Evidence map[string]*alerting.Evidence
 	// Postponed says until when a failing journey is held back on purpose.
 	Postponed map[string]time.Time
-	Beat      *Beat
-	Outline   *Outline
+	// Deploys, by service, has the latest marker that was made at the agent, as for a rollout that it has seen.
+	Deploys map[string]alerting.Deploy
+	Beat    *Beat
+	Outline *Outline
 }
 
 // Run is a run, with a name that stays the same however often it is sent.
