@@ -26,8 +26,8 @@ func wantSameIncident(t *testing.T, a, b *member, status string) publicIncident 
 
 func TestAnEditOnTheStandbyAndAnAutomaticUpdateBothSurvive(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, b := f.twoHubs(publicShop)
-		f.agents(publicShop, "eu")
+		a, b := f.twoHubs(shopAndBlog)
+		f.agents(shopAndBlog, "eu")
 		f.setEverywhere("/shop", "down", time.Minute)
 		id := wantSameIncident(t, a, b, "investigating").ID
 
@@ -58,8 +58,8 @@ func TestAnEditOnTheStandbyAndAnAutomaticUpdateBothSurvive(t *testing.T) {
 
 func TestARetractionAndItsUndoChangeTheUptimeOfBothHubs(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, b := f.twoHubs(publicShop)
-		f.agents(publicShop, "eu")
+		a, b := f.twoHubs(shopAndBlog)
+		f.agents(shopAndBlog, "eu")
 		f.setEverywhere("/shop", "down", time.Minute)
 		id := wantSameIncident(t, a, b, "investigating").ID
 		b.do("/incidents/"+id+"/retract", `{"reason": "our own mistake"}`)
@@ -97,8 +97,8 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		const bo = "bo@example.com"
 		inbox := &mailing{t: t, relay: smtptest.InMemory(smtptest.Options{}), read: map[string]int{}}
-		a, b := f.twoHubs(subscriptions+publicShop, func(m *member) { m.relay = inbox.relay })
-		f.agents(publicShop, "eu")
+		a, b := f.twoHubs(subscriptions+shopAndBlog, func(m *member) { m.relay = inbox.relay })
+		f.agents(shopAndBlog, "eu")
 		a.openPage()
 		b.openPage()
 		subscribe := func(address string, signsUpAt, confirmsAt *member) {
@@ -141,7 +141,7 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 
 func TestHubsThatSealWithDifferentSecretsSaySo(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, _ := f.twoHubs(subscriptions+publicShop, func(m *member) {
+		a, _ := f.twoHubs(subscriptions+shopAndBlog, func(m *member) {
 			adjust := m.adjust
 			m.adjust = func(c *config.Config) *config.Config {
 				c.Subscriptions.Server.Password = "the password of " + m.name

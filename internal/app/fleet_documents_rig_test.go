@@ -13,7 +13,7 @@ import (
 
 const (
 	hubsAdminToken = "the-admin-token-of-both-hubs"
-	publicShop     = `
+	shopAndBlog    = `
 services: [{name: shop, public: {name: Shop}}, {name: blog, public: {name: Blog}}]
 journeys:
   - {name: shop, steps: [{url: /shop}]}

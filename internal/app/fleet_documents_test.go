@@ -57,7 +57,7 @@ func TestWhatAnOperatorDoesOnOneHubShowsOnTheOther(t *testing.T) {
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
 			withFleet(t, func(t *testing.T, f *testFleet) {
-				a, b := f.twoHubs(publicShop)
+				a, b := f.twoHubs(shopAndBlog)
 				fault(f, a, b, func() {
 					a.operate("shop")
 					b.operate("blog")
@@ -80,7 +80,7 @@ func TestWhatAnOperatorDoesOnOneHubShowsOnTheOther(t *testing.T) {
 
 func TestOneResumeEndsThePausesOfTwoHubsThatWereApart(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, b := f.twoHubs(publicShop)
+		a, b := f.twoHubs(shopAndBlog)
 		f.nats.Cut(b.name)
 		a.do("/journeys/shop/pause", `{"duration": "2h", "reason": "long"}`)
 		time.Sleep(time.Second)
@@ -95,7 +95,7 @@ func TestOneResumeEndsThePausesOfTwoHubsThatWereApart(t *testing.T) {
 
 func TestAnAgentObeysTheHubsPlansAndKeepsThemWhenAlone(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		hub, agent := f.hub(publicShop), f.agents(publicShop, "eu")[0]
+		hub, agent := f.hub(shopAndBlog), f.agents(shopAndBlog, "eu")[0]
 		hub.operate("shop")
 		time.Sleep(time.Second)
 		before := agent.requestsFor("/shop")
@@ -126,7 +126,7 @@ func TestAnAgentObeysTheHubsPlansAndKeepsThemWhenAlone(t *testing.T) {
 
 func TestARolloutThatAgentsSeeIsMarkedOnceAtTheHub(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		hub, agents := f.hub(publicShop), f.agents(publicShop, "eu", "us")
+		hub, agents := f.hub(shopAndBlog), f.agents(shopAndBlog, "eu", "us")
 		f.nats.Down()
 		for _, agent := range agents {
 			agent.MarkRollout("shop", "v2", "abc")
@@ -144,7 +144,7 @@ func TestARolloutThatAgentsSeeIsMarkedOnceAtTheHub(t *testing.T) {
 
 func TestAnAgentSendsOperatorsToTheHubUnlessItIsOutOfContact(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		hub, agent := f.hub(publicShop), f.agents(publicShop, "eu")[0]
+		hub, agent := f.hub(shopAndBlog), f.agents(shopAndBlog, "eu")[0]
 		agent.set("/shop", "down", time.Minute)
 		open := agent.OpenIncidents()
 		outage := open[slices.IndexFunc(open, func(i alerting.Incident) bool { return i.Kind == alerting.Availability })].ID
@@ -187,7 +187,7 @@ func TestAnAgentSendsOperatorsToTheHubUnlessItIsOutOfContact(t *testing.T) {
 
 func TestASignInAndItsEndHoldOnBothHubs(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, b := f.twoHubs(publicShop)
+		a, b := f.twoHubs(shopAndBlog)
 		form := func(m *member, path, body, cookie string) http.Header {
 			const asForm = "application/x-www-form-urlencoded"
 			return serve(m.pages.Load().admin, http.MethodPost, "http://localhost"+path, body, "Content-Type", asForm, "Cookie", cookie).Header()
