@@ -93,11 +93,23 @@ func (m *member) visit(address, form string) int {
 	return serve(m.pages.Load().status, http.MethodPost, address, form, "Content-Type", asForm).Code
 }
 
+// mailThrough gives a member the subscriptions that a config without a public listener lacks.
+func (m *member) mailThrough(relay *smtptest.Relay, password string) {
+	m.relay = relay
+	adjust := m.adjust
+	m.adjust = func(c *config.Config) *config.Config {
+		withPage := (&mailing{t: m.t}).load(subscriptions + "defaults: {base_url: 'http://shop.test'}\n" + m.body)
+		c.Site, c.Subscriptions = withPage.Site, withPage.Subscriptions
+		c.Subscriptions.Server.Password = password
+		return adjust(c)
+	}
+}
+
 func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		const bo = "bo@example.com"
 		inbox := &mailing{t: t, relay: smtptest.InMemory(smtptest.Options{}), read: map[string]int{}}
-		a, b := f.twoHubs(subscriptions+shopAndBlog, func(m *member) { m.relay = inbox.relay })
+		a, b := f.twoHubs(shopAndBlog, func(m *member) { m.mailThrough(inbox.relay, "") })
 		f.agents(shopAndBlog, "eu")
 		a.openPage()
 		b.openPage()
@@ -141,13 +153,7 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 
 func TestHubsThatSealWithDifferentSecretsSaySo(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, _ := f.twoHubs(subscriptions+shopAndBlog, func(m *member) {
-			adjust := m.adjust
-			m.adjust = func(c *config.Config) *config.Config {
-				c.Subscriptions.Server.Password = "the password of " + m.name
-				return adjust(c)
-			}
-		})
+		a, _ := f.twoHubs(shopAndBlog, func(m *member) { m.mailThrough(nil, "the password of "+m.name) })
 		time.Sleep(3 * time.Minute)
 		if open := a.read("/incidents"); !strings.Contains(open, "subscribers cannot be read") {
 			t.Errorf("the incidents are %s", open)

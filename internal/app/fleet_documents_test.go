@@ -69,7 +69,8 @@ func TestWhatAnOperatorDoesOnOneHubShowsOnTheOther(t *testing.T) {
 				wantSame(t, a, b, "/maintenance", "work on shop", "work on blog")
 				wantSame(t, a, b, "/deploys?service=shop", "v1 of shop")
 				wantSame(t, a, b, "/deploys?service=blog", "v1 of blog")
-				wantSame(t, a, b, "/record", "news of shop", "news of blog", "work on shop", "work on blog", "partial_outage")
+				wantSame(t, a, b, "/record", "news of shop", "news of blog", "work on shop", "work on blog")
+				wantSame(t, a, b, "/states", "Shop", "Blog")
 				if ofA, ofB := a.actionsDone(), b.actionsDone(); len(ofA) != 8 || !slices.Equal(ofA, ofB) {
 					t.Errorf("the actions are %q and %q", ofA, ofB)
 				}
@@ -190,16 +191,27 @@ func TestASignInAndItsEndHoldOnBothHubs(t *testing.T) {
 		a, b := f.twoHubs(shopAndBlog)
 		form := func(m *member, path, body, cookie string) http.Header {
 			const asForm = "application/x-www-form-urlencoded"
-			return serve(m.pages.Load().admin, http.MethodPost, "http://localhost"+path, body, "Content-Type", asForm, "Cookie", cookie).Header()
+			headers := []string{"Content-Type", asForm, "Cookie", cookie, "Sec-Fetch-Site", "same-origin"}
+			answer := serve(m.pages.Load().admin, http.MethodPost, "http://localhost"+path, body, headers...)
+			if answer.Code != http.StatusSeeOther {
+				t.Fatalf("%s on %s gave %d: %s", path, m.name, answer.Code, answer.Body)
+			}
+			return answer.Header()
 		}
 		cookie, _, _ := strings.Cut(form(b, "/sign-in", "name=Ada&token="+hubsAdminToken, "").Get("Set-Cookie"), ";")
 		isSignedIn := func(m *member) bool {
 			time.Sleep(time.Millisecond)
 			return serve(m.pages.Load().admin, http.MethodGet, "http://localhost/maintenance", "", "Cookie", cookie).Code == http.StatusOK
 		}
-		form(a, "/pause", "journey=shop&duration=1h&reason=by+form", cookie)
 		if !isSignedIn(a) || !isSignedIn(b) {
 			t.Fatal("the sign-in does not hold on both hubs")
+		}
+		for _, hub := range []*member{a, b} { // a form that is sent twice, and lands on both
+			form(hub, "/pause", "journey=shop&duration=1h&reason=by+form", cookie)
+			time.Sleep(time.Millisecond)
+		}
+		if done := a.actionsDone(); len(done) != 1 {
+			t.Errorf("the actions are %q", done)
 		}
 		wantSame(t, a, b, "/pauses", "Ada")
 
@@ -232,6 +244,9 @@ func TestAJobMayCheckInAtEitherHub(t *testing.T) {
 			a.do("/journeys/backup/check-in", `{}`)
 			time.Sleep(time.Minute)
 		}
+		f.nats.Mend(b.name)
+		time.Sleep(2 * time.Second)
+		f.nats.Cut(b.name)
 		if answer := b.callAPI(http.MethodPost, "/journeys/backup/check-in", `{}`); answer.Code != http.StatusServiceUnavailable {
 			t.Errorf("a hub that cannot pass a check-in on gave %d", answer.Code)
 		}
