@@ -24,22 +24,29 @@ func wantSameIncident(t *testing.T, a, b *member, status string) publicIncident 
 	return ofA
 }
 
+// startInAnOutage starts an agent whose every run of the shop fails, and waits until customers have been told.
+func (f *testFleet) startInAnOutage() {
+	agent := f.newAgent("eu", "eu")
+	agent.set("/shop", "down", 0)
+	agent.start(shopAndBlog)
+	time.Sleep(25 * time.Second)
+}
+
 func TestAnEditOnTheStandbyAndAnAutomaticUpdateBothSurvive(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		a, b := f.twoHubs(shopAndBlog)
-		f.agents(shopAndBlog, "eu")
-		f.setEverywhere("/shop", "down", time.Minute)
+		f.startInAnOutage()
 		id := wantSameIncident(t, a, b, "investigating").ID
 
 		f.nats.Cut(b.name)
 		b.do("/bulletins/"+id+"/updates", `{"status": "identified", "body": "It is the database."}`)
 		b.do("/record/"+id+"/edit", `{"title": "Orders fail", "reason": "clearer"}`)
-		f.setEverywhere("/shop", "", 3*time.Minute)
+		f.setEverywhere("/shop", "", 90*time.Second)
 		a.do("/record/"+id+"/postmortem", `{"body": "A disk was full."}`)
 		b.openPage()
 		for _, c := range b.api("components").Components {
 			if c.Status == "operational" && !c.NoData {
-				t.Errorf("a hub that has heard nothing for minutes calls %s operational", c.Name)
+				t.Errorf("a hub that has heard nothing for long calls %s operational", c.Name)
 			}
 		}
 
@@ -59,11 +66,10 @@ func TestAnEditOnTheStandbyAndAnAutomaticUpdateBothSurvive(t *testing.T) {
 func TestARetractionAndItsUndoChangeTheUptimeOfBothHubs(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		a, b := f.twoHubs(shopAndBlog)
-		f.agents(shopAndBlog, "eu")
-		f.setEverywhere("/shop", "down", time.Minute)
+		f.startInAnOutage()
 		id := wantSameIncident(t, a, b, "investigating").ID
 		b.do("/incidents/"+id+"/retract", `{"reason": "our own mistake"}`)
-		f.setEverywhere("/shop", "", 3*time.Minute)
+		f.setEverywhere("/shop", "", 90*time.Second)
 		wantSame(t, a, b, "/retractions", "our own mistake", `"until":"2000`)
 		wantFailures := func(counted bool) {
 			t.Helper()
@@ -110,7 +116,6 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		const bo = "bo@example.com"
 		inbox := &mailing{t: t, relay: smtptest.InMemory(smtptest.Options{}), read: map[string]int{}}
 		a, b := f.twoHubs(shopAndBlog, func(m *member) { m.mailThrough(inbox.relay, "") })
-		f.agents(shopAndBlog, "eu")
 		a.openPage()
 		b.openPage()
 		subscribe := func(address string, signsUpAt, confirmsAt *member) {
@@ -122,17 +127,17 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		}
 		subscribe(ann, b, a)
 		subscribe(bo, a, b)
-		f.setEverywhere("/shop", "down", time.Minute)
-		inbox.expect(ann, "Shop is unavailable")
-		leave := strings.Trim(inbox.expect(bo, "Shop is unavailable")[0].Header.Get("List-Unsubscribe"), "<>")
+		f.startInAnOutage()
+		inbox.expect(ann, "Investigating: Shop is unavailable")
+		leave := strings.Trim(inbox.expect(bo, "Investigating: Shop is unavailable")[0].Header.Get("List-Unsubscribe"), "<>")
 
 		a.kill()
 		if code := b.visit(leave, ""); code != http.StatusOK {
 			t.Errorf("the other hub's link gave %d", code)
 		}
-		time.Sleep(time.Minute)
+		time.Sleep(40 * time.Second)
 		inbox.expect(ann)
-		f.setEverywhere("/shop", "", 3*time.Minute)
+		f.setEverywhere("/shop", "", 90*time.Second)
 		inbox.expect(ann, "Resolved: Shop is unavailable")
 
 		b.stop()
@@ -141,7 +146,7 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		a.start(a.body)
 		a.openPage()
 		b.openPage()
-		time.Sleep(time.Minute)
+		time.Sleep(40 * time.Second)
 		inbox.expect(ann)
 		inbox.expect(bo)
 		wantSame(t, a, b, "/subscribers", ann)

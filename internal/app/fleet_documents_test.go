@@ -207,7 +207,7 @@ func TestASignInAndItsEndHoldOnBothHubs(t *testing.T) {
 			t.Fatal("the sign-in does not hold on both hubs")
 		}
 		for _, hub := range []*member{a, b} { // a form that is sent twice, and lands on both
-			form(hub, "/pause", "journey=shop&duration=1h&reason=by+form", cookie)
+			form(hub, "/pause", "subject=shop&duration=1h&reason=by+form", cookie)
 			time.Sleep(time.Millisecond)
 		}
 		if done := a.actionsDone(); len(done) != 1 {

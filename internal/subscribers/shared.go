@@ -37,17 +37,17 @@ func (m *member) progress() progress {
 }
 
 func (p progress) after(older progress) progress {
-	p.Through = max(p.Through, older.Through)
 	p.Told = maps.Clone(p.Told)
 	for about, number := range older.Told {
 		// What the newer one has dropped, though it has come that far, is of a topic that is forgotten.
-		if p.Told[about] != 0 || number >= older.Through {
+		if p.Told[about] != 0 || number > p.Through {
 			if p.Told == nil {
 				p.Told = map[string]int64{}
 			}
 			p.Told[about] = max(p.Told[about], number)
 		}
 	}
+	p.Through = max(p.Through, older.Through)
 	return p
 }
 
