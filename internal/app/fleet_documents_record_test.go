@@ -128,8 +128,8 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		subscribe(ann, b, a)
 		subscribe(bo, a, b)
 		f.startInAnOutage()
-		inbox.expect(ann, "Investigating: Shop is unavailable")
-		leave := strings.Trim(inbox.expect(bo, "Investigating: Shop is unavailable")[0].Header.Get("List-Unsubscribe"), "<>")
+		inbox.expect(ann, "Investigating: Shop is failing for some requests")
+		leave := strings.Trim(inbox.expect(bo, "Investigating: Shop is failing for some requests")[0].Header.Get("List-Unsubscribe"), "<>")
 
 		a.kill()
 		if code := b.visit(leave, ""); code != http.StatusOK {
