@@ -140,10 +140,11 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		f.setEverywhere("/shop", "", 90*time.Second)
 		inbox.expect(ann, "Resolved: Shop is unavailable")
 
-		b.stop()
 		f.nats.Wipe()
-		b.start(b.body)
+		time.Sleep(time.Second)
 		a.start(a.body)
+		time.Sleep(5 * time.Second)
+		b.restart(0)
 		a.openPage()
 		b.openPage()
 		time.Sleep(40 * time.Second)
