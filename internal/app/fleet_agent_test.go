@@ -323,7 +323,8 @@ func TestAgentSendsCheckInsToAHub(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		eu := f.agents(payOften, "eu")[0]
 		answer := httptest.NewRecorder()
-		eu.pages.Load().admin.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "http://localhost/api/v1/journeys/backup/check-in", nil))
+		request := httptest.NewRequest(http.MethodPost, "http://localhost/api/v1/journeys/backup/check-in", nil)
+		eu.pages.Load().admin.ServeHTTP(answer, request)
 		if answer.Code != http.StatusConflict || !strings.Contains(answer.Body.String(), "send them to a hub") {
 			t.Errorf("got %d: %s", answer.Code, answer.Body)
 		}

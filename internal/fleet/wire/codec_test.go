@@ -192,7 +192,8 @@ func TestLargeReportIsSplitAndNoRunIsLost(t *testing.T) {
 		}
 	}
 	want := []string{
-		"outline 0/2: 2", "outline 1/2: 3", "0 true true 1", "1 false true 1", "2 false true 1", "3 false false 1", "4 false false 0", "beat",
+		"outline 0/2: 2", "outline 1/2: 3",
+		"0 true true 1", "1 false true 1", "2 false true 1", "3 false false 1", "4 false false 0", "beat",
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q", got)

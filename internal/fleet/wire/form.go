@@ -130,7 +130,8 @@ func formOfCondition(c alerting.Condition) conditionForm {
 
 func (f conditionForm) condition() alerting.Condition {
 	return alerting.Condition{
-		Severity: f.Severity, Title: f.Title, Detail: f.Detail, Blinding: f.Blinding, NoPing: f.NoPing, NoBrowser: f.NoBrowser, Since: f.Since,
+		Severity: f.Severity, Title: f.Title, Detail: f.Detail, Since: f.Since,
+		Blinding: f.Blinding, NoPing: f.NoPing, NoBrowser: f.NoBrowser,
 	}
 }
 
@@ -145,7 +146,9 @@ func formOfJourney(j *Journey) journeyForm {
 func (f *journeyForm) journey() Journey {
 	return Journey{
 		Name: f.Name, Service: f.Service, Digest: f.Digest, Interval: f.Interval, Timeout: f.Timeout,
-		Rule:         alerting.Rule{Tolerate: f.Tolerate, Confirm: f.Confirm, Consecutive: f.Consecutive, MergeRecurrences: f.MergeRecurrences},
+		Rule: alerting.Rule{
+			Tolerate: f.Tolerate, Confirm: f.Confirm, Consecutive: f.Consecutive, MergeRecurrences: f.MergeRecurrences,
+		},
 		HasReadiness: f.HasReadiness, Namespace: f.Namespace, Labels: f.Labels,
 	}
 }
