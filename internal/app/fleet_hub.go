@@ -108,9 +108,13 @@ func (m *Monitor) applyExtra(ctx context.Context) (isDone bool) {
 
 // check adds what is wrong with the fleet.
 func (h *fleetHub) check(found conditions, latest *evaluator.Snapshot) {
-	if h != nil {
-		h.AddConditions(found, func(subject string) bool { return latest.IsOpen(alerting.Monitor, subject) })
+	if h == nil {
+		return
 	}
+	for _, i := range latest.OpenIncidents() {
+		h.ExpectSilent(&i)
+	}
+	h.AddConditions(found, func(subject string) bool { return latest.IsOpen(alerting.Monitor, subject) })
 }
 
 // hearsAgents is true for a probe that is no hub. A hub that hears nobody watches nothing, which its heartbeat must not hide.

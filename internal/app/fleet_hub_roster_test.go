@@ -97,7 +97,7 @@ func TestOnlyListedLocationsVoteAndEachOnce(t *testing.T) {
 		for _, n := range f.news() {
 			told = append(told, fmt.Sprint(n.Incident.Severity, " ", n.Incident.Subject))
 		}
-		if slices.Sort(told); !slices.Equal(told, []string{"warning location:mars:unlisted", "warning shop"}) {
+		if slices.Sort(told); !slices.Equal(told, []string{"warning shop", "warning unlisted:mars"}) {
 			t.Errorf("the pager was told of %q", told)
 		}
 	})
@@ -126,12 +126,30 @@ func TestAnAgentsOwnTroubleIsRaisedUnderItsName(t *testing.T) {
 		f.hub(yaml)
 		f.agents(yaml, "us")
 		agent := f.newAgent("eu", "eu")
-		agent.network = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		agent.network = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			time.Sleep(time.Millisecond) // controls excuse a run only if they fail after it began
-			agent.ServeHTTP(w, r)
+			w.WriteHeader(http.StatusBadGateway)
 		})
-		agent.start(yaml).set("/control", "down", 0)
-		agent.set("/shop", "down", time.Minute)
-		wantIn(t, f.wantNews("hub opened warning location:eu")[0].Incident.Title, "its own network is down", "(at eu)")
+		agent.start(yaml)
+		time.Sleep(time.Minute)
+		wantIn(t, f.wantNews("hub opened warning agent:eu:network")[0].Incident.Title, "its own network is down", "(at eu)")
+	})
+}
+
+func TestANewHubKeepsUpTheWarningOfALocationThatItHasNeverHeard(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		first, agents := f.pairedHub("a", hubShop), f.agents(hubShop, "eu", "us")
+		time.Sleep(15 * time.Second)
+		agents[1].kill()
+		time.Sleep(70 * time.Second)
+		f.wantNews("a opened warning location:us")
+		second := f.pairedHub("b", hubShop)
+		time.Sleep(10 * time.Second)
+		first.stop()
+		time.Sleep(45 * time.Second)
+		second.wantRoster("eu heard, us silent")
+		if news := f.news(); slices.ContainsFunc(news, func(n toldBy) bool { return n.Incident.Subject == "location:us" }) {
+			t.Errorf("the pager was told %q", news)
+		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
@@ -170,7 +171,7 @@ func TestNoClockNeedsToBeRight(t *testing.T) {
 		}
 		agent.start(hubShop)
 		time.Sleep(70 * time.Second)
-		wantIn(t, f.wantNews("hub opened warning location:eu:clock")[0].Incident.Detail, "5 h behind")
+		wantIn(t, f.wantNews("hub opened warning clock:eu")[0].Incident.Detail, "5 h behind")
 		hub.wantAllRuns("shop", agent)
 
 		f.nats.SkewClock(-9 * time.Hour)
@@ -217,6 +218,9 @@ func TestJourneysThatOnlyAgentsHaveAreJudgedOverARestartAndReported(t *testing.T
 		probetest.Must(t, hub.RunNow("new", "test"))
 		agent.set("/new", "", time.Minute)
 		f.wantNews("hub resolved critical new")
+		_, err := hub.Pause(planned.Pause{Journey: "new", Until: time.Now().Add(time.Minute), By: "test", Reason: "a migration"})
+		probetest.Must(t, err)
+		wantIn(t, fmt.Sprint(hub.RunNow("new", "test")), "is paused")
 
 		time.Sleep(10 * time.Minute)
 		news := f.wantNews("hub opened warning no-data", "hub opened warning fleet:drift")

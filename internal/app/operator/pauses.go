@@ -53,6 +53,9 @@ func (p *Plans) pause(fresh planned.Pause) (kept planned.Pause, changed bool, er
 	now := time.Now().UTC()
 	journeys := journeysNamed(p.config, fresh.Journey)
 	if len(journeys) == 0 {
+		fresh.Services = servicesWith(p.config, fresh.Journey)
+	}
+	if len(journeys)+len(fresh.Services) == 0 {
 		return fresh, false, noSuchJourney(p.config, fresh.Journey)
 	}
 	p.forgetEndedPauses(now)
@@ -83,7 +86,7 @@ func (p *Plans) resume(name, by string) (changed bool, err error) {
 	p.forgetEndedPauses(now)
 	journeys := journeysNamed(p.config, name)
 	hasOwnPause := p.pauseIndex(name) >= 0
-	if len(journeys) == 0 && !hasOwnPause {
+	if len(journeys) == 0 && !hasOwnPause && servicesWith(p.config, name) == nil {
 		return false, noSuchJourney(p.config, name)
 	}
 	names := []string{name}

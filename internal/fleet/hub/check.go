@@ -46,7 +46,10 @@ func checkReport(r *wire.Report) error {
 	}
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		err = cmp.Or(err, checkName("journal", run.Journal), checkName("journey", run.Run.Journey), checkName("service", run.Run.Service))
+		err = cmp.Or(err, checkName("journal", run.Journal), checkName("journey", run.Run.Journey))
+		if run.Run.Service != "" { // a run that outlasted its journey has none
+			err = cmp.Or(err, checkName("service", run.Run.Service))
+		}
 	}
 	for service, readiness := range r.Readiness {
 		err = cmp.Or(err, checkName("service", service))

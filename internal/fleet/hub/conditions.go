@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,11 +23,12 @@ const (
 	shown = 5
 )
 
-// The subjects of conditions about the whole fleet. Those about one location begin with "location:" and its name.
+// The subjects of conditions about the whole fleet. Those about one location have a word, a colon and its name.
 const (
 	blindSubject   = "fleet"
 	driftSubject   = "fleet:drift"
 	crowdedSubject = "fleet:size"
+	silentPrefix   = "location:"
 )
 
 // findings is the conditions of one evaluation.
@@ -107,9 +107,9 @@ func (f findings) checkHearing() {
 }
 
 func (f findings) checkSilence(l *location) {
-	subject := "location:" + l.name
+	subject := silentPrefix + l.name
 	if l.isUnlisted {
-		f.checkUnlisted(l, subject+":unlisted")
+		f.checkUnlisted(l, "unlisted:"+l.name)
 		return
 	}
 	var silent []string
@@ -135,7 +135,7 @@ func (f findings) checkSilence(l *location) {
 	if !f.named[l.name] && len(silent) == len(l.seats) {
 		detail += " If it is retired, list the others in fleet.locations; or else it is forgotten after 24 hours."
 	}
-	f.warn(subject, title, detail)
+	f.found[subject] = alerting.Condition{Severity: alerting.Warning, Title: title, Detail: detail, Since: heardAt}
 }
 
 // unrunNote names those of some journeys that no location runs.
@@ -160,13 +160,13 @@ func (l *location) isUnreadable(now time.Time) bool { return now.Sub(l.unreadabl
 
 func (f findings) checkReports(l *location) {
 	if l.isUnreadable(f.now) {
-		f.warn("location:"+l.name+":reports", "probe: its hub cannot read reports from "+l.name,
+		f.warn("reports:"+l.name, "probe: its hub cannot read reports from "+l.name,
 			humanize.Line(l.unreadable.Error(), longestText)+". Those reports are left out.")
 	}
 }
 
 func (f findings) checkAgents(l *location) {
-	twins, clock := "location:"+l.name+":twins", "location:"+l.name+":clock"
+	twins, clock := "twins:"+l.name, "clock:"+l.name
 	for _, a := range inOrder(l.agents) {
 		if !a.isHeard(f.now) || l.isUnlisted {
 			continue
@@ -195,7 +195,8 @@ func placeOf(l *location, shard string) string {
 func (f findings) checkDrift() {
 	var names, sentences []string
 	for _, l := range inOrder(f.locations) {
-		if l.isUnlisted || !f.hasLasted(driftSubject, l.driftSince, rolloutPatience) {
+		isKnown := l.isHeard(f.now) || f.isRaised(driftSubject)
+		if l.isUnlisted || !isKnown || !f.hasLasted(driftSubject, l.driftSince, rolloutPatience) {
 			continue
 		}
 		var parts []string
@@ -247,7 +248,7 @@ func (f findings) relay() {
 					c = alerting.Condition{Severity: alerting.Warning, Title: c.Title, Detail: c.Detail, Since: c.Since}
 				}
 				c.Title += " (at " + placeOf(l, a.shard) + ")"
-				f.found["location:"+l.name+":"+cmp.Or(a.shard, "agent")+":"+subject] = c
+				f.found[strings.TrimSuffix("agent:"+l.name+":"+a.shard, ":")+":"+subject] = c
 			}
 			if relayed += len(a.conditions); relayed >= most {
 				return
@@ -259,7 +260,7 @@ func (f findings) relay() {
 // speakers lists the agents whose conditions stand. One that has gone quiet has not said that they are mended.
 func (f findings) speakers(l *location) (speakers []*agent) {
 	for _, s := range inOrder(l.seats) {
-		isReportedSilent := s.isSilent && f.isRaised("location:"+l.name)
+		isReportedSilent := s.isSilent && f.isRaised(silentPrefix+l.name)
 		if s.holder != nil && !l.isUnlisted && !isReportedSilent {
 			speakers = append(speakers, s.holder)
 		}

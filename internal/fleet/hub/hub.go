@@ -88,6 +88,8 @@ type Hub struct {
 	services    map[string]bool
 	named       map[string]bool // the locations that the config names
 	locations   map[string]*location
+	// past has the locations that only old reports have come from.
+	past map[string]*location
 	// crowdedAt is when a location or an agent was last turned away, because there are too many.
 	crowdedAt time.Time
 	extra     []Extra
@@ -110,7 +112,8 @@ func Open(ctx context.Context, store runlog.Store) (*Hub, error) {
 		return nil, err
 	}
 	h := &Hub{
-		store: store, inbox: inbox, locations: map[string]*location{}, refused: map[runName]judgement{},
+		store: store, inbox: inbox, locations: map[string]*location{}, past: map[string]*location{},
+		refused:      map[runName]judgement{},
 		extraChanged: make(chan struct{}, 1), mustTell: make(chan struct{}, 1),
 	}
 	h.startedAt = time.Now()

@@ -73,7 +73,7 @@ func (h *Hub) takeHistory(lane bus.Lane, d bus.Delivery, r *wire.Report, unreada
 	if unreadable == nil && len(r.Runs)+len(r.Gone) == 0 {
 		return true
 	}
-	l := h.locationOf(d.Location, now)
+	l := h.pastLocation(d.Location, now)
 	if l == nil {
 		return true
 	}
@@ -120,7 +120,7 @@ func (h *Hub) takeRuns(from source, runs []wire.Run, now time.Time) (hadRoom boo
 func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 	j := h.judged[r.Run.Journey]
 	if j != nil && j.IsCheckIn {
-		return true // the agent's config differs, and only the job can speak for this journey
+		from.hasVote = false // the agent's config differs, and only the job can speak for this journey
 	}
 	isStored := h.inbox.Has(from.name, r.Journal, r.Number)
 	isFresh := from.isPresent && (r.Current || now.Sub(r.Run.StartedAt.Add(r.Run.Duration)) <= lateAfter)

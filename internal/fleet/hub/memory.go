@@ -3,8 +3,10 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/runlog"
 )
 
@@ -57,6 +59,24 @@ func (h *Hub) remember(l *location, now time.Time) {
 		h.store.SaveDocuments(runlog.Document{Kind: locationKind, ID: l.name, JSON: document})
 	}
 	l.mustSave, l.savedAt = false, now
+}
+
+// ExpectSilent takes on a location that another hub has reported as silent, and that this one has never heard.
+// Otherwise this hub would end the warning as soon as it took over.
+func (h *Hub) ExpectSilent(i *alerting.Incident) {
+	name, isAboutSilence := strings.CutPrefix(i.Subject, silentPrefix)
+	wasHeard := i.Since.Before(i.OpenedAt)
+	if i.Kind != alerting.Monitor || !isAboutSilence || !wasHeard || time.Since(i.Since) >= retiredAfter-time.Minute {
+		return
+	}
+	h.locked(func() {
+		if h.locations[name] != nil || len(h.settings.Locations) > 0 {
+			return
+		}
+		if l := h.locationOf(name, i.Since); l != nil {
+			l.seats[""].heardAt, l.seats[""].isSilent, l.mustSave = i.Since, true, true
+		}
+	})
 }
 
 func (h *Hub) forget(location string) {

@@ -118,9 +118,30 @@ func (h *Hub) locationOf(name string, now time.Time) *location {
 	return l
 }
 
+// pastLocation is locationOf for an old report, which is no reason to expect a location.
+func (h *Hub) pastLocation(name string, now time.Time) *location {
+	if l := h.locations[name]; l != nil {
+		return l
+	}
+	if h.past[name] == nil && len(h.past) < mostLocations && checkName("location", name) == nil {
+		h.past[name] = newLocation(name, now)
+		h.past[name].isUnlisted = len(h.settings.Locations) > 0
+	}
+	return h.past[name]
+}
+
 func (a *agent) isHeard(now time.Time) bool { return now.Sub(a.heardAt) <= wire.SilentAfter }
 
 func (s *seat) isHeard(now time.Time) bool { return s.holder != nil && s.holder.isHeard(now) }
+
+func (l *location) isHeard(now time.Time) bool {
+	for _, s := range l.seats {
+		if s.isHeard(now) {
+			return true
+		}
+	}
+	return false
+}
 
 func (l *location) hasVote(a *agent) bool {
 	s := l.seats[a.shard]
@@ -261,12 +282,11 @@ func (h *Hub) forgetRetired(now time.Time) {
 	for name, l := range h.locations {
 		maps.DeleteFunc(l.agents, func(_ string, a *agent) bool { return !a.isHeard(now) && !l.holds(a) })
 		h.forgetFormerShards(l, now)
-		var isHeard, isExpected bool
+		isExpected := false
 		for _, s := range l.seats {
-			isHeard = isHeard || s.isHeard(now)
-			isExpected = isExpected || !s.isSilent || now.Sub(later(s.heardAt, s.knownAt)) < retiredAfter
+			isExpected = isExpected || !s.heardAt.IsZero() && (!s.isSilent || now.Sub(s.heardAt) < retiredAfter)
 		}
-		if h.named[name] || isHeard || isExpected && !l.isUnlisted || l.isUnreadable(now) {
+		if h.named[name] || l.isHeard(now) || isExpected && !l.isUnlisted || l.isUnreadable(now) {
 			continue
 		}
 		h.options.Judge.SetStanding(name, slices.Collect(maps.Keys(l.standings)), alerting.Absent)

@@ -132,10 +132,8 @@ func (h *Hub) HearsAgents() bool {
 	defer h.mu.Unlock()
 	now := time.Now()
 	for _, l := range h.locations {
-		for _, s := range l.seats {
-			if !l.isUnlisted && s.isHeard(now) {
-				return true
-			}
+		if !l.isUnlisted && l.isHeard(now) {
+			return true
 		}
 	}
 	return !h.hasWork()
