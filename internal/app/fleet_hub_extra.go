@@ -51,7 +51,9 @@ func addExtra(central *config.Config, extra []hub.Extra) *config.Config {
 		}
 		s := &c.Services[places[j.Service]]
 		// An outline does not say when a cron journey is due. So it is for the agents to warn of one that does not run.
-		s.Journeys = append(s.Journeys, alerting.Journey{Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Stopped: true})
+		s.Journeys = append(s.Journeys, alerting.Journey{
+			Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Stopped: true,
+		})
 	}
 	return &c
 }

@@ -105,7 +105,8 @@ func TestOnlyListedLocationsVoteAndEachOnce(t *testing.T) {
 
 func TestEachShardIsExpectedUntilTheLocationIsSplitAnew(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		const yaml = "journeys: [{name: checkout, steps: [{url: /a}]}, {name: pricing, steps: [{url: /b}]}, {name: catalog, steps: [{url: /c}]}]\n"
+		const yaml = "journeys: [{name: checkout, steps: [{url: /a}]}, {name: pricing, steps: [{url: /b}]}, " +
+			"{name: catalog, steps: [{url: /c}]}]\n"
 		hub, agent := f.hub(yaml), f.newAgent("eu-0", "eu")
 		agent.shard = shard.Shard{Index: 0, Count: 2}
 		agent.start(yaml)

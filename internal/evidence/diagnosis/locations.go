@@ -164,7 +164,8 @@ func (a Across) compare() (findings, ruledOut []alerting.Finding) {
 	troubled := humanize.List(a.Troubled, mostNamedLocations)
 	switch {
 	case len(a.Troubled) > 0 && len(a.Well) > 0:
-		text := fmt.Sprintf("the trouble has been seen from %s, and so far not from %s", troubled, humanize.List(a.Well, mostNamedLocations))
+		const format = "the trouble has been seen from %s, and so far not from %s"
+		text := fmt.Sprintf(format, troubled, humanize.List(a.Well, mostNamedLocations))
 		findings = append(findings, alerting.Finding{Code: "some_locations", Text: text})
 	case len(a.Troubled) > 1:
 		text := "it is not one location's network: the trouble has been seen from " + troubled

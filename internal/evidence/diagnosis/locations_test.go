@@ -18,7 +18,8 @@ func TestJoinedEvidenceGivesOnlyACauseThatExplainsTheLocations(t *testing.T) {
 		want       []string
 	}{
 		"all find the same": {
-			found("a", cause("server_says")), found("a", cause("server_says")), found("a", cause("server_says")), []string{"cause: server_says"},
+			found("a", cause("server_says")), found("a", cause("server_says")), found("a", cause("server_says")),
+			[]string{"cause: server_says"},
 		},
 		"one has a fault of its own": {
 			found("b", cause("dns")), found("a", cause("server_says")), found("a", cause("server_says")),

@@ -81,7 +81,8 @@ func trimEvidence(found *alerting.Evidence) {
 	for _, findings := range [][]alerting.Finding{found.Findings, found.RuledOut} {
 		for i := range findings {
 			f := &findings[i]
-			f.Code, f.Subject, f.Text = humanize.Line(f.Code, longestName), humanize.Line(f.Subject, longestName), humanize.Line(f.Text, longestText)
+			f.Code, f.Subject = humanize.Line(f.Code, longestName), humanize.Line(f.Subject, longestName)
+			f.Text = humanize.Line(f.Text, longestText)
 		}
 	}
 	found.Gaps = first(found.Gaps, mostFindings)
@@ -118,7 +119,8 @@ func checkOutline(o *wire.Outline) (err error) {
 	for _, j := range o.Journeys {
 		err = cmp.Or(err, checkName("journey", j.Name), checkName("service", j.Service))
 		isSound := j.Interval > 0 && j.Interval <= longestInterval && j.Timeout >= 0 && j.Timeout <= longestInterval &&
-			j.Rule.Tolerate >= 0 && j.Rule.Tolerate < 1 && j.Rule.Consecutive >= 0 && len(j.Labels) <= mostLabels && len(j.Digest) <= longestName
+			j.Rule.Tolerate >= 0 && j.Rule.Tolerate < 1 && j.Rule.Consecutive >= 0 &&
+			len(j.Labels) <= mostLabels && len(j.Digest) <= longestName
 		if !isSound {
 			err = cmp.Or(err, fmt.Errorf("the journey %q has settings that no config can have", humanize.Line(j.Name, 40)))
 		}

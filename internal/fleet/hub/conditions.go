@@ -92,7 +92,8 @@ func (f findings) checkHearing() {
 	if f.isUpToDate(f.now) && !f.allSilent && !f.isRaised(blindSubject) {
 		return
 	}
-	c := alerting.Condition{Severity: alerting.Critical, Blinding: true, Title: "probe: its hub hears no agent, so it cannot see production"}
+	c := alerting.Condition{Severity: alerting.Critical, Blinding: true}
+	c.Title = "probe: its hub hears no agent, so it cannot see production"
 	const meanwhile = " Agents that still run page by themselves after two minutes."
 	switch {
 	case f.problem != nil:
@@ -200,8 +201,8 @@ func (f findings) checkDrift() {
 			continue
 		}
 		var parts []string
-		drift := l.drift()
-		for what, journeys := range map[string][]string{"differs in ": drift.Different, "lacks ": drift.Missing, "also runs ": drift.Extra} {
+		d := l.drift()
+		for what, journeys := range map[string][]string{"differs in ": d.Different, "lacks ": d.Missing, "also runs ": d.Extra} {
 			if len(journeys) > 0 {
 				parts = append(parts, what+humanize.List(journeys, shown))
 			}

@@ -69,7 +69,9 @@ func startIntake(t testing.TB, journeys int) *intake {
 	engine, settings := alerting.Options{ByLocation: true}, Settings{}
 	for i := range journeys {
 		name := fmt.Sprint("j", i)
-		engine.Services = append(engine.Services, alerting.Service{Name: name, Journeys: []alerting.Journey{{Name: name, Interval: time.Second}}})
+		engine.Services = append(engine.Services, alerting.Service{
+			Name: name, Journeys: []alerting.Journey{{Name: name, Interval: time.Second}},
+		})
 		settings.Journeys = append(settings.Journeys, Journey{Name: name, Service: name})
 	}
 	in := &intake{nats: membus.New(), db: db}
@@ -95,8 +97,9 @@ func startIntake(t testing.TB, journeys int) *intake {
 func run(journey int, number int64, at time.Time) wire.Run {
 	name := fmt.Sprint("j", journey)
 	return wire.Run{Journal: "journal", Number: number, Run: alerting.Run{Service: name, Result: checks.Result{
-		Journey: name, StartedAt: at, Duration: 20 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled, TraceID: checks.TraceID{1},
-		Steps: []checks.StepResult{{Name: "get", Method: "GET", URL: "https://shop.example.com/", Status: 200, Duration: 20 * time.Millisecond}},
+		Journey: name, StartedAt: at, Duration: 20 * time.Millisecond, Outcome: checks.Pass, Trigger: checks.Scheduled,
+		TraceID: checks.TraceID{1},
+		Steps:   []checks.StepResult{{Name: "get", Method: "GET", URL: "https://shop.example.com/", Status: 200, Duration: time.Second}},
 	}}}
 }
 

@@ -98,7 +98,8 @@ func (h *Hub) describeLocation(l *location, now time.Time) Location {
 	}
 	for _, a := range inOrder(l.agents) {
 		if !a.spareSince.IsZero() && a.isHeard(now) {
-			described.Agents = append(described.Agents, a.describe(Agent{Shard: a.shard, Presence: Heard, Since: a.firstAt.Round(0), Spare: true}))
+			spare := Agent{Shard: a.shard, Presence: Heard, Since: a.firstAt.Round(0), Spare: true}
+			described.Agents = append(described.Agents, a.describe(spare))
 		}
 	}
 	slices.SortStableFunc(described.Agents, func(a, b Agent) int {
