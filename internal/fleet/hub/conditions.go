@@ -102,7 +102,7 @@ func (f findings) checkHearing() {
 		c.Severity = alerting.Warning // it is being set up
 		c.Detail = "No agent has reported yet. Start one with this config, a location, and fleet: {role: agent}."
 	default:
-		c.Detail = "Nothing comes from " + humanize.List(expected, shown) + ". See those agents' logs." + meanwhile
+		c.Detail = "No report that it can read comes from " + humanize.List(expected, shown) + ". See those agents' logs." + meanwhile
 	}
 	f.found[blindSubject] = c
 }

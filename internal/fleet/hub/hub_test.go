@@ -103,6 +103,12 @@ func run(journey int, number int64, at time.Time) wire.Run {
 	}}}
 }
 
+func failure(number int64) wire.Run {
+	r := run(0, number, time.Now())
+	r.Run.Outcome, r.Run.Failure = checks.Fail, &checks.Failure{Step: "get", Class: checks.ClassStatus, Message: "down"}
+	return r
+}
+
 func encode(runs ...wire.Run) []byte {
 	messages, _ := wire.EncodeReport(wire.Report{Boot: "boot", SentAt: time.Now(), Runs: runs, Beat: &wire.Beat{}})
 	return messages[0]
@@ -115,8 +121,7 @@ func TestAFullStoreStopsNoAlertAndLosesNoRun(t *testing.T) {
 		time.Sleep(time.Second)
 		in.isFull.Store(true)
 		for number := range int64(8) {
-			failed := run(0, number+1, time.Now())
-			failed.Run.Outcome, failed.Run.Failure = checks.Fail, &checks.Failure{Step: "get", Class: checks.ClassStatus, Message: "down"}
+			failed := failure(number + 1)
 			for try := range 2 {
 				probetest.Must(t, agent.Publish(t.Context(), bus.Fresh, fmt.Sprint(number, try), encode(failed)))
 			}
@@ -132,6 +137,24 @@ func TestAFullStoreStopsNoAlertAndLosesNoRun(t *testing.T) {
 		end, _ := in.options.Bus.End(t.Context(), bus.Fresh)
 		if position := in.inbox.Resume(bus.Fresh); len(stored) != 8 || in.counted.Load() != 8 || position != end {
 			t.Errorf("%d runs are stored and %d counted, up to %v of %v", len(stored), in.counted.Load(), position, end)
+		}
+	})
+}
+
+func TestRunsAreWeighedAfterTheHubsClockIsSetBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := startIntake(t, 1)
+		agent := in.nats.Agent("eu", "eu")
+		time.Sleep(time.Second)
+		probetest.Must(t, agent.Publish(t.Context(), bus.Fresh, "beat", encode()))
+		synctest.Wait()
+		in.locked(func() { in.locations["eu"].tracks["j0"] = track{startedAt: time.Now().Add(time.Hour)} })
+		for number := range int64(8) {
+			probetest.Must(t, agent.Publish(t.Context(), bus.Fresh, fmt.Sprint(number), encode(failure(number+1))))
+			time.Sleep(time.Second)
+		}
+		if !in.evaluator.IsFailing("j0") {
+			t.Error("the outage is missed")
 		}
 	})
 }

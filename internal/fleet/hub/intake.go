@@ -124,7 +124,7 @@ func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 	}
 	isStored := h.inbox.Has(from.name, r.Journal, r.Number)
 	isFresh := from.isPresent && (r.Current || now.Sub(r.Run.StartedAt.Add(r.Run.Duration)) <= lateAfter)
-	isWeighed := from.hasVote && j != nil && isFresh && from.tracks[j.Name].isBefore(r)
+	isWeighed := from.hasVote && j != nil && isFresh && from.tracks[j.Name].isBefore(r, isStored)
 	from.awaitsJourneys = from.awaitsJourneys || j == nil && isFresh
 
 	hadRoom = true

@@ -18,9 +18,12 @@ type track struct {
 }
 
 // isBefore reports whether a run is later. Numbers tell that better than times.
-func (t track) isBefore(r *wire.Run) bool {
+func (t track) isBefore(r *wire.Run, isStored bool) bool {
 	if r.Journal == t.journal {
 		return r.Number > t.number
+	}
+	if !r.Current && !isStored {
+		return true // it has just been made, even if the hub's clock has been set back since the last
 	}
 	return r.Run.StartedAt.Truncate(time.Millisecond).After(t.startedAt) // the store keeps no more of a time
 }
