@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -36,13 +35,6 @@ func joinFleet(ctx context.Context, c *config.Config, journeys []config.Journey)
 		return nil, fmt.Errorf("a dry run or a write must take turns with the fleet, so nothing was sent: %w", err)
 	}
 	return &guest{bus: opened, share: safety.New(opened, cmp.Or(c.Location, "check")), team: supervise.NewTeam(ctx)}, nil
-}
-
-// guestOptions reach a hub's server as its own agent does, so a check starts no server and makes no bucket.
-func guestOptions(options bus.Options) bus.Options {
-	options.Logger = slog.New(slog.DiscardHandler)
-	options.IsHub, options.IsInsideHub = false, options.IsHub
-	return options
 }
 
 // newLedger also learns the fleet's quarantines and releases, if it can. If not, each run is held, and says why.

@@ -135,8 +135,8 @@ func (t *turn) recordOutcome(d draft) {
 	switch {
 	case o.Leads && (d.Lead == nil || d.Lead.Journey == r.Journey):
 		length := turns.LeadTime + r.Timeout
-		if len(d.Unconfirmed) >= turns.MostUnconfirmed {
-			length += turns.LandingTime
+		if o.HasVerify {
+			length += turns.LandingTime // others may use up the room before its next run
 		}
 		d.Lead = &lead{newTimer(length), r.Journey}
 	case o.Passed && r.InARow > 0 && d.Lead != nil && d.Lead.Journey == r.Journey:
