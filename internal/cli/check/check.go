@@ -102,7 +102,8 @@ func openLedger(ctx context.Context, path string, withDebts bool, g *guest) (*st
 	}
 	if withDebts {
 		if s.db == nil {
-			return nil, errors.Join(fmt.Errorf("a journey that writes needs a database for its debts, but %s is empty; remove it", path), s.close())
+			empty := fmt.Errorf("a journey that writes needs a database for its debts, but %s is empty; remove it", path)
+			return nil, errors.Join(empty, s.close())
 		}
 		debts, err := readDebts(ctx, s.db)
 		if err != nil {

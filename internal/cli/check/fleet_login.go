@@ -29,7 +29,8 @@ func asAgentOf(hub bus.Options) bus.Options {
 		host = "127.0.0.1"
 	}
 	agent := bus.Options{
-		URLs: []string{"nats://" + net.JoinHostPort(host, port)}, Location: cmp.Or(hub.Location, "check"), Token: hub.Token, Logger: hub.Logger,
+		URLs: []string{"nats://" + net.JoinHostPort(host, port)}, Location: cmp.Or(hub.Location, "check"),
+		Token: hub.Token, Logger: hub.Logger,
 	}
 	if agent.Token == "" && len(hub.AgentTokens) > 0 {
 		agent.Location = slices.Min(slices.Collect(maps.Keys(hub.AgentTokens)))

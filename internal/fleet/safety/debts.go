@@ -199,7 +199,8 @@ func (s *Share) Debts() (standing []checks.Debt, isKnown bool) {
 	}
 	// After an edit a debt is in two lanes, and the copy that is furthest on counts.
 	slices.SortFunc(standing, func(a, b checks.Debt) int {
-		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.ID, b.ID), b.Attempts-a.Attempts, strings.Compare(a.Fingerprint, b.Fingerprint))
+		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.ID, b.ID),
+			b.Attempts-a.Attempts, strings.Compare(a.Fingerprint, b.Fingerprint))
 	})
 	return slices.CompactFunc(standing, func(a, b checks.Debt) bool { return a.ID == b.ID }), s.isRead
 }

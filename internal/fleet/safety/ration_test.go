@@ -84,7 +84,8 @@ func TestOneBrokenLocationHoldsNoOtherBack(t *testing.T) {
 			time.Sleep(100 * time.Second)
 			for _, p := range probes[1:] {
 				if passes := p.ends(checks.Pass, since); len(passes["pay0"]) != 10 || len(passes["pay1"]) != 10 {
-					t.Errorf("with verify %t, %s passed %d and %d of ten rounds", hasVerify, p.location, len(passes["pay0"]), len(passes["pay1"]))
+					t.Errorf("with verify %t, %s passed %d and %d of ten rounds",
+						hasVerify, p.location, len(passes["pay0"]), len(passes["pay1"]))
 				}
 			}
 		})

@@ -311,7 +311,8 @@ func journey(name string, steps ...checks.Step) checks.Spec {
 
 func checkouts(size int, hasVerify bool) (specs []checks.Spec) {
 	for i := range size {
-		specs = append(specs, journey(fmt.Sprint("pay", i), checks.Step{URL: "/login"}, dryRun(fmt.Sprintf("/%d/checkout", i), "pay", hasVerify)))
+		pay := dryRun(fmt.Sprintf("/%d/checkout", i), "pay", hasVerify)
+		specs = append(specs, journey(fmt.Sprint("pay", i), checks.Step{URL: "/login"}, pay))
 	}
 	return specs
 }
