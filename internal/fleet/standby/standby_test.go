@@ -329,3 +329,22 @@ func TestOldDocketsLeaveTheBucket(t *testing.T) {
 		}
 	})
 }
+
+func TestASharedPageOutlastsItsLeaderAndItsHub(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		w.services = []string{"shop1", "shop2", "shop3"}
+		w.adjust = func(o *alerting.Options) { o.Destinations[0].Events = []alerting.Event{alerting.Joined} }
+		a, _ := w.pair()
+		time.Sleep(time.Second / 2)
+		for _, service := range w.services {
+			w.set(service, true, 0)
+		}
+		time.Sleep(20 * time.Second)
+		w.set("shop1", false, 6*time.Second)
+		w.want("shop", "a opened shop1")
+		a.kill()
+		w.set("shop2", false, 0)
+		w.set("shop3", false, 30*time.Second)
+		w.wantOneThread(w.want("shop", "a opened shop1", "b resolved shop1"))
+	})
+}
