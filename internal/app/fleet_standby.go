@@ -53,13 +53,15 @@ func (m *Monitor) openPeers(ctx context.Context, c *config.Config, stored store.
 		p.hub = standby.New(standby.Options{
 			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Stored: stored, Store: m.store, Logger: m.logger,
 		})
-		isHeld := p.hub.IsNotifying
-		m.duty.isHeld.Store(&isHeld)
 	}
 	return p, nil
 }
 
 func (p *peers) hasHubs() bool { return p != nil && p.hub != nil }
+
+// isNotifying reports whether this probe decides, notifies, tells customers and answers agents. It takes no lock.
+// It turns false by the clock, so ask just before each thing that only one hub may do.
+func (m *Monitor) isNotifying() bool { return !m.peers.hasHubs() || m.peers.hub.IsNotifying() }
 
 // outboxOptions leaves out what is stored, since another hub may have sent it.
 func (p *peers) outboxOptions(options alerting.OutboxOptions) alerting.OutboxOptions {
@@ -98,7 +100,7 @@ func (m *Monitor) joinPeers() {
 	}
 	p.team.Go(func(ctx context.Context) { p.silences.follow(ctx, m.evaluator) })
 	if p.hub != nil {
-		p.hub.Connect(standby.Parts{Outbox: m.outbox, Hurry: m.evaluator.Hurry, Fitness: m.fitness, Changed: m.duty.announceChange})
+		p.hub.Connect(standby.Parts{Outbox: m.outbox, Hurry: m.evaluator.Hurry, Fitness: m.fitness})
 		p.team.Go(p.hub.Run)
 	}
 }

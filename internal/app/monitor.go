@@ -43,7 +43,6 @@ type Monitor struct {
 	plans     *operator.Plans
 	fleet     *fleet     // nil for a probe that works by itself
 	documents *documents // nil with fleet
-	duty      duty
 	listeners listeners
 	current   atomic.Pointer[generation]
 	pages     atomic.Pointer[pages]

@@ -31,7 +31,7 @@ func (h *Hub) Meet(engine *alerting.Engine, now time.Time) {
 		h.parts.Outbox.Adopt(m.waiting, m.receipts)
 	}
 	h.deciding.Store(&deciding) // last, since it opens the outbox
-	h.announceDuty()
+	h.logDuty()
 }
 
 // meet returns the tenure for which the engine decides, if any.

@@ -213,7 +213,7 @@ func (h *testHub) start() {
 		Settings: evaluator.Settings{Engine: options}, Memory: stored.Memory, Store: h.store, Outbox: h.outbox, Logger: logger,
 		Peers: hub, Conditions: h.conditions,
 	})
-	hub.Connect(Parts{Outbox: h.outbox, Hurry: h.evaluator.Hurry, Fitness: h.fitness, Changed: func() {}})
+	hub.Connect(Parts{Outbox: h.outbox, Hurry: h.evaluator.Hurry, Fitness: h.fitness})
 
 	judging, stopJudging := context.WithCancel(ctx)
 	sharing, stopSharing := context.WithCancel(ctx)
@@ -305,7 +305,8 @@ func (h *testHub) hearRuns(ctx context.Context) {
 			r := checks.Result{Journey: service, StartedAt: time.Now(), Outcome: checks.Pass, Trigger: checks.Scheduled}
 			h.world.mu.Lock()
 			if h.isDown[service] {
-				r.Outcome, r.Failure = checks.Fail, &checks.Failure{Class: checks.ClassStatus, Message: "got 500"}
+				r.Outcome, r.Failure = checks.Fail, &checks.Failure{Class: checks.ClassConnect, Message: "connection refused"}
+				r.Steps = []checks.StepResult{{URL: "http://shop.test/"}}
 			}
 			h.world.mu.Unlock()
 			for _, r.Location = range locations {

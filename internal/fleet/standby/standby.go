@@ -57,8 +57,6 @@ type Parts struct {
 	Hurry func()
 	// Fitness says how well the hub can judge. Its notifiers are looked at here.
 	Fitness func() Fitness
-	// Changed is called soon after [Hub.IsNotifying] has changed.
-	Changed func()
 }
 
 // Hub is one hub's part among several. It implements evaluator.Peers, and is safe for concurrent use.
@@ -169,10 +167,10 @@ func (h *Hub) followLease() {
 	if h.lease.Tenure() != *h.deciding.Load() {
 		h.parts.Hurry()
 	}
-	h.announceDuty()
+	h.logDuty()
 }
 
-func (h *Hub) announceDuty() {
+func (h *Hub) logDuty() {
 	isNotifying := h.IsNotifying()
 	if h.wasNotifying.Swap(isNotifying) == isNotifying {
 		return
@@ -182,12 +180,11 @@ func (h *Hub) announceDuty() {
 	} else {
 		h.options.Logger.Info("this hub no longer notifies", "hub", h.options.Name)
 	}
-	h.parts.Changed()
 }
 
 // finishWork lets calls to notifiers end, and shares their receipts, so that the next holder does not repeat them.
 func (h *Hub) finishWork() {
-	h.announceDuty()
+	h.logDuty()
 	pollUntil(3*time.Second, func() bool { return !h.parts.Outbox.IsSending() })
 	h.awaitWrites(2 * time.Second)
 }

@@ -59,7 +59,7 @@ func TestAHubThatStopsHandsOverAtOnce(t *testing.T) {
 }
 
 func TestAFailoverOfNATSDoesNotMoveTheLease(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.pair()
 		w.set("shop", true, 8*time.Second)
 		w.nats.Down()
