@@ -10,8 +10,8 @@ import (
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
-// twoHubs starts a hub that notifies, one that stands by, and an agent.
-func (f *testFleet) twoHubs(yaml string) (first, second, agent *member) {
+// holderAndStandby starts a hub that notifies, one that stands by, and an agent.
+func (f *testFleet) holderAndStandby(yaml string) (first, second, agent *member) {
 	first, agent = f.pairedHub("first", yaml), f.agents(yaml, "eu")[0]
 	time.Sleep(10 * time.Second)
 	second = f.pairedHub("second", yaml)
@@ -21,7 +21,7 @@ func (f *testFleet) twoHubs(yaml string) (first, second, agent *member) {
 
 func TestTheOtherHubCarriesOnWithAnIncident(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		first, second, _ := f.twoHubs(hubShop)
+		first, second, _ := f.holderAndStandby(hubShop)
 		f.setEverywhere("/shop", "down", 30*time.Second)
 		id := f.wantNews("first opened critical shop")[0].Incident.ID
 		probetest.Must(t, second.Acknowledge(id, "ann"))
@@ -47,7 +47,7 @@ func TestTheOtherHubCarriesOnWithAnIncident(t *testing.T) {
 
 func TestASilenceReachesEveryProbeAndSoDoesItsEnd(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		first, second, agent := f.twoHubs(hubShop)
+		first, second, agent := f.holderAndStandby(hubShop)
 		wantSilences := func(want int) {
 			t.Helper()
 			time.Sleep(5 * time.Second)
@@ -80,7 +80,7 @@ func TestASilenceReachesEveryProbeAndSoDoesItsEnd(t *testing.T) {
 func TestAHubThatIsAloneReportsAMissedCheckInAndTheHolderEndsIt(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
 		const yaml = "journeys: [{name: shop, steps: [{url: /shop}]}, {name: backup, every: 2m, check_in: {grace: 30s}}]\n"
-		first, second, _ := f.twoHubs(yaml)
+		first, second, _ := f.holderAndStandby(yaml)
 		probetest.Must(t, first.CheckIn(t.Context(), checks.Result{Journey: "backup", Outcome: checks.Pass}))
 		time.Sleep(time.Second)
 		second.stop()
