@@ -76,7 +76,7 @@ func TestChaosKeepsTheBounds(t *testing.T) {
 				wantQuarantined(t, probes...)
 				for _, p := range probes {
 					if len(p.ends(checks.Pass, since)["cart"]) == 0 {
-						_, err := p.run(2, checks.Scheduled)
+						_, err := p.run(2)
 						t.Errorf("the cart has not come back at %s: %v", p.location, err)
 					}
 				}

@@ -168,6 +168,6 @@ func (t *turn) countStreak(d draft) {
 	s.Count++
 	const mostDoublings = 10
 	s.timer = newTimer(min(firstBackOff<<min(max(s.Count-freeTries, 0), mostDoublings), turns.LongestBackOff))
-	others := slices.DeleteFunc(s.Senders, func(other sender) bool { return other.Location == t.share.location })
-	s.Senders = append(others, sender{t.share.location, r.DryRuns})
+	s.Senders = slices.DeleteFunc(s.Senders, func(other sender) bool { return other.Location == t.share.location })
+	s.Senders = append(s.Senders, sender{t.share.location, r.DryRuns})
 }

@@ -224,9 +224,9 @@ func (p *probe) restart() *probe {
 	return p.rig.startFrom(p.location, p.disk, p.specs)
 }
 
-func (p *probe) run(journey int, trigger checks.Trigger) (checks.Result, error) {
+func (p *probe) run(journey int) (checks.Result, error) {
 	p.Lift()
-	result, err := p.journeys[journey].Run(p.ctx, checks.RunOptions{Ledger: p.ledger, Trigger: trigger})
+	result, err := p.journeys[journey].Run(p.ctx, checks.RunOptions{Ledger: p.ledger, Trigger: checks.Scheduled})
 	if err == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -235,7 +235,7 @@ func (p *probe) run(journey int, trigger checks.Trigger) (checks.Result, error) 
 	return result, err
 }
 
-func (p *probe) runOnce() (checks.Result, error) { return p.run(0, checks.Scheduled) }
+func (p *probe) runOnce() (checks.Result, error) { return p.run(0) }
 
 func (p *probe) mustPass() {
 	p.rig.t.Helper()
@@ -256,7 +256,7 @@ func (p *probe) monitor() *probe {
 				var confirm <-chan time.Time
 				if p.ledger.Admit(j, checks.RunOptions{Trigger: checks.Scheduled}) > 0 {
 					confirm = time.After(time.Second)
-				} else if result, err := p.run(i, checks.Scheduled); err == nil && result.Outcome != checks.Fail {
+				} else if result, err := p.run(i); err == nil && result.Outcome != checks.Fail {
 					failures = 0
 				} else if err == nil {
 					failures++

@@ -2,6 +2,8 @@ package safety
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -80,9 +82,7 @@ func TestProbeThatCannotBeSureTakesOnlyItsSafeSteps(t *testing.T) {
 		"full":         func(r *rig, _ *probe) { r.nats.LimitBucket(bus.Safety, 1) },
 		"newer value": func(r *rig, p *probe) {
 			p.Share.mu.Lock()
-			var key string
-			for key = range p.lanes {
-			}
+			key := slices.Min(slices.Collect(maps.Keys(p.lanes)))
 			p.Share.mu.Unlock()
 			_, err := p.bucket.Put(r.t.Context(), lanePrefix+key, []byte(`{"version": 2, "birth": "x"}`))
 			probetest.Must(r.t, err)
@@ -99,7 +99,7 @@ func TestProbeThatCannotBeSureTakesOnlyItsSafeSteps(t *testing.T) {
 					t.Errorf("a failure before the dry run came to %v, %v", result.Outcome, err)
 				}
 				before := time.Now()
-				if _, err := p.run(1, checks.Scheduled); err != nil || time.Since(before) > 0 || r.shop.sent() != 1 {
+				if _, err := p.run(1); err != nil || time.Since(before) > 0 || r.shop.sent() != 1 {
 					t.Errorf("a safe journey got %v after %s, and %d dry runs were sent", err, time.Since(before), r.shop.sent())
 				}
 			})
@@ -127,7 +127,7 @@ func TestHolderThatCannotReportItsFailedProofHoldsTheOthers(t *testing.T) {
 }
 
 func TestDeadHoldersTurnIsTakenOver(t *testing.T) {
-	withFleet(t, func(t *testing.T, r *rig) {
+	withFleet(t, func(_ *testing.T, r *rig) {
 		probes := r.startAll(checkouts(1, false)...)
 		time.AfterFunc(100*time.Millisecond, probes[0].kill)
 		_, _ = probes[0].runOnce()
