@@ -46,7 +46,8 @@ func TestHubsThatEachDeleteAnUpdateLeaveTheIncidentOne(t *testing.T) {
 
 func TestANewHubDoesNotMakeAPrivatePastPublic(t *testing.T) {
 	began := time.Now().Add(-time.Hour)
-	blog, shop, renamed := Component{Service: "blog", Name: "Blog"}, Component{Service: "shop", Name: "Shop"}, Component{Service: "store", Name: "Shop"}
+	blog := Component{Service: "blog", Name: "Blog"}
+	shop, renamed := Component{Service: "shop", Name: "Shop"}, Component{Service: "store", Name: "Shop"}
 	old, fresh := sharedRecord(Documents{}), sharedRecord(Documents{})
 	old.List([]Component{shop}, began)
 	old.List([]Component{renamed, blog}, began.Add(time.Minute))
