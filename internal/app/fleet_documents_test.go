@@ -240,9 +240,9 @@ func TestAJobMayCheckInAtEitherHub(t *testing.T) {
 		}
 
 		f.nats.Cut(b.name)
-		for range 3 {
+		for range 2 { // past the job's deadline, but not so long that the hub takes itself to be alone
 			a.do("/journeys/backup/check-in", `{}`)
-			time.Sleep(time.Minute)
+			time.Sleep(40 * time.Second)
 		}
 		f.nats.Mend(b.name)
 		time.Sleep(2 * time.Second)
@@ -253,7 +253,7 @@ func TestAJobMayCheckInAtEitherHub(t *testing.T) {
 		f.nats.Mend(b.name)
 		time.Sleep(20 * time.Second)
 		for _, hub := range []*member{a, b} {
-			if runs := hub.read("/journeys/backup/runs"); strings.Count(runs, `"pass"`) != 8 || strings.Contains(runs, `"fail"`) {
+			if runs := hub.read("/journeys/backup/runs"); strings.Count(runs, `"pass"`) != 7 || strings.Contains(runs, `"fail"`) {
 				t.Errorf("%s has the runs %s", hub.name, runs)
 			}
 		}
