@@ -86,7 +86,8 @@ func (m *Monitor) followExtra(ctx context.Context) {
 			return
 		case <-m.hub.ExtraChanged():
 		}
-		for !m.applyExtra(ctx) && sleep.Jittered(ctx, time.Second) {
+		for !m.applyExtra(ctx) {
+			sleep.Jittered(ctx, time.Second)
 		}
 	}
 }

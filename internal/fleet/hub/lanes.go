@@ -254,7 +254,8 @@ func (h *Hub) readHistory(ctx context.Context, lane bus.Lane, after bus.Position
 }
 
 func (h *Hub) awaitRoom(ctx context.Context) {
-	for h.inbox.IsCrowded() && sleep.Jittered(ctx, 50*time.Millisecond) {
+	for h.inbox.IsCrowded() && ctx.Err() == nil {
+		sleep.Jittered(ctx, 50*time.Millisecond)
 	}
 }
 
@@ -265,6 +266,7 @@ func (h *Hub) awaitClock(ctx context.Context) {
 		defer h.mu.Unlock()
 		return h.clock.isKnown || !h.listeningSince.IsZero() && h.upToDateAt.Sub(h.listeningSince) > reconnectTime
 	}
-	for !isReady() && sleep.Jittered(ctx, 200*time.Millisecond) {
+	for !isReady() && ctx.Err() == nil {
+		sleep.Jittered(ctx, 200*time.Millisecond)
 	}
 }

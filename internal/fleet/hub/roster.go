@@ -223,12 +223,12 @@ func (h *Hub) seat(l *location, a *agent, now time.Time) {
 }
 
 // keepsSeatFrom lets a restarted agent take its seat at once. Of two that both go on, every hub picks the same one.
-func (holder *agent) keepsSeatFrom(other *agent, now time.Time) bool {
-	if holder.isLeaving || now.Sub(holder.heardAt) > lately {
+func (a *agent) keepsSeatFrom(other *agent, now time.Time) bool {
+	if a.isLeaving || now.Sub(a.heardAt) > lately {
 		return false
 	}
-	isSuccessor := !holder.heardAt.After(other.firstAt) && other.spareSince.IsZero()
-	return other.isLeaving || !isSuccessor && holder.boot < other.boot
+	isSuccessor := !a.heardAt.After(other.firstAt) && other.spareSince.IsZero()
+	return other.isLeaving || !isSuccessor && a.boot < other.boot
 }
 
 // addSeats expects all the shards that one of them speaks of.
