@@ -39,6 +39,8 @@ type Incident struct {
 	// than the quorum. That has no Verdict, and no Impact.
 	Locations []LocationVerdict `json:"locations,omitempty"`
 	Minority  bool              `json:"minority,omitempty"`
+	// Quorum is the one by which the Locations were last counted.
+	Quorum Quorum `json:"quorum,omitempty"`
 	// Verdict is the latest that warranted the incident, or Healthy while it is held; only Availability has one.
 	// Severity is the highest reached since it last opened.
 	Verdict  Verdict  `json:"verdict,omitempty"`

@@ -62,6 +62,9 @@ func (s *serviceState) noteLocations(now time.Time) {
 		locations := s.locations(now)
 		t.changed = t.changed || !slices.Equal(t.Locations, locations)
 		t.Locations, t.lostUnready = locations, s.lostUnready
+		if len(locations) > 0 {
+			t.Quorum = cmp.Or(s.Quorum, Majority)
+		}
 	}
 }
 

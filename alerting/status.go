@@ -31,8 +31,9 @@ type ServiceStatus struct {
 	Runbook, Dashboard string
 	// Budget is nil without an SLO.
 	Budget *Budget
-	// Locations is empty without [Options.ByLocation]. Verdict is that of their quorum.
+	// Locations is empty without [Options.ByLocation]. Verdict is that of their Quorum.
 	Locations []LocationVerdict
+	Quorum    Quorum
 }
 
 // JourneyStatus is the current state of a journey.
@@ -120,6 +121,7 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 		Runbook:       s.Runbook,
 		Dashboard:     s.Dashboard,
 		Locations:     s.locations(now),
+		Quorum:        s.Quorum,
 	}
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{

@@ -27,4 +27,4 @@ tar -xzf "$name.tar.gz"
 cd "$name"
 [[ $(./probe version) == "probe 1.2.3-rc.1" ]]
 ./probe validate -c config.example.yaml
-ls docs/deploying.md deploy/{helm/probe/Chart.yaml,systemd/probe.service,prometheus/{health,locations}.yml,grafana/probe.json} >/dev/null
+ls docs/deploying.md deploy/{helm/probe/Chart.yaml,systemd/probe.service,prometheus/{health,locations,fleet}.yml,grafana/probe.json} >/dev/null

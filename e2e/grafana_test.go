@@ -50,7 +50,7 @@ journeys:
 	plain := startPrometheus(t, fmt.Sprint("127.0.0.1:", freePort()), "", probetest.New(t, config).Start())
 
 	dashboard := decode[grafanaDashboard](t, readFile(t, "../deploy/grafana/probe.json"))
-	times := strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h")
+	times := strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h", "$view", "agent|")
 	chosen := strings.NewReplacer("$location", "eu", "$service", "checkout")
 	all := strings.NewReplacer("$location", dashboard.Templating.List[1].AllValue, "$service", dashboard.Templating.List[2].AllValue)
 	hasLabel := func(query, label string) {
@@ -73,7 +73,7 @@ journeys:
 			}
 		}
 	}
-	for _, variable := range dashboard.Templating.List[1:] {
+	for _, variable := range dashboard.Templating.List[1:3] {
 		m := labelValues.FindStringSubmatch(variable.Query)
 		located.await(t, chosen.Replace(m[1]))
 		hasLabel(chosen.Replace(m[1]), m[2])

@@ -69,7 +69,7 @@ alerting: {alertmanagers: [{static_configs: [{targets: [%q, %q]}]}]}
 
 func TestAlertRulesPassTheirUnitTests(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"../deploy/prometheus/health", "../deploy/prometheus/locations"} {
+	for _, name := range []string{"../deploy/prometheus/health", "../deploy/prometheus/locations", "../deploy/prometheus/fleet"} {
 		mustRun(t, "promtool", "check", "rules", "--lint-fatal", name+".yml")
 		mustRun(t, "promtool", "test", "rules", name+"_test.yml")
 	}

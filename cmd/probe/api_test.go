@@ -112,7 +112,7 @@ func TestEveryOperationAnswersAsOpenAPISays(t *testing.T) {
 		"/services/{name}/history": "checkout", "/services/{name}/history?range=90d": "checkout",
 		"/journeys/{name}/runs": journey, "/runs/{id}": "2", "/incidents": "", "/incidents/{id}": incident,
 		"/silences": "", "/deploys": "", "/notifiers": "", "/incidents/{id}/timeline.md": incident,
-		"/bulletins": "", "/actions": "", "/openapi.json": "",
+		"/bulletins": "", "/actions": "", "/openapi.json": "", "/fleet": "",
 	} {
 		call("GET "+operation, subject, "", 200)
 	}

@@ -100,7 +100,7 @@ groups:
       # A service in trouble makes its runs overlap, and has an alert of its own.
       - alert: ProbeRunsDropped
         expr: |
-          sum without (journey, reason) (rate(probe_journey_runs_dropped_total{reason!="network"}[10m]))
+          sum without (journey, reason) (rate(probe_journey_runs_dropped_total{reason!~"network|outvoted"}[10m]))
           > sum without (journey, outcome) (rate(probe_journey_runs_total[10m])) / 9
           unless max without (verdict) (max_over_time(probe_service_verdict{verdict=~"down|ready_but_failing|failing|degraded"}[10m])) == 1
         for: 10m

@@ -124,3 +124,12 @@ tests:
       - {series: 'probe_panics_total{job="p", instance="a", part="web"}', values: 0x10}
     promql_expr_test:
       - {expr: *ever, eval_time: 10m, exp_samples: [{value: 1, labels: '{alertname="ProbePanicked", instance="a", part="run", severity="warning"}'}]}
+
+  - name: runs that a hub has outvoted are not missing
+    interval: 1m
+    input_series:
+      - {series: 'probe_build_info{job="p", instance="a"}', values: 1x40}
+      - {series: 'probe_journey_runs_total{job="p", instance="a", service="pay", journey="pay", outcome="pass"}', values: 0+60x40}
+      - {series: 'probe_journey_runs_dropped_total{job="p", instance="a", service="pay", journey="pay", reason="outvoted"}', values: 0+30x40}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 40m, exp_samples: []}

@@ -1,4 +1,5 @@
 # Paging by a vote of locations. Every probe that this Prometheus sees takes part; those with no location count as one.
+# A hub takes no part, since its verdict is that of its agents.
 groups:
   - name: probe-locations
     rules:
@@ -6,8 +7,8 @@ groups:
       # none does, and none while they have no data or are paused.
       - record: location_service:probe_failing:max
         expr: |
-          max by (location, service) (probe_service_verdict{verdict=~"down|ready_but_failing|failing"})
-          and on (location, service) probe_service_verdict{verdict!~"no_data|paused"} == 1
+          max by (location, service) (probe_service_verdict{verdict=~"down|ready_but_failing|failing", fleet_role!="hub"})
+          and on (location, service) probe_service_verdict{verdict!~"no_data|paused", fleet_role!="hub"} == 1
 
       # A vote outlasts its probe, so that a restart neither ends a page nor makes a majority of those that are left.
       - record: location_service:probe_failing:held

@@ -104,3 +104,15 @@ tests:
       - {expr: *firing, eval_time: 19m, exp_samples: [*page, *silent]}
       - {expr: *firing, eval_time: 22m, exp_samples: [*warning, *silent]}
       - {expr: *firing, eval_time: 24h10m, exp_samples: [*warning]}
+
+  - name: a hub is no location, and does not vote beside its agents
+    interval: 1m
+    input_series:
+      - {series: 'probe_service_verdict{fleet_role="agent", location="eu", service="pay", verdict="failing"}', values: 1x15}
+      - {series: 'probe_service_verdict{fleet_role="agent", location="us", service="pay", verdict="failing"}', values: 1x15}
+      - {series: 'probe_service_verdict{fleet_role="agent", location="asia", service="pay", verdict="failing"}', values: 0x15}
+      - {series: 'probe_service_verdict{fleet_role="agent", location="asia", service="pay", verdict="healthy"}', values: 1x15}
+      - {series: 'probe_service_verdict{fleet_role="hub", service="pay", verdict="failing"}', values: 0x15}
+      - {series: 'probe_service_verdict{fleet_role="hub", service="pay", verdict="healthy"}', values: 1x15}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 15m, exp_samples: [*page]}

@@ -56,7 +56,7 @@ func (m *Monitor) connectHub(lastRuns []checks.Result) {
 		return
 	}
 	m.hub.Connect(hub.Options{
-		Bus: m.fleet.bus, Judge: m.evaluator, Evidence: m.hub.evidence, LastRuns: lastRuns, Count: m.metrics.Run, Logger: m.logger,
+		Bus: m.fleet.bus, Judge: m.evaluator, Evidence: m.hub.evidence, LastRuns: lastRuns, Count: m.metrics.Received, Logger: m.logger,
 		Deploy:      m.documents.takeAgentsDeploy,
 		IsNotifying: func() bool { return m.isNotifying() && time.Since(m.evaluator.Snapshot().At) < stalled },
 		Contain:     func(work func()) { _ = m.faults.Contain(metrics.Run, work) },

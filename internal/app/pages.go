@@ -43,6 +43,7 @@ func (m *Monitor) newPages(c *config.Config, former *pages) *pages {
 }
 
 func (m *Monitor) newAdmin(c *config.Config) http.Handler {
+	measured := metrics.Options{Location: c.Location, Shard: c.Shard, Role: roleOf(c), PerService: c.MetricsPerService}
 	options := web.AdminOptions{
 		Monitor:         m.View,
 		Actions:         m.Actions,
@@ -50,7 +51,7 @@ func (m *Monitor) newAdmin(c *config.Config) http.Handler {
 		PublishIncident: m.PublishIncident,
 		MarkDeploy:      m.MarkDeploy,
 		History:         m.store,
-		Metrics:         m.metrics.Handler(metrics.Options{Location: c.Location, Shard: c.Shard, PerService: c.MetricsPerService}),
+		Metrics:         m.metrics.Handler(measured),
 		Logger:          m.logger,
 		Site:            c.Site,
 	}

@@ -9,21 +9,51 @@ import (
 
 const mostLocations = 8
 
-// Locations gives "failing from eu-west, us-east; healthy from ap-south", worst first. It is empty without locations.
-func Locations(i alerting.Incident) string {
-	var parts []string
+// LocationGroup is the locations that give one verdict.
+type LocationGroup struct {
+	Verdict alerting.Verdict
+	Names   []string
+}
+
+// GroupLocations returns the worst verdict first.
+func GroupLocations(locations []alerting.LocationVerdict) (groups []LocationGroup) {
 	for _, verdict := range alerting.Verdicts() {
 		var names []string
-		for _, l := range i.Locations {
+		for _, l := range locations {
 			if l.Verdict == verdict {
 				names = append(names, l.Name)
 			}
 		}
 		if len(names) > 0 {
-			parts = append(parts, strings.ReplaceAll(string(verdict), "_", " ")+" from "+humanize.List(names, mostLocations))
+			groups = append(groups, LocationGroup{verdict, names})
 		}
 	}
+	return groups
+}
+
+// Locations is [DescribeLocations] for an incident.
+func Locations(i alerting.Incident) string { return DescribeLocations(i.Locations) }
+
+// DescribeLocations gives "failing from eu-west, us-east; healthy from ap-south", worst first. It is empty without locations.
+func DescribeLocations(locations []alerting.LocationVerdict) string {
+	var parts []string
+	for _, g := range GroupLocations(locations) {
+		parts = append(parts, strings.ReplaceAll(string(g.Verdict), "_", " ")+" from "+humanize.List(g.Names, mostLocations))
+	}
 	return strings.Join(parts, "; ")
+}
+
+// Quorum says in a sentence how many locations make a quorum.
+func Quorum(q alerting.Quorum) string {
+	switch q {
+	case alerting.Majority, "":
+		return "The quorum is more than half of the locations that have a vote."
+	case alerting.All:
+		return "The quorum is all the locations that have a vote."
+	case alerting.Any, "1":
+		return "The quorum is any one location."
+	}
+	return "The quorum is " + string(q) + " locations, or all that have a vote if those are fewer."
 }
 
 // PassesAgain follows the name of a journey that is no longer in trouble. It says where, unless that is everywhere.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/fleet/census"
 )
 
 // Time is in UTC, to the millisecond.
@@ -60,6 +61,8 @@ type ServiceList struct {
 	ConfigProblem string `json:"config_problem,omitempty"`
 	// Unseen has a line for each thing that the status page says, and probe does not see.
 	Unseen []string `json:"unseen,omitempty"`
+	// Fleet is nil for a single probe. It says whether the verdicts are current.
+	Fleet *census.Report `json:"fleet,omitempty"`
 	// Resources is nil unless probe takes journeys from Kubernetes.
 	Resources *journeystatus.Report `json:"resources,omitempty"`
 }

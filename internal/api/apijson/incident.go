@@ -43,6 +43,10 @@ type Incident struct {
 	SuppressedBy   string            `json:"suppressed_by,omitempty"`
 	AcknowledgedBy string            `json:"acknowledged_by,omitempty"`
 	AcknowledgedAt *time.Time        `json:"acknowledged_at,omitempty"`
+	// These are set on a hub. Minority marks a warning about trouble at fewer locations than the quorum.
+	Locations []alerting.LocationVerdict `json:"locations,omitempty"`
+	Quorum    alerting.Quorum            `json:"quorum,omitempty"`
+	Minority  bool                       `json:"minority,omitempty"`
 }
 
 // Trouble is one journey's part in an incident.
@@ -61,6 +65,9 @@ type Trouble struct {
 	// CheckIn marks a journey that awaits check-ins. Message is what its job said with a slow one.
 	CheckIn bool   `json:"check_in,omitempty"`
 	Message string `json:"message,omitempty"`
+	// On a hub, Location is the one whose runs the counts and Failure come from.
+	Location  string                     `json:"location,omitempty"`
+	Locations []alerting.LocationVerdict `json:"locations,omitempty"`
 }
 
 // Episode is one stretch of an outage that recurs. EndedAt is null while it lasts.
@@ -89,6 +96,8 @@ func fromTrouble(t alerting.Trouble) Trouble {
 		Addresses:   t.Addresses,
 		CheckIn:     t.CheckIn,
 		Message:     t.Message,
+		Location:    t.Location,
+		Locations:   LocationsOf(t.Votes),
 	}
 }
 
@@ -124,6 +133,9 @@ func FromIncident(i alerting.Incident) Incident {
 		SuppressedBy:    i.SuppressedBy,
 		AcknowledgedBy:  i.AcknowledgedBy,
 		AcknowledgedAt:  OptionalTime(i.AcknowledgedAt),
+		Locations:       i.Locations,
+		Quorum:          i.Quorum,
+		Minority:        i.Minority,
 	}
 	if i.Kind == alerting.Availability {
 		out.Readiness = &i.Readiness

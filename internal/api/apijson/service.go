@@ -18,6 +18,8 @@ type Service struct {
 	Labels       map[string]string  `json:"labels,omitempty"`
 	DependsOn    []string           `json:"depends_on,omitempty"`
 	SLO          *Budget            `json:"slo,omitempty"`
+	// Locations is set on a hub.
+	Locations []alerting.LocationVerdict `json:"locations,omitempty"`
 }
 
 // Journey is the current state of a journey.
@@ -31,6 +33,8 @@ type Journey struct {
 	PausedUntil *time.Time `json:"paused_until,omitempty"`
 	// Debt is the oldest, if it has any.
 	Debt *Debt `json:"debt,omitempty"`
+	// Locations is set on a hub.
+	Locations []alerting.LocationVerdict `json:"locations,omitempty"`
 }
 
 // Debt is what a journey may have left in production.
@@ -92,6 +96,7 @@ func FromService(s alerting.ServiceStatus) Service {
 		SuppressedBy: s.SuppressedBy,
 		Labels:       s.Labels,
 		DependsOn:    s.DependsOn,
+		Locations:    s.Locations,
 	}
 	if b := s.Budget; b != nil {
 		out.SLO = &Budget{
@@ -107,6 +112,7 @@ func FromService(s alerting.ServiceStatus) Service {
 
 func fromJourney(j alerting.JourneyStatus) Journey {
 	out := Journey{Name: j.Name, Verdict: j.Verdict, Quarantined: j.Quarantined, PausedUntil: OptionalTime(j.PausedUntil)}
+	out.Locations = LocationsOf(j.Votes)
 	if j.Debt != nil {
 		out.Debt = new(FromDebt(*j.Debt))
 	}
@@ -122,4 +128,12 @@ func fromJourney(j alerting.JourneyStatus) Journey {
 		}
 	}
 	return out
+}
+
+// LocationsOf gives each location's verdict. votes may be nil.
+func LocationsOf(votes *alerting.Votes) []alerting.LocationVerdict {
+	if votes == nil {
+		return nil
+	}
+	return Each(votes.Locations, func(v alerting.Vote) alerting.LocationVerdict { return v.LocationVerdict })
 }

@@ -56,6 +56,18 @@ func Summary(i apijson.IncidentInFull) string {
 	return fmt.Sprintf("Incident %s: %s, began %s, %s.", i.ID, i.Severity, notify.Clock(i.Since), state)
 }
 
+// Where says what the locations last said, and by which quorum. It is plain text, and empty without locations.
+func Where(i apijson.Incident) string {
+	if len(i.Locations) == 0 {
+		return ""
+	}
+	lead := "Now "
+	if i.ResolvedAt != nil {
+		lead = "At its end, "
+	}
+	return lead + notify.DescribeLocations(i.Locations) + ". " + notify.Quorum(i.Quorum)
+}
+
 // Table writes entries as a Markdown table. Their text stays text.
 func Table(entries []alerting.Entry) string {
 	var b strings.Builder
@@ -70,7 +82,11 @@ const internalNotice = "**Internal: not for customers.** This timeline has priva
 
 // Markdown writes an incident's title, summary and timeline. others has what the incident does not record itself.
 func Markdown(i apijson.IncidentInFull, others []alerting.Entry) string {
-	return Titled(i.Title, Summary(i), Of(i, append(notifications(i), others...)...))
+	summary := Summary(i)
+	if where := Where(i.Incident); where != "" {
+		summary += " " + text(where)
+	}
+	return Titled(i.Title, summary, Of(i, append(notifications(i), others...)...))
 }
 
 // Titled writes a warning that it is internal, a heading, a sentence and a table of entries.

@@ -48,6 +48,14 @@ func (p *Plans) ObeyHub(isFromHub func(pauseID string) bool) {
 	p.isFromHub = isFromHub
 }
 
+// IsHubsPause reports whether a pause is one that an agent only obeys, and cannot end.
+func (a *Actions) IsHubsPause(id string) bool {
+	p := a.options.Plans
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.isFromHub(id)
+}
+
 // Start gives the plans to an evaluator, which must not have evaluated yet.
 func (p *Plans) Start(e *evaluator.Evaluator, c *config.Config) {
 	p.mu.Lock()

@@ -16,6 +16,7 @@ import (
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/planned"
@@ -36,6 +37,8 @@ type Overview struct {
 	Unseen []string `json:"unseen,omitempty"`
 	// Resources is nil unless probe takes journeys from Kubernetes.
 	Resources *journeystatus.Report `json:"resources,omitempty"`
+	// Fleet is nil for a single probe.
+	Fleet *census.Report `json:"fleet,omitempty"`
 }
 
 // Overview fetches every service, and what is open, silenced or undeliverable.
@@ -51,6 +54,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 		o.ConfigProblem = page.ConfigProblem
 		o.Unseen = page.Unseen
 		o.Resources = page.Resources
+		o.Fleet = page.Fleet
 		cursor = page.NextCursor
 		if cursor == "" {
 			break
@@ -68,6 +72,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 
 // Print shows the worst services first.
 func (o Overview) Print(out *terminal.Printer) {
+	printCaveat(out, o.Fleet)
 	order := alerting.Verdicts()
 	services := slices.SortedStableFunc(slices.Values(o.Services), func(a, b apijson.Service) int {
 		return cmp.Compare(slices.Index(order, a.Verdict), slices.Index(order, b.Verdict))
@@ -81,9 +86,13 @@ func (o Overview) Print(out *terminal.Printer) {
 		for _, j := range s.Journeys {
 			rows = append(rows, append(row, j.Name, lastRun(out, j)))
 			row = []string{"", "", ""} // the service is named only beside its first journey
+			if slices.ContainsFunc(j.Locations, func(l alerting.LocationVerdict) bool { return l.Verdict != j.Verdict }) {
+				rows = append(rows, []string{"", "", "", "", out.Paint(terminal.Yellow, notify.DescribeLocations(j.Locations))})
+			}
 		}
 	}
 	out.Table([]string{"SERVICE", "VERDICT", "READINESS", "JOURNEY", "LAST RUN"}, rows)
+	printFleet(out, o.Fleet)
 
 	for _, i := range o.Incidents {
 		state := "open for " + since(i.Since)

@@ -101,7 +101,7 @@ func chapters(i apijson.IncidentInFull) []chapter {
 		t := alerting.Trouble{
 			Journey: j.Name, Outcome: j.Outcome, Bad: j.BadRuns, Runs: j.Runs, Since: j.Since, Unconfirmed: j.Unconfirmed,
 			Failure: j.Failure, Duration: time.Duration(j.DurationMS) * time.Millisecond, CheckIn: j.CheckIn, Message: j.Message,
-			Addresses: j.Addresses,
+			Addresses: j.Addresses, Location: j.Location,
 		}
 		related.Journeys = append(related.Journeys, t)
 		line := fmt.Sprintf("%s: %s (%s)", j.Name, notify.Symptom(t), notify.Tally(t))
@@ -112,6 +112,9 @@ func chapters(i apijson.IncidentInFull) []chapter {
 	}
 	seen = append(seen, notify.Relations(related)...)
 	all := []chapter{{title: "What was seen", lines: seen}}
+	if where := timeline.Where(i.Incident); where != "" {
+		all = append(all, chapter{title: "Where", lines: []string{where}})
+	}
 	if ev := i.Evidence; ev != nil {
 		cause := "No cause found."
 		findings := ev.Findings

@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/record"
@@ -31,6 +32,7 @@ func status(probe Commands, service string) string {
 			return s.Service != service && s.Service != alerting.AllServices
 		})
 	}
+	lines = append(lines, fleetLines(census.Of(probe))...)
 	if probe.ConfigProblem() != "" {
 		lines = append(lines, ":warning: The last change to the config was refused. The one before it is in force.")
 	}
@@ -53,6 +55,18 @@ func status(probe Commands, service string) string {
 	}
 	lines = append(lines, firstFew(unseen, 5, "more notice", unseenLine)...)
 	return strings.Join(append(lines, firstFew(silences, 5, "more silence", silenceLine)...), "\n")
+}
+
+// fleetLines says how far the verdicts can be trusted.
+func fleetLines(fleet *census.Report) []string {
+	const mostNames = 8
+	if caveat := fleet.Caveat(); caveat != "" {
+		return []string{":warning: " + escape(caveat, longestTitle)}
+	}
+	if fleet.IsHub() && fleet.Unheard() != nil {
+		return []string{":warning: Not heard, and without a vote: " + escape(humanize.List(fleet.Unheard(), mostNames), longestTitle)}
+	}
+	return nil
 }
 
 func unseenLine(e apijson.Entry) string {
@@ -87,6 +101,9 @@ func noSuchService(name string, services []alerting.ServiceVerdict) string {
 func incidentLine(i alerting.Incident, adminURL string) string {
 	const longestHeadline = 200
 	parts := []string{icon(i) + " " + escape(notify.Headline(i), longestHeadline), "since " + localTime(i.Since)}
+	if where := notify.Locations(i); where != "" && !i.Minority { // a minority's title names them
+		parts = append(parts, escape(where, longestHeadline))
+	}
 	if i.AcknowledgedBy != "" {
 		parts = append(parts, "acknowledged by "+escape(i.AcknowledgedBy, 100))
 	}

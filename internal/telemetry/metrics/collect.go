@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/version"
 )
@@ -65,7 +66,12 @@ func (m *Metrics) Collect(ch chan<- prometheus.Metric) {
 	for _, kind := range alerting.Kinds() {
 		out.gauge(incidents, open[kind], string(kind))
 	}
+	fleet := census.Of(m.source)
+	m.collectFleet(out, fleet)
 	for _, d := range m.source.Notifiers() {
+		if fleet.IsStandby() { // it calls no notifier, so its last error may be long over
+			d.Permanent, d.LastError = false, ""
+		}
 		out.counter(deliveredTotal, float64(d.Delivered), d.Name)
 		out.counter(givenUpTotal, float64(d.GivenUp), d.Name)
 		out.counter(errorsTotal, float64(d.Errors), d.Name)

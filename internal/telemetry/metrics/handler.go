@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/fleet/shard"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	// Location, unless it is empty, labels every metric of probe's own.
 	Location string
 	Shard    shard.Shard
+	// Role labels them too, in a fleet. A hub's metrics are of all locations, so it leaves out its own.
+	Role census.Role
 	// PerService adds up each service's journeys.
 	PerService bool
 }
@@ -47,7 +50,10 @@ func (m *Metrics) Handler(options Options) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	labels := prometheus.Labels{}
-	if options.Location != "" {
+	if options.Role != "" {
+		labels["fleet_role"] = string(options.Role)
+	}
+	if options.Location != "" && options.Role != census.Hub {
 		labels["location"] = options.Location
 	}
 	labelled := prometheus.WrapRegistererWith(labels, registry)

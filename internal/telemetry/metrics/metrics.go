@@ -46,11 +46,13 @@ type Metrics struct {
 
 	mu       sync.Mutex
 	journeys map[string]*journeyCounts
+	// received counts a hub's runs by location.
+	received map[string]uint64
 }
 
 // New returns metrics that have counted nothing yet.
 func New(source Source) *Metrics {
-	m := &Metrics{source: source, journeys: map[string]*journeyCounts{}}
+	m := &Metrics{source: source, journeys: map[string]*journeyCounts{}, received: map[string]uint64{}}
 	m.lateness = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "probe_scheduler_lateness_seconds", Help: "How long after its due time each scheduled run began.",
 		Buckets: []float64{0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 5, 30},

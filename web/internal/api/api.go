@@ -108,6 +108,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/report", read(a.getReport))
 	routes.Protected("GET /api/v1/report.csv", a.exportReport)
 
+	routes.Protected("GET /api/v1/fleet", read(a.getFleet))
 	routes.Protected("GET /api/v1/notifiers", read(a.listNotifiers))
 	routes.Protected("GET /api/v1/actions", read(a.listActions))
 	routes.Protected("POST /api/v1/reload", write(http.StatusOK, a.reload))

@@ -81,6 +81,7 @@ func csvName(q alerting.RunQuery) string {
 	const layout, longest = "20060102T150405Z", 40
 	isUnsafe := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 	words := strings.FieldsFunc(humanize.Cut(q.Journey, longest), isUnsafe)
+	words = append(words, strings.FieldsFunc(humanize.Cut(q.Location, longest), isUnsafe)...)
 	if q.OnlyBad {
 		words = append(words, "bad")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/web/internal/query"
 )
@@ -25,7 +26,7 @@ func (a *API) listServices(r *http.Request) (apijson.ServiceList, error) {
 	}
 	return apijson.ServiceList{
 		Services: services, NextCursor: page.Next, ConfigProblem: a.Monitor.ConfigProblem(), Resources: journeystatus.ReportOf(a.Monitor),
-		Unseen: unseen,
+		Unseen: unseen, Fleet: census.Of(a.Monitor),
 	}, nil
 }
 

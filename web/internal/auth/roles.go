@@ -143,6 +143,9 @@ var roles = map[string]access.Role{
 	"GET /api/v1/report":     viewer,
 	"GET /api/v1/report.csv": viewer,
 
+	"GET /fleet":        viewer,
+	"GET /api/v1/fleet": viewer,
+
 	"GET /api/v1/notifiers":    viewer,
 	"GET /api/v1/actions":      viewer,
 	"GET /api/v1/openapi.json": viewer,

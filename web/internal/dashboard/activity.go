@@ -86,7 +86,7 @@ func (d *Dashboard) activityPage(w http.ResponseWriter, r *http.Request, who aut
 	if err != nil {
 		return err
 	}
-	page := activityPage{frame: newFrame(r, who, "activity", "Activity"), Next: actions.Next}
+	page := activityPage{frame: d.newFrame(r, who, "activity", "Activity"), Next: actions.Next}
 	silences := d.holds(page.frame).AllSilences()
 	for _, a := range actions.Items {
 		kind := actionKinds[a.What]

@@ -104,7 +104,7 @@ func (d *Dashboard) entryPage(w http.ResponseWriter, r *http.Request, who auth.I
 	if id == "" || len(found) == 0 {
 		return refusal.NotFound("nothing on the status page has that id")
 	}
-	page := entryPage{frame: newFrame(r, who, "publish", found[0].Heading())}
+	page := entryPage{frame: d.newFrame(r, who, "publish", found[0].Heading())}
 	page.Entry = d.published(page.frame, found[:1])[0]
 	page.Correctable, page.Entry.Correctable = page.Entry.Correctable, false // this is the page that the link leads to
 

@@ -60,6 +60,7 @@ func (d *Dashboard) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /screenshot", d.findScreenshot)
 	routes.Protected("GET /publish", d.publishPage)
 	routes.Protected("GET /report", d.reportPage)
+	routes.Protected("GET /fleet", d.fleetPage)
 	routes.Protected("GET /activity", d.activityPage)
 	routes.Protected("GET /subscribers", d.subscribersPage)
 	routes.Protected("POST /remove-subscriber", form(d.removeSubscriber))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/internal/access"
+	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/web/internal/auth"
 	"github.com/probe/probe/web/internal/forms"
 	"github.com/probe/probe/web/internal/render"
@@ -23,10 +24,15 @@ type frame struct {
 	who      auth.Identity
 	// Live has the page's script keep it fresh.
 	Live bool
+	// Fleet is nil for a single probe.
+	Fleet  *census.Report
+	obeyer pauseObeyer // may be nil
 }
 
-func newFrame(r *http.Request, who auth.Identity, section, title string) frame {
+func (d *Dashboard) newFrame(r *http.Request, who auth.Identity, section, title string) frame {
+	obeyer, _ := d.Actions.(pauseObeyer)
 	return frame{
+		obeyer:   obeyer,
 		Title:    title,
 		Section:  section,
 		Self:     relativeAddress(r),
@@ -35,13 +41,14 @@ func newFrame(r *http.Request, who auth.Identity, section, title string) frame {
 		Role:     who.Role,
 		who:      who,
 		Live:     true,
+		Fleet:    census.Of(d.Monitor),
 	}
 }
 
 func relativeAddress(r *http.Request) string { return strings.TrimPrefix(r.URL.RequestURI(), "/") }
 
-// May reports whether the viewer's role may post to a form's action, such as "silence".
-func (f frame) May(action string) bool { return f.who.May(action) }
+// May reports whether the viewer may post to a form's action, such as "silence", on this probe.
+func (f frame) May(action string) bool { return f.who.May(action) && !isLeftToHub(f.Fleet, action) }
 
 // action is a button that posts Subject to Path, and then returns to Back. It is shown only if it is Allowed.
 type action struct {

@@ -32,7 +32,7 @@ func (d *Dashboard) incidentsPage(w http.ResponseWriter, r *http.Request, who au
 		return err
 	}
 	return writePage(w, http.StatusOK, "incidents", incidentsPage{
-		frame:     newFrame(r, who, "incidents", "Incidents"),
+		frame:     d.newFrame(r, who, "incidents", "Incidents"),
 		Incidents: rows,
 		State:     params.Text("state"),
 		Next:      incidents.Next,
@@ -68,7 +68,7 @@ func (d *Dashboard) incidentPage(w http.ResponseWriter, r *http.Request, who aut
 	if err != nil {
 		return err
 	}
-	page := incidentPage{frame: newFrame(r, who, "incidents", incident.Title), Incident: notify.WithoutRepeats(incident)}
+	page := incidentPage{frame: d.newFrame(r, who, "incidents", incident.Title), Incident: notify.WithoutRepeats(incident)}
 	page.holds = d.holds(page.frame)
 	page.Shared = d.sharedPages(r.Context(), incident)
 	if page.Deliveries, err = d.deliveries(r.Context(), incident.ID); err != nil {

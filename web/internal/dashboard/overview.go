@@ -89,14 +89,15 @@ func (p overviewPage) Strip(journey string) *strip { return newStrip(p.recent[jo
 func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	params := query.ParamsOf(r)
 	all, matching := d.Reader.Services(params)
-	slices.SortStableFunc(matching, func(a, b alerting.ServiceVerdict) int { return byAttention(a.Verdict, b.Verdict) })
+	open := d.Monitor.OpenIncidents()
+	slices.SortStableFunc(matching, byAttentionInFleet(open))
 	services, err := query.PageOfSize(params, matching, servicesShown)
 	if err != nil {
 		return err
 	}
 
 	page := overviewPage{
-		frame:            newFrame(r, who, "overview", "Overview"),
+		frame:            d.newFrame(r, who, "overview", "Overview"),
 		summary:          summarise(all),
 		ConfigProblem:    d.Monitor.ConfigProblem(),
 		Resources:        noticesOf(journeystatus.ReportOf(d.Monitor)),
@@ -112,7 +113,6 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 	}
 	page.Plans = d.plansInForce(page.frame, "")
 	page.Unseen = d.unseenOf(r.Context(), "")
-	open := d.Monitor.OpenIncidents()
 	page.OpenIncidents = len(open)
 	page.Incidents, page.MoreIncidents = incidentsToShow(open)
 	var journeys []alerting.JourneyStatus

@@ -84,7 +84,7 @@ func (d *Dashboard) windowRows(statuses ...planned.Status) (rows []windowRow) {
 
 func (d *Dashboard) maintenancePage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	const mostChoices = 30
-	f := newFrame(r, who, "maintenance", "Maintenance")
+	f := d.newFrame(r, who, "maintenance", "Maintenance")
 	page := maintenancePage{
 		plans: plans{frame: f, Pauses: d.Planner.Pauses(), Windows: d.windowRows(planned.InProgress, planned.Scheduled)},
 		Past:  plans{frame: f, Windows: reversed(d.windowRows(planned.Completed, planned.Cancelled))},

@@ -20,13 +20,13 @@ import (
 type publishedEntry struct {
 	apijson.Entry
 	Back string
-	who  auth.Identity
+	page frame
 	// Recurs says that it is one of several episodes. Correctable offers a link to its own page.
 	Recurs, Correctable bool
 }
 
 // May is as for a frame.
-func (e publishedEntry) May(action string) bool { return e.who.May(action) }
+func (e publishedEntry) May(action string) bool { return e.page.May(action) }
 
 // Standing says what customers see of the entry.
 func (e publishedEntry) Standing() badge {
@@ -59,7 +59,7 @@ func (d *Dashboard) published(f frame, kept []record.Entry) []publishedEntry {
 	entries := make([]publishedEntry, len(kept))
 	recurs := map[string]bool{}
 	for at, e := range kept {
-		entry := publishedEntry{Entry: apijson.FromEntry(e), Back: f.Self, who: f.who}
+		entry := publishedEntry{Entry: apijson.FromEntry(e), Back: f.Self, page: f}
 		entry.Correctable = e.IsIncident() && d.Editor.CanCorrect() && f.May("postmortem")
 		recurs[entry.Incident] = recurs[entry.Incident] || entry.Episode > 1
 		entries[at] = entry
@@ -92,7 +92,7 @@ func isAtHand(e record.Entry) bool {
 
 func (d *Dashboard) publishPage(w http.ResponseWriter, r *http.Request, who auth.Identity) error {
 	const mostAtHand, listedAtOnce = 10, 25
-	page := publishPage{frame: newFrame(r, who, "publish", "Status page"), Components: d.Catalog.Components}
+	page := publishPage{frame: d.newFrame(r, who, "publish", "Status page"), Components: d.Catalog.Components}
 	for _, i := range d.Monitor.OpenIncidents() {
 		if i.Withheld != "" {
 			page.Withheld = append(page.Withheld, i)

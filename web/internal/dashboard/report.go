@@ -25,7 +25,7 @@ func (d *Dashboard) reportPage(w http.ResponseWriter, r *http.Request, who auth.
 	if request.From != "" || request.Until != "" {
 		request.Month = "" // the form sends both
 	}
-	page := reportPage{frame: newFrame(r, who, "report", "Report"), Request: request}
+	page := reportPage{frame: d.newFrame(r, who, "report", "Report"), Request: request}
 	page.Live = false
 	report, err := d.Reader.Report(r.Context(), request, d.Records, d.Catalog.Zone)
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {

@@ -38,7 +38,7 @@ func (d *Dashboard) runPage(w http.ResponseWriter, r *http.Request, who auth.Ide
 	}
 	shown := apijson.FromRun(run)
 	page := runPage{
-		frame:       newFrame(r, who, "overview", "A run of "+run.Journey),
+		frame:       d.newFrame(r, who, "overview", "A run of "+run.Journey),
 		Run:         run,
 		Waterfall:   waterfall(run),
 		Answered:    shown.Answered(),

@@ -42,6 +42,9 @@ type servicePage struct {
 	Runs      []alerting.Run
 	OnlyBad   bool
 	Next, CSV string
+	// On a hub, Locations is what each says of that journey, and From the one whose runs alone are listed, if any.
+	Locations []locationRow
+	From      string
 }
 
 // rangeForm narrows the page to a range. Problem says what was wrong with the one that it sent.
@@ -71,7 +74,7 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	}
 
 	page := servicePage{
-		frame:     newFrame(r, who, "overview", service.Name),
+		frame:     d.newFrame(r, who, "overview", service.Name),
 		Service:   service,
 		Journey:   journey,
 		Figures:   newFigures(series),
@@ -94,6 +97,9 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	page.Deploys, page.MoreDeploys = firstOf(reversed(series.Deploys), deploysShown)
 	page.Service.Journeys, page.MoreJourneys = firstOf(service.Journeys, journeysShown)
 	if err := d.addRuns(r, &page, service, series.Window); err != nil {
+		return err
+	}
+	if page.Locations, err = d.locationRows(r.Context(), service, page.RunsOf, series.Window); err != nil {
 		return err
 	}
 	page.holds = d.holds(page.frame)
@@ -147,6 +153,10 @@ func (d *Dashboard) addRuns(r *http.Request, page *servicePage, service alerting
 	if page.OnlyBad = params.Text("only") != ""; page.OnlyBad {
 		filter.Set("only", params.Text("only"))
 	}
+	if from := params.Text("location"); from != "" && page.Fleet.IsHub() {
+		page.From = from
+		filter.Set("location", from)
+	}
 	if window.Name == "" {
 		filter.Set("from", window.From.UTC().Format(time.RFC3339Nano))
 		filter.Set("until", window.To.UTC().Format(time.RFC3339Nano))
@@ -174,7 +184,7 @@ func failingFirst(journeys []alerting.JourneyStatus, chosen string) []alerting.J
 			j.Name == chosen,
 			j.Verdict.Worse(alerting.Degraded),
 			j.Last.Outcome == checks.Fail || j.Quarantined || j.Debt != nil,
-			j.Verdict == alerting.Degraded,
+			j.Verdict == alerting.Degraded || troubledVote(j) != nil,
 			j.Verdict == alerting.NoData,
 			true,
 		}, true)

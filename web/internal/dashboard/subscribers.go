@@ -23,8 +23,8 @@ func (d *Dashboard) subscribersPage(w http.ResponseWriter, r *http.Request, who 
 	const shown = 50
 	params := query.ParamsOf(r)
 	status, err := d.Roster.Status()
-	page := subscribersPage{frame: newFrame(r, who, "publish", "Subscribers"), On: err == nil, Status: status, Search: params.Text("q")}
-	if page.On && who.May("remove-subscriber") {
+	page := subscribersPage{frame: d.newFrame(r, who, "publish", "Subscribers"), On: err == nil, Status: status, Search: params.Text("q")}
+	if page.On && page.May("remove-subscriber") {
 		if page.List, err = d.Roster.Page(params, shown); err != nil {
 			return err
 		}

@@ -41,6 +41,15 @@ var templates = render.NewTemplates(files, template.FuncMap{
 	"newestFirst": reversed[alerting.Episode],
 	"pathEscape":  url.PathEscape,
 
+	"presence":       presenceBadge,
+	"duty":           dutyBadge,
+	"locationGroups": locationGroups,
+	"agreement":      agreement,
+	"dissent":        dissent,
+	"troubledVote":   troubledVote,
+	"quorum":         notify.Quorum,
+	"list":           humanize.List,
+
 	"side":         newAnswerSide,
 	"firstChanges": firstChanges,
 })

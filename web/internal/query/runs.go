@@ -9,9 +9,9 @@ import (
 	"github.com/probe/probe/internal/api/refusal"
 )
 
-// RunQuery reads the parameters cursor, from, until, zone, since and only. The caller sets the limit.
+// RunQuery reads the parameters cursor, from, until, zone, since, location and only. The caller sets the limit.
 func (p *Params) RunQuery(journey string) alerting.RunQuery {
-	q := alerting.RunQuery{Journey: journey, Before: p.cursor(), OnlyBad: oneOf(p, "only", "bad") != ""}
+	q := alerting.RunQuery{Journey: journey, Location: p.Text("location"), Before: p.cursor(), OnlyBad: oneOf(p, "only", "bad") != ""}
 	q.Since, q.Until = p.ends()
 	if since := p.time("since"); since.After(q.Since) {
 		q.Since = since
