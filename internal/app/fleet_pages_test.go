@@ -66,7 +66,7 @@ func TestAHubShowsEachLocationToOperatorsAndNoneToCustomers(t *testing.T) {
 		wantPrivate := func() {
 			t.Helper()
 			hub.openPage()
-			for _, path := range []string{"/", "/history", "/feed.atom", "/api/v2/summary.json", "/api/v2/incidents.json"} {
+			for _, path := range []string{"/", "/history", "/history.atom", "/updates.atom", "/api/v2/summary.json", "/api/v2/incidents.json"} {
 				wantNoneIn(t, hub.get(path), "zürich", "oregon", "mumbai", "quorum")
 			}
 		}
@@ -91,8 +91,8 @@ func TestAHubShowsEachLocationToOperatorsAndNoneToCustomers(t *testing.T) {
 		const failing = "Failing from &lt;b&gt;zürich&amp;&#34;1"
 		outvoted := shownAs[apijson.RunList](hub, "/api/v1/journeys/shop/runs?only=bad").Runs[0]
 		for path, parts := range map[string][]string{
-			"/":                           {failing, "Healthy from mumbai, oregon", "from 2 of 3 locations"},
-			"/service?name=shop":          {failing, "shop by location", "100% <span", "An outvoted run"},
+			"/":                           {failing, "from 2 of 3 locations"},
+			"/service?name=shop":          {failing, "Healthy from mumbai, oregon", "shop by location", "100% <span", "An outvoted run"},
 			"/incident?id=" + incident.ID: {failing, "more than half", "Fewer than that"},
 			"/fleet":                      {"Every location is heard", "Notifies"},
 
@@ -166,7 +166,7 @@ func TestAnAgentOffersOnlyWhatItWouldDo(t *testing.T) {
 		eu.set("/shop", "down", 2*time.Minute)
 		wantIn(t, eu.shown("/"), "A hub hears it")
 		wantForms("run-now")
-		hub.post("journeys/shop/pause", `{"duration": "30s", "reason": "a test"}`)
+		hub.post("/journeys/shop/pause", `{"duration": "30s", "reason": "a test"}`)
 		time.Sleep(10 * time.Second)
 		wantIn(t, eu.shown("/maintenance"), "a test")
 		wantForms()
@@ -178,7 +178,7 @@ func TestAnAgentOffersOnlyWhatItWouldDo(t *testing.T) {
 		wantIn(t, eu.shown("/metrics"), `probe_fleet_alone{fleet_role="agent",location="eu"} 1`)
 		eu.wantAsDescribed(map[string]string{"/api/v1/fleet": ""})
 		wantForms("acknowledge", "pause", "run-now", "silence")
-		eu.post("journeys/shop/pause", `{"duration": "1h", "reason": "a test"}`)
+		eu.post("/journeys/shop/pause", `{"duration": "1h", "reason": "a test"}`)
 		time.Sleep(time.Second)
 		wantForms("acknowledge", "resume", "silence")
 	})

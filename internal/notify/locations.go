@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/probe/probe/alerting"
@@ -29,6 +30,13 @@ func GroupLocations(locations []alerting.LocationVerdict) (groups []LocationGrou
 		}
 	}
 	return groups
+}
+
+// Dissenters are the locations that vote for something else than the verdict.
+func Dissenters(locations []alerting.LocationVerdict, verdict alerting.Verdict) []alerting.LocationVerdict {
+	return slices.DeleteFunc(slices.Clone(locations), func(l alerting.LocationVerdict) bool {
+		return l.Verdict == verdict || l.Verdict == alerting.NoData
+	})
 }
 
 // Locations is [DescribeLocations] for an incident.

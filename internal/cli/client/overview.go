@@ -86,8 +86,8 @@ func (o Overview) Print(out *terminal.Printer) {
 		for _, j := range s.Journeys {
 			rows = append(rows, append(row, j.Name, lastRun(out, j)))
 			row = []string{"", "", ""} // the service is named only beside its first journey
-			if slices.ContainsFunc(j.Locations, func(l alerting.LocationVerdict) bool { return l.Verdict != j.Verdict }) {
-				rows = append(rows, []string{"", "", "", "", out.Paint(terminal.Yellow, notify.DescribeLocations(j.Locations))})
+			if others := notify.Dissenters(j.Locations, j.Verdict); len(others) > 0 {
+				rows = append(rows, []string{"", "", "", "", out.Paint(terminal.Yellow, "but "+notify.DescribeLocations(others))})
 			}
 		}
 	}

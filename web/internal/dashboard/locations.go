@@ -25,13 +25,9 @@ func locationGroups(most int, locations []alerting.LocationVerdict) []badge {
 	})
 }
 
-// dissent is as locationGroups, but empty while all locations say what the journey's verdict does.
+// dissent has only the locations that disagree, so that one among twenty stands out.
 func dissent(j alerting.JourneyStatus) []badge {
-	locations := apijson.LocationsOf(j.Votes)
-	if !slices.ContainsFunc(locations, func(l alerting.LocationVerdict) bool { return l.Verdict != j.Verdict }) {
-		return nil
-	}
-	return locationGroups(namesShown, locations)
+	return locationGroups(namesShown, notify.Dissenters(apijson.LocationsOf(j.Votes), j.Verdict))
 }
 
 // agreement gives "from 2 of 3 locations", to follow a service's verdict.
@@ -43,8 +39,11 @@ func agreement(s alerting.ServiceStatus) string {
 		}
 	}
 	all := humanize.Count(len(s.Locations), "location")
-	if agreeing == len(s.Locations) {
+	switch agreeing {
+	case len(s.Locations):
 		return "from " + all
+	case 0: // each has trouble with another journey
+		return "by the quorum of " + all
 	}
 	return fmt.Sprintf("from %d of %s", agreeing, all)
 }
