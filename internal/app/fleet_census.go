@@ -57,7 +57,9 @@ func locationInCensus(l hub.Location) census.Location {
 
 // hubInCensus says nothing of another hub while this one is cut off.
 func hubInCensus(m standby.Member, isCutOff bool) census.HubStatus {
-	h := census.HubStatus{Name: m.Name, IsThis: m.IsThis, IsNotifying: m.IsNotifying, Presence: census.Heard, HeardAt: apijson.Time(m.HeardAt)}
+	h := census.HubStatus{
+		Name: m.Name, IsThis: m.IsThis, IsNotifying: m.IsNotifying, Presence: census.Heard, HeardAt: apijson.Time(m.HeardAt),
+	}
 	switch {
 	case !m.IsThis && isCutOff:
 		h.Presence = census.Awaited

@@ -75,7 +75,8 @@ func TestAHubShowsEachLocationToOperatorsAndNoneToCustomers(t *testing.T) {
 
 		service := shownAs[apijson.Service](hub, "/api/v1/services/shop")
 		want := []alerting.LocationVerdict{
-			{Name: awkward, Verdict: alerting.Failing}, {Name: "mumbai", Verdict: alerting.Healthy}, {Name: "oregon", Verdict: alerting.Healthy},
+			{Name: awkward, Verdict: alerting.Failing},
+			{Name: "mumbai", Verdict: alerting.Healthy}, {Name: "oregon", Verdict: alerting.Healthy},
 		}
 		incident := shownAs[apijson.Incident](hub, "/api/v1/incidents/"+service.IncidentID)
 		for _, got := range [][]alerting.LocationVerdict{service.Locations, service.Journeys[0].Locations, incident.Locations} {
@@ -154,7 +155,8 @@ func TestAnAgentOffersOnlyWhatItWouldDo(t *testing.T) {
 		wantForms := func(want ...string) {
 			t.Helper()
 			var got []string
-			for _, path := range []string{"/", "/service?name=shop", "/incident?id=" + eu.OpenIncidents()[0].ID, "/maintenance", "/publish"} {
+			incident := "/incident?id=" + eu.OpenIncidents()[0].ID
+			for _, path := range []string{"/", "/service?name=shop", incident, "/maintenance", "/publish"} {
 				for _, form := range regexp.MustCompile(`method="post" action="([a-z-]+)"`).FindAllStringSubmatch(eu.shown(path), -1) {
 					got = append(got, form[1])
 				}
