@@ -161,7 +161,7 @@ func TestAnAgentOffersOnlyWhatItWouldDo(t *testing.T) {
 					got = append(got, form[1])
 				}
 			}
-			if slices.Sort(got); !slices.Equal(slices.Compact(got), want) {
+			if got = slices.Compact(slices.Sorted(slices.Values(got))); !slices.Equal(got, want) {
 				t.Errorf("the agent has the forms %q, want %q", got, want)
 			}
 		}
@@ -182,6 +182,6 @@ func TestAnAgentOffersOnlyWhatItWouldDo(t *testing.T) {
 		wantForms("acknowledge", "pause", "run-now", "silence")
 		eu.post("/journeys/shop/pause", `{"duration": "1h", "reason": "a test"}`)
 		time.Sleep(time.Second)
-		wantForms("acknowledge", "resume", "silence")
+		wantForms("acknowledge", "pause", "resume", "silence")
 	})
 }

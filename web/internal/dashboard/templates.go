@@ -104,9 +104,9 @@ func severityBadge(s alerting.Severity) badge {
 	return badge{"Warning", "warn"}
 }
 
-// unlinkedRelations leaves out the related services, which the page gives as links.
+// unlinkedRelations leaves out the related services, which the page gives as links, and the locations, which have a card.
 func unlinkedRelations(i alerting.Incident) []string {
-	i.Cause, i.Affected = "", nil
+	i.Cause, i.Affected, i.Locations = "", nil, nil
 	return notify.Relations(i)
 }
 
