@@ -187,3 +187,12 @@ func TestInsideAFenceNoPatternOrSchemaStandsForTooMuch(t *testing.T) {
 		compile(t, spec)
 	}
 }
+
+func TestInsideAFenceAnExpressionThatBuildsTooMuchFailsOnlyItsRun(t *testing.T) {
+	own := serve(t, reply(200, strings.Repeat("a", 100_000)))
+	steps := []Step{{URL: own.url("/"), Expect: []Text{`size(body.replace("a", body)) > 0`}}}
+	result := mustRun(t, compile(t, Spec{Fence: fenceAround("shop", own), Steps: steps}), RunOptions{})
+	if result.Failure == nil || !strings.Contains(result.Failure.Message, "more than the 16 MiB that a resource may") {
+		t.Errorf("got %+v", result.Failure)
+	}
+}

@@ -63,17 +63,23 @@ type Expression struct {
 	// MaybeBool is false if the result cannot be true or false.
 	MaybeBool bool
 	usage
-	program cel.Program
+	program   cel.Program
+	isBounded bool
 }
 
-var expressions weakcache.Cache[Text, Expression]
+var expressions, boundedExpressions weakcache.Cache[Text, Expression]
 
 // Compile returns the expression for source. Journeys that have the same source share it.
 func Compile(source Text) (*Expression, error) {
-	return expressions.Get(source, func() (*Expression, error) { return newExpression(source) })
+	return expressions.Get(source, func() (*Expression, error) { return newExpression(source, false) })
 }
 
-func newExpression(source Text) (*Expression, error) {
+// CompileBounded is [Compile] for an author who is not trusted with probe's memory. See [allowance].
+func CompileBounded(source Text) (*Expression, error) {
+	return boundedExpressions.Get(source, func() (*Expression, error) { return newExpression(source, true) })
+}
+
+func newExpression(source Text, isBounded bool) (*Expression, error) {
 	code := celSource(source)
 	if strings.TrimSpace(code) == "" {
 		return nil, errors.New("the expression is empty")
@@ -86,7 +92,7 @@ func newExpression(source Text) (*Expression, error) {
 	if issues.Err() != nil {
 		return nil, expressionError(issues)
 	}
-	e := &Expression{Shown: strings.TrimSpace(source.String()), usage: usageOf(parsed.NativeRep())}
+	e := &Expression{Shown: strings.TrimSpace(source.String()), usage: usageOf(parsed.NativeRep()), isBounded: isBounded}
 	if e.mistake != nil {
 		return nil, e.mistake
 	}
@@ -101,6 +107,9 @@ func newExpression(source Text) (*Expression, error) {
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	if e.loops {
 		options = append(options, cel.CostLimit(maxExpressionCost), cel.InterruptCheckFrequency(1))
+	}
+	if isBounded {
+		options = append(options, cel.CustomDecoratorV2(countCalls))
 	}
 	var err error
 	if e.program, err = env.Program(checked, options...); err != nil {
@@ -181,6 +190,18 @@ func (q *quoteTracker) inString() bool { return q.open != 0 }
 
 // Eval returns the expression's value.
 func (e *Expression) Eval(s *Scope) (ref.Val, error) {
+	if !e.isBounded {
+		return e.eval(s)
+	}
+	s.spending.onTheWay = 0
+	value, err := e.eval(s)
+	if err == nil && !s.spending.keeps(value) {
+		return nil, errOverspent
+	}
+	return value, err
+}
+
+func (e *Expression) eval(s *Scope) (ref.Val, error) {
 	if !e.loops {
 		value, _, err := e.program.Eval(s)
 		return value, err

@@ -15,7 +15,7 @@ func FuzzInsertedValuesStayData(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		value = strings.ToValidUTF8(value, "?")
 		inserted := Insert("A", value)
-		e, err := newExpression(`"` + inserted + `" == vars.v && '` + inserted + `' == vars.v && [` + inserted + `].size() == 1`)
+		e, err := newExpression(`"`+inserted+`" == vars.v && '`+inserted+`' == vars.v && [`+inserted+`].size() == 1`, false)
 		if err != nil {
 			if len(value) < 100 && !bareLiteral.MatchString(value) {
 				t.Fatal(err)

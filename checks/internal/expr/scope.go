@@ -27,6 +27,7 @@ type Scope struct {
 
 	vars     map[string]ref.Val
 	unfilled []*Expression // by the number in their placeholders
+	spending spending
 }
 
 // Set gives vars.name a value.
@@ -74,6 +75,9 @@ func (s *Scope) Parent() cel.Activation { return nil }
 func (s *Scope) ResolveName(name string) (any, bool) {
 	if name == "vars" {
 		return s.vars, true
+	}
+	if name == scopeName {
+		return s, true
 	}
 	a := s.Answer
 	if a == nil {

@@ -117,8 +117,12 @@ func (w *jsonWriter) writeList(list traits.Lister) error {
 func (e *Expression) Seen(s *Scope, known redact.Secrets, cause error) string {
 	var parts []string
 	explained := cause == nil
+	compile := Compile
+	if e.isBounded {
+		compile = CompileBounded
+	}
 	for _, source := range e.operands {
-		operand, err := Compile(Text(source))
+		operand, err := compile(Text(source))
 		if err != nil {
 			continue
 		}

@@ -34,7 +34,7 @@ func (c *Compiler) expression(at Path, source expr.Text) *expr.Expression {
 	if !c.affordsExpression(at, source) {
 		return nil
 	}
-	e, err := expr.Compile(source)
+	e, err := c.compileExpression(source)
 	if err != nil {
 		c.Problemf(at, "cannot use `%s`: %v", humanize.Line(source.String(), 80), err)
 		return nil

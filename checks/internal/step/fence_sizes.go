@@ -32,6 +32,13 @@ func (c *Compiler) affordsExpression(at Path, source expr.Text) bool {
 	return !c.isFenced() || c.affordsPatterns(at, expr.SizeOfPatterns(source))
 }
 
+func (c *Compiler) compileExpression(source expr.Text) (*expr.Expression, error) {
+	if c.isFenced() {
+		return expr.CompileBounded(source)
+	}
+	return expr.Compile(source)
+}
+
 // affordsSchema comes before a schema is compiled, which takes time by the square of its parts.
 func (c *Compiler) affordsSchema(at Path, document string) bool {
 	if !c.isFenced() {
