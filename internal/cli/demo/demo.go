@@ -33,8 +33,10 @@ const patience = 60 * time.Second
 // stage is a demo in progress.
 type stage struct {
 	Options
-	shop     *shop.Shop
+	shop *shop.Shop
+	// monitor is the hub, if there are agents.
 	monitor  *app.Monitor
+	agents   []*app.Monitor
 	inbox    *inbox
 	began    time.Time
 	evidence *alerting.Evidence
@@ -44,7 +46,7 @@ type stage struct {
 func Play(ctx context.Context, options Options) error { return newStage(options).play(ctx) }
 
 func newStage(options Options) *stage {
-	return &stage{Options: options, inbox: &inbox{first: map[alerting.Event]alerting.Incident{}}, began: time.Now()}
+	return &stage{Options: options, inbox: &inbox{}, began: time.Now()}
 }
 
 func (s *stage) play(ctx context.Context) (err error) {
@@ -61,15 +63,10 @@ func (s *stage) play(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
-	c, err := s.config(folder)
-	if err != nil {
+	defer func() { err = errors.Join(err, s.stopMonitors(context.WithoutCancel(ctx))) }()
+	if err := s.startMonitors(ctx, folder); err != nil {
 		return err
 	}
-	s.monitor, err = start(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.monitor.Stop(context.WithoutCancel(ctx))) }()
 
 	if err = s.perform(ctx); err == nil && !s.Exit {
 		s.Out.Line("", "Still serving "+s.monitor.AdminURL()+" and "+s.monitor.PublicURL()+". Press Ctrl-C to end.")
@@ -81,16 +78,25 @@ func (s *stage) play(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *stage) perform(ctx context.Context) error {
+func (s *stage) introduce() {
 	s.Out.Line(
 		fmt.Sprintf("A shop is running in this process: 3 checkout pods of %d threads, a pricing service,", shop.Workers),
 		fmt.Sprintf("an ingress that gives up after %s, and %d customers a second. probe is watching it.",
 			shop.Deadline, shop.CustomerRate),
+	)
+	if s.Scenario.hasFleet() {
+		s.Out.Line("It does so as a fleet: agents in " + strings.Join(regions, ", ") + " report to a hub, which has NATS inside it.")
+	}
+	s.Out.Line(
 		"",
 		"  Dashboard    "+s.Out.Paint(terminal.Bold, s.monitor.AdminURL()),
 		"  Status page  "+s.Out.Paint(terminal.Bold, s.monitor.PublicURL()),
 		"",
 	)
+}
+
+func (s *stage) perform(ctx context.Context) error {
+	s.introduce()
 	if err := s.await(ctx, "a healthy shop", func() bool { return s.allHealthy() && time.Since(s.began) > 4*time.Second }); err != nil {
 		return err
 	}
@@ -99,7 +105,11 @@ func (s *stage) perform(ctx context.Context) error {
 		return err
 	}
 
-	if err := s.breakShop(ctx); err != nil {
+	breakIt := s.breakShop
+	if s.Scenario.hasFleet() {
+		breakIt = s.breakRegions
+	}
+	if err := breakIt(ctx); err != nil {
 		return err
 	}
 	s.shop.Set(shop.Conditions{})
@@ -115,7 +125,7 @@ func (s *stage) perform(ctx context.Context) error {
 		return err
 	}
 	s.box(terminal.Green, "RESOLVED", s.Out.Paint(terminal.Bold, notify.Headline(resolved)))
-	return errors.Join(s.countOrders(), s.awaitSlack(ctx))
+	return errors.Join(s.countPages(), s.countOrders(), s.awaitSlack(ctx))
 }
 
 func (s *stage) breakShop(ctx context.Context) error {
@@ -126,9 +136,7 @@ func (s *stage) breakShop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	alert.Evidence = nil // it is shown below, once it is complete
-	heading := []string{"ALERT " + cmp.Or(string(alert.Verdict), string(alert.Kind)), s.Out.Paint(terminal.Bold, alert.Title)}
-	s.box(terminal.Red, append(heading, strings.Split(notify.Story(alert), "\n")...)...)
+	s.showAlert(terminal.Red, "ALERT "+cmp.Or(string(alert.Verdict), string(alert.Kind)), alert)
 	s.say("That took probe " + humanize.Duration(time.Since(broke)) + ". It goes on to gather evidence.")
 	if s.Scenario.Name == Scenarios[0].Name && alert.Verdict != alerting.ReadyButFailing {
 		return fmt.Errorf("the verdict should have been %s", alerting.ReadyButFailing)
@@ -156,6 +164,15 @@ func (s *stage) breakShop(ctx context.Context) error {
 	if err := s.showScreenshot(alert); err != nil {
 		return err
 	}
+	return s.linger(ctx)
+}
+
+func (s *stage) showAlert(style terminal.Style, heading string, alert alerting.Incident) {
+	alert.Evidence = nil // it is shown later, once it is complete
+	s.box(style, append([]string{heading, s.Out.Paint(terminal.Bold, alert.Title)}, strings.Split(notify.Story(alert), "\n")...)...)
+}
+
+func (s *stage) linger(ctx context.Context) error {
 	if s.Exit {
 		return nil
 	}
@@ -171,7 +188,10 @@ func (s *stage) needsMoreRuns() bool {
 }
 
 func (s *stage) allHealthy() bool {
-	isUnhealthy := func(service alerting.ServiceStatus) bool { return service.Verdict != alerting.Healthy }
+	isUnhealthyAt := func(location alerting.LocationVerdict) bool { return location.Verdict != alerting.Healthy }
+	isUnhealthy := func(service alerting.ServiceStatus) bool {
+		return service.Verdict != alerting.Healthy || slices.ContainsFunc(service.Locations, isUnhealthyAt)
+	}
 	return !slices.ContainsFunc(s.monitor.Services(), isUnhealthy)
 }
 

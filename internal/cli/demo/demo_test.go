@@ -40,6 +40,7 @@ func TestEachScenarioGetsItsCauseAndNoWrongOne(t *testing.T) {
 		"ignored-dry-run":     {[]string{"dry_run_ignored"}, nil, nil},
 		"canary":              {[]string{"failures_share", "in_front"}, nil, []string{"threads_exhausted"}},
 		"database-down":       {[]string{"server_says"}, []string{"every_pod"}, []string{"threads_exhausted"}},
+		"one-region":          {[]string{"in_front"}, []string{"proxy_error"}, []string{"some_locations", "threads_exhausted"}},
 		"bot-challenge":       {[]string{"probe_blocked", "in_front"}, nil, []string{"threads_exhausted"}},
 	}
 	for _, scenario := range Scenarios {

@@ -1,5 +1,6 @@
 status_page: {title: Demo Shop}
-defaults: {base_url: "${SHOP}", every: 1s, timeout: 3s, tls: {ca: "${CA}"}}
+# All of the demo is on one machine, so a header tells the shop which region a request is from.
+defaults: {base_url: "${SHOP}", every: 1s, timeout: 3s, tls: {ca: "${CA}"}, headers: {X-Region: "${REGION}"}}
 
 services:
   - name: checkout

@@ -53,4 +53,8 @@ var Scenarios = []Scenario{
 		"broken-bundle", "A deploy cuts the storefront's script short. Every answer is still 200, so it takes a browser to see it.",
 		shop.Conditions{BundleBroken: true}, "script_error",
 	},
+	{
+		"one-region", "The ingress loses its route to checkout, at first only for eu-west. Agents watch from three regions.",
+		shop.Conditions{BrokenRegion: "eu-west"}, "in_front",
+	},
 }

@@ -25,10 +25,11 @@ notifiers:
   - {name: slack, slack: {webhook_url: "${SLACK_WEBHOOK}"}}
 `
 
-// config reads the demo's YAML as any other, with the shop's addresses for its variables.
-func (s *stage) config(folder string) (*config.Config, error) {
+// config reads the demo's YAML as any other, with the shop's addresses for its variables. section is added to it.
+func (s *stage) config(folder, region, section string) (*config.Config, error) {
 	variables := map[string]string{
 		"SHOP": s.shop.URL, "CA": s.shop.CA, "PRICING_READINESS": s.shop.PricingReadiness, "SLACK_WEBHOOK": s.SlackWebhook,
+		"REGION": region,
 	}
 	for i, pod := range s.shop.Pods {
 		for name, value := range map[string]string{
@@ -45,14 +46,16 @@ func (s *stage) config(folder string) (*config.Config, error) {
 	if s.SlackWebhook != "" {
 		text += slackSection
 	}
-	c, err := config.Parse(filepath.Join(folder, "probe.yaml"), []byte(text), func(name string) (string, bool) {
+	c, err := config.Parse(filepath.Join(folder, "probe.yaml"), []byte(text+section), func(name string) (string, bool) {
 		value, ok := variables[name]
 		return value, ok
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.Destinations = append(c.Destinations, alerting.Destination{Name: "terminal", Notifier: s.inbox})
+	c.Destinations = append(c.Destinations, alerting.Destination{
+		Name: "terminal", Notifier: s.inbox, Events: []alerting.Event{alerting.Escalated},
+	})
 	return c, nil
 }
 
@@ -68,24 +71,42 @@ func start(ctx context.Context, c *config.Config) (*app.Monitor, error) {
 	return m, err
 }
 
-// inbox is a notifier that keeps the first notification of each event that is about checkout.
+// inbox is a notifier that keeps the first notifications that are about checkout.
 type inbox struct {
-	mu    sync.Mutex
-	first map[alerting.Event]alerting.Incident
+	mu       sync.Mutex
+	received []alerting.Notification
 }
 
 func (in *inbox) Notify(_ context.Context, batch []alerting.Notification) ([]string, error) {
+	const most = 100
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if n := batch[0]; n.Incident.Service == "checkout" && in.first[n.Event].ID == "" {
-		in.first[n.Event] = n.Incident
+	if n := batch[0]; n.Incident.Service == "checkout" && len(in.received) < most {
+		in.received = append(in.received, n)
 	}
 	return nil, nil
 }
 
+// find returns the incident as it stood at the first such event.
 func (in *inbox) find(event alerting.Event) (alerting.Incident, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	incident, ok := in.first[event]
-	return incident, ok
+	for _, n := range in.received {
+		if n.Event == event {
+			return n.Incident, true
+		}
+	}
+	return alerting.Incident{}, false
+}
+
+// pages counts the notifications that would wake somebody.
+func (in *inbox) pages() (count int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, n := range in.received {
+		if n.Event != alerting.Resolved && n.Incident.Severity == alerting.Critical {
+			count++
+		}
+	}
+	return count
 }

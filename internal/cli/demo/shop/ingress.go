@@ -21,7 +21,7 @@ func (s *Shop) ingress(w http.ResponseWriter, r *http.Request) {
 			challenge(w)
 			return
 		}
-		if c.IngressBroken {
+		if c.IngressBroken || c.BrokenRegion != "" && c.BrokenRegion == r.Header.Get("X-Region") {
 			http.Error(w, "Bad Gateway", http.StatusBadGateway)
 			return
 		}

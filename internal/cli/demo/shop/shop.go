@@ -42,6 +42,8 @@ type Conditions struct {
 	ChallengesBots bool
 	// BundleBroken cuts the storefront's script short.
 	BundleBroken bool
+	// BrokenRegion is IngressBroken for the requests with this X-Region alone.
+	BrokenRegion string
 
 	DatastoreStuck, DatabaseDown, IngressBroken, WrongPrice, CertificateExpired, IgnoresDryRun bool
 }
