@@ -46,6 +46,7 @@ func TestChartInstallsAndRuns(t *testing.T) {
 	r.helm("upgrade", "--set=replicas=2,shards=2,statusPage.pod=probe-1,"+
 		"tls.adminSecretName=tls,tls.publicSecretName=tls,serviceMonitor.tlsConfig.serverName=localhost")
 	r.checkShards(r.awaitPods("--shard=$(POD_NAME)/2", "probe-0", "probe-1", "probe-r1-0", "probe-r1-1"))
+	r.checkHub()
 
 	mustRun(t, "helm", append(r.helmFlags(), "uninstall", "probe")...)
 	if len(get[corev1.PersistentVolumeClaimList](r.cluster, monitoring+"/persistentvolumeclaims").Items) != 4 ||

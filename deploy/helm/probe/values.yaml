@@ -1,5 +1,6 @@
 # docs/deploying.md is the guide. With kubernetes.discover or kubernetes.journeys, only image is required.
 # Otherwise it also needs adminToken.secretName, tokens or oidc; and config or existingConfigMap.
+# deploy/helm/examples has values for the roles of a fleet.
 
 image:
   # Where you pushed the image that the Dockerfile builds, and its tag or digest.
@@ -38,15 +39,27 @@ kubernetes:
 crd:
   install: true
 
-# Labels runs, metrics and alerts, for a probe in each of several places.
+# Makes the release an agent or a hub. This is the config's key of that name, as in docs/fleet.md. Give it here or in config,
+# and not in an existingConfigMap. Write a hub's listen as ":4222", and each token as ${VAR} or ${file:/secrets/NAME/KEY}.
+fleet: {}
+# The Service RELEASE-fleet, which leads to a hub's fleet.listen. Agents in other clusters need a LoadBalancer or a NodePort.
+# A load balancer must pass TCP through, and leave TLS to the hub.
+fleetService:
+  type: ClusterIP
+  annotations: {}
+  loadBalancerSourceRanges: []
+
+# Labels runs, metrics and alerts, for a probe in each of several places. An agent needs one.
+# A hub without one runs no journey, and gets no rights in the cluster.
 location: ""
 # Copies that each run every journey. Alert through Alertmanager, or each of them pages.
+# In a fleet, only hubs with fleet.url and no location can be several, and one of them notifies.
 replicas: 1
-# Parts into which the services are split. There are replicas × shards pods.
+# Parts into which the services are split. There are replicas × shards pods. A hub has none.
 shards: 1
 
 # The Secret that holds the shared token for the dashboard and the API. Keep it beside oidc, for when the provider is down.
-# With journeys from the cluster and no way to sign in, the chart makes up a token, in the Secret RELEASE-admin-token.
+# With a fleet or journeys from the cluster, and no way to sign in, the chart makes up a token, in the Secret RELEASE-admin-token.
 adminToken:
   secretName: ""
   key: token
@@ -67,6 +80,8 @@ envFrom: []
 tls:
   adminSecretName: ""
   publicSecretName: ""
+  # Becomes fleet.tls.cert and key: the server's with fleet.listen, and otherwise the client's. It needs fleet beside config.
+  fleetSecretName: ""
 
 log:
   format: json
@@ -91,13 +106,15 @@ rbac:
   aggregate: true
 
 # The database. Use block storage: SQLite does not work over NFS. Kubernetes lets neither key change after the install.
+# A hub with fleet.listen keeps up to 1Gi of streams there too, and needs at least 2Gi.
 persistence:
   size: 5Gi
   storageClass: ""
 
+# An agent has none.
 statusPage:
   enabled: true
-  # The one pod that serves it. The default is the first.
+  # The one pod that serves it. The default is the first, or all of a fleet's hubs.
   pod: ""
   serviceType: ClusterIP
   serviceAnnotations: {}
@@ -119,6 +136,7 @@ serviceMonitor:
   tlsConfig: {}
 
 # The default is 15 s more than the longest timeout of a journey with a dry run, and at least 25 s.
+# An agent gets 5 s more, and a hub with a location 20 s more.
 terminationGracePeriodSeconds:
 
 # No limits: a throttled probe measures its own slowness, and a killed one measures nothing.

@@ -4,7 +4,8 @@
 {{- $config := include "probe.config" . | fromJson -}}
 {{- $pods := splitList " " (include "probe.pods" .) -}}
 {{- $cluster := include "probe.cluster" . | fromJson -}}
-{{- $problems := list -}}
+{{- $fleet := include "probe.fleet" . | fromJson -}}
+{{- $problems := include "probe.fleetProblems" . | fromJsonArray -}}
 {{- if not $v.image.repository -}}
   {{- $problems = append $problems "image.repository is not set; build the Dockerfile, push it, and name it here" -}}
 {{- else if regexMatch ":[^/]*$" $v.image.repository -}}
@@ -15,7 +16,7 @@
 {{- else if not (or $v.image.tag $v.image.digest) -}}
   {{- $problems = append $problems "image has no version; set image.tag or image.digest" -}}
 {{- end -}}
-{{- if and (include "probe.browses" .) (not ($v.browser).enabled) -}}
+{{- if and (include "probe.browses" .) (not ($v.browser).enabled) (not $fleet.onlyJudges) -}}
   {{- $problems = append $problems "config has a browser step, but the image has no browser; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
 {{- if not (or (include "probe.tokenSecret" .) $v.tokens $v.oidc) -}}
@@ -34,7 +35,7 @@
     {{- $problems = append $problems "oidc.client_secret would be readable in a ConfigMap; write it as ${file:/secrets/NAME/KEY}" -}}
   {{- end -}}
 {{- end -}}
-{{- if not (or $config.journeys $v.existingConfigMap $cluster.isOn) -}}
+{{- if not (or $config.journeys $v.existingConfigMap $cluster.isOn $fleet.isHub) -}}
   {{- $problems = append $problems "there are no journeys; give --set-file config=probe.yaml, config.journeys or existingConfigMap, or set kubernetes.discover or kubernetes.journeys" -}}
 {{- end -}}
 {{- if and $config.kubernetes (include "probe.clusterValues" . | fromJson) -}}
@@ -48,7 +49,7 @@
 {{- if and $cluster.secretCache (not (regexMatch "^/run/probe/secret-cache(/|$)" $cluster.secretCache)) -}}
   {{- $problems = append $problems "config has a kubernetes.secret_cache that is not in memory; make it /run/probe/secret-cache" -}}
 {{- end -}}
-{{- if and $cluster.browsers (not ($v.browser).enabled) -}}
+{{- if and $cluster.browsers (not ($v.browser).enabled) (not $fleet.onlyJudges) -}}
   {{- $problems = append $problems "kubernetes allows browsers, but the image has none; build the Dockerfile's target browser, and set browser.enabled" -}}
 {{- end -}}
 {{- if eq $v.existingConfigMap (include "probe.name" .) -}}
@@ -81,7 +82,7 @@
 {{- if not (has (include "probe.statusPod" .) $pods) -}}
   {{- $problems = append $problems (printf "statusPage.pod is %s; choose one of %s" $v.statusPage.pod (join ", " $pods)) -}}
 {{- end -}}
-{{- if $v.ingress.enabled -}}
+{{- if and $v.ingress.enabled (not $fleet.isAgent) -}}
   {{- if not $v.ingress.host -}}
     {{- $problems = append $problems "ingress.host is not set; give the status page's host name" -}}
   {{- end -}}

@@ -21,7 +21,7 @@
 
 {{/*
 What the kubernetes key asks for, from the values or from config, as JSON. namespaces is ["*"] for all, and empty unless they
-are in this cluster. slowest has journeys like the slowest that resources may have, for the grace period.
+are in this cluster, and this release reads them. slowest has journeys like the slowest that resources may have, for the grace period.
 */}}
 {{- define "probe.cluster" -}}
 {{- $key := include "probe.clusterValues" . | fromJson -}}
@@ -31,7 +31,7 @@ are in this cluster. slowest has journeys like the slowest that resources may ha
   {{- $_ := set $c $name (not (empty (include "probe.isTrue" (get $key $name)))) -}}
 {{- end -}}
 {{- $_ := set $c "isOn" (or $c.journeys $c.discover) -}}
-{{- $_ := set $c "isHere" (and $c.isOn (not $key.kubeconfig) (not $key.context)) -}}
+{{- $_ := set $c "isHere" (and $c.isOn (not $key.kubeconfig) (not $key.context) (not (include "probe.fleet" . | fromJson).onlyJudges)) -}}
 {{- if $c.isHere -}}
   {{- $listed := $key.namespaces | default "*" -}}
   {{- $_ := set $c "namespaces" (ternary $listed (list $listed) (kindIs "slice" $listed) | toStrings | uniq | sortAlpha) -}}
@@ -51,9 +51,10 @@ are in this cluster. slowest has journeys like the slowest that resources may ha
 
 {{/* The Secret with the admin token, or nothing. */}}
 {{- define "probe.tokenSecret" -}}
+{{- $getsOne := or (include "probe.cluster" . | fromJson).isOn (include "probe.fleet" . | fromJson).key -}}
 {{- if .Values.adminToken.secretName -}}
 {{ .Values.adminToken.secretName }}
-{{- else if and (include "probe.cluster" . | fromJson).isOn (not .Values.tokens) (not .Values.oidc) -}}
+{{- else if and $getsOne (not .Values.tokens) (not .Values.oidc) -}}
 {{ include "probe.name" . }}-admin-token
 {{- end -}}
 {{- end -}}

@@ -34,6 +34,10 @@
 
 {{/* The namespaces of this cluster that probe watches, as JSON. */}}
 {{- define "probe.namespaces" -}}
+{{- if (include "probe.fleet" . | fromJson).onlyJudges -}}[]{{- else -}}{{- include "probe.namedNamespaces" . -}}{{- end -}}
+{{- end -}}
+
+{{- define "probe.namedNamespaces" -}}
 {{- $namespaces := .Values.rbac.namespaces | default list -}}
 {{- range $service := (include "probe.config" . | fromJson).services -}}
   {{- range include "probe.mappings" $service.readiness | fromJsonArray -}}
@@ -67,6 +71,7 @@
 {{/*
 Runs in flight get 10 s, or their own timeout if a dry run was sent: to kill that one would lose its proof. A
 cleanup gets its timeout on top. Then notifications get 5 s and the database 5 s, and 5 s are spare.
+An agent gets 5 s more for its last report. A hub with a location first stops its own agent, and then itself in 15 s.
 */}}
 {{- define "probe.grace" -}}
 {{- $config := include "probe.config" . | fromJson -}}
@@ -82,7 +87,9 @@ cleanup gets its timeout on top. Then notifications get 5 s and the database 5 s
     {{- if include "probe.dryRuns" (dict "steps" .steps "shared" $shared) -}}{{- $shared = append $shared (toString .name) | uniq -}}{{- end -}}
   {{- end -}}
 {{- end -}}
-{{- range $journey := concat $config.journeys (include "probe.cluster" . | fromJson).slowest -}}
+{{- $fleet := include "probe.fleet" . | fromJson -}}
+{{- $journeys := concat $config.journeys (include "probe.cluster" . | fromJson).slowest -}}
+{{- range $journey := ternary list $journeys $fleet.onlyJudges -}}
   {{- if or $journey.cleanup (include "probe.dryRuns" (dict "steps" $journey.steps "shared" $shared)) -}}
     {{- $timeout := $journey.timeout | default $usual | toString -}}
     {{- if regexMatch "^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$" $timeout -}}
@@ -95,6 +102,7 @@ cleanup gets its timeout on top. Then notifications get 5 s and the database 5 s
   {{- end -}}
 {{- end -}}
 {{- $needed := add $longest 15 -}}
+{{- if and $fleet.key $fleet.location -}}{{- $needed = add $needed (ternary 20 5 $fleet.isHub) -}}{{- end -}}
 {{- if and (not (kindIs "invalid" $given)) (lt (int64 $given) $needed) -}}
   {{- fail (printf "terminationGracePeriodSeconds is %d, but probe may need %d to finish its runs and store them; raise it, or remove it" (int64 $given) $needed) -}}
 {{- end -}}

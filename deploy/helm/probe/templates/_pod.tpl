@@ -2,11 +2,14 @@
 {{- $v := .Values -}}
 {{- $scheme := ternary "HTTPS" "HTTP" (not (empty $v.tls.adminSecretName)) -}}
 {{- $cluster := include "probe.cluster" . | fromJson -}}
+{{- $fleet := include "probe.fleet" . | fromJson -}}
 {{- $certificates := dict -}}
 {{- with $v.tls.adminSecretName }}{{ $_ := set $certificates "admin-tls" . }}{{ end -}}
 {{- with $v.tls.publicSecretName }}{{ $_ := set $certificates "public-tls" . }}{{ end -}}
+{{- with $v.tls.fleetSecretName }}{{ $_ := set $certificates "fleet-tls" . }}{{ end -}}
+{{- $readsCluster := or (not $v.rbac.create) $cluster.isHere (not (empty (include "probe.namespaces" . | fromJsonArray))) -}}
 serviceAccountName: {{ include "probe.serviceAccount" . | quote }}
-automountServiceAccountToken: {{ or (not $v.rbac.create) $cluster.isHere (not (empty (include "probe.namespaces" . | fromJsonArray))) }}
+automountServiceAccountToken: {{ and $readsCluster (not $fleet.onlyJudges) }}
 # A Service named probe would otherwise fill the environment with PROBE_ variables.
 enableServiceLinks: false
 terminationGracePeriodSeconds: {{ include "probe.grace" . }}
@@ -40,8 +43,11 @@ containers:
     {{- end }}
     ports:
       - {name: admin, containerPort: 9470}
-      {{- if $v.statusPage.enabled }}
+      {{- if include "probe.servesStatus" . }}
       - {name: public, containerPort: 9471}
+      {{- end }}
+      {{- with $fleet.port }}
+      - {name: fleet, containerPort: {{ int . }}}
       {{- end }}
     # The listeners open only after the database, whose migration may first copy gigabytes.
     startupProbe:

@@ -12,9 +12,12 @@ data:
     {{- with include "probe.clusterValues" . | fromJson }}
     kubernetes: {{ toJson . }}
     {{- end }}
+    {{- with include "probe.fleetValues" . | fromJson }}
+    fleet: {{ toJson . }}
+    {{- end }}
     listen:
       admin: ":9470"
-      public: {{ ternary ":9471" "off" .Values.statusPage.enabled | quote }}
+      public: {{ ternary "off" ":9471" (empty (include "probe.servesStatus" .)) | quote }}
       {{- if include "probe.tokenSecret" . }}
       admin_token: "${file:/run/probe/admin-token/token}"
       {{- end }}

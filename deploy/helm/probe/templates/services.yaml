@@ -13,9 +13,11 @@ spec:
   selector: {{- include "probe.selector" . | nindent 4 }}
   ports:
     - {name: admin, port: 9470, targetPort: admin}
-{{- if .Values.statusPage.enabled }}
+{{- if include "probe.servesStatus" . }}
 ---
+{{- if include "probe.pinsStatus" . }}
 # One pod only: each has its own history and posts, and visitors must not see them alternate.
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -31,7 +33,9 @@ spec:
   type: {{ .Values.statusPage.serviceType }}
   selector:
     {{- include "probe.selector" . | nindent 4 }}
+    {{- if include "probe.pinsStatus" . }}
     statefulset.kubernetes.io/pod-name: {{ include "probe.statusPod" . }}
+    {{- end }}
   ports:
     - name: public
       targetPort: public

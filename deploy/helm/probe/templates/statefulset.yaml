@@ -25,7 +25,7 @@ spec:
         {{- with $.Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         # probe reloads the rest of its config, but refuses a change to these.
-        checksum/restart: {{ list (include "probe.config" $ | fromJson).storage $.Values.statusPage.enabled | toJson | sha256sum | quote }}
+        checksum/restart: {{ include "probe.fixedSettings" $ | sha256sum | quote }}
         {{- with $.Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec: {{- include "probe.pod" $ | nindent 6 }}
   volumeClaimTemplates:
