@@ -38,10 +38,12 @@ func TestChartRefusesAFleetThatCannotWork(t *testing.T) {
 		asAgent + "config: {fleet: {role: hub}}":                  {"both in config and beside it", "either fleet.listen", "no credentials"},
 		asAgent + "terminationGracePeriodSeconds: 25":             {"may need 30"},
 
-		"fleet: {role: agent, listen: ':4222', token: hunter2}":                              {"needs a location", "dials out", "fleet.token would be readable"},
-		"fleet: {role: hub, listen: '127.0.0.1:4222', agents: {eu: hunter2}}":                {"no Service can lead", "needs TLS", "fleet.agents.eu would be"},
-		"{fleet: {role: hub, listen: ':9470', tls: {cert: a}}, tls: {fleetSecretName: tls}}": {"the port 9470", "both give a certificate"},
-		"{config: {fleet: {role: '${ROLE}'}}, tls: {fleetSecretName: tls}}":                  {"agent or hub", "needs fleet beside config"},
+		"fleet: {role: agent, listen: ':4222', token: hunter2}":      {"needs a location", "dials out", "fleet.token would be readable"},
+		"fleet: {role: hub, listen: '127.0.0.1:4222'}":               {"no Service can lead", "needs TLS"},
+		"fleet: {role: hub, listen: ':9470', agents: {eu: hunter2}}": {"the port 9470", "fleet.agents.eu would be readable"},
+
+		"{fleet: {role: hub, tls: {cert: a}}, tls: {fleetSecretName: tls}}": {"both give a certificate"},
+		"{config: {fleet: {role: '${ROLE}'}}, tls: {fleetSecretName: tls}}": {"agent or hub", "needs fleet beside config"},
 	} {
 		output, err := render(t, values, "")
 		for _, want := range wants {
@@ -58,7 +60,8 @@ func TestChartGivesEachRoleWhatItNeedsAndNoMore(t *testing.T) {
 kubernetes: {journeys: true, namespaces: [teams]}
 services: [{name: a, readiness: {kubernetes: {namespace: shop}}}]
 `
-	facts := regexp.MustCompile(`(?m)^kind: (PodDisruptionBudget|CustomResourceDefinition)$|^kind: Role\nmetadata:\n.*\n  namespace: "(.*)"|` +
+	facts := regexp.MustCompile(`(?m)^kind: (PodDisruptionBudget|CustomResourceDefinition)$|` +
+		`^kind: Role\nmetadata:\n.*\n  namespace: "(.*)"|` +
 		`^kind: Service\nmetadata:\n  name: probe(-.*)|(pod-name): |containerPort: (\d+)|` +
 		`      automountServiceAccountToken: (.*)|GracePeriodSeconds: (.*)|(--shard)`)
 	for _, c := range []struct{ values, more, want string }{

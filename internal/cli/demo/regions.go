@@ -80,7 +80,7 @@ func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) 
 	if err != nil {
 		return err
 	}
-	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
+	s.box(terminal.Yellow, append([]string{"WHY, as all three agents have found"}, notify.Why(s.evidence)...)...)
 
 	var page pageStatus
 	errWait := s.await(ctx, "the status page to show the outage", func() bool {
@@ -93,10 +93,12 @@ func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) 
 	return err
 }
 
-// isFromAllRegions reports whether the evidence is complete, and says that every region sees the trouble.
+// isFromAllRegions reports whether every agent has finished, and has found the likely cause.
 func isFromAllRegions(evidence *alerting.Evidence) bool {
+	cause, isFound := evidence.LikelyCause()
+	isFromSome := strings.Contains(cause.Text, "(from ") // as the hub marks what only some have found
 	namesAll := func(f alerting.Finding) bool { return strings.Contains(f.Text, strings.Join(regions, ", ")) }
-	return evidence != nil && !evidence.Gathering && slices.ContainsFunc(evidence.RuledOut, namesAll)
+	return isFound && !isFromSome && !evidence.Gathering && slices.ContainsFunc(evidence.RuledOut, namesAll)
 }
 
 // countPages counts what the hub and the agents have sent between them.
