@@ -126,11 +126,21 @@ func (a Across) joinFindings(ofHub []alerting.Finding) []alerting.Finding {
 // explainsMost reports whether a finding accounts for most of the locations that have looked. One about the inside of the
 // service also accounts for those that fail in the same way as its finder.
 func (a Across) explainsMost(s *saying) bool {
+	// That the pods pass is also seen only by those that can ask them.
+	isAboutInside := slices.Contains(insideCauses, s.Code) || s.Code == "in_front" && !a.hasFailingPod()
 	explained := where(a.finders(), func(name string) bool {
 		failsAlike := func(finder string) bool { return a.Found[finder].Signature == a.Found[name].Signature }
-		return slices.Contains(s.causeAt, name) || slices.Contains(insideCauses, s.Code) && slices.ContainsFunc(s.causeAt, failsAlike)
+		return slices.Contains(s.causeAt, name) || isAboutInside && slices.ContainsFunc(s.causeAt, failsAlike)
 	})
 	return 2*len(explained) > len(a.Found)
+}
+
+// hasFailingPod reports whether any location has asked a pod directly, and seen it fail.
+func (a Across) hasFailingPod() bool {
+	tellsOfOne := func(f alerting.Finding) bool {
+		return slices.Contains([]string{"every_pod", "some_pods", "one_version", "one_node", "one_zone", "one_pod"}, f.Code)
+	}
+	return slices.ContainsFunc(a.finders(), func(name string) bool { return slices.ContainsFunc(a.Found[name].Findings, tellsOfOne) })
 }
 
 func (a Across) joinRuledOut(ofHub, findings []alerting.Finding) []alerting.Finding {

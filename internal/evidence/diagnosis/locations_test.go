@@ -31,6 +31,13 @@ func TestJoinedEvidenceGivesOnlyACauseThatExplainsTheLocations(t *testing.T) {
 		"the one that reads them fails in another way": {
 			found("a"), found("b", cause("pool_exhausted")), found("a"), []string{differ, "pool_exhausted (from eu)"},
 		},
+		"only one can ask the pods, which pass": {
+			found("a"), found("a", cause("in_front")), found("a"), []string{"cause: in_front (from eu)"},
+		},
+		"the pods pass for one, and fail for another": {
+			found("a"), found("a", cause("in_front")), found("a", alerting.Finding{Code: "every_pod", Text: "every_pod"}),
+			[]string{"every_pod (from us)", "in_front (from eu)"},
+		},
 		"an agent names its own incident": {
 			found("a", alerting.Finding{Code: "same_as_earlier", IncidentID: "x"}), found("a"), found("a"), nil,
 		},
