@@ -33,7 +33,7 @@ func readSubscriptions(statusPage *object, c *Config) *subscribers.Settings {
 	if !statusPage.lookUp("url").present() {
 		v.problemf("subscriptions needs status_page.url, for the links in its mail; add the page's public address")
 	}
-	if c.Listen.Public == "" {
+	if c.Listen.Public == "" && !c.IsAgent() { // an agent shares its hub's config, and leaves the mail to it
 		v.warnf("listen.public is off, so nobody can subscribe or unsubscribe, and no mail is sent")
 		return nil
 	}

@@ -105,6 +105,8 @@ func (e *embedded) serverOptions() (*server.Options, error) {
 		Port:       port,
 		NoSigs:     true,
 		MaxConn:    mostConnections,
+		// Without this, the server lists the machine's interfaces, and warns where a sandbox forbids that. No client uses it.
+		ClientAdvertise: e.options.Listen,
 		// The defaults are too short for an agent on the other side of the world.
 		TLSTimeout:  connectTimeout.Seconds(),
 		AuthTimeout: connectTimeout.Seconds(),
