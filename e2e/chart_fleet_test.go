@@ -122,10 +122,7 @@ func newExamples(t *testing.T, config string) examples {
 		probetest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, path)), 0o700))
 		writeFile(t, filepath.Join(root, path), text)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	probetest.Must(t, err)
-	probetest.Must(t, free.Close())
-	address := free.Addr().String()
+	address := fmt.Sprint("127.0.0.1:", freePort())
 	return examples{t, writeFile(t, filepath.Join(root, "probe.yaml"), config), []string{
 		"${file:/", "${file:" + root + "/",
 		"hub.example.com:4222", address, ":4222", address, ":9470", "127.0.0.1:0", ":9471", "127.0.0.1:0",

@@ -85,7 +85,7 @@ func (s *stage) introduce() {
 			shop.Deadline, shop.CustomerRate),
 	)
 	if s.Scenario.hasFleet() {
-		s.Out.Line("It does so as a fleet: agents in " + strings.Join(regions, ", ") + " report to a hub, which has NATS inside it.")
+		s.Out.Line("Here it is a fleet: agents in " + strings.Join(regions, ", ") + " report to a hub, which has NATS inside it.")
 	}
 	s.Out.Line(
 		"",
@@ -157,9 +157,8 @@ func (s *stage) breakShop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
-	if cause, _ := s.evidence.LikelyCause(); cause.Code != s.Scenario.cause {
-		return fmt.Errorf("the likely cause should have been %s", s.Scenario.cause)
+	if err := s.showWhy(); err != nil {
+		return err
 	}
 	if err := s.showScreenshot(alert); err != nil {
 		return err
@@ -170,6 +169,14 @@ func (s *stage) breakShop(ctx context.Context) error {
 func (s *stage) showAlert(style terminal.Style, heading string, alert alerting.Incident) {
 	alert.Evidence = nil // it is shown later, once it is complete
 	s.box(style, append([]string{heading, s.Out.Paint(terminal.Bold, alert.Title)}, strings.Split(notify.Story(alert), "\n")...)...)
+}
+
+func (s *stage) showWhy() error {
+	s.box(terminal.Yellow, append([]string{"WHY"}, notify.Why(s.evidence)...)...)
+	if cause, _ := s.evidence.LikelyCause(); cause.Code != s.Scenario.cause {
+		return fmt.Errorf("the likely cause should have been %s", s.Scenario.cause)
+	}
+	return nil
 }
 
 func (s *stage) linger(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,10 +12,10 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/app"
 	"github.com/probe/probe/internal/cli/demo/shop"
 	"github.com/probe/probe/internal/cli/terminal"
 	"github.com/probe/probe/internal/humanize"
-	"github.com/probe/probe/internal/notify"
 )
 
 // breakRegions is breakShop for a fleet: first one region fails, and then all.
@@ -68,19 +69,9 @@ func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) 
 	}
 	s.say("That took " + humanize.Duration(time.Since(broke)) + ", and it is the warning's own incident. The hub joins the agents' evidence.")
 
-	err = s.await(ctx, "the evidence of all regions", func() bool {
-		for _, i := range s.monitor.OpenIncidents() {
-			if i.ID == alert.ID && isFromAllRegions(i.Evidence) {
-				s.evidence = i.Evidence
-			}
-		}
-		cause, _ := s.evidence.LikelyCause()
-		return cause.Code == s.Scenario.cause
-	})
-	if err != nil {
+	if err := s.showJoinedEvidence(ctx); err != nil {
 		return err
 	}
-	s.box(terminal.Yellow, append([]string{"WHY, as all three agents have found"}, notify.Why(s.evidence)...)...)
 
 	var page pageStatus
 	errWait := s.await(ctx, "the status page to show the outage", func() bool {
@@ -93,12 +84,40 @@ func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) 
 	return err
 }
 
-// isFromAllRegions reports whether every agent has finished, and has found the likely cause.
-func isFromAllRegions(evidence *alerting.Evidence) bool {
-	cause, isFound := evidence.LikelyCause()
-	isFromSome := strings.Contains(cause.Text, "(from ") // as the hub marks what only some have found
+func (s *stage) showJoinedEvidence(ctx context.Context) error {
+	// The hub hears of an agent's last findings a moment after the agent has them.
+	const settle = 2 * time.Second
+	isGathering := func(m *app.Monitor) bool { return finishedEvidence(m) == nil }
+	var doneAt time.Time
+	err := s.await(ctx, "the evidence of all regions", func() bool {
+		if slices.ContainsFunc(s.agents, isGathering) {
+			return false
+		}
+		doneAt = cmp.Or(doneAt, time.Now())
+		s.evidence = finishedEvidence(s.monitor)
+		return s.evidence != nil && time.Since(doneAt) > settle
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.showWhy(); err != nil {
+		return err
+	}
 	namesAll := func(f alerting.Finding) bool { return strings.Contains(f.Text, strings.Join(regions, ", ")) }
-	return isFound && !isFromSome && !evidence.Gathering && slices.ContainsFunc(evidence.RuledOut, namesAll)
+	if !slices.ContainsFunc(s.evidence.RuledOut, namesAll) {
+		return errors.New("the evidence should have named every region")
+	}
+	return nil
+}
+
+// finishedEvidence returns what a probe has found about checkout's outage, or nil while more is to come.
+func finishedEvidence(m *app.Monitor) *alerting.Evidence {
+	for _, i := range m.OpenIncidents() {
+		if i.Kind == alerting.Availability && i.Service == "checkout" && i.Evidence != nil && !i.Evidence.Gathering {
+			return i.Evidence
+		}
+	}
+	return nil
 }
 
 // countPages counts what the hub and the agents have sent between them.
