@@ -52,7 +52,10 @@ func (s *stage) breakOneRegion(ctx context.Context) (warning alerting.Incident, 
 		return warning, fmt.Errorf("the status page should have stayed green, but says %q", page.Description)
 	}
 	s.say(fmt.Sprintf("One of three is no majority, so nobody is paged. The status page says %q.", page.Description))
-	return warning, nil
+
+	// Once its dry run fails everywhere, the safety rules let no agent ask the pods.
+	hasFinished := func(m *app.Monitor) bool { return finishedEvidence(m) != nil }
+	return warning, s.await(ctx, "the region's evidence", func() bool { return slices.ContainsFunc(s.agents, hasFinished) })
 }
 
 func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) error {

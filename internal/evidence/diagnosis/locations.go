@@ -178,7 +178,7 @@ func (a Across) compare() (findings, ruledOut []alerting.Finding) {
 		text := fmt.Sprintf(format, troubled, humanize.List(a.Well, mostNamedLocations))
 		findings = append(findings, alerting.Finding{Code: "some_locations", Text: text})
 	case len(a.Troubled) > 1:
-		text := "it is not one location's network: the trouble has been seen from " + troubled
+		text := "it is not one location's network (the trouble has been seen from " + troubled + ")"
 		ruledOut = append(ruledOut, alerting.Finding{Code: "some_locations", Text: text})
 	}
 	if one, other, differ := a.firstDifference(); differ {

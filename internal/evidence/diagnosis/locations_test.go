@@ -36,7 +36,7 @@ func TestJoinedEvidenceGivesOnlyACauseThatExplainsTheLocations(t *testing.T) {
 		},
 		"the pods pass for one, and fail for another": {
 			found("a"), found("a", cause("in_front")), found("a", alerting.Finding{Code: "every_pod", Text: "every_pod"}),
-			[]string{"every_pod (from us)", "in_front (from eu)"},
+			[]string{"in_front (from eu)", "every_pod (from us)"},
 		},
 		"an agent names its own incident": {
 			found("a", alerting.Finding{Code: "same_as_earlier", IncidentID: "x"}), found("a"), found("a"), nil,
