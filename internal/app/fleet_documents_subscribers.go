@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -18,7 +17,7 @@ import (
 
 var (
 	errNoSealingSecret = errors.New("subscribers are not shared, so each hub mails its own, and a link works only on the hub that sent it. " +
-		"Give both hubs the same DKIM key, relay password or admin token, and restart them")
+		"Give both hubs the same DKIM key, or a relay password or admin token of at least 24 characters, and restart them")
 	errOtherSealingSecret = errors.New("another hub's subscribers cannot be read. " +
 		"Give both hubs the same DKIM key, relay password and admin token, and restart them")
 )
@@ -49,13 +48,12 @@ func (m *Monitor) loadSubscribers(ctx context.Context, c *config.Config) (*subsc
 	}
 	p := &subscriberPeers{documents: m.documents, unreadable: map[string]bool{}}
 	// Each is a secret that both hubs have already, and that an agent has no use for.
-	secret := cmp.Or(strings.TrimSpace(settings.DKIM.Key), settings.Server.Password, c.Access().AdminToken)
-	if secret == "" {
+	var err error
+	p.key, err = seal.NewKey(strings.TrimSpace(settings.DKIM.Key), settings.Server.Password, c.Access().AdminToken)
+	if errors.Is(err, seal.ErrNoSecret) {
 		m.subscriberPeers.Store(p)
 		return subscribers.Load(ctx, m.store, settings, m.logger)
 	}
-	var err error
-	p.key, err = seal.NewKey(secret)
 	if err != nil {
 		return nil, err
 	}

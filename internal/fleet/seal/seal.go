@@ -11,8 +11,12 @@ import (
 	"slices"
 )
 
-// rounds makes it slow to guess a weak password from a sealed document.
-const rounds = 100_000
+// Whoever has a sealed document can try guesses at its secret, with nobody to limit them. So a short secret, which a
+// person may have made up, is never used, and each guess is made slow.
+const shortestSecret, rounds = 24, 100_000
+
+// ErrNoSecret says that every secret is too short to seal with.
+var ErrNoSecret = errors.New("no secret is long enough")
 
 // Key seals and opens documents. It is safe for concurrent use.
 type Key struct {
@@ -20,10 +24,14 @@ type Key struct {
 	nonceKey []byte
 }
 
-// NewKey derives a key. The same secret gives the same key on every hub.
-func NewKey(secret string) (Key, error) {
+// NewKey derives a key from the first secret that is long enough. The same secret gives the same key on every hub.
+func NewKey(secrets ...string) (Key, error) {
 	const size = 32
-	derived, err := pbkdf2.Key(sha256.New, secret, []byte("probe: documents that hubs share"), rounds, size)
+	at := slices.IndexFunc(secrets, func(secret string) bool { return len(secret) >= shortestSecret })
+	if at < 0 {
+		return Key{}, ErrNoSecret
+	}
+	derived, err := pbkdf2.Key(sha256.New, secrets[at], []byte("probe: documents that hubs share"), rounds, size)
 	if err != nil {
 		return Key{}, err
 	}
