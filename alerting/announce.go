@@ -41,6 +41,9 @@ type Notification struct {
 	Ref string `json:"-"`
 	// MaybeSent says that an earlier attempt may have arrived although it was not confirmed.
 	MaybeSent bool `json:"-"`
+	// OnlyRenews marks an Updated from a hub that is cut off, and cannot tell whether the incident lasts. It is to keep an
+	// alert from expiring, but must neither raise one nor undo its end.
+	OnlyRenews bool `json:"-"`
 }
 
 // Durable reports whether the notification must survive a restart. A refresh need not: another will follow.

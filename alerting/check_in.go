@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
@@ -81,14 +82,27 @@ func (j *journeyState) slowMessage() string {
 	return j.checkIn.Message
 }
 
+// cutOffCaveat begins the message of a check-in that only a hub without NATS has missed.
+const cutOffCaveat = "the job may have checked in at another hub, since this one was cut off from NATS. Here, "
+
+// doubtMiss says what a hub that is alone knows of a missed check-in. It still pages, but is not held against uptime.
+func (e *Engine) doubtMiss(run *Run) {
+	if e.standby.own != nil && run.Failure != nil && run.Failure.Class == checks.ClassLate {
+		run.Failure = &checks.Failure{Class: checks.ClassLate, Message: cutOffCaveat + run.Failure.Message}
+		run.Excuse = OwnNetwork
+	}
+}
+
 // checkInHeadline is the title of an incident in which only check-ins are failing. It is empty for any other.
 func checkInHeadline(i Incident) string {
 	var late, failed []string
+	isSure := false
 	for _, t := range i.Journeys {
 		switch {
 		case t.Outcome != checks.Fail || t.Paused:
 		case t.Failure != nil && t.Failure.Class == checks.ClassLate:
 			late = append(late, t.Journey)
+			isSure = isSure || !strings.HasPrefix(t.Failure.Message, cutOffCaveat)
 		case t.Failure != nil && t.Failure.Class == checks.ClassReported:
 			failed = append(failed, t.Journey)
 		default:
@@ -103,6 +117,8 @@ func checkInHeadline(i Incident) string {
 	switch {
 	case len(all) == 0:
 		return ""
+	case len(failed) == 0 && !isSure:
+		return who + " may not have checked in"
 	case len(failed) == 0:
 		return who + " did not check in on time"
 	case len(late) == 0:

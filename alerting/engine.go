@@ -232,6 +232,8 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 		run.Excuse = OwnNetwork
 		return run, false
 	}
+	e.doubtMiss(&run)
+	r = run.Result
 	if r.Target == "" && j.excusesRefusal(r) {
 		run.Excuse = Refused
 	}

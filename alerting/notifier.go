@@ -28,6 +28,8 @@ type Destination struct {
 	Events []Event
 	// Refresh is how often it is sent Updated for an open incident that has no news. Zero means never.
 	Refresh time.Duration
+	// Expires says that its alerts end by themselves unless they are refreshed. It is then sent [Notification.OnlyRenews] too.
+	Expires bool
 	// EditsFirstCause spares it Explained for a first cause that soon follows the page, since Updated puts that in the page.
 	EditsFirstCause bool
 

@@ -8,6 +8,8 @@ import (
 
 // Of several hubs, one decides. The engines of the others weigh the same runs, but take their incidents from that one.
 
+const renewEvery = time.Minute
+
 // standby is the state of an engine among several. It is zero for one that has always decided.
 type standby struct {
 	isOn bool
@@ -15,6 +17,8 @@ type standby struct {
 	watchedSince time.Time
 	// own is nil unless the hub is alone. It has the ids of the incidents that the hub has opened since.
 	own map[string]bool
+	// renewedAt is when it last renewed the fleet's alerts.
+	renewedAt time.Time
 	// early has, by id, the retractions of incidents that have not been adopted yet.
 	early map[string]Retraction
 
@@ -204,5 +208,26 @@ func (e *Engine) announceOwn(now time.Time) Changes {
 		e.standby.isOn = true
 	})
 	changes.Notifications = slices.DeleteFunc(changes.Notifications, func(n Notification) bool { return !e.standby.own[n.Incident.ID] })
+	if e.standby.own != nil && now.Sub(e.standby.renewedAt) >= renewEvery {
+		e.standby.renewedAt = now
+		changes.Notifications = append(changes.Notifications, e.renewals(now)...)
+	}
 	return changes
+}
+
+// renewals keep the fleet's alerts from expiring, which would look like a recovery, when no hub may be left to refresh them.
+func (e *Engine) renewals(now time.Time) []Notification {
+	for _, t := range e.openInOrder() {
+		for _, d := range e.toldDestinations(t) {
+			if d.Expires && !e.standby.own[t.ID] {
+				e.notify(t, d, Updated, nil, now)
+			}
+		}
+	}
+	renewals := e.pending.Notifications
+	e.pending.Notifications = nil
+	for at := range renewals {
+		renewals[at].OnlyRenews = true
+	}
+	return renewals
 }

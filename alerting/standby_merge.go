@@ -22,6 +22,10 @@ func (e *Engine) TakeIn(i Incident, now time.Time) {
 		t.note(now, "the hub that opened it was away, so it may have ended earlier")
 		t.Impact, t.ImpactSince = "", time.Time{}
 	}
+	if isOver && t.OnlyCheckIns() && s.incident == nil {
+		e.resolve(t, "the hubs have caught up, and "+s.Name+" has checked in", now)
+		return
+	}
 	e.unite(t, now)
 	if s != nil && s.incident == t && !isOver {
 		e.catchUp(s, now)

@@ -240,12 +240,24 @@ func TestAJobMayCheckInAtEitherHub(t *testing.T) {
 		}
 
 		f.nats.Cut(b.name)
-		for range 2 { // past the job's deadline, but not so long that the hub takes itself to be alone
+		for range 3 {
 			a.do("/journeys/backup/check-in", `{}`)
-			time.Sleep(40 * time.Second)
+			time.Sleep(55 * time.Second)
+		}
+		aboutJob := func() []toldBy {
+			return slices.DeleteFunc(f.news(), func(n toldBy) bool { return n.Incident.Subject != "backup" })
+		}
+		page := aboutJob()
+		if len(page) != 1 || page[0].String() != "two opened critical backup: backup may not have checked in" ||
+			!strings.Contains(page[0].Incident.Journeys[0].Failure.Message, "at another hub") {
+			t.Fatalf("the hub that is alone has sent %q", page)
 		}
 		f.nats.Mend(b.name)
-		time.Sleep(2 * time.Second)
+		time.Sleep(5 * time.Second)
+		end := aboutJob()
+		if len(end) != 1 || end[0].Incident.ID != page[0].Incident.ID || !strings.Contains(end[0].Incident.Resolution, "has checked in") {
+			t.Fatalf("after the cut the pager was told %q", end)
+		}
 		f.nats.Cut(b.name)
 		if answer := b.callAPI(http.MethodPost, "/journeys/backup/check-in", `{}`); answer.Code != http.StatusServiceUnavailable {
 			t.Errorf("a hub that cannot pass a check-in on gave %d", answer.Code)
@@ -253,16 +265,16 @@ func TestAJobMayCheckInAtEitherHub(t *testing.T) {
 		f.nats.Mend(b.name)
 		time.Sleep(20 * time.Second)
 		for _, hub := range []*member{a, b} {
-			if runs := hub.read("/journeys/backup/runs"); strings.Count(runs, `"pass"`) != 7 || strings.Contains(runs, `"fail"`) {
-				t.Errorf("%s has the runs %s", hub.name, runs)
+			runs, history := hub.read("/journeys/backup/runs"), hub.read("/services/backup/history")
+			if strings.Count(runs, `"pass"`) != 8 || failedRuns.MatchString(history) {
+				t.Errorf("%s has the runs %s, and the history %s", hub.name, runs, history)
 			}
 		}
-		isLate := func(n toldBy) bool { return n.Incident.Subject == "backup" }
-		if news := f.news(); slices.ContainsFunc(news, isLate) {
+		if news := aboutJob(); len(news) > 0 {
 			t.Errorf("the pager was told %q", news)
 		}
 		time.Sleep(2 * time.Minute)
-		if news := slices.DeleteFunc(f.news(), func(n toldBy) bool { return !isLate(n) }); len(news) != 1 {
+		if news := aboutJob(); len(news) != 1 || news[0].Incident.Title != "backup did not check in on time" {
 			t.Errorf("of a job that stays away, the pager was told %q", news)
 		}
 	})

@@ -41,6 +41,7 @@ func (n Notifier) Destination(name string) alerting.Destination {
 		Fingerprint: notify.Fingerprint("alertmanager", n.address(), n.Header),
 		Events:      []alerting.Event{alerting.Escalated, alerting.Updated},
 		Refresh:     resendEvery,
+		Expires:     true,
 		Batch:       64,
 	}
 }
@@ -108,6 +109,9 @@ func (p *plan) add(event alerting.Notification) {
 		a := p.notifier.alert(i)
 		// An incident from before a restart may have ended meanwhile. It renews an alert that is firing, but raises none.
 		if event.Event == alerting.Updated && process.mayBeStale(i, time.Now()) && p.firing().lacks(a) {
+			return
+		}
+		if event.OnlyRenews && p.firing().isEnding(a) {
 			return
 		}
 		a.EndsAt = apijson.Time(time.Now().Add(validFor))

@@ -234,3 +234,19 @@ func TestMemoryIsBounded(t *testing.T) {
 		t.Errorf("it holds %d and %d incidents, and %v for a recent one", len(m.heard), len(m.heardBefore), m.clusterHeard(e))
 	}
 }
+
+func TestAHubThatIsCutOffRenewsOnlyWhatNobodyHasEnded(t *testing.T) {
+	startProcess(openedAt)
+	am := newInstance(t, "am")
+	renewal := event(alerting.Updated, 5)
+	renewal.OnlyRenews = true
+	am.expect(renewal, "list")
+	for left, want := range map[time.Duration]string{runOut: "list", validFor - 3*time.Minute: "list; critical firing"} {
+		a := am.notifier.alert(outage())
+		a.EndsAt = time.Now().Add(left)
+		am.lists(string(notify.Encode([]alert{a})))
+		am.expect(renewal, want)
+	}
+	am.lists("")
+	am.expect(renewal, "critical firing")
+}
