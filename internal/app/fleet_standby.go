@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -50,8 +51,10 @@ func (m *Monitor) openPeers(ctx context.Context, c *config.Config, stored store.
 	}
 	p := &peers{silences: silences, team: supervise.NewTeam(ctx)}
 	if c.MayHaveOtherHubs() {
+		path, _ := filepath.Abs(c.Storage.Path) // without it, the hub is known by its name alone
 		p.hub = standby.New(standby.Options{
-			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Stored: stored, Store: m.store, Logger: m.logger,
+			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Path: path,
+			Stored: stored, Store: m.store, Logger: m.logger,
 		})
 	}
 	return p, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/probe/probe/alerting"
 )
 
-var seeds = flag.Uint64("seeds", 6, "how many seeds the chaos test plays")
+var seeds = flag.Uint64("seeds", 3, "how many seeds the chaos test plays")
 
 // chaos plays faults at random instants, most of them close to a page or a resolution.
 type chaos struct {

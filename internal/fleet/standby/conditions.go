@@ -55,7 +55,7 @@ func (h *Hub) Conditions(own, fleetWide map[string]alerting.Condition, cut error
 		// A hub that has just started must not take a silence that is reported already for its end.
 		isSilent := p.missed >= silentAfter || p.heardAt.IsZero() && p.missed > 1 && isOpen(prefixOf(p.Name)+"silent")
 		switch {
-		case isSilent && p.Name == h.options.Name && p.heardAt.IsZero(), isSilent && p.missed >= silentAfter && h.roster.hasSuccessor(p):
+		case isSilent && p.isSameHubAs(h.roster.own) && p.heardAt.IsZero(), isSilent && p.missed >= silentAfter && h.roster.hasSuccessor(p):
 		case isSilent:
 			raise(p.Name, "silent", alerting.Condition{
 				Severity: alerting.Warning, Title: "has gone silent", Since: p.heardAt,

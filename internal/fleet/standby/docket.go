@@ -1,26 +1,17 @@
 package standby
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
 )
 
 const (
-	// version is raised only by a change that an older hub would misread.
-	version = 1
 	// mostReceipts is how many of its latest receipts a docket has, besides those that a takeover needs.
 	mostReceipts = 100
-	// largestDocket bounds a docket in the bucket, and largestText bounds its JSON.
-	largestDocket, largestText = 256 << 10, 16 << 20
+	// clockAllowance is how much earlier than a resolution another hub's page may be dated, and still have come after it.
+	clockAllowance = time.Minute
 
 	overtaken = "not sent, since another hub had taken over"
 )
@@ -121,6 +112,9 @@ func (d *docket) takeReceipts(other docket) (taken []alerting.Receipt) {
 		at := d.index(theirs.ID)
 		switch {
 		case theirs.Waiting != nil:
+		case before.isUndoneBy(*theirs.Receipt):
+			others := slices.DeleteFunc(slices.Clone(d.Deliveries), func(known delivery) bool { return known.ID == theirs.ID })
+			d.Deliveries = append(others, theirs)
 		case at < 0:
 			unknown = append(unknown, theirs)
 		case d.Deliveries[at].Waiting != nil && theirs.Receipt.Error == "":
@@ -136,6 +130,65 @@ func (d *docket) takeReceipts(other docket) (taken []alerting.Receipt) {
 	return taken
 }
 
+// isUndoneBy reports a page of another hub's that is news, and may have arrived after the incident's resolution did.
+func (d *docket) isUndoneBy(page alerting.Receipt) bool {
+	if !raisesAlert(page) || !d.Incident.Resolved() {
+		return false
+	}
+	if at := d.index(page.NotificationID); at >= 0 {
+		if ours := d.Deliveries[at].Receipt; ours == nil || ours.Error == "" && !isLater(page, *ours) {
+			return false
+		}
+	}
+	for _, each := range slices.Backward(d.Deliveries) {
+		if end := each.Receipt; end != nil && end.Event == alerting.Resolved && end.Destination == page.Destination {
+			return page.At.Add(clockAllowance).After(end.At)
+		}
+	}
+	return false
+}
+
+func raisesAlert(r alerting.Receipt) bool {
+	return r.Error == "" && (isPage(r.Event) || r.Event == alerting.Reminder)
+}
+
+// isLater allows for the store, which keeps milliseconds.
+func isLater(a, b alerting.Receipt) bool { return a.At.Sub(b.At) > time.Millisecond }
+
+// raisedAgain has the destinations that have had a page after the incident's resolution, and have no other coming.
+func (d *docket) raisedAgain() map[string]bool {
+	hasEnded, raised := map[string]bool{}, map[string]bool{}
+	waiting, receipts := split(d.Deliveries)
+	for _, r := range receipts {
+		if r.Event == alerting.Resolved {
+			hasEnded[r.Destination] = true
+			delete(raised, r.Destination)
+		} else if raisesAlert(r) && hasEnded[r.Destination] {
+			raised[r.Destination] = true
+		}
+	}
+	for _, n := range waiting {
+		if n.Event == alerting.Resolved {
+			delete(raised, n.Destination)
+		}
+	}
+	return raised
+}
+
+// isAheadOf reports whether the docket is of a later episode than another, or has an end that the other has missed.
+// An end of which nobody has been told yet does not count, since the outage may have come back meanwhile.
+func (d *docket) isAheadOf(other docket) bool {
+	ours, theirs := d.Incident, other.Incident
+	if ours.ID == "" || ours.Recurrences != theirs.Recurrences {
+		return ours.Recurrences > theirs.Recurrences
+	}
+	waiting, receipts := split(d.Deliveries)
+	isTold := slices.ContainsFunc(receipts, func(r alerting.Receipt) bool {
+		return r.Event == alerting.Resolved && r.Error == "" && !r.At.Before(ours.ResolvedAt.Truncate(time.Millisecond))
+	})
+	return ours.Resolved() && !theirs.Resolved() && (isTold || len(waiting) == 0)
+}
+
 // since lists the deliveries that an earlier copy lacks, or in which it is behind.
 func (d *docket) since(earlier docket) []delivery {
 	return slices.DeleteFunc(slices.Clone(d.Deliveries), func(each delivery) bool {
@@ -144,6 +197,9 @@ func (d *docket) since(earlier docket) []delivery {
 			return false
 		}
 		was := earlier.Deliveries[at]
+		if was.Receipt != nil && each.Receipt != nil && earlier.isUndoneBy(*each.Receipt) {
+			return false
+		}
 		return (was.Waiting == nil) == (each.Waiting == nil) && (was.Receipt == nil) == (each.Receipt == nil)
 	})
 }
@@ -224,72 +280,5 @@ func (d *docket) addsTo(theirs docket) bool {
 		return sum
 	}
 	return ours.AcknowledgedAt.After(known.AcknowledgedAt) || ours.Withheld == "" && known.Withheld != "" ||
-		raises(ours) > raises(known) || len(d.since(theirs)) > 0
-}
-
-// encode leaves out more and more of a docket that is too large: what is only shown, and then the oldest deliveries.
-func (d *docket) encode() ([]byte, error) {
-	smaller := *d
-	smaller.Version = version
-	for keep := 64; ; keep /= 4 {
-		data, fits, err := compress(&smaller)
-		if fits || err != nil {
-			return data, err
-		}
-		if keep == 0 {
-			return nil, fmt.Errorf("incident %s is too large to share", d.Incident.ID)
-		}
-		smaller.shrink(keep)
-	}
-}
-
-func (d *docket) shrink(keep int) {
-	d.Deliveries = slices.Clone(d.Deliveries)
-	for at, each := range d.Deliveries {
-		if each.Waiting != nil {
-			n := *each.Waiting
-			n.Incident.Evidence, n.Incident.Episodes = nil, nil
-			n.Incident.Journeys = n.Incident.Journeys[:min(len(n.Incident.Journeys), keep)]
-			d.Deliveries[at].Waiting = &n
-		}
-	}
-	if keep > 4 {
-		return
-	}
-	d.Incident.Evidence = nil
-	d.Incident.Journeys = d.Incident.Journeys[:min(len(d.Incident.Journeys), 16*keep)]
-	d.Deliveries = d.Deliveries[max(0, len(d.Deliveries)-mostReceipts*keep):]
-}
-
-// compressors saves the megabyte that each one takes to make.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
-func compress(d *docket) (data []byte, fits bool, err error) {
-	text, err := json.Marshal(d)
-	if err != nil || len(text) > largestText {
-		return nil, false, err
-	}
-	var packed bytes.Buffer
-	w, _ := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(w)
-	w.Reset(&packed)
-	_, err = w.Write(text)
-	err = errors.Join(err, w.Close())
-	return packed.Bytes(), packed.Len() <= largestDocket, err
-}
-
-func decode(data []byte) (*docket, error) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	var d docket
-	if err := json.NewDecoder(io.LimitReader(r, largestText)).Decode(&d); err != nil {
-		return nil, err
-	}
-	if d.Version > version {
-		return nil, errors.New("it is from a newer version of probe; upgrade this hub")
-	}
-	d.Deliveries = slices.DeleteFunc(d.Deliveries, func(each delivery) bool { return each.Waiting == nil && each.Receipt == nil })
-	return &d, nil
+		raises(ours) > raises(known) || len(d.since(theirs)) > 0 || d.isAheadOf(theirs)
 }

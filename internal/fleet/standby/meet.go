@@ -57,8 +57,9 @@ func (m *meeting) meet() (deciding string) {
 		m.merge(r, *r.shared)
 		m.touch(r, time.Time{})
 	}
-	for _, key := range slices.Sorted(maps.Keys(m.offers)) {
-		m.mergeOffer(m.offers[key])
+	oldestFirst := func(a, b *offer) int { return byAge(a.docket.Incident, b.docket.Incident) }
+	for _, o := range slices.SortedFunc(maps.Values(m.offers), oldestFirst) {
+		m.mergeOffer(o)
 	}
 	return held
 }
@@ -88,8 +89,8 @@ func (m *meeting) standBy() {
 		return // it may yet turn out to have kept the lease
 	}
 	for _, r := range m.takeNews() {
-		ours := m.adopt(r)
-		m.engine.Merge(r.shared.Incident, ours.withoutStale(m.now).Incident, m.now)
+		former := m.adopt(r)
+		m.engine.Merge(r.ours.Incident, former.withoutStale(m.now).Incident, m.now)
 		if r.ours.addsTo(*r.shared) {
 			m.touch(r, time.Time{})
 		} else {
@@ -109,10 +110,13 @@ func byAge(a, b alerting.Incident) int {
 	return cmp.Or(a.LatestEpisode().OpenedAt.Compare(b.LatestEpisode().OpenedAt), cmp.Compare(a.ID, b.ID))
 }
 
-// adopt replaces this hub's copy with the docket, but for the receipts that only it has. It returns the former copy.
+// adopt makes the docket this hub's copy, with the receipts that only the hub has, and returns the copy that has given way.
+// That is the docket itself if it is behind, as when a hub that was away has filled a lost bucket.
 func (m *meeting) adopt(r *record) (former docket) {
-	former = r.ours
-	adopted := *r.shared
+	adopted, former := *r.shared, r.ours
+	if former.isAheadOf(adopted) {
+		adopted, former = former.withoutStale(m.now), adopted
+	}
 	adopted.takeReceipts(former)
 	m.keep(r, adopted, m.now)
 	m.engine.Adopt(adopted.Incident, m.now)
@@ -158,6 +162,7 @@ func (m *meeting) succeed(tenure string) {
 			m.touch(r, time.Time{})
 		}
 		m.resume(r.ours)
+		m.endAgain(r.ours)
 	}
 	for _, o := range m.offers {
 		o.isMerged = false
@@ -201,6 +206,9 @@ func (m *meeting) merge(r *record, other docket) {
 		m.takeIn(r, other)
 		return
 	}
+	if other.isAheadOf(r.ours) {
+		other = m.giveWay(r, other)
+	}
 	merged := r.ours
 	if taken := merged.takeReceipts(other); len(taken) > 0 {
 		for _, receipt := range taken {
@@ -209,8 +217,34 @@ func (m *meeting) merge(r *record, other docket) {
 		r.ours = merged
 		m.receipts = append(m.receipts, taken...)
 		m.touch(r, time.Time{})
+		m.endAgain(merged)
 	}
 	m.engine.Merge(r.ours.Incident, other.withoutStale(m.now).Incident, m.now)
+}
+
+// giveWay replaces the holder's copy with one that is ahead of it, and returns the former. If its trouble lasts, it pages anew.
+func (m *meeting) giveWay(r *record, ahead docket) (former docket) {
+	former = r.ours
+	waiting, _ := split(former.Deliveries)
+	for _, n := range waiting {
+		m.receipts = append(m.receipts, *givenUp(n, m.now))
+	}
+	m.waiting = slices.DeleteFunc(m.waiting, func(n alerting.Notification) bool { return former.has(n.ID) })
+	m.takeIn(r, ahead)
+	return former
+}
+
+// endAgain repeats a resolution where a page has come after it, from a hub that was cut off. To the engine, that is a
+// page which only another hub has sent.
+func (m *meeting) endAgain(d docket) {
+	raised := d.raisedAgain()
+	if !d.Incident.Resolved() || len(raised) == 0 {
+		return
+	}
+	ended, paged := d.Incident, d.Incident
+	ended.Told = slices.DeleteFunc(slices.Clone(ended.Told), func(told alerting.Told) bool { return raised[told.Destination] })
+	paged.ResolvedAt = time.Time{}
+	m.engine.Merge(ended, paged, m.now)
 }
 
 func (m *meeting) mergeOffer(o *offer) {
@@ -218,9 +252,6 @@ func (m *meeting) mergeOffer(o *offer) {
 		return
 	}
 	r := m.recordOf(o.docket.Incident.ID)
-	if r.ours.Incident.ID == "" && o.stored != nil {
-		r.ours.Incident = *o.stored // it ended so long ago that its docket is gone
-	}
 	m.merge(r, o.docket)
 	m.touch(r, time.Time{}) // the offer is removed once this is written
 	o.isMerged = true

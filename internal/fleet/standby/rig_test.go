@@ -1,10 +1,12 @@
 package standby
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,6 +36,10 @@ type world struct {
 	hubs     []*testHub
 	// adjust changes the engine's options.
 	adjust func(*alerting.Options)
+	// repeats makes the chat take a notification again, as a pager does.
+	repeats bool
+	// host, if set, is the name that every hub goes by.
+	host string
 
 	mu         sync.Mutex
 	isDown     map[string]bool
@@ -84,9 +90,30 @@ func (w *world) pair() (a, b *testHub) {
 
 func (w *world) add(name string) *testHub {
 	h := &testHub{world: w, name: name, path: filepath.Join(w.t.TempDir(), "probe.db")}
+	must(w.t, os.WriteFile(h.path, emptyDatabase(w.t), 0o600))
 	w.hubs = append(w.hubs, h)
 	h.start()
 	return h
+}
+
+var migrated struct {
+	sync.Mutex
+	file []byte
+}
+
+// emptyDatabase spares each hub the migrations, which are slow under the race detector.
+func emptyDatabase(t *testing.T) []byte {
+	migrated.Lock()
+	defer migrated.Unlock()
+	if migrated.file == nil {
+		path := filepath.Join(t.TempDir(), "probe.db")
+		db, err := store.Open(t.Context(), store.Options{Path: path})
+		must(t, err)
+		must(t, db.Close(t.Context()))
+		migrated.file, err = os.ReadFile(path)
+		must(t, err)
+	}
+	return migrated.file
 }
 
 func (w *world) set(service string, isDown bool, lasting time.Duration) {
@@ -195,7 +222,8 @@ func (h *testHub) start() {
 	stored, err := h.store.Load(ctx)
 	must(h.t, err)
 	logger, connection := slog.New(slog.DiscardHandler), h.nats.Hub(h.name)
-	hub := New(Options{Bucket: freezing{connection.Bucket(bus.Hubs), h}, Name: h.name, Stored: stored, Store: h.store, Logger: logger})
+	bucket := freezing{connection.Bucket(bus.Hubs), h}
+	hub := New(Options{Bucket: bucket, Name: cmp.Or(h.host, h.name), Path: h.path, Stored: stored, Store: h.store, Logger: logger})
 	h.Hub = hub
 
 	options := alerting.Options{ByLocation: true, Destinations: []alerting.Destination{{
@@ -292,6 +320,7 @@ func (h *testHub) conditions(latest *evaluator.Snapshot) map[string]alerting.Con
 }
 
 func (h *testHub) hearRuns(ctx context.Context) {
+	time.Sleep(time.Millisecond) // or an evaluation would see some of a round's runs, by chance
 	for {
 		select {
 		case <-ctx.Done():
@@ -330,7 +359,7 @@ func (h *testHub) Notify(_ context.Context, batch []alerting.Notification) ([]st
 		w.mu.Unlock()
 		return nil, errors.New("no route to the chat")
 	}
-	if at := slices.IndexFunc(w.messages, func(sent message) bool { return sent.ID == n.ID }); at >= 0 && n.MaybeSent {
+	if at := slices.IndexFunc(w.messages, func(sent message) bool { return sent.ID == n.ID }); at >= 0 && n.MaybeSent && !w.repeats {
 		m = w.messages[at]
 	} else {
 		w.messages = append(w.messages, m)

@@ -27,10 +27,13 @@ const (
 // beat is what a hub says of itself.
 type beat struct {
 	Name       string                        `json:"name"`
+	Path       string                        `json:"path"`
 	Number     uint64                        `json:"number"`
 	Fitness    Fitness                       `json:"fitness"`
 	Conditions map[string]alerting.Condition `json:"conditions,omitempty"`
 }
+
+func (b beat) isSameHubAs(other beat) bool { return b.Name == other.Name && b.Path == other.Path }
 
 // peer is another hub.
 type peer struct {
@@ -113,13 +116,13 @@ func (h *Hub) nextBeat() (value []byte, removal task) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r := &h.roster
-	r.own.Name, r.own.Fitness = h.options.Name, fitness
+	r.own.Fitness = fitness
 	r.own.Number++
 	value, _ = json.Marshal(r.own) // it has nothing that could fail
 
 	for key, p := range r.others {
 		hasDiedBefore := p.heardAt.IsZero() && p.missed >= replacedAfter
-		isReplaced := hasDiedBefore && (p.Name == h.options.Name || r.isNew && !r.hasReplaced && !r.hasSuccessor(p))
+		isReplaced := hasDiedBefore && (p.isSameHubAs(r.own) || r.isNew && !r.hasReplaced && !r.hasSuccessor(p))
 		if isReplaced || p.missed >= forgottenAfter {
 			return value, h.deletionOf(key, p.revision, func() {
 				r.hasReplaced = true
@@ -130,10 +133,10 @@ func (h *Hub) nextBeat() (value []byte, removal task) {
 	return value, nil
 }
 
-// hasSuccessor reports whether a hub of the same name is running.
+// hasSuccessor reports whether a hub has started again.
 func (r *roster) hasSuccessor(gone *peer) bool {
 	for _, p := range r.others {
-		if p.isLive() && p.Name == gone.Name {
+		if p.isLive() && p.isSameHubAs(gone.beat) {
 			return true
 		}
 	}

@@ -42,8 +42,9 @@ const (
 // Options connects a hub to the others.
 type Options struct {
 	Bucket bus.Bucket
-	// Name is what people know the hub by. Nothing else depends on it.
-	Name string
+	// Name is what people know the hub by, and Path is that of its database. Together they tell a hub that has started again
+	// from another. Only the warning about a silent hub depends on that.
+	Name, Path string
 	// Stored is what the hub had before it started. None of it is sent unless the holder of the lease finds that it is owed.
 	Stored store.State
 	Store  *store.Store
@@ -77,6 +78,7 @@ type Hub struct {
 	// news has the records whose docket another hub has written, and unwritten those with something to share.
 	news, unwritten map[string]*record
 	offers          map[string]*offer // by key
+	spoiled         map[string]uint64 // the revisions of the values that the holder is to remove, by key
 	changes         uint64            // counts the changes to records
 	// claim is the lease as the watch last showed it. tenure is that in which this hub wrote, until another's is seen.
 	claim  lease.Claim
@@ -96,7 +98,11 @@ func New(options Options) *Hub {
 	h := &Hub{
 		options: options, boot: rand.Text(), wake: make(chan struct{}, 1),
 		records: map[string]*record{}, news: map[string]*record{}, unwritten: map[string]*record{}, offers: map[string]*offer{},
-		roster: roster{others: map[string]*peer{}, isNew: len(options.Stored.Memory.LastRuns) == 0},
+		spoiled: map[string]uint64{},
+		roster: roster{
+			others: map[string]*peer{}, own: beat{Name: options.Name, Path: options.Path},
+			isNew: len(options.Stored.Memory.LastRuns) == 0 && len(options.Stored.Memory.Open) == 0,
+		},
 	}
 	h.deciding.Store(new(string))
 	h.lease = lease.New(lease.Options{

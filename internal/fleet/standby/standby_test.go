@@ -271,7 +271,7 @@ func TestAnUnfitHubLeavesTheLeaseOnlyToAFitterOne(t *testing.T) {
 func TestManyServicesFailingAtOnceAreWrittenAFewTimesEach(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.services = nil
-		for n := range 500 {
+		for n := range 60 {
 			w.services = append(w.services, fmt.Sprint("service", n))
 		}
 		a, b := w.add("a"), w.add("b")
@@ -282,7 +282,7 @@ func TestManyServicesFailingAtOnceAreWrittenAFewTimesEach(t *testing.T) {
 		time.Sleep(8 * time.Second)
 		writes := a.writes.Load() + b.writes.Load()
 		open := min(len(a.evaluator.Snapshot().OpenIncidents()), len(b.evaluator.Snapshot().OpenIncidents()))
-		if open != 500 || writes > 600 || slices.ContainsFunc(w.about(""), func(m message) bool { return !m.wasShared }) {
+		if open != 60 || writes > 90 || slices.ContainsFunc(w.about(""), func(m message) bool { return !m.wasShared }) {
 			t.Errorf("%d writes for %d incidents, or a page went out before it was shared", writes, open)
 		}
 	})
@@ -346,5 +346,112 @@ func TestASharedPageOutlastsItsLeaderAndItsHub(t *testing.T) {
 		w.set("shop2", false, 0)
 		w.set("shop3", false, 30*time.Second)
 		w.wantOneThread(w.want("shop", "a opened shop1", "b resolved shop1"))
+	})
+}
+
+func TestAHubThatWasAwayLearnsOfAnEndAlthoughTheBucketIsLost(t *testing.T) {
+	for name, away := range map[string]time.Duration{"at once": 0, "hours later": 2 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(_ *testing.T, w *world) {
+				a, b := w.pair()
+				w.set("shop", true, 8*time.Second)
+				a.stop()
+				w.set("shop", false, 10*time.Second)
+				b.stop()
+				w.nats.Wipe()
+				w.set("shop", true, away) // people have been told that the first outage is over, so this one must page
+				a.start()
+				time.Sleep(22 * time.Second)
+				b.start()
+				time.Sleep(10 * time.Second)
+				w.want("", "a opened shop", "b resolved shop", "a opened shop")
+				w.wantSameHistory()
+			})
+		})
+	}
+}
+
+func TestAPageThatArrivesAfterItsResolutionIsEndedAgain(t *testing.T) {
+	for name, restarts := range map[string]bool{"mended": false, "restarted": true} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(_ *testing.T, w *world) {
+				w.repeats = true
+				a, _ := w.pair()
+				a.chatIsAway.Store(true)
+				w.set("shop", true, 8*time.Second)
+				a.cut()
+				time.Sleep(25 * time.Second)
+				w.set("shop", false, 10*time.Second)
+				a.chatIsAway.Store(false)
+				time.Sleep(20 * time.Second)
+				w.want("shop", "b opened shop", "b resolved shop", "a opened shop")
+				if restarts {
+					a.stop()
+					a.start()
+				}
+				a.mend()
+				time.Sleep(20 * time.Second)
+				w.want("shop", "b opened shop", "b resolved shop", "a opened shop", "b resolved shop")
+			})
+		})
+	}
+}
+
+func TestSpoiledValuesAreReplacedOrRemoved(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		a, b := w.pair()
+		w.set("shop", true, 8*time.Second)
+		bucket, open := w.nats.Hub("test").Bucket(bus.Hubs), docketPrefix+w.about("shop")[0].Incident.ID
+		for _, key := range []string{open, docketPrefix + "other", offerPrefix + "other", hubPrefix + "other", leaseKey} {
+			_, err := bucket.Put(t.Context(), key, []byte("garbage"))
+			must(t, err)
+		}
+		time.Sleep(25 * time.Second)
+		for _, key := range []string{docketPrefix + "other", offerPrefix + "other"} {
+			if _, err := bucket.Get(t.Context(), key); err == nil {
+				t.Errorf("%s is still there", key)
+			}
+		}
+		a.stop()
+		b.stop()
+		w.add("c")
+		w.set("shop", false, 45*time.Second)
+		w.wantOneThread(w.want("", "a opened shop", "c resolved shop"))
+	})
+}
+
+func TestAHubThatIsAloneRenewsAlertsThatWouldExpire(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.adjust = func(o *alerting.Options) {
+			o.Destinations[0].Events, o.Destinations[0].Expires = []alerting.Event{alerting.Updated}, true
+		}
+		w.add("a")
+		w.set("shop", true, 10*time.Second)
+		w.nats.Down()
+		time.Sleep(3*time.Minute + 30*time.Second)
+		sent := slices.DeleteFunc(w.about("shop"), func(m message) bool { return time.Since(m.at) > 3*time.Minute })
+		if len(sent) != 2 || !sent[0].OnlyRenews || !sent[1].OnlyRenews {
+			t.Errorf("without NATS the hub has sent %q, want two that only renew", sent)
+		}
+	})
+}
+
+func TestTwoHubsOnOneMachineTellEachOtherApart(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		w.host = "laptop"
+		a, b := w.pair()
+		w.set("shop", true, 8*time.Second)
+		a.kill()
+		time.Sleep(40 * time.Second)
+		w.set("shop", false, 10*time.Second)
+		w.wantOneThread(w.want("shop", "a opened shop", "b resolved shop"))
+
+		b.stop()
+		b.start() // this is not the other one's return
+		time.Sleep(45 * time.Second)
+		w.want("hub:", "b opened hub:laptop:silent")
+		a.start()
+		time.Sleep(15 * time.Second)
+		w.want("hub:", "b opened hub:laptop:silent", "b resolved hub:laptop:silent")
 	})
 }

@@ -2,6 +2,7 @@ package standby
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -17,8 +18,6 @@ const refillPatience = 5 * time.Second
 type offer struct {
 	docket   docket
 	revision uint64
-	// stored is the incident in this hub's database, if it had no record of it.
-	stored   *alerting.Incident
 	isMerged bool
 }
 
@@ -26,7 +25,10 @@ type offer struct {
 type arrival struct {
 	bus.Entry
 	docket *docket
-	stored *alerting.Incident
+	// stored is the incident in this hub's database, if it has ended there.
+	stored *docket
+	// isSpoiled says that no release of probe could read the value.
+	isSpoiled bool
 }
 
 func (h *Hub) read(entry bus.Entry) arrival {
@@ -38,18 +40,24 @@ func (h *Hub) read(entry bus.Entry) arrival {
 	d, err := decode(entry.Value)
 	if err != nil {
 		h.options.Logger.Error("an incident from another hub cannot be read", "key", entry.Key, "error", err)
+		a.isSpoiled = !errors.Is(err, errNewer)
 		return a
 	}
-	if d.Incident.ID == "" || !isOffer && entry.Key != docketPrefix+d.Incident.ID {
+	if key := docketPrefix + d.Incident.ID; bus.CheckKey(key) != nil || !isOffer && entry.Key != key {
+		a.isSpoiled = true
 		return a
 	}
 	a.docket = d
-	if isOffer {
-		if i, found := h.lookUp(d.Incident.ID); found && i.Resolved() {
-			a.stored = &i
-		}
+	if isOffer || !d.Incident.Resolved() && !h.knows(d.Incident.ID) {
+		a.stored = h.lookUpEnded(d.Incident.ID)
 	}
 	return a
+}
+
+func (h *Hub) knows(id string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.records[id] != nil
 }
 
 // lookUp takes a database that does not answer for one that lacks the incident.
@@ -58,6 +66,22 @@ func (h *Hub) lookUp(id string) (alerting.Incident, bool) {
 	defer cancel()
 	i, found, err := h.options.Store.Incident(ctx, id)
 	return i, found && err == nil
+}
+
+// lookUpEnded is nil unless the database has the incident's end.
+func (h *Hub) lookUpEnded(id string) *docket {
+	i, found := h.lookUp(id)
+	if !found || !i.Resolved() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	receipts, _ := h.options.Store.Deliveries(ctx, id) // the end counts without them
+	d := &docket{Incident: i}
+	for _, r := range receipts {
+		d.noteReceipt(r)
+	}
+	return d
 }
 
 func (h *Hub) takeAll(bucket string, entries []bus.Entry) {
@@ -73,6 +97,7 @@ func (h *Hub) takeAll(bucket string, entries []bus.Entry) {
 	h.bucket = bucket
 	h.listings++
 	clear(h.offers)
+	clear(h.spoiled)
 	if isSameBucket {
 		h.roster.keepOnly(listed)
 	}
@@ -108,6 +133,15 @@ func (h *Hub) takeChange(entry bus.Entry) {
 }
 
 func (h *Hub) take(a arrival) {
+	delete(h.spoiled, a.Key)
+	if a.isSpoiled {
+		h.spoiled[a.Key] = a.Revision
+	}
+	if a.stored != nil && h.records[a.stored.Incident.ID] == nil {
+		r := h.recordOf(a.stored.Incident.ID) // it ended so long ago that only the database has it
+		r.ours = *a.stored
+		h.touch(r, time.Time{})
+	}
 	switch {
 	case a.Key == leaseKey:
 		h.takeClaim(a.Entry)
@@ -116,7 +150,7 @@ func (h *Hub) take(a arrival) {
 	case strings.HasPrefix(a.Key, docketPrefix):
 		h.takeDocket(a)
 	case a.docket != nil:
-		h.offers[a.Key] = &offer{docket: *a.docket, revision: a.Revision, stored: a.stored}
+		h.offers[a.Key] = &offer{docket: *a.docket, revision: a.Revision}
 		if h.tenure != "" {
 			h.parts.Hurry()
 		}
@@ -154,6 +188,9 @@ func (h *Hub) takeDocket(a arrival) {
 		}
 	case r != nil && a.docket == nil:
 		r.revision = a.Revision
+		if a.isSpoiled && h.tenure != "" && r.ours.Incident.ID != "" {
+			h.touch(r, time.Time{})
+		}
 	case a.docket != nil:
 		r = h.recordOf(id)
 		isKnown := r.shared != nil && r.shared.Writer == a.docket.Writer && r.shared.Change == a.docket.Change

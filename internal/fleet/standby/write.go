@@ -106,6 +106,11 @@ func (h *Hub) dueWrites() (tasks []task) {
 			}))
 		}
 	}
+	for key, revision := range h.spoiled {
+		if isHolder && len(tasks) == 0 { // a docket that is written takes the value's place anyway
+			tasks = append(tasks, h.deletionOf(key, revision, func() { delete(h.spoiled, key) }))
+		}
+	}
 	return tasks
 }
 
