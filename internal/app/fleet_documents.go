@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,9 @@ type documents struct {
 	retractions *shelf.Shelf[sharedRetraction]
 	// owesCatchUp says that the record has not been compared with the stored incidents since this hub began to notify.
 	owesCatchUp atomic.Bool
+	// unfinished has when each retraction was adopted, until the record has been compared with it. mu guards it.
+	mu         sync.Mutex
+	unfinished map[string]time.Time
 }
 
 // doings is where the things that operators and customers do are saved.

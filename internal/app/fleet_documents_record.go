@@ -84,6 +84,7 @@ func (d *documents) tellsCustomers() bool {
 }
 
 // catchUpAtTakeovers tells customers of what opened or ended while no hub did, as [record.Open] does after a crash.
+// It also finishes what a crash has left of a retraction.
 func (d *documents) catchUpAtTakeovers(ctx context.Context) {
 	d.owesCatchUp.Store(true)
 	ticker := time.NewTicker(time.Second)
@@ -94,7 +95,11 @@ func (d *documents) catchUpAtTakeovers(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if !d.tellsCustomers() || !d.owesCatchUp.Swap(false) {
+		if !d.tellsCustomers() {
+			continue
+		}
+		d.finishRetractions()
+		if !d.owesCatchUp.Swap(false) {
 			continue
 		}
 		if err := d.catchUpWithIncidents(ctx); err != nil && ctx.Err() == nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/testkit/smtptest"
 )
@@ -92,6 +93,32 @@ func TestARetractionAndItsUndoChangeTheUptimeOfBothHubs(t *testing.T) {
 	})
 }
 
+func TestARetractionThatACrashBrokeOffIsFinishedAfterTheTakeover(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		a, b := f.twoHubs(shopAndBlog)
+		f.startInAnOutage()
+		outage := a.OpenIncidents()[0]
+		r := outage.RetractionOf(outage.LatestEpisode())
+		r.At, r.By, r.Reason = time.Now().UTC(), "ann", "our own mistake"
+		a.documents.shareRetractions([]alerting.Retraction{r}) // the first thing that a retraction does
+		time.Sleep(time.Millisecond)
+		a.kill()
+		time.Sleep(30 * time.Second)
+		if shown := b.incidents(); len(shown) > 0 {
+			t.Fatalf("the page still has %+v", shown)
+		}
+
+		f.setEverywhere("/shop", "", time.Minute)
+		a.start(a.body)
+		a.openPage()
+		time.Sleep(15 * time.Second)
+		wantSame(t, a, b, "/retractions", "our own mistake", `"until":"2000`)
+		if shown := slices.Concat(a.incidents(), b.incidents()); len(shown) > 0 {
+			t.Errorf("the pages have %+v", shown)
+		}
+	})
+}
+
 var failedRuns = regexp.MustCompile(`"failed":[1-9]`)
 
 func (m *member) visit(address, form string) int {
@@ -140,11 +167,11 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 		f.setEverywhere("/shop", "", 90*time.Second)
 		inbox.expect(ann, "Resolved: Shop is unavailable")
 
+		b.stop()
 		f.nats.Wipe()
-		time.Sleep(time.Second)
-		a.start(a.body)
-		time.Sleep(5 * time.Second)
-		b.restart(0)
+		a.start(a.body) // it wins the lease, and has the outage open
+		time.Sleep(2 * time.Second)
+		b.start(b.body)
 		a.openPage()
 		b.openPage()
 		time.Sleep(40 * time.Second)
@@ -159,7 +186,7 @@ func TestSubscribersUseEitherHubAndAreMailedOnce(t *testing.T) {
 
 func TestHubsThatSealWithDifferentSecretsSaySo(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *testFleet) {
-		a, _ := f.twoHubs(shopAndBlog, func(m *member) { m.mailThrough(nil, "the password of "+m.name) })
+		a, _ := f.twoHubs(shopAndBlog, func(m *member) { m.mailThrough(nil, "the relay's password for hub "+m.name) })
 		time.Sleep(3 * time.Minute)
 		if open := a.read("/incidents"); !strings.Contains(open, "subscribers cannot be read") {
 			t.Errorf("the incidents are %s", open)

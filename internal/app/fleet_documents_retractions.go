@@ -30,6 +30,7 @@ var retractionKind = shelf.Kind[sharedRetraction]{
 }
 
 func (d *documents) openRetractions(ctx context.Context) (err error) {
+	d.unfinished = map[string]time.Time{}
 	d.retractions, err = openShelf(ctx, d, bus.Hubs, retractionKind, func(id string, s sharedRetraction) {
 		s.Retraction.Undone = s.Undone
 		ctx, cancel := context.WithTimeout(d.m.fleet.team.Context(), time.Minute)
@@ -37,6 +38,9 @@ func (d *documents) openRetractions(ctx context.Context) (err error) {
 		if err := d.m.AdoptRetraction(ctx, s.Retraction); err != nil {
 			d.m.logger.Error("this hub's uptime has not followed a retraction; restart it", "episode", id, "error", err)
 		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.unfinished[id] = time.Now()
 	})
 	if err != nil {
 		return err
@@ -48,6 +52,25 @@ func (d *documents) openRetractions(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// finishRetractions has the record follow the retractions that this hub has adopted or found at its start, in case a crash
+// came between the two. Usually the record's half is only on its way, so it is given some time.
+func (d *documents) finishRetractions() {
+	const patience = 10 * time.Second
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for id, adoptedAt := range d.unfinished {
+		if time.Since(adoptedAt) < patience {
+			continue
+		}
+		delete(d.unfinished, id)
+		s, _ := d.retractions.Get(id)
+		s.Retraction.Undone = s.Undone
+		if err := d.m.FinishRetraction(s.Retraction); err != nil {
+			d.m.logger.Error("the status page may not agree with a retraction; make it again", "episode", id, "error", err)
+		}
+	}
 }
 
 // shareRetractions passes on what an operator has retracted or undone. d may be nil.

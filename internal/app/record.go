@@ -39,7 +39,7 @@ func (m *Monitor) openRecord(ctx context.Context, c *config.Config) (*record.Rec
 
 func (m *Monitor) finishRetractions(ctx context.Context) {
 	if m.documents.hasPeers() {
-		return // the half that seems to be missing may be on its way from another hub
+		return // the half that seems to be missing may be on its way, so the hub that notifies does this later
 	}
 	if err := m.FinishRetractions(ctx); err != nil {
 		m.logger.Error("the status page may not agree with the latest retraction; make it again", "error", err)

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/alerting"
 )
 
 // part is a piece of an entry that changes as one. Changes to different parts survive each other.
@@ -14,13 +16,15 @@ type part struct {
 	copy func(to *Entry, from Entry)
 }
 
+const retractionPart = "retraction"
+
 var parts = []part{
 	{"title", func(to *Entry, from Entry) { to.Title = from.Title }},
 	{"impact", func(to *Entry, from Entry) { to.Impact, to.ImpactSetAt = from.Impact, from.ImpactSetAt }},
 	{"components", func(to *Entry, from Entry) { to.Components = from.Components }},
 	{"postmortem", func(to *Entry, from Entry) { to.Postmortem = from.Postmortem }},
 	{"hidden", func(to *Entry, from Entry) { to.Hidden = from.Hidden }},
-	{"retraction", func(to *Entry, from Entry) { to.Retraction = from.Retraction }},
+	{retractionPart, func(to *Entry, from Entry) { to.Retraction = from.Retraction }},
 	{"sources", func(to *Entry, from Entry) { to.Sources, to.AwaitsRecovery = from.Sources, from.AwaitsRecovery }},
 	{"plan", func(to *Entry, from Entry) {
 		to.Start, to.End, to.Next, to.Description, to.State = from.Start, from.End, from.Next, from.Description, from.State
@@ -59,6 +63,16 @@ func (r *Record) withVersions(after Entry) Entry {
 		}
 	}
 	return after
+}
+
+// PredatesRetraction reports whether a retraction, or its undoing, is of the entry's latest episode, and later than
+// the last time that the entry was retracted or brought back.
+func (e Entry) PredatesRetraction(r alerting.Retraction) bool {
+	if len(e.Sources) == 0 {
+		return false
+	}
+	source := e.latestSource()
+	return source.Incident == r.Incident && source.Episode == r.Episode && e.Versions[retractionPart] <= r.At.UnixMicro()
 }
 
 // MergeEntries joins two hubs' copies of an entry. It has the updates of both, and the later version of each part.

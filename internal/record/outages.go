@@ -201,7 +201,9 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 	if isOpen && present.Worse(o.Impact) {
 		present = o.Impact // the engine has not made it part of the incident
 	}
-	if isOpen && present.Worse(told) && !status.InMaintenance {
+	// A hub that was away may still have open what the other has ended.
+	isOldNews := v.isShared && told == "" && !hasGoneWrongSince(status, e.Latest().At)
+	if isOpen && present.Worse(told) && !status.InMaintenance && !isOldNews {
 		v.add(&e, o.finding(e, present, component, v.now))
 		told = present
 	}
@@ -238,6 +240,12 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 	} else {
 		v.add(&e, o.finding(e, present, component, v.now))
 	}
+}
+
+func hasGoneWrongSince(status alerting.ServiceStatus, since time.Time) bool {
+	return slices.ContainsFunc(status.Journeys, func(j alerting.JourneyStatus) bool {
+		return j.Last.Outcome != checks.Pass && j.Last.StartedAt.After(since)
+	})
 }
 
 // pausedImpact is the least that the outage can be while journeys that were paused in it have not been seen to recover.

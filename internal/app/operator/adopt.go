@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/planned"
+	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/retractions"
 )
 
@@ -79,4 +80,18 @@ func (a *Actions) AdoptRetraction(ctx context.Context, r alerting.Retraction) er
 	}
 	a.options.Evaluator.Retract([]alerting.Retraction{r})
 	return nil
+}
+
+// FinishRetraction has the record follow a retraction or its undoing, if the hub that made it died before it could.
+// Unlike [Actions.FinishRetractions], it takes nothing from a retraction's absence, since that may be on its way.
+func (a *Actions) FinishRetraction(r alerting.Retraction) error {
+	a.retracting.Lock()
+	defer a.retracting.Unlock()
+	behind := slices.DeleteFunc(a.options.Record.Find(r.ID()), func(e record.Entry) bool { return !e.PredatesRetraction(r) })
+	act := record.Act{What: "retract", By: r.By, Reason: r.Reason}
+	if r.Undone {
+		act.What = "unretract"
+	}
+	_, err := markRetracted(a.options.Record, behind, act, !r.Undone)
+	return err
 }
