@@ -12,6 +12,7 @@ kubernetes
 gitea_server
 mail_server
 push_server
+nats_server
 vendure_shop
 identity_provider
 node_packages

@@ -70,6 +70,13 @@ identity_provider() {
     PATH=$VENDURE/bin:$PATH npm install --silent --ignore-scripts --no-audit --prefix "$TOOLS/oidc" oidc-provider@9.16.1
 }
 
+# The server of the version that probe embeds. It is built as probe is, so that the two share what has been compiled.
+nats_server() {
+  local module=github.com/nats-io/nats-server/v2
+  [[ $("$TOOLS/bin/nats-server" --version 2>/dev/null) == "nats-server: $(go list -m -f '{{.Version}}' $module)" ]] ||
+    CGO_ENABLED=0 go build -trimpath -o "$TOOLS/bin/nats-server" $module
+}
+
 linter() {
   local version=2.15.0
   [[ $(golangci-lint version 2>/dev/null) == *" $version "* ]] ||

@@ -61,6 +61,8 @@ func (o *Output) String() string {
 // Probe is a folder with a config, and the probe run that may be running in it.
 type Probe struct {
 	Folder string
+	// Program is probe, unless a test has a binary of its own.
+	Program string
 	// Env is added to the environment of every command. Token is sent with every request.
 	Env   []string
 	Token string
@@ -75,7 +77,7 @@ type Probe struct {
 // New writes a config. Unless it has a listen section, both listeners get free ports.
 func New(t testing.TB, config string) *Probe {
 	t.Helper()
-	p := &Probe{t: t, Folder: t.TempDir()}
+	p := &Probe{t: t, Folder: t.TempDir(), Program: "probe"}
 	p.Configure(config)
 	t.Cleanup(func() {
 		p.Kill()
@@ -99,7 +101,7 @@ func (p *Probe) Configure(config string) {
 }
 
 func (p *Probe) command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, "probe", args...)
+	command := exec.CommandContext(ctx, p.Program, args...)
 	command.Dir = p.Folder
 	command.Env = append(os.Environ(), p.Env...)
 	return command

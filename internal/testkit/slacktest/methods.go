@@ -56,7 +56,7 @@ func (s *Server) find(ts string) *Message {
 
 func (s *Server) add(m Message) string {
 	m.PostedAt = time.Now()
-	m.FirstText = m.Text
+	m.FirstText, m.FirstBlocks = m.Text, m.Blocks
 	m.TS = fmt.Sprintf("%d.%06d", m.PostedAt.Unix(), m.PostedAt.Nanosecond()/1000)
 	s.messages = append(s.messages, &m)
 	return m.TS

@@ -33,10 +33,10 @@ type Message struct {
 	Broadcast    bool
 	Text, Blocks string
 	Metadata     json.RawMessage
-	// FirstText is Text as it was posted, before any edit.
-	FirstText string
-	PostedAt  time.Time
-	Edits     int
+	// FirstText and FirstBlocks are as they were posted, before any edit.
+	FirstText, FirstBlocks string
+	PostedAt               time.Time
+	Edits                  int
 	// Pings lists who was notified; Unfurls says that Slack was left free to fetch the message's links.
 	Pings   []string
 	Unfurls bool
