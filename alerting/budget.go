@@ -16,13 +16,13 @@ type Counts struct {
 	Leaked int64
 }
 
-// Tally returns the counts of this run alone.
+// Tally returns the counts of this run, and of those that it stands for.
 func (r Run) Tally() Counts {
-	c := Counts{Runs: 1}
+	c := Counts{Runs: 1 + int64(r.StandsFor)}
 	if r.Outcome == checks.Fail {
-		c.Failed = 1
+		c.Failed = c.Runs
 		if !r.InIncident && !wasHeldBack(r.Result) {
-			c.Leaked = 1
+			c.Leaked = c.Runs
 		}
 	}
 	return c
@@ -206,7 +206,7 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 		long, covered := b.sum(rule.long, now)
 		short, _ := b.sum(rule.short, now)
 		limit := max(1, rule.spent*float64(b.Window)/float64(rule.long))
-		if long.Leaked < fewestLeaks || b.burnRate(long)*covered < limit || b.burnRate(short) < limit {
+		if long.Leaked < s.fewestLeaks() || b.burnRate(long)*covered < limit || b.burnRate(short) < limit {
 			continue
 		}
 		if t == nil && s.inOutage() {
@@ -222,11 +222,20 @@ func (e *Engine) evaluateBudget(s *serviceState, now time.Time) {
 	if t == nil {
 		return
 	}
-	if recent, _ := b.sum(minuteReach, now); relieved && recent.Leaked < fewestLeaks {
+	if recent, _ := b.sum(minuteReach, now); relieved && recent.Leaked < s.fewestLeaks() {
 		e.resolve(t, "the failures that spent the error budget of "+s.Name+" have been retracted", now)
 	} else if b.leakHasStopped(now) {
 		e.resolve(t, s.Name+" is back within its error budget's pace", now)
 	}
+}
+
+// fewestLeaks grows with the locations, since each of them meets the same blip.
+func (s *serviceState) fewestLeaks() int64 {
+	locations := 1
+	for _, j := range s.journeys {
+		locations = max(locations, len(j.members()))
+	}
+	return fewestLeaks * int64(locations)
 }
 
 func (s *serviceState) budgetStatus(now time.Time) Budget {
@@ -256,7 +265,7 @@ func (b *budget) describeBurn(c Counts, period string) string {
 func (s *serviceState) scheduledRuns(window time.Duration) (runs float64) {
 	for _, j := range s.journeys {
 		if j.Next == nil && j.hasSteps() {
-			runs += float64(window) / float64(j.Interval)
+			runs += float64(window) / float64(j.Interval) * float64(max(len(j.members()), 1))
 		}
 	}
 	return runs

@@ -245,8 +245,8 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 		j.noteBlocked(r)
 		return run, true
 	}
-	if run.Counts() && j.isOutvoted(r, now) {
-		run.Excuse = Outvoted
+	if j.seat != nil && run.Counts() {
+		j.countByQuorum(&run, now)
 	}
 	j.followFalseAlarm(&run)
 	if s.budget != nil && run.Counts() {

@@ -37,7 +37,7 @@ func (q Quorum) of(voters int) int {
 	return max(needed, 1)
 }
 
-// Outvoted excuses a run from a location that sees something else than the quorum does, or that a small quorum does not need.
+// Outvoted excuses a run from a location that sees something else than the quorum does. See [Run.StandsFor].
 const Outvoted Excuse = "outvoted"
 
 // LocationVerdict is what one location says. One that has no vote says NoData.
@@ -150,6 +150,9 @@ func (e *Engine) ObserveFrom(run Run, now time.Time) (judged Run, urgent bool) {
 		e.askOthers(m, wasInTrouble)
 	}
 	p.elect(now)
+	if before == well && p.level != well {
+		e.lookAtDependencies(m.service, p.view.leadingDetector().since, now)
+	}
 	m.service.calm = m.service.calm && !p.hasTrouble()
 	return judged, urgent || p.level != before
 }

@@ -297,7 +297,7 @@ func TestUptimeFollowsTheQuorum(t *testing.T) {
 	}{
 		{Majority, ".F.", 1, 1}, {All, "FF.", 1, 1},
 		{Majority, "FFF", 0.66, 0.67}, {Any, ".F.", 0.66, 0.67}, {Any, "FFF", 0.66, 0.67},
-		{Majority, "FF.", 0.74, 0.76}, // an hour in which only two of three count
+		{Majority, "FF.", 0.66, 0.67},
 	} {
 		r := calmFleet(t, withQuorum(c.quorum))
 		r.repeat(360, "...")
@@ -306,6 +306,31 @@ func TestUptimeFollowsTheQuorum(t *testing.T) {
 		if got := r.uptime(); got < c.low || got > c.high {
 			t.Errorf("%s %s for one hour of three: uptime %.4f, want %v to %v", c.quorum, c.runs, got, c.low, c.high)
 		}
+	}
+}
+
+func TestALocationThatAlwaysFailsMakesAnOutageNoLonger(t *testing.T) {
+	r := calmFleet(t, Options{})
+	r.repeat(360, ".F.")
+	r.repeat(360, "FFF")
+	r.repeat(360, ".F.")
+	if got := r.uptime(); got < 0.66 || got > 0.675 {
+		t.Errorf("down for one hour of three: uptime %.4f", got)
+	}
+}
+
+func TestBlipsThatEveryLocationMeetsBurnABudgetNoSoonerThanOnOneProbe(t *testing.T) {
+	s := service("checkout", "pay")
+	s.SLO = &SLO{Target: 0.9999, Window: 24 * time.Hour}
+	r := calmFleet(t, Options{Services: []Service{s}})
+	for range fewestLeaks {
+		r.repeat(60, "...")
+		r.expect()
+		r.repeat(1, "FFF")
+	}
+	r.repeat(3, "...")
+	if !r.IsOpen(BudgetBurn, "checkout") {
+		t.Errorf("no burn alert, with the budget %+v", r.expectVerdict(Healthy).Budget)
 	}
 }
 

@@ -43,6 +43,17 @@ func (e *Engine) askOthers(m *journeyState, wasInTrouble bool) {
 	}
 }
 
+// lookAtDependencies asks for the runs that a first page would otherwise wait for. An agent makes them unasked, but only
+// for the dependencies that it knows of and runs itself.
+func (e *Engine) lookAtDependencies(s *serviceState, since, now time.Time) {
+	for _, d := range s.dependencies {
+		if claimLook(&d.lookedUpAt, now) {
+			e.lookAtDependencies(d, since, now)
+			e.lookAgain(d, 0, func(j *journeyState) bool { return !j.looksBad() && j.last.StartedAt.Before(since) })
+		}
+	}
+}
+
 // isSpared reports whether a member has been seen to pass while another is in trouble.
 func (j *journeyState) isSpared() bool {
 	needed := passesToSpare

@@ -13,20 +13,25 @@ import (
 // strayMemory is how many runs "now and then" covers. A failure rate of 0.3% everywhere is then still counted almost in full.
 const strayMemory = 1000
 
-// isOutvoted is asked of a member before its run is weighed.
-func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
-	if j.seat == nil {
-		return false
-	}
+// countByQuorum comes before a member's run is weighed. The next run that counts takes the place of an outvoted one.
+// Otherwise an hour in which the locations disagree would weigh less than any other.
+func (j *journeyState) countByQuorum(run *Run, now time.Time) {
 	p := j.seat.poll
-	if p.isDecided && !j.hasTurn(r.StartedAt) {
-		return true
+	if j.isOutvoted(run.Result, now) {
+		run.Excuse = Outvoted
+		p.outvoted = min(p.outvoted+1, len(p.members))
+		return
 	}
+	run.StandsFor, p.outvoted = p.outvoted, 0
+}
+
+func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
+	p := j.seat.poll
 	if r.Outcome != checks.Fail {
 		return p.isDecided && j.level() != p.level
 	}
 	if p.isDecided && p.level == failing {
-		return false
+		return !j.failsNow() // its passes are outvoted, so its lone failures must be too
 	}
 	locations, failNow, failAtTimes := 1, 1, 1
 	for _, other := range p.members {
@@ -46,32 +51,6 @@ func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
 	needed := j.service.Quorum.of(locations)
 	isStray := !j.failsNow() && j.level() == p.level
 	return failNow < needed && (!isStray || failAtTimes < needed)
-}
-
-// hasTurn matters for a quorum of half the locations or less. The locations that agree with it then take turns, so that only
-// as many count as it needs. Otherwise an hour in which one of them fails would weigh far less than an hour in which all pass.
-func (j *journeyState) hasTurn(start time.Time) bool {
-	p := j.seat.poll
-	voters, agreeing, place := 0, 0, -1
-	for _, m := range p.members {
-		if m != j && m.seat.say != votes {
-			continue
-		}
-		voters++
-		if m.level() != p.level {
-			continue
-		}
-		if m == j {
-			place = agreeing
-		}
-		agreeing++
-	}
-	needed := j.service.Quorum.of(voters)
-	if 2*needed > voters {
-		return true
-	}
-	round := start.UnixNano() / int64(max(j.Interval, 1))
-	return place >= 0 && (round+int64(place))%int64(agreeing) < int64(needed)
 }
 
 func (j *journeyState) failsNow() bool {
@@ -134,6 +113,7 @@ func (p *poll) wasUnseen(at, now time.Time) bool {
 
 // ObserveLate takes a run that comes too late to be weighed, and returns it as it is to be stored. It can change an error
 // budget, and nothing else. A failure counts within an outage of the quorum, or if no location was being heard at the time.
+// In that case, its location's own word for InIncident stands.
 func (e *Engine) ObserveLate(run Run, now time.Time) Run {
 	p := e.pollOf(run.Journey)
 	if p == nil {

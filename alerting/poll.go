@@ -23,6 +23,8 @@ type poll struct {
 	troubleAt        time.Time
 	heardAt, askedAt time.Time
 	past             past
+	// outvoted counts the runs whose place no other has taken yet.
+	outvoted int
 }
 
 // level is how bad a journey's trouble is.

@@ -27,6 +27,8 @@ type Run struct {
 	// InIncident says that the service had an availability incident open, even one that was held between episodes.
 	// An incident about jobs alone counts only for their failed check-ins.
 	InIncident bool
+	// StandsFor is how many [Outvoted] runs it takes the place of. It counts that many more times in uptime and SLOs.
+	StandsFor int `json:",omitzero"`
 }
 
 // Counts reports whether the run belongs in uptime and SLOs: scheduled, on the service's own path, and not excused.

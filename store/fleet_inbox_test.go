@@ -31,6 +31,9 @@ func fleetRuns(random *rand.Rand) (all []runlog.Run) {
 		run.Journey = []string{"pay", "pay", "browse"}[random.IntN(3)]
 		run.Duration = time.Duration(random.IntN(5000)) * time.Millisecond
 		run.Excuse = []alerting.Excuse{"", "", "", "", alerting.Outvoted, alerting.InMaintenance}[random.IntN(6)]
+		if run.Excuse == "" {
+			run.StandsFor = len(all) % 3
+		}
 		numbers[run.Location]++
 		all = append(all, runlog.Run{Journal: "j", Number: numbers[run.Location], Run: run})
 	}
@@ -120,6 +123,7 @@ func TestAnyOrderRepeatsAndCrashesGiveTheSameHistory(t *testing.T) {
 					if run.Excuse == alerting.Outvoted {
 						run.Excuse = ""
 					}
+					run.StandsFor = 0
 					modelOfUS.AddRun(run)
 				}
 			}

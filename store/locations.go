@@ -30,11 +30,12 @@ func (k subjectKey) owner() string {
 
 // asSeenThere returns a run as it counts for its location, whatever other locations or an operator have made of it.
 func asSeenThere(r *alerting.Run) *alerting.Run {
-	if r.Excuse != alerting.Outvoted && r.Excuse != alerting.Retracted {
+	isOverruled := r.Excuse == alerting.Outvoted || r.Excuse == alerting.Retracted
+	if !isOverruled && r.StandsFor == 0 {
 		return r
 	}
-	seen := *r
-	seen.Excuse = ""
+	seen := *r // only a run that counted stands for others, so it has no other excuse
+	seen.Excuse, seen.StandsFor = "", 0
 	return &seen
 }
 

@@ -33,13 +33,11 @@ func retractedRunOf(id int64, r *alerting.Run) retractedRun {
 		id: sql.NullInt64{Int64: id, Valid: true}, journey: r.Journey, service: r.Service, startedAt: r.StartedAt.UnixMilli(),
 		latencyBin: sql.NullInt32{Int32: binOf(r.Duration), Valid: r.IsTimed()},
 	}
+	counts := r.Tally()
 	if r.Outcome == checks.Slow {
-		x.slow = 1
+		x.slow = int32(counts.Runs)
 	} else {
-		x.failed = 1
-	}
-	if r.Tally().Leaked > 0 {
-		x.leaked = 1
+		x.failed, x.leaked = int32(counts.Runs), int32(counts.Leaked)
 	}
 	return x
 }

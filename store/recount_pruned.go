@@ -91,7 +91,7 @@ func (c *recounting) hasOtherOutage(ctx context.Context, r alerting.Retraction, 
 		sql.Named("kind", string(alerting.Availability)), sql.Named("from", from.UnixMilli()), sql.Named("until", until.UnixMilli()))
 	for _, i := range incidents {
 		for _, e := range i.AllEpisodes() {
-			isOther := i.ID != r.Incident || e.Number != r.Episode
+			isOther := !i.Minority && (i.ID != r.Incident || e.Number != r.Episode)
 			if isOther && e.Since.Before(until) && (e.EndedAt.IsZero() || !e.EndedAt.Before(from)) {
 				return true, nil
 			}

@@ -77,7 +77,8 @@ type detail struct {
 	// Paused has the microseconds for which steps paused, by their position.
 	Paused map[int]int64 `json:"paused,omitempty"`
 	// Late says that a hub had the run too late to judge by it.
-	Late bool `json:"late,omitempty"`
+	Late      bool `json:"late,omitempty"`
+	StandsFor int  `json:"stands_for,omitempty"`
 }
 
 type cleanupStep struct {
@@ -119,13 +120,14 @@ func detailOf(r *alerting.Run, isLate bool) sql.NullString {
 	paused := pausesOf(r.Steps)
 	wasAskedFor := r.Trigger == checks.Manual || r.Trigger == checks.Gate
 	if r.Outcome == checks.Pass && !wasAskedFor && len(r.Cleanup) == 0 && r.Message == "" {
-		if r.Address == "" && paused == nil && !isLate {
+		if r.Address == "" && paused == nil && !isLate && r.StandsFor == 0 {
 			return sql.NullString{}
 		}
-		return sql.NullString{String: document(detail{Address: r.Address, Paused: paused, Late: isLate}), Valid: true}
+		d := detail{Address: r.Address, Paused: paused, Late: isLate, StandsFor: r.StandsFor}
+		return sql.NullString{String: document(d), Valid: true}
 	}
 	d := detail{Failure: r.Failure, TraceID: r.TraceID[:], Address: r.Address, Writes: r.Writes, Message: r.Message, Paused: paused}
-	d.Late = isLate
+	d.Late, d.StandsFor = isLate, r.StandsFor
 	for _, c := range r.Cleanup {
 		d.Cleanup = append(d.Cleanup, cleanupStepOf(c))
 	}
@@ -231,6 +233,7 @@ func (outlines runScanner) scanWith(rows *sql.Rows, extra *int64) (alerting.Run,
 	r.Failure = d.Failure
 	r.Address = d.Address
 	r.Writes = d.Writes
+	r.StandsFor = d.StandsFor
 	for _, c := range d.Cleanup {
 		r.Cleanup = append(r.Cleanup, c.result())
 	}

@@ -57,16 +57,16 @@ func isTallied(r *alerting.Run) bool { return r.Trigger == checks.Scheduled && r
 
 // count adds a run that [isTallied].
 func (t *tally) count(r *alerting.Run) {
+	one := r.Tally()
 	if code(excuses, r.Excuse) != 0 {
-		t.counts[countLeftOut(r.Excuse)]++
+		t.counts[countLeftOut(r.Excuse)] += int32(one.Runs)
 		return
 	}
-	one := r.Tally()
-	t.counts[countRuns]++
+	t.counts[countRuns] += int32(one.Runs)
 	t.counts[countFailed] += int32(one.Failed)
 	t.counts[countLeaked] += int32(one.Leaked)
 	if r.Outcome == checks.Slow {
-		t.counts[countSlow]++
+		t.counts[countSlow] += int32(one.Runs)
 	}
 	t.readiness = t.readiness.Lower(r.Readiness)
 	if r.IsTimed() {

@@ -151,7 +151,7 @@ func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 		}
 		keep(run)
 	case wasRefused:
-		run.Excuse, run.InIncident = judged.excuse, judged.inIncident
+		run.Excuse, run.InIncident, run.StandsFor = judged.excuse, judged.inIncident, judged.standsFor
 		keep(run) // the error budget has it already
 	default:
 		run = h.options.Judge.ObserveLate(run, keep)
@@ -160,7 +160,7 @@ func (h *Hub) takeRun(from source, r *wire.Run, now time.Time) (hadRoom bool) {
 		delete(h.refused, name)
 		h.options.Count(&run)
 	} else if len(h.refused) < mostRefused {
-		h.refused[name] = judgement{run.Excuse, run.InIncident}
+		h.refused[name] = judgement{run.Excuse, run.InIncident, run.StandsFor}
 	}
 	return hadRoom
 }
@@ -176,6 +176,7 @@ type runName struct {
 type judgement struct {
 	excuse     alerting.Excuse
 	inIncident bool
+	standsFor  int
 }
 
 func (h *Hub) weigh(l *location, j *Journey, r *wire.Run, keep func(alerting.Run)) alerting.Run {

@@ -58,13 +58,14 @@ func (t runTotals) Totals(ctx context.Context, q totals.Query, edges []time.Time
 }
 
 func addRun(t *totals.Totals, durations *[]time.Duration, run alerting.Run) {
+	counts := run.Tally()
 	if run.Excuse != "" {
-		t.LeaveOut(run.Excuse, 1)
+		t.LeaveOut(run.Excuse, counts.Runs)
 		return
 	}
-	t.Add(run.Tally())
+	t.Add(counts)
 	if run.Outcome == checks.Slow {
-		t.Slow++
+		t.Slow += counts.Runs
 	}
 	t.Measures.Readiness = t.Measures.Readiness.Lower(run.Readiness)
 	if run.IsTimed() {
