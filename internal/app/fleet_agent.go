@@ -75,25 +75,26 @@ func (a *fleetAgent) follow(g *generation) {
 	if a == nil {
 		return
 	}
-	digests := make(map[string]string, len(g.Journeys))
+	written := make(map[string]config.Journey, len(g.Journeys))
 	for _, j := range g.Journeys {
-		digests[j.Name()] = j.Digest
+		written[j.Name()] = j
 	}
 	journeys := make([]wire.Journey, 0, len(g.Journeys))
 	for _, s := range g.Services {
 		for _, j := range s.Journeys {
 			if !g.leaving[j.Name] {
-				journeys = append(journeys, outlineOf(&s.Service, j, digests[j.Name]))
+				journeys = append(journeys, outlineOf(&s.Service, j, written[j.Name]))
 			}
 		}
 	}
 	a.SetJourneys(journeys)
 }
 
-func outlineOf(s *alerting.Service, j alerting.Journey, digest string) wire.Journey {
+func outlineOf(s *alerting.Service, j alerting.Journey, written config.Journey) wire.Journey {
 	return wire.Journey{
-		Name: j.Name, Service: s.Name, Digest: digest, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule,
-		HasReadiness: s.HasReadiness, Namespace: s.Namespace, Labels: s.Labels,
+		Name: j.Name, Service: s.Name, Digest: written.Digest, Interval: j.Interval, Timeout: j.Timeout, Cron: written.Cron,
+		Rule: j.Rule, Writes: j.Writes, CertificateNotice: j.CertificateNotice,
+		HasReadiness: s.HasReadiness, AtRiskAfter: s.AtRiskAfter, Namespace: s.Namespace, Labels: s.Labels,
 	}
 }
 

@@ -1,13 +1,15 @@
 package app
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/hub"
+	"github.com/probe/probe/scheduler"
 )
 
 // withExtra is a hub's config, with the journeys that only its agents have. The engine knows of those, and nothing runs them.
@@ -44,22 +46,44 @@ func addExtra(central *config.Config, extra []hub.Extra) *config.Config {
 	for _, j := range extra {
 		if _, isKnown := places[j.Service]; !isKnown {
 			places[j.Service] = len(c.Services)
-			c.Services = append(c.Services, config.Service{Service: alerting.Service{
-				Name: j.Service, Namespace: j.Namespace, Labels: j.Labels, Quorum: c.Fleet.Quorum,
-				HasReadiness: j.HasReadiness, AtRiskAfter: 2 * time.Minute,
-			}})
+			c.Services = append(c.Services, config.Service{Service: alerting.Service{Name: j.Service, Quorum: c.Fleet.Quorum}})
 		}
-		s := &c.Services[places[j.Service]]
-		// An outline does not say when a cron journey is due. So it is for the agents to warn of one that does not run.
-		s.Journeys = append(s.Journeys, alerting.Journey{
-			Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Stopped: true,
-		})
+		s := &c.Services[places[j.Service]].Service
+		if len(s.Journeys) == 0 {
+			completeService(s, j)
+		}
+		s.Journeys = append(s.Journeys, journeyOf(j))
 	}
 	return &c
 }
 
+// completeService fills in what the hub's config does not say of a service whose journeys it leaves to the agents.
+func completeService(s *alerting.Service, j hub.Extra) {
+	s.Namespace = cmp.Or(s.Namespace, j.Namespace)
+	if !s.HasReadiness {
+		s.HasReadiness, s.AtRiskAfter = j.HasReadiness, j.AtRiskAfter
+	}
+	if len(j.Labels) > 0 {
+		labels := maps.Clone(j.Labels)
+		maps.Copy(labels, s.Labels)
+		s.Labels = labels
+	}
+}
+
+func journeyOf(j hub.Extra) alerting.Journey {
+	journey := alerting.Journey{
+		Name: j.Name, Interval: j.Interval, Timeout: j.Timeout, Rule: j.Rule, Writes: j.Writes, CertificateNotice: j.CertificateNotice,
+		Stopped: true, // only its agents know whether it should be running, and they warn if it is not
+	}
+	// Without a spec that this release can read, the shortest interval errs on the side of no data.
+	if schedule, err := scheduler.Cron(j.Cron, nil); err == nil {
+		journey.Next = schedule.Next
+	}
+	return journey
+}
+
 func (c withExtra) settings() hub.Settings {
-	settings := hub.Settings{Locations: c.Fleet.Locations, Extra: c.extra}
+	settings := hub.Settings{Locations: c.Fleet.Locations, Extra: c.extra, ExpectsExtra: c.LearnsJourneys()}
 	for _, j := range c.Journeys {
 		settings.Journeys = append(settings.Journeys, hub.Journey{
 			Name: j.Name(), Service: j.Service, Digest: j.Digest, Locations: j.Locations, IsCheckIn: j.AwaitsCheckIns(),

@@ -26,6 +26,11 @@ func (c *Config) IsAgent() bool { return c.Fleet != nil && !c.Fleet.Bus.IsHub }
 // MayHaveOtherHubs reports whether the probe is a hub that needs the lease to notify. One that embeds NATS is the only hub.
 func (c *Config) MayHaveOtherHubs() bool { return c.IsHub() && c.Fleet.Bus.Listen == "" }
 
+// LearnsJourneys reports whether the probe is a hub that leaves it to its agents to say which journeys they run.
+func (c *Config) LearnsJourneys() bool {
+	return c.IsHub() && !slices.ContainsFunc(c.Journeys, func(j Journey) bool { return j.CheckIn == nil })
+}
+
 // expects reports whether a location may be part of the fleet, which may be nil.
 func (f *Fleet) expects(location string) bool {
 	return f == nil || len(f.Locations) == 0 || slices.Contains(f.Locations, location)

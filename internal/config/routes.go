@@ -30,7 +30,8 @@ func (s *sections) readRoutes(c *Config, services *serviceSet, notifiers notifie
 				Mentions:     each(o.get("mention", scalars, "Slack member or group ids.", "@here"), value.mention),
 			}
 			for name, wanted := range route.Labels {
-				if !inUse[label{name, wanted}] && (name != namespaceLabel || !c.Cluster.Follows(wanted)) {
+				mayCome := c.LearnsJourneys() || name == namespaceLabel && c.Cluster.Follows(wanted)
+				if !inUse[label{name, wanted}] && !mayCome {
 					labels.at(name).warnf("no service has the label %s: %s, so this route matches nothing", name, wanted)
 				}
 			}

@@ -183,10 +183,11 @@ func saysTheSame(a, b *alerting.Evidence) bool {
 func (a *Agent) SetJourneys(journeys []wire.Journey) {
 	slices.SortFunc(journeys, func(a, b wire.Journey) int { return cmp.Compare(a.Name, b.Name) })
 	hash := sha256.New()
-	names, withReadiness := map[string]bool{}, map[string]bool{}
+	names, rare, withReadiness := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, j := range journeys {
 		_, _ = fmt.Fprintf(hash, "%#v\n", j) // a hash takes any write
 		names[j.Name] = true
+		rare[j.Name] = j.Interval > rareAfter || j.Cron != ""
 		withReadiness[j.Service] = j.HasReadiness
 	}
 	digest := hex.EncodeToString(hash.Sum(nil)[:8])
@@ -200,5 +201,6 @@ func (a *Agent) SetJourneys(journeys []wire.Journey) {
 	a.facts.isOutlineDue = true
 	a.facts.readiness.deleteIf(func(service string, _ alerting.Readiness) bool { return !withReadiness[service] })
 	a.streaks.keepOnly(names)
+	a.streaks.rare = rare
 	signal(a.waiting)
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -13,6 +14,7 @@ const (
 	// longestStreak is enough for a hub to open an incident, and to resolve that of a rare journey.
 	longestStreak   = 10
 	heaviestStreaks = 16 << 20
+	rareAfter       = time.Minute
 )
 
 // streaks has the latest runs of the journeys that a hub may be wrong about. After a cut they say how things stand now,
@@ -22,6 +24,8 @@ type streaks struct {
 	weight    int
 	// badRuns counts each journey's since the start.
 	badRuns map[string]int
+	// rare has the journeys whose next run may be far off. Their latest pass is always kept, for a hub that was away.
+	rare map[string]bool
 	// areDue says that a hub may have missed runs since the streaks were last sent.
 	areDue bool
 }
@@ -44,14 +48,14 @@ func isEvidence(r *alerting.Run) bool {
 func (s *streaks) note(run wire.Run) {
 	journey, bad := run.Run.Journey, isBad(&run.Run)
 	st := s.byJourney[journey]
-	if st == nil && !bad || !isEvidence(&run.Run) {
+	if st == nil && !bad && !s.rare[journey] || !isEvidence(&run.Run) {
 		return
 	}
 	if bad {
 		s.badRuns[journey]++
 	}
 	if st == nil || st.isCalm || isBad(&st.runs[0].Run) != bad {
-		isCalm := st != nil && st.isCalm && !bad
+		isCalm := !bad && (st == nil || st.isCalm)
 		s.forget(journey)
 		st = &streak{isCalm: isCalm}
 		s.byJourney[journey] = st
@@ -106,7 +110,12 @@ func (s *streaks) forget(journey string) {
 // forgetSettled is for when a hub is known to be up to date.
 func (s *streaks) forgetSettled() {
 	for journey, st := range s.byJourney {
-		if st.isCalm || len(st.runs) == longestStreak && !isBad(&st.runs[0].Run) {
+		isSettled := st.isCalm || len(st.runs) == longestStreak && !isBad(&st.runs[0].Run)
+		switch {
+		case !isSettled:
+		case s.rare[journey]:
+			st.isCalm = true // its next pass replaces them all
+		default:
 			s.forget(journey)
 		}
 	}

@@ -120,7 +120,7 @@ func checkOutline(o *wire.Outline) (err error) {
 		err = cmp.Or(err, checkName("journey", j.Name), checkName("service", j.Service))
 		isSound := j.Interval > 0 && j.Interval <= longestInterval && j.Timeout >= 0 && j.Timeout <= longestInterval &&
 			j.Rule.Tolerate >= 0 && j.Rule.Tolerate < 1 && j.Rule.Consecutive >= 0 &&
-			len(j.Labels) <= mostLabels && len(j.Digest) <= longestName
+			len(j.Labels) <= mostLabels && len(j.Digest) <= longestName && len(j.Cron) <= longestText
 		if !isSound {
 			err = cmp.Or(err, fmt.Errorf("the journey %q has settings that no config can have", humanize.Line(j.Name, 40)))
 		}

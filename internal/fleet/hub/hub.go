@@ -62,6 +62,8 @@ type Settings struct {
 	Journeys []Journey
 	// Extra is what [Hub.Extra] had returned when the engine was given this config.
 	Extra []Extra
+	// ExpectsExtra says that an agent's journey is no drift just because the config lacks it.
+	ExpectsExtra bool
 }
 
 // Journey is one of the hub's own.

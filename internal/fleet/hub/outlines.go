@@ -119,7 +119,7 @@ func (h *Hub) compareSeat(l *location, s *seat) {
 		}
 		isResource := j.Digest == ""
 		switch {
-		case own == nil && isResource:
+		case own == nil && (isResource || h.settings.ExpectsExtra):
 		case own == nil || !own.runsAt(l.name):
 			s.unexpected = append(s.unexpected, name)
 		case own.Digest != j.Digest || own.Service != j.Service:

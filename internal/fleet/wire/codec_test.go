@@ -19,7 +19,7 @@ var noon = time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
 
 // notSent has the fields that stay with the agent.
 var notSent = map[string]bool{
-	"Run.ID": true, "Run.InIncident": true, "Result.Location": true, "Result.AtPod": true, "StepResult.Transcript": true,
+	"Run.ID": true, "Run.StandsFor": true, "Result.Location": true, "Result.AtPod": true, "StepResult.Transcript": true,
 	"Page.URL": true, "Page.Title": true, "Page.Errors": true, "Page.Failed": true, "Page.Blocked": true, "Condition.Except": true,
 }
 

@@ -53,18 +53,22 @@ type outlineForm struct {
 }
 
 type journeyForm struct {
-	Name             string            `json:"name"`
-	Service          string            `json:"service"`
-	Digest           string            `json:"digest"`
-	Interval         time.Duration     `json:"interval"`
-	Timeout          time.Duration     `json:"timeout"`
-	Tolerate         float64           `json:"tolerate,omitempty"`
-	Confirm          bool              `json:"confirm,omitempty"`
-	Consecutive      int               `json:"consecutive,omitempty"`
-	MergeRecurrences bool              `json:"merge_recurrences,omitempty"`
-	HasReadiness     bool              `json:"has_readiness,omitempty"`
-	Namespace        string            `json:"namespace,omitempty"`
-	Labels           map[string]string `json:"labels,omitempty"`
+	Name              string            `json:"name"`
+	Service           string            `json:"service"`
+	Digest            string            `json:"digest"`
+	Interval          time.Duration     `json:"interval"`
+	Timeout           time.Duration     `json:"timeout"`
+	Tolerate          float64           `json:"tolerate,omitempty"`
+	Confirm           bool              `json:"confirm,omitempty"`
+	Consecutive       int               `json:"consecutive,omitempty"`
+	MergeRecurrences  bool              `json:"merge_recurrences,omitempty"`
+	HasReadiness      bool              `json:"has_readiness,omitempty"`
+	Namespace         string            `json:"namespace,omitempty"`
+	Labels            map[string]string `json:"labels,omitempty"`
+	Cron              string            `json:"cron,omitempty"`
+	Writes            bool              `json:"writes,omitempty"`
+	CertificateNotice time.Duration     `json:"certificate_notice,omitempty"`
+	AtRiskAfter       time.Duration     `json:"at_risk_after,omitempty"`
 }
 
 type orderForm struct {
@@ -140,6 +144,7 @@ func formOfJourney(j *Journey) journeyForm {
 		Name: j.Name, Service: j.Service, Digest: j.Digest, Interval: j.Interval, Timeout: j.Timeout,
 		Tolerate: j.Rule.Tolerate, Confirm: j.Rule.Confirm, Consecutive: j.Rule.Consecutive, MergeRecurrences: j.Rule.MergeRecurrences,
 		HasReadiness: j.HasReadiness, Namespace: j.Namespace, Labels: j.Labels,
+		Cron: j.Cron, Writes: j.Writes, CertificateNotice: j.CertificateNotice, AtRiskAfter: j.AtRiskAfter,
 	}
 }
 
@@ -150,6 +155,7 @@ func (f *journeyForm) journey() Journey {
 			Tolerate: f.Tolerate, Confirm: f.Confirm, Consecutive: f.Consecutive, MergeRecurrences: f.MergeRecurrences,
 		},
 		HasReadiness: f.HasReadiness, Namespace: f.Namespace, Labels: f.Labels,
+		Cron: f.Cron, Writes: f.Writes, CertificateNotice: f.CertificateNotice, AtRiskAfter: f.AtRiskAfter,
 	}
 }
 

@@ -20,6 +20,7 @@ type runForm struct {
 	Trigger      checks.Trigger     `json:"trigger"`
 	Readiness    alerting.Readiness `json:"readiness,omitzero"`
 	Excuse       alerting.Excuse    `json:"excuse,omitempty"`
+	InIncident   bool               `json:"in_incident,omitempty"`
 	Target       string             `json:"target,omitempty"`
 	TraceID      []byte             `json:"trace,omitempty"`
 	Address      string             `json:"address,omitempty"`
@@ -99,7 +100,7 @@ func formOfRun(numbered *Run) runForm {
 	form := runForm{
 		Journal: numbered.Journal, Number: numbered.Number, Current: numbered.Current,
 		Journey: r.Journey, Service: r.Service, StartedAt: r.StartedAt.UTC(), Duration: r.Duration, Outcome: r.Outcome, Trigger: r.Trigger,
-		Readiness: r.Readiness, Excuse: r.Excuse, Target: r.Target, Address: r.Address, Addresses: r.Addresses,
+		Readiness: r.Readiness, Excuse: r.Excuse, InIncident: r.InIncident, Target: r.Target, Address: r.Address, Addresses: r.Addresses,
 		Failure: r.Failure, Message: r.Message, Vars: r.Vars, Writes: r.Writes, Browser: r.Browser, Blocked: r.Blocked,
 		Steps: convert(r.Steps, formOfStep),
 		Certificates: convert(r.Certificates, func(c *checks.Certificate) certificateForm {
@@ -150,7 +151,7 @@ func (f *runForm) run() Run {
 	}
 	return Run{
 		Journal: f.Journal, Number: f.Number, Current: f.Current,
-		Run: alerting.Run{Result: result, Service: f.Service, Readiness: f.Readiness, Excuse: f.Excuse},
+		Run: alerting.Run{Result: result, Service: f.Service, Readiness: f.Readiness, Excuse: f.Excuse, InIncident: f.InIncident},
 	}
 }
 

@@ -51,7 +51,7 @@ type Run struct {
 	// Current marks a run from during a cut that is among the latest of its journey, and so says how things stand now.
 	// It comes on the Fresh lane, whatever its age. The Late lane may bring it too, sooner or later.
 	Current bool
-	// Run has the agent's own Service, Readiness and Excuse. Its ID, Location and InIncident are not sent, and nor are
+	// Run has the agent's own Service, Readiness, Excuse and InIncident. Its ID and Location are not sent, and nor are
 	// transcripts, AtPod, or more of a Page than LCP and CLS.
 	Run alerting.Run
 }
@@ -94,8 +94,14 @@ type Journey struct {
 	// Digest is of what the journey does. No secret goes into it.
 	Digest            string
 	Interval, Timeout time.Duration
-	Rule              alerting.Rule
+	// Cron is a spec that names its zone, unless that is UTC. It is empty for a plain interval.
+	Cron string
+	Rule alerting.Rule
+	// Writes and CertificateNotice are as in [alerting.Journey], and HasReadiness and AtRiskAfter as in [alerting.Service].
+	Writes            bool
+	CertificateNotice time.Duration
 	HasReadiness      bool
+	AtRiskAfter       time.Duration
 	// Namespace and Labels are the service's, by which its incidents are routed.
 	Namespace string
 	Labels    map[string]string
