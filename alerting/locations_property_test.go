@@ -59,6 +59,7 @@ func TestOneLocationGivesASingleProbesIncidents(t *testing.T) {
 }
 
 func withoutLocations(n Notification) Notification {
+	n.Incident.Quorum = ""
 	t := tracked{Incident: n.Incident}
 	t.dropDetail(locationDetail(t.Journeys))
 	t.Locations, t.Journeys = nil, slices.Clone(t.Journeys)
