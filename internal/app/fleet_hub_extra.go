@@ -49,7 +49,7 @@ func addExtra(central *config.Config, extra []hub.Extra) *config.Config {
 			c.Services = append(c.Services, config.Service{Service: alerting.Service{Name: j.Service, Quorum: c.Fleet.Quorum}})
 		}
 		s := &c.Services[places[j.Service]].Service
-		if len(s.Journeys) == 0 {
+		if !slices.ContainsFunc(s.Journeys, func(own alerting.Journey) bool { return !own.CheckIn }) {
 			completeService(s, j)
 		}
 		s.Journeys = append(s.Journeys, journeyOf(j))

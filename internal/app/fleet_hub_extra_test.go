@@ -21,7 +21,7 @@ func TestAHubWithoutJourneysJudgesItsAgentsByItsOwnServices(t *testing.T) {
 		const onHub = `services:
   - {name: shop, public: true, slo: {target: 99%}, depends_on: [db], quorum: any, runbook: "https://wiki.test/shop"}
   - {name: db}
-journeys: [{name: backup, check_in: {}, every: 24h}]
+journeys: [{name: backup, service: shop, check_in: {}, every: 24h}]
 `
 		const onAgents = `services: [{name: shop, labels: {team: pay}, readiness: {http: {urls: ["http://shop.test/ready"], every: 10s}}}]
 journeys: [{name: shop, every: 30s, steps: [{url: /shop}]}, {name: db, every: 12h, steps: [{url: /db}]}]

@@ -1,12 +1,17 @@
 package app
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/fleet/wire"
 )
 
 func TestReadinessReachesAHub(t *testing.T) {
@@ -94,5 +99,60 @@ func TestAnOutageThatAHubMissedIsNoLeakOfItsBudget(t *testing.T) {
 		if shop, _ := hub.Service("shop"); shop.Budget.Failed < 15 || shop.Budget.Leaked > 4 {
 			t.Errorf("the budget is %+v", shop.Budget)
 		}
+	})
+}
+
+func TestAPostponedJourneyKeepsItsVoteOnAHub(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		// The hub expects a run every second, and the agent makes none unasked once it has confirmed the outage.
+		const onHub = "journeys: [{name: shop, every: 1s, timeout: 2s, steps: [{url: /shop}]}]\n"
+		hub, agent := f.hub(onHub), f.agents("journeys: [{name: shop, every: 12h, steps: [{url: /shop}]}]\n", "eu")[0]
+		agent.set("/shop", "down", time.Second)
+		for range 4 {
+			_ = hub.RunNow("shop", "test") // the page shows that enough of them ran
+			time.Sleep(2 * time.Second)
+		}
+		f.wantNews("hub opened critical shop")
+		time.Sleep(30 * time.Second)
+		hub.wantVerdict("shop", alerting.NoData)
+		agent.evaluator.Postpone("shop", time.Now().Add(time.Minute))
+		time.Sleep(10 * time.Second)
+		hub.wantVerdict("shop", alerting.Failing)
+	})
+}
+
+// withBrowser is the bus of an agent whose failed runs have a screenshot.
+type withBrowser struct{ bus.Bus }
+
+func (b withBrowser) Publish(ctx context.Context, lane bus.Lane, id string, data []byte) error {
+	r, err := wire.DecodeReport(data)
+	if err != nil {
+		return err
+	}
+	for i := range r.Runs {
+		if run := &r.Runs[i].Run; run.Outcome == checks.Fail {
+			run.Browser = &checks.BrowserLog{Screenshot: []byte("a picture")}
+		}
+	}
+	messages, _ := wire.EncodeReport(r)
+	return b.Bus.Publish(ctx, lane, id, messages[0])
+}
+
+func TestAWarningAboutOneLocationLeadsToItsScreenshot(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		hub, _, agent := f.hub(hubShop), f.agents(hubShop, "us"), f.newAgent("eu", "eu")
+		agent.open = func(ctx context.Context, options bus.Options) (bus.Bus, error) {
+			opened, err := f.nats.Opener("eu")(ctx, options)
+			return withBrowser{opened}, err
+		}
+		agent.start(hubShop).set("/shop", "down", time.Minute)
+		warning := f.wantNews("hub opened warning shop")[0].Incident
+		if !warning.Evidence.Screenshot {
+			t.Error("the warning has no link to a screenshot")
+		}
+		<-hub.store.Flushed()
+		answer := serve(hub.pages.Load().admin, http.MethodGet, "http://localhost/screenshot?incident="+warning.ID, "")
+		wantIn(t, answer.Header().Get("Location"), "run?id=")
+		wantIn(t, hub.shown("/"+answer.Header().Get("Location")), "<img")
 	})
 }
