@@ -40,6 +40,8 @@ var scenarios = []scenario{
 	{"history", (*bench).pagesWithHistory},
 	{"status", (*bench).statusPage},
 	{"metrics", (*bench).scrapeMetrics},
+	{"hub", (*bench).feedHub},
+	{"agent", (*bench).asAgent},
 	{"browser", (*bench).besidePlaywright},
 }
 

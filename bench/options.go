@@ -21,6 +21,7 @@ type options struct {
 	journeys, perService, components    int
 	every, window                       time.Duration
 	days, browserRuns                   int
+	locations, rounds                   int
 }
 
 func parseFlags(args []string, usage io.Writer) (options, error) {
@@ -41,6 +42,8 @@ func parseFlags(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.components, "components", 100, "components of the status page, and checks beside Gatus")
 	flags.IntVar(&o.days, "days", 90, "days of history to seed")
 	flags.IntVar(&o.browserRuns, "browser-runs", 100, "probe's runs of the browser journey; Playwright makes a fifth as many")
+	flags.IntVar(&o.locations, "locations", 10, "locations that report to the hub")
+	flags.IntVar(&o.rounds, "rounds", 3, "how often a single probe and an agent take turns")
 	flags.DurationVar(&o.every, "every", 10*time.Second, "the journeys' interval")
 	flags.DurationVar(&o.window, "window", 20*time.Second, "how long to measure after the warm-up")
 	if err := flags.Parse(args); err != nil {
@@ -49,8 +52,8 @@ func parseFlags(args []string, usage io.Writer) (options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("%q is not a flag; choose scenarios with -run", flags.Arg(0))
-	case min(o.journeys, o.perService, o.components, o.days, o.browserRuns) < 1:
-		return o, errors.New("-journeys, -per-service, -components, -days and -browser-runs must be at least 1")
+	case min(o.journeys, o.perService, o.components, o.days, o.browserRuns, o.locations, o.rounds) < 1:
+		return o, errors.New("-journeys, -per-service, -components, -days, -browser-runs, -locations and -rounds must be at least 1")
 	case o.playwright != "" && o.chromium == "":
 		return o, errors.New("-playwright needs -chromium, so that both use the same browser")
 	case o.every < 100*time.Millisecond || o.window < o.every:

@@ -41,34 +41,48 @@ var probeListeners = regexp.MustCompile(`dashboard=(\S+) status_page=(\S+) `)
 
 // ours is probe, with a database that seed has filled unless it is nil.
 func (b *bench) ours(seed func(*seeder)) contender {
-	return contender{name: "probe", stores: "every run, rollups and incidents", start: func(t *trial) (err error) {
-		t.database = filepath.Join(t.folder, "probe.db")
+	return contender{name: "probe", stores: "every run, rollups and incidents", start: func(t *trial) error {
 		if seed != nil {
+			t.database = t.databaseOf("probe")
 			if err := seedDatabase(t, b.days, seed); err != nil {
 				return fmt.Errorf("seed the history: %w", err)
 			}
 		}
-		if err := t.write("probe.yaml", probeConfig(t.load, t.site)+b.probeConfig+"\n"); err != nil {
-			return err
-		}
-		t.process, err = t.launch(b.probe, nil, "run", "--config", "probe.yaml")
-		if err != nil {
-			return err
-		}
-		urls, err := t.process.await(t.ctx, probeListeners)
-		if err != nil {
-			return err
-		}
-		t.admin = urls[1]
-		t.public = urls[2]
-		t.finish = func(r *result) error { return finishProbe(t, r) }
-		return nil
+		return b.startProbe(t, "")
 	}}
 }
 
+// startProbe makes probe the trial's contender. keys are top-level YAML to add to its config.
+func (b *bench) startProbe(t *trial, keys string) (err error) {
+	t.database = t.databaseOf("probe")
+	t.process, err = b.launchProbe(t, "probe", keys)
+	if err != nil {
+		return err
+	}
+	urls, err := t.process.await(t.ctx, probeListeners)
+	if err != nil {
+		return err
+	}
+	t.admin = urls[1]
+	t.public = urls[2]
+	t.finish = func(r *result) error { return finishProbe(t, r) }
+	return nil
+}
+
+// launchProbe starts a probe with the trial's journeys. Its config and its database have the name.
+func (b *bench) launchProbe(t *trial, name, keys string) (*process, error) {
+	storage := fmt.Sprintf("storage: {path: %s.db}\n", name)
+	if err := t.write(name+".yaml", storage+probeConfig(t.load, t.site)+keys+b.probeConfig+"\n"); err != nil {
+		return nil, err
+	}
+	return t.launch(b.probe, nil, "run", "--config", name+".yaml")
+}
+
+func (t *trial) databaseOf(name string) string { return filepath.Join(t.folder, name+".db") }
+
 func probeConfig(l load, s site) string {
 	var config strings.Builder
-	config.WriteString("listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0'}\nstorage: {path: probe.db}\n")
+	config.WriteString("listen: {admin: '127.0.0.1:0', public: '127.0.0.1:0'}\n")
 	fmt.Fprintf(&config, "defaults:\n  every: %s\n  timeout: %s\n", l.Every, l.timeout())
 	if l.Reuse {
 		config.WriteString("  connections: reuse\n")
@@ -97,9 +111,16 @@ func probeConfig(l load, s site) string {
 	return config.String()
 }
 
-// finishProbe charges each run its share of writing the rollups, which a short window would miss, and takes the
-// outcomes from the database, which shows that they were stored.
+// finishProbe takes the outcomes from the database, which shows that they were stored.
 func finishProbe(t *trial, r *result) error {
+	if err := stopProbe(t, r, t.Journeys); err != nil {
+		return err
+	}
+	return readDatabase(t, r)
+}
+
+// stopProbe charges each run its share of writing the rollups, which a short window would miss.
+func stopProbe(t *trial, r *result, runsPerInterval int) error {
 	missedRollups := time.Since(t.process.started) < checkpoints.Every
 	stopping, err := t.stop()
 	if err != nil {
@@ -111,12 +132,12 @@ func finishProbe(t *trial, r *result) error {
 		r.warnings = append(r.warnings, warning)
 	}
 	if missedRollups {
-		runs := float64(t.Journeys) * float64(checkpoints.Every) / float64(t.Every)
+		runs := float64(runsPerInterval) * float64(checkpoints.Every) / float64(t.Every)
 		r.rollupCPU = microseconds(stopping.cpu) / runs
 		r.cpuPerRun += r.rollupCPU
 		r.writtenPerRun += float64(stopping.written) / runs
 	}
-	return readDatabase(t, r)
+	return nil
 }
 
 func readDatabase(t *trial, r *result) error {

@@ -81,6 +81,7 @@ var (
 	inMicroseconds = unit{"µs", 1, 0}
 	inMilliseconds = unit{"ms", 1, 1}
 	inSeconds      = unit{"s", 1, 1}
+	inCores        = unit{"cores", 1, 2}
 	inBytes        = unit{"B", 1, 0}
 	inKilobytes    = unit{"kB", 1e3, 1}
 	inMegabytes    = unit{"MB", 1e6, 0}

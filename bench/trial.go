@@ -161,14 +161,18 @@ func (t *trial) kept() (size int64, err error) {
 	if t.database == "" {
 		return 0, nil
 	}
-	address := url.URL{Scheme: "file", Path: t.database, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := openToRead(t.database)
 	if err != nil {
 		return 0, err
 	}
 	err = db.QueryRowContext(t.ctx, `SELECT (page_count - freelist_count) * page_size
 		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&size)
 	return size, errors.Join(err, db.Close())
+}
+
+func openToRead(database string) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Path: database, RawQuery: "mode=ro&_pragma=busy_timeout(10000)"}
+	return sql.Open("sqlite", address.String())
 }
 
 // result is a contender's steady state. The figures for each run are NaN where they do not apply.

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+func hubKeys(address string) string {
+	return fmt.Sprintf("fleet: {role: hub, listen: %q, token: %s}\n", address, token)
+}
+
+func agentKeys(hub, location string) string {
+	return fmt.Sprintf("fleet: {role: agent, url: %q, token: %s}\nlocation: %s\n", "nats://"+hub, token, location)
+}
+
+func locationName(location int) string { return fmt.Sprintf("location-%02d", location) }
+
+func freeAddress() (string, error) {
+	port, err := freePort()
+	return "127.0.0.1:" + port, err
+}
+
+// fedHub is a trial of a hub, and the feeders that report to it.
+type fedHub struct {
+	*trial
+	feeders []*feeder
+	db      *sql.DB
+	// sightings says when the hub's runs could first be read, in order.
+	sightings []sighting
+}
+
+func (b *bench) feedHub(ctx context.Context) error {
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	hub := contender{name: "the hub", start: func(t *trial) error { return b.startProbe(t, hubKeys(address)) }}
+	return b.try(ctx, hub, b.standardLoad(), func(t *trial) (err error) {
+		h := &fedHub{trial: t}
+		if h.db, err = openToRead(t.database); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, h.db.Close()) }()
+		if err := h.connect(address, b.locations); err != nil {
+			return err
+		}
+		return b.measureHub(h)
+	})
+}
+
+// connect starts the feeders, and waits until the hub has answered each.
+func (h *fedHub) connect(address string, locations int) error {
+	outline, err := outlineOf(probeConfig(h.load, h.site) + agentKeys(address, locationName(0)))
+	if err != nil {
+		return err
+	}
+	for location := range locations {
+		f, err := h.startFeeder(address, locationName(location), outline)
+		if err != nil {
+			return err
+		}
+		h.feeders = append(h.feeders, f)
+	}
+	for _, f := range h.feeders {
+		if err := poll(h.ctx, func() (bool, error) { return f.agent.Status().Heard, nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// feed starts the runs. After stop has returned there are no more.
+func (h *fedHub) feed() (stop func()) {
+	ctx, cancel := context.WithCancel(h.ctx)
+	var feeding sync.WaitGroup
+	for i, f := range h.feeders {
+		feeding.Go(func() { f.feed(ctx, i*h.Journeys/len(h.feeders)) })
+	}
+	return func() {
+		cancel()
+		feeding.Wait()
+	}
+}
+
+func (h *fedHub) made() (runs, failed int) {
+	for _, f := range h.feeders {
+		itsRuns, itsFailed := f.counts()
+		runs, failed = runs+itsRuns, failed+itsFailed
+	}
+	return runs, failed
+}
+
+func (b *bench) measureHub(h *fedHub) (err error) {
+	stopFeeding := h.feed()
+	defer stopFeeding()
+	if err := sleep(h.ctx, h.Every+h.settle); err != nil {
+		return err
+	}
+	r := &result{contender: h.contender}
+	runsBefore, failedBefore := h.made()
+	from := time.Now()
+	r.window, err = h.watch(func() error {
+		return h.sightUntil(func(int) bool { runs, _ := h.made(); return time.Since(from) >= b.window && runs > runsBefore })
+	})
+	if err != nil {
+		return err
+	}
+	to := time.Now()
+	runs, failed := h.made()
+	runs, failed = runs-runsBefore, failed-failedBefore
+	r.cpuPerRun = microseconds(r.cpu) / float64(runs)
+
+	stopFeeding()
+	all, _ := h.made()
+	if err := h.sightUntil(func(stored int) bool { return stored >= all || time.Since(to) > longestDelivery }); err != nil {
+		return err
+	}
+	if err := stopProbe(h.trial, r, h.Journeys*len(h.feeders)); err != nil {
+		return err
+	}
+	stored, err := h.readBack(from, to)
+	if err != nil {
+		return err
+	}
+
+	rate := float64(runs) / to.Sub(from).Seconds()
+	cores := r.cpuPerRun * rate / 1e6
+	b.report.table("A hub", fmt.Sprintf("%s, at %s. The figures include the NATS server inside the hub. "+
+		"Lag runs from a run's end until it can be read in the hub's database.", h.load, counted(len(h.feeders), "location")),
+		[]string{"Runs a second", "Failed", "CPU", "CPU per run", "Peak memory", "Lag, median", "Lag, p99", "Lost", "Stored twice"},
+		[][]string{{
+			whole(int(rate)), percent(float64(failed) / float64(runs)), inCores.format(cores), inMicroseconds.format(r.cpuPerRun),
+			inMegabytes.format(r.peakBytes()), formatMilliseconds(percentile(stored.lags, 0.5)),
+			formatMilliseconds(percentile(stored.lags, 0.99)), whole(stored.lost), whole(stored.repeated),
+		}})
+	(&comparison{bench: b, results: []*result{r}}).printNotes()
+	b.report.atMost("CPU of a hub at "+whole(int(rate))+" runs a second", cores, 1, inCores)
+	b.report.allDone("Runs that the hub stored exactly once", traffic{due: all, done: all - stored.lost - stored.repeated})
+	return nil
+}
