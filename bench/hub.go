@@ -103,14 +103,18 @@ func (b *bench) measureHub(h *fedHub) (err error) {
 	r := &result{contender: h.contender}
 	runsBefore, failedBefore := h.made()
 	from := time.Now()
+	var to time.Time
+	var runs, failed int
 	r.window, err = h.watch(func() error {
-		return h.sightUntil(func(int) bool { runs, _ := h.made(); return time.Since(from) >= b.window && runs > runsBefore })
+		return h.sightUntil(func(int) bool {
+			runs, failed = h.made()
+			to = time.Now()
+			return to.Sub(from) >= b.window && runs > runsBefore
+		})
 	})
 	if err != nil {
 		return err
 	}
-	to := time.Now()
-	runs, failed := h.made()
 	runs, failed = runs-runsBefore, failed-failedBefore
 	r.cpuPerRun = microseconds(r.cpu) / float64(runs)
 
@@ -126,19 +130,41 @@ func (b *bench) measureHub(h *fedHub) (err error) {
 	if err != nil {
 		return err
 	}
-
 	rate := float64(runs) / to.Sub(from).Seconds()
-	cores := r.cpuPerRun * rate / 1e6
+	b.printHub(h, intake{result: r, delivery: stored, rate: rate, failedShare: float64(failed) / float64(runs)})
+	return nil
+}
+
+// intake is how a hub coped with its feeders.
+type intake struct {
+	*result
+	delivery
+	rate, failedShare float64
+}
+
+func (in intake) cores() float64 { return in.cpuPerRun * in.rate / 1e6 }
+
+func (b *bench) printHub(h *fedHub, in intake) {
 	b.report.table("A hub", fmt.Sprintf("%s, at %s. The figures include the NATS server inside the hub. "+
 		"Lag runs from a run's end until it can be read in the hub's database.", h.load, counted(len(h.feeders), "location")),
-		[]string{"Runs a second", "Failed", "CPU", "CPU per run", "Peak memory", "Lag, median", "Lag, p99", "Lost", "Stored twice"},
+		[]string{"Runs a second", "Failed", "CPU", "CPU per run", "Peak memory", "Lag, median", "Lag, p99", "Not stored", "Stored twice"},
 		[][]string{{
-			whole(int(rate)), percent(float64(failed) / float64(runs)), inCores.format(cores), inMicroseconds.format(r.cpuPerRun),
-			inMegabytes.format(r.peakBytes()), formatMilliseconds(percentile(stored.lags, 0.5)),
-			formatMilliseconds(percentile(stored.lags, 0.99)), whole(stored.lost), whole(stored.repeated),
+			whole(int(in.rate)), percent(in.failedShare), inCores.format(in.cores()), inMicroseconds.format(in.cpuPerRun),
+			inMegabytes.format(in.peakBytes()), formatMilliseconds(percentile(in.lags, 0.5)), formatMilliseconds(percentile(in.lags, 0.99)),
+			whole(in.missing), whole(in.repeated),
 		}})
-	(&comparison{bench: b, results: []*result{r}}).printNotes()
-	b.report.atMost("CPU of a hub at "+whole(int(rate))+" runs a second", cores, 1, inCores)
-	b.report.allDone("Runs that the hub stored exactly once", traffic{due: all, done: all - stored.lost - stored.repeated})
-	return nil
+	(&comparison{bench: b, results: []*result{in.result}}).printNotes()
+	b.report.judgeIntake(in)
+}
+
+// judgeIntake also wants the hub to keep up, since one that falls behind spends no CPU on the runs that wait.
+func (r *report) judgeIntake(in intake) {
+	const mostLag = 5 * time.Second
+	keptUp := in.missing == 0 && percentile(in.lags, 0.99) <= mostLag
+	figure := inCores.format(in.cores())
+	if !keptUp {
+		figure += ", and it fell behind"
+	}
+	r.judge("CPU of a hub at "+whole(int(in.rate))+" runs a second", figure, "under one core", in.cores(), keptUp && in.cores() < 1)
+	r.allDone("Runs that the hub stored exactly once", traffic{due: in.made, done: in.made - in.missing - in.repeated})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestTargetsAreJudged(t *testing.T) {
@@ -38,5 +39,24 @@ total 70000
 `)
 	if some, all := sumSeries(exposition, "total", `ptype="http"`), sumSeries(exposition, "total", ""); some != 43 || all != 70_543 {
 		t.Errorf("got %d and %d, want 43 and 70543", some, all)
+	}
+}
+
+func TestHubThatFallsBehindMissesItsTargetHoweverCheap(t *testing.T) {
+	prompt, late := []time.Duration{time.Second}, []time.Duration{time.Minute}
+	for name, c := range map[string]struct {
+		delivery
+		cpu, once string
+	}{
+		"kept up":  {delivery{made: 10, lags: prompt}, "met", "met"},
+		"late":     {delivery{made: 10, lags: late}, "**missed**", "met"},
+		"missing":  {delivery{made: 10, missing: 1, lags: prompt}, "**missed**", "**missed**"},
+		"repeated": {delivery{made: 10, repeated: 1, lags: prompt}, "met", "**missed**"},
+	} {
+		var r report
+		r.judgeIntake(intake{result: &result{cpuPerRun: 10}, delivery: c.delivery, rate: 10_000})
+		if cpu, once := r.targets[0][4], r.targets[1][4]; cpu != c.cpu || once != c.once {
+			t.Errorf("%s: CPU is %s, and storing once is %s", name, cpu, once)
+		}
 	}
 }

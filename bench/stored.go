@@ -36,7 +36,7 @@ func (h *fedHub) sightUntil(done func(stored int) bool) error {
 
 // delivery is what became of the feeders' runs.
 type delivery struct {
-	lost, repeated int
+	made, missing, repeated int
 	// lags is sorted, and has the runs that ended within the window.
 	lags []time.Duration
 }
@@ -48,9 +48,10 @@ func (h *fedHub) readBack(from, to time.Time) (d delivery, err error) {
 		if err != nil {
 			return d, err
 		}
+		d.made += len(ids)
 		for i, madeAt := range f.madeAt {
 			if len(ids[i]) == 0 {
-				d.lost++
+				d.missing++
 				continue
 			}
 			if len(ids[i]) > 1 {
