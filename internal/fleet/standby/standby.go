@@ -174,6 +174,7 @@ func (h *Hub) followLease() {
 		h.parts.Hurry()
 	}
 	h.logDuty()
+	signal(h.wake) // a cut may have ended
 }
 
 func (h *Hub) logDuty() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/bus"
+	"github.com/probe/probe/internal/fleet/lease"
 )
 
 const (
@@ -80,7 +81,8 @@ func (h *Hub) dueWrites() (tasks []task) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	isHolder := h.tenure != ""
-	if h.listings == 0 || isHolder && h.claim.Tenure != h.tenure {
+	isCutOff := h.lease.CutFor() >= lease.HoldFor // each try would compress the dockets again, for nothing
+	if h.listings == 0 || isCutOff || isHolder && h.claim.Tenure != h.tenure {
 		return nil
 	}
 	now := time.Now()
