@@ -21,7 +21,10 @@ const leaveGrace = 2 * time.Second
 // fleetAgent is a probe's link to its hubs. It is nil unless the probe is an agent.
 type fleetAgent struct {
 	*agent.Agent
-	team *supervise.Team
+	team     *supervise.Team
+	location string
+	// memory is as it was at the start.
+	memory agentMemory
 }
 
 // AgentStatus reports on the contact with the hubs. It is nil unless probe is an agent.
@@ -41,16 +44,21 @@ func (m *Monitor) openAgent(ctx context.Context, c *config.Config, open []alerti
 	if err != nil {
 		return nil, err
 	}
+	memory, err := m.recallAgent(ctx, c.Location)
+	if err != nil {
+		return nil, err
+	}
 	isWarning := func(i alerting.Incident) bool {
 		return i.Kind == alerting.Monitor && i.Subject == alerting.AloneSubject
 	}
 	options := agent.Options{
-		Bus: m.fleet.bus, Journal: journal, Location: c.Location, WasAlone: slices.ContainsFunc(open, isWarning), Log: m.faults.Log,
+		Bus: m.fleet.bus, Journal: journal, Location: c.Location, Log: m.faults.Log,
+		WasAlone: slices.ContainsFunc(open, isWarning), UnheardFor: memory.UnheardFor,
 	}
 	if c.Shard.Count > 1 {
 		options.Shard = c.Shard.String()
 	}
-	return &fleetAgent{agent.New(options), supervise.NewTeam(ctx)}, nil
+	return &fleetAgent{Agent: agent.New(options), team: supervise.NewTeam(ctx), location: c.Location, memory: memory}, nil
 }
 
 // forEvaluator keeps a nil pointer out of the interface.
@@ -65,7 +73,7 @@ func (m *Monitor) startAgent() {
 	if m.agent == nil {
 		return
 	}
-	for _, task := range m.agent.Tasks(m.runner) {
+	for _, task := range append(m.agent.Tasks(m.runner), m.keepAgentMemory) {
 		m.agent.team.Go(func(ctx context.Context) { m.faults.KeepRunning(ctx, metrics.Notifier, task) })
 	}
 }

@@ -64,6 +64,20 @@ journeys: [{name: pay, service: shop, steps: [{url: /pay}]}, {name: charge, serv
 	})
 }
 
+func TestAgentThatKeepsRestartingBecomesAlone(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *testFleet) {
+		f.nats.Down()
+		eu := f.agents("journeys: [{name: pay, steps: [{url: /pay}]}]", "eu")[0]
+		eu.set("/pay", "down", 50*time.Second)
+		for range 2 {
+			f.wantNews()
+			eu.restart(time.Second)
+			time.Sleep(50 * time.Second)
+		}
+		f.wantNews("eu opened critical pay", euIsAlone)
+	})
+}
+
 func TestFlappingContactMakesNoStorm(t *testing.T) {
 	withEarpiece(t, func(t *testing.T, f *testFleet, hub *earpiece) {
 		eu := f.agents(payHourly, "eu")[0]

@@ -60,8 +60,8 @@ func (m *Monitor) checkHolds(found conditions, latest *evaluator.Snapshot) {
 	}
 	found[subject] = alerting.Condition{
 		Severity: alerting.Warning,
-		Title:    "probe: dry runs and writes are held back",
-		Detail: fmt.Sprintf("%s. Only the steps before the first dry run or write are checked in: %s.",
-			reason, humanize.List(names, 8)),
+		Title:    "probe: dry runs and writes are not being checked",
+		Detail: fmt.Sprintf("An outage of %s would go unnoticed, unless it is in a step before the first dry run or write. "+
+			"The rest is held back because %s.", humanize.List(names, 8), reason),
 	}
 }

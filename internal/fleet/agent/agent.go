@@ -32,6 +32,8 @@ type Options struct {
 	Location, Shard string
 	// WasAlone says that the warning of [Agent.Warning] was open when probe last stopped.
 	WasAlone bool
+	// UnheardFor is what [Agent.UnheardFor] said when probe last stopped, if that was just now.
+	UnheardFor time.Duration
 	// Log is for faults that may come again and again.
 	Log func(message string, attributes ...slog.Attr)
 }
@@ -78,7 +80,7 @@ func New(options Options) *Agent {
 		urgent:    make(chan struct{}, 1),
 		waiting:   make(chan struct{}, 1),
 		doubts:    make(chan string, mostDoubts),
-		contact:   newContact(time.Now(), options.WasAlone),
+		contact:   newContact(time.Now(), options.WasAlone, options.UnheardFor),
 		streaks:   streaks{byJourney: map[string]*streak{}, badRuns: map[string]int{}},
 	}
 }
@@ -126,6 +128,16 @@ func (a *Agent) IsAlone() bool {
 	defer a.mu.Unlock()
 	a.contact.advance(time.Now())
 	return a.contact.isAlone()
+}
+
+// UnheardFor is how far the agent is on its way to being alone. It is zero while a hub hears it.
+func (a *Agent) UnheardFor() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.contact.isHeard() {
+		return 0
+	}
+	return min(a.contact.unheardFor, wire.AloneAfter)
 }
 
 // Warning returns the condition of an agent that is alone, or keeps being so.

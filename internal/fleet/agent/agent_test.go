@@ -15,7 +15,7 @@ import (
 
 func TestOnlyWatchedTimeMakesAnAgentAlone(t *testing.T) {
 	now := time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
-	c := newContact(now, false)
+	c := newContact(now, false, 0)
 	for _, jump := range []time.Duration{time.Hour, -24 * time.Hour} {
 		now = now.Add(jump)
 		if c.advance(now); c.isAlone() {

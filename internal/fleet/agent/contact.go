@@ -10,7 +10,7 @@ const (
 	// longestStep is the most that the time between two looks at the clock counts for. A process that was suspended could
 	// not have heard a hub, and must not take that for the hub's silence.
 	longestStep = 5 * time.Second
-	// resumeAfter is how long an agent that was alone before a restart listens for a hub before it is alone again.
+	// resumeAfter is how long an agent listens for a hub after a restart, at the least, before it is alone.
 	resumeAfter = 10 * time.Second
 	// steadyAfter is how long contact must last before it is trusted again.
 	steadyAfter = 15 * time.Minute
@@ -19,7 +19,7 @@ const (
 // contact works out whether an agent is alone. It counts only time that it has watched pass, so no change of the clock matters.
 type contact struct {
 	lookedAt time.Time
-	// unheardFor counts from the latest answer, or from the start. companyFor counts from the end of being alone.
+	// unheardFor counts from the latest answer, even over a restart. companyFor counts from the end of being alone.
 	unheardFor, companyFor time.Duration
 	// heardSince is zero until the first answer. heardAt is the time of the latest, or of the start.
 	heardSince, heardAt time.Time
@@ -29,8 +29,12 @@ type contact struct {
 	spells int
 }
 
-func newContact(now time.Time, wasAlone bool) contact {
-	return contact{lookedAt: now, heardAt: now, isResuming: wasAlone}
+// newContact carries on the count of an earlier start, but leaves a hub some time to answer.
+func newContact(now time.Time, wasAlone bool, unheardFor time.Duration) contact {
+	if wasAlone {
+		unheardFor = wire.AloneAfter
+	}
+	return contact{lookedAt: now, heardAt: now, isResuming: wasAlone, unheardFor: min(unheardFor, wire.AloneAfter-resumeAfter)}
 }
 
 func (c *contact) advance(now time.Time) {
@@ -63,9 +67,7 @@ func (c *contact) hear(now time.Time) (isBack bool) {
 
 func (c *contact) isHeard() bool { return !c.heardSince.IsZero() && c.unheardFor < wire.SilentAfter }
 
-func (c *contact) isAlone() bool {
-	return c.unheardFor >= wire.AloneAfter || c.isResuming && c.unheardFor >= resumeAfter
-}
+func (c *contact) isAlone() bool { return c.unheardFor >= wire.AloneAfter }
 
 // isUnsteady keeps the warning open while contact comes and goes, so that it is not sent again and again.
 func (c *contact) isUnsteady() bool { return c.spells > 1 }

@@ -50,6 +50,7 @@ func (s *Share) seeAll(bucket string, entries []bus.Entry) {
 	if s.isRead && bucket != s.bucketID {
 		s.ended.unsent = s.ended.known
 	}
+	isFirst := !s.isRead
 	s.isRead, s.bucketID = true, bucket
 	gone := maps.Clone(s.lanes)
 	for _, e := range entries {
@@ -58,6 +59,9 @@ func (s *Share) seeAll(bucket string, entries []bus.Entry) {
 	}
 	for key := range gone {
 		s.seeLane(key, nil, 0)
+	}
+	if isFirst {
+		s.findLeftBehind()
 	}
 	s.announceChange()
 	s.wake()
@@ -176,7 +180,7 @@ func (s *Share) lacking(quarantines []checks.Quarantine) (keys []string, unsent 
 	defer s.mu.Unlock()
 	keys = slices.Collect(maps.Keys(s.ending))
 	for key, seen := range s.lanes {
-		if seen.lost != nil || seen.lane != nil && s.hasEnded(seen.lane) {
+		if seen.lost != nil || seen.lane != nil && (s.hasEnded(seen.lane) || s.canVouchFor(seen.lane.Holder)) {
 			keys = append(keys, key)
 		}
 	}

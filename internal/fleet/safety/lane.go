@@ -59,6 +59,8 @@ type holder struct {
 	timer
 	Turn     string `json:"turn"`
 	Location string `json:"location"`
+	// Start names the process, from its start to its end.
+	Start string `json:"start"`
 	// Busy is the longest that its run can take. After that it is missing.
 	Busy time.Duration `json:"busy"`
 }

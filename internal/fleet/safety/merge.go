@@ -27,6 +27,9 @@ func (s *Share) bringUpToDate(d draft, quarantines []checks.Quarantine, ending [
 	}
 	s.mergeQuarantines(d, quarantines)
 	s.mergeDebts(d)
+	if h := d.Holder; s.canVouchFor(h) {
+		h.For = h.Busy + turns.LandingTime
+	}
 	for _, t := range ending {
 		t.giveBack(d)
 	}

@@ -161,7 +161,7 @@ func (r *rig) startAll(specs ...checks.Spec) []*probe {
 	return []*probe{r.start("eu", specs...), r.start("us", specs...), r.start("ap", specs...)}
 }
 
-func (r *rig) startFrom(location string, disk checks.LedgerOptions, specs []checks.Spec) *probe {
+func (r *rig) startFrom(location string, disk checks.LedgerOptions, specs []checks.Spec, earlierStarts ...string) *probe {
 	p := &probe{rig: r, name: fmt.Sprint(location, len(r.all)), specs: specs, debts: map[string]checks.Debt{}}
 	r.all = append(r.all, p)
 	p.ctx, p.cancel = context.WithCancel(memnet.With(context.Background(), http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -180,6 +180,7 @@ func (r *rig) startFrom(location string, disk checks.LedgerOptions, specs []chec
 		p.debts[d.ID] = d
 	}
 	p.Share = New(r.nats.Agent(p.name, location), location)
+	p.Succeed(earlierStarts)
 	disk.DebtStore = p
 	p.NewLedger(disk).Follow(p.journeys)
 	p.running.Go(func() { p.Run(p.ctx) })
@@ -221,7 +222,7 @@ func (p *probe) kill() {
 
 func (p *probe) restart() *probe {
 	p.kill()
-	return p.rig.startFrom(p.location, p.disk, p.specs)
+	return p.rig.startFrom(p.location, p.disk, p.specs, p.start)
 }
 
 func (p *probe) run(journey int) (checks.Result, error) {

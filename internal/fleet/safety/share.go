@@ -26,6 +26,7 @@ type Share struct {
 	bus      bus.Bus
 	bucket   bus.Bucket
 	location string
+	start    string
 	madeAt   time.Time
 
 	// These are set by NewLedger, before any other use. The ledger calls the share, so mu is never held to call the ledger.
@@ -48,6 +49,8 @@ type Share struct {
 	// skipped counts, by journey, the runs that were left to other locations since its last.
 	skipped map[string]int
 	doubts  map[string]Doubt
+	// earlierStarts are those of this probe's database. leftBehind has the ids of the turns that they did not give back.
+	earlierStarts, leftBehind []string
 
 	ended endings
 	debts ownDebts
@@ -56,7 +59,7 @@ type Share struct {
 // New returns a share that does nothing before NewLedger and Run.
 func New(b bus.Bus, location string) *Share {
 	return &Share{
-		bus: b, bucket: b.Bucket(bus.Safety), location: location, madeAt: time.Now(),
+		bus: b, bucket: b.Bucket(bus.Safety), location: location, start: newID(), madeAt: time.Now(),
 		work: make(chan struct{}, 1), changed: make(chan struct{}),
 		lanes: map[string]*sighting{}, ending: map[string][]*turn{}, skipped: map[string]int{}, doubts: map[string]Doubt{},
 		debts: ownDebts{live: map[string]checks.Debt{}, over: map[string]time.Time{}},

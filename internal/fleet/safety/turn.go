@@ -62,7 +62,7 @@ func (t *turn) newHolder() *holder {
 	if t.request.DryRuns != "" {
 		missing = missingFor
 	}
-	return &holder{timer: newTimer(busy + missing), Turn: t.id, Location: t.share.location, Busy: busy}
+	return &holder{timer: newTimer(busy + missing), Turn: t.id, Location: t.share.location, Start: t.share.start, Busy: busy}
 }
 
 // Take is part of [turns.Fleet].

@@ -136,6 +136,22 @@ func TestDeadHoldersTurnIsTakenOver(t *testing.T) {
 	})
 }
 
+func TestHolderThatRestartsBringsTheQuarantineThatItCouldNotReport(t *testing.T) {
+	withFleet(t, func(t *testing.T, r *rig) {
+		probes := r.startAll(checkouts(1, false)...)
+		eu, us := probes[0], probes[1]
+		r.shop.with(func() { r.shop.ignoresMarker = true })
+		time.AfterFunc(100*time.Millisecond, func() { r.nats.Cut(eu.name) })
+		_, _ = eu.runOnce()
+		r.start("eu", eu.specs...) // another agent there knows nothing of that run
+		time.Sleep(2 * time.Minute)
+		wantHeld(t, us, "location eu took the turn")
+		eu.restart()
+		time.Sleep(time.Second)
+		wantQuarantined(t, us)
+	})
+}
+
 func TestTurnThatHasRunOutSendsNothing(t *testing.T) {
 	withFleet(t, func(t *testing.T, r *rig) {
 		p := r.start("eu")
