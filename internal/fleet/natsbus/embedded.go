@@ -117,7 +117,7 @@ func (e *embedded) serverOptions() (*server.Options, error) {
 		DisableJetStreamBanner: true,
 		StoreDir:               e.options.Folder,
 		JetStreamMaxStore:      storeAllowance,
-		// What has been acknowledged must outlast a power cut: a quarantine, and a report that its agent will not send again.
+		// What a bucket has acknowledged, such as a quarantine, must outlast a power cut. The lanes opt out.
 		SyncAlways: true,
 	}
 	if e.options.TLS == nil {
@@ -171,7 +171,7 @@ func (e *embedded) close() {
 	}
 }
 
-// shutDown reports whether the server has stopped in time. One that has not loses nothing, since all its writes are on disk.
+// shutDown reports whether the server has stopped in time. One that has not loses nothing of its buckets.
 func (e *embedded) shutDown(s *server.Server) bool {
 	done := make(chan struct{})
 	go func() {

@@ -99,6 +99,10 @@ func (c *client) makeStream(s *session, config jetstream.StreamConfig) error {
 	if s.conn.ConnectedClusterName() != "" {
 		config.Replicas = clusterReplicas
 	}
+	// The embedded server syncs each write. A lane needs none of that, since a hub asks agents for the runs that it lacks.
+	if isLane := config.MaxAge > 0; isLane && c.options.Listen != "" {
+		config.PersistMode = jetstream.AsyncPersistMode
+	}
 	_, err := s.js.CreateStream(s.ctx, config)
 	if codeOf(err) == codeNoPeers && config.Replicas > 1 {
 		config.Replicas, config.Metadata[growKey] = 1, "yes"
