@@ -55,7 +55,8 @@ func TestAgentWithoutNATSSaysThatCheckoutIsNotBeingChecked(t *testing.T) {
 		time.Sleep(125 * time.Second)
 		news := f.news()
 		saysSo := func(n toldBy) bool {
-			return strings.Contains(n.Incident.Title, "not being checked") && strings.Contains(n.Incident.Detail, "outage of pay would go unnoticed")
+			i := n.Incident
+			return strings.Contains(i.Title, "not being checked") && strings.Contains(i.Detail, "outage of pay would go unnoticed")
 		}
 		if !slices.ContainsFunc(news, saysSo) {
 			t.Errorf("the pager was told %q", news)
