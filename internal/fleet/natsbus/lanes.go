@@ -79,12 +79,17 @@ func (c *client) read(ctx context.Context, s *session, lane bus.Lane, at *bus.Po
 	if err != nil {
 		return err
 	}
-	// A stream that ends before the position has been restored from a backup.
-	if info := stream.CachedInfo(); at.Stream != idOf(info) || at.Sequence > info.State.LastSeq {
+	switch info := stream.CachedInfo(); {
+	case at.Stream != idOf(info):
 		if at.Sequence > 0 {
-			c.logger.Warn("the fleet's stream was lost or restored, and is read from its start", "stream", laneStream(lane))
+			c.logger.Warn("the fleet's stream was lost, and the new one is read from its start", "stream", laneStream(lane))
 		}
 		*at = bus.Position{Stream: idOf(info)}
+	case at.Sequence > info.State.LastSeq: // after a crash, a full disk or a restore
+		c.logger.Warn("the fleet's stream has lost its latest reports", "stream", laneStream(lane))
+		// Only its very end can be new. To read all again would delay what is fresh, and agents resend any run that is missed.
+		const mostNew = 1000
+		at.Sequence = info.State.LastSeq - min(info.State.LastSeq, mostNew)
 	}
 	f, err := s.follow(ctx, stream, jetstream.ConsumerConfig{
 		FilterSubject: lanePrefix(lane) + "*",
