@@ -65,7 +65,7 @@ journeys: [{name: pay, service: shop, steps: [{url: /pay}]}, {name: charge, serv
 }
 
 func TestAgentThatKeepsRestartingBecomesAlone(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		f.nats.Down()
 		eu := f.agents("journeys: [{name: pay, steps: [{url: /pay}]}]", "eu")[0]
 		eu.set("/pay", "down", 50*time.Second)
@@ -79,7 +79,7 @@ func TestAgentThatKeepsRestartingBecomesAlone(t *testing.T) {
 }
 
 func TestFlappingContactMakesNoStorm(t *testing.T) {
-	withEarpiece(t, func(t *testing.T, f *testFleet, hub *earpiece) {
+	withEarpiece(t, func(_ *testing.T, f *testFleet, hub *earpiece) {
 		eu := f.agents(payHourly, "eu")[0]
 		eu.set("/pay", "down", time.Minute)
 		for range 4 {

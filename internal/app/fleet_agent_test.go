@@ -344,7 +344,7 @@ journeys:
     vars: {password: "${KEY}"}
     steps: [{url: "http://shop.test/pay?key=${KEY}", headers: {Authorization: "Bearer ${KEY}", X-Echo: "{{ vars.password }}"}}]
 `
-	withEarpiece(t, func(t *testing.T, f *testFleet, hub *earpiece) {
+	withEarpiece(t, func(t *testing.T, f *testFleet, _ *earpiece) {
 		eu := f.newAgent("eu", "eu")
 		eu.adjust = func(*config.Config) *config.Config {
 			c, err := config.Parse("probe.yaml", []byte(eu.head+yaml), func(name string) (string, bool) { return secret, name == "KEY" })
