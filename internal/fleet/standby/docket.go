@@ -113,8 +113,8 @@ func (d *docket) takeReceipts(other docket) (taken []alerting.Receipt) {
 		switch {
 		case theirs.Waiting != nil:
 		case before.isUndoneBy(*theirs.Receipt):
-			others := slices.DeleteFunc(slices.Clone(d.Deliveries), func(known delivery) bool { return known.ID == theirs.ID })
-			d.Deliveries = append(others, theirs)
+			d.Deliveries = slices.DeleteFunc(slices.Clone(d.Deliveries), func(known delivery) bool { return known.ID == theirs.ID })
+			d.Deliveries = append(d.Deliveries, theirs)
 		case at < 0:
 			unknown = append(unknown, theirs)
 		case d.Deliveries[at].Waiting != nil && theirs.Receipt.Error == "":
