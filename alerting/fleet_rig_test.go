@@ -95,7 +95,8 @@ func (r *fleetRig) runAt(location, journey string, kind byte, at time.Time) Run 
 	}
 	if run.Outcome == "" || run.Outcome == checks.Fail {
 		run.Outcome = checks.Fail
-		run.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504", Unconfirmed: kind == 'U', Refusal: refusals[kind]}
+		run.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
+		run.Failure.Unconfirmed, run.Failure.Refusal = kind == 'U', refusals[kind]
 	}
 	return run
 }

@@ -121,7 +121,8 @@ func (e *Engine) configureLocations(j *journeyState, formerOrigins map[string]*o
 
 func (e *Engine) setStanding(p *poll, location string, standing Standing, now time.Time) {
 	if standing == Absent {
-		if m, t := p.member(location), p.view.service.incident; m != nil && m.inTrouble() && t != nil && !slices.Contains(t.departed, location) {
+		m, t := p.member(location), p.view.service.incident
+		if m != nil && m.inTrouble() && t != nil && !slices.Contains(t.departed, location) {
 			t.departed = append(t.departed, location)
 		}
 		p.members = slices.DeleteFunc(p.members, func(m *journeyState) bool { return m.seat.location == location })

@@ -49,8 +49,8 @@ journeys: [{name: shop, every: 30s, steps: [{url: /shop}]}, {name: db, every: 12
 	})
 }
 
-func TestACronJourneyThatOnlyAgentsHaveIsCurrentUntilItMissesItsTimes(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+func TestACronJourneyThatOnlyAgentsHaveIsCurrentBetweenItsTimes(t *testing.T) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		// Virtual time begins at midnight in UTC.
 		const yaml = `journeys: [{name: shop, cron: "5,10 30 5 * * *", timezone: Asia/Kolkata, timeout: 2s, steps: [{url: /shop}]}]` + "\n"
 		hub, _ := f.hub(""), f.agents(yaml, "eu")
@@ -83,7 +83,7 @@ func TestAJourneyThatIsRenamedInAnOutageKeepsItsPage(t *testing.T) {
 	const after = "journeys: [{name: new, service: shop, steps: [{url: /shop}]}]\n"
 	for _, first := range []string{"the hub", "the agents"} {
 		t.Run(first+" first", func(t *testing.T) {
-			withFleet(t, func(t *testing.T, f *testFleet) {
+			withFleet(t, func(_ *testing.T, f *testFleet) {
 				f.hub(before)
 				f.agents(before, "eu", "us")
 				f.setEverywhere("/shop", "down", 30*time.Second)

@@ -31,7 +31,7 @@ func (m *member) wantRoster(want string) {
 }
 
 func TestASilentLocationIsReportedAndInTheEndForgotten(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		hub, agents := f.hub(hubShop), f.agents(hubShop, "eu", "us")
 		time.Sleep(30 * time.Second)
 		agents[1].restart(40 * time.Second)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestReadinessReachesAHub(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		const yaml = hubShop + `services: [{name: shop, readiness: {at_risk_after: 20s, http: {urls: ["http://shop.test/ready"]}}}]`
 		hub, _ := f.hub(yaml), f.agents(yaml, "eu", "us")
 		time.Sleep(15 * time.Second)
@@ -31,7 +31,7 @@ func TestReadinessReachesAHub(t *testing.T) {
 }
 
 func TestADependencyAndASilenceHoldPagesBackOnAHub(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		const yaml = `services: [{name: shop, depends_on: [db]}]
 journeys: [{name: shop, steps: [{url: /a}]}, {name: db, every: 12h, locations: [us], steps: [{url: /a}]}, {name: cart, steps: [{url: /b}]}]
 `
@@ -103,7 +103,7 @@ func TestAnOutageThatAHubMissedIsNoLeakOfItsBudget(t *testing.T) {
 }
 
 func TestAPostponedJourneyKeepsItsVoteOnAHub(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		// The hub expects a run every second, and the agent makes none unasked once it has confirmed the outage.
 		const onHub = "journeys: [{name: shop, every: 1s, timeout: 2s, steps: [{url: /shop}]}]\n"
 		hub, agent := f.hub(onHub), f.agents("journeys: [{name: shop, every: 12h, steps: [{url: /shop}]}]\n", "eu")[0]

@@ -123,7 +123,7 @@ func TestAHubThatWasAwayPagesOnlyForWhatGoesOn(t *testing.T) {
 }
 
 func TestRunsThatTheBusHasLostAreAskedForAgain(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *testFleet) {
+	withFleet(t, func(_ *testing.T, f *testFleet) {
 		hub, agents := f.hub(hubShop), f.agents(hubShop, "eu")
 		time.Sleep(15 * time.Second)
 		f.nats.Hang("hub")
