@@ -68,8 +68,11 @@ func TestFleetWithWrongClocks(t *testing.T) {
 	f.awaitMessage(warned, "the clock at eu-west")
 	f.awaitMessage(warned, "the clock at us-east")
 
-	// Runs that are sent late must be corrected too.
+	// Runs that are sent late must be corrected too. The cut comes at the worst time, while the agent has the fleet's turn.
+	fast.shopDelay.Store(int64(3 * time.Second))
+	probetest.Eventually(t, "a dry run", func() bool { return fast.delayed.Load() > 0 })
 	f.cut(fast.host)
+	fast.shopDelay.Store(0)
 	time.Sleep(40 * time.Second)
 	f.mend(fast.host)
 	f.awaitCalm()

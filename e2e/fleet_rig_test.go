@@ -64,8 +64,8 @@ type member struct {
 	host          *machine
 	shop          *probetest.Target
 	admin, public string
-	// shopDelay holds up the shop's answers to writes.
-	shopDelay atomic.Int64
+	// shopDelay holds up the shop's answers to writes, which delayed counts.
+	shopDelay, delayed atomic.Int64
 	// Under either of these a post hangs. Only under the second does Slack get it.
 	losesPosts, losesAnswers atomic.Bool
 
@@ -136,8 +136,9 @@ func (f *fleet) newMember(name string, slack *slacktest.Server, config string) *
 }
 
 func (m *member) serveShop(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost {
-		time.Sleep(time.Duration(m.shopDelay.Load()))
+	if delay := time.Duration(m.shopDelay.Load()); delay > 0 && r.Method == http.MethodPost {
+		m.delayed.Add(1)
+		time.Sleep(delay)
 	}
 	m.shop.ServeHTTP(w, r)
 }
