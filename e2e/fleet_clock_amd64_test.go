@@ -39,10 +39,11 @@ func probeWithClock(t *testing.T, ahead time.Duration) string {
 
 	epoch := -time.Date(1885, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
 	constant := binary.LittleEndian.AppendUint32(nil, uint32(epoch))
-	if bytes.Count(code, constant) != 1 {
+	at := bytes.Index(code, constant)
+	if at < 0 || bytes.Count(code, constant) > 1 {
 		t.Fatal("time.Now has changed in this version of Go; see how it now counts")
 	}
-	binary.LittleEndian.PutUint32(code[bytes.Index(code, constant):], uint32(epoch+int64(ahead.Seconds())))
+	binary.LittleEndian.PutUint32(code[at:], uint32(epoch+int64(ahead.Seconds())))
 
 	// A process that is forked meanwhile would hold the file open for writing, and then it could not be run.
 	syscall.ForkLock.Lock()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests in network and mount namespaces of their own. Arguments go to go test.
+# Runs the end-to-end tests in namespaces of their own. Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source e2e/tools.sh
@@ -27,7 +27,7 @@ cat /etc/hosts e2e/testdata/hosts >"$work/hosts"
 lane() {
   local as_root=()
   ((EUID == 0)) || as_root=(--map-root-user)
-  HOSTS=$work/hosts PATH=$work:$PATH unshare --net --mount "${as_root[@]}" bash -ec '
+  HOSTS=$work/hosts PATH=$work:$PATH unshare --net --mount --uts "${as_root[@]}" bash -ec '
     mount --bind "$HOSTS" /etc/hosts
     ip link set lo up
     for host in 2 3 4; do ip address add "10.244.0.$host/32" dev lo; done
