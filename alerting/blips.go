@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // After a blip, a journey by itself clears its detectors with a dozen extra runs. When a blip hits many journeys of one
@@ -43,7 +44,7 @@ func (w *blipWatch) noteBad(end time.Time, repeated bool) {
 func (w *blipWatch) isOver(bad LastRun, now time.Time) bool {
 	end := bad.StartedAt.Add(bad.Duration)
 	wasShared := w.sharedAt.Sub(end).Abs() <= sharedBlipSpan
-	quietSince := later(end, later(w.sharedAt, w.repeatedAt))
+	quietSince := pick.Later(end, pick.Later(w.sharedAt, w.repeatedAt))
 	// A run that hangs is reported late, so the quiet must outlast one.
 	return wasShared && now.Sub(quietSince) >= blipQuiet+bad.Duration
 }

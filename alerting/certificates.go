@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -76,7 +77,7 @@ func describeExpiry(left time.Duration) string {
 
 // isRenewed requires a run that did not fail: once a certificate has expired, runs fail without reporting it.
 func (e *Engine) isRenewed(t *tracked, s *serviceState, now time.Time) bool {
-	since := later(t.certificate.at, e.startedAt)
+	since := pick.Later(t.certificate.at, e.startedAt)
 	if now.Sub(since) < certificateHold {
 		return false
 	}

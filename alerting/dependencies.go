@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/pick"
 )
 
 // longestPageDelay is how long a first page may wait: to learn whether a dependency explains it, or for a fresh run
@@ -60,7 +62,7 @@ type pager struct {
 }
 
 func (p pager) and(other pager) pager {
-	return pager{cmp.Or(p.name, other.name), later(p.badAt, other.badAt)}
+	return pager{cmp.Or(p.name, other.name), pick.Later(p.badAt, other.badAt)}
 }
 
 func (a suspects) and(b suspects) suspects {
@@ -97,7 +99,7 @@ func (e *Engine) asSuspect(s *serviceState, now time.Time) (own suspects) {
 		own.stalest = s.Name
 		for _, j := range s.journeys {
 			if j.hasSteps() {
-				own.stalestAt = later(own.stalestAt, j.last.StartedAt)
+				own.stalestAt = pick.Later(own.stalestAt, j.last.StartedAt)
 			}
 		}
 	}
@@ -137,7 +139,7 @@ func (s *serviceState) badAt(now time.Time) (at time.Time) {
 		if j.leadingDetector().passes < longStreak {
 			return now
 		}
-		at = later(at, j.lastBad.StartedAt)
+		at = pick.Later(at, j.lastBad.StartedAt)
 	}
 	return at
 }
@@ -169,9 +171,9 @@ func (e *Engine) explainingDependency(s *serviceState, now time.Time) (cause, wa
 	switch {
 	case paging.name != "" && !paging.badAt.Before(episode.Since):
 		return paging.name, paging.name
-	case now.Sub(later(later(episode.OpenedAt, s.incident.outgrownAt), e.startedAt)) >= longestPageDelay:
+	case now.Sub(pick.Later(pick.Later(episode.OpenedAt, s.incident.outgrownAt), e.startedAt)) >= longestPageDelay:
 		return behind.inTrouble, ""
-	case behind.unclear == "" && behind.stalestAt.Before(later(episode.Since, e.startedAt)):
+	case behind.unclear == "" && behind.stalestAt.Before(pick.Later(episode.Since, e.startedAt)):
 		return behind.inTrouble, behind.stalest
 	}
 	return behind.inTrouble, behind.unclear

@@ -376,10 +376,3 @@ func (e *Engine) Announce(now time.Time) Changes {
 func (s *serviceState) hasTrouble() bool {
 	return slices.ContainsFunc(s.journeys, (*journeyState).inTrouble)
 }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}

@@ -3,6 +3,8 @@ package alerting
 import (
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/pick"
 )
 
 // Impact is what customers meet. It comes from journeys alone, never from readiness. The empty one is no harm.
@@ -26,13 +28,6 @@ const (
 func (i Impact) Worse(other Impact) bool {
 	order := []Impact{Slowness, PartialOutage, MajorOutage}
 	return slices.Index(order, i) > slices.Index(order, other)
-}
-
-func worseOf(a, b Impact) Impact {
-	if b.Worse(a) {
-		return b
-	}
-	return a
 }
 
 // impact is what the runs show. Outside maintenance, it leaves out the trouble that was last seen in maintenance.
@@ -121,7 +116,7 @@ func (e *Engine) recordImpact(s *serviceState, now time.Time) {
 
 // impactBegan dates an impact that is first seen now. It never reaches back into a maintenance window.
 func (e *Engine) impactBegan(s *serviceState, now time.Time) time.Time {
-	since := later(s.troubledSince(Failing), s.incident.LatestEpisode().Since)
+	since := pick.Later(s.troubledSince(Failing), s.incident.LatestEpisode().Since)
 	if s.incident.wasSuppressed || e.maintenanceFor(s.Name, since) != nil {
 		return now.UTC()
 	}

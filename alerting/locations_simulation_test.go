@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 var fleetTrials = flag.Int("fleet-trials", 3, "trials for each row of the simulation of locations")
@@ -47,7 +48,7 @@ func (a *simulatedAgent) next() time.Time {
 	case !a.extraAt.IsZero() && a.extraAt.Before(a.due) && a.budget >= 1:
 		return a.extraAt
 	}
-	return later(a.due, a.endedAt)
+	return pick.Later(a.due, a.endedAt)
 }
 
 func (a *simulatedAgent) start(o fleetOutage, inOutage bool, now time.Time) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Memory is what an engine needs to carry on after a restart.
@@ -41,7 +42,7 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	default:
 		j.observe(r)
 	}
-	j.freshUntil = later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
+	j.freshUntil = pick.Later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
 }
 
 // resumeTroubles puts the journeys of a stored incident back in trouble, at each location that it names.

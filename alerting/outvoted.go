@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Uptime follows the quorum. A location's runs count while it agrees with the quorum, and a failure counts if a quorum
@@ -87,7 +88,7 @@ func (h *past) noteRun(m *journeyState, start time.Time) {
 	} else if start.Sub(h.latestRun) > m.Interval && start.After(m.expiry(h.latestRun)) {
 		h.gaps = withSpan(h.gaps, span{h.latestRun, start})
 	}
-	h.latestRun = later(h.latestRun, start)
+	h.latestRun = pick.Later(h.latestRun, start)
 }
 
 // follow comes after each election.
@@ -100,7 +101,7 @@ func (h *past) follow(p *poll) {
 		h.outages = withSpan(h.outages, span{from: p.view.failing.since.Add(-p.view.Interval)})
 	}
 	outage := &h.outages[len(h.outages)-1]
-	outage.until = later(outage.until, p.view.lastBad.StartedAt.Add(p.view.Interval))
+	outage.until = pick.Later(outage.until, p.view.lastBad.StartedAt.Add(p.view.Interval))
 }
 
 // wasUnseen reports whether no location was being heard at some time.
@@ -129,7 +130,7 @@ func (e *Engine) ObserveLate(run Run, now time.Time) Run {
 		run.InIncident = inOutage
 		m := p.member(run.Location)
 		if m != nil && run.Outcome == checks.Fail {
-			m.seat.lateFailedAt = later(m.seat.lateFailedAt, run.StartedAt)
+			m.seat.lateFailedAt = pick.Later(m.seat.lateFailedAt, run.StartedAt)
 		}
 		// A pass is part of an outage that is partial, if that reached its location too.
 		sharesOutage := m != nil && !m.seat.lateFailedAt.Before(outage.from)

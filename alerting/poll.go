@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // poll decides what one journey's locations say together.
@@ -121,9 +122,9 @@ func (p *poll) elect(now time.Time) {
 	for _, m := range p.members {
 		switch {
 		case !p.isDecided: // its next run is not overdue before it has had the time for one
-			p.view.freshUntil = later(p.view.freshUntil, later(m.freshUntil, m.expiry(m.seat.since)))
+			p.view.freshUntil = pick.Later(p.view.freshUntil, pick.Later(m.freshUntil, m.expiry(m.seat.since)))
 		case m.seat.say == votes:
-			p.view.freshUntil = later(p.view.freshUntil, m.freshUntil)
+			p.view.freshUntil = pick.Later(p.view.freshUntil, m.freshUntil)
 		}
 	}
 	p.past.follow(p)

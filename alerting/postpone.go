@@ -1,6 +1,10 @@
 package alerting
 
-import "time"
+import (
+	"time"
+
+	"github.com/probe/probe/internal/pick"
+)
 
 // Postpone says that a journey's runs are being held back on purpose until the given time. A journey that is in
 // trouble keeps its verdict and its evidence meanwhile, as if its next run were due then. Any other is not affected.
@@ -30,6 +34,6 @@ func (j *journeyState) isPostponed() bool { return !j.postponedUntil.IsZero() }
 func (j *journeyState) setFreshUntil(until time.Time) {
 	j.freshUntil = until
 	if j.isPostponed() {
-		j.freshUntil = later(until, j.expiry(j.postponedUntil.Add(-j.Interval)))
+		j.freshUntil = pick.Later(until, j.expiry(j.postponedUntil.Add(-j.Interval)))
 	}
 }

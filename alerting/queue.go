@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -83,10 +85,7 @@ func (q *queue) change(edit func()) {
 	q.mu.Lock()
 	edit()
 	q.mu.Unlock()
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
+	wakeup.Send(q.wake)
 }
 
 func (q *queue) drain() { q.change(func() { q.draining = true }) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Retraction is an operator's word that an episode of an incident was a false alarm. The bad runs that it covers leave
@@ -217,7 +218,7 @@ func (f *falseAlarm) newTrouble(s *serviceState) (since time.Time, why string) {
 	if f.lostReadiness && s.hasTrouble() && !s.awaitsBadRun() {
 		found(s.unreadySince, "the service is no longer ready, as it was in the false alarm")
 	}
-	return later(since, f.From), why
+	return pick.Later(since, f.From), why
 }
 
 func (f *falseAlarm) followReadiness(s *serviceState) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // With locations, a journey has a poll. Each location is a member of it: a journeyState that weighs that location's runs,
@@ -218,7 +219,7 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 	case s.isHeard:
 		return true // its runs are being weighed
 	case s.standing == Voting:
-		return p.troubleAt.IsZero() || inGrace(later(s.since, p.troubleAt))
+		return p.troubleAt.IsZero() || inGrace(pick.Later(s.since, p.troubleAt))
 	}
 	return inGrace(s.since)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/pick"
 )
 
 // These entries of a timeline are read again when two hubs' copies of an incident are merged.
@@ -27,7 +29,7 @@ func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time)
 	}
 	impact := s.impact(inMaintenance, now)
 	if slices.ContainsFunc(s.journeys, (*journeyState).awaitsBadRun) {
-		impact = worseOf(impact, s.recordedImpact()) // what was published before the window has not been seen to end
+		impact = pick.Worse(impact, s.recordedImpact()) // what was published before the window has not been seen to end
 	}
 	switch {
 	case e.awaitsApproval(s):
@@ -35,7 +37,7 @@ func (e *Engine) splitImpact(s *serviceState, inMaintenance bool, now time.Time)
 			impact = ""
 		}
 		if s.incident != nil && !s.incident.Held() {
-			impact = worseOf(impact, s.incident.Withheld)
+			impact = pick.Worse(impact, s.incident.Withheld)
 		}
 		return "", impact
 	case !s.withholds() || !impact.Worse(Slowness):

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Job is something to run on a schedule.
@@ -287,9 +289,6 @@ func (s *Scheduler) requeue(e *entry) {
 	}
 	if wakeAt+moment(tick) <= s.wakeAt {
 		s.wakeAt = wakeAt
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		wakeup.Send(s.wake)
 	}
 }

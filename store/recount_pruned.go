@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 )
 
 // takeOutPruned retracts the runs of which only totals are left. kept has the journey's bad runs that still count.
@@ -67,7 +68,7 @@ func prunedIn(p piece, kept []retractedRun) retractedRun {
 // finestPieces returns a journey's totals for the days between two times: in quarters of an hour if it can, or else in hours.
 func (c *recounting) finestPieces(ctx context.Context, journey string, from, until time.Time) ([]piece, error) {
 	v := &view{tx: c.tx, subject: subject{id: c.history.subjects[subjectKey{journeySubject, journey}].id}}
-	days, err := v.pieces(ctx, daily, from, later(from, until))
+	days, err := v.pieces(ctx, daily, from, pick.Later(from, until))
 	var finest []piece
 	for i := 0; i < len(days) && err == nil; i++ {
 		whole := &days[i]
@@ -98,11 +99,4 @@ func (c *recounting) hasOtherOutage(ctx context.Context, r alerting.Retraction, 
 		}
 	}
 	return false, err
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/checkpoints"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -126,10 +127,7 @@ func (s *Store) journal(statements ...statement) <-chan struct{} {
 		s.waiting.stored = []chan struct{}{make(chan struct{})}
 	}
 	if s.health.Err == nil {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		wakeup.Send(s.wake)
 	}
 	return s.waiting.stored[0]
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Following says what a [Follower] follows. T is a struct with the JSON fields that the caller needs.
@@ -91,10 +92,7 @@ func (f *Follower[T]) SetNamespaces(namespaces ...string) {
 			s.stop()
 		}
 	}
-	select {
-	case f.added <- struct{}{}:
-	default:
-	}
+	wakeup.Send(f.added)
 }
 
 // Run follows until ctx ends. It is called once.

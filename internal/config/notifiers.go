@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/formats/jsonstring"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify/alertmanager"
 	"github.com/probe/probe/internal/notify/email"
@@ -168,10 +169,7 @@ func (v value) bodyTemplate() *webhook.Template {
 	}
 	var source string
 	if v.isText() {
-		source = v.substitute(func(_, text string) string {
-			quoted := quote(text)
-			return quoted[1 : len(quoted)-1]
-		})
+		source = v.substitute(func(_, text string) string { return jsonstring.StripQuotes(quote(text)) })
 	} else {
 		source = v.writeJSON(&jsonWriter{insert: func(_, text string) string { return text }})
 	}

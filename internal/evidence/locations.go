@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/diagnosis"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Locations is a hub's investigator. It joins what agents have found to what the hub's own Investigator finds in their runs,
@@ -88,10 +89,7 @@ func (l *Locations) NoteEvidence(location, service string, found *alerting.Evide
 		l.reported[service] = map[string]*reported{}
 	}
 	l.reported[service][location] = &reported{evidence: found}
-	select {
-	case l.arrived <- struct{}{}:
-	default:
-	}
+	wakeup.Send(l.arrived)
 }
 
 // Forget drops what is known of the services, journeys and locations for which the functions return false.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 )
 
 // A bulletin is the operators' part of an entry. Format 1 of the store kept only that, and the API and the interfaces of
@@ -61,7 +62,7 @@ func (v *revision) takeOver(b alerting.Bulletin) {
 	if isKnown && known >= len(b.Updates) && e.Title == b.Title && e.Hidden == b.Hidden && e.Impact == b.Impact {
 		return
 	}
-	e.Title, e.Hidden, e.ChangedAt = b.Title, b.Hidden, later(e.ChangedAt, b.ChangedAt)
+	e.Title, e.Hidden, e.ChangedAt = b.Title, b.Hidden, pick.Later(b.ChangedAt, e.ChangedAt)
 	if b.Manual {
 		e.Impact = b.Impact
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/refusal"
+	"github.com/probe/probe/internal/pick"
 )
 
 // diskWait is how long a change waits to be stored before it is confirmed all the same.
@@ -100,7 +101,7 @@ func (r *Record) stamp(before Entry, after *Entry, act Act, now time.Time) {
 			u.Serial, u.By = r.nextSerial(now), act.By
 			u.ID = r.newUpdateID(after.ID, after.Updates[:at], *u)
 			if u.At.IsZero() {
-				u.At = later(now, before.Latest().At)
+				u.At = pick.Later(before.Latest().At, now)
 			}
 		case *u != before.Updates[at]:
 			u.EditedAt = now

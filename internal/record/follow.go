@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Observation is what probe knows at one moment.
@@ -106,7 +107,7 @@ func (v *revision) save(e Entry) {
 
 // add appends one of probe's own updates. It is dated no earlier than the latest, so that it is the one that counts.
 func (v *revision) add(e *Entry, u Update) {
-	u.At = later(u.At.UTC(), e.Latest().At)
+	u.At = pick.Later(e.Latest().At, u.At.UTC())
 	u.Automatic = true
 	u.ID = v.newUpdateID(e.ID, e.Updates, u)
 	if !v.isHistory {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 )
 
 // SetImpact replaces the impact, as an operator's correction. It stands until probe sees worse than it has seen before.
@@ -73,7 +74,7 @@ func (e Entry) impacts(findings []Update) (present, worst alerting.Impact) {
 		}
 		if !setByOperator {
 			present = u.Impact
-			worst = worseOf(worst, present)
+			worst = pick.Worse(worst, present)
 		}
 	}
 	return present, worst
@@ -104,11 +105,4 @@ func (e Entry) Heading() string {
 		}
 	}
 	return cmp.Or(e.Title, fitting, latest)
-}
-
-func worseOf(a, b alerting.Impact) alerting.Impact {
-	if b.Worse(a) {
-		return b
-	}
-	return a
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 )
 
 // part is a piece of an entry that changes as one. Changes to different parts survive each other.
@@ -98,8 +99,8 @@ func MergeEntries(older, newer Entry) Entry {
 		merged.Updates[len(merged.Updates)-1].Deleted = false // each hub has deleted the one that the other left
 	}
 
-	merged.ChangedAt = later(newer.ChangedAt, older.ChangedAt)
-	merged.EditedAt = later(newer.EditedAt, older.EditedAt)
+	merged.ChangedAt = pick.Later(older.ChangedAt, newer.ChangedAt)
+	merged.EditedAt = pick.Later(older.EditedAt, newer.EditedAt)
 	merged.Versions = maps.Clone(newer.Versions)
 	for name, version := range older.Versions {
 		if merged.Versions == nil {
@@ -114,7 +115,7 @@ func MergeEntries(older, newer Entry) Entry {
 // So a new hub, which takes every component to have been public from the first, gives way to one that knows better.
 func MergeListings(older, newer []Listing) []Listing {
 	all := slices.DeleteFunc(slices.Concat(newer, older), func(l Listing) bool { return len(l.Spans) == 0 })
-	changedAt := func(l Listing) time.Time { return later(l.latest().From, l.latest().To) }
+	changedAt := func(l Listing) time.Time { return pick.Later(l.latest().To, l.latest().From) }
 	slices.SortStableFunc(all, func(a, b Listing) int { return changedAt(b).Compare(changedAt(a)) })
 	merged := []Listing{}
 	ids, services := map[string]bool{}, map[string]bool{}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // outage is one episode of an incident.
@@ -97,7 +98,7 @@ func (v *revision) publish(o outage) (e Entry, isPublic bool) {
 		v.add(&former, superseded(former, v.now))
 	}
 	e = Entry{ID: o.id(), Kind: Detected, Components: []Component{listing.Component}, Sources: []Source{source}}
-	v.add(&e, o.finding(e, impact, listing.Component, later(o.ImpactSince, listing.latest().From)))
+	v.add(&e, o.finding(e, impact, listing.Component, pick.Later(listing.latest().From, o.ImpactSince)))
 	return e, true
 }
 
@@ -214,7 +215,7 @@ func (v *revision) review(e Entry, component Component, status alerting.ServiceS
 
 	if isOpen {
 		status = withoutPaused(status)
-		present = worseOf(present, o.pausedImpact())
+		present = pick.Worse(present, o.pausedImpact())
 	}
 	isBetter := told.Worse(present) && isEvident(status, e.AwaitsRecovery)
 	if isOpen {
@@ -266,7 +267,7 @@ func (o outage) pausedImpact() alerting.Impact {
 func (e Entry) worstDetected() alerting.Impact {
 	var worst alerting.Impact
 	for _, u := range e.Updates {
-		worst = worseOf(worst, u.Impact)
+		worst = pick.Worse(worst, u.Impact)
 	}
 	return worst
 }

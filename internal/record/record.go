@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/internal/record/publicid"
 )
 
@@ -207,7 +208,7 @@ func (e Entry) KeptFrom() time.Time {
 	if ended.IsZero() || e.IsDetecting() {
 		return time.Time{}
 	}
-	return later(ended, e.ChangedAt)
+	return pick.Later(e.ChangedAt, ended)
 }
 
 // prune forgets old entries, once an hour. The store prunes its own copies.
@@ -227,13 +228,6 @@ func (r *Record) prune(now time.Time) {
 			delete(r.bySource, EpisodeID(s.Incident, s.Episode))
 		}
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // moment is a time as the record keeps it.

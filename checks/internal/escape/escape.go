@@ -10,10 +10,7 @@ import (
 )
 
 // InJSON is s as it stands between the quotes of a JSON string.
-func InJSON(s string) string {
-	quoted := jsonstring.Quote(s)
-	return quoted[1 : len(quoted)-1]
-}
+func InJSON(s string) string { return jsonstring.StripQuotes(jsonstring.Quote(s)) }
 
 var percentEscape = regexp.MustCompile(`^%[0-9a-fA-F]{2}`)
 

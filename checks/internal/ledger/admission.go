@@ -1,6 +1,10 @@
 package ledger
 
-import "time"
+import (
+	"time"
+
+	"github.com/probe/probe/internal/pick"
+)
 
 // Admit returns zero if the run may start, and otherwise how long to wait before asking again. A run that is not on
 // the journey's own schedule is paid for from the budget of its servers.
@@ -46,10 +50,10 @@ func (l *Ledger) dryRunWait(j *Journey, manual bool, now time.Time) time.Duratio
 	if manual {
 		return until.Sub(now)
 	}
-	until = later(until, l.recordOf(j, now).NotBefore)
-	until = later(until, l.decisiveAt(j))
+	until = pick.Later(until, l.recordOf(j, now).NotBefore)
+	until = pick.Later(until, l.decisiveAt(j))
 	if now.Before(l.ledUntil(j)) && !l.mayResumeTrust(j) {
-		until = later(until, now.Add(time.Second)) // a lead can end at any moment
+		until = pick.Later(until, now.Add(time.Second)) // a lead can end at any moment
 	}
 	return until.Sub(now)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/internal/pick"
 )
 
 // The methods in this file are what a run tells the ledger, and asks it, while the run has its turn.
@@ -111,5 +112,5 @@ func (t *Turn) NoteRetryAfter(at guard.Origin, until time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	b := l.loadOf(t.journey, at, time.Now())
-	b.retryAt = later(b.retryAt, until)
+	b.retryAt = pick.Later(b.retryAt, until)
 }

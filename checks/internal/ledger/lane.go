@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/turns"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -124,7 +125,7 @@ func (l *Ledger) roomFor(j *Journey) (at time.Time) {
 			if hasPaged && lane.members > 1 {
 				limit /= 2 // journeys that stay broken must leave room for the others
 			}
-			at = later(at, lane.roomAt(limit))
+			at = pick.Later(at, lane.roomAt(limit))
 		}
 	}
 	return at
@@ -149,7 +150,7 @@ func (l *Ledger) ledUntil(j *Journey) (until time.Time) {
 		}
 		for _, key := range d.Lanes {
 			if lane := l.lane(key); lane.lead != j.Name {
-				until = later(until, lane.leadUntil)
+				until = pick.Later(until, lane.leadUntil)
 			}
 		}
 	}
@@ -167,7 +168,7 @@ func (l *Ledger) decisiveAt(j *Journey) (at time.Time) {
 	}
 	for _, lane := range l.lanesToTake(j) {
 		if lane.lead == j.Name {
-			at = later(at, lane.leadSince.Add(longestBlip))
+			at = pick.Later(at, lane.leadSince.Add(longestBlip))
 		}
 	}
 	return at
@@ -183,11 +184,4 @@ func (l *Ledger) mayResumeTrust(j *Journey) bool {
 		}
 	}
 	return true
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

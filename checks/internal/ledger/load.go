@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Runs off the schedule are paid for in credit, which each origin gains with time and with each scheduled run. So in
@@ -66,7 +67,7 @@ func (l *Ledger) loadOf(j *Journey, o guard.Origin, now time.Time) *load {
 		l.loads[loadKey{j.Owner, o}] = b
 	}
 	if b.creditAt.Before(b.shedUntil) {
-		b.trickle(earlier(now, b.shedUntil), creditPerSecondWhileShedding, mostCreditWhileShedding)
+		b.trickle(pick.Earlier(now, b.shedUntil), creditPerSecondWhileShedding, mostCreditWhileShedding)
 	}
 	b.trickle(now, creditPerSecond, MostCredit)
 	return b
@@ -142,11 +143,4 @@ func (b *load) noteChange(journey string, now time.Time) {
 		b.changes = slices.Delete(b.changes, 0, 1)
 		b.troubleUntil = now.Add(troubleMemory)
 	}
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

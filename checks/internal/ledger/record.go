@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/turns"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -41,7 +42,7 @@ func (l *Ledger) restore(record DryRunRecord, now time.Time) {
 		record.NotBefore = time.Time{}
 	}
 	for _, key := range record.InFlight {
-		l.lane(key).cutOffAt = later(l.lane(key).cutOffAt, record.StartedAt)
+		l.lane(key).cutOffAt = pick.Later(l.lane(key).cutOffAt, record.StartedAt)
 	}
 	record.InFlight = nil
 	record.Unconfirmed = slices.Clone(record.Unconfirmed)
@@ -115,7 +116,7 @@ func (t *Turn) recordAhead() {
 func (t *Turn) settle(now time.Time) DryRunRecord {
 	l := t.ledger
 	record := l.recordOf(t.journey, now)
-	record.SentAt = later(record.SentAt, t.sentAt)
+	record.SentAt = pick.Later(record.SentAt, t.sentAt)
 	if d := t.Unproven; d != nil && d.HasVerify {
 		record.Unconfirmed = append(record.Unconfirmed, UnconfirmedDryRun{d.Lanes, t.sentAt, now})
 		for _, key := range d.Lanes {
@@ -166,7 +167,7 @@ func (l *Ledger) LastDryRun(j *Journey) time.Time {
 	last := l.ranBefore[j.Name]
 	for _, d := range j.DryRuns {
 		for _, key := range d.Lanes {
-			last = later(last, l.lane(key).cutOffAt)
+			last = pick.Later(last, l.lane(key).cutOffAt)
 		}
 	}
 	return last
@@ -195,7 +196,7 @@ func (l *Ledger) BackOff(j *Journey) (until time.Time) {
 		// Each of the others may have a turn first.
 		turns := max(lane.members, 1)
 		if lane.members > 1 || len(lane.unconfirmed) > 0 {
-			until = later(until, now.Add(min(time.Duration(turns)*(LandingTime+j.Timeout), LongestBackOff)))
+			until = pick.Later(until, now.Add(min(time.Duration(turns)*(LandingTime+j.Timeout), LongestBackOff)))
 		}
 	}
 	return until

@@ -1,6 +1,10 @@
 package ledger
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/probe/probe/internal/pick"
+)
 
 // followRenames keeps a group's lane when the group gets another name, which it does with its journeys. A fresh lane
 // would let one more dry run go beside the one in flight, and four more while four may still land.
@@ -37,7 +41,7 @@ func (l *Ledger) followGroup(d *DryRun, passedOn map[string]bool) {
 
 	// After a restart there is no old lane, but the endpoint's own has what was stored.
 	group := l.lane(d.Group)
-	group.cutOffAt = later(group.cutOffAt, endpoint.cutOffAt)
+	group.cutOffAt = pick.Later(group.cutOffAt, endpoint.cutOffAt)
 	for _, s := range endpoint.unconfirmed {
 		if oldKey != d.Group && !slices.Contains(group.unconfirmed, s) {
 			group.noteUnconfirmed(s)

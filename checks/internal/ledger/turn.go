@@ -9,6 +9,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/internal/fleet/turns"
+	"github.com/probe/probe/internal/pick"
 )
 
 // ErrHeld is returned, wrapped, in place of a result for a journey whose dry run must wait for others.
@@ -279,7 +280,7 @@ func (t *Turn) updateLead(record DryRunRecord, now time.Time) {
 				lane.leadSince = now
 			}
 			lane.lead = j.Name
-			lane.leadUntil = later(now, t.ledger.roomFor(j)).Add(leadTime)
+			lane.leadUntil = pick.Later(now, t.ledger.roomFor(j)).Add(leadTime)
 		} else if lane.lead == j.Name {
 			lane.endLead()
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -98,7 +99,7 @@ func (j *job) deadline() time.Time {
 	if s.DueAt.IsZero() {
 		return time.Time{}
 	}
-	return later(s.DueAt.Add(s.Grace), s.ExtendedTo)
+	return pick.Later(s.DueAt.Add(s.Grace), s.ExtendedTo)
 }
 
 func (j *job) isLate(now time.Time) bool {
@@ -136,7 +137,7 @@ func (j *job) arrive(reported checks.Result, now time.Time) checks.Result {
 	case !j.settings.Schedule.IsCron():
 		j.settle(now)
 	case !now.Before(j.expectedFrom()): // an earlier one was made by hand, and the job is still to run at its time
-		j.settle(later(now, j.state.DueAt))
+		j.settle(pick.Later(now, j.state.DueAt))
 	}
 	j.state.LastAt = now
 	j.state.Message = reported.Message
@@ -168,7 +169,7 @@ func (j *job) miss() checks.Result {
 	failure := &checks.Failure{Class: checks.ClassLate, Message: j.describeMiss()}
 	r := j.conclude(checks.Result{StartedAt: j.state.DueAt, Outcome: checks.Fail, Failure: failure})
 	// Whatever else fell due while probe was away is not known to have been missed.
-	j.settle(later(j.state.DueAt, j.state.DoubtUntil))
+	j.settle(pick.Later(j.state.DueAt, j.state.DoubtUntil))
 	return r
 }
 
@@ -212,11 +213,4 @@ func (j *job) doubt(why string, now time.Time) {
 		s.ExtendedTo = now.Add(retryTime)
 		j.setDeadline()
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/pick"
 )
 
 // likeness is all that a journey with check-ins has besides its name. service is empty if it goes by the journey's name.
@@ -44,7 +45,7 @@ func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerti
 		state := candidates[0]
 		state.LastAt, state.Message, state.Latest = time.Time{}, "", alerting.LastRun{}
 		for _, other := range candidates[1:] {
-			state = alerting.CheckIn{Schedule: like.schedule, SettledAt: later(state.SettledAt, other.SettledAt)}
+			state = alerting.CheckIn{Schedule: like.schedule, SettledAt: pick.Later(state.SettledAt, other.SettledAt)}
 		}
 		for _, name := range names {
 			states[name] = state

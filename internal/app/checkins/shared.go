@@ -6,6 +6,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // catchUpTime lets the check-ins that another hub has taken arrive, once this one can hear of them again.
@@ -41,7 +42,7 @@ func (w *Watch) share(j *job, reported checks.Result, formerAt time.Time) <-chan
 	if w.peers == nil {
 		return nil
 	}
-	j.state.LastAt = later(j.state.LastAt, formerAt.Add(time.Microsecond))
+	j.state.LastAt = pick.Later(j.state.LastAt, formerAt.Add(time.Microsecond))
 	return w.peers.ShareCheckIn(j.state.Journey, Arrival{
 		At: j.state.LastAt, Outcome: reported.Outcome, Duration: reported.Duration, Message: reported.Message, Failure: reported.Failure,
 	})

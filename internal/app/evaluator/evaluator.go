@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
@@ -165,7 +166,7 @@ func (e *Evaluator) evaluate() {
 	for _, i := range changes.Incidents {
 		e.log.note(i)
 	}
-	signal(e.evaluated)
+	wakeup.Send(e.evaluated)
 }
 
 // decide returns the open incidents, some of which nobody has been told of yet.
@@ -190,12 +191,4 @@ func (e *Evaluator) announce() (alerting.Changes, *Snapshot) {
 	changes := e.engine.Announce(now)
 	clear(e.evidence)
 	return changes, e.takeSnapshot(now)
-}
-
-// signal fills a channel of size one, unless it is full already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

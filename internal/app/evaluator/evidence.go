@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // evidencePatience is how long a page waits for its evidence. Evidence is worked out from memory, in milliseconds.
@@ -27,7 +28,7 @@ func (e *Evaluator) SetEvidence(explanations []Explanation) {
 		e.evidence[x.IncidentID] = x
 	}
 	e.mu.Unlock()
-	signal(e.answered)
+	wakeup.Send(e.answered)
 }
 
 // awaitEvidence gives up after a moment, since a page without evidence is better than a late one.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Observed is what a run has led to.
@@ -19,7 +20,7 @@ type Observed struct {
 func (e *Evaluator) Observe(result checks.Result, ownNetwork bool) Observed {
 	observed, urgent := e.weigh(result, ownNetwork)
 	if urgent {
-		signal(e.wake)
+		wakeup.Send(e.wake)
 	}
 	return observed
 }
@@ -80,7 +81,7 @@ func (e *Evaluator) SetQuarantines(quarantines []checks.Quarantine, stopped []st
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.SetQuarantines(quarantines, stopped, time.Now())
-	signal(e.wake)
+	wakeup.Send(e.wake)
 }
 
 // SetDebts replaces the debts that stand.
@@ -88,11 +89,11 @@ func (e *Evaluator) SetDebts(debts []checks.Debt) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.SetDebts(debts)
-	signal(e.wake)
+	wakeup.Send(e.wake)
 }
 
 // Hurry asks for an evaluation soon, and does not wait for it.
-func (e *Evaluator) Hurry() { signal(e.wake) }
+func (e *Evaluator) Hurry() { wakeup.Send(e.wake) }
 
 // Acknowledge stops an incident's reminders, and evaluates. It reports whether that incident is open,
 // and whether this was its acknowledgement or it had one already.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // These inputs are a hub's. They need [alerting.Options.ByLocation].
@@ -24,7 +25,7 @@ func (e *Evaluator) ObserveFrom(run alerting.Run, keep func(alerting.Run)) alert
 	run, urgent := e.engine.ObserveFrom(run, time.Now())
 	keep(run)
 	if urgent {
-		signal(e.wake)
+		wakeup.Send(e.wake)
 	}
 	return run
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Peers connects an evaluator to the other probes of its fleet. Its methods are called in turn, and must not wait or evaluate.
@@ -28,7 +29,7 @@ func (e *Evaluator) AdoptSilence(s alerting.Silence) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.engine.AdoptSilence(s)
-	signal(e.wake)
+	wakeup.Send(e.wake)
 }
 
 // Within returns the snapshot as it looks to one hub, whose own conditions have subjects that begin with a prefix.

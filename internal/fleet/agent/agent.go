@@ -198,11 +198,3 @@ func (a *Agent) publish(ctx context.Context, lane bus.Lane, r wire.Report) (size
 	}
 	return size, nil
 }
-
-// signal fills a channel of size one, unless it is full already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

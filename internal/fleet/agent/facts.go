@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -119,7 +120,7 @@ func (a *Agent) NoteReadiness(service string, r alerting.Readiness) {
 	defer a.mu.Unlock()
 	if before, isKnown := a.facts.readiness.values[service]; !isKnown || before != r {
 		a.facts.readiness.set(service, r)
-		signal(a.waiting)
+		wakeup.Send(a.waiting)
 	}
 }
 
@@ -128,7 +129,7 @@ func (a *Agent) NotePostponed(journey string, until time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.facts.postponed.set(journey, until)
-	signal(a.waiting)
+	wakeup.Send(a.waiting)
 }
 
 // NoteDeploy takes a marker that was made at this agent.
@@ -136,7 +137,7 @@ func (a *Agent) NoteDeploy(marker alerting.Deploy) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.facts.deploys.set(marker.Service, marker)
-	signal(a.waiting)
+	wakeup.Send(a.waiting)
 }
 
 // NoteConditions takes what is wrong with the agent itself, for its beats. It keeps the map.
@@ -166,7 +167,7 @@ func (a *Agent) NoteIncidents(open []alerting.Incident) {
 		switch before := known.values[service]; {
 		case before == nil || !saysTheSame(before, evidence):
 			known.set(service, evidence)
-			signal(a.urgent) // a hub may be about to page
+			wakeup.Send(a.urgent) // a hub may be about to page
 		case evidence.At.Sub(before.At).Abs() >= figuresEvery:
 			known.set(service, evidence)
 		}
@@ -202,5 +203,5 @@ func (a *Agent) SetJourneys(journeys []wire.Journey) {
 	a.facts.readiness.deleteIf(func(service string, _ alerting.Readiness) bool { return !withReadiness[service] })
 	a.streaks.keepOnly(names)
 	a.streaks.rare = rare
-	signal(a.waiting)
+	wakeup.Send(a.waiting)
 }

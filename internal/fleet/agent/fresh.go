@@ -9,6 +9,7 @@ import (
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/version"
 )
 
@@ -34,10 +35,10 @@ func (a *Agent) AddRun(run alerting.Run) {
 	a.queue.push(named, now)
 	a.queue.shed(now, a.streaks.noteMissed)
 	if !isBad(&run) {
-		signal(a.waiting)
+		wakeup.Send(a.waiting)
 		return
 	}
-	signal(a.urgent)
+	wakeup.Send(a.urgent)
 	// An outage from before a restart is settled for the agent's own engine, but may be news to a hub.
 	if run.InIncident && isEvidence(&run) && a.streaks.badRuns[run.Journey] < runsToConvince {
 		select {
@@ -139,7 +140,7 @@ func (a *Agent) flush(ctx context.Context, why occasion) error {
 		a.steadySince = time.Now()
 	}
 	if len(a.facts.evidence.due) > 0 {
-		signal(a.waiting)
+		wakeup.Send(a.waiting)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -75,7 +76,7 @@ func (a *Agent) note(order wire.Order, misheard error) {
 func (a *Agent) repeatPresent() {
 	a.facts.repeatAll()
 	a.streaks.areDue = true
-	signal(a.urgent)
+	wakeup.Send(a.urgent)
 }
 
 // spansOf leaves out the runs of the location's other agents, which hear the same orders.

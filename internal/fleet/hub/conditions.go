@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -82,10 +83,10 @@ func (f findings) checkHearing() {
 			if s.isHeard(f.now) {
 				return
 			}
-			latest = later(latest, s.heardAt)
+			latest = pick.Later(latest, s.heardAt)
 		}
 	}
-	if len(expected) == 0 && !f.hasWork() || !f.hasLasted(blindSubject, later(latest, f.startedAt), patience) {
+	if len(expected) == 0 && !f.hasWork() || !f.hasLasted(blindSubject, pick.Later(latest, f.startedAt), patience) {
 		return
 	}
 	// Agents get the time to follow a hub that has only just found the bus again.
@@ -116,9 +117,9 @@ func (f findings) checkSilence(l *location) {
 	var silent []string
 	var heardAt time.Time
 	for _, s := range inOrder(l.seats) {
-		isOverdue := s.isSilent && f.now.Sub(later(s.heardAt, s.knownAt)) >= patience && f.now.Sub(s.silentAt) >= reconnectTime
+		isOverdue := s.isSilent && f.now.Sub(pick.Later(s.heardAt, s.knownAt)) >= patience && f.now.Sub(s.silentAt) >= reconnectTime
 		if !s.isHeard(f.now) && (isOverdue || f.isRaised(subject)) {
-			silent, heardAt = append(silent, s.shard), later(heardAt, s.heardAt)
+			silent, heardAt = append(silent, s.shard), pick.Later(heardAt, s.heardAt)
 		}
 	}
 	if len(silent) == 0 || l.isUnreadable(f.now) && !f.isRaised(subject) {

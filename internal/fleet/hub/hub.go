@@ -15,6 +15,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Judge is the part of the evaluator that a hub feeds.
@@ -175,7 +176,7 @@ func (h *Hub) Configure(settings Settings) {
 	h.mustCompare = true
 	h.forgetEvidence()
 	h.review(now)
-	signal(h.mustTell)
+	wakeup.Send(h.mustTell)
 }
 
 func (h *Hub) forgetEvidence() {
@@ -228,12 +229,4 @@ func (h *Hub) review(now time.Time) {
 		h.unrun, h.mustFindUnrun = h.findUnrun(), false
 	}
 	h.takeLooks()
-}
-
-// signal fills a channel of size one, unless it is full already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -42,7 +43,7 @@ type missed struct {
 
 func (m *missed) extend(until bus.Position) {
 	m.exists, m.until = true, until
-	signal(m.wake)
+	wakeup.Send(m.wake)
 }
 
 func (l *lanes) isUpToDate(now time.Time) bool { return now.Sub(l.upToDateAt) <= behindAfter }
@@ -201,7 +202,7 @@ func (h *Hub) readMissed(ctx context.Context) {
 		}
 		h.locked(func() {
 			if h.missed.exists {
-				signal(h.missed.wake)
+				wakeup.Send(h.missed.wake)
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/runlog"
+	"github.com/probe/probe/internal/pick"
 )
 
 const locationKind = "location"
@@ -34,7 +35,7 @@ func (h *Hub) recall(ctx context.Context) error {
 		for _, s := range seats {
 			l.seats[s.Shard] = &seat{shard: s.Shard, heardAt: s.HeardAt, knownAt: s.KnownAt, isSilent: s.IsSilent, extra: s.Extra}
 			// A clock that has been set back must not keep it from ever falling silent.
-			if later(s.HeardAt, s.KnownAt).After(h.startedAt) {
+			if pick.Later(s.HeardAt, s.KnownAt).After(h.startedAt) {
 				l.seats[s.Shard].heardAt, l.seats[s.Shard].knownAt = h.startedAt, h.startedAt
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // askAgainAfter is how long an agent gets to send its outline.
@@ -83,7 +84,7 @@ func (h *Hub) takeLooks() {
 	for _, look := range h.options.Judge.TakeLooks() {
 		if l := h.locations[look.Location]; l != nil {
 			l.looks[look.Journey] = true
-			signal(h.mustTell)
+			wakeup.Send(h.mustTell)
 		}
 	}
 }

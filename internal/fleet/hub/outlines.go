@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // mostExtra bounds the journeys that a hub judges although its config lacks them. An outline may have so many more than the config.
@@ -102,7 +103,7 @@ func (h *Hub) compare(now time.Time) {
 	}
 	if extra := h.gatherExtra(); !reflect.DeepEqual(extra, h.extra) {
 		h.extra = extra
-		signal(h.extraChanged)
+		wakeup.Send(h.extraChanged)
 	}
 }
 

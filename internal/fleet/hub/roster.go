@@ -9,6 +9,8 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/shard"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
+	"github.com/probe/probe/internal/pick"
 )
 
 const (
@@ -160,7 +162,7 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 		l.agents[r.Boot] = a
 	}
 	wasHeard := a.isHeard(now)
-	a.heardAt = later(a.heardAt, at)
+	a.heardAt = pick.Later(a.heardAt, at)
 	if r.Beat != nil {
 		a.noteBeat(r.Beat, now)
 	}
@@ -169,7 +171,7 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 	}
 	if !wasHeard {
 		a.askForAll()
-		signal(h.mustTell)
+		wakeup.Send(h.mustTell)
 	}
 	if h.allSilent {
 		// What cut them all off has ended, and one of them is always the first to be back.
@@ -207,7 +209,7 @@ func (h *Hub) seat(l *location, a *agent, now time.Time) {
 		s.heardSince, l.mustSave = now, true
 		h.options.Logger.Info("an agent is heard", "location", l.name, "shard", a.shard, "release", a.release)
 	}
-	s.heardAt, s.isSilent = later(s.heardAt, a.heardAt), false
+	s.heardAt, s.isSilent = pick.Later(s.heardAt, a.heardAt), false
 	switch holder := s.holder; {
 	case holder == a:
 	case holder != nil && holder.keepsSeatFrom(a, now):
@@ -253,7 +255,7 @@ func (h *Hub) noteSilences(now time.Time) {
 	for _, l := range h.locations {
 		for _, s := range l.seats {
 			if !l.isUnlisted {
-				latest = later(latest, s.heardAt)
+				latest = pick.Later(latest, s.heardAt)
 			}
 		}
 	}
@@ -265,7 +267,7 @@ func (h *Hub) noteSilences(now time.Time) {
 	}
 	for _, l := range h.locations {
 		for _, s := range l.seats {
-			if !s.isSilent && h.upToDateAt.Sub(later(s.heardAt, s.knownAt)) > wire.SilentAfter {
+			if !s.isSilent && h.upToDateAt.Sub(pick.Later(s.heardAt, s.knownAt)) > wire.SilentAfter {
 				s.isSilent, s.silentAt, l.mustSave = true, now, true
 				h.options.Logger.Warn("an agent is silent, and has no vote", "location", l.name, "shard", s.shard)
 			}
@@ -275,7 +277,7 @@ func (h *Hub) noteSilences(now time.Time) {
 
 // isBlind reports whether the hub has been unable to hear anybody for so long that no location has a vote.
 func (h *Hub) isBlind(now time.Time) bool {
-	return h.allSilent || now.Sub(later(h.upToDateAt, h.startedAt)) > wire.SilentAfter
+	return h.allSilent || now.Sub(pick.Later(h.upToDateAt, h.startedAt)) > wire.SilentAfter
 }
 
 func (h *Hub) forgetRetired(now time.Time) {
@@ -320,11 +322,4 @@ func (h *Hub) forgetFormerShards(l *location, now time.Time) {
 func shardCount(name string) int {
 	own, _ := shard.Parse(name) // the count is 0 without a shard
 	return own.Count
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/bus"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 const (
@@ -108,12 +109,7 @@ func (l *Lease) Tenure() string {
 func (l *Lease) CutFor() time.Duration { return time.Duration(l.cutFor.Load()) }
 
 // Nudge asks for a try at once, as when the lease has been released.
-func (l *Lease) Nudge() {
-	select {
-	case l.nudge <- struct{}{}:
-	default:
-	}
-}
+func (l *Lease) Nudge() { wakeup.Send(l.nudge) }
 
 // Run takes and renews the lease until ctx ends, and then releases it.
 func (l *Lease) Run(ctx context.Context) {

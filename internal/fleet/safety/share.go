@@ -16,6 +16,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/turns"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // callPatience bounds one change of a key, with all its tries.
@@ -82,12 +83,7 @@ func (s *Share) NewLedger(options checks.LedgerOptions) *checks.Ledger {
 // Attach is part of [turns.Fleet].
 func (s *Share) Attach(l turns.Ledger) { s.dropper = l }
 
-func (s *Share) wake() {
-	select {
-	case s.work <- struct{}{}:
-	default:
-	}
-}
+func (s *Share) wake() { wakeup.Send(s.work) }
 
 func (s *Share) sightingOf(key string) *sighting {
 	if s.lanes[key] == nil {

@@ -1,5 +1,7 @@
 package shelf
 
+import "github.com/probe/probe/internal/goroutines/wakeup"
+
 // queue has keys in the order in which they came, each at most once. The shelf's lock guards it.
 type queue struct {
 	keys []string
@@ -20,12 +22,7 @@ func (q *queue) add(key string) {
 	q.wake()
 }
 
-func (q *queue) wake() {
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
-}
+func (q *queue) wake() { wakeup.Send(q.ready) }
 
 func (q *queue) take() (key string, found bool) {
 	if len(q.keys) == 0 {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/store"
 )
 
@@ -51,7 +52,7 @@ func (h *Hub) touch(r *record, due time.Time) {
 	} else if due.Before(r.notBefore) {
 		r.notBefore = due
 	}
-	signal(h.wake)
+	wakeup.Send(h.wake)
 }
 
 // recall makes records of what was stored. The first listing of the bucket shows which of it is out of date.

@@ -20,6 +20,7 @@ import (
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/lease"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/store"
 )
 
@@ -174,7 +175,7 @@ func (h *Hub) followLease() {
 		h.parts.Hurry()
 	}
 	h.logDuty()
-	signal(h.wake) // a cut may have ended
+	wakeup.Send(h.wake) // a cut may have ended
 }
 
 func (h *Hub) logDuty() {
@@ -203,7 +204,7 @@ func (h *Hub) awaitWrites(patience time.Duration) {
 		for _, r := range h.unwritten {
 			r.notBefore = time.Time{}
 		}
-		signal(h.wake)
+		wakeup.Send(h.wake)
 		return len(h.unwritten) == 0 || h.listings == 0 || h.lease.CutFor() > 0
 	})
 }
@@ -211,13 +212,5 @@ func (h *Hub) awaitWrites(patience time.Duration) {
 func pollUntil(patience time.Duration, isDone func() bool) {
 	for deadline := time.Now().Add(patience); !isDone() && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
-	}
-}
-
-// signal fills a channel of size one, unless it is full already.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

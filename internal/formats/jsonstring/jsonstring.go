@@ -14,3 +14,6 @@ func Quote(text string) string {
 	_ = encoder.Encode(text) // a string always encodes
 	return strings.TrimSuffix(b.String(), "\n")
 }
+
+// StripQuotes returns what stands between the quotes of a JSON string, with its escapes.
+func StripQuotes(quoted string) string { return quoted[1 : len(quoted)-1] }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/outbound"
 )
@@ -163,10 +164,7 @@ func (w *Watch) Excuses(ctx context.Context, r checks.Result) bool {
 	defer cancel()
 	excused, next := w.excuse(r)
 	for !excused && ctx.Err() == nil {
-		select {
-		case w.wake <- struct{}{}:
-		default:
-		}
+		wakeup.Send(w.wake)
 		select {
 		case <-next:
 		case <-ctx.Done():

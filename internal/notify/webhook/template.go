@@ -115,7 +115,7 @@ func (t *Template) fill(value func(name string, limit int) string) []byte {
 		}
 		quoted := jsonstring.Quote(value(p.name, p.limit))
 		if p.inString {
-			quoted = quoted[1 : len(quoted)-1]
+			quoted = jsonstring.StripQuotes(quoted)
 		}
 		body = append(body, quoted...)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/readiness"
 )
 
@@ -63,10 +64,7 @@ func (r *rollouts) notePods(source Source, pods []readiness.Pod) {
 		s.isQueued = true
 		r.queue = append(r.queue, s)
 	}
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
+	wakeup.Send(r.wake)
 }
 
 // forget starts afresh after a loss of contact. A marker for what happened meanwhile would have the wrong time.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/web/internal/public"
 )
 
@@ -86,7 +87,7 @@ func (p past) bars() *bars {
 	b.uptime = p.tally.total().String()
 	if firstRun := slices.IndexFunc(b.days, func(d public.Day) bool { return d.Uptime != "" }); firstRun > 0 {
 		start := b.days[firstRun].Date
-		b.since = later(start, p.tally.since).In(start.Location())
+		b.since = pick.Later(p.tally.since, start).In(start.Location())
 	}
 	return b
 }

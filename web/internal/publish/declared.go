@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/web/internal/public"
 )
@@ -43,7 +44,7 @@ func declaredIn(entries []record.Entry) map[string]declared {
 func (d declared) until(now time.Time) declared {
 	past := slices.Clone(d)
 	for at, s := range past {
-		past[at].to = earlier(s.to, now)
+		past[at].to = pick.Earlier(now, s.to)
 	}
 	return past
 }
@@ -72,7 +73,7 @@ func (d declared) share(start, end time.Time) float64 {
 	var touching declared
 	var edges []time.Time
 	for _, s := range d {
-		if from, to := later(s.from, start), earlier(s.to, end); from.Before(to) {
+		if from, to := pick.Later(start, s.from), pick.Earlier(end, s.to); from.Before(to) {
 			touching = append(touching, s)
 			edges = append(edges, from, to)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/totals"
 	"github.com/probe/probe/web/internal/public"
@@ -55,7 +56,7 @@ func TestAFailureNeverRaisesUptimeAndAZoneNeverChangesIt(t *testing.T) {
 			for range random.IntN(4) {
 				state := []public.State{public.PartialOutage, public.MajorOutage}[random.IntN(2)]
 				a, b := sometime(), sometime()
-				outages = append(outages, stretch{earlier(a, b), later(a, b), state})
+				outages = append(outages, stretch{pick.Earlier(b, a), pick.Later(b, a), state})
 			}
 			uptimeOf := func(log runLog, zone *time.Location) float64 {
 				r := reading{listing: record.Listing{Spans: []record.Span{{}}}, cal: newCalendar(time.Now(), zone), declared: outages}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/web/internal/public"
 )
@@ -75,7 +76,7 @@ func stretchesOf(e record.Entry, now time.Time) []stretch {
 		if state == "" || now.Before(e.Start) {
 			return nil
 		}
-		return []stretch{{from: e.Start, to: earlier(e.End, now), state: state}}
+		return []stretch{{from: e.Start, to: pick.Earlier(now, e.End), state: state}}
 	}
 
 	var stretches []stretch
@@ -93,18 +94,4 @@ func stretchesOf(e record.Entry, now time.Time) []stretch {
 		stretches = append(stretches, s)
 	}
 	return stretches
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

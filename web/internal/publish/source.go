@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/probe/probe/internal/pick"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/totals"
 	"github.com/probe/probe/web/internal/public"
@@ -198,7 +199,7 @@ func (s *Source) dueReadings(rec *record.Record) []reading {
 	correctedAt := map[string]time.Time{}
 	for _, e := range rec.Entries() {
 		for _, source := range e.Sources {
-			correctedAt[source.Component.ID] = later(correctedAt[source.Component.ID], e.ChangedAt)
+			correctedAt[source.Component.ID] = pick.Later(e.ChangedAt, correctedAt[source.Component.ID])
 		}
 	}
 	s.mu.Lock()
@@ -208,7 +209,7 @@ func (s *Source) dueReadings(rec *record.Record) []reading {
 	for _, c := range s.catalog.Components {
 		listing, isPublic := rec.Listing(c.Service)
 		r := reading{listing, s.calendar(now), s.tallies[listing.ID], correctedAt[listing.ID], outages[listing.ID]}
-		hasNews := !r.lastAt().After(later(r.correctedAt, s.changedAt[listing.ID])) || !slices.Equal(r.former.declared, r.declared)
+		hasNews := !r.lastAt().After(pick.Later(s.changedAt[listing.ID], r.correctedAt)) || !slices.Equal(r.former.declared, r.declared)
 		if isPublic && (hasNews || now.Sub(r.lastAt()) >= todayEvery) {
 			due = append(due, r)
 		}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/goroutines/panics"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/web/internal/public"
 	"github.com/probe/probe/web/internal/render"
 )
@@ -80,7 +81,7 @@ func (p *Page) Run(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if stateChanged := p.refresh(); stateChanged {
-			signal(historyWanted) // the day's figures change with it
+			wakeup.Send(historyWanted) // the day's figures change with it
 		}
 	}
 }
@@ -88,21 +89,13 @@ func (p *Page) Run(ctx context.Context) {
 func (p *Page) keepReadingHistory(ctx context.Context, wanted <-chan struct{}, read chan<- struct{}) {
 	for {
 		p.source.RefreshHistory(ctx)
-		signal(read)
+		wakeup.Send(read)
 		select {
 		case <-wanted:
 		case <-time.After(historyEvery):
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-// signal wakes the channel's reader, unless an earlier signal is still waiting to do so.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }
 

@@ -44,7 +44,8 @@ func get(handler http.Handler, path string) *httptest.ResponseRecorder {
 func TestPageCanReachOnlyPublicData(t *testing.T) {
 	const module = "github.com/probe/probe/"
 	allowed := []string{
-		"web/internal/public", "web/internal/render", "internal/humanize", "internal/goroutines/panics", "internal/record/publicid",
+		"web/internal/public", "web/internal/render", "internal/humanize", "internal/record/publicid",
+		"internal/goroutines/panics", "internal/goroutines/wakeup",
 	}
 	for _, folder := range append([]string{"web/internal/statuspage"}, allowed...) {
 		pkg, err := build.ImportDir(filepath.Join("../../..", folder), 0)

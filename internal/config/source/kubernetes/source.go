@@ -17,6 +17,7 @@ import (
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Options connects a Source to the rest of probe.
@@ -74,12 +75,7 @@ func New(options Options) *Source {
 // Changed receives a value when it is time for another merge.
 func (s *Source) Changed() <-chan struct{} { return s.changed }
 
-func (s *Source) noteChange() {
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
-}
+func (s *Source) noteChange() { wakeup.Send(s.changed) }
 
 // Follow makes the source follow what the settings ask for. They may be nil.
 func (s *Source) Follow(settings *config.Cluster) {

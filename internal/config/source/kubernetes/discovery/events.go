@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/cluster"
+	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -51,10 +52,7 @@ func (e *events) want(notices map[notice]bool) {
 		}
 		e.due[n] = due
 	}
-	select {
-	case e.wanted <- struct{}{}:
-	default:
-	}
+	wakeup.Send(e.wanted)
 }
 
 func (e *events) run(ctx context.Context) {
