@@ -86,7 +86,8 @@ func (o fleetOutage) play(seed uint64, withHub bool) (sent []Notification, agent
 	s.Journeys[0].Interval, s.HasReadiness = o.every, false
 	options := Options{Services: []Service{s}, Destinations: []Destination{{Name: "slack", Events: allEvents}}}
 	for i, name := range threeLocations {
-		a := &simulatedAgent{name: name, engine: NewEngine(options, Memory{}, epoch), random: rand.New(rand.NewPCG(seed, uint64(i))), budget: 20}
+		random := rand.New(rand.NewPCG(seed, uint64(i)))
+		a := &simulatedAgent{name: name, engine: NewEngine(options, Memory{}, epoch), random: random, budget: 20}
 		a.due = epoch.Add(time.Duration(a.random.Int64N(int64(o.every))))
 		agents = append(agents, a)
 	}

@@ -24,7 +24,8 @@ func tiny(t *testing.T, args ...string) (code int, out, progress string) {
 	t.Helper()
 	folder := t.TempDir()
 	var printed, said strings.Builder
-	small := strings.Fields("-journeys 20 -per-service 2 -components 5 -days 1 -locations 3 -rounds 1 -every 100ms -window 300ms -dir " + folder)
+	const sizes = "-journeys 20 -per-service 2 -components 5 -days 1 -locations 3"
+	small := strings.Fields(sizes + " -rounds 1 -every 100ms -window 300ms -dir " + folder)
 	code = run(append(small, args...), &printed, &said)
 	if left, _ := os.ReadDir(folder); len(left) > 0 {
 		t.Errorf("it left %s behind", left[0].Name())
@@ -58,8 +59,11 @@ func TestEveryScenarioMeasures(t *testing.T) {
 			"`/api/v1/journeys/journey-000000/runs.csv` [^\n]* " + some + ` kB`,
 			`Slowest page at ten times the size` + verdict,
 		},
-		"status":  {"probe `/` \\| -?[\\d,]+ µs \\| [\\d,]+ \\| " + some + ` kB`},
-		"hub":     {`CPU of a hub[^|]* \| [\d.]+ cores` + verdict, `Runs that the hub stored exactly once \| ` + some + ` of [^\n]* \| met \|`},
+		"status": {"probe `/` \\| -?[\\d,]+ µs \\| [\\d,]+ \\| " + some + ` kB`},
+		"hub": {
+			`CPU of a hub[^|]* \| [\d.]+ cores` + verdict,
+			`Runs that the hub stored exactly once \| ` + some + ` of [^\n]* \| met \|`,
+		},
 		"agent":   {`probe` + cost, `probe as an agent` + cost, `CPU per run of an agent, against a single probe` + verdict},
 		"metrics": {`\d{3} \| ` + some + ` kB`},
 	} {

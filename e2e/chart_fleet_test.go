@@ -35,8 +35,9 @@ func TestChartRefusesAFleetThatCannotWork(t *testing.T) {
 		asHub + "replicas: 2\nshards: 2\npersistence: {size: 2G}": {"a fleet of their own", "cannot have shards", "2Gi or more"},
 		asHubs + "location: eu\nfleetService: {type: NodePort}":   {"the agent of one location", "fleetService has no effect"},
 		asAgent + "replicas: 2\ningress: {enabled: true}":         {"replicas of an agent", "an agent serves no status page"},
-		asAgent + "config: {fleet: {role: hub}}":                  {"both in config and beside it", "either fleet.listen", "no credentials"},
-		asAgent + "terminationGracePeriodSeconds: 25":             {"may need 30"},
+
+		asAgent + "config: {fleet: {role: hub}}":      {"both in config and beside it", "either fleet.listen", "no credentials"},
+		asAgent + "terminationGracePeriodSeconds: 25": {"may need 30"},
 
 		"fleet: {role: agent, listen: ':4222', token: hunter2}":      {"needs a location", "dials out", "fleet.token would be readable"},
 		"fleet: {role: hub, listen: '127.0.0.1:4222'}":               {"no Service can lead", "needs TLS"},

@@ -146,7 +146,10 @@ func newAnswerQueue() *answerQueue {
 // admit returns nil if there is no room.
 func (q *answerQueue) admit(r *alerting.Run, steps []stepAnswer, isLate bool) *queuedAnswers {
 	aside := r.Outcome == checks.Pass || r.Target != "" || r.Excuse == alerting.OwnNetwork
-	queued := &queuedAnswers{journey: r.Journey, location: r.Location, startedAt: r.StartedAt, traceID: r.TraceID, aside: aside, steps: steps}
+	queued := &queuedAnswers{
+		journey: r.Journey, location: r.Location, startedAt: r.StartedAt, traceID: r.TraceID,
+		aside: aside, steps: steps,
+	}
 	for _, step := range steps {
 		queued.weight += step.weight()
 	}

@@ -110,7 +110,10 @@ func BenchmarkReadAHubsRuns(b *testing.B) {
 			}
 		})
 	}
-	for name, q := range map[string]totals.Query{"location's totals": {Journey: "j1", Location: "asia"}, "service's totals": {Service: "s0"}} {
+	for name, q := range map[string]totals.Query{
+		"location's totals": {Journey: "j1", Location: "asia"},
+		"service's totals":  {Service: "s0"},
+	} {
 		b.Run(name, func(b *testing.B) {
 			for q.Measure = true; b.Loop(); {
 				if t, err := totals.Over(b.Context(), s, q, time.Now().Add(-6*time.Hour), time.Now()); err != nil || !t.Exact() {

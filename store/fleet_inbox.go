@@ -83,7 +83,8 @@ func (in *hubInbox) remember(j *hadJournal) {
 	}
 	journals := in.had[j.Location]
 	if len(journals) >= mostJournals {
-		oldest := slices.MinFunc(slices.Collect(maps.Values(journals)), func(a, b *hadJournal) int { return int(a.ChangedAt - b.ChangedAt) })
+		byChange := func(a, b *hadJournal) int { return int(a.ChangedAt - b.ChangedAt) }
+		oldest := slices.MinFunc(slices.Collect(maps.Values(journals)), byChange)
 		delete(journals, oldest.Name)
 		in.changed[journalKey{false, j.Location, oldest.Name}] = nil
 	}

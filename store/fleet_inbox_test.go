@@ -148,7 +148,8 @@ func TestAnyOrderRepeatsAndCrashesGiveTheSameHistory(t *testing.T) {
 				document(must(hub.Totals(t.Context(), totals.Query{Journey: "pay", Location: "us", Measure: true}, edges))(t)),
 				document(must(modelOfUS.Totals(t.Context(), totals.Query{Journey: "pay", Measure: true}, edges))(t)))
 			for _, q := range []alerting.RunQuery{
-				{Limit: 17}, {Limit: 1000}, {Limit: 19, OnlyBad: true}, {Limit: 7, Location: "us"}, {Limit: 9, Location: "eu", OnlyBad: true},
+				{Limit: 17}, {Limit: 1000}, {Limit: 19, OnlyBad: true},
+				{Limit: 7, Location: "us"}, {Limit: 9, Location: "eu", OnlyBad: true},
 				{Limit: 3, Since: minute(-33), Until: minute(21)}, {Limit: 1000, Since: minute(41)}, {Limit: 5, Location: "nowhere"},
 			} {
 				q.Journey = "pay"
@@ -187,7 +188,8 @@ func TestARestartedHubHasEachLocationsLatestRunThatWasNotLate(t *testing.T) {
 func TestADroppedRunIsAGapAndHoldsItsLaneBack(t *testing.T) {
 	r := hubAt(t, tempPath(t))
 	take := func(number int64) bool {
-		had := r.inbox.Add(runlog.Arrival{Run: runlog.Run{Journal: "j", Number: number, Run: runFrom("eu", noon, checks.Pass)}, Lane: bus.Late})
+		run := runlog.Run{Journal: "j", Number: number, Run: runFrom("eu", noon, checks.Pass)}
+		had := r.inbox.Add(runlog.Arrival{Run: run, Lane: bus.Late})
 		r.inbox.Advance(bus.Late, bus.Position{Stream: "s", Sequence: uint64(number)})
 		return had
 	}

@@ -114,7 +114,8 @@ func (a *agentJournals) takeChanges() (changes []statement) {
 func (a *agentJournals) Read(ctx context.Context, span runlog.Span, most int) (runlog.Batch, error) {
 	span.Last = max(span.First-1, min(span.Last, a.settledThrough(span)))
 	const query = `SELECT ` + runColumns + `, n.first_number - n.first_run + r.id FROM journal_runs n
-		CROSS JOIN runs r ON r.id BETWEEN n.first_run + max(?2 - n.first_number, 0) AND n.first_run + min(?3, n.last_number) - n.first_number
+		CROSS JOIN runs r
+			ON r.id BETWEEN n.first_run + max(?2 - n.first_number, 0) AND n.first_run + min(?3, n.last_number) - n.first_number
 		` + runJoins + ` WHERE n.journal = ?1 AND n.first_number <= ?3 AND n.last_number >= ?2 ORDER BY n.first_number, r.id LIMIT ?4`
 	most = max(most, 1)
 	batch := runlog.Batch{Span: span}

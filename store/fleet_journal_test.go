@@ -150,7 +150,8 @@ func TestJournalsGoWhenRetentionHasRemovedTheirRuns(t *testing.T) {
 func TestFleetDocumentsAreKeptByKindUntilDeleted(t *testing.T) {
 	r := idleAt(t, tempPath(t))
 	eu := runlog.Document{Kind: "agent", ID: "eu", JSON: []byte(`{"a":1}`)}
-	r.Fleet().SaveDocuments(eu, runlog.Document{Kind: "agent", ID: "us", JSON: []byte(`2`)}, runlog.Document{Kind: "plan", JSON: []byte(`3`)})
+	us := runlog.Document{Kind: "agent", ID: "us", JSON: []byte(`2`)}
+	r.Fleet().SaveDocuments(eu, us, runlog.Document{Kind: "plan", JSON: []byte(`3`)})
 	r.commit()
 	r.Fleet().SaveDocuments(runlog.Document{Kind: "agent", ID: "us"})
 	r.commit()

@@ -16,7 +16,8 @@ import (
 )
 
 var (
-	errNoSealingSecret = errors.New("subscribers are not shared, so each hub mails its own, and a link works only on the hub that sent it. " +
+	errNoSealingSecret = errors.New("subscribers are not shared, so each hub mails its own, " +
+		"and a link works only on the hub that sent it. " +
 		"Give both hubs the same DKIM key, or a relay password or admin token of at least 24 characters, and restart them")
 	errOtherSealingSecret = errors.New("another hub's subscribers cannot be read. " +
 		"Give both hubs the same DKIM key, relay password and admin token, and restart them")

@@ -66,7 +66,8 @@ func TestAHubShowsEachLocationToOperatorsAndNoneToCustomers(t *testing.T) {
 		wantPrivate := func() {
 			t.Helper()
 			hub.openPage()
-			for _, path := range []string{"/", "/history", "/history.atom", "/updates.atom", "/api/v2/summary.json", "/api/v2/incidents.json"} {
+			paths := []string{"/", "/history", "/history.atom", "/updates.atom", "/api/v2/summary.json", "/api/v2/incidents.json"}
+			for _, path := range paths {
 				wantNoneIn(t, hub.get(path), "zürich", "oregon", "mumbai", "quorum")
 			}
 		}

@@ -39,7 +39,8 @@ func (s *sections) readFleet(c *Config) (fleet *Fleet) {
 }
 
 func (o *object) quorum() alerting.Quorum {
-	v := o.get("quorum", scalar, "At how many locations a journey must fail to page. The default is majority.", "majority", "all", "any", "2")
+	v := o.get("quorum", scalar, "At how many locations a journey must fail to page. The default is majority.",
+		"majority", "all", "any", "2")
 	word := alerting.Quorum(v.word())
 	if !v.present() || slices.Contains([]alerting.Quorum{alerting.Majority, alerting.All, alerting.Any}, word) {
 		return word
@@ -157,7 +158,8 @@ func (f *Fleet) readTLS(o *object) {
 }
 
 func readFleetTLS(o *object, isServer bool) *tls.Config {
-	ca := o.get("ca", scalar, "PEM certificates to trust instead of the system's. With listen, agents must show one of theirs.", "${file:ca.pem}")
+	ca := o.get("ca", scalar, "PEM certificates to trust instead of the system's. With listen, agents must show one of theirs.",
+		"${file:ca.pem}")
 	cert := o.get("cert", scalar, "A PEM certificate chain: the server's with listen, and otherwise the client's.", "${file:tls.crt}")
 	key := o.get("key", scalar, "Its PEM key.", "${file:tls.key}")
 	name := o.get("server_name", scalar, "Asked for and verified in place of the url's host.")

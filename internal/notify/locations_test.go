@@ -20,7 +20,10 @@ func TestAStorySaysWhoseRunsItCountsAndHowEachLocationDoes(t *testing.T) {
 	}}
 	since := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 	i := alerting.Incident{Locations: locations, Journeys: []alerting.Trouble{
-		{Journey: "pay", Outcome: checks.Fail, Bad: 3, Runs: 4, Since: since, Location: "eu-west", Failure: &checks.Failure{Message: "504"}},
+		{
+			Journey: "pay", Outcome: checks.Fail, Bad: 3, Runs: 4, Since: since,
+			Location: "eu-west", Failure: &checks.Failure{Message: "504"},
+		},
 		{Journey: "browse", Outcome: checks.Pass, Votes: votes},
 	}}
 	want := "pay: 504\n3 of 4 runs from eu-west failed since 2027-01-04 12:00:00 UTC.\nbrowse passes from eu-west.\n" +

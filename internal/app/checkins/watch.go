@@ -78,7 +78,10 @@ type Watch struct {
 
 // New carries on from the stored state. The evaluator and the metrics must know the journeys already.
 func New(options Options) *Watch {
-	w := &Watch{offline: options.Offline, evaluator: options.Evaluator, store: options.Store, metrics: options.Metrics, peers: options.Peers}
+	w := &Watch{
+		offline: options.Offline, evaluator: options.Evaluator, store: options.Store,
+		metrics: options.Metrics, peers: options.Peers,
+	}
 	w.jobs = make(map[string]*job, len(options.Stored))
 	for _, state := range options.Stored {
 		w.jobs[state.Journey] = &job{state: state}

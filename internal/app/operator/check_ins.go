@@ -26,7 +26,8 @@ func (a *Actions) CheckIn(ctx context.Context, reported checks.Result) error {
 		return refusal.Unavailable("the check-in counts for now, but probe cannot store it, so a restart would lose it; send it again")
 	}
 	if shared != nil && !reachesDisk(ctx, shared) {
-		return refusal.Unavailable("the check-in counts here, but this hub cannot reach the fleet, which may find the job late; send it again")
+		return refusal.Unavailable("the check-in counts here, but this hub cannot reach the fleet, " +
+			"which may find the job late; send it again")
 	}
 	return nil
 }

@@ -13,7 +13,9 @@ import (
 func TestStatusNamesAMinorityAndWarnsOfStaleVerdictsFirst(t *testing.T) {
 	votes := []alerting.LocationVerdict{{Name: "eu", Verdict: alerting.Failing}, {Name: "us", Verdict: alerting.Healthy}}
 	o := Overview{
-		Services: []apijson.Service{{Name: "shop", Journeys: []apijson.Journey{{Name: "pay", Verdict: alerting.Healthy, Locations: votes}}}},
+		Services: []apijson.Service{
+			{Name: "shop", Journeys: []apijson.Journey{{Name: "pay", Verdict: alerting.Healthy, Locations: votes}}},
+		},
 		Fleet: &census.Report{
 			Role: census.Hub, Stale: "This hub cannot use NATS.", Problem: "connection refused",
 			Hubs:      []census.HubStatus{{Name: "first", IsThis: true, Presence: census.Heard}},

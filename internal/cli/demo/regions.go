@@ -70,7 +70,8 @@ func (s *stage) breakAllRegions(ctx context.Context, warning alerting.Incident) 
 	if alert.ID != warning.ID || alert.Severity != alerting.Critical {
 		return errors.New("the warning's own incident should have paged")
 	}
-	s.say("That took " + humanize.Duration(time.Since(broke)) + ", and it is the warning's own incident. The hub joins the agents' evidence.")
+	s.say("That took " + humanize.Duration(time.Since(broke)) + ", and it is the warning's own incident. " +
+		"The hub joins the agents' evidence.")
 
 	if err := s.showJoinedEvidence(ctx); err != nil {
 		return err

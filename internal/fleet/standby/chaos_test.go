@@ -140,7 +140,8 @@ func (c *chaos) judge(messages []message, recoveredAt time.Time) {
 		if m.Event == alerting.Opened && m.Incident.OpenedAt.After(recoveredAt.Add(2*runEvery)) {
 			c.t.Errorf("%s after the outage had ended", m)
 		}
-		if before := messages[max(at-1, 0)]; before.by != m.by && m.at.Sub(before.at) < 300*time.Millisecond && !m.wasCut && !before.wasCut {
+		before := messages[max(at-1, 0)]
+		if before.by != m.by && m.at.Sub(before.at) < 300*time.Millisecond && !m.wasCut && !before.wasCut {
 			c.t.Errorf("%s and %s were sent at once", before, m)
 		}
 	}

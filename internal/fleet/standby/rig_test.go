@@ -227,7 +227,8 @@ func (h *testHub) start() {
 	h.Hub = hub
 
 	options := alerting.Options{ByLocation: true, Destinations: []alerting.Destination{{
-		Name: "chat", Fingerprint: "chat", Notifier: h, Events: []alerting.Event{alerting.Escalated, alerting.Reminder, alerting.Acknowledged},
+		Name: "chat", Fingerprint: "chat", Notifier: h,
+		Events: []alerting.Event{alerting.Escalated, alerting.Reminder, alerting.Acknowledged},
 	}}}
 	for _, name := range h.services {
 		journey := alerting.Journey{Name: name, Interval: runEvery, Timeout: time.Second, Rule: alerting.Rule{Consecutive: 2}}

@@ -151,7 +151,8 @@ func trouble(t alerting.Trouble, over bool, room int) string {
 	if t.Failure != nil && t.Failure.Step != "" {
 		where += ", step " + code(strings.TrimPrefix(t.Failure.Step, "step "))
 	}
-	return fmt.Sprintf("%s\n%s\n%s since %s", where, codeBlock(notify.Symptom(t), room/2), escape(notify.Tally(t), room), localTime(t.Since))
+	symptom := codeBlock(notify.Symptom(t), room/2)
+	return fmt.Sprintf("%s\n%s\n%s since %s", where, symptom, escape(notify.Tally(t), room), localTime(t.Since))
 }
 
 func (l layout) footer(n alerting.Notification) []api.Block {
