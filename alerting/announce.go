@@ -112,6 +112,9 @@ func (e *Engine) mayNotify(t *tracked, now time.Time) bool {
 	if s := e.byName[t.Service]; s != nil && s.incident == t && s.awaitsBadRun() {
 		return false
 	}
+	if t.wasSuppressed && !t.Minority && !t.easedAt.IsZero() {
+		return false // the quorum has recovered unannounced, and the incident only waits for the last locations
+	}
 	return t.SuppressedBy == "" && !t.Held() && (len(t.Told) > 0 || e.stillBad(t, now))
 }
 

@@ -51,7 +51,8 @@ func (r *fleetRig) podsAt(location string, readiness Readiness) {
 	}
 }
 
-// play is [rig.play] with locations, as in "eu=..FF" for pay, or "eu/browse=..FF". N is a failure of the location's own network.
+// play is [rig.play] with locations, as in "eu=..FF" for pay, or "eu/browse=..FF". N is a failure of the location's own network,
+// and H a run that was held back.
 func (r *fleetRig) play(scripts ...string) {
 	for step, played := 0, true; played; step++ {
 		played = false
@@ -97,6 +98,9 @@ func (r *fleetRig) runAt(location, journey string, kind byte, at time.Time) Run 
 		run.Outcome = checks.Fail
 		run.Failure = &checks.Failure{Step: "pay", Class: checks.ClassStatus, Message: "504"}
 		run.Failure.Unconfirmed, run.Failure.Refusal = kind == 'U', refusals[kind]
+	}
+	if kind == 'H' {
+		run.Failure.Class = checks.ClassHeld
 	}
 	return run
 }

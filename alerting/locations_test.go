@@ -473,3 +473,61 @@ func TestAJobNeedsNoQuorum(t *testing.T) {
 	r.wait(time.Second)
 	r.expect(warned, "slack escalated checkout failing")
 }
+
+func TestALocationThatIsHeldBackGetsTheTimeForItsTurn(t *testing.T) {
+	for us, wantsPage := range map[string]bool{
+		"..HHHH.HHHH.HHH":  false,
+		"..HHHHHHHHHHHHHH": true,
+		"..FHH":            true,
+	} {
+		r := newFleetRig(t, withQuorum(All), threeLocations...)
+		failures := ".." + strings.Repeat("F", len(us)-2)
+		r.play("us="+us, "ap="+failures, "eu="+failures)
+		r.play("us=H", "ap=F", "eu=F")
+		if isPaged := r.hasPaged(); isPaged != wantsPage {
+			t.Errorf("with %s from us, paged is %t", us, isPaged)
+		}
+	}
+}
+
+func TestTheFirstLocationToRunAgainDoesNotDecideAlone(t *testing.T) {
+	for name, pause := range map[string]func(*fleetRig){
+		"every run was held": func(r *fleetRig) { r.wait(2 * time.Minute) },
+		"the bus was away, and an old pass is sent again": func(r *fleetRig) {
+			before := r.now
+			r.stand(Silent, threeLocations...)
+			r.wait(2 * time.Minute)
+			r.stand(Voting, threeLocations...)
+			r.ObserveFrom(r.runAt("eu", "pay", '.', before), r.now)
+			r.ObserveFrom(r.runAt("us", "pay", '.', before), r.now)
+			r.wait(time.Second)
+		},
+	} {
+		r := newFleetRig(t, withQuorum("2"), threeLocations...)
+		r.play("ap=..FFF", "eu=.....", "us=.....")
+		pause(r)
+		r.play("ap=F")
+		r.play("ap=FF", "eu=..", "us=..")
+		if r.hasPaged() {
+			t.Errorf("%s: one location has paged alone", name)
+		}
+	}
+}
+
+func TestAnOutageThatHasLostItsQuorumInASilenceDoesNotPageAfterIt(t *testing.T) {
+	r := newFleetRig(t, withQuorum(All), threeLocations...)
+	r.repeat(2, "...")
+	r.repeat(8, "F..")
+	r.Silence(Silence{Service: "checkout", Until: r.now.Add(170 * time.Second)}, r.now)
+	r.repeat(6, "FFF")
+	r.repeat(14, "F..")
+	if r.hasPaged() {
+		t.Error("one location has paged alone")
+	}
+}
+
+func (r *fleetRig) hasPaged() bool {
+	return slices.ContainsFunc(r.sent, func(n Notification) bool {
+		return n.Incident.Kind == Availability && n.Incident.Severity == Critical && n.Event != Resolved
+	})
+}

@@ -24,6 +24,8 @@ type poll struct {
 	troubleAt        time.Time
 	heardAt, askedAt time.Time
 	past             past
+	// resumedAt is when the first run came after a time without any.
+	resumedAt time.Time
 	// outvoted counts the runs whose place no other has taken yet.
 	outvoted int
 }

@@ -155,6 +155,9 @@ func (p *poll) hear(m *journeyState, r checks.Result, ownNetwork bool, now time.
 	if ownNetwork {
 		return
 	}
+	if !p.heardAt.IsZero() && now.After(m.expiry(p.heardAt)) {
+		p.resumedAt = now
+	}
 	p.heardAt = now
 	p.past.noteRun(m, r.StartedAt)
 	s.passes++
@@ -210,18 +213,38 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 	// When the bus fails, the locations lose their votes one by one. The last must not decide alone, unless it is still heard.
 	justLost := func(at time.Time) bool { return s.isHeard && !p.heardAt.After(at) && inGrace(at) }
 	switch {
-	case j.isPaused() || j.quarantined || j.blocked || j.heldBack || s.isBlind:
+	case j.isPaused() || j.quarantined || j.blocked || s.isBlind:
 		return false
+	case j.heldBack:
+		return j.mayYetPass(now)
 	case s.standing == Silent:
 		return now.Before(s.awaitedUntil) || justLost(s.since)
 	case s.isHeard && now.After(j.freshUntil):
-		return justLost(j.freshUntil)
+		// After a time in which no location could run, the first to do so must not decide alone either.
+		return justLost(j.freshUntil) || s.standing == Voting && inGrace(later(s.since, p.resumedAt))
 	case s.isHeard:
 		return true // its runs are being weighed
 	case s.standing == Voting:
 		return p.troubleAt.IsZero() || inGrace(pick.Later(s.since, p.troubleAt))
 	}
 	return inGrace(s.since)
+}
+
+// heldGrace is how long a location may wait for its turn, when the dry runs of others have failed.
+const heldGrace = time.Minute
+
+// mayYetPass is for a member whose runs are held back. That is the others' doing unless it has failed too, and must not let
+// them make a quorum without it.
+func (j *journeyState) mayYetPass(now time.Time) bool {
+	hasFailed := j.last.Outcome == checks.Fail && (j.last.Failure == nil || j.last.Failure.Class != checks.ClassHeld)
+	if hasFailed || j.seat.standing == Silent || now.After(j.freshUntil) {
+		return false
+	}
+	since := j.seat.poll.troubleAt
+	if j.last.Outcome != checks.Fail && !since.IsZero() {
+		since = later(since, j.last.StartedAt)
+	}
+	return since.IsZero() || now.Sub(since) < heldGrace
 }
 
 // isListed leaves out a location that is known only by runs which are no longer recent.
