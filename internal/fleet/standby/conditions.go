@@ -65,7 +65,7 @@ func (h *Hub) Conditions(own, fleetWide map[string]alerting.Condition, cut error
 			for subject, c := range p.Conditions {
 				raise(p.Name, subject, alerting.Condition{Severity: c.Severity, Title: c.Title, Detail: c.Detail})
 			}
-			isUnfit := p.Fitness == Unreachable || p.Fitness == Stuck
+			isUnfit := p.Fitness == Stuck || p.Fitness == Unreachable && (h.roster.reachesNotifiers() || isOpen(prefixOf(p.Name)+"unfit"))
 			if isUnfit && p.Fitness > h.roster.own.Fitness {
 				raise(p.Name, "unfit", alerting.Condition{
 					Severity: alerting.Warning, Title: "is " + p.Fitness.String(),

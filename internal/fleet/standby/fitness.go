@@ -41,7 +41,9 @@ const (
 func (h *Hub) measureFitness() Fitness {
 	fitness := h.parts.Fitness()
 	var failingSince time.Time
+	hasSentAll := h.IsNotifying()
 	for _, d := range h.parts.Outbox.Status() {
+		hasSentAll = hasSentAll && (d.Queued == 0 || d.Permanent)
 		// A notifier that refuses would refuse any hub.
 		isFailing := d.Queued > 0 && !d.FailingSince.IsZero() && !d.Permanent && !d.Removed
 		if isFailing && (failingSince.IsZero() || d.FailingSince.Before(failingSince)) {
@@ -52,7 +54,10 @@ func (h *Hub) measureFitness() Fitness {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r, now := &h.roster, time.Now()
-	r.measuredAt = now
+	r.measuredAt, r.hasSentAll = now, hasSentAll
+	if !failingSince.IsZero() {
+		r.failedAt = now
+	}
 	if fitness != Behind || h.lease.CutFor() > 0 {
 		r.keptUpAt = now
 	}
@@ -77,6 +82,11 @@ func (h *Hub) measureFitness() Fitness {
 	return fitness
 }
 
+// reachesNotifiers reports whether this hub has sent what another could not. If it has failed too, the notifier is to blame.
+func (r *roster) reachesNotifiers() bool {
+	return r.hasSentAll && (r.failedAt.IsZero() || time.Since(r.failedAt) >= unreachableFor)
+}
+
 // wantsLease goes by the fitness that the others have been told, so that all come to the same answer.
 func (h *Hub) wantsLease() bool {
 	h.mu.Lock()
@@ -86,7 +96,7 @@ func (h *Hub) wantsLease() bool {
 		own = Stuck // even the measuring is
 	}
 	for _, p := range h.roster.others {
-		if p.isLive() && p.Fitness < own {
+		if p.isLive() && !p.IsCutOff && p.Fitness < own {
 			return false
 		}
 	}

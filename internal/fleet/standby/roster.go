@@ -31,6 +31,8 @@ type beat struct {
 	Number     uint64                        `json:"number"`
 	Fitness    Fitness                       `json:"fitness"`
 	Conditions map[string]alerting.Condition `json:"conditions,omitempty"`
+	// IsCutOff says that it gets no answers from the bucket, although its beats may arrive. It then cannot take the lease.
+	IsCutOff bool `json:"cut_off,omitempty"`
 }
 
 func (b beat) isSameHubAs(other beat) bool { return b.Name == other.Name && b.Path == other.Path }
@@ -55,6 +57,9 @@ type roster struct {
 	isNew, hasReplaced bool
 	// deliveredAt is when a notification last arrived, and unreachableAt when none could.
 	deliveredAt, unreachableAt time.Time
+	// failedAt is when any notifier was last failing. hasSentAll says that the hub notifies, and has nothing left to send.
+	failedAt   time.Time
+	hasSentAll bool
 	// heldSince is since when the hub has had the lease without taking over.
 	heldSince time.Time
 	// keptUpAt is when it was last not behind, or had a cut to blame.
@@ -116,7 +121,7 @@ func (h *Hub) nextBeat() (value []byte, removal task) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r := &h.roster
-	r.own.Fitness = fitness
+	r.own.Fitness, r.own.IsCutOff = fitness, h.lease.CutFor() > 0
 	r.own.Number++
 	value, _ = json.Marshal(r.own) // it has nothing that could fail
 

@@ -253,7 +253,7 @@ func TestAnUnfitHubLeavesTheLeaseOnlyToAFitterOne(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		a, b := w.pair()
 		a.chatIsAway.Store(true)
-		w.set("shop", true, 30*time.Second)
+		w.set("shop", true, 34*time.Second)
 		w.want("", "b opened shop", "b opened hub:a:unfit")
 		b.isStuck.Store(true)
 		time.Sleep(6 * time.Second)
@@ -265,6 +265,30 @@ func TestAnUnfitHubLeavesTheLeaseOnlyToAFitterOne(t *testing.T) {
 		if !a.IsNotifying() {
 			t.Error("the lease has left a hub that is no worse than the other")
 		}
+	})
+}
+
+func TestTheLeaseIsNotLeftToAHubThatCannotTakeIt(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		a, b := w.pair()
+		w.nats.LoseAnswers(b.name)
+		a.chatIsAway.Store(true)
+		w.set("shop", true, time.Minute)
+		if !a.IsNotifying() {
+			t.Error("no hub notifies")
+		}
+	})
+}
+
+func TestAHubIsNotBlamedForANotifierThatIsDown(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.pair()
+		w.setChat(true)
+		w.set("shop", true, 35*time.Second)
+		w.setChat(false)
+		time.Sleep(time.Minute)
+		w.want("hub:a:unfit")
+		w.want("hub:b:unfit")
 	})
 }
 
