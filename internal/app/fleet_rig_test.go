@@ -156,7 +156,7 @@ func (m *member) start(yaml string) *member {
 	}
 	m.body = yaml
 	ctx := bus.WithOpener(host.With(m.t.Context(), host.New(host.Machine{Descriptors: 1024, Dial: m.dial})), m.open)
-	ctx = context.WithValue(ctx, hubNameKey{}, m.name)
+	ctx = WithHubName(ctx, m.name)
 	var err error
 	m.Monitor, err = Start(ctx, m.load(m.head+yaml), slog.New(slog.NewTextHandler(&m.log, nil)))
 	probetest.Must(m.t, err)

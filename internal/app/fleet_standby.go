@@ -30,6 +30,11 @@ type peers struct {
 
 type hubNameKey struct{}
 
+// WithHubName names a hub that shares its host with another.
+func WithHubName(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, hubNameKey{}, name)
+}
+
 // hubName is for people, so it need not be unique.
 func hubName(ctx context.Context) string {
 	const longest = 63

@@ -10,6 +10,8 @@ import (
 
 const slowAfter = 700 * time.Millisecond
 
+var routingKey = strings.Repeat("k", 32)
+
 // names counts how often things have been renamed. An endpoint's paths stay, so the shops know its journeys throughout.
 type names struct {
 	journeys, services map[*endpoint]int
@@ -117,7 +119,7 @@ func (p *plan) config(n names) string {
 	}
 	notifiers = append(notifiers, n.notifier(p.pagerID()))
 	y.line(fmt.Sprintf("  - {name: %s, pagerduty: {url: 'http://%s/', routing_key: %s}}",
-		n.notifier(p.pagerID()), p.host("pager", 0), strings.Repeat("k", 32)))
+		n.notifier(p.pagerID()), p.host("pager", 0), routingKey))
 	if p.reminders {
 		y.line("routes: [{notifiers: [" + strings.Join(notifiers, ", ") + "], remind: 1m}]")
 	}

@@ -19,6 +19,9 @@ func (w *world) databasePath() string { return filepath.Join(w.folder, "data", "
 
 // storedDebts reads what a kill at this moment would leave. It is called under the world's lock.
 func (w *world) storedDebts() []checks.Debt {
+	if w.caller != nil {
+		return nil // in a fleet, only the carts say whether a debt was kept
+	}
 	var err error
 	if w.database == nil {
 		w.database, err = store.OpenShared(context.Background(), w.databasePath())

@@ -18,6 +18,8 @@ type message struct {
 	webhook.Payload
 	// at is when probe made it.
 	at, arrived moment
+	// by is set in a fleet.
+	by *probe
 }
 
 func (m message) String() string {
@@ -66,7 +68,7 @@ func (w *world) receive(notifier int, body []byte) reply {
 }
 
 func (w *world) keep(notifier int, body []byte) {
-	m := message{arrived: w.now()}
+	m := message{arrived: w.now(), by: w.caller}
 	if err := json.Unmarshal(body, &m.Payload); err != nil {
 		w.t.Errorf("notifier %d got %q: %v", notifier, body, err)
 	}

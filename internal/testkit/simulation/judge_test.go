@@ -11,10 +11,7 @@ type violation struct{ promise, detail string }
 
 // judge applies every oracle.
 func (w *world) judge() []violation {
-	oracles := []struct {
-		promise string
-		check   func(complain complaint)
-	}{
+	return apply([]oracle{
 		{"load", w.checkLoad},
 		{"orders", w.checkOrders},
 		{"restarts", w.checkRestartsAddNoDryRun},
@@ -38,8 +35,15 @@ func (w *world) judge() []violation {
 		{"one page", w.checkOneCauseOnePage},
 		{"truth", w.checkMessagesAreTrue},
 		{"truth", w.checkMembersFailAlike},
-	}
-	var broken []violation
+	})
+}
+
+type oracle struct {
+	promise string
+	check   func(complain complaint)
+}
+
+func apply(oracles []oracle) (broken []violation) {
 	for _, o := range oracles {
 		o.check(func(detail string) {
 			if v := (violation{o.promise, detail}); !slices.Contains(broken, v) {

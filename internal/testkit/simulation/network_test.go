@@ -49,6 +49,8 @@ type server struct {
 // link is one process's way to the network.
 type link struct {
 	world *world
+	// probe is nil unless the process is part of a fleet.
+	probe *probe
 	// dead is closed when the process is killed.
 	dead         chan struct{}
 	open, toPods atomic.Int64 // sockets
@@ -202,6 +204,7 @@ func (c *conn) serveIfWhole() {
 	}
 	c.link.world.mu.Lock()
 	defer c.link.world.mu.Unlock()
+	c.link.world.caller = c.link.probe
 	if r := c.to.handle(req, body); r.status != 0 {
 		c.answer = r.encode()
 		c.answerAt = time.Now().Add(r.after)

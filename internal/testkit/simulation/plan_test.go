@@ -123,6 +123,8 @@ type outage struct {
 	// atWrite moves an endpoint's trouble from its step to its write, which takes effect landsAfter it has arrived.
 	atWrite    bool
 	landsAfter time.Duration
+	// locations, unless empty, are the only ones of a fleet that meet it.
+	locations []string
 	// partial hits half of the requests.
 	partial bool
 	// With unready, the pods say so, but only after readinessLag, and go on saying so for recoveryLag.
@@ -136,6 +138,10 @@ func (o outage) isBlip() bool { return o.length() <= longestBlip }
 
 func (o outage) hits(e *endpoint) bool {
 	return o.shop == e.shop && (o.endpoint == nil || o.endpoint == e)
+}
+
+func (o outage) isSeenBy(p *probe) bool {
+	return len(o.locations) == 0 || slices.Contains(o.locations, p.location)
 }
 
 // reaches takes the last part of a request's path.
@@ -154,6 +160,9 @@ func (o outage) String() string {
 	text += ", " + string(o.symptom)
 	if o.atWrite {
 		text += fmt.Sprint(" for writes, which land after ", o.landsAfter)
+	}
+	if len(o.locations) > 0 {
+		text += " from " + strings.Join(o.locations, ", ")
 	}
 	if o.partial {
 		text += " for half of the requests"

@@ -26,6 +26,8 @@ type visit struct {
 	// subject is zero for a connection that never carried a request. It has no sku if it sent only requests that journeys share.
 	subject subject
 	atPod   bool
+	// by is set in a fleet.
+	by *probe
 	// symptom is the worst that it met. lasting says that this was an outage, and no blip.
 	symptom symptom
 	lasting bool
@@ -142,7 +144,7 @@ func (w *world) serve(s *shop, req *http.Request, atPod bool) (r reply) {
 	trace := strings.Split(req.Header.Get("Traceparent"), "-")[1]
 	v := w.visitsByTrace[trace]
 	if v == nil {
-		v = &visit{span: span{from: w.now()}, shop: s, subject: subject{e, sku}, atPod: atPod, symptom: served}
+		v = &visit{span: span{from: w.now()}, shop: s, subject: subject{e, sku}, atPod: atPod, by: w.caller, symptom: served}
 		w.visitsByTrace[trace] = v
 		w.visits = append(w.visits, v)
 		w.noteLoad(s)
@@ -203,7 +205,7 @@ func (w *world) troubleAt(e *endpoint, what string) outage {
 		worst.symptom = overloaded
 	}
 	for _, o := range w.outages {
-		meets := o.has(now) && o.hits(e) && o.reaches(what) && o.symptom != refused
+		meets := o.has(now) && o.hits(e) && o.reaches(what) && o.isSeenBy(w.caller) && o.symptom != refused
 		if meets && (o.symptom.fails() || worst.symptom == served) && (!o.partial || w.coin()) {
 			worst = o
 		}

@@ -41,6 +41,8 @@ type world struct {
 	visitsByTrace   map[string]*visit
 	arrivals        map[*shop][]moment
 	overloadedUntil map[*shop]moment
+	// caller is the probe of a fleet whose request is being served.
+	caller *probe
 	// database is open from the first look at the debts until the process ends.
 	database *store.Shared
 	record
@@ -84,8 +86,8 @@ func (w *world) must(err error) {
 	}
 }
 
-// play must be called inside a bubble.
-func play(t *testing.T, p *plan, folder string) *world {
+// newWorld must be called inside a bubble.
+func newWorld(t *testing.T, p *plan, folder string) *world {
 	time.Sleep(p.offset)
 	w := &world{
 		plan: p, t: t, folder: folder, began: time.Now(), servers: map[string]server{}, written: make(chan struct{}),
@@ -96,6 +98,11 @@ func play(t *testing.T, p *plan, folder string) *world {
 	w.logger = slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{ReplaceAttr: w.inStoryTime}))
 	w.openShops()
 	w.openInboxes()
+	return w
+}
+
+func play(t *testing.T, p *plan, folder string) *world {
+	w := newWorld(t, p, folder)
 	w.writeConfig()
 	w.start()
 	for _, e := range p.events {

@@ -72,17 +72,22 @@ type Server struct {
 	hookDeleted     bool
 }
 
-// Start runs a stand-in until the test ends.
-func Start(t testing.TB) *Server {
-	t.Helper()
-	s := &Server{
+// New returns a stand-in that listens nowhere, for use as a handler in virtual time.
+func New() *Server {
+	return &Server{
 		faults: func(string) Fault { return None }, acks: make(chan acknowledgement, 16),
 		allowance: map[string]*allowance{
 			"chat.postMessage": {burst: 3, every: time.Second}, "webhook": {burst: 3, every: time.Second},
 			"chat.update": {burst: 50, every: time.Minute / 50},
 		},
 	}
-	s.server = httptest.NewServer(http.HandlerFunc(s.serve))
+}
+
+// Start runs a stand-in until the test ends.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	s := New()
+	s.server = httptest.NewServer(s)
 	t.Cleanup(func() {
 		s.Disconnect()
 		s.server.CloseClientConnections()
@@ -173,7 +178,7 @@ func (a *allowance) take() bool {
 	return true
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/socket" {
 		s.serveSocket(w, r)
 		return
