@@ -504,7 +504,8 @@ func TestTheFirstLocationToRunAgainDoesNotDecideAlone(t *testing.T) {
 		},
 	} {
 		r := newFleetRig(t, withQuorum("2"), threeLocations...)
-		r.play("ap=..FFF", "eu=.....", "us=.....")
+		r.repeat(2, "...")
+		r.repeat(10, "F..")
 		pause(r)
 		r.play("ap=F")
 		r.play("ap=FF", "eu=..", "us=..")

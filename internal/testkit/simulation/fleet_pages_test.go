@@ -141,6 +141,7 @@ func (f *fleetWorld) checkPagesHaveQuorum(complain complaint) {
 			switch {
 			case f.sawFailure(p, e, lately):
 				failing = append(failing, p)
+			case e.writes && f.hadDebt(e, heard): // it may not write, so it cannot know
 			case f.wasConnected(p, before(m.at, 15*second)) && (f.wasConnected(p, heard) || !f.mayHaveBeenHeld(e, heard)):
 				passing = append(passing, p)
 			}
@@ -149,6 +150,10 @@ func (f *fleetWorld) checkPagesHaveQuorum(complain complaint) {
 			complain(fmt.Sprintf("%q came when %v had failed and %v had not", m, failing, passing))
 		}
 	}
+}
+
+func (f *fleetWorld) hadDebt(e *endpoint, during span) bool {
+	return slices.ContainsFunc(f.cleanups, func(c *cleanup) bool { return c.account.endpoint == e && c.met.fails() && during.has(c.from) })
 }
 
 // mayBeAlone is false if a hub must have answered the agent in the last two minutes. One that restarts alone stays so.
