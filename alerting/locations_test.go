@@ -515,6 +515,18 @@ func TestTheFirstLocationToRunAgainDoesNotDecideAlone(t *testing.T) {
 	}
 }
 
+func TestTheLastLocationThatAHubHearsDoesNotDecideAlone(t *testing.T) {
+	r := newFleetRig(t, withQuorum(Majority), threeLocations...)
+	r.repeat(10, "F..")
+	for _, standing := range []Standing{Awaited, Silent} {
+		r.stand(standing, "eu", "us")
+		r.wait(time.Second)
+	}
+	if r.hasPaged() {
+		t.Error("one location has paged alone")
+	}
+}
+
 func TestAnOutageThatHasLostItsQuorumInASilenceDoesNotPageAfterIt(t *testing.T) {
 	r := newFleetRig(t, withQuorum(All), threeLocations...)
 	r.repeat(2, "...")

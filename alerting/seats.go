@@ -28,6 +28,8 @@ type seat struct {
 	awaitedUntil time.Time
 	// isHeard says that it has had a run since it was last silent, paused or quarantined.
 	isHeard bool
+	// isFading says that it was heard until it began to be awaited, which is how a hub that loses the bus sees it go.
+	isFading bool
 	// isBlind says that its latest run failed because of its own network.
 	isBlind bool
 	// runReadiness came with its latest run.
@@ -139,6 +141,7 @@ func (e *Engine) setStanding(p *poll, location string, standing Standing, now ti
 		}
 	}
 	s := e.memberAt(p, location, now).seat
+	s.isFading = standing == Awaited && s.isHeard && s.standing == Voting || standing == Silent && s.isFading
 	s.isHeard = s.isHeard && s.standing != Silent && standing != Awaited
 	s.standing, s.since = standing, now
 }
@@ -211,7 +214,7 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 	s, p := j.seat, j.seat.poll
 	inGrace := func(since time.Time) bool { return now.Sub(since) < locationGrace }
 	// When the bus fails, the locations lose their votes one by one. The last must not decide alone, unless it is still heard.
-	justLost := func(at time.Time) bool { return s.isHeard && !p.heardAt.After(at) && inGrace(at) }
+	justLost := func(at time.Time) bool { return (s.isHeard || s.isFading) && !p.heardAt.After(at) && inGrace(at) }
 	switch {
 	case j.isPaused() || j.quarantined || j.blocked || s.isBlind:
 		return false
