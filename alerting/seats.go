@@ -224,7 +224,7 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 		return now.Before(s.awaitedUntil) || justLost(s.since)
 	case s.isHeard && now.After(j.freshUntil):
 		// After a time in which no location could run, the first to do so must not decide alone either.
-		return justLost(j.freshUntil) || s.standing == Voting && inGrace(later(s.since, p.resumedAt))
+		return justLost(j.freshUntil) || s.standing == Voting && inGrace(pick.Later(s.since, p.resumedAt))
 	case s.isHeard:
 		return true // its runs are being weighed
 	case s.standing == Voting:
@@ -245,7 +245,7 @@ func (j *journeyState) mayYetPass(now time.Time) bool {
 	}
 	since := j.seat.poll.troubleAt
 	if j.last.Outcome != checks.Fail && !since.IsZero() {
-		since = later(since, j.last.StartedAt)
+		since = pick.Later(since, j.last.StartedAt)
 	}
 	return since.IsZero() || now.Sub(since) < heldGrace
 }
