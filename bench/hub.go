@@ -94,10 +94,28 @@ func (h *fedHub) made() (runs, failed int) {
 	return runs, failed
 }
 
-func (b *bench) measureHub(h *fedHub) (err error) {
+// catchUp waits until the hub has stored every journey's first runs, which cost it more than later ones, and any backlog that
+// they have left. It returns how long that took. A hub that never gets there is measured anyway.
+func (h *fedHub) catchUp() (time.Duration, error) {
+	const usualLag = time.Second
+	began := time.Now()
+	err := sleep(h.ctx, h.Every)
+	for isBehind := true; isBehind && err == nil; {
+		asked := time.Now()
+		made, _ := h.made()
+		isOverdue := func() bool { return time.Since(began) > h.longestWarmUp() }
+		err = h.sightUntil(func(stored int) bool { return stored >= made || isOverdue() })
+		isBehind = time.Since(asked) > usualLag && !isOverdue()
+	}
+	took := time.Since(began)
+	return took, errors.Join(err, sleep(h.ctx, h.settle))
+}
+
+func (b *bench) measureHub(h *fedHub) error {
 	stopFeeding := h.feed()
 	defer stopFeeding()
-	if err := sleep(h.ctx, h.Every+h.settle); err != nil {
+	caughtUp, err := h.catchUp()
+	if err != nil {
 		return err
 	}
 	r := &result{contender: h.contender}
@@ -131,7 +149,7 @@ func (b *bench) measureHub(h *fedHub) (err error) {
 		return err
 	}
 	rate := float64(runs) / to.Sub(from).Seconds()
-	b.printHub(h, intake{result: r, delivery: stored, rate: rate, failedShare: float64(failed) / float64(runs)})
+	b.printHub(h, intake{result: r, delivery: stored, rate: rate, failedShare: float64(failed) / float64(runs), caughtUp: caughtUp})
 	return nil
 }
 
@@ -140,6 +158,7 @@ type intake struct {
 	*result
 	delivery
 	rate, failedShare float64
+	caughtUp          time.Duration
 }
 
 func (in intake) cores() float64 { return in.cpuPerRun * in.rate / 1e6 }
@@ -153,6 +172,7 @@ func (b *bench) printHub(h *fedHub, in intake) {
 			inMegabytes.format(in.peakBytes()), formatMilliseconds(percentile(in.lags, 0.5)), formatMilliseconds(percentile(in.lags, 0.99)),
 			whole(in.missing), whole(in.repeated),
 		}})
+	b.report.printf("\nThe wait for the hub to catch up with its first runs took %s.\n", inSeconds.format(in.caughtUp.Seconds()))
 	(&comparison{bench: b, results: []*result{in.result}}).printNotes()
 	b.report.judgeIntake(in)
 }
