@@ -100,8 +100,8 @@ func (s *serviceState) troubledSince(verdict Verdict) time.Time {
 	}
 	var since time.Time
 	for _, j := range s.journeys {
-		if j.inTrouble() && (since.IsZero() || j.trouble().Since.Before(since)) {
-			since = j.trouble().Since
+		if j.inTrouble() && (since.IsZero() || j.troubledSince().Before(since)) {
+			since = j.troubledSince()
 		}
 	}
 	return since
@@ -139,7 +139,7 @@ func (e *Engine) updateTroubles(s *serviceState, now time.Time) (removed []strin
 		case j.inTrouble():
 			trouble := j.trouble()
 			trouble.Worst = trouble.Outcome
-			trouble.Unconfirmed = t.takeAlsoUnconfirmed(j.Name) + t.takeUnconfirmed(j)
+			trouble.Unconfirmed = t.takeUnconfirmed(j) + t.takeAlsoUnconfirmed(j.Name)
 			trouble.Votes = j.votes(now)
 			troubles = append(troubles, trouble)
 		default:

@@ -63,7 +63,7 @@ func (t *tracked) addEpisode(since, now time.Time) {
 	t.ResolvedAt, t.HeldUntil = time.Time{}, time.Time{}
 	t.Impact, t.ImpactSince = "", time.Time{}
 	t.Withheld, t.WithheldSince = "", time.Time{}
-	t.Resolution = ""
+	t.Resolution, t.Superseded = "", false
 	t.Evidence = nil
 	t.wasSuppressed, t.behindOutage = false, false
 	t.changed = true

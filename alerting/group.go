@@ -293,11 +293,20 @@ func (e *Engine) admitLate(p *page, d Destination, now time.Time) {
 	}
 	own.joinedAt = now
 	e.admit(p, d, now)
-	if isWorse {
+	if isWorse && slices.ContainsFunc(p.joiners, func(t *tracked) bool { return t.worsens(told) }) {
 		e.escalatePage(p.leader, p.joiners[0], d, mentions, now)
-	} else {
-		e.notify(p.leader, d, Joined, unmentioned, now)
+		return
 	}
+	if isWorse {
+		p.leader.editTold(d).Worst = p.joiners[0].Verdict
+	}
+	e.notify(p.leader, d, Joined, unmentioned, now)
+}
+
+// worsens is false for an outage that is older than the page it joins, and was only held back. One that is down always does.
+func (t *tracked) worsens(told Told) bool {
+	isOldNews := t.wasSuppressed && t.LatestEpisode().OpenedAt.Before(told.PagedAt) && t.Verdict != Down
+	return t.Verdict.Worse(told.Worst) && !isOldNews
 }
 
 // isRecovering reports whether an incident may be over before a wait is.

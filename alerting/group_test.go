@@ -557,3 +557,13 @@ func TestAPageThatIsSharedAtSeveralNotifiersIsNotedOnce(t *testing.T) {
 		t.Errorf("the timeline is %v", timeline)
 	}
 }
+
+func TestAnOlderOutageThatWasHeldBackJoinsAPageWithoutMakingItWorse(t *testing.T) {
+	r := newGroupRig(t, Options{}, "search", "checkout")
+	r.SetReadiness("search", Readiness{State: Unknown}, r.now)
+	r.SetReadiness("checkout", Readiness{Ready, 1, 1, ""}, r.now)
+	r.AdoptSilence(Silence{ID: "quiet", Service: "checkout", Until: r.now.Add(time.Minute)})
+	r.rounds(5, all(badGateway, "checkout"))
+	r.rounds(15, all(badGateway, "search", "checkout"))
+	r.expect("pager opened search failing", "pager joined search failing")
+}

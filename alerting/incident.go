@@ -65,6 +65,8 @@ type Incident struct {
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// Resolution says how it ended.
 	Resolution string `json:"resolution,omitempty"`
+	// Superseded says that it ended without a recovery, because another incident has taken its place.
+	Superseded bool `json:"superseded,omitempty"`
 	// Recurrences is how many times the outage has come back after it had ended.
 	Recurrences int `json:"recurrences,omitempty"`
 	// Episodes is empty until the outage recurs. Impact and ImpactSince are then those of the latest episode.

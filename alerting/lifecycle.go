@@ -116,6 +116,12 @@ func (e *Engine) resolve(t *tracked, resolution string, now time.Time) {
 	e.pending.Incidents = append(e.pending.Incidents, t.Incident)
 }
 
+// supersede ends an incident whose trouble another one takes over.
+func (e *Engine) supersede(t *tracked, resolution string, now time.Time) {
+	t.Superseded = true
+	e.resolve(t, resolution, now)
+}
+
 func (e *Engine) openInOrder() []*tracked {
 	return slices.SortedFunc(maps.Values(e.open), func(a, b *tracked) int {
 		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))

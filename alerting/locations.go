@@ -143,6 +143,9 @@ func (e *Engine) ObserveFrom(run Run, now time.Time) (judged Run, urgent bool) {
 		run.Readiness.State = Unknown
 	}
 	m.seat.runReadiness = run.Readiness
+	if p.unconfirmed.note(&run, false) {
+		p.unconfirmed.repeats++
+	}
 	before, wasInTrouble := p.level, m.inTrouble()
 	judged, urgent = e.weigh(m, run.Result, run.Readiness, ownNetwork, now)
 	if run.Target == "" && judged.Excuse != InPause {

@@ -51,6 +51,31 @@ func (e *Engine) evaluateLocations(s *serviceState, now time.Time) {
 	}
 }
 
+// noteMinority marks the members in trouble, if too few others are even in doubt for a quorum.
+func (p *poll) noteMinority(c count, now time.Time) {
+	mayBeBad := c.waited
+	for _, m := range p.members {
+		if m.seat.say == votes && (m.inTrouble() || m.suspect()) {
+			mayBeBad++
+		}
+	}
+	for _, m := range p.members {
+		if m.inTrouble() && mayBeBad < c.needed() {
+			m.seat.minorityAt = now
+		}
+	}
+}
+
+// troubledSince leaves out the time for which the trouble was a minority's. It can become the quorum's without spreading,
+// when the locations that pass lose their votes.
+func (j *journeyState) troubledSince() time.Time {
+	since := j.leadingDetector().since
+	if j.seat != nil && j.seat.poll.leader != nil {
+		since = later(since, j.seat.poll.leader.seat.minorityAt)
+	}
+	return since.UTC()
+}
+
 func (s *serviceState) inMinority() bool { return s.incident != nil && s.incident.Minority }
 
 func (s *serviceState) hasTroubleSomewhere() bool {
@@ -160,7 +185,7 @@ func (e *Engine) updateMinorityTroubles(s *serviceState, now time.Time) (removed
 			t.noteAlsoUnconfirmed(j)
 			continue
 		}
-		trouble.Unconfirmed = unconfirmed + t.takeAlsoUnconfirmed(j.Name) + t.takeUnconfirmed(j)
+		trouble.Unconfirmed = unconfirmed + t.takeUnconfirmed(j) + t.takeAlsoUnconfirmed(j.Name)
 		trouble.Votes = j.votes(now)
 		troubles = append(troubles, trouble)
 	}
@@ -203,7 +228,7 @@ func (e *Engine) outgrowMinority(s *serviceState, now time.Time) {
 	if s.hasTrouble() && (endedLately && e.mayRecur(s, now) || s.isRetracted()) {
 		s.noteLocations(now)
 		t.Detail = ""
-		e.resolve(t, "the trouble of "+s.Name+" has reached the quorum, and goes on in another incident", now)
+		e.supersede(t, s.Name+" has got worse: its trouble has reached the quorum, and goes on in another incident", now)
 		return
 	}
 	var kept []Trouble

@@ -98,7 +98,7 @@ func (h *past) follow(p *poll) {
 		return
 	}
 	if !wasOpen {
-		h.outages = withSpan(h.outages, span{from: p.view.failing.since.Add(-p.view.Interval)})
+		h.outages = withSpan(h.outages, span{from: p.view.troubledSince().Add(-p.view.Interval)})
 	}
 	outage := &h.outages[len(h.outages)-1]
 	outage.until = pick.Later(outage.until, p.view.lastBad.StartedAt.Add(p.view.Interval))
@@ -113,7 +113,8 @@ func (p *poll) wasUnseen(at, now time.Time) bool {
 }
 
 // ObserveLate takes a run that comes too late to be weighed, and returns it as it is to be stored. It can change an error
-// budget, and nothing else. A failure counts within an outage of the quorum, or if no location was being heard at the time.
+// budget and a count of unconfirmed dry runs, and nothing else.
+// A failure counts within an outage of the quorum, or if no location was being heard at the time.
 // In that case, its location's own word for InIncident stands.
 func (e *Engine) ObserveLate(run Run, now time.Time) Run {
 	p := e.pollOf(run.Journey)
@@ -122,6 +123,7 @@ func (e *Engine) ObserveLate(run Run, now time.Time) Run {
 	}
 	s := p.view.service
 	run.Service = s.Name
+	p.unconfirmed.note(&run, run.StartedAt.After(e.startedAt.Add(clockSlack))) // an earlier one may be in the count that was inherited
 	if run.Excuse == "" && e.maintenanceDuring(s.Name, run.StartedAt, run.Duration) != nil {
 		run.Excuse = InMaintenance
 	}

@@ -27,7 +27,8 @@ type poll struct {
 	// resumedAt is when the first run came after a time without any.
 	resumedAt time.Time
 	// outvoted counts the runs whose place no other has taken yet.
-	outvoted int
+	outvoted    int
+	unconfirmed unconfirmedLog
 }
 
 // level is how bad a journey's trouble is.
@@ -118,6 +119,9 @@ func (p *poll) elect(now time.Time) {
 		p.show(p.leaderAt(reached, c), reached)
 	case c.voters > c.atLeast[slow] && !mayStillBeBad:
 		p.show(p.wellLeader(c), well)
+		if p.hasTrouble() {
+			p.noteMinority(c, now)
+		}
 	default:
 		p.showUndecided()
 	}

@@ -42,7 +42,9 @@ type seat struct {
 	lateFailedAt time.Time
 	// troubleAt is when it was first seen to be in its present trouble.
 	troubleAt time.Time
-	isAsked   bool
+	// minorityAt is when it was last known to be in trouble as one of a minority.
+	minorityAt time.Time
+	isAsked    bool
 	// say is as of the latest count.
 	say say
 }
@@ -285,6 +287,9 @@ func (e *Engine) resumeLocations(p *poll, t Trouble, i *Incident) {
 		case vote.Outcome != "":
 			own.Outcome, own.Bad, own.Runs, own.Since = vote.Outcome, vote.Bad, vote.Runs, vote.Since
 			m.resumeTrouble(own, i)
+			if i.Minority {
+				m.seat.minorityAt = later(m.seat.minorityAt, e.startedAt)
+			}
 		}
 	}
 	p.leader = p.member(t.Location)

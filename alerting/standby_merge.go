@@ -44,7 +44,7 @@ func (e *Engine) unite(t *tracked, now time.Time) {
 	default:
 		t.Impact, t.ImpactSince = "", time.Time{} // customers are told of the outage once
 	}
-	e.resolve(ends, "this is not over, but goes on as incident "+stays.ID+": two hubs had each opened one", now)
+	e.supersede(ends, "two hubs had each opened an incident for this, and the record goes on as incident "+stays.ID, now)
 	e.put(stays)
 	stays.note(now, "incident "+ends.ID+" was about the same, and has been closed")
 	stays.changed = true

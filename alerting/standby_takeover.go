@@ -24,6 +24,7 @@ func (e *Engine) TakeOver(unended []Incident, now time.Time) {
 		if s.incident != nil {
 			e.catchUp(s, now)
 		}
+		s.oweUnconfirmed()
 	}
 	for _, t := range e.open {
 		t.wasSuppressed = t.wasSuppressed || t.SuppressedBy != ""

@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -35,8 +36,12 @@ func (j *journeyState) unconfirmedRuns() (count int) {
 // takeUnconfirmed returns the journey's unconfirmed dry runs that no incident has counted yet. If there are any, the
 // incident is stored at once, so that a crash cannot lose them.
 func (t *tracked) takeUnconfirmed(j *journeyState) int {
-	count := j.unconfirmedRuns()
-	if count > 0 {
+	weighed := j.unconfirmedRuns()
+	count := weighed
+	if j.seat != nil && len(j.seat.poll.unconfirmed.runs) > 0 {
+		count = j.seat.poll.unconfirmed.take(t.Since, t.countedUnconfirmed(j.Name), weighed)
+	}
+	if count > 0 || weighed > 0 {
 		j.forgetUnconfirmed()
 		t.savedAt = time.Time{}
 	}
@@ -53,7 +58,7 @@ func (t *tracked) noteAlsoUnconfirmed(j *journeyState) {
 	at := slices.IndexFunc(all, func(u UnconfirmedRuns) bool { return u.Journey == j.Name })
 	if at < 0 {
 		at = len(all)
-		all = append(all, UnconfirmedRuns{Journey: j.Name, Since: j.leadingDetector().since.UTC()})
+		all = append(all, UnconfirmedRuns{Journey: j.Name, Since: cmp.Or(j.leadingDetector().since, t.Since).UTC()})
 	}
 	all[at].Count += count
 	t.AlsoUnconfirmed = all

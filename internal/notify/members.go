@@ -16,7 +16,7 @@ func PageHeadline(n alerting.Notification) string {
 	troubled := servicesOf(n.Members, func(m alerting.Member) bool { return !hasRecovered(m) })
 	present := servicesOf(n.Members, isPresent)
 	switch {
-	case len(n.Members) == 0:
+	case len(n.Members) == 0, i.Superseded:
 		return Headline(i)
 	case i.Resolved() && len(troubled) > 0:
 		// There is no duration, since the incident's own says nothing of the members'.
@@ -73,7 +73,11 @@ func Members(n alerting.Notification, room int) []string {
 		affected = append(affected, m.Affected...)
 	}
 	if unconfirmed > 0 {
-		add(humanize.Count(unconfirmed, "unconfirmed dry run")+" of other services may have written; look for writes in",
+		count := humanize.Count(unconfirmed, "unconfirmed dry run")
+		if atLeast(n.Incident) != "" {
+			count = "At least " + count
+		}
+		add(count+" of other services may have written; look for writes in",
 			servicesOf(n.Members, func(m alerting.Member) bool { return m.Unconfirmed > 0 }))
 	}
 	add("Also on this page", servicesOf(n.Members, isPresent))
@@ -82,6 +86,7 @@ func Members(n alerting.Notification, room int) []string {
 	add("Recovered", servicesOf(n.Members, hasRecovered))
 	add("No longer on this page, and not seen to recover",
 		servicesOf(n.Members, func(m alerting.Member) bool { return m.Left && !hasRecovered(m) }))
+	affected = slices.DeleteFunc(affected, func(service string) bool { return service == n.Incident.Service })
 	add("Also affected, through those", slices.Compact(slices.Sorted(slices.Values(affected))))
 	if !n.Incident.Resolved() {
 		lines = append(lines, "Each has its own incident. This one is for "+n.Incident.Title+".")

@@ -21,7 +21,7 @@ type Message struct {
 // State is what a message's colour shows.
 type State string
 
-// The states, worst first. An incident is Watching between two episodes.
+// The states, worst first. An incident is Watching between two episodes, and once another has taken its place.
 const (
 	Critical State = "critical"
 	Warning  State = "warning"
@@ -40,6 +40,8 @@ const openInProbe = "Open in probe"
 // StateOf says how urgent an incident is now.
 func StateOf(i alerting.Incident) State {
 	switch {
+	case i.Superseded:
+		return Watching
 	case i.Resolved():
 		return Resolved
 	case i.Held():
@@ -72,7 +74,7 @@ func Describe(batch []alerting.Notification, adminURL string) Message {
 func facts(i alerting.Incident) string {
 	line := "Incident " + i.ID + ", opened " + Clock(i.OpenedAt)
 	if i.Resolved() {
-		line += ", resolved " + Clock(i.ResolvedAt)
+		line += ", " + Ended(i) + " " + Clock(i.ResolvedAt)
 	}
 	if i.AcknowledgedBy != "" {
 		line += ", acknowledged by " + i.AcknowledgedBy
@@ -151,7 +153,11 @@ var digestVerbs = map[alerting.Event]string{
 
 // DigestTitle sums up several notifications with the same event.
 func DigestTitle(batch []alerting.Notification) string {
-	title := fmt.Sprintf("%d incidents %s", len(batch), digestVerbs[batch[0].Event])
+	verb := digestVerbs[batch[0].Event]
+	if slices.ContainsFunc(batch, func(n alerting.Notification) bool { return n.Incident.Superseded }) {
+		verb = "were closed or moved"
+	}
+	title := fmt.Sprintf("%d incidents %s", len(batch), verb)
 	if location := batch[0].Incident.Location; location != "" {
 		title += ", seen from " + location
 	}

@@ -18,6 +18,8 @@ const MostJourneys = 5
 // Headline is the one line that says where an incident stands.
 func Headline(i alerting.Incident) string {
 	switch {
+	case i.Superseded:
+		return "Moved: " + i.Resolution
 	case i.Resolved() && i.Recurrences > 0:
 		return fmt.Sprintf("Resolved after %s on and off: %s", humanize.Duration(i.ResolvedAt.Sub(i.Since)), i.Resolution)
 	case i.Resolved():
@@ -53,9 +55,25 @@ func Unconfirmed(i alerting.Incident) string {
 	case 0:
 		return ""
 	case 1:
-		return "1 unconfirmed dry run, which may have been a real write"
+		return atLeast(i) + "1 unconfirmed dry run, which may have been a real write"
 	}
-	return humanize.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
+	return atLeast(i) + humanize.Count(count, "unconfirmed dry run") + ", each of which may have been a real write"
+}
+
+// atLeast goes before a hub's count of dry runs, since an agent may have sent some of which the hub has not heard.
+func atLeast(i alerting.Incident) string {
+	if len(i.Locations) > 0 || slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return t.Location != "" }) {
+		return "at least "
+	}
+	return ""
+}
+
+// Ended is the verb for how an incident ended.
+func Ended(i alerting.Incident) string {
+	if i.Superseded {
+		return "moved"
+	}
+	return "resolved"
 }
 
 // unconfirmedSenders returns the journeys that sent unconfirmed dry runs, and a time before the first of those.

@@ -22,6 +22,7 @@ type Incident struct {
 	OpenedAt    time.Time         `json:"opened_at"`
 	ResolvedAt  *time.Time        `json:"resolved_at"`
 	Resolution  string            `json:"resolution,omitempty"`
+	Superseded  bool              `json:"superseded,omitempty"`
 	Recurrences int               `json:"recurrences"`
 	// Episodes is empty until the outage recurs. HeldUntil is set while the incident is open only for that reason.
 	Episodes  []Episode           `json:"episodes,omitempty"`
@@ -118,6 +119,7 @@ func FromIncident(i alerting.Incident) Incident {
 		OpenedAt:        Time(i.OpenedAt),
 		ResolvedAt:      OptionalTime(i.ResolvedAt),
 		Resolution:      i.Resolution,
+		Superseded:      i.Superseded,
 		Recurrences:     i.Recurrences,
 		Episodes:        Each(i.Episodes, fromEpisode),
 		HeldUntil:       OptionalTime(i.HeldUntil),

@@ -79,7 +79,7 @@ func messageID(batch []alerting.Notification) string {
 // subject changes as little as is true, since some mail programs start a new thread for a new subject.
 func subject(batch []alerting.Notification, m notify.Message) string {
 	title := strings.TrimPrefix(m.Title, "Resolved: ") // the tag says so
-	if n := batch[0]; len(batch) == 1 && len(n.Members) == 0 {
+	if n := batch[0]; len(batch) == 1 && len(n.Members) == 0 && !n.Incident.Superseded {
 		title = n.Incident.Title
 	}
 	return "[" + strings.ToUpper(string(m.State)) + "] " + title

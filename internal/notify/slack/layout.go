@@ -165,7 +165,7 @@ func (l layout) footer(n alerting.Notification) []api.Block {
 		applies bool
 		text    string
 	}{
-		{i.Resolved(), "resolved " + localTime(i.ResolvedAt)},
+		{i.Resolved(), notify.Ended(i) + " " + localTime(i.ResolvedAt)},
 		{i.AcknowledgedBy != "", "acknowledged by " + escape(i.AcknowledgedBy, 100)},
 		{i.SuppressedBy != "", "held back by " + holdInWords(i.SuppressedBy)},
 		{i.Location != "", "seen from " + escape(i.Location, 100)},

@@ -89,6 +89,8 @@ func readinessBadge(r alerting.Readiness) badge {
 
 func incidentBadge(i alerting.Incident) badge {
 	switch {
+	case i.Superseded:
+		return badge{"Moved", "planned"}
 	case i.Resolved():
 		return badge{"Resolved", "ok"}
 	case i.Held():
