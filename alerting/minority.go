@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/pick"
 )
 
 // Trouble at fewer locations than the quorum leaves the journeys' views well, so customers, dependents and recurrences
@@ -71,7 +72,7 @@ func (p *poll) noteMinority(c count, now time.Time) {
 func (j *journeyState) troubledSince() time.Time {
 	since := j.leadingDetector().since
 	if j.seat != nil && j.seat.poll.leader != nil {
-		since = later(since, j.seat.poll.leader.seat.minorityAt)
+		since = pick.Later(since, j.seat.poll.leader.seat.minorityAt)
 	}
 	return since.UTC()
 }

@@ -288,7 +288,7 @@ func (e *Engine) resumeLocations(p *poll, t Trouble, i *Incident) {
 			own.Outcome, own.Bad, own.Runs, own.Since = vote.Outcome, vote.Bad, vote.Runs, vote.Since
 			m.resumeTrouble(own, i)
 			if i.Minority {
-				m.seat.minorityAt = later(m.seat.minorityAt, e.startedAt)
+				m.seat.minorityAt = pick.Later(m.seat.minorityAt, e.startedAt)
 			}
 		}
 	}
