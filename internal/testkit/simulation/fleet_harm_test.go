@@ -18,7 +18,8 @@ func (f *fleetWorld) checkOneOrder(complain complaint) {
 			wasLost := !f.wasConnected(o.visit.by, span{o.at, o.at + second})
 			wasWiped := f.befellIn(span{o.at, next.at}, func(m mishap) bool { return m.action == wipeNATS })
 			if !wasLost || next.at-o.at < 5*time.Minute && !wasWiped {
-				complain(fmt.Sprintf("%s placed an order at %s, after %s had at %s", next.visit.by, clock(next.at), o.visit.by, clock(o.at)))
+				complain(fmt.Sprintf("%s placed an order at %s, after %s had at %s",
+					next.visit.by, clock(next.at), o.visit.by, clock(o.at)))
 			}
 		}
 	}
@@ -29,7 +30,8 @@ func (f *fleetWorld) checkOneDryRunInFlight(complain complaint) {
 	for _, next := range f.dryRuns {
 		e := next.visit.subject.endpoint
 		if former, ok := latest[e]; ok && former.overlaps(next.span) {
-			complain(fmt.Sprintf("%s sent a dry run at %s, while that of %s was in flight", next.visit.by, clock(next.from), former.visit.by))
+			complain(fmt.Sprintf("%s sent a dry run at %s, while that of %s was in flight",
+				next.visit.by, clock(next.from), former.visit.by))
 		}
 		latest[e] = next
 	}

@@ -131,7 +131,8 @@ func drawFleet(seed uint64) *fleetPlan {
 		oneOf(d.dice, d.drawOutageEverywhere, d.drawLocalOutage)()
 	}
 	for range d.count(0, 3) {
-		oneOf(d.dice, d.drawAbsence, d.drawAbsence, d.drawCut, d.drawCut, d.drawNATSFault, d.drawNATSFault, d.drawSlackFault, d.drawOperator)()
+		oneOf(d.dice, d.drawAbsence, d.drawAbsence, d.drawCut, d.drawCut,
+			d.drawNATSFault, d.drawNATSFault, d.drawSlackFault, d.drawOperator)()
 	}
 	return p
 }
