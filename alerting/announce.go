@@ -219,6 +219,9 @@ func (e *Engine) notify(t *tracked, d Destination, event Event, mentions []strin
 	t.refreshedAt[d.Name] = now
 	n := Notification{ID: e.newID(t.ID, now), Destination: d.Name, Event: event, At: now.UTC(), Incident: e.asSeenAlone(t.Incident)}
 	n.Incident.Timeline, n.Incident.Told = nil, nil
+	if t.Kind == Monitor && event == Resolved && e.isInFleet() {
+		n.Incident.Detail = "" // it describes the fault in the present tense
+	}
 	if t.Held() {
 		n.Incident.Evidence = nil // evidence describes an outage in the present tense, and there is none now
 	}

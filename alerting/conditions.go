@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type Condition struct {
 	NoPing bool
 	// NoBrowser says the same of the journeys that need a browser.
 	NoBrowser bool
+	// Unchecked says the same of the journeys that it names, one a line.
+	Unchecked string
 	// Since is when it began, if that was before it was raised.
 	Since time.Time
 }
@@ -52,6 +55,7 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		t := e.open[incidentKey{Monitor, subject}]
 		if t == nil {
 			t = e.openIncident(Incident{Kind: Monitor, Subject: subject, Since: c.Since.UTC()}, now)
+			t.firstDetail = c.Detail
 		}
 		title, labels := e.ownTitle(c.Title)
 		t.Labels = labels
@@ -66,6 +70,9 @@ func (e *Engine) evaluateMonitor(now time.Time) {
 		case t.Except != "" && e.destinationNamed(t.Except).Name == "":
 			e.resolve(t, "the notifier "+t.Except+", which was failing, is no longer in the config", now)
 		case !t.OpenedAt.Before(e.startedAt) || now.Sub(e.startedAt) >= conditionGrace:
+			if e.isInFleet() {
+				t.Detail = cmp.Or(t.firstDetail, t.Detail) // the last is often a passing error of the reconnection
+			}
 			e.resolve(t, t.mended(), now)
 		}
 	}
@@ -89,6 +96,22 @@ func (e *Engine) destinationNamed(name string) Destination {
 	return Destination{}
 }
 
+func (e *Engine) isInFleet() bool { return e.fleet != nil || e.company != noFleet }
+
+// noteUnchecked takes the journeys of one condition.
+func (e *Engine) noteUnchecked(names string, now time.Time) {
+	if names == "" {
+		return
+	}
+	if e.uncheckedAt == nil {
+		e.uncheckedAt = map[string]time.Time{}
+	}
+	for name := range strings.SplitSeq(names, "\n") {
+		e.uncheckedAt[name] = now
+	}
+	maps.DeleteFunc(e.uncheckedAt, func(name string, _ time.Time) bool { return e.journeys[name] == nil })
+}
+
 // stuckJourneys names the journeys that have had no data for too long.
 func (e *Engine) stuckJourneys(now time.Time) []string {
 	for _, c := range e.conditions {
@@ -101,6 +124,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 		if c.NoBrowser {
 			e.noBrowserAt = now
 		}
+		e.noteUnchecked(c.Unchecked, now)
 	}
 	if now.Before(e.noneStuckUntil) && e.noneStuckUntil.Sub(now) <= stuckAfter { // unless the clock has been set back
 		return nil
@@ -124,7 +148,7 @@ func (e *Engine) stuckJourneys(now time.Time) []string {
 				continue
 			}
 			explainedBy := func(raisedAt time.Time) bool { return !raisedAt.IsZero() && !j.expiry(raisedAt).Before(overdue) }
-			hasOwnWarning := j.Pings && explainedBy(e.noPingAt) || j.Browses && explainedBy(e.noBrowserAt)
+			hasOwnWarning := j.Pings && explainedBy(e.noPingAt) || j.Browses && explainedBy(e.noBrowserAt) || explainedBy(e.uncheckedAt[j.Name])
 			isExcused := excusable && explainedBy(e.blindAt) || hasOwnWarning
 			if !isExcused {
 				stuck = append(stuck, j.Name)

@@ -38,10 +38,12 @@ type Engine struct {
 	pauses          map[string]time.Time // their ends, by journey
 	nextResumeAt    time.Time
 
-	startedAt      time.Time
-	blindAt        time.Time // when a blinding condition was last raised
-	noPingAt       time.Time // likewise, for the journeys that ping
-	noBrowserAt    time.Time // likewise, for those that need a browser
+	startedAt   time.Time
+	blindAt     time.Time // when a blinding condition was last raised
+	noPingAt    time.Time // likewise, for the journeys that ping
+	noBrowserAt time.Time // likewise, for those that need a browser
+	// uncheckedAt is likewise, for each journey that a condition has named.
+	uncheckedAt    map[string]time.Time
 	noneStuckUntil time.Time
 	serial         uint64
 	pending        Changes

@@ -26,6 +26,7 @@ type tracked struct {
 	savedAt     time.Time
 	refreshedAt map[string]time.Time // by destination
 	causeSince  time.Time            // when the likely cause last changed
+	firstDetail string               // of a Monitor incident that this engine has opened
 
 	waitsFor string // the dependency that explains this incident, or may turn out to
 	// behindOutage says that a dependency, however distant, pages for an outage that is no mere refusal of probe.

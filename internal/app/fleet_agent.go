@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -116,6 +117,7 @@ func (a *fleetAgent) check(found conditions, latest *evaluator.Snapshot) {
 	for subject, c := range found {
 		switch isAboutNotifier := c.Except != ""; {
 		case !isAboutNotifier:
+			c.Unchecked = firstLines(c.Unchecked)
 			forHubs[subject] = c
 		case !isAlone && !latest.IsOpen(alerting.Monitor, subject):
 			delete(found, subject) // no alert depends on it
@@ -128,15 +130,25 @@ func (a *fleetAgent) check(found conditions, latest *evaluator.Snapshot) {
 	}
 }
 
+// firstLines keeps a list of names short enough for every beat.
+func firstLines(names string) string {
+	const longest = 32 << 10
+	if len(names) <= longest {
+		return names
+	}
+	return names[:max(strings.LastIndexByte(names[:longest], '\n'), 0)]
+}
+
+const noDataSubject = "no-data"
+
 // addNoData adds the one condition that the engine raises by itself. A hub would not miss the runs of just one location.
 func addNoData(found conditions, latest *evaluator.Snapshot) {
-	const subject = "no-data"
-	if !latest.IsOpen(alerting.Monitor, subject) {
+	if !latest.IsOpen(alerting.Monitor, noDataSubject) {
 		return
 	}
 	for _, i := range latest.OpenIncidents() {
-		if i.Kind == alerting.Monitor && i.Subject == subject {
-			found[subject] = alerting.Condition{Severity: i.Severity, Title: i.Title, Detail: i.Detail, Since: i.Since}
+		if i.Kind == alerting.Monitor && i.Subject == noDataSubject {
+			found[noDataSubject] = alerting.Condition{Severity: i.Severity, Title: i.Title, Detail: i.Detail, Since: i.Since}
 		}
 	}
 }

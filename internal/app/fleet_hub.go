@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
@@ -116,6 +117,21 @@ func (h *fleetHub) check(found conditions, latest *evaluator.Snapshot) {
 		h.ExpectSilent(&i)
 	}
 	h.AddConditions(found, func(subject string) bool { return latest.IsOpen(alerting.Monitor, subject) })
+	dropEchoedNoData(found, latest)
+}
+
+// dropEchoedNoData leaves out the agents' warning of journeys without data, if the hub's own names the same ones.
+func dropEchoedNoData(found conditions, latest *evaluator.Snapshot) {
+	const relayed = hub.RelayedPrefix + noDataSubject
+	echo, isFound := found[relayed]
+	if !isFound || latest.IsOpen(alerting.Monitor, relayed) {
+		return
+	}
+	own := conditions{}
+	addNoData(own, latest)
+	if c, isOpen := own[noDataSubject]; isOpen && strings.HasPrefix(echo.Title, c.Title) {
+		delete(found, relayed)
+	}
 }
 
 // hearsAgents is true for a probe that is no hub. A hub that hears nobody watches nothing, which its heartbeat must not hide.

@@ -133,7 +133,7 @@ func TestAnAgentsOwnTroubleIsRaisedUnderItsName(t *testing.T) {
 		})
 		agent.start(yaml)
 		time.Sleep(time.Minute)
-		wantIn(t, f.wantNews("hub opened warning agent:eu:network")[0].Incident.Title, "its own network is down", "(at eu)")
+		wantIn(t, f.wantNews("hub opened warning agent:network")[0].Incident.Title, "its own network is down", "(at eu)")
 	})
 }
 

@@ -2,12 +2,15 @@ package app
 
 import (
 	"context"
-	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/app/evaluator"
+	"github.com/probe/probe/internal/fleet/agent"
 	"github.com/probe/probe/internal/fleet/safety"
+	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -38,30 +41,74 @@ func (f *fleet) giveBackTurns(ctx context.Context) {
 	_ = f.safety.Flush(ctx) // the database has the quarantines and the debts, for the next start to share
 }
 
-// checkHolds reports the journeys that stop short because probe cannot know that their unsafe steps are safe.
-func (m *Monitor) checkHolds(found conditions, latest *evaluator.Snapshot) {
-	const subject = "held"
-	if m.fleet == nil {
-		return
-	}
-	runs := func(journey string) bool {
+// heldSubject is that of the warning about dry runs and writes that are held.
+const heldSubject = "held"
+
+// doubts lists the journeys that stop short because probe cannot know that their unsafe steps are safe.
+func (m *Monitor) doubts() []safety.Doubt {
+	return m.fleet.safety.Doubts(func(journey string) bool {
 		j := m.runner.Journey(journey)
 		return j != nil && !m.runner.IsPaused(j) && !m.runner.IsQuarantined(j)
-	}
-	var names []string
-	var reason string
-	for _, d := range m.fleet.safety.Doubts(runs) {
-		if d.Latest.Sub(d.Since) >= holdPatience || latest.IsOpen(alerting.Monitor, subject) {
-			names, reason = append(names, d.Journey), d.Reason
-		}
-	}
-	if len(names) == 0 {
+	})
+}
+
+// checkHolds reports the doubts that have lasted, and that no other warning tells of.
+func (m *Monitor) checkHolds(found conditions, latest *evaluator.Snapshot) {
+	if m.agent == nil {
 		return
 	}
-	found[subject] = alerting.Condition{
-		Severity: alerting.Warning,
-		Title:    "probe: dry runs and writes are not being checked",
-		Detail: fmt.Sprintf("An outage of %s would go unnoticed, unless it is in a step before the first dry run or write. "+
-			"The rest is held back because %s.", humanize.List(names, 8), reason),
+	contact, isOpen := m.agent.Status(), latest.IsOpen(alerting.Monitor, heldSubject)
+	doubts := slices.DeleteFunc(m.doubts(), func(d safety.Doubt) bool {
+		isOver := d.IsCutOff && contact.Heard && d.Latest.Before(contact.Since) // although no run has shown that yet
+		return isOver || !isOpen && !needsOwnWarning(d, contact)
+	})
+	if len(doubts) == 0 {
+		return
 	}
+	names := journeysOf(doubts)
+	found[heldSubject] = alerting.Condition{
+		Severity:  alerting.Warning,
+		Title:     "probe: dry runs and writes are not being checked",
+		Detail:    unnoticed(names) + " The rest is held back because " + doubts[len(doubts)-1].Reason + ".",
+		Unchecked: strings.Join(names, "\n"),
+	}
+}
+
+// needsOwnWarning leaves a cut to the warning that the agent is alone.
+func needsOwnWarning(d safety.Doubt, contact agent.Status) bool {
+	switch {
+	case d.Latest.Sub(d.Since) < holdPatience:
+		return false
+	case !d.IsCutOff:
+		return true
+	case contact.Heard:
+		return d.Latest.Sub(contact.Since) >= holdPatience
+	}
+	// The warning that it is alone has been sent without this journey.
+	return contact.Alone && d.Since.Sub(contact.Since) > wire.AloneAfter
+}
+
+// addHoldsToAlone has the warning of a lone agent say what the cut keeps it from checking.
+func (m *Monitor) addHoldsToAlone(found conditions) {
+	warning, isRaised := found[alerting.AloneSubject]
+	if !isRaised {
+		return
+	}
+	names := journeysOf(slices.DeleteFunc(m.doubts(), func(d safety.Doubt) bool { return !d.IsCutOff }))
+	if len(names) > 0 {
+		warning.Detail += " Its dry runs and writes are not being checked until it reaches NATS. " + unnoticed(names)
+		warning.Unchecked = strings.Join(names, "\n")
+		found[alerting.AloneSubject] = warning
+	}
+}
+
+func journeysOf(doubts []safety.Doubt) (names []string) {
+	for _, d := range doubts {
+		names = append(names, d.Journey)
+	}
+	return names
+}
+
+func unnoticed(journeys []string) string {
+	return "An outage of " + humanize.List(journeys, 8) + " would go unnoticed, unless it is in a step before the first dry run or write."
 }

@@ -56,7 +56,7 @@ func TestAgentWithoutNATSSaysThatCheckoutIsNotBeingChecked(t *testing.T) {
 		news := f.news()
 		saysSo := func(n toldBy) bool {
 			i := n.Incident
-			return strings.Contains(i.Title, "not being checked") && strings.Contains(i.Detail, "outage of pay would go unnoticed")
+			return strings.Contains(i.Detail, "not being checked") && strings.Contains(i.Detail, "outage of pay would go unnoticed")
 		}
 		if !slices.ContainsFunc(news, saysSo) {
 			t.Errorf("the pager was told %q", news)

@@ -111,8 +111,12 @@ func TestAgentThatIsCutOffSaysWhyItHoldsItsDryRun(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		f.nats.Cut("eu")
 		before := shop.checkouts.Load()
-		time.Sleep(90 * time.Second)
-		isReported := func() bool { return eu.evaluator.Snapshot().IsOpen(alerting.Monitor, "held") }
+		time.Sleep(125 * time.Second)
+		isReported := func() bool {
+			return slices.ContainsFunc(eu.evaluator.Snapshot().OpenIncidents(), func(i alerting.Incident) bool {
+				return strings.Contains(i.Detail, "dry runs and writes are not being checked")
+			})
+		}
 		if shop.checkouts.Load() != before || !isReported() || !strings.Contains(eu.log.String(), "cannot take turns with its fleet") {
 			t.Errorf("%d more dry runs, reported: %t, log: %s", shop.checkouts.Load()-before, isReported(), eu.log.String())
 		}

@@ -35,14 +35,18 @@ func WithHubName(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, hubNameKey{}, name)
 }
 
-// hubName is for people, so it need not be unique.
-func hubName(ctx context.Context) string {
+// hubName is for people, so it need not be unique. The admin address tells the hubs of one host apart.
+func hubName(ctx context.Context, admin string) string {
 	const longest = 63
 	if name, ok := ctx.Value(hubNameKey{}).(string); ok {
 		return name
 	}
 	host, _ := os.Hostname() // a hub without a name works as well
-	return humanize.Line(cmp.Or(host, "unnamed"), longest)
+	name := humanize.Line(cmp.Or(host, "unnamed"), longest)
+	if admin == "" {
+		return name
+	}
+	return name + " (" + admin + ")"
 }
 
 // openPeers starts nothing. It returns nil for a probe that works by itself.
@@ -58,7 +62,7 @@ func (m *Monitor) openPeers(ctx context.Context, c *config.Config, stored store.
 	if c.MayHaveOtherHubs() {
 		path, _ := filepath.Abs(c.Storage.Path) // without it, the hub is known by its name alone
 		p.hub = standby.New(standby.Options{
-			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx), Path: path,
+			Bucket: m.fleet.bus.Bucket(bus.Hubs), Name: hubName(ctx, c.Listen.Admin), Path: path,
 			Stored: stored, Store: m.store, Logger: m.logger,
 		})
 	}

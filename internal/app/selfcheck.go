@@ -37,6 +37,7 @@ func (m *Monitor) checkSelf(latest *evaluator.Snapshot) conditions {
 	m.checkNotifiers(found, latest, offline)
 	m.hub.check(found, latest)
 	m.agent.check(found, latest)
+	m.addHoldsToAlone(found)
 	return found
 }
 

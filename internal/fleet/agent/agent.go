@@ -156,7 +156,8 @@ func (a *Agent) Warning() (warning alerting.Condition, isRaised bool) {
 			Severity: alerting.Warning,
 			Since:    c.since(),
 			Title:    "probe: " + a.location + " is alone, and pages by itself",
-			Detail:   "No hub hears this agent (" + why + "). Its pages rest on this location only, and other agents may send them too.",
+			Detail: "No hub hears this agent (" + why + "). If other agents say so too, the hub or NATS is probably down. " +
+				"Its pages rest on this location only, and other agents may send them too.",
 		}, true
 	case c.isUnsteady():
 		return alerting.Condition{

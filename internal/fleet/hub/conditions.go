@@ -45,6 +45,7 @@ type findings struct {
 func (h *Hub) AddConditions(found map[string]alerting.Condition, isRaised func(subject string) bool) {
 	h.locked(func() {
 		f := findings{h, found, time.Now(), isRaised}
+		h.noteWaking(f.now)
 		f.checkHearing()
 		f.checkDrift()
 		for _, l := range h.locations {
@@ -89,8 +90,9 @@ func (f findings) checkHearing() {
 	if len(expected) == 0 && !f.hasWork() || !f.hasLasted(blindSubject, pick.Later(latest, f.startedAt), patience) {
 		return
 	}
-	// Agents get the time to follow a hub that has only just found the bus again.
-	if f.isUpToDate(f.now) && !f.allSilent && !f.isRaised(blindSubject) {
+	// Agents get the time to follow a hub that has only just woken, or found the bus again.
+	isWaking := f.now.Sub(f.wokeAt) < reconnectTime
+	if (isWaking || f.isUpToDate(f.now) && !f.allSilent) && !f.isRaised(blindSubject) {
 		return
 	}
 	c := alerting.Condition{Severity: alerting.Critical, Blinding: true}
@@ -103,7 +105,8 @@ func (f findings) checkHearing() {
 		c.Severity = alerting.Warning // it is being set up
 		c.Detail = "No agent has reported yet. Start one with this config, a location, and fleet: {role: agent}."
 	default:
-		c.Detail = "No report that it can read comes from " + humanize.List(expected, shown) + ". See those agents' logs." + meanwhile
+		c.Detail = "No report that it can read comes from " + humanize.List(expected, shown) +
+			". See those agents' logs: they may have stopped, be cut off, or have a wrong token." + meanwhile
 	}
 	f.found[blindSubject] = c
 }
@@ -129,9 +132,10 @@ func (f findings) checkSilence(l *location) {
 	if len(silent) < len(l.seats) {
 		title = fmt.Sprintf("probe: location %s has no vote on the services of shard %s", l.name, humanize.List(silent, shown))
 	}
-	detail := "It has never been heard. Start its agent, and see that agent's log."
+	detail := "It has never been heard. Start its agent. If that runs, see its log: it may be cut off, or have a wrong token."
 	if !heardAt.IsZero() {
-		detail = "It was last heard at " + heardAt.UTC().Format("15:04 UTC on 2 January") + ". See its agent's log."
+		detail = "It was last heard at " + heardAt.UTC().Format("15:04 UTC on 2 January") +
+			". See its agent's log: it may have stopped, be cut off, or have a wrong token."
 	}
 	detail += f.unrunNote(func(journey string) bool { return l.standings[journey] != alerting.Absent })
 	if !f.named[l.name] && len(silent) == len(l.seats) {
@@ -223,49 +227,4 @@ func (l *location) drift() Drift {
 		d.Different, d.Extra = append(d.Different, s.different...), append(d.Extra, s.unexpected...)
 	}
 	return d
-}
-
-// relay raises the agents' own conditions. One is as grave for the fleet as for the agent only if it holds at every location.
-func (f findings) relay() {
-	const most = 200
-	voting, raisedAt := 0, map[string]map[string]bool{}
-	for _, l := range f.locations {
-		if speakers := f.speakers(l); len(speakers) > 0 {
-			voting++
-			for _, a := range speakers {
-				for subject := range a.conditions {
-					if raisedAt[subject] == nil {
-						raisedAt[subject] = map[string]bool{}
-					}
-					raisedAt[subject][l.name] = true
-				}
-			}
-		}
-	}
-	relayed := 0
-	for _, l := range inOrder(f.locations) {
-		for _, a := range f.speakers(l) {
-			for subject, c := range a.conditions {
-				if len(raisedAt[subject]) < voting {
-					c = alerting.Condition{Severity: alerting.Warning, Title: c.Title, Detail: c.Detail, Since: c.Since}
-				}
-				c.Title += " (at " + placeOf(l, a.shard) + ")"
-				f.found[strings.TrimSuffix("agent:"+l.name+":"+a.shard, ":")+":"+subject] = c
-			}
-			if relayed += len(a.conditions); relayed >= most {
-				return
-			}
-		}
-	}
-}
-
-// speakers lists the agents whose conditions stand. One that has gone quiet has not said that they are mended.
-func (f findings) speakers(l *location) (speakers []*agent) {
-	for _, s := range inOrder(l.seats) {
-		isReportedSilent := s.isSilent && f.isRaised(silentPrefix+l.name)
-		if s.holder != nil && !l.isUnlisted && !isReportedSilent {
-			speakers = append(speakers, s.holder)
-		}
-	}
-	return speakers
 }

@@ -103,6 +103,8 @@ type Hub struct {
 	mustFindUnrun bool
 	// allSilent says that no agent is heard although the hub is listening.
 	allSilent bool
+	// lookedAt is when the hub is last known to have run, and wokeAt when it ran again after a long gap.
+	lookedAt, wokeAt time.Time
 	// refused has the runs that have been judged, and that the store has had no room for.
 	refused map[runName]judgement
 	lanes
@@ -215,6 +217,7 @@ func (h *Hub) locked(work func()) {
 
 // review works out what follows from the passing of time.
 func (h *Hub) review(now time.Time) {
+	h.noteWaking(now)
 	h.noteSilences(now)
 	h.forgetRetired(now)
 	if h.mustCompare {

@@ -78,9 +78,11 @@ type seat struct {
 type agent struct {
 	boot, shard      string
 	firstAt, heardAt time.Time
-	isLeaving        bool
-	release          string
-	conditions       map[string]alerting.Condition
+	// backAt is when it was first heard, or heard again after a silence.
+	backAt     time.Time
+	isLeaving  bool
+	release    string
+	conditions map[string]alerting.Condition
 	// spareSince is set while another agent holds its seat.
 	spareSince time.Time
 
@@ -170,6 +172,7 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 		return a
 	}
 	if !wasHeard {
+		a.backAt = now
 		a.askForAll()
 		wakeup.Send(h.mustTell)
 	}
@@ -244,6 +247,14 @@ func (h *Hub) addSeats(l *location, claimed string, now time.Time) *seat {
 	}
 	h.mustCompare, l.mustStand = true, true
 	return l.seats[claimed]
+}
+
+// noteWaking notices that the hub has not run for a while, as in a frozen machine. It could hear nobody then.
+func (h *Hub) noteWaking(now time.Time) {
+	if !h.lookedAt.IsZero() && now.Sub(h.lookedAt) > wire.SilentAfter {
+		h.wokeAt = now
+	}
+	h.lookedAt = now
 }
 
 // noteSilences counts only the time in which the hub is known to have been listening.

@@ -14,10 +14,13 @@ type Doubt struct {
 	Journey, Reason string
 	// Since and Latest are the first and the last run that were held.
 	Since, Latest time.Time
+	// IsCutOff says that they were held because the bus could not be reached.
+	IsCutOff bool
 }
 
 // noteDoubt follows each answer to a journey's request.
 func (s *Share) noteDoubt(journey string, err error) {
+	isCutOff := err != nil && s.bus.Problem() != nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !turns.InDoubt.Is(err) {
@@ -25,8 +28,8 @@ func (s *Share) noteDoubt(journey string, err error) {
 		return
 	}
 	d, isKnown := s.doubts[journey]
-	if !isKnown {
-		d = Doubt{Journey: journey, Since: time.Now()}
+	if !isKnown || d.IsCutOff != isCutOff {
+		d = Doubt{Journey: journey, Since: time.Now(), IsCutOff: isCutOff}
 	}
 	d.Reason, d.Latest = err.Error(), time.Now()
 	s.doubts[journey] = d

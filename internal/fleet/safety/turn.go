@@ -190,8 +190,7 @@ func (t *turn) claim(d draft) (isTaken bool, refusal error) {
 		if d.seen.left(h.timer) == 0 {
 			d.Holder = nil
 		} else if d.seen.isMissing(h) {
-			return false, inDoubt("location %s took the turn and has not said what came of it, so the others wait up to %s",
-				h.Location, h.For-h.Busy)
+			return false, missing(h.Location, time.Now().Add(d.seen.left(h.timer)))
 		}
 	}
 	if !d.isHeldBy(t.id) {
@@ -283,6 +282,12 @@ func inDoubt(format string, a ...any) error {
 
 func rationed(format string, a ...any) *turns.Hold {
 	return &turns.Hold{Kind: turns.Rationed, Reason: fmt.Sprintf(format, a...)}
+}
+
+func missing(location string, until time.Time) error {
+	minute := until.UTC().Truncate(time.Minute).Add(time.Minute)
+	return inDoubt("the agent at %s stopped, or lost NATS, during a dry run or write, and its outcome is unknown. "+
+		"Check that it left no real write, such as an order. The hold ends by itself, by %s", location, minute.Format("15:04 UTC"))
 }
 
 func unreachable(cause error) error {

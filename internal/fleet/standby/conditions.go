@@ -59,7 +59,8 @@ func (h *Hub) Conditions(own, fleetWide map[string]alerting.Condition, cut error
 		case isSilent:
 			raise(p.Name, "silent", alerting.Condition{
 				Severity: alerting.Warning, Title: "has gone silent", Since: p.heardAt,
-				Detail: "It has stopped, or cannot reach NATS. Another hub notifies, but this one cannot take over if that fails.",
+				Detail: "It has stopped, or cannot reach NATS. Start it, or mend its way to NATS. " +
+					"Hub " + h.options.Name + " notifies, and the silent hub cannot take over from it.",
 			})
 		default:
 			for subject, c := range p.Conditions {

@@ -42,6 +42,7 @@ type conditionForm struct {
 	Blinding  bool              `json:"blinding,omitempty"`
 	NoPing    bool              `json:"no_ping,omitempty"`
 	NoBrowser bool              `json:"no_browser,omitempty"`
+	Unchecked string            `json:"unchecked,omitempty"`
 	Since     time.Time         `json:"since,omitzero"`
 }
 
@@ -129,13 +130,13 @@ func (f *reportForm) report() (Report, error) {
 }
 
 func formOfCondition(c alerting.Condition) conditionForm {
-	return conditionForm{c.Severity, c.Title, c.Detail, c.Blinding, c.NoPing, c.NoBrowser, c.Since}
+	return conditionForm{c.Severity, c.Title, c.Detail, c.Blinding, c.NoPing, c.NoBrowser, c.Unchecked, c.Since}
 }
 
 func (f conditionForm) condition() alerting.Condition {
 	return alerting.Condition{
 		Severity: f.Severity, Title: f.Title, Detail: f.Detail, Since: f.Since,
-		Blinding: f.Blinding, NoPing: f.NoPing, NoBrowser: f.NoBrowser,
+		Blinding: f.Blinding, NoPing: f.NoPing, NoBrowser: f.NoBrowser, Unchecked: f.Unchecked,
 	}
 }
 
