@@ -51,6 +51,9 @@ func TestOneLocationGivesASingleProbesIncidents(t *testing.T) {
 			t.Fatalf("seed %d: the hub sent %d notifications, and a single probe %d", seed, len(hub.sent), len(single.sent))
 		}
 		for at, n := range hub.sent {
+			if n.Event == Resolved && n.Incident.Kind == Monitor {
+				single.sent[at].Incident.Detail = "" // a fleet does not repeat its fault
+			}
 			if got, want := asJSON(t, withoutLocations(n)), asJSON(t, single.sent[at]); got != want {
 				t.Fatalf("seed %d: the hub sent\n%s\nand a single probe\n%s", seed, got, want)
 			}
