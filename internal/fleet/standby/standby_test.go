@@ -281,7 +281,7 @@ func TestTheLeaseIsNotLeftToAHubThatCannotTakeIt(t *testing.T) {
 }
 
 func TestAHubIsNotBlamedForANotifierThatIsDown(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.pair()
 		w.setChat(true)
 		w.set("shop", true, 35*time.Second)
