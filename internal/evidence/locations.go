@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -26,6 +27,9 @@ type Locations struct {
 	episodes map[string]*episode // by incident
 }
 
+// awaitedFor is how long evidence counts as incomplete for want of a location's. A later cause is not told before that ends.
+const awaitedFor = 10 * time.Second
+
 type reported struct {
 	evidence *alerting.Evidence
 	// outlived says that its journey has passed there since.
@@ -37,6 +41,8 @@ type episode struct {
 	diagnosis.Across
 	recurrences int
 	own         *alerting.Evidence
+	// firstBadAt is by location.
+	firstBadAt map[string]time.Time
 }
 
 // NewLocations returns a hub's investigator that knows nothing yet.
@@ -162,13 +168,14 @@ func (l *Locations) Explain(i alerting.Incident, now time.Time) *alerting.Eviden
 	defer l.mu.Unlock()
 	e := l.episodes[i.ID]
 	if e == nil || e.recurrences != i.Recurrences {
-		next := &episode{recurrences: i.Recurrences, Across: diagnosis.Across{Found: map[string]*alerting.Evidence{}}}
+		next := &episode{recurrences: i.Recurrences, firstBadAt: map[string]time.Time{}}
+		next.Found = map[string]*alerting.Evidence{}
 		if e == nil {
 			next.own = i.Evidence // from before a restart, or from another hub
 		}
 		e, l.episodes[i.ID] = next, next
 	}
-	changed := l.follow(e, i)
+	changed := l.follow(e, i, now)
 	if own != nil {
 		e.own = own
 	} else if !changed || e.own == nil {
@@ -180,8 +187,9 @@ func (l *Locations) Explain(i alerting.Incident, now time.Time) *alerting.Eviden
 }
 
 // follow reports whether the locations have anything new to say.
-func (l *Locations) follow(e *episode, i alerting.Incident) (changed bool) {
+func (l *Locations) follow(e *episode, i alerting.Incident, now time.Time) (changed bool) {
 	var well []string
+	awaited := false
 	for _, at := range i.Locations {
 		place, wasTroubled := slices.BinarySearch(e.Troubled, at.Name)
 		isInDoubt := slices.ContainsFunc(i.Journeys, func(t alerting.Trouble) bool { return slices.Contains(l.badAt[t.Journey], at.Name) })
@@ -195,9 +203,13 @@ func (l *Locations) follow(e *episode, i alerting.Incident) (changed bool) {
 		if found := l.found(i, at); found != nil && found != e.Found[at.Name] {
 			e.Found[at.Name], changed = found, true
 		}
+		if e.Found[at.Name] == nil && (isInDoubt || at.Verdict.Severity() != "") {
+			e.firstBadAt[at.Name] = cmp.Or(e.firstBadAt[at.Name], now)
+			awaited = awaited || now.Sub(e.firstBadAt[at.Name]) < awaitedFor
+		}
 	}
 	slices.Sort(well)
-	changed = changed || !slices.Equal(well, e.Well)
-	e.Well = well
+	changed = changed || !slices.Equal(well, e.Well) || awaited != e.Awaited
+	e.Well, e.Awaited = well, awaited
 	return changed
 }

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"testing"
 	"testing/synctest"
@@ -35,4 +36,34 @@ func TestAFirstPageWaitsForEvidenceOfItsOwnEpisode(t *testing.T) {
 			t.Errorf("after %s, the cause is %q", time.Since(i.Since), cause.Text)
 		}
 	})
+}
+
+func TestEvidenceIsCompleteOnceEveryTroubledLocationHasReportedOrHadItsTime(t *testing.T) {
+	for _, reports := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			l := NewLocations(New(Options{Plan: func(string) []checks.PlannedStep { return nil }}))
+			i := alerting.Incident{
+				ID: "i", Kind: alerting.Availability, Service: "shop", Since: time.Now(),
+				Journeys:  []alerting.Trouble{{Journey: "shop", Outcome: checks.Fail}},
+				Locations: []alerting.LocationVerdict{{Name: "eu", Verdict: alerting.Failing}, {Name: "us", Verdict: alerting.Failing}},
+			}
+			isGatheringAfter := func(wait time.Duration) bool {
+				time.Sleep(wait)
+				i.Evidence = cmp.Or(l.Explain(i, time.Now()), i.Evidence)
+				return i.Evidence.Gathering
+			}
+			l.NoteEvidence("eu", "shop", &alerting.Evidence{At: time.Now(), Journey: "shop"})
+			if !isGatheringAfter(0) || !isGatheringAfter(awaitedFor/2) {
+				t.Error("the evidence is complete without that of us")
+			}
+			wait := awaitedFor / 2
+			if reports {
+				l.NoteEvidence("us", "shop", &alerting.Evidence{At: time.Now(), Journey: "shop"})
+				wait = 0
+			}
+			if isGatheringAfter(wait) {
+				t.Errorf("the evidence is still being gathered; us has reported: %t", reports)
+			}
+		})
+	}
 }

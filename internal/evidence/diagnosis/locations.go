@@ -19,6 +19,8 @@ type Across struct {
 	Troubled, Well []string
 	// Found has the evidence of some of the troubled locations.
 	Found map[string]*alerting.Evidence
+	// Awaited says that the evidence of another location should come soon.
+	Awaited bool
 }
 
 // insideCauses are measured in the service itself, which only some locations may be able to look into.
@@ -37,7 +39,7 @@ func (a Across) Join(own *alerting.Evidence) *alerting.Evidence {
 	findings := where(own.Findings, func(f alerting.Finding) bool { return !comparesLocations(f) })
 	joined.RuledOut = where(own.RuledOut, func(f alerting.Finding) bool { return !comparesLocations(f) })
 	if len(a.Found) > 0 {
-		findings = a.joinFindings(where(findings, isKnownToHub))
+		findings = a.joinFindings(findings)
 		joined.RuledOut = a.joinRuledOut(where(joined.RuledOut, isKnownToHub), findings)
 		joined.Gaps = a.joinGaps()
 		joined.Gathering = false
@@ -47,6 +49,7 @@ func (a Across) Join(own *alerting.Evidence) *alerting.Evidence {
 			joined.TraceURL = cmp.Or(joined.TraceURL, a.Found[name].TraceURL)
 		}
 	}
+	joined.Gathering = joined.Gathering || a.Awaited
 	slices.SortStableFunc(findings, func(x, y alerting.Finding) int { return cmp.Compare(placeOf(x), placeOf(y)) })
 	compared, ruledOut := a.compare()
 	findings = findings[:min(len(findings), mostFindings-len(compared))]
@@ -103,13 +106,18 @@ func (a Across) gather(said func(*alerting.Evidence) []alerting.Finding) (all []
 
 // placed says where a thing was found, unless it was everywhere.
 func (a Across) placed(text string, at []string) string {
-	if len(at) == len(a.Found) && (len(at) > 1 || len(a.Troubled) == 1) {
-		return text
+	switch {
+	case len(at) < len(a.Found):
+		return text + " (from " + humanize.List(at, mostNamedLocations) + ")"
+	case len(at) == 1 && len(a.Troubled) > 1:
+		return text + " (so far only " + at[0] + " has sent evidence)" // "from" would say that the others differ
 	}
-	return text + " (from " + humanize.List(at, mostNamedLocations) + ")"
+	return text
 }
 
-func (a Across) joinFindings(ofHub []alerting.Finding) []alerting.Finding {
+// joinFindings takes what the hub has found in the runs of all locations.
+func (a Across) joinFindings(own []alerting.Finding) []alerting.Finding {
+	ofHub := where(own, isKnownToHub)
 	findings := slices.Clone(ofHub)
 	for _, s := range a.gather(func(ev *alerting.Evidence) []alerting.Finding { return ev.Findings }) {
 		// An agent's incidents are not the hub's, so it could link to none.
@@ -117,7 +125,10 @@ func (a Across) joinFindings(ofHub []alerting.Finding) []alerting.Finding {
 			continue
 		}
 		s.Cause = a.explainsMost(s)
-		s.Text = a.placed(s.Text, s.at)
+		isInAllRuns := slices.ContainsFunc(own, func(f alerting.Finding) bool { return f.Text == s.Text })
+		if !isInAllRuns || len(s.at) < len(a.Found) {
+			s.Text = a.placed(s.Text, s.at)
+		}
 		findings = append(findings, s.Finding)
 	}
 	return findings

@@ -55,3 +55,15 @@ func TestJoinedEvidenceGivesOnlyACauseThatExplainsTheLocations(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstLocationToSendEvidenceDoesNotMakeACauseLookRegional(t *testing.T) {
+	says := func(text string) *alerting.Evidence {
+		return &alerting.Evidence{Findings: []alerting.Finding{{Code: "server_says", Text: text, Cause: true}}}
+	}
+	across := Across{Troubled: []string{"ap", "eu", "us"}, Found: map[string]*alerting.Evidence{"us": says("no pool")}}
+	for inAllRuns, want := range map[string]string{"no pool": "no pool", "no disk": "no pool (so far only us has sent evidence)"} {
+		if got, _ := across.Join(says(inAllRuns)).LikelyCause(); got.Text != want {
+			t.Errorf("the cause is %q, want %q", got.Text, want)
+		}
+	}
+}
