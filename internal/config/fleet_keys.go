@@ -25,6 +25,9 @@ func (s *sections) readFleet(c *Config) (fleet *Fleet) {
 		if role == "agent" && !s.single("location").present() {
 			o.problemf("an agent needs a location; add one at the top level, such as location: eu-west")
 		}
+		if quorum := o.lookUp("quorum"); role == "agent" && quorum.present() {
+			quorum.warnf("only a hub reads fleet.quorum, so it does nothing on an agent; set it on the hub")
+		}
 		fleet.readServers(o, role)
 		fleet.readCredentials(o)
 		fleet.readTLS(o)
@@ -130,10 +133,10 @@ func (f *Fleet) readCredentials(o *object) {
 }
 
 func (f *Fleet) addAgent(e entry) {
-	token := e.value.secret()
+	token := e.secret()
 	isTaken := token == f.Bus.Token || slices.Contains(slices.Collect(maps.Values(f.Bus.AgentTokens)), token)
 	if token != "" && isTaken {
-		e.value.problemf("the token of %s is not its own, so others could speak for it; give each location another", e.key)
+		e.problemf("the token of %s is not its own, so others could speak for it; give each location another", e.key)
 	}
 	if !f.expects(e.key) {
 		e.name.problemf("fleet.locations leaves out %q, so it would have no vote; add it there", e.key)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -94,6 +95,13 @@ func TestAServiceTakesTheFleetsQuorumUnlessItHasItsOwn(t *testing.T) {
 	services := mustParse(t, journeysInPlaces+hubBlock).Services
 	if services[0].Quorum != "2" || services[1].Quorum != alerting.All {
 		t.Errorf("got %q and %q, want 2 and all", services[0].Quorum, services[1].Quorum)
+	}
+}
+
+func TestAnAgentWarnsThatItDoesNotReadTheFleetsQuorum(t *testing.T) {
+	c := mustParse(t, homeJourney+strings.Replace(agentBlock, "role:", "quorum: any, role:", 1))
+	if got := fmt.Sprint(c.Warnings); !strings.Contains(got, "only a hub reads fleet.quorum") {
+		t.Errorf("the warnings are %s", got)
 	}
 }
 
