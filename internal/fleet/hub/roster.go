@@ -180,7 +180,7 @@ func (h *Hub) hear(l *location, r *wire.Report, at, now time.Time) *agent {
 		// What cut them all off has ended, and one of them is always the first to be back.
 		h.allSilent, h.listeningSince = false, now
 	}
-	h.seat(l, a, now)
+	h.seat(l, a, wasHeard, now)
 	return a
 }
 
@@ -199,7 +199,7 @@ func (a *agent) noteClock(ahead time.Duration, now time.Time) {
 }
 
 // seat finds the place of an agent that has just been heard.
-func (h *Hub) seat(l *location, a *agent, now time.Time) {
+func (h *Hub) seat(l *location, a *agent, wasHeard bool, now time.Time) {
 	s := l.seats[a.shard]
 	if s == nil {
 		if len(l.seats) >= mostAgents {
@@ -208,7 +208,7 @@ func (h *Hub) seat(l *location, a *agent, now time.Time) {
 		}
 		s = h.addSeats(l, a.shard, now)
 	}
-	if !s.isHeard(now) {
+	if !s.isHeard(now) || s.holder == a && !wasHeard {
 		s.heardSince, l.mustSave = now, true
 		h.options.Logger.Info("an agent is heard", "location", l.name, "shard", a.shard, "release", a.release)
 	}
