@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/probe/probe/alerting"
@@ -69,6 +70,7 @@ func byAttentionInFleet(open []alerting.Incident) func(a, b alerting.ServiceVerd
 			hasMinority[i.Service] = true
 		}
 	}
+	maps.Copy(hasMinority, outagesOf(open)) // such an incident waits for the last locations
 	standsAs := func(s alerting.ServiceVerdict) alerting.Verdict {
 		if hasMinority[s.Name] && s.Verdict == alerting.Healthy {
 			return alerting.Degraded
@@ -78,6 +80,27 @@ func byAttentionInFleet(open []alerting.Incident) func(a, b alerting.ServiceVerd
 	return func(a, b alerting.ServiceVerdict) int {
 		return cmp.Or(byAttention(standsAs(a), standsAs(b)), byAttention(a.Verdict, b.Verdict))
 	}
+}
+
+// outages has the services with an incident that a quorum of locations has opened, and that goes on.
+type outages map[string]bool
+
+func outagesOf(open []alerting.Incident) outages {
+	found := outages{}
+	for _, i := range open {
+		if i.Kind == alerting.Availability && len(i.Locations) > 0 && !i.Minority && !i.Held() {
+			found[i.Service] = true
+		}
+	}
+	return found
+}
+
+// Badge does not call a service healthy while its incident waits for the last locations.
+func (o outages) Badge(s alerting.ServiceStatus) badge {
+	if s.Verdict == alerting.Healthy && o[s.Name] {
+		return badge{"Partly recovered", "warn"}
+	}
+	return verdictBadge(s.Verdict)
 }
 
 // locationRow is what one location says of a journey, and all that it saw in the page's range.

@@ -29,6 +29,7 @@ type overviewPage struct {
 	OpenIncidents    int
 	Incidents        []alerting.Incident
 	MoreIncidents    int
+	Outages          outages
 	Search, Filter   string
 	// Found counts the services that the search finds, and Tallies counts them by verdict.
 	Found    int
@@ -115,6 +116,11 @@ func (d *Dashboard) overviewPage(w http.ResponseWriter, r *http.Request, who aut
 	page.Unseen = d.unseenOf(r.Context(), "")
 	page.OpenIncidents = len(open)
 	page.Incidents, page.MoreIncidents = incidentsToShow(open)
+	if page.Fleet != nil {
+		// A fleet can have warnings for each location, and its notice already says how far the page can be trusted.
+		slices.SortStableFunc(page.Incidents, bySeverity)
+	}
+	page.Outages = outagesOf(open)
 	var journeys []alerting.JourneyStatus
 	for _, status := range d.Reader.Statuses(services.Items) {
 		row := serviceRow{ServiceStatus: status}
@@ -186,11 +192,13 @@ func incidentsToShow(open []alerting.Incident) (shown []alerting.Incident, more 
 			others = append(others, i)
 		}
 	}
-	// "critical" sorts before "warning".
-	slices.SortStableFunc(others, func(a, b alerting.Incident) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(others, bySeverity)
 	others, more = firstOf(others, othersShown)
 	return append(own, others...), more
 }
+
+// bySeverity relies on "critical" sorting before "warning".
+func bySeverity(a, b alerting.Incident) int { return cmp.Compare(a.Severity, b.Severity) }
 
 // attentionOrder starts with the verdicts in which readiness and journeys disagree, and then goes from worst to best.
 var attentionOrder = []alerting.Verdict{

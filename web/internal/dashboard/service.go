@@ -20,6 +20,7 @@ type servicePage struct {
 	holds
 	Service      alerting.ServiceStatus
 	MoreJourneys int
+	Outages      outages
 	Plans        plans
 	Unseen       unseen
 	// Former names the service or the journey, if it has left the config.
@@ -101,6 +102,9 @@ func (d *Dashboard) servicePage(w http.ResponseWriter, r *http.Request, who auth
 	}
 	if page.Locations, err = d.locationRows(r.Context(), service, page.RunsOf, series.Window); err != nil {
 		return err
+	}
+	if service.Locations != nil {
+		page.Outages = outagesOf(d.Monitor.OpenIncidents())
 	}
 	page.holds = d.holds(page.frame)
 	page.Plans = d.plansInForce(page.frame, service.Name)
