@@ -107,7 +107,7 @@ func (t *turn) alternates(n int) *turns.Hold {
 		return nil
 	}
 	t.skips = true
-	return rationed("its dry run is unconfirmed at %d locations, which take it in turns", n)
+	return rationed("it is failing at %d locations, which take turns to send it", n)
 }
 
 func (t *turn) noteAnswer(isTaken bool) {
