@@ -129,6 +129,9 @@ func (d *Dashboard) locationRows(ctx context.Context, s alerting.ServiceStatus, 
 	return rows, nil
 }
 
+// HasManyLocations reports whether their table would push the chart and the buttons several screens down on a phone.
+func (p servicePage) HasManyLocations() bool { return len(p.Locations) > 5 }
+
 // HasOutvoted reports whether any of the listed runs is outvoted.
 func (p servicePage) HasOutvoted() bool {
 	return slices.ContainsFunc(p.Runs, func(r alerting.Run) bool { return r.Excuse == alerting.Outvoted })
