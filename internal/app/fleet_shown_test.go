@@ -67,7 +67,9 @@ func TestAnOutageOfADryRunCostsAFleetAsMuchUptimeAsASingleProbe(t *testing.T) {
 			isBroken.Store(broken)
 			time.Sleep(4 * time.Minute)
 		}
-		uptime := func(m *member) float64 { return *shownAs[apijson.History](m, "/api/v1/services/pay/history?range=1h").Uptime }
+		uptime := func(m *member) float64 {
+			return *shownAs[apijson.History](m, "/api/v1/services/pay/history?range=1h").Uptime
+		}
 		ofFleet, alone := uptime(hub), uptime(single)
 		t.Logf("the uptime is %g in the fleet, and %g on a single probe", ofFleet, alone)
 		if math.Abs(ofFleet-alone) > 0.05*alone {
