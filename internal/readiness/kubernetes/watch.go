@@ -72,10 +72,11 @@ func (w *Watcher) Sync(wanted []Source) {
 	defer w.mu.Unlock()
 	added := group(slices.DeleteFunc(slices.Clone(wanted), w.has))
 	w.setSources(wanted)
-	w.slices.SetNamespaces(slices.Collect(maps.Keys(w.sources))...)
 	for namespace, sources := range added {
 		w.publish(namespace, sources)
 	}
+	// This comes last, or a new namespace that is listed at once would be reported on twice.
+	w.slices.SetNamespaces(slices.Collect(maps.Keys(w.sources))...)
 }
 
 func (w *Watcher) has(s Source) bool { return slices.Contains(w.sources[s.Namespace][s.Name], s) }
