@@ -7,24 +7,12 @@ import (
 	"time"
 )
 
-// asAgent lets a single probe and an agent take turns, so that a machine that drifts affects both alike.
 func (b *bench) asAgent(ctx context.Context) error {
 	c := comparison{bench: b, load: b.standardLoad()}
-	var single, asAgent []float64
-	for range b.rounds {
-		single = append(single, c.add(ctx, b.ours(nil)).cpuPerRun)
-		asAgent = append(asAgent, c.add(ctx, b.agent()).cpuPerRun)
-	}
-	c.print("An agent", c.load.String()+", on new connections. The target is for the means of the rounds.")
-	b.report.atMostTimes("CPU per run of an agent, against a single probe", mean(asAgent), mean(single), 1.15, inMicroseconds)
+	single, asAgent := c.addInTurns(ctx, b.ours(nil), b.agent())
+	c.print("An agent", c.load.String()+", on new connections.")
+	b.report.atMostTimes("CPU per run of an agent, against a single probe", asAgent.cpuPerRun, single.cpuPerRun, 1.15, inMicroseconds)
 	return c.err
-}
-
-func mean(figures []float64) (sum float64) {
-	for _, figure := range figures {
-		sum += figure
-	}
-	return sum / float64(len(figures))
 }
 
 // agent is probe as the only agent of a hub, which is not measured.

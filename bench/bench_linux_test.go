@@ -40,7 +40,7 @@ func TestEveryScenarioMeasures(t *testing.T) {
 	}
 	const (
 		some    = `[1-9][\d,]*(\.\d)?`
-		cost    = ` \| ` + some + ` µs \| ` + some + ` MB \| [\d.]+% \| ` + some + `% \|`
+		cost    = ` \| ` + some + ` µs \| ` + some + ` MB \| ` + some + ` MB \| [\d.]+% \| ` + some + `% \|`
 		verdict = `[^\n]*× \| (met|\*\*missed\*\*) \|`
 	)
 	for scenarios, rows := range map[string][]string{
@@ -51,10 +51,16 @@ func TestEveryScenarioMeasures(t *testing.T) {
 		},
 		"reuse,gatus": {
 			`probe` + cost, `Kept per passing run, kept connections` + verdict,
-			`CPU per run, kept connections, 20 journeys, against Gatus at its size [^\n]* not measured`,
 		},
-		"tls":  {`bare net/http` + cost, `probe` + cost},
-		"hang": {`Lateness at p99 beside hanging services` + verdict, `Due runs done beside hanging services \| ` + some + ` of`},
+		"https": {`bare net/http` + cost, `probe` + cost, `CPU per run, one HTTPS step, against the floor` + verdict},
+		"tls":   {`bare net/http` + cost, `probe` + cost, `CPU per run, three steps over TLS, against the floor` + verdict},
+		"outage": {
+			`all fail [^\n]* 1 of 1 `, `all hang [^\n]* 1 of 1 `,
+			`Peak memory when all hang` + verdict, `Slowest page after its verdict when all fail` + verdict,
+		},
+		"reload": {`Peak memory after a reload, against before` + verdict, `The latest run during a reload` + verdict},
+		"check":  {"`probe check` over HTTP, against curl" + verdict, "`probe check` over HTTPS, against curl" + verdict},
+		"hang":   {`Lateness at p99 beside hanging services` + verdict, `Due runs done beside hanging services \| ` + some + ` of`},
 		"history": {
 			"`/api/v1/journeys/journey-000000/runs.csv` [^\n]* " + some + ` kB`,
 			`Slowest page at ten times the size` + verdict,
@@ -65,7 +71,7 @@ func TestEveryScenarioMeasures(t *testing.T) {
 			`Runs that the hub stored exactly once \| ` + some + ` of [^\n]* \| met \|`,
 		},
 		"agent":   {`probe` + cost, `probe as an agent` + cost, `CPU per run of an agent, against a single probe` + verdict},
-		"metrics": {`\d{3} \| ` + some + ` kB`},
+		"metrics": {`\d{3} \| ` + some + ` kB`, `CPU of a scrape, against that of a run` + verdict},
 	} {
 		t.Run(scenarios, func(t *testing.T) {
 			t.Parallel()

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -37,6 +39,25 @@ func (c *comparison) add(ctx context.Context, who contender) *result {
 	}
 	c.results = append(c.results, r)
 	return r
+}
+
+// addInTurns measures two contenders in turns, so that a machine that drifts affects both alike.
+// Every round gets a row. It returns the round of each whose CPU per run is the median.
+func (c *comparison) addInTurns(ctx context.Context, first, second contender) (ofFirst, ofSecond *result) {
+	var firsts, seconds []*result
+	for range c.rounds {
+		firsts = append(firsts, c.add(ctx, first))
+		seconds = append(seconds, c.add(ctx, second))
+	}
+	return medianRound(firsts), medianRound(seconds)
+}
+
+func medianRound(rounds []*result) *result {
+	if slices.Contains(rounds, notMeasured) {
+		return notMeasured
+	}
+	slices.SortFunc(rounds, func(a, b *result) int { return cmp.Compare(a.cpuPerRun, b.cpuPerRun) })
+	return rounds[len(rounds)/2]
 }
 
 // addBaseline adds probe under the standard load, which is measured only once for all scenarios.
@@ -81,13 +102,14 @@ func (c *comparison) print(title, about string) {
 	var rows [][]string
 	for _, r := range c.results {
 		rows = append(rows, []string{
-			r.name, inMicroseconds.format(r.cpuPerRun), inMegabytes.format(r.peakBytes()), percent(r.doneShare()),
-			percent(float64(r.Passed) / float64(r.Runs)), inSeconds.format(r.firstRun.Seconds()), inSeconds.format(r.secondsUntilAllRan()),
+			r.name, inMicroseconds.format(r.cpuPerRun), inMegabytes.format(r.peakBytes()), inMegabytes.format(float64(r.mapped)),
+			percent(r.doneShare()), percent(float64(r.Passed) / float64(r.Runs)),
+			inSeconds.format(r.firstRun.Seconds()), inSeconds.format(r.secondsUntilAllRan()),
 			inBytes.format(r.keptPerRun), inBytes.format(r.writtenPerRun), r.stores,
 		})
 	}
 	c.report.table(title, about, []string{
-		"", "CPU per run", "Peak memory", "Due runs done", "Passed", "First run", "All have run",
+		"", "CPU per run", "Peak memory", "Of it, the binary", "Due runs done", "Passed", "First run", "All have run",
 		"Kept per run", "Written per run", "Stores",
 	}, rows)
 	c.printNotes()
@@ -113,9 +135,11 @@ func (c *comparison) printNotes() {
 }
 
 // judgeSize has the targets that hold with either kind of connection.
-func (c *comparison) judgeSize(kind string, ours, peer *result) {
-	c.report.atMost("Peak memory, "+kind, ours.peakBytes(), 130e6, inMegabytes)
-	c.report.atMostTimes("Peak memory, "+kind+", against Cloudprober", ours.peakBytes(), peer.peakBytes(), 0.1, inMegabytes)
+func (c *comparison) judgeSize(kind string, ours, each, asOne *result) {
+	memory := "Peak memory, " + kind
+	c.report.atMost(memory, ours.peakBytes(), 90e6, inMegabytes)
+	c.report.atMostTimes(memory+", against Cloudprober", ours.peakBytes(), each.peakBytes(), 0.1, inMegabytes)
+	c.report.atMostTimes(memory+", against Cloudprober as one probe", ours.peakBytes(), asOne.peakBytes(), 0.25, inMegabytes)
 	c.report.allDone("Due runs done, "+kind, ours.traffic)
 	c.report.atMost("All have run once, "+kind, ours.secondsUntilAllRan(), (c.every + 2*time.Second).Seconds(), inSeconds)
 	c.report.atMost("Kept per passing run, "+kind, ours.keptPerRun, 90, inBytes)
@@ -129,17 +153,17 @@ func (c *comparison) judgeCPU(kind string, ours, other *result, name string, fac
 func (b *bench) newConnections(ctx context.Context) error {
 	const kind = "new connections"
 	c := comparison{bench: b, load: b.standardLoad()}
-	bare := c.add(ctx, floor)
-	ours := c.addBaseline(ctx)
+	bare, ours := c.addInTurns(ctx, floor, b.ours(nil))
+	b.baseline = ours
 	each, asOne := c.addCloudprober(ctx)
 	if b.blackbox != "" {
 		c.add(ctx, blackbox(b.blackbox))
 	}
 	c.print("New connections", c.load.String()+".")
-	c.judgeCPU(kind, ours, bare, "the floor", 1.5)
-	c.judgeCPU(kind, ours, each, "Cloudprober", 0.8)
+	c.judgeCPU(kind, ours, bare, "the floor", 0.9)
+	c.judgeCPU(kind, ours, each, "Cloudprober", 0.35)
 	c.judgeCPU(kind, ours, asOne, "Cloudprober as one probe", 0.8)
-	c.judgeSize(kind, ours, each)
+	c.judgeSize(kind, ours, each, asOne)
 	return c.err
 }
 
@@ -149,40 +173,23 @@ func (b *bench) keptConnections(ctx context.Context) error {
 	c.load.Reuse = true
 	c.add(ctx, floor)
 	ours := c.add(ctx, b.ours(nil))
-	b.reusing = ours
 	each, asOne := c.addCloudprober(ctx)
 	c.print("Kept connections", c.load.String()+".")
 	c.judgeCPU(kind, ours, each, "Cloudprober", 0.6)
 	c.judgeCPU(kind, ours, asOne, "Cloudprober as one probe", 0.6)
-	c.judgeSize(kind, ours, each)
+	c.judgeSize(kind, ours, each, asOne)
 	return c.err
 }
 
 func (b *bench) besideGatus(ctx context.Context) error {
+	if b.gatus == "" {
+		return nil
+	}
 	c := comparison{bench: b, load: b.smallLoad()}
-	ours := notMeasured
-	peer := notMeasured
-	if b.gatus != "" {
-		c.add(ctx, floor)
-		ours = c.add(ctx, b.ours(nil))
-		peer = c.add(ctx, gatus(b.gatus))
-		c.print("At a size that Gatus sustains", c.load.String()+", over kept connections.")
-	}
-	c.judgeCPU("kept connections", ours, peer, "Gatus, both at its size", 0.125)
-	if b.reusing != nil {
-		c.judgeCPU("kept connections, "+counted(b.journeys, "journey"), b.reusing, peer, "Gatus at its size", 0.125)
-	}
-	return c.err
-}
-
-func (b *bench) threeSteps(ctx context.Context) error {
-	c := comparison{bench: b, load: b.standardLoad()}
-	c.load.Journeys = max(1, b.journeys/10)
-	c.load.TLS = true
 	c.add(ctx, floor)
 	c.add(ctx, b.ours(nil))
-	c.print("Three steps over TLS", c.load.String()+": a login, a read and a dry run, over HTTP/2. "+
-		"The floor makes one connection a run; probe makes a second for the dry run, so that it is never sent on a stale one.")
+	c.add(ctx, gatus(b.gatus))
+	c.print("At a size that Gatus sustains", c.load.String()+", over kept connections.")
 	return c.err
 }
 

@@ -12,6 +12,7 @@ import (
 )
 
 // floor is the least that a Go program can do for the same checks: send, read, compare, and store nothing.
+// It runs inside the benchmark's own large binary, so only its CPU is a floor, and not its memory.
 var floor = contender{name: "bare net/http", stores: "nothing", stateless: true, start: startFloor}
 
 func startFloor(t *trial) (err error) {
@@ -29,13 +30,15 @@ func startFloor(t *trial) (err error) {
 func runFloor(ctx context.Context, l load, s site, out io.Writer) error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(s.CA))
-	shared := &http.Transport{DisableKeepAlives: !l.Reuse, MaxIdleConnsPerHost: l.Journeys}
+	shared := newTransport(roots)
+	shared.DisableKeepAlives = !l.Reuse
+	shared.MaxIdleConnsPerHost = l.Journeys
 	var passed, runs atomic.Int64
 	l.pace(ctx, 2*l.Journeys, func(journey int) {
 		runCtx, cancel := context.WithTimeout(ctx, l.timeout())
 		defer cancel()
 		var ok bool
-		if l.TLS {
+		if l.Checkout {
 			ok = checkOut(runCtx, roots, s.baseURL(l, journey))
 		} else {
 			ok = call(runCtx, shared, s.priceURL(l, journey), "", http.Header{}).Price > 0
@@ -50,9 +53,13 @@ func runFloor(ctx context.Context, l load, s site, out io.Writer) error {
 	return json.NewEncoder(out).Encode(outcomes{Passed: passed.Load(), Runs: runs.Load()})
 }
 
+func newTransport(roots *x509.CertPool) *http.Transport {
+	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, ForceAttemptHTTP2: true}
+}
+
 // checkOut makes the three steps over one new connection.
 func checkOut(ctx context.Context, roots *x509.CertPool, base string) bool {
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, ForceAttemptHTTP2: true}
+	transport := newTransport(roots)
 	defer transport.CloseIdleConnections()
 	bearer := []string{"Bearer " + call(ctx, transport, base+"/login", `{"user":"probe"}`, http.Header{}).Token}
 	if call(ctx, transport, base+"/product", "", http.Header{"Authorization": bearer}).Price <= 0 {

@@ -15,8 +15,10 @@ import (
 type load struct {
 	Journeys, PerService int
 	Every                time.Duration
-	// Reuse keeps connections between runs. TLS makes each journey three steps over HTTPS.
-	Reuse, TLS bool
+	// Reuse keeps connections between runs. Checkout makes each journey three steps.
+	Reuse, TLS, Checkout bool
+	// Fault is what happens to every journey once the target is broken.
+	Fault fault
 	// Hanging makes every tenth service accept requests and never answer.
 	Hanging bool
 	// Punctual turns probe's jitter off, so that each run's due time is known.

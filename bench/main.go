@@ -21,8 +21,8 @@ type bench struct {
 	options
 	report   *report
 	progress io.Writer
-	// These are probe's results at the standard size, with new and kept connections, for later scenarios to compare.
-	baseline, reusing *result
+	// baseline is probe's result at the standard size, for later scenarios to compare.
+	baseline *result
 }
 
 type scenario struct {
@@ -34,7 +34,11 @@ var scenarios = []scenario{
 	{"new", (*bench).newConnections},
 	{"reuse", (*bench).keptConnections},
 	{"gatus", (*bench).besideGatus},
-	{"tls", (*bench).threeSteps},
+	{"https", (*bench).oneSecureStep},
+	{"tls", (*bench).threeSecureSteps},
+	{"outage", (*bench).totalOutages},
+	{"reload", (*bench).reloadOneJourney},
+	{"check", (*bench).checkBesideCurl},
 	{"hang", (*bench).hangingServices},
 	{"scale", (*bench).tenTimes},
 	{"history", (*bench).pagesWithHistory},

@@ -13,11 +13,11 @@ func (b *bench) scrapeMetrics(ctx context.Context) error {
 }
 
 func (b *bench) timeScrapes(t *trial) error {
-	const scrapes = 3
+	const scrapes = 10
 	if err := t.warmUp(); err != nil {
 		return err
 	}
-	quiet, err := t.watchFor(t.settle)
+	quiet, err := t.watchFor(b.window)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,8 @@ func (b *bench) timeScrapes(t *trial) error {
 	if err != nil {
 		return err
 	}
-	cpuOfChecks := quiet.cpu / time.Duration(quiet.runs) * time.Duration(scraping.runs)
+	cpuPerRun := quiet.cpu / time.Duration(quiet.runs)
+	cpuOfChecks := cpuPerRun * time.Duration(scraping.runs)
 	cpuPerScrape := (scraping.cpu - cpuOfChecks) / scrapes
 	b.report.table("`/metrics`", fmt.Sprintf("%s. The mean of %d scrapes in a row, in the text format with gzip.", t.load, scrapes),
 		[]string{"Series", "Size", "With gzip", "CPU per scrape", "Time", "Peak memory before", "Peak memory after"},
@@ -50,6 +51,7 @@ func (b *bench) timeScrapes(t *trial) error {
 			formatMilliseconds(cpuPerScrape), formatMilliseconds(took),
 			inMegabytes.format(float64(quiet.peak)), inMegabytes.format(float64(scraping.peak)),
 		}})
+	b.report.atMostTimes("CPU of a scrape, against that of a run", microseconds(cpuPerScrape), microseconds(cpuPerRun), 500, inMicroseconds)
 	return nil
 }
 

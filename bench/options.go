@@ -43,7 +43,7 @@ func parseFlags(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.days, "days", 90, "days of history to seed")
 	flags.IntVar(&o.browserRuns, "browser-runs", 100, "probe's runs of the browser journey; Playwright makes a fifth as many")
 	flags.IntVar(&o.locations, "locations", 10, "locations that report to the hub")
-	flags.IntVar(&o.rounds, "rounds", 3, "how often a single probe and an agent take turns")
+	flags.IntVar(&o.rounds, "rounds", 3, "how often probe takes turns with the floor, or with an agent")
 	flags.DurationVar(&o.every, "every", 10*time.Second, "the journeys' interval")
 	flags.DurationVar(&o.window, "window", 20*time.Second, "how long to measure after the warm-up")
 	if err := flags.Parse(args); err != nil {

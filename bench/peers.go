@@ -68,6 +68,9 @@ func startCloudprober(t *trial, binary string, asOne bool) error {
 	if err != nil {
 		return err
 	}
+	if err := t.write("ca.pem", t.site.CA); err != nil {
+		return err
+	}
 	if err := t.write("cloudprober.cfg", cloudproberConfig(t.load, t.site, port, asOne)); err != nil {
 		return err
 	}
@@ -94,6 +97,10 @@ func cloudproberConfig(l load, s site, port string, asOne bool) string {
 	}
 	timeout := min(l.timeout(), l.Every).Milliseconds()
 	betweenTargets := max(1, l.Every.Milliseconds()/int64(l.Journeys))
+	trust := ""
+	if l.TLS {
+		trust = `tls_config { ca_cert_file: "ca.pem" }`
+	}
 	for first := 0; first < l.Journeys; first += targets {
 		fmt.Fprintf(&config, `probe {
   name: %q
@@ -101,11 +108,11 @@ func cloudproberConfig(l load, s site, port string, asOne bool) string {
   interval_msec: %[2]d
   stats_export_interval_msec: %[2]d
   timeout_msec: %d
-  http_probe { keep_alive: %t interval_between_targets_msec: %d }
+  http_probe { keep_alive: %t interval_between_targets_msec: %d %s }
   validator { name: "status" http_validator { success_status_codes: "200-299" } }
   validator { name: "price" json_validator { jq_filter: ".price > 0" } }
   targets {
-`, journeyName(first), l.Every.Milliseconds(), timeout, l.Reuse, betweenTargets)
+`, journeyName(first), l.Every.Milliseconds(), timeout, l.Reuse, betweenTargets, trust)
 		for journey := first; journey < first+targets; journey++ {
 			fmt.Fprintf(&config, "    endpoint { name: %q url: %q }\n", journeyName(journey), s.priceURL(l, journey))
 		}

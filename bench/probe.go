@@ -102,7 +102,7 @@ func probeConfig(l load, s site) string {
 	config.WriteString("journeys:\n")
 	for journey := range l.Journeys {
 		fmt.Fprintf(&config, "  - name: %s\n    service: %s\n    steps:\n", journeyName(journey), serviceName(l.service(journey)))
-		if l.TLS {
+		if l.Checkout {
 			fmt.Fprintf(&config, threeSteps, s.baseURL(l, journey))
 		} else {
 			fmt.Fprintf(&config, oneStep, s.priceURL(l, journey))

@@ -18,6 +18,8 @@ import (
 type usage struct {
 	cpu           time.Duration
 	peak, written int64 // bytes
+	// mapped is how much of its binary, and of any other mapped file, is resident now.
+	mapped int64
 }
 
 // process is a program that runs until it is stopped, or its trial ends.
@@ -34,13 +36,7 @@ type process struct {
 func (t *trial) launch(binary string, env []string, args ...string) (*process, error) {
 	command := exec.CommandContext(t.ctx, binary, args...) //nolint:gosec // the user names the programs
 	p := &process{command: command, started: time.Now(), exited: make(chan struct{})}
-	// Nothing else is inherited: a proxy or a cloud credential could lead a program off loopback.
-	p.command.Env = append([]string{"HOME=" + t.folder}, env...)
-	for _, name := range []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GORACE"} {
-		if value, ok := os.LookupEnv(name); ok {
-			p.command.Env = append(p.command.Env, name+"="+value)
-		}
-	}
+	p.command.Env = append(t.environment(), env...)
 	p.command.Dir = t.folder
 	p.command.Stdout = p
 	p.command.Stderr = p
@@ -57,6 +53,17 @@ func (t *trial) launch(binary string, env []string, args ...string) (*process, e
 		}
 	})
 	return p, nil
+}
+
+// environment inherits little: a proxy or a cloud credential could lead a program off loopback.
+func (t *trial) environment() []string {
+	env := []string{"HOME=" + t.folder}
+	for _, name := range []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GORACE"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 // Write keeps the start of the output.

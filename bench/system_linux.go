@@ -20,8 +20,10 @@ func usageOf(pid int) (usage, error) {
 	var cpu unix.Timespec
 	cpuErr := unix.ClockGettime(int32(^pid<<3|2), &cpu)
 	peak, peakErr := procNumber(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
+	mapped, mappedErr := procNumber(fmt.Sprintf("/proc/%d/status", pid), "RssFile")
 	written, writtenErr := procNumber(fmt.Sprintf("/proc/%d/io", pid), "write_bytes")
-	return usage{cpu: time.Duration(cpu.Nano()), peak: peak << 10, written: written}, errors.Join(cpuErr, peakErr, writtenErr)
+	used := usage{cpu: time.Duration(cpu.Nano()), peak: peak << 10, mapped: mapped << 10, written: written}
+	return used, errors.Join(cpuErr, peakErr, mappedErr, writtenErr)
 }
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }

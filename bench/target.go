@@ -2,22 +2,17 @@ package main
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"embed"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -42,7 +37,7 @@ var shopFiles embed.FS
 // site says where a target listens.
 type site struct {
 	Origins []string
-	// CA is the PEM certificate of origins that use TLS. Control serves what the target has seen.
+	// CA is the root, as PEM, of origins that use TLS. Control serves what the target has seen.
 	CA, Control string
 }
 
@@ -55,19 +50,22 @@ func (s site) priceURL(l load, journey int) string { return s.baseURL(l, journey
 // target is the server that journeys call. It notes when the last request of each run arrives.
 type target struct {
 	load
+	broken atomic.Bool
+
 	mu       sync.Mutex
 	arrivals arrivals
 	unseen   int
+	pages    map[string]page // by service
 }
 
 // serveTarget writes its site to out, and serves until ctx ends.
 func serveTarget(ctx context.Context, l load, out io.Writer) error {
-	t := &target{load: l, arrivals: make(arrivals, l.Journeys), unseen: l.Journeys}
-	certificate, err := loopbackCertificate()
+	t := &target{load: l, arrivals: make(arrivals, l.Journeys), unseen: l.Journeys, pages: map[string]page{}}
+	certificate, root, err := newChain()
 	if err != nil {
 		return err
 	}
-	s := site{CA: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))}
+	s := site{CA: root}
 	for range origins {
 		server := httptest.NewUnstartedServer(t.shop())
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -88,20 +86,6 @@ func serveTarget(ctx context.Context, l load, out io.Writer) error {
 	return nil
 }
 
-// loopbackCertificate is ECDSA: signing with httptest's RSA key would make the target as busy as what it measures.
-func loopbackCertificate() (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:   time.Now().Add(-day), NotAfter: time.Now().Add(365 * day),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
-}
-
 func (t *target) shop() http.Handler {
 	mux := http.NewServeMux()
 	route := func(pattern, answer string, needsToken, endsRun bool) {
@@ -115,8 +99,12 @@ func (t *target) shop() http.Handler {
 			if endsRun {
 				t.note(journey)
 			}
-			if t.hangs(journey) {
+			if t.hangs(journey) || t.suffers(hanging) {
 				<-r.Context().Done()
+				return
+			}
+			if t.suffers(failing) {
+				http.Error(w, "no connection to the database", http.StatusServiceUnavailable)
 				return
 			}
 			w.Header().Set("Content-Type", "application/json")
@@ -134,6 +122,8 @@ func (t *target) shop() http.Handler {
 	return mux
 }
 
+func (t *target) suffers(f fault) bool { return t.Fault == f && t.broken.Load() }
+
 func (t *target) note(journey int) {
 	now := time.Now().UnixNano()
 	t.mu.Lock()
@@ -142,19 +132,4 @@ func (t *target) note(journey int) {
 		t.unseen--
 	}
 	t.arrivals[journey] = append(t.arrivals[journey], now)
-}
-
-func (t *target) control() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /unseen", func(w http.ResponseWriter, _ *http.Request) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		_ = json.NewEncoder(w).Encode(t.unseen)
-	})
-	mux.HandleFunc("GET /arrivals", func(w http.ResponseWriter, _ *http.Request) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		_ = json.NewEncoder(w).Encode(t.arrivals)
-	})
-	return mux
 }

@@ -59,7 +59,7 @@ func (b *bench) try(ctx context.Context, c contender, l load, work func(*trial) 
 	if err != nil {
 		return err
 	}
-	limit := t.longestWarmUp() + 3*b.window + 3*time.Minute
+	limit := t.longestWarmUp() + b.outageLength() + 3*time.Minute
 	ctx, release := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done after %s", limit))
 	defer release()
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
@@ -115,7 +115,8 @@ func (t *trial) warmUp() error {
 type window struct {
 	traffic
 	usage
-	kept int64
+	kept   int64
+	length time.Duration
 	// idleCores is how much of the machine was to spare.
 	idleCores float64
 	// firstRun and allRun count from the start of the process.
@@ -134,7 +135,8 @@ func (t *trial) watch(during func() error) (w window, err error) {
 	to := time.Now()
 	w.usage, usageErr = t.process.usage()
 	idle, idleErr := idleTime()
-	w.idleCores = float64(idle-idleBefore) / float64(to.Sub(from))
+	w.length = to.Sub(from)
+	w.idleCores = float64(idle-idleBefore) / float64(w.length)
 	w.kept, keptErr = t.kept()
 	w.cpu -= before.cpu
 	w.written -= before.written
