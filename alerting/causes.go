@@ -1,11 +1,12 @@
 package alerting
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 )
 
 var (
-	aside = regexp.MustCompile(`\([^()]*\)`)
+	aside = lazyregexp.New(`\([^()]*\)`)
 	// These come and go with the figures beside them.
 	figureWords = []string{"", "m", "min", "h", "d", "day", "and", "more", "of", "on"}
 )

@@ -1,12 +1,12 @@
 package alerting
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -137,7 +137,7 @@ func (s *serviceState) isRetracted() bool { return s.incident != nil && s.incide
 
 const slowWay = "slow"
 
-var statusCode = regexp.MustCompile(`\b[1-5]\d\d\b`)
+var statusCode = lazyregexp.New(`\b[1-5]\d\d\b`)
 
 // wayOf says how a run went wrong, without what differs from run to run.
 func wayOf(failure *checks.Failure) string {

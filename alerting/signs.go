@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // A sign says how a run failed and where, such as "status 502 Bad Gateway at https://shop.example.com". Failures that
@@ -29,7 +29,7 @@ const (
 )
 
 // figures matches the words that differ between two reports of one error: ids, times, counts and ports.
-var figures = regexp.MustCompile(`[\w.:-]*\d[\w.:-]*`)
+var figures = lazyregexp.New(`[\w.:-]*\d[\w.:-]*`)
 
 func newSign(text, details string) sign {
 	digest := crc32.ChecksumIEEE([]byte(details))

@@ -1,13 +1,13 @@
 package checks
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/probe/probe/checks/internal/access"
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/transport"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -32,11 +32,11 @@ type identity struct {
 }
 
 var (
-	passwordName = regexp.MustCompile(`(?i)passw|passphrase|pwd|^pass$`)
+	passwordName = lazyregexp.New(`(?i)passw|passphrase|pwd|^pass$`)
 	// Any form has a CSRF token, and any journey may choose its language by a cookie.
-	notCredential = regexp.MustCompile(`(?i)csrf|xsrf|authenticity|verificationtoken|nonce|^cookie$|page.?token|idempotency`)
+	notCredential = lazyregexp.New(`(?i)csrf|xsrf|authenticity|verificationtoken|nonce|^cookie$|page.?token|idempotency`)
 	// fieldName finds the names in a JSON document, a form or the arguments of a GraphQL query.
-	fieldName = regexp.MustCompile(`([\w.\[\]-]+)"?\s*[:=]`)
+	fieldName = lazyregexp.New(`([\w.\[\]-]+)"?\s*[:=]`)
 )
 
 // note takes in the next written step. Its verify, if it has one, is compiled before it.

@@ -3,12 +3,13 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // minimal images have no zone files
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Schedule says when a job is due. Make one with [Every] or [Cron].
@@ -50,7 +51,7 @@ type calendar struct {
 
 var (
 	cronParser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
-	upToSunday = regexp.MustCompile(`(?i)^(\w+)-(7|sun)$`)
+	upToSunday = lazyregexp.New(`(?i)^(\w+)-(7|sun)$`)
 )
 
 // Cron returns a schedule for a five-field cron spec, or six fields with seconds first. A nil zone means UTC.

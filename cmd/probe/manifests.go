@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/probe/probe/internal/config/source"
 	"github.com/probe/probe/internal/config/source/files"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // manifestFlags let validate and check read Kubernetes manifests.
@@ -36,7 +36,7 @@ func addManifestFlags(command *cobra.Command) *manifestFlags {
 	return m
 }
 
-var manifestStart = regexp.MustCompile(`(?m)^apiVersion:|\A\s*\{\s*"apiVersion"`)
+var manifestStart = lazyregexp.New(`(?m)^apiVersion:|\A\s*\{\s*"apiVersion"`)
 
 // areGiven also takes manifests that were named with --config, since no config has an apiVersion.
 func (m *manifestFlags) areGiven(g *globals) (bool, error) {

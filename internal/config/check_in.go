@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -141,7 +141,7 @@ func (v value) noteTypedSecret(typed string) {
 }
 
 // urlPassword runs to the last @, since a password may hold an unescaped @ or /. Digits before a / are a port.
-var urlPassword = regexp.MustCompile(`(://[^\s"/:\[]*:)(?:\d*[^\s"\d/][^\s"]*|\d+)@`)
+var urlPassword = lazyregexp.New(`(://[^\s"/:\[]*:)(?:\d*[^\s"\d/][^\s"]*|\d+)@`)
 
 // HideSecrets replaces the config's secrets in a job's message, the passwords of URLs, and any value that is named like a secret.
 func (c *Config) HideSecrets(message string) string {

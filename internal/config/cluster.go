@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Cluster is the kubernetes key: which journeys come from a cluster, and what its namespaces may do.
@@ -157,7 +158,7 @@ func (l *limits) read(o *object) {
 const namespacePlaceholder = "{namespace}"
 
 var (
-	dnsName      = regexp.MustCompile(`^([a-z0-9_]([-a-z0-9_]*[a-z0-9])?\.)*[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+	dnsName      = lazyregexp.New(`^([a-z0-9_]([-a-z0-9_]*[a-z0-9])?\.)*[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 	defaultPorts = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443"}
 )
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -77,9 +77,9 @@ func (s *sharedCredentials) authHoldsCredential(auth value) bool {
 }
 
 var (
-	varReference = regexp.MustCompile(`\bvars\.(\w+)`)
-	withScheme   = regexp.MustCompile(`^(?i)(basic|bearer) +\S`)
-	tokenLike    = regexp.MustCompile(`^[\w+/=.~-]{16,}$`)
+	varReference = lazyregexp.New(`\bvars\.(\w+)`)
+	withScheme   = lazyregexp.New(`^(?i)(basic|bearer) +\S`)
+	tokenLike    = lazyregexp.New(`^[\w+/=.~-]{16,}$`)
 )
 
 // holdsCredential is told by named that the value's key suggests a secret. A template counts only if it reads a secret

@@ -2,16 +2,16 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/internal/access"
 	"github.com/probe/probe/internal/host/loopback"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // tokenName has no @ and no brackets, so that it cannot be mistaken for any other kind of name in the record of actions.
-var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._'/-]{0,79}$`)
+var tokenName = lazyregexp.New(`^[\pL\pN][\pL\pM\pN ._'/-]{0,79}$`)
 
 // Access says who is let in.
 func (c *Config) Access() access.Rules {

@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"time"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/readiness/actuator"
 	"github.com/probe/probe/internal/readiness/kubernetes"
@@ -40,7 +40,7 @@ func (v value) minReady() readiness.Threshold {
 	return readiness.Threshold{Share: v.percentage(0.5, 1)}
 }
 
-var kubernetesName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+var kubernetesName = lazyregexp.New(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 func readKubernetes(o *object, serviceName string, minReady readiness.Threshold) kubernetes.Source {
 	namespace := o.get("namespace", scalar, "The default is the context's, or probe's own.")

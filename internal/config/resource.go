@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // SecretLabel must be "true" on each Secret that a resource reads.
@@ -30,7 +30,7 @@ type Resource struct {
 // FullName is what its journey is called. A matrix adds to that.
 func (r Resource) FullName() string { return r.Namespace + "/" + r.Name }
 
-var secretReference = regexp.MustCompile(`\$\$\{|\$\{secret:([^/}]+)/`)
+var secretReference = lazyregexp.New(`\$\$\{|\$\{secret:([^/}]+)/`)
 
 // SecretNames lists the Secrets that the spec refers to, in order. It needs only Spec.
 func (r Resource) SecretNames() []string {
@@ -97,7 +97,7 @@ func (c *Config) CompileResource(r Resource) (*CompiledResource, error) {
 }
 
 // resourceName has no space or bracket, so it is never what a matrix makes of another name.
-var resourceName = regexp.MustCompile(`^[a-z0-9][-a-z0-9._:/]*$`)
+var resourceName = lazyregexp.New(`^[a-z0-9][-a-z0-9._:/]*$`)
 
 func (c *Config) checkResourceName(r Resource) *Problem {
 	const longest = 130 // which leaves room for the namespace in the name of a journey

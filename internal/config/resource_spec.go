@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -84,7 +84,7 @@ func setText(n *yaml.Node, text string) {
 	n.Tag, n.Style, n.Value = "!!str", yaml.DoubleQuotedStyle, text
 }
 
-var plainKey = regexp.MustCompile(`^[\w-]{1,60}$`)
+var plainKey = lazyregexp.New(`^[\w-]{1,60}$`)
 
 func (s *resourceSpec) readChildren(tokens *json.Decoder, n *yaml.Node, isMapping bool, depth int) error {
 	n.Kind, n.Style = yaml.SequenceNode, yaml.FlowStyle

@@ -2,11 +2,11 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // bytesInAValue makes long text count as several values towards mostNodes.
@@ -22,7 +22,7 @@ type bindings struct {
 
 const referencePattern = `(matrix|with)\.([\w.-]+)(:-[^}]*)?`
 
-var wholeReference = regexp.MustCompile(`^\$\{` + referencePattern + `\}$`)
+var wholeReference = lazyregexp.New(`^\$\{` + referencePattern + `\}$`)
 
 // lookUp follows a dotted name into a mapping. Its result is absent if there is no such value.
 func (b *bindings) lookUp(kind, name string) value {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // typed quotes the value for an error message. It is as written in the file, so it never shows what a variable holds.
@@ -87,7 +87,7 @@ func (v value) percentage(fallback, most float64) float64 {
 	return n / 100
 }
 
-var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?$`)
+var sizePattern = lazyregexp.New(`^(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?$`)
 
 func (v value) size(fallback, least, most int64) int64 {
 	if !v.present() {

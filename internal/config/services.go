@@ -3,13 +3,13 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/web"
 )
 
@@ -107,7 +107,7 @@ func (d *serviceDraft) readSLO(o *object) {
 	}
 }
 
-var labelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var labelName = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (v value) labels() map[string]string {
 	var labels map[string]string

@@ -3,14 +3,14 @@ package config
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/web"
 )
 
 var (
-	hexColour  = regexp.MustCompile(`^#([0-9a-f]{3}){1,2}$`)
+	hexColour  = lazyregexp.New(`^#([0-9a-f]{3}){1,2}$`)
 	imageTypes = map[string]string{
 		".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp",
 	}

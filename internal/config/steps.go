@@ -3,11 +3,11 @@ package config
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // steps declares the steps of a journey or of a list of shared steps.
@@ -123,7 +123,7 @@ func spoilIfMisspelt(o *object, step checks.Step) {
 	}
 }
 
-var statusClass = regexp.MustCompile(`^[2-5]xx$`)
+var statusClass = lazyregexp.New(`^[2-5]xx$`)
 
 // statuses expands a class, such as 3xx, and any. It is nil for the default.
 func (v value) statuses() []int {
@@ -162,7 +162,7 @@ func (v value) jsonSchema() checks.Text {
 	return v.jsonValue()
 }
 
-var curlUpload = regexp.MustCompile(`^@[\w./-]+\.\w+$`)
+var curlUpload = lazyregexp.New(`^@[\w./-]+\.\w+$`)
 
 func (v value) parts() []checks.Part {
 	var parts []checks.Part

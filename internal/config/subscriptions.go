@@ -2,14 +2,14 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/subscribers"
 )
 
-var dnsLabels = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+var dnsLabels = lazyregexp.New(`^[\w-]+(\.[\w-]+)*$`)
 
 // readSubscriptions comes after the rest of status_page. It returns nil without the key.
 func readSubscriptions(statusPage *object, c *Config) *subscribers.Settings {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/formats/hostpattern"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // A resource is compiled in probe's own memory, so what its references and its matrix may grow to is limited.
@@ -147,7 +147,7 @@ func (t *tenant) mayCompile(o *object, j Journey, spec checks.Spec) bool {
 }
 
 // resourceSubstitution is substitution with one more group, for a Secret.
-var resourceSubstitution = regexp.MustCompile(strings.TrimSuffix(substitution.String(), `)\}`) + `|(secret:[^}]*))\}`)
+var resourceSubstitution = lazyregexp.New(strings.TrimSuffix(substitution.String(), `)\}`) + `|(secret:[^}]*))\}`)
 
 // readSecret gives what secret:NAME/KEY stands for.
 func (v value) readSecret(reference string) (string, bool) {

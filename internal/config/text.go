@@ -1,7 +1,6 @@
 package config
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/formats/textfile"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // startsWith reports whether the value, as it was typed, starts with exactly one c.
@@ -54,10 +54,10 @@ func (v value) isUnquotedExpression() bool {
 	return isBlockOfOne && (v.key == "expect" || v.key == "until")
 }
 
-var substitution = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+)|` + referencePattern + `)\}`)
+var substitution = lazyregexp.New(`\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?|file:([^}]+)|` + referencePattern + `)\}`)
 
 // foreignReference is how other tools name a capture or a variable.
-var foreignReference = regexp.MustCompile(`(^|[^$])\$\{(vars|env|secrets)[.:]([\w.]+)\}`)
+var foreignReference = lazyregexp.New(`(^|[^$])\$\{(vars|env|secrets)[.:]([\w.]+)\}`)
 
 // substitute replaces ${…} once, passing each replacement through insert with the name that it came from.
 func (v value) substitute(insert func(name, text string) string) string {

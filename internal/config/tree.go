@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/probe/probe/internal/config/source"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // TreeKind is what a [Tree] holds.
@@ -151,7 +151,7 @@ func (t *Tree) node() *yaml.Node {
 }
 
 // needsQuotes finds text that yaml.v3 would leave bare, but the loader would take for a merge or for curly quoting.
-var needsQuotes = regexp.MustCompile(`^(<<$|[“‘])`)
+var needsQuotes = lazyregexp.New(`^(<<$|[“‘])`)
 
 func textNode(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(text, "\uFFFD")}

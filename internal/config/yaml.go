@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -78,29 +79,29 @@ func (s *sizer) measure(n *yaml.Node, depth int) (at *yaml.Node, why string) {
 }
 
 var (
-	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	anchorError = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	syntaxError = lazyregexp.New(`^yaml: (?:line (\d+): )?(.*)`)
+	anchorError = lazyregexp.New(`unknown anchor '(.*)' referenced`)
 )
 
 // syntaxHints are tried on the line at fault. The first group of each pattern marks the place.
 var syntaxHints = []struct {
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	hint    string
 }{
-	{regexp.MustCompile(`^ *(\t)`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^[ -]*(\x{a0})|:(\x{a0})`), "this is a no-break space; type an ordinary one"},
-	{regexp.MustCompile("^ *(```)"), "this is a Markdown fence; delete its lines"},
-	{regexp.MustCompile(`\bquery: +(\{)[^:,]*[{(]`), "a GraphQL query must be in quotes, or in a | block"},
-	{regexp.MustCompile(`(?::|-|,|\[)\s+(\{\{)`), `a value that starts with {{ must be in quotes: "{{ … }}"`},
-	{regexp.MustCompile(`[{\[](?:[^"']|"[^"]*"|'[^']*')*?(\$\{|\{\{)`), `inside { } or [ ], a value with ${…} or {{ }} must be in quotes`},
-	{regexp.MustCompile(`(?::|-|,|\[)\s*([*@%` + "`" + `!&])`), "a value that starts with this character must be in quotes"},
-	{regexp.MustCompile(`([“”‘’])`), `use straight quotes (") instead of curly ones`},
-	{regexp.MustCompile(`: +[^"'{\[ ][^#]*?(:)(?: |$)`), `a value with ": " in it must be in quotes`},
-	{regexp.MustCompile(`"[^"]*(\\)[^"\\nrtux0]`), "a backslash inside double quotes starts an escape; use single quotes"},
-	{regexp.MustCompile(`[{\[][^"'}\]]*[\w/](\?|\[)`), "inside { } or [ ], a value with ? or [ must be in quotes"},
+	{lazyregexp.New(`^ *(\t)`), "indent with spaces, not tabs"},
+	{lazyregexp.New(`^[ -]*(\x{a0})|:(\x{a0})`), "this is a no-break space; type an ordinary one"},
+	{lazyregexp.New("^ *(```)"), "this is a Markdown fence; delete its lines"},
+	{lazyregexp.New(`\bquery: +(\{)[^:,]*[{(]`), "a GraphQL query must be in quotes, or in a | block"},
+	{lazyregexp.New(`(?::|-|,|\[)\s+(\{\{)`), `a value that starts with {{ must be in quotes: "{{ … }}"`},
+	{lazyregexp.New(`[{\[](?:[^"']|"[^"]*"|'[^']*')*?(\$\{|\{\{)`), `inside { } or [ ], a value with ${…} or {{ }} must be in quotes`},
+	{lazyregexp.New(`(?::|-|,|\[)\s*([*@%` + "`" + `!&])`), "a value that starts with this character must be in quotes"},
+	{lazyregexp.New(`([“”‘’])`), `use straight quotes (") instead of curly ones`},
+	{lazyregexp.New(`: +[^"'{\[ ][^#]*?(:)(?: |$)`), `a value with ": " in it must be in quotes`},
+	{lazyregexp.New(`"[^"]*(\\)[^"\\nrtux0]`), "a backslash inside double quotes starts an escape; use single quotes"},
+	{lazyregexp.New(`[{\[][^"'}\]]*[\w/](\?|\[)`), "inside { } or [ ], a value with ? or [ must be in quotes"},
 }
 
-var noBreakSpace = regexp.MustCompile(`^[ -]*(?:[\w-]+:)?\x{a0}`)
+var noBreakSpace = lazyregexp.New(`^[ -]*(?:[\w-]+:)?\x{a0}`)
 
 func (f *file) syntaxProblem(err error) *Problem {
 	m := syntaxError.FindStringSubmatch(err.Error())
@@ -125,7 +126,7 @@ func syntaxHint(line []byte, message string) (at int, hint string) {
 		return at, "define it earlier in this file with &" + anchor[1] + ", or put the value in quotes"
 	}
 	for _, h := range syntaxHints {
-		if where := h.pattern.FindSubmatchIndex(line); where != nil {
+		if where := h.pattern.Compiled().FindSubmatchIndex(line); where != nil {
 			return max(where[2], where[len(where)-2]), h.hint
 		}
 	}

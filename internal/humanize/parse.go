@@ -4,15 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
-	durationPart = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)[\s\x{a0}]*([a-zA-Zµ]+)[\s\x{a0}]*`)
+	durationPart = lazyregexp.New(`^(\d+(?:\.\d+)?|\.\d+)[\s\x{a0}]*([a-zA-Zµ]+)[\s\x{a0}]*`)
 	units        = map[time.Duration][]string{
 		time.Microsecond:   {"us", "µs"},
 		time.Millisecond:   {"ms", "msec", "millisecond", "milliseconds"},

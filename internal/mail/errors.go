@@ -8,13 +8,13 @@ import (
 	"io"
 	"net"
 	"net/textproto"
-	"regexp"
 	"strings"
 
 	gomail "github.com/wneessen/go-mail"
 
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -104,8 +104,8 @@ func (s Server) sendError(ctx context.Context, err error) *Error {
 }
 
 var (
-	enhancedStatus = regexp.MustCompile(`\b[45]\.\d{1,3}\.\d{1,3}\b`)
-	anAddress      = regexp.MustCompile(`[^\s<>"]+@[^\s<>",]+`)
+	enhancedStatus = lazyregexp.New(`\b[45]\.\d{1,3}\.\d{1,3}\b`)
+	anAddress      = lazyregexp.New(`[^\s<>"]+@[^\s<>",]+`)
 )
 
 // describe drops what go-mail appends to the relay's words, and hides what the relay may repeat.

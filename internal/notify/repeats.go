@@ -1,15 +1,15 @@
 package notify
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
-var quotation = regexp.MustCompile(`“(.+?)…?”`)
+var quotation = lazyregexp.New(`“(.+?)…?”`)
 
 // WithoutRepeats returns an incident for a message that shows both its error lines and its likely cause. Each of those
 // is written to stand alone, so they can have the same words.

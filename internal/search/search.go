@@ -2,18 +2,19 @@
 package search
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // mostTerms bounds the work, which is done for every journey.
 const mostTerms = 10
 
 // A term ends at a space, unless that is in double quotes.
-var termPattern = regexp.MustCompile(`(?:"[^"]*"?|[^\s"])+`)
+var termPattern = lazyregexp.New(`(?:"[^"]*"?|[^\s"])+`)
 
 // Term is a word to look for, or a label written as name=value. It is in lower case.
 type Term struct {

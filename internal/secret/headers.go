@@ -1,8 +1,9 @@
 package secret
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // quotings are the errors in which Go's HTTP parsers quote what a server sent, each with the part of the quoted text
@@ -27,8 +28,8 @@ var quotings = []struct {
 
 var (
 	// leadingName allows the odd names that servers send, but nothing that could be a cookie.
-	leadingName  = regexp.MustCompile(`^(?: |\\t)*[^\s:=;]{1,64}(?: |\\t)*:`)
-	plainFraming = regexp.MustCompile(`^(?i)(?:(?:[-+]?\d{1,10}|chunked|identity|gzip|deflate|compress|br|zstd)(?:, ?|$))*$`)
+	leadingName  = lazyregexp.New(`^(?: |\\t)*[^\s:=;]{1,64}(?: |\\t)*:`)
+	plainFraming = lazyregexp.New(`^(?i)(?:(?:[-+]?\d{1,10}|chunked|identity|gzip|deflate|compress|br|zstd)(?:, ?|$))*$`)
 )
 
 // HideQuotedHeaders hides the values in the header lines that an error of net/http quotes. probe learns no secret from

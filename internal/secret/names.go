@@ -2,10 +2,11 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Hidden stands in the place of a secret that has no name of its own.
@@ -41,10 +42,10 @@ var (
 	ordinary = strings.NewReplacer("authenticated_", "_", "www_authenticate_", "_", "proxy_authenticate_", "_", "authentic_", "_")
 
 	// describesSecret finds names such as token_type, whose value is about a secret without being one.
-	describesSecret = regexp.MustCompile(
+	describesSecret = lazyregexp.New(
 		`_(type|url|uri|endpoint|name|count|length|method|hint|ttl|timeout|enabled)_$|(max|num|total)_.*tokens_$`)
-	oneTimeName = regexp.MustCompile(`_(code|state|ticket)_$`)
-	plainURL    = regexp.MustCompile(`^(?i)((?:http|ws)s?://[^@\s?]+|[a-z0-9.-]+:\d+)$`)
+	oneTimeName = lazyregexp.New(`_(code|state|ticket)_$`)
+	plainURL    = lazyregexp.New(`^(?i)((?:http|ws)s?://[^@\s?]+|[a-z0-9.-]+:\d+)$`)
 )
 
 // Suggests reports whether a name, or an expression, has a word in it that goes with secrets. It is the test for what

@@ -1,16 +1,16 @@
 package secret
 
-import "regexp"
+import "github.com/probe/probe/internal/lazyregexp"
 
 var (
-	emailAddress = regexp.MustCompile(`[\pL\pN._+-]+(?:@|%40)(?:[\pL\pN-]+\.)+\pL{2,}`)
+	emailAddress = lazyregexp.New(`[\pL\pN._+-]+(?:@|%40)(?:[\pL\pN-]+\.)+\pL{2,}`)
 	// Cards have 13 to 19 digits, written in one piece or in groups.
-	cardNumber = regexp.MustCompile(`\d{13,}|\b\d{4}(?:[ -]\d{3,6}){2}(?:[ -]\d{1,5}){1,2}\b|\b\d{4}[ -]\d{6}[ -]\d{4,5}\b`)
+	cardNumber = lazyregexp.New(`\d{13,}|\b\d{4}(?:[ -]\d{3,6}){2}(?:[ -]\d{1,5}){1,2}\b|\b\d{4}[ -]\d{6}[ -]\d{4,5}\b`)
 	// A Unix time in milliseconds or less has a length that no card which begins with 1 has.
-	unixTime    = regexp.MustCompile(`^1\d{12}(?:\d{3}){0,2}$`)
-	phoneNumber = regexp.MustCompile(`\B\+[1-9](?:[ -]?\d){9,14}\b`)
+	unixTime    = lazyregexp.New(`^1\d{12}(?:\d{3}){0,2}$`)
+	phoneNumber = lazyregexp.New(`\B\+[1-9](?:[ -]?\d){9,14}\b`)
 	// Errors of database drivers quote their URL, whose password probe cannot know.
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+@`)
+	urlPassword = lazyregexp.New(`(://[^\s/:@]*:)[^\s/]+@`)
 )
 
 // HidePersonal masks e-mail addresses, numbers that could be a card's or a phone's, and the passwords in URLs.

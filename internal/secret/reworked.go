@@ -3,11 +3,12 @@ package secret
 import (
 	"bytes"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // This file finds a known secret that a page's script has reworked: in capitals, in groups, over several elements, or shortened.
@@ -165,7 +166,7 @@ func (t folded) span(from, to int, label string) span {
 }
 
 // escapedMark is a space or a mark as a live document or a URL writes it.
-var escapedMark = regexp.MustCompile(`^(?:&(?:nbsp|amp|lt|gt|quot);|%2[[:xdigit:]])`)
+var escapedMark = lazyregexp.New(`^(?:&(?:nbsp|amp|lt|gt|quot);|%2[[:xdigit:]])`)
 
 // fold passes over labels, since a text may be hidden twice, and PASSWORD in a label is not the secret "password".
 func fold(text string, labels []string, skipsTags bool) (t folded) {

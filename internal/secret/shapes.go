@@ -1,21 +1,22 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // This file finds the secrets that nobody has named to probe, by how they look and where they stand.
 
 var (
-	formField  = regexp.MustCompile(`(?is)<(?:input|meta)\b[^>]*(?:>|$)`)
-	fieldValue = regexp.MustCompile(`(?is)\b(value|content)\s*=\s*("[^"]*"?|'[^']*'?|[^\s>]+)`)
+	formField  = lazyregexp.New(`(?is)<(?:input|meta)\b[^>]*(?:>|$)`)
+	fieldValue = lazyregexp.New(`(?is)\b(value|content)\s*=\s*("[^"]*"?|'[^']*'?|[^\s>]+)`)
 
-	urlLogin    = regexp.MustCompile(`(:(?://|\\/\\/))([^\s/:@"'<>]*:[^\s/"'<>]*|[^\s/:@"'<>]{16,})@`)
-	jwt         = regexp.MustCompile(`eyJ[\w-]{8,}(?:\.[\w-]*)+`)
-	portAndPath = regexp.MustCompile(`^\d{2,5}/`)
-	keyBlock    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
+	urlLogin    = lazyregexp.New(`(:(?://|\\/\\/))([^\s/:@"'<>]*:[^\s/"'<>]*|[^\s/:@"'<>]{16,})@`)
+	jwt         = lazyregexp.New(`eyJ[\w-]{8,}(?:\.[\w-]*)+`)
+	portAndPath = lazyregexp.New(`^\d{2,5}/`)
+	keyBlock    = lazyregexp.New(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
 )
 
 // keyPrefixes are how some well-known issuers begin their keys.
@@ -67,7 +68,7 @@ func isIssuedKey(word string) bool {
 	return isCapitals || isRandom(word)
 }
 
-var mention = regexp.MustCompile(`(?i)(api.?key|token|secret|password) (provided|given|supplied|used|received|is|was):? ['"]?$`)
+var mention = lazyregexp.New(`(?i)(api.?key|token|secret|password) (provided|given|supplied|used|received|is|was):? ['"]?$`)
 
 // followsMention finds the secret in "Invalid API key provided: …", where a word stands between it and its name.
 func followsMention(before, word string) bool {

@@ -1,15 +1,16 @@
 package secret
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
 	// nameCell is a cell with one or two words, up to the start of the cell beside it.
-	nameCell  = regexp.MustCompile(`(?i)>\s*['"]?([\w.-]+(?: [\w.-]+)?)['"]?:?\s*(?:</\w+>\s*){0,2}</(?:td|th|dt)>\s*<(?:td|dd)\b[^>]*>`)
-	endOfCell = regexp.MustCompile(`(?i)</(?:td|dd|tr|table|dl)>`)
-	tagOrText = regexp.MustCompile(`<[^>]*>?|[^<]+`)
+	nameCell  = lazyregexp.New(`(?i)>\s*['"]?([\w.-]+(?: [\w.-]+)?)['"]?:?\s*(?:</\w+>\s*){0,2}</(?:td|th|dt)>\s*<(?:td|dd)\b[^>]*>`)
+	endOfCell = lazyregexp.New(`(?i)</(?:td|dd|tr|table|dl)>`)
+	tagOrText = lazyregexp.New(`<[^>]*>?|[^<]+`)
 )
 
 // HideInTables hides the text of a cell that stands beside the name of a secret, as in the settings on a debug page.

@@ -2,10 +2,11 @@ package subscribers
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/idna"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // ErrBadAddress means that a text is not an address that probe sends to.
@@ -13,8 +14,8 @@ var ErrBadAddress = errors.New("that is not an email address such as name@exampl
 
 // An address is plain. Quotes, comments, % and ! could each spell one mailbox in endless ways, or route to another.
 var (
-	localPart  = regexp.MustCompile(`^[\w+'=&#$*/?^{|}~-]+(\.[\w+'=&#$*/?^{|}~-]+)*$`)
-	domainName = regexp.MustCompile(`^([a-z0-9-]+\.)+[a-z][a-z0-9-]*$`)
+	localPart  = lazyregexp.New(`^[\w+'=&#$*/?^{|}~-]+(\.[\w+'=&#$*/?^{|}~-]+)*$`)
+	domainName = lazyregexp.New(`^([a-z0-9-]+\.)+[a-z][a-z0-9-]*$`)
 )
 
 // parseAddress returns the address as it is sent to, with its domain in lower-case ASCII.

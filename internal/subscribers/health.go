@@ -1,11 +1,11 @@
 package subscribers
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/mail"
 )
 
@@ -29,7 +29,7 @@ var (
 	// These enhanced status codes say that a mailbox or its domain is not there.
 	addressStatuses = []string{"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"}
 	// Many relays wait for the recipient before they refuse the sender.
-	aboutTheSender = regexp.MustCompile(`(?i)relay|sender|auth|quota|limit|spam|block|denied`)
+	aboutTheSender = lazyregexp.New(`(?i)relay|sender|auth|quota|limit|spam|block|denied`)
 )
 
 // blamesAddress reports whether the relay says that it will never take mail for the address.

@@ -1,12 +1,13 @@
 package access
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) *lazyregexp.Regexp {
+	return lazyregexp.New("(?i)" + strings.Join(patterns, "|"))
 }
 
 // serverFault is how a server says that the fault is its own, even under a status that blames the client.
@@ -39,7 +40,7 @@ var (
 // Credentials and accounts.
 var (
 	tokenRefusal    = anyOf(`answered 40[13] `, `answered (200|400) .*\b(invalid_client|invalid_grant|unauthorized_client)\b`)
-	grpcRefusal     = regexp.MustCompile(`^status is (UNAUTHENTICATED|PERMISSION_DENIED),`)
+	grpcRefusal     = lazyregexp.New(`^status is (UNAUTHENTICATED|PERMISSION_DENIED),`)
 	refusalCode     = anyOf(`"(code|errorCode|error|type)"\s*:\s*"(unauthenticated|unauthori[sz]ed|forbidden|invalid_(credentials|auth)\w*)"`)
 	badCredentials  = anyOf(invalid+` (\w+ or )?`+credential, credential+` (is |are |has )?(`+invalid+`|expired)`, mustSignIn)
 	unusableAccount = anyOf(

@@ -7,7 +7,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/probe/probe/internal/formats/retryafter"
 	"github.com/probe/probe/internal/host"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -113,7 +113,7 @@ func (a *Answer) MediaType() string {
 	return mediaType
 }
 
-var markup = regexp.MustCompile(`(?is)<(?:script|style|title)\b.*?(?:</(?:script|style|title)>|$)|<[^>]*>`)
+var markup = lazyregexp.New(`(?is)<(?:script|style|title)\b.*?(?:</(?:script|style|title)>|$)|<[^>]*>`)
 
 // Excerpt is the start of the body, in words. It goes to notifiers, so it also masks what is plainly personal.
 func (a *Answer) Excerpt(known redact.Secrets) string {

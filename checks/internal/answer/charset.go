@@ -3,15 +3,16 @@ package answer
 import (
 	"bytes"
 	"mime"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
-var xmlDeclaration = regexp.MustCompile(`^<\?xml[^>]*\bencoding=["']([\w.-]+)`)
+var xmlDeclaration = lazyregexp.New(`^<\?xml[^>]*\bencoding=["']([\w.-]+)`)
 
 // toUTF8 decodes a body by its byte order mark, its Content-Type, or the declaration in a page or XML document.
 func toUTF8(body []byte, contentType string) []byte {
@@ -25,7 +26,7 @@ func toUTF8(body []byte, contentType string) []byte {
 	found, _, certain := charset.DetermineEncoding(body, contentType)
 	if certain || strings.Contains(mediaType, "html") {
 		from = found
-	} else if declared := xmlDeclaration.FindSubmatch(body); declared != nil {
+	} else if declared := xmlDeclaration.Compiled().FindSubmatch(body); declared != nil {
 		from, _ = charset.Lookup(string(declared[1]))
 	}
 	if from == nil {

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // XMLNode is a document, an element or a run of text. Names have the prefix that the document gave them as their Space.
@@ -35,13 +36,13 @@ func (a *Answer) XML() (*XMLNode, error) {
 }
 
 // The body is UTF-8 by now, whatever its declaration says, and the library would refuse version 1.1.
-var wholeDeclaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*>`)
+var wholeDeclaration = lazyregexp.New(`^\s*<\?xml\s[^>]*>`)
 
 func (a *Answer) parseXML() (*XMLNode, error) {
 	if err := a.MakeRoom(sizeOfXML(a.Body)); err != nil {
 		return nil, err
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(a.Body[len(wholeDeclaration.Find(a.Body)):]))
+	decoder := xml.NewDecoder(bytes.NewReader(a.Body[len(wholeDeclaration.Compiled().Find(a.Body)):]))
 	decoder.Entity = unexpandedEntities(a.Body)
 	root := &XMLNode{}
 	tree := xmlBuilder{open: root}

@@ -3,12 +3,12 @@ package curl
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -106,9 +106,9 @@ func (v *variables) add(next variable) Word {
 func (c *Command) HasSecrets() bool { return len(c.all) > 0 }
 
 var (
-	shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	lastName  = regexp.MustCompile(`([A-Za-z][\w-]{0,39})["']?\s*[:=>]\s*["']?$`)
-	notInName = regexp.MustCompile(`\W+`)
+	shellName = lazyregexp.New(`^[A-Za-z_]\w*$`)
+	lastName  = lazyregexp.New(`([A-Za-z][\w-]{0,39})["']?\s*[:=>]\s*["']?$`)
+	notInName = lazyregexp.New(`\W+`)
 )
 
 // nameOf names a variable at its first use. before is the text that leads up to it.

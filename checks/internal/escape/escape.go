@@ -3,16 +3,16 @@ package escape
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/formats/jsonstring"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // InJSON is s as it stands between the quotes of a JSON string.
 func InJSON(s string) string { return jsonstring.StripQuotes(jsonstring.Quote(s)) }
 
-var percentEscape = regexp.MustCompile(`^%[0-9a-fA-F]{2}`)
+var percentEscape = lazyregexp.New(`^%[0-9a-fA-F]{2}`)
 
 // InURL encodes what a browser's address bar would, and leaves existing escapes alone.
 func InURL(s string) string {

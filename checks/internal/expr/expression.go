@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/weakcache"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -141,7 +141,7 @@ func expressionError(issues *cel.Issues) error {
 	return errors.New(message)
 }
 
-var bareLiteral = regexp.MustCompile(`^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$`)
+var bareLiteral = lazyregexp.New(`^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$`)
 
 // celSource writes each inserted value as a CEL literal, so that none can become code.
 func celSource(source Text) string {

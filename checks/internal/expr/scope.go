@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Scope gives expressions the latest answer and the captures. It converts only what they ask for.
@@ -129,7 +129,7 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 // PlaceholderPattern matches the word that stands for a template in a preview.
 const PlaceholderPattern = redact.PlaceholderStem + `(\d+)x`
 
-var placeholder = regexp.MustCompile(PlaceholderPattern)
+var placeholder = lazyregexp.New(PlaceholderPattern)
 
 func (s *Scope) placeholderFor(e *Expression) ref.Val {
 	s.unfilled = append(s.unfilled, e)

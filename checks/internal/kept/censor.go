@@ -2,7 +2,6 @@ package kept
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -53,10 +53,10 @@ func secretsInHeader(header http.Header) (found []string) {
 	return found
 }
 
-var longMember = regexp.MustCompile(`"([\w.-]{1,64})"\s*:\s*"([^"\\\s]{8,})"`)
+var longMember = lazyregexp.New(`"([\w.-]{1,64})"\s*:\s*"([^"\\\s]{8,})"`)
 
 func secretsInBody(start []byte) (found []string) {
-	for _, member := range longMember.FindAllSubmatch(start, -1) {
+	for _, member := range longMember.Compiled().FindAllSubmatch(start, -1) {
 		if value := string(member[2]); isToken(value) && secret.IsName(string(member[1])) {
 			found = append(found, value)
 		}
@@ -84,7 +84,7 @@ func (c *censor) hideLink(text string) string {
 	})
 }
 
-var linkPart = regexp.MustCompile(`//[^/?#]*|[^/?#&=]+`)
+var linkPart = lazyregexp.New(`//[^/?#]*|[^/?#&=]+`)
 
 // hideKnown is [redact.Secrets.Hide], made quick for the many parts of an answer.
 func (c *censor) hideKnown(text string) string {

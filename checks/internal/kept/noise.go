@@ -3,13 +3,13 @@ package kept
 import (
 	"hash/maphash"
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/checks/internal/report"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // noise is what goes wrong on a journey's pages while its runs pass. It holds only hashes.
@@ -72,10 +72,10 @@ func (l *LastPass) CompareWithNoise(events []report.PageEvent, lastMove time.Dur
 var (
 	markSeed = maphash.MakeSeed()
 	// A build changes the hashes in the names of files, and the short names that a minifier gives.
-	figure   = regexp.MustCompile(`\w*\d\w*`)
-	minified = regexp.MustCompile(`\b[\w$]{1,2}\b`)
+	figure   = lazyregexp.New(`\w*\d\w*`)
+	minified = lazyregexp.New(`\b[\w$]{1,2}\b`)
 	// scriptName is the plain word that a file's name starts with. It tells the shop's SyntaxError from a widget's.
-	scriptName = regexp.MustCompile(`^([a-z]+)[.-]\S*js:`)
+	scriptName = lazyregexp.New(`^([a-z]+)[.-]\S*js:`)
 )
 
 // markOf is the same for two troubles that differ only as runs and builds do.

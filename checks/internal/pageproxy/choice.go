@@ -1,25 +1,25 @@
 package pageproxy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/internal/formats/methodoverride"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
 // Many sites have one path for everything, and a parameter chooses between a quote and an order. This file tells those apart.
 
 var (
-	actionName = regexp.MustCompile(`(?i)^((.*[_-])?(action|ajax|route)|act|cmd|command|controller|dispatch|do|handler|intent|op|task)$`)
+	actionName = lazyregexp.New(`(?i)^((.*[_-])?(action|ajax|route)|act|cmd|command|controller|dispatch|do|handler|intent|op|task)$`)
 	// sharedPath matches where a site commonly takes all its requests, under parameters of any name.
-	sharedPath = regexp.MustCompile(`(?i)^/?$|\.(php|cgi|aspx?|ashx|do)$`)
+	sharedPath = lazyregexp.New(`(?i)^/?$|\.(php|cgi|aspx?|ashx|do)$`)
 
-	plainText  = regexp.MustCompile(`^[\w/.|:$\[\]-]{0,64}$`)
-	randomText = regexp.MustCompile(`\d{3}|\d[a-zA-Z]+\d|[A-Z][a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z][A-Z]|[a-zA-Z]{32}`)
-	tokenName  = regexp.MustCompile(`(?i)nonce|csrf|xsrf|security`)
+	plainText  = lazyregexp.New(`^[\w/.|:$\[\]-]{0,64}$`)
+	randomText = lazyregexp.New(`\d{3}|\d[a-zA-Z]+\d|[A-Z][a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z][A-Z]|[a-zA-Z]{32}`)
+	tokenName  = lazyregexp.New(`(?i)nonce|csrf|xsrf|security`)
 )
 
 // Choice has the parameters that tell a request from others to its path. A value that could be a token is *.

@@ -2,10 +2,10 @@ package redact
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -24,7 +24,7 @@ func QuoteHidden(text string, limit int) string {
 	return humanize.Line(noneKnown.Censor(humanize.Line(text, searched)), limit)
 }
 
-var escapedValue = regexp.MustCompile(`(?:[\w.~+-]*%[[:xdigit:]]{2})+[\w.~+-]*`)
+var escapedValue = lazyregexp.New(`(?:[\w.~+-]*%[[:xdigit:]]{2})+[\w.~+-]*`)
 
 // Censor applies hideKnown, and then the rules that go by shape. These leave alone a value that is hidden already.
 func Censor(text string, hideKnown func(string) string) string {

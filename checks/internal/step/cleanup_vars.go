@@ -1,7 +1,6 @@
 package step
 
 import (
-	"regexp"
 	"slices"
 
 	"cel.dev/cel-go/common/types"
@@ -10,6 +9,7 @@ import (
 	"github.com/probe/probe/checks/internal/answer"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -31,7 +31,7 @@ type CleanupVar struct {
 // varUses is what the expressions of a journey do with its vars.
 type varUses struct{ inCleanup, asCredential, varying []string }
 
-var word = regexp.MustCompile(`\w+`)
+var word = lazyregexp.New(`\w+`)
 
 // noteVars goes by the words of the expression, which also finds vars.?id and vars["id"].
 func (c *Compiler) noteVars(at Path, e *expr.Expression) {
@@ -53,7 +53,7 @@ func (c *Compiler) noteVars(at Path, e *expr.Expression) {
 	}
 }
 
-var filledParameter = regexp.MustCompile(`([\w-]+)=\{\{(.*?)\}\}`)
+var filledParameter = lazyregexp.New(`([\w-]+)=\{\{(.*?)\}\}`)
 
 // noteParameters finds the vars that a URL or a raw body sends as a credential, as in ?access_token={{ vars.t }}.
 func (c *Compiler) noteParameters(source expr.Text) {

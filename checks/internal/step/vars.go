@@ -1,7 +1,6 @@
 package step
 
 import (
-	"regexp"
 	"slices"
 
 	"cel.dev/cel-go/common/types"
@@ -10,6 +9,7 @@ import (
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/redact"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -45,7 +45,7 @@ func (c *Compiler) isMadeOfSecret(value *expr.JSON) bool {
 	})
 }
 
-var varName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var varName = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (c *Compiler) checkVarName(at Path, name string) {
 	if !varName.MatchString(name) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/redact"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -116,9 +116,9 @@ func (n note) lines(known redact.Secrets) []string {
 }
 
 var (
-	cookieValue = regexp.MustCompile(`=[^;]+`)
+	cookieValue = lazyregexp.New(`=[^;]+`)
 	// onlyLabels is a header value of which nothing is left but names, and perhaps a scheme.
-	onlyLabels = regexp.MustCompile(`^(\w+ )?(\$\{[^}]*\}|\[hidden\]|` + expr.PlaceholderPattern + `)$`)
+	onlyLabels = lazyregexp.New(`^(\w+ )?(\$\{[^}]*\}|\[hidden\]|` + expr.PlaceholderPattern + `)$`)
 )
 
 func headerLine(name, value string, hide func(string) string) string {

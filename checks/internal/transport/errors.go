@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // DialError is a failure to connect. Nothing has been sent to the server.
@@ -23,7 +23,7 @@ func (e *DialError) Error() string { return e.err.Error() }
 func (e *DialError) Unwrap() error { return e.err }
 
 // numericHost is an address as C libraries read it, for which 010.0.0.1 is 8.0.0.1. probe does not guess which was meant.
-var numericHost = regexp.MustCompile(`^(?:(?:\d+|0x[0-9a-f]+)(?:\.|$)){1,4}$`)
+var numericHost = lazyregexp.New(`^(?:(?:\d+|0x[0-9a-f]+)(?:\.|$)){1,4}$`)
 
 // Describe puts a failure to connect into an operator's words. within words a time limit that has run out.
 func (d *Dialer) Describe(e *DialError, within func(limit time.Duration) string) string {

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // net/http reads an answer as strictly as a proxy must, and so refuses many that curl and browsers take. probe passes
@@ -49,7 +50,7 @@ func readStatusLine(in *bufio.Reader) (string, error) {
 	}
 }
 
-var statusLine = regexp.MustCompile(`^(?i:HTTP)(/\d(?:\.\d)?)?[ \t]+([1-9]\d\d)(?:\D|$)`)
+var statusLine = lazyregexp.New(`^(?i:HTTP)(/\d(?:\.\d)?)?[ \t]+([1-9]\d\d)(?:\D|$)`)
 
 func parseStatusLine(line string) (*http.Response, bool) {
 	const usual = "HTTP/1.1 200 OK"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/probe/probe/checks/internal/escape"
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/guard"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // URL is a step's URL. Its origin is fixed when the journey is compiled, unless the URL is a link.
@@ -26,7 +26,7 @@ type URL struct {
 	rest *expr.Template // path and query, or the whole link
 }
 
-var scheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+var scheme = lazyregexp.New(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
 // HasScheme reports whether t is written as a full URL.
 func HasScheme(t *expr.Template) bool { return scheme.MatchString(t.Starred()) }

@@ -6,7 +6,6 @@ package checkins
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/store"
 )
@@ -37,7 +37,7 @@ const (
 )
 
 // terminalCodes are colours and cursor movements, links and titles, and the choice of a character set.
-var terminalCodes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-9A-Z])`)
+var terminalCodes = lazyregexp.New(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|[()][0-9A-Z])`)
 
 // Options connects a Watch to the rest of probe.
 type Options struct {

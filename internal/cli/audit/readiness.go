@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/outbound"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -73,7 +73,7 @@ func (s *subject) readComponents(ctx context.Context) {
 	}
 }
 
-var healthPath = regexp.MustCompile(`(?i)/(actuator|health|healthz|ready|readyz|readiness|livez|metrics)($|[/?])`)
+var healthPath = lazyregexp.New(`(?i)/(actuator|health|healthz|ready|readyz|readiness|livez|metrics)($|[/?])`)
 
 func managementPortOnly(s *subject) []Finding {
 	port := readiness.PortOf(s.url)

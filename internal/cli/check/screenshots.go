@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
-var unfitForFileName = regexp.MustCompile(`[^\pL\pN]+`)
+var unfitForFileName = lazyregexp.New(`[^\pL\pN]+`)
 
 // SaveScreenshots writes those of the failed runs to a folder, and notes each file in its check.
 func (r Report) SaveScreenshots(folder string) error {

@@ -4,23 +4,24 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // signs tell the formats apart. Where several are found, the earliest counts: a later one may be inside a body.
-var signs = map[string]*regexp.Regexp{
-	"har":        regexp.MustCompile(`^\s*\{\s*"log"\s*:`),
-	"recorder":   regexp.MustCompile(`^\s*\{\s*"(?:title|steps|timeout|selectorAttribute)"\s*:`),
-	"script":     regexp.MustCompile(`(?m)^(?:const|import) .*['"]@?puppeteer`),
-	"curl":       regexp.MustCompile(`(?im)^[ \t]*(?:[^\s#:'"]*[ \t]+){0,3}(?:[^\s#'"]*[/\\>])?curl(?:\.exe)?[ \t\\]`),
-	"gatus":      regexp.MustCompile(`(?m)^[ {]*"?(?:endpoints|suites|external-endpoints)"? *:`),
-	"blackbox":   regexp.MustCompile(`(?m)^[ {]*"?modules"? *:`),
-	"prometheus": regexp.MustCompile(`(?m)^scrape_configs *:`),
-	"probe":      regexp.MustCompile(`(?m)^journeys *:`),
-	"other copy": regexp.MustCompile(`(?m)^\s*(?:Invoke-WebRequest |Invoke-RestMethod |(?:await )?fetch\()`),
-	"archive":    regexp.MustCompile(`^(?:PK\x03\x04|\x1f.\x08)`),
+var signs = map[string]*lazyregexp.Regexp{
+	"har":        lazyregexp.New(`^\s*\{\s*"log"\s*:`),
+	"recorder":   lazyregexp.New(`^\s*\{\s*"(?:title|steps|timeout|selectorAttribute)"\s*:`),
+	"script":     lazyregexp.New(`(?m)^(?:const|import) .*['"]@?puppeteer`),
+	"curl":       lazyregexp.New(`(?im)^[ \t]*(?:[^\s#:'"]*[ \t]+){0,3}(?:[^\s#'"]*[/\\>])?curl(?:\.exe)?[ \t\\]`),
+	"gatus":      lazyregexp.New(`(?m)^[ {]*"?(?:endpoints|suites|external-endpoints)"? *:`),
+	"blackbox":   lazyregexp.New(`(?m)^[ {]*"?modules"? *:`),
+	"prometheus": lazyregexp.New(`(?m)^scrape_configs *:`),
+	"probe":      lazyregexp.New(`(?m)^journeys *:`),
+	"other copy": lazyregexp.New(`(?m)^\s*(?:Invoke-WebRequest |Invoke-RestMethod |(?:await )?fetch\()`),
+	"archive":    lazyregexp.New(`^(?:PK\x03\x04|\x1f.\x08)`),
 }
 
 var notFormats = map[string]string{
@@ -40,7 +41,7 @@ func detect(data []byte) (format string) {
 	data = data[:min(len(data), searched)]
 	earliest := len(data)
 	for name, sign := range signs {
-		if at := sign.FindIndex(data); at != nil && (at[0] < earliest || at[0] == earliest && name < format) {
+		if at := sign.Compiled().FindIndex(data); at != nil && (at[0] < earliest || at[0] == earliest && name < format) {
 			format = name
 			earliest = at[0]
 		}

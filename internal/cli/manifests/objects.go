@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/config/source"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -63,7 +63,7 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 }
 
 // quotedValue is how the reader of YAML repeats a value that does not fit its tag. It could be a Secret's.
-var quotedValue = regexp.MustCompile("(?s)`.*`")
+var quotedValue = lazyregexp.New("(?s)`.*`")
 
 func (s *set) add(o object, asJSON []byte) {
 	var head struct {
@@ -105,7 +105,7 @@ func (s *set) addItems(list object, asJSON []byte) error {
 	return err
 }
 
-var objectName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+var objectName = lazyregexp.New(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
 // identify fills in the names, and reports whether they are usable.
 func (s *set) identify(o *object, asJSON []byte) bool {
@@ -178,7 +178,7 @@ func (o object) find(field string) *yaml.Node {
 	return value
 }
 
-var fieldPart = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"\]|\[\d+\]|[^.\[]+`)
+var fieldPart = lazyregexp.New(`\["(?:[^"\\]|\\.)*"\]|\[\d+\]|[^.\[]+`)
 
 // walk also returns where the field starts, which in a mapping is its key.
 func (o object) walk(field string) (start, value *yaml.Node) {

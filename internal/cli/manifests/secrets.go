@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 type secret struct {
@@ -26,7 +26,7 @@ func (s *set) addSecret(o object, asJSON []byte) error {
 	return err
 }
 
-var secretReference = regexp.MustCompile(`\$\$\{|\$\{secret:([^/}]+)/([^}]+)\}`)
+var secretReference = lazyregexp.New(`\$\$\{|\$\{secret:([^/}]+)/([^}]+)\}`)
 
 // giveSecrets returns the references for which it has made up a value.
 func (s *set) giveSecrets(j *journey) (madeUp []string) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -18,6 +17,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Style is an ANSI attribute.
@@ -68,7 +68,7 @@ func (p *Printer) Line(lines ...string) { p.Raw([]byte(strings.Join(lines, "\n")
 // Linef formats one line.
 func (p *Printer) Linef(format string, args ...any) { p.Line(fmt.Sprintf(format, args...)) }
 
-var escapes = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+var escapes = lazyregexp.New(`\x1b\[[0-9;]*m`)
 
 // columns is the width of text on a terminal.
 func columns(text string) int {
@@ -117,13 +117,13 @@ func JSON[T any](value T) []byte {
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // plain structs always encode
 	// The encoder lets through the controls above ASCII, which a terminal obeys too.
-	return lateControls.ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+	return lateControls.Compiled().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
 		r, _ := utf8.DecodeRune(control)
 		return fmt.Appendf(nil, `\u%04x`, r)
 	})
 }
 
-var lateControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+var lateControls = lazyregexp.New(`[\x{7f}-\x{9f}]`)
 
 // OwnWords is a line with what a server said of its error, or else with its page's title. It is empty if there is neither.
 func OwnWords(a *checks.Answer) string {

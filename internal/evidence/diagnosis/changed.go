@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
 	"github.com/probe/probe/internal/formats/outline"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // answerChanged sets the failing answers against the last passing one. What follows from the failure is no cause of it:
@@ -89,10 +89,10 @@ func (f Facts) redirected(r checks.Result) []statement {
 }
 
 var (
-	errorPath   = regexp.MustCompile(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
-	failureFlag = regexp.MustCompile(`(?i)"(ok|success)": ?false|"(status|result)": ?"(error|fail)|` +
+	errorPath   = lazyregexp.New(`(?i)/(\w*errors?|oops|sorry|[45]\d[\dx])(\.\w+|/\d*)?$`)
+	failureFlag = lazyregexp.New(`(?i)"(ok|success)": ?false|"(status|result)": ?"(error|fail)|` +
 		`"error": ?true|"__typename": ?"\w*Error"`)
-	identifier = regexp.MustCompile(`[\w-]+`)
+	identifier = lazyregexp.New(`[\w-]+`)
 )
 
 // fieldsChanged is a cause only for a field that the failed expectation reads.
@@ -170,7 +170,7 @@ func contentChanged(r checks.Result, changes []difference.Change) []statement {
 	return found("content_changed", text+serverChange(a, pass))
 }
 
-var errorTitle = regexp.MustCompile(`(?i)\A.{0,80}(error|went wrong|oops|sorry|unavailable|\b5\d\d\b)`)
+var errorTitle = lazyregexp.New(`(?i)\A.{0,80}(error|went wrong|oops|sorry|unavailable|\b5\d\d\b)`)
 
 // serverChange is a clause about another program in the Server header, or is empty. A new version is no other program.
 func serverChange(a *checks.Answer, pass *checks.PassingAnswer) string {

@@ -2,10 +2,10 @@ package diagnosis
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // This file joins fresh evidence to earlier evidence of the same failure.
@@ -36,7 +36,7 @@ func KeepCauses(fresh *alerting.Evidence, causes []alerting.Finding) {
 	}
 }
 
-var countOfFailures = regexp.MustCompile(`\(\d+ of (the last )?\d+ failures\)`)
+var countOfFailures = lazyregexp.New(`\(\d+ of (the last )?\d+ failures\)`)
 
 // WithoutOldCounts leaves out of earlier evidence what it counted in runs that are no longer the latest. A cause stays
 // unless it has been found again.

@@ -58,7 +58,7 @@ func proxyStatement(r checks.Result) []statement {
 	}
 	for _, why := range slices.Concat(m.reasons, anyReasons) {
 		if match := why.pattern.FindStringSubmatchIndex(text); match != nil {
-			return found(why.code, what+": "+brief(string(why.pattern.ExpandString(nil, why.why, text, match)), 200))
+			return found(why.code, what+": "+brief(string(why.pattern.Compiled().ExpandString(nil, why.why, text, match)), 200))
 		}
 	}
 	return found("proxy_error", what)

@@ -1,9 +1,10 @@
 package diagnosis
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // maker is a CDN, firewall, load balancer or sidecar, and how to know the errors that it makes itself.
@@ -25,11 +26,11 @@ func (m maker) made(lowerText string) bool {
 
 // reason is what an error means when a maker gives it. $1 in why stands for what the pattern's group matched.
 type reason struct {
-	pattern   *regexp.Regexp
+	pattern   *lazyregexp.Regexp
 	code, why string
 }
 
-func pattern(text string) *regexp.Regexp { return regexp.MustCompile("(?im)" + text) }
+func pattern(text string) *lazyregexp.Regexp { return lazyregexp.New("(?im)" + text) }
 
 // A proxy gives a reason, or shows only that requests end at it, or leaves the cause open.
 func because(text, why string) reason  { return reason{pattern(text), "proxy_says", why} }

@@ -2,12 +2,12 @@ package diagnosis
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // causes has the only codes that can be the likely cause. An earlier one beats a later one.
@@ -92,7 +92,7 @@ func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-var quotation = regexp.MustCompile(`“.*”`)
+var quotation = lazyregexp.New(`“.*”`)
 
 // toldOnce keeps the first of the findings that blame the same value, or quote the same words.
 func toldOnce(findings []statement) []statement {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // The rules in this file read only the failed and slow runs.
@@ -95,7 +95,7 @@ func deadline(f Facts) []statement {
 	return nil
 }
 
-var overloadWords = regexp.MustCompile(`(?i)overload|overflow|shed|too busy|(at|over) capacity|concurren|too many|slow down`)
+var overloadWords = lazyregexp.New(`(?i)overload|overflow|shed|too busy|(at|over) capacity|concurren|too many|slow down`)
 
 // shedding finds quick refusals. They are a cause only if the server says that it is overloaded, since a 503 is as quick
 // when the service is in maintenance, or has lost its database.

@@ -2,12 +2,12 @@ package diagnosis
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/evidence/difference"
 	"github.com/probe/probe/internal/formats/outline"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // serverSays quotes the server's own words. They are a cause if they say more than that the request failed.
@@ -49,7 +49,7 @@ func wordsOfServer(r checks.Result) string {
 }
 
 var (
-	portInError = regexp.MustCompile(`(?:[\w\]]:|port )(\d{4,5})\b`)
+	portInError = lazyregexp.New(`(?:[\w\]]:|port )(\d{4,5})\b`)
 	usualPorts  = map[string]string{
 		"1433": "SQL Server", "1521": "Oracle", "3306": "MySQL", "5432": "PostgreSQL", "5672": "RabbitMQ", "6379": "Redis",
 		"6432": "PgBouncer", "9042": "Cassandra", "9092": "Kafka", "9200": "Elasticsearch", "11211": "memcached", "27017": "MongoDB",

@@ -3,20 +3,20 @@ package diagnosis
 import (
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // The rules in this file read what an answer says of its own age.
 
 var (
-	maxAge    = regexp.MustCompile(`(?:s-maxage|max-age)=(\d{1,9})`)
-	cacheHit  = regexp.MustCompile(`(?i)\bhit\b|_hit|stale`)
+	maxAge    = lazyregexp.New(`(?:s-maxage|max-age)=(\d{1,9})`)
+	cacheHit  = lazyregexp.New(`(?i)\bhit\b|_hit|stale`)
 	cacheWord = []string{"cache-status", "cf-cache-status", "x-cache-status", "x-cache", "x-vercel-cache"}
 )
 

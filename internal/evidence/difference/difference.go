@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // The kinds of change.
@@ -137,8 +137,8 @@ func SameURL(a, b string) bool {
 }
 
 var (
-	apiVersion = regexp.MustCompile(`^v\d+$`)
-	figure     = regexp.MustCompile(`\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\w*\d\w*`)
+	apiVersion = lazyregexp.New(`^v\d+$`)
+	figure     = lazyregexp.New(`\b[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|\w*\d\w*`)
 )
 
 // Alike reports whether two texts differ in nothing but ids, times and other figures.

@@ -2,19 +2,20 @@ package difference
 
 import (
 	"maps"
-	"regexp"
 	"slices"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
 	// noisyHeader matches the headers that differ between any two answers, or that only follow from the body.
-	noisyHeader = regexp.MustCompile(`^(date|age|expires|etag|last-modified|set-cookie|connection|keep-alive|vary|accept-ranges|nel|` +
+	noisyHeader = lazyregexp.New(`^(date|age|expires|etag|last-modified|set-cookie|connection|keep-alive|vary|accept-ranges|nel|` +
 		`report-to|reporting-endpoints|transfer-encoding|content-(length|type|md5|digest|security-policy.*)|server-timing|cf-ray|` +
 		`x-varnish|x-cache-hits|x-served-by|x-amz-id-2|x-azure-ref)$|(request|trace|correlation|span|cf|transaction)-?id|trace|nonce|` +
 		`time(r|stamp)?(-ms)?$|latency|duration|rate-?limit-(remaining|reset|used)`)
-	noisyValue = regexp.MustCompile(`[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|\d\d:\d\d:\d\d|\b\d{10,}\b|[0-9a-fA-F]{16}`)
+	noisyValue = lazyregexp.New(`[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|\d\d:\d\d:\d\d|\b\d{10,}\b|[0-9a-fA-F]{16}`)
 	// A build is often named by a hash, which looks like an id.
-	buildHeader = regexp.MustCompile(`version|build|commit|revision|release|deploy`)
+	buildHeader = lazyregexp.New(`version|build|commit|revision|release|deploy`)
 )
 
 func headerChanges(before, after map[string]string) []Change {

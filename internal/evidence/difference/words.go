@@ -3,12 +3,12 @@ package difference
 import (
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/formats/outline"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // NewWords returns the weightiest words of an answer that the last passing one, which may be nil, did not have.
@@ -58,8 +58,8 @@ func HasNewErrorField(a *checks.Answer, pass *checks.PassingAnswer) bool {
 }
 
 var (
-	tellingHeader    = regexp.MustCompile(`(^|-)(error|errortype|errormessage|reason|message|warning|exception|fault|failure)($|-)`)
-	errorDescription = regexp.MustCompile(`error_description="([^"]+)"`)
+	tellingHeader    = lazyregexp.New(`(^|-)(error|errortype|errormessage|reason|message|warning|exception|fault|failure)($|-)`)
+	errorDescription = lazyregexp.New(`error_description="([^"]+)"`)
 )
 
 func wordsInHeaders(a *checks.Answer, pass *checks.PassingAnswer) []string {

@@ -1,11 +1,11 @@
 package shared
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -84,11 +84,11 @@ func topicOf(name string) topic {
 
 var (
 	// An id has a long run of letters and digits with a digit well inside, or is a UUID.
-	id          = regexp.MustCompile(`[[:alnum:]]{11}\d|\d[[:alnum:]]{11}|[[:xdigit:]]{8}-[[:xdigit:]]{4}-`)
-	figure      = regexp.MustCompile(`^[-+\d.,/ ]+(ms|s|%)?$`)
-	instant     = regexp.MustCompile(`\d\d:\d\d:\d\d`)
-	errorStatus = regexp.MustCompile(`(^|[/ =])[45]\d\d($|[ ;,])`)
-	cookieName  = regexp.MustCompile(`(?:^|,)\s*([\w.-]+)=`)
+	id          = lazyregexp.New(`[[:alnum:]]{11}\d|\d[[:alnum:]]{11}|[[:xdigit:]]{8}-[[:xdigit:]]{4}-`)
+	figure      = lazyregexp.New(`^[-+\d.,/ ]+(ms|s|%)?$`)
+	instant     = lazyregexp.New(`\d\d:\d\d:\d\d`)
+	errorStatus = lazyregexp.New(`(^|[/ =])[45]\d\d($|[ ;,])`)
+	cookieName  = lazyregexp.New(`(?:^|,)\s*([\w.-]+)=`)
 )
 
 const (

@@ -8,23 +8,24 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // page is the wanted part of a metrics page, by metric.
 type page map[string][]sample
 
-var sampleLine = regexp.MustCompile(`^[a-zA-Z_:][\w:]*(\{.*\})?\s+[-+\d.NI]`)
+var sampleLine = lazyregexp.New(`^[a-zA-Z_:][\w:]*(\{.*\})?\s+[-+\d.NI]`)
 
 // sampleHead is a sample's name, labels and value. A label's value may hold any character.
-var sampleHead = regexp.MustCompile(`^[^{\s]+\s*(\{([^"}]|"([^"\\]|\\.)*")*\})?\s*[^\s#]+`)
+var sampleHead = lazyregexp.New(`^[^{\s]+\s*(\{([^"}]|"([^"\\]|\\.)*")*\})?\s*[^\s#]+`)
 
 // upToValue drops a sample's timestamp and exemplar. OpenMetrics writes them in a way that the parser refuses.
 func upToValue(line []byte) []byte {
-	if head := sampleHead.Find(line); head != nil {
+	if head := sampleHead.Compiled().Find(line); head != nil {
 		return head
 	}
 	return line

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Selector picks series by name and labels, as in PromQL.
@@ -21,8 +23,8 @@ type matcher struct {
 }
 
 var (
-	selectorForm = regexp.MustCompile(`^([a-zA-Z_:][\w:]*)\s*(?:\{(.*)\})?$`)
-	matcherForm  = regexp.MustCompile(`^\s*(\w+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
+	selectorForm = lazyregexp.New(`^([a-zA-Z_:][\w:]*)\s*(?:\{(.*)\})?$`)
+	matcherForm  = lazyregexp.New(`^\s*(\w+)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:,|$)`)
 	errSelector  = errors.New(`write a metric's name and any labels, such as jobs_queued{queue="orders"}`)
 )
 

@@ -3,9 +3,10 @@ package bus
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -43,7 +44,7 @@ var (
 	ErrFull       = errors.New("the bucket is full")
 )
 
-var keySyntax = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+var keySyntax = lazyregexp.New(`^[\w-]+(\.[\w-]+)*$`)
 
 // CheckKey returns [ErrBadKey] for a key that no bucket takes.
 func CheckKey(key string) error {

@@ -5,8 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"regexp"
 	"strconv"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Most is the largest number of shards.
@@ -17,7 +18,7 @@ type Shard struct{ Index, Count int }
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-var form = regexp.MustCompile(`^(?:[^/]*[^/-]-)?([0-9]{1,9})/([0-9]{1,9})$`)
+var form = lazyregexp.New(`^(?:[^/]*[^/-]-)?([0-9]{1,9})/([0-9]{1,9})$`)
 
 // Parse reads I/N. I may be the name of a StatefulSet's pod, which ends in its ordinal.
 func Parse(text string) (Shard, error) {

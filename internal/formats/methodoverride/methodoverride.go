@@ -4,15 +4,16 @@ package methodoverride
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
 	headers = []string{"x-http-method-override", "x-http-method", "x-method-override"}
 	// inBody matches _method as a form parameter, a multipart field or a JSON key.
-	inBody = regexp.MustCompile(`(?i)(^|[&;])\s*(_|%5f)method=|name="?_method\b|"_method"\s*:`)
+	inBody = lazyregexp.New(`(?i)(^|[&;])\s*(_|%5f)method=|name="?_method\b|"_method"\s*:`)
 )
 
 // IsHeader reports whether a header of this name overrides the method. It takes - and _ alike, as CGI-style servers do.

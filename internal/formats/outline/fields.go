@@ -2,9 +2,10 @@ package outline
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // The types of a field. A field whose type varies among the items of a list has them all, as in "null or number".
@@ -30,7 +31,7 @@ const (
 )
 
 // A name that is an id, a date or an address is data, and no part of the answer's shape.
-var nameIsData = regexp.MustCompile(`^\d|\d{4}|[@/ ]|^[0-9a-fA-F-]{16,}$`)
+var nameIsData = lazyregexp.New(`^\d|\d{4}|[@/ ]|^[0-9a-fA-F-]{16,}$`)
 
 // fields goes level by level, so that it is the deepest fields that are left out of a large answer.
 func (r reader) fields(root *node) map[string]string {

@@ -2,13 +2,13 @@ package outline
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -29,7 +29,7 @@ var (
 	unreadMarks = set(`cookie cookies cookiebanner consent gdpr onetrust navbar navigation breadcrumb breadcrumbs contentinfo`)
 	alertMarks  = set(`alert error errors exception danger negative maintenance outage`)
 
-	errorHeading = regexp.MustCompile(`(?i)error|exception|\b[45]\d\d\b|unavailable|maintenance|denied|forbidden|blocked|suspended|` +
+	errorHeading = lazyregexp.New(`(?i)error|exception|\b[45]\d\d\b|unavailable|maintenance|denied|forbidden|blocked|suspended|` +
 		`expired|not found|went wrong|be back|offline|\bdown\b|\bfail|disabled|problem`)
 )
 
@@ -209,5 +209,5 @@ func (p *pageReader) isErrorPage() bool {
 }
 
 // debugPage matches the headings of the pages that web frameworks show for an uncaught exception.
-var debugPage = regexp.MustCompile(`(?m)^(?:[\w:.]+(?:Error|Exception) (?:at /|in \w+#)|HTTP Status 5|Server Error in '|` +
+var debugPage = lazyregexp.New(`(?m)^(?:[\w:.]+(?:Error|Exception) (?:at /|in \w+#)|HTTP Status 5|Server Error in '|` +
 	`Action Controller: Exception)|Werkzeug Debugger$`)

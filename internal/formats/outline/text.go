@@ -2,11 +2,11 @@ package outline
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -18,13 +18,13 @@ const (
 
 var (
 	// crash matches the start of a line that only a failing program writes.
-	crash = regexp.MustCompile(`^(?:(?:PHP )?(?:Fatal|Parse) error ?:|Warning ?: .* on line \d|Traceback \(most recent|panic: |Uncaught |` +
+	crash = lazyregexp.New(`^(?:(?:PHP )?(?:Fatal|Parse) error ?:|Warning ?: .* on line \d|Traceback \(most recent|panic: |Uncaught |` +
 		`Unhandled exception|Exception in thread|SQLSTATE\[|(?:ERROR|FATAL|Error|error): |-(?:ERR|LOADING|MISCONF|READONLY|OOM) |` +
 		`[\w.$\\:]+(?:Exception|Error): )`)
-	frame       = regexp.MustCompile(`^(?:at |File "|#\d+ |\.\.\. \d+ |goroutine \d|from /|Stack trace:|--- |[\w./-]+:\d+(?::in | \+0x|$))`)
-	inlineFrame = regexp.MustCompile(`\s+at (?:async |new )?[\w.$<>]+ ?\(.*`)
+	frame       = lazyregexp.New(`^(?:at |File "|#\d+ |\.\.\. \d+ |goroutine \d|from /|Stack trace:|--- |[\w./-]+:\d+(?::in | \+0x|$))`)
+	inlineFrame = lazyregexp.New(`\s+at (?:async |new )?[\w.$<>]+ ?\(.*`)
 	// qualifier is the package of an exception's class, which takes room and says little.
-	qualifier = regexp.MustCompile(`\b(?:[a-z][a-z0-9_]*\.){2,}([A-Z]\w*(?:Exception|Error))\b`)
+	qualifier = lazyregexp.New(`\b(?:[a-z][a-z0-9_]*\.){2,}([A-Z]\w*(?:Exception|Error))\b`)
 )
 
 func (r reader) errorInText(body []byte) string {
@@ -102,7 +102,7 @@ func gist(message string) string {
 	return tidy(strings.Join(lines[:min(len(lines), 4)], " "))
 }
 
-var pythonError = regexp.MustCompile(`^[\w.]+(?:: |Error$)`)
+var pythonError = lazyregexp.New(`^[\w.]+(?:: |Error$)`)
 
 // withCause joins an error and its cause. The error is cut short, so that a quotation has room for the cause.
 func withCause(outer, cause string) string {

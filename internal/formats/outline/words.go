@@ -1,10 +1,11 @@
 package outline
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Weight is how much the words of an error say.
@@ -88,11 +89,11 @@ var (
 		"does not contain the requested", "javascript is", "cookies are", "forgot",
 	}
 	// apology marks words that were written for customers, and are long only to be kind.
-	apology = regexp.MustCompile(`(?i)\b(we|our|us|sorry|oops|whoops)\b`)
+	apology = lazyregexp.New(`(?i)\b(we|our|us|sorry|oops|whoops)\b`)
 	// callThatFailed matches an error that gives the address of another server.
-	callThatFailed = regexp.MustCompile(`(?i)(https?://|\w:\d{4,5}\b)\S*.{0,40}(timeout|timed out|deadline|\bEOF\b|\b50\d\b)`)
+	callThatFailed = lazyregexp.New(`(?i)(https?://|\w:\d{4,5}\b)\S*.{0,40}(timeout|timed out|deadline|\bEOF\b|\b50\d\b)`)
 	// machineWords are written by programs and not by people: the name of an errno or of an exception.
-	machineWords = regexp.MustCompile(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
+	machineWords = lazyregexp.New(`\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOSPC|MFILE|NOMEM|ACCES|NOENT|PIPE|ROFS|` +
 		`AI_AGAIN|ADDR[A-Z]+)\b|\bORA-\d|[a-z](Exception|Error)\b(: | at | in |$)|` +
 		`(?i:no (such|space left|available|free) |out of (memory|range|bounds)|\b(by zero|too many \w+s)\b|connection reset|` +
 		`reset by peer|socket hang up|unknown host|in your (country|region)|(returned|answered|responded).{0,20}\b[45]\d\d\b)`)
@@ -210,7 +211,7 @@ func isAboutFailure(text string) bool {
 	})
 }
 
-var networkError = regexp.MustCompile(`(?i)connection (refused|reset|timed out)|i/o timeout|no space left|read-only (mode|file|trans)`)
+var networkError = lazyregexp.New(`(?i)connection (refused|reset|timed out)|i/o timeout|no space left|read-only (mode|file|trans)`)
 
 func soundsLikeMachine(text string) bool {
 	text = text[:min(len(text), longestError)]

@@ -4,17 +4,18 @@ package pagetrouble
 import (
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // LongWait is how long a request must have had no answer to be a trouble.
 const LongWait = 2 * time.Second
 
 var (
-	lacksSomething = regexp.MustCompile(`is not defined|Failed to fetch|[Ll]oading (CSS )?chunk|not valid JSON|\b403\b|Forbidden`)
-	reportingPath  = regexp.MustCompile(`(?i)[/_-](envelope|log|error|exception|report|event|track|collect|beacon|rum|telemetry)s?/?$`)
+	lacksSomething = lazyregexp.New(`is not defined|Failed to fetch|[Ll]oading (CSS )?chunk|not valid JSON|\b403\b|Forbidden`)
+	reportingPath  = lazyregexp.New(`(?i)[/_-](envelope|log|error|exception|report|event|track|collect|beacon|rum|telemetry)s?/?$`)
 )
 
 // LacksSomething reports what a script throws when a file or an answer has not come.

@@ -1,11 +1,11 @@
 package alertmanager
 
 import (
-	"regexp"
 	"sync"
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // process is global because the notifiers of a cluster's instances share it, and it must outlive each reload of them.
@@ -30,7 +30,7 @@ func newMemory(startedAt time.Time) *memory {
 }
 
 // A cluster's instances are named NAME/1, NAME/2 and so on.
-var instanceNumber = regexp.MustCompile(`/\d+$`)
+var instanceNumber = lazyregexp.New(`/\d+$`)
 
 func keyOf(event alerting.Notification) clusterIncident {
 	return clusterIncident{instanceNumber.ReplaceAllString(event.Destination, ""), event.Incident.ID}

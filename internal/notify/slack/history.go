@@ -2,7 +2,6 @@ package slack
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	api "github.com/slack-go/slack"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Posting has no idempotency key. So each message carries its notifications' ids, and after an attempt whose answer
@@ -24,7 +24,7 @@ const (
 	pageSize      = 200
 )
 
-var isChannelID = regexp.MustCompile(`^[CGD][A-Z0-9]{6,}$`).MatchString
+var isChannelID = lazyregexp.New(`^[CGD][A-Z0-9]{6,}$`).MatchString
 
 // stamp puts the notifications' ids in a message's metadata.
 func stamp(batch []alerting.Notification) api.MsgOption {

@@ -2,19 +2,19 @@ package slack
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/notify"
 )
 
 var (
 	entities   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	broadcasts = regexp.MustCompile(`(?i)@(here|channel|everyone)`)
-	mentionID  = regexp.MustCompile(`^[UWS][A-Z0-9]{2,30}$`)
+	broadcasts = lazyregexp.New(`(?i)@(here|channel|everyone)`)
+	mentionID  = lazyregexp.New(`^[UWS][A-Z0-9]{2,30}$`)
 )
 
 // escape makes outside text inert, and cuts it so that the escaped form has at most limit bytes. Slack counts some of

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	api "github.com/slack-go/slack"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/notify"
 )
 
@@ -53,4 +53,4 @@ func (w Webhook) Notify(ctx context.Context, batch []alerting.Notification) ([]s
 
 // isHookGone recognises Mattermost's answer for a deleted hook, which has the status of a bad message. Newer versions
 // give only a general error. That counts too, since the message was plain text, which they have no other reason to refuse.
-var isHookGone = regexp.MustCompile(`web\.incoming_webhook\.(invalid|general|user)\.app_error`).MatchString
+var isHookGone = lazyregexp.New(`web\.incoming_webhook\.(invalid|general|user)\.app_error`).MatchString

@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/internal/formats/jsonstring"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Template is JSON with places for values. It has names and no expressions, so that it cannot fail when it is needed.
@@ -28,7 +28,7 @@ type part struct {
 	inString bool
 }
 
-var cutCall = regexp.MustCompile(`^cut\(\s*([^\s,]+)\s*,\s*(\d{1,6})\s*\)$`)
+var cutCall = lazyregexp.New(`^cut\(\s*([^\s,]+)\s*,\s*(\d{1,6})\s*\)$`)
 
 const (
 	shortestCut = 20

@@ -2,11 +2,11 @@ package kubernetes
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/readiness"
 )
 
@@ -27,7 +27,7 @@ type member struct {
 }
 
 // The pods of a Deployment or an Argo Rollout are named WORKLOAD-REVISION-RANDOM, each part in an alphabet of its own.
-var replicaName = regexp.MustCompile(`^(.+)-([4-9bcdf]{6,10})-[2456789bcdfghjklmnpqrstvwxz]{5}$`)
+var replicaName = lazyregexp.New(`^(.+)-([4-9bcdf]{6,10})-[2456789bcdfghjklmnpqrstvwxz]{5}$`)
 
 // memberByName needs no permission on pods.
 func memberByName(pod readiness.Pod) (m member, ok bool) {

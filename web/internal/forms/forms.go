@@ -21,7 +21,8 @@ package forms
 
 import (
 	"crypto/rand"
-	"regexp"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // The hidden fields that say nothing of what a form acts on.
@@ -36,9 +37,9 @@ const (
 )
 
 // opening cannot match a person's or a server's text, in which templates escape the angle brackets.
-var opening = regexp.MustCompile(`<form method="post"[^>]*>`)
+var opening = lazyregexp.New(`<form method="post"[^>]*>`)
 
 // AddKeys gives a new key to the forms of a page that post.
 func AddKeys(page []byte) []byte {
-	return opening.ReplaceAll(page, []byte(`$0<input type="hidden" name="`+KeyField+`" value="`+rand.Text()+`">`))
+	return opening.Compiled().ReplaceAll(page, []byte(`$0<input type="hidden" name="`+KeyField+`" value="`+rand.Text()+`">`))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -19,12 +20,14 @@ import (
 
 // A message has no headings, which belong to the page. An article is long enough to need them.
 var (
-	messageDialect = newDialect()
-	articleDialect = newDialect(
-		parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)),
-		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
-	)
+	messageDialect = sync.OnceValue(func() goldmark.Markdown { return newDialect() })
+	articleDialect = sync.OnceValue(func() goldmark.Markdown {
+		return newDialect(
+			parser.WithBlockParsers(util.Prioritized(parser.NewATXHeadingParser(), 0)),
+			parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 0)),
+			parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)),
+		)
+	})
 )
 
 // newDialect has no parser for HTML, so tags stay text.
@@ -111,10 +114,10 @@ func isWebLink(address string) bool {
 
 // Markdown renders what an operator wrote for customers. Addresses become links.
 // The result has no raw HTML, images or headings.
-func Markdown(source string) template.HTML { return convert(messageDialect, source) }
+func Markdown(source string) template.HTML { return convert(messageDialect(), source) }
 
 // Article is [Markdown] with headings and tables, for a post-mortem.
-func Article(source string) template.HTML { return convert(articleDialect, source) }
+func Article(source string) template.HTML { return convert(articleDialect(), source) }
 
 func convert(dialect goldmark.Markdown, source string) template.HTML {
 	var out bytes.Buffer

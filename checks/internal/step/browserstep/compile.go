@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Method is what results show as the step's method.
@@ -119,7 +119,7 @@ func latestIn(j *step.Journey) *sender {
 	return nil
 }
 
-var screenSize = regexp.MustCompile(`^([2-9]\d\d|[1-3]\d{3})x([2-9]\d\d|[1-3]\d{3})$`)
+var screenSize = lazyregexp.New(`^([2-9]\d\d|[1-3]\d{3})x([2-9]\d\d|[1-3]\d{3})$`)
 
 func (b *sender) compileViewport(c *step.Compiler, at step.Path, written string) {
 	size := screenSize.FindStringSubmatch(written)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/checks/internal/pageproxy"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // This file puts the proxy's log into words.
@@ -64,7 +64,7 @@ func (v *Visit) outcomeOf(e pageproxy.Entry) string {
 	return "answered " + strconv.Itoa(e.Status)
 }
 
-var plainInYAML = regexp.MustCompile(`^[\w/][\w/.:-]*\w$`)
+var plainInYAML = lazyregexp.New(`^[\w/][\w/.:-]*\w$`)
 
 func inYAML(text string) string {
 	if plainInYAML.MatchString(text) {

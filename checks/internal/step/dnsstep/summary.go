@@ -3,12 +3,13 @@ package dnsstep
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // summary is the json of a DNS step.
@@ -28,7 +29,7 @@ type answerRecord struct {
 }
 
 // zoneEscape is how the library writes a quote, a backslash or a byte beyond ASCII in a text.
-var zoneEscape = regexp.MustCompile(`\\(\d{3}|.)`)
+var zoneEscape = lazyregexp.New(`\\(\d{3}|.)`)
 
 func unescapeZone(sequence string) string {
 	if code, err := strconv.ParseUint(sequence[1:], 10, 8); err == nil {

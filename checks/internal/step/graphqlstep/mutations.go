@@ -1,12 +1,13 @@
 package graphqlstep
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 func parseDocument(query string) (*ast.QueryDocument, error) {
@@ -32,10 +33,10 @@ func mutationsIn(document *ast.QueryDocument) (names []string) {
 }
 
 var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	wordStart = lazyregexp.New(`([a-z0-9])([A-Z])`)
 	// These are matched against a name as _words_with_underscores_.
-	aboutSigningIn = regexp.MustCompile(`_((log|sign)_?(in|out|on|off)|auth|authenticate|authentication|token|session|jwt)_`)
-	aboutMore      = regexp.MustCompile(`_(checkout|payment|billing|order|cart|basket|card|register|signup|reset)s?_`)
+	aboutSigningIn = lazyregexp.New(`_((log|sign)_?(in|out|on|off)|auth|authenticate|authentication|token|session|jwt)_`)
+	aboutMore      = lazyregexp.New(`_(checkout|payment|billing|order|cart|basket|card|register|signup|reset)s?_`)
 )
 
 // firstWrite returns the first of the mutations whose name does not say that it signs in or out, or is empty.

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
 	"github.com/probe/probe/internal/formats/jsonstring"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Kind is the config of the step, as checks.GRPC documents it.
@@ -35,7 +35,7 @@ type Kind struct {
 // HealthMethod is what a step without a method calls.
 const HealthMethod = "grpc.health.v1.Health/Check"
 
-var methodName = regexp.MustCompile(`^/?([A-Za-z_][\w.]*)[/.]([A-Za-z_]\w*)$`)
+var methodName = lazyregexp.New(`^/?([A-Za-z_][\w.]*)[/.]([A-Za-z_]\w*)$`)
 
 var errNotMarked = errors.New(
 	step.UndeclaredWrite("this method is not marked idempotency_level = NO_SIDE_EFFECTS, so it", "if it writes nothing"))

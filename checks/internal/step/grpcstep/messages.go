@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/probe/probe/checks/internal/weakcache"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // protoFiles are the descriptions of some services and their messages.
@@ -85,7 +85,7 @@ func (f *protoFiles) method(fullMethod string) (*method, error) {
 }
 
 // The library varies its spaces on purpose, and its positions are in text that the author never saw.
-var protoErrorPrefix = regexp.MustCompile(`^proto:[\s\x{a0}]*(\(line \d+:\d+\): )?`)
+var protoErrorPrefix = lazyregexp.New(`^proto:[\s\x{a0}]*(\(line \d+:\d+\): )?`)
 
 func plainCause(err error) string { return protoErrorPrefix.ReplaceAllString(err.Error(), "") }
 

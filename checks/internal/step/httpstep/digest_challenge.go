@@ -10,9 +10,10 @@ import (
 	"fmt"
 	"hash"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var digestHashes = map[string]func() hash.Hash{"MD5": md5.New, "SHA-256": sha256.New, "SHA-512-256": sha512.New512_256}
@@ -21,7 +22,7 @@ var digestHashes = map[string]func() hash.Hash{"MD5": md5.New, "SHA-256": sha256
 type digestChallenge map[string]string
 
 // authPart matches the name of a scheme, or a parameter with its value.
-var authPart = regexp.MustCompile(`([^\s,="]+)(?:\s*(=)\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
+var authPart = lazyregexp.New(`([^\s,="]+)(?:\s*(=)\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
 
 var (
 	unescapeQuoted = strings.NewReplacer(`\\`, `\`, `\"`, `"`)

@@ -2,18 +2,18 @@ package httpstep
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
-	quotedParameter = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	timingName      = regexp.MustCompile(`^[\w.-]{1,40}$`)
+	quotedParameter = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
+	timingName      = lazyregexp.New(`^[\w.-]{1,40}$`)
 )
 
 func serverTimings(res *http.Response) []report.ServerTiming {

@@ -5,13 +5,13 @@ package websocketstep
 import (
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/checks/internal/expr"
 	"github.com/probe/probe/checks/internal/step"
 	"github.com/probe/probe/checks/internal/step/httpstep"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Kind is the config of the step, as checks.WebSocket documents it.
@@ -25,7 +25,7 @@ type Kind struct {
 var (
 	handshakeHeaders = []string{"Sec-Websocket-Key", "Sec-Websocket-Version", "Sec-Websocket-Extensions"}
 	// startsLikeJSON allows for the digits that Socket.IO puts first.
-	startsLikeJSON = regexp.MustCompile(`^\d*(\[\s*\{?|\{)\s*"`)
+	startsLikeJSON = lazyregexp.New(`^\d*(\[\s*\{?|\{)\s*"`)
 )
 
 // Compile implements [step.Kind].

@@ -12,6 +12,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 func (p *prober) readHTTP(s *draft.Section) (err error) {
@@ -113,7 +114,7 @@ func (p *prober) readBodyChecks(s *draft.Section) {
 }
 
 // celWord finds strings, comments and selected fields, in which body is not the variable, and then the variable.
-var celWord = regexp.MustCompile(`(?s)[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*|\.\s*\w+|\w+`)
+var celWord = lazyregexp.New(`(?s)[rR](?:"[^"]*"|'[^']*')|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|//[^\n]*|\.\s*\w+|\w+`)
 
 // readingJSON renames the exporter's body, which is probe's json. It writes plain strings in double quotes, which is
 // where the draft looks for secrets.
@@ -153,7 +154,7 @@ func (p *prober) readHeaderChecks(s *draft.Section) {
 	}
 }
 
-var byteSize = regexp.MustCompile(`^(\d{1,9})(?:([KMG])i?)?B?$`)
+var byteSize = lazyregexp.New(`^(\d{1,9})(?:([KMG])i?)?B?$`)
 
 func (p *prober) readBodyLimit(s *draft.Section) {
 	const largest = 256 << 20

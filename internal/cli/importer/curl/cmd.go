@@ -2,22 +2,22 @@ package curl
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
 	// forCmd finds a curl command that reaches a caret quote, a caret continuation or a %VARIABLE% before any quote of bash's.
-	forCmd = regexp.MustCompile(`(?im)^[^'\n]*?\bcurl(?:\.exe)?"?\s(?:[^'"\n$]|"[^"\n$]*")*?` +
+	forCmd = lazyregexp.New(`(?im)^[^'\n]*?\bcurl(?:\.exe)?"?\s(?:[^'"\n$]|"[^"\n$]*")*?` +
 		`(?:\^"|\^[ \t]*$|"?[^'"\n$]*(?-i:%(?:[G-Z_][A-Z0-9_]+|[A-Z][G-Z_][A-Z0-9_]*|[A-Z]+_[A-Z0-9_]+)%))`)
-	cmdVariable  = regexp.MustCompile(`^%([A-Za-z_]\w+)%`)
-	percentPair  = regexp.MustCompile(`^%[[:xdigit:]]{2}[^%_]*%[[:xdigit:]]{2}`)
-	cmdLineBreak = regexp.MustCompile(`^\^[ \t]*\n(?:More\? )?`)
-	cmdPrompt    = regexp.MustCompile(`^` + windowsPrompt)
-	cmdComment   = regexp.MustCompile(`^(?i)[ \t]*(?:@?rem\b|::|@echo off).*`)
-	cmdOutput    = regexp.MustCompile(`^\d?>(?:&\d|>?[ \t]*(?:"[^"\n]*"|[^\s&|]+))`)
+	cmdVariable  = lazyregexp.New(`^%([A-Za-z_]\w+)%`)
+	percentPair  = lazyregexp.New(`^%[[:xdigit:]]{2}[^%_]*%[[:xdigit:]]{2}`)
+	cmdLineBreak = lazyregexp.New(`^\^[ \t]*\n(?:More\? )?`)
+	cmdPrompt    = lazyregexp.New(`^` + windowsPrompt)
+	cmdComment   = lazyregexp.New(`^(?i)[ \t]*(?:@?rem\b|::|@echo off).*`)
+	cmdOutput    = lazyregexp.New(`^\d?>(?:&\d|>?[ \t]*(?:"[^"\n]*"|[^\s&|]+))`)
 )
 
 // splitCmd splits text as Windows does, in two passes: cmd.exe takes the carets, and then the program the quotes.

@@ -3,13 +3,13 @@ package curl
 import (
 	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 func (t *transfer) applyToConnection(o option) bool {
@@ -64,8 +64,8 @@ func seconds(text string, into *time.Duration) bool {
 
 // Both give the host and port, the address, and the port to use instead.
 var (
-	resolveEntry = regexp.MustCompile(`^\+?([^:]+:\d+):(\[[^\]]+\]|[^,]+)()$`)
-	connectEntry = regexp.MustCompile(`^([^:]+:\d+):(\[[^\]]+\]|[^:]+):(\d*)$`)
+	resolveEntry = lazyregexp.New(`^\+?([^:]+:\d+):(\[[^\]]+\]|[^,]+)()$`)
+	connectEntry = lazyregexp.New(`^([^:]+:\d+):(\[[^\]]+\]|[^:]+):(\d*)$`)
 )
 
 func (t *transfer) addRoute(m []string) bool {

@@ -6,20 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Largest is the most text that Import takes.
 const Largest = 16 << 20
 
 var (
-	program         = regexp.MustCompile(`(?i)(^|[/\\>])curl(\.exe)?$`)
-	assignment      = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-	jqExitStatus    = regexp.MustCompile(`^(?:-[a-zA-Z]*e[a-zA-Z]*|--exit-status)$`)
+	program         = lazyregexp.New(`(?i)(^|[/\\>])curl(\.exe)?$`)
+	assignment      = lazyregexp.New(`^[A-Za-z_]\w*=`)
+	jqExitStatus    = lazyregexp.New(`^(?:-[a-zA-Z]*e[a-zA-Z]*|--exit-status)$`)
 	judgingPrograms = draft.Set("grep egrep fgrep rg findstr test [ [[ diff cmp")
 	// before is what may stand in front of curl: a prompt, or a program that runs it.
 	before = draft.Set("$ % > ❯ PS> sudo time env command exec do then if ! {")

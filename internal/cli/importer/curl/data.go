@@ -3,10 +3,10 @@ package curl
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 func (t *transfer) applyToBody(o option) bool {
@@ -90,8 +90,8 @@ func (t *transfer) urlEncoded(argument string) string {
 }
 
 var (
-	partValue     = regexp.MustCompile(`(?s)^([@<]?)(?:"((?:\\.|[^"\\])*)"|([^;]*))`)
-	partAttribute = regexp.MustCompile(`;\s*(\w+)=(?:"((?:\\.|[^"\\])*)"|([^;]*))`)
+	partValue     = lazyregexp.New(`(?s)^([@<]?)(?:"((?:\\.|[^"\\])*)"|([^;]*))`)
+	partAttribute = lazyregexp.New(`;\s*(\w+)=(?:"((?:\\.|[^"\\])*)"|([^;]*))`)
 	unquotePart   = strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace
 	// typesByExtension are those that curl guesses.
 	typesByExtension = map[string]string{

@@ -3,10 +3,10 @@ package curl
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // option is one of curl's, by its long name. A URL is the option url.
@@ -53,7 +53,7 @@ var (
 		parallel-immediate limit-rate rate expect100-timeout happy-eyeballs-timeout-ms tcp-fastopen no-sessionid proxy-insecure
 		ignore-content-length http0.9 etag-save`)
 
-	optionName = regexp.MustCompile(`^[a-z][a-z0-9.-]{0,30}$`)
+	optionName = lazyregexp.New(`^[a-z][a-z0-9.-]{0,30}$`)
 )
 
 // parseOptions returns the options of each transfer. Its errors repeat no value.

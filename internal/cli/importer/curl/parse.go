@@ -5,34 +5,35 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // mistakes are the ways in which pasted text is not quite bash. The parser reads a copy in which they are masked by bash
 // of the same length. Words are then cut from the original by their offsets, so a mask never changes quoted text.
 // A mask gives the first, the middle and the last bytes of each group of its pattern. A comma stands for any character.
 var mistakes = []struct {
-	pattern *regexp.Regexp
+	pattern *lazyregexp.Regexp
 	mask    string
 }{
-	{regexp.MustCompile(`([\x00\x{FFFD}]+)`), ",,,"},                               // bytes that the parser drops or refuses
-	{regexp.MustCompile(`(\x{a0})`), "   "},                                        // a no-break space from a web page
-	{regexp.MustCompile(`(?m)^[ \t]*((?:PS[^>'"\n]*)?>) *curl(?:\.exe)? `), "   "}, // a prompt that looks like a redirection
-	{regexp.MustCompile("[^\\\\](\\\\[ \t]+)\n|[ \t](`[ \t]*)\n"), `  \`},          // blanks after \, or PowerShell's backtick
-	{regexp.MustCompile(`(?m)\\\n[ \t]*\w*|^([ \t]*)\w+([ \t]*)$`), "\n\n\n"},      // blanks around the EOF of a here-document
-	{regexp.MustCompile(`=[^\s&]*(&)[\w.%\[\]-]+\b`), ",,,"},                       // a query without quotes
-	{regexp.MustCompile(`(\$)\[`), ",,,"},                                          // JSONPath, which looks like arithmetic
-	{regexp.MustCompile(`\$(\{\{[^{}'"\n]*\}\}|\{\w*[. ][^{}'"\n$]*\})`), "(,)"},   // a template such as ${{ secrets.TOKEN }}
+	{lazyregexp.New(`([\x00\x{FFFD}]+)`), ",,,"},                               // bytes that the parser drops or refuses
+	{lazyregexp.New(`(\x{a0})`), "   "},                                        // a no-break space from a web page
+	{lazyregexp.New(`(?m)^[ \t]*((?:PS[^>'"\n]*)?>) *curl(?:\.exe)? `), "   "}, // a prompt that looks like a redirection
+	{lazyregexp.New("[^\\\\](\\\\[ \t]+)\n|[ \t](`[ \t]*)\n"), `  \`},          // blanks after \, or PowerShell's backtick
+	{lazyregexp.New(`(?m)\\\n[ \t]*\w*|^([ \t]*)\w+([ \t]*)$`), "\n\n\n"},      // blanks around the EOF of a here-document
+	{lazyregexp.New(`=[^\s&]*(&)[\w.%\[\]-]+\b`), ",,,"},                       // a query without quotes
+	{lazyregexp.New(`(\$)\[`), ",,,"},                                          // JSONPath, which looks like arithmetic
+	{lazyregexp.New(`\$(\{\{[^{}'"\n]*\}\}|\{\w*[. ][^{}'"\n$]*\})`), "(,)"},   // a template such as ${{ secrets.TOKEN }}
 }
 
 func maskMistakes(text string) []byte {
 	masked := []byte(text)
 	for _, mistake := range mistakes {
-		for _, match := range mistake.pattern.FindAllSubmatchIndex(masked, -1) {
+		for _, match := range mistake.pattern.Compiled().FindAllSubmatchIndex(masked, -1) {
 			for group := range slices.Chunk(match[2:], 2) {
 				start := group[0]
 				end := group[1]
@@ -46,7 +47,7 @@ func maskMistakes(text string) []byte {
 	return masked
 }
 
-var opener = regexp.MustCompile("^(?:\\$?['\"]|`|\\$[({])")
+var opener = lazyregexp.New("^(?:\\$?['\"]|`|\\$[({])")
 
 // parse masks each character at which the parser stops, as in prose or pasted output, and starts again. The parser's own
 // message is not passed on, since it may quote a secret.
@@ -76,11 +77,11 @@ func parse(text string) (*syntax.File, error) {
 
 // obstacle finds an operator, or else the character at which the parser stopped. For name(…) and name[…] the parser
 // points at the name, so once that is masked, it finds the bracket.
-var obstacle = regexp.MustCompile(`^(?:([;&|<>])|[!-+\--~]|.*?[()[])`)
+var obstacle = lazyregexp.New(`^(?:([;&|<>])|[!-+\--~]|.*?[()[])`)
 
 // maskObstacle reports false if there is nothing left to try.
 func maskObstacle(rest []byte) bool {
-	found := obstacle.FindSubmatch(rest)
+	found := obstacle.Compiled().FindSubmatch(rest)
 	switch {
 	case found == nil:
 		return false

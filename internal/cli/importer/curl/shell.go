@@ -2,13 +2,13 @@ package curl
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // command is a line of a shell, split into its words. Nothing of it is ever run.
@@ -37,7 +37,7 @@ type shell struct {
 	err      error
 }
 
-var fence = regexp.MustCompile("(?m)^[ \t]*```.*$")
+var fence = lazyregexp.New("(?m)^[ \t]*```.*$")
 
 func splitShell(text string, d *draft.Draft) ([]*command, error) {
 	text = fence.ReplaceAllString(text, "")
@@ -187,8 +187,8 @@ func (s *shell) assign(c *command, assignments []*syntax.Assign) {
 }
 
 var (
-	leadingTabs = regexp.MustCompile(`(?m)^\t+`)
-	placeholder = regexp.MustCompile(`^<[\w-](?:[\w -]*\w)?>`)
+	leadingTabs = lazyregexp.New(`(?m)^\t+`)
+	placeholder = lazyregexp.New(`^<[\w-](?:[\w -]*\w)?>`)
 )
 
 func (s *shell) redirect(c *command, r *syntax.Redirect) {

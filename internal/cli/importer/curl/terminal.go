@@ -1,10 +1,10 @@
 package curl
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // windowsPrompt is that of cmd, or of PowerShell.
@@ -12,7 +12,7 @@ const windowsPrompt = `(?:[A-Za-z]:\\|PS\b)[^>'"\n]*> ?`
 
 var (
 	// prompt leaves out a lone #, which more often starts a comment.
-	prompt = regexp.MustCompile(`(?m)^(?:` + strings.Join([]string{
+	prompt = lazyregexp.New(`(?m)^(?:` + strings.Join([]string{
 		`[^'"\n$#]*\$ `, // $, bash-5.1$ or (venv) me@box:~$
 		`.*?\w@[\w.-]+(?:[: ][^'"\n$#%>]*)?[$#%>] `, // the same for root, zsh or fish, or after output that lacks its line break
 		`(?:[~/]\S* ?|\w*sh-[\d.]+)# `,              // root in a container
@@ -20,13 +20,13 @@ var (
 		windowsPrompt,
 	}, "|") + `)`)
 	// morePrompt is what a shell shows in front of a command's further lines.
-	morePrompt = regexp.MustCompile(`^(?:>|>>|quote>|dquote>|heredoc>|pipe>|pipe heredoc>)(?: |$)`)
+	morePrompt = lazyregexp.New(`^(?:>|>>|quote>|dquote>|heredoc>|pipe>|pipe heredoc>)(?: |$)`)
 
 	// typedCommand reaches to the first line break that is neither quoted nor continued.
-	typedCommand = regexp.MustCompile(`^(?s:\$'(?:\\.|[^'\\])*'|'[^']*'|"(?:\\.|[^"\\])*"|(?:[\\|` + "`" + `]|&&)[ \t]*\n|\\.|[^\n])*`)
-	curlCall     = regexp.MustCompile(`\bcurl(?:\.exe)?[ \t\x{a0}]+(?:[-'"$\\]|[\w-]+[:./])`)
+	typedCommand = lazyregexp.New(`^(?s:\$'(?:\\.|[^'\\])*'|'[^']*'|"(?:\\.|[^"\\])*"|(?:[\\|` + "`" + `]|&&)[ \t]*\n|\\.|[^\n])*`)
+	curlCall     = lazyregexp.New(`\bcurl(?:\.exe)?[ \t\x{a0}]+(?:[-'"$\\]|[\w-]+[:./])`)
 	// notOutput finds a command that has no prompt, or a line of one that has lost its backslash.
-	notOutput = regexp.MustCompile(`(?m)^[ \t]*(?:curl(?:\.exe)? |--?[A-Za-z])`)
+	notOutput = lazyregexp.New(`(?m)^[ \t]*(?:curl(?:\.exe)? |--?[A-Za-z])`)
 )
 
 // isTerminal reports whether the first curl command follows a prompt. If not, what looks like a prompt may be in a body.

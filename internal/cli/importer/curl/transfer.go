@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // transfer is what one set of options asks for.
@@ -151,9 +151,9 @@ func (t *transfer) addHeader(line string) {
 
 var (
 	// notAnAddress finds a bare word, which is more likely the rest of a value that has lost its quotes.
-	notAnAddress = regexp.MustCompile(`^[^./:]*$`)
-	glob         = regexp.MustCompile(`(?:^|[^\\])(?:\{[^{}]*,[^{}]*\}|\[\w+-\w+(?::\d+)?\])`)
-	dotSegment   = regexp.MustCompile(`/\.\.?(/|$)`)
+	notAnAddress = lazyregexp.New(`^[^./:]*$`)
+	glob         = lazyregexp.New(`(?:^|[^\\])(?:\{[^{}]*,[^{}]*\}|\[\w+-\w+(?::\d+)?\])`)
+	dotSegment   = lazyregexp.New(`/\.\.?(/|$)`)
 	unglob       = strings.NewReplacer(`\[`, "[", `\]`, "]", `\{`, "{", `\}`, "}")
 )
 

@@ -3,26 +3,26 @@ package curl
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // What a backslash means depends on where it stands. A pattern's group is what an escape leaves behind.
 var (
-	bareEscape    = regexp.MustCompile(`\\(?:\n|(.)|$)`)
-	quotedEscape  = regexp.MustCompile("\\\\(?:\n|([$`\\\\\"]))")
-	heredocEscape = regexp.MustCompile("\\\\(?:\n|([$`\\\\]))")
+	bareEscape    = lazyregexp.New(`\\(?:\n|(.)|$)`)
+	quotedEscape  = lazyregexp.New("\\\\(?:\n|([$`\\\\\"]))")
+	heredocEscape = lazyregexp.New("\\\\(?:\n|([$`\\\\]))")
 )
 
 var commandOutput = draft.Variable("COMMAND_OUTPUT")
 
 // fetches finds a $(…) that starts with curl. Its request is a step like any other.
-var fetches = regexp.MustCompile("^(?:\\$\\(|`)\\s*curl\\s")
+var fetches = lazyregexp.New("^(?:\\$\\(|`)\\s*curl\\s")
 
 // between cuts from the original text, because the parser has read a masked one.
 func (s *shell) between(start, end int) string {
@@ -78,7 +78,7 @@ func (s *shell) part(c *command, part syntax.WordPart) string {
 }
 
 // expanded gives the text from start to end, with the expansions among its parts filled in.
-func (s *shell) expanded(c *command, parts []syntax.WordPart, start, end int, escape *regexp.Regexp) string {
+func (s *shell) expanded(c *command, parts []syntax.WordPart, start, end int, escape *lazyregexp.Regexp) string {
 	var b strings.Builder
 	for _, part := range parts {
 		if _, isLiteral := part.(*syntax.Lit); !isLiteral {
@@ -107,7 +107,7 @@ func (s *shell) heredoc(c *command, r *syntax.Redirect) string {
 }
 
 // variableUse matches what a config can say too: $NAME, ${NAME}, ${NAME:-plain text} and ${NAME:?message}.
-var variableUse = regexp.MustCompile(`^\$\{?([A-Za-z_]\w*)(?::?-([^{}$"'\\` + "`" + `]*)|:?\?[^{}]*)?\}?$`)
+var variableUse = lazyregexp.New(`^\$\{?([A-Za-z_]\w*)(?::?-([^{}$"'\\` + "`" + `]*)|:?\?[^{}]*)?\}?$`)
 
 // parameter reports false for an expansion that only a shell could compute.
 func (s *shell) parameter(p *syntax.ParamExp) (value string, known bool) {
@@ -143,7 +143,7 @@ func (s *shell) variable(name, fallback string) string {
 
 // unusualEscape finds \c, and the two halves in which Firefox and Safari write an emoji. It also matches \\, so that
 // the second backslash starts no escape.
-var unusualEscape = regexp.MustCompile(`\\(?:\\|c|u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2})`)
+var unusualEscape = lazyregexp.New(`\\(?:\\|c|u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2})`)
 
 // ansiQuoted decodes the inside of $'…'. It uses Format, which unlike bash keeps what follows a zero byte.
 func ansiQuoted(text string) string {

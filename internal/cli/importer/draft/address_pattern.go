@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
 	// addressParts are the origin, the path, and the mark that starts a query or a path's parameters. Each may be empty.
-	addressParts = regexp.MustCompile(`^((?:https?:)?//[^/?#]*)?([^;?#]*)[^?#]*(\??)`)
-	defaultPort  = regexp.MustCompile(`:(80|443)$`)
-	digits       = regexp.MustCompile(`^\d+$`)
+	addressParts = lazyregexp.New(`^((?:https?:)?//[^/?#]*)?([^;?#]*)[^?#]*(\??)`)
+	defaultPort  = lazyregexp.New(`:(80|443)$`)
+	digits       = lazyregexp.New(`^\d+$`)
 	// unusual finds what a browser and a server may escape differently.
-	unusual = regexp.MustCompile(`[^\w.~@:,=+$!*-]`)
+	unusual = lazyregexp.New(`[^\w.~@:,=+$!*-]`)
 )
 
 // AddressPattern matches the address, whatever its ids, its tokens and the content of its query.

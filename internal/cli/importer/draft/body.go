@@ -7,13 +7,13 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	mostFields  = 2000
 )
 
-var encodedPairs = regexp.MustCompile(`^[^\s"<{&=]+=[^\s"]*$`)
+var encodedPairs = lazyregexp.New(`^[^\s"<{&=]+=[^\s"]*$`)
 
 // SetBody writes the body as json, form or multipart if that says the same, and as raw text if not. The headers come first.
 func (s *Step) SetBody(body string) {

@@ -1,12 +1,12 @@
 package draft
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // verbatim writes a character as the default of a variable that nobody sets: what a variable inserts is never evaluated.
@@ -86,7 +86,7 @@ func (w *writer) url(text string) string {
 	}))
 }
 
-var celString = regexp.MustCompile(`"(?:\\.|[^"\\])*"`)
+var celString = lazyregexp.New(`"(?:\\.|[^"\\])*"`)
 
 // expression hides secrets in the strings of CEL, which is where a variable may stand for one.
 func (w *writer) expression(source string) string {

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,12 +9,13 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 var (
-	graphQLAddress = regexp.MustCompile(`(?i)graphql|\bgql\b`)
+	graphQLAddress = lazyregexp.New(`(?i)graphql|\bgql\b`)
 	// overridesQuery finds the parameters that a graphql step refuses in its URL.
-	overridesQuery = regexp.MustCompile(`(?i)[?&](query|operationname|extensions|documentid)\b|[?&][^=&]*[*%]`)
+	overridesQuery = lazyregexp.New(`(?i)[?&](query|operationname|extensions|documentid)\b|[?&][^=&]*[*%]`)
 )
 
 // graphQL returns a graphql mapping, without its url, if a graphql step would send the same request. A query then

@@ -2,12 +2,12 @@ package draft
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Names hands out unique names. It holds how often each has been asked for.
@@ -44,7 +44,7 @@ func CaptureName(name string) string {
 	return name
 }
 
-var variableUse = regexp.MustCompile(`(?:\$\{?|%)([A-Z_][A-Z0-9_]*)`)
+var variableUse = lazyregexp.New(`(?:\$\{?|%)([A-Z_][A-Z0-9_]*)`)
 
 // variablesIn finds the variables that an input may use itself, so that no secret is given one of their names.
 func variablesIn(input string) Names {

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // SetTCP makes the step a connection. With TLS and nothing to send or read, it is a handshake.
@@ -80,7 +80,7 @@ func (s *Step) SetMessages(subprotocols, send []string) {
 }
 
 var (
-	dnsName  = regexp.MustCompile(`^(?:\.|(?:[\w*-]{1,63}\.)*[\w-]{1,63}\.?)$`)
+	dnsName  = lazyregexp.New(`^(?:\.|(?:[\w*-]{1,63}\.)*[\w-]{1,63}\.?)$`)
 	dnsTypes = Set("A AAAA CAA CNAME DNSKEY DS HTTPS MX NAPTR NS PTR SOA SRV SSHFP SVCB TLSA TXT")
 	dnsCodes = Set("NOERROR FORMERR SERVFAIL NXDOMAIN NOTIMP REFUSED")
 )

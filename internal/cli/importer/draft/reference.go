@@ -3,9 +3,10 @@ package draft
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Every string of a draft is literal text, except for the references in it. A reference is a word of letters and
@@ -13,7 +14,7 @@ import (
 // input can hold one.
 var (
 	mark      = newMark()
-	reference = regexp.MustCompile(mark + `([evs])([0-9a-f]*)z`)
+	reference = lazyregexp.New(mark + `([evs])([0-9a-f]*)z`)
 )
 
 const (
@@ -92,7 +93,7 @@ func WithoutReferences(text, standIn string) string {
 	if !HasReference(text) {
 		return text
 	}
-	return reference.ReplaceAllLiteralString(text, standIn)
+	return reference.Compiled().ReplaceAllLiteralString(text, standIn)
 }
 
 // piece is literal text, which has no kind, or one reference.
@@ -127,7 +128,7 @@ func MapLiterals(text string, change func(string) string) string {
 // Quote writes text as a CEL string.
 func Quote(text string) string { return strconv.Quote(text) }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var identifier = lazyregexp.New(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 var celWords = Set(`true false null in as break const continue else for function if import let loop
 	package namespace return var void while`)

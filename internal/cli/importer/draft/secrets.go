@@ -5,11 +5,11 @@ import (
 	"encoding/base64"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -22,21 +22,21 @@ type hiddenValue struct {
 
 var (
 	// namedValues find name=value, "name": "value", <name>value< and multipart fields in text of no known form.
-	namedValues = []*regexp.Regexp{
-		regexp.MustCompile(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
-		regexp.MustCompile(`([\w.-]+)\\"\s*:\s*\\"([^"\\]+)\\"`),
-		regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*'([^']+)'`),
-		regexp.MustCompile(`([\w.-]+)"\s*:\s*(\d+)`),
-		regexp.MustCompile(`([\w.-]+)=([^\s"'&;?<>]+)`),
-		regexp.MustCompile(`(?m)^[ \t]*([\w.-]+):[ \t]+([^\s"'][^\r\n]*)`),
-		regexp.MustCompile(`<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>([^<>]*[^<>\s])<`),
-		regexp.MustCompile(`; name="([^"\r\n]+)"[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)`),
+	namedValues = []*lazyregexp.Regexp{
+		lazyregexp.New(`([\w.-]+)\\?["']?\s*[:=]\s*"((?:\\.|[^"\\])+)"`),
+		lazyregexp.New(`([\w.-]+)\\"\s*:\s*\\"([^"\\]+)\\"`),
+		lazyregexp.New(`([\w.-]+)["']?\s*[:=]\s*'([^']+)'`),
+		lazyregexp.New(`([\w.-]+)"\s*:\s*(\d+)`),
+		lazyregexp.New(`([\w.-]+)=([^\s"'&;?<>]+)`),
+		lazyregexp.New(`(?m)^[ \t]*([\w.-]+):[ \t]+([^\s"'][^\r\n]*)`),
+		lazyregexp.New(`<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>([^<>]*[^<>\s])<`),
+		lazyregexp.New(`; name="([^"\r\n]+)"[^\r\n]*\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n]+)`),
 	}
-	inlinePassword = regexp.MustCompile(`(://[^\s/:@]*:|(?im:^AUTH (?:\S+ )?|^PASS )|\bBearer )([^\s/@"']+)(@|\r?\n|$|["'])`)
-	authScheme     = regexp.MustCompile(`^(?i:basic|bearer|token|apikey|api-key|jwt|bot|ssws|oauth|digest|negotiate|ntlm|splunk) +`)
-	webhookHost    = regexp.MustCompile(`^hooks\.|(^|\.)(discord(app)?\.com|webhook\.office\.com|hc-ping\.com)$`)
-	wordBreak      = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	notWord        = regexp.MustCompile(`[^a-z0-9]+`)
+	inlinePassword = lazyregexp.New(`(://[^\s/:@]*:|(?im:^AUTH (?:\S+ )?|^PASS )|\bBearer )([^\s/@"']+)(@|\r?\n|$|["'])`)
+	authScheme     = lazyregexp.New(`^(?i:basic|bearer|token|apikey|api-key|jwt|bot|ssws|oauth|digest|negotiate|ntlm|splunk) +`)
+	webhookHost    = lazyregexp.New(`^hooks\.|(^|\.)(discord(app)?\.com|webhook\.office\.com|hc-ping\.com)$`)
+	wordBreak      = lazyregexp.New(`([a-z0-9])([A-Z])`)
+	notWord        = lazyregexp.New(`[^a-z0-9]+`)
 )
 
 // SnakeCase turns X-Api-Key or csrfToken into a name for a variable or a capture.
@@ -207,7 +207,7 @@ func (h hiddenValue) variableName() string {
 }
 
 // replaceGroup changes the second group of each match, given the first.
-func replaceGroup(pattern *regexp.Regexp, text string, change func(first, second string) string) string {
+func replaceGroup(pattern *lazyregexp.Regexp, text string, change func(first, second string) string) string {
 	var b strings.Builder
 	start := 0
 	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {

@@ -3,11 +3,11 @@ package draft
 import (
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/formats/jsonstring"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // keepSpelling turns a json or form body back into raw text if probe would write other bytes for it, as with other
@@ -95,7 +95,7 @@ func (s *Step) formAsGiven() (given string, same bool) {
 }
 
 // jsonWord finds the keys and scalars of valid JSON.
-var jsonWord = regexp.MustCompile(`"(?:\\.|[^"\\])*"|[\w.+-]+`)
+var jsonWord = lazyregexp.New(`"(?:\\.|[^"\\])*"|[\w.+-]+`)
 
 // jsonAsGiven is the original's text, but for the values that have been replaced since.
 func (s *Step) jsonAsGiven() string {

@@ -1,15 +1,16 @@
 package draft
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // tokenShapes find credentials that can be told by their form. The JWT must have a pattern of its own: as one
 // alternative among others, it would scan a long word to its end again for every other token inside that word.
-var tokenShapes = []*regexp.Regexp{
-	regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*`),
-	regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----` +
+var tokenShapes = []*lazyregexp.Regexp{
+	lazyregexp.New(`\beyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*`),
+	lazyregexp.New(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*-----END [A-Z ]*-----` +
 		`|\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|whsec_|AIza)[\w-]{10,}` +
 		`|\bsk-[\w-]{32,}` +
 		`|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b` +
@@ -17,7 +18,7 @@ var tokenShapes = []*regexp.Regexp{
 }
 
 func hasToken(text string) bool {
-	return slices.ContainsFunc(tokenShapes, func(shape *regexp.Regexp) bool { return shape.MatchString(text) })
+	return slices.ContainsFunc(tokenShapes, func(shape *lazyregexp.Regexp) bool { return shape.MatchString(text) })
 }
 
 // replaceTokens leaves references as they are.

@@ -6,11 +6,12 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/idna"
+
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // URL is an address in parts, each spelled as it was given. Query starts with its question mark.
@@ -31,8 +32,8 @@ func (u URL) Host() string {
 type Login struct{ User, Password string }
 
 var (
-	urlParts = regexp.MustCompile(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
-	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]*$`)
+	urlParts = lazyregexp.New(`(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)([^?#]*)(\?[^#]*)?`)
+	hostName = lazyregexp.New(`^[\pL\pN_][\pL\pN._-]*$`)
 
 	errHost = errors.New("its host or port is not valid")
 )

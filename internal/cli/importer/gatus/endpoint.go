@@ -8,13 +8,13 @@ import (
 	"maps"
 	"net/http"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // endpoint turns one of Gatus's endpoints into a step.
@@ -40,8 +40,8 @@ type endpoint struct {
 
 var (
 	withoutTLS   = map[string]string{"https": "http", "wss": "ws", "grpcs": "grpc", "tls": "tcp"}
-	contextUse   = regexp.MustCompile(`\[CONTEXT\]\.([\w.-]+)`)
-	randomString = regexp.MustCompile(`\[RANDOM_STRING_(\d+)\]`)
+	contextUse   = lazyregexp.New(`\[CONTEXT\]\.([\w.-]+)`)
+	randomString = lazyregexp.New(`\[RANDOM_STRING_(\d+)\]`)
 	errContext   = errors.New("it reads a [CONTEXT] value that nothing before it supplies, or a very long one")
 )
 

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
-var plainNumber = regexp.MustCompile(`^(0|-?[1-9]\d{0,17})(\.\d{1,15})?$`)
+var plainNumber = lazyregexp.New(`^(0|-?[1-9]\d{0,17})(\.\d{1,15})?$`)
 
 // equality writes == or !=, which Gatus applies to text.
 func equality(c condition, left, right operand) (string, bool) {
@@ -78,10 +79,10 @@ func equalValues(kind operandKind, option string) []string {
 	return nil
 }
 
-var globPart = regexp.MustCompile(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
+var globPart = lazyregexp.New(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
 
 // unusualClass finds a class that a regular expression would read in another way.
-var unusualClass = regexp.MustCompile(`(?:^|[^\\])\[[^\]]*(?:\\\w|\[:)`)
+var unusualClass = lazyregexp.New(`(?:^|[^\\])\[[^\]]*(?:\\\w|\[:)`)
 
 // matching writes pat(glob). Gatus ignores slashes on both sides. That matters where a match must be found to fail, and
 // where one character is asked for.

@@ -2,12 +2,12 @@ package gatus
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // operand is one side of a condition: a literal, or else CEL of some kind.
@@ -37,10 +37,10 @@ const (
 )
 
 var (
-	function    = regexp.MustCompile(`(?s)^(len|has)\((.*)\)$`)
-	placeholder = regexp.MustCompile(`(?is)^\[(STATUS|IP|DNS_RCODE|RESPONSE_TIME|BODY|CONNECTED|` +
+	function    = lazyregexp.New(`(?s)^(len|has)\((.*)\)$`)
+	placeholder = lazyregexp.New(`(?is)^\[(STATUS|IP|DNS_RCODE|RESPONSE_TIME|BODY|CONNECTED|` +
 		`CERTIFICATE_EXPIRATION|DOMAIN_EXPIRATION|CONTEXT)\]([.\[].*)?$`)
-	pathPart = regexp.MustCompile(`^(?:\[(\d{1,9})\]|\.([^.\[\]]{1,200}))`)
+	pathPart = lazyregexp.New(`^(?:\[(\d{1,9})\]|\.([^.\[\]]{1,200}))`)
 )
 
 // operand reports false for what probe cannot read of this kind of endpoint.

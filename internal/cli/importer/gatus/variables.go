@@ -1,15 +1,15 @@
 package gatus
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // dollar finds what Gatus replaces, and also ${NAME:-default} and ${NAME:=default}, which Flux or envsubst fill in before
 // Gatus reads the file. Its groups are the name without braces, the name within them, and the default.
-var dollar = regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|` +
+var dollar = lazyregexp.New(`\$(?:\$|([A-Za-z_]\w*)|` +
 	`\{([A-Za-z_]\w*)(?::?[-=]((?:\$\{[^{}\n]*\}|[^{}\n])*))?\}|\{[^}\n]*\}|[*#@!?\d-])`)
 
 // expandVariables puts a reference in the place of each variable.

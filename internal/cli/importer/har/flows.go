@@ -1,11 +1,11 @@
 package har
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // flows finds the values that a request took from an earlier answer.
@@ -19,9 +19,9 @@ type flows struct {
 
 var (
 	// tokenRun is a token inside a longer value, such as a Referer.
-	tokenRun = regexp.MustCompile(`[\w.~+-]{8,}(?:==?\B)?`)
-	idName   = regexp.MustCompile(`(^|_)(id|ids|uuid|guid)$`)
-	oneTime  = regexp.MustCompile(`(?i)csrf|xsrf|nonce|authenticity|verificationtoken|code_(verifier|challenge)$`)
+	tokenRun = lazyregexp.New(`[\w.~+-]{8,}(?:==?\B)?`)
+	idName   = lazyregexp.New(`(^|_)(id|ids|uuid|guid)$`)
+	oneTime  = lazyregexp.New(`(?i)csrf|xsrf|nonce|authenticity|verificationtoken|code_(verifier|challenge)$`)
 	// fixedHeaders may hold what an answer held too, but do not come from it.
 	fixedHeaders = draft.Set("Accept Accept-Language Content-Type Origin X-Requested-With")
 )

@@ -8,13 +8,13 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // exchange is an entry that is kept.
@@ -33,9 +33,9 @@ var (
 		manifest worker serviceworker sharedworker`)
 	assetExtensions = draft.Set(`.js .mjs .css .map .png .jpg .jpeg .gif .svg .webp .avif .ico
 		.woff .woff2 .ttf .otf .eot .mp3 .mp4 .webm .wasm .webmanifest`)
-	assetType   = regexp.MustCompile(`^(image|font|audio|video)/|css|javascript|wasm|font-`)
+	assetType   = lazyregexp.New(`^(image|font|audio|video)/|css|javascript|wasm|font-`)
 	beaconKinds = draft.Set("ping beacon cspviolationreport csp-violation-report report prefetch")
-	beaconPath  = regexp.MustCompile(`^/cdn-cgi/|/[gj]/collect$|^/_vercel/(insights|speed-insights)/|/(matomo|piwik)\.php$|` +
+	beaconPath  = lazyregexp.New(`^/cdn-cgi/|/[gj]/collect$|^/_vercel/(insights|speed-insights)/|/(matomo|piwik)\.php$|` +
 		`^/api/\d+/envelope/|^/__webpack_hmr|^/_next/webpack-hmr`)
 )
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 const longestExpression = 1000
@@ -62,7 +63,7 @@ func (x *exchange) eachSource(yield offer) {
 	}
 }
 
-var percentEscape = regexp.MustCompile(`%[2-7][[:xdigit:]]`)
+var percentEscape = lazyregexp.New(`%[2-7][[:xdigit:]]`)
 
 // decoding is the CEL that undoes the escapes of this value, and those that another in base64 could have.
 func decoding(encoded string) string {
@@ -98,9 +99,9 @@ func jsonSources(t *config.Tree, path, name string, found offer) {
 
 var (
 	// ownHeaders describe the answer itself.
-	ownHeaders   = regexp.MustCompile(`^(:|content-|access-control-|(set-cookie|date|server|vary|cache-control|expires|link|via|alt-svc)$)`)
-	parameter    = regexp.MustCompile(`[?&#;]([\w.-]+)=([^&#"'\s<>\\]+)`)
-	plainSegment = regexp.MustCompile(`^[\w-]+$`)
+	ownHeaders   = lazyregexp.New(`^(:|content-|access-control-|(set-cookie|date|server|vary|cache-control|expires|link|via|alt-svc)$)`)
+	parameter    = lazyregexp.New(`[?&#;]([\w.-]+)=([^&#"'\s<>\\]+)`)
+	plainSegment = lazyregexp.New(`^[\w-]+$`)
 )
 
 func (x *exchange) headerSources(found offer) {
@@ -154,7 +155,7 @@ func patternSource(text, read, name, pattern, value string) source {
 
 const assignedValue = `["']?\s*[:=]\s*["']([\w.~+/=-]{8,})["']`
 
-var assignment = regexp.MustCompile(`([\w-]+)` + assignedValue)
+var assignment = lazyregexp.New(`([\w-]+)` + assignedValue)
 
 // textSources offers what a script assigns, what an attribute holds, and the parameters of links and form actions.
 func textSources(body string, found offer) {
@@ -167,7 +168,7 @@ func textSources(body string, found offer) {
 }
 
 var (
-	plainAttribute = regexp.MustCompile(`^[\w$:.\[\] -]+$`)
+	plainAttribute = lazyregexp.New(`^[\w$:.\[\] -]+$`)
 	holders        = map[string]string{"input": "value", "meta": "content"}
 )
 

@@ -2,13 +2,13 @@ package recorder
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // element is all that a recording's selectors say of one element.
@@ -30,12 +30,12 @@ type element struct {
 }
 
 var (
-	ariaParts = regexp.MustCompile(`(?s)^(.*?)(?:\[role=["']([^"']*)["']\])?$`)
-	xpathRoot = regexp.MustCompile(`^//\*\[@([\w-]+)="([^"\\]*)"\]`)
-	xpathStep = regexp.MustCompile(`^([a-zA-Z][\w-]*)(?:\[(\d+)\])?$`)
+	ariaParts = lazyregexp.New(`(?s)^(.*?)(?:\[role=["']([^"']*)["']\])?$`)
+	xpathRoot = lazyregexp.New(`^//\*\[@([\w-]+)="([^"\\]*)"\]`)
+	xpathStep = lazyregexp.New(`^([a-zA-Z][\w-]*)(?:\[(\d+)\])?$`)
 	// lastCompound is the part of a CSS selector that is about the element itself.
-	lastCompound = regexp.MustCompile(`(?:\\[0-9a-f]{1,6} |\\.|\[[^\]]*\]|\([^)]*\)|[^\s>+~])+$`)
-	leadingTag   = regexp.MustCompile(`^[a-z][a-z0-9-]*`)
+	lastCompound = lazyregexp.New(`(?:\\[0-9a-f]{1,6} |\\.|\[[^\]]*\]|\([^)]*\)|[^\s>+~])+$`)
+	leadingTag   = lazyregexp.New(`^[a-z][a-z0-9-]*`)
 )
 
 func describe(chains []chain) (e element) {
@@ -120,13 +120,13 @@ func (e element) is(other element) bool {
 }
 
 var (
-	testID        = regexp.MustCompile(`^\[data-testid=(?:'([\w-]+)'|"([^"\\]+)")\]$`)
-	testAttribute = regexp.MustCompile(`^\[data-[\w-]+=[^\]]+\]$`)
-	loneID        = regexp.MustCompile(`^(?:#[\w-]+|\[id="[\w-]+"\])$`)
+	testID        = lazyregexp.New(`^\[data-testid=(?:'([\w-]+)'|"([^"\\]+)")\]$`)
+	testAttribute = lazyregexp.New(`^\[data-[\w-]+=[^\]]+\]$`)
+	loneID        = lazyregexp.New(`^(?:#[\w-]+|\[id="[\w-]+"\])$`)
 	// generated finds ids and classes that a framework makes anew for each build or each page, and places in a list.
-	generated  = regexp.MustCompile(`\d{3}|[-_]\d+\b|\\3?[:\d]|\b(?:css|sc|jss)-|:nth-`)
-	buttonType = regexp.MustCompile(`\[type=['"]?(?:submit|button|reset)\b`)
-	tickType   = regexp.MustCompile(`\[type=['"]?(?:checkbox|radio)\b`)
+	generated  = lazyregexp.New(`\d{3}|[-_]\d+\b|\\3?[:\d]|\b(?:css|sc|jss)-|:nth-`)
+	buttonType = lazyregexp.New(`\[type=['"]?(?:submit|button|reset)\b`)
+	tickType   = lazyregexp.New(`\[type=['"]?(?:checkbox|radio)\b`)
 
 	// sharedRoles are those that Chrome and probe give to the same elements.
 	sharedRoles = draft.Set(`alert button checkbox combobox dialog heading link listbox menuitem menuitemcheckbox menuitemradio

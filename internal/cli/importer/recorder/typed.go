@@ -2,11 +2,11 @@ package recorder
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/cli/importer/draft"
+	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/secret"
 )
 
@@ -22,12 +22,12 @@ var (
 	secretWords = draft.Set(`card cardnumber cc csc cvn expiry expiration exp security maiden answer verification code
 		social tax passport licence license routing bank birth dob`)
 
-	postalCode  = regexp.MustCompile(`(postal|post|zip|country)_code`)
-	cardNumber  = regexp.MustCompile(`(?:\d[ -]?){12,}\d`)
-	onlyLetters = regexp.MustCompile(`[a-z]+`)
-	lastClass   = regexp.MustCompile(`\.[^\]]*$`)
+	postalCode  = lazyregexp.New(`(postal|post|zip|country)_code`)
+	cardNumber  = lazyregexp.New(`(?:\d[ -]?){12,}\d`)
+	onlyLetters = lazyregexp.New(`[a-z]+`)
+	lastClass   = lazyregexp.New(`\.[^\]]*$`)
 	// foreignLetter is one that wordsOf leaves out.
-	foreignLetter = regexp.MustCompile(`[^\PLa-zA-Z]`)
+	foreignLetter = lazyregexp.New(`[^\PLa-zA-Z]`)
 )
 
 // wordsOf takes each text in pieces, since a name for a variable is cut short.

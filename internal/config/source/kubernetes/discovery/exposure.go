@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/probe/probe/internal/cluster"
+	"github.com/probe/probe/internal/lazyregexp"
 )
 
 // Listing is the routes of a namespace, or of all, as they were read once.
@@ -82,7 +82,7 @@ func (l Listing) Exposures() (all []Exposure) {
 
 func (b backend) isIn(r rule) bool { return slices.Contains(r.backends, b) }
 
-var literalPath = regexp.MustCompile(`^/[\w./~-]*$`)
+var literalPath = lazyregexp.New(`^/[\w./~-]*$`)
 
 // targets has the annotation's path, and then that of each rule that has a plain one.
 func (r route) targets(s site) (targets []*url.URL) {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/probe/probe/internal/lazyregexp"
+)
+
+func TestEveryLazyPatternCompiles(t *testing.T) {
+	t.Parallel()
+	if len(lazyregexp.All()) == 0 {
+		t.Fatal("no pattern is known")
+	}
+	for _, pattern := range lazyregexp.All() {
+		if _, err := regexp.Compile(pattern.String()); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// What a package builds before main is paid for by every command, whether or not it uses the feature.
+func TestOurPackagesBuildLittleBeforeMain(t *testing.T) {
+	t.Parallel()
+	const mostBytes = 80 << 10
+	command := exec.CommandContext(t.Context(), "probe", "version")
+	command.Env = append(os.Environ(), "GODEBUG=inittrace=1")
+	trace, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, trace)
+	}
+	seen := 0
+	for line := range strings.Lines(string(trace)) {
+		var name string
+		var began, took float64
+		var bytes int
+		_, err := fmt.Sscanf(line, "init github.com/probe/probe/%s @%f ms, %f ms clock, %d bytes", &name, &began, &took, &bytes)
+		if err != nil || strings.HasPrefix(name, "internal/testkit/") || name == "cmd/probe" {
+			continue // not ours, or with the variables of tests
+		}
+		seen++
+		if bytes > mostBytes {
+			t.Errorf("%s allocates %d bytes before main; use lazyregexp.New or sync.OnceValue", name, bytes)
+		}
+	}
+	if seen == 0 {
+		t.Fatalf("the trace names none of our packages:\n%s", trace)
+	}
+}
