@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,8 +20,7 @@ type http1Exchange struct {
 	conn    *connection
 	stop    func() bool
 	limited io.LimitedReader
-	in      *bufio.Reader
-	out     *bufio.Writer
+	in      *bufio.Reader // nil until takeReader has succeeded
 	body    io.Reader
 	// whole is set once the answer has been read to its end.
 	whole bool
@@ -31,15 +31,16 @@ type http1Exchange struct {
 // A longer body may not fit in the socket's buffer, so writing it would wait for a server that has already answered.
 const longestShortBody = 8 << 10
 
-var http1Exchanges = sync.Pool{New: func() any { return &http1Exchange{in: bufio.NewReader(nil), out: bufio.NewWriter(nil)} }}
+// Thousands of requests may hang at once, so none is given a new buffer to wait with.
+var (
+	http1Readers sync.Pool
+	http1Writers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
+)
 
 func (c *connection) roundTripHTTP1(req *http.Request, isRead bool) (*http.Response, error) {
-	e, _ := http1Exchanges.Get().(*http1Exchange)
-	e.conn = c
+	e := &http1Exchange{conn: c}
 	e.stop = interrupt(req.Context(), c.Conn)
 	e.limited = io.LimitedReader{R: c.Conn, N: largestHeader}
-	e.in.Reset(&e.limited)
-	e.out.Reset(c.Conn)
 
 	// A server may answer and hang up before it has read a long body, and that answer says more than the broken pipe.
 	var writeErr error
@@ -84,14 +85,36 @@ func (e *http1Exchange) write(req *http.Request) error {
 			write = named.Write
 		}
 	}
-	if err := write(e.out); err != nil {
+	out, _ := http1Writers.Get().(*bufio.Writer)
+	defer http1Writers.Put(out)
+	out.Reset(e.conn.Conn)
+	defer out.Reset(nil)
+	if err := write(out); err != nil {
 		return err
 	}
-	return e.out.Flush()
+	return out.Flush()
+}
+
+// takeReader takes a spare buffer. If there is none, it waits for the answer's first byte before it makes one.
+func (e *http1Exchange) takeReader() error {
+	if e.in, _ = http1Readers.Get().(*bufio.Reader); e.in != nil {
+		e.in.Reset(&e.limited)
+		return nil
+	}
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(e.conn.Conn, first); err != nil {
+		return err
+	}
+	e.limited.R = io.MultiReader(bytes.NewReader(first), e.conn.Conn)
+	e.in = bufio.NewReader(&e.limited)
+	return nil
 }
 
 // readHead passes over interim answers, such as 103 Early Hints.
 func (e *http1Exchange) readHead(req *http.Request, isRead bool) (*http.Response, error) {
+	if err := e.takeReader(); err != nil {
+		return nil, err
+	}
 	for {
 		if _, err := e.in.Peek(1); err != nil && e.limited.N > 0 {
 			return nil, err
@@ -130,9 +153,11 @@ func (e *http1Exchange) Close() error {
 	if e.written != nil {
 		e.endWriting()
 	}
-	e.out.Reset(nil)
-	*e = http1Exchange{in: e.in, out: e.out}
-	http1Exchanges.Put(e)
+	if e.in != nil {
+		e.in.Reset(nil)
+		http1Readers.Put(e.in)
+	}
+	*e = http1Exchange{}
 	return nil
 }
 
