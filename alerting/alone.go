@@ -3,10 +3,9 @@ package alerting
 import (
 	"maps"
 	"strings"
-)
 
-// AloneSubject is the subject of the [Condition] with which an agent of a fleet warns that no hub hears it.
-const AloneSubject = "alone"
+	"github.com/probe/probe/internal/fleet/voters"
+)
 
 // company says whether somebody else pages for an engine's incidents.
 type company int
@@ -19,7 +18,7 @@ const (
 
 // SetAlone is for the engine of an agent in a fleet. Unless it is alone, it pages nobody and reminds nobody, since its hub
 // does. It follows to their end the incidents that it has paged. Each of its notifications says that it speaks for one location.
-func (e *Engine) SetAlone(isAlone bool) {
+func (e internalEngine) SetAlone(isAlone bool) {
 	e.company = withHub
 	if isAlone {
 		e.company = withoutHub
@@ -35,7 +34,7 @@ func (e *Engine) asSeenAlone(i Incident) Incident {
 	maps.Copy(labels, i.Labels)
 	labels["alone"] = "true"
 	i.Labels = labels
-	if i.Kind == Monitor && i.Subject == AloneSubject {
+	if i.Kind == Monitor && i.Subject == voters.AloneSubject {
 		return i
 	}
 	mark := " (seen by " + e.location + " alone)"

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 )
 
 // Engine holds the state from which verdicts, incidents and notifications follow. It is not safe for concurrent use.
@@ -104,7 +105,7 @@ func NewEngine(options Options, memory Memory, now time.Time) *Engine {
 		startedAt:  now,
 	}
 	if options.ByLocation {
-		e.fleet = &fleet{standings: map[string]map[string]Standing{}}
+		e.fleet = &fleet{standings: map[string]map[string]voters.Standing{}}
 	}
 	for _, incident := range memory.Resolved {
 		e.remember(incident)
@@ -211,7 +212,7 @@ func (e *Engine) Observe(r checks.Result, ownNetwork bool, now time.Time) (run R
 	if ownNetwork {
 		run.Excuse = OwnNetwork
 	}
-	return e.ObserveFrom(run, now)
+	return internalEngine{e}.ObserveFrom(run, now)
 }
 
 // weigh is Observe for a journey without locations, or for one of its locations.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
+	"github.com/probe/probe/internal/insider"
 )
 
 var threeLocations = []string{"ap", "eu", "us"}
@@ -21,7 +23,7 @@ type fleetRig struct {
 func newFleetRig(t *testing.T, options Options, locations ...string) *fleetRig {
 	options.ByLocation = true
 	r := &fleetRig{rig: newRig(t, options), locations: locations, readiness: map[string]Readiness{}}
-	r.stand(Voting, locations...)
+	r.stand(voters.Voting, locations...)
 	for _, location := range locations {
 		r.podsAt(location, Readiness{Ready, 3, 3, ""})
 	}
@@ -34,11 +36,11 @@ func withQuorum(q Quorum) Options {
 	return Options{Services: []Service{s}}
 }
 
-func (r *fleetRig) stand(standing Standing, locations ...string) {
+func (r *fleetRig) stand(standing voters.Standing, locations ...string) {
 	for _, s := range r.options.Services {
 		for _, j := range s.Journeys {
 			for _, location := range locations {
-				r.SetStanding(location, []string{j.Name}, standing, r.now)
+				r.Internal(insider.Key{}).SetStanding(location, []string{j.Name}, standing, r.now)
 			}
 		}
 	}
@@ -47,7 +49,7 @@ func (r *fleetRig) stand(standing Standing, locations ...string) {
 func (r *fleetRig) podsAt(location string, readiness Readiness) {
 	r.readiness[location] = readiness
 	for _, s := range r.options.Services {
-		r.SetReadinessAt(location, s.Name, readiness, r.now)
+		r.Internal(insider.Key{}).SetReadinessAt(location, s.Name, readiness, r.now)
 	}
 }
 
@@ -66,7 +68,7 @@ func (r *fleetRig) play(scripts ...string) {
 			if step < len(runs) && runs[step] != ' ' {
 				run := r.runAt(location, journey, runs[step], r.now)
 				r.last[location+"/"+journey] = run.Result
-				run, _ = r.ObserveFrom(run, r.now)
+				run, _ = r.Internal(insider.Key{}).ObserveFrom(run, r.now)
 				r.runs = append(r.runs, run)
 				r.wait(0) // a hub may evaluate between any two runs
 			}
@@ -108,7 +110,7 @@ func (r *fleetRig) runAt(location, journey string, kind byte, at time.Time) Run 
 // restart leaves every location awaited, as a hub does.
 func (r *fleetRig) restart() {
 	r.rig.restart()
-	r.stand(Awaited, r.locations...)
+	r.stand(voters.Awaited, r.locations...)
 }
 
 func (r *fleetRig) uptime() float64 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/insider"
 )
 
 var groupingEvents = []Event{Escalated, Reminder, Acknowledged, Joined}
@@ -562,7 +563,7 @@ func TestAnOlderOutageThatWasHeldBackJoinsAPageWithoutMakingItWorse(t *testing.T
 	r := newGroupRig(t, Options{}, "search", "checkout")
 	r.SetReadiness("search", Readiness{State: Unknown}, r.now)
 	r.SetReadiness("checkout", Readiness{Ready, 1, 1, ""}, r.now)
-	r.AdoptSilence(Silence{ID: "quiet", Service: "checkout", Until: r.now.Add(time.Minute)})
+	r.Internal(insider.Key{}).AdoptSilence(Silence{ID: "quiet", Service: "checkout", Until: r.now.Add(time.Minute)})
 	r.rounds(5, all(badGateway, "checkout"))
 	r.rounds(15, all(badGateway, "search", "checkout"))
 	r.expect("pager opened search failing", "pager joined search failing")

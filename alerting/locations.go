@@ -7,17 +7,18 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 )
 
 // Quorum says at how many locations a journey must be in trouble before its service is.
-// It is Majority, All, Any, or a count in digits. Empty means Majority.
+// It is Majority, AllLocations, AnyLocation, or a count in digits. Empty means Majority.
 type Quorum string
 
 // The quorums that have names. Each is of the locations that have a vote.
 const (
-	Majority Quorum = "majority"
-	All      Quorum = "all"
-	Any      Quorum = "any"
+	Majority     Quorum = "majority"
+	AllLocations Quorum = "all"
+	AnyLocation  Quorum = "any"
 )
 
 // of says how many of some voters make the quorum. That is at least one.
@@ -25,9 +26,9 @@ func (q Quorum) of(voters int) int {
 	needed := voters/2 + 1
 	switch q {
 	case Majority, "":
-	case All:
+	case AllLocations:
 		needed = voters
-	case Any:
+	case AnyLocation:
 		needed = 1
 	default:
 		if count, err := strconv.Atoi(string(q)); err == nil {
@@ -65,30 +66,16 @@ type Vote struct {
 	Last LastRun `json:"-"`
 }
 
-// Standing says whether a location is being heard.
-type Standing uint8
-
-// The standings.
-const (
-	Absent  Standing = iota // it does not run the journey
-	Awaited                 // it is expected, and for a short while the others cannot decide without it
-	Voting
-	Silent
-)
-
-// Look asks a location for an extra run of a journey.
-type Look struct{ Location, Journey string }
-
 // fleet is what only an engine with [Options.ByLocation] knows.
 type fleet struct {
 	// standings, by journey and location, also has the journeys that the engine has yet to be configured with.
-	standings map[string]map[string]Standing
+	standings map[string]map[string]voters.Standing
 	// looks has each location of a journey at most once.
 	looks []*journeyState
 }
 
 // SetStanding says how a location stands for some journeys. It stays so over [Engine.Configure], and may come before it.
-func (e *Engine) SetStanding(location string, journeys []string, standing Standing, now time.Time) {
+func (e internalEngine) SetStanding(location string, journeys []string, standing voters.Standing, now time.Time) {
 	if e.fleet == nil {
 		return
 	}
@@ -112,18 +99,18 @@ func (e *Engine) SetStanding(location string, journeys []string, standing Standi
 }
 
 // note reports whether the standing is news.
-func (f *fleet) note(journey, location string, standing Standing) bool {
+func (f *fleet) note(journey, location string, standing voters.Standing) bool {
 	known := f.standings[journey]
 	was := known[location]
 	switch {
-	case standing == Absent:
+	case standing == voters.Absent:
 		delete(known, location)
 		if len(known) == 0 {
 			delete(f.standings, journey)
 		}
 		return true // its runs may have given it a seat
 	case known == nil:
-		f.standings[journey] = map[string]Standing{location: standing}
+		f.standings[journey] = map[string]voters.Standing{location: standing}
 	default:
 		known[location] = standing
 	}
@@ -132,7 +119,7 @@ func (f *fleet) note(journey, location string, standing Standing) bool {
 
 // ObserveFrom is [Engine.Observe] for a fresh run at run.Location, with the Readiness and Excuse that it was given there.
 // It returns the run as it is to be stored. A location that has no standing gets a vote for as long as its runs are recent.
-func (e *Engine) ObserveFrom(run Run, now time.Time) (judged Run, urgent bool) {
+func (e internalEngine) ObserveFrom(run Run, now time.Time) (judged Run, urgent bool) {
 	ownNetwork := run.Excuse == OwnNetwork
 	p := e.pollOf(run.Journey)
 	if p == nil {
@@ -161,7 +148,7 @@ func (e *Engine) ObserveFrom(run Run, now time.Time) (judged Run, urgent bool) {
 }
 
 // PostponeAt is [Engine.Postpone] for one location.
-func (e *Engine) PostponeAt(location, journey string, until time.Time) {
+func (e internalEngine) PostponeAt(location, journey string, until time.Time) {
 	if p := e.pollOf(journey); p != nil {
 		if m := p.member(location); m != nil {
 			m.postpone(until)
@@ -170,15 +157,15 @@ func (e *Engine) PostponeAt(location, journey string, until time.Time) {
 }
 
 // Looks returns the extra runs that have been asked of the locations since the last call.
-func (e *Engine) Looks() []Look {
+func (e internalEngine) Looks() []voters.Look {
 	if e.fleet == nil {
 		return nil
 	}
 	e.passOnExtraRuns()
-	var looks []Look
+	var looks []voters.Look
 	for _, m := range e.fleet.looks {
 		m.seat.isAsked = false
-		looks = append(looks, Look{m.seat.location, m.Name})
+		looks = append(looks, voters.Look{Location: m.seat.location, Journey: m.Name})
 	}
 	e.fleet.looks = nil
 	return looks

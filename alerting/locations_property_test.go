@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
+	"github.com/probe/probe/internal/insider"
 )
 
 // randomRuns is a script of stretches, each of one or two kinds of run.
@@ -33,7 +35,7 @@ func onStatusPage(quorum Quorum) Options {
 func TestOneLocationGivesASingleProbesIncidents(t *testing.T) {
 	for seed := range uint64(20) {
 		runs := randomRuns(rand.New(rand.NewPCG(seed, 1)), 300)
-		single, hub := newRig(t, onStatusPage("")), newFleetRig(t, onStatusPage([]Quorum{Majority, All, Any, "2"}[seed%4]), "eu")
+		single, hub := newRig(t, onStatusPage("")), newFleetRig(t, onStatusPage([]Quorum{Majority, AllLocations, AnyLocation, "2"}[seed%4]), "eu")
 		for at := range runs {
 			if runs[at] != ' ' {
 				single.observe("pay", runs[at])
@@ -78,7 +80,7 @@ func TestTheNamesOfLocationsDoNotMatter(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		runs := []string{randomRuns(random, 200), randomRuns(random, 200), randomRuns(random, 200)}
 		play := func(names ...string) (events []string) {
-			r := newFleetRig(t, onStatusPage([]Quorum{Majority, All}[seed%2]), names...)
+			r := newFleetRig(t, onStatusPage([]Quorum{Majority, AllLocations}[seed%2]), names...)
 			r.play(names[0]+"="+runs[0], names[1]+"="+runs[1], names[2]+"="+runs[2])
 			for _, n := range r.sent {
 				events = append(events, fmt.Sprint(n.At, n.Event, n.Incident.Severity, n.Incident.Verdict))
@@ -105,11 +107,11 @@ func TestAnyPastEndsInWhatTheLocationsSee(t *testing.T) {
 			case 2:
 				r.Configure(r.options, r.now)
 			default:
-				r.stand(Standing(random.IntN(4)), threeLocations[random.IntN(3)])
+				r.stand(voters.Standing(random.IntN(4)), threeLocations[random.IntN(3)])
 			}
 			r.play("ap="+randomRuns(random, 10), "eu="+randomRuns(random, 10), "us="+randomRuns(random, 10))
 		}
-		r.stand(Voting, threeLocations...)
+		r.stand(voters.Voting, threeLocations...)
 		runs := []string{"FFF", ".F.", "..."}[seed%3]
 		r.repeat(300, runs)
 		var got string
@@ -123,7 +125,7 @@ func TestAnyPastEndsInWhatTheLocationsSee(t *testing.T) {
 }
 
 func TestASteadyFailureRateEverywhereShowsInUptimeAndBurnsTheBudget(t *testing.T) {
-	for _, quorum := range []Quorum{Majority, All, Any} {
+	for _, quorum := range []Quorum{Majority, AllLocations, AnyLocation} {
 		options := withQuorum(quorum)
 		options.Services[0].SLO = &SLO{Target: 0.999, Window: 30 * 24 * time.Hour}
 		r := newFleetRig(t, options, threeLocations...)
@@ -134,7 +136,7 @@ func TestASteadyFailureRateEverywhereShowsInUptimeAndBurnsTheBudget(t *testing.T
 				if random.Float64() < 0.02 {
 					kind = 'F'
 				}
-				run, _ := r.ObserveFrom(r.runAt(location, "pay", kind, r.now), r.now)
+				run, _ := r.Internal(insider.Key{}).ObserveFrom(r.runAt(location, "pay", kind, r.now), r.now)
 				r.runs = append(r.runs, run)
 			}
 			r.wait(10 * time.Second)
@@ -158,11 +160,11 @@ func BenchmarkObserveFrom(b *testing.B) {
 	now := time.Now()
 	e := NewEngine(options, Memory{}, now)
 	for _, location := range threeLocations {
-		e.SetStanding(location, names, Voting, now)
+		e.Internal(insider.Key{}).SetStanding(location, names, voters.Voting, now)
 	}
 	for i := 0; b.Loop(); i++ {
 		r := checks.Result{Journey: names[i/3%len(names)], Location: threeLocations[i%3], StartedAt: now, Outcome: checks.Pass}
-		e.ObserveFrom(Run{Result: r}, now)
+		e.Internal(insider.Key{}).ObserveFrom(Run{Result: r}, now)
 		if i%10_000 == 0 {
 			now = now.Add(time.Second)
 			e.Evaluate(now)
@@ -184,7 +186,7 @@ func TestABusThatFailsAndReturnsChangesNoIncident(t *testing.T) {
 		for range 4 {
 			r.wait(10 * time.Second)
 			for _, i := range random.Perm(3) {
-				r.stand(Silent, threeLocations[i])
+				r.stand(voters.Silent, threeLocations[i])
 				r.wait(time.Duration(random.IntN(3)) * time.Second)
 			}
 			r.repeat(random.IntN(14), "   ")
@@ -193,9 +195,9 @@ func TestABusThatFailsAndReturnsChangesNoIncident(t *testing.T) {
 			}
 			for _, i := range random.Perm(3) {
 				location := threeLocations[i]
-				r.stand(Voting, location)
+				r.stand(voters.Voting, location)
 				r.podsAt(location, r.readiness[location])
-				r.ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
+				r.Internal(insider.Key{}).ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
 				r.wait(time.Duration(random.IntN(8)) * time.Second)
 			}
 			r.repeat(1+random.IntN(8), runs)

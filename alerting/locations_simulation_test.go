@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -94,11 +96,11 @@ func (o fleetOutage) play(seed uint64, withHub bool) (sent []Notification, agent
 	options.ByLocation = true
 	hub := NewEngine(options, Memory{}, epoch)
 	for _, name := range threeLocations {
-		hub.SetStanding(name, []string{"pay"}, Voting, epoch)
+		hub.Internal(insider.Key{}).SetStanding(name, []string{"pay"}, voters.Voting, epoch)
 	}
 	evaluate := func(now time.Time) {
 		sent = append(sent, hub.Evaluate(now).Notifications...)
-		for _, look := range hub.Looks() {
+		for _, look := range hub.Internal(insider.Key{}).Looks() {
 			agents[slices.Index(threeLocations, look.Location)].ask(now.Add(busDelay))
 		}
 	}
@@ -121,7 +123,7 @@ func (o fleetOutage) play(seed uint64, withHub bool) (sent []Notification, agent
 		default:
 			r := a.finish(now)
 			if tick = now.Add(time.Second).Truncate(time.Second); withHub {
-				hub.ObserveFrom(Run{Result: r}, now.Add(busDelay))
+				hub.Internal(insider.Key{}).ObserveFrom(Run{Result: r}, now.Add(busDelay))
 				evaluate(now.Add(busDelay))
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
+	"github.com/probe/probe/internal/insider"
 )
 
 const (
@@ -29,11 +31,11 @@ func TestTheQuorumDecidesBetweenAPageAndAWarning(t *testing.T) {
 		runs, want string
 	}{
 		{"", "F..", warned}, {Majority, "FF.", paged}, {Majority, "FFF", paged},
-		{All, "FF.", warned}, {All, "FFF", paged}, {Any, "F..", paged},
+		{AllLocations, "FF.", warned}, {AllLocations, "FFF", paged}, {AnyLocation, "F..", paged},
 		{"2", "F..", warned}, {"2", "FF.", paged}, {"7", "FF.", warned}, {"7", "FFF", paged},
 		{Majority, "F.", warned}, {Majority, "FF", paged}, {Majority, "FF..", warned},
 		{Majority, "S..", warned}, {Majority, "FS.", "slack opened checkout degraded"},
-		{Majority, "FNN", paged}, {Majority, "FN.", warned}, {All, "FF ", paged},
+		{Majority, "FNN", paged}, {Majority, "FN.", warned}, {AllLocations, "FF ", paged},
 	} {
 		t.Run(string(c.quorum)+" "+c.runs, func(t *testing.T) {
 			r := newFleetRig(t, withQuorum(c.quorum), []string{"a", "b", "c", "d"}[:len(c.runs)]...)
@@ -112,19 +114,19 @@ func TestSilenceIsNeitherAPassNorARecovery(t *testing.T) {
 	r.repeat(8, "FF.")
 	r.expect(paged)
 	for _, location := range threeLocations { // as when the bus fails
-		r.stand(Silent, location)
+		r.stand(voters.Silent, location)
 		r.wait(2 * time.Second)
 	}
 	r.repeat(60, "   ")
 	r.expectVerdict(NoData)
-	r.stand(Voting, "us")
+	r.stand(voters.Voting, "us")
 	r.repeat(10, "  .")
 	r.expect()
 	r.repeat(10, "  .")
 	want := "checkout passes from us; ap and eu have fallen silent, and no recovery was seen there"
 	r.expectText(r.expect(pageEnds)[0].Incident.Resolution, want)
 
-	r.stand(Voting, "ap", "eu")
+	r.stand(voters.Voting, "ap", "eu")
 	r.repeat(20, "...")
 	r.expect()
 }
@@ -134,26 +136,26 @@ func TestAFailingLocationDoesNotPageAloneWhileTheBusFailsOrReturns(t *testing.T)
 	r.repeat(8, ".F.")
 	r.expect(warned)
 	for _, location := range []string{"ap", "us", "eu"} {
-		r.stand(Silent, location)
+		r.stand(voters.Silent, location)
 		r.wait(2 * time.Second)
 	}
 	r.repeat(30, "   ")
-	r.stand(Voting, "eu")
+	r.stand(voters.Voting, "eu")
 	r.repeat(1, " F ")
-	r.stand(Voting, "ap", "us")
+	r.stand(voters.Voting, "ap", "us")
 	r.repeat(10, ".F.")
 	r.expect()
 
-	r.stand(Silent, "ap", "us")
+	r.stand(voters.Silent, "ap", "us")
 	r.repeat(2, " F ")
 	r.expectText(r.expect(escalated)[0].Incident.Detail, "There is no verdict from ap and us.")
 }
 
 func TestAnAwaitedLocationHoldsTheFirstVoterOnlyBriefly(t *testing.T) {
 	r := newFleetRig(t, Options{}, threeLocations...)
-	r.stand(Awaited, "ap", "us")
+	r.stand(voters.Awaited, "ap", "us")
 	for range 19 {
-		r.ObserveFrom(r.runAt("eu", "pay", 'F', r.now), r.now)
+		r.Internal(insider.Key{}).ObserveFrom(r.runAt("eu", "pay", 'F', r.now), r.now)
 		r.wait(time.Second)
 	}
 	r.expect()
@@ -171,9 +173,9 @@ func TestARestartedHubNeitherResolvesNorPagesAnew(t *testing.T) {
 			r.now = r.now.Add(away)
 			r.restart()
 			for i, location := range slices.Backward(threeLocations) {
-				r.stand(Voting, location)
+				r.stand(voters.Voting, location)
 				r.podsAt(location, r.readiness[location])
-				r.ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
+				r.Internal(insider.Key{}).ObserveFrom(r.runAt(location, "pay", runs[i], r.now), r.now)
 				r.wait(3 * time.Second)
 			}
 			r.repeat(30, runs)
@@ -284,7 +286,7 @@ func TestAReloadKeepsTheVotesAndALocationThatLeavesTakesItsOwnAlong(t *testing.T
 	r.Configure(r.options, r.now)
 	r.repeat(20, ".F.")
 	r.expect(warned)
-	r.stand(Absent, "eu")
+	r.stand(voters.Absent, "eu")
 	r.repeat(20, ". .")
 	r.expectText(r.expect(warningEnd)[0].Incident.Resolution, "checkout passes from ap and us; it no longer runs from eu")
 }
@@ -295,8 +297,8 @@ func TestUptimeFollowsTheQuorum(t *testing.T) {
 		runs      string
 		low, high float64
 	}{
-		{Majority, ".F.", 1, 1}, {All, "FF.", 1, 1},
-		{Majority, "FFF", 0.66, 0.67}, {Any, ".F.", 0.66, 0.67}, {Any, "FFF", 0.66, 0.67},
+		{Majority, ".F.", 1, 1}, {AllLocations, "FF.", 1, 1},
+		{Majority, "FFF", 0.66, 0.67}, {AnyLocation, ".F.", 0.66, 0.67}, {AnyLocation, "FFF", 0.66, 0.67},
 		{Majority, "FF.", 0.66, 0.67},
 	} {
 		r := calmFleet(t, withQuorum(c.quorum))
@@ -338,16 +340,16 @@ func TestLateRunsCountByWhatTheQuorumSawAndPageNobody(t *testing.T) {
 	s := service("checkout", "pay")
 	s.SLO = &SLO{Target: 0.999, Window: 24 * time.Hour}
 	r := calmFleet(t, Options{Services: []Service{s}})
-	r.stand(Silent, "eu")
+	r.stand(voters.Silent, "eu")
 	middleOf := func(runs string) time.Time {
 		r.repeat(30, runs)
 		return r.now.Add(-150 * time.Second)
 	}
 	calm, outage := middleOf(". ."), middleOf("F F")
 	middleOf(". .")
-	r.stand(Silent, "ap", "us")
+	r.stand(voters.Silent, "ap", "us")
 	unseen := middleOf("   ")
-	r.stand(Voting, threeLocations...)
+	r.stand(voters.Voting, threeLocations...)
 	r.repeat(2, "...")
 	r.sent = nil
 	for _, c := range []struct {
@@ -355,14 +357,14 @@ func TestLateRunsCountByWhatTheQuorumSawAndPageNobody(t *testing.T) {
 		kind byte
 		want Excuse
 	}{{calm, 'F', Outvoted}, {calm, '.', ""}, {outage, '.', Outvoted}, {outage, 'F', ""}, {unseen, 'F', ""}, {unseen, '.', ""}} {
-		if got := r.ObserveLate(r.runAt("eu", "pay", c.kind, c.at), r.now).Excuse; got != c.want {
+		if got := r.Internal(insider.Key{}).ObserveLate(r.runAt("eu", "pay", c.kind, c.at), r.now).Excuse; got != c.want {
 			t.Errorf("%c at %s: excuse %q, want %q", c.kind, c.at, got, c.want)
 		}
 	}
 	r.wait(time.Second)
 	before := r.expectVerdict(Healthy).Budget.Failed
 	for range 100 {
-		r.ObserveLate(r.runAt("eu", "pay", 'F', unseen), r.now)
+		r.Internal(insider.Key{}).ObserveLate(r.runAt("eu", "pay", 'F', unseen), r.now)
 	}
 	r.repeat(3, "...")
 	r.expect()
@@ -374,7 +376,7 @@ func TestLateRunsCountByWhatTheQuorumSawAndPageNobody(t *testing.T) {
 func TestOnlySomeJourneysOfALocationCanBeSilent(t *testing.T) {
 	r := newFleetRig(t, Options{Services: []Service{service("checkout", "pay"), service("search", "find")}}, "eu", "us")
 	r.play("eu=..", "us=..", "eu/find=..", "us/find=..")
-	r.SetStanding("us", []string{"find"}, Silent, r.now)
+	r.Internal(insider.Key{}).SetStanding("us", []string{"find"}, voters.Silent, r.now)
 	r.play("eu=FFFFFFFF", "us=........", "eu/find=FFFFFFFF")
 	r.expect("slack opened search ready_but_failing", warned)
 }
@@ -382,7 +384,7 @@ func TestOnlySomeJourneysOfALocationCanBeSilent(t *testing.T) {
 func TestAPassingRunAllocatesNothing(t *testing.T) {
 	r := calmFleet(t, Options{})
 	run := r.runAt("eu", "pay", '.', r.now)
-	if allocations := testing.AllocsPerRun(100, func() { r.ObserveFrom(run, r.now) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(100, func() { r.Internal(insider.Key{}).ObserveFrom(run, r.now) }); allocations != 0 {
 		t.Fatalf("%v allocations a run", allocations)
 	}
 }
@@ -399,14 +401,15 @@ func TestAWarningDoesNotClaimPassesFromBeforeTheTrouble(t *testing.T) {
 	s.Journeys[0].Interval = time.Hour
 	r := calmFleet(t, Options{Services: []Service{s}})
 	r.repeat(1, " F ")
-	if looks := r.Looks(); !slices.Equal(looks, []Look{{"ap", "pay"}, {"us", "pay"}}) {
+	want := []voters.Look{{Location: "ap", Journey: "pay"}, {Location: "us", Journey: "pay"}}
+	if looks := r.Internal(insider.Key{}).Looks(); !slices.Equal(looks, want) {
 		t.Fatalf("at the first doubt, looks are %v", looks)
 	}
 	r.repeat(20, " F ")
 	r.expectText(r.expect(warned)[0].Incident.Title, "checkout: pay fails from eu")
-	r.Looks()
+	r.Internal(insider.Key{}).Looks()
 	r.repeat(4, ".F ")
-	if looks := r.Looks(); !slices.Equal(looks, []Look{{"us", "pay"}}) {
+	if looks := r.Internal(insider.Key{}).Looks(); !slices.Equal(looks, []voters.Look{{Location: "us", Journey: "pay"}}) {
 		t.Fatalf("later, looks are %v", looks)
 	}
 }
@@ -422,7 +425,7 @@ func TestPodsDoNotRecoverBecauseThoseWhoSawThemUnreadyFellSilent(t *testing.T) {
 	r.podsAt("ap", Readiness{Unready, 0, 3, ""})
 	r.podsAt("eu", Readiness{Unready, 0, 3, ""})
 	r.repeat(20, "...")
-	r.stand(Silent, "ap", "eu")
+	r.stand(voters.Silent, "ap", "eu")
 	r.repeat(10, "  .")
 	r.expect("slack opened checkout at_risk")
 	r.repeat(5, "  .")
@@ -439,7 +442,7 @@ func TestServicesThatFailTogetherEverywhereShareAPage(t *testing.T) {
 			for at := range threeLocations {
 				run := r.runAt(threeLocations[(at+i)%3], journey, ".F.."[step/20], r.now)
 				run.Steps = []checks.StepResult{{URL: "https://shop.example.com/" + journey, Status: 504}}
-				r.ObserveFrom(run, r.now)
+				r.Internal(insider.Key{}).ObserveFrom(run, r.now)
 				r.wait(100 * time.Millisecond)
 			}
 		}
@@ -456,7 +459,7 @@ func TestACertificateThatOneLocationMeetsIsNotRenewedByTheOthers(t *testing.T) {
 	r := calmFleet(t, Options{Services: []Service{s}})
 	run := r.runAt("eu", "pay", '.', r.now)
 	run.Certificates = []checks.Certificate{{Address: "cdn:443", NotBefore: r.now.AddDate(-1, 0, 0), NotAfter: r.now.AddDate(0, 0, 3)}}
-	r.ObserveFrom(run, r.now)
+	r.Internal(insider.Key{}).ObserveFrom(run, r.now)
 	r.wait(40 * time.Minute)
 	r.repeat(1, ". .")
 	r.expect("slack opened cdn:443")
@@ -480,7 +483,7 @@ func TestALocationThatIsHeldBackGetsTheTimeForItsTurn(t *testing.T) {
 		"..HHHHHHHHHHHHHH": true,
 		"..FHH":            true,
 	} {
-		r := newFleetRig(t, withQuorum(All), threeLocations...)
+		r := newFleetRig(t, withQuorum(AllLocations), threeLocations...)
 		failures := ".." + strings.Repeat("F", len(us)-2)
 		r.play("us="+us, "ap="+failures, "eu="+failures)
 		r.play("us=H", "ap=F", "eu=F")
@@ -495,11 +498,11 @@ func TestTheFirstLocationToRunAgainDoesNotDecideAlone(t *testing.T) {
 		"every run was held": func(r *fleetRig) { r.wait(2 * time.Minute) },
 		"the bus was away, and an old pass is sent again": func(r *fleetRig) {
 			before := r.now
-			r.stand(Silent, threeLocations...)
+			r.stand(voters.Silent, threeLocations...)
 			r.wait(2 * time.Minute)
-			r.stand(Voting, threeLocations...)
-			r.ObserveFrom(r.runAt("eu", "pay", '.', before), r.now)
-			r.ObserveFrom(r.runAt("us", "pay", '.', before), r.now)
+			r.stand(voters.Voting, threeLocations...)
+			r.Internal(insider.Key{}).ObserveFrom(r.runAt("eu", "pay", '.', before), r.now)
+			r.Internal(insider.Key{}).ObserveFrom(r.runAt("us", "pay", '.', before), r.now)
 			r.wait(time.Second)
 		},
 	} {
@@ -518,7 +521,7 @@ func TestTheFirstLocationToRunAgainDoesNotDecideAlone(t *testing.T) {
 func TestTheLastLocationThatAHubHearsDoesNotDecideAlone(t *testing.T) {
 	r := newFleetRig(t, withQuorum(Majority), threeLocations...)
 	r.repeat(10, "F..")
-	for _, standing := range []Standing{Awaited, Silent} {
+	for _, standing := range []voters.Standing{voters.Awaited, voters.Silent} {
 		r.stand(standing, "eu", "us")
 		r.wait(time.Second)
 	}
@@ -528,7 +531,7 @@ func TestTheLastLocationThatAHubHearsDoesNotDecideAlone(t *testing.T) {
 }
 
 func TestAnOutageThatHasLostItsQuorumInASilenceDoesNotPageAfterIt(t *testing.T) {
-	r := newFleetRig(t, withQuorum(All), threeLocations...)
+	r := newFleetRig(t, withQuorum(AllLocations), threeLocations...)
 	r.repeat(2, "...")
 	r.repeat(8, "F..")
 	r.Silence(Silence{Service: "checkout", Until: r.now.Add(170 * time.Second)}, r.now)

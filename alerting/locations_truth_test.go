@@ -3,6 +3,9 @@ package alerting
 import (
 	"testing"
 	"time"
+
+	"github.com/probe/probe/internal/fleet/voters"
+	"github.com/probe/probe/internal/insider"
 )
 
 func TestAnOutageIsNotDatedFromWhenItWasAMinority(t *testing.T) {
@@ -15,7 +18,7 @@ func TestAnOutageIsNotDatedFromWhenItWasAMinority(t *testing.T) {
 			if restarts {
 				r.restart()
 			}
-			r.stand(Silent, "ap", "us")
+			r.stand(voters.Silent, "ap", "us")
 			r.repeat(8, " F ")
 			if page := r.expect(escalated)[0].Incident; page.Impact == "" || page.ImpactSince.Before(lastPass) {
 				t.Fatalf("impact %q since %v, but the majority passed at %v", page.Impact, page.ImpactSince, lastPass)
@@ -30,7 +33,7 @@ func TestAWarningThatReturnsToAnEarlierOutageIsNoRecovery(t *testing.T) {
 	r.repeat(30, "...")
 	r.repeat(20, ".F.")
 	lastPass := r.last["ap/pay"].StartedAt
-	r.stand(Silent, "ap", "us")
+	r.stand(voters.Silent, "ap", "us")
 	r.repeat(8, " F ")
 	sent := r.expect(paged, pageEnds, warned, warningEnd, paged)
 	if sent[1].Incident.Superseded || !sent[3].Incident.Superseded {
@@ -53,9 +56,9 @@ func TestALateUnconfirmedDryRunCountsOnce(t *testing.T) {
 	r := calmFleet(t, Options{})
 	r.repeat(8, "UU ")
 	late := r.runAt("us", "pay", 'U', r.now.Add(-time.Minute))
-	r.ObserveLate(late, r.now)
+	r.Internal(insider.Key{}).ObserveLate(late, r.now)
 	r.expectUnconfirmed(17)
-	r.ObserveFrom(late, r.now) // as one of the latest runs, which an agent sends after a cut
+	r.Internal(insider.Key{}).ObserveFrom(late, r.now) // as one of the latest runs, which an agent sends after a cut
 	r.expectUnconfirmed(17)
 }
 
@@ -68,11 +71,11 @@ func TestUnconfirmedDryRunsCountWhileNoHubDecides(t *testing.T) {
 				r.restart()
 			}
 			shared := r.Open()[0]
-			r.StandBy(false)
-			r.Adopt(shared, r.now)
+			r.Internal(insider.Key{}).StandBy(false)
+			r.Internal(insider.Key{}).Adopt(shared, r.now)
 			r.wait(5 * time.Second)
 			r.repeat(3, "UUU")
-			r.TakeOver(nil, r.now)
+			r.Internal(insider.Key{}).TakeOver(nil, r.now)
 			r.repeat(4, "UUU")
 			r.expectUnconfirmed(45)
 		})

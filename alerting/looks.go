@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 )
 
 // Each location confirms its own doubts. This file asks the others to look too, so that the quorum need not wait for
@@ -17,7 +18,7 @@ const (
 )
 
 func (e *Engine) ask(m *journeyState) {
-	if s := m.seat; !s.isAsked && s.standing != Silent && m.Rule.Confirm && !m.isPaused() && !m.quarantined {
+	if s := m.seat; !s.isAsked && s.standing != voters.Silent && m.Rule.Confirm && !m.isPaused() && !m.quarantined {
 		s.isAsked = true
 		e.fleet.looks = append(e.fleet.looks, m)
 	}

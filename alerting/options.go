@@ -15,7 +15,7 @@ type Options struct {
 	// Location names where probe runs, and is copied to incidents.
 	Location string
 	// ByLocation makes the engine judge the runs of several locations, each service by its Quorum. Its incidents then have no
-	// Location. See [Engine.SetStanding] and [Engine.ObserveFrom]. It is read only by [NewEngine].
+	// Location. It is read only by [NewEngine].
 	ByLocation bool
 	// Shard, such as "0/3", is set if several engines split the services. Elsewhere has the others' services, by shard.
 	Shard     string

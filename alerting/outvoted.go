@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -37,7 +38,7 @@ func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
 	locations, failNow, failAtTimes := 1, 1, 1
 	for _, other := range p.members {
 		// A location whose runs are held back has no vote, but those runs count as failures.
-		isHeld := other.heldBack && other.seat.standing != Silent && !now.After(other.freshUntil)
+		isHeld := other.heldBack && other.seat.standing != voters.Silent && !now.After(other.freshUntil)
 		if other == j || other.sayAt(now) == noSay && !isHeld {
 			continue
 		}
@@ -116,7 +117,7 @@ func (p *poll) wasUnseen(at, now time.Time) bool {
 // budget and a count of unconfirmed dry runs, and nothing else.
 // A failure counts within an outage of the quorum, or if no location was being heard at the time.
 // In that case, its location's own word for InIncident stands.
-func (e *Engine) ObserveLate(run Run, now time.Time) Run {
+func (e internalEngine) ObserveLate(run Run, now time.Time) Run {
 	p := e.pollOf(run.Journey)
 	if p == nil {
 		return run

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -153,7 +154,7 @@ func (p *poll) corroborate(now time.Time) {
 	for _, m := range p.members {
 		d := &m.failing
 		isOneShort := !d.active && d.bad > 1 && d.bad == d.runs && d.score+m.weights.bad >= alarmScore
-		if !isOneShort || m.weights.consecutive > 0 || m.seat.standing == Silent {
+		if !isOneShort || m.weights.consecutive > 0 || m.seat.standing == voters.Silent {
 			continue
 		}
 		confirms := func(other *journeyState) bool {

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/probe/probe/internal/fleet/voters"
 )
 
 // SetReadinessAt records a service's readiness as one location sees it. The service's own is that of the quorum of the
 // locations that know.
-func (e *Engine) SetReadinessAt(location, service string, r Readiness, now time.Time) {
+func (e internalEngine) SetReadinessAt(location, service string, r Readiness, now time.Time) {
 	s := e.byName[service]
 	if s == nil || e.fleet == nil || s.readinessAt[location] == r {
 		return
@@ -60,7 +62,7 @@ func (s *serviceState) heardLocations() map[string]bool {
 	isHeard := map[string]bool{}
 	for _, j := range s.journeys {
 		for _, m := range j.members() {
-			isHeard[m.seat.location] = isHeard[m.seat.location] || m.seat.standing != Silent
+			isHeard[m.seat.location] = isHeard[m.seat.location] || m.seat.standing != voters.Silent
 		}
 	}
 	return isHeard

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -22,7 +23,7 @@ type seat struct {
 	isView   bool
 	location string
 	// standing is Absent for a location that is known only by its runs.
-	standing Standing
+	standing voters.Standing
 	since    time.Time
 	// awaitedUntil is set for a silent location when others, which fell silent with it, come back.
 	awaitedUntil time.Time
@@ -124,8 +125,8 @@ func (e *Engine) configureLocations(j *journeyState, formerOrigins map[string]*o
 	}
 }
 
-func (e *Engine) setStanding(p *poll, location string, standing Standing, now time.Time) {
-	if standing == Absent {
+func (e *Engine) setStanding(p *poll, location string, standing voters.Standing, now time.Time) {
+	if standing == voters.Absent {
 		m, t := p.member(location), p.view.service.incident
 		if m != nil && m.inTrouble() && t != nil && !slices.Contains(t.departed, location) {
 			t.departed = append(t.departed, location)
@@ -136,21 +137,21 @@ func (e *Engine) setStanding(p *poll, location string, standing Standing, now ti
 		}
 		return
 	}
-	if standing != Silent && p.isSilent() {
+	if standing != voters.Silent && p.isSilent() {
 		// What cut them all off has ended, and one of them is always the first to be back.
 		for _, m := range p.members {
 			m.seat.awaitedUntil = now.Add(locationGrace)
 		}
 	}
 	s := e.memberAt(p, location, now).seat
-	s.isFading = standing == Awaited && s.isHeard && s.standing == Voting || standing == Silent && s.isFading
-	s.isHeard = s.isHeard && s.standing != Silent && standing != Awaited
+	s.isFading = standing == voters.Awaited && s.isHeard && s.standing == voters.Voting || standing == voters.Silent && s.isFading
+	s.isHeard = s.isHeard && s.standing != voters.Silent && standing != voters.Awaited
 	s.standing, s.since = standing, now
 }
 
 // isSilent reports whether the journey has locations, and all of them are silent.
 func (p *poll) isSilent() bool {
-	return len(p.members) > 0 && !slices.ContainsFunc(p.members, func(m *journeyState) bool { return m.seat.standing != Silent })
+	return len(p.members) > 0 && !slices.ContainsFunc(p.members, func(m *journeyState) bool { return m.seat.standing != voters.Silent })
 }
 
 // hear notes a run on the service's own path, once it has been weighed.
@@ -192,7 +193,7 @@ func (j *journeyState) lacksVote() bool {
 	case s.isView:
 		return !s.poll.isDecided
 	default:
-		return s.standing == Silent || s.isBlind && !j.inTrouble()
+		return s.standing == voters.Silent || s.isBlind && !j.inTrouble()
 	}
 }
 
@@ -222,14 +223,14 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 		return false
 	case j.heldBack:
 		return j.mayYetPass(now)
-	case s.standing == Silent:
+	case s.standing == voters.Silent:
 		return now.Before(s.awaitedUntil) || justLost(s.since)
 	case s.isHeard && now.After(j.freshUntil):
 		// After a time in which no location could run, the first to do so must not decide alone either.
-		return justLost(j.freshUntil) || s.standing == Voting && inGrace(pick.Later(s.since, p.resumedAt))
+		return justLost(j.freshUntil) || s.standing == voters.Voting && inGrace(pick.Later(s.since, p.resumedAt))
 	case s.isHeard:
 		return true // its runs are being weighed
-	case s.standing == Voting:
+	case s.standing == voters.Voting:
 		return p.troubleAt.IsZero() || inGrace(pick.Later(s.since, p.troubleAt))
 	}
 	return inGrace(s.since)
@@ -242,7 +243,7 @@ const heldGrace = time.Minute
 // them make a quorum without it.
 func (j *journeyState) mayYetPass(now time.Time) bool {
 	hasFailed := j.last.Outcome == checks.Fail && (j.last.Failure == nil || j.last.Failure.Class != checks.ClassHeld)
-	if hasFailed || j.seat.standing == Silent || now.After(j.freshUntil) {
+	if hasFailed || j.seat.standing == voters.Silent || now.After(j.freshUntil) {
 		return false
 	}
 	since := j.seat.poll.troubleAt
@@ -254,7 +255,7 @@ func (j *journeyState) mayYetPass(now time.Time) bool {
 
 // isListed leaves out a location that is known only by runs which are no longer recent.
 func (j *journeyState) isListed(now time.Time) bool {
-	return j.seat.standing != Absent || j.inTrouble() || !now.After(j.freshUntil)
+	return j.seat.standing != voters.Absent || j.inTrouble() || !now.After(j.freshUntil)
 }
 
 // ownVerdict is a member's verdict, by its own location's readiness.

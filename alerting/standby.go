@@ -27,12 +27,12 @@ type standby struct {
 	parkedUntil time.Time
 }
 
-// StandBy makes the engine leave its incidents as they are, and notify nobody, until [Engine.TakeOver]. What operators do
+// StandBy makes the engine leave its incidents as they are, and notify nobody, until TakeOver. What operators do
 // to them still comes back in [Changes].
 //
 // isAlone says that no other hub can be asked. The engine then opens, announces and resolves incidents of its own, for
 // its conditions and for missed check-ins.
-func (e *Engine) StandBy(isAlone bool) {
+func (e internalEngine) StandBy(isAlone bool) {
 	e.standby.isOn = true
 	if e.standby.watchedSince.IsZero() {
 		e.standby.watchedSince = e.startedAt
@@ -49,7 +49,7 @@ func (e *Engine) StandBy(isAlone bool) {
 }
 
 // Adopt makes an incident what the deciding hub says that it is. If it is or was open, it comes back in the next [Changes].
-func (e *Engine) Adopt(i Incident, now time.Time) {
+func (e internalEngine) Adopt(i Incident, now time.Time) {
 	t := e.open[keyOf(i)]
 	if t == nil || t.ID != i.ID {
 		t = e.find(i.ID) // its subject may have been renamed
@@ -112,7 +112,7 @@ func (e *Engine) remove(t *tracked) {
 }
 
 // AdoptSilence adds a silence that has its id already, or brings its end forward. If that is news, it comes back in [Changes].
-func (e *Engine) AdoptSilence(s Silence) {
+func (e internalEngine) AdoptSilence(s Silence) {
 	at := slices.IndexFunc(e.silences, func(known Silence) bool { return known.ID == s.ID })
 	switch {
 	case at < 0:

@@ -8,7 +8,7 @@ import (
 
 // TakeIn is for an open incident that the deciding hub did not know: another hub opened it, and could not say so.
 // It goes on like any other, unless its subject has an incident already.
-func (e *Engine) TakeIn(i Incident, now time.Time) {
+func (e internalEngine) TakeIn(i Incident, now time.Time) {
 	if known := e.find(i.ID); known != nil {
 		e.remove(known)
 		delete(e.standby.parked, i.ID)
@@ -55,7 +55,7 @@ func (e *Engine) unite(t *tracked, now time.Time) {
 
 // Merge adds to an incident what another copy has and the deciding hub may have missed: an acknowledgement, an approval,
 // and pages that went out. known is the deciding hub's copy. What changes comes back in the next [Changes].
-func (e *Engine) Merge(known, other Incident, now time.Time) {
+func (e internalEngine) Merge(known, other Incident, now time.Time) {
 	if other.Recurrences != known.Recurrences {
 		return
 	}

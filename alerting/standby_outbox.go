@@ -53,7 +53,7 @@ func (q *queue) awaitShare(ctx context.Context, batch []*item) {
 }
 
 // Adopt takes in deliveries from another hub, as a restart does from the store. What has a receipt no longer waits.
-func (o *Outbox) Adopt(unsent []Notification, receipts []Receipt) {
+func (o internalOutbox) Adopt(unsent []Notification, receipts []Receipt) {
 	ended := map[string]bool{}
 	for _, r := range receipts {
 		ended[r.NotificationID] = !r.Kept
@@ -65,7 +65,7 @@ func (o *Outbox) Adopt(unsent []Notification, receipts []Receipt) {
 }
 
 // Forget drops all that waits, and the threads, because another hub has taken them over. It issues no receipts.
-func (o *Outbox) Forget() {
+func (o internalOutbox) Forget() {
 	o.eachQueue(func(q *queue) {
 		q.items, q.lost = nil, nil
 		clear(q.threads)
@@ -76,7 +76,7 @@ func (o *Outbox) Forget() {
 }
 
 // IsSending reports whether a call to a notifier is under way.
-func (o *Outbox) IsSending() (isSending bool) {
+func (o internalOutbox) IsSending() (isSending bool) {
 	o.eachQueue(func(q *queue) { isSending = isSending || q.isCalling })
 	return isSending
 }

@@ -12,7 +12,7 @@ const groundsGrace = time.Minute
 
 // TakeOver makes an engine that stood by decide again, on the incidents that it has adopted. unended has the resolved
 // incidents whose end some destination has yet to be told of, with only those destinations in Told.
-func (e *Engine) TakeOver(unended []Incident, now time.Time) {
+func (e internalEngine) TakeOver(unended []Incident, now time.Time) {
 	for _, r := range e.standby.early {
 		e.pending.Retractions = append(e.pending.Retractions, e.watchFalseAlarm(r, now))
 	}

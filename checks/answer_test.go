@@ -293,7 +293,7 @@ func TestCleanupStepThatStopsARunKeepsItsAnswer(t *testing.T) {
 		c.run(j)
 		r := c.run(j)
 		last := r.Steps[len(r.Steps)-1]
-		if !r.Blocked || last.Answer.Body != "the cart is locked" || last.Curl != "" {
+		if !r.StoppedAtCleanup || last.Answer.Body != "the cart is locked" || last.Curl != "" {
 			t.Errorf("the last step is %+v", last)
 		}
 	})

@@ -85,7 +85,7 @@ func (r *run) block(failed *attempt, writer Outcome, result *Result) {
 	shown := failed.shown
 	shown.Name += " (cleanup)"
 	result.Steps = append(result.Steps, shown)
-	result.Blocked = true
+	result.StoppedAtCleanup = true
 	r.blocker = failed
 	failure := *failed.failure
 	failure.Step = shown.Name

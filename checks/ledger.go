@@ -32,7 +32,7 @@ type LedgerOptions struct {
 	// Debts is what DebtStore held. Without a DebtStore, debts last only as long as the ledger.
 	Debts     []Debt
 	DebtStore DebtStore
-	// Fleet is set by a probe that shares its turns with others. Other programs leave it nil.
+	// Fleet is for probe itself. Other programs cannot make one, and leave it nil.
 	Fleet turns.Fleet
 }
 

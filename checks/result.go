@@ -90,8 +90,8 @@ type Result struct {
 	Cleanup []CleanupResult
 	// Browser is set if the step that failed, or the longest of a slow run, is a browser step or a request of its page.
 	Browser *BrowserLog `json:"-"`
-	// Blocked says that the last of Steps is a cleanup step, which failed to undo an earlier run's write. It is not stored.
-	Blocked bool `json:"-"`
+	// StoppedAtCleanup says that the last of Steps is a cleanup step, which failed to undo an earlier run's write. It is not stored.
+	StoppedAtCleanup bool `json:"-"`
 }
 
 // CleanupResult is one cleanup step of a run.

@@ -90,7 +90,7 @@ func benchmarkTotals(b *testing.B, runs []alerting.Run, q totals.Query, edges []
 		b.Fatal(err, failure)
 	}
 	for b.Loop() {
-		if all, err := s.Totals(b.Context(), q, edges); err != nil || sumOf(all...).Runs == 0 {
+		if all, err := s.internal().Totals(b.Context(), q, edges); err != nil || sumOf(all...).Runs == 0 {
 			b.Fatal(all, err)
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/database"
 )
 
 // SaveCheckIns queues, for one transaction, where some journeys stand with their check-ins, and the removal of the
 // journeys named in gone. The channel is closed when that is on disk, with every run that was added before.
-func (s *Store) SaveCheckIns(states []alerting.CheckIn, gone []string) <-chan struct{} {
+func (s internalStore) SaveCheckIns(states []database.CheckIn, gone []string) <-chan struct{} {
 	var statements []statement
 	add := func(journey, query string, args ...any) {
 		statements = append(statements, statement{key: "check-in " + journey, query: query, args: args})
@@ -24,8 +24,8 @@ func (s *Store) SaveCheckIns(states []alerting.CheckIn, gone []string) <-chan st
 }
 
 // CheckIns reads the states that were stored before this process began.
-func (s *Store) CheckIns(ctx context.Context) ([]alerting.CheckIn, error) {
-	states, err := documents[alerting.CheckIn](ctx, s.reader, `SELECT document FROM check_ins`)
+func (s internalStore) CheckIns(ctx context.Context) ([]database.CheckIn, error) {
+	states, err := documents[database.CheckIn](ctx, s.reader, `SELECT document FROM check_ins`)
 	if err != nil {
 		s.noteDamage(err)
 		return nil, fmt.Errorf("database %s: %w", s.path, explain(err))

@@ -114,7 +114,7 @@ func TestWriteFixture(t *testing.T) {
 		named := agent.own.Add(sampleRun("named", time.Now().Add(time.Duration(i-2)*time.Second), checks.Pass))
 		agent.own.Confirm(span(named.Journal, 1, 1))
 	}
-	agent.Fleet().SaveDocuments(runlog.Document{Kind: "plan", ID: "a", JSON: []byte(`{}`)})
+	agent.internal().SaveDocuments(runlog.Document{Kind: "plan", ID: "a", JSON: []byte(`{}`)})
 	agent.commit()
 	agent.kill()
 	db := must(connect(filepath.Join(p.Folder, "probe.db"), "rw", 1))(t)

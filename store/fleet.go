@@ -15,33 +15,28 @@ const mostRanges = 1000
 
 var errRoleTaken = errors.New("the database serves an agent or a hub already")
 
-// Fleet gives an agent or a hub what it needs of the database. It is for probe's own use.
-func (s *Store) Fleet() runlog.Store { return fleetStore{s} }
-
-type fleetStore struct{ *Store }
-
 // role is an agent's journal or a hub's inbox. [Store.mu] guards it.
 type role interface {
 	// takeChanges returns the writes that must go into one transaction with the runs that wait.
 	takeChanges() []statement
 }
 
-func (f fleetStore) take(r role) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.role != nil {
+func (s internalStore) take(r role) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.role != nil {
 		return errRoleTaken
 	}
-	f.role = r
+	s.role = r
 	return nil
 }
 
-func (f fleetStore) SaveDocuments(documents ...runlog.Document) <-chan struct{} {
+func (s internalStore) SaveDocuments(documents ...runlog.Document) <-chan struct{} {
 	statements := make([]statement, len(documents))
 	for i, d := range documents {
 		statements[i] = saveFleetDocument(d)
 	}
-	return f.journal(statements...)
+	return s.journal(statements...)
 }
 
 func saveFleetDocument(d runlog.Document) statement {
@@ -56,23 +51,23 @@ func saveFleetDocument(d runlog.Document) statement {
 	return st
 }
 
-func (f fleetStore) Documents(ctx context.Context, kind string) ([]runlog.Document, error) {
+func (s internalStore) Documents(ctx context.Context, kind string) ([]runlog.Document, error) {
 	var all []runlog.Document
-	err := eachRow(ctx, f.reader, func(rows *sql.Rows) error {
+	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
 		d := runlog.Document{Kind: kind}
 		err := rows.Scan(&d.ID, (*[]byte)(&d.JSON))
 		all = append(all, d)
 		return err
 	}, `SELECT id, document FROM fleet_documents WHERE kind = ? ORDER BY id`, kind)
-	return all, f.explainRead(err)
+	return all, s.explainRead(err)
 }
 
-func (f fleetStore) explainRead(err error) error {
+func (s internalStore) explainRead(err error) error {
 	if err == nil {
 		return nil
 	}
-	f.noteDamage(err)
-	return fmt.Errorf("database %s: %w", f.path, explain(err))
+	s.noteDamage(err)
+	return fmt.Errorf("database %s: %w", s.path, explain(err))
 }
 
 // journalKey is the key of a row of journals.

@@ -34,7 +34,7 @@ func newBenchHub(b *testing.B) *benchHub {
 	}
 	b.Cleanup(func() { _ = s.release() })
 	h := &benchHub{Store: s, runs: passingRuns(10_000, 10_000)}
-	if h.inbox, err = s.Fleet().OpenInbox(b.Context()); err != nil {
+	if h.inbox, err = s.internal().OpenInbox(b.Context()); err != nil {
 		b.Fatal(err)
 	}
 	for range 6 {
@@ -116,7 +116,7 @@ func BenchmarkReadAHubsRuns(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for q.Measure = true; b.Loop(); {
-				if t, err := totals.Over(b.Context(), s, q, time.Now().Add(-6*time.Hour), time.Now()); err != nil || !t.Exact() {
+				if t, err := totals.Over(b.Context(), s.internal(), q, time.Now().Add(-6*time.Hour), time.Now()); err != nil || !t.Exact() {
 					b.Fatal(t, err)
 				}
 			}

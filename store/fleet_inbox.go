@@ -36,7 +36,7 @@ type laneState struct {
 
 // hubInbox is a [runlog.Inbox]. It includes the runs that wait to be written.
 type hubInbox struct {
-	fleetStore
+	internalStore
 	// had is by location and journal.
 	had map[string]map[string]*hadJournal
 	// changed has nil for a journal that has been forgotten.
@@ -44,35 +44,35 @@ type hubInbox struct {
 	lanes   map[bus.Lane]laneState
 }
 
-func (f fleetStore) OpenInbox(ctx context.Context) (runlog.Inbox, error) {
+func (s internalStore) OpenInbox(ctx context.Context) (runlog.Inbox, error) {
 	in := &hubInbox{
-		fleetStore: f,
-		had:        map[string]map[string]*hadJournal{}, changed: map[journalKey]*hadJournal{}, lanes: map[bus.Lane]laneState{},
+		internalStore: s,
+		had:           map[string]map[string]*hadJournal{}, changed: map[journalKey]*hadJournal{}, lanes: map[bus.Lane]laneState{},
 	}
 	const query = `SELECT json_object('Location', location, 'Name', journal, 'Numbers', json(numbers), 'ChangedAt', changed_at)
 		FROM journals WHERE NOT own`
-	journals, err := documents[*hadJournal](ctx, f.reader, query)
+	journals, err := documents[*hadJournal](ctx, s.reader, query)
 	if err != nil {
-		return nil, f.explainRead(err)
+		return nil, s.explainRead(err)
 	}
 	for _, j := range journals {
 		in.remember(j)
 	}
-	positions, err := f.Documents(ctx, positionKind)
+	positions, err := s.Documents(ctx, positionKind)
 	if err != nil {
 		return nil, err
 	}
 	for _, d := range positions {
 		var lane laneState
 		if err := json.Unmarshal(d.JSON, &lane.position); err != nil {
-			return nil, f.explainRead(err)
+			return nil, s.explainRead(err)
 		}
 		in.lanes[bus.Lane(d.ID)] = lane
 	}
-	if err := f.take(in); err != nil {
+	if err := s.take(in); err != nil {
 		return nil, err
 	}
-	f.history.isHub.Store(true)
+	s.history.isHub.Store(true)
 	return in, nil
 }
 

@@ -145,8 +145,8 @@ func TestAnyOrderRepeatsAndCrashesGiveTheSameHistory(t *testing.T) {
 			same("gaps", document(hub.gaps("eu")), "null")
 			edges := []time.Time{minute(-97), minute(-7), minute(38), minute(100)}
 			same("totals of a location",
-				document(must(hub.Totals(t.Context(), totals.Query{Journey: "pay", Location: "us", Measure: true}, edges))(t)),
-				document(must(modelOfUS.Totals(t.Context(), totals.Query{Journey: "pay", Measure: true}, edges))(t)))
+				document(must(hub.internal().Totals(t.Context(), totals.Query{Journey: "pay", Location: "us", Measure: true}, edges))(t)),
+				document(must(modelOfUS.internal().Totals(t.Context(), totals.Query{Journey: "pay", Measure: true}, edges))(t)))
 			for _, q := range []alerting.RunQuery{
 				{Limit: 17}, {Limit: 1000}, {Limit: 19, OnlyBad: true},
 				{Limit: 7, Location: "us"}, {Limit: 9, Location: "eu", OnlyBad: true},
@@ -241,7 +241,7 @@ func TestALateRunInARetractedEpisodeAmendsTheBudgetOnce(t *testing.T) {
 	if got := checkoutCounts(t, r.Store); got.Failed != 0 || got.LeftOut[alerting.Retracted] != 1 || amended.Failed != -1 {
 		t.Errorf("totals %+v, amended by %+v", got, amended)
 	}
-	if got := must(r.TroubledJourneys(t.Context(), "checkout", minute(0)))(t); !slices.Equal(got, []string{"pay"}) {
+	if got := must(r.internal().TroubledJourneys(t.Context(), "checkout", minute(0)))(t); !slices.Equal(got, []string{"pay"}) {
 		t.Errorf("troubled: %v", got)
 	}
 }
@@ -255,7 +255,7 @@ func TestARunOlderThanRetentionCountsAndKeepsNoOtherFromBeingPruned(t *testing.T
 	p := &pruner{}
 	pruneAll(t, r.Store, p, noon.Add(day))
 	pruneAll(t, r.Store, p, noon.Add(8*day))
-	all := must(totals.Over(t.Context(), r, totals.Query{Journey: "pay"}, midnight.Add(-40*day), noon.Add(day)))(t)
+	all := must(totals.Over(t.Context(), r.internal(), totals.Query{Journey: "pay"}, midnight.Add(-40*day), noon.Add(day)))(t)
 	if left := count(t, r.Store, `SELECT count(*) FROM runs`); left != 0 || all.Runs != 3 {
 		t.Errorf("%d runs are left, and %d count", left, all.Runs)
 	}

@@ -30,7 +30,7 @@ type ownJournal struct {
 
 // agentJournals is a [runlog.Journal].
 type agentJournals struct {
-	fleetStore
+	internalStore
 	location string
 	// all has the journals with runs to send, oldest first, and last of all the current one.
 	all     []*ownJournal
@@ -38,15 +38,15 @@ type agentJournals struct {
 	recent  []runlog.Span
 }
 
-func (f fleetStore) OpenJournal(ctx context.Context, location string) (runlog.Journal, error) {
+func (s internalStore) OpenJournal(ctx context.Context, location string) (runlog.Journal, error) {
 	// The journals of another location came with a copy of its database, and are for that location to send.
 	const query = `SELECT json_object('Name', journal, 'Last', max(last_number), 'Confirmed', json(numbers), 'ChangedAt', changed_at)
 		FROM journals JOIN journal_runs USING (journal) WHERE own AND location = ? GROUP BY journal ORDER BY min(first_run)`
-	earlier, err := documents[*ownJournal](ctx, f.reader, query, location)
+	earlier, err := documents[*ownJournal](ctx, s.reader, query, location)
 	if err != nil {
-		return nil, f.explainRead(err)
+		return nil, s.explainRead(err)
 	}
-	a := &agentJournals{fleetStore: f, location: location, current: &ownJournal{Name: rand.Text()[:16]}}
+	a := &agentJournals{internalStore: s, location: location, current: &ownJournal{Name: rand.Text()[:16]}}
 	for _, j := range earlier[max(0, len(earlier)-mostRecent):] {
 		if time.Since(time.UnixMilli(j.ChangedAt)) < 24*time.Hour {
 			a.recent = append(a.recent, runlog.Span{Journal: j.Name, Range: runlog.Range{First: 1, Last: j.Last}})
@@ -54,7 +54,7 @@ func (f fleetStore) OpenJournal(ctx context.Context, location string) (runlog.Jo
 	}
 	a.all = slices.DeleteFunc(earlier, func(j *ownJournal) bool { return len(j.Confirmed.Missing(j.Last)) == 0 })
 	a.all = append(a.all, a.current)
-	return a, f.take(a)
+	return a, s.take(a)
 }
 
 func (a *agentJournals) Add(run alerting.Run) runlog.Run {

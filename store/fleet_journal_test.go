@@ -151,11 +151,11 @@ func TestFleetDocumentsAreKeptByKindUntilDeleted(t *testing.T) {
 	r := idleAt(t, tempPath(t))
 	eu := runlog.Document{Kind: "agent", ID: "eu", JSON: []byte(`{"a":1}`)}
 	us := runlog.Document{Kind: "agent", ID: "us", JSON: []byte(`2`)}
-	r.Fleet().SaveDocuments(eu, us, runlog.Document{Kind: "plan", JSON: []byte(`3`)})
+	r.internal().SaveDocuments(eu, us, runlog.Document{Kind: "plan", JSON: []byte(`3`)})
 	r.commit()
-	r.Fleet().SaveDocuments(runlog.Document{Kind: "agent", ID: "us"})
+	r.internal().SaveDocuments(runlog.Document{Kind: "agent", ID: "us"})
 	r.commit()
-	got := must(idleAt(t, r.kill()).Fleet().Documents(t.Context(), "agent"))(t)
+	got := must(idleAt(t, r.kill()).internal().Documents(t.Context(), "agent"))(t)
 	if !slices.EqualFunc(got, []runlog.Document{eu}, func(a, b runlog.Document) bool { return document(a) == document(b) }) {
 		t.Errorf("got %s", document(got))
 	}

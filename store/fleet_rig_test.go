@@ -27,14 +27,14 @@ func idleAt(t *testing.T, path string) *fleetRig {
 func agentAt(t *testing.T, path, location string) *fleetRig {
 	t.Helper()
 	r := idleAt(t, path)
-	r.own = must(r.Fleet().OpenJournal(t.Context(), location))(t)
+	r.own = must(r.internal().OpenJournal(t.Context(), location))(t)
 	return r
 }
 
 func hubAt(t *testing.T, path string) *fleetRig {
 	t.Helper()
 	r := idleAt(t, path)
-	r.inbox = must(r.Fleet().OpenInbox(t.Context()))(t)
+	r.inbox = must(r.internal().OpenInbox(t.Context()))(t)
 	return r
 }
 

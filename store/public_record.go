@@ -9,8 +9,8 @@ import (
 )
 
 // SavePublicRecord queues changes to what customers have been told, for one transaction. The channel is closed when
-// they are on disk. It is for probe's own use.
-func (s *Store) SavePublicRecord(changes record.Documents) <-chan struct{} {
+// they are on disk.
+func (s internalStore) SavePublicRecord(changes record.Documents) <-chan struct{} {
 	var statements []statement
 	for _, e := range changes.Entries {
 		keptFrom := e.KeptFrom()
@@ -33,8 +33,8 @@ func (s *Store) SavePublicRecord(changes record.Documents) <-chan struct{} {
 	return s.journal(statements...)
 }
 
-// PublicRecord reads all that customers have been told. It is for probe's own use.
-func (s *Store) PublicRecord(ctx context.Context) (record.Documents, error) {
+// PublicRecord reads all that customers have been told.
+func (s internalStore) PublicRecord(ctx context.Context) (record.Documents, error) {
 	entries, err := documents[record.Entry](ctx, s.reader, `SELECT document FROM public_entries`)
 	if err != nil {
 		return record.Documents{}, fmt.Errorf("read the public record: %w", err)

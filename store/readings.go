@@ -19,7 +19,7 @@ const servicesWithReadings = `WITH RECURSIVE known(service) AS (
 ) SELECT service FROM known`
 
 // SaveReadings queues readings of signals. They are kept for seven hours.
-func (s *Store) SaveReadings(batches []readings.Batch) {
+func (s internalStore) SaveReadings(batches []readings.Batch) {
 	var statements []statement
 	for _, b := range batches {
 		if len(b.Points) == 0 {
@@ -45,7 +45,7 @@ func (s *Store) SaveReadings(batches []readings.Batch) {
 }
 
 // Readings returns a service's batches that end at or after a time, oldest first.
-func (s *Store) Readings(ctx context.Context, service string, from time.Time) ([]readings.Batch, error) {
+func (s internalStore) Readings(ctx context.Context, service string, from time.Time) ([]readings.Batch, error) {
 	var batches []readings.Batch
 	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
 		b := readings.Batch{Service: service}

@@ -100,7 +100,7 @@ func (s *Store) isRecountDue() bool {
 }
 
 // OwesRecount reports whether the totals have failed to follow a retraction or its undoing. The store keeps trying.
-func (s *Store) OwesRecount() bool { return s.recountAt.Load() != nil }
+func (s internalStore) OwesRecount() bool { return s.recountAt.Load() != nil }
 
 func (s *Store) tryRecount(ctx context.Context) {
 	const retryAfter = 30 * time.Second

@@ -12,7 +12,7 @@ import (
 )
 
 // ServicesWithRuns names every service that has had a run, whether or not it is still in the config.
-func (s *Store) ServicesWithRuns() []string {
+func (s internalStore) ServicesWithRuns() []string {
 	s.history.mu.Lock()
 	defer s.history.mu.Unlock()
 	var names []string
@@ -25,8 +25,8 @@ func (s *Store) ServicesWithRuns() []string {
 }
 
 // TimesWithRuns returns the stretches in which a service had scheduled runs, oldest first, for the UTC days that a range touches.
-// They are made of quarters of an hour, or of whole days where format 1 kept no quarters. It is for probe's own use.
-func (s *Store) TimesWithRuns(ctx context.Context, service string, within totals.Range) ([]totals.Range, error) {
+// They are made of quarters of an hour, or of whole days where format 1 kept no quarters.
+func (s internalStore) TimesWithRuns(ctx context.Context, service string, within totals.Range) ([]totals.Range, error) {
 	v, err := s.view(ctx, keyOf("", service))
 	if err != nil {
 		return nil, err
@@ -65,8 +65,8 @@ func (s *Store) TimesWithRuns(ctx context.Context, service string, within totals
 }
 
 // OutagesDuring returns up to limit availability incidents that may overlap a range, in no order, and perhaps without their
-// journeys and evidence. An empty service matches all. It is for probe's own use.
-func (s *Store) OutagesDuring(ctx context.Context, service string, within totals.Range, limit int) ([]alerting.Incident, error) {
+// journeys and evidence. An empty service matches all.
+func (s internalStore) OutagesDuring(ctx context.Context, service string, within totals.Range, limit int) ([]alerting.Incident, error) {
 	s.mu.Lock()
 	unsaved := maps.Clone(s.unsaved)
 	s.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 )
 
 // SaveResources queues the last good versions of Kubernetes resources, and the removal of those whose keys are in gone.
-func (s *Store) SaveResources(changed []lastgood.Version, gone []string) {
+func (s internalStore) SaveResources(changed []lastgood.Version, gone []string) {
 	var statements []statement
 	add := func(key, query string, args ...any) {
 		statements = append(statements, statement{key: "resource " + key, query: query, args: args})
@@ -23,7 +23,7 @@ func (s *Store) SaveResources(changed []lastgood.Version, gone []string) {
 }
 
 // Resources reads the last good versions of Kubernetes resources.
-func (s *Store) Resources(ctx context.Context) ([]lastgood.Version, error) {
+func (s internalStore) Resources(ctx context.Context) ([]lastgood.Version, error) {
 	versions, err := documents[lastgood.Version](ctx, s.reader, `SELECT document FROM resources ORDER BY name`)
 	if err != nil {
 		s.noteDamage(err)

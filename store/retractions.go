@@ -36,7 +36,7 @@ func saveRetraction(r alerting.Retraction) statement {
 }
 
 // Retractions reads the retractions in force, oldest first.
-func (s *Store) Retractions(ctx context.Context, q retractions.Query) ([]retractions.Counted, error) {
+func (s internalStore) Retractions(ctx context.Context, q retractions.Query) ([]retractions.Counted, error) {
 	const query = `SELECT document, uncertain, NOT applied, CASE WHEN ?5 THEN 0 ELSE (
 			SELECT coalesce(sum(failed + slow), 0) FROM retracted_runs x
 			WHERE ` + covers + ` AND x.started_at >= ?3 AND x.started_at < ?4) END
@@ -64,7 +64,7 @@ func (s *Store) retractionsWithoutEnd(ctx context.Context) ([]alerting.Retractio
 
 // TroubledJourneys names the journeys whose latest bad run was for a service, and began at or after a time.
 // They need not be in the config any more.
-func (s *Store) TroubledJourneys(ctx context.Context, service string, since time.Time) ([]string, error) {
+func (s internalStore) TroubledJourneys(ctx context.Context, service string, since time.Time) ([]string, error) {
 	ids := s.history.lastIDs(func(e *ends) int64 { return e.lastBad })
 	const query = `SELECT json_quote(name) FROM subjects WHERE id IN (
 		SELECT r.journey FROM json_each(?3) CROSS JOIN runs r ON r.id = value CROSS JOIN outlines o ON o.id = r.outline

@@ -43,7 +43,7 @@ func everyTotal(t *testing.T, s *Store) (all []totals.Totals) {
 				{minute(-97), minute(-7), minute(38), minute(100)}, {minute(-105), minute(-15), minute(45)},
 				{minute(-120), minute(-60), minute(60)}, {midnight.Add(-day), midnight, midnight.Add(day)},
 			} {
-				all = append(all, must(s.Totals(t.Context(), q, edges))(t)...)
+				all = append(all, must(s.internal().Totals(t.Context(), q, edges))(t)...)
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func everyTotal(t *testing.T, s *Store) (all []totals.Totals) {
 
 func checkoutCounts(t *testing.T, s *Store) totals.Totals {
 	t.Helper()
-	return must(totals.Over(t.Context(), s, totals.Query{Service: "checkout"}, midnight.Add(-day), midnight.Add(day)))(t)
+	return must(totals.Over(t.Context(), s.internal(), totals.Query{Service: "checkout"}, midnight.Add(-day), midnight.Add(day)))(t)
 }
 
 // The model is a second store, which gets the covered runs with their excuse and knows of no retraction.
@@ -153,7 +153,8 @@ func TestARetractionIsUndoneExactlyAfterItsRunsArePruned(t *testing.T) {
 	}
 
 	s = pruneAllRuns(t, s, path)
-	if listed := must(s.Retractions(t.Context(), retractions.Query{From: minute(10)}))(t); len(listed) != 1 || listed[0].Runs != 40 {
+	listed := must(s.internal().Retractions(t.Context(), retractions.Query{From: minute(10)}))(t)
+	if len(listed) != 1 || listed[0].Runs != 40 {
 		t.Errorf("from minute 10, the retractions are %+v", listed)
 	}
 	undo(t, s, r)
@@ -174,7 +175,7 @@ func TestPrunedRunsAreRetractedAsFarAsTheirTotalsAreSure(t *testing.T) {
 	expect := func(runs, uncertain int64) {
 		t.Helper()
 		retract(t, s, r)
-		listed := must(s.Retractions(t.Context(), retractions.Query{Incident: "a"}))(t)[0]
+		listed := must(s.internal().Retractions(t.Context(), retractions.Query{Incident: "a"}))(t)[0]
 		if got := checkoutCounts(t, s); listed.Runs != runs || listed.Uncertain != uncertain || got.Failed != uncertain {
 			t.Errorf("%d runs are retracted and %d uncertain, and %d failures count", listed.Runs, listed.Uncertain, got.Failed)
 		}

@@ -9,7 +9,7 @@ import (
 
 // SaveSignIns queues new or changed sign-ins, and the removal of those whose ids are in ended. The channel is closed when
 // that is on disk.
-func (s *Store) SaveSignIns(changed []access.SignIn, ended []string) <-chan struct{} {
+func (s internalStore) SaveSignIns(changed []access.SignIn, ended []string) <-chan struct{} {
 	var statements []statement
 	add := func(id, query string, args ...any) {
 		statements = append(statements, statement{key: "sign-in " + id, query: query, args: args})
@@ -24,7 +24,7 @@ func (s *Store) SaveSignIns(changed []access.SignIn, ended []string) <-chan stru
 }
 
 // SignIns reads the stored sign-ins. Some may have expired.
-func (s *Store) SignIns(ctx context.Context) ([]access.SignIn, error) {
+func (s internalStore) SignIns(ctx context.Context) ([]access.SignIn, error) {
 	signIns, err := documents[access.SignIn](ctx, s.reader, `SELECT document FROM sign_ins`)
 	if err != nil {
 		s.noteDamage(err)

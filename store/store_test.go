@@ -333,3 +333,5 @@ func TestPageThatWasGivenUpIsOfferedAgainAfterARestart(t *testing.T) {
 		t.Errorf("told: %+v", told)
 	}
 }
+
+func (s *Store) internal() internalStore { return internalStore{s} }

@@ -10,7 +10,7 @@ import (
 
 // SaveSubscriptions queues, for one transaction, changes to the status page's subscribers and their mail. The channel is
 // closed when they are on disk.
-func (s *Store) SaveSubscriptions(entries ...journal.Entry) <-chan struct{} {
+func (s internalStore) SaveSubscriptions(entries ...journal.Entry) <-chan struct{} {
 	statements := make([]statement, len(entries))
 	for i, e := range entries {
 		st := statement{
@@ -28,8 +28,8 @@ func (s *Store) SaveSubscriptions(entries ...journal.Entry) <-chan struct{} {
 	return s.journal(statements...)
 }
 
-// Subscriptions reads all that [Store.SaveSubscriptions] has stored.
-func (s *Store) Subscriptions(ctx context.Context) ([]journal.Entry, error) {
+// Subscriptions reads all that SaveSubscriptions has stored.
+func (s internalStore) Subscriptions(ctx context.Context) ([]journal.Entry, error) {
 	var entries []journal.Entry
 	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
 		var e journal.Entry

@@ -16,7 +16,7 @@ import (
 //
 // It starts from UTC days, and takes apart whatever has an edge inside it: a day into quarters or hours, and those into runs.
 // It uses the parts only if they add up to the whole, so whatever has been pruned, or format 1 left out, does no harm.
-func (s *Store) Totals(ctx context.Context, q totals.Query, edges []time.Time) ([]totals.Totals, error) {
+func (s internalStore) Totals(ctx context.Context, q totals.Query, edges []time.Time) ([]totals.Totals, error) {
 	all, err := totals.Begin(edges)
 	if err != nil {
 		return nil, err

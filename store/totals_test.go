@@ -128,7 +128,7 @@ func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 			}
 			slices.SortFunc(edges, time.Time.Compare)
 			q := queries[i%len(queries)]
-			parts := must(s.Totals(ctx, q, edges))(t)
+			parts := must(s.internal().Totals(ctx, q, edges))(t)
 			for _, part := range parts {
 				checkTotals(t, runs, q, part)
 				if moved := part.Covered.To.Sub(part.Asked.To).Abs(); moved > precision(now.Sub(part.Asked.To))/2 {
@@ -151,14 +151,14 @@ func TestTotalsAgreeWithTheRunsOfTheRangeThatTheyName(t *testing.T) {
 	})
 	for _, name := range []string{"UTC", "Asia/Kolkata", "Asia/Kathmandu", "America/Santiago", "Australia/Lord_Howe"} {
 		q := totals.Query{Service: "shop"}
-		for _, d := range must(s.Totals(ctx, q, totals.Midnights(now.Add(-398*day), now, must(time.LoadLocation(name))(t))))(t) {
+		for _, d := range must(s.internal().Totals(ctx, q, totals.Midnights(now.Add(-398*day), now, must(time.LoadLocation(name))(t))))(t) {
 			checkTotals(t, runs, q, d)
 			if !d.Exact() {
 				t.Fatalf("a day in %s is not exact: %+v", name, d)
 			}
 		}
 	}
-	if old := must(totals.Over(ctx, s, queries[0], now.Add(-900*day), now))(t); old.Covered.From.Before(now.Add(-401 * day)) {
+	if old := must(totals.Over(ctx, s.internal(), queries[0], now.Add(-900*day), now))(t); old.Covered.From.Before(now.Add(-401 * day)) {
 		t.Errorf("the totals claim days that are not kept: %v", old.Covered)
 	}
 
@@ -191,7 +191,7 @@ func TestTotalsOfTooManyRunsToReadCoverWholeQuartersAndSaySo(t *testing.T) {
 			{between(25, 35), between(15, 30), between(0, 60)},
 		} {
 			q := totals.Query{Journey: "pay", Measure: true, MostRuns: 5}
-			got := must(totals.Over(ctx, s, q, c.asked.From, c.asked.To))(t)
+			got := must(totals.Over(ctx, s.internal(), q, c.asked.From, c.asked.To))(t)
 			checkTotals(t, runs, q, got)
 			if !got.Covered.Equal(c.counted) || !got.Measures.Covered.Equal(c.measured) {
 				t.Errorf("%v covers %v and %v", c.asked, got.Covered, got.Measures.Covered)
@@ -254,7 +254,7 @@ func TestTotalsCountEachRunOnceWhileCheckpointsMoveThem(t *testing.T) {
 	})
 	for least := int64(0); least < 40; {
 		least = written.Load()
-		got := must(totals.Over(ctx, s, totals.Query{Journey: "pay", Measure: true}, from, time.Now()))(t)
+		got := must(totals.Over(ctx, s.internal(), totals.Query{Journey: "pay", Measure: true}, from, time.Now()))(t)
 		if got.Runs < least || got.Runs > begun.Load() || !got.Exact() {
 			t.Fatalf("after %d runs: %+v", least, got)
 		}
@@ -270,7 +270,7 @@ func TestDaysOfFormatOneThatHaveLostTheirHoursAreUTCDaysAndSaySo(t *testing.T) {
 		t.Fatal(err)
 	}
 	must(s.writer.ExecContext(t.Context(), `UPDATE rollups SET quarters = NULL; DELETE FROM rollups WHERE span = 1`))(t)
-	got := must(totals.Over(t.Context(), s, totals.Query{Service: "checkout"}, old.Add(-2*time.Hour), old.Add(22*time.Hour)))(t)
+	got := must(totals.Over(t.Context(), s.internal(), totals.Query{Service: "checkout"}, old.Add(-2*time.Hour), old.Add(22*time.Hour)))(t)
 	if got.Runs != 2 || got.Failed != 1 || !got.Covered.To.Equal(old.Add(day)) {
 		t.Errorf("the totals are %+v", got)
 	}

@@ -53,6 +53,7 @@ type repeatKeeper interface{ Repeats() *repeats.Book }
 
 // NewAdmin returns the handler for the dashboard, the API, metrics and health.
 func NewAdmin(options AdminOptions) http.Handler {
+	options.History = withInternal(options.History)
 	monitor := options.Monitor
 	catalog := options.Site.catalog()
 	logger := orDiscard(options.Logger)

@@ -37,7 +37,7 @@ type StatusPage struct {
 // NewStatusPage returns a page that shows the current state. [StatusPage.Run] adds the history and keeps both fresh.
 func NewStatusPage(options StatusOptions) *StatusPage {
 	logger := orDiscard(options.Logger)
-	source := publish.NewSource(options.Site.catalog(), options.Monitor, options.History, logger)
+	source := publish.NewSource(options.Site.catalog(), options.Monitor, withInternal(options.History), logger)
 	if options.Former != nil {
 		source.Succeed(options.Former.source)
 	}

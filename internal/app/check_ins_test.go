@@ -12,6 +12,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
 
@@ -194,10 +195,14 @@ func TestTheVerdictOutlastsARestartAndOverrulesAStaleIncident(t *testing.T) {
 		j.expectNews()
 
 		// This is what a kill leaves between a good check-in and the end of its incident.
-		status, _ := j.Service("backup")
-		state := *status.Journeys[0].CheckIn
-		state.Latest = alerting.LastRun{StartedAt: time.Now(), Outcome: checks.Pass}
-		<-j.store.SaveCheckIns([]alerting.CheckIn{state}, nil)
+		db := j.store.Internal(insider.Key{})
+		<-db.Flushed()
+		states, err := db.CheckIns(t.Context())
+		if err != nil || len(states) != 1 {
+			t.Fatalf("stored: %+v, %v", states, err)
+		}
+		states[0].Latest = alerting.LastRun{StartedAt: time.Now(), Outcome: checks.Pass}
+		<-db.SaveCheckIns(states, nil)
 		j.restart(0, nightly)
 		j.expectNews(recovered)
 	})

@@ -11,8 +11,10 @@ import (
 	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/agent"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -41,7 +43,7 @@ func (m *Monitor) openAgent(ctx context.Context, c *config.Config, open []alerti
 	if !c.IsAgent() {
 		return nil, nil
 	}
-	journal, err := m.store.Fleet().OpenJournal(ctx, c.Location)
+	journal, err := m.store.Internal(insider.Key{}).OpenJournal(ctx, c.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +52,7 @@ func (m *Monitor) openAgent(ctx context.Context, c *config.Config, open []alerti
 		return nil, err
 	}
 	isWarning := func(i alerting.Incident) bool {
-		return i.Kind == alerting.Monitor && i.Subject == alerting.AloneSubject
+		return i.Kind == alerting.Monitor && i.Subject == voters.AloneSubject
 	}
 	options := agent.Options{
 		Bus: m.fleet.bus, Journal: journal, Location: c.Location, Log: m.faults.Log,
@@ -126,7 +128,7 @@ func (a *fleetAgent) check(found conditions, latest *evaluator.Snapshot) {
 	addNoData(forHubs, latest)
 	a.NoteConditions(forHubs)
 	if warning, isRaised := a.Warning(); isRaised {
-		found[alerting.AloneSubject] = warning
+		found[voters.AloneSubject] = warning
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/insider"
 )
 
 // agentMemory is what one start of an agent leaves for the next, even if it is killed.
@@ -24,7 +25,7 @@ const agentMemoryKind = "agent-memory"
 func (m *Monitor) recallAgent(ctx context.Context, location string) (memory agentMemory, err error) {
 	// longestBreak is above Kubernetes' longest wait before it restarts a container.
 	const mostStarts, longestBreak = 10, 10 * time.Minute
-	stored, err := m.store.Fleet().Documents(ctx, agentMemoryKind)
+	stored, err := m.store.Internal(insider.Key{}).Documents(ctx, agentMemoryKind)
 	for _, d := range stored {
 		if d.ID == location && json.Unmarshal(d.JSON, &memory) != nil {
 			memory = agentMemory{} // the agent then only waits longer
@@ -45,7 +46,7 @@ func (m *Monitor) keepAgentMemory(ctx context.Context) {
 		if isDue {
 			memory.SavedAt = time.Now()
 			data, _ := json.Marshal(memory) // these types cannot fail
-			m.store.Fleet().SaveDocuments(runlog.Document{Kind: agentMemoryKind, ID: m.agent.location, JSON: data})
+			m.store.Internal(insider.Key{}).SaveDocuments(runlog.Document{Kind: agentMemoryKind, ID: m.agent.location, JSON: data})
 		}
 		if !sleep.Jittered(ctx, 2*time.Second) {
 			return

@@ -13,13 +13,14 @@ import (
 	"github.com/probe/probe/internal/app/checkins"
 	"github.com/probe/probe/internal/app/operator"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/shelf"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/telemetry/metrics"
-	"github.com/probe/probe/store"
 )
 
 const (
@@ -34,7 +35,7 @@ const (
 // It stands in for the store. What is saved goes on a shelf first, and then into the database. What another probe has put on
 // a shelf is adopted: it goes into memory and straight into the database.
 type documents struct {
-	*store.Store
+	database.Store
 	m       *Monitor
 	isAgent bool
 	// followers begin when the parts that adopt are there.
@@ -70,7 +71,7 @@ type doings interface {
 
 func (m *Monitor) doings() doings {
 	if m.documents == nil {
-		return m.store
+		return m.store.Internal(insider.Key{})
 	}
 	return m.documents
 }
@@ -80,7 +81,7 @@ func (m *Monitor) openDocuments(ctx context.Context, c *config.Config) (*documen
 	if m.fleet == nil {
 		return nil, nil
 	}
-	d := &documents{Store: m.store, m: m, isAgent: c.IsAgent()}
+	d := &documents{Store: m.store.Internal(insider.Key{}), m: m, isAgent: c.IsAgent()}
 	steps := []func(context.Context) error{d.openPauses, d.openWindows, d.openDeploys}
 	if c.MayHaveOtherHubs() {
 		steps = append(steps, d.openActions, d.openSignIns, d.openCheckIns, d.openRecord, d.openRetractions)
@@ -115,7 +116,7 @@ func (d *documents) begin() {
 
 // loadShelf returns a shelf whose copies are kept in the database.
 func loadShelf[T any](ctx context.Context, d *documents, bucket bus.BucketName, kind shelf.Kind[T]) (*shelf.Shelf[T], error) {
-	db, keptAs := d.Fleet(), "shelf "+kind.Name
+	db, keptAs := d.Store, "shelf "+kind.Name
 	stored, err := db.Documents(ctx, keptAs)
 	if err != nil {
 		return nil, fmt.Errorf("read the fleet's %s: %w", kind.Name, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/seal"
 	"github.com/probe/probe/internal/fleet/shelf"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/subscribers/journal"
 )
@@ -45,7 +46,7 @@ type subscriberPeers struct {
 func (m *Monitor) loadSubscribers(ctx context.Context, c *config.Config) (*subscribers.List, error) {
 	settings := *c.Subscriptions
 	if !m.documents.hasPeers() {
-		return subscribers.Load(ctx, m.store, settings, m.logger)
+		return subscribers.Load(ctx, m.store.Internal(insider.Key{}), settings, m.logger)
 	}
 	p := &subscriberPeers{documents: m.documents, unreadable: map[string]bool{}}
 	// Each is a secret that both hubs have already, and that an agent has no use for.
@@ -53,7 +54,7 @@ func (m *Monitor) loadSubscribers(ctx context.Context, c *config.Config) (*subsc
 	p.key, err = seal.NewKey(strings.TrimSpace(settings.DKIM.Key), settings.Server.Password, c.Access().AdminToken)
 	if errors.Is(err, seal.ErrNoSecret) {
 		m.subscriberPeers.Store(p)
-		return subscribers.Load(ctx, m.store, settings, m.logger)
+		return subscribers.Load(ctx, m.store.Internal(insider.Key{}), settings, m.logger)
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func (m *Monitor) loadSubscribers(ctx context.Context, c *config.Config) (*subsc
 	if err != nil {
 		return nil, err
 	}
-	list, err := subscribers.LoadShared(ctx, m.store, settings, m.logger, p)
+	list, err := subscribers.LoadShared(ctx, m.store.Internal(insider.Key{}), settings, m.logger, p)
 	if err != nil {
 		return nil, err
 	}

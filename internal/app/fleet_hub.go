@@ -14,6 +14,7 @@ import (
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/fleet/hub"
 	"github.com/probe/probe/internal/goroutines/sleep"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -43,7 +44,7 @@ func (m *Monitor) openHub(ctx context.Context, c *config.Config) (*fleetHub, err
 	if !c.IsHub() {
 		return nil, nil
 	}
-	opened, err := hub.Open(ctx, m.store.Fleet())
+	opened, err := hub.Open(ctx, m.store.Internal(insider.Key{}))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/fleet/agent"
 	"github.com/probe/probe/internal/fleet/safety"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/humanize"
 )
@@ -90,7 +91,7 @@ func needsOwnWarning(d safety.Doubt, contact agent.Status) bool {
 
 // addHoldsToAlone has the warning of a lone agent say what the cut keeps it from checking.
 func (m *Monitor) addHoldsToAlone(found conditions) {
-	warning, isRaised := found[alerting.AloneSubject]
+	warning, isRaised := found[voters.AloneSubject]
 	if !isRaised {
 		return
 	}
@@ -98,7 +99,7 @@ func (m *Monitor) addHoldsToAlone(found conditions) {
 	if len(names) > 0 {
 		warning.Detail += " Its dry runs and writes are not being checked until it reaches NATS. " + unnoticed(names)
 		warning.Unchecked = strings.Join(names, "\n")
-		found[alerting.AloneSubject] = warning
+		found[voters.AloneSubject] = warning
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/subscribers"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/store"
@@ -137,7 +138,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	checkIns, err := m.store.CheckIns(ctx)
+	checkIns, err := m.store.Internal(insider.Key{}).CheckIns(ctx)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/api/apijson"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
@@ -85,7 +86,7 @@ func TestAPausedJourneySendsNothingAndPagesNobodyThroughRestartsAndReloads(t *te
 		}
 		j.expectNews()
 		j.expectActions("pause: the card has expired")
-		past, err := j.store.Pauses(t.Context(), time.Time{})
+		past, err := j.store.Internal(insider.Key{}).Pauses(t.Context(), time.Time{})
 		if err != nil || len(past) != 1 || past[0].Services[0] != "shop" || past[0].Until.Sub(past[0].Since) != 30*time.Minute {
 			t.Errorf("kept %+v, %v", past, err)
 		}

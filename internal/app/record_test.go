@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/store"
 )
@@ -263,7 +264,7 @@ func TestOldOutagesAndTheirHidesOutlastAnyNumberOfPrivateWarnings(t *testing.T) 
 		if got, kept := s.incidents(), s.record.Entries(); len(got) > 0 || len(kept) != 1 || !kept[0].Hidden {
 			t.Errorf("after 400 days the page has %+v, and the record %+v", got, kept)
 		}
-		stored, err := s.store.PublicRecord(t.Context())
+		stored, err := s.store.Internal(insider.Key{}).PublicRecord(t.Context())
 		if err != nil || len(stored.Entries) != 1 {
 			t.Errorf("the store has %+v: %v", stored.Entries, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/internal/config/source/kubernetes"
 	"github.com/probe/probe/internal/config/source/kubernetes/journeystatus"
 	"github.com/probe/probe/internal/config/source/kubernetes/lastgood"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/telemetry/metrics"
 )
 
@@ -20,12 +21,13 @@ func (v *View) Resources() *journeystatus.Report { return v.resources.Report() }
 
 // openResources returns the first config with its resources. They must be in it, or the first evaluation would end their incidents.
 func (m *Monitor) openResources(ctx context.Context, c *config.Config) (kubernetes.Merged, error) {
-	stored, err := m.store.Resources(ctx)
+	db := m.store.Internal(insider.Key{})
+	stored, err := db.Resources(ctx)
 	if err != nil {
 		return kubernetes.Merged{}, err
 	}
 	m.resources = kubernetes.New(kubernetes.Options{
-		Stored: stored, Save: m.store.SaveResources, InTrouble: m.isInTrouble, Services: m.Services, Connect: m.clusterAt, Logger: m.logger,
+		Stored: stored, Save: db.SaveResources, InTrouble: m.isInTrouble, Services: m.Services, Connect: m.clusterAt, Logger: m.logger,
 		Service: func(name string) (status alerting.ServiceStatus) {
 			if m.evaluator != nil { // it is nil while probe starts
 				status, _ = m.evaluator.Service(name)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/testkit/kubetest"
 	"github.com/probe/probe/internal/testkit/probetest"
 )
@@ -202,7 +203,7 @@ func TestADeletionInMidIncidentIsNoRecoveryAndAQuickRemakePagesNoSecondTime(t *t
 		c.wantRequests()
 		time.Sleep(20 * time.Second)
 		p.wantTold("resolved shop/pay shop/pay is no longer in the config")
-		if stored, err := p.store.Resources(t.Context()); len(stored) > 0 || err != nil {
+		if stored, err := p.store.Internal(insider.Key{}).Resources(t.Context()); len(stored) > 0 || err != nil {
 			t.Errorf("the database still has %v (%v)", stored, err)
 		}
 	})
@@ -426,7 +427,7 @@ func TestRemakingAResourceLiftsNoQuarantineAndItsSecretIsNotStored(t *testing.T)
 		p := c.follow(followsJourneys)
 		time.Sleep(time.Minute)
 		p.wantTold("opened shop/buy")
-		stored, err := p.store.Resources(t.Context())
+		stored, err := p.store.Internal(insider.Key{}).Resources(t.Context())
 		if text, _ := json.Marshal(stored); err != nil || len(stored) != 1 || strings.Contains(string(text), "first-word") {
 			t.Errorf("the database has %s (%v)", text, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/internal/evidence/signals"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/readings"
 	"github.com/probe/probe/store"
 	"github.com/probe/probe/web"
@@ -31,7 +32,7 @@ func (m *Monitor) keepSignals(ctx context.Context) {
 			}
 		}
 		m.store.SaveSignals(hours)
-		m.store.SaveReadings(batches)
+		m.store.Internal(insider.Key{}).SaveReadings(batches)
 		since = now
 	}
 }
@@ -43,7 +44,7 @@ func (v *View) Signals(ctx context.Context, service string, from time.Time, hour
 	var batches []readings.Batch
 	var batchesErr error
 	if !hourly {
-		batches, batchesErr = v.store.Readings(ctx, service, from)
+		batches, batchesErr = v.store.Internal(insider.Key{}).Readings(ctx, service, from)
 	}
 	pointsOf := func(series signals.Series) []web.SignalPoint {
 		if hourly {

@@ -12,6 +12,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/internal/subscribers/journal"
 	"github.com/probe/probe/internal/testkit/probetest"
@@ -37,7 +38,7 @@ func storeSubscribers(b *testing.B, path string, count int) {
 	probetest.Must(b, err)
 	for n := range count {
 		document := fmt.Appendf(nil, `{"id": "%032d", "address": "user%[1]d@example.com"}`, n)
-		db.SaveSubscriptions(journal.Entry{Kind: "subscriber", ID: fmt.Sprintf("%032d", n), Document: document})
+		db.Internal(insider.Key{}).SaveSubscriptions(journal.Entry{Kind: "subscriber", ID: fmt.Sprintf("%032d", n), Document: document})
 	}
 	probetest.Must(b, db.Close(b.Context()))
 }

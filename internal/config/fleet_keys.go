@@ -45,7 +45,7 @@ func (o *object) quorum() alerting.Quorum {
 	v := o.get("quorum", scalar, "At how many locations a journey must fail to page. The default is majority.",
 		"majority", "all", "any", "2")
 	word := alerting.Quorum(v.word())
-	if !v.present() || slices.Contains([]alerting.Quorum{alerting.Majority, alerting.All, alerting.Any}, word) {
+	if !v.present() || slices.Contains([]alerting.Quorum{alerting.Majority, alerting.AllLocations, alerting.AnyLocation}, word) {
 		return word
 	}
 	count, err := strconv.Atoi(v.word())

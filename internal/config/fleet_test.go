@@ -93,7 +93,7 @@ func TestEachProbeKeepsTheJourneysThatAreItsOwn(t *testing.T) {
 
 func TestAServiceTakesTheFleetsQuorumUnlessItHasItsOwn(t *testing.T) {
 	services := mustParse(t, journeysInPlaces+hubBlock).Services
-	if services[0].Quorum != "2" || services[1].Quorum != alerting.All {
+	if services[0].Quorum != "2" || services[1].Quorum != alerting.AllLocations {
 		t.Errorf("got %q and %q, want 2 and all", services[0].Quorum, services[1].Quorum)
 	}
 }

@@ -56,9 +56,9 @@ func Quorum(q alerting.Quorum) string {
 	switch q {
 	case alerting.Majority, "":
 		return "The quorum is more than half of the locations that have a vote."
-	case alerting.All:
+	case alerting.AllLocations:
 		return "The quorum is all the locations that have a vote."
-	case alerting.Any, "1":
+	case alerting.AnyLocation, "1":
 		return "The quorum is any one location."
 	}
 	return "The quorum is " + string(q) + " locations, or all that have a vote if those are fewer."

@@ -19,7 +19,7 @@ import (
 	"github.com/probe/probe/internal/totals"
 )
 
-// Store is what a report reads of the past. A *store.Store is one.
+// Store is what a report reads of the past. The internal side of the store is one.
 type Store interface {
 	totals.Reader
 	ServicesWithRuns() []string

@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/record"
 )
@@ -113,7 +114,7 @@ func TestIncidentsAreListedByEpisodeAndCutAtTheEdges(t *testing.T) {
 		posted := record.Entry{ID: "post", Kind: record.Posted, Title: "Mail is late", Updates: []record.Update{
 			{At: hour(10), Stage: alerting.Investigating}, {At: hour(12), Stage: alerting.Over},
 		}}
-		sources := Sources{Store: db, Services: configured("shop", "search"), Entries: []record.Entry{posted}}
+		sources := Sources{Store: db.Internal(insider.Key{}), Services: configured("shop", "search"), Entries: []record.Entry{posted}}
 		request := Request{From: "1999-12-10", Until: "1999-12-11"}
 		report, err := Build(t.Context(), sources, request, hour(27))
 		check(t, err)
@@ -147,12 +148,13 @@ func TestTimesThatWereLeftOutAreListedWithWhoAndWhy(t *testing.T) {
 				}
 			}
 		}
-		db.SavePause(planned.Pause{
+		internal := db.Internal(insider.Key{})
+		internal.SavePause(planned.Pause{
 			ID: "p", Journey: "find", Services: []string{"search"}, Since: hour(20), Until: hour(30), By: "Ada", Reason: "broken",
 		})
-		db.SaveWindow(planned.Window{ID: "w", Name: "Upgrade", Start: hour(1), End: hour(2), By: "Bo", Reason: "new disks"})
-		<-db.SaveWindow(planned.Window{ID: "x", Name: "Called off", Start: hour(3), End: hour(4), Cancelled: true})
-		sources := Sources{Store: db, Services: configured("shop", "search"), Entries: []record.Entry{
+		internal.SaveWindow(planned.Window{ID: "w", Name: "Upgrade", Start: hour(1), End: hour(2), By: "Bo", Reason: "new disks"})
+		<-internal.SaveWindow(planned.Window{ID: "x", Name: "Called off", Start: hour(3), End: hour(4), Cancelled: true})
+		sources := Sources{Store: internal, Services: configured("shop", "search"), Entries: []record.Entry{
 			{Kind: record.Maintenance, Title: "Upgrade", Start: hour(1), End: hour(2)},
 			{Kind: record.Maintenance, Title: "Weekly", Start: hour(12), End: hour(13), Components: []record.Component{{Service: "shop"}}},
 		}}
@@ -178,7 +180,7 @@ func TestARetractedPostHasEndedAndAStateSetByHandIsListed(t *testing.T) {
 			},
 			{ID: "state", Kind: record.Override, State: "major_outage", Start: hour(3), End: hour(5)},
 		}
-		report, err := Build(t.Context(), Sources{Store: db, Entries: entries}, Request{Month: "1999-12"}, time.Now())
+		report, err := Build(t.Context(), Sources{Store: db.Internal(insider.Key{}), Entries: entries}, Request{Month: "1999-12"}, time.Now())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/store"
 )
 
@@ -152,7 +153,8 @@ func TestAReportAgreesWithPlainSQL(t *testing.T) {
 		seed(t, db, plain)
 		compare := func(request Request, want Span) Report {
 			t.Helper()
-			report, err := Build(t.Context(), Sources{Store: db, Services: configured("shop"), Zone: berlin}, request, time.Now())
+			sources := Sources{Store: db.Internal(insider.Key{}), Services: configured("shop"), Zone: berlin}
+			report, err := Build(t.Context(), sources, request, time.Now())
 			check(t, err)
 			if len(report.Services) != 2 || !report.Services[0].Former || report.Services[1].Former {
 				t.Fatalf("%+v: services %+v", request, report.Services)
@@ -229,7 +231,7 @@ func BenchmarkReport(b *testing.B) {
 	check(b, file.Close())
 	db, closeIt = openStore(b, path, day)
 	defer closeIt()
-	sources := Sources{Store: db, Services: configured(db.ServicesWithRuns()...)}
+	sources := Sources{Store: db.Internal(insider.Key{}), Services: configured(db.Internal(insider.Key{}).ServicesWithRuns()...)}
 	for name, request := range map[string]Request{
 		"month":    {Month: now.Add(-40 * day).Format(MonthLayout), Timezone: "Asia/Kolkata"},
 		"400 days": {From: "2000-01-01"},

@@ -7,6 +7,7 @@ import (
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/notify"
 	"github.com/probe/probe/internal/pick"
@@ -26,7 +27,7 @@ const (
 // job has the rules of time for one journey. They do no I/O, and are given the time.
 type job struct {
 	settings *config.Journey
-	state    alerting.CheckIn
+	state    database.CheckIn
 	runs     ration
 	isPaused bool // as of the latest sweep
 }

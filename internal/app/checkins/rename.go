@@ -5,6 +5,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -25,8 +26,8 @@ func likenessOf(journey, service, schedule string, grace time.Duration) likeness
 //
 // It gets the deadline, so that a rename puts no page off. It does not get the verdict or the last check-in, since it may
 // just as well be another job. If several are alike, they all get the last of the deadlines, which is early for none.
-func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerting.CheckIn {
-	formers := map[likeness][]alerting.CheckIn{}
+func inherit(added []*config.Journey, gone []database.CheckIn) map[string]database.CheckIn {
+	formers := map[likeness][]database.CheckIn{}
 	for _, s := range gone {
 		like := likenessOf(s.Journey, s.Service, s.Schedule, s.Grace)
 		formers[like] = append(formers[like], s)
@@ -36,7 +37,7 @@ func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerti
 		like := likenessOf(j.Name(), j.Service, scheduleOf(j), j.CheckIn.Grace)
 		heirs[like] = append(heirs[like], j.Name())
 	}
-	states := map[string]alerting.CheckIn{}
+	states := map[string]database.CheckIn{}
 	for like, names := range heirs {
 		candidates := formers[like]
 		if len(candidates) < len(names) {
@@ -45,7 +46,7 @@ func inherit(added []*config.Journey, gone []alerting.CheckIn) map[string]alerti
 		state := candidates[0]
 		state.LastAt, state.Message, state.Latest = time.Time{}, "", alerting.LastRun{}
 		for _, other := range candidates[1:] {
-			state = alerting.CheckIn{Schedule: like.schedule, SettledAt: pick.Later(state.SettledAt, other.SettledAt)}
+			state = database.CheckIn{Schedule: like.schedule, SettledAt: pick.Later(state.SettledAt, other.SettledAt)}
 		}
 		for _, name := range names {
 			states[name] = state

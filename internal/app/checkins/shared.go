@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/pick"
 )
 
@@ -68,8 +68,8 @@ func (w *Watch) Adopt(journey string, arrivals []Arrival) {
 	}
 	if j.state != before {
 		w.judge(j, now) // even the latest may be so old that the job is late again
-		w.evaluator.SetCheckIn(j.state)
-		w.store.SaveCheckIns([]alerting.CheckIn{j.state}, nil)
+		w.evaluator.SetCheckIn(j.state.Status())
+		w.store.SaveCheckIns([]database.CheckIn{j.state}, nil)
 	}
 }
 

@@ -10,11 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/app/evaluator"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/humanize"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/lazyregexp"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/store"
@@ -43,7 +44,7 @@ var terminalCodes = lazyregexp.New(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a
 type Options struct {
 	Config *config.Config
 	// Stored is where the jobs stood before this process began.
-	Stored []alerting.CheckIn
+	Stored []database.CheckIn
 	// Offline reports whether probe's own network is down.
 	Offline   func() bool
 	Evaluator *evaluator.Evaluator
@@ -57,7 +58,7 @@ type Options struct {
 type Watch struct {
 	offline   func() bool
 	evaluator *evaluator.Evaluator
-	store     *store.Store
+	store     database.Store
 	metrics   *metrics.Metrics
 	peers     Peers
 
@@ -79,7 +80,7 @@ type Watch struct {
 // New carries on from the stored state. The evaluator and the metrics must know the journeys already.
 func New(options Options) *Watch {
 	w := &Watch{
-		offline: options.Offline, evaluator: options.Evaluator, store: options.Store,
+		offline: options.Offline, evaluator: options.Evaluator, store: options.Store.Internal(insider.Key{}),
 		metrics: options.Metrics, peers: options.Peers,
 	}
 	w.jobs = make(map[string]*job, len(options.Stored))
@@ -129,7 +130,7 @@ func (w *Watch) follow(c *config.Config, now time.Time, adjust func(*job)) {
 			added = append(added, settings)
 		}
 	}
-	var formers []alerting.CheckIn
+	var formers []database.CheckIn
 	for _, j := range gone {
 		formers = append(formers, j.state)
 	}
@@ -138,13 +139,13 @@ func (w *Watch) follow(c *config.Config, now time.Time, adjust func(*job)) {
 		w.jobs[settings.Name()] = &job{state: inherited[settings.Name()]}
 	}
 
-	var changed []alerting.CheckIn
+	var changed []database.CheckIn
 	for _, settings := range awaiting {
 		j := w.jobs[settings.Name()]
 		before := j.state
 		j.follow(settings, now)
 		adjust(j)
-		w.evaluator.SetCheckIn(j.state)
+		w.evaluator.SetCheckIn(j.state.Status())
 		if j.state != before {
 			changed = append(changed, j.state)
 		}
@@ -181,9 +182,9 @@ func (w *Watch) take(reported checks.Result) (stored, shared <-chan struct{}, is
 	formerAt := j.state.LastAt
 	j.runs.waiting = new(j.arrive(reported, now))
 	shared = w.share(j, reported, formerAt)
-	w.evaluator.SetCheckIn(j.state)
+	w.evaluator.SetCheckIn(j.state.Status())
 	w.report(j.runs.take(j.settings.Schedule.Interval(), now))
-	return w.store.SaveCheckIns([]alerting.CheckIn{j.state}, nil), shared, j.runs.reported != before
+	return w.store.SaveCheckIns([]database.CheckIn{j.state}, nil), shared, j.runs.reported != before
 }
 
 // report does nothing with nil.
@@ -217,7 +218,7 @@ func (w *Watch) sweep(offline bool) {
 	stalled := now.Sub(w.sweptAt) > longestGap
 	awaitsPeers := w.awaitsPeers()
 	backOnline := w.wasOffline && !offline
-	var changed []alerting.CheckIn
+	var changed []database.CheckIn
 	for _, j := range w.jobs {
 		before := j.state
 		j.followPause(w.evaluator.IsPaused(j.state.Journey), now)
@@ -233,7 +234,7 @@ func (w *Watch) sweep(offline bool) {
 			w.judge(j, now)
 		}
 		if j.state != before {
-			w.evaluator.SetCheckIn(j.state)
+			w.evaluator.SetCheckIn(j.state.Status())
 			changed = append(changed, j.state)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/goroutines/wakeup"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/planned"
 	"github.com/probe/probe/internal/record"
 	"github.com/probe/probe/store"
@@ -178,7 +179,7 @@ func (e *Evaluator) decide(conditions map[string]alerting.Condition) []alerting.
 	e.store.TakeAmendments(e.engine.AmendBudget)
 	e.engine.SetConditions(conditions)
 	if e.agent != nil {
-		e.engine.SetAlone(e.agent.IsAlone())
+		e.engine.Internal(insider.Key{}).SetAlone(e.agent.IsAlone())
 	}
 	e.engine.Decide(time.Now())
 	return e.engine.Open()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/goroutines/wakeup"
+	"github.com/probe/probe/internal/insider"
 )
 
 // Peers connects an evaluator to the other probes of its fleet. Its methods are called in turn, and must not wait or evaluate.
@@ -28,7 +29,7 @@ func (e *Evaluator) meetPeers() {
 func (e *Evaluator) AdoptSilence(s alerting.Silence) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.engine.AdoptSilence(s)
+	e.engine.Internal(insider.Key{}).AdoptSilence(s)
 	wakeup.Send(e.wake)
 }
 

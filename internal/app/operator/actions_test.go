@@ -38,10 +38,10 @@ journeys:
   - {name: price, matrix: {sku: [A]}, steps: [{url: "/pay?sku=${matrix.sku}"}]}
   - {name: checkout, steps: [{method: POST, url: /pay, dry_run: {header: {X-Dry-Run: "true"}, proof: json.dry_run == true}}]}
 `, shop)
-		public, err := record.Open(t.Context(), rig.Store, nil, nil)
+		public, err := record.Open(t.Context(), rig.Internal, nil, nil)
 		probetest.Must(t, err)
 		d := &desk{rig: rig, public: public, Actions: operator.New(operator.Options{
-			Runner: rig.Runner, Evaluator: rig.Evaluator, Record: public, Store: rig.Store, Logger: slog.New(slog.DiscardHandler),
+			Runner: rig.Runner, Evaluator: rig.Evaluator, Record: public, Store: rig.Internal, Logger: slog.New(slog.DiscardHandler),
 		})}
 		time.Sleep(time.Minute)
 		for _, i := range rig.Evaluator.Snapshot().OpenIncidents() {
@@ -128,7 +128,7 @@ func TestABulletinReplacesItsEarlierVersionAndOutlivesARestart(t *testing.T) {
 		updates := []alerting.Update{{Stage: alerting.Identified, Body: "A supplier is slow."}}
 		d.Publish(alerting.Bulletin{ID: "a", Title: "Slow", Updates: updates}, "post", "support")
 		d.Publish(alerting.Bulletin{ID: "a", Title: "Down", Updates: updates}, "update", "support")
-		restarted, err := record.Open(t.Context(), d.rig.Store, nil, nil)
+		restarted, err := record.Open(t.Context(), d.rig.Internal, nil, nil)
 		probetest.Must(t, err)
 		for _, list := range [][]alerting.Bulletin{d.public.Bulletins(), restarted.Bulletins()} {
 			if len(list) != 1 || list[0].Title != "Down" {

@@ -14,7 +14,7 @@ func TestWindowsThatAreLongOverLeaveRoomForNewOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		rig := apprig.Start(t, `journeys: [{name: backup, every: 24h, check_in: {}}]`, nil)
 		over := time.Now().Add(time.Second - windowsKept)
-		plans := &Plans{store: rig.Store}
+		plans := &Plans{store: rig.Internal}
 		for n := range mostWindows {
 			plans.windows = append(plans.windows, planned.Window{ID: strconv.Itoa(n), Start: over.Add(-time.Minute), End: over})
 		}

@@ -47,10 +47,10 @@ journeys:
 		}
 		s.rig = apprig.Start(t, s.config, routes)
 		var err error
-		s.public, err = record.Open(t.Context(), s.rig.Store, nil, nil)
+		s.public, err = record.Open(t.Context(), s.rig.Internal, nil, nil)
 		probetest.Must(t, err)
 		s.Actions = operator.New(operator.Options{
-			Runner: s.rig.Runner, Evaluator: s.rig.Evaluator, Record: s.public, Store: s.rig.Store, Logger: slog.New(slog.DiscardHandler),
+			Runner: s.rig.Runner, Evaluator: s.rig.Evaluator, Record: s.public, Store: s.rig.Internal, Logger: slog.New(slog.DiscardHandler),
 		})
 		time.Sleep(time.Minute)
 		test(s)
@@ -78,7 +78,7 @@ func (s *shop) failures() int64 {
 	s.t.Helper()
 	time.Sleep(11 * time.Second) // the budget is judged every ten seconds
 	now := time.Now()
-	stored, err := totals.Over(s.t.Context(), s.rig.Store, totals.Query{Service: "checkout"}, now.Add(-time.Hour), now.Add(time.Hour))
+	stored, err := totals.Over(s.t.Context(), s.rig.Internal, totals.Query{Service: "checkout"}, now.Add(-time.Hour), now.Add(time.Hour))
 	probetest.Must(s.t, err)
 	status, _ := s.rig.Evaluator.Service("checkout")
 	if status.Budget.Failed != stored.Failed || status.Budget.Leaked != stored.Leaked {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/store"
 )
@@ -14,7 +15,7 @@ func TestARolloutHasOneMarkerWhoeverTellsOfItFirst(t *testing.T) {
 	db, err := store.Open(t.Context(), store.Options{Path: filepath.Join(t.TempDir(), "probe.db")})
 	probetest.Must(t, err)
 	defer func() { probetest.Must(t, db.Close(t.Context())) }()
-	d, err := LoadDeploys(t.Context(), db)
+	d, err := LoadDeploys(t.Context(), db.Internal(insider.Key{}))
 	probetest.Must(t, err)
 
 	d.mark(alerting.Deploy{Service: "pay", Version: "v2", By: "ci"})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/humanize"
 	"github.com/probe/probe/internal/pick"
 )
@@ -137,7 +138,7 @@ func (f findings) checkSilence(l *location) {
 		detail = "It was last heard at " + heardAt.UTC().Format("15:04 UTC on 2 January") +
 			". See its agent's log: it may have stopped, be cut off, or have a wrong token."
 	}
-	detail += f.unrunNote(func(journey string) bool { return l.standings[journey] != alerting.Absent })
+	detail += f.unrunNote(func(journey string) bool { return l.standings[journey] != voters.Absent })
 	if !f.named[l.name] && len(silent) == len(l.seats) {
 		detail += " If it is retired, list the others in fleet.locations; or else it is forgotten after 24 hours."
 	}

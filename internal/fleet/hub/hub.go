@@ -15,17 +15,18 @@ import (
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // Judge is the part of the evaluator that a hub feeds.
 type Judge interface {
-	SetStanding(location string, journeys []string, standing alerting.Standing)
+	SetStanding(location string, journeys []string, standing voters.Standing)
 	ObserveFrom(run alerting.Run, keep func(alerting.Run)) alerting.Run
 	ObserveLate(run alerting.Run, keep func(alerting.Run)) alerting.Run
 	SetReadinessAt(location, service string, r alerting.Readiness)
 	PostponeAt(location, journey string, until time.Time)
-	TakeLooks() []alerting.Look
+	TakeLooks() []voters.Look
 	IsFailing(journey string) bool
 	Hurry()
 }

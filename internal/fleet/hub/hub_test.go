@@ -19,6 +19,7 @@ import (
 	"github.com/probe/probe/internal/fleet/bus"
 	"github.com/probe/probe/internal/fleet/runlog"
 	"github.com/probe/probe/internal/fleet/wire"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/testkit/membus"
 	"github.com/probe/probe/internal/testkit/probetest"
 	"github.com/probe/probe/store"
@@ -77,7 +78,7 @@ func startIntake(t testing.TB, journeys int) *intake {
 	in := &intake{nats: membus.New(), db: db}
 	outbox := alerting.NewOutbox(nil, alerting.OutboxOptions{})
 	in.evaluator = evaluator.New(evaluator.Options{Settings: evaluator.Settings{Engine: engine}, Store: db, Outbox: outbox, Logger: logger})
-	in.Hub, err = Open(ctx, db.Fleet())
+	in.Hub, err = Open(ctx, db.Internal(insider.Key{}))
 	probetest.Must(t, err)
 	in.inbox = &fullInbox{Inbox: in.inbox, in: in}
 	in.Connect(Options{

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/goroutines/wakeup"
 )
@@ -94,7 +94,7 @@ func (h *Hub) RunNow(journey string) error {
 	var locations []string
 	h.locked(func() {
 		for name, l := range h.locations {
-			if l.standings[journey] == alerting.Voting {
+			if l.standings[journey] == voters.Voting {
 				locations = append(locations, name)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/goroutines/wakeup"
 	"github.com/probe/probe/internal/pick"
@@ -41,7 +42,7 @@ type location struct {
 	driftSince time.Time
 
 	// standings is what the judge has been told, by journey.
-	standings map[string]alerting.Standing
+	standings map[string]voters.Standing
 	mustStand bool
 	// These are by journey.
 	tracks    map[string]track
@@ -64,7 +65,7 @@ type seat struct {
 	// isSilent lasts until the seat is heard again, even while the hub cannot listen.
 	isSilent bool
 	silentAt time.Time
-	standing alerting.Standing
+	standing voters.Standing
 
 	// outline is nil until one has come. Until then, extra is as it was before the hub's restart.
 	outline   *outline
@@ -102,7 +103,7 @@ type agent struct {
 func newLocation(name string, now time.Time) *location {
 	return &location{
 		name: name, seats: map[string]*seat{"": {knownAt: now}}, agents: map[string]*agent{},
-		standings: map[string]alerting.Standing{}, mustStand: true,
+		standings: map[string]voters.Standing{}, mustStand: true,
 		tracks: map[string]track{}, looks: map[string]bool{}, owedLooks: map[string]int{},
 	}
 }
@@ -222,7 +223,7 @@ func (h *Hub) seat(l *location, a *agent, wasHeard bool, now time.Time) {
 		a.askForAll()
 		h.adoptOutline(l, a)
 	}
-	if s.standing != alerting.Voting || l.mustStand {
+	if s.standing != voters.Voting || l.mustStand {
 		h.giveStandings(l, now)
 	}
 }
@@ -302,7 +303,7 @@ func (h *Hub) forgetRetired(now time.Time) {
 		if h.named[name] || l.isHeard(now) || isExpected && !l.isUnlisted || l.isUnreadable(now) {
 			continue
 		}
-		h.options.Judge.SetStanding(name, slices.Collect(maps.Keys(l.standings)), alerting.Absent)
+		h.options.Judge.SetStanding(name, slices.Collect(maps.Keys(l.standings)), voters.Absent)
 		delete(h.locations, name)
 		h.forget(name)
 		h.forgetEvidence()

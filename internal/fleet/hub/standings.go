@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/voters"
 )
 
-func (h *Hub) standingOf(s *seat, now time.Time) alerting.Standing {
+func (h *Hub) standingOf(s *seat, now time.Time) voters.Standing {
 	switch {
 	case s.isHeard(now):
-		return alerting.Voting
+		return voters.Voting
 	case s.isSilent || h.isBlind(now):
-		return alerting.Silent
+		return voters.Silent
 	}
-	return alerting.Awaited
+	return voters.Awaited
 }
 
 // giveStandings tells the judge what has changed about who votes on which journey at a location.
@@ -29,15 +29,15 @@ func (h *Hub) giveStandings(l *location, now time.Time) {
 		return
 	}
 	wanted := h.wantedStandings(l)
-	changes := map[alerting.Standing][]string{}
+	changes := map[voters.Standing][]string{}
 	for journey, standing := range wanted {
 		if l.standings[journey] != standing {
 			changes[standing] = append(changes[standing], journey)
 		}
 	}
 	for journey := range l.standings {
-		if wanted[journey] == alerting.Absent {
-			changes[alerting.Absent] = append(changes[alerting.Absent], journey)
+		if wanted[journey] == voters.Absent {
+			changes[voters.Absent] = append(changes[voters.Absent], journey)
 		}
 	}
 	for standing, journeys := range changes {
@@ -46,20 +46,20 @@ func (h *Hub) giveStandings(l *location, now time.Time) {
 	l.standings, l.mustStand, h.mustFindUnrun = wanted, false, true
 }
 
-var bestFirst = []alerting.Standing{alerting.Voting, alerting.Awaited, alerting.Silent}
+var bestFirst = []voters.Standing{voters.Voting, voters.Awaited, voters.Silent}
 
 // wantedStandings gives each journey the best standing among the seats that run it. A seat without an outline may run any.
-func (h *Hub) wantedStandings(l *location) map[string]alerting.Standing {
-	wanted := make(map[string]alerting.Standing, len(l.standings))
+func (h *Hub) wantedStandings(l *location) map[string]voters.Standing {
+	wanted := make(map[string]voters.Standing, len(l.standings))
 	if l.isUnlisted {
 		return wanted
 	}
-	offer := func(journey string, standing alerting.Standing) {
-		if wanted[journey] == alerting.Absent {
+	offer := func(journey string, standing voters.Standing) {
+		if wanted[journey] == voters.Absent {
 			wanted[journey] = standing
 		}
 	}
-	unknown := alerting.Absent
+	unknown := voters.Absent
 	for _, standing := range bestFirst {
 		for _, s := range l.seats {
 			switch {
@@ -77,7 +77,7 @@ func (h *Hub) wantedStandings(l *location) map[string]alerting.Standing {
 		}
 	}
 	for _, j := range h.settings.Journeys {
-		if unknown != alerting.Absent && j.runsAt(l.name) {
+		if unknown != voters.Absent && j.runsAt(l.name) {
 			offer(j.Name, unknown)
 		}
 	}
@@ -93,7 +93,7 @@ func (h *Hub) findUnrun() (unrun []string) {
 	for name, j := range h.judged {
 		isRun := j.IsCheckIn
 		for _, l := range h.locations {
-			isRun = isRun || l.standings[name] == alerting.Voting || l.standings[name] == alerting.Awaited
+			isRun = isRun || l.standings[name] == voters.Voting || l.standings[name] == voters.Awaited
 		}
 		if !isRun {
 			unrun = append(unrun, name)

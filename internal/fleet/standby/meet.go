@@ -7,12 +7,23 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/insider"
 )
+
+// engine is what a hub uses of the internal side of its engine.
+type engine interface {
+	Open() []alerting.Incident
+	StandBy(isAlone bool)
+	Adopt(i alerting.Incident, now time.Time)
+	TakeIn(i alerting.Incident, now time.Time)
+	Merge(known, other alerting.Incident, now time.Time)
+	TakeOver(unended []alerting.Incident, now time.Time)
+}
 
 // meeting is one call of Meet. It gathers what the outbox is to be told once the lock is free.
 type meeting struct {
 	*Hub
-	engine *alerting.Engine
+	engine engine
 	now    time.Time
 
 	forgetsOutbox bool
@@ -21,14 +32,14 @@ type meeting struct {
 }
 
 // Meet gives the engine what other hubs have shared, and has it decide or stand by, as the lease says.
-func (h *Hub) Meet(engine *alerting.Engine, now time.Time) {
-	m := meeting{Hub: h, engine: engine, now: now}
+func (h *Hub) Meet(e *alerting.Engine, now time.Time) {
+	m := meeting{Hub: h, engine: e.Internal(insider.Key{}), now: now}
 	deciding := m.meet()
 	if m.forgetsOutbox {
-		h.parts.Outbox.Forget()
+		h.parts.Outbox.Internal(insider.Key{}).Forget()
 	}
 	if len(m.waiting) > 0 || len(m.receipts) > 0 {
-		h.parts.Outbox.Adopt(m.waiting, m.receipts)
+		h.parts.Outbox.Internal(insider.Key{}).Adopt(m.waiting, m.receipts)
 	}
 	h.deciding.Store(&deciding) // last, since it opens the outbox
 	h.logDuty()

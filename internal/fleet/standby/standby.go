@@ -21,6 +21,7 @@ import (
 	"github.com/probe/probe/internal/fleet/lease"
 	"github.com/probe/probe/internal/fleet/wire"
 	"github.com/probe/probe/internal/goroutines/wakeup"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/store"
 )
 
@@ -193,7 +194,7 @@ func (h *Hub) logDuty() {
 // finishWork lets calls to notifiers end, and shares their receipts, so that the next holder does not repeat them.
 func (h *Hub) finishWork() {
 	h.logDuty()
-	pollUntil(3*time.Second, func() bool { return !h.parts.Outbox.IsSending() })
+	pollUntil(3*time.Second, func() bool { return !h.parts.Outbox.Internal(insider.Key{}).IsSending() })
 	h.awaitWrites(2 * time.Second)
 }
 

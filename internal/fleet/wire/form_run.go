@@ -101,7 +101,7 @@ func formOfRun(numbered *Run) runForm {
 		Journal: numbered.Journal, Number: numbered.Number, Current: numbered.Current,
 		Journey: r.Journey, Service: r.Service, StartedAt: r.StartedAt.UTC(), Duration: r.Duration, Outcome: r.Outcome, Trigger: r.Trigger,
 		Readiness: r.Readiness, Excuse: r.Excuse, InIncident: r.InIncident, Target: r.Target, Address: r.Address, Addresses: r.Addresses,
-		Failure: r.Failure, Message: r.Message, Vars: r.Vars, Writes: r.Writes, Browser: r.Browser, Blocked: r.Blocked,
+		Failure: r.Failure, Message: r.Message, Vars: r.Vars, Writes: r.Writes, Browser: r.Browser, Blocked: r.StoppedAtCleanup,
 		Steps: convert(r.Steps, formOfStep),
 		Certificates: convert(r.Certificates, func(c *checks.Certificate) certificateForm {
 			return certificateForm{c.Address, c.Subject, c.NotBefore.Unix(), c.NotAfter.Unix()}
@@ -135,7 +135,7 @@ func (f *runForm) run() Run {
 	result := checks.Result{
 		Journey: f.Journey, StartedAt: f.StartedAt, Duration: f.Duration, Outcome: f.Outcome, Trigger: f.Trigger,
 		Target: f.Target, Address: f.Address, Addresses: f.Addresses,
-		Failure: f.Failure, Message: f.Message, Vars: f.Vars, Writes: f.Writes, Browser: f.Browser, Blocked: f.Blocked,
+		Failure: f.Failure, Message: f.Message, Vars: f.Vars, Writes: f.Writes, Browser: f.Browser, StoppedAtCleanup: f.Blocked,
 		Steps: convert(f.Steps, (*stepForm).step),
 		Certificates: convert(f.Certificates, func(c *certificateForm) checks.Certificate {
 			from, until := time.Unix(c.NotBefore, 0).UTC(), time.Unix(c.NotAfter, 0).UTC()

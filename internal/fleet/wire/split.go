@@ -162,7 +162,7 @@ func dropAnswers(r *checks.Result) {
 
 func keepOnlyVerdict(r *checks.Result) {
 	const longestText = 4 << 10
-	r.Steps, r.Cleanup, r.Writes, r.Certificates, r.Addresses, r.Blocked = nil, nil, nil, nil, nil, false
+	r.Steps, r.Cleanup, r.Writes, r.Certificates, r.Addresses, r.StoppedAtCleanup = nil, nil, nil, nil, nil, false
 	r.Message = start(r.Message, longestText)
 	if r.Failure != nil {
 		r.Failure = new(*r.Failure)

@@ -43,7 +43,7 @@ func (c *journeyCounts) addUndo(more undoCounts) {
 
 func undoCountsOf(r *alerting.Run) undoCounts {
 	counts := undoCounts{writes: uint64(len(r.Writes))}
-	if r.Blocked {
+	if r.StoppedAtCleanup {
 		counts.failed++
 	}
 	for _, step := range r.Cleanup {
@@ -57,7 +57,7 @@ func undoCountsOf(r *alerting.Run) undoCounts {
 }
 
 func (c *journeyCounts) count(r *alerting.Run) {
-	if len(r.Writes)+len(r.Cleanup) > 0 || r.Blocked {
+	if len(r.Writes)+len(r.Cleanup) > 0 || r.StoppedAtCleanup {
 		c.addUndo(undoCountsOf(r))
 	}
 	if r.Excuse != "" && r.Excuse != alerting.InMaintenance && r.Excuse != alerting.Refused && r.Excuse != alerting.Retracted {

@@ -13,8 +13,10 @@ import (
 	"github.com/probe/probe/internal/app/runner"
 	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
+	"github.com/probe/probe/internal/database"
 	"github.com/probe/probe/internal/evidence"
 	"github.com/probe/probe/internal/host/controls"
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/telemetry/metrics"
 	"github.com/probe/probe/internal/testkit/memnet"
 	"github.com/probe/probe/internal/testkit/probetest"
@@ -26,6 +28,7 @@ type Rig struct {
 	Runner    *runner.Runner
 	Evaluator *evaluator.Evaluator
 	Store     *store.Store
+	Internal  database.Store
 	// Path is that of the database.
 	Path string
 
@@ -46,7 +49,7 @@ func StartOn(ctx context.Context, t *testing.T, yaml string) *Rig {
 	forEvaluator, forRunner := r.settings(yaml)
 	db, err := store.Open(ctx, store.Options{Path: r.Path})
 	probetest.Must(t, err)
-	r.Store = db
+	r.Store, r.Internal = db, db.Internal(insider.Key{})
 	outbox := alerting.NewOutbox(nil, alerting.OutboxOptions{})
 	counts := metrics.New(nil)
 	r.Evaluator = evaluator.New(evaluator.Options{Settings: forEvaluator, Store: db, Outbox: outbox, Logger: logger})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
+	"github.com/probe/probe/internal/fleet/voters"
 	"github.com/probe/probe/internal/testkit/slacktest"
 )
 
@@ -191,7 +192,7 @@ func (f *fleetWorld) hasFleetCause(m message) bool {
 	case m.isOfDebt():
 		e := f.named(subject).endpoint
 		return troubled(e) || f.mayHaveBeenHeld(e, before(m.at, 10*time.Minute))
-	case subject == alerting.AloneSubject:
+	case subject == voters.AloneSubject:
 		return f.mayBeAlone(m.by, m.at)
 	case isOfLocation:
 		wasUnheard := func(p *probe) bool { return p.location == location && !f.wasConnected(p, before(m.at, 15*second)) }

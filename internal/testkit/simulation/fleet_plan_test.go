@@ -85,9 +85,9 @@ func (p *fleetPlan) needed(e *endpoint, voters int) int {
 	switch quorum := cmp.Or(p.ownQuorums[e], p.quorum); quorum {
 	case alerting.Majority:
 		return voters/2 + 1
-	case alerting.All:
+	case alerting.AllLocations:
 		return max(voters, 1)
-	case alerting.Any:
+	case alerting.AnyLocation:
 		return 1
 	default:
 		count, _ := strconv.Atoi(string(quorum))
@@ -141,7 +141,7 @@ func (d fleetDice) drawRoles() {
 	p := d.fleet
 	p.locations = []string{"eu", "us", "ap", "sa"}[:oneOf(d.dice, 2, 3, 3, 3, 4)]
 	p.embedded, p.listed = d.chance(35), d.chance(50)
-	p.quorum = oneOf(d.dice, alerting.Majority, alerting.Majority, alerting.Majority, alerting.All, alerting.Any, "2")
+	p.quorum = oneOf(d.dice, alerting.Majority, alerting.Majority, alerting.Majority, alerting.AllLocations, alerting.AnyLocation, "2")
 	p.roles = []role{{name: "hub1", isHub: true}}
 	if !p.embedded {
 		p.roles = append(p.roles, role{name: "hub2", isHub: true})
@@ -176,7 +176,7 @@ func (d fleetDice) drawService() {
 		e.dependsOn = d.endpoints[0]
 	}
 	if d.chance(15) {
-		d.fleet.ownQuorums[e] = oneOf(d.dice, alerting.Majority, alerting.All, alerting.Any)
+		d.fleet.ownQuorums[e] = oneOf(d.dice, alerting.Majority, alerting.AllLocations, alerting.AnyLocation)
 	}
 	d.shops, d.endpoints = append(d.shops, s), append(d.endpoints, e)
 }
