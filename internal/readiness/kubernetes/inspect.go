@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -76,12 +74,12 @@ func (in *inspection) inspect(ctx context.Context, name string) error {
 }
 
 // list describes the Service's pods among those that it finds. It finds none once the requests are used up.
-func (in *inspection) list(ctx context.Context, q cluster.Query) ([]corev1.Pod, error) {
+func (in *inspection) list(ctx context.Context, q cluster.Query) ([]podObject, error) {
 	if in.requests == mostRequests {
 		return nil, nil
 	}
 	in.requests++
-	found, err := cluster.ListSome[corev1.Pod](ctx, in.cluster, q, in.namespace, mostListed)
+	found, err := cluster.ListSome[podObject](ctx, in.cluster, q, in.namespace, mostListed)
 	if errors.Is(err, cluster.ErrForbidden) {
 		return nil, fmt.Errorf("%w to see versions, restarts and rollouts", err)
 	}
@@ -89,7 +87,7 @@ func (in *inspection) list(ctx context.Context, q cluster.Query) ([]corev1.Pod, 
 		return nil, fmt.Errorf("the pods' details cannot be read: %w", err)
 	}
 	for _, object := range found {
-		if at := slices.IndexFunc(in.pods, func(p readiness.Pod) bool { return p.Name == object.Name }); at >= 0 {
+		if at := slices.IndexFunc(in.pods, func(p readiness.Pod) bool { return p.Name == object.Metadata.Name }); at >= 0 {
 			describe(&in.pods[at], object)
 		}
 	}
@@ -97,26 +95,26 @@ func (in *inspection) list(ctx context.Context, q cluster.Query) ([]corev1.Pod, 
 }
 
 // siblingsOf selects the pods of the same revision or, without one, those with the same labels.
-func siblingsOf(object corev1.Pod) string {
+func siblingsOf(object podObject) string {
 	for _, name := range []string{"pod-template-hash", "controller-revision-hash"} {
-		if revision := object.Labels[name]; revision != "" {
+		if revision := object.Metadata.Labels[name]; revision != "" {
 			return name + "=" + revision
 		}
 	}
-	return labels.Set(object.Labels).String()
+	return labels.Set(object.Metadata.Labels).String()
 }
 
-func describe(pod *readiness.Pod, object corev1.Pod) {
+func describe(pod *readiness.Pod, object podObject) {
 	pod.InspectedAt = time.Now()
-	pod.Revision = cmp.Or(object.Labels["pod-template-hash"], object.Labels["controller-revision-hash"])
-	pod.Version = cmp.Or(object.Labels["app.kubernetes.io/version"], object.Labels["version"], pod.Revision)
-	pod.CreatedAt = object.CreationTimestamp.Time
+	pod.Revision = cmp.Or(object.Metadata.Labels["pod-template-hash"], object.Metadata.Labels["controller-revision-hash"])
+	pod.Version = cmp.Or(object.Metadata.Labels["app.kubernetes.io/version"], object.Metadata.Labels["version"], pod.Revision)
+	pod.CreatedAt = object.Metadata.CreatedAt.Local()
 	pod.CPULimit = cpuLimit(object.Spec, pod.Ports)
-	for _, status := range object.Status.ContainerStatuses {
+	for _, status := range object.Status.Containers {
 		noteEnd(pod, status, "")
 	}
-	for _, status := range object.Status.InitContainerStatuses {
-		isSidecar := func(c corev1.Container) bool { return c.Name == status.Name && c.RestartPolicy != nil }
+	for _, status := range object.Status.InitContainers {
+		isSidecar := func(c container) bool { return c.Name == status.Name && c.RestartPolicy != "" }
 		if slices.ContainsFunc(object.Spec.InitContainers, isSidecar) {
 			noteEnd(pod, status, " in its sidecar "+status.Name)
 		}
@@ -127,46 +125,46 @@ func describe(pod *readiness.Pod, object corev1.Pod) {
 }
 
 // noteEnd keeps a container's latest end, whether or not the kubelet has started it again yet.
-func noteEnd(pod *readiness.Pod, status corev1.ContainerStatus, where string) {
-	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+func noteEnd(pod *readiness.Pod, status containerStatus, where string) {
+	end := cmp.Or(status.State.Terminated, status.LastState.Terminated)
 	if end != nil && end.FinishedAt.After(pod.RestartedAt) {
-		pod.RestartedAt = end.FinishedAt.Time
+		pod.RestartedAt = end.FinishedAt.Local()
 		pod.RestartReason = cmp.Or(end.Reason, "no reason given") + where
 	}
 }
 
 // cpuLimit is that of the only container, or of the one that has a port of the Service. Without one, it is the pod's.
-func cpuLimit(spec corev1.PodSpec, ports []readiness.Port) float64 {
-	isServed := func(own corev1.ContainerPort) bool {
-		return slices.ContainsFunc(ports, func(p readiness.Port) bool { return p.Number == int(own.ContainerPort) })
+func cpuLimit(spec podSpec, ports []readiness.Port) float64 {
+	isServed := func(own containerPort) bool {
+		return slices.ContainsFunc(ports, func(p readiness.Port) bool { return p.Number == int(own.Number) })
 	}
-	serving := slices.DeleteFunc(slices.Clone(spec.Containers), func(c corev1.Container) bool {
+	serving := slices.DeleteFunc(slices.Clone(spec.Containers), func(c container) bool {
 		return len(spec.Containers) > 1 && !slices.ContainsFunc(c.Ports, isServed)
 	})
 	if len(serving) != 1 {
 		return readiness.UnknownLimit
 	}
-	limit := serving[0].Resources.Limits.Cpu()
-	if limit.IsZero() && spec.Resources != nil {
-		limit = spec.Resources.Limits.Cpu()
+	limit := serving[0].Resources.Limits.CPU
+	if limit.IsZero() {
+		limit = spec.Resources.Limits.CPU
 	}
 	return float64(limit.MilliValue()) / 1000
 }
 
 // readinessURL is the URL of the first HTTP readiness probe among the containers, or "".
-func readinessURL(ip string, containers []corev1.Container) string {
-	for _, container := range containers {
-		if container.ReadinessProbe == nil || container.ReadinessProbe.HTTPGet == nil {
+func readinessURL(ip string, containers []container) string {
+	for _, c := range containers {
+		get := c.ReadinessProbe.HTTPGet
+		if get == nil {
 			continue
 		}
-		get := container.ReadinessProbe.HTTPGet
 		port := get.Port.IntVal
-		for _, p := range container.Ports {
+		for _, p := range c.Ports {
 			if get.Port.Type == intstr.String && p.Name == get.Port.StrVal {
-				port = p.ContainerPort
+				port = p.Number
 			}
 		}
-		scheme := strings.ToLower(cmp.Or(string(get.Scheme), "http"))
+		scheme := strings.ToLower(cmp.Or(get.Scheme, "http"))
 		return scheme + "://" + net.JoinHostPort(ip, strconv.Itoa(int(port))) + "/" + strings.TrimPrefix(get.Path, "/")
 	}
 	return ""
@@ -174,7 +172,7 @@ func readinessURL(ip string, containers []corev1.Container) string {
 
 // Pods lists the Service's pods once.
 func (s Source) Pods(ctx context.Context, c *cluster.Cluster) ([]readiness.Pod, error) {
-	q := cluster.Query{Kind: endpointSlices, Labels: discoveryv1.LabelServiceName + "=" + s.Name}
+	q := cluster.Query{Kind: endpointSlices, Labels: serviceLabel + "=" + s.Name}
 	found, err := cluster.List[endpointSlice](ctx, c, q, s.Namespace)
 	return podsOf(found), err
 }

@@ -9,9 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-
 	"github.com/probe/probe/internal/readiness"
 	"github.com/probe/probe/internal/testkit/kubetest"
 )
@@ -113,8 +110,9 @@ func TestTheCPULimitIsThatOfTheContainerThatServes(t *testing.T) {
 
 func TestAPodWithDualStackIsAskedAtTheFamilyThatProbeCanReach(t *testing.T) {
 	at := func(ip string) endpointSlice {
-		endpoint := discoveryv1.Endpoint{Addresses: []string{ip}, TargetRef: &corev1.ObjectReference{UID: "a", Name: "a"}}
-		return endpointSlice{Endpoints: []discoveryv1.Endpoint{endpoint}}
+		e := podEndpoint{Addresses: []string{ip}}
+		e.TargetRef.UID = "a"
+		return endpointSlice{Endpoints: []podEndpoint{e}}
 	}
 	for _, ips := range [][2]string{{"127.0.0.1", "::1"}, {"::1", "127.0.0.1"}} {
 		pods := podsOf([]endpointSlice{at(ips[0]), at(ips[1])})

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
-
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/readiness"
 )
@@ -18,9 +16,32 @@ type endpointSlice struct {
 			Service string `json:"kubernetes.io/service-name"`
 		} `json:"labels"`
 	} `json:"metadata"`
-	Endpoints []discoveryv1.Endpoint     `json:"endpoints"`
-	Ports     []discoveryv1.EndpointPort `json:"ports"`
+	Endpoints []podEndpoint `json:"endpoints"`
+	Ports     []struct {
+		Name string `json:"name"`
+		Port *int   `json:"port"`
+	} `json:"ports"`
 }
+
+type podEndpoint struct {
+	Addresses  []string   `json:"addresses"`
+	Conditions conditions `json:"conditions"`
+	NodeName   string     `json:"nodeName"`
+	Zone       string     `json:"zone"`
+	TargetRef  struct {
+		Name string `json:"name"`
+		UID  string `json:"uid"`
+	} `json:"targetRef"`
+}
+
+type conditions struct {
+	Ready       *bool `json:"ready"`
+	Serving     *bool `json:"serving"`
+	Terminating bool  `json:"terminating"`
+}
+
+// serviceLabel says which Service a slice belongs to.
+const serviceLabel = "kubernetes.io/service-name"
 
 var endpointSlices = cluster.Kind{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"}
 
@@ -37,7 +58,7 @@ func podsOf(ofService []endpointSlice) []readiness.Pod {
 				continue
 			}
 			id, pod := podOf(e, slice)
-			terminating[id] = terminating[id] || valueOf(e.Conditions.Terminating)
+			terminating[id] = terminating[id] || e.Conditions.Terminating
 			if known, ok := pods[id]; ok {
 				pod = family.merge(known, pod)
 			}
@@ -49,23 +70,18 @@ func podsOf(ofService []endpointSlice) []readiness.Pod {
 }
 
 // podOf needs an endpoint with an address. id is the same for a pod in every slice.
-func podOf(e discoveryv1.Endpoint, slice endpointSlice) (id string, pod readiness.Pod) {
+func podOf(e podEndpoint, slice endpointSlice) (id string, pod readiness.Pod) {
 	ip := e.Addresses[0]
 	pod = readiness.Pod{
-		Name: ip, IP: ip, Ready: isServing(e.Conditions),
-		Node: valueOf(e.NodeName), Zone: valueOf(e.Zone), Ports: portsOf(slice),
+		Name: cmp.Or(e.TargetRef.Name, ip), UID: e.TargetRef.UID, IP: ip, Ready: isServing(e.Conditions),
+		Node: e.NodeName, Zone: e.Zone, Ports: portsOf(slice),
 	}
-	if e.TargetRef == nil {
-		return ip, pod
-	}
-	pod.Name = cmp.Or(e.TargetRef.Name, ip)
-	pod.UID = string(e.TargetRef.UID)
 	return cmp.Or(pod.UID, pod.Name), pod
 }
 
 // isServing prefers serving, because publishNotReadyAddresses forces ready to true. A slice written by hand may
 // have only ready, and with neither the API says to assume true.
-func isServing(c discoveryv1.EndpointConditions) bool {
+func isServing(c conditions) bool {
 	condition := cmp.Or(c.Serving, c.Ready)
 	return condition == nil || *condition
 }
@@ -74,15 +90,8 @@ func portsOf(slice endpointSlice) []readiness.Port {
 	var ports []readiness.Port
 	for _, p := range slice.Ports {
 		if p.Port != nil {
-			ports = append(ports, readiness.Port{Name: valueOf(p.Name), Number: int(*p.Port)})
+			ports = append(ports, readiness.Port{Name: p.Name, Number: *p.Port})
 		}
 	}
 	return ports
-}
-
-func valueOf[T any](pointer *T) (value T) {
-	if pointer != nil {
-		value = *pointer
-	}
-	return value
 }

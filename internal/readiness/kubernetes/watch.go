@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
-
 	"github.com/probe/probe/internal/cluster"
 	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/humanize"
@@ -40,7 +38,7 @@ type byService map[string][]Source
 func NewWatcher(c *cluster.Cluster) *Watcher {
 	w := &Watcher{cluster: c, rollouts: newRollouts(c), notedPanics: map[string]*panics.Panic{}}
 	w.slices = cluster.NewFollower(c, cluster.Following[endpointSlice]{
-		Query:      cluster.Query{Kind: endpointSlices, Labels: discoveryv1.LabelServiceName},
+		Query:      cluster.Query{Kind: endpointSlices, Labels: serviceLabel},
 		StaleAfter: readiness.StaleAfter,
 		Eager:      true,
 		Changed:    w.changed,
