@@ -87,9 +87,20 @@ var http2Transport = func() *http.Transport {
 func (c *connection) close() {
 	if c.streams != nil {
 		_ = c.streams.Close()
+		freeSoon(c.streams)
 	} else {
 		_ = c.Close()
 	}
+}
+
+// freeSoon lets the collector have a closed connection and its buffers. net/http takes one that its own pool has never
+// handed out for unused, and holds it in a timer for 5 s. Only a request stops that timer, so this makes one, which
+// fails at once and sends nothing.
+func freeSoon(closed *http.ClientConn) {
+	const readerEnds = 20 * time.Millisecond // the connection's reader sets the timer as it ends
+	time.AfterFunc(readerEnds, func() {
+		_, _ = closed.RoundTrip(&http.Request{URL: &url.URL{Host: "closed.invalid"}, Header: http.Header{}}) //nolint:bodyclose // there is none
+	})
 }
 
 func (c *connection) isUsable() bool {

@@ -52,13 +52,14 @@ func (dest destination) connect(ctx context.Context, protocols []string, timings
 	if dest.isHome {
 		insistOnCertificate(config)
 	}
-	secure, err := d.shakeHands(ctx, c.Conn, config, timings)
+	secure, handshake, err := d.shakeHands(ctx, c.Conn, config, timings)
 	if err != nil {
 		c.peer.Certificate = refusedCertificate(err)
 		return nil, &DialError{report.TLS, address, err}
 	}
 	c.Conn = secure
-	c.handshake = handshakeOf(secure, dest.to)
+	c.handshake = handshake
+	c.handshake.FirstToExpire.Address = dest.to.Address
 	c.peer.Certificate = c.handshake.LeafName
 	return c, nil
 }

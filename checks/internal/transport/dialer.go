@@ -22,7 +22,8 @@ type Dialer struct {
 	Settings
 	// Problems lists what is wrong with the settings. A dialer that has any must not be used.
 	Problems []Problem
-	TLS      *tls.Config
+	// TLS is shared between dialers, and must not be changed.
+	TLS *tls.Config
 	// Resolver is nil but in tests.
 	Resolver *net.Resolver
 

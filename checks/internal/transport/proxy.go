@@ -91,7 +91,7 @@ func (d *Dialer) dialProxy(ctx context.Context, u *url.URL, timings *report.Timi
 	if err != nil || u.Scheme != "https" {
 		return conn, err
 	}
-	secure, err := d.shakeHands(ctx, conn, d.tlsConfig(u.Hostname(), nil), timings)
+	secure, _, err := d.shakeHands(ctx, conn, d.tlsConfig(u.Hostname(), nil), timings)
 	if err != nil {
 		return nil, &DialError{report.TLS, theProxy, err}
 	}

@@ -4,30 +4,54 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/checks/internal/weakcache"
 	"github.com/probe/probe/internal/formats/certpem"
 	"github.com/probe/probe/internal/humanize"
 )
 
+// tlsSettings are those of a dialer's settings that its tls.Config is made from.
+type tlsSettings struct {
+	rootCAs, clientCert, clientKey string
+	insecure                       bool
+}
+
+// Dialers that differ in other settings share these. Those that share a pool also share its verified chains.
+var (
+	tlsConfigs weakcache.Cache[tlsSettings, tls.Config]
+	rootPools  weakcache.Cache[string, x509.CertPool]
+)
+
 func (d *Dialer) readTLS() {
-	d.TLS = &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: d.InsecureTLS} //nolint:gosec // only if the journey asks for it
+	settings := tlsSettings{d.RootCAs, d.ClientCert, d.ClientKey, d.InsecureTLS}
+	d.TLS, _ = tlsConfigs.Get(settings, func() (*tls.Config, error) {
+		config := d.newTLSConfig()
+		if len(d.Problems) > 0 {
+			return nil, errors.New("not to be shared, so that the next dialer finds the problems too")
+		}
+		return config, nil
+	})
+}
+
+func (d *Dialer) newTLSConfig() *tls.Config {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: d.InsecureTLS} //nolint:gosec // only if the journey asks for it
 	// Some servers ask for a client certificate only once they have seen the path. Their own certificate cannot change then.
-	d.TLS.Renegotiation = tls.RenegotiateFreelyAsClient
+	config.Renegotiation = tls.RenegotiateFreelyAsClient
 	if d.InsecureTLS {
-		d.TLS.CipherSuites = withOldCiphers()
+		config.CipherSuites = withOldCiphers()
 	}
 	if d.RootCAs != "" {
-		pool, err := certpem.Pool(d.RootCAs, "ca.pem")
+		pool, err := rootPools.Get(d.RootCAs, func() (*x509.CertPool, error) { return certpem.Pool(d.RootCAs, "ca.pem") })
 		if err != nil {
 			d.refuse(err.Error(), "tls", "ca")
 		}
-		d.TLS.RootCAs = pool
+		config.RootCAs = pool
 	}
 	_, certErr := certpem.Chain(d.ClientCert, "client.pem")
 	keyErr := certpem.CheckKey(d.ClientKey, "client.key")
@@ -46,8 +70,9 @@ func (d *Dialer) readTLS() {
 		if err != nil {
 			d.refuse(err.Error(), "tls", "key")
 		}
-		d.TLS.Certificates = []tls.Certificate{pair}
+		config.Certificates = []tls.Certificate{pair}
 	}
+	return config
 }
 
 // withOldCiphers adds what old devices need to the usual ciphers: RSA key exchange, and CBC with SHA-256.
@@ -76,41 +101,44 @@ func insistOnCertificate(config *tls.Config) {
 	}
 }
 
-// shakeHands makes a TLS handshake. It closes conn if that fails.
-func (d *Dialer) shakeHands(ctx context.Context, conn net.Conn, config *tls.Config, timings *report.Timings) (*tls.Conn, error) {
+// shakeHands makes a TLS handshake with a config from tlsConfig. It closes conn if that fails.
+func (d *Dialer) shakeHands(ctx context.Context, conn net.Conn, config *tls.Config, timings *report.Timings) (
+	*tls.Conn, *report.Handshake, error,
+) {
 	start := time.Now()
 	defer func() { timings.TLS += time.Since(start) }()
 	ctx, cancel := context.WithTimeout(ctx, d.TLSTimeout)
 	defer cancel()
+	check := takeOverVerification(config)
 	secure := tls.Client(conn, config)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
-		return nil, explainRefusal(err, secure.ConnectionState(), d.InsecureTLS)
+		return nil, nil, explainRefusal(err, secure.ConnectionState(), d.InsecureTLS)
 	}
-	return secure, nil
-}
-
-func handshakeOf(conn *tls.Conn, to guard.Origin) *report.Handshake {
-	state := conn.ConnectionState()
-	byExpiry := func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
-	// Clients need only one good chain, so an old cross-signature that the server still sends does not count.
-	var firsts []*x509.Certificate
-	for _, chain := range state.VerifiedChains {
-		firsts = append(firsts, slices.MinFunc(chain, byExpiry))
-	}
+	state := secure.ConnectionState()
 	leaf := state.PeerCertificates[0]
-	first := leaf
-	if len(firsts) > 0 {
-		first = slices.MaxFunc(firsts, byExpiry)
-	}
-	certificate := report.Certificate{Address: to.Address, Subject: nameOn(first), NotBefore: first.NotBefore, NotAfter: first.NotAfter}
-	return &report.Handshake{
-		FirstToExpire: certificate,
+	return secure, &report.Handshake{
+		FirstToExpire: check.finish(state),
 		Leaf:          leaf,
 		LeafName:      describeCertificate(leaf),
 		Version:       state.Version,
 		Protocol:      state.NegotiatedProtocol,
+	}, nil
+}
+
+// firstToExpire leaves the address to the caller. There are no chains if the journey verifies nothing.
+func firstToExpire(leaf *x509.Certificate, chains [][]*x509.Certificate) report.Certificate {
+	byExpiry := func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
+	// Clients need only one good chain, so an old cross-signature that the server still sends does not count.
+	var firsts []*x509.Certificate
+	for _, chain := range chains {
+		firsts = append(firsts, slices.MinFunc(chain, byExpiry))
 	}
+	first := leaf
+	if len(firsts) > 0 {
+		first = slices.MaxFunc(firsts, byExpiry)
+	}
+	return report.Certificate{Subject: nameOn(first), NotBefore: first.NotBefore, NotAfter: first.NotAfter}
 }
 
 func nameOn(c *x509.Certificate) string {
