@@ -358,7 +358,8 @@ func TestJourneysWithOneCAShareItButNotTheirClientCertificates(t *testing.T) {
 
 func TestEveryJourneyIsToldOfItsUnusableCA(t *testing.T) {
 	for _, timeout := range []time.Duration{time.Second, 2 * time.Second} {
-		wantProblem(t, Spec{RootCAs: "ca.pem", TLSTimeout: timeout, Steps: []Step{{URL: "https://127.0.0.1/"}}}, "tls.ca", "no PEM certificate")
+		spec := Spec{RootCAs: "ca.pem", TLSTimeout: timeout, Steps: []Step{{URL: "https://127.0.0.1/"}}}
+		wantProblem(t, spec, "tls.ca", "no PEM certificate")
 	}
 }
 

@@ -99,7 +99,8 @@ func (c *connection) close() {
 func freeSoon(closed *http.ClientConn) {
 	const readerEnds = 20 * time.Millisecond // the connection's reader sets the timer as it ends
 	time.AfterFunc(readerEnds, func() {
-		_, _ = closed.RoundTrip(&http.Request{URL: &url.URL{Host: "closed.invalid"}, Header: http.Header{}}) //nolint:bodyclose // there is none
+		nowhere := &http.Request{URL: &url.URL{Host: "closed.invalid"}, Header: http.Header{}}
+		_, _ = closed.RoundTrip(nowhere) //nolint:bodyclose // there is no answer
 	})
 }
 

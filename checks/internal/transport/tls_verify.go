@@ -20,7 +20,7 @@ import (
 const (
 	// longestChainMemory limits how late a second way to a root is noticed, when that root has only just become valid.
 	longestChainMemory = time.Hour
-	// mostChains of them take about 4 MB.
+	// mostChains leaves room for 10,000 hosts, at about 250 bytes each.
 	mostChains = 14_000
 )
 

@@ -45,8 +45,9 @@ func TestClosedHTTP2ConnectionIsFreedAndSendsNothing(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	server.EnableHTTP2 = true
 	server.StartTLS()
-	dialer := DialerFor(Settings{ConnectTimeout: 10 * time.Second, TLSTimeout: 10 * time.Second, InsecureTLS: true, Proxy: NoProxy}, nil, nil)
-	dest := destination{dialer: dialer, connectionKey: connectionKey{to: guard.Origin{Scheme: "https", Address: server.Listener.Addr().String()}}}
+	settings := Settings{ConnectTimeout: 10 * time.Second, TLSTimeout: 10 * time.Second, InsecureTLS: true, Proxy: NoProxy}
+	dest := destination{dialer: DialerFor(settings, nil, nil)}
+	dest.to = guard.Origin{Scheme: "https", Address: server.Listener.Addr().String()}
 	t.Cleanup(func() {
 		server.Close()
 		if n := requests.Load(); n != 0 {
