@@ -74,7 +74,9 @@ func (m *Monitor) putInForce(ctx context.Context, central *config.Config, merged
 			m.outbox.Configure(m.containNotifiers(c.Destinations))
 		}
 		m.plans.Configure(c)
-		m.runner.Configure(g.runnerSettings())
+		settings := g.runnerSettings()
+		settings.IsReload = isReload
+		m.runner.Configure(settings)
 		m.checkIns.Configure(c)
 		m.investigator.Configure(m.evidenceOptions(c))
 		m.hub.follow()

@@ -182,7 +182,7 @@ func (m *Monitor) assemble(ctx context.Context, c *config.Config) error {
 	})
 	m.investigator.Configure(m.evidenceOptions(c))
 	m.connectHub(stored.Memory.LastRuns)
-	m.reloader = newReloader(ctx, c, m.apply, m.logger)
+	m.reloader = newReloader(ctx, c, m.runner.Journey, m.apply, m.logger)
 	m.Actions = operator.New(operator.Options{
 		Runner: m.runner, Evaluator: m.evaluator, Record: m.record, Reload: m.reloader.reload, Store: m.doings(), Logger: m.logger,
 		CheckIns: m.checkIns, Deploys: m.deploys, Plans: m.plans, Subscribers: m.Subscribers, Gate: m.newGate(),

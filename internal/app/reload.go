@@ -19,6 +19,7 @@ type applyFunc func(context.Context, *config.Config) error
 // reloader loads the config when it is asked to, and when its files have changed.
 type reloader struct {
 	shard   shard.Shard
+	running config.Running
 	apply   applyFunc
 	logger  *slog.Logger
 	team    *supervise.Team
@@ -31,8 +32,8 @@ type reloader struct {
 	waiting *config.Config
 }
 
-func newReloader(ctx context.Context, first *config.Config, apply applyFunc, logger *slog.Logger) *reloader {
-	r := &reloader{shard: first.Shard, apply: apply, logger: logger, team: supervise.NewTeam(ctx), origin: first.Origin}
+func newReloader(ctx context.Context, first *config.Config, running config.Running, apply applyFunc, logger *slog.Logger) *reloader {
+	r := &reloader{shard: first.Shard, running: running, apply: apply, logger: logger, team: supervise.NewTeam(ctx), origin: first.Origin}
 	r.refusal.Store(new(""))
 	return r
 }
@@ -106,7 +107,7 @@ func (r *reloader) look(previous string, mayRetry bool) string {
 
 func (r *reloader) load() error {
 	r.waiting = nil
-	c, origin, err := r.origin.Load()
+	c, origin, err := r.origin.Reload(r.running)
 	r.origin = origin
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func followAFile(t *testing.T, test func(*testing.T, *reloading)) {
 		write(t, r.path, oneJourney)
 		c, err := config.Load(r.path)
 		probetest.Must(t, err)
-		r.reloader = newReloader(t.Context(), c, func(context.Context, *config.Config) error {
+		r.reloader = newReloader(t.Context(), c, nil, func(context.Context, *config.Config) error {
 			r.applied.Add(1)
 			return *r.fault.Load()
 		}, slog.New(slog.NewTextHandler(&r.log, nil)))

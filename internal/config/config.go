@@ -139,6 +139,7 @@ type Journey struct {
 	Digest string
 
 	dryRunGroups []string // as in [checks.DryRun]
+	specSum      uint64   // see [Running.compile]
 	// lacksSteps says that its list of steps could not be read.
 	lacksSteps bool
 }

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/probe/probe/internal/config/source"
 	"github.com/probe/probe/internal/formats/textfile"
@@ -18,6 +21,8 @@ type file struct {
 	lineStarts []int
 	// others are the files that it can refer to.
 	others source.Files
+	// pieces has the journeys that are parsed in their turn, by the node that stands in for them.
+	pieces map[*yaml.Node]piece
 }
 
 // newFile takes text as editors save it, so that its meaning and its positions do not depend on which one did.
@@ -30,7 +35,8 @@ func newFile(document source.Document) (*file, *Problem) {
 	if err != nil {
 		return nil, &Problem{whole, err.Error()}
 	}
-	f := &file{name: document.Name, text: text, lineStarts: []int{0}, others: document.Files}
+	lines := 1 + bytes.Count(text, []byte("\n"))
+	f := &file{name: document.Name, text: text, lineStarts: make([]int, 1, lines), others: document.Files}
 	column := 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])

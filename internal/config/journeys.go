@@ -26,6 +26,7 @@ type journeyReader struct {
 	location    string
 	fleet       *Fleet // may be nil
 	digests     digests
+	running     Running
 }
 
 func (s *sections) newJourneyReader(c *Config, byFile map[*file]defaults) journeyReader {
@@ -40,6 +41,7 @@ func (s *sections) newJourneyReader(c *Config, byFile map[*file]defaults) journe
 		location:    c.Location,
 		fleet:       c.Fleet,
 		digests:     digests{known: map[*yaml.Node]string{}},
+		running:     s.running,
 	}
 }
 
@@ -54,9 +56,8 @@ func (s *sections) readJourneys(c *Config, services *serviceSet) {
 	r := s.newJourneyReader(c, s.readDefaults(c.Cluster))
 	defer r.credentials.warn()
 	defer r.resolve.warn()
-	c.Journeys = make([]Journey, 0, len(s.lists["journeys"]))
-	for i, v := range s.lists["journeys"] {
-		s.lists["journeys"][i] = value{} // frees the YAML, which is larger than the compiled journey
+	c.Journeys = make([]Journey, 0, s.countJourneys())
+	for v := range s.takeJourneys() {
 		expandMatrix(v, func(v value, combination string) {
 			v.object("a journey", func(o *object) {
 				j, name, service := r.readJourney(o, combination)
@@ -147,8 +148,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 		use.reportUnused()
 	}
 	blocks := slices.Concat([]value{o.value}, inherited.blocks)
-	var err error
-	j.Journey, err = checks.Compile(s.spec)
+	err := r.running.compile(&j, s.spec)
 	if err == nil {
 		r.credentials.follow(j.Journey, slices.Concat(s.spec.Steps, s.spec.Cleanup), blocks)
 	}

@@ -45,7 +45,8 @@ type sections struct {
 	lists        map[string][]value
 	singles      map[string]value
 	fileDefaults map[*file]value
-	unreadable   bool // some file is not YAML, so whatever seems to be missing may be in it
+	unreadable   bool    // some file is not YAML, so whatever seems to be missing may be in it
+	running      Running // nil but for a reload
 }
 
 // topLevelKeys declares the sections. Unlike other keys, they are gathered from every file before any is read.
@@ -78,6 +79,10 @@ var topLevelKeys = []struct {
 
 // newSections takes the documents of any source. path names them as a whole, and folder is where the database goes.
 func newSections(path, folder string, documents []source.Document, lookUpEnv func(string) (string, bool)) *sections {
+	return newSectionsInPieces(path, folder, documents, lookUpEnv, pieceSizeFor(documents))
+}
+
+func newSectionsInPieces(path, folder string, documents []source.Document, lookUpEnv func(string) (string, bool), pieceSize int) *sections {
 	s := &sections{
 		decoder:      &decoder{lookUpEnv: lookUpEnv, spoiled: map[*yaml.Node]bool{}},
 		path:         path,
@@ -87,15 +92,18 @@ func newSections(path, folder string, documents []source.Document, lookUpEnv fun
 		fileDefaults: map[*file]value{},
 	}
 	for _, document := range documents {
-		s.addFile(document)
+		s.addFile(document, pieceSize)
 	}
 	return s
 }
 
-func (s *sections) addFile(document source.Document) {
+func (s *sections) addFile(document source.Document, pieceSize int) {
 	var roots []*yaml.Node
 	f, problem := newFile(document)
-	if problem == nil {
+	if problem == nil && pieceSize > 0 {
+		roots = f.parseInPieces(pieceSize)
+	}
+	if problem == nil && roots == nil {
 		roots, problem = f.parse()
 	}
 	if problem != nil {

@@ -17,9 +17,15 @@ type Origin struct {
 }
 
 // Load reads the config at Path. It returns the origin of this load even if the config is refused. Its error is [Problems].
-func (o Origin) Load() (*Config, Origin, error) {
+func (o Origin) Load() (*Config, Origin, error) { return o.Reload(nil) }
+
+// Reload gives what [Origin.Load] gives, but a journey that has not changed shares its compiled form with the one that is running.
+func (o Origin) Reload(running Running) (*Config, Origin, error) {
 	reading := files.Read(o.Path)
-	c, err := newSections(o.Path, reading.Folder, reading.Documents, os.LookupEnv).config()
+	s := newSections(o.Path, reading.Folder, reading.Documents, os.LookupEnv)
+	reading.Documents = nil // s has their text
+	s.running = running
+	c, err := s.config()
 	origin := Origin{Path: o.Path, Included: reading.Included, Loaded: reading.Fingerprint()}
 	if err != nil {
 		return nil, origin, err

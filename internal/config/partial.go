@@ -35,7 +35,7 @@ func (s *sections) configOf(wanted []string) (*Config, error) {
 	ofFile := map[*file]Problems{}
 	found := map[string]bool{}
 	var ofUnknownSteps Problems // any of those steps could give its name to the group of a later dry run
-	for _, v := range s.lists["journeys"] {
+	for v := range s.takeJourneys() {
 		if _, known := r.defaults[v.file]; !known {
 			ofFile[v.file] = s.aside(func() { r.defaults[v.file] = s.withFileDefaults(common, v.file) })
 		}

@@ -35,17 +35,13 @@ var secretReference = lazyregexp.New(`\$\$\{|\$\{secret:([^/}]+)/`)
 // SecretNames lists the Secrets that the spec refers to, in order. It needs only Spec.
 func (r Resource) SecretNames() []string {
 	found := map[string]bool{}
-	var visit func(*yaml.Node)
-	visit = func(n *yaml.Node) {
+	note := func(n *yaml.Node) {
 		for _, m := range secretReference.FindAllStringSubmatch(n.Value, -1) {
 			found[m[1]] = true
 		}
-		for _, child := range n.Content {
-			visit(child)
-		}
 	}
 	if spec, err := parseSpec(r.Spec); err == nil {
-		visit(spec.root)
+		visit(spec.root, note)
 	}
 	delete(found, "")
 	return slices.Sorted(maps.Keys(found))

@@ -63,6 +63,8 @@ type Settings struct {
 	Browsers *checks.Browsers
 	// Leaving has the journeys that are in the config only to take the cleanups that they owe.
 	Leaving map[string]bool
+	// IsReload says that the files were read again. Otherwise only resources have changed.
+	IsReload bool
 }
 
 // settings does not change. Configure replaces it whole.
@@ -155,10 +157,10 @@ func (r *Runner) Configure(next Settings) {
 		s.hasSteps = s.hasSteps || j.CheckIn == nil && !next.Config.IsHub()
 	}
 	former := cmp.Or(r.settings.Swap(s), &settings{})
-	// A journey that was not compiled again is left exactly as it is.
+	// A change to one resource leaves the other journeys exactly as they are.
 	isNew := func(j *config.Journey) bool {
 		before := former.journeys[j.Name()]
-		return before == nil || before.Journey != j.Journey || former.Leaving[j.Name()] != s.Leaving[j.Name()]
+		return next.IsReload || before == nil || before.Journey != j.Journey || former.Leaving[j.Name()] != s.Leaving[j.Name()]
 	}
 	r.held.follow(next.Config.Journeys)
 	r.ledger.Follow(next.Config.Compiled())
