@@ -36,7 +36,7 @@ func (j *journeyState) reportAddresses() {
 	if j.addresses == nil {
 		return
 	}
-	v := j.addressesFor(j.leadingDetector())
+	v := j.leadingAddresses()
 	if !j.inTrouble() {
 		v.report = nil
 		v.sparedSome = false

@@ -77,13 +77,18 @@ func (s *streak) add(bad bool, at time.Time) {
 // addressView is the addresses as one of the journey's detectors sees them.
 type addressView struct {
 	*addressWatch
-	detector *detector
+	detector detector
 	// onlyFailures says that a slow run is a good one.
 	onlyFailures bool
 }
 
-func (j *journeyState) addressesFor(d *detector) addressView {
-	return addressView{j.addresses, d, d == &j.failing}
+func (j *journeyState) addressesFor(d *sparse[detector]) addressView {
+	return addressView{j.addresses, d.get(), d == &j.failing}
+}
+
+// leadingAddresses is the addresses as [journeyState.leadingDetector] sees them.
+func (j *journeyState) leadingAddresses() addressView {
+	return addressView{j.addresses, j.leadingDetector(), j.isFailing()}
 }
 
 func (v addressView) streakAt(address string) streak {
@@ -142,13 +147,14 @@ func (v addressView) saysNothing(address string) bool {
 }
 
 // leavesOut takes in the latest run, at this address, and reports whether the detector is to leave it out.
-func (v addressView) leavesOut(address string) bool {
+func (j *journeyState) leavesOut(d *sparse[detector], address string) bool {
+	v := j.addressesFor(d)
 	if v.saysNothing(address) {
-		v.detector.tallyOfAddresses().setAside[address]++
+		d.change(func(d *detector) { d.tallyOfAddresses().setAside[address]++ })
 		return true
 	}
 	if v.streakAt(address).bad > 0 {
-		v.detector.noteBadAt(address)
+		d.change(func(d *detector) { d.noteBadAt(address) })
 	}
 	return false
 }
@@ -167,10 +173,10 @@ func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowne
 	if len(w.offered) == 0 { // a stored run has only its own
 		w.offered = []string{r.Address}
 	}
-	if j.slowness.runs == 0 || len(w.states) > mostRemembered {
+	if j.slowness.get().runs == 0 || len(w.states) > mostRemembered {
 		maps.DeleteFunc(w.states, func(address string, _ addressState) bool { return !slices.Contains(w.offered, address) })
 	}
-	leading := j.addressesFor(j.leadingDetector())
+	leading := j.leadingAddresses()
 	wasBad := leading.streakAt(r.Address).bad > 0
 
 	state := w.states[r.Address]
@@ -187,7 +193,7 @@ func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowne
 	}
 	w.setAside = leading.saysNothing(r.Address)
 	w.mended = w.setAside && wasBad
-	return j.addressesFor(&j.failing).leavesOut(r.Address), j.addressesFor(&j.slowness).leavesOut(r.Address)
+	return j.leavesOut(&j.failing, r.Address), j.leavesOut(&j.slowness, r.Address)
 }
 
 func (j *journeyState) noteNoAddress(r checks.Result) {
@@ -267,8 +273,8 @@ func (e *Engine) NextAddress(journey string, trigger checks.Trigger, now time.Ti
 	if address := j.addressToSurvey(now); address != "" {
 		return address
 	}
-	for _, d := range []*detector{&j.failing, &j.slowness} {
-		if address := j.addressesFor(d).stillBad(); address != "" && !d.active {
+	for _, d := range []*sparse[detector]{&j.failing, &j.slowness} {
+		if address := j.addressesFor(d).stillBad(); address != "" && !d.get().active {
 			return address
 		}
 	}
@@ -278,5 +284,5 @@ func (e *Engine) NextAddress(journey string, trigger checks.Trigger, now time.Ti
 	if trigger == checks.Scheduled && !isRecovering {
 		return ""
 	}
-	return j.addressesFor(d).inDoubt()
+	return j.leadingAddresses().inDoubt()
 }

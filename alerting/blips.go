@@ -56,8 +56,8 @@ func (j *journeyState) watchForBlip(r checks.Result) {
 	}
 	if r.Outcome != checks.Pass {
 		j.origin.blips.noteBad(r.StartedAt.Add(r.Duration), j.suspect())
-	} else if j.suspect() && j.weights.consecutive == 0 && j.origin.blips.isOver(j.lastBad, r.StartedAt) {
-		j.failing.forgetBurst()
-		j.slowness.forgetBurst()
+	} else if j.suspect() && j.weights.consecutive == 0 && j.origin.blips.isOver(j.lastBad.get(), r.StartedAt) {
+		j.failing.change((*detector).forgetBurst)
+		j.slowness.change((*detector).forgetBurst)
 	}
 }

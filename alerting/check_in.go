@@ -40,12 +40,12 @@ func (e *Engine) SetCheckIn(c CheckIn) {
 // If the two agree, the incident's counts are kept.
 func (j *journeyState) resumeCheckIn(latest LastRun) {
 	failing, slowness := j.failing, j.slowness
-	j.failing, j.slowness = detector{}, detector{}
+	j.forgetEvidence()
 	j.observe(checks.Result{StartedAt: latest.StartedAt, Duration: latest.Duration, Outcome: latest.Outcome, Failure: latest.Failure})
-	if j.failing.active && failing.active {
+	if j.isFailing() && failing.get().active {
 		j.failing = failing
 	}
-	if j.slowness.active && slowness.active {
+	if j.isSlow() && slowness.get().active {
 		j.slowness = slowness
 	}
 	j.service.calm = false
@@ -61,7 +61,7 @@ func (j *journeyState) workBegan(r checks.Result) time.Time {
 
 // slowMessage is what the job said with a slow check-in. A failure has that in its own message.
 func (j *journeyState) slowMessage() string {
-	if j.checkIn == nil || j.lastBad.Failure != nil || !j.checkIn.LastAt.Equal(j.lastBad.StartedAt) {
+	if j.checkIn == nil || j.lastBad.get().Failure != nil || !j.checkIn.LastAt.Equal(j.lastBad.get().StartedAt) {
 		return ""
 	}
 	return j.checkIn.Message

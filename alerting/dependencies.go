@@ -139,7 +139,7 @@ func (s *serviceState) badAt(now time.Time) (at time.Time) {
 		if j.leadingDetector().passes < longStreak {
 			return now
 		}
-		at = pick.Later(at, j.lastBad.StartedAt)
+		at = pick.Later(at, j.lastBad.get().StartedAt)
 	}
 	return at
 }

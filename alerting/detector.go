@@ -104,6 +104,12 @@ func (d *detector) observe(w weights, s sample) {
 	}
 }
 
+// after returns the detector as it is once it has observed a run.
+func (d detector) after(w weights, s sample) detector {
+	d.observe(w, s)
+	return d
+}
+
 // forgetBurst resets all but the second CUSUM, which has the longer memory.
 func (d *detector) forgetBurst() { *d = detector{trickle: d.trickle} }
 
@@ -189,10 +195,10 @@ func (d *detector) passesNeeded(w weights) int {
 }
 
 // suspect reports whether an outage may be beginning.
-func (d *detector) suspect() bool { return !d.active && d.score > doubtScore }
+func (d detector) suspect() bool { return !d.active && d.score > doubtScore }
 
 // recovering reports whether an outage may be ending. A good run or two within a partial outage is no news.
-func (d *detector) recovering() bool {
+func (d detector) recovering() bool {
 	return d.active && math.Pow(d.passRate(), float64(d.passes)) < 0.5
 }
 

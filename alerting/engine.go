@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -158,6 +159,7 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 	e.byName = make(map[string]*serviceState, len(services))
 	e.journeys = map[string]*journeyState{}
 	e.origins = map[string]*origin{}
+	pool := termsPool{}
 	for i, service := range services {
 		s := formerServices[service.Name]
 		if s == nil || !service.HasReadiness {
@@ -171,12 +173,11 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 		for _, journey := range service.Journeys {
 			j := formerJourneys[journey.Name]
 			if j == nil {
-				j = &journeyState{}
+				j = &journeyState{Name: journey.Name}
+			} else if j.CheckIn != journey.CheckIn { // steps say nothing of a job, nor a job of steps
+				j = &journeyState{Name: journey.Name, quarantined: j.quarantined}
 			}
-			if j.CheckIn != journey.CheckIn { // steps say nothing of a job, nor a job of steps
-				j = &journeyState{quarantined: j.quarantined}
-			}
-			e.configureJourney(j, journey, s, formerOrigins, now)
+			e.configureJourney(j, pool.of(journey), s, formerOrigins, now)
 			e.configureLocations(j, formerOrigins, now)
 			s.journeys = append(s.journeys, j)
 			e.journeys[journey.Name] = j
@@ -187,11 +188,11 @@ func (e *Engine) setServices(services []Service, now time.Time) {
 	}
 }
 
-func (e *Engine) configureJourney(j *journeyState, journey Journey, s *serviceState, formerOrigins map[string]*origin, now time.Time) {
-	rescheduled := j.Interval != journey.Interval || j.CheckIn != journey.CheckIn || j.Stopped && !journey.Stopped
-	j.Journey = journey
+func (e *Engine) configureJourney(j *journeyState, t *terms, s *serviceState, formerOrigins map[string]*origin, now time.Time) {
+	former := cmp.Or(j.terms, &terms{})
+	rescheduled := former.Interval != t.Interval || former.CheckIn != t.CheckIn || former.Stopped && !t.Stopped
+	j.terms = t
 	j.service = s
-	j.weights = weightsFor(journey.Rule, journey.Interval)
 	e.joinOrigin(j, formerOrigins)
 	if rescheduled {
 		j.setFreshUntil(j.expiry(now))
@@ -220,7 +221,7 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 	s := j.service
 	run = Run{Result: r, Service: s.Name, Readiness: readiness}
 	run.InIncident = s.inOutage() && !s.restsOnPause() || j.CheckIn && r.Outcome == checks.Fail
-	if j.isPaused() && !now.Before(j.pausedUntil) {
+	if j.isPaused() && !now.Before(j.pausedUntil.get()) {
 		e.followPauses(now)
 	}
 	if j.isPaused() {
@@ -271,7 +272,7 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 		return run, true
 	}
 
-	wasFailing, wasSlow, wasSuspect := j.failing.active, j.slowness.active, j.suspect()
+	wasFailing, wasSlow, wasSuspect := j.isFailing(), j.isSlow(), j.suspect()
 	awaitedBadRun := j.awaitsBadRun()
 	j.observe(r)
 	j.noteMaintenance(r, run.Excuse == InMaintenance)
@@ -282,7 +283,7 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 			e.lookAtNeighbours(s, now)
 		}
 	}
-	verdictChanged := j.failing.active != wasFailing || j.slowness.active != wasSlow || awaitedBadRun && !j.badInMaintenance
+	verdictChanged := j.isFailing() != wasFailing || j.isSlow() != wasSlow || awaitedBadRun && !j.badInMaintenance
 	return run, verdictChanged || unconfirmed && j.inTrouble()
 }
 

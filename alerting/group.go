@@ -211,8 +211,8 @@ func (e *Engine) newTo(p *page, d Destination, mentions []string) []string {
 // onset returns the times between which a service began to fail: that of its first failed run, and an interval before.
 func (s *serviceState) onset() (earliest, latest time.Time) {
 	for _, j := range s.journeys {
-		if j.isFailing() && (latest.IsZero() || j.failing.since.Before(latest)) {
-			earliest, latest = j.failing.since.Add(-j.Interval), j.failing.since
+		if j.isFailing() && (latest.IsZero() || j.failing.get().since.Before(latest)) {
+			earliest, latest = j.failing.get().since.Add(-j.Interval), j.failing.get().since
 		}
 	}
 	return earliest, latest
@@ -312,7 +312,7 @@ func (t *tracked) worsens(told Told) bool {
 // isRecovering reports whether an incident may be over before a wait is.
 func (e *Engine) isRecovering(t *tracked) bool {
 	const passes = 2
-	stillFails := func(j *journeyState) bool { return j.isFailing() && j.failing.passes < passes }
+	stillFails := func(j *journeyState) bool { return j.isFailing() && j.failing.get().passes < passes }
 	return !slices.ContainsFunc(e.byName[t.Service].journeys, stillFails)
 }
 

@@ -64,7 +64,7 @@ func (s *serviceState) impact(inMaintenance bool, now time.Time) Impact {
 
 func (j *journeyState) failsNearlyAlways() bool {
 	const nearlyAll = 0.9
-	return j.failing.recentBad >= nearlyAll*j.failing.recentRuns && !j.addressReport().somePass() || j.failsAtEveryAddress()
+	return j.failing.get().recentBad >= nearlyAll*j.failing.get().recentRuns && !j.addressReport().somePass() || j.failsAtEveryAddress()
 }
 
 // failuresShown is what a failing journey adds to the proof of a total outage.
@@ -72,11 +72,11 @@ func (j *journeyState) failuresShown(inMaintenance bool) int {
 	if j.CheckIn {
 		return failuresOfTotalOutage // a check-in is no sample: it is all that the job did
 	}
-	failures := j.failing.bad
+	failures := j.failing.get().bad
 	if !inMaintenance {
-		failures -= j.failing.excused
+		failures -= j.failing.get().excused
 	}
-	if hasPasses := j.failing.recentBad < j.failing.recentRuns; hasPasses {
+	if hasPasses := j.failing.get().recentBad < j.failing.get().recentRuns; hasPasses {
 		return failures / doubtAfterPass
 	}
 	return failures

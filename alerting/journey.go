@@ -17,31 +17,31 @@ const (
 	longestBlip = 3 * time.Second
 )
 
+// journeyState is kept for every journey, and on a hub for each location too. So what a healthy one lacks takes little room.
 type journeyState struct {
-	Journey
+	Name string
+	*terms
 	service *serviceState
-	weights weights
 	// origin is nil if it is not known. ownCounts is this journey's share of its counts.
 	origin    *origin
 	ownCounts runCounts
 
 	// failing weighs failed runs; slowness weighs slow and failed runs alike.
-	failing, slowness detector
+	failing, slowness sparse[detector]
 	hasPassed         bool // until a run has not failed, the verdict is NoData rather than Healthy
 	quarantined       bool
 	blocked           bool // its latest run stopped at the cleanup of an earlier write
 	heldBack          bool // a run has been held back since its last pass, which therefore says nothing of the present
+	badInMaintenance  bool // its latest bad run touched a maintenance window
+	awaitsReadiness   bool // the source of readiness had not reported by the time of lastBad
 	freshUntil        time.Time
-	postponedUntil    time.Time // zero unless it is in trouble
-	pausedUntil       time.Time // zero unless it is paused
-	owedPasses        int       // how many passes it still needs, if it was paused while in trouble
-	badInMaintenance  bool      // its latest bad run touched a maintenance window
+	postponedUntil    sparse[time.Time] // zero unless it is in trouble
+	pausedUntil       sparse[time.Time] // zero unless it is paused
+	owedPasses        int               // how many passes it still needs, if it was paused while in trouble
 	last              LastRun
-	lastBad           LastRun
-	// lastBadReadiness is the readiness during lastBad. awaitsReadiness says that the source of readiness had not reported by then.
-	lastBadReadiness Readiness
-	awaitsReadiness  bool
-	checkIn          *CheckIn // nil for a journey with steps
+	lastBad           sparse[LastRun]
+	lastBadReadiness  sparse[Readiness] // during lastBad
+	checkIn           *CheckIn          // nil for a journey with steps
 	// addresses is nil unless it takes its host's addresses in turn.
 	addresses *addressWatch
 	refusals  *refusalLog
@@ -72,9 +72,9 @@ func (j *journeyState) expiry(start time.Time) time.Time {
 func (j *journeyState) observe(r checks.Result) {
 	if r.StartedAt.After(j.freshUntil.Add(evidenceWindow)) {
 		j.hasPassed = false
-		for _, e := range []*detector{&j.failing, &j.slowness} {
-			if !e.active {
-				*e = detector{}
+		for _, e := range []*sparse[detector]{&j.failing, &j.slowness} {
+			if !e.get().active {
+				e.clear()
 			}
 		}
 	}
@@ -86,22 +86,24 @@ func (j *journeyState) observe(r checks.Result) {
 	}
 	j.watchForBlip(r)
 	followsBad := r.Trigger != checks.Scheduled && j.last.Outcome != checks.Pass
-	failures, passes := j.failing.bad, j.failing.passes
-	wasFailing := j.failing.active
+	before := j.failing.get()
+	failures, passes, wasFailing := before.bad, before.passes, before.active
 	blip := j.blipLength(r)
 	if !notForFailing {
 		failed := sample{bad: r.Outcome == checks.Fail, at: r.StartedAt, followsBad: followsBad, blip: blip}
-		j.failing.observe(j.weights, failed)
+		j.failing.set(before.after(j.weights, failed))
 		j.followRefusals(r, wasFailing, failed)
 	}
 	if !notForSlowness {
-		j.slowness.observe(j.weights, sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip})
+		didNotPass := sample{bad: r.Outcome != checks.Pass, at: r.StartedAt, followsBad: followsBad, blip: blip}
+		j.slowness.set(j.slowness.get().after(j.weights, didNotPass))
 	}
 	j.countAtOrigin(r.Outcome == checks.Fail)
 	// The slowness detector counts failures too, and may need more passes. If hardly a run was slow, it ends with the failures.
-	hardlySlow := j.slowness.passes > passes && j.slowness.bad-failures <= fewestStrays
-	if wasFailing && !j.failing.active && hardlySlow {
-		j.slowness = detector{}
+	slowness := j.slowness.get()
+	hardlySlow := slowness.passes > passes && slowness.bad-failures <= fewestStrays
+	if wasFailing && !j.isFailing() && hardlySlow {
+		j.slowness.clear()
 	}
 	if r.Failure != nil && r.Failure.Unconfirmed {
 		j.noteUnconfirmed()
@@ -116,7 +118,7 @@ func (j *journeyState) record(r checks.Result) {
 	j.heldBack = j.heldBack && r.Outcome == checks.Fail
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
 	if !j.inTrouble() {
-		j.postponedUntil = time.Time{}
+		j.postponedUntil.clear()
 	}
 	j.setFreshUntil(j.expiry(r.StartedAt))
 	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
@@ -124,8 +126,8 @@ func (j *journeyState) record(r checks.Result) {
 		return
 	}
 	j.noteSigns(r)
-	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.failing.active {
-		j.lastBad = j.last
+	if r.Outcome == checks.Fail || r.Outcome == checks.Slow && !j.isFailing() {
+		j.lastBad.set(j.last)
 		j.pair(r)
 	}
 }
@@ -155,9 +157,9 @@ func (j *journeyState) verdict(now time.Time) Verdict {
 		return Paused
 	case j.quarantined || j.blocked || j.lacksVote() || j.last.Outcome == "" && !j.isPostponed() || now.After(j.freshUntil):
 		return NoData
-	case j.failing.active:
+	case j.isFailing():
 		return failingVerdict(j.readinessWhenBad().State)
-	case j.slowness.active:
+	case j.isSlow():
 		return Degraded
 	case !j.hasPassed || j.heldBack || j.owedPasses > 0:
 		return NoData
@@ -167,31 +169,40 @@ func (j *journeyState) verdict(now time.Time) Verdict {
 	return Healthy
 }
 
-func (j *journeyState) inTrouble() bool { return j.failing.active || j.slowness.active }
-func (j *journeyState) suspect() bool   { return j.failing.suspect() || j.slowness.suspect() }
+func (j *journeyState) inTrouble() bool { return j.isFailing() || j.isSlow() }
+func (j *journeyState) isFailing() bool { return !j.failing.isZero() && j.failing.get().active }
+func (j *journeyState) isSlow() bool    { return !j.slowness.isZero() && j.slowness.get().active }
 
-func (j *journeyState) isFailing() bool { return j.failing.active }
+func (j *journeyState) suspect() bool {
+	return !j.failing.isZero() && j.failing.get().suspect() || !j.slowness.isZero() && j.slowness.get().suspect()
+}
+
+// forgetEvidence resets both detectors.
+func (j *journeyState) forgetEvidence() {
+	j.failing.clear()
+	j.slowness.clear()
+}
 
 // isStillBad reports whether the journey is in trouble, and its latest run was bad too.
 func (j *journeyState) isStillBad() bool { return j.inTrouble() && j.last.Outcome != checks.Pass }
 
 // leadingDetector is the detector that decides the verdict of a journey in trouble.
-func (j *journeyState) leadingDetector() *detector {
-	if j.failing.active {
-		return &j.failing
+func (j *journeyState) leadingDetector() detector {
+	if j.isFailing() {
+		return j.failing.get()
 	}
-	return &j.slowness
+	return j.slowness.get()
 }
 
 func (j *journeyState) trouble() Trouble {
-	e := j.leadingDetector()
+	e, lastBad := j.leadingDetector(), j.lastBad.get()
 	outcome := checks.Slow
-	if j.failing.active {
+	if j.isFailing() {
 		outcome = checks.Fail
 	}
 	return Trouble{
 		Journey: j.Name, Outcome: outcome, Bad: e.bad, Runs: e.runs - e.passes, Since: e.since.UTC(),
-		Failure: j.lastBad.Failure, Duration: j.lastBad.Duration, Addresses: j.addressReport(),
+		Failure: lastBad.Failure, Duration: lastBad.Duration, Addresses: j.addressReport(),
 		CheckIn: j.CheckIn, Message: j.slowMessage(), InMaintenance: j.badInMaintenance, Location: j.place(),
 	}
 }
@@ -223,7 +234,7 @@ func (j *journeyState) extraPause(now time.Time) (time.Duration, bool) {
 	case j.suspect() && j.last.Outcome != checks.Pass:
 		// Bad runs that come back at once are spaced out, so that they cannot all fall within one short blip.
 		return max(pause, 2*pause-j.last.Duration), true
-	case j.suspect(), j.mayBeChangingKind(), j.failing.recovering(), j.slowness.recovering():
+	case j.suspect(), j.mayBeChangingKind(), j.failing.get().recovering(), j.slowness.get().recovering():
 		return pause, true
 	case j.owedPasses > 0 && j.last.Outcome == checks.Pass:
 		return pause, true

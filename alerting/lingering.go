@@ -89,4 +89,4 @@ func (s *serviceState) verdictOfSteps(now time.Time) Verdict {
 }
 
 func (j *journeyState) hasSteps() bool       { return !j.CheckIn }
-func (j *journeyState) failsWithSteps() bool { return !j.CheckIn && j.failing.active }
+func (j *journeyState) failsWithSteps() bool { return !j.CheckIn && j.isFailing() }

@@ -19,14 +19,16 @@ func (e *Engine) SetMaintenance(windows []Maintenance) {
 
 // noteMaintenance is called once a run has been weighed. excused says that it touched a window.
 func (j *journeyState) noteMaintenance(r checks.Result, excused bool) {
-	if r.Outcome == checks.Pass || r.Outcome == checks.Slow && j.failing.active {
+	if r.Outcome == checks.Pass || r.Outcome == checks.Slow && j.isFailing() {
 		return
 	}
+	d := j.failing.get()
 	if excused {
-		j.failing.excused = j.failing.bad
-	} else if j.badInMaintenance && j.failing.excused > 0 && r.Outcome == checks.Fail {
-		j.failing.recentBad, j.failing.recentRuns = 1, 1 // the rate within the window says nothing of the rate after it
+		d.excused = d.bad
+	} else if j.badInMaintenance && d.excused > 0 && r.Outcome == checks.Fail {
+		d.recentBad, d.recentRuns = 1, 1 // the rate within the window says nothing of the rate after it
 	}
+	j.failing.set(d)
 	j.badInMaintenance = excused
 }
 

@@ -76,16 +76,16 @@ func (e *Engine) resumeTroubles(s *serviceState) {
 
 func (j *journeyState) resumeTrouble(t Trouble, i *Incident) {
 	j.resumeAddresses(t)
-	j.slowness = resumed(t)
+	j.slowness.set(resumed(t))
 	if t.Outcome == checks.Fail {
 		j.failing = j.slowness
 		j.resumeRefusal(i.Refusal)
 	}
 	j.badInMaintenance = t.InMaintenance
 	if t.InMaintenance {
-		j.failing.excused = j.failing.bad
+		j.failing.change(func(d *detector) { d.excused = d.bad })
 	}
-	j.lastBad.Failure, j.lastBad.Duration = t.Failure, t.Duration
-	j.lastBadReadiness = i.Readiness
+	j.lastBad.change(func(r *LastRun) { r.Failure, r.Duration = t.Failure, t.Duration })
+	j.lastBadReadiness.set(i.Readiness)
 	j.awaitsReadiness = false
 }

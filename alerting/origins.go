@@ -49,7 +49,9 @@ func (e *Engine) joinOrigin(j *journeyState, former map[string]*origin) {
 	if o != j.origin {
 		j.origin = o
 		j.ownCounts = runCounts{}
-		j.failing.peers = peerCounts{}
+		d := j.failing.get()
+		d.peers = peerCounts{}
+		j.failing.set(d)
 	}
 }
 
@@ -65,13 +67,15 @@ func (j *journeyState) countAtOrigin(failed bool) {
 		return
 	}
 	others := j.origin.counts.minus(j.ownCounts)
-	seen := &j.failing.peers
+	d := j.failing.get()
+	seen := &d.peers
 	if !seen.marked {
 		seen.marked = true
 		seen.atFirst = others
 	}
 	seen.during = runCounts{}
-	if j.failing.bad == j.failing.runs {
+	if d.bad == d.runs {
 		seen.during = others.minus(seen.atFirst)
 	}
+	j.failing.set(d)
 }

@@ -56,7 +56,7 @@ func (j *journeyState) isOutvoted(r checks.Result, now time.Time) bool {
 }
 
 func (j *journeyState) failsNow() bool {
-	return j.failing.active || j.heldBack || j.last.Outcome == checks.Fail
+	return j.isFailing() || j.heldBack || j.last.Outcome == checks.Fail
 }
 
 // mostSpans bounds what a poll remembers for late runs.
@@ -102,7 +102,7 @@ func (h *past) follow(p *poll) {
 		h.outages = withSpan(h.outages, span{from: p.view.troubledSince().Add(-p.view.Interval)})
 	}
 	outage := &h.outages[len(h.outages)-1]
-	outage.until = pick.Later(outage.until, p.view.lastBad.StartedAt.Add(p.view.Interval))
+	outage.until = pick.Later(outage.until, p.view.lastBad.get().StartedAt.Add(p.view.Interval))
 }
 
 // wasUnseen reports whether no location was being heard at some time.

@@ -46,23 +46,23 @@ func (e *Engine) followPauses(now time.Time) {
 	}
 }
 
-func (j *journeyState) isPaused() bool { return !j.pausedUntil.IsZero() }
+func (j *journeyState) isPaused() bool { return !j.pausedUntil.isZero() }
 
 func (j *journeyState) pause(until time.Time) {
 	if j.inTrouble() || j.owedPasses > 0 {
 		j.owedPasses = j.passesAfterPause()
 	}
-	j.pausedUntil = until
-	j.failing, j.slowness = detector{}, detector{}
+	j.pausedUntil.set(until)
+	j.forgetEvidence()
 	j.hasPassed, j.blocked, j.heldBack = false, false, false
-	j.postponedUntil = time.Time{}
+	j.postponedUntil.clear()
 	j.refusals, j.signs = nil, nil
 	j.service.calm = false
 }
 
 // resume starts the journey afresh: it has no data, and its next run is not overdue yet.
 func (j *journeyState) resume(now time.Time) {
-	j.pausedUntil = time.Time{}
+	j.pausedUntil.clear()
 	j.startAfresh(now)
 }
 

@@ -20,7 +20,7 @@ type poll struct {
 	level     level
 	isDecided bool
 	// keptReadiness is the view's from before a leader took over in a recovery, so that the verdict does not change then.
-	keptReadiness Readiness
+	keptReadiness sparse[Readiness]
 	// troubleAt is since when some member has been in trouble, or zero.
 	troubleAt        time.Time
 	heardAt, askedAt time.Time
@@ -43,9 +43,9 @@ const (
 
 func (j *journeyState) level() level {
 	switch {
-	case j.failing.active:
+	case j.isFailing():
 		return failing
-	case j.slowness.active:
+	case j.isSlow():
 		return slow
 	}
 	return well
@@ -152,14 +152,14 @@ func (p *poll) levelReached(c count) level {
 func (p *poll) corroborate(now time.Time) {
 	const together = 5 * time.Second
 	for _, m := range p.members {
-		d := &m.failing
+		d := m.failing.get()
 		isOneShort := !d.active && d.bad > 1 && d.bad == d.runs && d.score+m.weights.bad >= alarmScore
 		if !isOneShort || m.weights.consecutive > 0 || m.seat.standing == voters.Silent {
 			continue
 		}
 		confirms := func(other *journeyState) bool {
-			beganTogether := d.since.Sub(other.failing.since) >= -m.Interval && d.since.Before(other.seat.troubleAt.Add(together))
-			return other.failing.active && other.last.Outcome == checks.Fail && beganTogether && other.hasVote(now)
+			beganTogether := d.since.Sub(other.failing.get().since) >= -m.Interval && d.since.Before(other.seat.troubleAt.Add(together))
+			return other.isFailing() && other.last.Outcome == checks.Fail && beganTogether && other.hasVote(now)
 		}
 		if slices.ContainsFunc(p.members, confirms) {
 			m.beginFailing()
@@ -170,12 +170,12 @@ func (p *poll) corroborate(now time.Time) {
 
 // beginFailing does what one more failure like the latest would, without counting one.
 func (j *journeyState) beginFailing() {
-	j.failing.openOnBurst()
-	if !j.slowness.active {
-		j.slowness.openOnBurst()
+	j.failing.change((*detector).openOnBurst)
+	if !j.isSlow() {
+		j.slowness.change((*detector).openOnBurst)
 	}
-	if log := j.refusals; log != nil && j.lastBad.Failure != nil && log.failedOtherwiseAt.Before(j.failing.since) {
-		log.kind, log.others = j.lastBad.Failure.Refusal, detector{}
+	if log := j.refusals; log != nil && j.lastBad.get().Failure != nil && log.failedOtherwiseAt.Before(j.failing.get().since) {
+		log.kind, log.others = j.lastBad.get().Failure.Refusal, detector{}
 	}
 	j.reportAddresses()
 }
@@ -185,7 +185,7 @@ func (j *journeyState) gravity() (gravity int) {
 	t := j.service.incident
 	// Whether a page that was held back is still due goes by the latest run.
 	passesUntold := t != nil && len(t.Told) == 0 && !j.isStillBad()
-	for _, isGrave := range [...]bool{j.failing.active, !j.awaitsBadRun(), j.failsOtherwise(), !passesUntold} {
+	for _, isGrave := range [...]bool{j.isFailing(), !j.awaitsBadRun(), j.failsOtherwise(), !passesUntold} {
 		gravity *= 2
 		if isGrave {
 			gravity++
@@ -207,7 +207,7 @@ func (p *poll) leaderAt(l level, c count) *journeyState {
 		return cmp.Or(b.gravity()-a.gravity(), a.leadingDetector().since.Compare(b.leadingDetector().since))
 	})
 	found := bad[min(c.needed(), len(bad))-1]
-	if l == slow && found.failing.active { // the failures are a quorum only without the locations that are waited for
+	if l == slow && found.isFailing() { // the failures are a quorum only without the locations that are waited for
 		return nil
 	}
 	if p.level == l && slices.Contains(bad, p.leader) && p.leader.gravity() == found.gravity() {
@@ -226,7 +226,7 @@ func (p *poll) wellLeader(c count) *journeyState {
 		}
 		if m.suspect() {
 			doubts++
-			if doubtful == nil || m.lastBad.StartedAt.After(doubtful.lastBad.StartedAt) {
+			if doubtful == nil || m.lastBad.get().StartedAt.After(doubtful.lastBad.get().StartedAt) {
 				doubtful = m
 			}
 		}
@@ -247,7 +247,7 @@ func (p *poll) show(leader *journeyState, l level) {
 	}
 	switch {
 	case l == well || leader.last.Outcome != checks.Pass:
-		p.keptReadiness = Readiness{}
+		p.keptReadiness.clear()
 	case leader != p.leader && l == p.level:
 		p.keptReadiness = p.view.lastBadReadiness
 	}
@@ -308,7 +308,7 @@ func (s *serviceState) electAll(now time.Time) {
 func (p *poll) forgetLostTroubles() {
 	for _, m := range p.members {
 		if m.seat.say == noSay && m.inTrouble() && p.level == well {
-			m.failing, m.slowness = detector{}, detector{}
+			m.forgetEvidence()
 			m.hasPassed, m.seat.isHeard = false, false
 		}
 	}

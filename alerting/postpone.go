@@ -18,7 +18,7 @@ func (j *journeyState) postpone(until time.Time) {
 	if !j.inTrouble() {
 		return
 	}
-	j.postponedUntil = until
+	j.postponedUntil.set(until)
 	j.setFreshUntil(j.freshUntil)
 }
 
@@ -28,12 +28,12 @@ func (e *Engine) IsFailing(journey string) bool {
 	return j != nil && j.isFailing()
 }
 
-func (j *journeyState) isPostponed() bool { return !j.postponedUntil.IsZero() }
+func (j *journeyState) isPostponed() bool { return !j.postponedUntil.get().IsZero() }
 
 // setFreshUntil says how long the journey's latest run stays recent, allowing for a postponement.
 func (j *journeyState) setFreshUntil(until time.Time) {
 	j.freshUntil = until
 	if j.isPostponed() {
-		j.freshUntil = pick.Later(until, j.expiry(j.postponedUntil.Add(-j.Interval)))
+		j.freshUntil = pick.Later(until, j.expiry(j.postponedUntil.get().Add(-j.Interval)))
 	}
 }

@@ -29,7 +29,7 @@ func (e *Engine) SetReadiness(service string, r Readiness, now time.Time) {
 	}
 	if s.readinessReported && r.State != s.readiness.State {
 		// Only a run can change a failing verdict, and a rare journey's next one may be hours away.
-		e.lookAgain(s, time.Second, func(j *journeyState) bool { return j.failing.active && j.Interval > rareAfter })
+		e.lookAgain(s, time.Second, func(j *journeyState) bool { return j.isFailing() && j.Interval > rareAfter })
 	}
 	s.readiness = r
 	s.readinessReported = true
@@ -73,7 +73,7 @@ func (j *journeyState) pair(r checks.Result) {
 	if j.seat != nil {
 		j.pairAtLocation()
 	} else if s := j.service; s.readinessReported {
-		j.lastBadReadiness = s.readinessSince(r.StartedAt)
+		j.lastBadReadiness.set(s.readinessSince(r.StartedAt))
 	} else {
 		j.awaitsReadiness = true
 	}
@@ -82,8 +82,8 @@ func (j *journeyState) pair(r checks.Result) {
 // pairWaitingRuns gives the source's first report to the runs that came before it.
 func (s *serviceState) pairWaitingRuns(r Readiness) {
 	for _, j := range s.journeys {
-		if j.awaitsReadiness && (j.lastBadReadiness.State == "" || j.last.Outcome != checks.Pass) {
-			j.lastBadReadiness = r
+		if j.awaitsReadiness && (j.lastBadReadiness.get().State == "" || j.last.Outcome != checks.Pass) {
+			j.lastBadReadiness.set(r)
 		}
 		j.awaitsReadiness = false
 	}
@@ -94,10 +94,10 @@ func (j *journeyState) readinessWhenBad() Readiness {
 	if j.CheckIn {
 		return Readiness{State: Unknown} // the pods say nothing of a job
 	}
-	if !j.service.HasReadiness && !j.service.readinessReported || j.lastBadReadiness.State == "" {
+	if !j.service.HasReadiness && !j.service.readinessReported || j.lastBadReadiness.get().State == "" {
 		return j.service.readiness
 	}
-	return j.lastBadReadiness
+	return j.lastBadReadiness.get()
 }
 
 // readinessBehind is the readiness that a verdict rests on.
@@ -107,7 +107,7 @@ func (s *serviceState) readinessBehind(verdict Verdict, now time.Time) Readiness
 		if !j.inTrouble() || j.verdict(now) != verdict {
 			continue
 		}
-		if latest == nil || j.lastBad.StartedAt.After(latest.lastBad.StartedAt) {
+		if latest == nil || j.lastBad.get().StartedAt.After(latest.lastBad.get().StartedAt) {
 			latest = j
 		}
 	}

@@ -71,7 +71,7 @@ func (s *serviceState) heardLocations() map[string]bool {
 // pairAtLocation takes the readiness that came with a bad run. A location that has just started has none yet, and
 // says nothing of why.
 func (j *journeyState) pairAtLocation() {
-	if r := j.seat.runReadiness; r != (Readiness{State: Unknown}) || !j.inTrouble() || j.lastBadReadiness.State == "" {
-		j.lastBadReadiness = r
+	if r := j.seat.runReadiness; r != (Readiness{State: Unknown}) || !j.inTrouble() || j.lastBadReadiness.get().State == "" {
+		j.lastBadReadiness.set(r)
 	}
 }

@@ -96,7 +96,7 @@ func (t *tracked) leaveHold(s *serviceState, since, now time.Time) {
 	if !slices.ContainsFunc(t.Told, func(told Told) bool { return told.Severity == Critical }) {
 		t.Severity = Warning
 	}
-	failsAgain := func(j *journeyState) bool { return j.failing.active && known[j.Name] }
+	failsAgain := func(j *journeyState) bool { return j.isFailing() && known[j.Name] }
 	if !slices.ContainsFunc(s.journeys, failsAgain) && slices.ContainsFunc(s.journeys, (*journeyState).isFailing) {
 		t.markUnusual("other journeys fail this time", now)
 	}
@@ -109,7 +109,7 @@ func (t *tracked) followRecurrence(s *serviceState, now time.Time) {
 	}
 	t.recordEpisode()
 	episode := t.LatestEpisode()
-	stillFails := func(j *journeyState) bool { return j.failing.active && j.last.Outcome == checks.Fail }
+	stillFails := func(j *journeyState) bool { return j.isFailing() && j.last.Outcome == checks.Fail }
 	if now.Sub(episode.OpenedAt) > t.usualLength() && slices.ContainsFunc(s.journeys, stillFails) {
 		t.markUnusual("it lasts much longer this time", now)
 	}

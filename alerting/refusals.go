@@ -67,12 +67,12 @@ func (j *journeyState) followRefusals(r checks.Result, wasFailing bool, s sample
 		log.failedOtherwiseAt = r.StartedAt
 	}
 	switch {
-	case !j.failing.active:
+	case !j.isFailing():
 		log.kind = ""
 	case !wasFailing:
 		log.kind, log.others = "", detector{}
-		neverPassed := j.failing.bad == j.failing.runs
-		if log.failedOtherwiseAt.Before(j.failing.since) && (neverPassed || mayComeAndGo(refusal)) {
+		neverPassed := j.failing.get().bad == j.failing.get().runs
+		if log.failedOtherwiseAt.Before(j.failing.get().since) && (neverPassed || mayComeAndGo(refusal)) {
 			log.kind = refusal
 		}
 	case log.kind != "":
@@ -98,7 +98,7 @@ func (j *journeyState) resumeRefusal(refusal checks.Refusal) {
 
 // refusal is empty unless the journey is failing, and has only been turned away.
 func (j *journeyState) refusal() checks.Refusal {
-	if j.refusals == nil || !j.failing.active {
+	if j.refusals == nil || !j.isFailing() {
 		return ""
 	}
 	if kind := j.refusals.kind; mayComeAndGo(kind) || !j.addressReport().somePass() {
@@ -107,7 +107,7 @@ func (j *journeyState) refusal() checks.Refusal {
 	return ""
 }
 
-func (j *journeyState) failsOtherwise() bool { return j.failing.active && j.refusal() == "" }
+func (j *journeyState) failsOtherwise() bool { return j.isFailing() && j.refusal() == "" }
 
 // mayBeChangingKind reports a journey that is turned away, and has just failed in another way.
 func (j *journeyState) mayBeChangingKind() bool {
@@ -163,7 +163,7 @@ func (j *journeyState) excusesRefusal(r checks.Result) bool {
 	}
 	// Refusals that come and go may open no incident, so they must count, or not even an SLO would tell of them.
 	refusedLately := j.refusals != nil && r.StartedAt.Sub(j.refusals.refusedAt) < strayRefusalsWithin
-	isStray := refusedLately && j.last.Outcome != checks.Fail && !j.failing.active
+	isStray := refusedLately && j.last.Outcome != checks.Fail && !j.isFailing()
 	return !isStray
 }
 

@@ -153,7 +153,7 @@ func TestAmendingABudgetEndsItsBurnAndCanBeUndoneExactly(t *testing.T) {
 	for range 10 {
 		r.Observe(checks.Result{Journey: "pay", StartedAt: r.now, Trigger: checks.Scheduled, Outcome: checks.Fail}, false, r.now)
 	}
-	r.journeys["pay"].failing, r.journeys["pay"].slowness = detector{}, detector{} // only the budget is to see them
+	r.journeys["pay"].forgetEvidence() // only the budget is to see them
 	began := r.now
 	r.wait(0)
 	before := *r.byName["checkout"].budget

@@ -100,9 +100,9 @@ func (e *Engine) memberAt(p *poll, location string, now time.Time) *journeyState
 	at, found := p.find(location)
 	if !found {
 		view := p.view
-		m := &journeyState{quarantined: view.quarantined, pausedUntil: view.pausedUntil}
+		m := &journeyState{Name: view.Name, quarantined: view.quarantined, pausedUntil: view.pausedUntil}
 		m.seat = &seat{poll: p, location: location, since: now}
-		e.configureJourney(m, view.Journey, view.service, e.origins, now)
+		e.configureJourney(m, view.terms, view.service, e.origins, now)
 		p.members = slices.Insert(p.members, at, m)
 	}
 	return p.members[at]
@@ -121,7 +121,7 @@ func (e *Engine) configureLocations(j *journeyState, formerOrigins map[string]*o
 		}
 	}
 	for _, m := range j.members() {
-		e.configureJourney(m, j.Journey, j.service, formerOrigins, now)
+		e.configureJourney(m, j.terms, j.service, formerOrigins, now)
 	}
 }
 

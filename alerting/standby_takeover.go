@@ -64,9 +64,9 @@ func (e *Engine) unseenPart(j *journeyState, trouble Trouble) Trouble {
 		if m == nil {
 			return false
 		}
-		sawItAll := e.standby.watchedSince.Before(since) && !m.lastBad.StartedAt.Before(since)
+		sawItAll := e.standby.watchedSince.Before(since) && !m.lastBad.get().StartedAt.Before(since)
 		gotOverIt := sawItAll && !m.suspect() && m.last.Outcome == checks.Pass
-		return gotOverIt || m.failing.active || m.owedPasses > 0 || m.slowness.active && outcome == checks.Slow
+		return gotOverIt || m.isFailing() || m.owedPasses > 0 || m.isSlow() && outcome == checks.Slow
 	}
 	isKnown := knowsEnough(j, trouble.Outcome, trouble.Since)
 	if j.seat != nil && trouble.Votes != nil {
@@ -74,7 +74,7 @@ func (e *Engine) unseenPart(j *journeyState, trouble Trouble) Trouble {
 			return v.Outcome == "" && !trouble.Paused || knowsEnough(j.seat.poll.member(v.Name), v.Outcome, v.Since)
 		})
 		trouble.Votes = &Votes{Locations: unseen}
-		isKnown = len(unseen) == 0 || j.failing.active
+		isKnown = len(unseen) == 0 || j.isFailing()
 	}
 	if isKnown {
 		trouble.Outcome = checks.Pass
@@ -93,8 +93,8 @@ func (e *Engine) forgetEndedTrouble(i Incident, now time.Time) {
 		stillBad := trouble.Votes.names(isFailingVote, isSlowVote)
 		j.each(func(m *journeyState) {
 			isSpared := m != j && slices.Contains(stillBad, m.seat.location)
-			if !isSpared && m.inTrouble() && m.lastBad.StartedAt.Before(endedAt) {
-				m.failing, m.slowness = detector{}, detector{}
+			if !isSpared && m.inTrouble() && m.lastBad.get().StartedAt.Before(endedAt) {
+				m.forgetEvidence()
 			}
 		})
 		if j.seat != nil {

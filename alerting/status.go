@@ -126,7 +126,7 @@ func (e *Engine) status(s *serviceState, now time.Time) ServiceStatus {
 	for i, j := range s.journeys {
 		status.Journeys[i] = JourneyStatus{
 			Name: j.Name, Interval: j.Interval, Verdict: j.verdict(now), Quarantined: j.quarantined, Writes: j.Writes, Last: j.last,
-			CheckIn: j.checkIn, PausedUntil: j.pausedUntil, Votes: j.votes(now),
+			CheckIn: j.checkIn, PausedUntil: j.pausedUntil.get(), Votes: j.votes(now),
 		}
 		if j.addresses != nil && j.addresses.lastSetAside.StartedAt.After(j.last.StartedAt) {
 			status.Journeys[i].Last, status.Journeys[i].InDoubt = j.addresses.lastSetAside, j.last

@@ -10,13 +10,13 @@ import (
 // from the journeys to the incident.
 
 func (j *journeyState) noteUnconfirmed() {
-	j.failing.noteUnconfirmed()
-	j.slowness.noteUnconfirmed()
+	j.failing.change((*detector).noteUnconfirmed)
+	j.slowness.change((*detector).noteUnconfirmed)
 }
 
 func (j *journeyState) forgetUnconfirmed() {
-	j.failing.forgetUnconfirmed()
-	j.slowness.forgetUnconfirmed()
+	j.failing.change((*detector).forgetUnconfirmed)
+	j.slowness.change((*detector).forgetUnconfirmed)
 	for _, m := range j.members() {
 		m.forgetUnconfirmed()
 	}
