@@ -162,9 +162,10 @@ func (a *appending) storeOutline(ctx context.Context, tx *sql.Tx, r *alerting.Ru
 	if _, err := a.subject(ctx, tx, subjectKey{serviceSubject, r.Service}); err != nil {
 		return err
 	}
-	e.outline = outlineOf(r)
+	o := outlineOf(r)
+	e.outline = o.sums()
 	const query = `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`
-	return a.insertFor(ctx, tx, &e.outlineID, query, document(e.outline))
+	return a.insertFor(ctx, tx, &e.outlineID, query, document(o))
 }
 
 // rolledBack leaves the batch as it was, to be tried again.

@@ -89,7 +89,7 @@ func writeRunQuarters(ctx context.Context, tx *sql.Tx, recent map[int64]runIDs) 
 // addToRollups adds the subjects' quarters to their stored rollups of span hours. The subjects must be sorted by id, so
 // that one query finds a slot's rollups for them all.
 func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*subject, span int64) error {
-	slotOf := func(t quarterTally) int64 { return t.quarter / quartersInAnHour / span }
+	slotOf := func(t heldQuarter) int64 { return t.quarter / quartersInAnHour / span }
 	bySlot := map[int64][]*subject{}
 	for _, s := range subjects {
 		for _, t := range s.quarters {
@@ -113,7 +113,7 @@ func addToRollups(ctx context.Context, tx *sql.Tx, write *sql.Stmt, subjects []*
 			r := stored[s.id]
 			for _, t := range s.quarters {
 				if slotOf(t) == slot {
-					r.addQuarter(span, t)
+					r.addQuarter(span, t.unpack(nil))
 				}
 			}
 			if err := r.write(ctx, write, span, s.id, slot); err != nil {

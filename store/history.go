@@ -32,19 +32,19 @@ type subjectKey struct {
 type subject struct {
 	id int64
 	ends
-	quarters []quarterTally
+	quarters []heldQuarter
 	dirty    bool
 }
 
 // tallyAt returns the tally of the quarter of an hour that holds a time.
-func (s *subject) tallyAt(at time.Time) *tally {
+func (s *subject) tallyAt(at time.Time) *heldQuarter {
 	q := quarterOf(at)
-	i := slices.IndexFunc(s.quarters, func(t quarterTally) bool { return t.quarter == q })
+	i := slices.IndexFunc(s.quarters, func(t heldQuarter) bool { return t.quarter == q })
 	if i < 0 {
 		i = len(s.quarters)
-		s.quarters = append(s.quarters, quarterTally{quarter: q})
+		s.quarters = append(s.quarters, heldQuarter{quarter: q})
 	}
-	return &s.quarters[i].tally
+	return &s.quarters[i]
 }
 
 // runIDs is the lowest and the highest id of some runs, or zeros if there are none.
@@ -62,7 +62,7 @@ type ends struct {
 	// lastFresh is the latest that was not late.
 	firstRun, lastFresh int64
 	outlineID           int64
-	outline             outline
+	outline             outlineSums
 }
 
 func (e *ends) extend(id int64, outcome checks.Outcome) {
@@ -96,6 +96,8 @@ type history struct {
 	recent map[int64]runIDs
 	// latest is when the latest of the runs seen here started. It is in the future only if the clock has been set back.
 	latest time.Time
+	// scratch is where a tally is unpacked to count a run.
+	scratch tally
 	// moving is held while tallies pass from memory to disk, so that no reader counts them twice or not at all.
 	moving sync.RWMutex
 }
@@ -160,21 +162,21 @@ func (h *history) count(id int64, r *alerting.Run, st standing) {
 	if r.StartedAt.After(h.latest) {
 		h.latest = r.StartedAt.Round(0)
 	}
-	h.subjects[subjectKey{journeySubject, r.Journey}].count(r)
-	h.subjects[subjectKey{serviceSubject, r.Service}].count(r)
+	h.subjects[subjectKey{journeySubject, r.Journey}].count(r, &h.scratch)
+	h.subjects[subjectKey{serviceSubject, r.Service}].count(r, &h.scratch)
 	if located := h.located(r); located != nil {
-		located.count(asSeenThere(r))
+		located.count(asSeenThere(r), &h.scratch)
 	}
 }
 
 // count does nothing for a nil subject.
-func (s *subject) count(r *alerting.Run) {
+func (s *subject) count(r *alerting.Run, scratch *tally) {
 	if s == nil {
 		return
 	}
 	s.dirty = true
 	if isTallied(r) {
-		s.tallyAt(r.StartedAt).count(r)
+		s.tallyAt(r.StartedAt).count(r, scratch)
 	}
 }
 
@@ -213,7 +215,7 @@ func (h *history) view(key subjectKey) *view {
 	if s, ok := h.subjects[key]; ok {
 		v.subject = subject{id: s.id, ends: s.ends, quarters: slices.Clone(s.quarters)}
 		for i, t := range s.quarters {
-			v.subject.quarters[i].latencies = slices.Clone(t.latencies)
+			v.subject.quarters[i].packed = slices.Clone(t.packed)
 		}
 	}
 	return v

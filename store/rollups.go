@@ -32,10 +32,7 @@ func scanRollup(scan func(...any) error) (key int64, r rollup, err error) {
 		&state, &r.readiness.Ready, &r.readiness.Total, &latencies, &leftOut, &r.quarters)
 	r.readiness.State = decode(states, state)
 	r.readiness = alerting.Readiness{}.Lower(r.readiness) // an unknown one is the zero value
-	r.latencies = make([]latencyBin, 0, len(latencies)/2)
-	for packed := varints(latencies); len(packed) > 0; {
-		r.latencies = append(r.latencies, latencyBin{int32(packed.next()), int32(packed.next())})
-	}
+	r.latencies = appendLatencies(nil, latencies)
 	others := c[countMaintenance+1:]
 	unpackSparse(leftOut, len(others), func(i int, n int32) { others[i] = n })
 	return key, r, err
@@ -149,7 +146,7 @@ func (v *view) rollups(ctx context.Context, span, first, last int64) ([]rollup, 
 		first, last, span, v.subject.id)
 	for _, t := range v.subject.quarters {
 		if slot := t.quarter / quartersInAnHour / span; first <= slot && slot <= last {
-			rollups[slot-first].addQuarter(span, t)
+			rollups[slot-first].addQuarter(span, t.unpack(nil))
 		}
 	}
 	return rollups, err

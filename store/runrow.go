@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -53,13 +54,30 @@ func outlineOf(r *alerting.Run) outline {
 	return o
 }
 
-// fits reports whether a run can be stored with this outline. The run may have stopped before the last step.
-func (o outline) fits(r *alerting.Run) bool {
-	if o.Service != r.Service || o.Location != r.Location || o.Target != r.Target || len(r.Steps) > len(o.Steps) {
+// outlineSums stands in for an outline in memory, where every journey has one. It has a hash of the outline's
+// service, location and target, and then one of each step.
+type outlineSums []uint64
+
+var outlineSeed = maphash.MakeSeed()
+
+func hashOf(a, b, c string) uint64 { return maphash.Comparable(outlineSeed, [...]string{a, b, c}) }
+
+func (o outline) sums() outlineSums {
+	sums := make(outlineSums, 1+len(o.Steps))
+	sums[0] = hashOf(o.Service, o.Location, o.Target)
+	for i, step := range o.Steps {
+		sums[1+i] = hashOf(step.Name, step.Method, step.URL)
+	}
+	return sums
+}
+
+// fits reports whether a run can be stored with the outline. The run may have stopped before the last step.
+func (sums outlineSums) fits(r *alerting.Run) bool {
+	if 1+len(r.Steps) > len(sums) || sums[0] != hashOf(r.Service, r.Location, r.Target) {
 		return false
 	}
-	return slices.EqualFunc(o.Steps[:len(r.Steps)], r.Steps, func(a stepOutline, b checks.StepResult) bool {
-		return a == stepOutline{b.Name, b.Method, b.URL}
+	return slices.EqualFunc(sums[1:1+len(r.Steps)], r.Steps, func(sum uint64, step checks.StepResult) bool {
+		return sum == hashOf(step.Name, step.Method, step.URL)
 	})
 }
 

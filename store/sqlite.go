@@ -25,7 +25,8 @@ func connect(path, mode string, connections int) (*sql.DB, error) {
 		"mode": {mode},
 		// A deferred transaction that starts to write after another process did fails at once, despite the timeout.
 		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(2000)", "journal_size_limit(16777216)"},
+		// The cache is of 256 kB. The writer mostly appends, and each of its commits empties the readers' caches.
+		"_pragma": {"busy_timeout(2000)", "journal_size_limit(16777216)", "cache_size(-256)"},
 	}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: absolute, RawQuery: settings.Encode()}).String())
 	if err != nil {

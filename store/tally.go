@@ -125,6 +125,15 @@ func (t *tally) packedLatencies() []byte {
 	return packed
 }
 
+// appendLatencies unpacks pairs of a bin and its count.
+func appendLatencies(bins []latencyBin, packed varints) []latencyBin {
+	bins = slices.Grow(bins, len(packed)/2)
+	for len(packed) > 0 {
+		bins = append(bins, latencyBin{int32(packed.next()), int32(packed.next())})
+	}
+	return bins
+}
+
 // Every zone's offset is a multiple of a quarter of an hour, so quarters add up to a day in any zone.
 const (
 	quarter          = 15 * time.Minute
