@@ -1,12 +1,7 @@
 package metrics
 
 import (
-	"maps"
-	"slices"
 	"strings"
-	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
@@ -15,232 +10,216 @@ import (
 // family is a metric that has series for each service, or for each journey. Exactly one of its functions is set.
 type family struct {
 	name, help string
-	labels     []string
-	ofService  func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus)
-	ofJourney  func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string)
+	kind       kind
+	// label is the one that it has beside service and journey, if any.
+	label     string
+	ofService func(out *text, s *serviceState)
+	ofJourney func(out *text, j *journeyState)
+	// ofCounts is called for each journey or, with [Options.PerService], for each service's sum.
+	ofCounts func(out *text, c *totals)
 }
+
+type kind string
+
+const (
+	gauge     kind = "gauge"
+	counter   kind = "counter"
+	histogram kind = "histogram"
+)
+
+var verdicts = alerting.Verdicts()
 
 var families = []family{
 	{
-		name:   "probe_service_verdict",
-		help:   "1 for the service's verdict, 0 for the others. The verdict paused is absent unless it holds.",
-		labels: []string{"service", "verdict"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			for _, v := range alerting.Verdicts() {
-				if v != alerting.Paused || v == s.Verdict {
-					out.flag(desc, v == s.Verdict, s.Name, string(v))
+		name:  "probe_service_verdict",
+		help:  "1 for the service's verdict, 0 for the others. The verdict paused is absent unless it holds.",
+		kind:  gauge,
+		label: "verdict",
+		ofService: func(out *text, s *serviceState) {
+			for _, v := range verdicts {
+				if v == s.verdict {
+					out.labelled(string(v), 1)
+				} else if v != alerting.Paused {
+					out.labelled(string(v), 0)
 				}
 			}
 		},
 	},
 	{
-		name:   "probe_service_endpoints",
-		help:   "Pods that are not terminating. Absent while readiness is unknown.",
-		labels: []string{"service", "state"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			if r := s.Readiness; r.Known() {
-				out.gauge(desc, float64(r.Ready), s.Name, string(alerting.Ready))
-				out.gauge(desc, float64(r.Total-r.Ready), s.Name, string(alerting.Unready))
+		name:  "probe_service_endpoints",
+		help:  "Pods that are not terminating. Absent while readiness is unknown.",
+		kind:  gauge,
+		label: "state",
+		ofService: func(out *text, s *serviceState) {
+			if r := s.readiness; r.Known() {
+				out.labelled(string(alerting.Ready), float64(r.Ready))
+				out.labelled(string(alerting.Unready), float64(r.Total-r.Ready))
 			}
 		},
 	},
 	{
-		name:   "probe_service_suppressed",
-		help:   "1 while something holds the service's alerts back, and absent otherwise.",
-		labels: []string{"service", "reason"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			if reason, _, suppressed := strings.Cut(s.SuppressedBy, ":"); suppressed {
-				out.gauge(desc, 1, s.Name, reason)
+		name:  "probe_service_suppressed",
+		help:  "1 while something holds the service's alerts back, and absent otherwise.",
+		kind:  gauge,
+		label: "reason",
+		ofService: func(out *text, s *serviceState) {
+			if reason, _, suppressed := strings.Cut(s.suppressedBy, ":"); suppressed {
+				out.labelled(reason, 1)
 			}
 		},
 	},
 	{
-		name:   "probe_service_error_budget_left_ratio",
-		help:   "The share of the SLO's error budget that is unspent.",
-		labels: []string{"service"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			if s.Budget != nil {
-				out.gauge(desc, s.Budget.Left, s.Name)
+		name: "probe_service_error_budget_left_ratio",
+		help: "The share of the SLO's error budget that is unspent.",
+		kind: gauge,
+		ofService: func(out *text, s *serviceState) {
+			if s.budget != nil {
+				out.value(s.budget.Left)
 			}
 		},
 	},
 	{
-		name:   "probe_journey_quarantined",
-		help:   "1 while a journey is quarantined, and absent otherwise.",
-		labels: []string{"journey", "service"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			for _, j := range s.Journeys {
-				if j.Quarantined {
-					out.gauge(desc, 1, j.Name, s.Name)
-				}
+		name: "probe_journey_quarantined",
+		help: "1 while a journey is quarantined, and absent otherwise.",
+		kind: gauge,
+		ofJourney: func(out *text, j *journeyState) {
+			if j.quarantined {
+				out.value(1)
 			}
 		},
 	},
 	{
-		name:   "probe_journey_paused_until_timestamp_seconds",
-		help:   "When its pause ends. Absent unless it is paused.",
-		labels: []string{"journey", "service"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			for _, j := range s.Journeys {
-				if !j.PausedUntil.IsZero() {
-					out.gauge(desc, float64(j.PausedUntil.Unix()), j.Name, s.Name)
-				}
+		name: "probe_journey_paused_until_timestamp_seconds",
+		help: "When its pause ends. Absent unless it is paused.",
+		kind: gauge,
+		ofJourney: func(out *text, j *journeyState) {
+			out.timeIfAny(j.pausedUntil)
+		},
+	},
+	{
+		name: "probe_journey_debts",
+		help: "Runs whose writes are still to be undone. Absent for a journey that does not write.",
+		kind: gauge,
+		ofJourney: func(out *text, j *journeyState) {
+			if j.writes {
+				out.value(float64(j.debts))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_debts",
-		help:   "Runs whose writes are still to be undone. Absent for a journey that does not write.",
-		labels: []string{"journey", "service"},
-		ofService: func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-			for _, j := range s.Journeys {
-				if j.Writes {
-					out.gauge(desc, float64(j.Debts), j.Name, s.Name)
-				}
+		name: "probe_journey_writes_total",
+		help: "Steps with undone_by that may have been sent. Absent without a cleanup.",
+		kind: counter,
+		ofCounts: func(out *text, c *totals) {
+			if c.hasUndo() {
+				out.value(float64(c.undo.writes))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_writes_total",
-		help:   "Steps with undone_by that may have been sent. Absent without a cleanup.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
-			if c.undo != nil {
-				out.counter(desc, float64(c.undo.writes), journey, service)
+		name:  "probe_journey_cleanups_total",
+		help:  "Cleanup steps that were taken. Absent without a cleanup.",
+		kind:  counter,
+		label: "outcome",
+		ofCounts: func(out *text, c *totals) {
+			if c.hasUndo() {
+				out.labelled(string(checks.Pass), float64(c.undo.passed))
+				out.labelled(string(checks.Fail), float64(c.undo.failed))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_cleanups_total",
-		help:   "Cleanup steps that were taken. Absent without a cleanup.",
-		labels: []string{"journey", "service", "outcome"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
-			if c.undo != nil {
-				out.counter(desc, float64(c.undo.passed), journey, service, string(checks.Pass))
-				out.counter(desc, float64(c.undo.failed), journey, service, string(checks.Fail))
+		name: "probe_journey_last_check_in_timestamp_seconds",
+		help: "When its job last checked in. Absent until it has.",
+		kind: gauge,
+		ofJourney: func(out *text, j *journeyState) {
+			if j.checkIn != nil {
+				out.timeIfAny(j.checkIn.LastAt)
 			}
 		},
 	},
 	{
-		name:      "probe_journey_last_check_in_timestamp_seconds",
-		help:      "When its job last checked in. Absent until it has.",
-		labels:    []string{"journey", "service"},
-		ofService: checkInTimes(func(c *alerting.CheckIn) time.Time { return c.LastAt }),
+		name: "probe_journey_check_in_deadline_timestamp_seconds",
+		help: "When its job will be late, or became late if it is. Absent if none is due.",
+		kind: gauge,
+		ofJourney: func(out *text, j *journeyState) {
+			if j.checkIn != nil {
+				out.timeIfAny(j.checkIn.LateAt)
+			}
+		},
 	},
 	{
-		name:      "probe_journey_check_in_deadline_timestamp_seconds",
-		help:      "When its job will be late, or became late if it is. Absent if none is due.",
-		labels:    []string{"journey", "service"},
-		ofService: checkInTimes(func(c *alerting.CheckIn) time.Time { return c.LateAt }),
-	},
-	{
-		name:   "probe_journey_runs_total",
-		help:   "Scheduled runs on the service's own path.",
-		labels: []string{"journey", "service", "outcome"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+		name:  "probe_journey_runs_total",
+		help:  "Scheduled runs on the service's own path.",
+		kind:  counter,
+		label: "outcome",
+		ofCounts: func(out *text, c *totals) {
 			for i, outcome := range outcomes {
-				out.counter(desc, float64(c.runs[i]), journey, service, string(outcome))
+				out.labelled(string(outcome), float64(c.runs[i]))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_duration_seconds",
-		help:   "How long scheduled runs took.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
-			var total, below uint64
+		name: "probe_journey_duration_seconds",
+		help: "How long scheduled runs took.",
+		kind: histogram,
+		ofCounts: func(out *text, c *totals) {
+			var all uint64
 			for _, runs := range c.runs {
-				total += runs
+				all += runs
 			}
-			buckets := make(map[float64]uint64, len(bounds))
-			for i, bound := range bounds {
-				below += c.buckets[i]
-				buckets[bound] = below
-			}
-			out(prometheus.MustNewConstHistogram(desc, total-c.untimed, c.seconds, buckets, journey, service))
+			out.histogram(&c.buckets, all-c.untimed, c.seconds)
 		},
 	},
 	{
-		name:   "probe_journey_extra_runs_total",
-		help:   "Runs outside the schedule. Absent until there is one.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+		name: "probe_journey_extra_runs_total",
+		help: "Runs outside the schedule. Absent until there is one.",
+		kind: counter,
+		ofCounts: func(out *text, c *totals) {
 			if c.extra > 0 {
-				out.counter(desc, float64(c.extra), journey, service)
+				out.value(float64(c.extra))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_runs_dropped_total",
-		help:   "Runs that probe dropped, cancelled or could not judge. Absent until there is one.",
-		labels: []string{"journey", "service", "reason"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
-			if len(c.dropped) == 0 {
-				return
-			}
-			for _, reason := range slices.Sorted(maps.Keys(c.dropped)) {
-				out.counter(desc, float64(c.dropped[reason]), journey, service, reason)
+		name:  "probe_journey_runs_dropped_total",
+		help:  "Runs that probe dropped, cancelled or could not judge. Absent until there is one.",
+		kind:  counter,
+		label: "reason",
+		ofCounts: func(out *text, c *totals) {
+			for _, d := range c.dropped {
+				out.labelled(d.reason, float64(d.runs))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_certificate_expiry_timestamp_seconds",
-		help:   "When the first of the certificates that it met expires. Absent without TLS.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+		name: "probe_journey_certificate_expiry_timestamp_seconds",
+		help: "When the first of the certificates that it met expires. Absent without TLS.",
+		kind: gauge,
+		ofCounts: func(out *text, c *totals) {
 			if c.certificateEnd != 0 {
-				out.gauge(desc, float64(c.certificateEnd), journey, service)
+				out.value(float64(c.certificateEnd))
 			}
 		},
 	},
 	{
-		name:   "probe_journey_lcp_seconds",
-		help:   "The worst largest contentful paint in its latest scheduled run. Absent if no page was painted.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+		name: "probe_journey_lcp_seconds",
+		help: "The worst largest contentful paint in its latest scheduled run. Absent if no page was painted.",
+		kind: gauge,
+		ofCounts: func(out *text, c *totals) {
 			if c.vitals != nil {
-				out.gauge(desc, c.vitals.lcp.Seconds(), journey, service)
+				out.value(c.vitals.lcp.Seconds())
 			}
 		},
 	},
 	{
-		name:   "probe_journey_cls_score",
-		help:   "The worst cumulative layout shift in its latest scheduled run. Absent if no page was painted.",
-		labels: []string{"journey", "service"},
-		ofJourney: func(out sink, desc *prometheus.Desc, c *journeyCounts, journey, service string) {
+		name: "probe_journey_cls_score",
+		help: "The worst cumulative layout shift in its latest scheduled run. Absent if no page was painted.",
+		kind: gauge,
+		ofCounts: func(out *text, c *totals) {
 			if c.vitals != nil {
-				out.gauge(desc, c.vitals.cls, journey, service)
+				out.value(c.vitals.cls)
 			}
 		},
 	},
-}
-
-// checkInTimes makes a series of one time for each journey that awaits check-ins, and has that time.
-func checkInTimes(pick func(*alerting.CheckIn) time.Time) func(sink, *prometheus.Desc, *alerting.ServiceStatus) {
-	return func(out sink, desc *prometheus.Desc, s *alerting.ServiceStatus) {
-		for _, j := range s.Journeys {
-			if j.CheckIn != nil && !pick(j.CheckIn).IsZero() {
-				out.gauge(desc, float64(pick(j.CheckIn).Unix()), j.Name, s.Name)
-			}
-		}
-	}
-}
-
-// collect sends one service's series of a family to out. With perService, its journeys are added up under an empty name.
-func (m *Metrics) collect(out sink, f family, desc *prometheus.Desc, s *alerting.ServiceStatus, perService bool) {
-	if f.ofService != nil {
-		f.ofService(out, desc, s)
-		return
-	}
-	var sum journeyCounts
-	for _, j := range s.Journeys {
-		m.update(j.Name, sum.add)
-		if !perService {
-			f.ofJourney(out, desc, &sum, j.Name, s.Name)
-			sum = journeyCounts{}
-		}
-	}
-	if perService {
-		f.ofJourney(out, desc, &sum, "", s.Name)
-	}
 }

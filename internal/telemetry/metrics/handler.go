@@ -1,8 +1,7 @@
 package metrics
 
 import (
-	"bytes"
-	"cmp"
+	"bufio"
 	"io"
 	"net/http"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/internal/fleet/census"
 	"github.com/probe/probe/internal/fleet/shard"
 )
@@ -32,17 +30,14 @@ type Options struct {
 
 const (
 	mostScrapes = 4
-	// A registry gathers a whole scrape before it writes any, which for 10,000 journeys takes more memory than all
-	// the rest of probe. So the series of services and journeys are written a batch at a time.
-	seriesInABatch = 256
+	bufferSize  = 64 << 10
 )
 
 type handler struct {
 	*Metrics
 	Options
-	own     prometheus.Gatherer
-	labels  prometheus.Labels
-	scrapes chan struct{}
+	own    prometheus.Gatherer
+	labels prometheus.Labels
 }
 
 // Handler serves /metrics, in the text format.
@@ -64,7 +59,7 @@ func (m *Metrics) Handler(options Options) http.Handler {
 			ConstLabels: prometheus.Labels{"shard": strconv.Itoa(own.Index), "shards": strconv.Itoa(own.Count)},
 		}, func() float64 { return 1 }))
 	}
-	return &handler{Metrics: m, Options: options, own: registry, labels: labels, scrapes: make(chan struct{}, mostScrapes)}
+	return &handler{Metrics: m, Options: options, own: registry, labels: labels}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -94,75 +89,50 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // write writes the series of probe as a whole, and then those of its services and journeys.
 func (h *handler) write(w io.Writer, own []*dto.MetricFamily) error {
+	out := bufio.NewWriterSize(w, bufferSize)
 	for _, f := range own {
-		if _, err := expfmt.MetricFamilyToText(w, f); err != nil {
+		if _, err := expfmt.MetricFamilyToText(out, f); err != nil {
 			return err
 		}
 	}
-	services := h.source.Services()
-	for _, f := range families {
-		if err := h.writeFamily(w, f, services); err != nil {
+	role, location := labelIfAny("fleet_role", h.labels["fleet_role"]), labelIfAny("location", h.labels["location"])
+	services := h.states()
+	for i := range families {
+		if err := h.writeFamily(&text{out: out, role: role, location: location, family: &families[i]}, services); err != nil {
 			return err
 		}
 	}
-	return nil
+	return out.Flush()
 }
 
-func (h *handler) writeFamily(w io.Writer, f family, services []alerting.ServiceStatus) error {
-	desc := prometheus.NewDesc(f.name, f.help, f.labels, h.labels)
-	b := batches{out: w, family: &dto.MetricFamily{Name: &f.name, Help: &f.help}}
-	for i := 0; i < len(services) && b.err == nil; i++ {
-		h.collect(b.add, f, desc, &services[i], h.PerService)
+func (h *handler) writeFamily(out *text, services []serviceState) error {
+	var sum totals
+	for i := 0; i < len(services) && out.err == nil; i++ {
+		h.writeService(out, &services[i], &sum)
 	}
-	b.flush()
-	return b.err
+	return out.err
 }
 
-// batches writes one family in parts.
-type batches struct {
-	out    io.Writer
-	family *dto.MetricFamily
-	text   bytes.Buffer
-	begun  bool
-	err    error
-}
-
-func (b *batches) add(metric prometheus.Metric) {
-	series := &dto.Metric{}
-	b.err = cmp.Or(b.err, metric.Write(series))
-	b.family.Metric = append(b.family.Metric, series)
-	if len(b.family.Metric) == seriesInABatch {
-		b.flush()
-	}
-}
-
-func (b *batches) flush() {
-	all := b.family.GetMetric()
-	defer func() { b.family.Metric = all[:0] }()
-	if len(all) == 0 || b.err != nil {
-		return
-	}
-	b.family.Type = typeOf(all[0]).Enum()
-	b.text.Reset()
-	_, b.err = expfmt.MetricFamilyToText(&b.text, b.family)
-	if b.err != nil {
-		return
-	}
-	text := b.text.Bytes()
-	for b.begun && text[0] == '#' { // HELP and TYPE may come only once
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	b.begun = true
-	_, b.err = b.out.Write(text)
-}
-
-func typeOf(series *dto.Metric) dto.MetricType {
+// writeService writes one service's series of a family. sum is room to work in.
+func (h *handler) writeService(out *text, s *serviceState, sum *totals) {
+	f := out.family
+	out.service = s.name
 	switch {
-	case series.GetCounter() != nil:
-		return dto.MetricType_COUNTER
-	case series.GetHistogram() != nil:
-		return dto.MetricType_HISTOGRAM
+	case f.ofService != nil:
+		f.ofService(out, s)
+	case f.ofJourney != nil:
+		for i := range s.journeys {
+			out.journey = s.journeys[i].name
+			f.ofJourney(out, &s.journeys[i])
+		}
+	case h.PerService: // the journey's name stays empty
+		h.addUp(sum, s.journeys)
+		f.ofCounts(out, sum)
 	default:
-		return dto.MetricType_GAUGE
+		for i := range s.journeys {
+			out.journey = s.journeys[i].name
+			h.addUp(sum, s.journeys[i:i+1])
+			f.ofCounts(out, sum)
+		}
 	}
 }

@@ -3,9 +3,12 @@ package metrics
 import (
 	"fmt"
 	"io"
+	"math"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
@@ -15,18 +18,42 @@ import (
 	"github.com/probe/probe/store"
 )
 
-type fixedSource []alerting.ServiceStatus
+// fixedSource lists names, of which some may have no status, as after a reload.
+type fixedSource struct {
+	names    []string
+	statuses map[string]alerting.ServiceStatus
+}
 
-func (s fixedSource) Services() []alerting.ServiceStatus    { return s }
+func sourceOf(services ...alerting.ServiceStatus) fixedSource {
+	s := fixedSource{statuses: map[string]alerting.ServiceStatus{}}
+	for _, service := range services {
+		s.names = append(s.names, service.Name)
+		s.statuses[service.Name] = service
+	}
+	return s
+}
+
+func (s fixedSource) Survey(string) (all []alerting.ServiceVerdict) {
+	for _, name := range s.names {
+		all = append(all, alerting.ServiceVerdict{Name: name})
+	}
+	return all
+}
+
+func (s fixedSource) Service(name string) (alerting.ServiceStatus, bool) {
+	status, exists := s.statuses[name]
+	return status, exists
+}
+
 func (fixedSource) OpenIncidents() []alerting.Incident      { return nil }
 func (fixedSource) Notifiers() []alerting.DestinationStatus { return nil }
 func (fixedSource) StoreHealth() store.Health               { return store.Health{} }
 func (fixedSource) ConfigProblem() string                   { return "" }
 
-// scrape has 30 services of 10 journeys, which is several batches. Each journey has run once.
+// scrape has 30 services of 10 journeys. Each journey has run once.
 func scrape(t *testing.T, options Options) string {
 	t.Helper()
-	var source fixedSource
+	var source []alerting.ServiceStatus
 	var names []string
 	for s := range 30 {
 		service := alerting.ServiceStatus{Name: fmt.Sprint("s", s), Verdict: alerting.Healthy}
@@ -37,7 +64,7 @@ func scrape(t *testing.T, options Options) string {
 		source = append(source, service)
 	}
 	source[0].SuppressedBy = "maintenance:Upgrade: part 2"
-	m := New(source)
+	m := New(sourceOf(source...))
 	m.Keep(names)
 	for i, name := range names {
 		run := alerting.Run{Result: checks.Result{Journey: name, Outcome: checks.Pass, Trigger: checks.Scheduled, Duration: time.Second}}
@@ -102,4 +129,65 @@ func TestPerServiceAddsUpItsJourneys(t *testing.T) {
 		`probe_journey_duration_seconds_bucket{journey="",service="s0",le="1"} 10`+"\n",
 		`probe_journey_runs_dropped_total{journey="",reason="late",service="s0"} 4`+"\n",
 		`probe_journey_certificate_expiry_timestamp_seconds{journey="",service="s0"} 2e+09`)
+}
+
+func scraped(handler http.Handler) *httptest.ResponseRecorder {
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return answer
+}
+
+func TestScrapeDuringAReloadHasWhatIsLeft(t *testing.T) {
+	source := sourceOf(alerting.ServiceStatus{Name: "new", Journeys: []alerting.JourneyStatus{{Name: "uncounted"}}})
+	source.names = append(source.names, "removed")
+	text := scraped(New(source).Handler(Options{})).Body.String()
+	wantSeries(t, text, 16, `probe_journey_runs_total{journey="uncounted",outcome="pass",service="new"} 0`+"\n")
+	if strings.Contains(text, `service="removed"`) || strings.Contains(text, `service=""`) {
+		t.Errorf("a service that has gone has series:\n%s", text)
+	}
+}
+
+func TestCountsStartAgainTogetherBeforeTheyOverflow(t *testing.T) {
+	m := many(1, 0)
+	for _, c := range m.journeys {
+		c.runs[0], c.buckets[0], c.seconds = math.MaxUint32, math.MaxUint32, 1000
+	}
+	wantSeries(t, scraped(m.Handler(Options{PerService: true})).Body.String(), 16,
+		`probe_journey_runs_total{journey="",outcome="pass",service="service-0"} 4.294967295e+10`+"\n")
+	m.Run(finished("journey-0", checks.Slow, time.Second))
+	wantSeries(t, scraped(m.Handler(Options{})).Body.String(), 16*10,
+		`probe_journey_duration_seconds_bucket{journey="journey-0",service="service-0",le="0.025"} 0`+"\n",
+		`probe_journey_duration_seconds_sum{journey="journey-0",service="service-0"} 1`+"\n",
+		`probe_journey_duration_seconds_count{journey="journey-0",service="service-0"} 1`+"\n")
+}
+
+// stuckScraper reads nothing until it leaves.
+type stuckScraper struct {
+	http.ResponseWriter
+	leave <-chan struct{}
+}
+
+func (s stuckScraper) Write([]byte) (int, error) {
+	<-s.leave
+	return 0, io.ErrClosedPipe
+}
+
+func TestStuckScrapersHoldUpNoRunAndAreFew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := many(30, 0)
+		leave := make(chan struct{})
+		for range mostScrapes {
+			handler := m.Handler(Options{}) // as after a reload
+			go handler.ServeHTTP(stuckScraper{httptest.NewRecorder(), leave}, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		}
+		synctest.Wait()
+		m.Run(finished("journey-0", checks.Fail, time.Second))
+		if got := scraped(m.Handler(Options{})).Code; got != http.StatusServiceUnavailable {
+			t.Errorf("one scrape too many got %d", got)
+		}
+		close(leave)
+		synctest.Wait()
+		wantSeries(t, scraped(m.Handler(Options{})).Body.String(), 16*300,
+			`probe_journey_runs_total{journey="journey-0",outcome="fail",service="service-0"} 1`+"\n")
+	})
 }

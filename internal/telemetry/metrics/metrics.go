@@ -16,7 +16,8 @@ import (
 
 // Source is the state that is read at each scrape.
 type Source interface {
-	Services() []alerting.ServiceStatus
+	Survey(search string) []alerting.ServiceVerdict
+	Service(name string) (alerting.ServiceStatus, bool)
 	OpenIncidents() []alerting.Incident
 	Notifiers() []alerting.DestinationStatus
 	StoreHealth() store.Health
@@ -43,6 +44,8 @@ type Metrics struct {
 	source   Source
 	lateness prometheus.Histogram
 	panics   *prometheus.CounterVec
+	// scrapes has a token for each scrape in progress. It outlasts a reload, which makes a new handler.
+	scrapes chan struct{}
 
 	mu       sync.Mutex
 	journeys map[string]*journeyCounts
@@ -53,6 +56,7 @@ type Metrics struct {
 // New returns metrics that have counted nothing yet.
 func New(source Source) *Metrics {
 	m := &Metrics{source: source, journeys: map[string]*journeyCounts{}, received: map[string]uint64{}}
+	m.scrapes = make(chan struct{}, mostScrapes)
 	m.lateness = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "probe_scheduler_lateness_seconds", Help: "How long after its due time each scheduled run began.",
 		Buckets: []float64{0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 5, 30},
@@ -95,7 +99,7 @@ func (m *Metrics) Run(r *alerting.Run) {
 
 // Dropped counts runs that did not happen, or that say nothing about the service.
 func (m *Metrics) Dropped(journey, reason string, runs int) {
-	m.update(journey, func(c *journeyCounts) { c.drop(reason, uint64(runs)) })
+	m.update(journey, func(c *journeyCounts) { c.needRare().drop(reason, uint64(runs)) })
 }
 
 // Panicked counts a panic.
