@@ -50,7 +50,7 @@ func (m *Metrics) stateOf(s *alerting.ServiceStatus) serviceState {
 		j := &s.Journeys[i]
 		state.journeys[i] = journeyState{
 			name: escape(j.Name), counts: m.journeys[j.Name], checkIn: j.CheckIn, pausedUntil: j.PausedUntil,
-			debts: int32(j.Debts), writes: j.Writes, quarantined: j.Quarantined, //nolint:gosec // debts are few
+			debts: int32(j.Debts), writes: j.Writes, quarantined: j.Quarantined,
 		}
 	}
 	return state

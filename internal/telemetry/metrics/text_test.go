@@ -70,7 +70,9 @@ func TestSeriesAreSpelledAsClientGolangSpellsThem(t *testing.T) {
 		"hub":   {Role: census.Hub, Location: "eu", PerService: true},
 	} {
 		text := scraped(everyFamily().Handler(options)).Body.String()
-		got := text[strings.Index(text, "# HELP probe_service_verdict"):]
+		const first = "# HELP probe_service_verdict"
+		_, rest, _ := strings.Cut(text, first)
+		got := first + rest
 		file := fmt.Sprintf("testdata/%s.txt", name)
 		want, err := os.ReadFile(file)
 		if err != nil || got != string(want) {
