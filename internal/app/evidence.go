@@ -45,7 +45,7 @@ func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
 	m.hub.awaitEvidence(open)
 	m.investigator.KeepOnly(open)
 	explainedAt := func(i alerting.Incident) time.Time { return cmp.Or(i.Evidence, &alerting.Evidence{}).At }
-	open = slices.SortedStableFunc(slices.Values(open), func(a, b alerting.Incident) int { return explainedAt(a).Compare(explainedAt(b)) })
+	slices.SortStableFunc(open, func(a, b alerting.Incident) int { return explainedAt(a).Compare(explainedAt(b)) })
 	var explanations []evaluator.Explanation
 	now := time.Now()
 	for _, i := range open {

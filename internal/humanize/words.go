@@ -74,7 +74,7 @@ func Cut(text string, limit int) string {
 // Line makes outside text safe for a terminal or a log: valid UTF-8, on one line, of at most limit characters.
 func Line(text string, limit int) string {
 	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-	var line []rune
+	line := make([]rune, 0, 256) // on the stack, and enough for most lines
 	for word := range strings.FieldsFuncSeq(strings.ToValidUTF8(text, "\uFFFD"), isGap) {
 		if len(line) > 0 {
 			line = append(line, ' ')

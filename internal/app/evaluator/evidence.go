@@ -18,7 +18,8 @@ type Explanation struct {
 	Evidence    *alerting.Evidence
 }
 
-// Questions receives the open incidents during each evaluation. Its one reader answers each list with [Evaluator.SetEvidence].
+// Questions receives the open incidents during each evaluation. Its one reader owns each list, and answers it with
+// [Evaluator.SetEvidence].
 func (e *Evaluator) Questions() <-chan []alerting.Incident { return e.questions }
 
 // SetEvidence answers a question. An incident that it leaves out keeps the evidence that it has.

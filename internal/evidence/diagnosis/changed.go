@@ -27,13 +27,14 @@ func answerChanged(f Facts) []statement {
 		if madeByProxy(r) || failedOnContent(r) && wordsOfServer(r) != "" {
 			return nil
 		}
-		changes := difference.Between(&passOf(r).Answer, answerOf(r))
 		switch {
 		case failedOnDuration(r): // no content explains that
 			return nil
 		case !failedOnContent(r):
 			return otherServer(r)
-		case answerOf(r).Fields != nil && passOf(r).Fields != nil && classOf(r) != checks.ClassBody:
+		}
+		changes := difference.Between(&passOf(r).Answer, answerOf(r))
+		if answerOf(r).Fields != nil && passOf(r).Fields != nil && classOf(r) != checks.ClassBody {
 			return fieldsChanged(r, changes)
 		}
 		return contentChanged(r, changes)

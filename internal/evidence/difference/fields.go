@@ -125,9 +125,11 @@ func newPath(path string, gone, came []string, before, after map[string]string) 
 	return ""
 }
 
+var separators = strings.NewReplacer("_", "", "-", "")
+
 // plain makes total_price and totalPrice the same.
 func plain(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
+	return strings.ToLower(separators.Replace(name))
 }
 
 // IsAboutErrors reports whether a field is one that errors come in.

@@ -14,10 +14,10 @@ import (
 // NewWords returns the weightiest words of an answer that the last passing one, which may be nil, did not have.
 // class is that of the step's failure, if it failed. The evidence quotes these words, and shared pages go by them.
 func NewWords(class checks.Class, a *checks.Answer, pass *checks.PassingAnswer) string {
-	best := ""
+	best, heaviest := "", outline.Vague
 	for _, said := range append(wordsInBody(class, a, pass), wordsInHeaders(a, pass)...) {
-		if said != "" && !wasSaidBefore(said, pass) && outline.Weigh(said) > outline.Weigh(best) {
-			best = said
+		if weight := outline.Weigh(said); weight > heaviest && !wasSaidBefore(said, pass) {
+			best, heaviest = said, weight
 		}
 	}
 	return best
