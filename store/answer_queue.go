@@ -8,6 +8,7 @@ import (
 
 	"github.com/probe/probe/alerting"
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/weight"
 )
 
 // Once crowdedQueue bytes of answers wait, only the first of a journey's spell of bad runs is let in, up to fullQueue.
@@ -49,15 +50,8 @@ func (a stepAnswer) putInto(r *alerting.Run) {
 
 // weight is roughly the bytes that a step's answers take in memory.
 func (a stepAnswer) weight() int {
-	const perAnswer, perEntry = 512, 100
-	weigh := func(a *checks.Answer) int {
-		return perAnswer + len(a.Body) + len(a.Text) + perEntry*(len(a.Headers)+len(a.Fields))
-	}
-	weight := len(a.curl) + perEntry*len(a.vars) + weigh(a.answer) + weighBrowser(a.browser)
-	if a.lastPass != nil {
-		weight += weigh(&a.lastPass.Answer)
-	}
-	return weight
+	const ownSize = 600 // with its place in the queue
+	return ownSize + len(a.curl) + weight.OfMap(a.vars) + weight.OfAnswers(a.answer, a.lastPass) + weight.OfBrowser(a.browser)
 }
 
 // badStep is the step that failed or, in a slow run, the longest. It is -1 if there is none.

@@ -101,7 +101,7 @@ func (k *answerKeeper) planRoom() {
 }
 
 // markFirst gives the first answers of a journey's incident their places.
-func (k *answerKeeper) markFirst(ctx context.Context, tx *sql.Tx, journey string) error {
+func (k *answerKeeper) markFirst(ctx context.Context, tx preparedTx, journey string) error {
 	began, noted := k.queue.onsetOf(journey)
 	if !noted {
 		return nil
@@ -116,7 +116,7 @@ func (k *answerKeeper) markFirst(ctx context.Context, tx *sql.Tx, journey string
 		return err
 	}
 	for i, run := range first {
-		if _, err := tx.ExecContext(ctx, `UPDATE answers SET place = ? WHERE run = ? AND place = 0`, placesBefore+i+1, run); err != nil {
+		if err := tx.exec(ctx, `UPDATE answers SET place = ? WHERE run = ? AND place = 0`, placesBefore+i+1, run); err != nil {
 			return err
 		}
 	}
@@ -151,7 +151,7 @@ func byWorth(rows []answerRow) []answerRow {
 }
 
 // trimNext carries out one order.
-func (k *answerKeeper) trimNext(ctx context.Context, tx *sql.Tx) error {
+func (k *answerKeeper) trimNext(ctx context.Context, tx preparedTx) error {
 	order := k.trims[0]
 	k.trims = k.trims[1:]
 	if order.forRoom && k.total <= k.roomy() {
@@ -189,12 +189,11 @@ func (k *answerKeeper) trimNext(ctx context.Context, tx *sql.Tx) error {
 		delete(k.uses, order.journey)
 	}
 
-	if _, err := tx.ExecContext(ctx, `DELETE FROM answers WHERE run IN (SELECT value FROM json_each(?))`, document(goneRuns)); err != nil {
+	if err := tx.exec(ctx, `DELETE FROM answers WHERE run IN (SELECT value FROM json_each(?))`, document(goneRuns)); err != nil {
 		return err
 	}
 	goneTexts := slices.Collect(maps.Keys(textSizes))
-	_, err = tx.ExecContext(ctx, `DELETE FROM answer_texts WHERE id IN (SELECT value FROM json_each(?))`, document(goneTexts))
-	return err
+	return tx.exec(ctx, `DELETE FROM answer_texts WHERE id IN (SELECT value FROM json_each(?))`, document(goneTexts))
 }
 
 // answerRows reads a journey's rows, newest first, and the sizes of its texts.

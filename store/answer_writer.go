@@ -147,7 +147,8 @@ func (k *answerKeeper) work(ctx context.Context, db *sql.DB, hasTime func() bool
 		return err
 	}
 	written := 0
-	err := transact(ctx, db, func(tx *sql.Tx) (err error) {
+	err := transact(ctx, db, func(plain *sql.Tx) (err error) {
+		tx := withPrepared(plain)
 		for more := true; more && err == nil; more = hasTime() {
 			k.planRoom()
 			switch {
@@ -192,7 +193,7 @@ type textRef struct {
 	Patch wordpatch.Patch `json:"patch,omitempty"`
 }
 
-func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers) error {
+func (k *answerKeeper) insert(ctx context.Context, tx preparedTx, a *queuedAnswers) error {
 	var (
 		steps   []storedStep
 		textIDs []int64
@@ -218,7 +219,7 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 	}
 	record := compactDocument(steps)
 	size := int64(rowOverhead + len(record))
-	_, err := tx.ExecContext(ctx, `REPLACE INTO answers VALUES (?, ?, ?, ?, 0, ?, ?, ?)`,
+	err := tx.exec(ctx, `REPLACE INTO answers VALUES (?, ?, ?, ?, 0, ?, ?, ?)`,
 		a.run, a.journey, a.startedAt.UnixMilli(), a.aside, size, document(textIDs), record)
 	if err != nil {
 		return err
@@ -231,7 +232,7 @@ func (k *answerKeeper) insert(ctx context.Context, tx *sql.Tx, a *queuedAnswers)
 }
 
 // storeText refers to a text that the journey has from that location, if that differs in little. Otherwise it stores this one.
-func (k *answerKeeper) storeText(ctx context.Context, tx *sql.Tx, a *queuedAnswers, text string) (ref textRef, err error) {
+func (k *answerKeeper) storeText(ctx context.Context, tx preparedTx, a *queuedAnswers, text string) (ref textRef, err error) {
 	digest := sha256.Sum256(fmt.Append(nil, k.periodOf(a), a.location, wordpatch.Shape(text)))
 	shape := digest[:12]
 
@@ -256,7 +257,7 @@ func (k *answerKeeper) periodOf(a *queuedAnswers) int64 {
 	return a.startedAt.UnixNano() / int64(max(1, k.keep/textPeriods))
 }
 
-func (k *answerKeeper) insertText(ctx context.Context, tx *sql.Tx, a *queuedAnswers, shape []byte, text string) (ref textRef, err error) {
+func (k *answerKeeper) insertText(ctx context.Context, tx preparedTx, a *queuedAnswers, shape []byte, text string) (ref textRef, err error) {
 	size := int64(rowOverhead + len(text))
 	k.count(a, answerUse{bytes: size})
 	const insert = `INSERT INTO answer_texts (journey, shape, size, text) VALUES (?, ?, ?, ?) RETURNING id`

@@ -19,19 +19,7 @@ type storedBrowser struct {
 	Screenshot textRef `json:"screenshot"`
 }
 
-func weighBrowser(log *checks.BrowserLog) int {
-	if log == nil {
-		return 0
-	}
-	const perEvent = 160
-	weight := len(log.Screenshot)
-	for _, e := range log.Events {
-		weight += perEvent + len(e.URL) + len(e.Text) + len(e.Allow)
-	}
-	return weight
-}
-
-func (k *answerKeeper) storeBrowser(ctx context.Context, tx *sql.Tx, a *queuedAnswers, log checks.BrowserLog) (*storedBrowser, error) {
+func (k *answerKeeper) storeBrowser(ctx context.Context, tx preparedTx, a *queuedAnswers, log checks.BrowserLog) (*storedBrowser, error) {
 	if int64(len(log.Screenshot)) > k.journeyBudget()/4 { // it would push the answers out
 		log.Screenshot, log.NoScreenshot = nil, "storage.max_size leaves no room for it"
 	}

@@ -208,8 +208,9 @@ func (s *Store) write(ctx context.Context, b *batch) error {
 	}
 	appending := s.history.beginAppend()
 	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
+		prepared := withPrepared(tx)
 		for _, st := range b.statements {
-			if _, err := tx.ExecContext(ctx, st.query, st.args...); err != nil {
+			if err := prepared.exec(ctx, st.query, st.args...); err != nil {
 				return err
 			}
 		}

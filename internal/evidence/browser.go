@@ -15,13 +15,3 @@ func forRules(log *checks.BrowserLog) *checks.BrowserLog {
 	rest := slices.DeleteFunc(slices.Clone(log.Events[1:]), isOfNoUse)
 	return &checks.BrowserLog{Events: slices.Concat(log.Events[:1], rest), HasPass: log.HasPass}
 }
-
-func weighBrowser(log *checks.BrowserLog) (bytes int) {
-	const perEvent = 160
-	if log != nil {
-		for _, e := range log.Events {
-			bytes += perEvent + len(e.URL) + len(e.Text) + len(e.Allow)
-		}
-	}
-	return bytes
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/probe/probe/checks"
-	"github.com/probe/probe/internal/api/apijson"
 	"github.com/probe/probe/internal/evidence/shared"
 )
 
@@ -23,13 +22,12 @@ type holdings struct {
 }
 
 // keep adds a bad run to a journey's past, and drops the oldest to make room.
-func (h *holdings) keep(j *journeyPast, r badRun) {
+func (h *holdings) keep(j *journeyPast, r *badRun) {
 	if len(j.bad) == 0 {
 		h.journeys++
+	} else {
+		r.shareWith(j.bad[len(j.bad)-1])
 	}
-	r.hasScreenshot = apijson.HasScreenshot(r.Result)
-	r.Browser = forRules(r.Browser)
-	r.weight = weigh(r.Result)
 	own := r.weight
 	for _, earlier := range j.bad {
 		own += earlier.weight
@@ -40,11 +38,7 @@ func (h *holdings) keep(j *journeyPast, r badRun) {
 		j.bad = slices.Delete(j.bad, 0, 1)
 	}
 	if h.bytes+r.weight > 2*answerBytes {
-		r.Steps = slices.Clone(r.Steps)
-		for i := range r.Steps {
-			r.Steps[i].Answer, r.Steps[i].LastPass, r.Steps[i].Curl = nil, nil, ""
-		}
-		r.Vars, r.Browser, r.weight = nil, nil, 0
+		r.dropAnswers()
 	}
 	h.bytes += r.weight
 	j.bad = append(j.bad, r)
@@ -72,47 +66,28 @@ func (h *holdings) release(j *journeyPast) {
 	}
 }
 
-func weigh(r checks.Result) int {
-	bytes := weighMap(r.Vars) + weighBrowser(r.Browser)
-	for _, step := range r.Steps {
-		bytes += len(step.Curl) + weighAnswer(step.Answer)
-		if step.LastPass != nil {
-			bytes += weighAnswer(&step.LastPass.Answer)
-		}
-	}
-	return bytes
-}
-
-func weighAnswer(a *checks.Answer) int {
-	if a == nil {
-		return 0
-	}
-	const ownSize = 200
-	return ownSize + len(a.URL) + len(a.Body) + len(a.Title) + len(a.Text) + len(a.Error) + weighMap(a.Headers) + weighMap(a.Fields)
-}
-
-func weighMap(m map[string]string) (bytes int) {
-	const perEntry = 64
-	for key, value := range m {
-		bytes += perEntry + len(key) + len(value)
-	}
-	return bytes
-}
-
 // Trimmed returns a run without the answers of its passing steps, which are of use only to [Investigator.NoteRun].
 func Trimmed(r checks.Result) checks.Result {
 	if r.Outcome == checks.Pass {
 		r.Vars = nil
 	}
-	if !slices.ContainsFunc(r.Steps, func(s checks.StepResult) bool { return s.Answer != nil }) {
-		return r
-	}
 	culprit := shared.Culprit(r)
-	r.Steps = slices.Clone(r.Steps)
 	for i := range r.Steps {
-		if i != culprit {
-			r.Steps[i].Answer = nil
+		if i != culprit && r.Steps[i].Answer != nil {
+			r.Steps = withOnlyAnswerOf(culprit, r.Steps)
+			break
 		}
 	}
 	return r
+}
+
+// withOnlyAnswerOf returns a copy of the steps.
+func withOnlyAnswerOf(culprit int, steps []checks.StepResult) []checks.StepResult {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		if i != culprit {
+			steps[i].Answer = nil
+		}
+	}
+	return steps
 }

@@ -70,7 +70,7 @@ type dossier struct {
 	inquiry *inquiry
 	facts   diagnosis.Facts
 	deploys func() diagnosis.Deploys
-	bad     []badRun
+	bad     []*badRun
 	// frame has the parts of the evidence that do not come from the rules.
 	frame alerting.Evidence
 }
@@ -118,7 +118,7 @@ func (in *Investigator) prepare(i alerting.Incident, now time.Time) (d *dossier,
 	if len(facts.Bad) > 0 {
 		d.frame.TraceURL = in.traceURL(facts.Bad[0].TraceID)
 	}
-	d.frame.Screenshot = slices.ContainsFunc(d.bad, func(r badRun) bool { return r.hasScreenshot })
+	d.frame.Screenshot = slices.ContainsFunc(d.bad, func(r *badRun) bool { return r.hasScreenshot })
 	return d, nil
 }
 
@@ -305,7 +305,7 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	return q.stage.narrow(f)
 }
 
-func (in *Investigator) badRuns(q *inquiry) []badRun {
+func (in *Investigator) badRuns(q *inquiry) []*badRun {
 	if j := in.journeys[q.journey]; j != nil {
 		return j.badSince(q.notBefore, q.safety)
 	}

@@ -7,13 +7,13 @@ import (
 
 func TestThreeFailuresOfANewKindAfterALullBeginAStage(t *testing.T) {
 	for lull, want := range map[time.Duration]int{15 * time.Second: 0, 6 * time.Minute: 3} {
-		var bad []badRun
+		var bad []*badRun
 		at := time.Now()
 		for i, signature := range []string{"502", "502", "502", "502", "502", "slow", "slow", "slow"} {
 			if at = at.Add(15 * time.Second); i == 5 {
 				at = at.Add(lull)
 			}
-			bad = append(bad, badRun{signature: signature})
+			bad = append(bad, &badRun{signature: signature})
 			bad[i].StartedAt = at
 		}
 

@@ -21,22 +21,13 @@ const (
 type journeyPast struct {
 	usual usualRun
 
-	bad []badRun
+	bad []*badRun
 	// passes counts those since the newest of bad. lastAt is when the latest run of any kind began.
 	passes int
 	lastAt time.Time
 	tally  *shared.Tally
 	// spells outlast the bad runs, since a rhythm has long pauses.
 	spells []diagnosis.Spell
-}
-
-type badRun struct {
-	checks.Result
-	passesBefore  int
-	signature     string
-	hasScreenshot bool
-	// weight is about how many bytes its answers take.
-	weight int
 }
 
 // servicePast is a service's pods, and how their readiness has changed.
@@ -97,7 +88,7 @@ func (in *Investigator) noteBad(j *journeyPast, r checks.Result) {
 			j.tally.Add(r)
 		}
 	}
-	in.held.keep(j, badRun{Result: Trimmed(r), passesBefore: j.passes, signature: diagnosis.Signature(r)})
+	in.held.keep(j, newBadRun(r, j.passes))
 	j.passes = 0
 }
 
@@ -130,14 +121,15 @@ func endedInQuarantine(r checks.Result) bool {
 }
 
 // badSince returns the bad runs since a time. A run that ended in a quarantine explains that quarantine, and no outage.
-func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) []badRun {
-	return slices.DeleteFunc(slices.Clone(j.bad), func(r badRun) bool {
+func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) []*badRun {
+	return slices.DeleteFunc(slices.Clone(j.bad), func(r *badRun) bool {
 		return r.StartedAt.Before(since) || endedInQuarantine(r.Result) != ofQuarantine
 	})
 }
 
 // results also counts all runs from the first of the bad ones to the last.
-func results(bad []badRun) (all []checks.Result, runs int) {
+func results(bad []*badRun) (all []checks.Result, runs int) {
+	all = slices.Grow(all, len(bad))
 	for at, r := range bad {
 		if at > 0 {
 			runs += r.passesBefore

@@ -62,7 +62,7 @@ func (in *Investigator) followStage(q *inquiry, latest *alerting.Evidence, now t
 func (in *Investigator) countAnewIfChanged(q *inquiry, formerSignature string) {
 	bad := in.badRuns(q)
 	j := in.journeys[q.journey]
-	if len(bad) == 0 || j.tally == nil || slices.ContainsFunc(bad, func(r badRun) bool { return r.signature == formerSignature }) {
+	if len(bad) == 0 || j.tally == nil || slices.ContainsFunc(bad, func(r *badRun) bool { return r.signature == formerSignature }) {
 		return
 	}
 	// A tally that began with these runs is theirs already.
@@ -71,7 +71,7 @@ func (in *Investigator) countAnewIfChanged(q *inquiry, formerSignature string) {
 	}
 }
 
-func commonestSignature(bad []badRun) (signature string, runs int) {
+func commonestSignature(bad []*badRun) (signature string, runs int) {
 	counts := map[string]int{}
 	for _, r := range bad {
 		counts[r.signature]++
@@ -84,7 +84,7 @@ func commonestSignature(bad []badRun) (signature string, runs int) {
 
 // unlikeRuns returns the latest bad runs if they fail in one way that is new. Where several ways were mixed before,
 // it takes more runs to show that one of them has ended. Where the former way has long been absent, it takes fewer.
-func unlikeRuns(bad []badRun, signature string) []badRun {
+func unlikeRuns(bad []*badRun, signature string) []*badRun {
 	const afterMixture, afterLull = 20, 3
 	from := len(bad)
 	for from > 0 && bad[from-1].signature != signature {
@@ -163,7 +163,7 @@ func (s *stage) lasting(series signals.Series) []signals.Point {
 }
 
 // keepWhatWasFound adds to fresh evidence what is still true of the stage, but can no longer be worked out.
-func (s *stage) keepWhatWasFound(fresh *alerting.Evidence, bad []badRun) {
+func (s *stage) keepWhatWasFound(fresh *alerting.Evidence, bad []*badRun) {
 	diagnosis.KeepCauses(fresh, s.causes)
 	if earlier := s.inherited; earlier != nil {
 		if len(bad) >= fewestBadRuns {
