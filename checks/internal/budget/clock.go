@@ -2,7 +2,6 @@ package budget
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 )
@@ -10,8 +9,8 @@ import (
 // clock is a context whose deadline can move, so that probe's own delays are not taken from the service's time.
 type clock struct {
 	context.Context // its parent
-	ended           context.Context
-	end             context.CancelCauseFunc
+	done            chan struct{}
+	leaveParent     func() bool
 	// grace, if set, is asked at the deadline how much longer to wait.
 	grace func(late time.Duration) time.Duration
 
@@ -19,28 +18,31 @@ type clock struct {
 	deadline time.Time
 	timer    *time.Timer
 	held     bool
+	err      error
+	// atEnd has what AfterFunc was given. A function that has been stopped is nil.
+	atEnd []func()
 }
-
-var errOutOfTime = errors.New("the run is out of time")
 
 // newClock returns a clock that the caller must stop.
 func newClock(parent context.Context, deadline time.Time, grace func(time.Duration) time.Duration) *clock {
-	c := &clock{Context: parent, deadline: deadline, grace: grace}
-	c.ended, c.end = context.WithCancelCause(parent)
+	c := &clock{Context: parent, done: make(chan struct{}), deadline: deadline, grace: grace}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.timer = time.AfterFunc(time.Until(deadline), c.expire)
+	check := c.check
+	c.timer = time.AfterFunc(time.Until(deadline), check)
+	c.leaveParent = context.AfterFunc(parent, check)
+	c.end(parent.Err())
 	return c
 }
 
-func (c *clock) Done() <-chan struct{} { return c.ended.Done() }
+func (c *clock) Done() <-chan struct{} { return c.done }
 
+// Err does not wait to be told that the parent has ended, so nothing is sent after a shutdown has begun.
 func (c *clock) Err() error {
-	err := c.ended.Err()
-	if err != nil && errors.Is(context.Cause(c.ended), errOutOfTime) {
-		return context.DeadlineExceeded
-	}
-	return err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end(c.Context.Err())
+	return c.err
 }
 
 func (c *clock) Deadline() (time.Time, bool) {
@@ -52,14 +54,34 @@ func (c *clock) Deadline() (time.Time, bool) {
 	return c.deadline, true
 }
 
-// AfterFunc spares each context that is derived from c a goroutine.
-func (c *clock) AfterFunc(f func()) func() bool { return context.AfterFunc(c.ended, f) }
-
-func (c *clock) expire() {
+// AfterFunc is [context.AfterFunc] at a fraction of the cost. Each context that is derived from c uses it too.
+func (c *clock) AfterFunc(f func()) (stop func() bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.err != nil {
+		go f()
+		return func() bool { return false }
+	}
+	at := len(c.atEnd)
+	c.atEnd = append(c.atEnd, f)
+	return func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.err != nil || c.atEnd[at] == nil {
+			return false
+		}
+		c.atEnd[at] = nil
+		return true
+	}
+}
+
+// check ends the clock if its parent has ended or its time is up.
+func (c *clock) check() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end(c.Context.Err())
 	late := time.Since(c.deadline)
-	if c.held || late < 0 {
+	if c.err != nil || c.held || late < 0 {
 		return
 	}
 	if c.grace != nil {
@@ -69,12 +91,30 @@ func (c *clock) expire() {
 			return
 		}
 	}
-	c.end(errOutOfTime)
+	c.end(context.DeadlineExceeded)
+}
+
+// end needs c.mu. It does nothing if err is nil, or if the clock has ended.
+func (c *clock) end(err error) {
+	if err == nil || c.err != nil {
+		return
+	}
+	c.err = err
+	close(c.done)
+	for _, f := range c.atEnd {
+		if f != nil {
+			go f()
+		}
+	}
+	c.atEnd = nil
 }
 
 func (c *clock) stop() {
 	c.hold()
-	c.end(nil)
+	c.leaveParent()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end(context.Canceled)
 }
 
 // hold keeps the deadline from passing until resume. Both do nothing to a nil clock.

@@ -90,6 +90,9 @@ func (d *Dialer) dialTCP(ctx context.Context, address string, timings *report.Ti
 	if err == nil {
 		conn, err = host.Dial(ctx, tcp, "tcp", literal.String())
 	} else {
+		// The dialer would derive this from the traced context, which hides the run's clock and so costs a goroutine.
+		ctx, cancel := context.WithTimeout(ctx, d.ConnectTimeout)
+		defer cancel()
 		var lookup lookupPhase
 		conn, err = host.Dial(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{DNSDone: func(info httptrace.DNSDoneInfo) {
 			lookup.mu.Lock()
