@@ -27,11 +27,15 @@ type appending struct {
 }
 
 func (h *history) beginAppend() *appending {
+	if h.spareEnds == nil || len(h.spareEnds) > mostSpareRuns {
+		h.spareEnds = map[*subject]ends{}
+	}
+	clear(h.spareEnds)
 	return &appending{
 		history:   h,
 		lastRun:   h.lastRun,
 		created:   map[subjectKey]*subject{},
-		moved:     map[*subject]ends{},
+		moved:     h.spareEnds,
 		prepared:  map[string]*sql.Stmt{},
 		isHub:     h.isHub.Load(),
 		watermark: h.watermark,

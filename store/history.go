@@ -100,6 +100,8 @@ type history struct {
 	scratch tally
 	// moving is held while tallies pass from memory to disk, so that no reader counts them twice or not at all.
 	moving sync.RWMutex
+	// spareEnds is lent to each transaction, since growing a new map is much of what storing a run allocates.
+	spareEnds map[*subject]ends
 }
 
 func loadHistory(ctx context.Context, db *sql.DB) (*history, error) {
