@@ -15,7 +15,7 @@ const hurriedCleanup = 2 * time.Second
 
 // cleanUp comes at the end of the run, however that has ended. It never changes the outcome, which is Pass, Fail, or
 // empty for a run that says nothing.
-func (r *run) cleanUp(result *Result, outcome Outcome) {
+func (r *run) cleanUp(outcome Outcome) {
 	steps := r.Journey.Cleanup[r.cleanedUpTo:]
 	if len(steps) == 0 {
 		return
@@ -27,7 +27,7 @@ func (r *run) cleanUp(result *Result, outcome Outcome) {
 		limit = min(limit, hurriedCleanup)
 	}
 	defer r.Scope.Remember()()
-	round := cleanupRound{run: r, result: result, debt: debt, deadline: time.Now().Add(limit)}
+	round := cleanupRound{run: r, debt: debt, deadline: time.Now().Add(limit)}
 	round.take(steps)
 }
 
@@ -47,8 +47,8 @@ func (r *run) payEarlierDebts(result *Result) error {
 				debt.unanswered = append(debt.unanswered, w.Step)
 			}
 		}
-		round := cleanupRound{run: r, result: result, debt: debt, deadline: deadline, isEarlier: true}
-		if err := round.pay(); err != nil || result.Failure != nil {
+		round := cleanupRound{run: r, debt: debt, deadline: deadline, isEarlier: true}
+		if err := round.pay(result); err != nil || result.Failure != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (r *run) landsBy(d ledger.Debt) time.Time {
 }
 
 // pay takes the cleanup as far as the debt needs it. What comes after, such as a logout, would keep the run from going on.
-func (c *cleanupRound) pay() error {
+func (c *cleanupRound) pay(result *Result) error {
 	needed := 0
 	for _, w := range c.debt.Writes {
 		needed = max(needed, 1+slices.Index(c.Journey.Cleanup, c.undoerOf(w)))
@@ -76,7 +76,7 @@ func (c *cleanupRound) pay() error {
 	if c.failed == nil {
 		return c.err
 	}
-	c.block(c.failed, Outcome(c.debt.Outcome), c.result)
+	c.block(c.failed, Outcome(c.debt.Outcome), result)
 	return nil
 }
 

@@ -13,7 +13,6 @@ import (
 // cleanupRound is one pass through the cleanup, for one debt, which may be empty.
 type cleanupRound struct {
 	*run
-	result    *Result
 	debt      *ownDebt
 	deadline  time.Time
 	isEarlier bool

@@ -106,7 +106,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	defer r.End()
 	if err := r.walk(limited, &result); err != nil {
 		browser.noteError(err)
-		r.cleanUp(&result, "")
+		r.cleanUp("")
 		return Result{}, r.Budget.Host.Blame(err)
 	}
 	r.measure(&result)
@@ -114,7 +114,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	turn.Passed = result.Failure == nil
 	dropped := r.whyDropped(ctx, &result)
 	foundWrite := r.verifyAfterFailure(&result)
-	r.cleanUp(&result, customersOutcome(result.Failure, dropped))
+	r.cleanUp(customersOutcome(result.Failure, dropped))
 	if dropped != nil && !foundWrite {
 		return Result{}, dropped
 	}

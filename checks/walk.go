@@ -35,13 +35,7 @@ func (r *run) takeWhole(ctx context.Context, s *step.Step, result *Result) error
 		}
 	}
 	before := r.Scope.Answer
-	take := r.takeStep
-	if s.IsWrite() {
-		take = r.takeWrite
-	} else if browserstep.IsBrowser(s) {
-		take = r.takeVisit
-	}
-	if err := take(ctx, s, result); err != nil {
+	if err := r.take(ctx, s, result); err != nil {
 		return err
 	}
 	r.keepCaptures(s, result)
@@ -55,6 +49,16 @@ func (r *run) takeWhole(ctx context.Context, s *step.Step, result *Result) error
 		r.Scope.Answer = before // the dry run's templates read the answer to the step that was written before it
 	}
 	return nil
+}
+
+func (r *run) take(ctx context.Context, s *step.Step, result *Result) error {
+	switch {
+	case s.IsWrite():
+		return r.takeWrite(ctx, s, result)
+	case browserstep.IsBrowser(s):
+		return r.takeVisit(ctx, s, result)
+	}
+	return r.takeStep(ctx, s, result)
 }
 
 func (r *run) reportUnproven() {

@@ -140,10 +140,10 @@ func (o *lazyObject) Find(key ref.Val) (ref.Val, bool) {
 		return o.whole().Find(key)
 	}
 	var found []byte // of two with one name the last counts, as in a full decoding
-	for rest := bytes.TrimLeft(o.text[1:], jsonSpace); rest[0] != '}'; rest = bytes.TrimLeft(rest, jsonSpace+",") {
+	for rest := skipSeparators(o.text[1:]); rest[0] != '}'; rest = skipSeparators(rest) {
 		var quoted, value []byte
 		quoted, rest = cutJSON(rest)
-		value, rest = cutJSON(bytes.TrimLeft(rest, jsonSpace+":"))
+		value, rest = cutJSON(skipSeparators(rest))
 		if isKey(quoted, name) {
 			found = value
 		}
@@ -161,7 +161,13 @@ func isKey(quoted []byte, name types.String) bool {
 	return decodeWhole(quoted) == name
 }
 
-const jsonSpace = " \t\r\n"
+// skipSeparators moves on to the next key or value inside a valid object, or to its end.
+func skipSeparators(text []byte) []byte {
+	for text[0] <= ' ' || text[0] == ',' || text[0] == ':' {
+		text = text[1:]
+	}
+	return text
+}
 
 // cutJSON splits the first value off the inside of a valid object.
 func cutJSON(text []byte) (value, rest []byte) {

@@ -71,13 +71,20 @@ var errNoEmptyLine = fmt.Errorf("the headers do not end: %w", io.ErrUnexpectedEO
 // readFields reads headers or trailers up to an empty line. It leaves out a line that has no colon.
 func readFields(in *bufio.Reader) (http.Header, error) {
 	block, err := readUnfolded(in)
-	header := make(http.Header, min(strings.Count(block, "\n"), 32))
+	usual := min(strings.Count(block, "\n"), 32)
+	header := make(http.Header, usual)
+	spare := make([]string, usual) // one allocation for the first value of each name
 	for line := range strings.SplitSeq(block, "\n") {
 		name, value, hasColon := strings.Cut(line, ":")
 		name = http.CanonicalHeaderKey(strings.Trim(name, " \t"))
-		if hasColon && name != "" {
-			header[name] = append(header[name], strings.Trim(value, " \t\r"))
+		if !hasColon || name == "" {
+			continue
 		}
+		values := header[name]
+		if values == nil && len(spare) > 0 {
+			values, spare = spare[:0:1], spare[1:]
+		}
+		header[name] = append(values, strings.Trim(value, " \t\r"))
 	}
 	return header, err
 }

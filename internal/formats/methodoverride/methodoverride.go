@@ -18,6 +18,9 @@ var (
 
 // IsHeader reports whether a header of this name overrides the method. It takes - and _ alike, as CGI-style servers do.
 func IsHeader(name string) bool {
+	if !strings.HasPrefix(name, "x") && !strings.HasPrefix(name, "X") { // which spares the usual headers a copy
+		return false
+	}
 	return slices.Contains(headers, strings.ReplaceAll(strings.ToLower(name), "_", "-"))
 }
 

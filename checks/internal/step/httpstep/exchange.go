@@ -118,15 +118,19 @@ func (t *Template) readBody(r *step.Run, a *answer.Answer, res transport.Respons
 // withDefaults returns a copy of the request's header, with what every request of the run carries.
 func (t *Template) withDefaults(r *step.Run, req guard.Request) http.Header {
 	header := req.Header.Clone()
-	header[syntheticHeader] = []string{"probe"}
-	for _, p := range []guard.Pair{
+	delete(header, syntheticHeader)
+	defaults := [...]guard.Pair{
+		{Name: syntheticHeader, Value: "probe"},
 		{Name: "User-Agent", Value: r.Journey.UserAgent},
 		{Name: "Accept", Value: "*/*"},
 		{Name: "Accept-Encoding", Value: "gzip"},
 		{Name: "Traceparent", Value: r.TraceID.Traceparent(t.Step.Index)},
-	} {
+	}
+	values := make([]string, len(defaults)) // one allocation for all
+	for i, p := range defaults {
 		if header[p.Name] == nil {
-			header[p.Name] = []string{p.Value}
+			values[i] = p.Value
+			header[p.Name] = values[i : i+1 : i+1]
 		}
 	}
 	if name := r.Journey.DeadlineHeader; name != "" {
