@@ -27,6 +27,7 @@ func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	endStart()
 	ticker := time.NewTicker(time.Second) // large answers can swell a small heap within seconds
 	defer ticker.Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
