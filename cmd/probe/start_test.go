@@ -23,18 +23,33 @@ func TestEveryLazyPatternCompiles(t *testing.T) {
 	}
 }
 
-// What a package builds before main is paid for by every command, whether or not it uses the feature.
-func TestOurPackagesBuildLittleBeforeMain(t *testing.T) {
-	t.Parallel()
-	const mostBytes = 80 << 10
+// traceStart returns what the runtime says about probe version under one of the settings of GODEBUG.
+func traceStart(t *testing.T, setting string) string {
+	t.Helper()
 	command := exec.CommandContext(t.Context(), "probe", "version")
-	command.Env = append(os.Environ(), "GODEBUG=inittrace=1")
+	command.Env = append(os.Environ(), "GOGC=", "GODEBUG="+setting+"=1")
 	trace, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, trace)
 	}
+	return string(trace)
+}
+
+// This fails if package heap comes to import so much that it starts after the libraries.
+func TestNoGarbageIsCollectedBeforeMain(t *testing.T) {
+	t.Parallel()
+	if trace := traceStart(t, "gctrace"); strings.Contains(trace, "gc 1 @") {
+		t.Error(trace)
+	}
+}
+
+// What a package builds before main is paid for by every command, whether or not it uses the feature.
+func TestOurPackagesBuildLittleBeforeMain(t *testing.T) {
+	t.Parallel()
+	const mostBytes = 80 << 10
+	trace := traceStart(t, "inittrace")
 	seen := 0
-	for line := range strings.Lines(string(trace)) {
+	for line := range strings.Lines(trace) {
 		var name string
 		var began, took float64
 		var bytes int

@@ -16,6 +16,7 @@ func percent() int {
 }
 
 func TestHeadroomFollowsTheHeapUnlessGOGCIsSet(t *testing.T) {
+	endStart()
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	paced := func(held int) (got int) {
 		memory := make([]byte, held)

@@ -7,19 +7,18 @@ import (
 	"sync"
 )
 
-// Libraries allocate about 5 MB before main. Go would collect twice meanwhile, which is a quarter of the work of a short command.
-// So the first collection waits until the heap is 16 MB. This package imports little, and so starts before those libraries.
-const startPercent = 400
+// Libraries allocate over 4 MB before main. Go would collect twice meanwhile, which is a quarter of a short command's work.
+// This package imports little, and so starts before they do.
+var endStart = putOffFirstCollection()
 
-// endStart gives the collector its usual pace back.
-var endStart = func() {}
-
-func init() {
+// putOffFirstCollection lets the heap grow to 16 MB in place of 4. The usual pace is back after that collection, or after end.
+func putOffFirstCollection() (end func()) {
 	if os.Getenv("GOGC") != "" {
-		return
+		return func() {}
 	}
-	usual := debug.SetGCPercent(startPercent)
-	endStart = sync.OnceFunc(func() { debug.SetGCPercent(usual) })
+	usual := debug.SetGCPercent(400)
+	end = sync.OnceFunc(func() { debug.SetGCPercent(usual) })
 	// Nothing points to this object, so the first collection finds it dead.
-	runtime.AddCleanup(new(*int), func(end func()) { end() }, endStart)
+	runtime.AddCleanup(new(*int), func(end func()) { end() }, end)
+	return end
 }

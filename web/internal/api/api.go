@@ -113,7 +113,7 @@ func (a *API) AddRoutes(routes *router.Router) {
 	routes.Protected("GET /api/v1/actions", read(a.listActions))
 	routes.Protected("POST /api/v1/reload", write(http.StatusOK, a.reload))
 
-	document := render.NewResource(render.JSON, openAPIDocument)
+	document := render.NewAsset(render.JSON, openAPIDocument)
 	routes.Protected("GET /api/v1/openapi.json", func(w http.ResponseWriter, r *http.Request, _ auth.Identity) error {
 		document.ServeHTTP(w, r)
 		return nil

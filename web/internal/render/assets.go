@@ -30,7 +30,7 @@ func Assets(own embed.FS) map[string]*Resource {
 		names, _ := fs.Glob(files, "assets/*") // the pattern is valid
 		for _, name := range names {
 			body, _ := files.ReadFile(name) // an embedded file can always be read
-			resources["/"+name] = NewResource(typeByExtension[path.Ext(name)], body)
+			resources["/"+name] = NewAsset(typeByExtension[path.Ext(name)], body)
 		}
 	}
 	return resources

@@ -14,7 +14,8 @@ import (
 
 // Resource is an answer that is ready to send, with its ETag and its compressed form. Serving it costs only a copy.
 type Resource struct {
-	plain, zipped variant
+	plain  variant
+	zipped func() variant
 }
 
 // variant is a resource in one encoding.
@@ -25,16 +26,25 @@ type variant struct {
 
 // NewResource prepares body for sending. The caller must not change body afterwards.
 func NewResource(contentType string, body []byte) *Resource {
+	res := NewAsset(contentType, body)
+	res.zipped()
+	return res
+}
+
+// NewAsset is NewResource for what is made at every start, and may never be asked for. It compresses when it first must.
+func NewAsset(contentType string, body []byte) *Resource {
 	const worthZipping = 1000 // bytes
 	sum := sha256.Sum256(body)
 	tag := hex.EncodeToString(sum[:6])
 	plain := newVariant(contentType, tag, body)
 	if len(body) < worthZipping {
-		return &Resource{plain: plain, zipped: plain}
+		return &Resource{plain: plain, zipped: func() variant { return plain }}
 	}
-	zipped := newVariant(contentType, tag+"-gzip", compress(body))
-	zipped.header.Set("Content-Encoding", "gzip")
-	return &Resource{plain: plain, zipped: zipped}
+	return &Resource{plain: plain, zipped: sync.OnceValue(func() variant {
+		zipped := newVariant(contentType, tag+"-gzip", compress(body))
+		zipped.header.Set("Content-Encoding", "gzip")
+		return zipped
+	})}
 }
 
 func newVariant(contentType, tag string, body []byte) variant {
@@ -66,7 +76,7 @@ func compress(body []byte) []byte {
 func (res *Resource) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v := res.plain
 	if acceptsGzip(r.Header.Get("Accept-Encoding")) {
-		v = res.zipped
+		v = res.zipped()
 	}
 	maps.Copy(w.Header(), v.header)
 	if known := r.Header.Get("If-None-Match"); known == "*" || strings.Contains(known, v.header["Etag"][0]) {

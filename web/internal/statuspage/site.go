@@ -37,12 +37,12 @@ type Link struct{ Name, URL string }
 func (s Site) assets() map[string]*render.Resource {
 	const defaultAccent = "#2457d6"
 	assets := render.Assets(files)
-	assets["/assets/theme.css"] = render.NewResource(render.CSS, fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, defaultAccent)))
+	assets["/assets/theme.css"] = render.NewAsset(render.CSS, fmt.Appendf(nil, ":root{--brand:%s}\n", cmp.Or(s.Accent, defaultAccent)))
 	if len(s.Logo) > 0 {
-		assets["/assets/logo"] = render.NewResource(s.LogoType, s.Logo)
+		assets["/assets/logo"] = render.NewAsset(s.LogoType, s.Logo)
 	}
 	if len(s.DarkLogo) > 0 {
-		assets["/assets/logo-dark"] = render.NewResource(s.DarkLogoType, s.DarkLogo)
+		assets["/assets/logo-dark"] = render.NewAsset(s.DarkLogoType, s.DarkLogo)
 	}
 	return assets
 }
