@@ -45,7 +45,7 @@ func TestPageCanReachOnlyPublicData(t *testing.T) {
 	const module = "github.com/probe/probe/"
 	allowed := []string{
 		"web/internal/public", "web/internal/render", "internal/humanize", "internal/record/publicid",
-		"internal/goroutines/panics", "internal/goroutines/wakeup",
+		"internal/goroutines/panics", "internal/goroutines/wakeup", "internal/lazyregexp",
 	}
 	for _, folder := range append([]string{"web/internal/statuspage"}, allowed...) {
 		pkg, err := build.ImportDir(filepath.Join("../../..", folder), 0)
