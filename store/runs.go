@@ -126,12 +126,19 @@ func (s *Store) lastResults(ctx context.Context) ([]checks.Result, error) {
 		return e.lastRun
 	})
 	slices.Sort(ids)
-	runs, err := runsWithIDs(ctx, s.reader, ids)
-	var results []checks.Result
-	for _, r := range runs {
-		if r.Target == "" && r.Excuse != alerting.OwnNetwork {
-			results = append(results, r.Result)
+	// Read all at once, the runs would take more memory than probe needs at any later time.
+	const runsAtOnce = 250
+	results := slices.Grow([]checks.Result(nil), len(ids))
+	for some := range slices.Chunk(ids, runsAtOnce) {
+		runs, err := runsWithIDs(ctx, s.reader, some)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range runs {
+			if r.Target == "" && r.Excuse != alerting.OwnNetwork {
+				results = append(results, r.Result)
+			}
 		}
 	}
-	return results, err
+	return results, nil
 }
