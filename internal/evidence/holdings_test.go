@@ -67,7 +67,7 @@ func TestAJourneyIsInDoubtFromABadRunUntilItHasLongPassed(t *testing.T) {
 	during := in.InDoubt("pay")
 	in.KeepOnly(nil)
 	pass(1)
-	if before || !during || in.InDoubt("pay") || in.journeys["pay"].bad != nil {
+	if before || !during || in.InDoubt("pay") || in.journeys["pay"] != nil && in.journeys["pay"].bad != nil {
 		t.Errorf("in doubt before: %t, during the incident: %t; left after it: %+v", before, during, in.journeys["pay"])
 	}
 }

@@ -293,8 +293,8 @@ func (in *Investigator) facts(q *inquiry) diagnosis.Facts {
 	if j := in.journeys[q.journey]; j != nil {
 		f.Bad, f.Runs = results(in.badRuns(q))
 		f.Shared = j.tally.Summary(len(f.Bad))
-		f.Usual = j.usual.result()
 	}
+	f.Usual = in.usual[q.journey].result()
 	if s := in.services[q.service]; s != nil {
 		f.Changes = s.changes
 	}

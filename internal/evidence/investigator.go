@@ -54,6 +54,7 @@ type Investigator struct {
 	mu         sync.Mutex
 	options    Options
 	collectors map[string]*signals.Collector // by service
+	usual      map[string]*usualRun          // by journey
 	journeys   map[string]*journeyPast
 	services   map[string]*servicePast
 	inquiries  map[string]*inquiry // by incident
@@ -66,7 +67,7 @@ type Investigator struct {
 func New(options Options) *Investigator {
 	in := &Investigator{
 		surveys: make(chan *inquiry, mostSurveys), lookUps: make(chan *inquiry, mostLookUps),
-		journeys: map[string]*journeyPast{}, inquiries: map[string]*inquiry{},
+		usual: map[string]*usualRun{}, journeys: map[string]*journeyPast{}, inquiries: map[string]*inquiry{},
 	}
 	in.Configure(options)
 	return in
@@ -92,6 +93,7 @@ func (in *Investigator) Configure(options Options) {
 			collectors[name] = signals.NewCollector(s.Signals, func() []string { return in.podHosts(name) })
 		}
 	}
+	maps.DeleteFunc(in.usual, func(name string, _ *usualRun) bool { return len(options.Plan(name)) == 0 })
 	for name, j := range in.journeys {
 		if len(options.Plan(name)) == 0 {
 			in.held.release(j)

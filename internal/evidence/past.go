@@ -17,10 +17,8 @@ const (
 	passesToForget = 30
 )
 
-// journeyPast is a journey's recent bad runs, and a good one to compare them with.
+// journeyPast is a journey's recent bad runs. A healthy journey has none.
 type journeyPast struct {
-	usual usualRun
-
 	bad []*badRun
 	// passes counts those since the newest of bad. lastAt is when the latest run of any kind began.
 	passes int
@@ -46,8 +44,12 @@ func (in *Investigator) NoteRun(r checks.Result) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	j := in.journeys[r.Journey]
+	if j == nil && r.Outcome == checks.Pass {
+		in.noteUsual(r)
+		return
+	}
 	if j == nil {
-		j = &journeyPast{}
+		j = &journeyPast{lastAt: in.usual[r.Journey].startedAt()}
 		in.journeys[r.Journey] = j
 	}
 	if r.Outcome == checks.Pass {
@@ -78,7 +80,11 @@ func (in *Investigator) notePass(j *journeyPast, r checks.Result) {
 		return
 	}
 	in.held.release(j)
-	*j = journeyPast{usual: j.usual.replacedBy(r), spells: withoutStray(j.spells)}
+	in.noteUsual(r)
+	*j = journeyPast{spells: withoutStray(j.spells)}
+	if len(j.spells) == 0 {
+		delete(in.journeys, r.Journey)
+	}
 }
 
 func (in *Investigator) noteBad(j *journeyPast, r checks.Result) {

@@ -20,17 +20,33 @@ type usualStep struct {
 	serverTimings []checks.ServerTiming
 }
 
-// replacedBy reuses the memory of u, since nearly every run replaces one.
-func (u usualRun) replacedBy(r checks.Result) usualRun {
-	steps := u.steps[:0]
+// noteUsual reuses the memory of the run before, since nearly every run replaces one.
+func (in *Investigator) noteUsual(r checks.Result) {
+	u := in.usual[r.Journey]
+	if u == nil {
+		u = &usualRun{}
+		in.usual[r.Journey] = u
+	}
+	u.at, u.steps = r.StartedAt, u.steps[:0]
 	for i := range r.Steps {
 		s := &r.Steps[i]
-		steps = append(steps, usualStep{s.Name, s.Redirects, s.Duration, s.Timings, s.ServerTimings})
+		u.steps = append(u.steps, usualStep{s.Name, s.Redirects, s.Duration, s.Timings, s.ServerTimings})
 	}
-	return usualRun{at: r.StartedAt, steps: steps}
 }
 
-func (u usualRun) result() checks.Result {
+// startedAt is zero for nil.
+func (u *usualRun) startedAt() time.Time {
+	if u == nil {
+		return time.Time{}
+	}
+	return u.at
+}
+
+// result is empty for nil.
+func (u *usualRun) result() checks.Result {
+	if u == nil {
+		return checks.Result{}
+	}
 	r := checks.Result{StartedAt: u.at}
 	for _, s := range u.steps {
 		r.Steps = append(r.Steps, checks.StepResult{
