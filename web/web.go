@@ -43,7 +43,7 @@ type Monitor interface {
 // History reads what is stored; a *store.Store is one. Lists are newest first, but rollups are oldest first.
 //
 // If it has the methods Deploys, AnsweredRuns and AnswersKeptFor of a *store.Store, the pages also show deploys and an
-// incident's answers.
+// incident's answers. Reports and exact totals need a *store.Store, or a History that embeds one.
 type History interface {
 	Runs(ctx context.Context, q alerting.RunQuery) ([]alerting.Run, error)
 	Run(ctx context.Context, id int64) (alerting.Run, bool, error)

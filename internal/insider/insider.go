@@ -1,8 +1,7 @@
-// Package insider has the key to the methods named Internal in the public packages.
+// Package insider has the key to those methods of the public packages that are for probe itself.
 //
-// Those methods give what only probe itself needs. Since no other program can import this package, none can call them, and
-// what they return is no promise.
+// No other program can import this package. So none can call such a method, and what it returns is no promise.
 package insider
 
-// Key is what a method named Internal takes. Its field keeps an empty struct from passing for it.
+// Key is what such a method takes. Its field keeps an empty struct from passing for it.
 type Key struct{ _ struct{} }
