@@ -146,7 +146,7 @@ func (in *Investigator) survey(ctx context.Context, q *inquiry, service Service,
 				return // probe is shutting down
 			}
 			if err != nil {
-				in.noteGap(q, "not every pod was asked directly: "+err.Error())
+				in.noteGap(q, "not every pod was asked directly, because "+err.Error())
 				return
 			}
 			in.change(q, func() { q.survey.Pods[i].Runs = append(q.survey.Pods[i].Runs, result) })

@@ -201,14 +201,13 @@ func Why(ev *alerting.Evidence) []string {
 		texts := apijson.Each(ev.RuledOut, func(f alerting.Finding) string { return f.Text })
 		lines = append(lines, "Ruled out: "+humanize.List(texts, mostRuledOut))
 	}
-	if len(ev.Gaps) > 0 {
-		// The last gaps matter most: a pod that cannot be reached is listed after a metric that was never there.
-		shown := ev.Gaps[max(0, len(ev.Gaps)-mostGaps):]
-		line := "Not known: " + strings.Join(shown, "; ")
-		if more := len(ev.Gaps) - len(shown); more > 0 {
-			line += fmt.Sprintf("; and %d more", more)
-		}
-		lines = append(lines, line)
+	// The last gaps matter most: a pod that cannot be reached is listed after a metric that was never there.
+	omitted := max(0, len(ev.Gaps)-mostGaps)
+	for _, gap := range ev.Gaps[omitted:] {
+		lines = append(lines, "Not known: "+gap)
+	}
+	if omitted > 0 {
+		lines[len(lines)-1] += fmt.Sprintf("; and %d more", omitted)
 	}
 	return lines
 }
