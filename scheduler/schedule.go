@@ -9,6 +9,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/probe/probe/internal/insider"
 	"github.com/probe/probe/internal/lazyregexp"
 )
 
@@ -41,6 +42,17 @@ func (s Schedule) String() string {
 		return "every " + s.interval.String()
 	}
 	return fmt.Sprintf("cron %s (%s)", s.calendar.source, s.calendar.zone)
+}
+
+// Spec is for probe itself. It is the text from which [Cron] makes the same schedule, or empty for a plain interval.
+func (s Schedule) Spec(insider.Key) string {
+	switch {
+	case s.calendar == nil:
+		return ""
+	case s.calendar.zone == time.UTC:
+		return s.calendar.source
+	}
+	return "TZ=" + s.calendar.zone.String() + " " + s.calendar.source
 }
 
 type calendar struct {

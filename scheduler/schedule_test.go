@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/probe/probe/internal/insider"
 )
 
 func mustCron(t *testing.T, spec string, zone *time.Location) Schedule {
@@ -59,6 +61,24 @@ func TestSundayMayBeSeven(t *testing.T) {
 func TestCronIntervalIsItsShortestGap(t *testing.T) {
 	if got := mustCron(t, "*/5 9-17 * * MON-FRI", nil).Interval(); got != 5*time.Minute {
 		t.Errorf("interval is %s", got)
+	}
+}
+
+func TestSpecMakesTheSameScheduleElsewhere(t *testing.T) {
+	for written, want := range map[string]string{
+		"0  9 * * 7":                   "0 9 * * 7",
+		"TZ=UTC @daily":                "@daily",
+		"CRON_TZ=Asia/Tokyo 0 9 * * *": "TZ=Asia/Tokyo 0 9 * * *",
+	} {
+		schedule, err := Cron(written, nil)
+		spec := schedule.Spec(insider.Key{})
+		again, errAgain := Cron(spec, nil)
+		if err != nil || errAgain != nil || spec != want || again.String() != schedule.String() {
+			t.Errorf("%q has the spec %q, which makes %v: %v, %v", written, spec, again, err, errAgain)
+		}
+	}
+	if spec := Every(time.Minute).Spec(insider.Key{}); spec != "" {
+		t.Errorf("an interval has the spec %q", spec)
 	}
 }
 

@@ -103,7 +103,8 @@ func (a *fleetAgent) follow(g *generation) {
 
 func outlineOf(s *alerting.Service, j alerting.Journey, written config.Journey) wire.Journey {
 	return wire.Journey{
-		Name: j.Name, Service: s.Name, Digest: written.Digest, Interval: j.Interval, Timeout: j.Timeout, Cron: written.Cron,
+		Name: j.Name, Service: s.Name, Digest: written.Digest, Interval: j.Interval, Timeout: j.Timeout,
+		Cron: written.Schedule.Spec(insider.Key{}),
 		Rule: j.Rule, Writes: j.Writes, CertificateNotice: j.CertificateNotice,
 		HasReadiness: s.HasReadiness, AtRiskAfter: s.AtRiskAfter, Namespace: s.Namespace, Labels: s.Labels,
 	}

@@ -120,10 +120,8 @@ type DependencyTimeout struct {
 // Journey is a compiled journey and when it runs.
 type Journey struct {
 	*checks.Journey
-	Service  string
-	Schedule scheduler.Schedule
-	// Cron is the Schedule as a spec that names its zone, unless that is UTC. It is empty for a plain interval.
-	Cron          string
+	Service       string
+	Schedule      scheduler.Schedule
 	Jitter        time.Duration
 	Timeout, Slow time.Duration
 	Rule          alerting.Rule

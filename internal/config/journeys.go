@@ -103,7 +103,7 @@ func (r journeyReader) read(o *object, name string) Journey {
 	inherited := r.defaults[o.file]
 	s := inherited.overriddenBy(o)
 	j := Journey{Timeout: s.spec.Timeout, Slow: s.spec.Slow, Rule: s.rule, CertificateNotice: s.certificateNotice}
-	j.Schedule, j.Cron = readSchedule(o, s)
+	j.Schedule = readSchedule(o, s)
 	j.CheckIn = readCheckIn(o)
 	if j.CheckIn != nil {
 		return awaitCheckIns(o, j, name, inherited)
@@ -176,24 +176,20 @@ func locate(blocks []value, lists map[string][]placedStep, path []string) value 
 	return locateSetting(blocks, path)
 }
 
-func readSchedule(o *object, s settings) (schedule scheduler.Schedule, spec string) {
+func readSchedule(o *object, s settings) scheduler.Schedule {
 	cron := o.get("cron", scalar, "Instead of every.", "*/5 9-17 * * MON-FRI")
 	zone := o.lookUp("timezone")
 	if !cron.present() {
 		if zone.present() && !o.hasMisspelt("cron") {
 			zone.problemf("timezone has no effect without cron; remove it")
 		}
-		return scheduler.Every(s.every), ""
+		return scheduler.Every(s.every)
 	}
 	o.oneOf(o.lookUp("every"), cron)
 	if !zone.present() && strings.Contains(cron.text(), "TZ=") {
 		s.zone = nil
 	}
-	spec = cron.text()
-	if s.zone != nil {
-		spec = "TZ=" + s.zone.String() + " " + spec
-	}
-	return cron.cron(s.zone), spec
+	return cron.cron(s.zone)
 }
 
 func (v value) cron(zone *time.Location) scheduler.Schedule {
