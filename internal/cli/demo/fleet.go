@@ -5,11 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
 
 	"github.com/probe/probe/internal/app"
+	"github.com/probe/probe/internal/host/loopback"
 )
 
 // regions are the locations of the agents.
@@ -45,7 +45,7 @@ func (s *stage) startMonitors(ctx context.Context, folder string) (err error) {
 		s.monitor, err = launch("local", "")
 		return err
 	}
-	address, err := freeAddress()
+	address, err := loopback.FreeAddress()
 	if err != nil {
 		return err
 	}
@@ -61,14 +61,6 @@ func (s *stage) startMonitors(ctx context.Context, folder string) (err error) {
 		s.agents = append(s.agents, agent)
 	}
 	return nil
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", fmt.Errorf("find a port for the hub: %w", err)
-	}
-	return listener.Addr().String(), listener.Close()
 }
 
 // stopMonitors stops the hub last, since the agents' last reports go to it.

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/probe/probe/internal/fleet/bus"
+	"github.com/probe/probe/internal/host/loopback"
 )
 
 // patience is long enough for an election on a busy machine. Only a test that fails waits for so long.
@@ -77,11 +78,7 @@ func receive[T any](t testing.TB, from <-chan T) (value T) {
 	return value
 }
 
-func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
-}
+func freeAddress() string { return must(loopback.FreeAddress()) }
 
 func open(t testing.TB, options bus.Options) bus.Bus {
 	t.Helper()
