@@ -232,7 +232,7 @@ func TestRememberedChainIsGoodOnlyBetweenTheDatesOfEachCertificate(t *testing.T)
 }
 
 func TestCrossSignaturesCountOnlyWhileTheyAreValid(t *testing.T) {
-	in := func(minutes time.Duration) time.Time { return time.Now().Add(minutes * time.Minute) }
+	in := func(minutes int) time.Time { return time.Now().Add(time.Duration(minutes) * time.Minute) }
 	root := sign(t, "Root", nil, asAuthority)
 	old := sign(t, "Issuing CA", root, asAuthority, ending(in(10)))
 	current := sign(t, "Issuing CA", root, asAuthority, ending(in(30)))
