@@ -116,7 +116,7 @@ func (s *Store) runsByTime(ctx context.Context, journey subject, q alerting.RunQ
 	for i := range ids {
 		ids[i] = h.found[i].id
 	}
-	runs, err := runsWithIDs(ctx, s.reader, ids)
+	runs, err := runsWithIDs(ctx, s.prepared, ids)
 	slices.SortFunc(runs, func(a, b alerting.Run) int { return placeOf(b).compare(placeOf(a)) })
 	return runs, err
 }
@@ -124,7 +124,7 @@ func (s *Store) runsByTime(ctx context.Context, journey subject, q alerting.RunQ
 func (s *Store) searchStrays(ctx context.Context, h *hubSearch) error {
 	const query = `SELECT started_at, id FROM runs r WHERE journey = :journey AND ` + strayRows + ` AND ` + wantedRun + `
 		ORDER BY started_at DESC, id DESC LIMIT :limit`
-	return eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+	return eachRow(ctx, s.prepared, func(rows *sql.Rows) error {
 		var p runPlace
 		err := rows.Scan(&p.startedAt, &p.id)
 		h.add(p)
@@ -157,7 +157,7 @@ func (s *Store) searchChain(ctx context.Context, h *hubSearch) error {
 			ON e.id = coalesce((SELECT p.id FROM runs p WHERE NOT :only_bad AND p.id = r.id - r.back), r.id - r.back_bad)
 			WHERE e.id >= :first)
 		SELECT started_at, id, ` + wantedRun + ` FROM chain r`
-	err := eachRow(ctx, s.reader, func(rows *sql.Rows) error {
+	err := eachRow(ctx, s.prepared, func(rows *sql.Rows) error {
 		var p runPlace
 		var isWanted bool
 		if err := rows.Scan(&p.startedAt, &p.id, &isWanted); err != nil {

@@ -55,7 +55,7 @@ func (s *Store) runsByID(ctx context.Context, journey subject, q alerting.RunQue
 	}
 	// Passing runs are pruned before the others, so where the full chain breaks off, the chain of bad runs goes on.
 	// The chain carries whole rows, since each lies on a page of its own that a second visit would read again.
-	runs, err := queryRuns(ctx, s.reader, `
+	runs, err := queryRuns(ctx, s.prepared, `
 		WITH RECURSIVE chain AS (
 			SELECT *, 0 AS taken FROM runs WHERE id = coalesce((SELECT id FROM runs WHERE id = :start), :fallback)
 			UNION ALL

@@ -29,6 +29,7 @@ type Store struct {
 	path           string
 	logger         *slog.Logger
 	writer, reader *sql.DB
+	prepared       *preparedReader
 	lock           *os.File
 	turns          turns
 	wake           chan struct{}
@@ -121,6 +122,7 @@ func (s *Store) open(ctx context.Context, scripts []string) (err error) {
 	if s.reader, err = connect(path, "ro", 4); err != nil {
 		return err
 	}
+	s.prepared = &preparedReader{db: s.reader, byQuery: map[string]*sql.Stmt{}}
 	s.history, err = loadHistory(ctx, s.reader)
 	return err
 }

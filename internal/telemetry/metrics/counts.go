@@ -112,7 +112,8 @@ func (u *undoCounts) count(r *alerting.Run) {
 
 // drop keeps the reasons sorted.
 func (c *rareCounts) drop(reason string, runs uint64) {
-	at, found := slices.BinarySearchFunc(c.dropped, reason, func(d droppedRuns, reason string) int { return strings.Compare(d.reason, reason) })
+	byReason := func(d droppedRuns, reason string) int { return strings.Compare(d.reason, reason) }
+	at, found := slices.BinarySearchFunc(c.dropped, reason, byReason)
 	if !found {
 		c.dropped = slices.Insert(c.dropped, at, droppedRuns{reason: reason})
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // text writes the series of one family in Prometheus's text format, byte for byte as client_golang would.
-// That library makes several objects of each series first, which at 10,000 journeys is nine tenths of a scrape's cost.
+// That library makes several objects of each series first, which at 10,000 journeys would be most of a scrape's cost.
 //
 // Labels are in alphabetical order: fleet_role, journey, location, and then service with the family's label before or after it.
 type text struct {

@@ -25,6 +25,9 @@ type RecentRun struct {
 	StartedAt time.Time
 	Outcome   checks.Outcome
 	Excused   bool
+
+	id    int64
+	atPod bool
 }
 
 // recentCache has the latest runs of the journeys that people look at. Its work does not grow with the other journeys.
@@ -66,8 +69,10 @@ func (r *Reader) Recent(ctx context.Context, journeys []alerting.JourneyStatus) 
 		if !isKnown {
 			continue
 		}
+		isAtPod := func(run RecentRun) bool { return run.atPod } // that is not what customers get
+		runs = slices.DeleteFunc(slices.Clone(runs), isAtPod)
 		if lacksLast(runs, j) { // storage is half a second behind
-			runs = append(slices.Clip(runs), RecentRun{StartedAt: j.Last.StartedAt, Outcome: j.Last.Outcome})
+			runs = append(runs, RecentRun{StartedAt: j.Last.StartedAt, Outcome: j.Last.Outcome})
 		}
 		recent[j.Name] = runs[max(0, len(runs)-RecentRuns):]
 	}
@@ -78,28 +83,59 @@ func (r *Reader) readRecent(ctx context.Context, journeys []alerting.JourneyStat
 	ctx, cancel := context.WithTimeout(ctx, recentTimeout)
 	defer cancel()
 	for _, j := range journeys {
-		if runs, isKnown := r.recent.get(j.Name); isKnown && !lacksLast(runs, j) {
+		known, isKnown := r.recent.get(j.Name)
+		if isKnown && !lacksLast(known, j) {
 			continue
 		}
-		stored, err := r.history.Runs(ctx, alerting.RunQuery{Journey: j.Name, Limit: RecentRuns})
+		runs, err := r.readOn(ctx, j, known)
 		if err != nil {
 			r.recent.forget(j.Name)
 			continue
-		}
-		var runs []RecentRun
-		for _, run := range slices.Backward(stored) {
-			if run.Target == "" { // a run at one pod is not what customers get
-				runs = append(runs, RecentRun{StartedAt: run.StartedAt, Outcome: run.Outcome, Excused: run.Excuse != ""})
-			}
 		}
 		r.recent.put(j.Name, runs)
 	}
 }
 
+// readOn brings the known runs up to date, and reads as few of them again as it can.
+func (r *Reader) readOn(ctx context.Context, j alerting.JourneyStatus, known []RecentRun) ([]RecentRun, error) {
+	// A run that did not pass may have been retracted since, so reading starts at the first such.
+	from := slices.IndexFunc(known, func(run RecentRun) bool { return run.Outcome != checks.Pass })
+	if from < 0 {
+		from = len(known) - 1
+	}
+	canComeLate := j.Votes != nil || j.CheckIn != nil // a hub lists runs by their start, so a new one may lie among the known
+	if from <= 0 || canComeLate {
+		return r.readSince(ctx, j.Name, time.Time{})
+	}
+	newer, err := r.readSince(ctx, j.Name, known[from].StartedAt)
+	if err != nil {
+		return nil, err
+	}
+	isFrom := func(run RecentRun) bool { return run.id == known[from].id && run.StartedAt.Equal(known[from].StartedAt) }
+	joint := slices.IndexFunc(newer, isFrom)
+	if joint < 0 { // a run that began earlier has ended the search too soon, or many have come
+		return r.readSince(ctx, j.Name, time.Time{})
+	}
+	runs := slices.Concat(known[:from], newer[joint:])
+	return runs[max(0, len(runs)-RecentRuns):], nil
+}
+
+func (r *Reader) readSince(ctx context.Context, journey string, since time.Time) ([]RecentRun, error) {
+	stored, err := r.history.Runs(ctx, alerting.RunQuery{Journey: journey, Since: since, Limit: RecentRuns})
+	runs := make([]RecentRun, 0, len(stored))
+	for _, run := range slices.Backward(stored) {
+		runs = append(runs, RecentRun{
+			StartedAt: run.StartedAt, Outcome: run.Outcome, Excused: run.Excuse != "", id: run.ID, atPod: run.Target != "",
+		})
+	}
+	return runs, err
+}
+
 // lacksLast allows for storage, which keeps times to the millisecond.
 func lacksLast(runs []RecentRun, j alerting.JourneyStatus) bool {
 	last := j.Last.StartedAt.Truncate(time.Millisecond)
-	return j.Last.Outcome != "" && !slices.ContainsFunc(runs, func(run RecentRun) bool { return !run.StartedAt.Before(last) })
+	isLast := func(run RecentRun) bool { return !run.atPod && !run.StartedAt.Before(last) }
+	return j.Last.Outcome != "" && !slices.ContainsFunc(runs, isLast)
 }
 
 func (c *recentCache) get(journey string) (runs []RecentRun, isKnown bool) {
