@@ -187,7 +187,7 @@ func TestACrashLoopDoesNotPutTheAlertOff(t *testing.T) {
 }
 
 func TestTheVerdictOutlastsARestartAndOverrulesAStaleIncident(t *testing.T) {
-	watchJobs(t, nightly, func(_ *testing.T, j *jobs) {
+	watchJobs(t, nightly, func(t *testing.T, j *jobs) {
 		j.checkIn("backup", "exit=1")
 		j.expectNews("backup reported a failure")
 		j.restart(time.Minute, nightly)
