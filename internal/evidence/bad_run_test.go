@@ -10,24 +10,27 @@ import (
 	"github.com/probe/probe/checks"
 )
 
-// variedFailure is the same for the same seed. Each of its parts is one of two, so runs are alike in some and differ in others.
+// variedFailure is the same for the same seed. Each of its parts is mostly the same, and now and then another.
 func variedFailure(seed uint64) checks.Result {
 	random := rand.New(rand.NewPCG(seed, 0))
-	word := func() string { return fmt.Sprint("word ", random.IntN(2)) }
+	figure := func() int { return random.IntN(8) / 7 }
+	word := func() string { return fmt.Sprint("word ", figure()) }
 	answer := func() checks.Answer {
 		return checks.Answer{
 			URL: word(), Address: word(), Certificate: word(), Body: word(), Title: word(), Text: word(), Error: word(),
-			Headers: map[string]string{word(): word()}, Fields: map[string]string{word(): word()},
+			Headers: map[string]string{word(): word(), "date": word()}, Fields: map[string]string{word(): word()},
 		}
 	}
 	r := failure(time.Unix(int64(seed), 0), checks.ClassStatus)
 	r.Failure.Message = word()
 	r.Certificates = []checks.Certificate{{Subject: word()}}
-	r.Steps = make([]checks.StepResult, 1+random.IntN(2))
+	r.Steps = make([]checks.StepResult, 1+figure())
 	last := &r.Steps[len(r.Steps)-1]
+	r.Duration, r.Trigger, r.TraceID = time.Duration(seed), checks.Trigger(word()), checks.TraceID{byte(seed)}
+	last.Duration, last.Timings.FirstByte, last.ServerTimings = r.Duration, r.Duration, []checks.ServerTiming{{Name: word()}}
 	last.Checks = []checks.Check{{Seen: word()}}
 	last.Answer = new(answer())
-	last.LastPass = &checks.PassingAnswer{Passes: random.IntN(2)}
+	last.LastPass = &checks.PassingAnswer{Passes: figure()}
 	return r
 }
 
@@ -40,8 +43,8 @@ func TestEachBadRunKeepsItsOwnValuesAndTheCallersRunIsUntouched(t *testing.T) {
 			t.Fatalf("run %d was changed to %+v", seed, given)
 		}
 		for _, kept := range in.journeys[given.Journey].bad {
-			if want := variedFailure(uint64(kept.StartedAt.Unix())); !reflect.DeepEqual(kept.Result, want) {
-				t.Fatalf("after run %d, %+v is kept for %+v", seed, kept.Result, want)
+			if want := variedFailure(uint64(kept.startedAt.Unix())); !reflect.DeepEqual(kept.result(), want) {
+				t.Fatalf("after run %d, %+v is kept for %+v", seed, kept.result(), want)
 			}
 		}
 	}

@@ -25,8 +25,6 @@ type holdings struct {
 func (h *holdings) keep(j *journeyPast, r *badRun) {
 	if len(j.bad) == 0 {
 		h.journeys++
-	} else {
-		r.shareWith(j.bad[len(j.bad)-1])
 	}
 	own := r.weight
 	for _, earlier := range j.bad {
@@ -39,6 +37,9 @@ func (h *holdings) keep(j *journeyPast, r *badRun) {
 	}
 	if h.bytes+r.weight > 2*answerBytes {
 		r.dropAnswers()
+	}
+	if len(j.bad) > 0 {
+		r.shareWith(j.bad[len(j.bad)-1])
 	}
 	h.bytes += r.weight
 	j.bad = append(j.bad, r)

@@ -30,7 +30,7 @@ func TestMemoryIsBoundedWhenEveryJourneyFailsAndIsGivenBack(t *testing.T) {
 	held, inDoubt := 0, 0
 	for name, j := range in.journeys {
 		for _, r := range j.bad {
-			held += weigh(r.Result)
+			held += weigh(r.result())
 		}
 		if in.InDoubt(name) {
 			inDoubt++

@@ -14,7 +14,7 @@ func TestThreeFailuresOfANewKindAfterALullBeginAStage(t *testing.T) {
 				at = at.Add(lull)
 			}
 			bad = append(bad, &badRun{signature: signature})
-			bad[i].StartedAt = at
+			bad[i].startedAt = at
 		}
 
 		if got := len(unlikeRuns(bad, "502")); got != want || unlikeRuns(bad[:7], "502") != nil {

@@ -38,7 +38,7 @@ type servicePast struct {
 // NoteRun remembers a run on the service's own path, or one anywhere that ended in a quarantine.
 func (in *Investigator) NoteRun(r checks.Result) {
 	isAboutCleanup := r.Failure != nil && r.Failure.Class == checks.ClassCleanup
-	if r.Target != "" && !endedInQuarantine(r) || isAboutCleanup {
+	if r.Target != "" && !endedInQuarantine(r.Failure) || isAboutCleanup {
 		return
 	}
 	in.mu.Lock()
@@ -88,7 +88,7 @@ func (in *Investigator) notePass(j *journeyPast, r checks.Result) {
 }
 
 func (in *Investigator) noteBad(j *journeyPast, r checks.Result) {
-	if !endedInQuarantine(r) {
+	if !endedInQuarantine(r.Failure) {
 		j.noteSpell(r.StartedAt)
 		if in.held.makeTally(j, in.inTrouble[r.Journey]) {
 			j.tally.Add(r)
@@ -122,14 +122,14 @@ func withoutStray(spells []diagnosis.Spell) []diagnosis.Spell {
 	return spells
 }
 
-func endedInQuarantine(r checks.Result) bool {
-	return r.Failure != nil && r.Failure.Class == checks.ClassProof
+func endedInQuarantine(f *checks.Failure) bool {
+	return f != nil && f.Class == checks.ClassProof
 }
 
 // badSince returns the bad runs since a time. A run that ended in a quarantine explains that quarantine, and no outage.
 func (j *journeyPast) badSince(since time.Time, ofQuarantine bool) []*badRun {
 	return slices.DeleteFunc(slices.Clone(j.bad), func(r *badRun) bool {
-		return r.StartedAt.Before(since) || endedInQuarantine(r.Result) != ofQuarantine
+		return r.startedAt.Before(since) || endedInQuarantine(r.failure) != ofQuarantine
 	})
 }
 
@@ -140,7 +140,7 @@ func results(bad []*badRun) (all []checks.Result, runs int) {
 		if at > 0 {
 			runs += r.passesBefore
 		}
-		all = append(all, r.Result)
+		all = append(all, r.result())
 		runs++
 	}
 	return all, runs

@@ -15,7 +15,7 @@ func (in *Investigator) followBadRuns(q *inquiry) {
 	if j == nil || len(j.bad) == 0 {
 		return
 	}
-	if at := j.bad[len(j.bad)-1].StartedAt; !at.Equal(q.badAt) {
+	if at := j.bad[len(j.bad)-1].startedAt; !at.Equal(q.badAt) {
 		q.badAt = at
 		q.podsWhenBad = in.pods(q.service)
 	}

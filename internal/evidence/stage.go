@@ -47,7 +47,7 @@ func (in *Investigator) followStage(q *inquiry, latest *alerting.Evidence, now t
 	}
 	inheritedCause, _ := s.inherited.LikelyCause()
 	formerCause := cmp.Or(s.cause.Text, inheritedCause.Text, s.change.FormerCause)
-	next := stage{noticedAt: now, change: diagnosis.FailureChange{At: unlike[0].StartedAt, FormerCause: formerCause}}
+	next := stage{noticedAt: now, change: diagnosis.FailureChange{At: unlike[0].startedAt, FormerCause: formerCause}}
 	next.signature, _ = commonestSignature(unlike)
 	former := s.signature
 	q.stage, q.notBefore = next, next.change.At
@@ -66,7 +66,7 @@ func (in *Investigator) countAnewIfChanged(q *inquiry, formerSignature string) {
 		return
 	}
 	// A tally that began with these runs is theirs already.
-	if j.bad[0].StartedAt.Before(bad[0].StartedAt) || !q.stage.change.At.IsZero() {
+	if j.bad[0].startedAt.Before(bad[0].startedAt) || !q.stage.change.At.IsZero() {
 		j.tally = &shared.Tally{}
 	}
 }
@@ -94,7 +94,7 @@ func unlikeRuns(bad []*badRun, signature string) []*badRun {
 	needed := fewestBadRuns
 	if _, alike := commonestSignature(earlier); 10*alike < 9*len(earlier) {
 		needed = afterMixture
-	} else if len(earlier) > 0 && len(unlike) > 0 && unlike[0].StartedAt.Sub(earlier[from-1].StartedAt) > refreshFor {
+	} else if len(earlier) > 0 && len(unlike) > 0 && unlike[0].startedAt.Sub(earlier[from-1].startedAt) > refreshFor {
 		needed = afterLull
 	}
 	if _, alike := commonestSignature(unlike); len(unlike) < needed || 2*alike < len(unlike) {
@@ -175,10 +175,10 @@ func (s *stage) keepWhatWasFound(fresh *alerting.Evidence, bad []*badRun) {
 		return
 	}
 	newest := bad[len(bad)-1]
-	if newest.StartedAt.Equal(s.causeAt) && diagnosis.OutlastsRecovery(s.cause) {
+	if newest.startedAt.Equal(s.causeAt) && diagnosis.OutlastsRecovery(s.cause) {
 		diagnosis.KeepCauses(fresh, []alerting.Finding{s.cause})
 	} else if newest.signature == s.signature {
 		s.cause, _ = fresh.LikelyCause()
-		s.causeAt = newest.StartedAt
+		s.causeAt = newest.startedAt
 	}
 }

@@ -159,5 +159,8 @@ func (s *passedStep) show(known redact.Secrets, at time.Time, passes int32) *Pas
 	} else {
 		c.summarize(small, longestPassingBody).addTo(&p.Answer)
 	}
+	if p.Body == r.body {
+		p.Body = r.body // nothing was hidden, so the copy can go
+	}
 	return p
 }

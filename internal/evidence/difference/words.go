@@ -66,13 +66,14 @@ func wordsInHeaders(a *checks.Answer, pass *checks.PassingAnswer) []string {
 	var all []string
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
 		value := a.Headers[name]
-		if pass != nil && Alike(pass.Headers[name], value) {
-			continue
-		}
+		var said string
 		if tellingHeader.MatchString(name) {
-			all = append(all, value)
+			said = value
 		} else if match := errorDescription.FindStringSubmatch(value); match != nil {
-			all = append(all, match[1])
+			said = match[1]
+		}
+		if said != "" && (pass == nil || !Alike(pass.Headers[name], value)) {
+			all = append(all, said)
 		}
 	}
 	if sunset := a.Headers["sunset"]; sunset != "" && (a.Status == http.StatusGone || a.Status == http.StatusNotFound) {
