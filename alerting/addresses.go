@@ -160,9 +160,9 @@ func (j *journeyState) leavesOut(d *sparse[detector], address string) bool {
 }
 
 // noteAddress takes in a run before it is weighed, and says which detectors are to leave it out.
-func (j *journeyState) noteAddress(r checks.Result) (notForFailing, notForSlowness bool) {
+func (j *journeyState) noteAddress(r *checks.Result) (notForFailing, notForSlowness bool) {
 	if r.Address == "" {
-		j.noteNoAddress(r)
+		j.noteNoAddress(*r)
 		return false, false
 	}
 	if j.addresses == nil {
@@ -208,7 +208,7 @@ func (j *journeyState) noteNoAddress(r checks.Result) {
 }
 
 // noteSetAside is for a pass that no detector weighs. The run at the address in doubt stays the one that the verdict rests on.
-func (j *journeyState) noteSetAside(r checks.Result) {
+func (j *journeyState) noteSetAside(r *checks.Result) {
 	j.countAtOrigin(false)
 	j.blocked = false
 	j.setFreshUntil(j.expiry(r.StartedAt))

@@ -50,7 +50,7 @@ func (w *blipWatch) isOver(bad LastRun, now time.Time) bool {
 }
 
 // watchForBlip takes in a run before it is weighed.
-func (j *journeyState) watchForBlip(r checks.Result) {
+func (j *journeyState) watchForBlip(r *checks.Result) {
 	if j.origin == nil || j.inTrouble() {
 		return
 	}

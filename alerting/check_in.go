@@ -41,7 +41,7 @@ func (e *Engine) SetCheckIn(c CheckIn) {
 func (j *journeyState) resumeCheckIn(latest LastRun) {
 	failing, slowness := j.failing, j.slowness
 	j.forgetEvidence()
-	j.observe(checks.Result{StartedAt: latest.StartedAt, Duration: latest.Duration, Outcome: latest.Outcome, Failure: latest.Failure})
+	j.observe(&checks.Result{StartedAt: latest.StartedAt, Duration: latest.Duration, Outcome: latest.Outcome, Failure: latest.Failure})
 	if j.isFailing() && failing.get().active {
 		j.failing = failing
 	}

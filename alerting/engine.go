@@ -268,13 +268,13 @@ func (e *Engine) weigh(j *journeyState, r checks.Result, readiness Readiness, ow
 		e.observeCertificate(j, c, now)
 	}
 	if isQuarantining(r) {
-		j.record(r)
+		j.record(&r)
 		return run, true
 	}
 
 	wasFailing, wasSlow, wasSuspect := j.isFailing(), j.isSlow(), j.suspect()
 	awaitedBadRun := j.awaitsBadRun()
-	j.observe(r)
+	j.observe(&r)
 	j.noteMaintenance(r, run.Excuse == InMaintenance)
 	s.calm = s.calm && !j.inTrouble()
 	if j.seat == nil { // a location asks for these itself

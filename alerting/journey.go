@@ -69,7 +69,8 @@ func (j *journeyState) expiry(start time.Time) time.Time {
 	return due.Add(2*j.Timeout + min(j.Interval, time.Minute))
 }
 
-func (j *journeyState) observe(r checks.Result) {
+// observe and its helpers take a pointer, since their copies of a result would double the stack of every run that fails.
+func (j *journeyState) observe(r *checks.Result) {
 	if r.StartedAt.After(j.freshUntil.Add(evidenceWindow)) {
 		j.hasPassed = false
 		for _, e := range []*sparse[detector]{&j.failing, &j.slowness} {
@@ -113,7 +114,7 @@ func (j *journeyState) observe(r checks.Result) {
 }
 
 // record notes a run as the latest, without weighing it.
-func (j *journeyState) record(r checks.Result) {
+func (j *journeyState) record(r *checks.Result) {
 	j.blocked = false
 	j.heldBack = j.heldBack && r.Outcome == checks.Fail
 	j.last = LastRun{r.StartedAt, r.Duration, r.Outcome, r.Failure}
@@ -122,7 +123,7 @@ func (j *journeyState) record(r checks.Result) {
 	}
 	j.setFreshUntil(j.expiry(r.StartedAt))
 	j.hasPassed = j.hasPassed || r.Outcome != checks.Fail
-	if isQuarantining(r) {
+	if isQuarantining(*r) {
 		return
 	}
 	j.noteSigns(r)
@@ -214,7 +215,7 @@ func (j *journeyState) usualPause() time.Duration {
 
 // blipLength is how long trouble must have lasted before this run can make an outage of it. Extra runs are spaced to
 // take longer than that, but a scheduled run or an early run for a dependency may come between them.
-func (j *journeyState) blipLength(r checks.Result) time.Duration {
+func (j *journeyState) blipLength(r *checks.Result) time.Duration {
 	if !j.Rule.Confirm || r.Trigger == checks.Manual {
 		return 0
 	}

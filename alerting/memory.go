@@ -38,9 +38,9 @@ func (e *Engine) resumeLastRun(r checks.Result, now time.Time) {
 	case wasBlocked(r):
 		j.noteBlocked(r)
 	case isQuarantining(r):
-		j.record(r)
+		j.record(&r)
 	default:
-		j.observe(r)
+		j.observe(&r)
 	}
 	j.freshUntil = pick.Later(j.freshUntil, j.expiry(now.Add(-j.Interval)))
 }

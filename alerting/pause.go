@@ -88,7 +88,7 @@ func (j *journeyState) resumePausedTrouble(t Trouble) {
 }
 
 // payOwedPass is called once a run has been weighed.
-func (j *journeyState) payOwedPass(r checks.Result) {
+func (j *journeyState) payOwedPass(r *checks.Result) {
 	switch {
 	case j.owedPasses == 0:
 	case j.inTrouble():

@@ -69,7 +69,7 @@ func (s *serviceState) readinessSince(start time.Time) Readiness {
 
 // pair notes the readiness during the journey's latest bad run. Until the source first reports, it keeps the readiness
 // from before the restart.
-func (j *journeyState) pair(r checks.Result) {
+func (j *journeyState) pair(r *checks.Result) {
 	if j.seat != nil {
 		j.pairAtLocation()
 	} else if s := j.service; s.readinessReported {

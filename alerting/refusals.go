@@ -53,14 +53,14 @@ func mayComeAndGo(refusal checks.Refusal) bool {
 }
 
 // followRefusals is called after the detectors have weighed a run, and before it is recorded as the latest.
-func (j *journeyState) followRefusals(r checks.Result, wasFailing bool, s sample) {
+func (j *journeyState) followRefusals(r *checks.Result, wasFailing bool, s sample) {
 	if j.refusals == nil && r.Outcome != checks.Fail {
 		return
 	}
 	if j.refusals == nil {
 		j.refusals = &refusalLog{}
 	}
-	log, refusal := j.refusals, j.refusalOf(r)
+	log, refusal := j.refusals, j.refusalOf(*r)
 	if refusal != "" {
 		log.refusedAt = r.StartedAt
 	} else if r.Outcome == checks.Fail {

@@ -42,11 +42,11 @@ func (s sign) text() string {
 }
 
 // signsOf returns the signs of a failed run, the most telling first. A failure that lies in the journey itself has none.
-func signsOf(r checks.Result) []sign {
+func signsOf(r *checks.Result) []sign {
 	if r.Failure == nil || len(r.Steps) == 0 {
 		return nil
 	}
-	step := r.Steps[len(r.Steps)-1]
+	step := &r.Steps[len(r.Steps)-1]
 	answer := cmp.Or(step.Answer, &checks.Answer{})
 	message := r.Failure.Message
 	origin := originOf(cmp.Or(answer.URL, step.URL))
@@ -89,7 +89,7 @@ func signsOf(r checks.Result) []sign {
 }
 
 // reasonGiven is what the evidence would quote of a step's answer. Two causes must not hide behind one error page.
-func reasonGiven(class checks.Class, step checks.StepResult) string {
+func reasonGiven(class checks.Class, step *checks.StepResult) string {
 	if step.Answer == nil {
 		return ""
 	}
@@ -156,7 +156,7 @@ func (l *signLog) note(signs []sign, at time.Time) {
 }
 
 // noteSigns takes in a run that has been weighed. A journey that is well keeps no signs.
-func (j *journeyState) noteSigns(r checks.Result) {
+func (j *journeyState) noteSigns(r *checks.Result) {
 	switch {
 	case r.Outcome == checks.Fail:
 		j.signs = cmp.Or(j.signs, &signLog{})

@@ -140,13 +140,18 @@ type task struct {
 }
 
 // mostIdle goroutines are kept for later runs: growing a new one's stack is a good part of what a short run costs.
-const mostIdle = 64
+// That of a long run is not kept. Its stack may have grown large at the end, and thousands that hang would each start with one.
+const (
+	mostIdle = 64
+	shortRun = time.Second
+)
 
 func (s *Scheduler) work(ctx context.Context, next task) {
 	tasks := make(chan task, 1)
 	for more := true; more; next, more = <-tasks {
+		began := time.Now()
 		next.run(ctx, next.start)
-		s.finish(next.entry, tasks)
+		s.finish(next.entry, tasks, time.Since(began) < shortRun)
 	}
 }
 
@@ -170,10 +175,10 @@ func (e *entry) refillBudget(now moment) float64 {
 }
 
 // finish ends a run. It keeps the goroutine that reads tasks for another run, or closes tasks to end that goroutine.
-func (s *Scheduler) finish(e *entry, tasks chan<- task) {
+func (s *Scheduler) finish(e *entry, tasks chan<- task, wasShort bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx != nil && len(s.idle) < mostIdle {
+	if wasShort && s.ctx != nil && len(s.idle) < mostIdle {
 		s.idle = append(s.idle, tasks)
 	} else {
 		close(tasks)

@@ -17,22 +17,18 @@ type Observed struct {
 }
 
 // Observe weighs a run and stores it. ownNetwork says that it failed because of probe's own network.
-func (e *Evaluator) Observe(result checks.Result, ownNetwork bool) Observed {
-	observed, urgent := e.weigh(result, ownNetwork)
-	if urgent {
-		wakeup.Send(e.wake)
-	}
-	return observed
-}
-
-func (e *Evaluator) weigh(result checks.Result, ownNetwork bool) (observed Observed, urgent bool) {
+func (e *Evaluator) Observe(result checks.Result, ownNetwork bool) (observed Observed) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	var urgent bool
 	observed.Run, urgent = e.engine.Observe(result, ownNetwork, time.Now())
 	e.addRun(observed.Run) // under the lock, so that a retraction finds every run that was weighed before it
 	observed.Failing = e.engine.IsFailing(result.Journey)
 	observed.ExtraRuns = e.engine.ExtraRuns()
-	return observed, urgent
+	if urgent {
+		wakeup.Send(e.wake)
+	}
+	return observed
 }
 
 // NextAddress returns the address that a journey's next run should take out of turn, or "".
