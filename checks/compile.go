@@ -84,6 +84,7 @@ func Compile(spec Spec) (*Journey, error) {
 	if spec.ReuseConnections {
 		j.compiled.Kept = transport.NewShare(j.compiled.Dialer, j.compiled.Home, j.compiled.ServerName)
 	}
+	j.compiled.SharePermits()
 	j.edition = editionOf(spec)
 	j.describeForLedger()
 	return j, nil

@@ -138,7 +138,7 @@ func (s *Scheduler) Set(jobs []Job) {
 			e = &entry{index: -1, extraAt: never, budget: extraBurst, budgetAt: now}
 			s.entries[job.Name] = e
 		}
-		if e.index < 0 || e.job.Schedule.String() != job.Schedule.String() {
+		if e.index < 0 || e.job.Schedule != job.Schedule && e.job.Schedule.String() != job.Schedule.String() {
 			unplaced = append(unplaced, e)
 		} else if e.offGrid {
 			waiting++

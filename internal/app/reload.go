@@ -11,6 +11,7 @@ import (
 	"github.com/probe/probe/internal/app/supervise"
 	"github.com/probe/probe/internal/config"
 	"github.com/probe/probe/internal/fleet/shard"
+	"github.com/probe/probe/internal/host/heap"
 )
 
 // applyFunc puts a valid config in force, or says why it cannot.
@@ -105,7 +106,12 @@ func (r *reloader) look(previous string, mayRetry bool) string {
 	return current
 }
 
-func (r *reloader) load() error {
+func (r *reloader) load() (err error) {
+	heap.Sparing(func() { err = r.loadAndPut() })
+	return err
+}
+
+func (r *reloader) loadAndPut() error {
 	r.waiting = nil
 	c, origin, err := r.origin.Reload(r.running)
 	r.origin = origin

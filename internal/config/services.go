@@ -206,6 +206,7 @@ func (set *serviceSet) finish(c *Config) {
 		if c.Fleet != nil {
 			d.Quorum = cmp.Or(d.Quorum, c.Fleet.Quorum)
 		}
+		d.Journeys = slices.Clone(d.Journeys) // without the room that append has left
 		c.Services[i] = d.Service
 	}
 }

@@ -4,7 +4,6 @@ package heap
 import (
 	"context"
 	"os"
-	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
@@ -30,13 +29,14 @@ func Pace(ctx context.Context) {
 	endStart()
 	ticker := time.NewTicker(time.Second) // large answers can swell a small heap within seconds
 	defer ticker.Stop()
+	defer setPercent(0)
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	// The config is read first, and how large it is has yet to be seen.
 	percent := leastPercent
 	before := 0
 	for {
 		if percent != before {
-			debug.SetGCPercent(percent)
+			setPercent(percent)
 		}
 		select {
 		case <-ctx.Done():
