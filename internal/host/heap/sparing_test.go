@@ -8,6 +8,7 @@ import (
 )
 
 func TestSparingLowersTheHeadroomForItsWorkUnlessGOGCIsSet(t *testing.T) {
+	endStart()
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	for gogc, want := range map[string][2]int{"100": {100, 100}, "": {leastPercent / 3, leastPercent}} {
 		t.Setenv("GOGC", gogc)
