@@ -111,7 +111,9 @@ func (r *Reader) readOn(ctx context.Context, j alerting.JourneyStatus, known []R
 	if err != nil {
 		return nil, err
 	}
-	isFrom := func(run RecentRun) bool { return run.id == known[from].id && run.StartedAt.Equal(known[from].StartedAt) }
+	isFrom := func(run RecentRun) bool {
+		return run.id == known[from].id && run.StartedAt.Equal(known[from].StartedAt)
+	}
 	joint := slices.IndexFunc(newer, isFrom)
 	if joint < 0 { // a run that began earlier has ended the search too soon, or many have come
 		return r.readSince(ctx, j.Name, time.Time{})
