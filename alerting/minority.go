@@ -62,7 +62,7 @@ func (p *poll) noteMinority(c count, now time.Time) {
 	}
 	for _, m := range p.members {
 		if m.inTrouble() && mayBeBad < c.needed() {
-			m.seat.minorityAt = now
+			m.seat.minorityAt.set(now)
 		}
 	}
 }
@@ -72,7 +72,7 @@ func (p *poll) noteMinority(c count, now time.Time) {
 func (j *journeyState) troubledSince() time.Time {
 	since := j.leadingDetector().since
 	if j.seat != nil && j.seat.poll.leader != nil {
-		since = pick.Later(since, j.seat.poll.leader.seat.minorityAt)
+		since = pick.Later(since, j.seat.poll.leader.seat.minorityAt.get())
 	}
 	return since.UTC()
 }

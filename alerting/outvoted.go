@@ -133,10 +133,10 @@ func (e internalEngine) ObserveLate(run Run, now time.Time) Run {
 		run.InIncident = inOutage
 		m := p.member(run.Location)
 		if m != nil && run.Outcome == checks.Fail {
-			m.seat.lateFailedAt = pick.Later(m.seat.lateFailedAt, run.StartedAt)
+			m.seat.lateFailedAt.set(pick.Later(m.seat.lateFailedAt.get(), run.StartedAt))
 		}
 		// A pass is part of an outage that is partial, if that reached its location too.
-		sharesOutage := m != nil && !m.seat.lateFailedAt.Before(outage.from)
+		sharesOutage := m != nil && !m.seat.lateFailedAt.get().Before(outage.from)
 		agrees := run.Outcome == checks.Fail == inOutage || inOutage && sharesOutage
 		if !agrees && run.Counts() {
 			run.Excuse = Outvoted

@@ -92,12 +92,12 @@ func (p *poll) noteTroubles(now time.Time) {
 	for _, m := range p.members {
 		s := m.seat
 		if !m.inTrouble() {
-			s.troubleAt = time.Time{}
+			s.troubleAt.clear()
 			continue
 		}
-		s.troubleAt = cmp.Or(s.troubleAt, now)
-		if p.troubleAt.IsZero() || s.troubleAt.Before(p.troubleAt) {
-			p.troubleAt = s.troubleAt
+		s.troubleAt.set(cmp.Or(s.troubleAt.get(), now))
+		if p.troubleAt.IsZero() || s.troubleAt.get().Before(p.troubleAt) {
+			p.troubleAt = s.troubleAt.get()
 		}
 	}
 }
@@ -158,12 +158,13 @@ func (p *poll) corroborate(now time.Time) {
 			continue
 		}
 		confirms := func(other *journeyState) bool {
-			beganTogether := d.since.Sub(other.failing.get().since) >= -m.Interval && d.since.Before(other.seat.troubleAt.Add(together))
+			since, troubleAt := other.failing.get().since, other.seat.troubleAt.get()
+			beganTogether := d.since.Sub(since) >= -m.Interval && d.since.Before(troubleAt.Add(together))
 			return other.isFailing() && other.last.Outcome == checks.Fail && beganTogether && other.hasVote(now)
 		}
 		if slices.ContainsFunc(p.members, confirms) {
 			m.beginFailing()
-			m.seat.troubleAt = cmp.Or(m.seat.troubleAt, now)
+			m.seat.troubleAt.set(cmp.Or(m.seat.troubleAt.get(), now))
 		}
 	}
 }

@@ -26,7 +26,7 @@ type seat struct {
 	standing voters.Standing
 	since    time.Time
 	// awaitedUntil is set for a silent location when others, which fell silent with it, come back.
-	awaitedUntil time.Time
+	awaitedUntil sparse[time.Time]
 	// isHeard says that it has had a run since it was last silent, paused or quarantined.
 	isHeard bool
 	// isFading says that it was heard until it began to be awaited, which is how a hub that loses the bus sees it go.
@@ -40,11 +40,11 @@ type seat struct {
 	// strayRuns is for how many more runs its latest failure is remembered.
 	strayRuns int
 	// lateFailedAt is the start of the latest failure among its late runs.
-	lateFailedAt time.Time
+	lateFailedAt sparse[time.Time]
 	// troubleAt is when it was first seen to be in its present trouble.
-	troubleAt time.Time
+	troubleAt sparse[time.Time]
 	// minorityAt is when it was last known to be in trouble as one of a minority.
-	minorityAt time.Time
+	minorityAt sparse[time.Time]
 	isAsked    bool
 	// say is as of the latest count.
 	say say
@@ -140,7 +140,7 @@ func (e *Engine) setStanding(p *poll, location string, standing voters.Standing,
 	if standing != voters.Silent && p.isSilent() {
 		// What cut them all off has ended, and one of them is always the first to be back.
 		for _, m := range p.members {
-			m.seat.awaitedUntil = now.Add(locationGrace)
+			m.seat.awaitedUntil.set(now.Add(locationGrace))
 		}
 	}
 	s := e.memberAt(p, location, now).seat
@@ -224,7 +224,7 @@ func (j *journeyState) isWaitedFor(now time.Time) bool {
 	case j.heldBack:
 		return j.mayYetPass(now)
 	case s.standing == voters.Silent:
-		return now.Before(s.awaitedUntil) || justLost(s.since)
+		return now.Before(s.awaitedUntil.get()) || justLost(s.since)
 	case s.isHeard && now.After(j.freshUntil):
 		// After a time in which no location could run, the first to do so must not decide alone either.
 		return justLost(j.freshUntil) || s.standing == voters.Voting && inGrace(pick.Later(s.since, p.resumedAt))
@@ -289,7 +289,7 @@ func (e *Engine) resumeLocations(p *poll, t Trouble, i *Incident) {
 			own.Outcome, own.Bad, own.Runs, own.Since = vote.Outcome, vote.Bad, vote.Runs, vote.Since
 			m.resumeTrouble(own, i)
 			if i.Minority {
-				m.seat.minorityAt = pick.Later(m.seat.minorityAt, e.startedAt)
+				m.seat.minorityAt.set(pick.Later(m.seat.minorityAt.get(), e.startedAt))
 			}
 		}
 	}

@@ -20,7 +20,7 @@ var errLargeOutline = errors.New("its agents have too many journeys that this hu
 // Extra is a journey that only agents have, such as one of a Kubernetes resource.
 type Extra = wire.Journey
 
-// outline is what an agent runs.
+// outline is what an agent runs. Once complete it never changes.
 type outline struct {
 	digest   string
 	journeys map[string]wire.Journey
@@ -51,10 +51,27 @@ func (h *Hub) takeOutline(l *location, a *agent, part *wire.Outline, now time.Ti
 	a.parts, a.digest = nil, o.digest
 	a.mustSendAll = a.mustSendAll && a.askedAt.IsZero() // an outline that comes unasked comes without the rest
 	if a.outline == nil || a.outline.digest != o.digest {
-		a.outline = o
+		a.outline = h.sharedOutline(o)
 		h.adoptOutline(l, a)
 		h.giveStandings(l, now)
 	}
+}
+
+// sharedOutline returns an equal outline of another agent, or else o. Most locations run the same journeys.
+func (h *Hub) sharedOutline(o *outline) *outline {
+	for _, l := range h.locations {
+		for _, a := range l.agents {
+			if a.outline == nil || a.outline.digest != o.digest {
+				continue
+			}
+			// A digest is only the agent's word, and one location must not speak for another.
+			if reflect.DeepEqual(a.outline.journeys, o.journeys) {
+				return a.outline
+			}
+			return o
+		}
+	}
+	return o
 }
 
 func (l *location) outlined() (journeys int) {
