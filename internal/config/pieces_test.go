@@ -87,7 +87,8 @@ func TestFileMeansTheSameInPieces(t *testing.T) {
 	lines := []string{
 		"journeys:", "journeys:", "- a: b", "- a: b", "- a: b", "- {a: b}", "-", "- - a", "- a", "  c: d", "  c: d", "  e", "f: g", "f:",
 		"- a: &x b", "- a: *x", "- *x", "h: &x [i]", "j: *x", "  k: |", "  k: >+", "  k: |2", "    text", "    - text", "", "  ", "\t",
-		"# note", "    # note", "- a: 'b", "  c'", "- a: \"b", "c\"", "- a: [b,", "]", "- {a: b,", "  c: d}", "---", "...", ": l", "- !t a: b",
+		"# note", "    # note", "- a: 'b", "  c'", "- a: \"b", "c\"", "- a: [b,", "]", "- {a: b,", "  c: d}",
+		"---", "...", ": l", "- !t a: b",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := 0

@@ -207,7 +207,8 @@ func TestSpecsThatDifferAtAllAreToldApart(t *testing.T) {
 			{AllowOrigins: []checks.Text{"ab", "c"}}, {AllowOrigins: []checks.Text{"a", "bc"}},
 			step(checks.Step{}), step(checks.Step{Form: []checks.Field{}}), step(checks.Step{Auth: &checks.Auth{}}),
 			step(checks.Step{Protocol: checks.TCP{}}), step(checks.Step{Protocol: checks.TLS{}}),
-			step(checks.Step{Protocol: checks.GRPC{Descriptors: []byte{1}}}), step(checks.Step{Protocol: checks.GRPC{Descriptors: []byte{2}}}),
+			step(checks.Step{Protocol: checks.GRPC{Descriptors: []byte{1}}}),
+			step(checks.Step{Protocol: checks.GRPC{Descriptors: []byte{2}}}),
 		}
 	}
 	for i, a := range specs() {
