@@ -15,8 +15,8 @@ type appending struct {
 	lastRun int64
 	created map[subjectKey]*subject
 	moved   map[*subject]ends
-	// prepared has the transaction's statements by their text. The transaction closes them.
-	prepared map[string]*sql.Stmt
+	// prepared is for the inserts that a first start runs for every journey.
+	prepared preparedTx
 
 	// The rest is for a hub. retracted has the runs that this transaction has excused, and amendments what that changes.
 	isHub      bool
@@ -36,23 +36,12 @@ func (h *history) beginAppend() *appending {
 		lastRun:   h.lastRun,
 		created:   map[subjectKey]*subject{},
 		moved:     h.spareEnds,
-		prepared:  map[string]*sql.Stmt{},
 		isHub:     h.isHub.Load(),
 		watermark: h.watermark,
 	}
 }
 
-// insertFor runs an insert that returns an id. It prepares the query, since a first start runs it for every journey.
-func (a *appending) insertFor(ctx context.Context, tx *sql.Tx, id *int64, query string, args ...any) (err error) {
-	if a.prepared[query] == nil {
-		if a.prepared[query], err = tx.PrepareContext(ctx, query); err != nil {
-			return err
-		}
-	}
-	return a.prepared[query].QueryRowContext(ctx, args...).Scan(id)
-}
-
-func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*subject, error) {
+func (a *appending) subject(ctx context.Context, key subjectKey) (*subject, error) {
 	if s := a.history.subjects[key]; s != nil {
 		return s, nil
 	}
@@ -61,13 +50,15 @@ func (a *appending) subject(ctx context.Context, tx *sql.Tx, key subjectKey) (*s
 	}
 	s := &subject{}
 	a.created[key] = s
-	return s, a.insertFor(ctx, tx, &s.id, `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`, int(key.kind), key.name)
+	const query = `INSERT INTO subjects (kind, name) VALUES (?, ?) RETURNING id`
+	return s, a.prepared.QueryRowContext(ctx, query, int(key.kind), key.name).Scan(&s.id)
 }
 
 func (a *appending) insert(ctx context.Context, tx *sql.Tx, b *batch) error {
 	if len(b.runs) == 0 {
 		return nil
 	}
+	a.prepared = withPrepared(tx)
 	if a.isHub {
 		a.sortOut(b)
 		if err := a.retractCovered(ctx, tx, b.runs); err != nil {
@@ -84,7 +75,7 @@ func (a *appending) insert(ctx context.Context, tx *sql.Tx, b *batch) error {
 	for i := range b.runs {
 		r, st := &b.runs[i], a.standing(i)
 		a.lastRun++
-		l, err := a.link(ctx, tx, r, st)
+		l, err := a.link(ctx, r, st)
 		if err != nil {
 			return err
 		}
@@ -124,9 +115,9 @@ func (a *appending) standing(position int) standing {
 type links struct{ journey, back, backBad, outline int64 }
 
 // link puts the run whose id is a.lastRun at the ends of its chains, and sees that its subjects and its outline are stored.
-func (a *appending) link(ctx context.Context, tx *sql.Tx, r *alerting.Run, st standing) (l links, err error) {
+func (a *appending) link(ctx context.Context, r *alerting.Run, st standing) (l links, err error) {
 	id := a.lastRun
-	journey, err := a.subject(ctx, tx, subjectKey{journeySubject, r.Journey})
+	journey, err := a.subject(ctx, subjectKey{journeySubject, r.Journey})
 	if err != nil {
 		return l, err
 	}
@@ -140,14 +131,14 @@ func (a *appending) link(ctx context.Context, tx *sql.Tx, r *alerting.Run, st st
 	holder := journey
 	if a.isHub {
 		a.moved[journey] = e
-		if holder, err = a.subject(ctx, tx, locatedKey(r.Journey, r.Location)); err != nil {
+		if holder, err = a.subject(ctx, locatedKey(r.Journey, r.Location)); err != nil {
 			return l, err
 		}
 		e = a.endsOf(holder)
 		e.extendLocated(id, r.Outcome, st)
 	}
 	if e.outlineID == 0 || !e.outline.fits(r) {
-		err = a.storeOutline(ctx, tx, r, &e)
+		err = a.storeOutline(ctx, r, &e)
 	}
 	a.moved[holder] = e
 	l.outline = e.outlineID
@@ -162,14 +153,14 @@ func (a *appending) endsOf(s *subject) ends {
 }
 
 // storeOutline also sees that the run's service is stored.
-func (a *appending) storeOutline(ctx context.Context, tx *sql.Tx, r *alerting.Run, e *ends) error {
-	if _, err := a.subject(ctx, tx, subjectKey{serviceSubject, r.Service}); err != nil {
+func (a *appending) storeOutline(ctx context.Context, r *alerting.Run, e *ends) error {
+	if _, err := a.subject(ctx, subjectKey{serviceSubject, r.Service}); err != nil {
 		return err
 	}
 	o := outlineOf(r)
 	e.outline = o.sums()
 	const query = `INSERT INTO outlines (document) VALUES (?) ON CONFLICT DO UPDATE SET id = id RETURNING id`
-	return a.insertFor(ctx, tx, &e.outlineID, query, document(o))
+	return a.prepared.QueryRowContext(ctx, query, document(o)).Scan(&e.outlineID)
 }
 
 // rolledBack leaves the batch as it was, to be tried again.
