@@ -55,20 +55,25 @@ func testSoak(t *testing.T) {
 	}))
 	t.Cleanup(jobs.Close)
 	p := probetest.New(t, soakConfig(target.URL, jobs.URL, 0))
-	// The heap that the collector aims for follows what was live at its last run, and leaves garbage out. That holds
-	// only at a fixed GOGC: left alone, probe changes the factor as it goes. A low one gives each sample a new collection.
-	p.Env = append(p.Env, "GOGC=25")
-	const liveMiB = 1.25 * (1 << 20)
+	p.Env = append(p.Env, "GOGC=") // probe paces the collector itself, as it does for users
 	p.Start()
+	series := func(name string) func(string) float64 {
+		return func(metrics string) float64 { return sumOf(t, metrics, name) }
+	}
+	// The collector aims for what was live at its last run, plus the headroom that probe has chosen. That leaves garbage out.
+	liveHeap := func(metrics string) float64 {
+		return sumOf(t, metrics, "go_memstats_next_gc_bytes") / (1 + sumOf(t, metrics, "go_gc_gogc_percent")/100)
+	}
 	gauges := []struct {
 		name    string
+		read    func(metrics string) float64
 		slack   float64
 		samples []float64
 	}{
-		{name: "go_goroutines", slack: 15},
-		{name: "process_open_fds", slack: 10},
-		{name: "go_memstats_next_gc_bytes", slack: liveMiB},
-		{name: "process_resident_memory_bytes", slack: 10 << 20},
+		{name: "goroutines", read: series("go_goroutines"), slack: 15},
+		{name: "open files", read: series("process_open_fds"), slack: 10},
+		{name: "the live heap", read: liveHeap, slack: 1 << 20},
+		{name: "resident memory", read: series("process_resident_memory_bytes"), slack: 10 << 20},
 	}
 
 	rounds := 0
@@ -85,7 +90,7 @@ func testSoak(t *testing.T) {
 		probetest.Fetch(t, http.MethodGet, p.Public, "")
 		metrics := p.Text("/metrics")
 		for i := range gauges {
-			gauges[i].samples = append(gauges[i].samples, sumOf(t, metrics, gauges[i].name))
+			gauges[i].samples = append(gauges[i].samples, gauges[i].read(metrics))
 		}
 	}
 	// A collection in mid-reload finds two configs alive, so a median would jump between two levels.
