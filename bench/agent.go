@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/probe/probe/internal/host/loopback"
 )
 
 func (b *bench) asAgent(ctx context.Context) error {
@@ -18,7 +20,7 @@ func (b *bench) asAgent(ctx context.Context) error {
 // agent is probe as the only agent of a hub, which is not measured.
 func (b *bench) agent() contender {
 	return contender{name: "probe as an agent", stores: "the same, and publishes every run", start: func(t *trial) error {
-		address, err := freeAddress()
+		address, err := loopback.FreeAddress()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/probe/probe/internal/host/loopback"
 	"github.com/probe/probe/internal/humanize"
 )
 
@@ -75,10 +76,7 @@ func sumSeries(exposition []byte, metric, label string) int64 {
 
 // freePort returns a loopback port on which nothing listens.
 func freePort() (string, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	_, port, _ := net.SplitHostPort(l.Addr().String())
-	return port, l.Close()
+	address, err := loopback.FreeAddress()
+	_, port, _ := net.SplitHostPort(address)
+	return port, err
 }

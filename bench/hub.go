@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/probe/probe/internal/host/loopback"
 )
 
 func hubKeys(address string) string {
@@ -19,11 +21,6 @@ func agentKeys(hub, location string) string {
 
 func locationName(location int) string { return fmt.Sprintf("location-%02d", location) }
 
-func freeAddress() (string, error) {
-	port, err := freePort()
-	return "127.0.0.1:" + port, err
-}
-
 // fedHub is a trial of a hub, and the feeders that report to it.
 type fedHub struct {
 	*trial
@@ -34,7 +31,7 @@ type fedHub struct {
 }
 
 func (b *bench) feedHub(ctx context.Context) error {
-	address, err := freeAddress()
+	address, err := loopback.FreeAddress()
 	if err != nil {
 		return err
 	}

@@ -145,9 +145,12 @@ func TestMigratedAndNewDatabasesHaveOneSchema(t *testing.T) {
 		}, `SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name`))(t)
 		return all
 	}
-	old := tempPath(t)
-	write(t, old, must(os.ReadFile("testdata/format-1.db"))(t))
-	if migrated, fresh := strings.Join(schemaAt(old), "\n"), strings.Join(schemaAt(tempPath(t)), "\n"); migrated != fresh {
-		t.Errorf("add a migration instead of editing one. Migrated:\n%s\nNew:\n%s", migrated, fresh)
+	fresh := strings.Join(schemaAt(tempPath(t)), "\n")
+	for format := 1; format <= len(migrations()); format++ {
+		old := tempPath(t)
+		write(t, old, must(os.ReadFile(fmt.Sprintf("testdata/format-%d.db", format)))(t))
+		if migrated := strings.Join(schemaAt(old), "\n"); migrated != fresh {
+			t.Errorf("add a migration instead of editing one. From format %d:\n%s\nNew:\n%s", format, migrated, fresh)
+		}
 	}
 }
