@@ -136,7 +136,6 @@ func (f *feeder) pass(journey int, trigger checks.Trigger, number int) alerting.
 	took := baseDuration + time.Duration(number)*time.Microsecond
 	r := checks.Result{
 		Journey: journeyName(journey), StartedAt: time.Now().Add(-took), Duration: took, Outcome: checks.Pass, Trigger: trigger,
-		Address: strings.TrimPrefix(f.site.Origins[0], "http://"),
 		Steps: []checks.StepResult{{
 			Name: "1", Method: http.MethodGet, URL: f.site.priceURL(f.load, journey), Status: http.StatusOK, Duration: took,
 			Timings: checks.Timings{Connect: took / 4, FirstByte: took / 2},
@@ -149,9 +148,10 @@ func (f *feeder) pass(journey int, trigger checks.Trigger, number int) alerting.
 // spoil turns a pass into a 503, with the answers that a probe keeps of one.
 func spoil(r *checks.Result) {
 	step := &r.Steps[0]
+	address := strings.TrimPrefix(f.site.Origins[0], "http://")
 	answer := func(status int, body string) checks.Answer {
 		headers := map[string]string{"content-type": "application/json", "date": r.StartedAt.UTC().Format(http.TimeFormat)}
-		return checks.Answer{Status: status, URL: step.URL, Address: r.Address, Headers: headers, Body: body, Size: len(body)}
+		return checks.Answer{Status: status, URL: step.URL, Address: address, Headers: headers, Body: body, Size: len(body)}
 	}
 	step.Status = http.StatusServiceUnavailable
 	step.Answer = new(answer(step.Status, `{"error":"the price service does not answer"}`))
