@@ -148,7 +148,7 @@ func (f *feeder) pass(journey int, trigger checks.Trigger, number int) alerting.
 // spoil turns a pass into a 503, with the answers that a probe keeps of one.
 func spoil(r *checks.Result) {
 	step := &r.Steps[0]
-	address := strings.TrimPrefix(f.site.Origins[0], "http://")
+	address, _, _ := strings.Cut(strings.TrimPrefix(step.URL, "http://"), "/")
 	answer := func(status int, body string) checks.Answer {
 		headers := map[string]string{"content-type": "application/json", "date": r.StartedAt.UTC().Format(http.TimeFormat)}
 		return checks.Answer{Status: status, URL: step.URL, Address: address, Headers: headers, Body: body, Size: len(body)}
