@@ -31,13 +31,15 @@ func newClock(parent context.Context, deadline time.Time, grace func(time.Durati
 	check := c.check
 	c.timer = time.AfterFunc(time.Until(deadline), check)
 	c.leaveParent = context.AfterFunc(parent, check)
-	c.end(parent.Err())
 	return c
 }
 
-func (c *clock) Done() <-chan struct{} { return c.done }
+// Done and Err do not wait to be told that the parent has ended, so no step connects after a shutdown has begun.
+func (c *clock) Done() <-chan struct{} {
+	_ = c.Err()
+	return c.done
+}
 
-// Err does not wait to be told that the parent has ended, so nothing is sent after a shutdown has begun.
 func (c *clock) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

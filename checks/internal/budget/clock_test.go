@@ -54,7 +54,15 @@ func TestARunKnowsOfAShutdownAtOnce(t *testing.T) {
 	before := &Budget{Deadline: time.Now().Add(time.Hour)}
 	running := before.Begin(parent)
 	defer before.End()
+	beside := &Budget{Deadline: time.Now().Add(time.Hour)}
+	dialling := beside.Begin(parent)
+	defer beside.End()
 	shutDown()
+	dial, cancel := context.WithTimeout(dialling, time.Minute) // as a dialer does
+	defer cancel()
+	if dial.Err() == nil {
+		t.Error("a run connects after the shutdown")
+	}
 	if running.Err() == nil {
 		t.Error("a run goes on after the shutdown")
 	}
