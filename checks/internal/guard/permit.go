@@ -25,6 +25,7 @@ const (
 )
 
 // Permit says what one sender may send. The guard tells permits apart by their address.
+// Journeys share those whose ground is SafeMethod, so none may change once it is compiled.
 type Permit struct {
 	Ground Ground
 	// IsCleanup exempts the request from a quarantine, which must not strand what the run has written.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -36,6 +37,48 @@ func FuzzAnswerIsReadAsNetHTTPReadsIt(f *testing.F) {
 			t.Errorf("got %+v with %q and %v, want status %d with %q", res, got, err, strict.StatusCode, want)
 		}
 	})
+}
+
+func TestAnswerIsReadWithoutASpareBuffer(t *testing.T) {
+	const whole = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+	for name, c := range map[string]struct {
+		answer, want string
+		isSpent      bool
+	}{
+		"whole":         {whole, "ok", false},
+		"more after it": {whole + "HTTP/1.1 408", "ok", true},
+		"nothing":       {"", "EOF", true},
+		"one byte":      {"H", "unexpected EOF", true},
+		"endless head":  {"HTTP/1.1 200 OK\r\nA: " + strings.Repeat("a", largestHeader), "the headers are larger than 256 KiB", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for spare := http1Readers.Get(); spare != nil; {
+				spare = http1Readers.Get()
+			}
+			client, server := net.Pipe()
+			defer func() { _ = client.Close() }()
+			go func() {
+				defer func() { _ = server.Close() }()
+				if _, err := http.ReadRequest(bufio.NewReader(server)); err == nil {
+					_, _ = io.WriteString(server, c.answer)
+				}
+			}()
+			conn := &connection{Conn: client}
+			req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://shop.test/", nil)
+			var got []byte
+			res, err := conn.roundTripHTTP1(req, true)
+			if err == nil {
+				got, err = io.ReadAll(res.Body)
+				_ = res.Body.Close()
+			}
+			if err != nil {
+				got = []byte(err.Error())
+			}
+			if string(got) != c.want || conn.spent != c.isSpent {
+				t.Errorf("got %q, and spent is %t; want %q and %t", got, conn.spent, c.want, c.isSpent)
+			}
+		})
+	}
 }
 
 // hasSpacedName finds a header such as "Content-Length : 2", which net/http ignores and browsers do not.
