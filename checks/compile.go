@@ -21,6 +21,7 @@ import (
 	"github.com/probe/probe/checks/internal/transport"
 	"github.com/probe/probe/checks/internal/urltemplate"
 	"github.com/probe/probe/internal/formats/methodoverride"
+	"github.com/probe/probe/internal/insider"
 )
 
 const (
@@ -53,6 +54,11 @@ func (j *Journey) Close() {
 	if j.compiled.Kept != nil {
 		j.compiled.Kept.Close()
 	}
+}
+
+// IsClosed is for probe itself. It reports whether [Journey.Close] has left the journey unable to keep its connections.
+func (j *Journey) IsClosed(insider.Key) bool {
+	return j.compiled.Kept != nil && j.compiled.Kept.IsClosed()
 }
 
 // Compile checks spec, including the safety rules, and sends nothing. Its error is [Problems].

@@ -3,9 +3,9 @@ package config
 import (
 	"hash/maphash"
 	"reflect"
-	"slices"
 
 	"github.com/probe/probe/checks"
+	"github.com/probe/probe/internal/insider"
 )
 
 // Running returns the journey of that name in the config that is in force, or nil.
@@ -18,8 +18,8 @@ type Running func(name string) *Journey
 func (running Running) compile(j *Journey, spec checks.Spec) (err error) {
 	j.specSum = sumOf(spec)
 	if running != nil {
-		// A hub's own agent closes a journey that has moved away, though the hub goes on knowing it.
-		if former := running(spec.Name); former != nil && former.specSum == j.specSum && slices.Equal(former.Locations, j.Locations) {
+		// A journey can be closed and still be known, as when it has left a hub's own agent, or has left this shard and come back.
+		if former := running(spec.Name); former != nil && former.specSum == j.specSum && !former.IsClosed(insider.Key{}) {
 			j.Journey = former.Journey
 			return nil
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/probe/probe/checks"
 	"github.com/probe/probe/internal/config/source/files"
+	"github.com/probe/probe/internal/testkit/probetest"
 )
 
 // editedFiles have a «name» at each place that an edit can change.
@@ -192,6 +193,27 @@ func isAlike(a, b reflect.Value, met map[[2]uintptr]bool) bool {
 		return a.Equal(b)
 	}
 	return alike
+}
+
+func TestReloadRenewsAJourneyThatWasClosed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "probe.yaml")
+	text := "journeys: [{name: home, connections: reuse, steps: [{url: 'http://shop.test/'}]}]"
+	probetest.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	c, err := Load(path)
+	probetest.Must(t, err)
+	running := &c.Journeys[0]
+	isKept := func() bool {
+		reloaded, _, err := c.Origin.Reload(func(string) *Journey { return running })
+		probetest.Must(t, err)
+		return reloaded.Journeys[0].Journey == running.Journey
+	}
+	if !isKept() {
+		t.Fatal("an open journey was compiled again")
+	}
+	running.Close()
+	if isKept() {
+		t.Error("a closed journey goes on, though it can keep no connection")
+	}
 }
 
 func TestSpecsThatDifferAtAllAreToldApart(t *testing.T) {

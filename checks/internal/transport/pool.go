@@ -3,6 +3,7 @@ package transport
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/probe/probe/checks/internal/weakcache"
@@ -107,8 +108,9 @@ var keptPools weakcache.Cache[keptKey, Pool]
 // Share is a journey's share in a pool that outlasts its runs. It joins the pool at its first use, since a journey that
 // never runs is never closed.
 type Share struct {
-	pool             *Pool
-	joining, leaving sync.Once
+	pool    *Pool
+	joining sync.Once
+	closed  atomic.Bool
 }
 
 // NewShare returns a share in the pool of all journeys that reach their own server in the same way.
@@ -126,5 +128,10 @@ func (s *Share) Use() *Pool {
 // Close gives the share up. It may be called more than once.
 func (s *Share) Close() {
 	s.Use()
-	s.leaving.Do(s.pool.Leave)
+	if !s.closed.Swap(true) {
+		s.pool.Leave()
+	}
 }
+
+// IsClosed reports whether the share has been given up, which is for good.
+func (s *Share) IsClosed() bool { return s.closed.Load() }
