@@ -411,6 +411,24 @@ func TestEveryKindOfConnectionRemembersAChainUntilItExpires(t *testing.T) {
 	}
 }
 
+func TestExpiredIssuerIsNamed(t *testing.T) {
+	lapsed := ending(time.Now().Add(-time.Hour))
+	leaf, middle, root := usualChain(t)
+	for issuer, chain := range map[string][3]*signed{
+		"":           {sign(t, "shop", middle, lapsed), middle, root},
+		"Issuing CA": {leaf, sign(t, "Issuing CA", root, asAuthority, lapsed), root},
+		"Root":       {leaf, middle, sign(t, "Root", nil, asAuthority, lapsed)},
+	} {
+		r := newChainRig(t, tls.VersionTLS13, chain[2])
+		r.shown.Store(identityOf(chain[0], chain[1]))
+		result := mustRun(t, r.compile(Spec{Steps: []Step{{URL: Text("https://" + r.address)}}}), RunOptions{})
+		wantFailure(t, result, ClassTLS, "the certificate expired at")
+		if _, blamed, _ := strings.Cut(result.Failure.Message, `the issuer "`); strings.Split(blamed, `"`)[0] != issuer {
+			t.Errorf("want the issuer %q blamed, got: %s", issuer, result.Failure.Message)
+		}
+	}
+}
+
 func TestRenegotiationFollowsARememberedChain(t *testing.T) {
 	url, roots := serveOpenSSL(t)
 	steps := []Step{{URL: url + "/reneg", Expect: []Text{`body.contains("s_server")`}}}

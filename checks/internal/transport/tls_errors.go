@@ -32,10 +32,7 @@ func explainRefusal(err error, state tls.ConnectionState, insecure bool) error {
 
 func describeTLS(err error) string {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		if time.Now().Before(invalid.Cert.NotBefore) {
-			return "the certificate is not valid before " + invalid.Cert.NotBefore.UTC().Format(time.RFC3339)
-		}
-		return "the certificate expired at " + invalid.Cert.NotAfter.UTC().Format(time.RFC3339)
+		return describeDates(invalid.Cert) + blameIssuer(err, invalid.Cert)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "the server does not speak TLS; if that is meant, use http:// in a URL, or plaintext: true for gRPC"
@@ -50,6 +47,22 @@ func describeTLS(err error) string {
 		return text + describeIssuer(unverified.UnverifiedCertificates)
 	}
 	return text
+}
+
+func describeDates(c *x509.Certificate) string {
+	if time.Now().Before(c.NotBefore) {
+		return "the certificate is not valid before " + c.NotBefore.UTC().Format(time.RFC3339)
+	}
+	return "the certificate expired at " + c.NotAfter.UTC().Format(time.RFC3339)
+}
+
+// blameIssuer keeps people from renewing the server's own certificate when another is at fault.
+func blameIssuer(err error, atFault *x509.Certificate) string {
+	unverified, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok || len(unverified.UnverifiedCertificates) == 0 || unverified.UnverifiedCertificates[0].Equal(atFault) {
+		return ""
+	}
+	return fmt.Sprintf("; it is that of the issuer %q, and not the server's own", nameOn(atFault))
 }
 
 // describeIssuer says where the chain that a server sent breaks off. The server may have sent it in any order.
