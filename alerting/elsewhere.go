@@ -22,9 +22,16 @@ func newElsewhere(shards map[string][]Service) elsewhere {
 }
 
 // whyGone is the resolution of an incident whose service is no longer here. It must not read as a recovery.
-func (e *Engine) whyGone(service string) string {
+func (e *Engine) whyGone(incident *Incident) string {
+	service := incident.Service
 	if shard := e.elsewhere.services[service]; shard != "" {
 		return service + " has moved to shard " + shard + ", which will alert if it is still in trouble"
+	}
+	// A service that its journey implied has the journey's name, so the journey must not seem gone.
+	for _, trouble := range incident.Journeys {
+		if e.journeys[trouble.Journey] != nil || e.elsewhere.journeys[trouble.Journey] != "" {
+			return e.whyLeft(service, []string{trouble.Journey})
+		}
 	}
 	return service + " is no longer in the config"
 }

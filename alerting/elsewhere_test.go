@@ -11,6 +11,7 @@ func TestResolutionSaysWhereTheTroubleWent(t *testing.T) {
 	for want, options := range map[string]Options{
 		"checkout: pay is no longer in the config":       {Services: []Service{rest}},
 		"checkout: pay has moved to the service billing": {Services: []Service{rest, taker}},
+		"checkout: pay has moved to the service shop":    {Services: []Service{service("shop", "pay", "browse")}},
 		"checkout: pay has moved to a service on shard 1/2": {
 			Services: []Service{rest}, Elsewhere: map[string][]Service{"1/2": {taker}},
 		},

@@ -355,7 +355,7 @@ func (e *Engine) Announce(now time.Time) Changes {
 		s := e.byName[t.Service]
 		switch {
 		case s == nil && (t.Kind == Availability || t.Kind == BudgetBurn || t.Kind == Certificate):
-			e.resolve(t, e.whyGone(t.Service), now)
+			e.resolve(t, e.whyGone(&t.Incident), now)
 		case t.Kind == BudgetBurn && s.budget == nil:
 			e.resolve(t, t.Service+" no longer has an SLO", now)
 		case t.Kind == Certificate && e.isRenewed(t, s, now):
