@@ -31,8 +31,9 @@ func (m *Monitor) explainIncidents(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case open := <-m.evaluator.Questions():
-			m.evaluator.SetEvidence(m.explain(open))
+		case q := <-m.evaluator.Questions():
+			m.explain(q.Open)
+			q.Done()
 		}
 	}
 }
@@ -41,12 +42,11 @@ func (m *Monitor) explainIncidents(ctx context.Context) {
 const refreshFor = 25 * time.Millisecond
 
 // explain takes every incident that may be about to page, and as many others as there is time for, the stalest first.
-func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
+func (m *Monitor) explain(open []alerting.Incident) {
 	m.hub.awaitEvidence(open)
 	m.investigator.KeepOnly(open)
 	explainedAt := func(i alerting.Incident) time.Time { return cmp.Or(i.Evidence, &alerting.Evidence{}).At }
 	slices.SortStableFunc(open, func(a, b alerting.Incident) int { return explainedAt(a).Compare(explainedAt(b)) })
-	var explanations []evaluator.Explanation
 	now := time.Now()
 	for _, i := range open {
 		if i.Held() {
@@ -59,8 +59,7 @@ func (m *Monitor) explain(open []alerting.Incident) []evaluator.Explanation {
 		// After a panic the page goes out without evidence, which is better than no page.
 		_ = m.faults.Contain(metrics.Evidence, func() { found = m.explainer()(i, now) })
 		if found != nil {
-			explanations = append(explanations, evaluator.Explanation{IncidentID: i.ID, Recurrences: i.Recurrences, Evidence: found})
+			m.evaluator.AddEvidence(evaluator.Explanation{IncidentID: i.ID, Recurrences: i.Recurrences, Evidence: found})
 		}
 	}
-	return explanations
 }

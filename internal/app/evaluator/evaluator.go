@@ -58,8 +58,7 @@ type Evaluator struct {
 
 	wake      chan struct{}
 	evaluated chan struct{}
-	questions chan []alerting.Incident
-	answered  chan struct{}
+	questions chan Question
 	snapshot  atomic.Pointer[Snapshot]
 	pauses    atomic.Pointer[map[string]time.Time]
 
@@ -70,10 +69,14 @@ type Evaluator struct {
 	// mu is held only while the engine works, so an input never waits for evidence, the store or the outbox.
 	mu       sync.Mutex
 	engine   *alerting.Engine
-	evidence map[string]Explanation // by incident, until the next evaluation
+	evidence map[string]Explanation // by incident, during an announcement
 	// configured has the config's maintenance, and windows what operators have added to it or changed.
 	configured []alerting.Maintenance
 	windows    []planned.Window
+
+	// arrivedMu is taken after mu. arrived has the evidence for the next announcement, by incident.
+	arrivedMu sync.Mutex
+	arrived   map[string]Explanation
 }
 
 // New returns an evaluator that has not evaluated yet.
@@ -88,10 +91,9 @@ func New(options Options) *Evaluator {
 		peers:      options.Peers,
 		wake:       make(chan struct{}, 1),
 		evaluated:  make(chan struct{}, 1),
-		questions:  make(chan []alerting.Incident, 1),
-		answered:   make(chan struct{}, 1),
+		questions:  make(chan Question, 1),
 		log:        newIncidentLog(options.Logger, options.Memory.Open),
-		evidence:   map[string]Explanation{},
+		arrived:    map[string]Explanation{},
 	}
 	now := time.Now()
 	e.configured = options.Settings.Engine.Maintenance
@@ -189,7 +191,8 @@ func (e *Evaluator) announce() (alerting.Changes, *Snapshot) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
+	e.evidence = e.takeEvidence()
 	changes := e.engine.Announce(now)
-	clear(e.evidence)
+	e.evidence = nil
 	return changes, e.takeSnapshot(now)
 }

@@ -69,12 +69,11 @@ func (r *rig) answerQuestions(t *testing.T, explain func(alerting.Incident) Expl
 			select {
 			case <-t.Context().Done():
 				return
-			case open := <-r.Questions():
-				var explanations []Explanation
-				for _, i := range open {
-					explanations = append(explanations, explain(i))
+			case q := <-r.Questions():
+				for _, i := range q.Open {
+					r.AddEvidence(explain(i))
 				}
-				r.SetEvidence(explanations)
+				q.Done()
 			}
 		}
 	}()
@@ -132,6 +131,61 @@ func TestSlowEvidenceHoldsUpNoInputAndAPageOnlyForAMoment(t *testing.T) {
 		if r.Snapshot().OpenIncidents()[0].Evidence == nil {
 			t.Error("the evidence that came late was never used")
 		}
+	})
+}
+
+// slowly takes a share of the time for which a page waits.
+func slowly(share float64) func(alerting.Incident) Explanation {
+	return func(i alerting.Incident) Explanation {
+		time.Sleep(time.Duration(share * float64(evidencePatience)))
+		return blameTheCable(i)
+	}
+}
+
+func TestPagesKeepTheEvidenceThatWasFoundInTime(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, r *rig) {
+		services := []string{"shop", "search", "mail"}
+		r.Configure(r.settingsFor(services...))
+		r.answerQuestions(t, slowly(0.4))
+		for _, name := range services {
+			r.fail(name)
+		}
+		r.Evaluate()
+
+		explained := 0
+		for range services {
+			if page := <-r.pages; page.Incident.Evidence != nil {
+				explained++
+			}
+		}
+		if explained != 2 {
+			t.Errorf("%d pages had evidence, though there was time for 2", explained)
+		}
+		time.Sleep(evidencePatience) // for the last answer
+	})
+}
+
+func TestALateAnswerDoesNotEndTheWaitOfTheNextPage(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, r *rig) {
+		r.Configure(r.settingsFor("shop", "search"))
+		shares := []float64{1.2, 0.1, 0.1}
+		r.answerQuestions(t, func(i alerting.Incident) Explanation {
+			share := shares[0]
+			shares = shares[1:]
+			return slowly(share)(i)
+		})
+		r.fail("shop")
+		r.Evaluate()
+		<-r.pages
+		r.fail("search")
+		r.Evaluate()
+
+		for _, i := range r.Snapshot().OpenIncidents() {
+			if i.Evidence == nil {
+				t.Errorf("%s has no evidence, though there was time for it", i.Service)
+			}
+		}
+		time.Sleep(evidencePatience) // for the last answer
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/probe/probe/alerting"
-	"github.com/probe/probe/internal/goroutines/wakeup"
 )
 
 // evidencePatience is how long a page waits for its evidence. Evidence is worked out from memory, in milliseconds.
@@ -18,34 +17,46 @@ type Explanation struct {
 	Evidence    *alerting.Evidence
 }
 
-// Questions receives the open incidents during each evaluation. Its one reader owns each list, and answers it with
-// [Evaluator.SetEvidence].
-func (e *Evaluator) Questions() <-chan []alerting.Incident { return e.questions }
+// Question asks for the evidence of the open incidents. Its reader owns the list.
+type Question struct {
+	Open     []alerting.Incident
+	answered chan struct{}
+}
 
-// SetEvidence answers a question. An incident that it leaves out keeps the evidence that it has.
-func (e *Evaluator) SetEvidence(explanations []Explanation) {
-	e.mu.Lock()
-	for _, x := range explanations {
-		e.evidence[x.IncidentID] = x
-	}
-	e.mu.Unlock()
-	wakeup.Send(e.answered)
+// Done lets the evaluation that asked go on. An incident that got no fresh evidence keeps what it has.
+func (q Question) Done() { close(q.answered) }
+
+// Questions receives one during each evaluation. Its one reader calls [Evaluator.AddEvidence] for each incident as soon as
+// it is explained, so that a page need not go without because others took long. Then it calls [Question.Done].
+func (e *Evaluator) Questions() <-chan Question { return e.questions }
+
+// AddEvidence keeps evidence for the next announcement. It does not wait for the engine, which is busiest in a wide outage.
+func (e *Evaluator) AddEvidence(x Explanation) {
+	e.arrivedMu.Lock()
+	defer e.arrivedMu.Unlock()
+	e.arrived[x.IncidentID] = x
+}
+
+// takeEvidence returns what has arrived since it was last called.
+func (e *Evaluator) takeEvidence() map[string]Explanation {
+	e.arrivedMu.Lock()
+	defer e.arrivedMu.Unlock()
+	arrived := e.arrived
+	e.arrived = map[string]Explanation{}
+	return arrived
 }
 
 // awaitEvidence gives up after a moment, since a page without evidence is better than a late one.
-// An answer that comes later is used by the next evaluation.
+// Evidence that comes later is used by the next evaluation.
 func (e *Evaluator) awaitEvidence(open []alerting.Incident) {
+	q := Question{Open: open, answered: make(chan struct{})}
 	select {
-	case <-e.answered: // it was for an earlier question
-	default:
-	}
-	select {
-	case e.questions <- open:
+	case e.questions <- q:
 	default:
 		return // the last question has not even been read
 	}
 	select {
-	case <-e.answered:
+	case <-q.answered:
 	case <-time.After(evidencePatience):
 	}
 }

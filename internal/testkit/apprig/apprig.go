@@ -92,8 +92,8 @@ func (r *Rig) answerWithoutEvidence(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.Evaluator.Questions():
-			r.Evaluator.SetEvidence(nil)
+		case q := <-r.Evaluator.Questions():
+			q.Done()
 		}
 	}
 }
