@@ -16,9 +16,12 @@ const (
 	mostPercent  = 200
 )
 
-func percentFor(live uint64) int {
+// percentFor allows for Go taking the percentage of the stacks too. Thousands of runs that hang need no room for garbage.
+func percentFor(live, stacks uint64) int {
 	const step = 10 // each change stops the world
-	return min(max(int(100*room/max(live, 1))/step*step, leastPercent), mostPercent)
+	scanned := max(live+stacks, 1)
+	least := max(int(leastPercent*live/scanned+step/2)/step*step, leastPercent/2)
+	return min(max(int(100*room/scanned)/step*step, least), mostPercent)
 }
 
 // Pace keeps the collector's headroom fitted to the heap until ctx ends. It leaves it alone if GOGC is set.
@@ -30,7 +33,7 @@ func Pace(ctx context.Context) {
 	ticker := time.NewTicker(time.Second) // large answers can swell a small heap within seconds
 	defer ticker.Stop()
 	defer setPercent(0)
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	// The config is read first, and how large it is has yet to be seen.
 	percent := leastPercent
 	before := 0
@@ -43,8 +46,8 @@ func Pace(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		metrics.Read(live)
+		metrics.Read(sizes)
 		before = percent
-		percent = percentFor(live[0].Value.Uint64())
+		percent = percentFor(sizes[0].Value.Uint64(), sizes[1].Value.Uint64())
 	}
 }

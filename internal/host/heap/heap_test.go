@@ -39,3 +39,12 @@ func TestHeadroomFollowsTheHeapUnlessGOGCIsSet(t *testing.T) {
 		t.Errorf("a small heap may grow by %d%%, and a large one by %d%%", small, large)
 	}
 }
+
+func TestStacksGetNoHeadroom(t *testing.T) {
+	const live = 40 << 20
+	for stacks, want := range map[uint64]int{0: leastPercent, 1 << 20: leastPercent, 12 << 20: 30, 1 << 30: leastPercent / 2} {
+		if got := percentFor(live, stacks); got != want {
+			t.Errorf("with %d bytes of stacks, the heap may grow by %d%%, want %d%%", stacks, got, want)
+		}
+	}
+}
