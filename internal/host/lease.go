@@ -28,6 +28,7 @@ func (l *Lease) End(hung bool) {
 	defer p.mu.Unlock()
 	held := p.services[l.service]
 	held.leases--
+	p.leases--
 	if held.witness == l.name || !held.hasWitness() {
 		held.witness = ""
 		held.hungAt = time.Time{}

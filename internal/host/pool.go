@@ -16,6 +16,8 @@ const (
 	witnessLife = time.Minute
 	// A service whose outage has an incident already waits as if it had asked this much later.
 	reportedHandicap = 15 * time.Second
+	// With so many runs under way, their stacks take megabytes.
+	crowd = 256
 )
 
 // Claim says who asks for descriptors.
@@ -54,6 +56,7 @@ type pool struct {
 
 	mu       sync.Mutex
 	used     int
+	leases   int
 	services map[string]holding
 	waiting  []*waiter
 	// witnesses counts the services that have one.
@@ -111,6 +114,16 @@ func (h *Host) MayKeep() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.used <= p.ceilings[further]/2
+}
+
+// IsCrowded reports whether very many runs are under way, as when what they all need hangs.
+func (h *Host) IsCrowded() bool {
+	if h == nil {
+		return false
+	}
+	h.runs.mu.Lock()
+	defer h.runs.mu.Unlock()
+	return h.runs.leases >= crowd
 }
 
 func (p *pool) admit(ctx context.Context, claim Claim, name string) (*Lease, error) {
@@ -218,6 +231,7 @@ func (p *pool) forgetOldWitnesses() {
 func (p *pool) grant(lease *Lease) {
 	held := p.services[lease.service]
 	held.leases++
+	p.leases++
 	p.services[lease.service] = held
 	lease.set(0, socketsForName)
 }

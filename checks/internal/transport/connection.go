@@ -11,6 +11,7 @@ import (
 
 	"github.com/probe/probe/checks/internal/guard"
 	"github.com/probe/probe/checks/internal/report"
+	"github.com/probe/probe/internal/goroutines/panics"
 	"github.com/probe/probe/internal/host"
 )
 
@@ -65,6 +66,20 @@ func (dest destination) connectHTTP(ctx context.Context, timings *report.Timings
 		return nil, &DialError{report.Connect, dest.address(), err}
 	}
 	return c, nil
+}
+
+// connectSparingly is connectHTTP for a run that may then wait long. Connecting doubles a goroutine's stack, and Go does not
+// shrink it again. So in a crowd that is left to a goroutine of its own, which costs a little CPU.
+func (dest destination) connectSparingly(ctx context.Context, timings *report.Timings) (*connection, error) {
+	if !host.From(ctx).IsCrowded() {
+		return dest.connectHTTP(ctx, timings)
+	}
+	var conn *connection
+	var err error
+	var helper panics.Group
+	helper.Go(func() { conn, err = dest.connectHTTP(ctx, timings) })
+	helper.Wait()
+	return conn, err
 }
 
 type openedKey struct{}

@@ -108,7 +108,7 @@ func (r Route) RoundTrip(ctx context.Context, req *guard.Admitted, timings *repo
 			}
 		}
 	}
-	conn, err := dest.connectHTTP(ctx, timings)
+	conn, err := dest.connectSparingly(ctx, timings)
 	if err != nil {
 		return Response{}, err
 	}
