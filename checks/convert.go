@@ -126,7 +126,7 @@ func (o *OAuth2) internal() *step.OAuth2 {
 	}
 }
 
-func (o RunOptions) occasion() ledger.Occasion {
+func (o *RunOptions) occasion() ledger.Occasion {
 	return ledger.Occasion{
 		Trigger:     ledger.Trigger(cmp.Or(o.Trigger, Manual)),
 		OffSchedule: o.OffSchedule,

@@ -41,7 +41,7 @@ func (s carelessSender) Send(ctx context.Context, r *step.Run, out *report.Step)
 	if err != nil {
 		return step.Reply{}, err
 	}
-	a, err := s.Exchange(ctx, r, req, out)
+	a, err := s.Exchange(ctx, r, &req, out)
 	return step.Reply{Answer: a, Status: "something", TurnedDown: s.turnedDown}, err
 }
 

@@ -58,7 +58,7 @@ type run struct {
 //
 // Once a dry run or a write has been sent, Run waits for its answer even if ctx ends, up to the journey's timeout. The
 // cleanup is taken then too, and has as long again.
-func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
+func (j *Journey) Run(ctx context.Context, options RunOptions) (result Result, err error) {
 	if options.Pod != nil && j.writes != nil {
 		return Result{}, errWritesAtPod
 	}
@@ -75,7 +75,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, host.From(ctx).Blame(err)
 	}
 	waiting := cmp.Or(options.Begin, ctx)
-	turn, err := j.ledgerFor(options).Begin(waiting, &j.tracked, options.occasion())
+	turn, err := j.ledgerFor(&options).Begin(waiting, &j.tracked, options.occasion())
 	if err != nil {
 		return Result{}, err
 	}
@@ -85,7 +85,7 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, host.From(ctx).Blame(err)
 	}
 	defer browser.close()
-	lease, err := host.Admit(ctx, waiting, j.claimant(options))
+	lease, err := host.Admit(ctx, waiting, j.claimant(&options))
 	if err != nil {
 		return Result{}, err
 	}
@@ -99,9 +99,9 @@ func (j *Journey) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 	turn.Start()
 
-	r := j.newRun(turn, options)
+	r := j.newRun(turn, &options)
 	r.useBrowser(browser)
-	result := r.newResult(options)
+	r.beginResult(&result, &options)
 	limited := r.Begin(lease.In(ctx), result.StartedAt)
 	defer r.End()
 	if err := r.walk(limited, &result); err != nil {
@@ -138,7 +138,7 @@ func customersOutcome(failure *Failure, dropped error) Outcome {
 }
 
 // ledgerFor gives a run without a ledger the journey's own, or one that remembers nothing.
-func (j *Journey) ledgerFor(options RunOptions) *ledger.Ledger {
+func (j *Journey) ledgerFor(options *RunOptions) *ledger.Ledger {
 	if l := cmp.Or(options.Ledger, j.ownLedger); l != nil {
 		return &l.state
 	}
@@ -146,15 +146,15 @@ func (j *Journey) ledgerFor(options RunOptions) *ledger.Ledger {
 }
 
 // claimant tells a journey's own runs from those at a pod, which must not take their place.
-func (j *Journey) claimant(options RunOptions) string {
+func (j *Journey) claimant(options *RunOptions) string {
 	if options.Pod != nil {
 		return j.name + " at a pod"
 	}
 	return j.name
 }
 
-func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
-	r := &run{journey: j, noNextRun: options.VerifyAfter, keepsAll: options.KeepAnswers, lastPass: j.lastPassFor(options)}
+func (j *Journey) newRun(turn *ledger.Turn, options *RunOptions) *run {
+	r := &run{journey: j, noNextRun: options.VerifyAfter, keepsAll: options.KeepAnswers, lastPass: j.lastPassFor(*options)}
 	r.taken = make([]takenStep, 0, len(j.compiled.Steps))
 	r.Journey = &j.compiled
 	r.Turn = turn
@@ -163,15 +163,15 @@ func (j *Journey) newRun(turn *ledger.Turn, options RunOptions) *run {
 	r.TraceID = report.NewTraceID()
 	r.Trace = options.Trace
 	r.Pod = (*step.Pod)(options.Pod)
-	r.Pin = j.pinFor(options)
+	r.Pin = j.pinFor(*options)
 	if options.Transcript {
 		r.Transcript = &transcript.Transcript{}
 	}
 	return r
 }
 
-func (r *run) newResult(options RunOptions) Result {
-	result := Result{
+func (r *run) beginResult(result *Result, options *RunOptions) {
+	*result = Result{
 		Journey:   r.journey.name,
 		StartedAt: time.Now(),
 		Outcome:   Pass,
@@ -183,7 +183,6 @@ func (r *run) newResult(options RunOptions) Result {
 	if r.Pod != nil {
 		result.Target = r.Pod.Name
 	}
-	return result
 }
 
 // measure completes the result of the walk with its duration and certificates.

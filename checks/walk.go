@@ -80,6 +80,11 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 		return err
 	}
 	r.dropStalledTimings(start, out)
+	r.addStep(s, out, failure, result)
+	return nil
+}
+
+func (r *run) addStep(s *step.Step, out *report.Step, failure *report.Failure, result *Result) {
 	result.Steps = append(result.Steps, publicStepResult(s, out))
 	r.taken = append(r.taken, takenStep{step: s, Latest: r.Latest})
 	if r.Latest.AtPod {
@@ -87,7 +92,7 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	}
 	if failure == nil {
 		r.taken[len(r.taken)-1].judged = r.Scope.Answer
-		return nil
+		return
 	}
 	r.taken[len(r.taken)-1].isRedirectRefused = failure.Class == report.Redirect
 	result.Outcome = Fail
@@ -95,7 +100,6 @@ func (r *run) takeStep(ctx context.Context, s *step.Step, result *Result) error 
 	if out.Overloaded && !r.IsAtCanary() {
 		r.noteShedding(s, out)
 	}
-	return nil
 }
 
 func (r *run) noteShedding(s *step.Step, out *report.Step) {

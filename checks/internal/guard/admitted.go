@@ -25,7 +25,7 @@ type Admitted struct {
 	taken          bool
 }
 
-func newAdmitted(ctx context.Context, r Request, to Origin, isRead bool) (*Admitted, error) {
+func newAdmitted(ctx context.Context, r *Request, to Origin, isRead bool) (*Admitted, error) {
 	body, contentType := r.body()
 	a := &Admitted{to: to, readable: body, wire: body, spelling: r.Spelling, isRead: isRead}
 	if r.Encode != nil {
@@ -38,9 +38,12 @@ func newAdmitted(ctx context.Context, r Request, to Origin, isRead bool) (*Admit
 	if contentType != "" && r.Header.Get("Content-Type") == "" {
 		r.Header.Set("Content-Type", contentType)
 	}
-	r.URL = withSpeltHost(r.URL, to)
-	request := http.Request{Method: r.Method, URL: r.URL, Header: r.Header, Host: r.Header.Get("Host"), ContentLength: int64(len(a.wire))}
-	a.request = *request.WithContext(ctx)
+	a.request.Method = r.Method
+	a.request.URL = withSpeltHost(r.URL, to)
+	a.request.Header = r.Header
+	a.request.Host = r.Header.Get("Host")
+	a.request.ContentLength = int64(len(a.wire))
+	a.request = *a.request.WithContext(ctx)
 	return a, nil
 }
 

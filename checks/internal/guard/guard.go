@@ -61,7 +61,7 @@ func (g *Guard) Admit(ctx context.Context, permit *Permit, r Request) (*Admitted
 			return nil, err
 		}
 	}
-	return newAdmitted(ctx, r, to, permit.ShowsRead(r))
+	return newAdmitted(ctx, &r, to, permit.ShowsRead(r))
 }
 
 // admitUnsafe decides on a request whose method could write.

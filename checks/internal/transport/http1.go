@@ -80,9 +80,7 @@ func (e *http1Exchange) write(req *http.Request) error {
 		write = req.WriteProxy
 		if req.Host != "" {
 			// WriteProxy would name the server by the Host header, and so send the request to an origin that is not allowed.
-			named := *req
-			named.URL = &url.URL{Scheme: req.URL.Scheme, Opaque: "//" + e.conn.to.Address + req.URL.RequestURI()}
-			write = named.Write
+			write = func(out io.Writer) error { return writeNaming(out, req, e.conn.to.Address) }
 		}
 	}
 	out, _ := http1Writers.Get().(*bufio.Writer)
@@ -93,6 +91,13 @@ func (e *http1Exchange) write(req *http.Request) error {
 		return err
 	}
 	return out.Flush()
+}
+
+// writeNaming writes a request whose first line names the server.
+func writeNaming(out io.Writer, req *http.Request, server string) error {
+	named := *req
+	named.URL = &url.URL{Scheme: req.URL.Scheme, Opaque: "//" + server + req.URL.RequestURI()}
+	return named.Write(out)
 }
 
 // takeReader takes a spare buffer. If there is none, it waits for the answer's first byte before it makes one.

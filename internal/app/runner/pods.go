@@ -73,10 +73,11 @@ func (r *Runner) runAdmittedAt(j *config.Journey, options checks.RunOptions) (re
 		return checks.Result{}, err
 	}
 	panicked := r.faults.Contain(metrics.Run, func() {
-		result, err = r.run(j, options)
-		if err != nil {
+		var made *checks.Result
+		if made, err = r.run(j, options); err != nil {
 			return
 		}
+		result = *made
 		ownNetwork := options.Trigger == checks.Gate && r.settings.Load().Controls.Excuses(r.runs.Context(), result)
 		r.report(j, result, ownNetwork)
 		if ownNetwork {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -31,8 +32,13 @@ func (r *Runner) runJob(j *config.Journey, start scheduler.Start) {
 		r.noteDropped(j, start, err)
 		return
 	}
-	ownNetwork := r.settings.Load().Controls.Excuses(r.runs.Context(), result)
-	r.report(j, result, ownNetwork)
+	r.conclude(j, result)
+}
+
+// conclude reports a run, and makes up for one that probe's own network has spoilt.
+func (r *Runner) conclude(j *config.Journey, result *checks.Result) {
+	ownNetwork := r.settings.Load().Controls.Excuses(r.runs.Context(), *result)
+	r.report(j, *result, ownNetwork)
 	if ownNetwork {
 		r.makeUpFor(j, 0)
 	}
@@ -47,7 +53,20 @@ type pauseVeto struct {
 func (v pauseVeto) CallsOff() bool { return v.runner.IsPaused(v.journey) }
 
 // run is the one way to start a run, whatever asked for it. An error means that the run says nothing about the service.
-func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Result, error) {
+func (r *Runner) run(j *config.Journey, options checks.RunOptions) (*checks.Result, error) {
+	r.complete(&options, j)
+	if j.Writes() {
+		defer r.followUpWrites(j)
+	}
+	return onHeap(j.Run(r.onBehalfOf(j), options))
+}
+
+// onHeap keeps copies of the result out of the frames in which a run waits, so that those fit in a stack of 8 kB.
+//
+//go:noinline
+func onHeap(result checks.Result, err error) (*checks.Result, error) { return &result, err }
+
+func (r *Runner) complete(options *checks.RunOptions, j *config.Journey) {
 	options.OnlyCleanup = r.IsPaused(j) && !r.rests(j)
 	if !options.OnlyCleanup {
 		options.Veto = pauseVeto{r, j}
@@ -61,14 +80,13 @@ func (r *Runner) run(j *config.Journey, options checks.RunOptions) (checks.Resul
 	if j.TakesEachAddress() && options.Trigger != checks.Gate {
 		options.Address = r.evaluator.NextAddress(j.Name(), options.Trigger)
 	}
-	claim := host.Claim{
+}
+
+func (r *Runner) onBehalfOf(j *config.Journey) context.Context {
+	return host.OnBehalfOf(r.runs.Context(), host.Claim{
 		Service:  j.Service,
 		Reported: func() bool { return r.evaluator.Snapshot().IsOpen(alerting.Availability, j.Service) },
-	}
-	if j.Writes() {
-		defer r.followUpWrites(j)
-	}
-	return j.Run(host.OnBehalfOf(r.runs.Context(), claim), options)
+	})
 }
 
 // report hands a result to everything that wants it.

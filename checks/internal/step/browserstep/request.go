@@ -138,7 +138,7 @@ func (d *declared) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 		return step.Reply{Answer: stopped(r, d.template.Step, claim)}, nil
 	}
 	r.StartTimer()
-	a, err := d.template.Exchange(ctx, r, withReadableBody(req, d.template.Step.Permit.Marker), out)
+	a, err := d.template.Exchange(ctx, r, new(withReadableBody(req, d.template.Step.Permit.Marker)), out)
 	if err != nil {
 		return step.Reply{}, err
 	}

@@ -57,7 +57,7 @@ func call(ctx context.Context, r *step.Run, t *httpstep.Template, req guard.Requ
 	const longestTimeout = 99_999_999 // eight digits
 	left := min(max(time.Until(r.Budget.Deadline).Milliseconds(), 1), longestTimeout)
 	req.Header.Set("Grpc-Timeout", fmt.Sprint(left, "m"))
-	a, err := t.Exchange(ctx, r, req, out)
+	a, err := t.Exchange(ctx, r, &req, out)
 	if err != nil {
 		return response{}, err
 	}

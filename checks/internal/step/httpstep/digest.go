@@ -29,8 +29,8 @@ type Login struct {
 	origin guard.Origin
 }
 
-// FillLogin fills in the templates of the step's Digest credentials. req is the step's first request.
-func (t *Template) FillLogin(r *step.Run, req guard.Request) (*Login, error) {
+// FillLogin fills in the templates of the step's Digest credentials. first is where the step's first request goes.
+func (t *Template) FillLogin(r *step.Run, first *url.URL) (*Login, error) {
 	auth, isDigest := t.auth.(digestAuth)
 	if !isDigest {
 		return nil, nil
@@ -41,30 +41,31 @@ func (t *Template) FillLogin(r *step.Run, req guard.Request) (*Login, error) {
 	}
 	password, err := auth.password.Fill(&r.Scope)
 	r.Scope.Secrets.Add(password, redact.Hidden)
-	origin, _ := guard.OriginOf(req.URL) // the guard reports a bad one
+	origin, _ := guard.OriginOf(first) // the guard reports a bad one
 	return &Login{template: t, user: user, password: password, origin: origin}, err
 }
 
-func (l *Login) covers(req guard.Request) bool {
+func (l *Login) covers(u *url.URL) bool {
 	if l == nil {
 		return false
 	}
-	to, err := guard.OriginOf(req.URL)
+	to, err := guard.OriginOf(u)
 	return err == nil && to == l.origin
 }
 
 // exchange is [Template.Exchange] with credentials. It repeats a read that is challenged, and nothing else.
-func (l *Login) exchange(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (*answer.Answer, error) {
+func (l *Login) exchange(ctx context.Context, r *step.Run, unsigned *guard.Request, out *report.Step) (*answer.Answer, error) {
 	t := l.template
+	req := *unsigned
 	if !t.Step.Permit.ShowsRead(req) {
 		signed, err := l.SignAhead(ctx, r, req, out)
 		if err != nil {
 			return nil, err
 		}
-		return t.Exchange(ctx, r, signed, out)
+		return t.Exchange(ctx, r, &signed, out)
 	}
 	const mostAnswers = 2 // the second is for a nonce that has gone stale
-	a, err := t.Exchange(ctx, r, req, out)
+	a, err := t.Exchange(ctx, r, &req, out)
 	for answers := 0; err == nil && answers < mostAnswers; answers++ {
 		challenge := l.noteChallenge(r, a)
 		if challenge == nil || answers > 0 && !challenge.isSet("stale") {
@@ -73,7 +74,7 @@ func (l *Login) exchange(ctx context.Context, r *step.Run, req guard.Request, ou
 		out.Status = 0
 		req, err = l.sign(r, req)
 		if err == nil {
-			a, err = t.Exchange(ctx, r, req, out)
+			a, err = t.Exchange(ctx, r, &req, out)
 		}
 	}
 	return a, err
@@ -81,7 +82,7 @@ func (l *Login) exchange(ctx context.Context, r *step.Run, req guard.Request, ou
 
 // SignAhead gives credentials to a request that cannot be repeated, by asking for a challenge with a GET first.
 func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (guard.Request, error) {
-	if !l.covers(req) {
+	if !l.covers(req.URL) {
 		return req, nil
 	}
 	if l.couldWriteByGET(req) && strings.Trim(req.URL.Path, "/") == "" {
@@ -89,7 +90,7 @@ func (l *Login) SignAhead(ctx context.Context, r *step.Run, req guard.Request, o
 	}
 	asker := l.template.Helper(guard.SafeMethod)
 	asker.Step.NeedsBody = false
-	a, err := asker.Exchange(ctx, r, l.questionBefore(req), out)
+	a, err := asker.Exchange(ctx, r, new(l.questionBefore(req)), out)
 	if err != nil {
 		return req, err
 	}

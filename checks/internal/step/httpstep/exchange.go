@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -25,7 +26,7 @@ var errBodyNotNeeded = errors.New("the body was still arriving")
 
 // Admit adds the run's own headers to a request, passes it through the guard, and finds its route.
 func (t *Template) Admit(ctx context.Context, r *step.Run, req guard.Request) (*guard.Admitted, transport.Route, error) {
-	req.Header = t.withDefaults(r, req)
+	req.Header = t.withDefaults(r, &req)
 	admitted, route, err := r.Admit(ctx, t.Step, req)
 	route.HTTP2Only = t.options.HTTP2Only
 	return admitted, route, err
@@ -34,19 +35,19 @@ func (t *Template) Admit(ctx context.Context, r *step.Run, req guard.Request) (*
 // PreviewRequest writes a request to the transcript as the guard would admit it.
 func (t *Template) PreviewRequest(ctx context.Context, r *step.Run, req guard.Request) error {
 	if t.URL.IsLink { // there is no URL yet for the guard to judge
-		r.Transcript.Sent(req.Method+" "+t.Step.ShownURL, t.withDefaults(r, req), nil)
+		r.Transcript.Sent(req.Method+" "+t.Step.ShownURL, t.withDefaults(r, &req), nil)
 		return nil
 	}
 	_, _, err := t.Admit(ctx, r, req)
 	return err
 }
 
-// Exchange sends one request, through the guard, and reads its answer.
-func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (*answer.Answer, error) {
+// Exchange sends one request, through the guard, and reads its answer. It does not change req.
+func (t *Template) Exchange(ctx context.Context, r *step.Run, req *guard.Request, out *report.Step) (*answer.Answer, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	admitted, route, err := t.Admit(ctx, r, req)
+	admitted, route, err := t.Admit(ctx, r, *req)
 	if err != nil {
 		return nil, refusal(err, out.Redirects > 0)
 	}
@@ -55,9 +56,13 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 	if err != nil {
 		return nil, err
 	}
+	to, _ := admitted.Origin() // it has just been sent there
+	return t.readAnswer(r, req.URL, to, res, out), nil
+}
 
+func (t *Template) readAnswer(r *step.Run, asked *url.URL, from guard.Origin, res transport.Response, out *report.Step) *answer.Answer {
 	a := r.NewAnswer(t.Step)
-	a.URL = req.URL
+	a.URL = asked
 	a.Status = res.StatusCode
 	a.Header = res.Header
 	a.Handshake = res.Handshake
@@ -71,13 +76,12 @@ func (t *Template) Exchange(ctx context.Context, r *step.Run, req guard.Request,
 	r.NoteHandshake(a.Handshake)
 	out.ServerTimings = serverTimings(res.Response)
 	if pause := a.RetryAfter(); pause > 0 && !r.IsAtCanary() {
-		to, _ := admitted.Origin() // it has just been sent there
-		r.Turn.NoteRetryAfter(to, time.Now().Add(pause))
+		r.Turn.NoteRetryAfter(from, time.Now().Add(pause))
 	}
 	if r.Transcript != nil && !t.options.NotesOwnAnswer {
 		r.Transcript.Received(res.Proto+" "+report.StatusText(a.Status), a.Header, a.Body)
 	}
-	return a, nil
+	return a
 }
 
 func refusal(err error, redirected bool) error {
@@ -116,7 +120,7 @@ func (t *Template) readBody(r *step.Run, a *answer.Answer, res transport.Respons
 }
 
 // withDefaults returns a copy of the request's header, with what every request of the run carries.
-func (t *Template) withDefaults(r *step.Run, req guard.Request) http.Header {
+func (t *Template) withDefaults(r *step.Run, req *guard.Request) http.Header {
 	header := req.Header.Clone()
 	delete(header, syntheticHeader)
 	defaults := [...]guard.Pair{

@@ -23,30 +23,30 @@ func asksToRepeat(status int) bool {
 }
 
 // fetch sends a request and follows the redirects that the step may follow.
-func (t *Template) fetch(ctx context.Context, r *step.Run, req guard.Request, out *report.Step) (*answer.Answer, error) {
+func (t *Template) fetch(ctx context.Context, r *step.Run, req *guard.Request, out *report.Step) (*answer.Answer, error) {
 	out.Redirects = 0
-	login, err := t.FillLogin(r, req)
+	login, err := t.FillLogin(r, req.URL)
 	if err != nil {
 		return nil, err
 	}
-	first := req
+	firstMethod, firstPath := req.Method, req.URL.Path
 	for {
-		exchange := t.Exchange
-		if login.covers(req) {
-			exchange = login.exchange
+		var a *answer.Answer
+		if login.covers(req.URL) {
+			a, err = login.exchange(ctx, r, req, out)
+		} else {
+			a, err = t.Exchange(ctx, r, req, out)
 		}
-		a, err := exchange(ctx, r, req, out)
 		if err != nil || !t.follows(a) {
 			return a, err
 		}
 		if out.Redirects == mostRedirects {
 			return nil, report.Errorf(report.Redirect, "still redirected after %d redirects", mostRedirects)
 		}
-		req, err = redirect(req, a)
-		if err != nil {
+		if err := redirect(req, a); err != nil {
 			return nil, err
 		}
-		if t.Step.Permit.Writes() && req.Method == first.Method && req.URL.Path == first.URL.Path {
+		if t.Step.Permit.Writes() && req.Method == firstMethod && req.URL.Path == firstPath {
 			return nil, report.Errorf(report.Redirect, "status %d asks for the write to be sent again, which probe never does", a.Status)
 		}
 		if err := learnSecretsIn(r, req.URL); err != nil {
@@ -65,15 +65,15 @@ func (t *Template) follows(a *answer.Answer) bool {
 	return !isAskedFor && !t.Step.IsDryRun() && !t.options.NoRedirects
 }
 
-// redirect returns the request that follows an answer.
-func redirect(req guard.Request, a *answer.Answer) (guard.Request, error) {
+// redirect turns a request into the one that follows its answer.
+func redirect(req *guard.Request, a *answer.Answer) error {
 	next, err := req.URL.Parse(escape.InURL(a.Header.Get("Location")))
 	if err != nil {
-		return req, report.Errorf(report.Redirect, "status %d has a Location that is not a URL", a.Status)
+		return report.Errorf(report.Redirect, "status %d has a Location that is not a URL", a.Status)
 	}
 	repeats := asksToRepeat(a.Status)
 	if repeats && !guard.IsSafeMethod(req.Method) {
-		return req, report.Errorf(report.Redirect, "status %d asks for the %s to be sent again, which probe never does; point url at %s",
+		return report.Errorf(report.Redirect, "status %d asks for the %s to be sent again, which probe never does; point url at %s",
 			a.Status, req.Method, next.EscapedPath())
 	}
 	from, _ := guard.OriginOf(req.URL)
@@ -90,5 +90,5 @@ func redirect(req guard.Request, a *answer.Answer) (guard.Request, error) {
 	}
 	next.User = nil
 	req.URL = next
-	return req, nil
+	return nil
 }

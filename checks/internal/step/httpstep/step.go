@@ -86,7 +86,7 @@ func (t *Template) Send(ctx context.Context, r *step.Run, out *report.Step) (ste
 		return step.Reply{}, err
 	}
 	r.StartTimer()
-	a, err := t.fetch(ctx, r, req, out)
+	a, err := t.fetch(ctx, r, &req, out)
 	if err != nil {
 		return step.Reply{}, err
 	}

@@ -63,7 +63,7 @@ func (t *tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if t.run.Scope.Previewing {
 		t.err = cmp.Or(t.request.PreviewRequest(req.Context(), t.run, asked), errors.ErrUnsupported)
 	} else {
-		t.answer, t.err = t.request.Exchange(req.Context(), t.run, asked, &report.Step{})
+		t.answer, t.err = t.request.Exchange(req.Context(), t.run, &asked, &report.Step{})
 	}
 	if t.err != nil {
 		return nil, t.err

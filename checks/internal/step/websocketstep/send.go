@@ -67,7 +67,7 @@ func (s *sender) Send(ctx context.Context, r *step.Run, out *report.Step) (step.
 	if err != nil {
 		return step.Reply{}, err
 	}
-	login, err := s.upgrade.FillLogin(r, req)
+	login, err := s.upgrade.FillLogin(r, req.URL)
 	if err != nil {
 		return step.Reply{}, err
 	}
