@@ -18,10 +18,10 @@ func TestEachRunOfACrowdThatHangsIsSentOnceAndTimesOut(t *testing.T) {
 			<-r.Context().Done()
 		})
 		mux.Handle("/well", reply(200, ""))
+		steps := []Step{{URL: "http://shop.test/hang"}}
 		var crowd sync.WaitGroup
 		for i := range runs {
-			spec := Spec{Name: "j" + strconv.Itoa(i), Proxy: NoProxy, Timeout: 5 * time.Second, Steps: []Step{{URL: "http://shop.test/hang"}}}
-			j := compile(m.t, spec)
+			j := compile(m.t, Spec{Name: "j" + strconv.Itoa(i), Proxy: NoProxy, Timeout: 5 * time.Second, Steps: steps})
 			crowd.Go(func() {
 				result, err := j.Run(m.ctx, RunOptions{})
 				if err != nil || result.Failure == nil || result.Failure.Class != ClassTimeout {
