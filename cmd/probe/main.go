@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,9 @@ func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 func usagef(format string, args ...any) error {
 	return &exitError{exitBadInput, fmt.Errorf(format, args...)}
 }
+
+// Nothing reads a heap profile. But a library links the code that could, so Go would sample allocations into a table of its own.
+func init() { runtime.MemProfileRate = 0 }
 
 func main() { os.Exit(run()) }
 
