@@ -66,7 +66,7 @@ func (t *addressTurns) follow(journeys []*Journey) {
 	takesEach := map[string]bool{}
 	for _, j := range journeys {
 		if j.TakesEachAddress() {
-			takesEach[j.name] = true
+			takesEach[j.Name()] = true
 		}
 	}
 	t.mu.Lock()

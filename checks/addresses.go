@@ -71,7 +71,7 @@ func (j *Journey) pinFor(options RunOptions) *transport.Pin {
 		if slices.Contains(offered, wanted) {
 			return wanted
 		}
-		return turns.next(j.name, offered)
+		return turns.next(j.Name(), offered)
 	}
 	return &transport.Pin{Host: j.each.host, Name: j.each.name, Choose: choose}
 }

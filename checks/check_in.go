@@ -12,7 +12,8 @@ var errAwaitsCheckIns = errors.New("the journey has no steps to run: its job che
 
 // AwaitCheckIns returns a journey whose results come from a job elsewhere. It has a name and no steps, and cannot be run.
 func AwaitCheckIns(name string) *Journey {
-	j := &Journey{name: name, compiled: settingsOf(Spec{})}
+	j := &Journey{compiled: settingsOf(Spec{})}
+	j.tracked.Name = name
 	j.describeForLedger()
 	return j
 }

@@ -32,7 +32,6 @@ const (
 
 // Journey is a compiled Spec. It is safe for concurrent use.
 type Journey struct {
-	name string
 	slow time.Duration
 	// identity tells a refusal of probe from other failures.
 	identity identity
@@ -47,7 +46,7 @@ type Journey struct {
 }
 
 // Name returns the journey's name.
-func (j *Journey) Name() string { return j.name }
+func (j *Journey) Name() string { return j.tracked.Name }
 
 // Close closes the connections that the journey has kept, unless others that share them are still open.
 func (j *Journey) Close() {
@@ -63,7 +62,7 @@ func (j *Journey) IsClosed(insider.Key) bool {
 
 // Compile checks spec, including the safety rules, and sends nothing. Its error is [Problems].
 func Compile(spec Spec) (*Journey, error) {
-	j := &Journey{name: spec.Name, slow: spec.Slow, compiled: settingsOf(spec)}
+	j := &Journey{slow: spec.Slow, compiled: settingsOf(spec), tracked: ledger.Journey{Name: spec.Name}}
 	c := &step.Compiler{Journey: &j.compiled, Headers: internalFields(spec.Headers), Auth: spec.Auth.internal()}
 	spec, places := withPageRequests(c, spec)
 	checkSettings(c, spec)
@@ -107,7 +106,7 @@ func settingsOf(spec Spec) step.Journey {
 		InsecureTLS:    spec.InsecureTLS,
 		Proxy:          spec.Proxy,
 	}
-	return step.Journey{
+	settings := step.Settings{
 		Timeout:        cmp.Or(spec.Timeout, defaultTimeout),
 		MaxBody:        cmp.Or(spec.MaxBody, defaultMaxBody),
 		UserAgent:      cmp.Or(spec.UserAgent, "probe"),
@@ -115,10 +114,10 @@ func settingsOf(spec Spec) step.Journey {
 		Dialer:         transport.DialerFor(connections, spec.Resolve, spec.Fence.internal()),
 		ServerName:     spec.ServerName,
 	}
+	return step.Journey{Settings: settings.Shared()}
 }
 
 func (j *Journey) describeForLedger() {
-	j.tracked.Name = j.name
 	j.tracked.Owner = j.compiled.Dialer.Owner()
 	j.tracked.Timeout = j.compiled.Timeout
 	j.tracked.Origins = j.compiled.Origins

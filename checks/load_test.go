@@ -19,7 +19,7 @@ func readers(t *testing.T, count int, origin string) (journeys []*Journey) {
 }
 
 func alwaysAskForMore(schedule *scheduler.Scheduler, j *Journey, _ Result) {
-	schedule.RunExtra(j.name, 0)
+	schedule.RunExtra(j.Name(), 0)
 }
 
 // worstExcess is the most by which extra runs outnumbered scheduled ones in any 10 s.

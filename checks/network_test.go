@@ -39,6 +39,7 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) *server {
 func withDialer(j *Journey, adjust func(*transport.Dialer)) *Journey {
 	own := *j.compiled.Dialer
 	adjust(&own)
+	j.compiled.Settings = new(*j.compiled.Settings) // other journeys share them
 	j.compiled.Dialer = &own
 	return j
 }

@@ -191,8 +191,8 @@ func TestDryRunThatHangsPagesAsSoonWithOthersAndAfterARestart(t *testing.T) {
 					t.Errorf("the third failure came after %s", took)
 				}
 				for _, j := range journeys {
-					if took := shop.thirdFailure(since, j.name); verify == nil && took > alone+j.compiled.Timeout {
-						t.Errorf("%s had its third failure after %s", j.name, took)
+					if took := shop.thirdFailure(since, j.Name()); verify == nil && took > alone+j.compiled.Timeout {
+						t.Errorf("%s had its third failure after %s", j.Name(), took)
 					}
 				}
 			})

@@ -17,7 +17,7 @@ func (r *run) ownTrouble(result *Result) error {
 	}
 	switch {
 	case result.Outcome == Pass:
-		r.Budget.Host.NotePassed(r.journey.name, result.Duration-lost)
+		r.Budget.Host.NotePassed(r.journey.Name(), result.Duration-lost)
 		return nil
 	case result.Failure != nil && result.Failure.Class == ClassProof:
 		return nil // whatever else went wrong, the server may have written
@@ -28,7 +28,7 @@ func (r *run) ownTrouble(result *Result) error {
 		if result.Duration-lost < r.journey.slow {
 			return r.Budget.Watch.Stalled(lost)
 		}
-		r.Budget.Host.NotePassed(r.journey.name, result.Duration-lost)
+		r.Budget.Host.NotePassed(r.journey.Name(), result.Duration-lost)
 		return nil
 	}
 	if r.Budget.Worked() >= host.LeastStall {
@@ -48,9 +48,9 @@ func (r *run) starvedBrowser(result *Result) error {
 	if waited < r.Journey.Timeout/10 || result.Duration < nearlyAll {
 		return nil
 	}
-	hadTooLittle := result.Duration-waited < r.Budget.Host.Usual(r.journey.name)*5/4
+	hadTooLittle := result.Duration-waited < r.Budget.Host.Usual(r.journey.Name())*5/4
 	if hadTooLittle {
-		r.Budget.Host.NoteExcused(r.journey.name)
+		r.Budget.Host.NoteExcused(r.journey.Name())
 	}
 	if hadTooLittle || waited >= nearlyAll {
 		return r.Budget.Host.Lack(host.CPU, fmt.Errorf("its browser was held up for %s", waited.Round(time.Millisecond)))
@@ -73,8 +73,8 @@ func (r *run) explainsFailure(lost time.Duration, result *Result) bool {
 	j := r.Journey
 	elapsed := result.Duration + r.Budget.Worked()
 	outOfTime := r.GaveUpPolling || elapsed >= j.Timeout*9/10
-	if outOfTime && elapsed-lost < min(r.Budget.Host.Usual(r.journey.name)*5/4, j.Timeout*19/20) {
-		r.Budget.Host.NoteExcused(r.journey.name)
+	if outOfTime && elapsed-lost < min(r.Budget.Host.Usual(r.journey.Name())*5/4, j.Timeout*19/20) {
+		r.Budget.Host.NoteExcused(r.journey.Name())
 		return true
 	}
 	limit := j.Timeout

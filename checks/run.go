@@ -148,9 +148,9 @@ func (j *Journey) ledgerFor(options *RunOptions) *ledger.Ledger {
 // claimant tells a journey's own runs from those at a pod, which must not take their place.
 func (j *Journey) claimant(options *RunOptions) string {
 	if options.Pod != nil {
-		return j.name + " at a pod"
+		return j.Name() + " at a pod"
 	}
-	return j.name
+	return j.Name()
 }
 
 func (j *Journey) newRun(turn *ledger.Turn, options *RunOptions) *run {
@@ -172,7 +172,7 @@ func (j *Journey) newRun(turn *ledger.Turn, options *RunOptions) *run {
 
 func (r *run) beginResult(result *Result, options *RunOptions) {
 	*result = Result{
-		Journey:   r.journey.name,
+		Journey:   r.journey.Name(),
 		StartedAt: time.Now(),
 		Outcome:   Pass,
 		Trigger:   cmp.Or(options.Trigger, Manual),

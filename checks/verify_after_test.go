@@ -145,7 +145,7 @@ func TestRunThatNoOtherWillFollowWaitsOutALongQueue(t *testing.T) {
 		for _, j := range journeys {
 			running.Go(func() {
 				if _, err := j.Run(shop.ctx, RunOptions{Ledger: ledger, VerifyAfter: true}); errors.Is(err, ErrHeld) {
-					t.Errorf("%s: %v", j.name, err)
+					t.Errorf("%s: %v", j.Name(), err)
 				}
 			})
 		}

@@ -144,7 +144,7 @@ func (s *virtualShop) watch(
 	var jobs []scheduler.Job
 	for _, j := range journeys {
 		jobs = append(jobs, scheduler.Job{
-			Name: j.name, Schedule: scheduler.Every(10 * time.Second), Jitter: time.Second, LastRun: ledger.LastDryRun(j),
+			Name: j.Name(), Schedule: scheduler.Every(10 * time.Second), Jitter: time.Second, LastRun: ledger.LastDryRun(j),
 			Admit: func(start scheduler.Start) time.Duration { return ledger.Admit(j, optionsFor(start)) },
 			Run: func(ctx context.Context, start scheduler.Start) {
 				result, err := j.Run(ctx, optionsFor(start))
@@ -168,7 +168,7 @@ func onlySchedule(*scheduler.Scheduler, *Journey, Result) {}
 
 func confirmFailures(schedule *scheduler.Scheduler, j *Journey, r Result) {
 	if r.Outcome == Fail {
-		schedule.RunExtra(j.name, time.Second)
+		schedule.RunExtra(j.Name(), time.Second)
 	}
 }
 

@@ -34,6 +34,9 @@ type Compiler struct {
 	// Headers and Auth are the journey's, for its steps to inherit.
 	Headers []Field
 	Auth    *Auth
+	// IfBodyIsRead and IfStatusIsRead are for the kind of the step that is being compiled. They are the problems to report
+	// if the step asks for what its answer cannot have. The second is also for headers.
+	IfBodyIsRead, IfStatusIsRead *Problem
 
 	captured  []string
 	inCleanup bool
@@ -59,6 +62,7 @@ func (c *Compiler) CompileStep(at Path, kind Kind, spec Spec) *Step {
 		c.Problemf(at.To("name"), "an earlier step is also named %q; give each its own name", s.Name)
 	}
 	before := len(c.Problems)
+	c.IfBodyIsRead, c.IfStatusIsRead = nil, nil
 	s.Sender = kind.Compile(c, at, s, spec)
 	s.Permit.Label = s.Method
 	compiled := len(c.Problems) == before
@@ -70,12 +74,12 @@ func (c *Compiler) CompileStep(at Path, kind Kind, spec Spec) *Step {
 	}
 	c.compilePoll(at.To("poll"), s, spec.Poll, compiled)
 	c.compileJudgement(at, s, spec)
-	if s.IfBodyIsRead != nil && s.NeedsBody {
-		c.Problemf(s.IfBodyIsRead.Path, "%s", s.IfBodyIsRead.Message)
+	if c.IfBodyIsRead != nil && s.NeedsBody {
+		c.Problemf(c.IfBodyIsRead.Path, "%s", c.IfBodyIsRead.Message)
 	}
 	readsStatus := expr.AnyReads(s.Expect, "status") || expr.AnyReads(s.Expect, "headers")
-	if s.IfStatusIsRead != nil && readsStatus {
-		c.Problemf(s.IfStatusIsRead.Path, "%s", s.IfStatusIsRead.Message)
+	if c.IfStatusIsRead != nil && readsStatus {
+		c.Problemf(c.IfStatusIsRead.Path, "%s", c.IfStatusIsRead.Message)
 	}
 	return s
 }

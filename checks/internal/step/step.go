@@ -9,7 +9,6 @@ package step
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -49,14 +48,14 @@ type Reply struct {
 	TurnedDown bool
 }
 
-// Step is a compiled step.
+// Step is a compiled step. Its flags stand together, which keeps it small.
 type Step struct {
 	Sender
 	Name string
 	// Index is its place in the journey, or -1 for a request that only prepares a step.
 	Index int
 
-	// The fields from here to OnFailure are for the kind to fill in.
+	// The fields from here to NeedsBody are for the kind to fill in.
 
 	// Method and ShownURL describe the step in results.
 	Method, ShownURL string
@@ -68,26 +67,29 @@ type Step struct {
 	Origin guard.Origin
 	// Server names the step's server in the load budget, if that is none of the journey's origins.
 	Server guard.Origin
+	// OnFailure, if set, is called when the server's reply, or the lack of one, fails the step.
+	OnFailure func()
 	// IsShared says that other runs are given its outcome, which must therefore not hang on this run's address.
 	IsShared bool
 	// NeedsBody says that something reads the body. Expressions set it too, also those of the next step.
 	NeedsBody bool
+
 	// textIsReadLater says that a template of the next step reads the body, other than as JSON.
 	textIsReadLater bool
-	// IfBodyIsRead and IfStatusIsRead are the problems to report if the step asks for what its answer cannot have.
-	// The second is also for headers.
-	IfBodyIsRead, IfStatusIsRead *Problem
-	// OnFailure, if set, is called when the server's reply, or the lack of one, fails the step.
-	OnFailure func()
+	// speaksOfLogin says that its name, its URL or a capture suggests a credential.
+	speaksOfLogin bool
+	// HasOwnView says that the verify of one run might not see the write of the run before.
+	HasOwnView bool
+	// IsStopped says that this request of a page is never sent.
+	IsStopped bool
 
 	Expect   []*expr.Expression
 	Captures []Capture
 	schema   *jsonschema.Schema
 	poll     *poll
 
-	// Within is the browser step whose page makes this request, if one does. IsStopped says that it is never sent.
-	Within    *Step
-	IsStopped bool
+	// Within is the browser step whose page makes this request, if one does.
+	Within *Step
 	// UndoneBy is the cleanup step that undoes this write, if it is one.
 	UndoneBy *Step
 	// DryRun and proof are set for a dry run. A cleanup step may have a proof too.
@@ -95,10 +97,6 @@ type Step struct {
 	proof  *expr.Expression
 	// Verify is the step that comes before this dry run, if any. That step's Verifies leads back here.
 	Verify, Verifies *Step
-	// HasOwnView says that the verify of one run might not see the write of the run before.
-	HasOwnView bool
-	// speaksOfLogin says that its name, its URL or a capture suggests a credential.
-	speaksOfLogin bool
 }
 
 // IsDryRun reports whether the step is permitted as a dry run.
@@ -115,17 +113,13 @@ func (s *Step) isAwaited() bool { return s.IsDryRun() || s.IsWrite() }
 
 // Journey is the compiled steps of a journey, and the settings that they share.
 type Journey struct {
+	*Settings
 	Steps, Cleanup []*Step
 	// Origins are the only ones that its HTTP requests may go to.
-	Origins        []guard.Origin
-	Secrets        redact.Secrets
-	Timeout        time.Duration
-	MaxBody        int64
-	UserAgent      string
-	DeadlineHeader string
-	Dialer         *transport.Dialer
-	// ServerName, if set, stands in for the host of the address Home in TLS.
-	Home, ServerName string
+	Origins []guard.Origin
+	Secrets redact.Secrets
+	// Home is the address of its first server.
+	Home string
 	// Kept is nil unless connections are reused between runs.
 	Kept *transport.Share
 	// Pings says that a step needs a machine that allows ping.

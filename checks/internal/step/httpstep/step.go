@@ -35,7 +35,7 @@ type Kind struct{}
 func (Kind) Compile(c *step.Compiler, at step.Path, s *step.Step, spec step.Spec) step.Sender {
 	s.Method = MethodOf(spec.Method)
 	if s.Method == http.MethodHead {
-		s.IfBodyIsRead = &step.Problem{Path: at.To("method"), Message: "the answer to HEAD has no body to read; use GET"}
+		c.IfBodyIsRead = &step.Problem{Path: at.To("method"), Message: "the answer to HEAD has no body to read; use GET"}
 	}
 	proofJudgesStatus, statusAlone := c.ProofJudgesStatus(at, spec)
 	t := NewTemplate(s, Options{Method: s.Method, NoRedirects: spec.NoRedirects || statusAlone})

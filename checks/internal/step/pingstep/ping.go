@@ -56,7 +56,7 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 	s.Permit.Ground = guard.SafeMethod
 	s.Permit.Origin = guard.Origin{Scheme: "icmp", Address: net.JoinHostPort(name, "")}
 	s.Server = s.Permit.Origin
-	s.IfStatusIsRead = &step.Problem{
+	c.IfStatusIsRead = &step.Problem{
 		Path:    stepAt.To("expect"),
 		Message: "a ping step has no status or headers; it passes if the host replies, and can expect duration, json.address or json.sent",
 	}

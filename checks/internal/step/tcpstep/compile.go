@@ -35,7 +35,7 @@ func (k Kind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec ste
 	if k.TLS {
 		to.Scheme = "tls"
 	}
-	compiled := newSender(stepAt, s, "TCP", to)
+	compiled := newSender(c, stepAt, s, "TCP", to)
 	if k.Send != "" {
 		compiled.message = c.Template(at.To("send"), k.Send)
 		for i := range compiled.message.Parts {
@@ -55,16 +55,16 @@ func (k TLSKind) Compile(c *step.Compiler, stepAt step.Path, s *step.Step, spec 
 	c.RefuseOtherKeys(stepAt, "tls", spec)
 	address, _ := c.Address(stepAt.To("tls"), k.Address, "443")
 	s.Permit.Ground = guard.SafeMethod
-	return newSender(stepAt, s, "TLS", guard.Origin{Scheme: "tls", Address: address})
+	return newSender(c, stepAt, s, "TLS", guard.Origin{Scheme: "tls", Address: address})
 }
 
 // newSender fills in what both kinds say about their step.
-func newSender(at step.Path, s *step.Step, method string, to guard.Origin) *sender {
+func newSender(c *step.Compiler, at step.Path, s *step.Step, method string, to guard.Origin) *sender {
 	s.Method = method
 	s.ShownURL = to.Address
 	s.Permit.Origin = to
 	s.Server = guard.Origin{Scheme: "tcp", Address: to.Address}
-	s.IfStatusIsRead = &step.Problem{
+	c.IfStatusIsRead = &step.Problem{
 		Path:    at.To("expect"),
 		Message: "a " + method + " step has no status or headers; it passes if it connects, and can expect body, tls or duration",
 	}
