@@ -31,7 +31,9 @@ func runCommand(g *globals) *cobra.Command {
 			return err
 		}
 		go heap.Pace(command.Context()) // it ends with the process, and has nothing to finish
-		c, err := g.load()
+		// Garbage leaves gaps between the compiled journeys, which little fits into later. Collecting sooner lets the next ones fill them.
+		var c *config.Config
+		heap.Sparing(func() { c, err = g.load() })
 		if err != nil {
 			return err
 		}
