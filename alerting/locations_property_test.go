@@ -35,7 +35,8 @@ func onStatusPage(quorum Quorum) Options {
 func TestOneLocationGivesASingleProbesIncidents(t *testing.T) {
 	for seed := range uint64(20) {
 		runs := randomRuns(rand.New(rand.NewPCG(seed, 1)), 300)
-		single, hub := newRig(t, onStatusPage("")), newFleetRig(t, onStatusPage([]Quorum{Majority, AllLocations, AnyLocation, "2"}[seed%4]), "eu")
+		quorum := []Quorum{Majority, AllLocations, AnyLocation, "2"}[seed%4]
+		single, hub := newRig(t, onStatusPage("")), newFleetRig(t, onStatusPage(quorum), "eu")
 		for at := range runs {
 			if runs[at] != ' ' {
 				single.observe("pay", runs[at])

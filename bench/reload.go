@@ -43,7 +43,8 @@ func (b *bench) timeReload(t *trial) error {
 			formatMilliseconds(percentile(w.lateness, 0.99)), formatMilliseconds(percentile(w.lateness, 1)), percent(w.doneShare()),
 		}
 	}
-	b.report.table("A reload", fmt.Sprintf("%s. One journey's expectation changes, and the reload took %s.", t.load, formatMilliseconds(took)),
+	about := fmt.Sprintf("%s. One journey's expectation changes, and the reload took %s.", t.load, formatMilliseconds(took))
+	b.report.table("A reload", about,
 		[]string{"Window", "Peak memory", "CPU", "Late, p99", "Latest", "Due runs done"},
 		[][]string{row("before", before), row("with the reload", during)})
 	b.report.atMostTimes("Peak memory after a reload, against before", float64(during.peak), float64(before.peak), 1.1, inMegabytes)

@@ -257,7 +257,9 @@ func (k *answerKeeper) periodOf(a *queuedAnswers) int64 {
 	return a.startedAt.UnixNano() / int64(max(1, k.keep/textPeriods))
 }
 
-func (k *answerKeeper) insertText(ctx context.Context, tx preparedTx, a *queuedAnswers, shape []byte, text string) (ref textRef, err error) {
+func (k *answerKeeper) insertText(ctx context.Context, tx preparedTx, a *queuedAnswers, shape []byte, text string) (
+	ref textRef, err error,
+) {
 	size := int64(rowOverhead + len(text))
 	k.count(a, answerUse{bytes: size})
 	const insert = `INSERT INTO answer_texts (journey, shape, size, text) VALUES (?, ?, ?, ?) RETURNING id`

@@ -180,7 +180,8 @@ func TestARetractedPostHasEndedAndAStateSetByHandIsListed(t *testing.T) {
 			},
 			{ID: "state", Kind: record.Override, State: "major_outage", Start: hour(3), End: hour(5)},
 		}
-		report, err := Build(t.Context(), Sources{Store: db.Internal(insider.Key{}), Entries: entries}, Request{Month: "1999-12"}, time.Now())
+		sources := Sources{Store: db.Internal(insider.Key{}), Entries: entries}
+		report, err := Build(t.Context(), sources, Request{Month: "1999-12"}, time.Now())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -39,9 +39,10 @@ var (
 
 // Credentials and accounts.
 var (
-	tokenRefusal    = anyOf(`answered 40[13] `, `answered (200|400) .*\b(invalid_client|invalid_grant|unauthorized_client)\b`)
-	grpcRefusal     = lazyregexp.New(`^status is (UNAUTHENTICATED|PERMISSION_DENIED),`)
-	refusalCode     = anyOf(`"(code|errorCode|error|type)"\s*:\s*"(unauthenticated|unauthori[sz]ed|forbidden|invalid_(credentials|auth)\w*)"`)
+	tokenRefusal = anyOf(`answered 40[13] `, `answered (200|400) .*\b(invalid_client|invalid_grant|unauthorized_client)\b`)
+	grpcRefusal  = lazyregexp.New(`^status is (UNAUTHENTICATED|PERMISSION_DENIED),`)
+	refusalCode  = anyOf(`"(code|errorCode|error|type)"\s*:\s*` +
+		`"(unauthenticated|unauthori[sz]ed|forbidden|invalid_(credentials|auth)\w*)"`)
 	badCredentials  = anyOf(invalid+` (\w+ or )?`+credential, credential+` (is |are |has )?(`+invalid+`|expired)`, mustSignIn)
 	unusableAccount = anyOf(
 		`password (has |is )?expired|expired password`, `(must|need to|required to) (change|update|reset) (your |the )?password`,

@@ -50,7 +50,8 @@ journeys:
 		s.public, err = record.Open(t.Context(), s.rig.Internal, nil, nil)
 		probetest.Must(t, err)
 		s.Actions = operator.New(operator.Options{
-			Runner: s.rig.Runner, Evaluator: s.rig.Evaluator, Record: s.public, Store: s.rig.Internal, Logger: slog.New(slog.DiscardHandler),
+			Runner: s.rig.Runner, Evaluator: s.rig.Evaluator, Record: s.public, Store: s.rig.Internal,
+			Logger: slog.New(slog.DiscardHandler),
 		})
 		time.Sleep(time.Minute)
 		test(s)

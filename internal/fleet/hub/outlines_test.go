@@ -17,7 +17,8 @@ func TestEachLocationKeepsItsOwnOutlineWhateverItsDigestSays(t *testing.T) {
 		for _, agent := range [][2]string{{"asia", "j0"}, {"eu", "j0"}, {"us", "other"}} {
 			location, service := agent[0], agent[1]
 			outline := &wire.Outline{Digest: "same", Journeys: []wire.Journey{{Name: "j0", Service: service, Interval: time.Second}}}
-			messages, _ := wire.EncodeReport(wire.Report{Boot: location, SentAt: time.Now(), Beat: &wire.Beat{Outline: "same"}, Outline: outline})
+			report := wire.Report{Boot: location, SentAt: time.Now(), Beat: &wire.Beat{Outline: "same"}, Outline: outline}
+			messages, _ := wire.EncodeReport(report)
 			for _, message := range messages {
 				probetest.Must(t, in.nats.Agent(location, location).Publish(t.Context(), bus.Fresh, string(message), message))
 			}

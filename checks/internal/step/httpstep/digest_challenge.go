@@ -102,7 +102,8 @@ func (c digestChallenge) answer(user, password, method, uri string, nth int) (he
 		extras = append(extras, "userhash=true")
 	}
 	fields := []string{
-		quoted("username", user), quoted("realm", c["realm"]), quoted("nonce", c["nonce"]), quoted("uri", uri), quoted("response", response),
+		quoted("username", user), quoted("realm", c["realm"]), quoted("nonce", c["nonce"]),
+		quoted("uri", uri), quoted("response", response),
 	}
 	return "Digest " + strings.Join(append(fields, extras...), ", "), response
 }
