@@ -91,7 +91,7 @@ func (b *bench) try(ctx context.Context, c contender, l load, work func(*trial) 
 }
 
 func (t *trial) write(name, text string) error {
-	return os.WriteFile(filepath.Join(t.folder, name), []byte(text), 0o600)
+	return os.WriteFile(filepath.Join(t.folder, name), []byte(text), 0o600) //nolint:gosec // the path is ours
 }
 
 func (t *trial) longestWarmUp() time.Duration {
