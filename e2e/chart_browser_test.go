@@ -18,7 +18,7 @@ func TestChartRunsTheImageWithABrowser(t *testing.T) {
 		isRefused    bool
 		want         []string
 	}{
-		{"", "", false, []string{`image: "probe:test"`, "memory: 64Mi"}},
+		{"", "", false, []string{`image: "probe:test"`, "memory: 96Mi"}},
 		{"browser: null", "", false, []string{`image: "probe:test"`}},
 		{enabled + "resources: {limits: {memory: 3Gi}}", browses, false, []string{
 			`image: "probe:test-browser"`, "memory: 1Gi", "memory: 3Gi", "terminationGracePeriodSeconds: 75\n",

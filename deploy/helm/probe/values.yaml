@@ -142,7 +142,7 @@ terminationGracePeriodSeconds:
 # No limits: a throttled probe measures its own slowness, and a killed one measures nothing.
 # If you must set a memory limit, allow 512Mi for journeys that read large pages; answers take at most half of it.
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 50m, memory: 96Mi}
 
 # Set a key to null where the platform assigns it.
 podSecurityContext:
